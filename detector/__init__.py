@@ -1,0 +1,1 @@
+"""Small-object detectors for drone pictures: models, inference, training and datasets."""

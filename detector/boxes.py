@@ -1,0 +1,92 @@
+"""The records that carry boxes: float32 `x1 y1 x2 y2` in upright source pixels."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+EVERY_CLASS = -1
+"""The class id of an ignored region that applies to all classes."""
+
+
+@dataclass(frozen=True)
+class Detections:
+    """What a model believes it sees."""
+
+    xyxy: Floats
+    class_ids: Ints
+    scores: Floats
+
+    @classmethod
+    def empty(cls) -> Detections:
+        return cls(np.zeros((0, 4), np.float32), np.zeros(0, np.int64), np.zeros(0, np.float32))
+
+    @classmethod
+    def join(cls, parts: Sequence[Detections]) -> Detections:
+        return cls(
+            np.concatenate([part.xyxy for part in parts]),
+            np.concatenate([part.class_ids for part in parts]),
+            np.concatenate([part.scores for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, which: Mask | Ints) -> Detections:
+        return Detections(self.xyxy[which], self.class_ids[which], self.scores[which])
+
+
+@dataclass(frozen=True)
+class Labels:
+    """What is known to be there. A prediction is never one of these."""
+
+    xyxy: Floats
+    class_ids: Ints
+
+    @classmethod
+    def of(cls, rows: Sequence[tuple[Sequence[float], int]] = ()) -> Labels:
+        return cls(
+            np.array([box for box, _ in rows], np.float32).reshape(-1, 4),
+            np.array([class_id for _, class_id in rows], np.int64),
+        )
+
+    @classmethod
+    def join(cls, parts: Sequence[Labels]) -> Labels:
+        return cls(
+            np.concatenate([part.xyxy for part in parts]),
+            np.concatenate([part.class_ids for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.class_ids)
+
+    def __getitem__(self, which: Mask | Ints) -> Labels:
+        return Labels(self.xyxy[which], self.class_ids[which])
+
+
+def areas(xyxy: Floats) -> Floats:
+    sides = (xyxy[..., 2:] - xyxy[..., :2]).clip(min=0)
+    return sides[..., 0] * sides[..., 1]
+
+
+def clipped(xyxy: Floats, window: Sequence[float]) -> Floats:
+    left, top, right, bottom = window
+    return xyxy.clip([left, top, left, top], [right, bottom, right, bottom]).astype(np.float32)
+
+
+def intersections(a: Floats, b: Floats) -> Floats:
+    """The shared area of every pair, as a len(a) x len(b) matrix."""
+    corners = [np.maximum(a[:, None, :2], b[:, :2]), np.minimum(a[:, None, 2:], b[:, 2:])]
+    return areas(np.concatenate(corners, axis=-1))
+
+
+def ious(a: Floats, b: Floats) -> Floats:
+    shared = intersections(a, b)
+    return shared / np.maximum(areas(a)[:, None] + areas(b) - shared, np.float32(1e-9))

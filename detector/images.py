@@ -1,0 +1,64 @@
+"""Still pictures on disk, read upright and as RGB."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from detector.errors import UserError
+
+Picture = NDArray[np.uint8]
+"""Height x width x 3, RGB."""
+
+IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"})
+MAX_PIXELS = 120_000_000
+_QUARTER_TURNS = {5, 6, 7, 8}  # EXIF orientations that swap width and height
+
+
+def files_under(folder: Path, suffixes: frozenset[str] | set[str]) -> list[Path]:
+    """Matching files at any depth, without hidden ones such as the `._` twins macOS leaves."""
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in suffixes
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        and path.is_file()
+    )
+
+
+def read_picture(path: Path) -> Picture:
+    with _opened(path) as image:
+        ImageOps.exif_transpose(image, in_place=True)
+        if image.mode.startswith(("I", "F")):
+            # Converting would clip 16-bit thermal values to white, so spread their range instead.
+            values = np.asarray(image, np.float32)
+            grey = (values - values.min()) * (255 / max(float(np.ptp(values)), 1e-9))
+            return np.repeat(grey.round().astype(np.uint8)[..., None], 3, axis=2)
+        return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def upright_size(path: Path) -> tuple[int, int]:
+    """Width and height of what `read_picture` returns."""
+    with _opened(path) as image:
+        turned = image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
+        return (image.height, image.width) if turned else image.size
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
+    too_large = f"{path} has over {MAX_PIXELS // 10**6} megapixels. Cut it into smaller pictures."
+    try:
+        with Image.open(path) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise UserError(too_large)
+            yield image
+    except Image.DecompressionBombError:
+        raise UserError(too_large) from None
+    except UnidentifiedImageError:
+        raise UserError(f"{path} is not a picture. Use a JPEG, PNG, TIFF, BMP or WebP.") from None
+    except (OSError, SyntaxError) as error:  # Pillow reports a broken PNG as a SyntaxError
+        cause = getattr(error, "strerror", None) or error
+        raise UserError(f"{path} cannot be read ({cause}). Copy it again.") from None

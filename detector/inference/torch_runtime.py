@@ -1,0 +1,63 @@
+"""Runs a network in torch on one device."""
+
+import copy
+from collections.abc import Callable
+
+import torch
+from torch import nn
+from torch.nn import functional
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from detector.boxes import Detections
+from detector.devices import describe_device
+from detector.errors import Cancelled
+from detector.images import Picture
+from detector.models.architecture import SIDE_MULTIPLE_PX
+from detector.models.blocks import normalised_convolutions
+from detector.models.decoding import decode
+from detector.models.network import Network
+
+_PADDING_GREY = 0.45
+
+
+class TorchRuntime:
+    def __init__(
+        self, network: Network, device: torch.device, cancelled: Callable[[], bool]
+    ) -> None:
+        self._device = device
+        self._dtype = torch.float16 if device.type == "cuda" else torch.float32
+        self._network = _fold_batch_norm(copy.deepcopy(network).eval())
+        self._network.to(device, self._dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.name = describe_device(device) + (", fp16" if self._dtype == torch.float16 else "")
+
+        def check(*_: object) -> None:
+            if cancelled():
+                raise Cancelled
+
+        # A tile can take many seconds on a CPU, and one layer a fraction of a second.
+        for module in self._network.modules():
+            if isinstance(module, nn.Conv2d):
+                module.register_forward_pre_hook(check)
+
+    @torch.inference_mode()
+    def propose(self, picture: Picture, min_score: float) -> Detections:
+        """Each cell's box and best class, duplicates included."""
+        height, width, _ = picture.shape
+        pixels = torch.from_numpy(picture.copy()).to(self._device)
+        x = pixels[None].permute(0, 3, 1, 2).to(self._dtype) / 255
+        padding = (0, -width % SIDE_MULTIPLE_PX, 0, -height % SIDE_MULTIPLE_PX)
+        x = functional.pad(x, padding, value=_PADDING_GREY)
+        maps = self._network(x.contiguous(memory_format=torch.channels_last))
+        if not all(raw.isfinite().all() for raw in maps):
+            raise FloatingPointError("the network's results are not numbers")
+        candidates = decode(maps, self._network.architecture, self._network.strides)
+        scores, class_ids = candidates.scores()[0].max(dim=1)
+        kept = scores >= min_score
+        return Detections(*(t[kept].cpu().numpy() for t in (candidates.xyxy[0], class_ids, scores)))
+
+
+def _fold_batch_norm(network: Network) -> Network:
+    for parent, (conv_name, conv), (norm_name, norm) in normalised_convolutions(network):
+        setattr(parent, conv_name, fuse_conv_bn_eval(conv, norm))
+        setattr(parent, norm_name, nn.Identity())
+    return network

@@ -1,0 +1,1 @@
+"""Datasets on disk: one module per label format, class rules and splits."""

@@ -1,0 +1,85 @@
+"""Brings a dataset's classes onto a model's. Names match in any letter case."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from detector.boxes import EVERY_CLASS, Labels
+from detector.errors import UserError
+from detector.labels.dataset import Dataset, LabelledImage
+
+_DROPPED = -2
+
+
+@dataclass(frozen=True)
+class ClassRules:
+    """All names are case-folded, except the new names in `renames`."""
+
+    renames: Mapping[str, str] = field(default_factory=dict)
+    ignored: frozenset[str] = frozenset()
+    """Their boxes become ignored regions."""
+    dropped: frozenset[str] = frozenset()
+    """Their boxes become background."""
+    unlabelled: frozenset[str] = frozenset()
+    """May be in the pictures without a box, so finding one is never a mistake."""
+
+    def name_for(self, name: str) -> str | None:
+        """What a class is called under these rules, or None if it is ignored or dropped."""
+        renamed = self.renames.get(name.casefold(), name)
+        removed = {name.casefold(), renamed.casefold()} & (self.ignored | self.dropped)
+        return None if removed else renamed
+
+    def names_for(self, names: Iterable[str]) -> tuple[str, ...]:
+        """The distinct names that remain, in order."""
+        kept: dict[str, str] = {}
+        for name in filter(None, map(self.name_for, names)):
+            kept.setdefault(name.casefold(), name)
+        return tuple(kept.values())
+
+    def after(self, aliases: Mapping[str, str]) -> "ClassRules":
+        """These rules, with a model's own other names for its classes applied first."""
+        chained = {old: self.renames.get(new.casefold(), new) for old, new in aliases.items()}
+        return replace(
+            self,
+            renames={**chained, **self.renames},
+            ignored=self.ignored | {k for k, v in aliases.items() if v.casefold() in self.ignored},
+            dropped=self.dropped | {k for k, v in aliases.items() if v.casefold() in self.dropped},
+        )
+
+
+def class_index(classes: Sequence[str]) -> dict[str, int]:
+    return {name.casefold(): class_id for class_id, name in enumerate(classes)}
+
+
+def apply_rules(dataset: Dataset, rules: ClassRules, classes: Sequence[str]) -> Dataset:
+    """The dataset in terms of `classes`. A class that it does not list is unlabelled in it."""
+    index = class_index(classes)
+    counts = dataset.box_counts()
+    new_ids = []
+    for name in dataset.classes:
+        new_name = rules.name_for(name)
+        if new_name is None:
+            names = {name.casefold(), rules.renames.get(name.casefold(), name).casefold()}
+            new_ids.append(EVERY_CLASS if names & rules.ignored else _DROPPED)
+        elif new_name.casefold() in index or not counts[name]:
+            new_ids.append(index.get(new_name.casefold(), _DROPPED))
+        else:
+            raise UserError(
+                f"{dataset.root} has boxes of '{name}', which is not among the classes "
+                f"({', '.join(classes)}). Use --map, --ignore or --drop to say what they are."
+            )
+    unlabelled = [
+        class_id
+        for name, class_id in index.items()
+        if name in rules.unlabelled or class_id not in new_ids
+    ]
+    table = np.array(new_ids, np.int64)
+
+    def relabel(image: LabelledImage) -> LabelledImage:
+        boxes = Labels(image.labels.xyxy, table[image.labels.class_ids])
+        everywhere = Labels.of([((0, 0, *image.size), class_id) for class_id in unlabelled])
+        ignored = Labels.join([image.ignored, boxes[boxes.class_ids == EVERY_CLASS], everywhere])
+        return replace(image, labels=boxes[boxes.class_ids >= 0], ignored=ignored)
+
+    return replace(dataset, classes=tuple(classes), images=tuple(map(relabel, dataset.images)))

@@ -1,0 +1,1 @@
+"""Networks, read as blocks, backbone, neck and head, and the files that hold them."""

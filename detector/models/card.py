@@ -1,0 +1,80 @@
+"""What a model file says about itself. Free of torch, so that a library lists quickly."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from safetensors import SafetensorError, safe_open
+
+from detector.errors import UserError
+from detector.models.architecture import Architecture
+
+FORMAT_VERSION = 1
+MAX_FILE_BYTES = 2_000_000_000
+PICKLE_SUFFIXES = {".pt", ".pth", ".ckpt", ".pkl"}
+
+
+class Card(msgspec.Struct, frozen=True, kw_only=True):
+    architecture: Architecture
+    classes: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
+    input_scale: Annotated[float, msgspec.Meta(ge=0.1, le=4)] = 1.0
+    """Frames are enlarged by this before the network sees them."""
+    threshold: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.3
+    """The score from which a box is shown unless the operator chooses another."""
+    aliases: dict[str, str] = {}
+    """Other names for the classes, as mapped in training."""
+    parent: str = ""
+    training_data: tuple[str, ...] = ()
+    licence: str = ""
+    limits: tuple[str, ...] = ()
+    scores: dict[str, float] = {}
+    """What was measured, and the result from 0 to 1."""
+
+    def to_metadata(self) -> dict[str, str]:
+        return {"skytally_format": str(FORMAT_VERSION), "card": msgspec.json.encode(self).decode()}
+
+
+def read_card(path: Path) -> Card:
+    with opened(path, "numpy") as file:
+        return card_from(file.metadata() or {}, path)
+
+
+def card_from(metadata: dict[str, str], path: Path) -> Card:
+    version = metadata.get("skytally_format")
+    if version is None:
+        raise UserError(f"{path.name} is not a Skytally model. Choose a file made by its trainer.")
+    if version != str(FORMAT_VERSION):
+        raise UserError(
+            f"{path.name} has model format {version[:20]}, and this Skytally reads format "
+            f"{FORMAT_VERSION}. Update Skytally to use it."
+        )
+    try:
+        return msgspec.json.decode(metadata.get("card", ""), type=Card)
+    except msgspec.DecodeError as error:  # also for what `Architecture` itself refuses
+        raise damaged(path, f"its card is wrong: {error}") from None
+
+
+def damaged(path: Path, cause: str) -> UserError:
+    return UserError(f"{path.name} is damaged ({cause}). Copy it again from where it came.")
+
+
+@contextmanager
+def opened(path: Path, framework: str) -> Iterator[Any]:
+    if not path.is_file():
+        raise UserError(f"There is no model file at {path}. Check the name.")
+    if path.suffix.lower() in PICKLE_SUFFIXES:
+        raise UserError(
+            f"{path.name} is a pickle, which can run code when opened, so Skytally refuses it. "
+            "Choose a .safetensors model."
+        )
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise UserError(f"{path.name} is over {MAX_FILE_BYTES // 10**9} GB, too large for a model.")
+    try:
+        with safe_open(path, framework) as file:
+            yield file
+    except SafetensorError:
+        raise damaged(path, "it is cut short, or is not a model file") from None
+    except OSError as error:
+        raise UserError(f"{path} cannot be read ({error}). Check its permissions.") from None

@@ -1,0 +1,98 @@
+"""One optimisation step, with mixed precision and a moving average of the weights."""
+
+import copy
+
+import torch
+from torch import Tensor
+
+from detector.models.decoding import decode
+from detector.models.network import Network
+from detector.training.batches import Batch
+from detector.training.losses import detection_loss
+from detector.training.muon import Muon
+from detector.training.plan import Plan
+
+_WEIGHT_DECAY = 0.05
+_GRADIENT_LIMIT = 10.0
+_OUTPUT_LAYERS = ("predict.weight", "weigh.weight")
+_AVERAGE_DECAY = 0.999
+
+
+def mixed_precision_type(device: torch.device) -> torch.dtype | None:
+    """Sixteen bits where the hardware has them; emulated, they are slower than 32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.bfloat16 if native else torch.float16
+    if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
+        return torch.bfloat16
+    return None
+
+
+class Learner:
+    def __init__(self, network: Network, plan: Plan, device: torch.device) -> None:
+        self.network = network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        self.network.backbone.stages[: plan.frozen_stages].requires_grad_(False).eval()
+        self.average: Network = copy.deepcopy(self.network).eval().requires_grad_(False)
+        self.precision = mixed_precision_type(device)
+        self._device = device
+        self._scaler = torch.amp.GradScaler(device.type, enabled=self.precision == torch.float16)
+        self._rate = plan.learning_rate
+        learnt = [(k, v) for k, v in self.network.named_parameters() if v.requires_grad]
+        # Muon suits hidden convolutions; the outputs, scales and biases need AdamW.
+        hidden = {k: v for k, v in learnt if v.ndim == 4 and not k.endswith(_OUTPUT_LAYERS)}
+        others = [weight for name, weight in learnt if name not in hidden]
+        self._optimizers = (
+            Muon([{"params": list(hidden.values()), "weight_decay": _WEIGHT_DECAY}]),
+            torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0),
+        )
+
+    def learn(self, batch: Batch, step: int, rate_factor: float) -> float | None:
+        """The batch's loss, or None if it was not a number, in which case nothing changed."""
+        statistics = [buffer.clone() for buffer in self.network.buffers()]
+        with torch.autocast(self._device.type, self.precision, enabled=self.precision is not None):
+            maps = self.network(batch.pictures)
+        loss = detection_loss(decode(maps, self.network.architecture, self.network.strides), batch)
+        self.network.zero_grad()
+        self._scaler.scale(loss).backward()
+        for optimizer in self._optimizers:
+            self._scaler.unscale_(optimizer)
+        norm = torch.nn.utils.clip_grad_norm_(self.network.parameters(), _GRADIENT_LIMIT)
+        self._scaler.update()
+        if loss.isfinite() and norm.isfinite():
+            for optimizer in self._optimizers:
+                optimizer.param_groups[0]["lr"] = self._rate * rate_factor
+                optimizer.step()
+            self._update_average(step)
+            return loss.item()
+        for buffer, before in zip(self.network.buffers(), statistics, strict=True):
+            buffer.copy_(before)
+        # While the scaler searches for its scale, overflowing gradients are expected.
+        return loss.item() if loss.isfinite() and self._scaler.is_enabled() else None
+
+    @torch.no_grad()
+    def _update_average(self, step: int) -> None:
+        decay = min(_AVERAGE_DECAY, step / (step + 20))  # short runs forget their start
+        current = self.network.state_dict()
+        for name, averaged in self.average.state_dict().items():
+            if averaged.is_floating_point():
+                averaged.lerp_(current[name], 1 - decay)
+
+    def state(self) -> dict[str, Tensor]:
+        tensors = self.network.state_dict(prefix="network/")
+        tensors |= self.average.state_dict(prefix="average/")
+        for which, optimizer in enumerate(self._optimizers):
+            for index, moments in optimizer.state_dict()["state"].items():
+                tensors |= {f"optimizer/{which}/{index}/{k}": v for k, v in moments.items()}
+        return {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+
+    def restore(self, tensors: dict[str, Tensor]) -> None:
+        def under(prefix: str) -> dict[str, Tensor]:
+            return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
+
+        self.network.load_state_dict(under("network/"))
+        self.average.load_state_dict(under("average/"))
+        for which, optimizer in enumerate(self._optimizers):
+            for index, weight in enumerate(optimizer.param_groups[0]["params"]):
+                for name, value in under(f"optimizer/{which}/{index}/").items():
+                    moment = value if name == "step" else torch.empty_like(weight).copy_(value)
+                    optimizer.state[weight][name] = moment
