@@ -89,4 +89,4 @@ def intersections(a: Floats, b: Floats) -> Floats:
 
 def ious(a: Floats, b: Floats) -> Floats:
     shared = intersections(a, b)
-    return shared / np.maximum(areas(a)[:, None] + areas(b) - shared, np.float32(1e-9))
+    return np.divide(shared, np.maximum(areas(a)[:, None] + areas(b) - shared, 1e-9))

@@ -1,5 +1,6 @@
 """Leaves one box for each object, within a tile and across the seams between tiles."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -33,15 +34,11 @@ def merge_tiles(parts: Sequence[Detections], tiles: Sequence[Tile]) -> Detection
         return parts[0]
     cuts = [_touches_seam(part, tile, tiles) for part, tile in zip(parts, tiles, strict=True)]
     wholes = [part[~cut] for part, cut in zip(parts, cuts, strict=True)]
-    joined: list[tuple[Detections, Tile]] = []
-    for index, tile in enumerate(tiles):
-        pieces = parts[index][cuts[index]]
+    pieces = []
+    for index, (part, cut) in enumerate(zip(parts, cuts, strict=True)):
         elsewhere = Detections.join([*wholes[:index], *wholes[index + 1 :]])
-        pieces = pieces[~_part_of(pieces, elsewhere)]
-        for earlier, earlier_tile in joined:
-            pieces = _absorb(earlier, earlier_tile, pieces, tile)
-        joined.append((pieces, tile))
-    return suppress_duplicates(Detections.join([*wholes, *(pieces for pieces, _ in joined)]))
+        pieces.append(part[cut][~_part_of(part[cut], elsewhere)])
+    return suppress_duplicates(Detections.join([*wholes, _rejoin(pieces, tiles)]))
 
 
 def _touches_seam(found: Detections, tile: Tile, tiles: Sequence[Tile]) -> Mask:
@@ -57,18 +54,20 @@ def _part_of(pieces: Detections, wholes: Detections) -> Mask:
     return np.any(inside & credible, axis=1)
 
 
-def _absorb(earlier: Detections, earlier_tile: Tile, pieces: Detections, tile: Tile) -> Detections:
-    """Grows `earlier` in place by the pieces that continue it, and returns the others."""
-    strip = (*np.maximum(tile[:2], earlier_tile[:2]), *np.minimum(tile[2:], earlier_tile[2:]))
-    if not len(earlier) or strip[0] >= strip[2] or strip[1] >= strip[3]:
-        return pieces
-    agreement = ious(clipped(pieces.xyxy, strip), clipped(earlier.xyxy, strip))
-    continues = agreement.max(axis=1) > _SAME_CLASS_IOU
-    for piece in np.flatnonzero(continues):
-        match = agreement[piece].argmax()
-        both = np.stack([earlier.xyxy[match], pieces.xyxy[piece]])
-        earlier.xyxy[match] = (*both[:, :2].min(axis=0), *both[:, 2:].max(axis=0))
-        if pieces.scores[piece] > earlier.scores[match]:
-            earlier.scores[match] = pieces.scores[piece]
-            earlier.class_ids[match] = pieces.class_ids[piece]
-    return pieces[~continues]
+def _rejoin(pieces: Sequence[Detections], tiles: Sequence[Tile]) -> Detections:
+    """Pieces are of one object if they coincide in the strip that their tiles share."""
+    starts = np.cumsum([0, *map(len, pieces)])
+    groups = np.arange(starts[-1])
+    for a, b in itertools.combinations(range(len(tiles)), 2):
+        strip = clipped(np.array(tiles[a], np.float32), tiles[b]).tolist()
+        agreement = ious(clipped(pieces[a].xyxy, strip), clipped(pieces[b].xyxy, strip))
+        for i, j in np.argwhere(agreement > _SAME_CLASS_IOU):
+            groups[groups == groups[starts[b] + j]] = groups[starts[a] + i]
+    everything = Detections.join(pieces)
+    objects = [Detections.empty()]
+    for group in np.unique(groups):
+        members = everything[groups == group]
+        hull = np.hstack([members.xyxy[:, :2].min(axis=0), members.xyxy[:, 2:].max(axis=0)])
+        best = [members.scores.argmax()]
+        objects.append(Detections(hull[None], members.class_ids[best], members.scores[best]))
+    return Detections.join(objects)

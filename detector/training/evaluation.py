@@ -83,7 +83,7 @@ def score(
     run.params.maxDets = [MAX_BOXES_PER_IMAGE]
     run.evaluate()
     run.accumulate()
-    present = np.flatnonzero(counts)
+    present = np.flatnonzero(counts).tolist()
     # The library's axes: IoU threshold, recall, class, size range, box limit.
     precision = run.eval["precision"][..., 0, 0][:, :, present]
     cutoffs = run.eval["scores"][0, :, :, 0, 0][:, present]

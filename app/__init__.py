@@ -1,0 +1,1 @@
+"""Skytally, the ground station."""

@@ -1,0 +1,72 @@
+"""Finds objects in still pictures."""
+
+import argparse
+from collections import Counter
+from pathlib import Path
+
+from app.cli.options import add_json_option, add_model_options
+from app.cli.output import Progress, print_json, say
+from detector.errors import UserError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("sources", nargs="+", type=Path, metavar="IMAGE|FOLDER")
+    add_model_options(parser, "the model's own")
+    add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from app.home.model_library import find_model
+    from detector.images import read_picture
+
+    paths = [path for source in args.sources for path in _pictures_in(source)]
+    model_path = find_model(args.model)
+
+    from detector.inference.predictor import Predictor
+    from detector.models.checkpoint import load_model
+
+    predictor = Predictor(load_model(model_path), args.device, notify=say)
+    say(f"Model {model_path.stem} on {predictor.device_name}")
+    progress = Progress()
+    rows = []
+    unreadable = 0
+    for done, path in enumerate(paths):
+        try:
+            picture = read_picture(path)
+        except UserError as error:  # one bad file must not cost the rest of a card
+            say(f"skytally: {error}")
+            unreadable += 1
+            continue
+        (found,) = predictor.predict([picture], args.conf)
+        names = [predictor.card.classes[class_id] for class_id in found.class_ids]
+        if not args.json:
+            counts = ", ".join(f"{count} {name}" for name, count in Counter(names).most_common())
+            print(f"{path}: {counts or 'nothing found'}")
+            continue
+        progress(f"{done + 1} of {len(paths)} pictures")
+        rows += [
+            {
+                "image": path.name,
+                "path": str(path),
+                "class": name,
+                "score": round(score, 4),
+                "box": [round(value, 1) for value in box],
+            }
+            for name, score, box in zip(
+                names, found.scores.tolist(), found.xyxy.tolist(), strict=True
+            )
+        ]
+    if args.json:
+        print_json(rows)
+    return 1 if unreadable else 0
+
+
+def _pictures_in(source: Path) -> list[Path]:
+    from detector.images import IMAGE_SUFFIXES, files_under
+
+    if not source.exists():
+        raise UserError(f"There is no file or folder at {source}. Check the name.")
+    paths = files_under(source, IMAGE_SUFFIXES) if source.is_dir() else [source]
+    if not paths:
+        raise UserError(f"{source} holds no pictures. Use JPEG, PNG, TIFF, BMP or WebP files.")
+    return paths

@@ -1,0 +1,116 @@
+"""Says what this computer has, what is missing and how to get it."""
+
+import argparse
+import importlib
+import platform
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+from app.cli.options import add_json_option
+from app.cli.output import print_json
+from app.system import display, nvidia, qt_libraries
+
+_LIBRARIES = (
+    "torch", "torchvision", "numpy", "cv2", "av", "PIL", "PySide6", "safetensors", "msgspec",
+    "yaml", "platformdirs", "faster_coco_eval",
+)  # fmt: skip
+_REINSTALL = "Reinstall Skytally: in a checkout, delete .venv and run `python main.py`."
+
+
+@dataclass(frozen=True)
+class Finding:
+    status: Literal["ok", "warning", "problem"]
+    detail: str
+    remedy: str = ""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    findings = {
+        "python": Finding("ok", f"{platform.python_version()} on {platform.platform()}"),
+        "window": _window(),
+        "libraries": _attempt(_libraries, _REINSTALL),
+        "device": _attempt(_device, _REINSTALL),
+        "model": _attempt(_model, "Choose another with `skytally models use starter`."),
+        "data folder": _attempt(_data_folder, "Set SKYTALLY_HOME to a folder you can write to."),
+    }
+    healthy = all(finding.status != "problem" for finding in findings.values())
+    if args.json:
+        checks = [{"name": name} | asdict(finding) for name, finding in findings.items()]
+        print_json({"ok": healthy, "checks": checks})
+    else:
+        for name, finding in findings.items():
+            print(f"{finding.status:8}{name:13}{finding.detail}")
+            if finding.remedy:
+                print(f"{'':21}{finding.remedy}")
+    return 0 if healthy else 1
+
+
+def _attempt(check: Callable[[], Finding], remedy: str) -> Finding:
+    try:
+        return check()
+    except Exception as error:  # a broken installation can raise anything
+        return Finding("problem", str(error), remedy)
+
+
+def _window() -> Finding:
+    if missing := qt_libraries.missing_packages():
+        status: Literal["warning", "problem"] = "problem" if display.has_display() else "warning"
+        return Finding(status, "system libraries are missing", qt_libraries.how_to_install(missing))
+    if not display.has_display():
+        return Finding("warning", "no display", "The window needs a desktop. Commands do not.")
+    return Finding("ok", "a display and Qt's system libraries are present")
+
+
+def _libraries() -> Finding:
+    modules = [importlib.import_module(name) for name in _LIBRARIES]
+    return Finding("ok", ", ".join(f"{each.__name__} {each.__version__}" for each in modules))
+
+
+def _device() -> Finding:
+    import torch
+
+    from detector.devices import choose_device, describe_device
+
+    device = choose_device()
+    if device.type == "cpu" and (gpu := nvidia.find_gpu()):
+        build = f"CUDA {torch.version.cuda}" if torch.version.cuda else "the CPU only"
+        return Finding(
+            "warning",
+            f"the {gpu.name} (driver {gpu.driver}) is unused; this torch is built for {build}",
+            f'Run: "{sys.executable}" -m pip install --force-reinstall torch torchvision '
+            f"--index-url {gpu.torch_index}",
+        )
+    return Finding("ok", describe_device(device))
+
+
+def _model() -> Finding:
+    from app.home.model_library import find_model
+    from app.simulation.flight import SimulatedFlight
+    from detector.inference.predictor import Predictor
+    from detector.models.checkpoint import load_model
+
+    path = find_model()
+    notices: list[str] = []
+    predictor = Predictor(load_model(path), notify=notices.append)
+    (found,) = predictor.predict([SimulatedFlight().frame_at(0).pixels])
+    if notices:
+        return Finding("warning", notices[0], "Update the graphics driver.")
+    return Finding(
+        "ok",
+        f"{path.stem} found {len(found)} objects in a simulated frame on {predictor.device_name}",
+    )
+
+
+def _data_folder() -> Finding:
+    from app.home.paths import home
+
+    home().mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryFile(dir=home()):
+        return Finding("ok", str(home()))

@@ -1,0 +1,27 @@
+"""Results go to stdout, and everything else to stderr."""
+
+import json
+import sys
+import time
+
+_PROGRESS_EVERY_S = 5.0
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value))
+
+
+class Progress:
+    """Lets a line through every few seconds."""
+
+    def __init__(self) -> None:
+        self._said_at_s = -_PROGRESS_EVERY_S
+
+    def __call__(self, message: str) -> None:
+        if time.monotonic() - self._said_at_s >= _PROGRESS_EVERY_S:
+            self._said_at_s = time.monotonic()
+            say(message)

@@ -1,0 +1,1 @@
+"""What Skytally keeps on this computer: its resources, settings and models."""

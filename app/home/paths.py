@@ -1,0 +1,17 @@
+"""Where things are."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+_INSTALLED = _PACKAGE / "_resources"
+
+RESOURCES = _INSTALLED if _INSTALLED.is_dir() else _PACKAGE.parent / "resources"
+
+
+def home() -> Path:
+    """The folder of all user data. It may not exist yet."""
+    chosen = os.environ.get("SKYTALLY_HOME")
+    return Path(chosen).expanduser() if chosen else platformdirs.user_data_path("Skytally", False)

@@ -1,0 +1,1 @@
+"""Runs: their threads and lifetimes. No Qt."""

@@ -1,0 +1,37 @@
+"""What travels through the live pipeline. Nobody changes a frame's pixels."""
+
+from dataclasses import dataclass
+
+from detector.boxes import Detections
+from detector.images import Picture
+
+
+@dataclass(frozen=True)
+class Frame:
+    feed_id: int
+    number: int
+    time_s: float
+    """Presentation time from the start of the feed."""
+    arrived_s: float
+    """`time.monotonic()` when it was decoded or, in a file, fell due."""
+    pixels: Picture
+
+
+@dataclass(frozen=True)
+class Result:
+    frame: Frame
+    detections: Detections
+    classes: tuple[str, ...]
+    """Empty if there was no working model, which is not the same as finding nothing."""
+    delay_s: float
+    """From the frame's arrival, or from the model's if that came later."""
+
+
+@dataclass(frozen=True)
+class View:
+    """A frame to show, with the latest boxes moved onto it."""
+
+    frame: Frame
+    detections: Detections
+    classes: tuple[str, ...]
+    """Empty until the feed's first result."""

@@ -1,0 +1,1 @@
+"""A flight that the project draws itself, with exact truth."""

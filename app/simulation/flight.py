@@ -1,0 +1,64 @@
+"""A camera that looks straight down while it drifts, turns and climbs over the town."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from app.simulation import town
+from app.simulation.figures import draw_actor
+from app.simulation.traffic import CLASSES, populate
+from detector.boxes import Labels, areas, clipped
+from detector.images import Picture
+
+DEMO_SEED = 0
+FRAME_RATE = 25
+_VIEW_WIDTH_M = 96  # the view's diagonal stays below the town's side, so nobody shows twice
+_MIN_VISIBLE_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class SimulatedFrame:
+    pixels: Picture
+    truth: Labels
+    """Class ids index `traffic.CLASSES`."""
+    slivers: Labels
+    """Objects that are mostly outside the frame."""
+
+
+class SimulatedFlight:
+    """Endless, and the same for the same seed."""
+
+    def __init__(self, seed: int = DEMO_SEED, size: tuple[int, int] = (960, 540)) -> None:
+        rng = np.random.default_rng(seed)
+        self.size = size
+        self._ground = town.draw_town(rng)
+        self._actors = populate(rng)
+
+    def frame_at(self, time_s: float) -> SimulatedFrame:
+        camera_m = np.array([52 + 3 * time_s, 46 + 10 * math.sin(time_s / 9)])
+        yaw_rad = 0.2 + 0.5 * math.sin(time_s / 11)
+        px_per_m = self.size[0] / _VIEW_WIDTH_M * (1 + 0.12 * math.sin(time_s / 7))
+        cos, sin = math.cos(yaw_rad), math.sin(yaw_rad)
+        to_picture = px_per_m * np.array([[cos, sin], [-sin, cos]])
+        middle = np.array(self.size) / 2
+
+        shift = middle - to_picture @ (camera_m % town.SIDE_M)
+        warp = np.column_stack([to_picture / town.PX_PER_M, shift])
+        pixels = np.asarray(
+            cv2.warpAffine(self._ground, warp, self.size, borderMode=cv2.BORDER_WRAP), np.uint8
+        )
+        rows = []
+        for actor in self._actors:
+            half = town.SIDE_M / 2
+            offset_m = (actor.position_m(time_s) - camera_m + half) % town.SIDE_M - half
+            centre = middle + to_picture @ offset_m
+            if np.all(np.abs(centre - middle) < middle + actor.size_m[0] * px_per_m):
+                box = draw_actor(pixels, actor, centre, to_picture)
+                rows.append((box.tolist(), CLASSES.index(actor.kind)))
+        whole = Labels.of(rows)
+        seen = Labels(clipped(whole.xyxy, (0, 0, *self.size)), whole.class_ids)
+        share = areas(seen.xyxy) / areas(whole.xyxy)
+        clear = share >= _MIN_VISIBLE_SHARE
+        return SimulatedFrame(pixels, seen[clear], seen[~clear & (share > 0)])

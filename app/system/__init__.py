@@ -1,0 +1,1 @@
+"""What the computer offers. Standard library only: the launcher runs this before installing."""

@@ -1,0 +1,1 @@
+"""The window: the only Qt in Skytally. One folder a workspace, and shared widgets."""

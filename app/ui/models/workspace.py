@@ -1,0 +1,84 @@
+"""The installed models: read their cards, add one, switch while the video runs."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QListWidget, QVBoxLayout, QWidget
+
+from app.home.model_library import ModelEntry, installed_models
+from app.pipeline.live import Status
+from app.ui.models.card_view import CardView
+from app.ui.session import Session
+from app.ui.widgets.basics import button, label
+
+_MODEL_FILES = "Skytally models (*.safetensors);;All files (*)"
+
+
+class ModelsWorkspace(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._entries: list[ModelEntry] = []
+        self._in_use: Path | None = None
+        self._loading = True
+        self.names = QListWidget()
+        self.names.setAccessibleName("Installed models")
+        self.names.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.card = CardView()
+        self.use = button("Use this model", self._use_selected, role="primary")
+
+        side = QWidget()
+        side.setFixedWidth(300)
+        column = QVBoxLayout(side)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(8)
+        column.addWidget(label("INSTALLED MODELS", "heading"))
+        column.addWidget(self.names, 1)
+        column.addWidget(self.use)
+        column.addWidget(button("Add a model…", self.ask_for_model))
+        column.addWidget(label("Or drop a model file on this window.", "muted", wrap=True))
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(16, 16, 16, 16)
+        layout.addWidget(side)
+        layout.addWidget(self.card, 1)
+
+        self.names.currentRowChanged.connect(self._show_selected)
+        self.names.itemActivated.connect(self._use_selected)
+        session.status_changed.connect(self._show_status)
+        self._list_models()
+
+    def ask_for_model(self) -> None:
+        path, _ = QFileDialog.getOpenFileName(self, "Add a model", filter=_MODEL_FILES)
+        if path:
+            self._session.use_model(Path(path))
+
+    def _use_selected(self) -> None:
+        if self.names.currentRow() >= 0:
+            self._session.use_model(self._entries[self.names.currentRow()].path)
+
+    def _show_status(self, status: Status) -> None:
+        now = (status.model.path if status.model else None, status.loading_model)
+        if now != (self._in_use, self._loading):
+            self._in_use, self._loading = now
+            if not self._loading:
+                self._list_models()
+            self._show_selected()
+
+    def _list_models(self) -> None:
+        paths = list(installed_models().values())
+        if self._in_use and self._in_use not in paths:  # named on the command line
+            paths.append(self._in_use)
+        self.names.clear()
+        self._entries = [ModelEntry.of(path) for path in paths]
+        for entry in self._entries:
+            self.names.addItem(("In use:  " if entry.path == self._in_use else "") + entry.name)
+        self.names.setCurrentRow(paths.index(self._in_use) if self._in_use else 0)
+
+    def _show_selected(self) -> None:
+        if self.names.currentRow() < 0:
+            return
+        entry = self._entries[self.names.currentRow()]
+        self.card.show_entry(entry)
+        in_use = entry.path == self._in_use
+        self.use.setText("Loading…" if self._loading else "In use" if in_use else "Use this model")
+        self.use.setEnabled(entry.card is not None and not in_use and not self._loading)

@@ -1,0 +1,47 @@
+"""Colours, and the style sheet that uses them."""
+
+from string import Template
+
+from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtWidgets import QApplication
+
+from app.home.paths import RESOURCES
+
+COLOURS = {
+    "canvas": "#07090c",
+    "window": "#12161c",
+    "panel": "#1a2028",
+    "line": "#364150",
+    "text": "#eef2f6",
+    "muted": "#a4b0be",
+    "accent": "#56b4e9",
+    "warning": "#ffc247",
+}
+
+# Bright on any ground and, after Okabe and Ito's palette, apart for colour-blind eyes.
+_CLASS_COLOURS = (
+    "#f0e442", "#56c4ff", "#ff8c1a", "#ee8fc8", "#19d3a0", "#ffffff", "#ff5c47", "#8f9bff",
+)  # fmt: skip
+
+
+def class_colour(class_id: int) -> QColor:
+    return QColor(_CLASS_COLOURS[class_id % len(_CLASS_COLOURS)])
+
+
+def apply_theme(application: QApplication) -> None:
+    application.setStyle("Fusion")
+    palette = QPalette(QColor(COLOURS["panel"]), QColor(COLOURS["window"]))
+    role = QPalette.ColorRole
+    for name, roles in {
+        "text": (role.WindowText, role.Text, role.ButtonText, role.ToolTipText),
+        "panel": (role.Base, role.ToolTipBase),
+        "muted": (role.PlaceholderText,),
+        "accent": (role.Highlight, role.Accent),
+        "canvas": (role.HighlightedText,),
+    }.items():
+        for each in roles:
+            palette.setColor(each, QColor(COLOURS[name]))
+    application.setPalette(palette)
+    sheet = Template((RESOURCES / "theme.qss").read_text("utf-8"))
+    application.setStyleSheet(sheet.substitute(COLOURS))
+    application.setWindowIcon(QIcon(str(RESOURCES / "icon.svg")))

@@ -1,0 +1,61 @@
+"""Draws boxes that stay readable on tiny objects and in crowds.
+
+A line keeps its width at any zoom, lies outside the object and has a dark edge. A name is
+written only where it covers no other box or name, so a crowd gains names as one zooms in.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PySide6.QtCore import QRect, Qt
+from PySide6.QtGui import QColor, QPainter, QPen
+
+from app.ui.theme import class_colour
+from detector.boxes import Detections, intersections
+
+MIN_SIDE_PX = 10
+_GAP_PX = 2
+_NAMED_FROM_PX = 44  # a name beside a smaller box hides more than it tells
+_MOST_NAMES = 60
+_EDGE = QColor(0, 0, 0)
+
+
+def outlines(xyxy: np.ndarray) -> np.ndarray:
+    """Whole-pixel rectangles around boxes given in the widget's pixels."""
+    centres = (xyxy[:, :2] + xyxy[:, 2:]) / 2
+    half = np.maximum((xyxy[:, 2:] - xyxy[:, :2]) / 2 + _GAP_PX, MIN_SIDE_PX / 2)
+    return np.hstack([centres - half, centres + half]).round().astype(np.float32)
+
+
+def paint_boxes(
+    painter: QPainter, found: Detections, classes: Sequence[str], hovered: int | None
+) -> None:
+    """`found` holds outlines, best first."""
+    rectangles = [QRect(x, y, r - x, b - y) for x, y, r, b in found.xyxy.astype(int).tolist()]
+    large = (found.xyxy[:, 2:] - found.xyxy[:, :2]).max(axis=1) >= _NAMED_FROM_PX
+    # Qt draws one-pixel lines many times faster than wider ones.
+    painter.setPen(QPen(_EDGE, 1))
+    painter.drawRects([each.adjusted(-1, -1, 1, 1) for each in rectangles])
+    for class_id in np.unique(found.class_ids)[::-1]:  # the first class, people, ends on top
+        members = found.class_ids == class_id
+        painter.setPen(QPen(class_colour(class_id), 1))
+        painter.drawRects([rectangles[i] for i in np.flatnonzero(members)])
+        thick = np.flatnonzero(members & large)
+        painter.drawRects([rectangles[i].adjusted(1, 1, -1, -1) for i in thick])
+
+    font = painter.font()
+    font.setPointSizeF(8.5)
+    painter.setFont(font)
+    taken = found.xyxy
+    named = [i for i in np.flatnonzero(large)[:_MOST_NAMES] if i != hovered]
+    for index in named + ([] if hovered is None else [hovered]):
+        text = f"{classes[found.class_ids[index]]} {found.scores[index]:.0%}"
+        tag = painter.fontMetrics().boundingRect(text).adjusted(-3, 0, 3, 0)
+        tag.moveBottomLeft(rectangles[index].topLeft())
+        tag.moveTo(max(tag.left(), 0), max(tag.top() - 1, 0))
+        corners = np.array([tag.getCoords()], np.float32)
+        if index == hovered or not intersections(corners, taken).any():
+            taken = np.vstack([taken, corners])
+            painter.fillRect(tag, class_colour(found.class_ids[index]))
+            painter.setPen(_EDGE)
+            painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, text)

@@ -1,0 +1,143 @@
+"""A picture with boxes, which the operator can zoom and pan."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtWidgets import QWidget
+
+from app.ui.theme import COLOURS
+from app.ui.widgets.box_painter import outlines, paint_boxes
+from app.ui.widgets.viewport import MAX_ZOOM, Viewport
+from detector.boxes import Detections, areas
+from detector.images import Picture
+
+ZOOM_STEP = 1.4
+_PAN_KEYS: dict[int, tuple[int, int]] = {
+    Qt.Key.Key_Left: (80, 0),
+    Qt.Key.Key_Right: (-80, 0),
+    Qt.Key.Key_Up: (0, 80),
+    Qt.Key.Key_Down: (0, -80),
+}
+
+
+class VideoView(QWidget):
+    zoom_changed = Signal(float)
+
+    def __init__(self) -> None:
+        super().__init__(mouseTracking=True, focusPolicy=Qt.FocusPolicy.StrongFocus)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.setMinimumSize(320, 180)
+        self.setAccessibleName("Video")
+        self.viewport = Viewport()
+        self.boxes = Detections.empty()
+        self.badges: Sequence[str] = ()
+        self.alarm = ""
+        self._classes: Sequence[str] = ()
+        self._pixels: Picture | None = None
+        self._image = QImage()
+        self._pointer: QPointF | None = None
+
+    def show_picture(self, pixels: Picture, boxes: Detections, classes: Sequence[str]) -> None:
+        if pixels is not self._pixels:
+            height, width, _ = pixels.shape
+            rgb = QImage(pixels.data, width, height, 3 * width, QImage.Format.Format_RGB888)
+            self._image = rgb.convertToFormat(QImage.Format.Format_RGB32)  # Qt scales this fastest
+        self._pixels, self.boxes, self._classes = pixels, boxes, classes
+        self.update()
+
+    def show_state(self, badges: Sequence[str], alarm: str) -> None:
+        """Badges sit in the corner. An alarm dims the picture and is written across it."""
+        if (badges, alarm) != (self.badges, self.alarm):
+            self.badges, self.alarm = badges, alarm
+            self.update()
+
+    def clear(self) -> None:
+        self._pixels, self._image, self.boxes = None, QImage(), Detections.empty()
+        self.fit()
+
+    def fit(self) -> None:
+        self.zoom_by(1 / MAX_ZOOM)
+
+    def zoom_by(self, factor: float, anchor: QPointF | None = None) -> None:
+        self._measure()
+        self.viewport.zoom_by(factor, None if anchor is None else (anchor.x(), anchor.y()))
+        self.zoom_changed.emit(self.viewport.zoom)
+        zoomed = self.viewport.zoom > 1
+        self.setCursor(Qt.CursorShape.OpenHandCursor if zoomed else Qt.CursorShape.ArrowCursor)
+        self.update()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self.zoom_by(ZOOM_STEP ** (event.angleDelta().y() / 120), event.position())
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.zoom_by(1 / MAX_ZOOM if self.viewport.zoom > 1 else 3, event.position())
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._pointer = event.position()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if event.buttons() and self._pointer is not None:
+            shift = event.position() - self._pointer
+            self.viewport.pan((shift.x(), shift.y()))
+        self._pointer = event.position()
+        self.update()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._pointer = None
+        self.update()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in _PAN_KEYS:
+            self.viewport.pan(_PAN_KEYS[event.key()])
+            self.update()
+        else:
+            super().keyPressEvent(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor(COLOURS["canvas"]))
+            if not self._image.isNull():
+                self._paint_picture(painter)
+            self._paint_state(painter)
+
+    def _measure(self) -> None:
+        picture = (max(self._image.width(), 1), max(self._image.height(), 1))
+        self.viewport.resize(picture, (self.width(), self.height()))
+
+    def _paint_picture(self, painter: QPainter) -> None:
+        self._measure()
+        target = QRectF(
+            QPointF(*self.viewport.origin), self._image.size().toSizeF() * self.viewport.scale
+        )
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        painter.drawImage(target, self._image)
+        xyxy = outlines(self.viewport.to_widget(self.boxes.xyxy))
+        seen = np.all((xyxy[:, 2:] > 0) & (xyxy[:, :2] < (self.width(), self.height())), axis=1)
+        boxes = Detections(xyxy, self.boxes.class_ids, self.boxes.scores)[seen]
+        paint_boxes(painter, boxes, self._classes, self._hovered(boxes))
+
+    def _hovered(self, boxes: Detections) -> int | None:
+        if self._pointer is None:
+            return None
+        point = (self._pointer.x(), self._pointer.y())
+        under = np.all((boxes.xyxy[:, :2] <= point) & (boxes.xyxy[:, 2:] >= point), axis=1)
+        return int(np.where(under, areas(boxes.xyxy), np.inf).argmin()) if under.any() else None
+
+    def _paint_state(self, painter: QPainter) -> None:
+        font = self.font()
+        font.setBold(True)
+        painter.setFont(font)
+        painter.setPen(QColor(COLOURS["warning"]))
+        if self.alarm:
+            painter.fillRect(self.rect(), QColor(0, 0, 0, 150))
+        left = 10
+        for text in self.badges:
+            badge = QRect(left, 10, painter.fontMetrics().horizontalAdvance(text) + 20, 28)
+            painter.fillRect(badge, QColor(0, 0, 0, 210))
+            painter.drawText(badge, Qt.AlignmentFlag.AlignCenter, text)
+            left = badge.right() + 8
+        font.setPointSize(22)
+        painter.setFont(font)
+        painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, self.alarm)

@@ -1,0 +1,43 @@
+"""Zoom and pan: where a picture lies in a widget."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+MAX_ZOOM = 32.0
+
+
+class Viewport:
+    def __init__(self) -> None:
+        self.zoom = 1.0
+        """At 1 the whole picture fits."""
+        self._centre = np.array([0.5, 0.5])  # as shares of the picture
+        self._picture = np.ones(2)
+        self._widget = np.ones(2)
+
+    def resize(self, picture: tuple[int, int], widget: tuple[int, int]) -> None:
+        self._picture, self._widget = np.array(picture), np.maximum(widget, 1)
+        self.pan((0, 0))
+
+    @property
+    def scale(self) -> float:
+        return float((self._widget / self._picture).min() * self.zoom)
+
+    @property
+    def origin(self) -> np.ndarray:
+        """The picture's top-left corner in the widget."""
+        return self._widget / 2 - self._centre * self._picture * self.scale
+
+    def to_widget(self, xyxy: np.ndarray) -> np.ndarray:
+        return xyxy * self.scale + np.tile(self.origin, 2)
+
+    def zoom_by(self, factor: float, anchor: ArrayLike | None = None) -> None:
+        """What lies under `anchor`, or in the middle, stays there."""
+        point = self._widget / 2 if anchor is None else np.asarray(anchor)
+        held = (point - self.origin) / self.scale
+        self.zoom = min(max(self.zoom * factor, 1), MAX_ZOOM)
+        self.pan(point - (self.origin + held * self.scale))
+
+    def pan(self, shift_px: ArrayLike) -> None:
+        shown = self._picture * self.scale
+        margin = np.minimum(self._widget / shown / 2, 0.5)  # never pan off the picture
+        self._centre = (self._centre - np.asarray(shift_px) / shown).clip(margin, 1 - margin)

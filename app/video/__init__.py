@@ -1,0 +1,1 @@
+"""Video files and streams, decoded to upright RGB."""

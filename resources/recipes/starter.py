@@ -1,0 +1,56 @@
+"""Trains the starter model. Run it again to continue after an interruption.
+
+    python resources/recipes/starter.py DATA OUT.safetensors [more options of `train`]
+
+DATA holds `visdrone/train` and `kit`. Use the Python that has Skytally's libraries.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
+
+from app.cli import main
+from app.simulation.dataset import write_dataset
+from app.simulation.flight import DEMO_SEED
+
+CLASSES = (
+    "--classes", "person,car,truck,bus,bike",
+    "--map", "pedestrian,people=person",
+    "--map", "van,minibus=car",
+    "--map", "bicycle,tricycle,awning-tricycle,motor,cyclist=bike",
+    "--unlabelled", "kit:person,bike",
+)  # fmt: skip
+MIX = (
+    "--holdout", "0", "--holdout", "visdrone/train:0.08",
+    "--share", "kit:0.06", "--share", "simulated:0.04",
+)  # fmt: skip
+SCHEDULE = ("--arch", "yolod-s", "--freeze", "2", "--epochs", "2", "--evaluations", "3")
+CARD = (
+    "--licence", "CC BY-NC-SA 3.0, following VisDrone: for non-commercial use only",
+    "--credit", "VisDrone2019-DET, 318 pictures of its training set: AISKYEYE team, Tianjin "
+    "University; reported as CC BY-NC-SA 3.0",
+    "--credit", "KIT AIS data set, 65 pictures by way of jekhor/aerial-cars-dataset; CC BY 3.0",
+    "--credit", "Frames of Skytally's simulated flights: 4% of the crops",
+    "--credit", "ImageNet weights of timm/resnet18.a1_in1k; Apache-2.0",
+    "--limit", "It misses many people, above all tiny or partly hidden ones. An empty screen does "
+    "not mean that nobody is there.",
+    "--limit", "It learnt from colour pictures of towns. Expect misses and false alarms over "
+    "forest, water, desert and snow, and in thermal video.",
+    "--limit", "It often takes trucks and buses for cars, and is weak on objects under 10 or over "
+    "150 pixels long.",
+)  # fmt: skip
+
+
+def train_starter(data: str, out: str, *options: str) -> int:
+    with tempfile.TemporaryDirectory() as scratch:
+        simulated = Path(scratch, "simulated")
+        write_dataset(simulated, range(DEMO_SEED + 1, DEMO_SEED + 13), frames_each=3)
+        datasets = map(str, (Path(data, "visdrone", "train"), Path(data, "kit"), simulated))
+        recipe = (*CLASSES, *MIX, *SCHEDULE, *CARD)
+        return main(["train", *datasets, "--out", out, "--resume", *recipe, *options])
+
+
+if __name__ == "__main__":
+    sys.exit(train_starter(*sys.argv[1:]) if len(sys.argv) > 2 else __doc__)

@@ -1,0 +1,85 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from app.simulation.flight import SimulatedFlight
+from app.system import nvidia
+from tests.support.footage import share_found
+from tests.support.tools import ROOT
+
+
+@pytest.fixture
+def still(tmp_path):
+    frame = SimulatedFlight().frame_at(0)
+    Image.fromarray(frame.pixels).save(tmp_path / "Flüge 药品.PNG")
+    return tmp_path / "Flüge 药品.PNG", frame.truth
+
+
+def test_detect(skytally, still):
+    path, truth = still
+    rows = skytally("detect", path.parent, "--json").json
+    assert {row["image"] for row in rows} == {path.name}
+    assert share_found(truth.xyxy, np.array([row["box"] for row in rows], np.float32)) > 0.8
+    sure = skytally("detect", path, "--conf", "0.75", "--json").json
+    assert 0 < len(sure) < len(rows) and sure == [row for row in rows if row["score"] >= 0.75]
+    assert " car" in skytally("detect", path).out
+
+
+def test_one_bad_picture_costs_only_itself(skytally, still):
+    path, _ = still
+    path.with_name("A.jpg").write_text("hello")
+    result = skytally("detect", path.parent, "--json")
+    assert result.status == 1 and "A.jpg is not a picture" in result.err and result.json
+
+
+def test_failures_are_messages(skytally, still, tmp_path, monkeypatch):
+    for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(sys, "platform", "linux")
+    for arguments, cause in [
+        (["detect", tmp_path / "gone.jpg"], "no file or folder"),
+        (["detect", still[0], "--model", "nonesuch"], "installed models are: starter"),
+        (["detect", still[0], "--model", still[0]], "damaged"),
+        (["detect", still[0], "--device", "cuda:99"], "no usable"),
+        (["eval", tmp_path], "no picture with a label file"),
+        (["models", "add"], "Say which model"),
+        (["--demo"], "no display"),
+    ]:
+        result = skytally(*arguments)
+        assert (result.status, result.out) == (1, "") and cause in result.err
+
+
+def test_models(skytally, tiny_file):
+    skytally("models", "add", tiny_file)
+    assert "* starter" in skytally("models", "list").out
+    rows = skytally("models", "use", "yard", "--json").json
+    assert [(row["name"], row["in_use"]) for row in rows] == [("starter", False), ("yard", True)]
+
+
+def test_doctor_on_a_sound_machine(skytally):
+    result = skytally("doctor", "--json")
+    assert result.status == 0 and result.json["ok"]
+    assert "starter found" in str(result.json)
+
+
+def test_doctor_explains_an_unused_gpu_and_a_damaged_model(skytally, tiny_file, home, monkeypatch):
+    monkeypatch.setattr(nvidia, "find_gpu", lambda: nvidia.NvidiaGpu("RTX 4060", 581, 8.9))
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    skytally("models", "use", tiny_file)
+    (home / "models" / tiny_file.name).write_bytes(b"junk")
+    result = skytally("doctor")
+    assert result.status == 1
+    assert all(text in result.out for text in ("RTX 4060", "whl/cu130", "is damaged"))
+
+
+@pytest.mark.parametrize("command", [[], ["train"], ["eval"], ["detect"], ["models"], ["doctor"]])
+def test_help_needs_no_library(command):
+    result = subprocess.run(
+        [sys.executable, "-S", "-m", "app", *command, "--help"], cwd=ROOT, capture_output=True
+    )
+    assert result.returncode == 0 and b"usage: skytally" in result.stdout

@@ -1,0 +1,28 @@
+import numpy as np
+
+from app.pipeline.counts import HISTORY_S, BoxFilter, CountHistory
+from app.pipeline.records import Frame, View
+from tests.support.footage import detections
+
+CLASSES = ("person", "car")
+FOUND = detections(*(((0, 0, 1, 1), i, score) for i, score in [(0, 0.2), (1, 0.5), (1, 0.9)]))
+
+
+def view(time_s, feed_id=0):
+    return View(Frame(feed_id, 0, time_s, 0, np.zeros((1, 1, 3), np.uint8)), FOUND, CLASSES)
+
+
+def test_counts_follow_the_filter():
+    assert BoxFilter(0.5).count(FOUND, CLASSES).tolist() == [0, 2]
+    assert BoxFilter(0.1, frozenset({"car"})).count(FOUND, CLASSES).tolist() == [1, 0]
+
+
+def test_history_is_bounded_follows_the_filter_and_restarts_with_the_feed():
+    history = CountHistory()
+    for number in range(30 * 300):
+        history.add(view(number / 30))
+    times, counts = history.series(BoxFilter(0.6))
+    assert 400 < len(times) < 500 and HISTORY_S - 1 < times[-1] - times[0] <= HISTORY_S
+    assert (counts == [0, 1]).all()
+    history.add(view(999, feed_id=1))
+    assert history.series(BoxFilter(0.1))[1].tolist() == [[1, 2]]

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+from app.ui.theme import class_colour
+from app.ui.widgets.video_view import VideoView
+from app.ui.widgets.viewport import Viewport
+from tests.support.footage import detections
+
+
+def rendered(qtbot, pixels, boxes):
+    view = VideoView()
+    qtbot.addWidget(view)
+    view.resize(640, 360)
+    view.show_picture(pixels, boxes, ["person"])
+    image = view.grab().toImage()
+    return np.array(image.constBits()).reshape(360, 640, 4)[..., 2::-1]
+
+
+def in_class_colour(picture):
+    return (picture == class_colour(0).getRgb()[:3]).all(axis=2)
+
+
+def test_a_ten_pixel_object_in_4k_is_ringed_and_not_covered(qtbot):
+    pixels = np.full((2160, 3840, 3), 90, np.uint8)
+    picture = rendered(qtbot, pixels, detections(((1195, 595, 1205, 605), 0, 0.9)))
+    rows, columns = np.nonzero(in_class_colour(picture))
+    assert (columns.min(), rows.min(), columns.max(), rows.max()) == (195, 95, 205, 105)
+    assert (picture[97:104, 197:204] == 90).all()
+
+
+def test_names_never_cover_a_neighbour(qtbot):
+    pixels = np.full((360, 640, 3), 90, np.uint8)
+    below, above = ((100, 100, 160, 150), 0, 0.9), ((100, 40, 160, 95), 0, 0.8)
+    assert in_class_colour(rendered(qtbot, pixels, detections(below)))[85:92, 105:150].any()
+    assert (rendered(qtbot, pixels, detections(below, above))[85:92, 105:150] == 90).all()
+
+
+def test_zoom_holds_the_point_under_the_pointer_and_pan_stays_on_the_picture():
+    viewport = Viewport()
+    viewport.resize((1920, 1080), (960, 540))
+    viewport.zoom_by(4, (100, 400))
+    assert viewport.to_widget(np.array([200, 800, 210, 810])) == pytest.approx([100, 400, 120, 420])
+    viewport.pan((9999, 9999))
+    assert viewport.origin == pytest.approx([0, 0])

@@ -1,0 +1,155 @@
+import msgspec
+import pytest
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent
+from PySide6.QtWidgets import QFileDialog, QLabel, QPushButton
+
+from app.ui.live.connect_dialog import ConnectDialog
+from app.ui.main_window import MainWindow
+from app.ui.session import Session
+from detector.models.checkpoint import Model, save_model
+from tests.support.models import tiny_model
+from tests.support.rtsp import PASSWORD, free_port
+
+
+@pytest.fixture
+def session(qapp):
+    return Session()
+
+
+@pytest.fixture
+def window(qtbot, session):
+    window = MainWindow(session)
+    qtbot.addWidget(window)
+    window.show()
+    window.resize(1366, 700)
+    return window
+
+
+@pytest.fixture
+def until(qtbot):
+    return lambda condition: qtbot.waitUntil(lambda: bool(condition()), timeout=60_000)
+
+
+def press(parent, text):
+    (button,) = [b for b in parent.findChildren(QPushButton) if b.text() == text and b.isVisible()]
+    button.click()
+
+
+def drop(window, path):
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(str(path))])
+    keys = (Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
+    window.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, data, *keys))
+
+
+def all_text(window):
+    return "\n".join(label.text() for label in window.findChildren(QLabel))
+
+
+def test_the_demo_is_marked_counted_plotted_and_filtered(window, until):
+    live = window.live
+    press(window, "Try a simulated flight")
+    until(lambda: len(live.video.boxes) and live.plot.lines and "Delay" in window.rates.text())
+    assert "SIMULATED" in live.video.badges and "starter on" in window.model_line.text()
+    assert window.minimumSizeHint().width() < 1366 and window.minimumSizeHint().height() < 700
+
+    everything, cars = len(live.video.boxes), int(live.panel.figures["car"].text())
+    assert cars > 0 and live.panel.total.text() == str(everything)
+    live.panel.switches["car"].click()
+    assert len(live.video.boxes) == everything - cars
+    live.panel.slider.setValue(100)
+    assert len(live.video.boxes) == 0 and live.panel.total.text() == "0"
+    until(lambda: live.plot.lines[0].getData()[0] is None)
+
+
+def test_pause_end_replay_and_close(window, until, clip):
+    drop(window, clip)
+    press(window, "Pause")
+    until(lambda: "PAUSED" in window.live.video.badges and len(window.live.video.boxes))
+    press(window, "Play")
+    until(lambda: "VIDEO ENDED" in window.live.video.badges)
+    press(window, "Replay")
+    assert "VIDEO ENDED" not in window.live.video.badges
+    press(window, "Close")
+    assert window.live.welcome.isVisible()
+
+
+def test_zoom_and_pan_by_mouse_and_keys(window, session, until, qtbot):
+    session.open_simulation()
+    video, left = window.live.video, Qt.MouseButton.LeftButton
+    until(lambda: len(video.boxes))
+    qtbot.mouseDClick(video, left)
+    before = video.viewport.origin
+    qtbot.mousePress(video, left, pos=QPoint(200, 200))
+    qtbot.mouseMove(video, QPoint(230, 190))
+    qtbot.mouseRelease(video, left)
+    qtbot.keyClick(video, Qt.Key.Key_Left)
+    assert video.viewport.zoom == 3 and video.viewport.origin - before == pytest.approx([110, -10])
+    press(window, "Fit")
+    assert video.viewport.zoom == 1
+
+
+def test_adding_and_switching_models_while_video_runs(
+    window, session, until, tiny_file, monkeypatch
+):
+    session.open_simulation()
+    until(lambda: len(window.live.video.boxes))
+    window.tabs.setCurrentWidget(window.models)
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_, **__: (str(tiny_file), ""))
+    press(window, "Add a model…")
+    until(lambda: "forklift" in window.live.panel.figures and not len(window.live.video.boxes))
+    assert "forklift, pallet" in all_text(window.models.card)
+    window.models.names.setCurrentRow(0)
+    press(window, "Use this model")
+    until(lambda: "car" in window.live.panel.figures and len(window.live.video.boxes))
+
+
+def test_every_bad_input_gets_a_message_and_the_app_carries_on(window, session, until, tmp_path):
+    (tmp_path / "text.mp4").write_text("hello")
+    (tmp_path / "bad.safetensors").write_text("hello")
+    for act, cause in [
+        (lambda: drop(window, tmp_path / "gone.mp4"), "does not exist"),
+        (lambda: drop(window, tmp_path / "text.mp4"), "is not a video"),
+        (lambda: drop(window, tmp_path / "bad.safetensors"), "is damaged"),
+        (lambda: session.open("ftp://drone/a"), "cannot open ftp://"),
+        (lambda: session.open(f"rtsp://a:{PASSWORD}@127.0.0.1:{free_port()}/"), "Cannot connect"),
+    ]:
+        act()
+        until(lambda cause=cause: cause in all_text(window.banner) and window.banner.isVisible())
+    assert PASSWORD not in all_text(window)
+    session.open_simulation()
+    until(lambda: len(window.live.video.boxes))
+    assert not window.banner.isVisible()
+
+
+def test_connecting_losing_the_link_and_reconnecting(window, until, qtbot, rtsp, clip):
+    video = window.live.video
+    rtsp.publish(clip)
+    press(window, "Connect to a drone")
+    dialog = window.findChild(ConnectDialog)
+    qtbot.keyClicks(dialog.field, rtsp.address())
+    qtbot.keyClick(dialog.field, Qt.Key.Key_Return)
+    until(lambda: "LIVE" in video.badges and len(video.boxes))
+    assert PASSWORD not in all_text(window)
+    rtsp.end_stream()
+    until(lambda: video.alarm == "Not connected")
+    rtsp.publish(clip)
+    press(window, "Reconnect")
+    until(lambda: "LIVE" in video.badges and len(video.boxes))
+
+
+def test_a_models_words_stay_text(window, until, tmp_path):
+    model = tiny_model(("<b>R&D</b>",))
+    card = msgspec.structs.replace(model.card, licence="<img src=x>")
+    save_model(Model(model.network, card), tmp_path / "odd.safetensors")
+    drop(window, tmp_path / "odd.safetensors")
+    until(lambda: "<img src=x>" in all_text(window))
+    marked_up = [label for label in window.findChildren(QLabel) if "<" in label.text()]
+    assert {label.textFormat() for label in marked_up} == {Qt.TextFormat.PlainText}
+
+
+def test_real_footage_gets_boxes_on_its_cars(window, session, until, real_data):
+    session.open(str(real_data / "videos" / "fast-yaw-540p.mp4"))
+    until(lambda: len(window.live.video.boxes))
+    assert int(window.live.panel.figures["car"].text()) >= 10

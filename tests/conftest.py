@@ -1,0 +1,78 @@
+import os
+import threading
+from pathlib import Path
+
+os.environ["QT_QPA_PLATFORM"] = "offscreen"
+os.environ["HF_HUB_OFFLINE"] = "1"
+
+import pytest
+from hypothesis import settings
+
+from app.home.model_library import find_model
+from app.simulation.dataset import write_dataset
+from app.ui.application import make_application
+from detector.models.checkpoint import load_model, save_model
+from tests.support.footage import simulated_frames, write_video
+from tests.support.models import tiny_model
+from tests.support.rtsp import RtspServer
+from tests.support.waiting import wait_until
+
+settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+settings.load_profile("repeatable")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("SKYTALLY_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture(autouse=True)
+def no_leaked_threads():
+    yield
+    wait_until(lambda: not [t for t in threading.enumerate() if t.name.startswith("skytally-")])
+
+
+@pytest.fixture(scope="session")
+def qapp():
+    return make_application()
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("real data is not at ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def starter():
+    return load_model(find_model("starter"))
+
+
+@pytest.fixture
+def tiny_file(tmp_path):
+    path = tmp_path / "yard.safetensors"
+    save_model(tiny_model(("forklift", "pallet")), path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def clip(tmp_path_factory):
+    """Two seconds of the simulated flight."""
+    path = tmp_path_factory.mktemp("Flüge 药品 1") / "clip 1.mp4"
+    return write_video(path, [frame.pixels for frame in simulated_frames(50)])
+
+
+@pytest.fixture(scope="session")
+def dataset(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data") / "simulated"
+    write_dataset(folder, range(100, 103), frames_each=2, size=(384, 224))
+    return folder
+
+
+@pytest.fixture
+def rtsp(tmp_path):
+    with RtspServer(tmp_path) as server:
+        yield server

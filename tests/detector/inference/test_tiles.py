@@ -1,0 +1,52 @@
+import itertools
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from detector.boxes import areas, clipped
+from detector.inference.merging import merge_tiles, suppress_duplicates
+from detector.inference.tiling import OVERLAP_PX, TILE_PX, plan_tiles
+from tests.support.footage import detections
+
+
+@given(st.integers(1, 12000))
+def test_tiles_cover_the_picture_with_overlap(width):
+    tiles = plan_tiles(width, 10, TILE_PX, OVERLAP_PX)
+    assert (tiles[0].left, tiles[-1].right) == (0, width)
+    assert all(tile.right - tile.left <= TILE_PX for tile in tiles)
+    assert all(a.right - b.left == OVERLAP_PX for a, b in itertools.pairwise(tiles))
+
+
+@given(st.integers(0, 1500), st.integers(0, 1500), st.integers(5, 900), st.integers(5, 900))
+def test_an_object_anywhere_comes_out_once_and_whole(x, y, width, height):
+    box = np.array([[x, y, x + width, y + height]], np.float32)
+    tiles = plan_tiles(2400, 2400, 1024, OVERLAP_PX)
+    pieces = [detections((clipped(box, tile)[0], 0, 0.9)) for tile in tiles]
+    merged = merge_tiles([piece[areas(piece.xyxy) > 0] for piece in pieces], tiles)
+    assert len(merged) == 1
+    assert np.allclose(merged.xyxy, box, atol=4)
+
+
+def test_a_small_box_inside_a_large_one_survives_at_a_seam():
+    tiles = plan_tiles(2000, 500, TILE_PX, OVERLAP_PX)
+    seam = tiles[0].right
+    bus, person = (seam - 60, 10, seam + 90, 80), (seam - 5, 30, seam + 5, 50)
+    parts = [
+        detections(*((clipped(np.array([b]), t)[0], i, 0.8) for i, b in enumerate([bus, person])))
+        for t in tiles
+    ]
+    assert sorted(map(tuple, merge_tiles(parts, tiles).xyxy.tolist())) == [bus, person]
+
+
+def test_one_van_is_not_a_car_and_a_truck_but_a_rider_has_a_bike():
+    found = detections(
+        ((0, 0, 40, 20), 1, 0.6), ((1, 0, 41, 20), 2, 0.7),
+        ((100, 0, 110, 20), 0, 0.5), ((100, 5, 110, 25), 4, 0.4),
+    )  # fmt: skip
+    assert suppress_duplicates(found).class_ids.tolist() == [2, 0, 4]
+
+
+def test_a_crowd_is_not_truncated():
+    crowd = [((x, y, x + 8, y + 8), 0, 0.5) for x in range(0, 700, 10) for y in range(0, 700, 10)]
+    assert len(suppress_duplicates(detections(*crowd))) == 4900

@@ -1,0 +1,62 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from detector.boxes import Labels
+from detector.labels.dataset import LabelledImage
+from detector.labels.formats import read_dataset
+from detector.training.batches import CropSampler
+from detector.training.crops import SCALE_RANGE, cut_crop, mosaic
+
+BOXES = [(30, 20, 50, 36), (150, 90, 170, 106), (100, 40, 120, 56)]
+
+
+def cutter(rng, ignored=()):
+    pixels = np.zeros((130, 200, 3), np.uint8)
+    for left, top, right, bottom in BOXES:
+        pixels[top:bottom, left:right] = 255
+    labels = Labels.of([(box, 0) for box in BOXES])
+    image = LabelledImage(Path(), (200, 130), labels, "", Labels.of(ignored))
+    return lambda size: cut_crop(image, pixels, size, np.ones(1, np.float32), rng)
+
+
+def painted(labels, grow):
+    mask = np.zeros((96, 96), bool)
+    for left, top, right, bottom in (labels.xyxy + np.array([-1, -1, 1, 1]) * grow).round().clip(0):
+        mask[int(top) : int(bottom), int(left) : int(right)] = True
+    return mask
+
+
+@pytest.mark.parametrize("as_mosaic", [False, True])
+def test_boxes_follow_their_pixels_and_no_object_becomes_background(as_mosaic):
+    rng = np.random.default_rng(0)
+    cut, boxes = cutter(rng), 0
+    for _ in range(150):
+        crop = mosaic(cut, 96, rng) if as_mosaic else cut((96, 96))
+        assert (crop.pixels[painted(crop.labels, -1.5)].mean(axis=1) > 150).all()
+        marked = painted(Labels.join([crop.labels, crop.ignored]), 1.5)
+        assert (crop.pixels[~marked].mean(axis=1) < 185).all()
+        boxes += len(crop.labels)
+    assert boxes > 100
+
+
+def test_objects_stay_near_their_own_size():
+    cut = cutter(np.random.default_rng(0))
+    widths = np.concatenate([np.diff(cut((320, 320)).labels.xyxy[:, ::2]) for _ in range(50)]) / 20
+    assert SCALE_RANGE[0] * 0.85 < widths.min() < 0.7 and 1.1 < widths.max() < SCALE_RANGE[1] * 1.15
+
+
+def test_an_unlabelled_class_stays_unlabelled_in_its_piece_of_a_mosaic():
+    rng = np.random.default_rng(0)
+    cuts = iter([cutter(rng, [((0, 0, 200, 130), 1)]), *[cutter(rng)] * 3])
+    crop = mosaic(lambda size: next(cuts)(size), 96, rng)
+    mask = painted(crop.ignored[crop.ignored.class_ids == 1], 0)
+    assert mask[:25, :25].all() and not mask[70:].any() and not mask[:, 70:].any()
+
+
+def test_a_step_gives_the_same_crops_whatever_came_before(dataset):
+    first, second = (CropSampler([read_dataset(dataset)], [None], 64, seed=3) for _ in range(2))
+    earlier = first.crops(4, 4, 0.5)
+    for a, b, c in zip(first.crops(5, 4, 0.5), second.crops(5, 4, 0.5), earlier, strict=True):
+        assert np.array_equal(a.pixels, b.pixels) and not np.array_equal(a.pixels, c.pixels)

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+import torch
+
+from detector.boxes import EVERY_CLASS, Labels
+from detector.devices import CPU
+from detector.models.decoding import decode
+from detector.training.batches import Batch
+from detector.training.crops import Crop
+from detector.training.losses import detection_loss, eiou_loss
+from tests.support.footage import share_found
+from tests.support.models import tiny_model
+
+HEADS = [("points", 1), ("points", 3), ("anchors", 3)]
+
+
+def test_eiou_on_a_worked_example():
+    # They share 1 of 11; centres 2 and 1 apart in a 5x3 hull; widths differ by 2, heights by 0.
+    loss = eiou_loss(torch.tensor([[0.0, 0, 4, 2]]), torch.tensor([[3.0, 1, 5, 3]]))
+    assert loss.item() == pytest.approx(1 - 1 / 11 + 5 / 34 + 4 / 25)
+    same = torch.tensor([[1.0, 2, 5, 9]])
+    assert eiou_loss(same, same).item() == pytest.approx(0, abs=1e-6)
+
+
+def problem(head, levels, labels=(), ignored=()):
+    """Free raw outputs for one 64-pixel crop, and functions of them."""
+    network = tiny_model(("a", "b"), head=head, levels=levels).network
+    maps = [x.detach().clone().requires_grad_() for x in network(torch.zeros(1, 3, 64, 64))]
+    crop = Crop(np.zeros((64, 64, 3), np.uint8), Labels.of(labels), Labels.of(ignored))
+
+    def candidates():
+        return decode(maps, network.architecture, network.strides)
+
+    return maps, candidates, lambda: detection_loss(candidates(), Batch.of([crop], CPU))
+
+
+@pytest.mark.parametrize(("head", "levels"), HEADS)
+def test_minimising_the_loss_finds_tiny_and_large_boxes(head, levels):
+    labels = [((8.5, 8, 11.5, 15), 0), ((20, 24, 60, 50), 1)]
+    maps, candidates, loss = problem(head, levels, labels)
+    optimizer = torch.optim.Adam(maps, 0.1)
+    for _ in range(150):
+        optimizer.zero_grad()
+        loss().backward()
+        optimizer.step()
+    result = candidates()
+    for box, class_id in labels:
+        sure = result.xyxy[0, result.scores()[0, :, class_id] > 0.6].detach().numpy()
+        assert len(sure) and share_found(sure, np.array([box], np.float32), 0.5) == 1
+
+
+@pytest.mark.parametrize(("head", "levels"), HEADS)
+def test_an_ignored_region_teaches_nothing(head, levels):
+    maps, _, loss = problem(head, levels, ignored=[((0, 0, 32, 64), EVERY_CLASS)])
+    loss().backward()
+    assert not maps[0].grad[:, :, :8].any() and maps[0].grad[:, :, 8:].any()
+
+
+@pytest.mark.parametrize(("head", "levels"), HEADS)
+def test_an_unlabelled_class_is_not_unlearnt(head, levels):
+    maps, _, loss = problem(head, levels, ignored=[((0, 0, 64, 64), 0)])
+    loss().backward()
+    assert not maps[0].grad[..., -2].any() and (maps[0].grad[..., -1] > 0).all()
