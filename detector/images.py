@@ -40,11 +40,13 @@ def read_picture(path: Path) -> Picture:
         return np.array(image if image.mode == "RGB" else image.convert("RGB"))
 
 
-def upright_size(path: Path) -> tuple[int, int]:
-    """Width and height of what `read_picture` returns."""
+def size_and_orientation(path: Path) -> tuple[tuple[int, int], int]:
+    """The width and height of what `read_picture` returns, and the file's EXIF orientation."""
     with _opened(path) as image:
-        turned = image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
-        return (image.height, image.width) if turned else image.size
+        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+        # Pillow already gives a TIFF's size upright.
+        turned = orientation in _QUARTER_TURNS and image.format != "TIFF"
+        return (image.height, image.width) if turned else image.size, orientation
 
 
 @contextmanager

@@ -4,10 +4,17 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from app.cli import detect, doctor, evaluate, models, train, window
+from app.cli import dataset, detect, doctor, evaluate, models, train, window
 from detector.errors import UserError
 
-_COMMANDS = {"detect": detect, "train": train, "eval": evaluate, "models": models, "doctor": doctor}
+_COMMANDS = {
+    "detect": detect,
+    "dataset": dataset,
+    "train": train,
+    "eval": evaluate,
+    "models": models,
+    "doctor": doctor,
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from app.cli.options import number
-from app.cli.output import say
 from detector.errors import UserError
 
 if TYPE_CHECKING:
     from detector.labels.class_rules import ClassRules
     from detector.labels.dataset import Dataset
+
+_FORMATS = ("yolo", "voc", "coco", "cvat", "labelme", "visdrone", "vedai")
+_PROBLEMS_SHOWN = 10
 
 
 def add_class_options(parser: argparse.ArgumentParser) -> None:
@@ -31,14 +33,41 @@ def add_class_options(parser: argparse.ArgumentParser) -> None:
         group.add_argument(option, action="append", default=[], metavar=form, help=meaning)
 
 
-def read_datasets(roots: Iterable[Path]) -> list[Dataset]:
+def add_reading_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("reading datasets").add_argument
+    add("--format", choices=_FORMATS, help="where a folder holds several; default: recognised")
+    add(
+        "--images", type=Path, metavar="FOLDER", help="where they are not with or beside the labels"
+    )
+    add(
+        "--far-px",
+        type=number(1, 10_000),
+        default=24.0,
+        metavar="N",
+        help="a picture is far if its median box is smaller than N x N; default: 24",
+    )
+
+
+def read_sound_datasets(
+    paths: Iterable[Path], args: argparse.Namespace, say: Callable[[str], None]
+) -> list[Dataset]:
+    """Refuses one with a lost label, which would be learnt or scored as background."""
     from detector.labels.formats import read_dataset
 
-    datasets = [read_dataset(root) for root in roots]
+    datasets = [read_dataset(path, args.format, args.images) for path in paths]
     for dataset in datasets:
+        everything = (
+            f"`skytally dataset {dataset.root}` lists all {len(dataset.problems)} problems."
+        )
+        if serious := [problem for problem in dataset.problems if problem.serious]:
+            raise UserError(f"{serious[0].text}\n{everything}")
+        if not dataset.images:
+            raise UserError(f"{dataset.root}: no label has its picture. Say where with --images.")
         say(f"{dataset.root}: {len(dataset.images)} pictures in {dataset.format} form")
-        for problem in dataset.problems:
-            say(f"  {problem}")
+        for problem in dataset.problems[:_PROBLEMS_SHOWN]:
+            say(f"  {problem.text}")
+        if len(dataset.problems) > _PROBLEMS_SHOWN:
+            say(f"  {everything}")
     return datasets
 
 

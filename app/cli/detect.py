@@ -4,7 +4,7 @@ import argparse
 from collections import Counter
 from pathlib import Path
 
-from app.cli.options import add_json_option, add_model_options
+from app.cli.options import add_json_option, add_model_options, number
 from app.cli.output import Progress, print_json, say
 from detector.errors import UserError
 
@@ -12,6 +12,13 @@ from detector.errors import UserError
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sources", nargs="+", type=Path, metavar="IMAGE|FOLDER")
     add_model_options(parser, "the model's own")
+    parser.add_argument(
+        "--explain",
+        type=number(1, 10**6, int),
+        metavar="N",
+        help="draw Grad-CAM for one picture's Nth detection, in the order of --json",
+    )
+    parser.add_argument("--out", type=Path, metavar="FILE.png", help="a new file, for --explain")
     add_json_option(parser)
 
 
@@ -20,12 +27,22 @@ def run(args: argparse.Namespace) -> int:
     from detector.images import read_picture
 
     paths = [path for source in args.sources for path in _pictures_in(source)]
+    if args.explain or args.out:
+        if not (
+            args.explain and args.out and len(paths) == 1 and args.out.suffix.lower() == ".png"
+        ):
+            raise UserError(
+                "To explain a detection, give one picture, --explain N and --out FILE.png."
+            )
+        if args.out.exists():
+            raise UserError(f"{args.out} exists. Choose another name.")
     model_path = find_model(args.model)
 
+    from detector.inference.loading import open_model
     from detector.inference.predictor import Predictor
-    from detector.models.checkpoint import load_model
 
-    predictor = Predictor(load_model(model_path), args.device, notify=say)
+    model = open_model(model_path)
+    predictor = Predictor(model, args.device, notify=say)
     say(f"Model {model_path.stem} on {predictor.device_name}")
     progress = Progress()
     rows = []
@@ -38,6 +55,10 @@ def run(args: argparse.Namespace) -> int:
             unreadable += 1
             continue
         (found,) = predictor.predict([picture], args.conf)
+        if args.explain:
+            from app.cli.explain import explain
+
+            explain(model, picture, found, args.explain, args.out)
         names = [predictor.card.classes[class_id] for class_id in found.class_ids]
         if not args.json:
             counts = ", ".join(f"{count} {name}" for name, count in Counter(names).most_common())

@@ -15,7 +15,7 @@ from app.system import display, nvidia, qt_libraries
 
 _LIBRARIES = (
     "torch", "torchvision", "numpy", "cv2", "av", "PIL", "PySide6", "safetensors", "msgspec",
-    "yaml", "platformdirs", "faster_coco_eval",
+    "yaml", "platformdirs", "faster_coco_eval", "matplotlib",
 )  # fmt: skip
 _REINSTALL = "Reinstall Skytally: in a checkout, delete .venv and run `python main.py`."
 
@@ -93,12 +93,12 @@ def _device() -> Finding:
 def _model() -> Finding:
     from app.home.model_library import find_model
     from app.simulation.flight import SimulatedFlight
+    from detector.inference.loading import open_model
     from detector.inference.predictor import Predictor
-    from detector.models.checkpoint import load_model
 
     path = find_model()
     notices: list[str] = []
-    predictor = Predictor(load_model(path), notify=notices.append)
+    predictor = Predictor(open_model(path), notify=notices.append)
     (found,) = predictor.predict([SimulatedFlight().frame_at(0).pixels])
     if notices:
         return Finding("warning", notices[0], "Update the graphics driver.")

@@ -1,43 +1,84 @@
-"""Lists the installed models, adds one, or chooses the one to use."""
+"""Lists the installed models, adds one, chooses the one to use, or exports one as ONNX."""
 
 import argparse
 from pathlib import Path
 
-from app.cli.options import add_json_option
-from app.cli.output import print_json
+from app.cli.options import add_json_option, number
+from app.cli.output import print_json, say
 from detector.errors import UserError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("action", choices=("list", "add", "use"))
-    parser.add_argument("model", nargs="?", metavar="FILE|NAME", help="for add and use")
+    add = parser.add_argument
+    add("action", choices=("list", "add", "use", "export"))
+    add("model", nargs="?", metavar="MODEL", help="a name or file; to add, also a Hugging Face one")
+    add("file", nargs="?", type=Path, metavar="OUT.onnx", help="for export; default: MODEL.onnx")
+    add("--out", type=Path, metavar="OUT.onnx", help="the same")
+    add("--overwrite", action="store_true", help="for export: replace OUT.onnx")
+    add("--scale", type=number(0.02, 4), metavar="N", help="for add: resize frames by N for it")
     add_json_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    import msgspec
-
-    from app.home import model_library as library
-    from app.home.settings import read_settings
+    from app.home.model_import import add_model
+    from app.home.model_library import find_model, remember_model
 
     if args.action != "list" and not args.model:
         raise UserError(f"Say which model, as in `skytally models {args.action} yard.safetensors`.")
+    if args.action == "export":
+        return _export(args)
+    if args.file or args.out:
+        raise UserError(f"`models {args.action}` takes one model at a time.")
     if args.action == "add":
-        library.add_model(Path(args.model))
+        say(f"Added as {add_model(args.model, args.scale).stem}")
     elif args.action == "use":
-        library.remember_model(library.add_model(library.find_model(args.model)))
+        remember_model(add_model(find_model(args.model)))
+    return _list(args.json)
+
+
+def _list(as_json: bool) -> int:
+    import msgspec
+
+    from app.home.model_library import ModelEntry, installed_models
+    from app.home.settings import read_settings
+
     in_use = read_settings().model
-    entries = [library.ModelEntry.of(path) for path in library.installed_models().values()]
-    if args.json:
-        print_json(
-            [
-                {"name": e.name, "path": str(e.path), "in_use": e.name == in_use}
-                | {"card": msgspec.to_builtins(e.card), "problem": e.problem or None}
-                for e in entries
-            ]
+    rows = []
+    for entry in map(ModelEntry.of, installed_models().values()):
+        retrainable = bool(entry.card and entry.card.architecture)
+        rows.append(
+            {"name": entry.name, "path": str(entry.path), "in_use": entry.name == in_use}
+            | {"retrainable": retrainable, "card": msgspec.to_builtins(entry.card)}
+            | {"problem": entry.problem or None}
         )
-        return 0
-    for entry in entries:
-        about = ", ".join(entry.card.classes) if entry.card else entry.problem
-        print(f"{'*' if entry.name == in_use else ' '} {entry.name}: {about}")
+        if not as_json:
+            about = ", ".join(entry.card.classes) if entry.card else entry.problem
+            note = "" if retrainable else " (cannot be retrained)"
+            print(f"{'*' if entry.name == in_use else ' '} {entry.name}{note}: {about}")
+    if as_json:
+        print_json(rows)
+    return 0
+
+
+def _export(args: argparse.Namespace) -> int:
+    from app.home.model_library import find_model
+    from detector.inference.loading import open_model
+    from detector.inference.onnx_export import export_onnx
+    from detector.models.checkpoint import Model
+
+    source = find_model(args.model)
+    out = args.file or args.out or Path(f"{source.stem}.onnx")
+    if out.suffix.lower() != ".onnx":
+        raise UserError(f"{out} should end in .onnx.")
+    if out.exists() and not args.overwrite:
+        raise UserError(f"{out} exists. Choose another name, or add --overwrite.")
+    model = open_model(source)
+    if not isinstance(model, Model):
+        raise UserError(f"{source.name} cannot be exported: only Skytally and Darknet models can.")
+    say(f"Exporting {source.stem}; this takes about a minute")
+    export_onnx(model, out)
+    if args.json:
+        print_json({"model": str(out)})
+    else:
+        print(f"Wrote {out}")
     return 0

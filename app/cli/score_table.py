@@ -2,16 +2,39 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from detector.training.evaluation import Scores
+    from detector.training.scores import Figures, Scores
+
+_COLUMNS = {
+    "AP50": "ap50", "AP": "ap", "VOC": "voc_map", "VOC11": "voc_map_11",
+    "P": "precision", "R": "recall", "F1": "f1", "IoU": "mean_iou",
+}  # fmt: skip
 
 
-def score_table(scores: Scores) -> str:
-    rows = [(name, each.boxes, each.ap50, each.ap) for name, each in scores.classes.items()]
-    rows.append(("mean", sum(row[1] for row in rows), scores.ap50, scores.ap))
-    width = max(len(row[0]) for row in rows) + 1
-    lines = [f"{'class':{width}} {'boxes':>7} {'AP50':>6} {'AP':>6}"]
-    lines += [f"{n:{width}} {boxes:7} {100 * a:6.1f} {100 * b:6.1f}" for n, boxes, a, b in rows]
+def scores_json(scores: Scores) -> dict[str, Any]:
+    rest = asdict(scores)
+    return rest.pop("overall") | rest
+
+
+def score_table(scores: Scores, before: Scores | None = None) -> str:
+    """With `before`, each row ends with that model's AP50 and the change from it."""
+    rows, earlier = _rows(scores), _rows(before) if before else {}
+    width = max(map(len, rows)) + 1
+    lines = [f"{'':{width}}{'boxes':>7}" + "".join(f"{title:>7}" for title in _COLUMNS)]
+    lines[0] += "  AP50 before  change" if before else ""
+    for name, figures in rows.items():
+        cells = "".join(f"{100 * getattr(figures, field):7.1f}" for field in _COLUMNS.values())
+        if old := earlier.get(name):
+            cells += f"{100 * old.ap50:13.1f}{100 * (figures.ap50 - old.ap50):+8.1f}"
+        lines.append(f"{name:{width}}{figures.boxes:7}{cells}")
+    lines.append(f"{scores.images} pictures; P, R, F1 and IoU from score {scores.threshold:g}")
     return "\n".join(lines)
+
+
+def _rows(scores: Scores) -> dict[str, Figures]:
+    groups = {"class": scores.classes, "size": scores.sizes, "subset": scores.subsets}
+    named = {f"{kind} {name}": row for kind, rows in groups.items() for name, row in rows.items()}
+    return {"all": scores.overall} | named

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from app.pipeline.failures import describe_failure
 from app.pipeline.mailbox import Mailbox
 from app.pipeline.records import Frame, Result
 from app.pipeline.worker import Worker
@@ -98,7 +98,7 @@ class DetectorWorker(Worker):
             if request.on_loaded:
                 request.on_loaded(path)
         except Exception as error:  # the thread outlives any model
-            message = _message(error)
+            message = describe_failure(error)
             if (fallback := request.fallback) and not self.model:
                 self._serve(_Request(lambda: fallback, None, None))
             self._notify(message + (f" Using {self.model.path.stem}." if self.model else ""))
@@ -106,8 +106,8 @@ class DetectorWorker(Worker):
     def _open(self, path: Path) -> None:
         # Imported here, so that the window is up during the seconds that torch takes.
         from detector.devices import choose_device
+        from detector.inference.loading import open_model
         from detector.inference.predictor import Predictor
-        from detector.models.checkpoint import load_model
 
         try:
             choose_device(self._device)
@@ -115,7 +115,7 @@ class DetectorWorker(Worker):
             self._notify(f"There is no usable '{self._device}' device, so Skytally chose another.")
             self._device = "auto"
         self._predictor = Predictor(
-            load_model(path),
+            open_model(path),
             self._device,
             notify=self._notify,
             cancelled=lambda: self._stopping.is_set() or self.loading,
@@ -132,14 +132,7 @@ class DetectorWorker(Worker):
             return
         except Exception as error:
             self._predictor = self.model = None
-            self._notify(_message(error))
+            self._notify(describe_failure(error))
         classes = self.model.card.classes if self.model else ()
         delay_s = time.monotonic() - max(frame.arrived_s, self._loaded_s)
         self._on_examined(Result(frame, found, classes, delay_s))
-
-
-def _message(error: Exception) -> str:
-    if isinstance(error, UserError | OSError):
-        return str(error)
-    logging.getLogger(__name__).error("The detector failed", exc_info=error)
-    return f"The detector failed ({type(error).__name__}: {error}). Run `skytally doctor`."

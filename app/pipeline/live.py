@@ -16,6 +16,7 @@ from app.pipeline.detector_worker import LOWEST_SCORE, DetectorWorker, LoadedMod
 from app.pipeline.feed import Feed, FeedState
 from app.pipeline.mailbox import Mailbox
 from app.pipeline.meters import RateMeter
+from app.pipeline.model_importer import ModelImporter
 from app.pipeline.overlay_worker import OverlayWorker
 from app.pipeline.records import Frame, Result, View
 from app.pipeline.sources import Source
@@ -42,6 +43,8 @@ class LiveRun:
     `on_view` and `notify` are called from the workers' threads.
     """
 
+    _shown_number: int
+
     def __init__(
         self,
         on_view: Callable[[], None],
@@ -56,6 +59,7 @@ class LiveRun:
         self._switching = threading.Lock()  # keeps a stopped feed's last frame from the new one's
         self._feed: Feed | None = None
         self._stopped_feeds: list[Feed] = []
+        self._importers: list[ModelImporter] = []
         self._overlay = OverlayWorker(self._view_ready)
         self._detector = DetectorWorker(device, lowest_score, self._examined, notify)
         self._reset_meters()
@@ -82,9 +86,17 @@ class LiveRun:
         if self._feed:
             self._feed.toggle_pause()
 
-    def use_model(self, path: Path) -> None:
-        """Switches to the model, first adding it to the library if it is not there."""
-        self._detector.load(lambda: library.add_model(path), on_loaded=library.remember_model)
+    def use_model(self, source: str | Path) -> None:
+        """Switches to a model, first adding it to the library if it is not there."""
+
+        def switch(path: Path) -> None:
+            self._detector.load(lambda: path, on_loaded=library.remember_model)
+
+        for earlier in self._importers:
+            earlier.stop()  # it still adds its model, but the newest choice is the one to run
+        self._importers = [each for each in self._importers if not each.join(0)]
+        self._importers.append(ModelImporter(source, switch, self._notify))
+        self._importers[-1].start()
 
     def take_view(self) -> View | None:
         view = self._views.take()
@@ -96,7 +108,8 @@ class LiveRun:
         return view
 
     def status(self) -> Status:
-        loading = self._detector.loading  # read first: once false, the model is in place
+        # Read in this order and first: once both are false, the model is in place.
+        loading = not all(each.join(0) for each in self._importers) or self._detector.loading
         return Status(
             source=self._feed.source if self._feed else None,
             state=self._feed.state if self._feed else None,
@@ -112,7 +125,7 @@ class LiveRun:
     def close(self, timeout_s: float) -> bool:
         """Stops every thread, and says whether all ended in time."""
         self.stop_feed()
-        workers = [self._detector, self._overlay, *self._stopped_feeds]
+        workers = [self._detector, self._overlay, *self._stopped_feeds, *self._importers]
         for worker in workers:
             worker.stop()
         deadline_s = time.monotonic() + timeout_s
@@ -120,7 +133,7 @@ class LiveRun:
 
     def _reset_meters(self) -> None:
         self._shown, self._examinations = RateMeter(45), RateMeter(8)
-        self._shown_number: int = -1
+        self._shown_number = -1
         self._delay_s: float | None = None
         self._skipped_before = self._detector.frames.dropped
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from xml.etree.ElementTree import Element, ElementTree, SubElement
 
 from PIL import Image
 
-from app.simulation.flight import SimulatedFlight, SimulatedFrame
+from app.simulation.flight import SimulatedFlight
 from app.simulation.traffic import CLASSES
+from detector.labels import voc
+from detector.labels.builder import IGNORED_REGION
 
 _FRAME_SPACING_S = 13
 
@@ -22,16 +23,7 @@ def write_dataset(
             frame = flight.frame_at(seed + number * _FRAME_SPACING_S)
             path = folder / f"simulated{seed}_{number:04}.jpg"
             Image.fromarray(frame.pixels).save(path, quality=90)
-            ElementTree(_annotation(frame)).write(path.with_suffix(".xml"))
-
-
-def _annotation(frame: SimulatedFrame) -> Element:
-    annotation = Element("annotation")
-    names = [CLASSES[i] for i in frame.truth.class_ids] + ["DontCare"] * len(frame.slivers)
-    for name, box in zip(names, [*frame.truth.xyxy, *frame.slivers.xyxy], strict=True):
-        element = SubElement(annotation, "object")
-        SubElement(element, "name").text = name
-        corners = SubElement(element, "bndbox")
-        for corner, value in zip(("xmin", "ymin", "xmax", "ymax"), box, strict=True):
-            SubElement(corners, corner).text = f"{value:.2f}"
-    return annotation
+            names = [CLASSES[class_id] for class_id in frame.truth.class_ids]
+            names += [IGNORED_REGION] * len(frame.slivers)
+            boxes = [*frame.truth.xyxy.tolist(), *frame.slivers.xyxy.tolist()]
+            voc.write(path.with_suffix(".xml"), path.name, size, zip(names, boxes, strict=True))

@@ -60,8 +60,8 @@ class Session(QObject):
         self.run.toggle_pause()
         self._show_status()
 
-    def use_model(self, path: Path) -> None:
-        self.run.use_model(path)
+    def use_model(self, source: str | Path) -> None:
+        self.run.use_model(source)
         self._show_status()
 
     def close(self) -> None:

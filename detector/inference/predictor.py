@@ -1,7 +1,6 @@
 """Finds objects in whole frames, hiding the tiles, the runtime and a GPU's failures."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol
 
 import cv2
 import numpy as np
@@ -11,7 +10,8 @@ from detector.devices import CPU, choose_device
 from detector.errors import UserError
 from detector.images import Picture
 from detector.inference.merging import merge_tiles, suppress_duplicates
-from detector.inference.tiling import OVERLAP_PX, TILE_PX, Tile, plan_tiles
+from detector.inference.runtime import ForeignModel, Runtime
+from detector.inference.tiling import Tile, plan_tiles
 from detector.inference.torch_runtime import TorchRuntime
 from detector.models.checkpoint import Model
 
@@ -20,33 +20,25 @@ from detector.models.checkpoint import Model
 _RUNTIME_FAILURES = (RuntimeError, AssertionError, FloatingPointError)
 
 
-class Runtime(Protocol):
-    name: str
-
-    def propose(self, picture: Picture, min_score: float) -> Detections: ...
-
-
 class Predictor:
     """For one thread at a time. Once `cancelled` returns true, `predict` raises `Cancelled`."""
 
     def __init__(
         self,
-        model: Model,
+        model: Model | ForeignModel,
         device: str = "auto",
         *,
         notify: Callable[[str], None] = lambda message: None,
         cancelled: Callable[[], bool] = lambda: False,
-        tile_px: int = TILE_PX,
     ) -> None:
         self.card = model.card
-        self._network = model.network
+        self._model = model
         self._notify = notify
         self._cancelled = cancelled
-        self._tile_px = tile_px
         self._device = choose_device(device)
         self._runtime: Runtime
         try:
-            self._runtime = TorchRuntime(model.network, self._device, cancelled)
+            self._runtime = self._start()
         except _RUNTIME_FAILURES as error:
             self._fall_back(error)
 
@@ -61,13 +53,18 @@ class Predictor:
         min_score = self.card.threshold if min_score is None else min_score
         return [self._examine(frame, min_score) for frame in frames]
 
+    def _start(self) -> Runtime:
+        if isinstance(self._model, ForeignModel):
+            return self._model.start(self._device, self._cancelled)
+        return TorchRuntime(self._model.network, self._device, self._cancelled)
+
     def _examine(self, frame: Picture, min_score: float) -> Detections:
         height, width, _ = frame.shape
         if (scale := self.card.input_scale) != 1:
             size = (max(round(width * scale), 1), max(round(height * scale), 1))
             method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
             frame = np.asarray(cv2.resize(frame, size, interpolation=method), np.uint8)
-        tiles = plan_tiles(frame.shape[1], frame.shape[0], self._tile_px, OVERLAP_PX)
+        tiles = plan_tiles((frame.shape[1], frame.shape[0]), self._runtime.tile_size)
         found = merge_tiles([self._examine_tile(frame, tile, min_score) for tile in tiles], tiles)
         back = np.array([width / frame.shape[1], height / frame.shape[0]] * 2, np.float32)
         return Detections(found.xyxy * back, found.class_ids, found.scores)
@@ -88,5 +85,5 @@ class Predictor:
         if self._device == CPU:
             raise UserError(f"The model failed to run ({cause}). Try another model.") from error
         self._device = CPU
-        self._runtime = TorchRuntime(self._network, CPU, self._cancelled)
+        self._runtime = self._start()
         self._notify(f"The GPU failed ({cause}). Detection continues on the CPU, more slowly.")

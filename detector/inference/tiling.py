@@ -16,18 +16,20 @@ class Tile(NamedTuple):
     bottom: int
 
 
-def plan_tiles(width: int, height: int, tile_px: int, overlap_px: int) -> list[Tile]:
+def plan_tiles(size: tuple[int, int], tile_size: tuple[int, int]) -> list[Tile]:
     """As few tiles as fit, of even size. A picture that fits in one is not divided."""
     return [
         Tile(left, top, right, bottom)
-        for top, bottom in _spans(height, tile_px, overlap_px)
-        for left, right in _spans(width, tile_px, overlap_px)
+        for top, bottom in _spans(size[1], tile_size[1])
+        for left, right in _spans(size[0], tile_size[0])
     ]
 
 
-def _spans(length: int, tile_px: int, overlap_px: int) -> list[tuple[int, int]]:
+def _spans(length: int, tile_px: int) -> list[tuple[int, int]]:
     if length <= tile_px:
         return [(0, length)]
+    tile_px -= tile_px % SIDE_MULTIPLE_PX
+    overlap_px = min(OVERLAP_PX, max(tile_px // 4 // SIDE_MULTIPLE_PX, 1) * SIDE_MULTIPLE_PX)
     count = math.ceil((length - overlap_px) / (tile_px - overlap_px))
     # Steps of whole cells show an object to the network in the same way in both its tiles.
     step = math.ceil((length - overlap_px) / count / SIDE_MULTIPLE_PX) * SIDE_MULTIPLE_PX

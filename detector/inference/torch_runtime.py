@@ -10,14 +10,13 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from detector.boxes import Detections
 from detector.devices import describe_device
-from detector.errors import Cancelled
 from detector.images import Picture
+from detector.inference.runtime import PADDING_GREY, make_cancellable
+from detector.inference.tiling import TILE_PX
 from detector.models.architecture import SIDE_MULTIPLE_PX
 from detector.models.blocks import normalised_convolutions
 from detector.models.decoding import decode
 from detector.models.network import Network
-
-_PADDING_GREY = 0.45
 
 
 class TorchRuntime:
@@ -26,18 +25,11 @@ class TorchRuntime:
     ) -> None:
         self._device = device
         self._dtype = torch.float16 if device.type == "cuda" else torch.float32
-        self._network = _fold_batch_norm(copy.deepcopy(network).eval())
+        self._network = for_inference(network)
         self._network.to(device, self._dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.name = describe_device(device) + (", fp16" if self._dtype == torch.float16 else "")
-
-        def check(*_: object) -> None:
-            if cancelled():
-                raise Cancelled
-
-        # A tile can take many seconds on a CPU, and one layer a fraction of a second.
-        for module in self._network.modules():
-            if isinstance(module, nn.Conv2d):
-                module.register_forward_pre_hook(check)
+        self.tile_size = (TILE_PX, TILE_PX)
+        make_cancellable(self._network, cancelled)
 
     @torch.inference_mode()
     def propose(self, picture: Picture, min_score: float) -> Detections:
@@ -46,7 +38,7 @@ class TorchRuntime:
         pixels = torch.from_numpy(picture.copy()).to(self._device)
         x = pixels[None].permute(0, 3, 1, 2).to(self._dtype) / 255
         padding = (0, -width % SIDE_MULTIPLE_PX, 0, -height % SIDE_MULTIPLE_PX)
-        x = functional.pad(x, padding, value=_PADDING_GREY)
+        x = functional.pad(x, padding, value=PADDING_GREY / 255)
         maps = self._network(x.contiguous(memory_format=torch.channels_last))
         if not all(raw.isfinite().all() for raw in maps):
             raise FloatingPointError("the network's results are not numbers")
@@ -56,7 +48,9 @@ class TorchRuntime:
         return Detections(*(t[kept].cpu().numpy() for t in (candidates.xyxy[0], class_ids, scores)))
 
 
-def _fold_batch_norm(network: Network) -> Network:
+def for_inference(network: Network) -> Network:
+    """A copy with each normalisation folded into its convolution."""
+    network = copy.deepcopy(network).eval()
     for parent, (conv_name, conv), (norm_name, norm) in normalised_convolutions(network):
         setattr(parent, conv_name, fuse_conv_bn_eval(conv, norm))
         setattr(parent, norm_name, nn.Identity())

@@ -1,13 +1,15 @@
 """A dataset in memory: where its pictures are and what is in them. Pixels stay on disk."""
 
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from detector.boxes import Labels
 
+Split = Literal["train", "val", "test"]
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, slots=True)
 class LabelledImage:
     path: Path
     size: tuple[int, int]
@@ -17,6 +19,18 @@ class LabelledImage:
     """Pictures that share this are too alike to sit on both sides of a split."""
     ignored: Labels = field(default_factory=Labels.of)
     """Regions that count neither for nor against a class (or `EVERY_CLASS`)."""
+    subsets: tuple[str, ...] = ()
+    """The user's tags, and near or far."""
+    split: Split = "train"
+    """As the dataset's own folders or lists have it."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    text: str
+    """Starts with the file, and the line or entry."""
+    serious: bool = False
+    """A label may be lost, so training would learn its object as background."""
 
 
 @dataclass(frozen=True)
@@ -25,8 +39,8 @@ class Dataset:
     format: str
     classes: tuple[str, ...]
     images: tuple[LabelledImage, ...]
-    problems: tuple[str, ...] = ()
-    """Everything that was left out, and why."""
+    problems: tuple[Problem, ...] = ()
+    """Everything that was left out or changed, and why."""
 
     def box_counts(self) -> dict[str, int]:
         counts = dict.fromkeys(self.classes, 0)
@@ -34,8 +48,3 @@ class Dataset:
             for class_id in image.labels.class_ids:
                 counts[self.classes[class_id]] += 1
         return counts
-
-
-def flight_from_name(path: Path) -> str:
-    """Frames cut from one video share a folder and a name, and differ in a closing number."""
-    return str(path.with_name(re.sub(r"[0-9]+$", "", path.stem) + "#"))

@@ -1,33 +1,114 @@
-"""Recognises a dataset's format from its files."""
+"""Recognises a dataset's format from its files, and reads it."""
 
+import mmap
+import re
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from detector.errors import UserError
 from detector.images import IMAGE_SUFFIXES, files_under
-from detector.labels import reading, visdrone, voc, yolo
+from detector.labels import coco, cvat, labelme, vedai, visdrone, voc, yolo
+from detector.labels.builder import DatasetBuilder
 from detector.labels.dataset import Dataset
+from detector.labels.grouping import group_pictures
+from detector.labels.pictures import PictureIndex
 
-_LISTS = {"classes", "train", "val", "valid", "test", "trainval", "readme", "license"}
+_READERS = {
+    "voc": voc.read,
+    "coco": coco.read,
+    "cvat": cvat.read,
+    "labelme": labelme.read,
+    "visdrone": visdrone.read,
+    "vedai": vedai.read,
+    "yolo": yolo.read,
+}
+FORMATS = tuple(_READERS)
+# What gives a file's format away. The last for each suffix has one file a picture.
+_SIGNS = {
+    ".txt": {
+        "vedai": rb"(?m)^\D{0,3}\d+\.\d+( +-?\d+\.\d+){2}( +-?\d+){11}\s*$",
+        "visdrone": rb"(?m)^\D{0,3}(-?[\d.]+ ?, ?){5}",
+        "yolo": rb"(?m)^\D{0,3}\d+(\.0*)?([ \t]+[-\d.e]+){4}",
+    },
+    ".xml": {"cvat": rb"<annotations[\s>]", "voc": rb"<annotation[\s>/]"},
+    ".json": {"coco": rb'"(categories|file_name)"\s*:', "labelme": rb'"shapes"\s*:'},
+}
+_SINGLE_FILE_FORMATS = {"coco", "cvat"}
+_PICTURE_FOLDERS = ("images", "JPEGImages")
 
 
-def read_dataset(root: Path) -> Dataset:
-    if not root.is_dir():
-        raise UserError(f"{root} is not a folder. Give the folder that holds pictures and labels.")
-    names = {picture.stem.casefold() for picture in files_under(root, IMAGE_SUFFIXES)}
-    xml = files_under(root, {".xml"})
-    text = [
-        path
-        for path in files_under(root, {".txt"})
-        if path.stem.casefold() in names or path.name.lower().split(".")[0] not in _LISTS
-    ]
-    paired_text = [path for path in text if path.stem.casefold() in names]
-    paired_xml = [path for path in xml if path.stem.casefold() in names]
-    if not paired_text and not paired_xml:
+def read_dataset(path: Path, format_name: str | None = None, images: Path | None = None) -> Dataset:
+    """`path` is a folder, a `data.yaml`, or one COCO or CVAT file."""
+    for given in filter(None, (path, images)):
+        if not given.exists():
+            raise UserError(f"There is no file or folder at {given}. Check the name.")
+    root = path if path.is_dir() else path.parent
+    pictures = PictureIndex(files_under(images, IMAGE_SUFFIXES) if images else _pictures_near(root))
+    alone = path.is_file() and path.suffix.lower() in (".json", ".xml")
+    by_format = _by_format([path] if alone else files_under(root, set(_SIGNS)), pictures)
+    if not by_format and "images" in root.parts:  # Ultralytics' own way to name a split
+        root = _swap_folder(root, "images", "labels")
+        by_format = _by_format(files_under(root, {".txt"}), pictures)
+    if format_name:
+        by_format = {name: files for name, files in by_format.items() if name == format_name}
+    if not by_format:
         raise UserError(
-            f"{root} holds no picture with a label file of the same name. "
-            "Give the folder that holds both, in VisDrone, VOC or YOLO form."
+            f"{path} holds no labels in {format_name or 'a known'} form ({', '.join(FORMATS)}). "
+            "Give the folder that holds both pictures and labels."
         )
-    if len(paired_xml) >= len(paired_text):
-        return voc.read(root, xml)
-    first_row = next((line for path in paired_text for _, line in reading.read_lines(path)), "")
-    return (visdrone if visdrone.is_row(first_row) else yolo).read(root, text)
+
+    builders = {name: DatasetBuilder(root, pictures) for name in FORMATS if name in by_format}
+    for name, builder in builders.items():
+        _READERS[name](builder, by_format[name])
+    chosen = max(builders, key=lambda name: len(builders[name].images))
+    builder = builders.pop(chosen)
+    for name in builders:
+        builder.note(
+            f"{by_format[name][0]}: left out {len(by_format[name])} file(s) in {name} form, as "
+            f"those in {chosen} form label at least as many pictures; --format chooses"
+        )
+    group_pictures(builder)
+    return builder.finish(chosen)
+
+
+def _pictures_near(root: Path) -> list[Path]:
+    """Those in the folder, or else where labelling tools keep them beside it."""
+    folder = root.absolute()
+    beside = [_swap_folder(folder, "labels", "images")]
+    beside += [above / name for above in folder.parents[:2] for name in _PICTURE_FOLDERS]
+    if folder.name.lower() == "annotations":
+        beside.append(folder.parent)
+    return next(filter(None, (files_under(each, IMAGE_SUFFIXES) for each in [root, *beside])), [])
+
+
+def _swap_folder(path: Path, old: str, new: str) -> Path:
+    parts = list(reversed(path.parts))
+    if old in parts:
+        parts[parts.index(old)] = new
+    return Path(*reversed(parts))
+
+
+def _by_format(files: list[Path], pictures: PictureIndex) -> dict[str, list[Path]]:
+    found: dict[str, list[Path]] = defaultdict(list)
+    for suffix, signs in _SIGNS.items():
+        kinds: dict[Path, str | None] = {}
+        for file in (file for file in files if file.suffix.lower() == suffix):
+            if suffix == ".txt" and (
+                vedai.is_combined(file) or vedai.picture_names(file.stem, file, pictures)
+            ):
+                kinds[file] = "vedai"
+            elif (kind := _kind(file, signs)) or pictures.find(file.stem, file):
+                kinds[file] = kind
+        # An empty or damaged file says nothing of its format, so it goes with the others.
+        votes = Counter(k for k in kinds.values() if k and k not in _SINGLE_FILE_FORMATS)
+        usual = votes.most_common(1)[0][0] if votes else list(signs)[-1]
+        for file, kind in kinds.items():
+            found[kind if kind and kind in _SINGLE_FILE_FORMATS else usual].append(file)
+    return found
+
+
+def _kind(file: Path, signs: dict[str, bytes]) -> str | None:
+    if not file.stat().st_size:
+        return None
+    with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return next((kind for kind, sign in signs.items() if re.search(sign, data)), None)

@@ -10,8 +10,8 @@ from detector.labels.dataset import Dataset
 def hold_out(dataset: Dataset, share: float) -> tuple[Dataset, Dataset]:
     """(training part, held-out part); the same for the same files on any machine.
 
-    Whole flights are held out, up to `share` of the pictures. Where no flight is that
-    small, the last stretch of the pictures, in name order, stands in for one.
+    Whole flights are held out: as many as fit in `share` of the pictures, or else the smallest.
+    Only if all are of one flight does its last stretch, in name order, stand in for another.
     """
     images = dataset.images
     wanted = min(max(round(share * len(images)), 1), len(images) - 1) if share else 0
@@ -22,7 +22,8 @@ def hold_out(dataset: Dataset, share: float) -> tuple[Dataset, Dataset]:
         if sizes[flight] <= room:
             chosen.add(flight)
             room -= sizes[flight]
-    if chosen:
+    if wanted and len(sizes) > 1:
+        chosen = chosen or {min(sizes, key=lambda flight: sizes[flight])}
         kept = tuple(image for image in images if image.flight not in chosen)
         held = tuple(image for image in images if image.flight in chosen)
     else:

@@ -3,41 +3,33 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from detector.boxes import EVERY_CLASS
-from detector.images import upright_size
-from detector.labels import reading
-from detector.labels.dataset import Dataset, LabelledImage
+from detector.labels import text
+from detector.labels.builder import IGNORED_REGION, DatasetBuilder, Shape
 
-CLASSES = (
-    "pedestrian", "people", "bicycle", "car", "van",
-    "truck", "tricycle", "awning-tricycle", "bus", "motor",
+_NAMES = (
+    IGNORED_REGION, "pedestrian", "people", "bicycle", "car", "van",
+    "truck", "tricycle", "awning-tricycle", "bus", "motor", IGNORED_REGION,
 )  # fmt: skip
-_IGNORED_REGION, _OTHER = 0, 11
 _EXPECTED = "x,y,w,h,score,class,truncation,occlusion with a class from 0 to 11"
 
 
-def is_row(line: str) -> bool:
-    return line.count(",") >= 5 and "." not in line
+def read(builder: DatasetBuilder, files: Sequence[Path]) -> None:
+    builder.declare(_NAMES)
+    for file in files:
+        with builder.noting_errors():
+            if picture := builder.picture_for(file.stem, file):
+                shapes = []
+                for place, line in text.read_lines(file):
+                    with builder.noting_errors():
+                        shapes.append(_shape(line, place))
+                builder.add(picture, shapes, flight=picture.stem.split("_")[0])
 
 
-def read(root: Path, label_files: Sequence[Path]) -> Dataset:
-    problems: list[str] = []
-    images = []
-    for picture, label_file in reading.pair_with_pictures(root, label_files, problems):
-        size = upright_size(picture)
-        rows = [_parse(line, place) for place, line in reading.read_lines(label_file)]
-        boxes = reading.labels_within(rows, size, label_file, problems)
-        ignored = boxes.class_ids == EVERY_CLASS
-        flight = picture.stem.split("_")[0]
-        images.append(LabelledImage(picture, size, boxes[~ignored], flight, boxes[ignored]))
-    return Dataset(root, "visdrone", CLASSES, tuple(images), tuple(problems))
-
-
-def _parse(line: str, place: str) -> reading.Row:
+def _shape(line: str, place: str) -> Shape:
     fields = line.rstrip(", \t").split(",")
-    values = reading.numbers(fields, place, _EXPECTED)
-    if not 6 <= len(values) <= 8 or values[5] not in range(_OTHER + 1):
-        raise reading.bad_row(place, fields, _EXPECTED)
+    values = text.numbers(fields, place, _EXPECTED)
+    if not 6 <= len(values) <= 8 or values[5] not in range(len(_NAMES)) or min(values[2:4]) < 0:
+        raise text.bad_row(place, fields, _EXPECTED)
     x, y, width, height, counts, kind = values[:6]
-    ignored = kind in (_IGNORED_REGION, _OTHER) or not counts
-    return (x, y, x + width, y + height), EVERY_CLASS if ignored else int(kind) - 1
+    name = _NAMES[int(kind)] if counts else IGNORED_REGION
+    return Shape(place, name, (x, y, x + width, y + height))

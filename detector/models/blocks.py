@@ -21,16 +21,26 @@ class Conv(nn.Sequential):
     """Convolution, batch normalisation, activation."""
 
     def __init__(
-        self, inputs: int, outputs: int, kernel: int, activation: Activation, stride: int = 1
+        self,
+        inputs: int,
+        outputs: int,
+        kernel: int,
+        activation: Activation,
+        stride: int = 1,
+        dilation: int = 1,
     ) -> None:
         super().__init__(
-            nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False),
+            nn.Conv2d(
+                inputs, outputs, kernel, stride, kernel // 2 * dilation, dilation, bias=False
+            ),
             nn.BatchNorm2d(outputs),
             activation(),
         )
 
 
 class Residual(nn.Module):
+    """Darknet's unit, which UAV-YOLO calls RU_1."""
+
     def __init__(self, channels: int, hidden: int, activation: Activation) -> None:
         super().__init__()
         self.reduce = Conv(channels, hidden, 1, activation)
@@ -38,6 +48,20 @@ class Residual(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return x + self.expand(self.reduce(x))
+
+
+class ResidualPair(nn.Module):
+    """UAV-YOLO's RU_2: two units, with a further shortcut between their first convolutions."""
+
+    def __init__(self, channels: int, hidden: int, activation: Activation) -> None:
+        super().__init__()
+        self.first = Residual(channels, hidden, activation)
+        self.second = Residual(channels, hidden, activation)
+
+    def forward(self, x: Tensor) -> Tensor:
+        reduced = self.first.reduce(x)
+        x = x + self.first.expand(reduced)
+        return x + self.second.expand(self.second.reduce(x) + reduced)
 
 
 class CspStage(nn.Module):

@@ -1,5 +1,6 @@
 """What a model file says about itself. Free of torch, so that a library lists quickly."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,18 +9,23 @@ from typing import Annotated, Any
 import msgspec
 from safetensors import SafetensorError, safe_open
 
+from detector.atomic import write_atomically
 from detector.errors import UserError
 from detector.models.architecture import Architecture
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 2_000_000_000
-PICKLE_SUFFIXES = {".pt", ".pth", ".ckpt", ".pkl"}
+INPUT_SCALES = (0.02, 4.0)
+PICKLE_SUFFIXES = {".pt", ".pth", ".ckpt", ".pkl", ".bin"}
 
 
 class Card(msgspec.Struct, frozen=True, kw_only=True):
-    architecture: Architecture
+    architecture: Architecture | None = None
+    """None for a model that can be run but not retrained."""
+    network: str = ""
+    """What such a model is, in words."""
     classes: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
-    input_scale: Annotated[float, msgspec.Meta(ge=0.1, le=4)] = 1.0
+    input_scale: Annotated[float, msgspec.Meta(ge=INPUT_SCALES[0], le=INPUT_SCALES[1])] = 1.0
     """Frames are enlarged by this before the network sees them."""
     threshold: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.3
     """The score from which a box is shown unless the operator chooses another."""
@@ -41,6 +47,23 @@ def read_card(path: Path) -> Card:
         return card_from(file.metadata() or {}, path)
 
 
+def card_beside(path: Path) -> Path:
+    """Where the card is kept for a model that cannot hold one."""
+    return path.with_name(f"{path.name}.card")
+
+
+def write_card_beside(path: Path, card: Card) -> None:
+    write_atomically(card_beside(path), msgspec.json.encode(card.to_metadata()))
+
+
+def read_card_beside(path: Path) -> Card:
+    try:
+        metadata = msgspec.json.decode(card_beside(path).read_bytes(), type=dict[str, str])
+    except (OSError, msgspec.DecodeError):
+        raise damaged(path, f"{card_beside(path).name} cannot be read") from None
+    return card_from(metadata, path)
+
+
 def card_from(metadata: dict[str, str], path: Path) -> Card:
     version = metadata.get("skytally_format")
     if version is None:
@@ -60,17 +83,23 @@ def damaged(path: Path, cause: str) -> UserError:
     return UserError(f"{path.name} is damaged ({cause}). Copy it again from where it came.")
 
 
-@contextmanager
-def opened(path: Path, framework: str) -> Iterator[Any]:
+def check_file(path: Path) -> None:
+    """Refuses what is not worth opening, or not safe to."""
     if not path.is_file():
         raise UserError(f"There is no model file at {path}. Check the name.")
     if path.suffix.lower() in PICKLE_SUFFIXES:
         raise UserError(
             f"{path.name} is a pickle, which can run code when opened, so Skytally refuses it. "
-            "Choose a .safetensors model."
+            "If you trust it, convert it where Ultralytics is installed and add the .onnx file: "
+            f"yolo export model={shlex.quote(path.name)} format=onnx"
         )
     if path.stat().st_size > MAX_FILE_BYTES:
         raise UserError(f"{path.name} is over {MAX_FILE_BYTES // 10**9} GB, too large for a model.")
+
+
+@contextmanager
+def opened(path: Path, framework: str) -> Iterator[Any]:
+    check_file(path)
     try:
         with safe_open(path, framework) as file:
             yield file

@@ -33,6 +33,8 @@ def load_model(path: Path) -> Model:
         metadata = file.metadata() or {}
         card = card_from(metadata, path)
         weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (no dict)
+    if card.architecture is None:
+        raise damaged(path, "its card describes no network")
     if metadata.get("weights_sha256") != _checksum(weights):
         raise damaged(path, "its weights do not match their checksum")
     if not all(tensor.isfinite().all() for tensor in weights.values()):

@@ -8,7 +8,6 @@ from torch import Tensor
 
 from detector.models.architecture import Architecture
 
-_CENTRE_REACH = 1.1  # YOLOv4 stretches the sigmoid, so that a centre can lie on a cell's edge
 _LARGEST_LOG_SIZE = 6.0  # keeps exp() finite early in training
 _TYPICAL_REACH_CELLS = 2.0  # from an object's centre to its side
 
@@ -41,34 +40,25 @@ def decode(
     maps: Sequence[Tensor], architecture: Architecture, strides: Sequence[int]
 ) -> Candidates:
     raw = torch.cat([x.flatten(1, 3) for x in maps], dim=1).float()
-    anchored = architecture.head == "anchors"
-    cells = torch.cat(
-        [
-            _cells(x, strides[level], architecture.anchors[level] if anchored else [(0, 0)])
-            for level, x in enumerate(maps)
-        ]
-    )
-    centres, cell_strides, anchors = cells[:, :2], cells[:, 2], cells[:, 3:]
-    if not anchored:
-        reach = (
-            raw[..., :4].clamp(max=_LARGEST_LOG_SIZE).exp()
-            * _TYPICAL_REACH_CELLS
-            * cell_strides[:, None]
-        )
+    cells = torch.cat([_cells(x, strides[i], architecture, i) for i, x in enumerate(maps)])
+    centres, stride, centre_reach, anchors = cells.split([2, 1, 1, 2], dim=1)
+    if architecture.head == "points":
+        reach = raw[..., :4].clamp(max=_LARGEST_LOG_SIZE).exp() * _TYPICAL_REACH_CELLS * stride
         xyxy = torch.cat([centres - reach[..., :2], centres + reach[..., 2:]], dim=-1)
-        return Candidates(xyxy, raw[..., 4:], None, centres, cell_strides, anchors)
-    middle = centres + (raw[..., :2].sigmoid() - 0.5) * _CENTRE_REACH * cell_strides[:, None]
+        return Candidates(xyxy, raw[..., 4:], None, centres, stride[:, 0], anchors)
+    middle = centres + (raw[..., :2].sigmoid() - 0.5) * centre_reach * stride
     half = raw[..., 2:4].clamp(max=_LARGEST_LOG_SIZE).exp() * anchors / 2
     xyxy = torch.cat([middle - half, middle + half], dim=-1)
-    return Candidates(xyxy, raw[..., 5:], raw[..., 4], centres, cell_strides, anchors)
+    return Candidates(xyxy, raw[..., 5:], raw[..., 4], centres, stride[:, 0], anchors)
 
 
-def _cells(x: Tensor, stride: int, anchors: Sequence[tuple[float, float]]) -> Tensor:
-    """Centre x, centre y, stride, anchor width and anchor height, in the order of `x`'s rows."""
+def _cells(x: Tensor, stride: int, architecture: Architecture, level: int) -> Tensor:
+    """Centre x and y, stride, centre reach, anchor width and height, in the order of `x`'s rows."""
     _, rows, columns, slots, _ = x.shape
-    cells = torch.empty(rows, columns, slots, 5, device=x.device)
-    cells[..., 0] = (torch.arange(columns, device=x.device)[:, None] + 0.5) * stride
-    cells[..., 1] = (torch.arange(rows, device=x.device)[:, None, None] + 0.5) * stride
-    cells[..., 2] = stride
-    cells[..., 3:] = torch.tensor(anchors, device=x.device)
-    return cells.flatten(0, 2)
+    ys, xs = ((torch.arange(n, device=x.device) + 0.5) * stride for n in (rows, columns))
+    centres = torch.stack(torch.meshgrid(xs, ys, indexing="xy"), dim=2)[:, :, None]
+    anchors = architecture.anchors[level] if architecture.head == "anchors" else [(0, 0)]
+    reach = float(architecture.centre_reach[level])
+    fixed = torch.tensor([(stride, reach, *anchor) for anchor in anchors], device=x.device)
+    parts = (part.expand(rows, columns, slots, -1) for part in (centres, fixed))
+    return torch.cat(tuple(parts), dim=3).flatten(0, 2)

@@ -12,24 +12,39 @@ _WEIGHT_CHANNELS = 8
 
 
 class TopDown(nn.Module):
-    """Carries meaning from the coarse map to the finer ones."""
+    """Carries meaning from the coarse map to the finer ones.
+
+    PANet first narrows the finer map; YOLOv3 takes it whole, and joins the two the other way round.
+    """
 
     def __init__(
-        self, inputs: Sequence[int], widths: Sequence[int], depth: int, activation: Activation
+        self,
+        inputs: Sequence[int],
+        widths: Sequence[int],
+        depth: int,
+        activation: Activation,
+        *,
+        panet: bool,
     ) -> None:
         super().__init__()
+        self.panet = panet
         finer = range(len(widths) - 1)
-        self.lateral = nn.ModuleList(Conv(inputs[i], widths[i], 1, activation) for i in finer)
+        self.lateral = nn.ModuleList(
+            Conv(inputs[i], widths[i], 1, activation) if panet else nn.Identity() for i in finer
+        )
         self.narrow = nn.ModuleList(Conv(widths[i + 1], widths[i], 1, activation) for i in finer)
+        beside = widths if panet else inputs
         self.mix = nn.ModuleList(
-            alternating(2 * widths[i], widths[i], depth, activation) for i in finer
+            alternating(beside[i] + widths[i], widths[i], depth, activation) for i in finer
         )
 
     def forward(self, maps: list[Tensor]) -> list[Tensor]:
         fused = [maps[-1]]
         for i in reversed(range(len(self.mix))):
             above = functional.interpolate(self.narrow[i](fused[0]), scale_factor=2.0)
-            fused.insert(0, self.mix[i](torch.cat([self.lateral[i](maps[i]), above], dim=1)))
+            beside = self.lateral[i](maps[i])
+            both = [beside, above] if self.panet else [above, beside]
+            fused.insert(0, self.mix[i](torch.cat(both, dim=1)))
         return fused
 
 

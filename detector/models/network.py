@@ -1,13 +1,17 @@
 """Composes a detector from backbone, neck and heads."""
 
+import torch
 from torch import Tensor, nn
 
-from detector.models.architecture import Architecture
-from detector.models.backbones import CspDarknet53, ResNet18
-from detector.models.blocks import alternating, leaky, relu
-from detector.models.context import Ieca, PyramidPooling
+from detector.models.architecture import Architecture, scaled
+from detector.models.attention import Eca, Ieca
+from detector.models.backbones import build_backbone
+from detector.models.blocks import Activation, alternating, leaky, relu
+from detector.models.context import PyramidPooling, Rfb, Spp
 from detector.models.heads import Head
 from detector.models.necks import Asff, BottomUp, TopDown
+
+_IMAGENET_MEAN_AND_SPREAD = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
 
 
 class Network(nn.Module):
@@ -16,39 +20,30 @@ class Network(nn.Module):
     def __init__(self, architecture: Architecture, class_count: int) -> None:
         super().__init__()
         self.architecture = architecture
-        full_size = architecture.backbone == "cspdarknet53"
-        anchored = architecture.head == "anchors"
-        self.backbone = CspDarknet53() if full_size else ResNet18()
+        self.backbone = build_backbone(architecture)
         channels, strides = self.backbone.channels, self.backbone.strides
-        activation = leaky if full_size else relu
-        fine = architecture.neck_channels
-        widths = (fine, 2 * fine, 4 * fine) if full_size else (fine, 3 * fine // 2, 2 * fine)
-        mix_depth, entry_depth, exit_depth = (5, 3, 3) if full_size else (2, 1, 2)
-        cells = [architecture.window_px // stride for stride in strides]
+        self.strides = strides[: architecture.levels]
         levels = range(architecture.levels)
-        self.strides = strides[: len(levels)]
+        cells = [architecture.window_px // stride for stride in strides]
+        fine = scaled(architecture.neck_channels, architecture.width)
+        light = architecture.backbone == "resnet18"
+        widths = (fine, 3 * fine // 2, 2 * fine) if light else (fine, 2 * fine, 4 * fine)
+        activation, depth = (relu, 2) if light else (leaky, 5)
+        panet, anchored = architecture.neck == "panet", architecture.head == "anchors"
 
-        self.attention = nn.ModuleList(
-            Ieca(width, window) if architecture.ieca else nn.Identity()
-            for width, window in zip(channels, cells, strict=True)
-        )
-        pooled = architecture.pyramid_pooling
-        self.context = nn.Sequential(
-            alternating(channels[-1], widths[-1], entry_depth, activation),
-            PyramidPooling(widths[-1], cells[-1], activation) if pooled else nn.Identity(),
-            alternating(widths[-1] * (1 + pooled), widths[-1], exit_depth, activation),
-        )
-        self.top_down = TopDown(channels, widths, mix_depth, activation)
-        self.bottom_up = (
-            BottomUp(widths, mix_depth, activation) if len(levels) > 1 else nn.Identity()
-        )
+        attention = {"none": nn.Identity, "eca": Eca, "ieca": Ieca}[architecture.attention]
+        self.attention = nn.ModuleList(map(attention, channels, cells))
+        self.context = _context(architecture, channels[-1], widths[-1], cells[-1], activation)
+        self.top_down = TopDown(channels, widths, depth, activation, panet=panet)
+        rises = panet and len(levels) > 1
+        self.bottom_up = BottomUp(widths, depth, activation) if rises else nn.Identity()
         self.asff = nn.ModuleList(
             Asff(widths, level, activation) for level in levels if architecture.asff
         )
         self.heads = [
             Head(
                 widths[level],
-                hidden=widths[level] * (2 if full_size else 1),
+                hidden=widths[level] * (1 if light else 2),
                 slots=len(architecture.anchors[level]) if anchored else 1,
                 leading=5 if anchored else 4,  # a box, and with anchors its objectness
                 class_count=class_count,
@@ -59,8 +54,37 @@ class Network(nn.Module):
         self.outputs = nn.ModuleList(self.heads)
 
     def forward(self, pictures: Tensor) -> list[Tensor]:
+        if self.architecture.imagenet_input:
+            mean, spread = torch.tensor(_IMAGENET_MEAN_AND_SPREAD).to(pictures)[..., None, None]
+            pictures = (pictures - mean) / spread
         maps = self.backbone(pictures)
         maps = [attend(x) for attend, x in zip(self.attention, maps, strict=True)]
         maps = self.bottom_up(self.top_down([*maps[:-1], self.context(maps[-1])]))
         maps = [fuse(maps) for fuse in self.asff] or maps
         return [head(x) for head, x in zip(self.outputs, maps, strict=False)]
+
+
+def _context(
+    architecture: Architecture, inputs: int, width: int, cells: int, activation: Activation
+) -> nn.Sequential:
+    before, after = (1, 2) if architecture.backbone == "resnet18" else (3, 3)
+    module: PyramidPooling | Rfb | Spp
+    match architecture.context:
+        case "none" if architecture.backbone != "resnet18":  # YOLOv3's five convolutions
+            return nn.Sequential(alternating(inputs, width, 5, activation))
+        case "none":
+            return nn.Sequential(
+                alternating(inputs, width, before, activation),
+                alternating(width, width, after, activation),
+            )
+        case "spp":
+            module = Spp()
+        case "rfb":
+            module = Rfb(width, activation)
+        case "pyramid":
+            module = PyramidPooling(width, cells, activation)
+    return nn.Sequential(
+        alternating(inputs, width, before, activation),
+        module,
+        alternating(width * module.growth, width, after, activation),
+    )

@@ -1,19 +1,34 @@
-"""ImageNet weights for a backbone: the only download, made when a training run needs it."""
+"""ImageNet weights for a backbone, downloaded when a training run needs them."""
 
 import os
+from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from detector.errors import UserError
+from detector.models.architecture import Architecture
 from detector.models.backbones import Backbone
 from detector.models.blocks import normalised_convolutions
+from detector.models.transfer import Layer, copy_layers, layers_of
 
-IMAGENET_WEIGHTS = {"resnet18": "timm/resnet18.a1_in1k"}
+_WEIGHTS = {
+    "resnet18": "timm/resnet18.a1_in1k",
+    "darknet53": "timm/darknet53.c2ns_in1k",
+    "uav-darknet": "timm/darknet53.c2ns_in1k",
+    "cspdarknet53": "timm/cspdarknet53.ra_in1k",
+}
 _WEIGHT_RMS = 0.08
 
 
-def load_imagenet_weights(backbone: Backbone, name: str) -> None:
+def imagenet_weights_for(architecture: Architecture) -> str:
+    """Their name, or nothing for a narrowed or widened backbone, which has none."""
+    fits = architecture.width == 1 or architecture.backbone == "resnet18"
+    return _WEIGHTS[architecture.backbone] if fits else ""
+
+
+def load_imagenet_weights(backbone: Backbone, name: str) -> set[nn.Module]:
+    """Returns the convolutions that were filled."""
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     import timm
 
@@ -21,27 +36,48 @@ def load_imagenet_weights(backbone: Backbone, name: str) -> None:
         donor = timm.create_model(name.removeprefix("timm/"), pretrained=True)
     except Exception as error:  # the hub and its HTTP client share no base class
         raise UserError(
-            f"The ImageNet weights {name} could not be downloaded "
-            f"({type(error).__name__}). Connect to the internet once, or train with "
-            "--from starter or --scratch."
+            f"The ImageNet weights {name} could not be downloaded ({type(error).__name__}). "
+            "Connect to the internet once, or train with --from MODEL or --scratch."
         ) from None
-    for ours, theirs in (
-        ("0.0", "conv1"), ("0.1", "bn1"), ("1", "layer1"), ("2", "layer2"), ("3", "layer3")
-    ):  # fmt: skip
-        weights = donor.get_submodule(theirs).state_dict()
-        backbone.stages.get_submodule(ours).load_state_dict(weights)
-    _even_out(backbone)
+    filled: set[nn.Module] = set()
+    for stage, layers in zip(backbone.stages, _stages_of(donor), strict=True):
+        filled |= copy_layers(layers, stage)
+    _even_out(backbone, filled)
+    return filled
+
+
+def _stages_of(donor: Any) -> list[list[Layer]]:
+    if hasattr(donor, "layer1"):
+        stem = nn.Sequential(donor.conv1, donor.bn1)
+        return [layers_of(part) for part in (stem, donor.layer1, donor.layer2, donor.layer3)]
+    return [
+        _csp_layers(part) if hasattr(part, "conv_exp") else layers_of(part)
+        for part in (donor.stem, *donor.stages)
+    ]
+
+
+def _csp_layers(stage: nn.Module) -> list[Layer]:
+    """timm starts both branches with one convolution, and joins them in the other order."""
+    down, both, *through, join = layers_of(stage)
+
+    def half(which: int) -> Layer:
+        return {name: x.chunk(2)[which] if x.ndim else x for name, x in both.items()}
+
+    weight: Tensor = join["0.weight"]
+    swapped = join | {"0.weight": weight.roll(weight.shape[1] // 2, dims=1)}
+    return [down, half(0), half(1), *through, swapped]
 
 
 @torch.no_grad()
-def _even_out(backbone: nn.Module) -> None:
-    """Shrinks the weights without changing what they compute.
+def _even_out(backbone: nn.Module, filled: set[nn.Module]) -> None:
+    """Rescales the weights without changing what they compute.
 
-    timm's are ten times the size of new ones, so at one learning rate they would hardly move.
+    ResNet's are ten times the size of new ones, so at one learning rate they would hardly move.
     """
     for _, (_, conv), (_, norm) in normalised_convolutions(backbone):
         assert norm.running_mean is not None and norm.running_var is not None
         factor = _WEIGHT_RMS / conv.weight.square().mean().sqrt()
-        conv.weight.mul_(factor)
-        norm.running_mean.mul_(factor)
-        norm.running_var.mul_(factor**2)
+        if conv in filled and factor < 1:
+            conv.weight.mul_(factor)
+            norm.running_mean.mul_(factor)
+            norm.running_var.mul_(factor**2)

@@ -31,11 +31,12 @@ def cut_crop(
     image: LabelledImage,
     pixels: Picture,
     size: tuple[int, int],
+    input_scale: float,
     class_weights: Floats,
     rng: Generator,
 ) -> Crop:
     """A scaled, perhaps mirrored piece of `size` (width, height), most often around an object."""
-    scale = math.exp(rng.uniform(*np.log(SCALE_RANGE)))
+    scale = input_scale * math.exp(rng.uniform(*np.log(SCALE_RANGE)))
     stretch = _STRETCH ** rng.uniform(-1, 1)
     span = np.maximum(np.round(np.array(size) / (scale * stretch, scale / stretch)), 1).astype(int)
     room = np.array(image.size) - span

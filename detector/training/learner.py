@@ -1,20 +1,23 @@
 """One optimisation step, with mixed precision and a moving average of the weights."""
 
 import copy
+import math
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
+from detector.errors import UserError
 from detector.models.decoding import decode
 from detector.models.network import Network
 from detector.training.batches import Batch
+from detector.training.crops import Crop
 from detector.training.losses import detection_loss
-from detector.training.muon import Muon
+from detector.training.optimizers import make_optimizers
 from detector.training.plan import Plan
+from detector.training.team import Team
 
-_WEIGHT_DECAY = 0.05
 _GRADIENT_LIMIT = 10.0
-_OUTPUT_LAYERS = ("predict.weight", "weigh.weight")
 _AVERAGE_DECAY = 0.999
 
 
@@ -29,45 +32,51 @@ def mixed_precision_type(device: torch.device) -> torch.dtype | None:
 
 
 class Learner:
-    def __init__(self, network: Network, plan: Plan, device: torch.device) -> None:
+    def __init__(self, network: Network, plan: Plan, team: Team) -> None:
+        device = team.device
         self.network = network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.network.backbone.stages[: plan.frozen_stages].requires_grad_(False).eval()
+        self._shared = team.averaging_gradients(self.network)
         self.average: Network = copy.deepcopy(self.network).eval().requires_grad_(False)
         self.precision = mixed_precision_type(device)
-        self._device = device
+        self._team = team
+        self._label_smoothing = plan.label_smoothing
         self._scaler = torch.amp.GradScaler(device.type, enabled=self.precision == torch.float16)
-        self._rate = plan.learning_rate
-        learnt = [(k, v) for k, v in self.network.named_parameters() if v.requires_grad]
-        # Muon suits hidden convolutions; the outputs, scales and biases need AdamW.
-        hidden = {k: v for k, v in learnt if v.ndim == 4 and not k.endswith(_OUTPUT_LAYERS)}
-        others = [weight for name, weight in learnt if name not in hidden]
-        self._optimizers = (
-            Muon([{"params": list(hidden.values()), "weight_decay": _WEIGHT_DECAY}]),
-            torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0),
-        )
+        self._optimizers = make_optimizers(self.network, plan)
 
-    def learn(self, batch: Batch, step: int, rate_factor: float) -> float | None:
-        """The batch's loss, or None if it was not a number, in which case nothing changed."""
+    def learn(self, crops: Sequence[Crop], step: int, rate: float) -> float:
+        """The team's mean loss. If that is not a number, nothing was changed."""
         statistics = [buffer.clone() for buffer in self.network.buffers()]
-        with torch.autocast(self._device.type, self.precision, enabled=self.precision is not None):
-            maps = self.network(batch.pictures)
-        loss = detection_loss(decode(maps, self.network.architecture, self.network.strides), batch)
-        self.network.zero_grad()
-        self._scaler.scale(loss).backward()
+        try:
+            loss = self._team.mean(self._backward(Batch.of(crops, self._team.device)))
+        except (torch.OutOfMemoryError, MemoryError):
+            raise UserError(
+                "Out of memory. Repeat the command with --resume and a smaller --batch."
+            ) from None
         for optimizer in self._optimizers:
             self._scaler.unscale_(optimizer)
         norm = torch.nn.utils.clip_grad_norm_(self.network.parameters(), _GRADIENT_LIMIT)
         self._scaler.update()
-        if loss.isfinite() and norm.isfinite():
+        if math.isfinite(loss) and norm.isfinite():
             for optimizer in self._optimizers:
-                optimizer.param_groups[0]["lr"] = self._rate * rate_factor
+                optimizer.param_groups[0]["lr"] = rate
                 optimizer.step()
             self._update_average(step)
-            return loss.item()
+            return loss
         for buffer, before in zip(self.network.buffers(), statistics, strict=True):
             buffer.copy_(before)
         # While the scaler searches for its scale, overflowing gradients are expected.
-        return loss.item() if loss.isfinite() and self._scaler.is_enabled() else None
+        return loss if self._scaler.is_enabled() else math.nan
+
+    def _backward(self, batch: Batch) -> float:
+        kind, architecture = self._team.device.type, self.network.architecture
+        with torch.autocast(kind, self.precision, enabled=self.precision is not None):
+            maps = self._shared(batch.pictures)
+        candidates = decode(maps, architecture, self.network.strides)
+        loss = detection_loss(candidates, batch, architecture, self._label_smoothing)
+        self.network.zero_grad()
+        self._scaler.scale(loss).backward()
+        return loss.item()
 
     @torch.no_grad()
     def _update_average(self, step: int) -> None:

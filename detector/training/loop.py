@@ -1,23 +1,25 @@
 """The training run: steps until the budget is spent, keeping the best model on the way."""
 
 import hashlib
+import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
-import torch
 
 from detector.errors import UserError
 from detector.inference.predictor import Predictor
 from detector.labels.dataset import Dataset, LabelledImage
 from detector.models.checkpoint import Model, save_model
-from detector.training.batches import Batch, CropSampler
-from detector.training.evaluation import Scores, evaluate
+from detector.training.batches import CropSampler
+from detector.training.evaluation import evaluate
 from detector.training.learner import Learner
 from detector.training.plan import Plan
 from detector.training.resume import Position, restore_position, resume_file, save_position
+from detector.training.scores import Scores
+from detector.training.team import Team
 
 SAVE_EVERY_S = 30.0
 _FAILED_STEPS_LIMIT = 10
@@ -30,6 +32,9 @@ class TrainingData:
     datasets: Sequence[Dataset]
     shares: Sequence[float | None]
     held_out: Sequence[LabelledImage]
+    """Chooses the checkpoint and its threshold."""
+    test: Sequence[LabelledImage] = ()
+    """Has no say in the run."""
 
 
 @dataclass(frozen=True)
@@ -48,56 +53,51 @@ def train(
     data: TrainingData,
     plan: Plan,
     out: Path,
-    device: torch.device,
+    team: Team,
     report: Report = lambda event: None,
 ) -> Position:
     """Writes the best model to `out`. Continues from the resume file beside it if there is one."""
-    if not (plan.minutes or plan.epochs):
-        raise ValueError("the plan has no budget")
-    sampler = CropSampler(data.datasets, data.shares, model.card.architecture.window_px, plan.seed)
-    learner = Learner(model.network, plan, device)
-    identity, saved = _identity(model, data, plan), resume_file(out)
-    position = restore_position(saved, learner, identity) if saved.exists() else Position()
-    save_position(saved, learner, position, identity)  # an unwritable folder fails now, not later
+    window_px, scale = model.network.architecture.window_px, model.card.input_scale
+    sampler = CropSampler(data.datasets, data.shares, window_px, scale, plan)
+    learner = Learner(model.network, plan, team)
+    averaged, saved = Model(learner.average, model.card), resume_file(out)
+    position = restore_position(saved, learner, _identity(model, data, plan), team)
+    if team.leads:
+        save_position(saved, learner, position)  # an unwritable folder fails now, not later
     saved_at_s = position.elapsed_s
     failed_steps = 0
 
     def progress() -> float:
-        epochs_done = position.step * plan.batch_size / sampler.crops_per_epoch
-        return plan.progress(position.elapsed_s, epochs_done)
+        epochs_done = position.crops_seen / sampler.crops_per_epoch
+        return plan.progress(position.elapsed_s, epochs_done, position.step)
 
     while progress() < 1:
         started_s = time.monotonic()
-        crops = sampler.crops(position.step, plan.batch_size, plan.mosaic_share_at(progress()))
-        loss = _learn(learner, Batch.of(crops, device), position.step, plan.rate_factor(progress()))
+        crops = sampler.crops(position.step * team.size + team.rank, progress())
+        loss = learner.learn(crops, position.step, plan.rate_at(progress()))
         position.step += 1
-        position.elapsed_s += time.monotonic() - started_s
-        if loss is None:
+        position.crops_seen += plan.batch_size * team.size
+        position.elapsed_s += team.mean(time.monotonic() - started_s)
+        if not math.isfinite(loss):
             failed_steps += 1
             _recover(learner, failed_steps, report)
             continue
         failed_steps = 0
+        if not team.leads:
+            continue
         report(Step(position.step, progress(), position.elapsed_s, loss))
         due = int(progress() * plan.evaluations)
         if position.evaluations_done < due < plan.evaluations:
-            _keep_if_best(Model(learner.average, model.card), data, position, out, device, report)
+            _keep_if_best(averaged, data, position, out, team, report)
             position.evaluations_done = due
             saved_at_s = -SAVE_EVERY_S
         if position.elapsed_s - saved_at_s >= SAVE_EVERY_S or progress() == 1:
-            save_position(saved, learner, position, identity)
+            save_position(saved, learner, position)
             saved_at_s = position.elapsed_s
-    _keep_if_best(Model(learner.average, model.card), data, position, out, device, report)
-    saved.unlink()
+    if team.leads:
+        _keep_if_best(averaged, data, position, out, team, report)
+        saved.unlink()
     return position
-
-
-def _learn(learner: Learner, batch: Batch, step: int, rate_factor: float) -> float | None:
-    try:
-        return learner.learn(batch, step, rate_factor)
-    except (torch.OutOfMemoryError, MemoryError):
-        raise UserError(
-            "Training ran out of memory. Repeat the command with --resume and a smaller --batch."
-        ) from None
 
 
 def _recover(learner: Learner, failed_steps: int, report: Report) -> None:
@@ -112,29 +112,25 @@ def _recover(learner: Learner, failed_steps: int, report: Report) -> None:
 
 
 def _keep_if_best(
-    model: Model,
-    data: TrainingData,
-    position: Position,
-    out: Path,
-    device: torch.device,
-    report: Report,
+    model: Model, data: TrainingData, position: Position, out: Path, team: Team, report: Report
 ) -> None:
     if not data.held_out:
         save_model(model, out)
         return
-    predictor = Predictor(model, str(device), notify=report)
-    scores = evaluate(predictor, data.held_out, model.card.classes)
+    predictor = Predictor(model, str(team.device), notify=report)
+    scores = evaluate(predictor, data.held_out, model.card.classes, threshold=None)
     report(scores)
-    if position.best is None or scores.ap >= position.best.ap:
+    if position.best is None or scores.overall.ap >= position.best.overall.ap:
         where = f"on {scores.images} held-out pictures"
-        measured = {f"AP {where}": scores.ap, f"AP50 {where}": scores.ap50}
-        card = msgspec.structs.replace(model.card, threshold=scores.best_threshold, scores=measured)
+        measured = {f"AP {where}": scores.overall.ap, f"AP50 {where}": scores.overall.ap50}
+        card = msgspec.structs.replace(model.card, threshold=scores.threshold, scores=measured)
         save_model(Model(model.network, card), out)
         position.best = scores
 
 
 def _identity(model: Model, data: TrainingData, plan: Plan) -> str:
-    """What must not change between the parts of one run. The budget and the rate may."""
+    """The budget, the batch and the rate may change between the parts of a run."""
     names = [[image.path.name for image in dataset.images] for dataset in data.datasets]
-    facts = [model.card.architecture, model.card.classes, names, plan.frozen_stages]
-    return hashlib.sha256(msgspec.json.encode(facts)).hexdigest()
+    card = model.card
+    facts = [card.architecture, card.classes, card.input_scale, plan.frozen_stages, plan.optimizer]
+    return hashlib.sha256(msgspec.json.encode([facts, names])).hexdigest()

@@ -1,4 +1,4 @@
-"""What training minimises: EIoU on boxes, and a cross-entropy on scores that suits the head."""
+"""What training minimises: a loss on boxes, and a cross-entropy on scores that suits the head."""
 
 from dataclasses import dataclass
 
@@ -7,11 +7,14 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 from torchvision.ops import box_iou
 
+from detector.models.architecture import Architecture
 from detector.models.decoding import Candidates
 from detector.training.batches import Batch
+from detector.training.box_losses import ciou_loss, eiou_loss, squared_loss
 from detector.training.targets import ignored_cells, match_anchors, match_points
 
 _BOX_WEIGHT = 2.0
+_LAMBDA_COORD, _LAMBDA_NOOBJ = 5.0, 0.5  # UAV-YOLO gives no values; these are YOLOv1's
 _NEAR_MISS_IOU = 0.7  # YOLOv4 does not punish an unassigned box that is this good
 _EPSILON = 1e-7
 
@@ -26,28 +29,26 @@ class _Targets:
     """B x N x classes; false where nothing is known."""
 
 
-def eiou_loss(predicted: Tensor, true: Tensor) -> Tensor:
-    """One minus EIoU for each pair of boxes (YOLOD, equations 17 and 18)."""
-    low, high = torch.minimum(predicted, true), torch.maximum(predicted, true)
-    size, true_size = predicted[:, 2:] - predicted[:, :2], true[:, 2:] - true[:, :2]
-    shared = (low[:, 2:] - high[:, :2]).clamp(min=0).prod(dim=1)
-    iou = shared / (size.prod(dim=1) + true_size.prod(dim=1) - shared + _EPSILON)
-    hull_squared = (high[:, 2:] - low[:, :2]).square() + _EPSILON
-    shift = (predicted[:, :2] + predicted[:, 2:] - true[:, :2] - true[:, 2:]) / 2
-    distance = shift.square().sum(dim=1) / hull_squared.sum(dim=1)
-    return 1 - iou + distance + ((size - true_size).square() / hull_squared).sum(dim=1)
-
-
-def detection_loss(candidates: Candidates, batch: Batch) -> Tensor:
-    targets = _targets(candidates, batch)
+def detection_loss(
+    candidates: Candidates, batch: Batch, architecture: Architecture, label_smoothing: float = 0
+) -> Tensor:
+    squared = architecture.loss == "squared"
+    targets = _targets(candidates, batch, best_anchor_only=squared)
     weight = targets.quality.amax(dim=2)
     positive = weight > 0
-    box = eiou_loss(candidates.xyxy[positive], targets.xyxy[positive]) @ weight[positive]
+    pairs = candidates.xyxy[positive], targets.xyxy[positive]
+    if squared:
+        strides = candidates.strides.expand_as(weight)[positive]
+        box = _LAMBDA_COORD * squared_loss(*pairs, strides, architecture.window_px)
+    else:
+        box = _BOX_WEIGHT * (eiou_loss if architecture.loss == "eiou" else ciou_loss)(*pairs)
     if candidates.object_logits is None:
         score = _quality_focal_loss(candidates.class_logits, targets)
     else:
-        score = _anchor_score_loss(candidates.object_logits, candidates.class_logits, targets)
-    return (score + _BOX_WEIGHT * box) / weight.sum().clamp(min=len(batch.labels))
+        logits = candidates.object_logits, candidates.class_logits
+        background = _LAMBDA_NOOBJ if squared else 1.0
+        score = _anchor_score_loss(*logits, targets, background, label_smoothing)
+    return (score + box @ weight[positive]) / weight.sum().clamp(min=len(batch.labels))
 
 
 def _quality_focal_loss(logits: Tensor, targets: _Targets) -> Tensor:
@@ -55,22 +56,28 @@ def _quality_focal_loss(logits: Tensor, targets: _Targets) -> Tensor:
     return (entropy * (logits.sigmoid() - targets.quality).square() * targets.judged).sum() * 2
 
 
-def _anchor_score_loss(object_logits: Tensor, class_logits: Tensor, targets: _Targets) -> Tensor:
+def _anchor_score_loss(
+    object_logits: Tensor,
+    class_logits: Tensor,
+    targets: _Targets,
+    background_weight: float,
+    label_smoothing: float,
+) -> Tensor:
     positive = targets.quality.amax(dim=2) > 0
     fully_judged = targets.judged.all(dim=2)
     objectness = binary_cross_entropy_with_logits(object_logits, positive.float(), reduction="none")
-    classes = binary_cross_entropy_with_logits(
-        class_logits[positive], targets.quality[positive], reduction="sum"
-    )
+    smoothed = targets.quality[positive] * (1 - label_smoothing) + label_smoothing / 2
+    classes = binary_cross_entropy_with_logits(class_logits[positive], smoothed, reduction="sum")
     # Where some classes are unlabelled an object may well be there, only not of the others.
     unsure = ~fully_judged
     claimed = object_logits[unsure].sigmoid()[:, None] * class_logits[unsure].sigmoid()
     false_claims = -torch.log(1 - claimed + _EPSILON) * targets.judged[unsure]
-    return (objectness * fully_judged).sum() + classes + false_claims.sum()
+    background = (objectness * (fully_judged & ~positive)).sum() + false_claims.sum()
+    return objectness[positive].sum() + background_weight * background + classes
 
 
 @torch.no_grad()
-def _targets(candidates: Candidates, batch: Batch) -> _Targets:
+def _targets(candidates: Candidates, batch: Batch, *, best_anchor_only: bool) -> _Targets:
     quality = torch.zeros_like(candidates.class_logits)
     xyxy = torch.zeros_like(candidates.xyxy)
     judged = ~torch.stack([ignored_cells(candidates, regions) for regions in batch.ignored])
@@ -78,10 +85,12 @@ def _targets(candidates: Candidates, batch: Batch) -> _Targets:
     for picture, truth in enumerate(batch.labels):
         if not len(truth.xyxy):
             continue
-        matches = (match_anchors if anchored else match_points)(candidates, picture, truth)
         if anchored:
+            matches = match_anchors(candidates, truth, best_only=best_anchor_only)
             near_miss = box_iou(candidates.xyxy[picture], truth.xyxy).amax(dim=1) > _NEAR_MISS_IOU
             judged[picture, near_miss] = False
+        else:
+            matches = match_points(candidates, picture, truth)
         quality[picture, matches.proposals, truth.class_ids[matches.objects]] = matches.quality
         xyxy[picture, matches.proposals] = truth.xyxy[matches.objects]
         judged[picture, matches.proposals] = True

@@ -2,9 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal
+
+Optimizer = Literal["muon", "adamw", "sgd"]
 
 _WARM_UP_SHARE = 0.04
 _MOSAIC_UNTIL = 0.85  # the last steps see only unbroken pictures, as the model will in use
+_USUAL_RATES = {"muon": 3e-3, "adamw": 1e-3, "sgd": 1e-2}
 
 
 @dataclass(frozen=True)
@@ -12,23 +16,45 @@ class Plan:
     minutes: float | None = None
     epochs: float | None = None
     """An epoch is as many crops as cover the training pictures once."""
+    steps: int | None = None
     batch_size: int = 8
-    learning_rate: float = 3e-3
+    """For each process."""
+    optimizer: Optimizer = "muon"
+    learning_rate: float | None = None
+    momentum: float = 0.937
+    """SGD's."""
+    label_smoothing: float = 0.0
     mosaic_share: float = 0.3
+    balance: bool = False
+    """Whether near, far and tagged pictures are drawn equally often."""
+    far_share: float = 0.0
+    """The closing share of the run that sees only far pictures."""
     frozen_stages: int = 0
     """How many of the backbone's first stages, counting the stem, stay as they are."""
     evaluations: int = 4
     seed: int = 0
 
-    def progress(self, elapsed_s: float, epochs_done: float) -> float:
-        """From 0 to 1, by whichever budget runs out first."""
-        by_time = elapsed_s / (60 * self.minutes) if self.minutes else 0
-        return min(max(by_time, epochs_done / self.epochs if self.epochs else 0), 1.0)
+    @property
+    def has_budget(self) -> bool:
+        return bool(self.minutes or self.epochs or self.steps)
 
-    def rate_factor(self, progress: float) -> float:
+    def progress(self, elapsed_s: float, epochs_done: float, steps_done: int) -> float:
+        """From 0 to 1, by whichever budget runs out first."""
+        spent = (
+            (elapsed_s / 60, self.minutes),
+            (epochs_done, self.epochs),
+            (steps_done, self.steps),
+        )
+        return min(max(done / budget for done, budget in spent if budget), 1.0)
+
+    def rate_at(self, progress: float) -> float:
         """A linear warm-up, then half a cosine."""
+        peak = self.learning_rate or _USUAL_RATES[self.optimizer]
         warmth = min(0.05 + progress / _WARM_UP_SHARE, 1)
-        return warmth * (0.02 + 0.49 * (1 + math.cos(math.pi * progress)))
+        return peak * warmth * (0.02 + 0.49 * (1 + math.cos(math.pi * progress)))
 
     def mosaic_share_at(self, progress: float) -> float:
         return self.mosaic_share if progress < _MOSAIC_UNTIL else 0.0
+
+    def far_only_at(self, progress: float) -> bool:
+        return progress >= 1 - self.far_share

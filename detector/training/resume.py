@@ -5,19 +5,24 @@ from pathlib import Path
 
 import msgspec
 import safetensors.torch
+import torch
+from safetensors import SafetensorError
 
 from detector.atomic import write_atomically
 from detector.errors import UserError
-from detector.models.card import opened
-from detector.training.evaluation import Scores
 from detector.training.learner import Learner
+from detector.training.scores import Scores
+from detector.training.team import Team
 
 
 @dataclass
 class Position:
     """How far a run has come."""
 
+    identity: str
+    """A digest of what must not change between the parts of one run."""
     step: int = 0
+    crops_seen: int = 0
     elapsed_s: float = 0.0
     evaluations_done: int = 0
     best: Scores | None = None
@@ -27,18 +32,25 @@ def resume_file(model_path: Path) -> Path:
     return model_path.with_name(model_path.name + ".resume")
 
 
-def save_position(path: Path, learner: Learner, position: Position, identity: str) -> None:
-    metadata = {"position": msgspec.json.encode(position).decode(), "identity": identity}
-    write_atomically(path, safetensors.torch.save(learner.state(), metadata))
+def save_position(path: Path, learner: Learner, position: Position) -> None:
+    encoded = torch.frombuffer(bytearray(msgspec.json.encode(position)), dtype=torch.uint8)
+    write_atomically(path, safetensors.torch.save(learner.state() | {"position": encoded}))
 
 
-def restore_position(path: Path, learner: Learner, identity: str) -> Position:
-    with opened(path, "pt") as file:
-        metadata = file.metadata() or {}
-        if metadata.get("identity") != identity:
-            raise UserError(
-                f"{path} belongs to a run with other data, classes or network. Repeat that "
-                "run's command with --resume, or delete the file to start again."
-            )
-        learner.restore({name: file.get_tensor(name).clone() for name in file.keys()})  # noqa: SIM118
-    return msgspec.json.decode(metadata["position"], type=Position)
+def restore_position(path: Path, learner: Learner, identity: str, team: Team) -> Position:
+    """The start, if there is no file."""
+    content = team.from_leader(path.read_bytes() if team.leads and path.exists() else b"")
+    if not content:
+        return Position(identity)
+    try:
+        tensors = safetensors.torch.load(content)
+        position = msgspec.json.decode(tensors["position"].numpy().tobytes(), type=Position)
+    except (SafetensorError, KeyError, msgspec.DecodeError):
+        raise UserError(f"{path} is damaged. Add --overwrite to start again.") from None
+    if position.identity != identity:
+        raise UserError(
+            f"{path} belongs to a run with other data, classes or network. Repeat that "
+            "run's command with --resume, or use --overwrite to start again."
+        )
+    learner.restore(tensors)
+    return position

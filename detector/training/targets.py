@@ -11,7 +11,7 @@ from detector.models.decoding import Candidates
 from detector.training.batches import Boxes
 
 _POINTS_PER_OBJECT = 9
-_ANCHOR_SHAPE_IOU = 0.213  # YOLOv4's: every anchor this alike answers, besides the best one
+_ANCHOR_SHAPE_IOU = 0.213  # YOLOv4's
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,9 @@ def match_points(candidates: Candidates, picture: int, truth: Boxes) -> Matches:
     return Matches(proposals, objects, relative_fit.sqrt() * best_iou.sqrt())
 
 
-def match_anchors(candidates: Candidates, picture: int, truth: Boxes) -> Matches:
-    """YOLOv4's assignment: anchors of a like shape, in the cell that holds the object's centre."""
+def match_anchors(candidates: Candidates, truth: Boxes, *, best_only: bool) -> Matches:
+    """In the cell that holds the object's centre: the anchor most like it, as in YOLOv3, or all
+    that are alike, as in YOLOv4."""
     middles = (truth.xyxy[:, None, :2] + truth.xyxy[:, None, 2:]) / 2
     strides = candidates.strides[:, None]
     in_cell = (middles // strides == candidates.centres // strides).all(dim=2)
@@ -54,7 +55,7 @@ def match_anchors(candidates: Candidates, picture: int, truth: Boxes) -> Matches
     shared = torch.minimum(sizes, candidates.anchors).prod(dim=2)
     likeness = in_cell * shared / (sizes.prod(dim=2) + candidates.anchors.prod(dim=1) - shared)
     is_best = likeness == likeness.amax(dim=1, keepdim=True)
-    chosen = in_cell & (is_best | (likeness > _ANCHOR_SHAPE_IOU))
+    chosen = in_cell & (is_best if best_only else is_best | (likeness > _ANCHOR_SHAPE_IOU))
     proposals, objects = _settle_rivals(chosen, likeness)
     return Matches(proposals, objects, torch.ones_like(proposals, dtype=torch.float32))
 

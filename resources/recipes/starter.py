@@ -26,7 +26,18 @@ MIX = (
     "--holdout", "0", "--holdout", "visdrone/train:0.08",
     "--share", "kit:0.06", "--share", "simulated:0.04",
 )  # fmt: skip
-SCHEDULE = ("--arch", "yolod-s", "--freeze", "2", "--epochs", "2", "--evaluations", "3")
+SCHEDULE = (
+    "--arch",
+    "yolod-s",
+    "--freeze",
+    "2",
+    "--batch",
+    "12",
+    "--epochs",
+    "2",
+    "--evaluations",
+    "3",
+)
 CARD = (
     "--licence", "CC BY-NC-SA 3.0, following VisDrone: for non-commercial use only",
     "--credit", "VisDrone2019-DET, 318 pictures of its training set: AISKYEYE team, Tianjin "

@@ -4,19 +4,19 @@ from PIL import Image
 
 from detector import images
 from detector.errors import UserError
-from detector.images import files_under, read_picture, upright_size
+from detector.images import files_under, read_picture, size_and_orientation
 
 
-def test_exif_rotation_is_applied(tmp_path):
+@pytest.mark.parametrize("name", ["turned.JPG", "turned.png", "turned.tif"])
+def test_exif_rotation_is_applied(tmp_path, name):
     stored = Image.new("RGB", (40, 20))
     stored.paste((255, 0, 0), (0, 0, 10, 10))
     exif = Image.Exif()
     exif[0x0112] = 6
-    stored.save(tmp_path / "turned.JPG", exif=exif)
-    picture = read_picture(tmp_path / "turned.JPG")
-    assert picture.shape == (40, 20, 3)
-    assert upright_size(tmp_path / "turned.JPG") == (20, 40)
-    assert picture[3, 16, 0] > 200
+    stored.save(tmp_path / name, exif=exif)
+    picture = read_picture(tmp_path / name)
+    assert picture.shape == (40, 20, 3) and picture[3, 16, 0] > 200
+    assert size_and_orientation(tmp_path / name) == ((20, 40), 6)
 
 
 @pytest.mark.parametrize("mode", ["L", "RGBA", "P", "CMYK"])

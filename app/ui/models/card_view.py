@@ -32,13 +32,17 @@ def _sections(entry: ModelEntry) -> dict[str, str]:
     card = entry.card
     if card is None:
         return {"CANNOT BE USED": entry.problem, "FILE": str(entry.path)}
+    network = card.network
+    if card.architecture:
+        network = f"{card.architecture.name}, started from {card.parent or 'random weights'}"
+    scale = "" if card.input_scale == 1 else f", on frames resized to {card.input_scale:.0%}"
     return {
         "FINDS": ", ".join(card.classes),
         "LIMITS": "\n".join(card.limits),
         "SCORES, OUT OF 100": "\n".join(f"{100 * v:.1f}   {k}" for k, v in card.scores.items()),
         "LEARNT FROM": "\n".join(card.training_data),
         "LICENCE": card.licence or "Not stated",
-        "NETWORK": f"{card.architecture.name}, started from {card.parent or 'random weights'}. "
-        f"Shows boxes from {card.threshold:.0%} confidence.",
+        "NETWORK": f"{network}. Shows boxes from {card.threshold:.0%} confidence{scale}.",
+        "RETRAINING": "It can be retrained." if card.architecture else "It cannot be retrained.",
         "FILE": str(entry.path),
     }

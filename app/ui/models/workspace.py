@@ -3,15 +3,23 @@
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QListWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QFileDialog,
+    QHBoxLayout,
+    QInputDialog,
+    QListWidget,
+    QVBoxLayout,
+    QWidget,
+)
 
 from app.home.model_library import ModelEntry, installed_models
+from app.pipeline.detector_worker import LoadedModel
 from app.pipeline.live import Status
 from app.ui.models.card_view import CardView
 from app.ui.session import Session
 from app.ui.widgets.basics import button, label
 
-_MODEL_FILES = "Skytally models (*.safetensors);;All files (*)"
+_MODEL_FILES = "Models (*.safetensors *.onnx *.weights);;All files (*)"
 
 
 class ModelsWorkspace(QWidget):
@@ -19,7 +27,7 @@ class ModelsWorkspace(QWidget):
         super().__init__()
         self._session = session
         self._entries: list[ModelEntry] = []
-        self._in_use: Path | None = None
+        self._in_use: LoadedModel | None = None
         self._loading = True
         self.names = QListWidget()
         self.names.setAccessibleName("Installed models")
@@ -36,7 +44,10 @@ class ModelsWorkspace(QWidget):
         column.addWidget(self.names, 1)
         column.addWidget(self.use)
         column.addWidget(button("Add a model…", self.ask_for_model))
-        column.addWidget(label("Or drop a model file on this window.", "muted", wrap=True))
+        column.addWidget(button("Add from Hugging Face…", self.ask_for_name))
+        column.addWidget(
+            label("Or drop a model's file or folder on this window.", "muted", wrap=True)
+        )
         layout = QHBoxLayout(self)
         layout.setContentsMargins(16, 16, 16, 16)
         layout.addWidget(side)
@@ -52,33 +63,39 @@ class ModelsWorkspace(QWidget):
         if path:
             self._session.use_model(Path(path))
 
+    def ask_for_name(self) -> None:
+        prompt = "Its name, such as facebook/detr-resnet-50. Skytally will download it."
+        name, accepted = QInputDialog.getText(self, "Add from Hugging Face", prompt)
+        if accepted and name.strip():
+            self._session.use_model(name.strip())
+
     def _use_selected(self) -> None:
         if self.names.currentRow() >= 0:
             self._session.use_model(self._entries[self.names.currentRow()].path)
 
     def _show_status(self, status: Status) -> None:
-        now = (status.model.path if status.model else None, status.loading_model)
-        if now != (self._in_use, self._loading):
-            self._in_use, self._loading = now
+        if (status.model, status.loading_model) != (self._in_use, self._loading):
+            self._in_use, self._loading = status.model, status.loading_model
             if not self._loading:
                 self._list_models()
             self._show_selected()
 
     def _list_models(self) -> None:
-        paths = list(installed_models().values())
-        if self._in_use and self._in_use not in paths:  # named on the command line
-            paths.append(self._in_use)
+        entries = {path: ModelEntry.of(path) for path in installed_models().values()}
+        in_use = self._in_use.path if self._in_use else None
+        if self._in_use:  # which, if named on the command line, is not installed
+            entries[self._in_use.path] = ModelEntry(self._in_use.path, self._in_use.card)
         self.names.clear()
-        self._entries = [ModelEntry.of(path) for path in paths]
+        self._entries = list(entries.values())
         for entry in self._entries:
-            self.names.addItem(("In use:  " if entry.path == self._in_use else "") + entry.name)
-        self.names.setCurrentRow(paths.index(self._in_use) if self._in_use else 0)
+            self.names.addItem(("In use:  " if entry.path == in_use else "") + entry.name)
+        self.names.setCurrentRow(list(entries).index(in_use) if in_use else 0)
 
     def _show_selected(self) -> None:
         if self.names.currentRow() < 0:
             return
         entry = self._entries[self.names.currentRow()]
         self.card.show_entry(entry)
-        in_use = entry.path == self._in_use
+        in_use = self._in_use is not None and entry.path == self._in_use.path
         self.use.setText("Loading…" if self._loading else "In use" if in_use else "Use this model")
         self.use.setEnabled(entry.card is not None and not in_use and not self._loading)

@@ -45,7 +45,7 @@ def test_failures_are_messages(skytally, still, tmp_path, monkeypatch):
         (["detect", still[0], "--model", "nonesuch"], "installed models are: starter"),
         (["detect", still[0], "--model", still[0]], "damaged"),
         (["detect", still[0], "--device", "cuda:99"], "no usable"),
-        (["eval", tmp_path], "no picture with a label file"),
+        (["eval", tmp_path], "holds no labels"),
         (["models", "add"], "Say which model"),
         (["--demo"], "no display"),
     ]:
@@ -77,9 +77,40 @@ def test_doctor_explains_an_unused_gpu_and_a_damaged_model(skytally, tiny_file, 
     assert all(text in result.out for text in ("RTX 4060", "whl/cu130", "is damaged"))
 
 
-@pytest.mark.parametrize("command", [[], ["train"], ["eval"], ["detect"], ["models"], ["doctor"]])
+@pytest.mark.parametrize(
+    "command", [[], ["train"], ["eval"], ["detect"], ["models"], ["dataset"], ["doctor"]]
+)
 def test_help_needs_no_library(command):
     result = subprocess.run(
         [sys.executable, "-S", "-m", "app", *command, "--help"], cwd=ROOT, capture_output=True
     )
     assert result.returncode == 0 and b"usage: skytally" in result.stdout
+
+
+def test_explain_draws_one_detection(skytally, still, tmp_path):
+    out = tmp_path / "why.png"
+    assert "no detection 999" in skytally("detect", still[0], "--explain", 999, "--out", out).err
+    assert skytally("detect", still[0], "--explain", 2, "--out", out).status == 0
+    plain, heated = np.split(np.asarray(Image.open(out)), 2, axis=1)
+    assert not np.array_equal(plain, heated)
+    assert "exists" in skytally("detect", still[0], "--explain", 1, "--out", out).err
+
+
+def test_a_pickle_gets_the_export_command(skytally, tmp_path):
+    (tmp_path / "my best.pt").write_bytes(b"never read")
+    result = skytally("models", "add", tmp_path / "my best.pt")
+    assert result.status == 1 and "yolo export model='my best.pt' format=onnx" in result.err
+
+
+def test_dataset_summarises_and_converts_with_class_rules(skytally, dataset, tmp_path):
+    before = skytally("dataset", dataset, "--json").json
+    assert (before["format"], before["images"], before["videos"]) == ("voc", 6, 3)
+    rules = ("--map", "car,truck,bus=vehicle", "--ignore", "person")
+    assert (
+        skytally("dataset", dataset, *rules, "--to", "coco", "--out", tmp_path / "new").status == 0
+    )
+    after = skytally("dataset", tmp_path / "new", "--json").json
+    people = before["boxes"].pop("person")
+    assert after["boxes"] == {"vehicle": sum(before["boxes"].values())}
+    assert after["ignored_regions"] == before["ignored_regions"] + people
+    assert (after["format"], after["videos"], after["problems"]) == ("coco", 3, [])

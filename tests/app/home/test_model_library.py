@@ -1,6 +1,7 @@
 import pytest
 
-from app.home.model_library import add_model, find_model, installed_models, remember_model
+from app.home.model_import import add_model
+from app.home.model_library import find_model, installed_models, remember_model
 from app.home.settings import read_settings
 from detector.errors import UserError
 from detector.models.card import read_card

@@ -8,6 +8,7 @@ from app.ui.live.connect_dialog import ConnectDialog
 from app.ui.main_window import MainWindow
 from app.ui.session import Session
 from detector.models.checkpoint import Model, save_model
+from tests.support.foreign_models import one_box, write_onnx
 from tests.support.models import tiny_model
 from tests.support.rtsp import PASSWORD, free_port
 
@@ -153,3 +154,12 @@ def test_real_footage_gets_boxes_on_its_cars(window, session, until, real_data):
     session.open(str(real_data / "videos" / "fast-yaw-540p.mp4"))
     until(lambda: len(window.live.video.boxes))
     assert int(window.live.panel.figures["car"].text()) >= 10
+
+
+def test_an_onnx_model_runs_live_and_says_it_cannot_be_retrained(window, session, until, tmp_path):
+    session.open_simulation()
+    drop(window, write_onnx(tmp_path / "harbour.onnx", one_box("v8") * 2, size=(960, 544)))
+    until(
+        lambda: "harbour on CPU (ONNX" in window.model_line.text() and len(window.live.video.boxes)
+    )
+    assert "It cannot be retrained." in all_text(window.models.card)

@@ -6,6 +6,7 @@ import torch
 from app.simulation.flight import SimulatedFlight
 from detector.errors import Cancelled
 from detector.inference import predictor as predictor_module
+from detector.inference import torch_runtime
 from detector.inference.predictor import Predictor
 from detector.inference.torch_runtime import TorchRuntime
 from detector.models.checkpoint import Model
@@ -22,8 +23,9 @@ def on_cpu(starter, frame):
     return Predictor(starter, "cpu").predict([frame.pixels])[0]
 
 
-def test_tiles_agree_with_the_whole_frame(starter, frame, on_cpu):
-    (tiled,) = Predictor(starter, "cpu", tile_px=448).predict([frame.pixels])
+def test_tiles_agree_with_the_whole_frame(starter, frame, on_cpu, monkeypatch):
+    monkeypatch.setattr(torch_runtime, "TILE_PX", 512)
+    (tiled,) = Predictor(starter, "cpu").predict([frame.pixels])
     assert share_found(on_cpu.xyxy, tiled.xyxy, 0.7) > 0.9
     assert abs(len(tiled) - len(on_cpu)) <= 2
 
@@ -42,6 +44,8 @@ def test_odd_sizes(starter, shape):
 @pytest.mark.parametrize("when", ["loading", "running"])
 def test_a_failing_gpu_hands_the_same_frame_to_the_cpu(starter, frame, on_cpu, monkeypatch, when):
     class FailingGpu:
+        tile_size = (1536, 1536)
+
         def propose(self, *_):
             raise torch.OutOfMemoryError("CUDA out of memory.\nAdvice for programmers")
 

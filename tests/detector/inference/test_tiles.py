@@ -12,16 +12,23 @@ from tests.support.footage import detections
 
 @given(st.integers(1, 12000))
 def test_tiles_cover_the_picture_with_overlap(width):
-    tiles = plan_tiles(width, 10, TILE_PX, OVERLAP_PX)
+    tiles = plan_tiles((width, 10), (TILE_PX, TILE_PX))
     assert (tiles[0].left, tiles[-1].right) == (0, width)
     assert all(tile.right - tile.left <= TILE_PX for tile in tiles)
     assert all(a.right - b.left == OVERLAP_PX for a, b in itertools.pairwise(tiles))
 
 
+@given(st.integers(1, 5000), st.integers(64, 1400))
+def test_no_tile_is_larger_than_a_model_takes(width, limit):
+    tiles = plan_tiles((width, 10), (limit, limit))
+    assert tiles[-1].right == width and all(tile.right - tile.left <= limit for tile in tiles)
+    assert all(a.right > b.left for a, b in itertools.pairwise(tiles))
+
+
 @given(st.integers(0, 1500), st.integers(0, 1500), st.integers(5, 900), st.integers(5, 900))
 def test_an_object_anywhere_comes_out_once_and_whole(x, y, width, height):
     box = np.array([[x, y, x + width, y + height]], np.float32)
-    tiles = plan_tiles(2400, 2400, 1024, OVERLAP_PX)
+    tiles = plan_tiles((2400, 2400), (1024, 1024))
     pieces = [detections((clipped(box, tile)[0], 0, 0.9)) for tile in tiles]
     merged = merge_tiles([piece[areas(piece.xyxy) > 0] for piece in pieces], tiles)
     assert len(merged) == 1
@@ -29,7 +36,7 @@ def test_an_object_anywhere_comes_out_once_and_whole(x, y, width, height):
 
 
 def test_a_small_box_inside_a_large_one_survives_at_a_seam():
-    tiles = plan_tiles(2000, 500, TILE_PX, OVERLAP_PX)
+    tiles = plan_tiles((2000, 500), (TILE_PX, TILE_PX))
     seam = tiles[0].right
     bus, person = (seam - 60, 10, seam + 90, 80), (seam - 5, 30, seam + 5, 50)
     parts = [

@@ -1,31 +1,22 @@
+import json
+import re
+
 import numpy as np
 import pytest
-from PIL import Image
 
 from detector.boxes import EVERY_CLASS
 from detector.errors import UserError
+from detector.images import read_picture
 from detector.labels.formats import read_dataset
+from detector.labels.subsets import with_distance
+from tests.support.label_files import COCO, CVAT, FORMS, LABELME, VOC, boxes_of, lay_out
 
-VOC = """<annotation><size><width>200</width><height>100</height></size>
-<object><name>car</name><bndbox><xmin>20</xmin><ymin>10</ymin><xmax>60</xmax><ymax>30</ymax>
-</bndbox></object>
-</annotation>
-"""
-FORMS = {
-    "visdrone": {"annotations/a.txt": "20,10,40,20,1,4,0,0,\n"},
-    "voc": {"Annotations/a.xml": VOC},
-    "yolo": {"labels/a.txt": "1 0.2 0.2 0.2 0.2\n", "classes.txt": "bus\ncar\n"},
-}
+CAR = {"straße": [("car", 20, 10, 60, 30)]}
+NAMES = {"classes.txt": "bus\ncar"}
 
 
-def lay_out(root, files, pictures=("images/a.jpg",)):
-    for name in [*files, *pictures]:
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-    for name, text in files.items():
-        (root / name).write_bytes(text.encode())
-    for name in pictures:
-        Image.new("RGB", (200, 100)).save(root / name)
-    return root
+def problems_of(dataset, serious):
+    return "\n".join(problem.text for problem in dataset.problems if problem.serious == serious)
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -34,63 +25,146 @@ def lay_out(root, files, pictures=("images/a.jpg",)):
 )
 def test_every_form_gives_the_same_box_however_it_was_saved(tmp_path, form, save):
     files = {name: save(text) for name, text in FORMS[form].items()}
-    dataset = read_dataset(lay_out(tmp_path / "Flüge 药品 1", files, ["images/a.JPG"]))
-    (image,) = dataset.images
-    assert (dataset.format, dataset.problems) == (form, ())
-    assert dataset.classes[image.labels.class_ids[0]] == "car"
-    assert np.allclose(image.labels.xyxy, [[20, 10, 60, 30]])
+    dataset = read_dataset(lay_out(tmp_path / "Flüge 药品 1", files))
+    assert (dataset.format, dataset.problems, boxes_of(dataset)) == (form, (), CAR)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        NAMES | {"straße.txt": "1 0.1 0.1 0.3 0.15 0.25 0.3"},
+        {"a.xml": re.sub("<box.*", '<polygon label="car" points="20,10;60,15;50,30"/>', CVAT)},
+        {
+            "a.xml": re.sub(
+                "<box.*",
+                '<box label="car" xtl="30" ytl="0" xbr="50" ybr="40" rotation="90"/>',
+                CVAT,
+            )
+        },
+        {"a.xml": re.sub("<box.*", '<ellipse label="car" cx="40" cy="20" rx="20" ry="10"/>', CVAT)},
+        {
+            "renamed.json": json.dumps(
+                LABELME | {"shapes": [{"label": "car", "points": [[20, 10], [60, 15], [50, 30]]}]}
+            )
+        },
+    ],
+)
+def test_other_shapes_give_the_box_around_them(tmp_path, files):
+    assert boxes_of(read_dataset(lay_out(tmp_path, files))) == CAR
+
+
+@pytest.mark.parametrize("orientation", [5, 6, 7, 8])
+def test_boxes_drawn_on_a_picture_as_stored_turn_with_it(tmp_path, orientation):
+    (image,) = read_dataset(lay_out(tmp_path, FORMS["voc"], orientation=orientation)).images
+    rows, columns = np.nonzero(read_picture(image.path)[..., 0] > 128)
+    assert image.labels.xyxy.tolist() == [
+        [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]
+    ]
+
+
+def test_boxes_follow_a_resized_picture_and_that_is_said(tmp_path):
+    dataset = read_dataset(lay_out(tmp_path, FORMS["coco"], size=(100, 50)))
+    assert boxes_of(dataset) == {"straße": [("car", 10, 5, 30, 15)]}
+    assert "scaled" in problems_of(dataset, serious=False)
 
 
 def test_visdrone_regions_and_empty_boxes(tmp_path):
     rows = "0,0,9,9,0,0,0,0\n5,5,9,9,1,11,0,0\n5,5,0,9,1,4,0,0\n5,5,9,9,1,1,0,0\n"
-    dataset = read_dataset(lay_out(tmp_path, {"annotations/a.txt": rows}))
+    dataset = read_dataset(lay_out(tmp_path, {"straße.txt": rows}))
     assert dataset.images[0].ignored.class_ids.tolist() == [EVERY_CLASS] * 2
     assert dataset.images[0].labels.class_ids.tolist() == [0]
-    assert "1 box(es) that are empty" in dataset.problems[0]
+    assert "line 3: left out a box that is empty" in problems_of(dataset, serious=False)
 
 
-def test_voc_dont_care_is_an_ignored_region(tmp_path):
-    (image,) = read_dataset(lay_out(tmp_path, {"a.xml": VOC.replace("car", "DontCare")})).images
-    assert (len(image.labels), len(image.ignored)) == (0, 1)
+def test_vedai_per_picture_and_combined(tmp_path):
+    pictures = ["00000003_co.png", "00000003_ir.png"]
+    forms = {
+        "00000003.txt": "40.0 20.0 0.0 11 1 0 20 60 60 20 10 10 30 30\n",
+        "annotation1024.txt": "00000003 80.0 40.0 0.0 40 120 120 40 20 20 60 60 011 1 0\n",
+    }
+    for name, row in forms.items():
+        dataset = read_dataset(lay_out(tmp_path / name, {name: row}, pictures, (512, 512)))
+        assert list(boxes_of(dataset).values()) == [[("pickup", 20, 10, 60, 30)]] * 2
+        assert len({image.flight for image in dataset.images}) == 1
 
 
 def test_an_unlabelled_picture_is_reported_and_an_empty_one_is_kept(tmp_path):
-    files = FORMS["yolo"] | {"labels/empty.txt": "", "labels/absent.txt": ""}
-    pictures = ["images/a.jpg", "images/empty.jpg", "images/unseen.jpg"]
-    dataset = read_dataset(lay_out(tmp_path, files, pictures))
+    files = NAMES | {"a.txt": "1 .5 .5 .1 .1", "empty.txt": "", "absent.txt": "0 .5 .5 .1 .1"}
+    dataset = read_dataset(lay_out(tmp_path, files, ["a.jpg", "empty.jpg", "unseen.jpg"]))
     assert [image.path.stem for image in dataset.images] == ["a", "empty"]
-    assert "absent.txt" in dataset.problems[0] and "unseen.jpg" in dataset.problems[1]
+    assert re.search(r"absent\.txt.*\n.*unseen\.jpg", problems_of(dataset, serious=False))
 
 
-def test_equal_names_in_two_splits_keep_their_own_labels(tmp_path):
+@pytest.mark.parametrize("layout", ["{kind}/{split}/a", "{split}/{kind}/a"])
+def test_ultralytics_and_roboflow_layouts(tmp_path, layout):
+    def place(kind, split):
+        return layout.format(kind=kind, split=split)
+
     files = {
-        "data.yaml": "names:\n  0: no\n  1: car\n",
-        "labels/train/a.txt": "0 .5 .5 .1 .1",
-        "labels/val/a.txt": "1 .5 .5 .1 .1",
+        place("labels", s) + ".txt": f"{i} .5 .5 .1 .1" for i, s in enumerate(["train", "valid"])
     }
-    dataset = read_dataset(lay_out(tmp_path, files, ["images/train/a.jpg", "images/val/a.jpg"]))
+    files["data.yaml"] = "names:\n  0: no\n  1: car\n"
+    lay_out(tmp_path, files, [place("images", split) + ".jpg" for split in ("train", "valid")])
+    dataset = read_dataset(tmp_path / "data.yaml")
     assert dataset.classes == ("no", "car")
-    found = {image.path.parent.name: image.labels.class_ids[0] for image in dataset.images}
-    assert found == {"train": 0, "val": 1}
+    assert {i.split: i.labels.class_ids[0] for i in dataset.images} == {"train": 0, "val": 1}
+    for kind in ("images", "labels"):
+        one_split = read_dataset((tmp_path / place(kind, "valid")).parent)
+        assert one_split.box_counts() == {"no": 0, "car": 1}
+
+
+def test_videos_splits_and_tags(tmp_path):
+    names = ["north_1", "north_2_jpg.rf.9f", "south_1", "x"]
+    files = NAMES | {f"{name}.txt": "1 .5 .5 .1 .1" for name in names}
+    files["valid.txt"] = "data/obj/south_1.jpg\n"
+    files["tags.csv"] = "\ufeffImage;Tag;Video\r\nnorth*;Games;\r\nx.jpg;near;south_#\r\n"
+    images = with_distance(
+        read_dataset(lay_out(tmp_path, files, [f"{n}.jpg" for n in names])), 24
+    ).images
+    assert [image.flight for image in images] == ["north_#"] * 2 + ["south_#"] * 2
+    assert [image.split for image in images] == ["train", "train", "val", "train"]
+    assert [image.subsets for image in images] == [("far", "games")] * 2 + [("far",), ("near",)]
 
 
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
-        ({"a.txt": "1,1,5,5,1,4,0,0\n1,1,x,5,1,4,0,0"}, r"a.txt, line 2"),
-        ({"a.txt": "1,1,5,5,1,12,0,0"}, "class from 0 to 11"),
-        ({"a.txt": "2 .5 .5 .1 .1", "classes.txt": "a\nb"}, "from 0 to 1,"),
-        ({"a.txt": "0 50 50 10 10", "classes.txt": "a"}, "between 0 and 1"),
-        ({"a.txt": "0 nan .5 .1 .1", "classes.txt": "a"}, "line 1"),
-        ({"a.txt": "0 .5 .5 .1 .1"}, "no class names"),
-        ({"a.xml": VOC[:50]}, "not readable XML"),
-        ({"a.xml": VOC.replace("200", "400")}, "describes a 400x100"),
-        ({}, "no picture with a label file"),
+        (
+            {"straße.txt": "1,1,5,5,1,4,0,0\n1,1,x,5,1,4,0,0\n\n1,1,5,5,1,12,0,0"},
+            "line 2.*\n.*line 4",
+        ),
+        (NAMES | {"straße.txt": "2 .5 .5 .1 .1"}, "from 0 to 1,"),
+        (NAMES | {"straße.txt": "0 50 50 10 10"}, "line 1.*from 0 to 1"),
+        (NAMES | {"straße.txt": "0 nan .5 .1 .1"}, "line 1"),
+        (NAMES | {"straße.txt": "0 .5 .5 .1 .1 0.9"}, "line 1"),
+        ({"straße.xml": VOC[:50]}, "not readable XML.*line 1"),
+        ({"straße.xml": VOC.replace("200", "400")}, "describes a 400x100"),
+        ({"straße.xml": VOC.replace("20<", "<")}, "object 1"),
+        ({"a.xml": CVAT.replace("<image", "<track/><image")}, "CVAT for images"),
+        ({"a.json": json.dumps(COCO | {"categories": []})}, "annotation 1: category 3"),
+        ({"a.json": json.dumps(COCO)[:-9]}, "a.json: not readable"),
     ],
 )
-def test_bad_labels_are_refused_with_their_place(tmp_path, files, cause):
-    with pytest.raises(UserError, match=cause):
-        read_dataset(lay_out(tmp_path, files))
+def test_a_lost_label_is_a_serious_problem_with_its_place(tmp_path, files, cause):
+    assert re.search(cause, problems_of(read_dataset(lay_out(tmp_path, files)), serious=True))
+
+
+def test_no_labels_and_clashing_class_lists_are_refused(tmp_path):
+    with pytest.raises(UserError, match="holds no labels"):
+        read_dataset(lay_out(tmp_path, {"notes.txt": "Flown in May"}))
+    with pytest.raises(UserError, match="one number would mean two things"):
+        read_dataset(lay_out(tmp_path, FORMS["yolo"] | {"more/classes.txt": "car\nbus"}))
+
+
+def test_the_five_real_forms_agree(real_data):
+    root = real_data / "label-formats" / "voc-five-ways"
+    datasets = [read_dataset(folder) for folder in sorted(root.glob("*_format*"))]
+    assert [each.format for each in datasets] == ["coco", "coco", "cvat", "labelme", "voc", "yolo"]
+    assert len(datasets[0].images) == 4 and sum(datasets[0].box_counts().values()) == 10
+    assert all(boxes_of(each) == boxes_of(datasets[0]) for each in datasets)
+    absent = [problems_of(each, serious=False).count("is absent") for each in datasets]
+    assert absent[:5] == [96, 96, 96, 0, 0]
+    assert boxes_of(read_dataset(root)) == boxes_of(datasets[0])
 
 
 @pytest.mark.parametrize(
@@ -98,9 +172,16 @@ def test_bad_labels_are_refused_with_their_place(tmp_path, files, cause):
     [
         ("visdrone/train", "visdrone", 346, "car", 8927),
         ("kit", "yolo", 65, "car", 2546),
+        ("hit-uav/val", "voc", 239, "Person", 757),
+        ("label-formats/vedai", "vedai", 1, "pickup", 2),
+        ("label-formats/roboflow", "yolo", 1, "3", 1),
     ],
 )
 def test_real_datasets(real_data, folder, form, pictures, name, boxes):
     dataset = read_dataset(real_data / folder)
-    assert (dataset.format, len(dataset.images)) == (form, pictures)
-    assert dataset.box_counts()[name] == boxes
+    assert (dataset.format, len(dataset.images), dataset.box_counts()[name]) == (
+        form,
+        pictures,
+        boxes,
+    )
+    assert not problems_of(dataset, serious=True)

@@ -16,6 +16,11 @@ def test_no_flight_is_on_both_sides():
     assert not {i.flight for i in kept.images} & {i.flight for i in held.images}
 
 
+def test_a_flight_is_not_cut_to_meet_the_share():
+    _, held = hold_out(dataset_of("a" * 10 + "b" * 6), 0.1)
+    assert [image.flight for image in held.images] == ["b"] * 6
+
+
 def test_one_flight_gives_up_its_end():
     _, held = hold_out(dataset_of("a" * 10), 0.2)
     assert [image.path.name for image in held.images] == ["8", "9"]

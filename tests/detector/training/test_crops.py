@@ -2,12 +2,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from detector.boxes import Labels
-from detector.labels.dataset import LabelledImage
+from detector.labels.dataset import Dataset, LabelledImage
 from detector.labels.formats import read_dataset
+from detector.labels.subsets import with_distance
 from detector.training.batches import CropSampler
 from detector.training.crops import SCALE_RANGE, cut_crop, mosaic
+from detector.training.plan import Plan
 
 BOXES = [(30, 20, 50, 36), (150, 90, 170, 106), (100, 40, 120, 56)]
 
@@ -18,7 +21,7 @@ def cutter(rng, ignored=()):
         pixels[top:bottom, left:right] = 255
     labels = Labels.of([(box, 0) for box in BOXES])
     image = LabelledImage(Path(), (200, 130), labels, "", Labels.of(ignored))
-    return lambda size: cut_crop(image, pixels, size, np.ones(1, np.float32), rng)
+    return lambda size: cut_crop(image, pixels, size, 1.0, np.ones(1, np.float32), rng)
 
 
 def painted(labels, grow):
@@ -56,7 +59,28 @@ def test_an_unlabelled_class_stays_unlabelled_in_its_piece_of_a_mosaic():
 
 
 def test_a_step_gives_the_same_crops_whatever_came_before(dataset):
-    first, second = (CropSampler([read_dataset(dataset)], [None], 64, seed=3) for _ in range(2))
-    earlier = first.crops(4, 4, 0.5)
-    for a, b, c in zip(first.crops(5, 4, 0.5), second.crops(5, 4, 0.5), earlier, strict=True):
+    first, second = (CropSampler([read_dataset(dataset)], [None], 64, 1, Plan()) for _ in range(2))
+    earlier = first.crops(4, 0)
+    for a, b, c in zip(first.crops(5, 0), second.crops(5, 0), earlier, strict=True):
         assert np.array_equal(a.pixels, b.pixels) and not np.array_equal(a.pixels, c.pixels)
+
+
+@pytest.mark.parametrize(
+    ("plan", "progress", "far_share"),
+    [
+        ({}, 0.9, 0.1),
+        ({"balance": True}, 0, 0.5),
+        ({"far_share": 0.2}, 0.7, 0.1),
+        ({"far_share": 0.2}, 0.8, 1),
+    ],
+)
+def test_how_often_far_pictures_are_drawn(tmp_path, plan, progress, far_share):
+    Image.new("RGB", (40, 40)).save(path := tmp_path / "a.png")
+    boxes = [((10, 10, 20, 20), 1)] + [((5, 5, 35, 35), 0)] * 9
+    images = tuple(LabelledImage(path, (40, 40), Labels.of([box]), "") for box in boxes)
+    source = with_distance(Dataset(tmp_path, "voc", ("near", "far"), images), far_px=24)
+    sampler = CropSampler([source], [None], 64, 1, Plan(mosaic_share=0, **plan))
+    drawn = [
+        crop.labels.class_ids[0] for step in range(150) for crop in sampler.crops(step, progress)
+    ]
+    assert np.mean(drawn) == pytest.approx(far_share, abs=0.08)

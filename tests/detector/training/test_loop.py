@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import pytest
 import torch
@@ -9,11 +10,11 @@ from detector.labels.formats import read_dataset
 from detector.models.card import read_card
 from detector.models.checkpoint import load_model
 from detector.training import learner, loop
-from detector.training.evaluation import Scores
 from detector.training.loop import Step, TrainingData, train
 from detector.training.plan import Plan
 from detector.training.resume import resume_file
-from detector.training.start import inherited_network
+from detector.training.scores import Figures, Scores
+from detector.training.team import Team
 from tests.support.models import tiny_model
 
 SHORT = Plan(epochs=0.12, batch_size=2)
@@ -26,7 +27,7 @@ def run(dataset, tmp_path):
     def run(name="m", plan=SHORT, held_out=0, report=lambda event: None, **network):
         data = TrainingData([source], [None], source.images[:held_out])
         out = tmp_path / f"{name}.safetensors"
-        return out, train(tiny_model(source.classes, **network), data, plan, out, CPU, report)
+        return out, train(tiny_model(source.classes, **network), data, plan, out, Team(CPU), report)
 
     return run
 
@@ -44,7 +45,9 @@ def test_random_weights_learn_to_find_cars(run):
     assert end.best.classes["car"].ap50 > 0.4
 
 
-def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(run, monkeypatch):
+@pytest.mark.parametrize("optimizer", ["muon", "sgd"])
+def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(run, monkeypatch, optimizer):
+    run = partial(run, plan=replace(SHORT, optimizer=optimizer))
     monkeypatch.setattr(loop, "SAVE_EVERY_S", 0)
     unbroken, _ = run("a")
     with pytest.raises(KeyboardInterrupt):
@@ -65,9 +68,14 @@ def test_another_runs_state_is_refused(run):
 
 def test_the_best_model_is_kept_not_the_last(run, monkeypatch):
     results = iter([0.1, 0.5, 0.3])
-    monkeypatch.setattr(loop, "evaluate", lambda *_: Scores(ap := next(results), ap, {}, ap, 1))
+
+    def evaluate(*_, threshold):
+        ap = next(results)
+        return Scores(Figures(1, *[ap] * 8), {}, {}, {}, threshold=ap, images=1)
+
+    monkeypatch.setattr(loop, "evaluate", evaluate)
     out, end = run(plan=replace(SHORT, evaluations=3), held_out=1)
-    assert end.best.ap == read_card(out).threshold == 0.5
+    assert end.best.overall.ap == read_card(out).threshold == 0.5
 
 
 def test_frozen_stages_do_not_move(run):
@@ -103,14 +111,10 @@ def test_lasting_nan_stops_cleanly(run, monkeypatch, tmp_path):
 
 def test_the_first_budget_to_run_out_ends_the_run():
     plan = Plan(minutes=2, epochs=10)
-    assert (plan.progress(60, 1), plan.progress(6, 8), plan.progress(999, 0)) == (0.5, 0.8, 1)
-    assert plan.rate_factor(0) < 0.1 and plan.rate_factor(0.05) > 0.95 > 0.1 > plan.rate_factor(1)
-
-
-@pytest.mark.parametrize("head", ["points", "anchors"])
-def test_inherited_classes_keep_their_outputs(head):
-    parent, x = tiny_model(("car", "bus"), seed=1, head=head), torch.rand(1, 3, 64, 64)
-    old = parent.network(x)[0]
-    new = inherited_network(parent, ("Bus", "boat", "car"), seed=2).eval()(x)[0]
-    assert torch.allclose(new[..., :4], old[..., :4], atol=1e-6)
-    assert torch.allclose(new[..., [-1, -3]], old[..., [-2, -1]], atol=1e-6)
+    assert [plan.progress(s, epochs, 0) for s, epochs in ((60, 1), (6, 8), (999, 0))] == [
+        0.5,
+        0.8,
+        1,
+    ]
+    first, warm, last = map(Plan(learning_rate=1).rate_at, (0, 0.05, 1))
+    assert first < 0.1 and warm > 0.95 and last < 0.1

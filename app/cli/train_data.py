@@ -1,0 +1,97 @@
+"""Turns the options of `train` into the pictures to learn from and to score on."""
+
+import argparse
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from app.cli.dataset_options import class_rules, read_sound_datasets, share_of
+from app.cli.train_options import DEFAULT_HOLDOUT
+from detector.errors import UserError
+from detector.labels.class_rules import ClassRules, apply_rules, class_index
+from detector.labels.dataset import Dataset, LabelledImage
+from detector.labels.splits import hold_out
+from detector.labels.subsets import with_distance
+from detector.models.card import Card
+from detector.training.loop import TrainingData
+
+
+def training_data(
+    args: argparse.Namespace, parent: Card | None, say: Callable[[str], None]
+) -> tuple[TrainingData, dict[str, str]]:
+    """The data in terms of the new model's classes, and the other names that those go by."""
+    datasets = read_sound_datasets([*args.datasets, *args.val], args, say)
+    known = parent.classes if parent else ()
+    listed = args.classes and ClassRules().names_for(n.strip() for n in args.classes.split(","))
+    rules = class_rules(args, datasets, listed or known)
+    rules = [each.after(parent.aliases if parent else {}) for each in rules]
+    found = [
+        name
+        for dataset, each in zip(datasets, rules, strict=True)
+        for name in each.names_for(name for name, count in dataset.box_counts().items() if count)
+    ]
+    classes = listed or ClassRules().names_for([*known, *found])
+    mapped = [
+        with_distance(apply_rules(dataset, each, classes), args.far_px)
+        for dataset, each in zip(datasets, rules, strict=True)
+    ]
+    index = class_index(classes)
+    aliases = {
+        old: new
+        for each in rules
+        for old, new in each.renames.items()
+        if new.casefold() in index and old not in index
+    }
+    return _split(args, mapped, say), aliases
+
+
+def _split(
+    args: argparse.Namespace, datasets: Sequence[Dataset], say: Callable[[str], None]
+) -> TrainingData:
+    given, scoring = datasets[: len(args.datasets)], datasets[len(args.datasets) :]
+    held_out = [image for dataset in scoring for image in dataset.images]
+    scored_paths = {image.path.resolve() for image in held_out}
+    training: list[Dataset] = []
+    test: list[LabelledImage] = []
+    for dataset in given:
+        kept, held, tested = _parts(dataset, share_of(dataset, args.holdout or [], given), args)
+        if any(image.path.resolve() in scored_paths for image in kept.images):
+            raise UserError(f"{dataset.root} holds pictures of the --val set. Keep the two apart.")
+        if shared := {i.flight for i in kept.images} & {i.flight for i in (*held, *tested)}:
+            say(
+                f"{dataset.root}: by their names, pictures of one video ({min(shared)}) are both "
+                "learnt from and scored on. If so the scores flatter; --val or tags.csv avoids it."
+            )
+        training.append(kept)
+        held_out += [image for image in held if image.path.resolve() not in scored_paths]
+        test += tested
+    if not any(len(image.labels) for dataset in training for image in dataset.images):
+        raise UserError("The training pictures hold no boxes, so there is nothing to learn.")
+    if held_out and not any(len(image.labels) for image in held_out):
+        raise UserError("The pictures set aside hold no boxes. Change --holdout, or use --val.")
+    shares = [share_of(dataset, args.share or [], given) for dataset in given]
+    if 0 in shares or sum(share or 0 for share in shares) > 1:
+        raise UserError("Each --share must be above 0, and together they cannot exceed 1.")
+    return TrainingData(training, shares, held_out, test)
+
+
+def _parts(
+    dataset: Dataset, holdout: float | None, args: argparse.Namespace
+) -> tuple[Dataset, Sequence[LabelledImage], Sequence[LabelledImage]]:
+    """Training, held-out and test pictures. The dataset's own division comes first."""
+    own, held, tested = (
+        tuple(image for image in dataset.images if image.split == split)
+        for split in ("train", "val", "test")
+    )
+    if not own:
+        raise UserError(
+            f"{dataset.root} has only val and test pictures, which are not learnt from."
+        )
+    kept = replace(dataset, images=own)
+    if args.test and not tested:
+        kept, part = hold_out(kept, args.test)
+        tested = part.images
+    if not held:
+        share = (0 if args.val else DEFAULT_HOLDOUT) if holdout is None else holdout
+        kept, part = hold_out(kept, share * len(own) / len(kept.images))
+        held = part.images
+    return kept, held, tested

@@ -1,0 +1,81 @@
+"""One run of `train`, from its options to its scores."""
+
+import argparse
+import json
+from dataclasses import asdict, fields, replace
+from pathlib import Path
+
+from app.cli.output import Progress, say
+from app.cli.score_table import score_table, scores_json
+from app.cli.train_data import training_data
+from app.cli.train_model import find_parent, starting_model
+from app.cli.train_options import DEFAULT_MINUTES
+from detector.devices import describe_device
+from detector.errors import UserError
+from detector.inference.predictor import Predictor
+from detector.models.checkpoint import load_model
+from detector.training.evaluation import evaluate
+from detector.training.loop import Report, Step, train
+from detector.training.plan import Plan
+from detector.training.resume import Position, resume_file
+from detector.training.scores import Scores
+from detector.training.team import Team
+
+
+def train_once(args: argparse.Namespace, team: Team) -> tuple[Position, Scores | None]:
+    """Where the run ended, and the best model's scores on the test part if there is one."""
+    saved = resume_file(args.out)
+    if team.leads:
+        _check_destination(args, saved)
+    resuming = args.resume and saved.exists()
+    given = {field.name: getattr(args, field.name) for field in fields(Plan)}
+    plan = Plan(**{name: value for name, value in given.items() if value is not None})
+    if not plan.has_budget:
+        plan = replace(plan, minutes=DEFAULT_MINUTES)
+    report = _reporter(args.json) if team.leads else lambda event: None
+
+    parent = find_parent(args)
+    data, aliases = training_data(args, parent[1].card if parent else None, report)
+    # The other processes take the leader's weights, and a resumed run its own.
+    needs_weights = team.leads and not resuming
+    model = starting_model(args, parent, data, aliases, report if needs_weights else None)
+    if needs_weights:
+        saved.unlink(missing_ok=True)
+    report(
+        f"{'Resuming' if resuming else 'Training'} {model.network.architecture.name} from "
+        f"{model.card.parent or 'random weights'} on {team.size} x {describe_device(team.device)}, "
+        f"with {len(data.held_out)} pictures held out"
+    )
+    end = train(model, data, plan, args.out, team, report)
+    if not (team.leads and any(len(image.labels) for image in data.test)):
+        return end, None
+    best = Predictor(load_model(args.out), str(team.device), notify=report)
+    return end, evaluate(best, data.test, best.card.classes, best.card.threshold)
+
+
+def _check_destination(args: argparse.Namespace, saved: Path) -> None:
+    if args.out.suffix != ".safetensors" or args.out.is_dir():
+        raise UserError(f"--out {args.out} should name a file that ends in .safetensors.")
+    if args.overwrite or (args.resume and saved.exists()):
+        return
+    if saved.exists():
+        raise UserError(f"A run for {args.out} is unfinished. Add --resume, or --overwrite.")
+    if args.out.exists():
+        raise UserError(f"{args.out} is a finished model. Use another --out, or add --overwrite.")
+
+
+def _reporter(as_json: bool) -> Report:
+    progress = Progress()
+
+    def report(event: Step | Scores | str) -> None:
+        if isinstance(event, str):
+            say(json.dumps({"event": "notice", "text": event}) if as_json else event)
+        elif isinstance(event, Step):
+            text = f"{event.progress:4.0%}  step {event.step}  loss {event.loss:.3f}"
+            progress(json.dumps({"event": "step"} | asdict(event)) if as_json else text)
+        elif as_json:
+            say(json.dumps({"event": "scores"} | scores_json(event)))
+        else:
+            say(score_table(event))
+
+    return report

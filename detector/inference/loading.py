@@ -1,0 +1,25 @@
+"""Opens a model of any kind, by its file's suffix."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from detector.inference.runtime import ForeignModel
+from detector.models.card import card_beside, check_file, read_card_beside
+from detector.models.checkpoint import Model, load_model
+from detector.models.darknet_weights import load_darknet
+
+
+def open_model(path: Path) -> Model | ForeignModel:
+    if path.is_dir():
+        from detector.inference.hugging_face_runtime import load_hugging_face
+
+        model = load_hugging_face(path)
+    elif path.suffix.lower() == ".onnx":
+        from detector.inference.onnx_runtime import load_onnx
+
+        check_file(path)
+        model = load_onnx(path)
+    else:
+        check_file(path)
+        return load_darknet(path) if path.suffix.lower() == ".weights" else load_model(path)
+    return replace(model, card=read_card_beside(path)) if card_beside(path).exists() else model

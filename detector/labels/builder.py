@@ -1,0 +1,130 @@
+"""Gathers what a format's reader finds into a dataset, and keeps account of all that it cannot."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from detector.boxes import EVERY_CLASS, Labels, areas, clipped
+from detector.errors import UserError
+from detector.images import size_and_orientation
+from detector.labels.dataset import Dataset, LabelledImage, Problem
+from detector.labels.pictures import PictureIndex
+
+IGNORED_REGION = "DontCare"
+"""In any format, a box of this name is an ignored region."""
+
+# For each EXIF orientation that swaps the sides: whether upright x and y then run backwards.
+_MIRRORED_AFTER_SWAP = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
+
+
+@dataclass(frozen=True)
+class Shape:
+    place: str
+    name: str
+    points: Sequence[float]
+    """x, y, x, y and so on. Its box is the smallest that holds them all."""
+    crowd: bool = False
+    """Ignored for its own class."""
+
+
+class DatasetBuilder:
+    def __init__(self, root: Path, pictures: PictureIndex) -> None:
+        self.root = root
+        self.pictures = pictures
+        self.images: dict[Path, LabelledImage] = {}
+        self._class_ids: dict[str, int] = {}
+        self._problems: list[Problem] = []
+        self._sources: dict[Path, str] = {}
+
+    def note(self, text: str) -> None:
+        self._problems.append(Problem(text))
+
+    @contextmanager
+    def noting_errors(self) -> Iterator[None]:
+        """So that one bad row or file does not hide the next."""
+        try:
+            yield
+        except (UserError, OSError) as error:
+            self._problems.append(Problem(str(error), serious=True))
+
+    def declare(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._class_id(name)
+
+    def picture_for(self, name: str, label_file: Path, place: str = "") -> Path | None:
+        place = place or str(label_file)
+        picture = self.pictures.find(name, label_file)
+        if picture is None:
+            self.note(f"{place}: left out, as its picture {name} is absent")
+        elif picture in self._sources:
+            self.note(f"{place}: left out, as {self._sources[picture]} already labels {picture}")
+            return None
+        else:
+            self._sources[picture] = place
+        return picture
+
+    def add(
+        self,
+        picture: Path,
+        shapes: Sequence[Shape],
+        stated_size: Sequence[float] = (0, 0),
+        *,
+        relative: bool = False,
+        flight: str = "",
+    ) -> None:
+        """Points are in pixels of `stated_size` if there is one, or shares of the upright size."""
+        size, orientation = size_and_orientation(picture)
+        corners = [np.reshape(shape.points, (-1, 2)) for shape in shapes]
+        xyxy = np.array([[*xy.min(axis=0), *xy.max(axis=0)] for xy in corners]).reshape(-1, 4)
+        if relative:
+            xyxy = xyxy * (size * 2)
+        elif all(stated_size) and tuple(stated_size) != size:
+            xyxy = self._refitted(xyxy, stated_size, size, orientation, picture)
+        class_ids = np.array([self._class_id(shape.name) for shape in shapes], np.int64)
+        boxes = Labels(clipped(xyxy, (0, 0, *size)), class_ids)
+        real = areas(boxes.xyxy) > 0
+        for index in np.flatnonzero(~real).tolist():
+            self.note(f"{shapes[index].place}: left out a box that is empty or off the picture")
+        ignored = (class_ids == EVERY_CLASS) | np.array([shape.crowd for shape in shapes], bool)
+        self.images[picture] = LabelledImage(
+            picture, size, boxes[real & ~ignored], flight, boxes[real & ignored]
+        )
+
+    def finish(self, format_name: str) -> Dataset:
+        for picture in self.pictures.paths:
+            if picture not in self._sources:
+                self.note(f"{picture}: left out, as nothing labels it, not even as empty")
+        images = tuple(self.images[path] for path in sorted(self.images))
+        return Dataset(self.root, format_name, tuple(self._class_ids), images, (*self._problems,))
+
+    def _class_id(self, name: str) -> int:
+        if name.strip().casefold() == IGNORED_REGION.casefold():
+            return EVERY_CLASS
+        return self._class_ids.setdefault(name.strip(), len(self._class_ids))
+
+    def _refitted(
+        self,
+        xyxy: np.ndarray,
+        stated: Sequence[float],
+        size: tuple[int, int],
+        orientation: int,
+        picture: Path,
+    ) -> np.ndarray:
+        width, height = size
+        if orientation in _MIRRORED_AFTER_SWAP and tuple(stated) == (height, width):
+            xyxy = xyxy[:, [1, 0, 3, 2]]  # the labelling tool showed the picture as it is stored
+            for axis in np.flatnonzero(_MIRRORED_AFTER_SWAP[orientation]):
+                xyxy[:, [axis + 2, axis]] = size[axis] - xyxy[:, [axis, axis + 2]]
+            return xyxy
+        factors = np.divide(size, stated)
+        facts = (
+            f"{self._sources[picture]}: describes a {stated[0]:g}x{stated[1]:g} picture, "
+            f"but {picture.name} is {width}x{height}"
+        )
+        if not np.isclose(factors[0], factors[1], rtol=0.01):
+            raise UserError(f"{facts}. Use the picture that was labelled.")
+        self.note(f"{facts}, so its boxes were scaled")
+        return xyxy * np.tile(factors, 2)

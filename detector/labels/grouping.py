@@ -1,0 +1,92 @@
+"""Gives each picture its flight, its split and the user's tags.
+
+Flights come from file names, and splits from folder names or lists such as `val.txt`. A
+`tags.csv` with the columns `image`, `tag` and `video` adds tags and overrules the flights.
+"""
+
+import csv
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from detector.errors import UserError
+from detector.images import files_under
+from detector.labels import text
+from detector.labels.builder import DatasetBuilder
+from detector.labels.dataset import LabelledImage, Split
+from detector.labels.pictures import name_key
+
+TAGS_FILE = "tags.csv"
+_SPLIT_FOLDER = re.compile(r"(?:^|[-_])(train|val|test)(?:id|idation|ing)?(?:\d*|-dev)$")
+_SPLIT_LISTS: dict[str, Split] = {"val": "val", "valid": "val", "test": "test"}
+_ROBOFLOW_COPY = re.compile(r"(_[a-z]{3,4})?\.rf\.\w+$", re.IGNORECASE)
+_TEXT_MARK = "'"  # keeps a spreadsheet from running a name as a formula
+
+
+def group_pictures(builder: DatasetBuilder) -> None:
+    root = builder.root.absolute()
+    for path, image in builder.images.items():
+        inside = path.absolute().is_relative_to(root)
+        folders = path.absolute().relative_to(root).parent.parts if inside else (path.parent.name,)
+        # Frames cut from one video share a folder and a name, and differ in a closing number.
+        series = re.sub(r"[0-9]+$", "", _ROBOFLOW_COPY.sub("", path.stem))
+        flight = image.flight or "/".join([*folders, series + "#"])
+        builder.images[path] = replace(image, flight=flight, split=_split(folders))
+    for file in files_under(builder.root, {".txt", ".csv"}):
+        with builder.noting_errors():
+            if file.name.lower() == TAGS_FILE:
+                _read_tags(builder, file)
+            elif file.suffix.lower() == ".txt" and file.stem.lower() in _SPLIT_LISTS:
+                _read_list(builder, file, _SPLIT_LISTS[file.stem.lower()])
+
+
+def write_tags(path: Path, images: dict[str, LabelledImage]) -> None:
+    """`images` is keyed by the file name to write."""
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["image", "tag", "video"])
+        for name, image in images.items():
+            for tag in image.subsets or [""]:
+                cells = (name, tag, image.flight)
+                writer.writerow(re.sub(r"^(?=[-=+@'\t\r])", _TEXT_MARK, cell) for cell in cells)
+
+
+def _split(folders: Iterable[str]) -> Split:
+    named = {match[1] for folder in folders if (match := _SPLIT_FOLDER.search(folder.lower()))}
+    return "test" if "test" in named else "val" if "val" in named else "train"
+
+
+def _read_list(builder: DatasetBuilder, file: Path, split: Split) -> None:
+    for _, name in text.read_lines(file):
+        if (path := builder.pictures.find(name, file)) and path in builder.images:
+            builder.images[path] = replace(builder.images[path], split=split)
+
+
+def _read_tags(builder: DatasetBuilder, file: Path) -> None:
+    rows = (
+        (place, [cell.strip().removeprefix(_TEXT_MARK) for cell in cells])
+        for place, line in text.read_lines(file)
+        for delimiter in [max(",;\t", key=line.count)]
+        for cells in csv.reader([line], delimiter=delimiter, skipinitialspace=True)
+    )
+    headings = ([cell.casefold() for cell in cells] for _, cells in rows)
+    columns = next((cells for cells in headings if "image" in cells), [])
+    if not {"tag", "video"} & set(columns):
+        raise UserError(f"{file}: needs the heading image, and tag or video. Add them.")
+    for place, cells in rows:
+        row = dict(zip(columns, cells, strict=False))
+        name = row.get("image", "")
+        exact = builder.pictures.find(name, file)
+        matches = [exact] if exact else []
+        if not exact and "*" in name:
+            matches = [p for p in builder.images if fnmatchcase(name_key(p.name), name_key(name))]
+        if not matches:
+            builder.note(f"{place}: no picture is called {name}")
+        for path in (path for path in matches if path in builder.images):
+            image = builder.images[path]
+            tags = tuple(sorted({*image.subsets, row.get("tag", "").casefold()} - {""}))
+            builder.images[path] = replace(
+                image, subsets=tags, flight=row.get("video") or image.flight
+            )

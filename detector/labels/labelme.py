@@ -1,0 +1,57 @@
+"""LabelMe: one JSON file a picture."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from detector.errors import UserError
+from detector.labels import text
+from detector.labels.builder import DatasetBuilder, Shape
+
+_OUTLINES = {"rectangle", "polygon", "circle", "mask", "rotation", "oriented_rectangle"}
+
+
+class _Shape(msgspec.Struct):
+    label: str
+    points: list[tuple[float, float]]
+    shape_type: str | None = None
+
+
+class _Document(msgspec.Struct, rename="camel"):
+    shapes: list[_Shape]
+    image_path: str = ""
+    image_width: float | None = None
+    image_height: float | None = None
+
+
+def read(builder: DatasetBuilder, files: Sequence[Path]) -> None:
+    for file in files:
+        with builder.noting_errors():
+            document = text.read_json(file, _Document)
+            named_alike = builder.pictures.find(file.stem, file) or not document.image_path
+            if picture := builder.picture_for(
+                file.stem if named_alike else document.image_path, file
+            ):
+                shapes = []
+                for number, shape in enumerate(document.shapes, start=1):
+                    place, kind = f"{file}, shape {number}", shape.shape_type or "polygon"
+                    with builder.noting_errors():
+                        if kind in _OUTLINES:
+                            shapes.append(_outline(shape, place))
+                        else:
+                            builder.note(f"{place}: left out a {kind}, which outlines no object")
+                builder.add(
+                    picture, shapes, (document.image_width or 0, document.image_height or 0)
+                )
+
+
+def _outline(shape: _Shape, place: str) -> Shape:
+    points = shape.points
+    if len(points) < 2 or not shape.label.strip():
+        raise UserError(f"{place}: needs a label and at least two points. Draw it again.")
+    if shape.shape_type == "circle":
+        (x, y), radius = points[0], math.dist(*points[:2])
+        points = [(x - radius, y - radius), (x + radius, y + radius)]
+    return Shape(place, shape.label, [value for point in points for value in point])

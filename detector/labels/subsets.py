@@ -1,0 +1,25 @@
+"""UAV-YOLO's division of pictures by distance, for which the size of their objects stands in."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from detector.boxes import areas
+from detector.labels.dataset import Dataset, LabelledImage
+
+NEAR, FAR = "near", "far"
+
+
+def with_distance(dataset: Dataset, far_px: float) -> Dataset:
+    """A picture is far if the root of its median box's area is under `far_px`.
+
+    One that the user tagged near or far keeps that, and one with no boxes is neither.
+    """
+
+    def tagged(image: LabelledImage) -> LabelledImage:
+        if not len(image.labels) or {NEAR, FAR} & set(image.subsets):
+            return image
+        distance = FAR if np.median(np.sqrt(areas(image.labels.xyxy))) < far_px else NEAR
+        return replace(image, subsets=tuple(sorted((*image.subsets, distance))))
+
+    return replace(dataset, images=tuple(map(tagged, dataset.images)))

@@ -1,0 +1,66 @@
+"""Label files as text, XML or JSON, and the numbers in them. Errors name the place."""
+
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TypeVar
+from xml.etree import ElementTree
+
+import msgspec
+
+from detector.errors import UserError
+
+MAX_TEXT_BYTES = 50_000_000
+MAX_DOCUMENT_BYTES = 1_000_000_000  # COCO's own training labels are 470 MB
+
+T = TypeVar("T")
+
+
+def read_text(path: Path, limit_bytes: int = MAX_TEXT_BYTES) -> str:
+    try:
+        return _checked(path, limit_bytes).read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise UserError(f"{path}: not UTF-8 text. Save it again as UTF-8.") from None
+
+
+def read_lines(path: Path) -> Iterator[tuple[str, str]]:
+    """Each line that says something, after the place to cite for it."""
+    for number, line in enumerate(read_text(path).split("\n"), start=1):
+        if line.strip().strip(",; \t\x1a"):
+            yield f"{path}, line {number}", line.strip()
+
+
+def read_xml(path: Path) -> ElementTree.Element:
+    try:
+        return ElementTree.fromstring(_checked(path, MAX_DOCUMENT_BYTES).read_bytes().lstrip())
+    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        raise UserError(f"{path}: not readable XML ({error}). Export it again.") from None
+
+
+def read_json(path: Path, shape: type[T]) -> T:
+    """Keeps only the fields that `shape` names, so masks and embedded pictures cost no memory."""
+    try:
+        return msgspec.json.decode(read_text(path, MAX_DOCUMENT_BYTES), type=shape, strict=False)
+    except msgspec.DecodeError as error:
+        raise UserError(f"{path}: not readable ({error}). Export it again.") from None
+
+
+def numbers(fields: Sequence[str], place: str, expected: str) -> list[float]:
+    try:
+        values = [float(field) for field in fields]
+        if all(math.isfinite(value) and abs(value) < 1e9 for value in values):
+            return values
+    except ValueError:
+        pass
+    raise bad_row(place, fields, expected)
+
+
+def bad_row(place: str, fields: Sequence[object], expected: str) -> UserError:
+    found = " ".join(map(str, fields))[:80]
+    return UserError(f"{place}: expected {expected}, found '{found}'. Correct it.")
+
+
+def _checked(path: Path, limit_bytes: int) -> Path:
+    if path.stat().st_size > limit_bytes:
+        raise UserError(f"{path}: over {limit_bytes // 10**6} MB, too large for a label file.")
+    return path

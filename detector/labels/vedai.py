@@ -1,0 +1,68 @@
+"""VEDAI: four corners an object, in one text file a picture or in one for all.
+
+Each scene has a colour picture `N_co.png` and an infrared one `N_ir.png`.
+"""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from detector.images import size_and_orientation
+from detector.labels import text
+from detector.labels.builder import DatasetBuilder, Shape
+from detector.labels.pictures import PictureIndex
+
+_NAMES = {
+    1: "car", 2: "truck", 4: "tractor", 5: "camping car", 7: "motorcycle", 8: "bus",
+    9: "van", 10: "other", 11: "pickup", 23: "boat", 31: "plane",
+}  # fmt: skip
+_COMBINED = re.compile(r"annotation(512|1024)", re.IGNORECASE)
+
+
+def is_combined(file: Path) -> bool:
+    return bool(_COMBINED.fullmatch(file.stem))
+
+
+def picture_names(scene: str, file: Path, pictures: PictureIndex) -> list[str]:
+    return [name for name in (f"{scene}_co", f"{scene}_ir") if pictures.find(name, file)]
+
+
+def read(builder: DatasetBuilder, files: Sequence[Path]) -> None:
+    builder.declare(_NAMES.values())
+    done: set[str] = set()
+    for file in sorted(files, key=is_combined):
+        with builder.noting_errors():
+            combined = _COMBINED.fullmatch(file.stem)
+            scenes: dict[str, list[Shape]] = {} if combined else {file.stem: []}
+            for place, line in text.read_lines(file):
+                with builder.noting_errors():
+                    scene, shape = _parse(line.split(), place, bool(combined))
+                    scenes.setdefault(scene or file.stem, []).append(shape)
+            for scene, shapes in scenes.items():
+                if combined and scene in done:  # the same boxes, as its own file gave them
+                    continue
+                done.add(scene)
+                place = shapes[0].place if combined else str(file)
+                for name in picture_names(scene, file, builder.pictures) or [f"{scene}_co"]:
+                    if picture := builder.picture_for(name, file, place):
+                        width = size_and_orientation(picture)[0][0]
+                        scale = width / int(combined[1]) if combined else 1
+                        fitted = [
+                            Shape(s.place, s.name, [scale * v for v in s.points]) for s in shapes
+                        ]
+                        builder.add(picture, fitted, flight=scene)
+
+
+def _parse(fields: list[str], place: str, combined: bool) -> tuple[str, Shape]:
+    expected = (
+        "image cx cy angle x1..x4 y1..y4 class flag flag"
+        if combined
+        else "cx cy angle class flag flag x1..x4 y1..y4"
+    )
+    values = text.numbers(fields, place, expected)
+    if len(values) != 14 + combined:
+        raise text.bad_row(place, fields, expected)
+    kind, corners = (values[12], values[4:12]) if combined else (values[3], values[6:])
+    points = [value for pair in zip(corners[:4], corners[4:], strict=True) for value in pair]
+    name = _NAMES.get(int(kind), f"class {kind:g}")
+    return fields[0].zfill(8) if combined else "", Shape(place, name, points)

@@ -1,0 +1,60 @@
+"""Pooling over "the whole picture", for a network that meets pictures of any size.
+
+The papers pool over the whole input, which is always the size they trained on. Here a model
+trained on crops meets whole frames, where a global maximum or mean would be unlike any it
+has seen. So a larger map is divided into windows of about the training size, each pooled
+by itself. On an input of the training size this is exactly the papers' operation.
+
+torch's adaptive pooling gives the same numbers, but neither MPS nor ONNX has it for sizes
+that do not divide.
+"""
+
+from typing import cast
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+
+def window_grid(x: Tensor, window_cells: int) -> tuple[int, int]:
+    rows, columns = (torch.sym_max((n + window_cells // 2) // window_cells, 1) for n in x.shape[2:])
+    return cast(int, rows), cast(int, columns)  # symbols, while being exported
+
+
+def average_into(x: Tensor, rows: int, columns: int) -> Tensor:
+    pooled = x.permute(0, 2, 3, 1)  # so that each product runs over whole channel vectors
+    for bins in (rows, columns):
+        starts, ends = _bin_edges(pooled.shape[1], bins, x.device)
+        cells = torch.arange(pooled.shape[1], device=x.device)
+        shares = ((cells >= starts) & (cells < ends)).to(x.dtype) / (ends - starts).to(x.dtype)
+        pooled = (shares @ pooled.flatten(2)).unflatten(2, pooled.shape[2:]).transpose(1, 2)
+    return pooled.permute(0, 3, 1, 2)
+
+
+def maximum_into(x: Tensor, rows: int, columns: int) -> Tensor:
+    if _is_single(rows, columns):
+        return functional.adaptive_max_pool2d(x, 1)
+    pooled = x.permute(0, 2, 3, 1)
+    for bins in (rows, columns):
+        starts, ends = _bin_edges(pooled.shape[1], bins, x.device)
+        longest = torch.arange(pooled.shape[1] // bins + 2, device=x.device)
+        pooled = pooled[:, torch.minimum(starts + longest, ends - 1)].amax(dim=2).transpose(1, 2)
+    return pooled.permute(0, 3, 1, 2)
+
+
+def spread(pooled: Tensor, like: Tensor) -> Tensor:
+    """Back to the size of `like`, or to one that broadcasts to it."""
+    if _is_single(*pooled.shape[2:]):
+        return pooled
+    pooled = pooled.contiguous(memory_format=torch.channels_last)
+    return functional.interpolate(pooled, like.shape[2:], mode="bilinear")
+
+
+def _bin_edges(length: int, bins: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    index = torch.arange(bins, device=device)[:, None]
+    return index * length // bins, ((index + 1) * length + bins - 1) // bins
+
+
+def _is_single(rows: int, columns: int) -> bool:
+    """The quick case of every training step. An exported graph must not assume it."""
+    return not torch.compiler.is_exporting() and rows == columns == 1

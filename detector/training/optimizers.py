@@ -1,0 +1,30 @@
+"""Which optimiser moves which weights."""
+
+import torch
+from torch import nn
+
+from detector.training.muon import Muon
+from detector.training.plan import Plan
+
+_DECOUPLED_DECAY = 0.05
+_SGD_DECAY = 0.0005  # YOLOD's Table 1 calls it "learning rate decay"
+_OUTPUT_LAYERS = ("predict.weight", "weigh.weight")
+
+
+def make_optimizers(network: nn.Module, plan: Plan) -> list[torch.optim.Optimizer]:
+    """One for the hidden convolutions, and one without decay for outputs, scales and biases."""
+    learnt = [(name, weight) for name, weight in network.named_parameters() if weight.requires_grad]
+    is_hidden = [w.ndim == 4 and not name.endswith(_OUTPUT_LAYERS) for name, w in learnt]
+    hidden, others = (
+        [weight for (_, weight), each in zip(learnt, is_hidden, strict=True) if each == wanted]
+        for wanted in (True, False)
+    )
+    if plan.optimizer == "sgd":
+        return [
+            torch.optim.SGD(weights, momentum=plan.momentum, weight_decay=decay)
+            for weights, decay in ((hidden, _SGD_DECAY), (others, 0))
+        ]
+    rest = torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0)
+    if plan.optimizer == "muon":
+        return [Muon([{"params": hidden, "weight_decay": _DECOUPLED_DECAY}]), rest]
+    return [torch.optim.AdamW(hidden, betas=(0.9, 0.99), weight_decay=_DECOUPLED_DECAY), rest]
