@@ -15,13 +15,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_model_options(parser, "the model's own; the APs always reach down to 0.03")
     add("--against", metavar="NAME|FILE", help="also score this model, and show the change")
     add("--plots", type=Path, metavar="FOLDER", help="write precision-recall.png and confusion.png")
-    add("--split", choices=("train", "val", "test", "all"), help="default: val if there is one")
-    add(
-        "--holdout",
-        type=number(0.001, 0.99),
-        metavar="SHARE",
-        help="score only the pictures that `train --holdout SHARE` sets aside",
-    )
+    add("--split", choices=("val", "test", "train", "all"), help="default: the first that it has")
+    for option in ("--holdout", "--test"):
+        add(option, type=number(0, 0.99), metavar="SHARE", help="divide it as `train` did")
     add_json_option(parser)
     add_reading_options(parser)
     add_class_options(parser)

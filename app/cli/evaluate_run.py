@@ -12,7 +12,7 @@ from detector.inference.loading import open_model
 from detector.inference.predictor import Predictor
 from detector.labels.class_rules import ClassRules, apply_rules, class_index
 from detector.labels.dataset import Dataset, LabelledImage
-from detector.labels.splits import hold_out
+from detector.labels.splits import divide
 from detector.labels.subsets import with_distance
 from detector.training.evaluation import examine
 from detector.training.scores import Scores, score
@@ -62,15 +62,13 @@ def _unknown_classes(dataset: Dataset, rules: ClassRules, classes: Sequence[str]
 
 
 def _chosen_part(dataset: Dataset, args: argparse.Namespace) -> Sequence[LabelledImage]:
-    splits = {image.split for image in dataset.images}
-    split = args.split or ("val" if "val" in splits and not args.holdout else "all")
-    images = tuple(image for image in dataset.images if split in (image.split, "all"))
-    if not images:
-        raise UserError(f"{dataset.root} has no {split} part, only {', '.join(sorted(splits))}.")
-    if len(images) < len(dataset.images):
+    parts = divide(dataset, args.holdout or 0, args.test or 0)
+    present = [name for name, part in reversed(parts.items()) if part.images]
+    split = args.split or present[0]
+    if split == "all":
+        return dataset.images
+    if split not in present:
+        raise UserError(f"{dataset.root} has no {split} part, only {', '.join(present)}.")
+    if len(present) > 1:
         say(f"Scoring its {split} part; --split chooses another")
-    return (
-        hold_out(replace(dataset, images=images), args.holdout)[1].images
-        if args.holdout
-        else images
-    )
+    return parts[split].images

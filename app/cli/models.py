@@ -32,7 +32,10 @@ def run(args: argparse.Namespace) -> int:
     if args.action == "add":
         say(f"Added as {add_model(args.model, args.scale).stem}")
     elif args.action == "use":
-        remember_model(add_model(find_model(args.model)))
+        from detector.inference.loading import open_model
+
+        open_model(path := add_model(find_model(args.model)))  # refuses one that is damaged
+        remember_model(path)
     return _list(args.json)
 
 

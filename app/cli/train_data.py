@@ -2,14 +2,13 @@
 
 import argparse
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from app.cli.dataset_options import class_rules, read_sound_datasets, share_of
 from app.cli.train_options import DEFAULT_HOLDOUT
 from detector.errors import UserError
 from detector.labels.class_rules import ClassRules, apply_rules, class_index
 from detector.labels.dataset import Dataset, LabelledImage
-from detector.labels.splits import hold_out
+from detector.labels.splits import divide
 from detector.labels.subsets import with_distance
 from detector.models.card import Card
 from detector.training.loop import TrainingData
@@ -23,7 +22,16 @@ def training_data(
     known = parent.classes if parent else ()
     listed = args.classes and ClassRules().names_for(n.strip() for n in args.classes.split(","))
     rules = class_rules(args, datasets, listed or known)
-    rules = [each.after(parent.aliases if parent else {}) for each in rules]
+    inherited = {
+        k: v
+        for k, v in (parent.aliases if parent else {}).items()
+        if k not in class_index(listed or ())
+    }
+    for dataset, each in zip(datasets, rules, strict=True):
+        for name in dataset.classes:
+            if name.casefold() in inherited.keys() - each.renames.keys():
+                say(f"{dataset.root}: {name} counts as {inherited[name.casefold()]}, as for --from")
+    rules = [each.after(inherited) for each in rules]
     found = [
         name
         for dataset, each in zip(datasets, rules, strict=True)
@@ -53,7 +61,14 @@ def _split(
     training: list[Dataset] = []
     test: list[LabelledImage] = []
     for dataset in given:
-        kept, held, tested = _parts(dataset, share_of(dataset, args.holdout or [], given), args)
+        asked = share_of(dataset, args.holdout or [], given)
+        holdout = (0 if scoring else DEFAULT_HOLDOUT) if asked is None else asked
+        parts = divide(dataset, holdout, args.test or 0)
+        kept, held, tested = parts["train"], parts["val"].images, parts["test"].images
+        if not kept.images:
+            raise UserError(
+                f"{dataset.root} has only val and test pictures, so none to learn from."
+            )
         if any(image.path.resolve() in scored_paths for image in kept.images):
             raise UserError(f"{dataset.root} holds pictures of the --val set. Keep the two apart.")
         if shared := {i.flight for i in kept.images} & {i.flight for i in (*held, *tested)}:
@@ -72,26 +87,3 @@ def _split(
     if 0 in shares or sum(share or 0 for share in shares) > 1:
         raise UserError("Each --share must be above 0, and together they cannot exceed 1.")
     return TrainingData(training, shares, held_out, test)
-
-
-def _parts(
-    dataset: Dataset, holdout: float | None, args: argparse.Namespace
-) -> tuple[Dataset, Sequence[LabelledImage], Sequence[LabelledImage]]:
-    """Training, held-out and test pictures. The dataset's own division comes first."""
-    own, held, tested = (
-        tuple(image for image in dataset.images if image.split == split)
-        for split in ("train", "val", "test")
-    )
-    if not own:
-        raise UserError(
-            f"{dataset.root} has only val and test pictures, which are not learnt from."
-        )
-    kept = replace(dataset, images=own)
-    if args.test and not tested:
-        kept, part = hold_out(kept, args.test)
-        tested = part.images
-    if not held:
-        share = (0 if args.val else DEFAULT_HOLDOUT) if holdout is None else holdout
-        kept, part = hold_out(kept, share * len(own) / len(kept.images))
-        held = part.images
-    return kept, held, tested

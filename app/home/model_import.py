@@ -4,6 +4,7 @@ import filecmp
 import itertools
 import shutil
 import tempfile
+import time
 from pathlib import Path
 
 import msgspec
@@ -14,6 +15,8 @@ from app.home.paths import home
 from detector.errors import UserError
 from detector.models import hugging_face_files
 from detector.models.card import card_beside, check_file, opened, write_card_beside
+
+_ABANDONED_AFTER_S = 3600
 
 
 def add_model(source: str | Path, input_scale: float | None = None) -> Path:
@@ -40,6 +43,9 @@ def add_model(source: str | Path, input_scale: float | None = None) -> Path:
     card = msgspec.structs.replace(model.card, input_scale=input_scale or model.card.input_scale)
     library = home() / "models"
     library.mkdir(parents=True, exist_ok=True)
+    for abandoned in library.glob(".partial-*"):  # by a window that closed while copying
+        if time.time() - abandoned.stat().st_mtime > _ABANDONED_AFTER_S:
+            shutil.rmtree(abandoned, ignore_errors=True)
     with tempfile.TemporaryDirectory(dir=library, prefix=".partial-") as scratch:
         suffix = OWN if isinstance(model, Model) else HUGGING_FACE if path.is_dir() else ONNX
         staged = Path(scratch, f"model{suffix}")
@@ -87,9 +93,14 @@ def _same(staged: Path, installed: Path) -> bool:
 
 
 def _same_contents(staged: Path, installed: Path) -> bool:
-    """safetensors writes its header in any order, so compare what the files say of themselves."""
+    """safetensors writes its header in any order, so compare cards and checksums."""
+    from detector.models.checkpoint import load_model
+
     try:
         with opened(staged, "numpy") as ours, opened(installed, "numpy") as theirs:
-            return ours.metadata() == theirs.metadata()
+            if ours.metadata() != theirs.metadata():
+                return False
+        load_model(installed)  # a damaged copy is no reason to turn a sound one away
     except UserError:
         return False
+    return True

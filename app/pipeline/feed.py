@@ -78,7 +78,7 @@ class Feed(Worker):
 
     def _play(self) -> None:
         due_s, previous_s = 0.0, 0.0
-        for number, (time_s, pixels) in enumerate(self.source.read(self._stopping.is_set)):
+        for number, (time_s, pixels, late_s) in enumerate(self.source.read(self._stopping.is_set)):
             if not self.source.live:
                 while number and (self._held or self._paused) and self._wait_for_work():
                     pass
@@ -90,4 +90,4 @@ class Feed(Worker):
             if self._stopping.is_set():
                 return
             self._last_frame_s = time.monotonic()
-            self._on_frame(Frame(self.id, number, time_s, self._last_frame_s, pixels))
+            self._on_frame(Frame(self.id, number, time_s, self._last_frame_s - late_s, pixels))

@@ -109,7 +109,7 @@ class LiveRun:
 
     def status(self) -> Status:
         # Read in this order and first: once both are false, the model is in place.
-        loading = not all(each.join(0) for each in self._importers) or self._detector.loading
+        loading = not all(each.join(0) for each in self._importers[-1:]) or self._detector.loading
         return Status(
             source=self._feed.source if self._feed else None,
             state=self._feed.state if self._feed else None,

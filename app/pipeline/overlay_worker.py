@@ -1,11 +1,13 @@
 """The thread that pairs each frame with the latest boxes, moved to where their objects now are."""
 
+import logging
 from collections.abc import Callable
 
 from app.pipeline.mailbox import Mailbox
 from app.pipeline.records import Frame, Result, View
 from app.pipeline.worker import Worker
 from app.tracking.carry import BoxCarrier
+from detector.boxes import Detections
 
 
 class OverlayWorker(Worker):
@@ -15,21 +17,30 @@ class OverlayWorker(Worker):
         self.frames: Mailbox[Frame] = Mailbox(self._doorbell)
         self.results: Mailbox[Result] = Mailbox(self._doorbell)
         self._on_view = on_view
+        self._carrier = BoxCarrier()
+        self._shown: Frame | None = None
+        self._classes: tuple[str, ...] = ()
 
     def _run(self) -> None:
-        carrier = BoxCarrier()
-        shown: Frame | None = None
-        classes: tuple[str, ...] = ()
         while self._wait_for_work():
             # In this order, the result is never of a newer frame than the one shown.
             result, frame = self.results.take(), self.frames.take()
-            if frame:
-                if shown and frame.feed_id != shown.feed_id:
-                    carrier, classes = BoxCarrier(), ()
-                carrier.advance(frame.number, frame.pixels)
-                shown = frame
-            if shown and result and result.frame.feed_id == shown.feed_id:
-                carrier.correct(result.frame.number, result.frame.pixels, result.detections)
-                classes = result.classes
-            if shown and (frame or result):
-                self._on_view(View(shown, carrier.boxes, classes))
+            try:
+                self._follow(frame, result)
+            except Exception:  # the picture must go on, with or without its boxes
+                logging.getLogger(__name__).exception("Boxes could not be carried")
+                self._carrier = BoxCarrier()
+            if self._shown and (frame or result):
+                boxes = self._carrier.boxes
+                known = (Detections.empty(), ()) if boxes is None else (boxes, self._classes)
+                self._on_view(View(self._shown, *known))
+
+    def _follow(self, frame: Frame | None, result: Result | None) -> None:
+        if frame:
+            if self._shown and frame.feed_id != self._shown.feed_id:
+                self._carrier = BoxCarrier()
+            self._shown = frame
+            self._carrier.advance(frame.number, frame.pixels)
+        if self._shown and result and result.frame.feed_id == self._shown.feed_id:
+            self._classes = result.classes
+            self._carrier.correct(result.frame.number, result.frame.pixels, result.detections)

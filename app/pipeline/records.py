@@ -13,7 +13,7 @@ class Frame:
     time_s: float
     """Presentation time from the start of the feed."""
     arrived_s: float
-    """`time.monotonic()` when it was decoded or, in a file, fell due."""
+    """`time.monotonic()` when it reached this computer or, in a file, fell due."""
     pixels: Picture
 
 
@@ -34,4 +34,4 @@ class View:
     frame: Frame
     detections: Detections
     classes: tuple[str, ...]
-    """Empty until the feed's first result."""
+    """Empty while nothing is known of the frame, as before the first result or after a cut."""

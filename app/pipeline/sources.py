@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from app.simulation.flight import FRAME_RATE, SimulatedFlight
-from app.video.addresses import scheme_of, without_secrets
-from app.video.reader import TimedPictures, read_file, read_rtsp
+from app.video.addresses import looks_like_address, scheme_of, without_secrets
+from app.video.reader import Decoded, TimedPictures, read_file, read_rtsp
 from detector.errors import UserError
 
 
@@ -27,6 +27,8 @@ def source_from(file_or_address: str) -> Source:
     scheme = scheme_of(file_or_address)
     if scheme is None:
         path = Path(file_or_address)
+        if looks_like_address(file_or_address) and not path.exists():
+            raise UserError("That is neither a file nor an address. An address starts rtsp://.")
         return Source(path.name, partial(read_file, path))
     if scheme != "rtsp":
         raise UserError(f"Skytally cannot open {scheme}:// addresses. Use one that starts rtsp://.")
@@ -38,6 +40,6 @@ def simulated_source() -> Source:
     def read(stopped: Callable[[], bool]) -> TimedPictures:
         flight = SimulatedFlight()
         for number in itertools.takewhile(lambda _: not stopped(), itertools.count()):
-            yield number / FRAME_RATE, flight.frame_at(number / FRAME_RATE).pixels
+            yield Decoded(number / FRAME_RATE, flight.frame_at(number / FRAME_RATE).pixels)
 
     return Source("Simulated flight", read, simulated=True)

@@ -4,9 +4,17 @@ from pathlib import Path
 
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QShortcut
-from PySide6.QtWidgets import QHBoxLayout, QMainWindow, QTabWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QHBoxLayout,
+    QMainWindow,
+    QMessageBox,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
 
 from app.home.model_library import looks_like_model
+from app.pipeline.feed import FeedState
 from app.pipeline.live import Status
 from app.ui.live import status_text
 from app.ui.live.workspace import LiveWorkspace
@@ -61,12 +69,19 @@ class MainWindow(QMainWindow):
         path = Path(event.mimeData().urls()[0].toLocalFile())
         if looks_like_model(path):
             self._session.use_model(path)
-        else:
+        elif self._may_leave_the_feed():
             self._session.open(str(path))
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.hide()
         self._session.close()
+
+    def _may_leave_the_feed(self) -> bool:
+        status = self._session.run.status()
+        if not (status.source and status.source.live and status.state is FeedState.PLAYING):
+            return True
+        answer = QMessageBox.question(self, "Skytally", "Disconnect the drone to open this file?")
+        return answer == QMessageBox.StandardButton.Yes
 
     def _source_buttons(self) -> QWidget:
         corner = QWidget()

@@ -11,7 +11,13 @@ def scheme_of(source: str) -> str | None:
     return match[1].lower() if match else None
 
 
+def looks_like_address(source: str) -> bool:
+    """A mistyped one, which may hold a password and so must not be repeated."""
+    return bool(re.search(r"^\s*rtsp|:.*@", source, re.IGNORECASE))
+
+
 def without_secrets(address: str) -> str:
-    """Drops the user name, password and query. A password may itself hold `@`, `/` or `?`."""
+    """Only the host and port, as cameras also take passwords in the path and query."""
     scheme, _, rest = address.strip().partition("://")
-    return f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}"
+    host = re.split(r"[/?]", rest.rpartition("@")[2])[0]  # a password may itself hold `@` or `/`
+    return f"{scheme}://{host}"

@@ -33,12 +33,18 @@ def merge_tiles(parts: Sequence[Detections], tiles: Sequence[Tile]) -> Detection
     if len(tiles) == 1:
         return parts[0]
     cuts = [_touches_seam(part, tile, tiles) for part, tile in zip(parts, tiles, strict=True)]
-    wholes = [part[~cut] for part, cut in zip(parts, cuts, strict=True)]
-    pieces = []
+    wholes = Detections.join([part[~cut] for part, cut in zip(parts, cuts, strict=True)])
+    owners = np.repeat(np.arange(len(tiles)), [np.count_nonzero(~cut) for cut in cuts])
+    scores, pieces = wholes.scores.copy(), []
     for index, (part, cut) in enumerate(zip(parts, cuts, strict=True)):
-        elsewhere = Detections.join([*wholes[:index], *wholes[index + 1 :]])
-        pieces.append(part[cut][~_part_of(part[cut], elsewhere)])
-    return suppress_duplicates(Detections.join([*wholes, _rejoin(pieces, tiles)]))
+        belongs = _part_of(part[cut], wholes, tiles[index]) & (owners != index)
+        for piece in np.flatnonzero(belongs.any(axis=1)):
+            # The whole takes over the piece's score, or a threshold could hide both.
+            whole = (belongs[piece] * wholes.scores).argmax()
+            scores[whole] = max(scores[whole], part[cut].scores[piece])
+        pieces.append(part[cut][~belongs.any(axis=1)])
+    wholes = Detections(wholes.xyxy, wholes.class_ids, scores)
+    return suppress_duplicates(Detections.join([wholes, _rejoin(pieces, tiles)]))
 
 
 def _touches_seam(found: Detections, tile: Tile, tiles: Sequence[Tile]) -> Mask:
@@ -46,12 +52,14 @@ def _touches_seam(found: Detections, tile: Tile, tiles: Sequence[Tile]) -> Mask:
     return np.any((np.abs(found.xyxy - tile) < _SEAM_MARGIN_PX) & is_seam, axis=1)
 
 
-def _part_of(pieces: Detections, wholes: Detections) -> Mask:
+def _part_of(pieces: Detections, wholes: Detections, tile: Tile) -> Mask:
+    """Pieces x wholes."""
     shared = intersections(pieces.xyxy, wholes.xyxy)
     inside = shared > _CONTAINED_SHARE * areas(pieces.xyxy)[:, None]
-    # Half a bus can look like a car, and a faint whole must not cost a confident piece.
-    credible = wholes.scores > pieces.scores[:, None] / 2
-    return np.any(inside & credible, axis=1)
+    # Half a bus can look like a car, so a piece of the right shape needs no class in common.
+    same_shape = ious(pieces.xyxy, clipped(wholes.xyxy, tile)) > _SAME_CLASS_IOU
+    alike = same_shape | (pieces.class_ids[:, None] == wholes.class_ids)
+    return inside & alike & (wholes.scores > pieces.scores[:, None] / 2)
 
 
 def _rejoin(pieces: Sequence[Detections], tiles: Sequence[Tile]) -> Detections:

@@ -18,7 +18,7 @@ from detector.images import Picture
 from detector.inference.runtime import PADDING_GREY, ForeignModel
 from detector.inference.tiling import TILE_PX
 from detector.models.architecture import SIDE_MULTIPLE_PX
-from detector.models.card import Card, card_from, damaged
+from detector.models.card import Card, card_from, damaged, distinct_names
 
 onnxruntime.disable_telemetry_events()
 
@@ -123,7 +123,7 @@ def _class_names(metadata: dict[str, str], path: Path) -> tuple[str, ...]:
             f"{path.name} does not name its classes. Export it again with Ultralytics: "
             "yolo export model=YOURS.pt format=onnx"
         )
-    return tuple(map(str, names))
+    return distinct_names(map(str, names))
 
 
 def _input_size(

@@ -10,7 +10,8 @@ import numpy as np
 from detector.boxes import EVERY_CLASS, Labels, areas, clipped
 from detector.errors import UserError
 from detector.images import size_and_orientation
-from detector.labels.dataset import Dataset, LabelledImage, Problem
+from detector.labels import text
+from detector.labels.dataset import Dataset, LabelledImage, Problem, Split
 from detector.labels.pictures import PictureIndex
 
 IGNORED_REGION = "DontCare"
@@ -39,8 +40,8 @@ class DatasetBuilder:
         self._problems: list[Problem] = []
         self._sources: dict[Path, str] = {}
 
-    def note(self, text: str) -> None:
-        self._problems.append(Problem(text))
+    def note(self, message: str) -> None:
+        self._problems.append(Problem(message))
 
     @contextmanager
     def noting_errors(self) -> Iterator[None]:
@@ -56,15 +57,23 @@ class DatasetBuilder:
 
     def picture_for(self, name: str, label_file: Path, place: str = "") -> Path | None:
         place = place or str(label_file)
-        picture = self.pictures.find(name, label_file)
-        if picture is None:
-            self.note(f"{place}: left out, as its picture {name} is absent")
-        elif picture in self._sources:
-            self.note(f"{place}: left out, as {self._sources[picture]} already labels {picture}")
-            return None
-        else:
-            self._sources[picture] = place
-        return picture
+        match self.pictures.find(name, label_file):
+            case []:
+                self.note(f"{place}: left out, as its picture {name} is absent")
+            case [picture] if picture in self._sources:
+                self.note(
+                    f"{place}: left out, as {self._sources[picture]} already labels {picture}"
+                )
+            case [picture]:
+                self._sources[picture] = place
+                return picture
+            case [first, second, *_]:
+                doubt = f"{place}: could be for {first} or {second}. Move one, or use --images."
+                self._problems.append(Problem(doubt, serious=True))
+        return None
+
+    def unclaimed(self) -> list[Path]:
+        return [p for p in self.pictures.paths if p not in self._sources and p not in self.images]
 
     def add(
         self,
@@ -74,6 +83,7 @@ class DatasetBuilder:
         *,
         relative: bool = False,
         flight: str = "",
+        split: Split | None = None,
     ) -> None:
         """Points are in pixels of `stated_size` if there is one, or shares of the upright size."""
         size, orientation = size_and_orientation(picture)
@@ -90,20 +100,25 @@ class DatasetBuilder:
             self.note(f"{shapes[index].place}: left out a box that is empty or off the picture")
         ignored = (class_ids == EVERY_CLASS) | np.array([shape.crowd for shape in shapes], bool)
         self.images[picture] = LabelledImage(
-            picture, size, boxes[real & ~ignored], flight, boxes[real & ignored]
+            picture,
+            size,
+            boxes[real & ~ignored],
+            flight,
+            boxes[real & ignored],
+            split=split or "train",
         )
 
     def finish(self, format_name: str) -> Dataset:
-        for picture in self.pictures.paths:
-            if picture not in self._sources:
-                self.note(f"{picture}: left out, as nothing labels it, not even as empty")
+        for picture in self.unclaimed():
+            self.note(f"{picture}: left out, as nothing labels it, not even as empty")
         images = tuple(self.images[path] for path in sorted(self.images))
         return Dataset(self.root, format_name, tuple(self._class_ids), images, (*self._problems,))
 
     def _class_id(self, name: str) -> int:
-        if name.strip().casefold() == IGNORED_REGION.casefold():
+        name = text.tidy(name)
+        if name.casefold() == IGNORED_REGION.casefold():
             return EVERY_CLASS
-        return self._class_ids.setdefault(name.strip(), len(self._class_ids))
+        return self._class_ids.setdefault(name, len(self._class_ids))
 
     def _refitted(
         self,

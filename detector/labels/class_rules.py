@@ -69,17 +69,25 @@ def apply_rules(dataset: Dataset, rules: ClassRules, classes: Sequence[str]) -> 
                 f"{dataset.root} has boxes of '{name}', which is not among the classes "
                 f"({', '.join(classes)}). Use --map, --ignore or --drop to say what they are."
             )
+    # A dataset of empty pictures lists no class, yet says that none is there.
+    vouched_for = (
+        {*new_ids, *map(index.get, rules.dropped)} if dataset.classes else {*index.values()}
+    )
     unlabelled = [
-        class_id
-        for name, class_id in index.items()
-        if name in rules.unlabelled or class_id not in new_ids
+        i for name, i in index.items() if name in rules.unlabelled or i not in vouched_for
     ]
-    table = np.array(new_ids, np.int64)
+    table = np.array([*new_ids, EVERY_CLASS], np.int64)  # whose last entry is at EVERY_CLASS
 
     def relabel(image: LabelledImage) -> LabelledImage:
-        boxes = Labels(image.labels.xyxy, table[image.labels.class_ids])
+        boxes, regions = (Labels(x.xyxy, table[x.class_ids]) for x in (image.labels, image.ignored))
         everywhere = Labels.of([((0, 0, *image.size), class_id) for class_id in unlabelled])
-        ignored = Labels.join([image.ignored, boxes[boxes.class_ids == EVERY_CLASS], everywhere])
+        ignored = Labels.join(
+            [
+                regions[regions.class_ids != _DROPPED],
+                boxes[boxes.class_ids == EVERY_CLASS],
+                everywhere,
+            ]
+        )
         return replace(image, labels=boxes[boxes.class_ids >= 0], ignored=ignored)
 
     return replace(dataset, classes=tuple(classes), images=tuple(map(relabel, dataset.images)))

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 
@@ -11,6 +12,7 @@ from detector.errors import UserError
 from detector.labels import text
 from detector.labels.builder import IGNORED_REGION, DatasetBuilder, Shape
 from detector.labels.dataset import LabelledImage
+from detector.labels.pictures import split_named
 
 
 class _Image(msgspec.Struct):
@@ -22,7 +24,7 @@ class _Image(msgspec.Struct):
 
 class _Category(msgspec.Struct):
     id: int | str
-    name: str
+    name: Annotated[str, msgspec.Meta(pattern=r"\S")]
 
 
 class _Annotation(msgspec.Struct):
@@ -59,7 +61,12 @@ def read(builder: DatasetBuilder, files: Sequence[Path]) -> None:
                         with builder.noting_errors():
                             shapes.append(_shape(annotation, names, f"{file}, annotation {number}"))
                     with builder.noting_errors():
-                        builder.add(picture, shapes, (image.width or 0, image.height or 0))
+                        builder.add(
+                            picture,
+                            shapes,
+                            (image.width or 0, image.height or 0),
+                            split=split_named([file.stem]),
+                        )
             for image_id, rows in by_image.items():
                 builder.note(
                     f"{file}, annotation {rows[0][0]}: left out {len(rows)} box(es) of image "

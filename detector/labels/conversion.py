@@ -8,7 +8,7 @@ from pathlib import Path
 
 from detector.boxes import EVERY_CLASS
 from detector.errors import UserError
-from detector.labels import coco, voc, yolo
+from detector.labels import coco, voc, yolo, yolo_description
 from detector.labels.builder import IGNORED_REGION
 from detector.labels.dataset import Dataset, LabelledImage
 from detector.labels.grouping import TAGS_FILE, write_tags
@@ -64,7 +64,7 @@ def _write(
             )
         on_image(done)
     if format_name == "yolo":
-        yolo.write_description(folder / "data.yaml", dataset.classes, splits)
+        yolo_description.write_description(folder / "data.yaml", dataset.classes, splits)
     for split in splits if format_name == "coco" else ():
         members = {name: image for name, image in images.items() if image.split == split}
         coco.write(labels / f"instances_{split}.json", members, dataset.classes)

@@ -3,6 +3,8 @@
 import mmap
 import re
 from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from detector.errors import UserError
@@ -11,9 +13,10 @@ from detector.labels import coco, cvat, labelme, vedai, visdrone, voc, yolo
 from detector.labels.builder import DatasetBuilder
 from detector.labels.dataset import Dataset
 from detector.labels.grouping import group_pictures
-from detector.labels.pictures import PictureIndex
+from detector.labels.pictures import PICTURE_FOLDERS, PictureIndex
+from detector.labels.yolo_description import YAML_SUFFIXES, class_names, declared_pictures
 
-_READERS = {
+_READERS: dict[str, Callable[[DatasetBuilder, list[Path]], None]] = {
     "voc": voc.read,
     "coco": coco.read,
     "cvat": cvat.read,
@@ -31,10 +34,12 @@ _SIGNS = {
         "yolo": rb"(?m)^\D{0,3}\d+(\.0*)?([ \t]+[-\d.e]+){4}",
     },
     ".xml": {"cvat": rb"<annotations[\s>]", "voc": rb"<annotation[\s>/]"},
-    ".json": {"coco": rb'"(categories|file_name)"\s*:', "labelme": rb'"shapes"\s*:'},
+    ".json": {
+        "coco": rb'"(bbox|category_id)"\s*:|"annotations"\s*:\s*\[\s*\]',
+        "labelme": rb'"shapes"\s*:',
+    },
 }
 _SINGLE_FILE_FORMATS = {"coco", "cvat"}
-_PICTURE_FOLDERS = ("images", "JPEGImages")
 
 
 def read_dataset(path: Path, format_name: str | None = None, images: Path | None = None) -> Dataset:
@@ -43,6 +48,10 @@ def read_dataset(path: Path, format_name: str | None = None, images: Path | None
         if not given.exists():
             raise UserError(f"There is no file or folder at {given}. Check the name.")
     root = path if path.is_dir() else path.parent
+    description = path if path.suffix.lower() in YAML_SUFFIXES else path / "data.yaml"
+    may_be_declared = description.is_file() and not images and format_name in (None, "yolo")
+    if may_be_declared and (dataset := _read_as_declared(description)):
+        return dataset
     pictures = PictureIndex(files_under(images, IMAGE_SUFFIXES) if images else _pictures_near(root))
     alone = path.is_file() and path.suffix.lower() in (".json", ".xml")
     by_format = _by_format([path] if alone else files_under(root, set(_SIGNS)), pictures)
@@ -71,11 +80,33 @@ def read_dataset(path: Path, format_name: str | None = None, images: Path | None
     return builder.finish(chosen)
 
 
+def _read_as_declared(description: Path) -> Dataset | None:
+    """Only what a data.yaml names, by Ultralytics' rules. None if that leads to no label."""
+    notes: list[str] = []
+    splits = declared_pictures(description, notes.append)
+    pictures = PictureIndex(sorted(splits))
+    folders = {_swap_folder(picture.parent, "images", "labels") for picture in splits}
+    files = sorted({file for folder in folders for file in files_under(folder, {".txt"})})
+    if not (files := _by_format(files, pictures).get("yolo", [])):
+        return None
+    builder = DatasetBuilder(description.parent.resolve(), pictures)
+    for note in notes:
+        builder.note(note)
+    yolo.read(builder, files, description if class_names(description) else None)
+    for picture in builder.unclaimed():
+        with builder.noting_errors():
+            builder.note(f"{picture}: has no label file, so it is empty, as in Ultralytics")
+            builder.add(picture, [])
+    group_pictures(builder)
+    builder.images = {path: replace(i, split=splits[path]) for path, i in builder.images.items()}
+    return builder.finish("yolo")
+
+
 def _pictures_near(root: Path) -> list[Path]:
     """Those in the folder, or else where labelling tools keep them beside it."""
     folder = root.absolute()
     beside = [_swap_folder(folder, "labels", "images")]
-    beside += [above / name for above in folder.parents[:2] for name in _PICTURE_FOLDERS]
+    beside += [above / name for above in folder.parents[:2] for name in PICTURE_FOLDERS]
     if folder.name.lower() == "annotations":
         beside.append(folder.parent)
     return next(filter(None, (files_under(each, IMAGE_SUFFIXES) for each in [root, *beside])), [])

@@ -6,7 +6,6 @@ Flights come from file names, and splits from folder names or lists such as `val
 
 import csv
 import re
-from collections.abc import Iterable
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -16,11 +15,9 @@ from detector.images import files_under
 from detector.labels import text
 from detector.labels.builder import DatasetBuilder
 from detector.labels.dataset import LabelledImage, Split
-from detector.labels.pictures import name_key
+from detector.labels.pictures import name_key, split_named
 
 TAGS_FILE = "tags.csv"
-_SPLIT_FOLDER = re.compile(r"(?:^|[-_])(train|val|test)(?:id|idation|ing)?(?:\d*|-dev)$")
-_SPLIT_LISTS: dict[str, Split] = {"val": "val", "valid": "val", "test": "test"}
 _ROBOFLOW_COPY = re.compile(r"(_[a-z]{3,4})?\.rf\.\w+$", re.IGNORECASE)
 _TEXT_MARK = "'"  # keeps a spreadsheet from running a name as a formula
 
@@ -33,13 +30,19 @@ def group_pictures(builder: DatasetBuilder) -> None:
         # Frames cut from one video share a folder and a name, and differ in a closing number.
         series = re.sub(r"[0-9]+$", "", _ROBOFLOW_COPY.sub("", path.stem))
         flight = image.flight or "/".join([*folders, series + "#"])
-        builder.images[path] = replace(image, flight=flight, split=_split(folders))
+        # A COCO file's name can hold out pictures that lie in a `train` folder.
+        split = split_named([*folders, image.split]) or "train"
+        builder.images[path] = replace(image, flight=flight, split=split)
     for file in files_under(builder.root, {".txt", ".csv"}):
         with builder.noting_errors():
             if file.name.lower() == TAGS_FILE:
                 _read_tags(builder, file)
-            elif file.suffix.lower() == ".txt" and file.stem.lower() in _SPLIT_LISTS:
-                _read_list(builder, file, _SPLIT_LISTS[file.stem.lower()])
+            elif (
+                file.suffix.lower() == ".txt"
+                and (listed := split_named([file.stem]))
+                and listed != "train"
+            ):
+                _read_list(builder, file, listed)
 
 
 def write_tags(path: Path, images: dict[str, LabelledImage]) -> None:
@@ -53,14 +56,9 @@ def write_tags(path: Path, images: dict[str, LabelledImage]) -> None:
                 writer.writerow(re.sub(r"^(?=[-=+@'\t\r])", _TEXT_MARK, cell) for cell in cells)
 
 
-def _split(folders: Iterable[str]) -> Split:
-    named = {match[1] for folder in folders if (match := _SPLIT_FOLDER.search(folder.lower()))}
-    return "test" if "test" in named else "val" if "val" in named else "train"
-
-
 def _read_list(builder: DatasetBuilder, file: Path, split: Split) -> None:
     for _, name in text.read_lines(file):
-        if (path := builder.pictures.find(name, file)) and path in builder.images:
+        for path in builder.images.keys() & builder.pictures.find(name, file):
             builder.images[path] = replace(builder.images[path], split=split)
 
 
@@ -78,15 +76,14 @@ def _read_tags(builder: DatasetBuilder, file: Path) -> None:
     for place, cells in rows:
         row = dict(zip(columns, cells, strict=False))
         name = row.get("image", "")
-        exact = builder.pictures.find(name, file)
-        matches = [exact] if exact else []
-        if not exact and "*" in name:
+        matches = builder.pictures.find(name, file)
+        if not matches and "*" in name:
             matches = [p for p in builder.images if fnmatchcase(name_key(p.name), name_key(name))]
         if not matches:
             builder.note(f"{place}: no picture is called {name}")
         for path in (path for path in matches if path in builder.images):
             image = builder.images[path]
-            tags = tuple(sorted({*image.subsets, row.get("tag", "").casefold()} - {""}))
+            tags = tuple(sorted({*image.subsets, text.tidy(row.get("tag", "")).casefold()} - {""}))
             builder.images[path] = replace(
                 image, subsets=tags, flight=row.get("video") or image.flight
             )

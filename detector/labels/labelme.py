@@ -10,7 +10,7 @@ from detector.errors import UserError
 from detector.labels import text
 from detector.labels.builder import DatasetBuilder, Shape
 
-_OUTLINES = {"rectangle", "polygon", "circle", "mask", "rotation", "oriented_rectangle"}
+_OUTLINING_NOTHING = {"point", "points", "line", "linestrip"}
 
 
 class _Shape(msgspec.Struct):
@@ -38,7 +38,7 @@ def read(builder: DatasetBuilder, files: Sequence[Path]) -> None:
                 for number, shape in enumerate(document.shapes, start=1):
                     place, kind = f"{file}, shape {number}", shape.shape_type or "polygon"
                     with builder.noting_errors():
-                        if kind in _OUTLINES:
+                        if kind not in _OUTLINING_NOTHING:
                             shapes.append(_outline(shape, place))
                         else:
                             builder.note(f"{place}: left out a {kind}, which outlines no object")

@@ -1,16 +1,28 @@
 """Finds the picture that a label file speaks of."""
 
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path, PureWindowsPath
 from unicodedata import normalize
 
 from detector.images import IMAGE_SUFFIXES
+from detector.labels.dataset import Split
+
+PICTURE_FOLDERS = ("images", "JPEGImages")
+_SPLIT_NAME = re.compile(r"(?:^|[-_])(train|val|test)(?:id|idation|ing)?(?:\d*|-dev\d*|_data)$")
 
 
 def name_key(name: str) -> str:
     """The same for a name as Windows, macOS and Linux would write it."""
     return normalize("NFC", name).casefold()
+
+
+def split_named(names: Iterable[str]) -> Split | None:
+    """The split that names such as `valid`, `train2017` or `obj_Test_data` stand for."""
+    named = {match[1] for name in names if (match := _SPLIT_NAME.search(name.lower()))}
+    order: tuple[Split, ...] = ("test", "val", "train")
+    return next((split for split in order if split in named), None)
 
 
 class PictureIndex:
@@ -20,17 +32,30 @@ class PictureIndex:
         for path in paths:
             self._by_stem[name_key(path.stem)].append(path)
 
-    def find(self, name: str, label_file: Path) -> Path | None:
-        """`name` is a stem, or a path from another computer. Among namesakes, takes the one
-        whose folders are most like those in `name`, and then like the label file's."""
+    def find(self, name: str, label_file: Path) -> list[Path]:
+        """The likeliest pictures, of which there should be one. `name` is a stem, or a path from
+        another computer."""
         written = PureWindowsPath(name)  # which reads both kinds of slash
         stem = written.stem if written.suffix.lower() in IMAGE_SUFFIXES else written.name
         wanted = [name_key(part) for part in reversed(written.parts)]
-        folders = set(label_file.parent.parts)
-
-        def likeness(path: Path) -> tuple[list[bool], int]:
+        label_folders = set(label_file.absolute().parent.parts)
+        ranked = []
+        for path in self._by_stem.get(name_key(stem), ()):
+            folders = set(path.absolute().parent.parts)
+            ours, theirs = label_folders - folders, folders - label_folders
+            if len({split_named(ours), split_named(theirs)} - {None}) > 1:
+                continue  # frames are often numbered from 1 in every split
             ends = map(name_key, reversed(path.parts))
-            agreement = [a == b for a, b in zip(wanted, ends, strict=False)]
-            return agreement, -len(folders ^ set(path.parent.parts))
+            likeness = (
+                [a == b for a, b in zip(wanted, ends, strict=False)],
+                split_named([*ours, label_file.stem]) == split_named(theirs),
+                _digits(ours) == _digits(theirs),  # `Annotations512` goes with `Vehicules512`
+                -len(ours | theirs),
+                bool(theirs & set(PICTURE_FOLDERS)),  # rather than masks of the same name
+            )
+            ranked.append((likeness, path))
+        return [path for likeness, path in ranked if likeness == max(ranked)[0]]
 
-        return max(self._by_stem.get(name_key(stem), ()), key=likeness, default=None)
+
+def _digits(folders: Iterable[str]) -> set[str]:
+    return set(re.findall(r"\d+", " ".join(folders)))

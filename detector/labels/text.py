@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
+from unicodedata import normalize
 from xml.etree import ElementTree
 
 import msgspec
@@ -43,6 +44,11 @@ def read_json(path: Path, shape: type[T]) -> T:
         return msgspec.json.decode(read_text(path, MAX_DOCUMENT_BYTES), type=shape, strict=False)
     except msgspec.DecodeError as error:
         raise UserError(f"{path}: not readable ({error}). Export it again.") from None
+
+
+def tidy(name: str) -> str:
+    """So that a name matches what a person types for it."""
+    return " ".join(normalize("NFC", name).split())
 
 
 def numbers(fields: Sequence[str], place: str, expected: str) -> list[float]:

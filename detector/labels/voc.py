@@ -15,9 +15,10 @@ def read(builder: DatasetBuilder, files: Sequence[Path]) -> None:
     for file in files:
         with builder.noting_errors():
             annotation = text.read_xml(file)
-            # The name inside goes stale when files are renamed, so it comes second.
+            # The name inside goes stale when files are renamed, so the file's own wins.
             inside = (annotation.findtext("filename") or "").strip()
-            name = file.stem if builder.pictures.find(file.stem, file) or not inside else inside
+            stale = Path(inside).stem != file.stem and builder.pictures.find(file.stem, file)
+            name = file.stem if stale or not inside else inside
             if picture := builder.picture_for(name, file):
                 shapes = []
                 for number, element in enumerate(annotation.findall("object"), start=1):

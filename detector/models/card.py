@@ -1,7 +1,7 @@
 """What a model file says about itself. Free of torch, so that a library lists quickly."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
@@ -40,6 +40,14 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
 
     def to_metadata(self) -> dict[str, str]:
         return {"skytally_format": str(FORMAT_VERSION), "card": msgspec.json.encode(self).decode()}
+
+
+def distinct_names(names: Iterable[str]) -> tuple[str, ...]:
+    """Counts go by name, so a class that repeats another's gains its number."""
+    seen: list[str] = []
+    for number, name in enumerate(names):
+        seen.append(f"{name} ({number})" if name in seen else name)
+    return tuple(seen)
 
 
 def read_card(path: Path) -> Card:

@@ -18,7 +18,7 @@ from detector.errors import UserError
 from detector.labels.text import read_lines, read_text
 from detector.models.architecture import ARCHITECTURES, Architecture
 from detector.models.blocks import Conv
-from detector.models.card import Card, damaged
+from detector.models.card import Card, damaged, distinct_names
 from detector.models.checkpoint import Model
 from detector.models.network import Network
 
@@ -83,7 +83,7 @@ def _recognise(path: Path, value_count: float) -> tuple[Architecture, int]:
 
 def _class_names(path: Path, count: int) -> tuple[str, ...]:
     if file := _beside(path, ".names"):
-        names = tuple(line for _, line in read_lines(file))
+        names = distinct_names(line for _, line in read_lines(file))
         if len(names) != count:
             raise UserError(f"{file} names {len(names)} classes, but {path.name} has {count}.")
         return names
@@ -104,7 +104,15 @@ def _configured(architecture: Architecture, path: Path, class_count: int) -> Arc
                 f"as {path.stem}.cfg."
             )
         return architecture
-    sections = re.findall(r"^\[yolo\d?\]([^\[]*)", re.sub(r"#.*", "", read_text(file)), re.M)
+    text = re.sub(r"#.*", "", read_text(file))
+    used = set(re.findall(r"activation\s*=\s*(\w+)", text))
+    if used - {"linear", "leaky", architecture.activations} or re.search(
+        r"new_coords\s*=\s*1", text
+    ):
+        raise UserError(f"{file} is not a plain {architecture.name}. Use an ONNX export of it.")
+    if used and architecture.activations not in used:  # yolov4-leaky has the same size
+        architecture = replace(architecture, activations="leaky")
+    sections = re.findall(r"^\[yolo\d?\]([^\[]*)", text, re.MULTILINE)
     anchors, reach = [], []
     try:
         for section in sections if architecture.neck == "panet" else reversed(sections):

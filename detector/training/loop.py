@@ -120,7 +120,7 @@ def _keep_if_best(
     predictor = Predictor(model, str(team.device), notify=report)
     scores = evaluate(predictor, data.held_out, model.card.classes, threshold=None)
     report(scores)
-    if position.best is None or scores.overall.ap >= position.best.overall.ap:
+    if position.best is None or not out.exists() or scores.overall.ap >= position.best.overall.ap:
         where = f"on {scores.images} held-out pictures"
         measured = {f"AP {where}": scores.overall.ap, f"AP50 {where}": scores.overall.ap50}
         card = msgspec.structs.replace(model.card, threshold=scores.threshold, scores=measured)
@@ -130,7 +130,8 @@ def _keep_if_best(
 
 def _identity(model: Model, data: TrainingData, plan: Plan) -> str:
     """The budget, the batch and the rate may change between the parts of a run."""
-    names = [[image.path.name for image in dataset.images] for dataset in data.datasets]
+    parts = [*(dataset.images for dataset in data.datasets), data.held_out]
+    names = [[image.path.name for image in part] for part in parts]
     card = model.card
     facts = [card.architecture, card.classes, card.input_scale, plan.frozen_stages, plan.optimizer]
     return hashlib.sha256(msgspec.json.encode([facts, names])).hexdigest()

@@ -13,7 +13,7 @@ _HELP = (
 
 
 class ConnectDialog(QDialog):
-    def __init__(self, parent: QWidget) -> None:
+    def __init__(self, parent: QWidget, address: str) -> None:
         super().__init__(parent)
         self.setWindowTitle("Connect to a drone")
         self.setMinimumWidth(580)
@@ -23,6 +23,7 @@ class ConnectDialog(QDialog):
         connect.setDefault(True)
         connect.setEnabled(False)
         self.field.textChanged.connect(lambda text: connect.setEnabled(bool(text.strip())))
+        self.field.setText(address)
 
         buttons = QHBoxLayout()
         buttons.addStretch()

@@ -33,6 +33,7 @@ class LiveWorkspace(QStackedWidget):
         super().__init__()
         self._session = session
         self._view: View | None = None
+        self._last_address = ""
         self._model: LoadedModel | None = None
         self._history = CountHistory()
         self._plot_outdated = True
@@ -66,10 +67,14 @@ class LiveWorkspace(QStackedWidget):
             self._session.open(path)
 
     def ask_for_address(self) -> None:
-        dialog = ConnectDialog(self)
+        dialog = ConnectDialog(self, self._last_address)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.accepted.connect(lambda: self._session.open(dialog.address))
+        dialog.accepted.connect(lambda: self._connect(dialog.address))
         dialog.open()
+
+    def _connect(self, address: str) -> None:
+        self._last_address = address  # in memory only, to mend a slip without typing it all again
+        self._session.open(address)
 
     def _lay_out(self) -> None:
         zoom = label("1.0x", "muted")
@@ -122,7 +127,8 @@ class LiveWorkspace(QStackedWidget):
             boxes = box_filter.apply(view.detections, view.classes)
             self.video.show_picture(view.frame.pixels, boxes, view.classes)
             counts = box_filter.count(boxes, view.classes).tolist()
-            self.panel.show_counts(dict(zip(view.classes, counts, strict=True)))
+            current = dict(zip(view.classes, counts, strict=True))
+            self.panel.show_counts({} if self.video.alarm else current)
             self._plot_outdated = True
 
     def _show_status(self, status: Status) -> None:
@@ -143,6 +149,8 @@ class LiveWorkspace(QStackedWidget):
         self.play.setText(action)
         self.play.setVisible(bool(action))
         self.video.show_state(status_text.badges(status), status_text.alarm(status))
+        if self.video.alarm:  # what a stale picture shows is not in view
+            self.panel.show_counts({})
         if self._plot_outdated:
             self.plot.show_history(self._history, self.panel.box_filter)
             self._plot_outdated = False

@@ -97,5 +97,7 @@ class ModelsWorkspace(QWidget):
         entry = self._entries[self.names.currentRow()]
         self.card.show_entry(entry)
         in_use = self._in_use is not None and entry.path == self._in_use.path
-        self.use.setText("Loading…" if self._loading else "In use" if in_use else "Use this model")
-        self.use.setEnabled(entry.card is not None and not in_use and not self._loading)
+        # Choosing the running model again is how a slow download is called off.
+        texts = ("Keep this model", "In use") if in_use else ("Use this model",) * 2
+        self.use.setText(texts[not self._loading])
+        self.use.setEnabled(entry.card is not None and (self._loading or not in_use))

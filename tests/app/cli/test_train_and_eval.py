@@ -158,7 +158,7 @@ def test_eval_compares_by_size_and_tag_and_draws_plots(skytally, tmp_path, out):
     skytally("train", data, *TINY, "--steps", "1", "--holdout", "0", "--out", out)
     options = ("--model", "starter", "--against", out, "--map", r"car=$\nothing$")
     scores = skytally("eval", data, *options, "--plots", tmp_path / "plots", "--json").json
-    assert scores["sizes"]["medium"]["ap50"] > 0.5 > scores["against"]["sizes"]["medium"]["ap50"]
+    assert scores["sizes"]["small"]["ap50"] > 0.5 > scores["against"]["sizes"]["small"]["ap50"]
     assert 0 < scores["subsets"]["cluttered"]["boxes"] < scores["boxes"]
     assert min(scores["voc_map"], scores["mean_iou"], scores["f1"]) > 0.5
     assert all(

@@ -48,3 +48,9 @@ def test_settings_that_cannot_be_understood_are_left_untouched(home, text, cause
         with pytest.raises(UserError, match=cause):
             action()
     assert (home / "settings.json").read_text() == text
+
+
+def test_a_sound_copy_is_added_beside_a_damaged_one(tiny_file):
+    installed = add_model(tiny_file)
+    installed.write_bytes(installed.read_bytes()[:-4] + b"oops")
+    assert add_model(tiny_file).stem == "yard-2"

@@ -7,6 +7,7 @@ from app.home.settings import read_settings
 from app.pipeline.feed import FeedState
 from app.pipeline.live import LiveRun
 from app.pipeline.sources import Source, simulated_source, source_from
+from app.video.reader import Decoded
 from detector.boxes import Detections
 from detector.inference.predictor import Predictor
 from tests.support.footage import share_found, simulated_frames
@@ -55,7 +56,7 @@ def test_the_latest_frame_wins_and_video_goes_on_meanwhile(start, monkeypatch):
 
     def read(stopped):
         for number in range(100):
-            yield number / 30, np.full((32, 32, 3), number, np.uint8)
+            yield Decoded(number / 30, np.full((32, 32, 3), number, np.uint8))
             busy.wait(60)
 
     monkeypatch.setattr(Predictor, "predict", predict)

@@ -1,5 +1,6 @@
 import numpy as np
 
+from app.simulation.flight import SimulatedFlight
 from app.tracking.carry import BoxCarrier
 from detector.boxes import Detections
 from tests.support.footage import share_found, simulated_frames
@@ -31,10 +32,20 @@ def test_boxes_on_the_frame_shown_are_exact():
     assert np.array_equal(carrier.boxes.xyxy, FRAMES[0].truth.xyxy)
 
 
-def test_boxes_do_not_outlive_their_picture():
-    for other in (np.zeros_like(FRAMES[0].pixels), FRAMES[0].pixels[:300].copy()):
-        carrier = BoxCarrier()
-        carrier.advance(0, FRAMES[0].pixels)
-        carrier.correct(0, FRAMES[0].pixels, as_found(FRAMES[0]))
-        carrier.advance(1, other)
-        assert len(carrier.boxes) == 0
+def carried_onto(pixels):
+    carrier = BoxCarrier()
+    carrier.advance(0, FRAMES[0].pixels)
+    carrier.correct(0, FRAMES[0].pixels, as_found(FRAMES[0]))
+    carrier.advance(1, pixels)
+    return carrier.boxes
+
+
+def test_after_a_cut_nothing_is_known():
+    elsewhere = SimulatedFlight(seed=5).frame_at(33).pixels
+    for pixels in (elsewhere, np.zeros_like(elsewhere), FRAMES[0].pixels[:300].copy()):
+        assert carried_onto(pixels) is None
+
+
+def test_a_jump_in_exposure_is_no_cut():
+    boxes = carried_onto(FRAMES[1].pixels.clip(0, 220) + 35)
+    assert share_found(FRAMES[1].truth.xyxy, boxes.xyxy, 0.7) > 0.9

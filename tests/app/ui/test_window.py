@@ -2,7 +2,7 @@ import msgspec
 import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
-from PySide6.QtWidgets import QFileDialog, QLabel, QPushButton
+from PySide6.QtWidgets import QFileDialog, QLabel, QMessageBox, QPushButton
 
 from app.ui.live.connect_dialog import ConnectDialog
 from app.ui.main_window import MainWindow
@@ -113,6 +113,7 @@ def test_every_bad_input_gets_a_message_and_the_app_carries_on(window, session, 
         (lambda: drop(window, tmp_path / "gone.mp4"), "does not exist"),
         (lambda: drop(window, tmp_path / "text.mp4"), "is not a video"),
         (lambda: drop(window, tmp_path / "bad.safetensors"), "is damaged"),
+        (lambda: session.open(f"rtsp:/a:{PASSWORD}@drone"), "neither a file nor an address"),
         (lambda: session.open("ftp://drone/a"), "cannot open ftp://"),
         (lambda: session.open(f"rtsp://a:{PASSWORD}@127.0.0.1:{free_port()}/"), "Cannot connect"),
     ]:
@@ -124,7 +125,7 @@ def test_every_bad_input_gets_a_message_and_the_app_carries_on(window, session, 
     assert not window.banner.isVisible()
 
 
-def test_connecting_losing_the_link_and_reconnecting(window, until, qtbot, rtsp, clip):
+def test_connecting_losing_the_link_and_reconnecting(window, until, qtbot, rtsp, clip, monkeypatch):
     video = window.live.video
     rtsp.publish(clip)
     press(window, "Connect to a drone")
@@ -133,8 +134,12 @@ def test_connecting_losing_the_link_and_reconnecting(window, until, qtbot, rtsp,
     qtbot.keyClick(dialog.field, Qt.Key.Key_Return)
     until(lambda: "LIVE" in video.badges and len(video.boxes))
     assert PASSWORD not in all_text(window)
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.No)
+    drop(window, clip)
+    assert "LIVE" in video.badges
     rtsp.end_stream()
     until(lambda: video.alarm == "Not connected")
+    assert not window.live.panel.total.text().isdigit()
     rtsp.publish(clip)
     press(window, "Reconnect")
     until(lambda: "LIVE" in video.badges and len(video.boxes))

@@ -18,7 +18,7 @@ def never():
 
 
 def test_a_file_gives_every_frame_with_its_time(clip):
-    times, pictures = zip(*read_file(clip, never), strict=True)
+    times, pictures, _ = zip(*read_file(clip, never), strict=True)
     assert times == pytest.approx(np.arange(50) / 25)
     assert np.abs(pictures[0].astype(int) - simulated_frames(1)[0].pixels).mean() < 4
 
@@ -27,7 +27,7 @@ def test_a_file_gives_every_frame_with_its_time(clip):
 def test_rotated_video_is_upright(tmp_path, rotation):
     stored = np.zeros((48, 64, 3), np.uint8)
     stored[:16, :16] = 255
-    _, picture = next(
+    _, picture, _ = next(
         read_file(write_video(tmp_path / "a.mp4", [stored], rotation=rotation), never)
     )
     assert np.abs(picture.astype(int) - np.rot90(stored, rotation // 90)).mean() < 3
@@ -39,13 +39,13 @@ def test_untagged_hd_has_hd_colours(tmp_path):
     with av.open(str(tmp_path / "a.mp4"), "w") as output:
         stream = output.add_stream("libx264", 25, width=1280, height=720, pix_fmt="yuv444p")
         output.mux(stream.encode(av.VideoFrame.from_ndarray(red, "yuv444p")) + stream.encode())
-    _, picture = next(read_file(tmp_path / "a.mp4", never))
+    _, picture, _ = next(read_file(tmp_path / "a.mp4", never))
     assert picture[9, 9].tolist() == pytest.approx([255, 0, 0], abs=4)
 
 
 def test_ten_bit_hevc(tmp_path):
     colour = np.full((64, 64, 3), (200, 40, 90), np.uint8)
-    _, picture = next(
+    _, picture, _ = next(
         read_file(write_video(tmp_path / "a.MP4", [colour], "libx265", "yuv420p10le"), never)
     )
     assert picture[9, 9].tolist() == pytest.approx([200, 40, 90], abs=5)
@@ -53,14 +53,18 @@ def test_ten_bit_hevc(tmp_path):
 
 def test_raw_h264_gets_a_clock(tmp_path):
     path = write_video(tmp_path / "a.h264", [np.zeros((48, 64, 3), np.uint8)] * 5)
-    times = [time_s for time_s, _ in read_file(path, never)]
+    times = [each.time_s for each in read_file(path, never)]
     assert len(times) == 5 and np.all(np.diff(times) > 0)
 
 
-def test_a_cut_file_plays_what_it_has(tmp_path):
-    path = write_video(tmp_path / "a.ts", [frame.pixels for frame in simulated_frames(30)])
+def test_a_cut_file_plays_what_it_has_and_says_so(tmp_path):
+    pictures = [frame.pixels for frame in simulated_frames(60, (256, 144))]
+    path = write_video(tmp_path / "a.mp4", pictures, options={"movflags": "faststart"})
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    assert 5 < len(list(read_file(path, never))) < 30
+    frames = read_file(path, never)
+    assert len(list(itertools.islice(frames, 15))) == 15
+    with pytest.raises(UserError, match="The rest of"):
+        list(frames)
 
 
 @pytest.mark.parametrize(
@@ -92,7 +96,7 @@ def test_a_playlist_contacts_nobody(tmp_path):
 def test_rtsp_delivers_frames_then_reports_the_loss(rtsp, clip):
     rtsp.publish(clip)
     frames = read_rtsp(rtsp.address(), never)
-    assert [picture.shape for _, picture in itertools.islice(frames, 5)] == [(432, 768, 3)] * 5
+    assert [each.pixels.shape for each in itertools.islice(frames, 5)] == [(432, 768, 3)] * 5
     rtsp.end_stream()
     with pytest.raises(UserError, match="was lost"):
         list(frames)
@@ -114,7 +118,7 @@ def test_rtsp_failures_name_the_cause_and_never_the_password(rtsp, monkeypatch):
 
 @pytest.mark.parametrize("secret", ["u:p@", "u:p@s/s?@", ""])
 def test_addresses_lose_their_secrets(secret):
-    assert without_secrets(f"rtsp://{secret}drone:8554/1?key=k") == "rtsp://drone:8554/1"
+    assert without_secrets(f"rtsp://{secret}drone:8554/1?key=k") == "rtsp://drone:8554"
 
 
 def test_a_drive_letter_is_no_scheme():

@@ -57,3 +57,11 @@ def test_one_van_is_not_a_car_and_a_truck_but_a_rider_has_a_bike():
 def test_a_crowd_is_not_truncated():
     crowd = [((x, y, x + 8, y + 8), 0, 0.5) for x in range(0, 700, 10) for y in range(0, 700, 10)]
     assert len(suppress_duplicates(detections(*crowd))) == 4900
+
+
+def test_a_faint_whole_takes_the_score_of_its_piece():
+    tiles = plan_tiles((2000, 500), (TILE_PX, TILE_PX))
+    seam = tiles[0].right
+    piece, whole = ((seam - 30, 0, seam, 20), 1, 0.55), ((seam - 30, 0, seam + 40, 20), 3, 0.3)
+    merged = merge_tiles([detections(piece), detections(whole)], tiles)
+    assert (merged.class_ids.tolist(), merged.scores.tolist()) == ([3], [np.float32(0.55)])

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -35,3 +36,15 @@ def test_a_models_aliases_come_before_the_users_rules():
     rules = ClassRules({"car": "vehicle"}, dropped=frozenset({"bike"}))
     chained = rules.after({"van": "car", "motor": "bike"})
     assert chained.names_for(["van", "motor", "car", "person"]) == ("vehicle", "person")
+
+
+def test_crowd_regions_follow_their_class():
+    image = replace(IMAGE, ignored=Labels.of([((0, 0, 5, 5), i) for i in (1, 3, EVERY_CLASS)]))
+    (image,) = apply_rules(replace(DATASET, images=(image,)), RULES, ["car"]).images
+    assert image.ignored.class_ids.tolist() == [0, EVERY_CLASS, EVERY_CLASS]
+
+
+def test_empty_pictures_and_dropped_classes_are_background():
+    empty = replace(DATASET, classes=(), images=(replace(IMAGE, labels=Labels.of()),))
+    assert len(apply_rules(empty, ClassRules(), ["car"]).images[0].ignored) == 0
+    assert 1 not in apply_rules(DATASET, RULES, ["car", "tree"]).images[0].ignored.class_ids

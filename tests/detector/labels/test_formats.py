@@ -113,6 +113,51 @@ def test_ultralytics_and_roboflow_layouts(tmp_path, layout):
         assert one_split.box_counts() == {"no": 0, "car": 1}
 
 
+def test_namesakes_in_other_splits_and_masks_get_no_labels(tmp_path):
+    def coco(name):
+        image, category = {"id": 7, "file_name": "1.jpg"}, {"id": 3, "name": name}
+        return json.dumps(COCO | {"images": [image], "categories": [category]})
+
+    files = {f"annotations/instances_{split}.json": coco(split) for split in ("train", "val")}
+    files["annotations/captions_val.json"] = '{"annotations": [{"caption": "A car"}], "images": []}'
+    pictures = [f"images/{split}/1.jpg" for split in ("test", "train", "val")]
+    dataset = read_dataset(lay_out(tmp_path / "a", files, pictures))
+    named = [(i.path.parent.name, dataset.classes[i.labels.class_ids[0]]) for i in dataset.images]
+    assert named == [("train", "train"), ("val", "val")] and not problems_of(dataset, serious=True)
+
+    files = {"labels/train/1.txt": "0 .5 .5 .1 .1", "labels/val/1.txt": "1 .5 .5 .1 .1"}
+    dataset = read_dataset(lay_out(tmp_path / "b", NAMES | files, ["images/val/1.jpg"]))
+    assert dataset.box_counts() == {"bus": 0, "car": 1}
+
+    dataset = read_dataset(
+        lay_out(tmp_path / "c", {"xml/a.xml": VOC}, ["Masks/a.png", "images/a.jpg"])
+    )
+    assert dataset.images[0].path.name == "a.jpg"
+    dataset = read_dataset(lay_out(tmp_path / "d", {"xml/a.xml": VOC}, ["b/a.png", "c/a.jpg"]))
+    assert "could be for" in problems_of(dataset, serious=True)
+
+
+def test_a_data_yaml_decides_pictures_splits_and_keypoints(tmp_path):
+    files = {
+        "project/data.yaml": "path: ../set\ntrain: a.txt\nval: [b.txt]\nkpt_shape: [1, 2]\nnames: [car]",
+        "project/runs/labels/guess.txt": "0 .5 .5 .1 .1",
+        "set/a.txt": "./images/one.jpg\n./images/empty.jpg",
+        "set/b.txt": "./images/two.jpg",
+        "set/labels/one.txt": "0 .2 .2 .2 .2 .9 .9",
+        "set/labels/two.txt": "",
+    }
+    pictures = ["project/runs/guess.jpg", *(f"set/images/{n}.jpg" for n in ("one", "two", "empty"))]
+    dataset = read_dataset(lay_out(tmp_path, files, pictures) / "project" / "data.yaml")
+    assert boxes_of(dataset) == {"empty": [], "one": CAR["straße"], "two": []}
+    assert [image.split for image in dataset.images] == ["train", "train", "val"]
+    assert "empty.jpg: has no label file" in problems_of(dataset, serious=False)
+
+
+def test_a_coco_files_name_holds_its_pictures_out(tmp_path):
+    dataset = read_dataset(lay_out(tmp_path, {"instances_val2017.json": json.dumps(COCO)}))
+    assert dataset.images[0].split == "val"
+
+
 def test_videos_splits_and_tags(tmp_path):
     names = ["north_1", "north_2_jpg.rf.9f", "south_1", "x"]
     files = NAMES | {f"{name}.txt": "1 .5 .5 .1 .1" for name in names}

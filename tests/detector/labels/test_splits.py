@@ -21,6 +21,10 @@ def test_a_flight_is_not_cut_to_meet_the_share():
     assert [image.flight for image in held.images] == ["b"] * 6
 
 
+def test_a_stray_picture_is_not_the_whole_held_out_part():
+    assert len(hold_out(dataset_of("b" + "a" * 99), 0.1)[1].images) == 10
+
+
 def test_one_flight_gives_up_its_end():
     _, held = hold_out(dataset_of("a" * 10), 0.2)
     assert [image.path.name for image in held.images] == ["8", "9"]

@@ -54,10 +54,11 @@ def test_a_users_own_training_needs_its_names_and_anchors(tmp_path):
     (tmp_path / "obj.names").write_text("\ufeffforklift\r\npallet\r\n", "utf-8")
     with pytest.raises(UserError, match=r"yard_best\.cfg"):
         load_darknet(path)
-    (tmp_path / "yard.cfg").write_text(CFG)
+    (tmp_path / "yard.cfg").write_text(CFG + "[convolutional]\nactivation=leaky\n")
     card = load_darknet(path).card
     assert card.classes == ("forklift", "pallet") and card.architecture.anchors[2][0] == (13, 14)
     assert card.architecture.centre_reach == (1.0, 1.1, 1.2)
+    assert card.architecture.activations == "leaky"
 
 
 @pytest.mark.parametrize("size", [0, 3, 35_434_956])
