@@ -139,7 +139,8 @@ def test_namesakes_in_other_splits_and_masks_get_no_labels(tmp_path):
 
 def test_a_data_yaml_decides_pictures_splits_and_keypoints(tmp_path):
     files = {
-        "project/data.yaml": "path: ../set\ntrain: a.txt\nval: [b.txt]\nkpt_shape: [1, 2]\nnames: [car]",
+        "project/data.yaml": "path: ../set\ntrain: a.txt\nval: [b.txt]\n"
+        "kpt_shape: [1, 2]\nnames: [car]",
         "project/runs/labels/guess.txt": "0 .5 .5 .1 .1",
         "set/a.txt": "./images/one.jpg\n./images/empty.jpg",
         "set/b.txt": "./images/two.jpg",
