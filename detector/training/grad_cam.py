@@ -23,9 +23,9 @@ _SMALLEST_VIEW_PX = 96
 def grad_cam(model: Model, picture: Picture, box: Floats, class_id: int) -> Floats:
     """Heat from 0 to 1 at each pixel of the picture.
 
-    Grad-CAM weighs a map's channels by their mean gradient. Made for classifiers, that lights up
-    every object of the class, so it is kept here to where this detection's gradient falls. The
-    map is the backbone's, after attention, at the level that made the detection.
+    Grad-CAM weighs each channel of a map by its mean gradient. One detection's gradient is local,
+    and that mean is mostly noise, so here each place keeps its own (the element-wise form). The
+    maps are the backbone's three, after attention.
     """
     network, scale = copy.deepcopy(model.network).eval(), model.card.input_scale
     reach = max(network.architecture.window_px / scale, *(box[2:] - box[:2]))
@@ -43,12 +43,13 @@ def grad_cam(model: Model, picture: Picture, box: Floats, class_id: int) -> Floa
     wanted = torch.from_numpy((box - (left, top, left, top)) * scale).float()[None]
     scores = found.scores()[0, :, class_id]
     chosen = (box_iou(wanted, found.xyxy[0])[0] ** 4 * scores).argmax()
-    feature = features[network.strides.index(int(found.strides[chosen]))]
-    (gradient,) = torch.autograd.grad(scores[chosen], feature)
-
-    cam = (gradient.mean(dim=(2, 3), keepdim=True) * feature).sum(dim=1)[0].relu()
-    cam = (cam * gradient[0].norm(dim=0).sqrt()).detach().numpy()
-    cam = cv2.resize(cam, padded.shape[1::-1])[: size[1], : size[0]]
+    cam = np.zeros(padded.shape[:2], np.float32)
+    for feature, gradient in zip(
+        features, torch.autograd.grad(scores[chosen], features), strict=True
+    ):
+        evidence = (gradient * feature).relu().sum(dim=1)[0].detach().numpy()
+        cam += cv2.resize(evidence, padded.shape[1::-1]) * (evidence.size / cam.size)
+    cam = cam[: size[1], : size[0]]
     heat = np.zeros(picture.shape[:2], np.float32)
     heat[top:bottom, left:right] = cv2.resize(cam, piece.shape[1::-1]) / max(cam.max(), 1e-30)
     return heat

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 
 from app.simulation.flight import SimulatedFlight
@@ -49,3 +50,15 @@ def test_after_a_cut_nothing_is_known():
 def test_a_jump_in_exposure_is_no_cut():
     boxes = carried_onto(FRAMES[1].pixels.clip(0, 220) + 35)
     assert share_found(FRAMES[1].truth.xyxy, boxes.xyxy, 0.7) > 0.9
+
+
+def test_boxes_keep_up_with_a_fast_yaw():
+    carrier, first = BoxCarrier(), FRAMES[0]
+    for number in range(0, 30, 2):  # every other frame is dropped, the examined one among them
+        turn = cv2.getRotationMatrix2D((480, 270), 2.0 * (number + 1), 1)
+        carrier.advance(number + 1, cv2.warpAffine(first.pixels, turn, (960, 540)))
+    carrier.correct(0, first.pixels, as_found(first))
+    true = (first.truth.xyxy[:, :2] + first.truth.xyxy[:, 2:]) / 2 @ turn[:, :2].T + turn[:, 2]
+    centres = (carrier.boxes.xyxy[:, :2] + carrier.boxes.xyxy[:, 2:]) / 2
+    assert len(centres) > 10
+    assert np.linalg.norm(centres[:, None] - true, axis=2).min(axis=1).max() < 8
