@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 from app.ui.theme import COLOURS
 from app.ui.widgets.box_painter import outlines, paint_boxes
 from app.ui.widgets.viewport import MAX_ZOOM, Viewport
-from detector.boxes import Detections, areas
+from detector.boxes import Detections, areas, clipped
 from detector.images import Picture
 
 ZOOM_STEP = 1.4
@@ -113,7 +113,8 @@ class VideoView(QWidget):
         )
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         painter.drawImage(target, self._image)
-        xyxy = outlines(self.viewport.to_widget(self.boxes.xyxy))
+        on_picture = clipped(self.boxes.xyxy, (0, 0, self._image.width(), self._image.height()))
+        xyxy = outlines(self.viewport.to_widget(on_picture))
         seen = np.all((xyxy[:, 2:] > 0) & (xyxy[:, :2] < (self.width(), self.height())), axis=1)
         boxes = Detections(xyxy, self.boxes.class_ids, self.boxes.scores)[seen]
         paint_boxes(painter, boxes, self._classes, self._hovered(boxes))
