@@ -20,6 +20,7 @@ from detector.models.transfer import describe_transfer, inherit
 from detector.training.anchors import cluster_anchors
 from detector.training.loop import TrainingData
 
+_IMAGENET = "imagenet"
 _SWITCHES = (
     "width", "activations", "attention", "context", "asff", "loss", "head", "levels",
     "neck_channels", "window_px",
@@ -27,10 +28,10 @@ _SWITCHES = (
 
 
 def find_parent(args: argparse.Namespace) -> tuple[str, Model] | None:
-    if not args.parent:
-        return None
-    if args.scratch:
+    if args.parent and args.scratch:
         raise UserError("Give either --from or --scratch.")
+    if args.parent in (None, _IMAGENET):
+        return None
     path = find_model(args.parent)
     parent = open_model(path)
     if not isinstance(parent, Model):
@@ -54,7 +55,11 @@ def starting_model(
     if parent:
         standardised = parent.network.architecture.imagenet_input
         architecture = replace(architecture, imagenet_input=standardised)
-    elif not args.scratch and (origin := imagenet_weights_for(architecture)):
+    elif args.parent == _IMAGENET or (architecture.imagenet_input and not args.scratch):
+        if not (origin := imagenet_weights_for(architecture)):
+            raise UserError(
+                "ImageNet weights fit only the full width. Leave out --width or --from."
+            )
         architecture = replace(architecture, imagenet_input=True)
     scale = _input_scale(args, parent, data, architecture.window_px)
     if args.anchors:

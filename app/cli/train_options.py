@@ -44,8 +44,8 @@ def add_train_options(parser: argparse.ArgumentParser) -> None:
         "network", "By default as the architecture has it."
     ).add_argument
     add("--arch", choices=architecture.ARCHITECTURES, help="default: yolod-s, or that of --from")
-    add("--from", dest="parent", metavar="MODEL", help="start from this model or .weights file")
-    add("--scratch", action="store_true", help="start from random weights, with no download")
+    add("--from", dest="parent", metavar="MODEL", help="a model, a .weights file, or imagenet")
+    add("--scratch", action="store_true", help="random weights for yolod-s too; no download")
     add("--width", type=number(0.05, 4), metavar="N", help="multiplies the channels")
     add("--activations", choices=get_args(architecture.Activations), help="in the backbone")
     add("--attention", choices=get_args(architecture.Attention))

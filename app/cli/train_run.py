@@ -13,6 +13,7 @@ from app.cli.train_options import DEFAULT_MINUTES
 from detector.devices import describe_device
 from detector.errors import UserError
 from detector.inference.predictor import Predictor
+from detector.labels.subsets import FAR
 from detector.models.checkpoint import load_model
 from detector.training.evaluation import evaluate
 from detector.training.loop import Report, Step, train
@@ -36,6 +37,10 @@ def train_once(args: argparse.Namespace, team: Team) -> tuple[Position, Scores |
 
     parent = find_parent(args)
     data, aliases = training_data(args, parent[1].card if parent else None, report)
+    pictures = (image for dataset in data.datasets for image in dataset.images)
+    if args.preset and plan.far_share and not any(FAR in image.subsets for image in pictures):
+        plan = replace(plan, far_share=0)
+        report("No training picture is far, so there is no far phase. --far-px sets the limit.")
     # The other processes take the leader's weights, and a resumed run its own.
     needs_weights = team.leads and not resuming
     model = starting_model(args, parent, data, aliases, report if needs_weights else None)

@@ -208,3 +208,27 @@ def test_two_processes_share_what_they_learn_and_resume_from_the_leaders_disk(da
     assert steps == other_steps == [0, 1, 2, 3] and not set(crops) & set(other_crops)
     assert weights == other_weights and len(set(weights)) == 4
     assert [path.parent.name for path in tmp_path.glob("*/m.safetensors*")] == ["0"]
+
+
+def test_the_papers_networks_download_only_when_asked(skytally, dataset, out, monkeypatch):
+    asked = []
+    monkeypatch.setattr(
+        "app.cli.train_model.load_imagenet_weights", lambda _, name: asked.append(name) or set()
+    )
+    common = (
+        "train",
+        dataset,
+        "--preset",
+        "uav-yolo",
+        "--crop",
+        "64",
+        "--steps",
+        "1",
+        "--batch",
+        "2",
+    )
+    common += ("--holdout", "0", "--far-px", "1", "--out", out, "--overwrite")
+    assert "no far phase" in skytally(*common).err and not asked
+    assert "only the full width" in skytally(*common, "--from", "imagenet", "--width", "0.5").err
+    assert skytally(*common, "--from", "imagenet").status == 0
+    assert asked == [read_card(out).parent] == ["timm/darknet53.c2ns_in1k"]
