@@ -77,7 +77,8 @@ def _write_table(folder: Path, rows: Sequence[Row]) -> str:
     lines = [["Row", *_COLUMNS, "Paper's mAP", "Paper's far mAP"]]
     lines.append(["---"] * len(lines[0]))
     for row in rows:
-        cells = [_cell(_results(folder, row), keys) for keys in _COLUMNS.values()]
+        results = _results(folder, row)
+        cells = [_cell(results, keys) for keys in _COLUMNS.values()]
         paper = [f"{value:.2f}" if value else "" for value in (row.paper_map, row.paper_far_map)]
         lines.append([row.name, *cells, *paper])
     table = "".join(f"| {' | '.join(line)} |\n" for line in lines)

@@ -8,7 +8,7 @@ from PIL import Image
 from app.simulation.flight import SimulatedFlight
 from app.simulation.traffic import CLASSES
 from detector.labels import voc
-from detector.labels.builder import IGNORED_REGION
+from detector.labels.dataset import LabelledImage
 
 _FRAME_SPACING_S = 13
 
@@ -23,7 +23,5 @@ def write_dataset(
             frame = flight.frame_at(seed + number * _FRAME_SPACING_S)
             path = folder / f"simulated{seed}_{number:04}.jpg"
             Image.fromarray(frame.pixels).save(path, quality=90)
-            names = [CLASSES[class_id] for class_id in frame.truth.class_ids]
-            names += [IGNORED_REGION] * len(frame.slivers)
-            boxes = [*frame.truth.xyxy.tolist(), *frame.slivers.xyxy.tolist()]
-            voc.write(path.with_suffix(".xml"), path.name, size, zip(names, boxes, strict=True))
+            image = LabelledImage(path, size, frame.truth, str(seed), frame.slivers)
+            voc.write(path.with_suffix(".xml"), path.name, image, CLASSES)

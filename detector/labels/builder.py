@@ -1,9 +1,10 @@
 """Gathers what a format's reader finds into a dataset, and keeps account of all that it cannot."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from detector.images import size_and_orientation
 from detector.labels import text
 from detector.labels.dataset import Dataset, LabelledImage, Problem, Split
 from detector.labels.pictures import PictureIndex
+
+T = TypeVar("T")
 
 IGNORED_REGION = "DontCare"
 """In any format, a box of this name is an ignored region."""
@@ -50,6 +53,16 @@ class DatasetBuilder:
             yield
         except (UserError, OSError) as error:
             self._problems.append(Problem(str(error), serious=True))
+
+    def shapes_of(
+        self, entries: Iterable[tuple[str, T]], parse: Callable[[T, str], Shape]
+    ) -> list[Shape]:
+        """Each entry comes after its place. One that cannot be parsed is noted, and left out."""
+        shapes = []
+        for place, entry in entries:
+            with self.noting_errors():
+                shapes.append(parse(entry, place))
+        return shapes
 
     def declare(self, names: Iterable[str]) -> None:
         for name in names:

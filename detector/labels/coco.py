@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -50,16 +51,15 @@ def read(builder: DatasetBuilder, files: Sequence[Path]) -> None:
             builder.declare(names.values())
             by_image = defaultdict(list)
             for number, annotation in enumerate(document.annotations, start=1):
-                by_image[str(annotation.image_id)].append((number, annotation))
+                by_image[str(annotation.image_id)].append(
+                    (f"{file}, annotation {number}", annotation)
+                )
             for image in document.images:
                 rows = by_image.pop(str(image.id), [])
                 if picture := builder.picture_for(
                     image.file_name, file, f"{file}, image {image.id}"
                 ):
-                    shapes = []
-                    for number, annotation in rows:
-                        with builder.noting_errors():
-                            shapes.append(_shape(annotation, names, f"{file}, annotation {number}"))
+                    shapes = builder.shapes_of(rows, partial(_shape, names))
                     with builder.noting_errors():
                         builder.add(
                             picture,
@@ -69,7 +69,7 @@ def read(builder: DatasetBuilder, files: Sequence[Path]) -> None:
                         )
             for image_id, rows in by_image.items():
                 builder.note(
-                    f"{file}, annotation {rows[0][0]}: left out {len(rows)} box(es) of image "
+                    f"{rows[0][0]}: left out {len(rows)} box(es) of image "
                     f"{image_id}, which the file does not list"
                 )
 
@@ -92,7 +92,7 @@ def write(path: Path, images: dict[str, LabelledImage], classes: Sequence[str]) 
     path.write_bytes(msgspec.json.encode(document))
 
 
-def _shape(annotation: _Annotation, names: dict[str, str], place: str) -> Shape:
+def _shape(names: dict[str, str], annotation: _Annotation, place: str) -> Shape:
     if str(annotation.category_id) not in names:
         raise UserError(f"{place}: category {annotation.category_id} is not listed. Correct it.")
     box = annotation.bbox or []

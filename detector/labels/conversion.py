@@ -9,7 +9,6 @@ from pathlib import Path
 from detector.boxes import EVERY_CLASS
 from detector.errors import UserError
 from detector.labels import coco, voc, yolo, yolo_description
-from detector.labels.builder import IGNORED_REGION
 from detector.labels.dataset import Dataset, LabelledImage
 from detector.labels.grouping import TAGS_FILE, write_tags
 from detector.labels.pictures import name_key
@@ -56,12 +55,7 @@ def _write(
         if format_name == "yolo":
             yolo.write(label_file.with_suffix(".txt"), image)
         elif format_name == "voc":
-            names = [dataset.classes[class_id] for class_id in image.labels.class_ids]
-            names += [IGNORED_REGION] * len(image.ignored)
-            boxes = [*image.labels.xyxy.tolist(), *image.ignored.xyxy.tolist()]
-            voc.write(
-                label_file.with_suffix(".xml"), name, image.size, zip(names, boxes, strict=True)
-            )
+            voc.write(label_file.with_suffix(".xml"), name, image, dataset.classes)
         on_image(done)
     if format_name == "yolo":
         yolo_description.write_description(folder / "data.yaml", dataset.classes, splits)

@@ -54,7 +54,8 @@ class PictureIndex:
                 bool(theirs & set(PICTURE_FOLDERS)),  # rather than masks of the same name
             )
             ranked.append((likeness, path))
-        return [path for likeness, path in ranked if likeness == max(ranked)[0]]
+        best = max((likeness for likeness, _ in ranked), default=None)
+        return [path for likeness, path in ranked if likeness == best]
 
 
 def _digits(folders: Iterable[str]) -> set[str]:

@@ -18,10 +18,7 @@ def read(builder: DatasetBuilder, files: Sequence[Path]) -> None:
     for file in files:
         with builder.noting_errors():
             if picture := builder.picture_for(file.stem, file):
-                shapes = []
-                for place, line in text.read_lines(file):
-                    with builder.noting_errors():
-                        shapes.append(_shape(line, place))
+                shapes = builder.shapes_of(text.read_lines(file), _shape)
                 builder.add(picture, shapes, flight=picture.stem.split("_")[0])
 
 

@@ -1,12 +1,13 @@
 """PASCAL VOC: one XML file a picture."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 from detector.errors import UserError
 from detector.labels import text
-from detector.labels.builder import DatasetBuilder, Shape
+from detector.labels.builder import IGNORED_REGION, DatasetBuilder, Shape
+from detector.labels.dataset import LabelledImage
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
@@ -20,23 +21,23 @@ def read(builder: DatasetBuilder, files: Sequence[Path]) -> None:
             stale = Path(inside).stem != file.stem and builder.pictures.find(file.stem, file)
             name = file.stem if stale or not inside else inside
             if picture := builder.picture_for(name, file):
-                shapes = []
-                for number, element in enumerate(annotation.findall("object"), start=1):
-                    with builder.noting_errors():
-                        shapes.append(_shape(element, f"{file}, object {number}"))
+                objects = enumerate(annotation.findall("object"), start=1)
+                shapes = builder.shapes_of(((f"{file}, object {n}", e) for n, e in objects), _shape)
                 sides = [annotation.findtext(f"size/{side}") or "0" for side in ("width", "height")]
                 builder.add(picture, shapes, text.numbers(sides, str(file), "a width and a height"))
 
 
-def write(
-    path: Path, picture: str, size: tuple[int, int], boxes: Iterable[tuple[str, Sequence[float]]]
-) -> None:
+def write(path: Path, picture: str, image: LabelledImage, classes: Sequence[str]) -> None:
+    """`picture` is the file name to write."""
+    names = [classes[class_id] for class_id in image.labels.class_ids]
+    names += [IGNORED_REGION] * len(image.ignored)
+    boxes = [*image.labels.xyxy.tolist(), *image.ignored.xyxy.tolist()]
     annotation = Element("annotation")
     SubElement(annotation, "filename").text = picture
     sides = SubElement(annotation, "size")
-    for tag, value in zip(("width", "height", "depth"), (*size, 3), strict=True):
+    for tag, value in zip(("width", "height", "depth"), (*image.size, 3), strict=True):
         SubElement(sides, tag).text = str(value)
-    for name, box in boxes:
+    for name, box in zip(names, boxes, strict=True):
         element = SubElement(annotation, "object")
         SubElement(element, "name").text = name
         SubElement(element, "difficult").text = "0"

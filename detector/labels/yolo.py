@@ -19,14 +19,14 @@ def read(builder: DatasetBuilder, files: Sequence[Path], description: Path | Non
     builder.declare(names)
     if not names:
         builder.note(f"{builder.root}: no classes.txt or data.yaml, so classes go by number")
+
+    def parse(line: str, place: str) -> Shape:
+        return _shape(line.split()[:field_count], place, names)
+
     for file in files:
         with builder.noting_errors():
             if picture := builder.picture_for(file.stem, file):
-                shapes = []
-                for place, line in text.read_lines(file):
-                    with builder.noting_errors():
-                        shapes.append(_shape(line.split()[:field_count], place, names))
-                builder.add(picture, shapes, relative=True)
+                builder.add(picture, builder.shapes_of(text.read_lines(file), parse), relative=True)
 
 
 def write(path: Path, image: LabelledImage) -> None:

@@ -98,6 +98,8 @@ class ModelsWorkspace(QWidget):
         self.card.show_entry(entry)
         in_use = self._in_use is not None and entry.path == self._in_use.path
         # Choosing the running model again is how a slow download is called off.
-        texts = ("Keep this model", "In use") if in_use else ("Use this model",) * 2
-        self.use.setText(texts[not self._loading])
+        if in_use:
+            self.use.setText("Keep this model" if self._loading else "In use")
+        else:
+            self.use.setText("Use this model")
         self.use.setEnabled(entry.card is not None and (self._loading or not in_use))
