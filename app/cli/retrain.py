@@ -13,6 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("sources", nargs="*", type=Path, metavar="FLIGHT|DATASET", help="or unlabelled footage")
     add("--minutes", type=number(0.01, 1e4), help="for the whole run; default: to suit the machine")
+    add("--steps", type=number(1, 10**9, int), help="learn for this many steps, however long")
     add("--model", metavar="NAME|FILE", help="the one to teach; default: the model in use")
     add("--resume", action="store_true", help="continue the last run that was cut off")
     add("--run", type=int, metavar="N", help="with --resume: that run")
@@ -31,13 +32,13 @@ def run(args: argparse.Namespace) -> int:
     from app.home.model_library import find_model
     from app.pipeline.progress import roughly
     from app.pipeline.retraining.retrain import Listener, retrain
-    from app.pipeline.retraining.runs import unfinished_run
+    from app.pipeline.retraining.runs import Budget, unfinished_run
     from app.pipeline.retraining.starting import start_retraining
 
     if args.resume:
         chosen = unfinished_run(args.run, args.sources)
     elif args.sources:
-        chosen = start_retraining(args.sources, find_model(args.model), args.minutes)
+        chosen = start_retraining(args.sources, find_model(args.model), Budget(args.minutes, args.steps))
     else:
         raise UserError("Name a flight or dataset to learn from, or add --resume.")
     throttled = Progress(0.3) if args.json else Progress()

@@ -27,14 +27,14 @@ def suggest_frames(corrections: Corrections, progress: Callable[[float], None]) 
     review, flight = corrections.review, corrections.review.flight
     stretches = Stretches(flight)
     done = [time_s for time_s, each in corrections.frames.items() if each.complete_for]
-    wanted = done[:: len(done) // _LOOKED_AT + 1] + stretches.spread(_LOOKED_AT)
+    wanted = done[:: len(done) // _LOOKED_AT + 1] 
+    wanted += [_most_doubtful_near(review, time_s) for time_s in stretches.spread(_LOOKED_AT)]
     looks = {}
     with Footage(flight.folder, flight.segments, proxies=True) as footage:
         for number, time_s in enumerate(wanted):
             progress(number / len(wanted))
-            near = review.examination.frame_near(time_s, 0.5) if review.examination else None
-            shot = footage.shot_at(near.time_s if near else time_s)
-            looks[shot.time_s] = look_of(shot.pixels)
+            shot = footage.shot_at(time_s)
+            looks[time_s if shot.from_proxy else shot.time_s] = look_of(shot.pixels)
     times_s = list(looks)
     doubts = np.array([_doubts(review, time_s) for time_s in times_s])
     worth = doubts.sum(axis=1) / max(doubts.sum(axis=1).max(), 1)
@@ -46,6 +46,13 @@ def suggest_frames(corrections: Corrections, progress: Callable[[float], None]) 
         for index in [i for i in order if stretches.part_at(times_s[i]) == part][:count]
     ]
     return sorted(Suggestion(times_s[i], _reason(*doubts[i])) for i in chosen)
+
+
+def _most_doubtful_near(review: Review, time_s: float) -> float:
+    if not review.examination:
+        return time_s
+    near = review.examination.frames(time_s - _FLICKER_S / 2, time_s + _FLICKER_S / 2)
+    return max((f.time_s for f in near), key=lambda t: sum(_doubts(review, t)), default=time_s)
 
 
 def _doubts(review: Review, time_s: float) -> tuple[int, int]:

@@ -44,7 +44,7 @@ class FlightLessons:
             rows = [(e.xyxy, self._sources.class_id(e.class_name)) for e in frame.labels]
             labels = [(box, i) for box, i in rows if i is not None and i in judged]
             images[shot.time_s] = self._image(shot, labels, self._unjudged(shot, judged))
-        return list(images.values())
+        return [images[time_s] for time_s in self._within("held out", list(images))]
 
     def known_times(self) -> list[float]:
         """Of the frames to learn from of which a person has said something, or it follows."""
@@ -71,6 +71,8 @@ class FlightLessons:
 
     def lesson(self, shot: Shot, machine: SelfLabels | None = None) -> LabelledImage | None:
         """None if it would teach nothing. A person's word goes before the machine's."""
+        if self._stretches.part_at(shot.time_s) != "learnt":  # it begins before the time asked for
+            return None
         corrections, class_id = self._corrections, self._sources.class_id
         frame, shown = corrections.frame(shot.time_s), corrections.shown(shot.time_s)
         known = [(e.label.xyxy, class_id(e.label.class_name)) for e in shown if e.sure]
@@ -105,7 +107,7 @@ class FlightLessons:
         """In a live recording, only examined frames have exact boxes."""
         examination = self._corrections.review.examination
         frame = examination.frame_near(time_s, 0.25) if examination else None
-        return frame.time_s if frame and self._within("learnt", [frame.time_s]) else time_s
+        return frame.time_s if frame else time_s
 
     def _unjudged(self, shot: Shot, judged: set[int | None]) -> list[tuple[Box, int]]:
         everywhere = (0, 0, *shot.size)

@@ -62,7 +62,8 @@ def learn(
     )
     plan = replace(
         _PLAN if lessons.classes == parent.card.classes else _PLAN_WITH_NEW_CLASSES,
-        minutes=lessons.learning_minutes,
+        minutes=lessons.minutes,
+        steps=lessons.steps,
         frozen_stages=len(parent.network.backbone.stages),
         batch_size=batch_size_for(device, parent.network.architecture.window_px),
     )

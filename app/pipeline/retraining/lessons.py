@@ -24,7 +24,9 @@ class Lessons:
     """The classes of which a person labelled or dismissed something that is learnt from."""
     credits: list[str] = field(default_factory=list)
     measure: str = "ap"
-    learning_minutes: float = 0
+    minutes: float | None = None
+    steps: int | None = None
+    """One of the two ends the learning."""
 
     def save(self, path: Path) -> None:
         pictures = {name: list(map(_Stored.of, getattr(self, name))) for name in _PARTS}

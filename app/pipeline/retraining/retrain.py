@@ -88,8 +88,10 @@ class _Retraining:
     def _gather(self) -> Lessons:
         run, card = self._run, self._parent.card
         window_px = self._parent.network.architecture.window_px
-        minutes = self._record.minutes or self._pace.usual_minutes(window_px, card.input_scale)
-        begin = self._stage(lambda share: max(60 * minutes - self._spent_s(), 24 * minutes))
+        minutes, steps = self._record.budget.minutes, self._record.budget.steps
+        minutes = minutes or self._pace.usual_minutes(window_px, card.input_scale)
+        least = _LEAST_LEARNING_SHARE * minutes
+        begin = self._stage(lambda share: max(60 * minutes - self._spent_s(), 60 * least))
         begin("Reading what it will learn from")(0)
         run.clear_scratch()
         given = list(map(Path, self._record.sources))
@@ -100,7 +102,7 @@ class _Retraining:
             sources, given, self._old, maker, self._pace, 60 * minutes, run.scratch, begin
         ).gather()
         left = minutes * (1 - _WATCHING_SHARE) - (self._spent_s() + self._judging_s(lessons)) / 60
-        lessons.learning_minutes = max(left, _LEAST_LEARNING_SHARE * minutes)
+        lessons.minutes, lessons.steps = None if steps else max(left, least), steps
         self._listener.say(
             f"Learning from {len(lessons.new)} pictures and {len(lessons.replayed)} earlier ones, "
             f"with {len(lessons.held_out)} held out."
@@ -113,7 +115,7 @@ class _Retraining:
         def report(event: Step | Scores | str) -> None:
             if isinstance(event, Step):
                 curves.add_loss(event.elapsed_s, event.loss)
-                left_s = 60 * lessons.learning_minutes - event.elapsed_s + judging_s
+                left_s = event.elapsed_s * (1 / event.progress - 1) + judging_s
                 self._listener.progress(LEARNING, event.progress, left_s)
             elif isinstance(event, Scores):
                 curves.add_accuracy(getattr(event.overall, lessons.measure))

@@ -33,6 +33,13 @@ class Change(msgspec.Struct, frozen=True):
     answered: bool = False
 
 
+class Budget(msgspec.Struct, frozen=True):
+    minutes: float | None = None
+    """For the whole run; None suits the machine."""
+    steps: int | None = None
+    """Of learning, however long they take."""
+
+
 class Record(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT_VERSION
     started: datetime
@@ -41,7 +48,7 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     """Its path."""
     in_use: str = ""
     """The model that was in use when the run began."""
-    minutes: float | None = None
+    budget: Budget = Budget()
     options: tuple[str, ...] | None = None
     """For an advanced run, those of `train`."""
     state: State = "unfinished"

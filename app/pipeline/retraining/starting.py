@@ -6,16 +6,16 @@ from pathlib import Path
 from app.home.model_import import add_model
 from app.home.model_library import ONNX
 from app.pipeline.retraining.promotion import name_in_use
-from app.pipeline.retraining.runs import Run
+from app.pipeline.retraining.runs import Budget, Run
 from detector.errors import UserError
 
 
-def start_retraining(sources: Sequence[Path], parent: Path, minutes: float | None) -> Run:
+def start_retraining(sources: Sequence[Path], parent: Path, budget: Budget) -> Run:
     named = _named(sources)
     if parent.is_dir() or parent.suffix.lower() == ONNX:
         raise UserError(f"{parent.stem} can be run but not retrained. Choose another in Models.")
     installed = add_model(parent)  # so that there is something to roll back to
-    return Run.create(sources=named, parent=str(installed), in_use=name_in_use(), minutes=minutes)
+    return Run.create(sources=named, parent=str(installed), in_use=name_in_use(), budget=budget)
 
 
 def start_training(datasets: Sequence[Path], options: Sequence[str]) -> Run:

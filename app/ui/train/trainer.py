@@ -9,7 +9,7 @@ from app.home.lineage import parent_of
 from app.home.model_library import find_model, installed_models
 from app.pipeline.retraining import promotion
 from app.pipeline.retraining.child import TrainingChild
-from app.pipeline.retraining.runs import Record, Run
+from app.pipeline.retraining.runs import Budget, Record, Run
 from app.pipeline.retraining.starting import start_retraining, start_training
 from app.pipeline.retraining.wording import headline
 from app.ui.flights.desk import FlightDesk
@@ -28,8 +28,7 @@ class Trainer(QObject):
     def __init__(self, session: Session, desk: FlightDesk, parent: QObject) -> None:
         super().__init__(parent)
         self.child: TrainingChild | None = None
-        self.minutes: float | None = None
-        """For retraining; None suits the machine."""
+        self.budget = Budget()
         self.desk, self._session = desk, session
         self._ended.connect(self._finish, Qt.ConnectionType.QueuedConnection)
         self._timer = QTimer(self, interval=_EVERY_MS)
@@ -40,8 +39,8 @@ class Trainer(QObject):
         return self.desk.model.path if self.desk.model else None
 
     def retrain(self, sources: Sequence[Path]) -> None:
-        parent, minutes = self.model_path, self.minutes
-        self._start(lambda: start_retraining(sources, parent or find_model(), minutes))
+        parent, budget = self.model_path, self.budget
+        self._start(lambda: start_retraining(sources, parent or find_model(), budget))
 
     def train(self, datasets: Sequence[Path], options: Sequence[str]) -> None:
         self._start(lambda: start_training(datasets, options))

@@ -1,0 +1,81 @@
+from pathlib import Path
+
+import pytest
+
+from detector.boxes import EVERY_CLASS, Labels
+from detector.labels.dataset import LabelledImage
+from detector.training.gate import Trial, rule
+from tests.support.footage import detections
+
+CLASSES = PERSON, CAR, BOAT = "person", "car", "boat"
+EVERYWHERE = (0, 0, 1000, 1000)
+
+
+def boxes(name, count, slip_px=0, score=0.8):
+    top = 100 * CLASSES.index(name)
+    corners = [(60 * i + slip_px, top, 60 * i + 40 + slip_px, top + 40) for i in range(count)]
+    return [(box, CLASSES.index(name), score) for box in corners]
+
+
+def ruling(old, new, pictures=4, labelled=True, standard=((), ()), taught=(CAR,), corrected=(CAR,)):
+    """Each picture has ten cars, and nothing else is labelled."""
+    cars = Labels.of([row[:2] for row in boxes(CAR, 10 * labelled)])
+    ignored = Labels.of([(EVERYWHERE, i) for i in ((0, 2) if labelled else (EVERY_CLASS,))])
+    image = LabelledImage(Path(), (1000, 1000), cars, "", ignored)
+    trials = [
+        Trial([detections(*a)] * n, [detections(*b)] * n, [image] * n, CLASSES, 0.4)
+        for a, b, n in ((old, new, pictures), (*standard, 1))
+    ]
+    return rule(*trials, taught=set(taught), corrected=set(corrected), measure="ap")
+
+
+LOOSE, TIGHT, PEOPLE = boxes(CAR, 10, slip_px=6), boxes(CAR, 10), boxes(PERSON, 5)
+
+
+def test_a_better_model_passes_and_its_changes_are_listed():
+    result = ruling(LOOSE[:8] + PEOPLE, TIGHT + PEOPLE)
+    assert result.outcome == "better" and "from 8 to 0" in result.reason
+    assert [(d.class_name, d.is_new, d.is_object) for d in result.differences] == [
+        (CAR, True, True)
+    ] * 8
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "why"),
+    [
+        (TIGHT, TIGHT, "no better"),
+        (TIGHT, LOOSE, "score for car fell"),
+        (LOOSE, boxes(CAR, 10, score=0.2), "right boxes for car fell"),
+        (LOOSE + PEOPLE, TIGHT + PEOPLE[:3], "misses 8 of the 20 person"),
+        (LOOSE, TIGHT + PEOPLE, "adds 20 person"),
+    ],
+)
+def test_it_is_refused_with_the_reason(old, new, why):
+    result = ruling(old, new)
+    assert result.outcome == "refused" and why in result.reason
+
+
+def test_forgetting_shows_in_the_standard_scene_when_the_site_has_no_people():
+    result = ruling(LOOSE, TIGHT, standard=(PEOPLE, []))
+    assert result.outcome == "refused" and "standard scene" in result.reason
+
+
+def test_a_score_that_slips_across_the_threshold_is_no_disagreement():
+    old, new = boxes(PERSON, 5, score=0.41), boxes(PERSON, 5, score=0.39)
+    assert ruling(LOOSE + old, TIGHT + new).outcome == "better"
+
+
+def test_too_little_evidence_asks_however_large_the_gain():
+    assert ruling(LOOSE[:2], TIGHT, pictures=2).outcome == "ask"
+    unlabelled = ruling(LOOSE[:2], TIGHT, labelled=False)
+    assert unlabelled.outcome == "ask" and unlabelled.after is None
+    assert {each.is_object for each in unlabelled.differences} == {None}
+
+
+def test_a_taught_class_without_evidence_is_put_to_the_operator():
+    result = ruling(TIGHT, TIGHT + boxes(BOAT, 2), taught=(CAR, BOAT), corrected=(CAR, BOAT))
+    assert result.outcome == "ask" and result.open_classes == {BOAT}
+
+
+def test_machine_labels_do_not_excuse_losing_a_class():
+    assert ruling(LOOSE + PEOPLE, TIGHT, taught=(CAR, PERSON)).outcome == "refused"
