@@ -4,11 +4,15 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from detector.boxes import Labels
+from detector.boxes import Labels, areas, intersections
 from detector.images import Picture
 from detector.training.crops import Crop
 
 _TURNS = (cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_COUNTERCLOCKWISE)
+_SMALL_PX2 = 24**2
+_PASTE_TRIES = 8
+_PASTE_MARGIN_PX = 3
+_PASTE_REACH_PX = 48
 
 
 def turned(crop: Crop, rng: Generator) -> Crop:
@@ -24,6 +28,32 @@ def turned(crop: Crop, rng: Generator) -> Crop:
 
     pixels = np.asarray(cv2.rotate(crop.pixels, _TURNS[quarters - 1]), np.uint8)
     return Crop(pixels, moved(crop.labels), moved(crop.ignored))
+
+
+def pasted(crop: Crop, rng: Generator) -> Crop:
+    """With mirrored copies of its small objects. They land near their originals, where the ground
+    and the light are alike, and never on another box."""
+    pixels, labels, side = crop.pixels.copy(), crop.labels, len(crop.pixels)
+    small, margin = np.flatnonzero(areas(labels.xyxy) < _SMALL_PX2), _PASTE_MARGIN_PX
+    originals = np.vstack([labels.xyxy, crop.ignored.xyxy])
+    for index in rng.permutation(small)[:_PASTE_TRIES]:
+        box, shift = labels.xyxy[index], rng.integers(-_PASTE_REACH_PX, _PASTE_REACH_PX, 2)
+        source = box.round().astype(int) + np.repeat((-margin, margin), 2)
+        target = source + np.tile(shift, 2)
+        both = np.array([source, target], np.float32)
+        alone = np.count_nonzero(intersections(both[:1], originals)) == 1
+        taken = intersections(both[1:], np.vstack([originals, labels.xyxy])).any()
+        if alone and not taken and both.min() >= 0 and both.max() <= side:
+            piece, ground = (
+                each[top:bottom, left:right]
+                for each, (left, top, right, bottom) in ((crop.pixels, source), (pixels, target))
+            )
+            share = np.pad(np.ones(np.subtract(piece.shape[:2], 2 * margin)), margin, "linear_ramp")
+            ground[:] = ground + share[..., None] * (piece[:, ::-1].astype(float) - ground)
+            copy = box + np.tile(shift, 2).astype(np.float32)
+            copy[[2, 0]] = target[0] + target[2] - copy[[0, 2]]
+            labels = Labels.join([labels, Labels(copy[None], labels.class_ids[[index]])])
+    return Crop(pixels, labels, crop.ignored)
 
 
 def degraded(crop: Crop, rng: Generator) -> Crop:

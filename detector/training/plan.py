@@ -25,6 +25,7 @@ class Plan:
     """SGD's."""
     label_smoothing: float = 0.0
     mosaic_share: float = 0.3
+    paste_share: float = 0.0
     turn_share: float = 0.0
     degrade_share: float = 0.0
     least_zoom: float = 0.4

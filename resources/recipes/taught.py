@@ -9,9 +9,8 @@ NAME is starter, starter-fast or starter-thermal, and is written to FOLDER. DATA
 import sys
 from pathlib import Path
 
-from starter import train_in_colour  # also puts the checkout on the path
-
-from app.cli import main
+from starter import train_in_colour
+from starter_thermal import train_on_heat
 
 # fmt: off
 EVERY_RUN = (
@@ -24,21 +23,13 @@ COLOUR = (
     "--credit", "VisDrone2019-DET, training pictures: AISKYEYE team, Tianjin University; "
     "reported as CC BY-NC-SA 3.0",
 )
-THERMAL = (
-    "--classes", "person,car,bike", "--map", "Bicycle=bike", "--ignore", "OtherVehicle",
-    "--holdout", "0.1", "--crop", "320", "--least-zoom", "0.5", "--most-zoom", "2",
-    "--licence", "CC BY 4.0, following HIT-UAV",
-    "--credit", "HIT-UAV, training pictures: Suo et al., Sci. Data 10, 227 (2023); CC BY 4.0",
-    "--limit", "It misses some people. An empty screen does not mean that nobody is there.",
-    "--limit", "It learnt from one white-hot 640x512 camera, 60 to 130 m above schools, roads and "
-    "car parks. Expect misses and false alarms with other palettes and over open country.",
-)
+THERMAL = ("--crop", "320", "--least-zoom", "0.5", "--most-zoom", "2")
 TEACHER = ("--arch", "teacher", "--rate", "0.0007")
 RUNS = {
     "teacher": (*COLOUR, *TEACHER, "--steps", "3000"),
     "starter": (*COLOUR, "--arch", "slim", "--width", "1.25", "--steps", "10000"),
     "starter-fast": (
-        *COLOUR, "--arch", "slim", "--width", "0.625", "--neck-channels", "40", "--steps", "6000",
+        *COLOUR, "--arch", "slim", "--width", "0.75", "--neck-channels", "40", "--steps", "6000",
     ),
     "teacher-thermal": (*THERMAL, *TEACHER, "--steps", "1200"),
     "starter-thermal": (*THERMAL, "--arch", "slim", "--steps", "4000"),
@@ -54,12 +45,8 @@ def train(name: str, data: str, folder: str, *options: str) -> int:
             return status
         options = ("--teacher", str(teacher), *options)
     out = str(Path(folder, f"{name}.safetensors"))
-    options = (*EVERY_RUN, *RUNS[name], *options)
-    if name.endswith("thermal"):
-        return main(
-            ["train", str(Path(data, "hit-uav", "train")), "--out", out, "--resume", *options]
-        )
-    return train_in_colour(data, out, *options)
+    recipe = train_on_heat if name.endswith("thermal") else train_in_colour
+    return recipe(data, out, *EVERY_RUN, *RUNS[name], *options)
 
 
 if __name__ == "__main__":
