@@ -12,11 +12,11 @@ from detector.boxes import Detections
 from detector.devices import describe_device
 from detector.errors import Cancelled
 from detector.images import Picture
-from detector.inference.merging import best_of_each_pile
-from detector.inference.runtime import PADDING_GREY
+from detector.inference.laps import lap
+from detector.inference.merging import ANY_CLASS_IOU, SAME_CLASS_IOU
+from detector.inference.runtime import PADDING_GREY, padded_side
 from detector.inference.tiling import Tile
 from detector.inference.torch_runtime import for_inference
-from detector.models.architecture import SIDE_MULTIPLE_PX
 from detector.models.decoding import decode
 from detector.models.graphs import Replayer
 from detector.models.network import Network
@@ -46,7 +46,7 @@ class CudaRuntime:
         by_shape: dict[tuple[int, int], list[tuple[int, Tile]]] = defaultdict(list)
         for number, tiles in enumerate(tilings):
             for tile in tiles:
-                shape = _padded(tile.bottom - tile.top), _padded(tile.right - tile.left)
+                shape = padded_side(tile.bottom - tile.top), padded_side(tile.right - tile.left)
                 by_shape[shape].append((number, tile))
         found = {}
         for (height, width), waiting in by_shape.items():
@@ -59,8 +59,13 @@ class CudaRuntime:
                     pixels[i, : bottom - top, : right - left] = pictures[number][
                         top:bottom, left:right
                     ]
-                for (number, tile), rows in zip(batch, self._propose(pixels), strict=True):
+                lap("preprocess")
+                proposals = self._propose(pixels)
+                torch.cuda.current_stream(self._device).synchronize()  # as the next line would
+                lap("network")
+                for (number, tile), rows in zip(batch, proposals, strict=True):
                     found[number, tile] = _finished(rows, tile, min_score)
+                lap("merge")
         return [[found[number, tile] for tile in tiles] for number, tiles in enumerate(tilings)]
 
     def _uploaded(self, frame: Picture, tiles: Sequence[Tile]) -> Tensor:
@@ -84,17 +89,16 @@ class CudaRuntime:
         return torch.cat([candidates.xyxy, scores, class_ids], dim=2)
 
 
-def _padded(side_px: int) -> int:
-    return side_px + -side_px % SIDE_MULTIPLE_PX
-
-
 def _finished(rows: Tensor, tile: Tile, min_score: float) -> Detections:
+    from torchvision.ops import batched_nms, nms  # its import takes as long as torch's
+
     rows = rows[~(rows[:, 4] < min_score)]
     if rows.isnan().any():
         raise FloatingPointError("the network's results are not numbers")
     rows[:, 0:4:2].clamp_(0, tile.right - tile.left)
     rows[:, 1:4:2].clamp_(0, tile.bottom - tile.top)
     rows = rows[(rows[:, 2:4] - rows[:, :2]).prod(dim=1) >= 1]
-    kept = rows[best_of_each_pile(rows[:, :4], rows[:, 5], rows[:, 4])].cpu().numpy()
+    rows = rows[batched_nms(rows[:, :4], rows[:, 4], rows[:, 5], SAME_CLASS_IOU)]
+    kept = rows[nms(rows[:, :4], rows[:, 4], ANY_CLASS_IOU)].cpu().numpy()
     xyxy = kept[:, :4] + np.array(tile[:2] * 2, np.float32)
     return Detections(xyxy, kept[:, 5].astype(np.int64), kept[:, 4].copy())

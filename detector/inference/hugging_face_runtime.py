@@ -13,6 +13,7 @@ from detector.boxes import Detections
 from detector.devices import describe_device
 from detector.errors import UserError
 from detector.images import Picture
+from detector.inference.laps import lap
 from detector.inference.runtime import PADDING_GREY, ForeignModel, make_cancellable
 from detector.models.card import Card, damaged
 from detector.models.hugging_face_files import check_folder, licence_of
@@ -47,6 +48,7 @@ class HuggingFaceRuntime:
         (result,) = self._processor.post_process_object_detection(
             self._network(**inputs), threshold=min_score, target_sizes=[(height, width)]
         )
+        lap("network")
         xyxy, labels, scores = (result[key].cpu().numpy() for key in ("boxes", "labels", "scores"))
         found = Detections(xyxy, self._class_ids[labels], scores)
         return found[found.class_ids >= 0]

@@ -21,5 +21,6 @@ def open_model(path: Path) -> Model | ForeignModel:
         model = load_onnx(path)
     else:
         check_file(path)
-        return load_darknet(path) if path.suffix.lower() == ".weights" else load_model(path)
+        load = load_darknet if path.suffix.lower() == ".weights" else load_model
+        return replace(load(path), in_use=True)
     return replace(model, card=read_card_beside(path)) if card_beside(path).exists() else model

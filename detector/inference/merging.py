@@ -3,30 +3,52 @@
 import itertools
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
-import torch
-from torch import Tensor
-from torchvision.ops import batched_nms, nms
 
-from detector.boxes import Detections, Mask, areas, clipped, intersections, ious
+from detector.boxes import Detections, Ints, Mask, areas, clipped, intersections, ious
 from detector.inference.tiling import Tile
 
-_SAME_CLASS_IOU = 0.5
-_ANY_CLASS_IOU = 0.7  # one van seen as car and truck; a rider and their bike overlap less
+SAME_CLASS_IOU = 0.5
+ANY_CLASS_IOU = 0.7  # one van seen as car and truck; a rider and their bike overlap less
 _SEAM_MARGIN_PX = 4
 _CONTAINED_SHARE = 0.7
+_BOXES_A_ROUND = 512
 
 
 def suppress_duplicates(found: Detections) -> Detections:
     """Keeps the best of each pile of boxes, in falling order of score, however many there are."""
-    parts = map(torch.from_numpy, (found.xyxy, found.class_ids, found.scores))
-    return found[best_of_each_pile(*parts).numpy()]
+    found = found[np.argsort(-found.scores, kind="stable")]
+    xyxy = found.xyxy.astype(float)
+    apart = xyxy + np.outer(found.class_ids, (1, 0, 1, 0)) * (np.ptp(xyxy) + 1 if len(xyxy) else 0)
+    kept = _survivors(apart, SAME_CLASS_IOU)
+    return found[kept[_survivors(xyxy[kept], ANY_CLASS_IOU)]]
 
 
-def best_of_each_pile(xyxy: Tensor, class_ids: Tensor, scores: Tensor) -> Tensor:
-    """The same on any device, as indices."""
-    kept = batched_nms(xyxy, scores, class_ids, _SAME_CLASS_IOU)
-    return kept[nms(xyxy[kept], scores[kept], _ANY_CLASS_IOU)]
+def _survivors(xyxy: np.ndarray, most_iou: float) -> Ints:
+    """Greedy suppression of boxes that are given best first. Comparing all with all takes seconds
+    for a frame's faint boxes, so the best few are settled first, and thin out the rest."""
+    kept, waiting = [np.zeros(0, np.int64)], np.arange(len(xyxy))
+    while len(waiting):
+        best, waiting = waiting[:_BOXES_A_ROUND], waiting[_BOXES_A_ROUND:]
+        xywh = np.hstack([xyxy[best, :2], xyxy[best, 2:] - xyxy[best, :2]])
+        ranks = list(range(len(best), 0, -1))
+        kept.append(best[np.array(cv2.dnn.NMSBoxes(xywh.tolist(), ranks, 0, most_iou), int)])
+        waiting = np.delete(waiting, _overlapped(xyxy[waiting], xyxy[kept[-1]], most_iou))
+    return np.concatenate(kept)
+
+
+def _overlapped(xyxy: np.ndarray, by: np.ndarray, most_iou: float) -> Ints:
+    """Above an IoU of a half, each of two boxes holds the other's centre, so few pairs can be."""
+    x, y = (xyxy[:, :2] + xyxy[:, 2:]).T / 2
+    order = np.argsort(x)
+    starts, ends = np.searchsorted(x[order], by[:, ::2].T)
+    owners = np.repeat(np.arange(len(by)), ends - starts)
+    rows = order[np.arange(len(owners)) + (ends - np.cumsum(ends - starts))[owners]]
+    inside = (y[rows] > by[owners, 1]) & (y[rows] < by[owners, 3])
+    a, b = xyxy[rows[inside]], by[owners[inside]]
+    shared = areas(np.hstack([np.maximum(a, b)[:, :2], np.minimum(a, b)[:, 2:]]))
+    return rows[inside][shared > most_iou * (areas(a) + areas(b) - shared)]
 
 
 def merge_tiles(parts: Sequence[Detections], tiles: Sequence[Tile]) -> Detections:
@@ -63,7 +85,7 @@ def _part_of(pieces: Detections, wholes: Detections, tile: Tile) -> Mask:
     shared = intersections(pieces.xyxy, wholes.xyxy)
     inside = shared > _CONTAINED_SHARE * areas(pieces.xyxy)[:, None]
     # Half a bus can look like a car, so a piece of the right shape needs no class in common.
-    same_shape = ious(pieces.xyxy, clipped(wholes.xyxy, tile)) > _SAME_CLASS_IOU
+    same_shape = ious(pieces.xyxy, clipped(wholes.xyxy, tile)) > SAME_CLASS_IOU
     alike = same_shape | (pieces.class_ids[:, None] == wholes.class_ids)
     return inside & alike & (wholes.scores > pieces.scores[:, None] / 2)
 
@@ -75,7 +97,7 @@ def _rejoin(pieces: Sequence[Detections], tiles: Sequence[Tile]) -> Detections:
     for a, b in itertools.combinations(range(len(tiles)), 2):
         strip = clipped(np.array(tiles[a], np.float32), tiles[b]).tolist()
         agreement = ious(clipped(pieces[a].xyxy, strip), clipped(pieces[b].xyxy, strip))
-        for i, j in np.argwhere(agreement > _SAME_CLASS_IOU):
+        for i, j in np.argwhere(agreement > SAME_CLASS_IOU):
             groups[groups == groups[starts[b] + j]] = groups[starts[a] + i]
     everything = Detections.join(pieces)
     objects = [Detections.empty()]

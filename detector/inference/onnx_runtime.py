@@ -15,6 +15,7 @@ import onnxruntime
 from detector.boxes import Detections
 from detector.errors import UserError
 from detector.images import Picture
+from detector.inference.laps import lap
 from detector.inference.runtime import PADDING_GREY, ForeignModel
 from detector.inference.tiling import TILE_PX
 from detector.models.architecture import SIDE_MULTIPLE_PX
@@ -38,6 +39,7 @@ class OnnxRuntime:
 
     def propose(self, picture: Picture, min_score: float) -> Detections:
         rows = self.raw_output(picture)
+        lap("network")
         if not np.isfinite(rows).all():
             raise FloatingPointError("the network's results are not numbers")
         if self.layout == "end-to-end":

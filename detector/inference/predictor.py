@@ -1,6 +1,7 @@
 """Finds objects in whole frames, hiding the tiles, the runtime and a GPU's failures."""
 
 from collections.abc import Callable, Sequence
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ from detector.devices import CPU, choose_device
 from detector.errors import UserError
 from detector.images import Picture
 from detector.inference.cuda_runtime import CudaRuntime
+from detector.inference.laps import lap
 from detector.inference.merging import merge_tiles, suppress_duplicates
 from detector.inference.runtime import ForeignModel, Runtime
 from detector.inference.tiling import Tile, plan_tiles
@@ -22,18 +24,24 @@ _RUNTIME_FAILURES = (RuntimeError, AssertionError, FloatingPointError)
 
 
 class Predictor:
-    """For one thread at a time. Once `cancelled` returns true, `predict` raises `Cancelled`."""
+    """For `lanes` threads at a time. Once `cancelled` returns true, `predict` raises `Cancelled`.
+
+    On a CPU, a model from `open_model` runs in OpenVINO and any other in torch. Only for "live"
+    does torch stand in during the conversion, so all other work gives the same boxes every time.
+    """
 
     def __init__(
         self,
         model: Model | ForeignModel,
         device: str = "auto",
         *,
+        work: Literal["pictures", "recording", "live"] = "pictures",
         notify: Callable[[str], None] = lambda message: None,
         cancelled: Callable[[], bool] = lambda: False,
     ) -> None:
         self.card = model.card
         self._model = model
+        self._work = work
         self._notify = notify
         self._cancelled = cancelled
         self._device = choose_device(device)
@@ -47,6 +55,19 @@ class Predictor:
     def device_name(self) -> str:
         return self._runtime.name
 
+    @property
+    def lanes(self) -> int:
+        return getattr(self._runtime, "lanes", 1)
+
+    @property
+    def is_preparing(self) -> bool:
+        """Whether it is about to get faster."""
+        return getattr(self._runtime, "is_preparing", False)
+
+    @property
+    def gains_from_batches(self) -> bool:
+        return isinstance(self._runtime, CudaRuntime)
+
     def predict(
         self, frames: Sequence[Picture], min_score: float | None = None
     ) -> list[Detections]:
@@ -58,11 +79,18 @@ class Predictor:
         except _RUNTIME_FAILURES as error:
             self._fall_back(error)
             return self.predict(frames, min_score)
-        return list(map(_in_source_pixels, parts, tilings, frames))
+        found = list(map(_in_source_pixels, parts, tilings, frames))
+        lap("merge")
+        return found
 
     def _start(self) -> Runtime | CudaRuntime:
         if isinstance(self._model, ForeignModel):
             return self._model.start(self._device, self._cancelled)
+        if self._device == CPU and self._model.in_use:
+            from detector.inference.openvino_runtime import OpenVinoRuntime
+
+            live, lanes = self._work == "live", self._work == "recording"
+            return OpenVinoRuntime(self._model.network, self._cancelled, live=live, lanes=lanes)
         kind = CudaRuntime if self._device.type == "cuda" else TorchRuntime
         return kind(self._model.network, self._device, self._cancelled)
 
@@ -100,7 +128,9 @@ class Predictor:
 def _examine_tile(runtime: Runtime, picture: Picture, tile: Tile, min_score: float) -> Detections:
     found = runtime.propose(picture[tile.top : tile.bottom, tile.left : tile.right], min_score)
     xyxy = clipped(found.xyxy + np.array(tile[:2] * 2, np.float32), tile)
-    return suppress_duplicates(Detections(xyxy, found.class_ids, found.scores)[areas(xyxy) >= 1])
+    found = suppress_duplicates(Detections(xyxy, found.class_ids, found.scores)[areas(xyxy) >= 1])
+    lap("merge")
+    return found
 
 
 def _in_source_pixels(

@@ -10,16 +10,19 @@ from torch import nn
 from detector.boxes import Detections
 from detector.errors import Cancelled
 from detector.images import Picture
+from detector.models.architecture import SIDE_MULTIPLE_PX
 from detector.models.card import Card
 
 PADDING_GREY = 114
 
 
 class Runtime(Protocol):
-    name: str
-    """The device, as shown to the operator."""
     tile_size: tuple[int, int]
     """The largest width and height that it takes."""
+
+    @property
+    def name(self) -> str:
+        """The device, as shown to the operator."""
 
     def propose(self, picture: Picture, min_score: float) -> Detections:
         """Boxes in the picture's pixels, duplicates included."""
@@ -32,6 +35,10 @@ class ForeignModel:
     card: Card
     start: Callable[[torch.device, Callable[[], bool]], Runtime]
     """Takes the device, and a function that says when to give up."""
+
+
+def padded_side(side_px: int) -> int:
+    return side_px + -side_px % SIDE_MULTIPLE_PX
 
 
 def make_cancellable(network: nn.Module, cancelled: Callable[[], bool]) -> None:

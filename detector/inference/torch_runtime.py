@@ -11,6 +11,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from detector.boxes import Detections
 from detector.devices import describe_device
 from detector.images import Picture
+from detector.inference.laps import lap
 from detector.inference.runtime import PADDING_GREY, make_cancellable
 from detector.inference.tiling import TILE_PX
 from detector.models.architecture import SIDE_MULTIPLE_PX
@@ -38,13 +39,13 @@ class TorchRuntime:
         x = pixels[None].permute(0, 3, 1, 2) / 255
         padding = (0, -width % SIDE_MULTIPLE_PX, 0, -height % SIDE_MULTIPLE_PX)
         x = functional.pad(x, padding, value=PADDING_GREY / 255)
+        lap("preprocess")
         maps = self._network(x.contiguous(memory_format=torch.channels_last))
         if not all(raw.isfinite().all() for raw in maps):
             raise FloatingPointError("the network's results are not numbers")
+        lap("network")
         candidates = decode(maps, self._network.architecture, self._network.strides)
-        scores, class_ids = candidates.scores()[0].max(dim=1)
-        kept = scores >= min_score
-        return Detections(*(t[kept].cpu().numpy() for t in (candidates.xyxy[0], class_ids, scores)))
+        return Detections(*candidates.best_above(min_score))
 
 
 def for_inference(network: Network) -> Network:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from torch import Tensor, nn
-from torchvision.models.resnet import BasicBlock, Bottleneck
 
 from detector.models.architecture import Activations, Architecture, scaled
 from detector.models.blocks import Activation, Conv, CspStage, Residual, ResidualPair, leaky, relu
+from detector.models.resnet_blocks import BasicBlock, Bottleneck
 
 _DARKNET_CHANNELS = (32, 64, 128, 256, 512, 1024)
 _DARKNET_UNITS = (1, 2, 8, 8, 4)

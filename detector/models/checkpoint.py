@@ -4,7 +4,9 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
+import msgspec
 import safetensors.torch
 import torch
 from torch import Tensor
@@ -14,17 +16,22 @@ from detector.models.card import Card, card_from, damaged, opened
 from detector.models.network import Network
 
 _HALF_LIMIT = torch.finfo(torch.float16).max
+_Ranges = dict[str, Annotated[float, msgspec.Meta(gt=0)]]
 
 
 @dataclass(frozen=True)
 class Model:
     network: Network
     card: Card
+    in_use: bool = False
+    """Opened to be run, so worth converting; its weights will not change."""
 
 
 def save_model(model: Model, path: Path) -> None:
     weights = {name: _compact(tensor) for name, tensor in model.network.state_dict().items()}
     metadata = model.card.to_metadata() | {"weights_sha256": _checksum(weights)}
+    if ranges := model.network.byte_ranges:
+        metadata["byte_ranges"] = msgspec.json.encode(ranges).decode()
     write_atomically(path, safetensors.torch.save(weights, metadata))
 
 
@@ -46,6 +53,10 @@ def load_model(path: Path) -> Model:
         network.load_state_dict({name: x.clone() for name, x in weights.items()}, assign=True)
     except (RuntimeError, ValueError, IndexError):
         raise damaged(path, "its weights do not fit the network that it describes") from None
+    try:
+        network.byte_ranges = msgspec.json.decode(metadata.get("byte_ranges", "{}"), type=_Ranges)
+    except msgspec.DecodeError:
+        raise damaged(path, "its ranges for eight bits are wrong") from None
     return Model(network.float().eval(), card)
 
 

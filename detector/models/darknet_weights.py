@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torchvision.models.detection import SSD300_VGG16_Weights
 
 from detector.errors import UserError
 from detector.labels.text import read_lines, read_text
@@ -22,9 +21,7 @@ from detector.models.card import Card, damaged, distinct_names
 from detector.models.checkpoint import Model
 from detector.models.network import Network
 
-_COCO_CLASSES = tuple(
-    name for name in SSD300_VGG16_Weights.COCO_V1.meta["categories"][1:] if name != "N/A"
-)
+_COCO_CLASS_COUNT = 80
 _MOST_CLASSES = 2000
 
 
@@ -87,18 +84,21 @@ def _class_names(path: Path, count: int) -> tuple[str, ...]:
         if len(names) != count:
             raise UserError(f"{file} names {len(names)} classes, but {path.name} has {count}.")
         return names
-    if count != len(_COCO_CLASSES):
+    if count != _COCO_CLASS_COUNT:
         raise UserError(
             f"{path.name} has {count} classes. Put their names beside it in {path.stem}.names, "
             "one a line."
         )
-    return _COCO_CLASSES
+    from torchvision.models.detection import SSD300_VGG16_Weights  # slow to import
+
+    names = SSD300_VGG16_Weights.COCO_V1.meta["categories"][1:]
+    return tuple(name for name in names if name != "N/A")
 
 
 def _configured(architecture: Architecture, path: Path, class_count: int) -> Architecture:
     file = _beside(path, ".cfg")
     if file is None:
-        if class_count != len(_COCO_CLASSES):  # other anchors would silently give wrong boxes
+        if class_count != _COCO_CLASS_COUNT:  # other anchors would silently give wrong boxes
             raise UserError(
                 f"{path.name} was trained with its own settings. Put its configuration beside it "
                 f"as {path.stem}.cfg."

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -46,14 +47,25 @@ class Candidates:
             return scores
         return scores * self.object_logits.sigmoid()[..., None]
 
+    def best_above(self, min_score: float) -> list[np.ndarray]:
+        """Of the first picture: the boxes, best classes and scores that reach that score."""
+        scores, class_ids = self.scores()[0].max(dim=1)
+        return [t[scores >= min_score].cpu().numpy() for t in (self.xyxy[0], class_ids, scores)]
+
 
 def decode(
     maps: Sequence[Tensor], architecture: Architecture, strides: Sequence[int]
 ) -> Candidates:
     raw = torch.cat([x.flatten(1, 3) for x in maps], dim=1).float()
-    cells = torch.cat([_cells(x, strides[i], architecture, i) for i, x in enumerate(maps)])
-    centres, stride, centre_reach, anchors = cells.split([2, 1, 1, 2], dim=1)
     grids = tuple(Grid(strides[i], *x.shape[1:4]) for i, x in enumerate(maps))
+    return decode_rows(raw, cells_of(grids, architecture, raw.device), architecture, grids)
+
+
+def decode_rows(
+    raw: Tensor, cells: Tensor, architecture: Architecture, grids: tuple[Grid, ...] = ()
+) -> Candidates:
+    """Of any choice among the proposals, each with its row of `cells_of`."""
+    centres, stride, centre_reach, anchors = cells.split([2, 1, 1, 2], dim=1)
     if architecture.head == "points":
         reach = raw[..., :4].clamp(max=_LARGEST_LOG_SIZE).exp() * _TYPICAL_REACH_CELLS * stride
         xyxy = torch.cat([centres - reach[..., :2], centres + reach[..., 2:]], dim=-1)
@@ -64,10 +76,14 @@ def decode(
     return Candidates(xyxy, raw[..., 5:], raw[..., 4], centres, stride[:, 0], anchors, grids)
 
 
-def _cells(x: Tensor, stride: int, architecture: Architecture, level: int) -> Tensor:
-    """Centre x and y, stride, centre reach, anchor width and height, in the order of `x`'s rows."""
-    _, rows, columns, slots, _ = x.shape
-    ys, xs = ((torch.arange(n, device=x.device) + 0.5) * stride for n in (rows, columns))
+def cells_of(grids: Sequence[Grid], architecture: Architecture, device: torch.device) -> Tensor:
+    """For each proposal: centre x and y, stride, centre reach, anchor width and height."""
+    return torch.cat([_cells(grid, architecture, i, device) for i, grid in enumerate(grids)])
+
+
+def _cells(grid: Grid, architecture: Architecture, level: int, device: torch.device) -> Tensor:
+    stride, rows, columns, slots = grid
+    ys, xs = ((torch.arange(n, device=device) + 0.5) * stride for n in (rows, columns))
     centres = torch.stack(torch.meshgrid(xs, ys, indexing="xy"), dim=2)[:, :, None]
     anchors = architecture.anchors[level] if architecture.head == "anchors" else [(0, 0)]
     reach = float(architecture.centre_reach[level])

@@ -1,5 +1,7 @@
 """Composes a detector from backbone, neck and heads."""
 
+from typing import Self
+
 from torch import Tensor, nn
 
 from detector.models.architecture import Architecture, scaled
@@ -20,6 +22,8 @@ class Network(nn.Module):
     def __init__(self, architecture: Architecture, class_count: int) -> None:
         super().__init__()
         self.architecture = architecture
+        self.byte_ranges: dict[str, float] = {}
+        """How large its values get, if it has been shown to work in eight bits."""
         self.backbone = build_backbone(architecture)
         channels, strides = self.backbone.channels, self.backbone.strides
         self.strides = strides[: architecture.levels]
@@ -53,6 +57,11 @@ class Network(nn.Module):
             for level in levels
         ]
         self.outputs = nn.ModuleList(self.heads)
+
+    def train(self, mode: bool = True) -> Self:
+        if mode:  # other weights would have to prove themselves
+            self.byte_ranges = {}
+        return super().train(mode)
 
     def forward(self, pictures: Tensor) -> list[Tensor]:
         return self.raw_maps(self.features(pictures))

@@ -9,11 +9,14 @@ torch's adaptive pooling gives the same numbers, but neither MPS nor ONNX has it
 that do not divide.
 """
 
-from typing import cast
+from typing import Any, cast
 
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.overrides import wrap_torch_function
+
+_overridable: Any = wrap_torch_function(lambda x, *_: [x])  # OpenVINO has its own of these
 
 
 def window_grid(x: Tensor, window_cells: int) -> tuple[int, int]:
@@ -21,6 +24,7 @@ def window_grid(x: Tensor, window_cells: int) -> tuple[int, int]:
     return cast(int, rows), cast(int, columns)  # symbols, while being exported
 
 
+@_overridable
 def average_into(x: Tensor, rows: int, columns: int) -> Tensor:
     pooled = x.permute(0, 2, 3, 1)  # so that each product runs over whole channel vectors
     for bins in (rows, columns):
@@ -31,6 +35,7 @@ def average_into(x: Tensor, rows: int, columns: int) -> Tensor:
     return pooled.permute(0, 3, 1, 2)
 
 
+@_overridable
 def maximum_into(x: Tensor, rows: int, columns: int) -> Tensor:
     if _is_single(rows, columns):
         return x.amax(dim=(2, 3), keepdim=True)
@@ -42,6 +47,7 @@ def maximum_into(x: Tensor, rows: int, columns: int) -> Tensor:
     return pooled.permute(0, 3, 1, 2)
 
 
+@_overridable
 def spread(pooled: Tensor, like: Tensor) -> Tensor:
     """Back to the size of `like`, or to one that broadcasts to it."""
     if _is_single(*pooled.shape[2:]):

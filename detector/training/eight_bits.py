@@ -1,0 +1,54 @@
+"""Finds out whether a trained model may run in eight bits, which a CPU does in half the time."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from detector.images import Picture, read_picture
+from detector.inference.loading import open_model
+from detector.inference.predictor import Predictor
+from detector.labels.dataset import LabelledImage
+from detector.models.checkpoint import Model, load_model, save_model
+from detector.training.evaluation import evaluate
+
+MOST_AP50_LOSS = 0.01
+_SAMPLES = 24
+_SAMPLE_PX = 384
+_LEAST_RANGE = 1e-3
+
+
+def allow_eight_bits(
+    path: Path, learnt_from: Sequence[LabelledImage], held_out: Sequence[LabelledImage]
+) -> bool:
+    """Measures how large the network's values get, and adds that to its file if rounding them to
+    bytes costs at most a point of AP50. Says whether it did."""
+    from detector.inference.openvino_runtime import gains_from_bytes, greatest_values
+
+    network = load_model(path).network
+    if network.architecture.is_darknet or not (held_out and gains_from_bytes()):
+        return False
+    model = open_model(path)
+    assert isinstance(model, Model)
+    chosen = learnt_from[:: -(-len(learnt_from) // _SAMPLES)]
+    greatest = greatest_values(network, [_around_an_object(image) for image in chosen])
+    ranges = {
+        place: max(float(np.quantile(values, 0.95)), _LEAST_RANGE)
+        for place, values in greatest.items()
+    }
+    scores = []
+    for model.network.byte_ranges in ({}, ranges):
+        predictor = Predictor(model, "cpu")
+        scores.append(evaluate(predictor, held_out, model.card.classes, None).overall.ap50)
+    if allowed := scores[0] - scores[1] <= MOST_AP50_LOSS:
+        save_model(model, path)
+    return allowed
+
+
+def _around_an_object(image: LabelledImage) -> Picture:
+    pixels = read_picture(image.path)
+    middle = image.labels.xyxy[0, :2] if len(image.labels) else np.divide(image.size, 2)
+    left, top = np.minimum(middle - _SAMPLE_PX / 2, np.subtract(image.size, _SAMPLE_PX)).clip(0)
+    piece = pixels[int(top) :, int(left) :][:_SAMPLE_PX, :_SAMPLE_PX]
+    short = [(0, _SAMPLE_PX - side) for side in piece.shape[:2]]
+    return np.pad(piece, [*short, (0, 0)], "symmetric")
