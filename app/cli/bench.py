@@ -1,38 +1,66 @@
-"""Measures live speed on this computer, with a 720p feed that it sends to itself."""
+"""Measures speed on this computer: each stage of a frame, then a live feed sent to itself."""
 
 import argparse
 import os
 from pathlib import Path
+from typing import Any
 
 from app.cli.options import add_json_option, add_model_options, number
 from app.cli.output import print_json, say
 from app.system import display
+from detector.errors import UserError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--minutes", type=number(0.02, 1440), default=0.5, help="to watch for; default: 0.5")
+    add("--frames", type=number(0, 300, int), default=24, help="to time; default: 24; 0 for none")
+    add("--minutes", type=number(0, 1440), default=0.5, help="to watch; default: 0.5; 0 for none")
     add("--drops", type=number(0, 1000, int), default=3, help="of the link, after that; default: 3")
-    add("--video", type=Path, metavar="FILE", help="send its first 20 s; default: a simulation")
+    add("--video", type=Path, metavar="FILE", help="use its start; default: a simulation")
     add_model_options(parser, "the model's own")
     add_json_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    if not (args.frames or args.minutes):
+        raise UserError("There is nothing to measure. Raise --frames or --minutes.")
     if not display.has_display():
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
 
     from app.ui.live_bench import measure_live
+    from app.ui.stage_bench import measure_frames
 
-    figures = measure_live(
-        args.minutes, args.drops, args.video, args.model, args.device, args.conf, say
-    )
+    figures: dict[str, Any] = {}
+    if args.frames:
+        figures["stages"] = measure_frames(args.frames, args.video, args.model, args.device, say)
+        if not args.json:
+            print(_stage_table(**figures["stages"]), flush=True)
+    if args.minutes:
+        minutes = max(args.minutes, 0.02)
+        figures |= measure_live(
+            minutes, args.drops, args.video, args.model, args.device, args.conf, say
+        )
+        if not args.json:
+            print(_live_table(figures))
     if args.json:
         print_json(figures)
-        return 0
+    return 0
+
+
+def _stage_table(model: str, sizes: dict[str, dict[str, Any]]) -> str:
+    first = next(iter(sizes.values()))
+    rows = {f"{key.removesuffix('_ms').capitalize()}, ms": key for key in first if "_ms" in key}
+    rows |= {"Frames a second": "fps", "Peak memory, MB": "peak_memory_mb"}
+    lines = [f"{model} on {first['device']}", " " * 16 + "".join(f"{name:>9}" for name in sizes)]
+    for title, key in rows.items():
+        lines.append(f"{title:16}" + "".join(f"{each[key]:9}" for each in sizes.values()))
+    return "\n".join(lines) + "\n"
+
+
+def _live_table(figures: dict[str, Any]) -> str:
     first, last, drops = figures["first_minute"], figures["last_minute"], figures["drops"]
-    print(
-        f"{figures['model']} on {figures['device']}, shown on {figures['display']}\n"
+    return (
+        f"Live: {figures['model']} on {figures['device']}, shown on {figures['display']}\n"
         f"Shown     {figures['shown_fps']} of 30 frames a second\n"
         f"Examined  {figures['examined_fps']} frames a second, at 1280x720\n"
         f"Delay     {figures['delay_ms']['median']} ms from sending to painting, "
@@ -42,4 +70,3 @@ def run(args: argparse.Namespace) -> int:
         f"Drops     {drops['recovered']} of {drops['made']} recovered, "
         f"at worst {drops['slowest_s']} s after the next keyframe"
     )
-    return 0

@@ -15,7 +15,7 @@ from app.system import display, nvidia, qt_libraries
 
 _LIBRARIES = (
     "torch", "torchvision", "numpy", "cv2", "av", "PIL", "PySide6", "safetensors", "msgspec",
-    "yaml", "platformdirs", "faster_coco_eval", "matplotlib",
+    "yaml", "platformdirs", "faster_coco_eval", "matplotlib", "openvino",
 )  # fmt: skip
 _REINSTALL = "Reinstall Skytally: in a checkout, delete .venv and run `python main.py`."
 
@@ -69,6 +69,8 @@ def _window() -> Finding:
 
 
 def _libraries() -> Finding:
+    import detector.inference.openvino_graph  # noqa: F401 (switches its usage reporting off)
+
     modules = [importlib.import_module(name) for name in _LIBRARIES]
     return Finding("ok", ", ".join(f"{each.__name__} {each.__version__}" for each in modules))
 

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from app.home.paths import RESOURCES, home
-from app.home.settings import change_settings, read_settings
+from app.home.settings import STARTER, change_settings, read_settings
 from detector.errors import UserError
 from detector.models.card import PICKLE_SUFFIXES, Card, read_card, read_card_beside
 
 OWN, ONNX, HUGGING_FACE = ".safetensors", ".onnx", ".hf"
+FAST_STARTER, THERMAL_STARTER = "starter-fast", "starter-thermal"
+_CORES_FOR_STARTER = 4
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,13 @@ def find_model(name_or_file: str | None = None) -> Path:
     )
 
 
+def model_for_live(cores: int, has_gpu: bool) -> Path:
+    """The operator's choice, or else the better starter that this computer can keep up with."""
+    settings = read_settings()
+    free = settings.model == STARTER and not settings.model_chosen
+    return find_model(FAST_STARTER if free and not has_gpu and cores < _CORES_FOR_STARTER else None)
+
+
 def remember_model(path: Path) -> None:
     """Makes an installed model the one that the window and the commands start with."""
-    change_settings(model=path.stem)
+    change_settings(model=path.stem, model_chosen=True)

@@ -13,6 +13,8 @@ STARTER = "starter"
 class Settings(msgspec.Struct, frozen=True):
     format: int = FORMAT_VERSION
     model: str = STARTER
+    model_chosen: bool = False
+    """By the operator. Until then, live video gets the starter that suits the computer."""
     flights: tuple[str, ...] = ()
     """Folders outside the library's own that it also lists."""
     recent: tuple[str, ...] = ()

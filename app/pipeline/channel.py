@@ -36,6 +36,7 @@ class Channel:
         self.shown, self.examinations = RateMeter(45), RateMeter(8)
         self.delay_s: float | None = None
         """From a frame's arrival to its boxes."""
+        self.examined_scale = 1.0
         self.frames = self.frames_examined = 0
         self.recorders: list[Recorder] = []
         self._detector, self._listeners = detector, listeners
@@ -102,7 +103,7 @@ class Channel:
         if result.classes:
             self.examinations.tick()
             self.frames_examined += 1
-            self.delay_s = result.delay_s
+            self.delay_s, self.examined_scale = result.delay_s, result.scale
 
     def _frame_ready(self, frame: Frame) -> None:
         self.frames += 1

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING
 from app.flight.examination import Method
 from app.pipeline.failures import describe_failure
 from app.pipeline.finders import model_method
+from app.pipeline.pace import ROUND_S, Pace, enlarged, shrunk
 from app.pipeline.records import Frame, Result
+from app.pipeline.thermal import ThermalHint
 from app.pipeline.turns import Turns
 from app.pipeline.worker import Worker
 from detector.boxes import Detections
@@ -27,6 +29,10 @@ class LoadedModel:
     path: Path
     card: Card
     method: Method
+
+    @classmethod
+    def of(cls, path: Path, card: Card, lowest_score: float) -> LoadedModel:
+        return cls(path, card, model_method(path, card, lowest_score))
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +54,9 @@ class DetectorWorker(Worker):
         self._notify = notify
         self._predictor: Predictor | None = None
         self._loaded_s = 0.0
+        self._pace = Pace()
+        self._hint: ThermalHint | None = None
+        self._last: dict[int, Result] = {}
         self._wanted: _Request | None = None
         self._served: _Request | None = None
 
@@ -83,13 +92,24 @@ class DetectorWorker(Worker):
         self._turns.put(frame)
 
     def _run(self) -> None:
-        while self._wait_for_work():
+        while self._wait_for_work(ROUND_S):
             if (request := self._wanted) and request is not self._served:
                 self._serve(request)
                 self._served = request
                 self._turns.repeat()
-            if frame := self._turns.take():
-                self._examine(frame)
+            self._last = {
+                feed: last for feed, last in self._last.items() if feed in self._listeners
+            }
+            resting = [feed for feed, last in self._last.items() if self._rests_shrunk(last)]
+            self._turns.repeat(resting)
+            together = self._predictor and self._predictor.gains_from_batches
+            turns = (self._turns.take() for _ in range(len(self._listeners) if together else 1))
+            if frames := [frame for frame in turns if frame]:
+                self._examine(frames)
+
+    def _rests_shrunk(self, last: Result) -> bool:
+        """Whether it is time to go over a paused or final frame at its full size."""
+        return last.scale < 1 and time.monotonic() - last.frame.arrived_s > last.delay_s + ROUND_S
 
     def _serve(self, request: _Request) -> None:
         try:
@@ -119,24 +139,46 @@ class DetectorWorker(Worker):
         self._predictor = Predictor(
             open_model(path),
             self._device,
+            work="live",
             notify=self._notify,
             cancelled=lambda: self._stopping.is_set() or self.loading,
         )
-        self.model = LoadedModel(
-            path, self._predictor.card, model_method(path, self._predictor.card, self.lowest_score)
-        )
+        self.model = LoadedModel.of(path, self._predictor.card, self.lowest_score)
+        self._pace, self._hint, self._last = Pace(), ThermalHint(path, self._notify), {}
         self._loaded_s = time.monotonic()
 
-    def _examine(self, frame: Frame) -> None:
-        found = Detections.empty()
+    def _examine(self, frames: Sequence[Frame]) -> None:
+        scales = [self._scale_for(frame) for frame in frames]
+        found = [Detections.empty()] * len(frames)
         try:
             if self._predictor:
-                (found,) = self._predictor.predict([frame.pixels], self.lowest_score)
+                found = self._detect(self._predictor, frames, scales)
         except Cancelled:
             return
         except Exception as error:
             self._predictor = self.model = None
             self._notify(describe_failure(error))
-        delay_s = time.monotonic() - max(frame.arrived_s, self._loaded_s)
-        if on_examined := self._listeners.get(frame.feed_id):
-            on_examined(Result(frame, found, self.model.method if self.model else None, delay_s))
+        method = self.model.method if self.model else None
+        for frame, boxes, scale in zip(frames, found, scales, strict=True):
+            delay_s = time.monotonic() - max(frame.arrived_s, self._loaded_s)
+            self._last[frame.feed_id] = result = Result(frame, boxes, method, delay_s, scale)
+            if on_examined := self._listeners.get(frame.feed_id):
+                on_examined(result)
+            if self._hint:
+                self._hint.look_at(frame.pixels)
+
+    def _scale_for(self, frame: Frame) -> float:
+        last = self._last.get(frame.feed_id)
+        if not last or last.frame is frame:
+            return 1.0
+        return self._pace.scale_for(frame.pixels.shape, len(self._last))
+
+    def _detect(
+        self, predictor: Predictor, frames: Sequence[Frame], scales: Sequence[float]
+    ) -> list[Detections]:
+        started_s, wholes = time.monotonic(), [frame.pixels for frame in frames]
+        pictures = list(map(shrunk, wholes, scales))
+        found = predictor.predict(pictures, self.lowest_score)
+        if not predictor.is_preparing:
+            self._pace.note(time.monotonic() - started_s, sum(each.size // 3 for each in pictures))
+        return list(map(enlarged, found, pictures, wholes))

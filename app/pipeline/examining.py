@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import closing
 
 from app.flight.examination import Examination, ExaminedFrame, Findings
 from app.flight.footage import Footage, Shot
@@ -10,10 +11,12 @@ from app.flight.new_finds import tracks_seen_live
 from app.flight.spans import clock_text, subtract
 from app.flight.store import Flight
 from app.pipeline.finders import Finder
+from app.pipeline.overlap import overlapped
 from app.pipeline.progress import Progress
 from app.tracking.counter import ObjectCounter
 from app.tracking.observations import Observation
 from app.video.files import SAME_TIME_S
+from detector.boxes import Detections
 from detector.errors import Cancelled, UserError
 
 SAVE_EVERY_S = 1.0
@@ -41,29 +44,35 @@ def examine(
         last = _replay(flight, examination, counter, progress)
         if last:
             counter.surveyor.continue_from(footage.shot_at(last.time_s).pixels, last.fix)
-        number, findings, saved_s = last.number if last else 0, Findings(), time.monotonic()
+        findings, saved_s = Findings(), time.monotonic()
 
         def save() -> None:
             findings.tracks = counter.tracker.take_tracks()
             examination.save(findings)
 
+        def find(numbered: tuple[int, tuple[Shot, float]]) -> Detections:
+            number, (shot, _) = numbered
+            return finder.find(shot.pixels, number, method.lowest_score)
+
         report = progress.begin(f"Examining {flight.facts.name}")
         shots = _shots_after(flight, footage, last.time_s if last else -1, notify)
-        while True:
-            try:
-                if not (timed := next(shots, None)):
-                    break
-                shot, share = timed
-                report(share)
-                found = finder.find(shot.pixels, number := number + 1, method.lowest_score)
-            except (Cancelled, UserError):
-                save()
-                raise
-            counted = counter.see(shot.time_s, shot.pixels, found, still=shot.segment.still)
-            findings.add(shot.pixels, shot.end_s, number, counted, counter.tracker.tracks_in_view())
-            if time.monotonic() - saved_s >= SAVE_EVERY_S:
-                save()
-                findings, saved_s = Findings(), time.monotonic()
+        numbered = enumerate(shots, last.number + 1 if last else 1)
+        with closing(overlapped(numbered, find, finder.lanes)) as examined:
+            while True:
+                try:
+                    if not (done := next(examined, None)):
+                        break
+                    (number, (shot, share)), found = done
+                    report(share)
+                except (Cancelled, UserError):
+                    save()
+                    raise
+                counted = counter.see(shot.time_s, shot.pixels, found, still=shot.segment.still)
+                in_view = counter.tracker.tracks_in_view()
+                findings.add(shot.pixels, shot.end_s, number, counted, in_view)
+                if time.monotonic() - saved_s >= SAVE_EVERY_S:
+                    save()
+                    findings, saved_s = Findings(), time.monotonic()
         save()
         examination.finish(_seen_live(flight, examination, progress))
         recorded = [span for each in flight.segments if not each.still for span in each.recorded]

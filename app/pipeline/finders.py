@@ -7,6 +7,7 @@ from pathlib import Path
 
 from app.flight.examination import Method
 from app.flight.mot import MotBoxes
+from app.pipeline.thermal import ThermalHint
 from detector.boxes import Detections
 from detector.images import Picture
 from detector.models.card import Card
@@ -21,6 +22,8 @@ class Finder:
     """Takes the frame's number too, counted from 1, and the lowest score wanted."""
     last_frame: int = 0
     """That a file of boxes mentions."""
+    lanes: int = 1
+    """How many threads may use `find` at once."""
 
 
 def model_finder(
@@ -35,9 +38,15 @@ def model_finder(
     from detector.inference.predictor import Predictor
 
     leave_cores(0)
-    predictor = Predictor(open_model(path), device, notify=notify, cancelled=cancelled)
-    method = model_method(path, predictor.card, lowest_score)
-    return Finder(method, lambda pixels, _, lowest: predictor.predict([pixels], lowest)[0])
+    model, hint = open_model(path), ThermalHint(path, notify)
+    predictor = Predictor(model, device, work="recording", notify=notify, cancelled=cancelled)
+
+    def find(pixels: Picture, _: int, lowest: float) -> Detections:
+        leave_cores(0)
+        hint.look_at(pixels)
+        return predictor.predict([pixels], lowest)[0]
+
+    return Finder(model_method(path, model.card, lowest_score), find, lanes=predictor.lanes)
 
 
 def model_method(path: Path, card: Card, lowest_score: float) -> Method:

@@ -18,6 +18,7 @@ from app.pipeline.sources import Source
 from app.pipeline.worker import Worker
 from app.tracking.box_filter import LOWEST_SCORE
 from detector.errors import UserError
+from detector.models.card import read_card
 
 MOST_FEEDS = 4
 _SAVE_WAIT_S = 30.0
@@ -28,6 +29,8 @@ class Status:
     model: LoadedModel | None
     loading_model: bool
     device: str
+    for_recordings: LoadedModel | None = None
+    """The same model, unless Skytally chose a faster one to keep up with live video."""
 
 
 class LiveRun:
@@ -45,9 +48,10 @@ class LiveRun:
         self._closing: list[Channel] = []
         self._stopped: list[Worker] = []
         self._importers: list[ModelImporter] = []
+        self._stand_in: tuple[Path, LoadedModel] | None = None
         self._detector = DetectorWorker(device, lowest_score, listeners.notify)
         starter = library.installed_models().get(STARTER)
-        self._detector.load(lambda: library.find_model(model), fallback=starter)
+        self._detector.load(lambda: self._first_model(model, device), fallback=starter)
         self._detector.start()
 
     def open(self, source: Source, record_to: Callable[[], Path] | None = None) -> Channel:
@@ -78,7 +82,11 @@ class LiveRun:
         """Switches to a model, first adding it to the library if it is not there."""
 
         def switch(path: Path) -> None:
-            self._detector.load(lambda: path, on_loaded=library.remember_model)
+            self._detector.load(lambda: path, on_loaded=chosen)
+
+        def chosen(path: Path) -> None:
+            self._stand_in = None
+            library.remember_model(path)
 
         for earlier in self._importers:
             earlier.stop()  # it still adds its model, but the newest choice is the one to run
@@ -89,7 +97,9 @@ class LiveRun:
     def status(self) -> Status:
         # Read in this order and first: once both are false, the model is in place.
         loading = not all(each.join(0) for each in self._importers[-1:]) or self._detector.loading
-        return Status(self._detector.model, loading, self._detector.device_name)
+        model, stand_in = self._detector.model, self._stand_in
+        better = stand_in[1] if model and stand_in and stand_in[0] == model.path else model
+        return Status(model, loading, self._detector.device_name, better)
 
     def close(self, timeout_s: float) -> bool:
         """Stops every thread, and says whether all ended in time. Those that have something to
@@ -104,3 +114,17 @@ class LiveRun:
             for saver in (*channel.recorders, channel.counting):
                 saver.join(started_s + _SAVE_WAIT_S - time.monotonic())
         return all(worker.join(started_s + timeout_s - time.monotonic()) for worker in workers)
+
+    def _first_model(self, name: str | None, device: str) -> Path:
+        """In the detector's thread, as asking after a GPU imports torch."""
+        usual = library.find_model(name)
+        if name:
+            return usual
+        from detector.cores import CORES
+        from detector.devices import CPU, choose_device
+
+        path = library.model_for_live(CORES, has_gpu=device != "cpu" and choose_device() != CPU)
+        if path != usual:
+            lowest_score = self._detector.lowest_score
+            self._stand_in = path, LoadedModel.of(usual, read_card(usual), lowest_score)
+        return path

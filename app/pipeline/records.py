@@ -30,6 +30,8 @@ class Result:
     """None if there was no working model, which is not the same as finding nothing."""
     delay_s: float
     """From the frame's arrival, or from the model's if that came later."""
+    scale: float = 1.0
+    """Below 1 if the frame was shrunk, to keep up."""
 
     @property
     def classes(self) -> tuple[str, ...]:

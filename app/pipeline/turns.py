@@ -1,6 +1,7 @@
 """Shares the detector between feeds."""
 
 import threading
+from collections.abc import Container
 
 from app.pipeline.records import Frame
 
@@ -30,10 +31,14 @@ class Turns:
                 self._fresh.add(frame.feed_id)
         self._doorbell.set()
 
-    def repeat(self) -> None:
-        """So that a new model examines a paused picture, as no other frame will come."""
+    def repeat(self, feed_ids: Container[int] | None = None) -> None:
+        """So that a paused picture is examined anew, as no other frame will come."""
         with self._lock:
-            self._fresh = {feed_id for feed_id, frame in self._latest.items() if frame}
+            self._fresh |= {
+                feed_id
+                for feed_id, frame in self._latest.items()
+                if frame and (feed_ids is None or feed_id in feed_ids)
+            }
 
     def take(self) -> Frame | None:
         with self._lock:

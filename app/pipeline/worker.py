@@ -24,10 +24,10 @@ class Worker(ABC):
         self._thread.join(max(timeout_s, 0))
         return not self._thread.is_alive()
 
-    def _wait_for_work(self) -> bool:
+    def _wait_for_work(self, timeout_s: float | None = None) -> bool:
         """False once the worker should end."""
         if not self._stopping.is_set():
-            self._doorbell.wait()
+            self._doorbell.wait(timeout_s)
             self._doorbell.clear()
         return not self._stopping.is_set()
 

@@ -44,6 +44,7 @@ def badges(channel: Channel, status: Status, *, damaged: bool) -> tuple[str, ...
         "NOT RECORDING": source.live and not recorder,
         f"DISK FULL IN {minutes_left or 0:.0f} MIN": minutes_left is not None,
         "PICTURE DAMAGED: NOT DETECTING": damaged and state is FeedState.PLAYING,
+        f"EXAMINING AT {channel.examined_scale:.0%} SIZE TO KEEP UP": channel.examined_scale < 1,
         "PAUSED": state is FeedState.PAUSED,
         "VIDEO ENDED": state is FeedState.ENDED,
         "LOADING THE MODEL…": status.loading_model,
@@ -77,4 +78,7 @@ def rates(channel: Channel | None, status: Status) -> str:
 def model(status: Status) -> str:
     if status.loading_model:
         return "Loading the model…"
-    return f"{status.model.path.stem[:40]} on {status.device}" if status.model else "No model"
+    if not status.model:
+        return "No model"
+    why = "" if status.model is status.for_recordings else ", chosen for this computer"
+    return f"{status.model.path.stem[:40]} on {status.device}{why}"

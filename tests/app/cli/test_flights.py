@@ -140,7 +140,18 @@ def test_two_cameras_of_one_moment_are_refused(skytally, junction_frames, tmp_pa
 def test_bench_reports_on_a_feed_that_it_sends_itself(skytally, qapp, clip, tiny_file, monkeypatch):
     monkeypatch.setattr("app.ui.live_bench._WARM_UP_S", 0.5)
     figures = skytally(
-        "bench", "--minutes", 0.03, "--drops", 2, "--video", clip, "--model", tiny_file, "--json"
+        "bench",
+        "--frames",
+        0,
+        "--minutes",
+        0.03,
+        "--drops",
+        2,
+        "--video",
+        clip,
+        "--model",
+        tiny_file,
+        "--json",
     ).json
     assert (
         figures["shown_fps"] > 0 and figures["delay_ms"]["p95"] >= figures["delay_ms"]["median"] > 0

@@ -60,7 +60,7 @@ def test_the_finished_examination_stays_on_show_until_the_next_has_finished(
     progress = Progress()
 
     def cancelling(found, number):
-        progress.cancelled = number == 5
+        progress.cancelled = number >= 5
         return found
 
     with pytest.raises(Cancelled):

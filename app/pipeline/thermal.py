@@ -1,0 +1,37 @@
+"""Suggests the thermal model where a starter for colour is shown thermal pictures."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from app.home.model_library import FAST_STARTER, THERMAL_STARTER
+from app.home.settings import STARTER
+from detector.images import Picture
+
+_SAMPLES_A_SIDE = 48
+_GREY_WITHIN, _GREY_SHARE = 4, 0.95  # the rest may be the camera's coloured readings
+_LEAST_SPREAD = 12  # a black or blank frame is grey too
+
+
+class ThermalHint:
+    """Speaks once."""
+
+    def __init__(self, model: Path, notify: Callable[[str], None]) -> None:
+        self._due = iter([True] if model.stem in (STARTER, FAST_STARTER) else [])
+        self._notify = notify
+
+    def look_at(self, pixels: Picture) -> None:
+        if looks_thermal(pixels) and next(self._due, False):
+            self._notify(
+                f"This looks like thermal video. If it is, choose the model {THERMAL_STARTER}, "
+                "which was made for white-hot pictures."
+            )
+
+
+def looks_thermal(pixels: Picture) -> bool:
+    step = max(min(pixels.shape[:2]) // _SAMPLES_A_SIDE, 1)
+    red, green, blue = pixels[::step, ::step].reshape(-1, 3).T.astype(int)
+    grey = np.maximum(abs(red - green), abs(blue - green)) <= _GREY_WITHIN
+    lit = green > _LEAST_SPREAD  # neither night nor the bars beside a picture say anything
+    return bool(lit.mean() > 0.2 and grey[lit].mean() > _GREY_SHARE and green.std() > _LEAST_SPREAD)

@@ -1,0 +1,99 @@
+"""Times Skytally's models beside Ultralytics' YOLO26n and YOLO11n, on one video and all cores.
+
+    python -m pip install --target THROWAWAY --no-deps ultralytics ultralytics-thop polars scipy \
+        requests urllib3 certifi charset-normalizer
+    python -m tests.benchmarks.rivals THROWAWAY VIDEO [MODEL...]
+
+Ultralytics is AGPL, so it stays in that folder and in a process of its own. Its networks are built
+from their YAML, with nothing downloaded. Untrained, they find no boxes, which only speeds them up.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from app.home.model_library import find_model
+from app.pipeline.stage_times import frames_a_second
+from app.video.reader import read_file
+from detector.cores import CORES
+from detector.inference.openvino_graph import Graph, openvino
+from detector.inference.openvino_runtime import compile_for_cpu, padded
+from detector.inference.torch_runtime import for_inference
+from detector.models.checkpoint import load_model
+
+RIVALS = ("yolo26n", "yolo11n")
+REPEATS = 15
+CHILD = """
+import json, sys, time, torch
+from ultralytics import YOLO
+
+name, video, threads, height, width = sys.argv[1:3] + list(map(int, sys.argv[3:]))
+model, options = YOLO(f"{name}.yaml"), {"imgsz": (height, width), "device": "cpu", "verbose": False}
+next(model.predict(video, stream=True, **options))
+torch.set_num_threads(threads)  # after its first run, which leaves a core unused
+started = time.perf_counter()
+frames = sum(1 for _ in model.predict(video, stream=True, **options))
+fps = frames / (time.perf_counter() - started)
+assert torch.get_num_threads() == threads
+network = model.model.fuse().eval()
+network.model[-1].export, network.model[-1].format = True, "onnx"
+torch.onnx.export(network, (torch.zeros(1, 3, height, width),), f"{name}.onnx", dynamo=False)
+print(json.dumps(fps))
+"""
+
+
+def network_ms(model, pixels):
+    request, times = compile_for_cpu(model, CORES, 1).create_infer_request(), []
+    for _ in range(REPEATS):
+        started = time.perf_counter()
+        request.infer(pixels, share_inputs=True, share_outputs=True)
+        times.append(time.perf_counter() - started)
+    return 1e3 * np.median(times)
+
+
+def rival(name, throwaway, video, pixels):
+    with tempfile.TemporaryDirectory() as scratch:
+        settings = {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "YOLO_CONFIG_DIR": scratch}
+        arguments = map(str, (name, video, CORES, *pixels.shape[1:3]))
+        child = subprocess.run(
+            [sys.executable, "-W", "ignore", "-c", CHILD, *arguments],
+            env=os.environ | settings | {"PYTHONPATH": str(throwaway)},
+            cwd=scratch,
+            stdout=subprocess.PIPE,
+            check=True,
+        )
+        model = openvino.Core().read_model(Path(scratch, f"{name}.onnx"))
+        x = np.ascontiguousarray(pixels.transpose(0, 3, 1, 2), np.float32) / 255
+        return json.loads(child.stdout.splitlines()[-1]), [network_ms(model, x)]
+
+
+def own(name, video, pixels):
+    network, times = load_model(path := find_model(name)).network, []
+    for ranges in [{}, network.byte_ranges][: 1 + bool(network.byte_ranges)]:
+        graph = Graph(for_inference(network), pixels.shape[2:0:-1], ranges)
+        times.append(network_ms(graph.model(graph.maps), pixels))
+    return frames_a_second(video, path, "cpu", print), times
+
+
+def main(throwaway, video, *names):
+    video = Path(video).absolute()
+    pixels = padded(next(read_file(video, bool)).pixels)[None]
+    print(f"{CORES} threads. Frames a second, times YOLO26n's; OpenVINO ms in fp32, then int8")
+    first_fps = None
+    for name in (*RIVALS, *(names or ("starter", "starter-fast", "starter-thermal"))):
+        if name in RIVALS:
+            fps, times = rival(name, Path(throwaway).absolute(), video, pixels)
+        else:
+            fps, times = own(name, video, pixels)
+        first_fps = first_fps or fps
+        print(f"{Path(name).stem:16}{fps:6.2f}{fps / first_fps:6.2f}", *np.round(times), flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
