@@ -66,6 +66,8 @@ class OpenVinoRuntime:
         return bool(awaited and not awaited.done())
 
     def propose(self, picture: Picture, min_score: float) -> Detections:
+        if self._cancelled():
+            raise Cancelled
         pixels = padded(picture)
         with self._lock:
             preparation = self._preparation(pixels.shape[1::-1])

@@ -1,10 +1,12 @@
 import itertools
 
 import numpy as np
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torchvision.ops import batched_nms, nms
 
-from detector.boxes import areas, clipped
+from detector.boxes import Detections, areas, clipped
 from detector.inference.merging import merge_tiles, suppress_duplicates
 from detector.inference.tiling import OVERLAP_PX, TILE_PX, plan_tiles
 from tests.support.footage import detections
@@ -65,3 +67,14 @@ def test_a_faint_whole_takes_the_score_of_its_piece():
     piece, whole = ((seam - 30, 0, seam, 20), 1, 0.55), ((seam - 30, 0, seam + 40, 20), 3, 0.3)
     merged = merge_tiles([detections(piece), detections(whole)], tiles)
     assert (merged.class_ids.tolist(), merged.scores.tolist()) == ([3], [np.float32(0.55)])
+
+
+def test_thousands_of_piled_boxes_are_thinned_as_torchvision_does():
+    rng = np.random.default_rng(0)
+    corners, sides = rng.uniform(0, 300, (6000, 2)), rng.lognormal(3, 0.5, (6000, 2))
+    xyxy = np.hstack([corners, corners + sides]).astype(np.float32)
+    found = Detections(xyxy, rng.integers(3, size=6000), rng.permutation(6000).astype(np.float32))
+    boxes, scores = torch.from_numpy(xyxy).double(), torch.from_numpy(found.scores).double()
+    kept = batched_nms(boxes, scores, torch.from_numpy(found.class_ids), 0.5)
+    kept = kept[nms(boxes[kept], scores[kept], 0.7)]
+    assert np.array_equal(suppress_duplicates(found).xyxy, xyxy[kept]) and 1500 < len(kept) < 5000

@@ -1,0 +1,118 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from app.home.model_library import find_model
+from app.simulation.flight import SimulatedFlight
+from detector.errors import Cancelled, UserError
+from detector.inference.loading import open_model
+from detector.inference.openvino_runtime import OpenVinoRuntime, gains_from_bytes
+from detector.inference.predictor import Predictor
+from detector.inference.torch_runtime import TorchRuntime
+from detector.models.architecture import ARCHITECTURES
+from tests.support.footage import share_found
+from tests.support.models import enliven, tiny_model
+from tests.support.waiting import wait_until
+
+
+@pytest.fixture(scope="module")
+def pixels():
+    return SimulatedFlight(size=(768, 432)).frame_at(3).pixels
+
+
+@pytest.fixture(scope="module")
+def fast():
+    return open_model(find_model("starter-fast"))
+
+
+def same(a, b):
+    return np.array_equal(a.xyxy, b.xyxy) and np.array_equal(a.scores, b.scores)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{"arch": name} for name in ARCHITECTURES if name != "yolov3"]
+    + [{"arch": "slim", "attention": "eca", "context": "rfb", "levels": 1}],
+    ids=lambda changes: "-".join(map(str, changes.values())),
+)
+def test_every_kind_of_network_proposes_what_it_does_in_torch(changes, pixels):
+    network, picture = enliven(tiny_model(("a", "b"), **changes).network), pixels[:130, 220:0:-1]
+    for head in network.heads:
+        head.predict.weight.data *= 20
+    in_torch = TorchRuntime(network, torch.device("cpu"), bool)
+    scores = np.sort(in_torch.propose(picture, 0).scores)[-60:]
+    lowest = scores[np.diff(scores).argmax() :][:2].mean()
+    expected = in_torch.propose(picture, lowest)
+    found = OpenVinoRuntime(network, bool, live=False, lanes=False).propose(picture, lowest)
+    assert len(expected) and np.array_equal(found.class_ids, expected.class_ids)
+    assert np.allclose(found.xyxy, expected.xyxy, rtol=1e-3, atol=0.01)
+    assert np.allclose(found.scores, expected.scores, rtol=1e-3)
+
+
+@pytest.mark.skipif(not gains_from_bytes(), reason="this processor runs in fp32")
+@pytest.mark.parametrize("name", ["starter", "starter-fast"])
+def test_a_bundled_model_finds_the_same_objects_in_eight_bits(name, pixels):
+    model = open_model(find_model(name))
+    rounded, exact = Predictor(model, "cpu"), Predictor(replace(model, in_use=False), "cpu")
+    assert (rounded.device_name, exact.device_name) == ("CPU (OpenVINO, int8)", "CPU")
+    for one, other in ((rounded, exact), (exact, rounded)):
+        (sure,), (likely,) = one.predict([pixels], 0.5), other.predict([pixels], 0.4)
+        assert len(sure) > 5 and share_found(sure.xyxy, likely.xyxy, 0.7) > 0.95
+
+
+def test_lanes_give_the_very_boxes_of_one_thread(fast, pixels):
+    frames = [np.roll(pixels, 9 * i, axis=1) for i in range(6)]
+    expected = Predictor(fast, "cpu").predict(frames, 0.1)
+    predictor = Predictor(fast, "cpu", work="recording")
+    with ThreadPoolExecutor(3) as threads:
+        found = threads.map(lambda frame: predictor.predict([frame], 0.1)[0], frames)
+    assert all(map(same, found, expected)) and not same(*expected[:2])
+
+
+def test_torch_serves_live_video_during_the_conversion_and_recordings_wait(
+    fast, pixels, monkeypatch
+):
+    in_torch, converted = (
+        Predictor(model, "cpu").predict([pixels])[0] for model in (replace(fast, in_use=False), fast)
+    )
+    prepare, sizes, go_on = OpenVinoRuntime._prepare, [], threading.Event()
+
+    def slowly(runtime, size):
+        sizes.append(size)
+        go_on.wait(60)
+        return prepare(runtime, size)
+
+    monkeypatch.setattr(OpenVinoRuntime, "_prepare", slowly)
+    live, recording = (Predictor(fast, "cpu", work=work) for work in ("live", "recording"))
+    with ThreadPoolExecutor(1) as thread:
+        waiting = thread.submit(recording.predict, [pixels])
+        try:
+            assert same(live.predict([pixels])[0], in_torch)
+            assert live.is_preparing and not waiting.done()
+        finally:
+            go_on.set()
+    wait_until(lambda: not live.is_preparing)
+    assert same(live.predict([pixels])[0], converted) and same(waiting.result()[0], converted)
+    assert not same(in_torch, converted) and sizes == [(768, 448)] * 2
+
+
+def test_cancelling_leaves_the_predictor_usable(fast, pixels):
+    cancelled = threading.Event()
+    predictor = Predictor(fast, "cpu", cancelled=cancelled.is_set)
+    (before,) = predictor.predict([pixels])
+    cancelled.set()
+    with pytest.raises(Cancelled):
+        predictor.predict([pixels])
+    cancelled.clear()
+    assert same(predictor.predict([pixels])[0], before)
+
+
+def test_results_that_are_not_numbers_are_refused(pixels):
+    model = replace(tiny_model(arch="slim"), in_use=True)
+    model.network.heads[0].predict.bias.data[0] = torch.inf
+    with pytest.raises(UserError, match="not numbers"):
+        Predictor(model, "cpu").predict([pixels[:64, :64]])
