@@ -38,7 +38,9 @@ def run(args: argparse.Namespace) -> int:
     if args.resume:
         chosen = unfinished_run(args.run, args.sources)
     elif args.sources:
-        chosen = start_retraining(args.sources, find_model(args.model), Budget(args.minutes, args.steps))
+        chosen = start_retraining(
+            args.sources, find_model(args.model), Budget(args.minutes, args.steps)
+        )
     else:
         raise UserError("Name a flight or dataset to learn from, or add --resume.")
     throttled = Progress(0.3) if args.json else Progress()

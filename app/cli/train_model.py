@@ -18,9 +18,14 @@ from detector.models.network import Network
 from detector.models.pretrained import imagenet_weights_for, load_imagenet_weights
 from detector.models.transfer import describe_transfer, inherit
 from detector.training.anchors import cluster_anchors
+from detector.training.batches import Batch
 from detector.training.loop import TrainingData
+from detector.training.narrowing import CROPS, can_narrow, narrow
+from detector.training.plan import Plan
+from detector.training.sampler import CropSampler
 
 _IMAGENET = "imagenet"
+_NARROWING_PX = 192
 _SWITCHES = (
     "width", "activations", "attention", "context", "asff", "loss", "head", "levels",
     "neck_channels", "window_px",
@@ -74,7 +79,13 @@ def starting_model(
 
     torch.manual_seed(seed)
     network = Network(architecture, len(classes))
-    if say and parent:
+    if say and parent and parent.card.classes == classes and can_narrow(parent.network, network):
+        plan = Plan(batch_size=CROPS, seed=seed)
+        sampler = CropSampler(data.datasets, data.shares, _NARROWING_PX, scale, plan)
+        pixels = Batch.of(sampler.crops(0, 0)).pixels
+        narrow(parent.network, network, pixels.permute(0, 3, 1, 2) / 255)
+        say(f"Narrowed {origin} to its most telling channels.")
+    elif say and parent:
         filled = inherit(parent, network, classes)
         if not filled:
             raise UserError(

@@ -16,6 +16,7 @@ from detector.errors import UserError
 from detector.inference.predictor import Predictor
 from detector.labels.subsets import FAR
 from detector.models.checkpoint import load_model
+from detector.training.eight_bits import allow_eight_bits
 from detector.training.evaluation import evaluate
 from detector.training.loop import Report, Step, train
 from detector.training.plan import Plan
@@ -61,6 +62,10 @@ def train_once(
         f"with {len(data.held_out)} pictures held out"
     )
     end = train(model, data, plan, args.out, team, report, goes_on)
+    if team.leads and goes_on():
+        learnt_from = [image for dataset in data.datasets for image in dataset.images]
+        if allow_eight_bits(args.out, learnt_from, data.held_out):
+            report("It is as good in eight bits, which a CPU runs faster.")
     if not (team.leads and any(len(image.labels) for image in data.test)):
         return end, None
     best = Predictor(load_model(args.out), str(team.device), notify=report)

@@ -29,7 +29,7 @@ CREATE TABLE edits (
 CREATE TABLE labels (
     id INTEGER PRIMARY KEY AUTOINCREMENT, edit TEXT NOT NULL, crop BLOB, undone DEFAULT 0
 );
-CREATE TABLE machine_labels (model, time_s REAL, labels TEXT, PRIMARY KEY (model, time_s));
+CREATE TABLE machine_labels (maker, time_s REAL, labels TEXT, PRIMARY KEY (maker, time_s));
 CREATE TABLE examinations (
     id INTEGER PRIMARY KEY, method TEXT NOT NULL, finished DEFAULT 0, seen_live TEXT
 );

@@ -15,7 +15,7 @@ class MachineLabels:
     def get(self, maker: str, time_s: float, kind: object) -> Any:
         """None if there is none."""
         text = self._database.value(
-            "SELECT labels FROM machine_labels WHERE model = ? AND time_s = ?", maker, time_s
+            "SELECT labels FROM machine_labels WHERE maker = ? AND time_s = ?", maker, time_s
         )
         return None if text is None else decode(text, kind)
 

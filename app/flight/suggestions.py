@@ -27,7 +27,7 @@ def suggest_frames(corrections: Corrections, progress: Callable[[float], None]) 
     review, flight = corrections.review, corrections.review.flight
     stretches = Stretches(flight)
     done = [time_s for time_s, each in corrections.frames.items() if each.complete_for]
-    wanted = done[:: len(done) // _LOOKED_AT + 1] 
+    wanted = done[:: len(done) // _LOOKED_AT + 1]
     wanted += [_most_doubtful_near(review, time_s) for time_s in stretches.spread(_LOOKED_AT)]
     looks = {}
     with Footage(flight.folder, flight.segments, proxies=True) as footage:

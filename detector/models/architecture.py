@@ -21,7 +21,7 @@ class Architecture:
     name: str
     backbone: Literal["darknet53", "uav-darknet", "cspdarknet53", "resnet18", "resnet50", "slim"]
     width: float = 1.0
-    """Multiplies the channels of a Darknet or slim backbone, and of any neck."""
+    """Multiplies the channels of the backbone and the neck."""
     imagenet_input: bool = False
     """Whether pixels are standardised as timm's weights expect, or left from 0 to 1."""
     activations: Activations

@@ -46,9 +46,9 @@ def build_backbone(architecture: Architecture) -> Backbone:
     if architecture.backbone == "slim":
         return _slim(architecture.width)
     if architecture.backbone == "resnet18":
-        return _resnet(BasicBlock, (2, 2, 2))
+        return _resnet(BasicBlock, (2, 2, 2), architecture.width)
     if architecture.backbone == "resnet50":
-        return _resnet(Bottleneck, (3, 4, 6))
+        return _resnet(Bottleneck, (3, 4, 6), architecture.width)
     channels = [scaled(each, architecture.width) for each in _DARKNET_CHANNELS]
     stem_activation, *activations = _ACTIVATIONS[architecture.activations]
     stages: list[nn.Module] = [Conv(3, channels[0], 3, stem_activation)]
@@ -72,11 +72,12 @@ def _stage(inputs: int, outputs: int, units: int, pairs: int, activation: Activa
     )
 
 
-def _resnet(block: type[BasicBlock | Bottleneck], units: Sequence[int]) -> Backbone:
+def _resnet(block: type[BasicBlock | Bottleneck], units: Sequence[int], width: float) -> Backbone:
     """Without its last stage, which holds most of its weights."""
-    stem = nn.Sequential(*Conv(3, 64, 7, relu, stride=2), nn.MaxPool2d(3, 2, 1))
-    channels = [width * block.expansion for width in (64, 128, 256)]
-    stages = map(_resnet_stage, [block] * 3, [64, *channels], channels, units, (1, 2, 2))
+    first = scaled(64, width)
+    stem = nn.Sequential(*Conv(3, first, 7, relu, stride=2), nn.MaxPool2d(3, 2, 1))
+    channels = [scaled(each, width) * block.expansion for each in (64, 128, 256)]
+    stages = map(_resnet_stage, [block] * 3, [first, *channels], channels, units, (1, 2, 2))
     return Backbone([stem, *stages], channels, (4, 8, 16))
 
 

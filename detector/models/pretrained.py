@@ -28,8 +28,7 @@ _WEIGHT_RMS = 0.08
 
 def imagenet_weights_for(architecture: Architecture) -> str:
     """Their name, or nothing for a slim, narrowed or widened backbone, which has none."""
-    fits = architecture.width == 1 or not architecture.is_darknet
-    return _WEIGHTS.get(architecture.backbone, "") if fits else ""
+    return _WEIGHTS.get(architecture.backbone, "") if architecture.width == 1 else ""
 
 
 def load_imagenet_weights(backbone: Backbone, name: str) -> set[nn.Module]:

@@ -1,6 +1,6 @@
 """Finds out whether a trained model may run in eight bits, which a CPU does in half the time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,27 +13,33 @@ from detector.models.checkpoint import Model, load_model, save_model
 from detector.training.evaluation import evaluate
 
 MOST_AP50_LOSS = 0.01
+_LEAST_BOXES = 100  # of fewer, a single one is worth more than that
 _SAMPLES = 24
 _SAMPLE_PX = 384
 _LEAST_RANGE = 1e-3
 
 
 def allow_eight_bits(
-    path: Path, learnt_from: Sequence[LabelledImage], held_out: Sequence[LabelledImage]
+    path: Path,
+    learnt_from: Sequence[LabelledImage],
+    held_out: Sequence[LabelledImage],
+    inherited: Mapping[str, float] | None = None,
 ) -> bool:
     """Measures how large the network's values get, and adds that to its file if rounding them to
-    bytes costs at most a point of AP50. Says whether it did."""
+    bytes costs at most a point of AP50. Says whether it did. `inherited` are a parent's
+    ranges, which stand for the pictures that it learnt from."""
     from detector.inference.openvino_runtime import gains_from_bytes, greatest_values
 
     network = load_model(path).network
-    if network.architecture.is_darknet or not (held_out and gains_from_bytes()):
+    boxes = sum(len(image.labels) for image in held_out)
+    if network.architecture.is_darknet or boxes < _LEAST_BOXES or not gains_from_bytes():
         return False
     model = open_model(path)
     assert isinstance(model, Model)
     chosen = learnt_from[:: -(-len(learnt_from) // _SAMPLES)]
     greatest = greatest_values(network, [_around_an_object(image) for image in chosen])
     ranges = {
-        place: max(float(np.quantile(values, 0.95)), _LEAST_RANGE)
+        place: max(float(np.quantile(values, 0.95)), (inherited or {}).get(place, _LEAST_RANGE))
         for place, values in greatest.items()
     }
     scores = []

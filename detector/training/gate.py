@@ -33,6 +33,8 @@ class Difference:
     is_new: bool
     is_object: bool | None
     """None where no label says."""
+    shown_as: frozenset[str] = frozenset()
+    """What the other one calls it."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ class Trial:
                 boxes = boxes[~_matched(boxes, theirs.xyxy, theirs.class_ids)]
                 right = _matched(boxes, image.labels.xyxy, image.labels.class_ids).tolist()
                 unknown = excused(boxes, image).tolist()
+                alike = ious(boxes.xyxy, theirs.xyxy) >= MATCH_IOU
                 found += [
                     Difference(
                         picture,
@@ -66,6 +69,7 @@ class Trial:
                         self.classes[boxes.class_ids[i]],
                         is_new=ours is new,
                         is_object=right[i] or (None if unknown[i] else False),
+                        shown_as=frozenset(self.classes[k] for k in theirs.class_ids[alike[i]]),
                     )
                     for i in range(len(boxes))
                 ]
@@ -111,10 +115,13 @@ def rule(
         lost, gained, mistakes = _tally(own)
         shown = held_out.shown_by_old(name)
         loses = lost > max(_FREE_CHANGES, _FREE_LOST_SHARE * shown)
+        # A forklift that the old one took for a truck is not a truck lost.
+        renamed, _, _ = _tally([each for each in own if each.shown_as & corrected])
+        forgets = lost - renamed > max(_FREE_CHANGES, _FREE_LOST_SHARE * shown)
         gains = gained > max(_FREE_CHANGES, _FREE_GAINED_SHARE * shown)
         if mistakes > max(_FREE_CHANGES, _FREE_LOST_SHARE * shown):
             faults.append(f"It makes {mistakes} more mistakes with {name}.")
-        elif loses and name not in corrected:
+        elif forgets and name not in corrected:
             faults.append(f"It misses {lost} of the {shown} {name} boxes that the old one found.")
         elif gains and name not in taught:
             faults.append(f"It adds {gained} {name} boxes, though nothing taught it that class.")

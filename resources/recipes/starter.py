@@ -5,15 +5,20 @@
 DATA holds `visdrone/train` and `kit`. Use the Python that has Skytally's libraries.
 """
 
+import shutil
 import sys
 import tempfile
 from pathlib import Path
+
+import cv2
+import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 from app.cli import main
 from app.simulation.dataset import write_dataset
 from app.simulation.flight import DEMO_SEED
+from detector.images import read_picture, write_jpeg
 
 CLASSES = (
     "--classes", "person,car,truck,bus,bike",
@@ -24,7 +29,7 @@ CLASSES = (
 )  # fmt: skip
 MIX = (
     "--holdout", "0", "--holdout", "visdrone/train:0.08",
-    "--share", "kit:0.06", "--share", "simulated:0.04",
+    "--share", "kit:0.04", "--share", "high:0.05", "--share", "simulated:0.03",
 )  # fmt: skip
 SCHEDULE = (
     "--arch", "yolod-s", "--freeze", "2", "--batch", "12", "--epochs", "2", "--evaluations", "3",
@@ -38,7 +43,7 @@ CREDITS = (
 CARD = (
     "--licence", "CC BY-NC-SA 3.0, following VisDrone: for non-commercial use only",
     "--credit", "KIT AIS data set, 65 pictures by way of jekhor/aerial-cars-dataset; CC BY 3.0",
-    "--credit", "Frames of Skytally's simulated flights: 4% of the crops",
+    "--credit", "Frames of Skytally's simulated flights: a few in a hundred crops",
     "--limit", "It misses many people, above all tiny or partly hidden ones. An empty screen does "
     "not mean that nobody is there.",
     "--limit", "It learnt from colour pictures of towns. Expect misses and false alarms over "
@@ -48,11 +53,22 @@ CARD = (
 )  # fmt: skip
 
 
+def write_from_high(kit: Path, folder: Path) -> None:
+    """KIT as if from much higher on a bright day: cars are 12 pixels long, and people unseen."""
+    shutil.copytree(kit, folder, copy_function=shutil.copyfile)
+    folder.chmod(0o700)
+    for path in folder.glob("*.jpg"):
+        small = cv2.resize(read_picture(path), None, fx=0.42, fy=0.42, interpolation=cv2.INTER_AREA)
+        black, white = np.percentile(small, (2, 95))
+        write_jpeg(path, ((small - black) * 255 / (white - black)).clip(0, 255).astype(np.uint8))
+
+
 def train_in_colour(data: str, out: str, *options: str) -> int:
     with tempfile.TemporaryDirectory() as scratch:
         simulated = Path(scratch, "simulated")
+        write_from_high(Path(data, "kit"), high := Path(scratch, "high"))
         write_dataset(simulated, range(DEMO_SEED + 1, DEMO_SEED + 13), frames_each=3)
-        datasets = map(str, (Path(data, "visdrone", "train"), Path(data, "kit"), simulated))
+        datasets = map(str, (Path(data, "visdrone", "train"), Path(data, "kit"), high, simulated))
         return main(["train", *datasets, "--out", out, "--resume", *CLASSES, *MIX, *CARD, *options])
 
 

@@ -15,21 +15,24 @@ from app.flight.machine_labels import MachineLabels
 from app.flight.review import Review
 from app.pipeline.retraining.flight_lessons import FlightLessons
 from app.pipeline.retraining.lessons import Lessons
-from app.pipeline.retraining.pace import Pace
+from app.pipeline.retraining.pace import JUDGING_PASSES, Pace
 from app.pipeline.retraining.scenes import REHEARSED_SEEDS, simulated_scenes
 from app.pipeline.retraining.self_labelling import self_labels
 from app.pipeline.retraining.sources import Sources
-from detector.boxes import areas
+from detector.boxes import Labels, areas
 from detector.errors import UserError
+from detector.images import read_picture
 from detector.inference.predictor import Predictor
 from detector.labels.dataset import LabelledImage
 from detector.labels.splits import divide
 from detector.labels.subsets import FAR
 from detector.training.gate import LEAST_BOXES, LEAST_PICTURES
+from detector.training.thorough import FAINTEST_SCORE
 
 _HELD_OUT_SHARE = 0.25
 _JUDGING_SHARE = 0.15  # of the run's time, and more if the least evidence needs it
 _LEAST_TO_ASK_ABOUT = 6
+_LOOKALIKES = 3  # in a picture
 _LABELLING_SHARE, _LABELLING_SHARE_ALONE = 0.15, 0.4
 
 Stage = Callable[[str], Callable[[float], None]]
@@ -75,13 +78,17 @@ class Gatherer:
                     lessons.credits.append(f"The flight {review.flight.facts.name}")
                     bare.append(self._self_labelled(flight, footage, review))
                 footage.close()  # many open decoders would fill the memory
-            self._add_self_labelled(lessons, bare)
+            # The old model would label the new class's objects as something else.
+            if not (adds_classes := len(lessons.classes) > old_count):
+                self._add_self_labelled(lessons, bare)
         if not any(len(image.labels) for image in lessons.new):
             raise UserError(
                 "There is nothing to learn from: no labels outside the held-out frames, and no "
                 "object that the model is sure of. Confirm some sightings, or correct some boxes."
             )
         lessons.new, lessons.replayed = map(_with_far, (lessons.new, lessons.replayed))
+        if adds_classes:
+            lessons.new = self._with_lookalikes(lessons)
         lessons.held_out = self._affordable(held_out)
         lessons.rehearsed = simulated_scenes(
             REHEARSED_SEEDS, self.folder, old_count, len(lessons.classes)
@@ -135,6 +142,21 @@ class Gatherer:
             spent_s += time.monotonic() - started_s
         lessons.new = list(images.values())
 
+    def _with_lookalikes(self, lessons: Lessons) -> list[LabelledImage]:
+        """Crops are cut around labels, and would miss what else resembles an object."""
+        report, started_s = self.begin("Looking for what could be mistaken"), time.monotonic()
+        rng, images = np.random.default_rng(0), list(lessons.new)
+        for index in rng.permutation(len(images)):
+            if (share := (time.monotonic() - started_s) / self.budget_s / _LABELLING_SHARE) >= 1:
+                break
+            report(share)
+            image = images[index]
+            (found,) = self.predictor.predict([read_picture(image.path)], FAINTEST_SCORE)
+            spots = rng.permutation(found.xyxy)[:_LOOKALIKES]
+            scenery = Labels(spots, np.full(len(spots), len(lessons.classes) + 1))
+            images[index] = replace(image, labels=Labels.join([image.labels, scenery]))
+        return images
+
     def _affordable(self, sources: list[list[LabelledImage]]) -> list[LabelledImage]:
         """Labelled ones first, from each source in turn, spread along it."""
         rng = np.random.default_rng(0)
@@ -145,7 +167,7 @@ class Gatherer:
         for image in sorted(images, key=lambda image: not len(image.labels)):
             askable = len(image.labels) or len(chosen) < _LEAST_TO_ASK_ABOUT
             lacking = len(chosen) < LEAST_PICTURES or (boxes < LEAST_BOXES and askable)
-            spent_s += 2 * self.pace.looking_s(image.size)
+            spent_s += JUDGING_PASSES * self.pace.looking_s(image.size)
             if not lacking and spent_s > _JUDGING_SHARE * self.budget_s:
                 break
             chosen.append(image)

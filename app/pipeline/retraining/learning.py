@@ -34,7 +34,7 @@ _PLAN = Plan(
     far_share=0.1,
     evaluations=8,
 )
-_PLAN_WITH_NEW_CLASSES = replace(_PLAN, optimizer="muon", learning_rate=2e-3)
+_PLAN_WITH_NEW_CLASSES = replace(_PLAN, optimizer="muon", learning_rate=2e-3, least_zoom=0.45)
 _REHEARSED_SHARE, _REPLAYED_SHARE = 0.2, 0.25
 _WATCHED_PICTURES, _WATCHED_PX = 3, 448
 

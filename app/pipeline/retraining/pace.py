@@ -10,8 +10,10 @@ import torch
 
 from detector.inference.predictor import Predictor
 
+JUDGING_PASSES = 5
+"""Over a held-out picture: the gate's two, and the trial of eight bits."""
 _PROBE_PX = 512
-_PASSES_A_CROP = 3.5  # forwards, backwards, and through the old model
+_PASSES_A_CROP = 6  # forwards, backwards and through the old model, in a slower runtime
 _WANTED_CROPS = 8000
 _USUAL_MINUTES = (2.0, 20.0)
 _BYTES_A_PIXEL = 6000  # of a crop, for a large network's activations

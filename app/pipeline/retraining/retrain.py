@@ -14,15 +14,17 @@ from app.pipeline.retraining.judging import carry_out, judge
 from app.pipeline.retraining.learning import learn
 from app.pipeline.retraining.lessons import Lessons
 from app.pipeline.retraining.orders import Orders
-from app.pipeline.retraining.pace import Pace
+from app.pipeline.retraining.pace import JUDGING_PASSES, Pace
 from app.pipeline.retraining.promotion import conclude, earlier_sources
 from app.pipeline.retraining.runs import Record, Run
 from app.pipeline.retraining.sources import open_sources
 from app.pipeline.retraining.wording import LEARNING
 from detector.devices import choose_device
 from detector.errors import UserError
+from detector.inference.loading import open_model
 from detector.inference.predictor import Predictor
 from detector.models.checkpoint import Model, load_model, save_model
+from detector.training.eight_bits import allow_eight_bits
 from detector.training.loop import Step
 from detector.training.resume import resume_file
 from detector.training.scores import Scores
@@ -62,7 +64,7 @@ class _Retraining:
         self._device = device
         self._parent_path = Path(record.parent)
         self._parent = load_model(self._parent_path)
-        self._old = Predictor(self._parent, device, notify=listener.say)
+        self._old = Predictor(open_model(self._parent_path), device, notify=listener.say)
         self._pace = Pace.measure(self._old)
 
     def finish(self) -> Record:
@@ -72,11 +74,16 @@ class _Retraining:
         lessons = Lessons.load(path)
         if not run.candidate.exists() or resume_file(run.candidate).exists():
             self._learn(lessons)
-        model = load_model(run.candidate)
-        new = Predictor(model, self._device, notify=self._listener.say)
-        report = self._stage(lambda share: (1 - share) * self._judging_s(lessons))
-        ruling = judge(run, lessons, self._old, new, report("Comparing old and new"))
+        report = self._stage(lambda share: (1 - share) * self._judging_s(lessons))(
+            "Comparing old and new"
+        )
+        report(0)
+        if ranges := self._parent.network.byte_ranges:
+            allow_eight_bits(run.candidate, lessons.new, lessons.held_out, ranges)
+        new = Predictor(open_model(run.candidate), self._device, notify=self._listener.say)
+        ruling = judge(run, lessons, self._old, new, report)
         if scores := ruling.after:
+            model = load_model(run.candidate)
             where = f"on {scores.overall.boxes} held-out boxes"
             measured = {f"AP {where}": scores.overall.ap, f"AP50 {where}": scores.overall.ap50}
             card = msgspec.structs.replace(model.card, scores=measured)
@@ -139,5 +146,7 @@ class _Retraining:
         return time.monotonic() - self._started_s - self._orders.paused_s
 
     def _judging_s(self, lessons: Lessons) -> float:
-        held_out_s = sum(2 * self._pace.looking_s(image.size) for image in lessons.held_out)
+        held_out_s = sum(
+            JUDGING_PASSES * self._pace.looking_s(image.size) for image in lessons.held_out
+        )
         return held_out_s + self._pace.looking_s(_STANDARD_SCENES_SIZE)

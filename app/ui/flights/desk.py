@@ -51,7 +51,7 @@ class FlightDesk(QObject):
 
     @property
     def model(self) -> LoadedModel | None:
-        return self._session.run.status().model
+        return self._session.run.status().for_recordings
 
     @property
     def exporting(self) -> list[Request]:

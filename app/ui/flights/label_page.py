@@ -34,7 +34,7 @@ class LabelPage(QWidget):
         self.video = LabelView()
         self.panel = LabelPanel(editing)
         self.timeline = Timeline(flight)
-        self.transport = Transport(flight, self.timeline)
+        self.transport = Transport(flight, None)
         self._lay_out()
         self._add_keys()
         self.video.pressed.connect(editing.pause)

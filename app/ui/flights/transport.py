@@ -12,7 +12,8 @@ _SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)
 
 
 class Transport(QWidget):
-    def __init__(self, flight: OpenFlight, timeline: Timeline) -> None:
+    def __init__(self, flight: OpenFlight, timeline: Timeline | None) -> None:
+        """With a timeline, it can mark a range there."""
         super().__init__()
         self.setObjectName("transport")
         self._flight = flight
@@ -35,9 +36,10 @@ class Transport(QWidget):
             self.speed,
             self.time,
             None,
-            button("Range from", lambda: timeline.mark(start=True), "I"),
-            button("Range to", lambda: timeline.mark(start=False), "O"),
         )
+        if timeline:
+            layout.addWidget(button("Range from", lambda: timeline.mark(start=True), "I"))
+            layout.addWidget(button("Range to", lambda: timeline.mark(start=False), "O"))
         layout.setContentsMargins(12, 6, 12, 2)
         self.setLayout(layout)
         flight.shot_changed.connect(self._show)

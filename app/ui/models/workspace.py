@@ -29,6 +29,7 @@ class ModelsWorkspace(QWidget):
         self._session = session
         self._entries: list[ModelEntry] = []
         self._in_use: LoadedModel | None = None
+        self._for_recordings: LoadedModel | None = None
         self._loading = True
         self.names = QListWidget()
         self.names.setAccessibleName("Installed models")
@@ -83,8 +84,9 @@ class ModelsWorkspace(QWidget):
                 self._session.use_model(parent_of(self._in_use.path))
 
     def _show_status(self, status: Status) -> None:
-        if (status.model, status.loading_model) != (self._in_use, self._loading):
-            self._in_use, self._loading = status.model, status.loading_model
+        shown = status.model, status.for_recordings, status.loading_model
+        if shown != (self._in_use, self._for_recordings, self._loading):
+            self._in_use, self._for_recordings, self._loading = shown
             if not self._loading:
                 self._list_models()
             self._show_selected()
@@ -94,7 +96,10 @@ class ModelsWorkspace(QWidget):
         in_use = self._in_use.path if self._in_use else None
         if self._in_use:  # which, if named on the command line, is not installed
             entries[self._in_use.path] = ModelEntry(self._in_use.path, self._in_use.card)
-        line = ancestors(in_use) if in_use else []
+        uses = {in_use: "In use:  "}
+        if self._for_recordings and self._for_recordings is not self._in_use:
+            uses = {in_use: "For live video:  ", self._for_recordings.path: "For flights:  "}
+        line = ancestors(in_use) if in_use and len(uses) == 1 else []
         self.roll_back.setVisible(bool(line))
         self.roll_back.setText(
             f"Roll back to {line[0].stem[:24]}".replace("&", "&&") if line else ""
@@ -102,7 +107,7 @@ class ModelsWorkspace(QWidget):
         self.names.clear()
         self._entries = list(entries.values())
         for entry in self._entries:
-            self.names.addItem(("In use:  " if entry.path == in_use else "") + entry.name)
+            self.names.addItem(uses.get(entry.path, "") + entry.name)
         self.names.setCurrentRow(list(entries).index(in_use) if in_use else 0)
 
     def _show_selected(self) -> None:
@@ -110,7 +115,7 @@ class ModelsWorkspace(QWidget):
             return
         entry = self._entries[self.names.currentRow()]
         self.card.show_entry(entry)
-        in_use = self._in_use is not None and entry.path == self._in_use.path
+        in_use = all(e and e.path == entry.path for e in (self._in_use, self._for_recordings))
         # Choosing the running model again is how a slow download is called off.
         if in_use:
             self.use.setText("Keep this model" if self._loading else "In use")

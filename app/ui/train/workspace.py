@@ -94,8 +94,8 @@ class TrainWorkspace(QWidget):
         self.view.show_run(*(list(self._records.items())[index] if index >= 0 else (None, None)))
 
     def _show_model(self, status: Status) -> None:
-        if status.model and status.model.path != self._model:
-            self._model, classes = status.model.path, status.model.card.classes
+        if (model := status.for_recordings) and model.path != self._model:
+            self._model, classes = model.path, model.card.classes
             self._of.setText(
                 f"It teaches {self._model.stem}, and keeps its {len(classes)} classes."
             )

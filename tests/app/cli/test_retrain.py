@@ -10,7 +10,6 @@ from app.pipeline.retraining.runs import Run
 from detector.training.learner import Learner
 from detector.training.resume import resume_file
 from tests.support.disks import files_limited_to
-from tests.support.foreign_models import one_box, write_onnx
 from tests.support.waiting import wait_until
 
 QUICKLY = ("--model", "starter-fast", "--minutes", "0.02", "--steps", "30")
@@ -23,7 +22,9 @@ def nothing_changes():
     assert (find_model(), installed_models()) == before
 
 
-def test_a_killed_run_resumes_and_a_worse_model_is_refused(skytally, dataset, tmp_path, monkeypatch, nothing_changes):
+def test_a_killed_run_resumes_and_a_worse_model_is_refused(
+    skytally, dataset, tmp_path, monkeypatch, nothing_changes
+):
     command = [sys.executable, "-m", "app", "retrain", dataset, *QUICKLY, "--owned"]
     with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
         wait_until(lambda: Run.all() and Run.all()[0].points(), 60)
@@ -45,14 +46,18 @@ def test_a_killed_run_resumes_and_a_worse_model_is_refused(skytally, dataset, tm
     assert not run.scratch.exists() and "none to continue" in skytally("retrain", "--resume").err
 
 
-def test_a_loss_that_is_not_a_number_changes_nothing(skytally, dataset, monkeypatch, nothing_changes):
+def test_a_loss_that_is_not_a_number_changes_nothing(
+    skytally, dataset, monkeypatch, nothing_changes
+):
     monkeypatch.setattr(Learner, "learn", lambda *_: math.nan)
     result = skytally("retrain", dataset, *QUICKLY)
     assert result.status == 1 and "broke down" in result.err
     assert "broke down" in Run.all()[0].read().reason
 
 
-def test_short_memory_halves_the_batch_until_nothing_fits(skytally, dataset, monkeypatch, nothing_changes):
+def test_short_memory_halves_the_batch_until_nothing_fits(
+    skytally, dataset, monkeypatch, nothing_changes
+):
     sizes = []
 
     def no_room(self, pixels, rows):

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 
@@ -38,7 +40,9 @@ def corrections(review, junction_frames):
     return corrections
 
 
-def test_a_drawn_box_follows_its_object_both_ways_and_hides_the_models(corrections, junction_frames):
+def test_a_drawn_box_follows_its_object_both_ways_and_hides_the_models(
+    corrections, junction_frames
+):
     for time_s in (2.0, 3.3, 5.5):
         (followed,) = of_origin(corrections, time_s, "followed")
         assert followed.label.class_name == "tram" and not followed.label.drawn
@@ -117,4 +121,4 @@ def test_suggestions_find_the_flicker_and_cover_the_held_out_stretches(flight, j
 def test_learnt_and_held_out_frames_never_touch(review):
     parts = [Stretches(review.flight).part_at(number / RATE) for number in range(60)]
     assert 12 <= parts.count("held out") <= 17
-    assert {"learnt", "held out"} not in map(set, zip(parts, parts[1:], strict=False))
+    assert {"learnt", "held out"} not in map(set, itertools.pairwise(parts))

@@ -4,15 +4,13 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog
 
-from app.flight.labels import as_array
 from app.home.model_library import find_model, installed_models
 from app.pipeline.retraining.runs import Budget, Run
 from app.pipeline.sources import receiver_source
-from tests.support.rtsp import free_port
 from app.ui.train import run_view
-from detector.boxes import ious
 from detector.labels.formats import read_dataset
 from tests.support.flights import RATE
+from tests.support.rtsp import free_port
 from tests.support.window import drop, press
 
 LEFT, KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier
@@ -22,7 +20,9 @@ LEFT, KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier
 def editor(window, flight, until):
     window.activateWindow()
     drop(window, flight)
-    until(lambda: window.isActiveWindow() and window.flights.page and window.flights.page.flight.frame)
+    until(
+        lambda: window.isActiveWindow() and window.flights.page and window.flights.page.flight.frame
+    )
     press(window, "Correct boxes")
     return window.flights.editor
 
@@ -96,7 +96,7 @@ def test_the_whole_loop_open_correct_retrain_new_model_live_roll_back(
     window, session, editor, drag, key, until, qtbot, monkeypatch, junction_frames
 ):
     """The operator calls the bus a tram."""
-    session.use_model("starter-fast")
+    session.use_model(find_model("starter-fast"))
     monkeypatch.setattr(QInputDialog, "getText", lambda *_, **__: ("tram", True))
     key("A")
     for time_s in (3.0, 5.8):

@@ -77,7 +77,8 @@ def test_torch_serves_live_video_during_the_conversion_and_recordings_wait(
     fast, pixels, monkeypatch
 ):
     in_torch, converted = (
-        Predictor(model, "cpu").predict([pixels])[0] for model in (replace(fast, in_use=False), fast)
+        Predictor(model, "cpu").predict([pixels])[0]
+        for model in (replace(fast, in_use=False), fast)
     )
     prepare, sizes, go_on = OpenVinoRuntime._prepare, [], threading.Event()
 

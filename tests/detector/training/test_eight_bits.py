@@ -13,7 +13,8 @@ pytestmark = pytest.mark.skipif(not gains_from_bytes(), reason="this processor r
 
 
 @pytest.fixture
-def unproven(tmp_path, dataset):
+def unproven(tmp_path, dataset, monkeypatch):
+    monkeypatch.setattr(eight_bits, "_LEAST_BOXES", 1)
     model = load_model(find_model("starter-fast"))
     model.network.train().eval()
     save_model(model, path := tmp_path / "m.safetensors")

@@ -79,3 +79,11 @@ def test_a_taught_class_without_evidence_is_put_to_the_operator():
 
 def test_machine_labels_do_not_excuse_losing_a_class():
     assert ruling(LOOSE + PEOPLE, TIGHT, taught=(CAR, PERSON)).outcome == "refused"
+
+
+def test_what_is_renamed_to_a_taught_class_is_asked_about_and_not_called_lost():
+    renamed = [(box, CLASSES.index(BOAT), score) for box, _, score in PEOPLE]
+    both = {"taught": (CAR, BOAT), "corrected": (CAR, BOAT)}
+    result = ruling(LOOSE + PEOPLE, TIGHT + renamed, **both)
+    assert result.outcome == "ask" and result.open_classes == {PERSON, BOAT}
+    assert ruling(LOOSE + PEOPLE, TIGHT + boxes(BOAT, 5), **both).outcome == "refused"

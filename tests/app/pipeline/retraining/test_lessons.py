@@ -68,7 +68,9 @@ def test_verdicts_teach_but_only_complete_held_out_frames_are_evidence(review, g
 def test_machine_labels_teach_are_kept_apart_and_are_no_evidence(review, gather, starter):
     predictor = StandIn(starter.card, sees=True)
     lessons, _ = gather(review.flight.folder, budget_s=1e6, predictor=predictor)
-    assert len(lessons.new) > 15 and all(i.labels.class_ids.tolist() == [4] for i in lessons.new[:5])
+    assert len(lessons.new) > 15 and all(
+        i.labels.class_ids.tolist() == [4] for i in lessons.new[:5]
+    )
     assert not lessons.corrected and not any(len(image.labels) for image in lessons.held_out)
     assert not Corrections(review).frames
     looks = predictor.looks
