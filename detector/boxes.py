@@ -90,3 +90,15 @@ def intersections(a: Floats, b: Floats) -> Floats:
 def ious(a: Floats, b: Floats) -> Floats:
     shared = intersections(a, b)
     return np.divide(shared, np.maximum(areas(a)[:, None] + areas(b) - shared, 1e-9))
+
+
+def points_inside(xyxy: np.ndarray, points: np.ndarray) -> tuple[Ints, Ints]:
+    """Rows of the boxes and of the points that they hold, in pairs. It sweeps along x, which for
+    thousands of small boxes is many times faster than comparing all with all."""
+    order = np.argsort(points[:, 0], kind="stable")
+    starts, ends = np.searchsorted(points[order, 0], xyxy[:, ::2].T)
+    boxes = np.repeat(np.arange(len(xyxy)), ends - starts)
+    rows = order[np.arange(len(boxes)) + (ends - np.cumsum(ends - starts))[boxes]]
+    y = points[rows, 1]
+    inside = (y > xyxy[boxes, 1]) & (y < xyxy[boxes, 3])
+    return boxes[inside], rows[inside]

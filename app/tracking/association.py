@@ -5,6 +5,7 @@ import numpy as np
 from app.tracking import motion
 from app.tracking.observations import Observation, colour_distance
 from app.tracking.planes import centres, extent, sides
+from detector.boxes import points_inside
 
 _GATE = 4.0  # standard deviations
 _LEAST_REACH = 0.45  # sizes: a box this near is a candidate, however sure the filter is
@@ -24,11 +25,7 @@ def associate(live: np.ndarray, seen: Observation) -> tuple[np.ndarray, np.ndarr
     # Standing objects are hidden far more often than they leap.
     hidden = (live["misses"] > 0) & motion.is_standing(live, seen.time_s) & (live["hits"] > 4)
     reach[hidden] = np.minimum(reach, _STANDING_REACH * size)[hidden]
-    near = np.ones((len(live), len(found)), bool)
-    for axis in (0, 1):
-        apart = np.abs(live["centre"][:, axis, None] - centres(found.xyxy)[:, axis])
-        near &= apart < (reach + live["sides"][:, axis])[:, None] + sides(found.xyxy)[:, axis]
-    rows, columns = np.nonzero(near)
+    rows, columns = _within_reach(live, reach, seen)
 
     tracks, xyxy, cut = live[rows], found.xyxy[columns], seen.cut[columns]
     distance = np.linalg.norm(motion.shift_to(tracks, xyxy, cut), axis=1)
@@ -52,6 +49,23 @@ def associate(live: np.ndarray, seen: Observation) -> tuple[np.ndarray, np.ndarr
     tolerance = np.where(tracks["hits"] < 3, _MOST_NEW_COLOUR_CHANGE, _MOST_COLOUR_CHANGE)
     possible &= (recoloured < tolerance) | (distance < _LEAST_REACH * size[rows])
     return pair_off(rows[possible], columns[possible], cost[possible])
+
+
+def _within_reach(
+    live: np.ndarray, reach: np.ndarray, seen: Observation
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs that may match, without comparing all with all. Only a box that the frame's edge cuts
+    can be further from its track than its centre says."""
+    middles, is_cut = centres(seen.found.xyxy), seen.cut.any(axis=1)
+    whole, cut = np.flatnonzero(~is_cut), np.flatnonzero(is_cut)
+    windows = np.hstack([live["centre"] - reach[:, None], live["centre"] + reach[:, None]])
+    rows, inside = points_inside(windows, middles[whole])
+    near = np.ones((len(live), len(cut)), bool)
+    for axis, lengths in enumerate(sides(seen.found.xyxy[cut]).T):
+        apart = np.abs(live["centre"][:, axis, None] - middles[cut, axis])
+        near &= apart < (reach + live["sides"][:, axis])[:, None] + lengths
+    cut_rows, beside = np.nonzero(near)
+    return np.concatenate([rows, cut_rows]), np.concatenate([whole[inside], cut[beside]])
 
 
 def pair_off(

@@ -7,8 +7,9 @@ import numpy as np
 
 from detector.boxes import Detections, Mask
 
-LOWEST_SCORE = 0.1
-"""Results reach down to this, so that the threshold can change without examining again."""
+LOWEST_SCORE = 0.15
+"""Results reach down to this, so that the threshold can change without examining again. Going to
+0.1 would bring three times the boxes, nearly all on empty ground."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import errno
 from pathlib import Path
 
 import av
+from av.codec.hwaccel import HWAccel
 from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
@@ -15,18 +16,28 @@ _TEXT_ART_CODECS = {"ansi", "bintext", "xbin", "idf"}  # FFmpeg plays text files
 
 
 def open_container(
-    name: str, options: dict[str, str], timeout: tuple[float, float] | None = None
+    name: str,
+    options: dict[str, str],
+    timeout: tuple[float, float] | None = None,
+    hardware: HWAccel | None = None,
 ) -> InputContainer:
-    return av.open(name, "r", container_options=options, timeout=timeout, metadata_errors="replace")
+    return av.open(
+        name,
+        "r",
+        container_options=options,
+        timeout=timeout,
+        metadata_errors="replace",
+        hwaccel=hardware,
+    )
 
 
-def open_file(path: Path) -> InputContainer:
+def open_file(path: Path, hardware: HWAccel | None = None) -> InputContainer:
     if not path.is_file():
         what = "is a folder" if path.is_dir() else "does not exist"
         raise UserError(f"{path} {what}. Choose a video file.")
     try:
         # A playlist dressed as a video must not make the app contact a host.
-        return open_container(f"file:{path}", {"protocol_whitelist": "file"})
+        return open_container(f"file:{path}", {"protocol_whitelist": "file"}, hardware=hardware)
     except av.FFmpegError as error:
         if error.errno == errno.EACCES:
             raise UserError(f"{path} cannot be opened. Check its permissions.") from None

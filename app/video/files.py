@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import av
+from av.codec.hwaccel import HWAccel
 
 from app.video.containers import USUAL_FRAME_S, not_video, open_file, video_stream
+from app.video.hardware import hardware_decoder
 from app.video.pictures import Converter
 from detector.errors import Cancelled, UserError
 from detector.images import Picture
@@ -17,6 +19,7 @@ from detector.images import Picture
 SAME_TIME_S = 0.0004
 """Times this near are one frame's. MKV keeps whole milliseconds."""
 _DECODE_AHEAD_S = 1.5  # to a frame this near, decoding is quicker than seeking
+_MOST_SOFTWARE_PX2 = 1920 * 1088  # up to this, copying from a chip would cost what it saves
 _HOLE_S = 0.5
 _LONGEST_RUN_S = 30.0
 
@@ -139,7 +142,18 @@ class VideoFile:
         return float((ticks or 0) * (self._stream.time_base or 0)) or USUAL_FRAME_S
 
     def _open(self) -> None:
-        self._container = open_file(self.path)
+        self._open_with(None)
+        if self._current.frame.height * self._current.frame.width > _MOST_SOFTWARE_PX2 and (
+            hardware := hardware_decoder()
+        ):
+            self.close()
+            try:
+                self._open_with(hardware)
+            except (UserError, RuntimeError):  # the chip opens, but not for this kind of video
+                self._open_with(None)
+
+    def _open_with(self, hardware: HWAccel | None) -> None:
+        self._container = open_file(self.path, hardware)
         try:
             self._stream = video_stream(self._container, not_video(self.path))
             self._stream.thread_type = "AUTO"

@@ -6,7 +6,16 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from detector.boxes import Detections, Ints, Mask, areas, clipped, intersections, ious
+from detector.boxes import (
+    Detections,
+    Ints,
+    Mask,
+    areas,
+    clipped,
+    intersections,
+    ious,
+    points_inside,
+)
 from detector.inference.tiling import Tile
 
 SAME_CLASS_IOU = 0.5
@@ -40,15 +49,10 @@ def _survivors(xyxy: np.ndarray, most_iou: float) -> Ints:
 
 def _overlapped(xyxy: np.ndarray, by: np.ndarray, most_iou: float) -> Ints:
     """Above an IoU of a half, each of two boxes holds the other's centre, so few pairs can be."""
-    x, y = (xyxy[:, :2] + xyxy[:, 2:]).T / 2
-    order = np.argsort(x)
-    starts, ends = np.searchsorted(x[order], by[:, ::2].T)
-    owners = np.repeat(np.arange(len(by)), ends - starts)
-    rows = order[np.arange(len(owners)) + (ends - np.cumsum(ends - starts))[owners]]
-    inside = (y[rows] > by[owners, 1]) & (y[rows] < by[owners, 3])
-    a, b = xyxy[rows[inside]], by[owners[inside]]
+    owners, rows = points_inside(by, (xyxy[:, :2] + xyxy[:, 2:]) / 2)
+    a, b = xyxy[rows], by[owners]
     shared = areas(np.hstack([np.maximum(a, b)[:, :2], np.minimum(a, b)[:, 2:]]))
-    return rows[inside][shared > most_iou * (areas(a) + areas(b) - shared)]
+    return rows[shared > most_iou * (areas(a) + areas(b) - shared)]
 
 
 def merge_tiles(parts: Sequence[Detections], tiles: Sequence[Tile]) -> Detections:

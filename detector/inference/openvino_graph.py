@@ -23,6 +23,7 @@ from detector.models.network import Network
 Ranges = Mapping[str, float]
 """For each place where values are rounded to bytes, the largest that is kept."""
 
+_POOLED_TOGETHER = 32  # channels; a remainder after these makes AVX2 pool bytes five times slower
 _WEIGHT_STEPS = 63  # seven bits, or sums of two products overflow on processors without VNNI
 
 
@@ -115,7 +116,10 @@ class Symbol:
         return self._then(ops.softmax, axis=dim)
 
     def max_pool2d(self, kernel: int, stride: int, padding: int, **_: Any) -> Symbol:
-        pads, sides = [padding] * 2, [kernel] * 2
+        pads, sides, channels = [padding] * 2, [kernel] * 2, self.shape[1]
+        if channels > _POOLED_TOGETHER and (rest := channels % _POOLED_TOGETHER):
+            parts = self.split(channels - rest, dim=1)
+            return Symbol.cat([part.max_pool2d(kernel, stride, padding) for part in parts], 1)
         return self._moved(
             ops.max_pool, [stride] * 2, [1, 1], pads, pads, sides, index_element_type="i32"
         )
@@ -144,7 +148,7 @@ class Symbol:
 
     def split(self, size: int, dim: int) -> list[Symbol]:
         starts = range(0, self.shape[dim], size)
-        return [self._then(ops.slice, [i], [i + size], [1], [dim]) for i in starts]
+        return [self._moved(ops.slice, [i], [i + size], [1], [dim]) for i in starts]
 
     def permute(self, *order: int) -> Symbol:
         return self._then(ops.transpose, list(order))

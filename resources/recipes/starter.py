@@ -2,6 +2,7 @@
 
     python resources/recipes/starter.py DATA OUT.safetensors [more options of `train`]
 
+It first trains a wide network, which it leaves beside OUT, and then narrows that.
 DATA holds `visdrone/train` and `kit`. Use the Python that has Skytally's libraries.
 """
 
@@ -19,6 +20,7 @@ from app.cli import main
 from app.simulation.dataset import write_dataset
 from app.simulation.flight import DEMO_SEED
 from detector.images import read_picture, write_jpeg
+from detector.training.resume import resume_file
 
 CLASSES = (
     "--classes", "person,car,truck,bus,bike",
@@ -31,10 +33,15 @@ MIX = (
     "--holdout", "0", "--holdout", "visdrone/train:0.08",
     "--share", "kit:0.04", "--share", "high:0.05", "--share", "simulated:0.03",
 )  # fmt: skip
-SCHEDULE = (
+WIDE = (
     "--arch", "yolod-s", "--freeze", "2", "--batch", "12", "--epochs", "2", "--evaluations", "3",
     "--least-zoom", "0.5", "--most-zoom", "1.3",
 )  # fmt: skip
+NARROWED = (
+    "--freeze", "1", "--batch", "16", "--evaluations", "1", "--least-zoom", "0.4",
+    "--most-zoom", "1.4", "--turn", "0.2", "--degrade", "0.1",
+)  # fmt: skip
+SCHEDULE = ("--width", "0.625", "--steps", "4000", "--rate", "0.0025")
 CREDITS = (
     "--credit", "VisDrone2019-DET, 318 pictures of its training set: AISKYEYE team, Tianjin "
     "University; reported as CC BY-NC-SA 3.0",
@@ -72,7 +79,13 @@ def train_in_colour(data: str, out: str, *options: str) -> int:
         return main(["train", *datasets, "--out", out, "--resume", *CLASSES, *MIX, *CARD, *options])
 
 
+def train(data: str, out: str, *options: str) -> int:
+    wide = Path(out).with_name("starter-wide.safetensors")
+    unfinished = not wide.exists() or resume_file(wide).exists()
+    if unfinished and (status := train_in_colour(data, str(wide), *WIDE, *CREDITS, *options)):
+        return status
+    return train_in_colour(data, out, "--from", str(wide), *NARROWED, *SCHEDULE, *options)
+
+
 if __name__ == "__main__":
-    if len(sys.argv) < 3:
-        sys.exit(__doc__)
-    sys.exit(train_in_colour(sys.argv[1], sys.argv[2], *SCHEDULE, *CREDITS, *sys.argv[3:]))
+    sys.exit(train(*sys.argv[1:]) if len(sys.argv) > 2 else __doc__)

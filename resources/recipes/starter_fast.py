@@ -7,20 +7,18 @@ DATA holds `visdrone/train` and `kit`. Use the Python that has Skytally's librar
 
 import sys
 
-from starter import CREDITS, train_in_colour
+from starter import NARROWED, train_in_colour
 
 SCHEDULE = (
-    "--arch", "slim", "--width", "0.75", "--neck-channels", "40", "--crop", "192", "--batch", "16",
-    "--steps", "2960", "--rate", "0.005", "--evaluations", "1", "--turn", "0.3",
-    "--least-zoom", "0.5", "--most-zoom", "1.3",
+    "--from", "starter", "--width", "0.375", "--neck-channels", "64", "--attention", "none",
+    "--no-asff", "--steps", "6000", "--rate", "0.0035",
 )  # fmt: skip
 CARD = (
-    *CREDITS[:2],
-    "--limit", "It trades much accuracy for speed, and finds far fewer people than starter. Use it "
+    "--limit", "It trades accuracy for speed, and finds fewer people than starter. Use it "
     "to watch live on a slow computer, and examine the recording with starter.",
 )  # fmt: skip
 
 if __name__ == "__main__":
     if len(sys.argv) < 3:
         sys.exit(__doc__)
-    sys.exit(train_in_colour(sys.argv[1], sys.argv[2], *SCHEDULE, *CARD, *sys.argv[3:]))
+    sys.exit(train_in_colour(sys.argv[1], sys.argv[2], *NARROWED, *SCHEDULE, *CARD, *sys.argv[3:]))

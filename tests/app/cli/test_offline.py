@@ -19,7 +19,7 @@ from app.ui.main_window import MainWindow
 from app.ui.session import Session
 from tests.support.waiting import wait_until
 
-picture, clip, flight, port = sys.argv[1:]
+picture, clip, flight, dataset, port = sys.argv[1:]
 application = make_application()
 window = MainWindow(session := Session())
 window.show()
@@ -30,6 +30,7 @@ window.quit()
 for command in (
     ["detect", picture],
     ["analyze", picture, "--out", flight],
+    ["retrain", dataset, "--model", "starter-fast", "--minutes", "0.01", "--steps", "2"],
 ):
     assert main([*command, "--device", "cpu"]) == 0, command
 socket.socket(type=socket.SOCK_DGRAM).sendto(b"seen", ("127.0.0.1", int(port)))
@@ -37,7 +38,7 @@ socket.socket(type=socket.SOCK_DGRAM).sendto(b"seen", ("127.0.0.1", int(port)))
 
 
 @pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
-def test_starting_and_detecting_contact_no_host(tmp_path, dataset, clip):
+def test_starting_detecting_and_retraining_contact_no_host(tmp_path, dataset, clip):
     """strace also sees native code and child processes. The last line of work is sent to this
     test, to show that a contact would be noticed."""
     environment = {name: value for name, value in os.environ.items() if not QUIETING.search(name)}
@@ -47,7 +48,17 @@ def test_starting_and_detecting_contact_no_host(tmp_path, dataset, clip):
         own.bind(("127.0.0.1", 0))
         port = own.getsockname()[1]
         subprocess.run(
-            [*watch, sys.executable, "-c", WORK, picture, clip, tmp_path / "flight", str(port)],
+            [
+                *watch,
+                sys.executable,
+                "-c",
+                WORK,
+                picture,
+                clip,
+                tmp_path / "flight",
+                dataset,
+                str(port),
+            ],
             env=environment | {"HOME": str(tmp_path), "CUDA_VISIBLE_DEVICES": ""},
             cwd=Path(__file__).parents[3],
             check=True,
