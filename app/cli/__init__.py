@@ -16,6 +16,7 @@ from app.cli import (
     models,
     record,
     retrain,
+    telemetry,
     train,
     window,
 )
@@ -26,6 +27,7 @@ _COMMANDS = {
     "analyze": analyze,
     "record": record,
     "export": export,
+    "telemetry": telemetry,
     "dataset": dataset,
     "train": train,
     "retrain": retrain,
@@ -46,7 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser = argparse.ArgumentParser(f"skytally {name}", description=command.__doc__)
     else:
         command = window
-        listing = "".join(f"\n  {name:9}{module.__doc__}" for name, module in _COMMANDS.items())
+        listing = "".join(f"\n  {name:11}{module.__doc__}" for name, module in _COMMANDS.items())
         parser = argparse.ArgumentParser(
             "skytally",
             description=command.__doc__,

@@ -23,6 +23,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from app.geo.position import position_fields
+    from app.geo.still_positions import StillView
     from app.home.model_library import find_model
     from detector.images import read_picture
 
@@ -60,6 +62,9 @@ def run(args: argparse.Namespace) -> int:
 
             explain(model, picture, found, args.explain, args.out)
         names = [predictor.card.classes[class_id] for class_id in found.class_ids]
+        view = StillView(path, (picture.shape[1], picture.shape[0]))
+        if warning := view.size_warning(predictor.card.classes, predictor.card.input_scale):
+            say(f"{path.name}: {warning}")
         if not args.json:
             counts = ", ".join(f"{count} {name}" for name, count in Counter(names).most_common())
             print(f"{path}: {counts or 'nothing found'}")
@@ -73,8 +78,13 @@ def run(args: argparse.Namespace) -> int:
                 "score": round(score, 4),
                 "box": [round(value, 1) for value in box],
             }
-            for name, score, box in zip(
-                names, found.scores.tolist(), found.xyxy.tolist(), strict=True
+            | (position_fields(position) if position else {})
+            for name, score, box, position in zip(
+                names,
+                found.scores.tolist(),
+                found.xyxy.tolist(),
+                view.positions(found.xyxy),
+                strict=True,
             )
         ]
     if args.json:

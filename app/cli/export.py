@@ -1,4 +1,4 @@
-"""Writes a clip, snapshot, table or report of flights, as the file's suffix says."""
+"""Writes a clip, snapshot, table, map file or report of flights, as the file's suffix says."""
 
 import argparse
 import sys
@@ -14,7 +14,12 @@ from detector.errors import UserError
 def configure(parser: argparse.ArgumentParser) -> None:
     add, seconds = parser.add_argument, number(0, 1e9)
     add("flights", nargs="+", type=Path, metavar="FLIGHT")
-    add("out", type=Path, metavar="OUT", help=".mp4, .jpg, .png, .csv, .txt (MOT) or .html")
+    add(
+        "out",
+        type=Path,
+        metavar="OUT",
+        help=".mp4 .jpg .png .csv .txt (MOT) .geojson .kml .gpx .html",
+    )
     add("--from", dest="from_s", type=seconds, default=Request.from_s, metavar="S")
     add("--to", dest="to_s", type=seconds, default=Request.to_s, metavar="S", help="flight time")
     add("--conf", type=number(0.01, 1), help="the threshold; default: each flight's own")
@@ -25,6 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--show", metavar="A,B", help=f"what to draw; default: {','.join(LAYERS)}")
     add("--clean", action="store_true", help="draw nothing")
     add("--blur-people", action="store_true", help="those that the model found")
+    add("--location", action="store_true", help="write the position on it, and in its tags")
     add = parser.add_argument_group("lines and zones").add_argument
     add("--counts", action="store_true", help="a .csv of their counts rather than of sightings")
     add("--interval", type=int, choices=INTERVALS_MIN, default=USUAL_INTERVAL_MIN, help="minutes")
@@ -56,10 +62,10 @@ def _request(args: argparse.Namespace) -> Request:
     if args.counts and Kind.COUNTS not in kinds:
         raise UserError("--counts writes a .csv file.")
     kind = Kind.COUNTS if args.counts else kinds[0]
-    drawn = args.sighting or args.show or args.clean or args.blur_people
+    drawn = args.sighting or args.show or args.clean or args.blur_people or args.location
     if drawn and kind not in (Kind.CLIP, Kind.SNAPSHOT):
         raise UserError(
-            "--sighting, --show, --clean and --blur-people are for clips and snapshots."
+            "--sighting, --show, --clean, --blur-people and --location are for clips and snapshots."
         )
     if args.sighting and (args.from_s, args.to_s) != (Request.from_s, Request.to_s):
         raise UserError("Give either --sighting or a range.")
@@ -77,6 +83,7 @@ def _request(args: argparse.Namespace) -> Request:
         args.blur_people,
         args.interval,
         args.conf,
+        args.location,
     )
 
 

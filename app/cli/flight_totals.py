@@ -2,15 +2,29 @@
 
 from typing import Any
 
+import numpy as np
+
+from app.cli.output import say
+from app.flight.remarks import position_remarks, size_warning
 from app.flight.review import Review
 
 
 def flight_totals(review: Review) -> dict[str, Any]:
+    """Warnings are also said, on stderr."""
     examination, flight, unexamined = review.examination, review.flight, review.unexamined()
     frames, boxes = examination.totals() if examination else (0, 0)
     missed = sum(
         round((end - start) / flight.segment_at(start).frame_s) for start, end in unexamined
     )
+    warnings = []
+    if examination and flight.geodata.sources:
+        small = size_warning(review, examination.method.classes, examination.method.input_scale)
+        warnings = [
+            *([str(small)] if small else []),
+            *position_remarks(review, np.flatnonzero(review.counted)),
+        ]
+    for warning in warnings:
+        say(warning)
     return {
         "flight": str(flight.folder),
         "frames": frames + missed,
@@ -21,4 +35,5 @@ def flight_totals(review: Review) -> dict[str, Any]:
         "model": examination.method.name if examination else None,
         "gaps": review.gaps(),
         "unexamined": unexamined,
+        "warnings": warnings,
     }

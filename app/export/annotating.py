@@ -6,6 +6,7 @@ from collections.abc import Callable
 from app.export.blurring import PeopleBlur
 from app.export.drawing import Canvas
 from app.export.request import Request
+from app.export.whereabouts import location_lines
 from app.flight.footage import Shot
 from app.flight.review import Overlay, Review
 from app.flight.spans import Span, clock_text
@@ -18,6 +19,7 @@ class Annotator:
         self, review: Review, request: Request, span: Span, progress: Callable[[float], None]
     ) -> None:
         self._review, self._layers = review, request.layers
+        self._located = request.location and bool(request.layers)
         self._blur = PeopleBlur(review, span) if request.blur_people else None
         self._subject = review.sightings.row_of(request.sighting or 0)
         traffic = trace_markers(review, progress) if {"lines", "counts"} <= self._layers else []
@@ -46,12 +48,14 @@ class Annotator:
                 canvas.caption(self._counts(shot.time_s, overlay))
         elif self._layers - {"time"}:
             canvas.caption(["Not examined"])
+        lines = location_lines(review, shot.time_s, self._subject) if self._located else []
         if "time" in self._layers:
             facts = review.flight.facts
             clock = (
                 "" if facts.clock_guessed else f"{facts.clock(shot.time_s):%Y-%m-%d %H:%M:%S}   "
             )
-            canvas.caption([clock + clock_text(shot.time_s, 1)], bottom=True)
+            lines.append(clock + clock_text(shot.time_s, 1))
+        canvas.caption(lines, bottom=True)
         return pixels
 
     def _counts(self, time_s: float, overlay: Overlay) -> list[str]:

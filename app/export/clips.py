@@ -10,6 +10,7 @@ from PIL import Image, ImageOps
 
 from app.export.annotating import Annotator
 from app.export.request import Request
+from app.export.whereabouts import camera_location, video_tags
 from app.flight.footage import Footage
 from app.flight.review import Review
 from app.flight.segments import Segment
@@ -38,9 +39,11 @@ def write_clip(
     sound = any(has_sound(each.locate(folder)) for each in parts if not each.still)
     annotator = Annotator(review, request, (from_s, to_s), lambda share: progress(0))
     rate = 1 / (_STILL_S if parts[0].still else parts[0].frame_s)
+    first_s = max(from_s, parts[0].start_s)
+    tags = video_tags(camera_location(review, request, first_s, from_s + span_s))
     with (
         Footage(folder, review.flight.segments) as footage,
-        writing_video(request.out, size, rate, sound=sound) as writer,
+        writing_video(request.out, size, rate, sound=sound, tags=tags) as writer,
     ):
         end_s = 0.0
         for segment in parts:

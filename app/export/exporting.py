@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from app.export.clips import write_clip
+from app.export.map_files import write_geojson, write_gpx, write_kml
 from app.export.report import write_report
 from app.export.request import Kind, Request
 from app.export.snapshots import write_snapshot
@@ -24,6 +25,9 @@ _WRITERS = {
     Kind.COUNTS: write_counts,
     Kind.MOT: write_mot_rows,
     Kind.REPORT: write_report,
+    Kind.GEOJSON: write_geojson,
+    Kind.KML: write_kml,
+    Kind.GPX: write_gpx,
 }
 
 

@@ -10,11 +10,13 @@ import numpy as np
 from app.export.colours import class_rgb
 from app.export.drawing import Canvas
 from app.export.intervals import count_by_interval
+from app.export.report_map import map_section
 from app.export.request import Request
 from app.export.tables import rows_in_range
 from app.flight.activity import most_in_view
 from app.flight.footage import Footage
 from app.flight.pictures import thumbnail_of
+from app.flight.remarks import method_text, position_remarks, size_warning
 from app.flight.review import Review
 from app.flight.segments import MissingFootage
 from app.flight.spans import Span, clock_text, overlap_s
@@ -52,14 +54,15 @@ def _section(review: Review, request: Request, most_crops: int) -> dict[str, obj
     confirmed = np.array([sightings.decision(row).standing == "confirmed" for row in rows], bool)
     pictured = rows[np.lexsort((-sightings.records["score"][rows], ~confirmed))[:most_crops]]
     most = most_in_view(review, np.linspace(*span, _PLOT_BINS + 1))
+    method = review.examination.method
     distinct, sure = sightings.count(rows), sightings.count(rows[confirmed])
     return {
         "facts": review.flight.facts,
         "span": span,
         "files": [each.name for each in review.flight.segments],
         "cut_short": [each.name for each in review.flight.segments if each.cut_short],
-        "model": review.examination.method.name,
-        "live": review.examination.method.live,
+        "model": method.name,
+        "live": method.live,
         "filter": review.box_filter,
         "dismissed": sum(each.standing == "dismissed" for each in sightings.decisions.values()),
         "classes": [
@@ -77,6 +80,10 @@ def _section(review: Review, request: Request, most_crops: int) -> dict[str, obj
             if span[0] <= each.time_s <= span[1]
         ),
         "marker_pictures": _marker_pictures(review),
+        "map": map_section(review, rows, span),
+        "map_method": method_text(review),
+        "map_remarks": position_remarks(review, rows),
+        "too_small": size_warning(review, method.classes, method.input_scale),
         "count": len(rows),
         "sightings": [
             {
@@ -86,6 +93,7 @@ def _section(review: Review, request: Request, most_crops: int) -> dict[str, obj
                 "time_s": sightings.records["best_s"][row],
                 "decision": sightings.decision(row),
                 "crop": review.crop(row),
+                "position": review.position(row),
             }
             for row in np.sort(pictured)
         ],

@@ -17,6 +17,9 @@ class Kind(Enum):
     COUNTS = auto()
     MOT = auto()
     REPORT = auto()
+    GEOJSON = auto()
+    KML = auto()
+    GPX = auto()
 
     @property
     def suffixes(self) -> tuple[str, ...]:
@@ -25,11 +28,14 @@ class Kind(Enum):
             Kind.SNAPSHOT: (".jpg", ".jpeg", ".png"),
             Kind.MOT: (".txt",),
             Kind.REPORT: (".html", ".htm"),
+            Kind.GEOJSON: (".geojson",),
+            Kind.KML: (".kml",),
+            Kind.GPX: (".gpx",),
         }.get(self, (".csv",))
 
     @property
     def spans_flights(self) -> bool:
-        return self in (Kind.SIGHTINGS, Kind.COUNTS, Kind.REPORT)
+        return self not in (Kind.CLIP, Kind.SNAPSHOT, Kind.MOT)
 
 
 @dataclass(frozen=True)
@@ -46,3 +52,5 @@ class Request:
     interval_min: int = USUAL_INTERVAL_MIN
     threshold: float | None = None
     """In place of each flight's own."""
+    location: bool = False
+    """Whether a clip or snapshot says where it was taken."""

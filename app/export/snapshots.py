@@ -11,6 +11,7 @@ from PIL import Image
 from app.export.annotating import Annotator
 from app.export.drawing import Canvas
 from app.export.request import Request
+from app.export.whereabouts import camera_location, exif_of
 from app.flight.footage import Footage
 from app.flight.review import Review
 from app.tracking.markers import Marker
@@ -26,7 +27,8 @@ def write_snapshot(
     with Footage(review.flight.folder, review.flight.segments) as footage:
         shot = footage.shot_at(request.from_s)
     annotator = Annotator(review, request, (shot.time_s, shot.end_s), progress)
-    _write_picture(request.out, annotator.annotate(shot))
+    location = camera_location(review, request, shot.time_s, shot.time_s)
+    _write_picture(request.out, annotator.annotate(shot), exif_of(location))
 
 
 def write_live_snapshot(
@@ -47,8 +49,8 @@ def write_live_snapshot(
     return path
 
 
-def _write_picture(path: Path, pixels: Picture) -> None:
+def _write_picture(path: Path, pixels: Picture, exif: bytes = b"") -> None:
     encoded = io.BytesIO()  # writing to a file, Pillow overlooks a disk that fills
     kind = "PNG" if path.suffix.lower() == ".png" else "JPEG"
-    Image.fromarray(pixels).save(encoded, kind, quality=93, subsampling=0)
+    Image.fromarray(pixels).save(encoded, kind, quality=93, subsampling=0, exif=exif)
     write_atomically(path, encoded.getvalue())

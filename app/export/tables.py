@@ -9,12 +9,14 @@ import numpy as np
 from app.export.intervals import count_by_interval
 from app.export.request import Request
 from app.flight.review import Review
+from app.geo.position import position_fields
 from detector.atomic import replacing
 from detector.errors import UserError
 
 _SIGHTING_COLUMNS = (
     "flight", "sighting", "class", "score", "verdict", "note", "clock", "clock_estimated",
     "time_s", "first_s", "last_s", "file", "x1", "y1", "x2", "y2",
+    "lat", "lon", "error_m", "position_of", "position_note", "position_s",
 )  # fmt: skip
 _COUNT_COLUMNS = (
     "kind", "name", "direction", "class", "start", "end", "clock_estimated", "count", "watched_s",
@@ -51,6 +53,8 @@ def write_sightings(
                 *(round(record[name], 3) for name in ("best_s", "first_s", "last_s")),
                 review.flight.segment_at(record["best_s"]).name,
                 *(round(side, 1) for side in record["best_xyxy"].tolist()),
+                *position_fields(position := review.position(row)).values(),
+                position and position.time_s,
             )
 
     _write_csv(request.out, _SIGHTING_COLUMNS, (row for each in reviews for row in rows_of(each)))

@@ -30,6 +30,8 @@ CREATE TABLE labels (
     id INTEGER PRIMARY KEY AUTOINCREMENT, edit TEXT NOT NULL, crop BLOB, undone DEFAULT 0
 );
 CREATE TABLE machine_labels (model, time_s REAL, labels TEXT, PRIMARY KEY (model, time_s));
+CREATE TABLE telemetry (id INTEGER PRIMARY KEY AUTOINCREMENT, source TEXT NOT NULL, samples BLOB);
+CREATE TABLE terrain (id INTEGER PRIMARY KEY AUTOINCREMENT, grid TEXT NOT NULL, heights BLOB);
 CREATE TABLE examinations (
     id INTEGER PRIMARY KEY, method TEXT NOT NULL, finished DEFAULT 0, seen_live TEXT
 );
@@ -42,6 +44,7 @@ CREATE TABLE places (examination, id, time_s REAL, place TEXT, PRIMARY KEY (exam
 CREATE TABLE sketches (examination, place, jpeg BLOB, PRIMARY KEY (examination, place));
 CREATE TABLE tracks (examination, id, track BLOB, PRIMARY KEY (examination, id)) WITHOUT ROWID;
 CREATE TABLE crops (examination, track, jpeg BLOB, PRIMARY KEY (examination, track));
+CREATE TABLE sitings (examination PRIMARY KEY, basis TEXT, until_s REAL, siting BLOB);
 """
 
 

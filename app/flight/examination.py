@@ -28,7 +28,7 @@ BOX = np.dtype(
     ]
 )
 _PAGE_FRAMES = 1000  # a read holds up a writer, so long ones go in pages
-_TABLES = ("frames", "places", "sketches", "tracks", "crops", "spans")
+_TABLES = ("frames", "places", "sketches", "tracks", "crops", "spans", "sitings")
 _FRAME_COLUMNS = "time_s, end_s, number, width, height, place, pose, boxes"
 
 
@@ -39,6 +39,8 @@ class Method(msgspec.Struct, frozen=True, kw_only=True):
     classes: tuple[str, ...]
     threshold: float
     lowest_score: float
+    input_scale: float = 1.0
+    """By how much the model enlarges frames."""
     live: bool = False
     """Made while recording, of as many frames as there was time for."""
 
@@ -176,18 +178,18 @@ class Examination:
             from_s,
             to_s,
         ):
-            yield [
-                ExaminedFrame(
-                    time_s,
-                    end_s,
-                    number,
-                    (width, height),
-                    Fix(place, np.frombuffer(pose, "<f8").reshape(3, 3)),
-                    np.frombuffer(boxes, BOX),
-                )
-                for time_s, end_s, number, width, height, place, pose, boxes in rows
-            ]
+            yield [_frame(row) for row in rows]
             from_s = math.nextafter(rows[-1][0], math.inf)
+
+    def sample(self, step_s: float) -> list[ExaminedFrame]:
+        """The first frame of each step."""
+        steps = self._select("min(time_s) FROM frames", "GROUP BY CAST(time_s / ? AS INT)", step_s)
+        times_s, frames = sorted(time_s for (time_s,) in steps), list[ExaminedFrame]()
+        for start in range(0, len(times_s), _PAGE_FRAMES):
+            page = times_s[start : start + _PAGE_FRAMES]
+            which = f"AND time_s IN ({', '.join('?' * len(page))}) ORDER BY time_s"
+            frames += map(_frame, self._select(f"{_FRAME_COLUMNS} FROM frames", which, *page))
+        return frames
 
     def totals(self) -> tuple[int, int]:
         """Frames, and boxes."""
@@ -231,6 +233,12 @@ class Examination:
 
     def _select(self, what: str, rest: str = "", *values: object) -> list:
         return self._database.rows(f"SELECT {what} WHERE examination = ? {rest}", self.id, *values)
+
+
+def _frame(row: tuple) -> ExaminedFrame:
+    time_s, end_s, number, width, height, place, pose, boxes = row
+    fix = Fix(place, np.frombuffer(pose, "<f8").reshape(3, 3))
+    return ExaminedFrame(time_s, end_s, number, (width, height), fix, np.frombuffer(boxes, BOX))
 
 
 def _pose(fix: Fix) -> bytes:

@@ -8,11 +8,13 @@ from datetime import datetime
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from app.flight.pictures import thumbnail_of
 from app.flight.recordings import Recording
 from app.flight.segments import Segment
 from app.flight.store import Facts, create_flight
+from app.geo.telemetry import Source
 from app.video.files import VideoFile
 from detector.errors import UserError
 from detector.images import read_picture
@@ -66,13 +68,38 @@ def import_flight(folder: Path, recordings: Sequence[Recording]) -> None:
         clock_guessed=not all(each.started for each in recordings),
         thumbnail=_thumbnail(recordings),
     )
-    create_flight(folder, facts, lay_out(recordings))
+    segments = lay_out(recordings)
+    create_flight(folder, facts, segments, _own_telemetry(_in_order(recordings), segments))
 
 
 def name_for(recordings: Sequence[Recording]) -> str:
     first = _in_order(recordings)[0]
     stills = first.segment.still and len(recordings) > 1
     return f"{first.path.parent.name} stills" if stills else first.path.stem
+
+
+def _own_telemetry(
+    recordings: Sequence[Recording], segments: Sequence[Segment]
+) -> list[tuple[Source, np.ndarray]]:
+    """One source for the videos, and one for the stills."""
+    parts = defaultdict(list)
+    for recording, segment in zip(recordings, segments, strict=True):
+        if readings := recording.readings:
+            samples = readings.samples[readings.samples["time_s"] <= segment.duration_s]
+            samples["time_s"] += segment.start_s
+            parts[segment.still] += [(samples, readings.take_off)] if len(samples) else []
+    return [
+        (
+            Source(
+                name="The stills" if stills else "The video's subtitles",
+                stills=stills,
+                take_off=next((take_off for _, take_off in own if take_off), None),
+            ),
+            np.concatenate([samples for samples, _ in own]),
+        )
+        for stills, own in parts.items()
+        if own
+    ]
 
 
 def _in_order(recordings: Sequence[Recording]) -> list[Recording]:

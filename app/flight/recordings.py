@@ -3,11 +3,13 @@
 import contextlib
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 
 from app.flight.segments import Segment, describe_video, fingerprint_of
+from app.flight.telemetry_files import read_telemetry
+from app.geo.samples import Readings, thinned
 from detector.errors import UserError
 from detector.images import IMAGE_SUFFIXES, files_under, size_and_orientation, time_taken
 
@@ -24,6 +26,7 @@ class Recording:
     segment: Segment
     """Not yet placed on a flight's clock."""
     started: datetime | None
+    readings: Readings | None = field(default=None, compare=False)
 
     @property
     def path(self) -> Path:
@@ -53,7 +56,9 @@ def read_recordings(
     on_problem: Callable[[str], None],
     progress: Callable[[float], None] = lambda share: None,
 ) -> list[Recording]:
-    """One bad file does not cost the rest of a card. A copy of another file is left out."""
+    """One bad file does not cost the rest of a card. A copy of another file is left out, and so are
+    subtitles, which are read with their videos."""
+    paths = [path for path in paths if path.suffix.lower() != ".srt"] or paths
     recordings: dict[str, Recording] = {}
     problems = []
     for done, path in enumerate(paths):
@@ -71,6 +76,10 @@ def read_recordings(
 
 
 def _read(path: Path) -> Recording:
+    readings = None
+    with contextlib.suppress(UserError):  # most footage has none, and is counted all the same
+        readings = read_telemetry(path)
+        readings = replace(readings, samples=thinned(readings.samples))
     if path.suffix.lower() in IMAGE_SUFFIXES:
         size, started = size_and_orientation(path)[0], time_taken(path)
         segment = Segment(
@@ -84,13 +93,16 @@ def _read(path: Path) -> Recording:
         )
     else:
         segment, _, tags = describe_video(path)
-        started = _video_clock(path, tags.get("creation_time", ""))
-    return Recording(segment, started if started and started.year > _UNSET_CLOCK_UNTIL else None)
+        started = _video_clock(path, tags.get("creation_time", ""), readings)
+    started = started if started and started.year > _UNSET_CLOCK_UNTIL else None
+    return Recording(segment, started, readings)
 
 
-def _video_clock(path: Path, creation_time: str) -> datetime | None:
-    """The tag is in UTC. DJI's names are in local time, so the two give the time zone."""
+def _video_clock(path: Path, creation_time: str, readings: Readings | None) -> datetime | None:
+    """The tag is in UTC. DJI's names and subtitles are in local time, which gives the zone."""
     tagged = named = None
+    if readings and (clock_s := readings.zero_clock_s) and 0 < clock_s < 1e10:
+        named = datetime.fromtimestamp(clock_s, UTC).replace(tzinfo=None)
     with contextlib.suppress(ValueError):
         tagged = datetime.fromisoformat(creation_time)
         tagged = tagged if tagged.tzinfo else tagged.replace(tzinfo=UTC)

@@ -10,9 +10,11 @@ import numpy as np
 from app.flight.between_frames import frame_between
 from app.flight.edits import Anchor, Bookmark, Edit, EditLog, Merge, Note, Standing, Verdict
 from app.flight.examination import ExaminedFrame
+from app.flight.positions import Positions
 from app.flight.sightings import Sightings
 from app.flight.spans import Span, subtract
 from app.flight.store import Flight
+from app.geo.position import Position
 from app.tracking.box_filter import BoxFilter
 from app.tracking.ground import GroundMap
 from app.tracking.markers import Marker
@@ -39,8 +41,10 @@ class Overlay:
 class Review:
     """For one thread."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, locating: bool = True) -> None:
+        """Without `locating`, positions that are out of date are left for another thread."""
         self.flight = Flight(folder)
+        self.positions, self._locating = Positions(self.flight), locating
         self._log = EditLog(self.flight.database)
         try:
             self.reload()
@@ -57,11 +61,16 @@ class Review:
     def close(self) -> None:
         self.flight.close()
 
-    def reload(self) -> None:
-        """Takes in what an examination has added."""
+    def reload(self, located: Positions | None = None) -> None:
+        """Takes in what an examination has added, and positions from another thread."""
         self.flight.reload()
         facts, examination = self.flight.facts, self.flight.shown_examination()
         self.examination = examination
+        self.positions.reload(examination)
+        if located:
+            self.positions.take_from(located)
+        if self._locating:
+            self.positions.work_out()
         self._tracks = examination.tracks() if examination else np.zeros(0, TRACK)
         self._track_ids = self._tracks["id"].copy()
         self._seen_live = examination.seen_live() if examination else None
@@ -88,6 +97,14 @@ class Review:
     def so_far(self, time_s: float) -> dict[str, int]:
         seen = self.sightings.records["first_s"] <= time_s + SAME_TIME_S
         return self.sightings.count(self.counted & seen)
+
+    def position(self, row: int) -> Position | None:
+        return Position.of(self.placings[row])
+
+    @property
+    def placings(self) -> np.ndarray:
+        """A PLACING for each sighting."""
+        return self.positions.placings(self.sightings)
 
     def new_finds(self) -> np.ndarray | None:
         """Which sightings were not shown live; None unless a recording has had its second pass."""
@@ -165,7 +182,8 @@ class Review:
     def _apply_edits(self) -> None:
         edits = self._log.read()
         method = self.examination.method if self.examination else None
-        self.sightings = Sightings(method, self._tracks, edits, self._track_at)
+        joining = self.positions.joins, self.flight.facts.edits_before_positions
+        self.sightings = Sightings(method, self._tracks, edits, self._track_at, *joining)
         self.markers = {i: edit for i, edit in edits.items() if isinstance(edit, Marker)}
         self.bookmarks = {i: edit for i, edit in edits.items() if isinstance(edit, Bookmark)}
 

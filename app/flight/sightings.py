@@ -34,21 +34,29 @@ class Sightings:
         tracks: np.ndarray,
         edits: Mapping[int, Edit],
         track_at: Callable[[Anchor], int | None],
+        joins: np.ndarray,
+        edits_before_joins: int,
     ) -> None:
+        """`joins` are pairs of tracks that their positions show to be of one object."""
         anchors = _anchors(edits)
         names = [*(method.classes if method else ()), *(each.class_name for each in anchors)]
         self.classes = tuple(dict.fromkeys(names))
         found = {anchor: track_at(anchor) for anchor in anchors}
         lost = [self._as_track(a, anchors[a]) for a, track in found.items() if track is None]
         tracks = np.concatenate([np.array(lost[::-1], TRACK), tracks])
-        self._track_ids = tracks["id"].copy()
+        self.tracks, self._track_ids = tracks, tracks["id"].copy()
         tracks["sighting"] = _numbered(tracks, method.threshold if method else 0)
         self._anchor_tracks = {anchor: track or -anchors[anchor] for anchor, track in found.items()}
         places = np.searchsorted(self._track_ids, list(self._anchor_tracks.values()))
         numbers = dict(zip(found, tracks["sighting"][places].tolist(), strict=True))
-        merged_into, decisions = _fold(edits, numbers)
-        for number in sorted(merged_into, reverse=True):  # each goes into a lower one
-            tracks["sighting"][tracks["sighting"] == number] = merged_into[number]
+        joins = joins[np.isin(joins, self._track_ids).all(axis=1)]
+        pairs = tracks["sighting"][np.searchsorted(self._track_ids, joins)].tolist()
+        earlier = {i: edit for i, edit in edits.items() if i <= edits_before_joins}
+        merged_into, decisions = _fold(edits, numbers, _joined(pairs, earlier, numbers))
+        renumbered = np.arange(len(tracks) + 1)
+        for number in sorted(merged_into):  # each goes into a lower one
+            renumbered[number] = renumbered[merged_into[number]]
+        tracks["sighting"] = renumbered[tracks["sighting"]]
 
         records, rows = group_tracks(tracks)
         order = np.lexsort((records["sighting"], records["first_s"]))
@@ -153,17 +161,35 @@ def _numbered(tracks: np.ndarray, threshold: float) -> np.ndarray:
     return np.argsort(np.lexsort(keys))[rows] + 1
 
 
-def _fold(
-    edits: Mapping[int, Edit], numbers: Mapping[Anchor, int]
-) -> tuple[dict[int, int], dict[int, Decision]]:
+def _joined(
+    pairs: list[list[int]], earlier: Mapping[int, Edit], numbers: Mapping[Anchor, int]
+) -> dict[int, int]:
+    """Never so that one earlier verdict overrules another. Nor with one that was dismissed, which
+    may have been for being the other's double."""
+    by_hand, decisions = _fold(earlier, numbers, {})
+    held = {n: decisions.get(_current(n, by_hand), Decision()) for pair in pairs for n in pair}
     merged_into: dict[int, int] = {}
+    for pair in pairs:
+        low, high = sorted(_current(number, merged_into) for number in pair)
+        decided = [held[number] for number in (low, high) if held[number] != Decision()]
+        if low != high and len(decided) < 2 and all(d.standing != "dismissed" for d in decided):
+            merged_into[high], held[low] = low, next(iter(decided), Decision())
+    return merged_into
+
+
+def _current(number: int, merged_into: Mapping[int, int]) -> int:
+    while number in merged_into:
+        number = merged_into[number]
+    return number
+
+
+def _fold(
+    edits: Mapping[int, Edit], numbers: Mapping[Anchor, int], merged_into: dict[int, int]
+) -> tuple[dict[int, int], dict[int, Decision]]:
     decisions: dict[int, Decision] = {}
 
     def current(anchor: Anchor) -> int:
-        number = numbers[anchor]
-        while number in merged_into:
-            number = merged_into[number]
-        return number
+        return _current(numbers[anchor], merged_into)
 
     for edit in edits.values():
         if not isinstance(edit, Verdict | Note | Merge):

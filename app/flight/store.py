@@ -8,13 +8,17 @@ from typing import Self
 
 import filelock
 import msgspec
+import numpy as np
 
 from app.flight.database import FILE_NAME, Database, creating, is_flight
 from app.flight.examination import Examination, Method
+from app.flight.geodata import Geodata
 from app.flight.recording import is_being_recorded, sealed
 from app.flight.records import decode, encode
 from app.flight.segments import Segment, fingerprint_of, segment_at
 from app.flight.spans import Span
+from app.geo.telemetry import Source
+from app.geo.viewpoints import Setup, Viewpoints
 from detector.errors import UserError
 
 
@@ -31,6 +35,10 @@ class Facts(msgspec.Struct, frozen=True, kw_only=True):
     hidden: frozenset[str] = frozenset()
     recovered: bool = False
     """Its recording was cut off, by a crash for instance, and the operator has yet to be told."""
+    setup: Setup = Setup()
+    base_map: str = ""
+    edits_before_positions: int = 0
+    """The last edit made before the telemetry or the setup last changed."""
 
     def clock(self, time_s: float) -> datetime:
         return self.started + timedelta(seconds=time_s)
@@ -42,11 +50,17 @@ def check_vacant(folder: Path) -> None:
         raise UserError(f"{folder} {what}. Choose a new or empty folder.")
 
 
-def create_flight(folder: Path, facts: Facts, segments: Sequence[Segment]) -> None:
+def create_flight(
+    folder: Path,
+    facts: Facts,
+    segments: Sequence[Segment],
+    telemetry: Sequence[tuple[Source, np.ndarray]] = (),
+) -> None:
     check_vacant(folder)
     with creating(folder) as database, database.transaction():
         database.put("facts", [(k, encode(v)) for k, v in msgspec.structs.asdict(facts).items()])
         _put_segments(database, [each.at(Path(each.path), folder) for each in segments])
+        Geodata(database).add(telemetry)
 
 
 class Flight:
@@ -56,6 +70,7 @@ class Flight:
         """`recording` is for those who write it live, and takes its segments as they stand."""
         self.folder, self._recording = folder.resolve(), recording
         self.database = Database(self.folder / FILE_NAME)
+        self.geodata = Geodata(self.database)
         try:
             self.reload()
         except UserError:
@@ -75,6 +90,7 @@ class Flight:
         facts = self.database.rows("SELECT name, value FROM facts")
         self.facts = decode(encode({name: msgspec.Raw(value) for name, value in facts}), Facts)
         self.segments = self._read_segments()
+        self.geodata.reload()
         if self._recording:
             return
         if not all(each.fingerprint for each in self.segments):
@@ -103,6 +119,25 @@ class Flight:
     @property
     def recorded(self) -> list[Span]:
         return [span for each in self.segments for span in each.recorded]
+
+    @property
+    def has_stills(self) -> bool:
+        return any(each.still for each in self.segments)
+
+    def viewpoints(self) -> Viewpoints:
+        """Without what an examination adds."""
+        return Viewpoints(self.geodata.telemetry, self.facts.setup, stills=self.has_stills)
+
+    @contextmanager
+    def repositioning(self, **facts: object) -> Iterator[Geodata]:
+        """For changing the telemetry, the terrain and those facts, all or not at all."""
+        if is_being_recorded(self.folder):
+            raise UserError(f"{self.facts.name} is still being recorded. Stop the recording first.")
+        with self.database.transaction():
+            yield self.geodata
+            facts["edits_before_positions"] = self.database.value("SELECT max(id) FROM edits") or 0
+            self.database.put("facts", [(name, encode(value)) for name, value in facts.items()])
+        self.reload()
 
     def segment_at(self, time_s: float) -> Segment:
         return segment_at(self.segments, time_s)

@@ -100,13 +100,20 @@ class VideoWriter:
 
 @contextmanager
 def writing_video(
-    path: Path, size: tuple[int, int], rate: float, *, sound: bool = False, proxy: bool = False
+    path: Path,
+    size: tuple[int, int],
+    rate: float,
+    *,
+    sound: bool = False,
+    proxy: bool = False,
+    tags: dict[str, str] | None = None,
 ) -> Iterator[VideoWriter]:
-    """Frames keep their own times; `rate` only guides the encoder. No tags are copied."""
+    """Frames keep their own times; `rate` only guides the encoder. It has only these `tags`."""
     with (
         replacing(path) as partial,
         av.open(f"file:{partial}", "w", "mp4", {"movflags": "+faststart"}) as output,
     ):
+        output.metadata.update(tags or {})
         writer = VideoWriter(output, size, rate, sound, proxy)
         yield writer
         writer.flush()

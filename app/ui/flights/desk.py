@@ -6,14 +6,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QFile, QObject, Qt, Signal
+from PySide6.QtCore import QFile, QMetaMethod, QObject, Qt, Signal
 
 from app.export.request import Request
 from app.flight import library
 from app.flight.database import is_flight
 from app.flight.recording import is_being_recorded
 from app.flight.store import Flight
-from app.pipeline import flight_work
+from app.flight.telemetry_files import TELEMETRY_SUFFIXES
+from app.pipeline import flight_work, telemetry_work
 from app.pipeline.detector_worker import LoadedModel
 from app.pipeline.jobs import Job, JobQueue
 from app.pipeline.progress import Progress
@@ -27,6 +28,8 @@ class FlightDesk(QObject):
     library_changed = Signal()
     flight_changed = Signal(object)
     open_requested = Signal(object)
+    telemetry_offered = Signal(object)
+    """Subtitles or logs, for the flight that is open."""
     notice = Signal(str)
     _ended = Signal(object)
 
@@ -72,6 +75,13 @@ class FlightDesk(QObject):
         return self._files.add(Job(work, then))
 
     def bring_in(self, paths: Sequence[Path]) -> None:
+        if all(path.suffix.lower() in TELEMETRY_SUFFIXES and path.is_file() for path in paths):
+            if not self.isSignalConnected(QMetaMethod.fromSignal(self.telemetry_offered)):
+                self.notice.emit(
+                    "Open the flight that this telemetry belongs to, and drop it there."
+                )
+            self.telemetry_offered.emit(paths)
+            return
         flights = [path.resolve() for path in paths if is_flight(path)]
         for folder in flights:
             with self.reporting():
@@ -102,6 +112,16 @@ class FlightDesk(QObject):
 
     def relink(self, folder: Path, source: Path) -> None:
         self._files.add(Job(partial(flight_work.relink_footage, folder, source), flight=folder))
+
+    def attach(self, folder: Path, sources: Sequence[Path]) -> None:
+        work = partial(telemetry_work.attach_in_library, folder, sources, self.notice.emit)
+        self._files.add(Job(work, self._card_attached, flight=folder))
+
+    def reposition(
+        self, folder: Path, action: Callable[[Flight], None], then: Callable[[str], None]
+    ) -> Job:
+        """Among the quick reads, so it waits for no export. `then` is told of a refusal."""
+        return self._glances.add(Job(partial(telemetry_work.change_flight, folder, action), then))
 
     def copy_lines(self, source: Path, target: Path) -> None:
         self._files.add(Job(partial(flight_work.copy_lines, source, target), flight=target))
@@ -141,6 +161,14 @@ class FlightDesk(QObject):
             self.open_requested.emit(folders[0])
         elif imported.known:
             self.notice.emit(f"{len(imported.known)} of those flights were in the library already.")
+
+    def _card_attached(self, folder: Path | None) -> None:
+        if folder:
+            self.notice.emit(
+                "The card's video is aligned. It is also in All flights at full size, with your "
+                "verdicts."
+            )
+            self.examine(folder)
 
     def _list(self, summaries: list[library.Summary]) -> None:
         self.summaries = summaries

@@ -29,6 +29,9 @@ _KINDS = {
     Kind.REPORT: ("Report to read or print", "report"),
     Kind.SIGHTINGS: ("Sightings, for a spreadsheet", "sightings"),
     Kind.COUNTS: ("Line and zone counts, for a spreadsheet", "counts"),
+    Kind.GPX: ("GPX, for a handheld GPS or a phone", "map"),
+    Kind.KML: ("KML, for Google Earth", "map"),
+    Kind.GEOJSON: ("GeoJSON, for GIS tools", "map"),
     Kind.MOT: ("MOTChallenge rows, for tracking tools", "tracks"),
 }
 _LAYER_NAMES = {"ids": "Numbers", "lines": "Lines and zones"}
@@ -63,6 +66,8 @@ class ExportDialog(QDialog):
         for box in self.layers.values():
             box.setChecked(True)
         self.blur = QCheckBox("Blur the people that the model found")
+        self.location = QCheckBox("Include the location")
+        self.location.setEnabled(bool(len(flight.review.flight.geodata.fixes)))
         self.others = QListWidget()
         self.others.setMaximumHeight(150)
         for other in flight.desk.summaries:
@@ -77,6 +82,7 @@ class ExportDialog(QDialog):
         self._drawn.addLayout(row(*self.layers.values(), spacing=14))
         self._drawn.addWidget(label("Untick them all for a clean picture.", "muted"))
         self._drawn.addWidget(self.blur)
+        self._drawn.addWidget(self.location)
 
         self._form = QFormLayout(self, verticalSpacing=12, horizontalSpacing=16)
         self._form.setContentsMargins(20, 20, 20, 20)
@@ -133,6 +139,7 @@ class ExportDialog(QDialog):
             frozenset(name for name, box in self.layers.items() if box.isChecked()),
             self.blur.isChecked(),
             self.interval.currentData(),
+            location=self.location.isChecked(),
         )
 
     def _show_choices(self) -> None:

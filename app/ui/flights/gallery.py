@@ -10,6 +10,7 @@ from app.flight.edits import Standing
 from app.flight.spans import clock_text
 from app.ui.flights.cards import Card, CardGrid
 from app.ui.flights.open_flight import OpenFlight
+from app.ui.flights.position_line import PositionLine
 from app.ui.theme import class_icon
 from app.ui.widgets.basics import ask_text, button, label, row
 
@@ -32,6 +33,7 @@ class Gallery(QWidget):
         self.grid.setAccessibleName("Sightings")
         self.which, self.order = QComboBox(), QComboBox()
         self.hint = label(role="muted", wrap=True)
+        self.position = PositionLine(flight)
         for box, choices in ((self.which, _LISTS), (self.order, _ORDERS)):
             box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
             box.addItems(list(choices))
@@ -53,6 +55,7 @@ class Gallery(QWidget):
         layout.setContentsMargins(10, 8, 10, 8)
         layout.addLayout(row(self.which, self.order, None))
         layout.addWidget(self.grid, 1)
+        layout.addWidget(self.position)
         layout.addWidget(self.hint)
         layout.addLayout(row(*self._actions, spacing=4))
         self.grid.selectionModel().selectionChanged.connect(self._chosen)
@@ -109,6 +112,7 @@ class Gallery(QWidget):
     def _list(self) -> None:
         review = self._flight.review
         new = review.new_finds()
+        self.position.setVisible(bool(review.flight.geodata.sources))
         with QSignalBlocker(self.which):
             if new is not None and self.which.findText(_NEW) < 0:
                 self.which.addItem(_NEW)

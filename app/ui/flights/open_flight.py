@@ -1,27 +1,35 @@
 """The flight under review: its player, the chosen sighting, and the operator's edits."""
 
+import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from app.flight.edits import Bookmark, Edit, Merge, Note, Verdict
 from app.flight.examination import ExaminedFrame
 from app.flight.footage import Shot
+from app.flight.positions import Positions
+from app.flight.remarks import size_warning
 from app.flight.review import Overlay, Review
 from app.flight.segments import Segment
+from app.flight.store import Flight
 from app.flight.tallies import Category, Traffic, tally
+from app.geo.resolution import TooSmall
 from app.pipeline.flight_work import find_missing, trace_flight
 from app.pipeline.jobs import Job
 from app.pipeline.player import Player
+from app.pipeline.telemetry_work import locate_flight
 from app.tracking.box_filter import BoxFilter
 from app.ui.flights.desk import FlightDesk
 from app.video.files import SAME_TIME_S
 
 _FOLLOW_EXAMINING_MS = 2000
 _KEEP_FILTER_MS = 400
+_LOCATING_REST = 5  # times as long as it took, while an examination needs the processor
 _AGAIN = "Examine again"
 
 
@@ -30,12 +38,15 @@ class OpenFlight(QObject):
     """Anything but the picture."""
     shot_changed = Signal()
     selection_changed = Signal()
+    refused = Signal(str)
+    """Why a `reposition` could not be done."""
+    closing = Signal()
     _shot_ready = Signal()
 
     def __init__(self, desk: FlightDesk, folder: Path) -> None:
         super().__init__()
         self.desk, self.folder = desk, folder
-        self.review = Review(folder)
+        self.review = Review(folder, locating=False)
         self.missing: list[Segment] = []
         self.shot: Shot | None = None
         self.frame: ExaminedFrame | None = None
@@ -44,6 +55,8 @@ class OpenFlight(QObject):
         self.time_s = 0.0
         self._track = 0  # of the chosen sighting, whose row and number can both change
         self._tracing: Job | None = None
+        self._locating: Job | None = None
+        self._locate_from_s, self._closed = 0.0, False
         self._shot_ready.connect(self._take_shot, Qt.ConnectionType.QueuedConnection)
         self.player = self._new_player()
         self._proxy_job = desk.make_proxies(folder, self._use_proxies)
@@ -53,14 +66,19 @@ class OpenFlight(QObject):
         self._following.timeout.connect(self._follow_examining)
         self._following.start()
         desk.flight_changed.connect(self._reload)
+        desk.telemetry_offered.connect(self.attach)
         self._trace()
+        self._locate()
 
     def close(self) -> None:
+        self._closed = True
+        self.closing.emit()
         self.desk.flight_changed.disconnect(self._reload)
+        self.desk.telemetry_offered.disconnect(self.attach)
         self._shot_ready.disconnect()
         self._following.stop()
         self.settle()
-        for job in filter(None, (self._tracing, self._proxy_job, self._looking)):
+        for job in filter(None, (self._tracing, self._locating, self._proxy_job, self._looking)):
             job.cancel()
         self.player.stop()
         self.player.shots.take()
@@ -74,6 +92,31 @@ class OpenFlight(QObject):
     @property
     def overlay(self) -> Overlay | None:
         return self.review.overlay(self.frame, also=self.row) if self.frame else None
+
+    @property
+    def at_chosen(self) -> bool:
+        """Whether the player rests on the chosen sighting's clearest view."""
+        best_s = self.review.sightings.records["best_s"]
+        return self.row >= 0 and not self.player.playing and abs(best_s[self.row] - self.time_s) < 1
+
+    @property
+    def pose(self) -> np.ndarray:
+        """The camera's POSE now, in an array."""
+        return self.review.positions.viewpoints.at(np.array([self.time_s]))
+
+    def too_small(self, *, throughout: bool = False) -> TooSmall | None:
+        """For the model in use."""
+        if not (self.desk.model and self.review.flight.geodata.sources):
+            return None
+        card, poses = self.desk.model.card, None if throughout else self.pose
+        return size_warning(self.review, card.classes, card.input_scale, poses)
+
+    def attach(self, sources: Sequence[Path]) -> None:
+        self.desk.attach(self.folder, sources)
+
+    def reposition(self, action: Callable[[Flight], None]) -> None:
+        """Changes the telemetry, the setup or the maps, in another thread."""
+        self.desk.reposition(self.folder, action, self._repositioned)
 
     @property
     def next_examination(self) -> str:
@@ -185,13 +228,13 @@ class OpenFlight(QObject):
         if self.desk.is_examining(self.folder):
             self._reload(self.folder)
 
-    def _reload(self, folder: Path) -> None:
+    def _reload(self, folder: Path, located: Positions | None = None) -> None:
         if folder != self.folder:
             return
         self.settle()
         before, segments = self.review.flight.facts.examination, self.review.flight.segments
         with self.desk.reporting():
-            self.review.reload()
+            self.review.reload(located)
         if before != self.review.flight.facts.examination:
             self._track, self.traffic = 0, None
         if segments != self.review.flight.segments or (
@@ -201,7 +244,28 @@ class OpenFlight(QObject):
         self._find_frame()
         if not (self._tracing and self.desk.is_examining(folder)):
             self._trace()
+        self._locate()
         self.changed.emit()
+
+    def _repositioned(self, refusal: str) -> None:
+        if refusal:
+            self.desk.notice.emit(refusal)
+        if not self._closed:
+            self._reload(self.folder)
+            self.refused.emit(refusal)
+
+    def _locate(self) -> None:
+        resting = self.desk.is_examining(self.folder) and time.monotonic() < self._locate_from_s
+        job = self._locating
+        under_way = job and not (job.progress.cancelled or job.failure)
+        if self.review.positions.outdated and not (resting or under_way):
+            then = partial(self._located, time.monotonic())
+            self._locating = self.desk.glance(partial(locate_flight, self.folder), then)
+
+    def _located(self, began_s: float, positions: Positions) -> None:
+        now_s, self._locating = time.monotonic(), None
+        self._locate_from_s = now_s + _LOCATING_REST * (now_s - began_s)
+        self._reload(self.folder, positions)
 
     def _trace(self) -> None:
         if self._tracing:

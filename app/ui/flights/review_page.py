@@ -1,4 +1,4 @@
-"""One flight: the player and timeline, beside its counts, sightings, lines and bookmarks."""
+"""One flight: the player, map and timeline, beside its counts, sightings, lines and bookmarks."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,6 +10,7 @@ from PySide6.QtWidgets import (
     QFileDialog,
     QHBoxLayout,
     QSizePolicy,
+    QSplitter,
     QTabWidget,
     QVBoxLayout,
     QWidget,
@@ -20,8 +21,11 @@ from app.ui.flights.bookmark_panel import BookmarkPanel
 from app.ui.flights.details_dialog import DetailsDialog
 from app.ui.flights.export_dialog import ExportDialog
 from app.ui.flights.gallery import Gallery
+from app.ui.flights.map_view import MapView
 from app.ui.flights.marker_panel import MarkerPanel
 from app.ui.flights.open_flight import OpenFlight
+from app.ui.flights.telemetry_dialog import TelemetryDialog
+from app.ui.flights.telemetry_strip import TelemetryStrip
 from app.ui.flights.timeline import Timeline
 from app.ui.flights.transport import Transport
 from app.ui.widgets.basics import VIDEO_FILES, button, label, row, shortcut
@@ -43,6 +47,8 @@ class ReviewPage(QWidget):
         self.flight = flight
         flight.setParent(self)
         self.video = MarkerView()
+        self.map = MapView(flight)
+        self.strip = TelemetryStrip(flight, self._toggle_map, self._ask_for_telemetry)
         self.timeline = Timeline(flight)
         self.transport = Transport(flight, self.timeline)
         self.panel = CountPanel(("In view", "So far", "In all"))
@@ -56,6 +62,7 @@ class ReviewPage(QWidget):
         self.examine = button("Examine", flight.examine, role="primary")
         self.relink = button("Find the video…", self._ask_where, role="primary")
         self._counted_as: tuple[object, ...] = ()
+        self._map_wanted: bool | None = None  # until the operator says, if there are positions
         self._lay_out()
         self._add_keys()
 
@@ -88,7 +95,12 @@ class ReviewPage(QWidget):
         top.setContentsMargins(12, 6, 12, 6)
         centre = QVBoxLayout()
         centre.addLayout(top)
-        centre.addWidget(self.video, 1)
+        views = QSplitter(childrenCollapsible=False)
+        views.addWidget(self.video)
+        views.addWidget(self.map)
+        views.setSizes([6200, 3800])
+        centre.addWidget(views, 1)
+        centre.addWidget(self.strip)
         centre.addWidget(self.transport)
         centre.addWidget(self.timeline)
         self.side.addTab(self.gallery, "Sightings")
@@ -105,7 +117,8 @@ class ReviewPage(QWidget):
         layout.addLayout(side)
 
     def _add_keys(self) -> None:
-        shortcut("Space", self.transport.toggle, self.video, self.timeline, self.gallery.grid)
+        watched = self.video, self.map, self.timeline, self.gallery.grid
+        shortcut("Space", self.transport.toggle, *watched)
         actions: dict[str, Callable[[], object]] = {
             "[": partial(self.transport.change_speed, -1),
             "]": partial(self.transport.change_speed, 1),
@@ -113,14 +126,33 @@ class ReviewPage(QWidget):
             "Z": partial(self._draw, "zone"),
             "B": self.bookmarks.add,
             "Ctrl+Shift+Z": partial(self.flight.undo, redo=True),
-            "+": partial(self.video.zoom_by, ZOOM_STEP),
-            "=": partial(self.video.zoom_by, ZOOM_STEP),
-            "-": partial(self.video.zoom_by, 1 / ZOOM_STEP),
-            "0": self.video.fit,
+            "Ctrl+C": self.gallery.position.copy,
+            "+": lambda: self._zoomed.zoom_by(ZOOM_STEP),
+            "=": lambda: self._zoomed.zoom_by(ZOOM_STEP),
+            "-": lambda: self._zoomed.zoom_by(1 / ZOOM_STEP),
+            "0": lambda: self._zoomed.fit(),
             **{str(i + 1): partial(self.gallery.reclass, i) for i in range(9)},
         }
         for keys, action in actions.items():
             shortcut(keys, action, self)
+
+    @property
+    def _zoomed(self) -> MapView | MarkerView:
+        return self.map if self.map.hasFocus() else self.video
+
+    def _toggle_map(self) -> None:
+        self._map_wanted = self.map.isHidden()
+        self._show_map()
+
+    def _show_map(self) -> None:
+        located = bool(len(self.flight.review.flight.geodata.fixes))
+        self.map.setVisible(located if self._map_wanted is None else self._map_wanted)
+        self.strip.map.setText("Show map" if self.map.isHidden() else "Hide map")
+
+    def _ask_for_telemetry(self) -> None:
+        dialog = TelemetryDialog(self, self.flight)
+        dialog.exec()
+        dialog.deleteLater()
 
     def ask_for_export(self) -> None:
         self.flight.player.playing = False
@@ -167,6 +199,7 @@ class ReviewPage(QWidget):
             self.panel.fit_height(_MOST_CLASS_ROWS)
             self.panel.setEnabled(method is not None)
         self.panel.show_counts(2, review.sightings.count(review.counted))
+        self._show_map()
         self._show_frame()
 
     def _show_frame(self) -> None:
@@ -178,9 +211,11 @@ class ReviewPage(QWidget):
             self.video.markers = overlay.markers if overlay else ()
             boxes = overlay.boxes if overlay else Detections.empty()
             self.video.show_picture(shot.pixels, boxes, review.sightings.classes, shot.size)
-        badges = ("NOT EXAMINED",) if shot and not overlay else ()
+        badges: tuple[str, ...] = ("NOT EXAMINED",) if shot and not overlay else ()
         if review.examination and review.examination.method.live and overlay:
             badges = ("LIVE RESULTS: ONLY SOME FRAMES EXAMINED",)
+        if shot and (small := flight.too_small()):
+            badges += (f"TOO FEW PIXELS FOR: {', '.join(small.lengths_px).upper()[:40]}",)
         self.video.show_state(badges, "" if shot or not flight.missing else "The video has moved")
         self.panel.show_counts(0, review.in_view(overlay) if overlay else {})
         self.panel.show_counts(1, review.so_far(flight.time_s))

@@ -1,0 +1,71 @@
+"""A flight's map, laid out for the report's SVG."""
+
+import io
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from app.export.colours import class_rgb
+from app.flight.chart import chart_of, scale_bar
+from app.flight.review import Review
+from app.flight.spans import Span
+from app.geo.coordinates import decimal_degrees
+from app.geo.earth import LatLon
+from detector.errors import UserError
+
+_WIDTH, _HEIGHTS = 680, (300, 620)
+_FILLED = 0.86
+_MOST_NUMBERS = 150
+
+
+def map_section(review: Review, rows: np.ndarray, span: Span) -> dict[str, object] | None:
+    if not (chart := chart_of(review, rows, span)):
+        return None
+    middle_m, size_m = chart.extent_m()
+    height = round(float(np.clip(_WIDTH * size_m.imag / size_m.real, *_HEIGHTS)))
+    per_m = _FILLED * min(_WIDTH / size_m.real, height / size_m.imag)
+    half = complex(_WIDTH, height) / 2
+
+    def on_page(points_m: np.ndarray) -> np.ndarray:
+        return (half + ((points_m - middle_m) * per_m).conj()).round(1)
+
+    def line(points_m: np.ndarray) -> str:
+        return "M" + "L".join(f"{each.real:g} {each.imag:g}" for each in on_page(points_m))
+
+    bar_m, bar_text = scale_bar(_WIDTH / 4 / per_m)
+    spots = zip(chart.rows, on_page(chart.spots_m), chart.radii_m, chart.class_ids, strict=True)
+    corners_m = middle_m - half / per_m, middle_m + half / per_m
+    return {
+        "height": height,
+        "base": _base_map(review.flight.facts.base_map, chart.origin, *corners_m, height),
+        "examined": "".join(f"{line(ring_m)}Z" for ring_m in chart.examined_m),
+        "path": "".join(map(line, chart.legs_m)),
+        "start": on_page(chart.path_m[:1])[0],
+        "spots": [
+            {
+                "number": review.sightings.number(row) if len(chart.rows) <= _MOST_NUMBERS else "",
+                "at": at,
+                "radius": None if np.isnan(radius_m) else round(float(radius_m * per_m), 1),
+                "rgb": class_rgb(class_id),
+            }
+            for row, at, radius_m, class_id in spots
+        ],
+        "bar": (round(bar_m * per_m, 1), bar_text),
+        "middle": decimal_degrees(*chart.lat_lon(np.array([middle_m]))[0]),
+    }
+
+
+def _base_map(path: str, origin: LatLon, low_m: complex, high_m: complex, height: int) -> bytes:
+    """The report does without if the file is away."""
+    if not path:
+        return b""
+    from app.geo.rasters import bounds_of, draw_base_map  # GDAL is slow to load
+
+    encoded = io.BytesIO()
+    with suppress(UserError):
+        size = 2 * _WIDTH, 2 * height
+        pixels = draw_base_map(Path(path), bounds_of(origin, low_m, high_m), size)
+        Image.fromarray(np.where(pixels[..., 3:], pixels[..., :3], 255)).save(encoded, "JPEG")
+    return encoded.getvalue()

@@ -1,0 +1,58 @@
+"""Where an examination's tracks are on the ground. It is kept, and can be worked out again."""
+
+import io
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from typing import NamedTuple
+
+import numpy as np
+
+from app.flight.examination import Examination
+from app.flight.records import encode
+from app.flight.store import Flight
+from detector.errors import UserError
+
+
+@dataclass(frozen=True)
+class Siting:
+    track_ids: np.ndarray
+    placings: np.ndarray
+    joins: np.ndarray
+    """Pairs of tracks that their positions show to be of one object."""
+    aims: np.ndarray
+    believe: np.ndarray
+    examined: np.ndarray
+    """The outlines of the examined ground, as rows of ring, latitude and longitude."""
+
+
+class Version(NamedTuple):
+    basis: str
+    """With another, its positions are wrong."""
+    until_s: float
+    """With another, they are only incomplete."""
+
+
+def version_wanted(flight: Flight, examination: Examination) -> Version:
+    spans = examination.spans()
+    return Version(flight.geodata.stamp + encode(flight.facts.setup), spans[-1][1] if spans else 0)
+
+
+def version_kept(flight: Flight, examination: Examination) -> Version | None:
+    rows = flight.database.rows(
+        "SELECT basis, until_s FROM sitings WHERE examination = ?", examination.id
+    )
+    return Version(*rows[0]) if rows else None
+
+
+def load_siting(flight: Flight, examination: Examination, basis: str) -> Siting | None:
+    packed = flight.database.value(
+        "SELECT siting FROM sitings WHERE examination = ? AND basis = ?", examination.id, basis
+    )
+    return Siting(**np.load(io.BytesIO(packed))) if packed else None
+
+
+def keep_siting(flight: Flight, examination: Examination, version: Version, siting: Siting) -> None:
+    packed = io.BytesIO()
+    np.savez(packed, **{each.name: getattr(siting, each.name) for each in fields(siting)})
+    with suppress(UserError):  # a flight that cannot be written to has positions all the same
+        flight.database.put("sitings", [(examination.id, *version, packed.getvalue())])

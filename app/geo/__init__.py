@@ -1,0 +1,1 @@
+"""Where the aircraft was, and where on the ground its camera looked."""

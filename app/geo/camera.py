@@ -1,0 +1,64 @@
+"""A pinhole camera on a gimbal, and how far each thing that is said of it can be trusted."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from app.geo.samples import SAMPLE, blank
+
+POSE = np.dtype(
+    [
+        *SAMPLE.descr,
+        # Each doubt is a standard deviation.
+        ("yaw_doubt_deg", "<f4"),
+        ("tilt_doubt_deg", "<f4"),
+        ("focal_doubt", "<f4"),  # as a share
+        ("misfit", "<f4"),  # the share by which the picture's motion contradicts the rest
+    ]
+)
+ASSUMED_35MM = 24.0
+_DIAGONAL_35MM = 43.27
+_WIDEST_SENSOR = 1.55  # a wider picture is a crop of a 4:3 sensor that keeps its width
+_YAW_DOUBT_DEG, _TILT_DOUBT_DEG = 3.0, 1.0
+_FOCAL_DOUBT, _UNKNOWN_FOCAL_DOUBT = 0.04, 0.5
+
+
+def poses_of(samples: np.ndarray, lens_35mm: float | None = None) -> np.ndarray:
+    """`focal_35mm` then includes the zoom. `lens_35mm` serves where the samples give none."""
+    poses = blank(len(samples), POSE)
+    poses[list(SAMPLE.names or ())] = samples
+    stated = np.where(np.isnan(samples["focal_35mm"]), lens_35mm or np.nan, samples["focal_35mm"])
+    zoom = np.nan_to_num(samples["zoom"], nan=1)
+    poses["focal_35mm"] = np.nan_to_num(stated, nan=ASSUMED_35MM) * zoom
+    # Cameras differ on whether their focal length has the digital zoom in it already.
+    poses["focal_doubt"] = np.where(np.isnan(stated), _UNKNOWN_FOCAL_DOUBT, _FOCAL_DOUBT)
+    poses["focal_doubt"] += (zoom - 1) / 2
+    poses["roll_deg"] = np.nan_to_num(samples["roll_deg"])
+    poses["yaw_doubt_deg"], poses["tilt_doubt_deg"] = _YAW_DOUBT_DEG, _TILT_DOUBT_DEG
+    poses["misfit"] = 0
+    return poses
+
+
+def lens_is_assumed(poses: np.ndarray) -> np.ndarray:
+    return poses["focal_doubt"] - (np.nan_to_num(poses["zoom"], nan=1) - 1) / 2 > 0.4
+
+
+def focal_px(poses: np.ndarray, sizes: ArrayLike) -> np.ndarray:
+    longer, shorter = np.max(sizes, axis=-1), np.min(sizes, axis=-1)
+    diagonal = np.where(longer > _WIDEST_SENSOR * shorter, 1.25 * longer, np.hypot(longer, shorter))
+    return poses["focal_35mm"] * diagonal / _DIAGONAL_35MM
+
+
+def off_axis(poses: np.ndarray, sizes: ArrayLike, pixels: np.ndarray) -> np.ndarray:
+    """In focal lengths: rightward is the real part, and downward the imaginary."""
+    centred = pixels - np.divide(sizes, 2)
+    return (centred[..., 0] + 1j * centred[..., 1]) / focal_px(poses, sizes)
+
+
+def rays(poses: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For `off_axis` points: how far each ray goes over the ground, and how far it drops, for each
+    metre along the camera's axis."""
+    pitch, yaw, roll = (np.radians(poses[f"{name}_deg"]) for name in ("pitch", "yaw", "roll"))
+    level = points * np.exp(1j * roll)
+    ahead = np.cos(pitch) + level.imag * np.sin(pitch)
+    drop = level.imag * np.cos(pitch) - np.sin(pitch)
+    return (level.real + 1j * ahead) * np.exp(-1j * yaw), drop

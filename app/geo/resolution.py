@@ -1,0 +1,62 @@
+"""Whether the aircraft is too high, for its lens, for a model to find things."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from app.geo.camera import focal_px
+from app.geo.terrain import Ground
+
+LEAST_PX = 10
+"""Along an object, as the network sees it. The bundled models' cards call them weak below this."""
+_PERSON_M = (0.6, 1.7)
+_SIZES_M = {
+    "person": _PERSON_M,
+    "people": _PERSON_M,
+    "pedestrian": _PERSON_M,
+    "bike": (1.8, 1.1),
+    "bicycle": (1.8, 1.1),
+    "motorcycle": (2.0, 1.1),
+    "car": (4.4, 1.5),
+    "vehicle": (4.4, 1.5),
+    "van": (5.2, 2.1),
+    "truck": (7.5, 3.0),
+    "bus": (11.5, 3.0),
+}
+"""Length and height."""
+
+
+@dataclass(frozen=True)
+class TooSmall:
+    lengths_px: dict[str, float]
+    least_px: float
+
+    def __str__(self) -> str:
+        lengths = ", ".join(f"{name} {int(px)}" for name, px in self.lengths_px.items())
+        return (
+            f"Too few pixels to find reliably: {lengths}, where the model needs "
+            f"{self.least_px:.0f}. Fly lower or zoom in."
+        )
+
+
+def lengths_px(
+    poses: np.ndarray, sizes: ArrayLike, ground: Ground, name: str, measured_m: Mapping[str, float]
+) -> np.ndarray:
+    """Of a usual object of that class in the middle of each picture, or straight below where the
+    angles are unknown. NaN for a class of unknown size that has not been `measured_m` either."""
+    length_m, height_m = _SIZES_M.get(name.casefold(), (measured_m.get(name, np.nan), 0))
+    dip = np.radians(np.clip(-np.nan_to_num(poses["pitch_deg"], nan=-90), 20, 90))
+    clearance_m = ground.clearance_m(poses)
+    range_m = np.where(np.isnan(clearance_m), poses["height_m"], clearance_m).clip(min=1) / np.sin(
+        dip
+    )
+    return np.maximum(length_m, height_m * np.cos(dip)) * focal_px(poses, sizes) / range_m
+
+
+def too_small(lengths_px: Mapping[str, float], input_scale: float) -> TooSmall | None:
+    """For a model that enlarges frames by `input_scale`."""
+    least_px = LEAST_PX / input_scale
+    small = {name: px for name, px in lengths_px.items() if px < least_px}
+    return TooSmall(small, least_px) if small else None

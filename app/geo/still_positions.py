@@ -1,0 +1,29 @@
+"""Positions for the boxes in one still, with no flight."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from app.geo.camera import poses_of
+from app.geo.combining import placings_of
+from app.geo.position import Position
+from app.geo.projection import land
+from app.geo.resolution import TooSmall, lengths_px, too_small
+from app.geo.samples import blank
+from app.geo.stills import read_still
+from app.geo.terrain import FlatGround
+
+
+class StillView:
+    def __init__(self, path: Path, size: tuple[int, int]) -> None:
+        samples = read_still(path).samples
+        self._pose, self._size = poses_of(samples if len(samples) else blank(1)), np.array([size])
+
+    def positions(self, xyxy: np.ndarray) -> list[Position | None]:
+        landings = land(np.repeat(self._pose, len(xyxy)), self._size, xyxy)
+        return [Position.of(each) for each in placings_of(landings, np.zeros(len(xyxy)))]
+
+    def size_warning(self, classes: Sequence[str], input_scale: float) -> TooSmall | None:
+        lengths = {n: lengths_px(self._pose, self._size, FlatGround(), n, {})[0] for n in classes}
+        return too_small(lengths, input_scale)

@@ -1,0 +1,93 @@
+"""The ground that rays end on: flat at take-off height, or a terrain model."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from app.geo.earth import metres_per_degree, moved, wrapped
+
+FARTHEST_M = 3000
+_UNEVENNESS = 0.02  # of the distance from the aircraft, for ground that is taken to be flat
+_MODEL_DOUBT_M, _DOUBT_OF_CELL = 1.0, 0.1
+_STEEPEST = 2.0  # rise over run; a ray may step through a ridge that is steeper and thin
+_LEAST_HEIGHT_M = 2.0
+
+
+class Ground(Protocol):
+    def depths_m(self, poses: np.ndarray, across: np.ndarray, drop: np.ndarray) -> np.ndarray:
+        """The multiple of each of the `rays` that reaches the ground, or NaN."""
+
+    def clearance_m(self, poses: np.ndarray) -> np.ndarray:
+        """The aircraft's height over the ground below it."""
+
+    def doubt_m(self, ranges_m: np.ndarray) -> np.ndarray:
+        """About the ground's height, that far from the aircraft."""
+
+
+class FlatGround:
+    def depths_m(self, poses: np.ndarray, across: np.ndarray, drop: np.ndarray) -> np.ndarray:
+        meets = (drop > 1e-6) & (poses["height_m"] >= _LEAST_HEIGHT_M)
+        return poses["height_m"] / np.where(meets, drop, np.nan)
+
+    def clearance_m(self, poses: np.ndarray) -> np.ndarray:
+        return poses["height_m"]
+
+    def doubt_m(self, ranges_m: np.ndarray) -> np.ndarray:
+        return _UNEVENNESS * ranges_m
+
+
+@dataclass(frozen=True)
+class Terrain:
+    heights_m: np.ndarray
+    """Above the take-off point, in rows from the north. NaN where the model has none."""
+    bounds: tuple[float, float, float, float]
+    """West, south, east and north, of the cells' outer edges."""
+    take_off_doubt_m: float = 0
+
+    @cached_property
+    def cell_m(self) -> float:
+        _, south, _, north = self.bounds
+        return float(metres_per_degree(north)[1] * (north - south) / len(self.heights_m))
+
+    def height_at(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+        (west, south, east, north), (rows, columns) = self.bounds, self.heights_m.shape
+        y = (north - lat) / (north - south) * rows - 0.5
+        x = wrapped(lon - west) / (east - west) * columns - 0.5
+        inside = (y >= 0) & (y < rows - 1) & (x >= 0) & (x < columns - 1)
+        (row, down), (column, right) = (np.divmod(np.where(inside, each, 0), 1) for each in (y, x))
+        row, column, grid = row.astype(int), column.astype(int), self.heights_m
+        upper, lower = (
+            grid[each, column] * (1 - right) + grid[each, column + 1] * right
+            for each in (row, row + 1)
+        )
+        return np.where(inside, upper * (1 - down) + lower * down, np.nan)
+
+    def depths_m(self, poses: np.ndarray, across: np.ndarray, drop: np.ndarray) -> np.ndarray:
+        """Each ray advances by as much as cannot take it under the ground."""
+        lat, lon, height_m = (poses[name].astype(float) for name in ("lat", "lon", "height_m"))
+        found_m, depth_m = np.full(len(poses), np.nan), np.zeros(len(poses))
+        above_m, run = self.clearance_m(poses), np.abs(across)
+        going = np.flatnonzero(np.isfinite(lat + height_m + run) & ~(above_m < _LEAST_HEIGHT_M))
+        while len(going):
+            safe_m = above_m[going] / (_STEEPEST * run[going] + np.abs(drop[going]))
+            step_m = np.maximum(np.nan_to_num(safe_m, nan=5), max(self.cell_m / 4, 1))
+            depth_m[going] += step_m
+            under_m = self.height_at(*moved(lat[going], lon[going], across[going] * depth_m[going]))
+            now_m = height_m[going] - drop[going] * depth_m[going] - under_m
+            met = now_m <= 0
+            ended = going[met]
+            found_m[ended] = depth_m[ended] + step_m[met] * now_m[met] / (
+                above_m[ended] - now_m[met]
+            )
+            above_m[going] = now_m
+            going = going[~met & (depth_m[going] < FARTHEST_M)]
+        return found_m
+
+    def clearance_m(self, poses: np.ndarray) -> np.ndarray:
+        return poses["height_m"] - self.height_at(poses["lat"], poses["lon"])
+
+    def doubt_m(self, ranges_m: np.ndarray) -> np.ndarray:
+        own_m = _MODEL_DOUBT_M + _DOUBT_OF_CELL * self.cell_m
+        return np.full(len(ranges_m), np.hypot(own_m, self.take_off_doubt_m))

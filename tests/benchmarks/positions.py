@@ -1,0 +1,213 @@
+"""How far positions are from the truth, how often their radii hold it, and what they do for counts.
+
+python -m tests.benchmarks.positions DATA [real] [model] [oblique] [counting] [hour]
+"""
+
+import json
+import re
+import shutil
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from rasterio.warp import transform
+
+from app.flight.examination import Findings
+from app.flight.review import Review
+from app.flight.setting_up import set_up
+from app.flight.store import Flight
+from app.geo.still_positions import StillView
+from app.home.model_library import find_model
+from app.pipeline.finders import file_finder, model_finder
+from app.pipeline.progress import Progress
+from app.pipeline.telemetry_work import attach_files
+from detector.boxes import ious
+from tests.support.flights import fail, make_flight
+from tests.support.oblique import PLACES, Scene, doubles_and_mixes, errors_and_radii
+
+VANS = {
+    "DJI_0010.JPG": [(2697, 1048), (3060, 1098)],
+    "DJI_0012.JPG": [(1748, 588), (2093, 641)],
+}
+USUAL_BIAS = np.array([1.5, 1.5, 1.5, 3, 1])
+"""Standard deviations of the telemetry's east, north and height in metres, and yaw and pitch."""
+
+
+def distance_m(first, second):
+    plane = "+proj=aeqd +lat_0={} +lon_0={} +datum=WGS84".format(*first)
+    return float(np.hypot(*np.ravel(transform("EPSG:4326", plane, [second[1]], [second[0]]))))
+
+
+def show(name, errors_m, radii_m):
+    print(
+        f"{name:44} {len(errors_m):4} placed, median error {np.median(errors_m):5.2f} m, "
+        f"median radius {np.median(radii_m):5.1f} m, {np.mean(errors_m <= radii_m):.1%} inside",
+        flush=True,
+    )
+
+
+def flyover_errors(data, folder):
+    """A sighting is of the vehicle whose true box its clearest view overlaps."""
+    truth = json.loads((data / "flyover/revisit.truth.json").read_text())["vehicles"]
+    truth = {each["id"]: (each["lat"], each["lon"]) for each in truth}
+    rows, found = np.loadtxt(data / "flyover/revisit.gt.txt", delimiter=","), []
+    with Review(folder) as review:
+        for row in np.flatnonzero(review.counted):
+            anchor, position = review.sightings.anchor(row), review.position(row)
+            true = rows[rows[:, 0] == round(anchor.time_s * 15) + 1]
+            xyxy = np.hstack([true[:, 2:4], true[:, 2:4] + true[:, 4:6]])
+            overlaps = ious(np.array([anchor.xyxy]), xyxy)[0]
+            vehicle = anchor.class_name not in ("person", "bike")
+            if vehicle and position.error_m and overlaps.max(initial=0) > 0.3:
+                where = truth[true[overlaps.argmax(), 1]]
+                found.append((distance_m(where, (position.lat, position.lon)), position.error_m))
+        print("  counted:", review.totals(), "joined by position:", len(review.positions.joins))
+    return np.transpose(found)
+
+
+def van_gaps_m(data):
+    spots = []
+    for name, centres in VANS.items():
+        xyxy = np.tile(centres, 2) + np.array([-120, -50, 120, 50])
+        positions = StillView(data / "stills" / name, (4000, 2250)).positions(xyxy)
+        spots.append([(each.lat, each.lon) for each in positions])
+    return [distance_m(*pair) for pair in zip(*spots, strict=True)]
+
+
+def real(data, scratch):
+    video, finder = data / "flyover/revisit.mp4", file_finder(data / "flyover/revisit.det.txt", 0.1)
+    show("Flyover, noisy boxes", *flyover_errors(data, make_flight(scratch / "a", [video], finder)))
+    bare = re.sub(r"\[(gb_yaw|focal_len).*?\]", "", video.with_suffix(".SRT").read_text())
+    (scratch / "revisit.srt").write_text(bare)
+    make_flight(scratch / "b", [Path(shutil.copy(video, scratch))], finder)
+    with Flight(scratch / "b") as flight:
+        set_up(flight, straight_down=True)
+    show("Flyover, no angles or lens, straight down", *flyover_errors(data, scratch / "b"))
+    print("Each van's two positions are apart by", np.round(van_gaps_m(data), 2), "m")
+    view = StillView(data / "stills/H20N_DJI_0006_R.JPG", (640, 512))
+    (middle,) = view.positions(np.array([[310, 246, 330, 266]]))
+    error_m = distance_m((22.5960255, 114.0066452), (middle.lat, middle.lon))
+    print(f"H20N still against its laser rangefinder: {error_m:.2f} m, radius {middle.error_m} m")
+
+
+def model(data, scratch):
+    finder = model_finder(find_model("starter"), "cpu", 0.1, print)
+    folder = make_flight(scratch / "model", [data / "flyover/revisit.mp4"], finder)
+    show("Flyover, starter model", *flyover_errors(data, folder))
+
+
+def oblique(data, scratch):
+    """Each flight turns through north, in two flights for each of the PLACES."""
+
+    def flights(name, pitch, bias, log=None):
+        found = []
+        for seed, origin in enumerate([*PLACES.values()] * 2):
+            route = [(0, -10, -70, 50, -30, pitch), (4, -25, -40, 50, -30, pitch)]
+            route += [(8, -20, -15, 60, 40, pitch), (12, 10, 10, 60, 40, pitch)]
+            errs = bias(np.random.default_rng(seed).normal(size=5))
+            scene, folder = (
+                Scene(route, origin, (640, 360), seed=seed, bias=errs),
+                scratch / name / str(seed),
+            )
+            flight = scene.fly(folder, errs=True, gimbal=not log)
+            if log:
+                attach_files(flight, [scene.write_log(folder / "log.csv", **log)], fail, Progress())
+            with Review(flight) as review:
+                found.append(errors_and_radii(scene, review))
+        show(name, *np.hstack(found))
+
+    flights("45 degrees down, exact telemetry", -45, lambda normal: 0 * normal)
+    for pitch in (-90, -45, -25):
+        flights(f"{-pitch} degrees down, usual errors", pitch, lambda normal: USUAL_BIAS * normal)
+    astray = {"late_s": 3603, "gimbal_astray_deg": 170}
+    flights("45, from a log with a false gimbal heading", -45, lambda n: USUAL_BIAS * n, astray)
+    flights("45, ground 15 m higher than thought", -45, lambda n: USUAL_BIAS * n + (0, 0, 15, 0, 0))
+    flights("45, compass 25 degrees off", -45, lambda n: USUAL_BIAS * n + (0, 0, 0, 25, 0))
+
+
+def counting(data, scratch):
+    """Sightings too many, and those that mix two cars, without telemetry and with it."""
+    results = {"Tilted loop": [], "Stills of bare ground": []}
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        bays_m = np.mgrid[-60:61:24, -50:51:2.8].reshape(2, -1).T
+        cars_m, bias = bays_m[rng.random(len(bays_m)) < 0.4], USUAL_BIAS * rng.normal(size=5) / 2
+        loop = [(0, -10, -90, 40, 0, -50), (12, -10, 30, 40, 0, -50), (16, 20, 70, 40, 90, -50)]
+        loop += [
+            (22, 80, 60, 40, 180, -50),
+            (28, 90, -10, 40, 270, -50),
+            (40, -30, -10, 40, 270, -50),
+        ]
+        scene = Scene(loop, size=(640, 360), cars_m=cars_m, bias=bias)
+        folders = {"Tilted loop": (scene, scene.fly(scratch / f"loop {seed}", errs=True))}
+        spots = [(east, north) for east in (-36, 0, 36) for north in range(-45, 46, 18)]
+        route = [(3 * i, *spot, 40, 0, -90) for i, spot in enumerate(spots)]
+        scene = Scene(route, size=(960, 540), rate=1 / 3, cars_m=cars_m, textured=False)
+        (stills := scratch / f"stills {seed}").mkdir()
+        for time_s in scene.times_s:  # GPS wanders from each still to the next
+            wandered = replace(scene, bias=bias + rng.normal(0, 0.8, 5) * (1, 1, 0.3, 0.5, 0.3))
+            wandered.write_still(stills / f"{time_s:03.0f}.jpg", time_s)
+        flight = make_flight(
+            stills / "flight", sorted(stills.glob("*.jpg")), scene.finder(errs=True)
+        )
+        for name, (flown, folder) in (folders | {"Stills of bare ground": (scene, flight)}).items():
+            with Review(folder) as review:
+                located, count = doubles_and_mixes(flown, review), sum(review.totals().values())
+                review.flight.database.rows("DELETE FROM telemetry")
+                review.reload()
+                results[name].append((count, *doubles_and_mixes(flown, review), *located))
+    for name, rows in results.items():
+        print(
+            "{}: {} sightings; doubles and mixes {}, {} without and {}, {} with".format(
+                name, *np.sum(rows, axis=0)
+            )
+        )
+
+
+def hour(data, scratch):
+    """The flyover's rows, repeated for an hour in a flight of their own."""
+    finder = file_finder(data / "flyover/revisit.det.txt", 0.1)
+    with Flight(make_flight(scratch / "hour", [data / "flyover/revisit.mp4"], finder)) as flight:
+        examination = flight.shown_examination()
+        frames, tracks, ((source, samples),) = (
+            [*examination.frames()],
+            examination.tracks(),
+            flight.geodata.parts(),
+        )
+        for lap in range(1, 120):
+            again, later = tracks.copy(), []
+            for name, step in {"id": 10_000, "first_s": 30, "last_s": 30, "best_s": 30}.items():
+                again[name] += lap * step
+            for frame in frames:
+                boxes = frame.boxes.copy()
+                boxes["track"] += lap * 10_000
+                later.append(
+                    replace(
+                        frame,
+                        time_s=frame.time_s + 30 * lap,
+                        end_s=frame.end_s + 30 * lap,
+                        boxes=boxes,
+                    )
+                )
+            examination.save(Findings(later, tracks=again))
+        laps = np.tile(samples, 120)
+        laps["time_s"] += np.repeat(30 * np.arange(120), len(samples))
+        flight.database.rows("DELETE FROM telemetry")
+        flight.geodata.add([(source, laps)])
+    for name in ("Working out an hour's positions", "Opening it again"):
+        began_s = time.process_time()
+        with Review(scratch / "hour") as review:
+            review.position(0)
+        print(
+            f"{name}: {time.process_time() - began_s:.1f} s, {len(review.sightings.tracks)} tracks"
+        )
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (real, model, oblique, counting, hour)}
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in sys.argv[2:] or parts:
+            parts[name](Path(sys.argv[1]), Path(scratch))
