@@ -18,9 +18,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--attach", nargs="+", type=Path, metavar="FILE", help="the card's video, an .SRT or a log")
     add(
         "--offset",
-        type=number(-1e8, 1e8),
+        type=number(-1e5, 1e5),
         metavar="S",
-        help="move the last attached .SRT or log this much later than the clocks put it",
+        help="put the last attached file this much later than its video or clock does",
     )
     add(
         "--card-out", type=Path, metavar="FLIGHT", help="make the video a flight, with the verdicts"

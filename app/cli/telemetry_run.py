@@ -104,7 +104,7 @@ def _describe(folder: Path, *, may_be_empty: bool) -> np.ndarray:
             raise UserError(f"{NO_TELEMETRY} Name them with --attach.")
         for source in geodata.sources.values():
             offset = f", offset {source.offset_s:z.2f} s" * (source.alignment != "own")
-            say(source_text(source) + offset)
+            say(f"Telemetry: {source_text(source)}{offset}")
         for remark in position_remarks(review, np.flatnonzero(review.counted)):
             say(remark)
         times_s = np.unique(geodata.telemetry.times_s)

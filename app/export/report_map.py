@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from app.export.colours import class_rgb
-from app.flight.chart import chart_of, scale_bar
+from app.flight.chart import chart_of, number_places, scale_bar
 from app.flight.review import Review
 from app.flight.spans import Span
 from app.geo.coordinates import decimal_degrees
@@ -17,7 +17,7 @@ from detector.errors import UserError
 
 _WIDTH, _HEIGHTS = 680, (300, 620)
 _FILLED = 0.86
-_MOST_NUMBERS = 150
+_NUMBER_SIZE = 15 + 9j
 
 
 def map_section(review: Review, rows: np.ndarray, span: Span) -> dict[str, object] | None:
@@ -35,7 +35,7 @@ def map_section(review: Review, rows: np.ndarray, span: Span) -> dict[str, objec
         return "M" + "L".join(f"{each.real:g} {each.imag:g}" for each in on_page(points_m))
 
     bar_m, bar_text = scale_bar(_WIDTH / 4 / per_m)
-    spots = zip(chart.rows, on_page(chart.spots_m), chart.radii_m, chart.class_ids, strict=True)
+    spots = on_page(chart.spots_m)
     corners_m = middle_m - half / per_m, middle_m + half / per_m
     return {
         "height": height,
@@ -45,12 +45,15 @@ def map_section(review: Review, rows: np.ndarray, span: Span) -> dict[str, objec
         "start": on_page(chart.path_m[:1])[0],
         "spots": [
             {
-                "number": review.sightings.number(row) if len(chart.rows) <= _MOST_NUMBERS else "",
                 "at": at,
                 "radius": None if np.isnan(radius_m) else round(float(radius_m * per_m), 1),
                 "rgb": class_rgb(class_id),
             }
-            for row, at, radius_m, class_id in spots
+            for at, radius_m, class_id in zip(spots, chart.radii_m, chart.class_ids, strict=True)
+        ],
+        "numbers": [
+            (at, review.sightings.number(chart.rows[index]))
+            for index, at in number_places(spots, _NUMBER_SIZE).items()
         ],
         "bar": (round(bar_m * per_m, 1), bar_text),
         "middle": decimal_degrees(*chart.lat_lon(np.array([middle_m]))[0]),

@@ -19,6 +19,7 @@ from detector.errors import UserError
 CLOCK_DOUBT_S = 2.0
 """Two devices' clocks, and the delay of a live link."""
 _SAME_LENGTH_S = 1.5
+_DAY_S = 86_400
 
 Found = tuple[Alignment, float, float]
 """How, the offset, and the doubt about it."""
@@ -33,20 +34,27 @@ def attach_readings(
     offset_s: float | None = None,
     starts_s: tuple[float, float] | None = None,
 ) -> Source:
-    """`offset_s` is the operator's, from where the clocks put it. `starts_s` is the flight time of
-    the file's time zero and the doubt about that, if its pictures have shown it."""
+    """`offset_s` is the operator's, from where its video or else the clocks put it. `starts_s` is
+    the flight time of the file's time zero and the doubt about that, if its pictures show it."""
     samples, zero_s = thinned(readings.samples), _zero_by_clock_s(flight, readings)
-    samples["time_s"] += zero_s or 0
+    own_s = _own_start_s(flight, name, readings)
     source = Source(name=name, is_log=readings.is_log, take_off=readings.take_off)
-    found: Found
+    found: Found = "hand", 0, 0
+    if starts_s:
+        samples["time_s"] += starts_s[0]
+        found = "pictures", 0, starts_s[1]
+    elif own_s is not None:
+        samples["time_s"] += own_s
+        found = "file", 0, 0
+    else:
+        samples["time_s"] += zero_s or 0
+        if offset_s is None:
+            found = _align(flight, source, samples, zero_s is not None, progress)
+        if abs(found[1]) > _DAY_S:  # from a clock that was never set, which is no use to see
+            samples["time_s"] += found[1]
+            found = found[0], 0, found[2]
     if offset_s is not None:
         found = "hand", offset_s, CLOCK_DOUBT_S
-    elif starts_s:
-        found = "pictures", starts_s[0] - (zero_s or 0), starts_s[1]
-    elif (own_s := _own_start_s(flight, name, readings)) is not None:
-        found = "file", own_s - (zero_s or 0), 0
-    else:
-        found = _align(flight, source, samples, zero_s is not None, progress)
     source = msgspec.structs.replace(
         source, alignment=found[0], offset_s=round(found[1], 3), doubt_s=found[2]
     )

@@ -13,6 +13,7 @@ from app.geo.projection import Lack, footprints_m
 _LEAST_SPAN_M = 40
 _PATH_STEP_S, _BREAK_S = 0.5, 5.0
 _MOST_FITTED_RADIUS_M = 30
+_MOST_NUMBERS, _DOT_PX = 150, 8 + 8j
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,24 @@ def aircraft_on(chart: Chart, review: Review, pose: np.ndarray) -> Aircraft | No
     size = np.array(review.flight.segment_at(pose["time_s"][0]).size)
     outline_m = spot_m + footprints_m(pose, size, review.flight.geodata.ground)[0]
     return Aircraft(spot_m, float(pose["yaw_deg"][0]), outline_m[np.isfinite(outline_m)])
+
+
+def number_places(spots_px: np.ndarray, size_px: complex) -> dict[int, complex]:
+    """The middle of each spot's number, by index, where there is room for one beside it."""
+
+    def is_clear(at: complex, others: np.ndarray, other_size_px: complex) -> bool:
+        apart, room = others - at, (size_px + other_size_px) / 2
+        return not ((np.abs(apart.real) < room.real) & (np.abs(apart.imag) < room.imag)).any()
+
+    places: dict[int, complex] = {}
+    step = (size_px + _DOT_PX) / 2 + (1 + 1j)
+    for index, spot in enumerate(spots_px.tolist() if len(spots_px) <= _MOST_NUMBERS else ()):
+        taken = np.array(list(places.values()), complex)
+        for at in (spot + by for by in (step.real, -step.real, -1j * step.imag, 1j * step.imag)):
+            if is_clear(at, spots_px, _DOT_PX) and is_clear(at, taken, size_px):
+                places[index] = complex(np.round(at, 1))
+                break
+    return places
 
 
 def scale_bar(most_m: float) -> tuple[float, str]:

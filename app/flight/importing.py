@@ -91,7 +91,7 @@ def _own_telemetry(
     return [
         (
             Source(
-                name="The stills" if stills else "The video's subtitles",
+                name="The stills' own tags" if stills else "The video's own subtitles",
                 stills=stills,
                 take_off=next((take_off for _, take_off in own if take_off), None),
             ),

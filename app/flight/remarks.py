@@ -16,7 +16,6 @@ from app.geo.viewpoints import DISPUTE_DEG, Believe
 
 NO_TELEMETRY = "No telemetry. Attach the card's video and SRT, or a flight log, to get positions."
 _ALIGNED = {
-    "own": "came with the footage",
     "file": "belongs to this video",
     "clock": "aligned by the clocks alone",
     "track": "aligned by the GPS track",
@@ -36,7 +35,8 @@ _MOMENTS = 200
 
 
 def source_text(source: Source) -> str:
-    return f"{source.name}: {_ALIGNED[source.alignment]}"
+    how = _ALIGNED.get(source.alignment)
+    return f"{source.name}: {how}" if how else source.name
 
 
 def readout(review: Review, pose: np.ndarray) -> str:

@@ -12,6 +12,7 @@ from detector.images import IMAGE_SUFFIXES
 
 TELEMETRY_SUFFIXES = frozenset({".srt", ".csv"})
 _CAPTIONS = "Turn on Video Subtitles in the aircraft's camera settings, or use its flight log."
+_SPOILT = "Copy it from the card again, or use the flight log."
 
 
 def read_telemetry(path: Path) -> Readings:
@@ -22,9 +23,14 @@ def read_telemetry(path: Path) -> Readings:
     elif suffix == ".csv":
         readings, remedy = read_log(read_text(path), path.name), "Choose another flight's log."
     elif suffix == ".srt":
-        readings, remedy = _read_srt(path), "Copy it from the card again, or use the flight log."
+        readings, remedy = _read_srt(path), _SPOILT
+    elif suffix in (".txt", ".dat") and path.is_file():
+        raise UserError(
+            f"{path.name} is not an .SRT or a .csv. DJI's own flight records cannot be read: "
+            "export them from Airdata as CSV."
+        )
     else:
-        readings, remedy = _read_video(path), f"Put its .SRT file beside it. {_CAPTIONS}"
+        readings, remedy = _read_video(path)
     if not len(readings.samples):
         raise UserError(f"{path.name} holds no position, height or gimbal angles. {remedy}")
     return readings
@@ -34,9 +40,12 @@ def _read_srt(path: Path) -> Readings:
     return read_cues(cues_of(read_text(path)))
 
 
-def _read_video(path: Path) -> Readings:
-    wanted = f"{path.stem}.srt".casefold()
+def _read_video(path: Path) -> tuple[Readings, str]:
+    """With the remedy, should they be empty."""
+    wanted, remedy = f"{path.stem}.srt".casefold(), f"Put its .SRT file beside it. {_CAPTIONS}"
     for each in sorted(path.parent.glob("*.[sS][rR][tT]")) if path.is_file() else ():
-        if each.name.casefold() == wanted and len((readings := _read_srt(each)).samples):
-            return readings
-    return read_cues(embedded_cues(path))
+        if each.name.casefold() == wanted:
+            if len((readings := _read_srt(each)).samples):
+                return readings, ""
+            remedy = f"Nor does {each.name}. {_SPOILT}"
+    return read_cues(embedded_cues(path)), remedy

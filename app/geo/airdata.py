@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Sequence
 from datetime import UTC
+from typing import NamedTuple
 
 import numpy as np
 from dateutil import parser as dates
@@ -37,23 +38,32 @@ _GROUPED = re.compile(r"[\s,.'\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}(?!\d))")
 _AGAIN = "Download the flight's CSV from Airdata again, and use it as it comes."
 
 
+class _Head(NamedTuple):
+    column: int
+    unit: str
+    title: str
+
+
 def read_log(text: str, name: str) -> Readings:
     heads, rows = _table(text, name)
     samples = blank(len(rows))
     for key, (field, units) in _COLUMNS.items():
         if key in heads:
-            column, unit = heads[key]
+            column, unit, title = heads[key]
             if unit not in units:
-                raise UserError(f"{name} gives {key} in '{unit}', an unknown unit. {_AGAIN}")
-            whole = units[unit] == 0.001
-            samples[field] = [_number(row[column], whole) * units[unit] for row in rows]
-    if not np.isfinite(samples["lat"]).any() and rows:
-        raise UserError(f"The latitudes in {name} are not numbers. {_AGAIN}")
-    latitudes = (re.search(r"[.,](\d+)", row[heads["latitude"][0]]) for row in rows)
+                raise UserError(f"{name} gives {title} in '{unit}', an unknown unit. {_AGAIN}")
+            cells, whole = [row[column] for row in rows], units[unit] == 0.001
+            samples[field] = [_number(cell, whole) * units[unit] for cell in cells]
+            written = next(filter(re.compile(r"\d").search, cells), None)
+            if written and np.isnan(samples[field]).all():
+                raise UserError(
+                    f"{name} has '{written[:40]}' for {title}, which is not a number. {_AGAIN}"
+                )
+    latitudes = (re.search(r"[.,](\d+)", row[heads["latitude"].column]) for row in rows)
     samples["rounding_deg"] = 10.0 ** -max((len(m[1]) for m in latitudes if m), default=0)
     if "gimbalpitch" in heads:  # some aircraft log a gimbal heading that has lost touch with north
         samples["rival_yaw_deg"] = samples["heading_deg"]
-    stamps = [row[heads["datetime"][0]].strip() for row in rows]
+    stamps = [row[heads["datetime"].column].strip() for row in rows]
     samples["clock_s"] = samples["time_s"] + _zero_clock_s(samples["time_s"], stamps, name)
     samples = cleaned(samples)
     first = samples[np.isfinite(samples["lat"])][:1]
@@ -61,19 +71,19 @@ def read_log(text: str, name: str) -> Readings:
     return Readings(samples, LatLon(*first[["lat", "lon"]][0].tolist()) if landed else None, True)
 
 
-def _table(text: str, name: str) -> tuple[dict[str, tuple[int, str]], list[list[str]]]:
-    """Each heading's column and unit, and the whole rows."""
+def _table(text: str, name: str) -> tuple[dict[str, _Head], list[list[str]]]:
+    """The headings by their letters alone, and the whole rows."""
     lines = text.splitlines()
     for (number, line), mark in itertools.product(enumerate(lines[:_MOST_TITLE_LINES]), ",;\t|"):
-        heads: dict[str, tuple[int, str]] = {}
+        heads: dict[str, _Head] = {}
         for column, cell in enumerate(_cells(line.lower(), mark)):
             key, _, unit = cell.partition("(")
-            heads.setdefault(re.sub("[^a-z]", "", key), (column, unit.strip(" )")))
+            heads.setdefault(re.sub("[^a-z]", "", key), _Head(column, unit.strip(" )"), key))
         if all(key in heads for key in _NEEDED):
-            if heads["datetime"][1] != "utc":
+            if heads["datetime"].unit != "utc":
                 raise UserError(f"{name} does not give its times in UTC. {_AGAIN}")
             # A row that is cut off may end in half a number, so the cell after it must be there.
-            last = max(heads[key][0] for key in heads.keys() & {*_COLUMNS, *_NEEDED})
+            last = max(heads[key].column for key in heads.keys() & {*_COLUMNS, *_NEEDED})
             least = min(last + 2, len(_cells(line, mark)))
             rows = (_cells(each, mark) for each in lines[number + 1 :])
             return heads, [row for row in rows if len(row) >= least]

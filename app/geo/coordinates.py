@@ -37,8 +37,9 @@ def in_mgrs(lat: float, lon: float) -> str:
     return f"{code[:-12]} {code[-12:-10]} {code[-10:-5]} {code[-5:]}"
 
 
+USUAL_FORM = "Decimal degrees"
 FORMS: dict[str, Callable[[float, float], str]] = {
-    "Decimal degrees": decimal_degrees,
+    USUAL_FORM: decimal_degrees,
     "Degrees and minutes": degrees_and_minutes,
     "UTM": in_utm,
     "MGRS": in_mgrs,

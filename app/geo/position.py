@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.geo.coordinates import FORMS
+from app.geo.coordinates import FORMS, USUAL_FORM
 from app.geo.projection import Lack
 
 
@@ -37,15 +37,21 @@ class Position:
     def whose(self) -> str:
         return "aircraft" if self.lack else "object"
 
+    @property
+    def caveat(self) -> str:
+        if self.error_m is None:
+            return f"the aircraft's position: {self.lack.text}"
+        return f"within {math.ceil(self.error_m)} m{', moving' * self.moving}"
+
     def for_pasting(self, form: str) -> str:
         """Bare, so that a map's search box takes it, unless it is only the aircraft's."""
-        return self.text(form) if self.lack else FORMS[form](self.lat, self.lon)
+        return self.text(form) if self.lack else self.written(form)
 
-    def text(self, form: str = "Decimal degrees") -> str:
-        written = FORMS[form](self.lat, self.lon)
-        if self.error_m is None:
-            return f"{written} (the aircraft's position: {self.lack.text})"
-        return f"{written} (within {math.ceil(self.error_m)} m{', moving' * self.moving})"
+    def written(self, form: str = USUAL_FORM) -> str:
+        return FORMS[form](self.lat, self.lon)
+
+    def text(self, form: str = USUAL_FORM) -> str:
+        return f"{self.written(form)} ({self.caveat})"
 
 
 def position_fields(position: Position | None) -> dict[str, object]:

@@ -1,6 +1,7 @@
 """What a file says about the aircraft, a record for each moment. NaN is unknown."""
 
 import json
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -75,7 +76,8 @@ def read_text(path: Path) -> str:
         content = path.read_bytes()
     except OSError as error:
         raise UserError(f"{path} cannot be read ({error.strerror}). Check the name.") from None
-    return content.decode(json.detect_encoding(content), "replace").replace("\N{MINUS SIGN}", "-")
+    text = unicodedata.normalize("NFKC", content.decode(json.detect_encoding(content), "replace"))
+    return text.replace("\N{MINUS SIGN}", "-")
 
 
 def cleaned(samples: np.ndarray) -> np.ndarray:

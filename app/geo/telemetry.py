@@ -21,7 +21,7 @@ class Source(msgspec.Struct, frozen=True, kw_only=True):
     name: str
     alignment: Alignment = "own"
     offset_s: float = 0
-    """Added to its samples' times, which are as the clocks put them."""
+    """Added to its samples' times, which are as its video or else the clocks put them."""
     doubt_s: float = 0
     stills: bool = False
     is_log: bool = False

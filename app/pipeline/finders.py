@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from app.flight.examination import Method
 from app.flight.mot import MotBoxes
 from app.pipeline.thermal import ThermalHint
@@ -50,7 +52,8 @@ def model_finder(
 
 
 def model_method(path: Path, card: Card, lowest_score: float) -> Method:
-    return _method(path, card.classes, card.threshold, min(lowest_score, card.threshold))
+    method = _method(path, card.classes, card.threshold, min(lowest_score, card.threshold))
+    return msgspec.structs.replace(method, input_scale=card.input_scale)
 
 
 def file_finder(path: Path, lowest_score: float) -> Finder:

@@ -6,13 +6,13 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
 
-from app.flight.chart import Aircraft, Chart, scale_bar
+from app.flight.chart import Aircraft, Chart, number_places, scale_bar
 from app.ui.theme import COLOURS, class_colour
 
 _DOT_PX = 4.0
 _DIAMOND = 6 * np.array([1, 1j, -1, -1j])
 _ARROW = np.array([-10j, 7 + 8j, 4j, -7 + 8j])
-_MOST_NUMBERS, _NUMBER_ROOM_PX = 150, 20
+_NUMBER_SIZE_PX = 19 + 13j
 _MARGIN_PX = 10
 
 
@@ -57,9 +57,9 @@ def paint_chart(painter: QPainter, chart: Chart, sheet: Sheet, numbers: np.ndarr
         painter.drawEllipse(_point(spots[index]), radii[index], radii[index])
     for index in shown:
         _paint_spot(painter, spots[index], radii[index], class_colour(chart.class_ids[index]))
-    for index in shown if len(shown) <= _MOST_NUMBERS else ():
-        if np.count_nonzero(np.abs(spots[shown] - spots[index]) < _NUMBER_ROOM_PX) == 1:
-            _write(painter, spots[index] + 7 + 4j, str(numbers[index]))
+    for index, at in number_places(spots[shown], _NUMBER_SIZE_PX).items():
+        text = str(numbers[shown[index]])
+        _write(painter, at - painter.fontMetrics().horizontalAdvance(text) / 2 + 4j, text)
 
 
 def paint_aircraft(painter: QPainter, aircraft: Aircraft, sheet: Sheet) -> None:
@@ -78,7 +78,12 @@ def paint_chosen(painter: QPainter, chart: Chart, sheet: Sheet, index: int, numb
     _ink(painter, _colour("text"), 2, _colour("accent", 90))
     painter.drawEllipse(_point(spot), *[np.fmax(radius, 9)] * 2)
     _paint_spot(painter, spot, radius, class_colour(chart.class_ids[index]))
-    _write(painter, spot + 12 + 4j, f"#{number}" + " (aircraft)" * bool(np.isnan(radius)))
+    text = f"#{number}" + " (aircraft)" * bool(np.isnan(radius))
+    plate = QRectF(0, 0, painter.fontMetrics().horizontalAdvance(text) + 8, 17)
+    plate.moveCenter(_point(spot - 1j * (np.fmax(radius.clip(max=30), 9) + 10)))
+    _ink(painter, _colour("text"), 1, _colour("canvas"))
+    painter.drawRoundedRect(plate, 3, 3)
+    painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)
 
 
 def paint_legend(painter: QPainter, chart: Chart, sheet: Sheet) -> None:

@@ -5,14 +5,14 @@ from functools import partial
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QMenu, QWidget
 
-from app.geo.coordinates import FORMS
+from app.geo.coordinates import FORMS, USUAL_FORM
 from app.geo.position import Position
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.widgets.basics import button, label, row
 
 
 class PositionLine(QWidget):
-    _form = next(iter(FORMS))
+    _form = USUAL_FORM
     """The one last copied, in any flight."""
 
     def __init__(self, flight: OpenFlight) -> None:
@@ -54,7 +54,7 @@ class PositionLine(QWidget):
 
     def _show(self) -> None:
         flight, position = self._flight, self._position()
-        text = position.text(self._form).replace(" (", "\n(") if position else "No position."
+        text = f"{position.written(self._form)}\n{position.caveat}" if position else "No position."
         if not flight.review.positions.siting:
             text = "Positions have yet to be worked out."
         self.text.setText(text if flight.row >= 0 else "Choose a sighting to see where it is.")

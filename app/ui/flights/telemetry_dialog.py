@@ -41,15 +41,15 @@ class TelemetryDialog(QDialog):
         self._flight = flight
         self.sources = QComboBox(placeholderText="None")
         self.offset = QDoubleSpinBox(suffix=" s", singleStep=0.1, keyboardTracking=False)
-        self.offset.setRange(-1e8, 1e8)
+        self.offset.setRange(-1e5, 1e5)
         self.offset.setAccessibleName("Offset")
         self._detach = button("Remove", self._remove_source)
         self.straight_down = QCheckBox("Camera pointed straight down")
         self.lens = QDoubleSpinBox(suffix=" mm", decimals=0, keyboardTracking=False)
         self.lens.setRange(_NO_LENS_MM, 5000)
-        self.lens.setSpecialValueText("Not known")
+        self.lens.setSpecialValueText("Automatic")
         self.lens.setAccessibleName("Lens")
-        self.take_off = QLineEdit(placeholderText="Latitude, longitude, if the telemetry lacks it")
+        self.take_off = QLineEdit(placeholderText="Latitude, longitude. Needed only with a terrain")
         self.terrain, self.base_map = label(), label()
         self._no_terrain = button("Remove", partial(self._set_up, terrain=""))
         self._no_map = button("Remove", partial(self._change, partial(set_base_map, path=None)))
@@ -83,7 +83,9 @@ class TelemetryDialog(QDialog):
         form.addRow(
             "Lens", row(self.lens, label("35 mm equivalent, from its data sheet", "muted"), None)
         )
-        form.addRow("", label("These two serve only where the telemetry does not say.", "muted"))
+        form.addRow(
+            "", label("Camera and lens apply only where the telemetry lacks them.", "muted")
+        )
         form.addRow(
             "Terrain",
             row(self.terrain, None, self._no_terrain, button("Choose…", self._ask_terrain)),
