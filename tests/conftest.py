@@ -21,6 +21,7 @@ from tests.support import flights
 from tests.support.footage import simulated_frames, write_video
 from tests.support.keyrings import MemoryKeyring
 from tests.support.models import tiny_model
+from tests.support.oblique import TILTED
 from tests.support.rtsp import RtspServer
 from tests.support.waiting import wait_until
 
@@ -124,6 +125,17 @@ def flight(tmp_path, _examined_junction):
 def review(flight):
     with Review(flight) as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def _examined_tilted(tmp_path_factory):
+    return TILTED.fly(tmp_path_factory.mktemp("tilted"))
+
+
+@pytest.fixture
+def tilted(tmp_path, _examined_tilted):
+    """The folder of an examined flight of `oblique.TILTED` with its telemetry, free to change."""
+    return shutil.copytree(_examined_tilted, tmp_path / "tilted")
 
 
 @pytest.fixture

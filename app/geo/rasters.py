@@ -11,7 +11,6 @@ import numpy as np
 import rasterio
 from rasterio.enums import ColorInterp, Resampling
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
-from rasterio.transform import from_bounds
 from rasterio.vrt import WarpedVRT
 from rasterio.warp import transform_bounds
 
@@ -135,7 +134,9 @@ def _warped(
     size: tuple[int, int],
     **options: object,
 ) -> WarpedVRT:
-    grid = {"transform": from_bounds(*bounds, *size), "width": size[0], "height": size[1]}
+    (west, south, east, north), (width, height) = bounds, size
+    cells = rasterio.Affine((east - west) / width, 0, west, 0, (south - north) / height, north)
+    grid = {"transform": cells, "width": width, "height": height}
     return WarpedVRT(raster, crs=_DEGREES, **grid | {"resampling": Resampling.bilinear} | options)
 
 

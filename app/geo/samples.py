@@ -82,7 +82,7 @@ def read_text(path: Path) -> str:
 
 def cleaned(samples: np.ndarray) -> np.ndarray:
     """In order of time, without what cannot be true, and without moments that say nothing."""
-    samples = samples[np.isfinite(samples["time_s"])]
+    samples = _telling(samples[np.isfinite(samples["time_s"])])  # a blank cue may share a time
     samples = samples[np.unique(samples["time_s"], return_index=True)[1]]
     for name, (low, high) in _POSSIBLE.items():
         samples[name][(samples[name] < low) | (samples[name] > high)] = np.nan
@@ -91,8 +91,7 @@ def cleaned(samples: np.ndarray) -> np.ndarray:
     )
     no_fix[~no_fix] = _leaps(samples[~no_fix])
     samples["lat"][no_fix] = samples["lon"][no_fix] = np.nan
-    told = [np.isfinite(samples[name]) for name in ("lat", "height_m", "pitch_deg")]
-    return samples[np.any(told, axis=0)]
+    return _telling(samples)
 
 
 def thinned(samples: np.ndarray) -> np.ndarray:
@@ -116,6 +115,9 @@ class Series:
 
     def __init__(self, records: np.ndarray, *, stills: bool = False) -> None:
         self._dtype, self._stills = records.dtype, stills
+        steps_s = np.diff(records["time_s"])
+        # Held past its end for longer, a fast aircraft would be left metres behind.
+        self._hold_s = min(2 * np.median(steps_s), _HOLD_S) if len(steps_s) else _HOLD_S
         self._known = {}
         for name in set(records.dtype.names or ()) - {"time_s"}:
             known = np.isfinite(records[name])
@@ -133,10 +135,15 @@ class Series:
             told = nearest_s <= _SAME_MOMENT_S
             if not self._stills:
                 told |= (after_s - before_s <= _LONGEST_GAP_S) & (nearest_s <= _LONGEST_GAP_S / 2)
-                told &= (before_s < after_s) | (nearest_s <= _HOLD_S)
+                told &= (before_s < after_s) | (nearest_s <= self._hold_s)
             found = np.interp(times_s[told], known_s, values)
             records[name][told] = wrapped(found) if name in _ANGLES else found
         return records
+
+
+def _telling(samples: np.ndarray) -> np.ndarray:
+    told = [np.isfinite(samples[name]) for name in ("lat", "height_m", "pitch_deg")]
+    return samples[np.any(told, axis=0)]
 
 
 def _leaps(fixes: np.ndarray) -> np.ndarray:

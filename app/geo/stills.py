@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import ExifTags, Image
 
 from app.geo.samples import Readings, blank, cleaned
@@ -48,9 +49,9 @@ def read_still(path: Path) -> Readings:
         name = _XMP_FIELDS.get(key)
         if name and math.isnan(sample[name][0]):
             sample[name] = float(value)
-    if orientation in _ROLL_OF_ORIENTATION_DEG:
-        sample["roll_deg"] += _ROLL_OF_ORIENTATION_DEG[orientation]
-    else:  # mirrored
+    if turn_deg := _ROLL_OF_ORIENTATION_DEG.get(orientation):
+        sample["roll_deg"] = np.nan_to_num(sample["roll_deg"]) + turn_deg
+    elif turn_deg is None:  # mirrored
         sample["pitch_deg"] = sample["yaw_deg"] = math.nan
     return Readings(cleaned(sample))
 

@@ -26,14 +26,12 @@ from app.pipeline.progress import Progress
 from app.pipeline.telemetry_work import attach_files
 from detector.boxes import ious
 from tests.support.flights import fail, make_flight
-from tests.support.oblique import PLACES, Scene, doubles_and_mixes, errors_and_radii
+from tests.support.oblique import PLACES, USUAL_BIAS, Scene, doubles_and_mixes, errors_and_radii
 
 VANS = {
     "DJI_0010.JPG": [(2697, 1048), (3060, 1098)],
     "DJI_0012.JPG": [(1748, 588), (2093, 641)],
 }
-USUAL_BIAS = np.array([1.5, 1.5, 1.5, 3, 1])
-"""Standard deviations of the telemetry's east, north and height in metres, and yaw and pitch."""
 
 
 def distance_m(first, second):

@@ -16,6 +16,11 @@ from PIL import ExifTags, Image
 from rasterio.warp import transform
 
 from app.flight.examination import Method
+from app.flight.store import Flight
+from app.flight.telemetry_files import read_telemetry
+from app.geo.camera import poses_of
+from app.geo.samples import blank
+from app.geo.telemetry import Source
 from app.pipeline.finders import Finder
 from app.simulation import town
 from detector.boxes import Detections, areas, clipped, ious
@@ -30,6 +35,8 @@ PLACES = {
     "Fiji, across 180": (-16.8, 179.9999),
 }
 STARTED = datetime.fromisoformat("2026-06-01T10:00:00+00:00")
+USUAL_BIAS = np.array([1.5, 1.5, 1.5, 3, 1])
+"""Standard deviations of the telemetry's east, north and height in metres, and yaw and pitch."""
 _CAR_M = np.array([(-2.2, -0.95), (2.2, -0.95), (2.2, 0.95), (-2.2, 0.95)])
 _COLOURS = [(232, 232, 230), (36, 38, 44), (176, 36, 36), (40, 76, 156), (226, 182, 44)]
 _PX_PER_M, _HALF_M = 5, town.SIDE_M
@@ -94,6 +101,17 @@ class Scene:
         lens = np.array([[focal_px, 0, width / 2], [0, focal_px, height / 2], [0, 0, 1]])
         to_camera = (_turn((0, 0, 1), -yaw) @ _turn((1, 0, 0), pitch - 90)).T
         return lens @ np.column_stack([to_camera, -to_camera @ spot_m])
+
+    def pixels_of(self, time_s, spots_m, heights_m=0):
+        points = np.column_stack(np.broadcast_arrays(*np.transpose(spots_m), heights_m, 1))
+        seen = points @ self.camera(time_s).T
+        return seen[:, :2] / seen[:, 2:]
+
+    def told_pose(self, time_s):
+        """The POSE that its telemetry gives, in an array."""
+        sample, (told,) = blank(1), self._told([time_s])
+        sample[["time_s", "lat", "lon", "height_m", "yaw_deg", "pitch_deg"]] = told
+        return poses_of(sample, self.focal_35mm)
 
     def boxes(self, time_s, size=None):
         """Of the cars that are at least half in view and four pixels long, and which those are."""
@@ -207,14 +225,15 @@ class Scene:
 
     def write_base_map(self, path):
         """As its suffix says."""
-        cell_m, side = 1 / _PX_PER_M, len(_ground())
+        pixels = cv2.resize(_ground(), None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+        cell_m, side = 4 / _PX_PER_M, len(pixels)
         grid = {
             "crs": self._plane,
             "transform": rasterio.Affine(cell_m, 0, -_HALF_M, 0, -cell_m, _HALF_M),
         }
         plain = path.with_suffix(".tif")
         with rasterio.open(plain, "w", "GTiff", side, side, 3, dtype="uint8", **grid) as raster:
-            raster.write(_ground().transpose(2, 0, 1))
+            raster.write(pixels.transpose(2, 0, 1))
         if path != plain:
             rasterio.shutil.copy(plain, path, driver="MBTiles", tile_format="JPEG")
             with rasterio.open(path, "r+") as raster:
@@ -235,6 +254,21 @@ class Scene:
         points = np.dstack([corners_m, np.ones(corners_m.shape[:2])])
         seen = points @ self.camera(time_s, size)[:, [0, 1, 3]].T
         return seen[..., :2] / np.where(seen[..., 2:] > 1, seen[..., 2:], np.nan)
+
+
+TILTED = Scene(
+    [(0, -10, -60, 50, -30, -45), (3, -25, -40, 50, -30, -45), (8, -5, 0, 55, 40, -45)],
+    size=(320, 180),
+    speeds_m_s={20: 4},
+)
+"""Eight seconds in the south and west, turning through north, with one car that drives."""
+
+
+def swap_telemetry(folder, path):
+    """As if the flight's video had come with those subtitles, or with none."""
+    with Flight(folder) as flight, flight.repositioning() as geodata:
+        geodata.remove(*geodata.sources)
+        geodata.add([(Source(name=path.name), read_telemetry(path).samples)] if path else [])
 
 
 def car_of(scene, review, row, start_s=0):

@@ -53,6 +53,8 @@ class TelemetryDialog(QDialog):
         self.terrain, self.base_map = label(), label()
         self._no_terrain = button("Remove", partial(self._set_up, terrain=""))
         self._no_map = button("Remove", partial(self._change, partial(set_base_map, path=None)))
+        self.choose_terrain = button("Choose…", self._ask_terrain)
+        self.choose_map = button("Choose…", self._ask_map)
         self.remarks = label(role="warning", wrap=True)
         self._lay_out()
 
@@ -88,12 +90,10 @@ class TelemetryDialog(QDialog):
         )
         form.addRow(
             "Terrain",
-            row(self.terrain, None, self._no_terrain, button("Choose…", self._ask_terrain)),
+            row(self.terrain, None, self._no_terrain, self.choose_terrain),
         )
         form.addRow("Took off at", self.take_off)
-        form.addRow(
-            "Base map", row(self.base_map, None, self._no_map, button("Choose…", self._ask_map))
-        )
+        form.addRow("Base map", row(self.base_map, None, self._no_map, self.choose_map))
         form.addRow(self.remarks)
         form.addRow(row(None, button("Close", self.accept)))
         for each in self.findChildren(QPushButton):

@@ -9,11 +9,14 @@ import pytest
 
 from app.flight.library import Summary
 from detector.boxes import ious
+from tests.benchmarks.positions import flyover_errors
 from tests.support.flights import write_timed_video
 from tests.support.waiting import wait_until
 
 
-def test_the_real_flyover_counts_each_vehicle_once_even_after_a_kill(skytally, real_data, tmp_path):
+def test_the_real_flyover_counts_each_vehicle_once_and_places_it_even_after_a_kill(
+    skytally, real_data, tmp_path
+):
     source, folder = real_data / "flyover" / "revisit", tmp_path / "flight"
     command = [
         "analyze",
@@ -42,6 +45,9 @@ def test_the_real_flyover_counts_each_vehicle_once_even_after_a_kill(skytally, r
     vehicles, sightings = np.unique([truth[pairs[:, 0], 1], found[pairs[:, 1], 1]], axis=1)
     assert len(set(vehicles)) >= 27 and len(vehicles) - len(set(vehicles)) <= 1
     assert len(sightings) == len(set(sightings))
+
+    errors_m, radii_m = flyover_errors(real_data, folder)
+    assert len(errors_m) >= 27 and np.median(errors_m) < 2 and np.mean(errors_m <= radii_m) >= 0.9
 
 
 def test_analyze_with_the_starter_leaves_the_video_alone_and_relinks_it(

@@ -1,0 +1,111 @@
+import re
+from contextlib import nullcontext
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QFileDialog
+
+from app.flight.chart import aircraft_on
+from app.geo.coordinates import in_mgrs
+from app.ui.flights.desk import FlightDesk
+from app.ui.flights.telemetry_dialog import TelemetryDialog
+from app.ui.flights.workspace import FlightsWorkspace
+from tests.support.oblique import TILTED, swap_telemetry
+from tests.support.window import press
+
+
+@pytest.fixture
+def status():
+    return SimpleNamespace(model=None)
+
+
+@pytest.fixture
+def open_page(qtbot, status, until):
+    """With no window or session around it, so that no model is loaded."""
+    run = SimpleNamespace(status=lambda: status)
+    desk = FlightDesk(SimpleNamespace(reporting=nullcontext, notice=print, run=run))
+    workspace = FlightsWorkspace(desk)
+    qtbot.addWidget(workspace, before_close_func=lambda _: (workspace.close_flight(), desk.close()))
+    workspace.resize(1366, 660)
+    workspace.show()
+
+    def opened(folder):
+        desk.bring_in([folder])
+        until(lambda: workspace.page and workspace.page.flight.frame)
+        until(lambda: not workspace.page.flight.review.positions.outdated)
+        return workspace.page
+
+    return opened
+
+
+def test_the_map_and_the_player_move_each_other(open_page, tilted, qtbot, until):
+    page = open_page(tilted)
+    flight, chart = page.flight, page.map.chart
+
+    def click(point_m):
+        at = page.map.sheet.to_px(point_m)
+        qtbot.mouseClick(
+            page.map, Qt.MouseButton.LeftButton, pos=QPoint(int(at.real), int(at.imag))
+        )
+
+    assert page.map.isVisible() and chart.examined_m and page.minimumSizeHint().height() < 660
+    page.map.zoom_by(3)
+    index = np.argmax(flight.review.sightings.records["best_s"][chart.rows])
+    click(chart.spots_m[index])
+    until(lambda: flight.at_chosen)
+    assert flight.row == chart.rows[index] and flight.time_s > 5
+
+    position, line = flight.review.position(flight.row), page.gallery.position
+    assert line.text.text() == f"{position.written()}\n{position.caveat}"
+    line.copy("MGRS")
+    assert QGuiApplication.clipboard().text() == in_mgrs(position.lat, position.lon)
+
+    before = page.map.grab().toImage()
+    click(chart.path_m[2])
+    until(lambda: abs(flight.time_s - chart.path_s[2]) < 0.3)
+    assert abs(aircraft_on(chart, flight.review, flight.pose).spot_m - chart.path_m[2]) < 3
+    assert page.map.grab().toImage() != before
+    readout = r"Height 50 m +Speed 8.[34] m/s +Heading 330° +Camera -45°"
+    until(lambda: re.fullmatch(readout, page.strip.readout.text()))
+
+
+def test_attaching_a_log_and_choosing_maps(open_page, tilted, tmp_path, until, monkeypatch):
+    swap_telemetry(tilted, None)
+    page = open_page(tilted)
+    flight = page.flight
+    assert page.map.isHidden() and page.strip.readout.text() == "No telemetry"
+    flight.desk.bring_in([TILTED.write_log(tmp_path / "log.csv")])
+    until(lambda: page.map.isVisible() and flight.review.positions.siting)
+
+    dialog = TelemetryDialog(page, flight)
+    dialog.show()
+    assert (
+        "log.csv" in dialog.sources.currentText() and "lens is not known" in dialog.remarks.text()
+    )
+    dialog.lens.setValue(24)
+    until(lambda: flight.review.positions.siting and not dialog.remarks.text())
+    dialog.offset.setValue(0.5)
+    until(lambda: "aligned by you" in dialog.sources.currentText())
+
+    base = TILTED.write_base_map(tmp_path / "town.tif")
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_, **__: (str(base), ""))
+    dialog.choose_terrain.click()
+    until(lambda: "is a picture, not heights" in dialog.remarks.text())
+    drawn = []
+    page.map.base.drawn.connect(lambda: drawn.append(page.map.grab()))
+    dialog.choose_map.click()
+    until(lambda: drawn and dialog.base_map.text() == "town.tif")
+    press(dialog, "Close")
+
+
+def test_too_few_pixels_are_flagged_for_the_chosen_classes(open_page, tilted, status):
+    card = SimpleNamespace(classes=("person", "car"), input_scale=1)
+    status.model = SimpleNamespace(card=card, method=TILTED.finder().method)
+    page = open_page(tilted)
+    assert page.video.badges == ("TOO FEW PIXELS FOR: PERSON",)
+    page.flight.set_filter(replace(page.flight.review.box_filter, hidden=frozenset({"person"})))
+    assert page.video.badges == ()
