@@ -34,10 +34,10 @@ class TooSmall:
     least_px: float
 
     def __str__(self) -> str:
-        lengths = ", ".join(f"{name} {int(px)}" for name, px in self.lengths_px.items())
+        lengths = ", ".join(f"{name} ({int(px)} pixels)" for name, px in self.lengths_px.items())
         return (
-            f"Too few pixels to find reliably: {lengths}, where the model needs "
-            f"{self.least_px:.0f}. Fly lower or zoom in."
+            f"Too small at this height to find reliably: {lengths}. The model needs about "
+            f"{self.least_px:.0f} pixels, so fly lower or zoom in."
         )
 
 

@@ -81,6 +81,8 @@ def paint_chosen(painter: QPainter, chart: Chart, sheet: Sheet, index: int, numb
     text = f"#{number}" + " (aircraft)" * bool(np.isnan(radius))
     plate = QRectF(0, 0, painter.fontMetrics().horizontalAdvance(text) + 8, 17)
     plate.moveCenter(_point(spot - 1j * (np.fmax(radius.clip(max=30), 9) + 10)))
+    if 0 <= spot.real <= sheet.size.real:
+        plate.moveLeft(max(min(plate.left(), sheet.size.real - plate.width() - 2), 2))
     _ink(painter, _colour("text"), 1, _colour("canvas"))
     painter.drawRoundedRect(plate, 3, 3)
     painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)

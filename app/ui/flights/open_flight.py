@@ -56,6 +56,7 @@ class OpenFlight(QObject):
         self._track = 0  # of the chosen sighting, whose row and number can both change
         self._tracing: Job | None = None
         self._locating: Job | None = None
+        self._model = desk.model
         self._locate_from_s, self._closed = 0.0, False
         self._shot_ready.connect(self._take_shot, Qt.ConnectionType.QueuedConnection)
         self.player = self._new_player()
@@ -63,7 +64,7 @@ class OpenFlight(QObject):
         self._keeping = QTimer(self, singleShot=True, interval=_KEEP_FILTER_MS)
         self._keeping.timeout.connect(self._keep_filter)
         self._following = QTimer(self, interval=_FOLLOW_EXAMINING_MS)
-        self._following.timeout.connect(self._follow_examining)
+        self._following.timeout.connect(self._follow_work)
         self._following.start()
         desk.flight_changed.connect(self._reload)
         desk.telemetry_offered.connect(self.attach)
@@ -224,9 +225,12 @@ class OpenFlight(QObject):
             with self.desk.reporting():
                 self.frame = self.review.frame_near(shot.time_s, within_s)
 
-    def _follow_examining(self) -> None:
+    def _follow_work(self) -> None:
+        model, self._model = self._model, self.desk.model
         if self.desk.is_examining(self.folder):
             self._reload(self.folder)
+        elif model is not self._model:  # which decides what is too small
+            self.changed.emit()
 
     def _reload(self, folder: Path, located: Positions | None = None) -> None:
         if folder != self.folder:

@@ -9,7 +9,6 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import (
     QFileDialog,
     QHBoxLayout,
-    QSizePolicy,
     QSplitter,
     QTabWidget,
     QVBoxLayout,
@@ -27,8 +26,9 @@ from app.ui.flights.open_flight import OpenFlight
 from app.ui.flights.telemetry_dialog import TelemetryDialog
 from app.ui.flights.telemetry_strip import TelemetryStrip
 from app.ui.flights.timeline import Timeline
+from app.ui.flights.title_label import TitleLabel
 from app.ui.flights.transport import Transport
-from app.ui.widgets.basics import VIDEO_FILES, button, label, row, shortcut
+from app.ui.widgets.basics import VIDEO_FILES, button, row, shortcut
 from app.ui.widgets.count_panel import CountPanel
 from app.ui.widgets.marker_view import MarkerView
 from app.ui.widgets.video_view import ZOOM_STEP
@@ -57,8 +57,7 @@ class ReviewPage(QWidget):
         self.bookmarks = BookmarkPanel(flight)
         self.side = QTabWidget()
         self.side.setObjectName("side")
-        self.title = label(role="name")
-        self.title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.title = TitleLabel()
         self.examine = button("Examine", flight.examine, role="primary")
         self.relink = button("Find the video…", self._ask_where, role="primary")
         self._counted_as: tuple[object, ...] = ()

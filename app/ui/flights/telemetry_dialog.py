@@ -49,7 +49,9 @@ class TelemetryDialog(QDialog):
         self.lens.setRange(_NO_LENS_MM, 5000)
         self.lens.setSpecialValueText("Automatic")
         self.lens.setAccessibleName("Lens")
-        self.take_off = QLineEdit(placeholderText="Latitude, longitude. Needed only with a terrain")
+        self.take_off = QLineEdit(
+            placeholderText="Latitude, longitude. Used only with a terrain model"
+        )
         self.terrain, self.base_map = label(), label()
         self._no_terrain = button("Remove", partial(self._set_up, terrain=""))
         self._no_map = button("Remove", partial(self._change, partial(set_base_map, path=None)))
@@ -144,14 +146,13 @@ class TelemetryDialog(QDialog):
         _show_value(self.lens, setup.lens_35mm or _NO_LENS_MM)
         if not self.take_off.isModified():
             self.take_off.setText(decimal_degrees(*setup.take_off) if setup.take_off else "")
-        self.take_off.setEnabled(bool(setup.terrain))
         self.terrain.setText(Path(setup.terrain).name[:_NAME_LETTERS] or "Flat, at take-off height")
         self.base_map.setText(Path(facts.base_map).name[:_NAME_LETTERS] or "None")
         self._no_terrain.setEnabled(bool(setup.terrain))
         self._no_map.setEnabled(bool(facts.base_map))
         small = self._flight.too_small(throughout=True)
         remarks = [*position_remarks(review, np.flatnonzero(review.counted)), str(small or "")]
-        self.remarks.setText(problem or "\n".join(filter(None, remarks)))
+        self.remarks.setText(problem or "\n\n".join(filter(None, remarks)))
         self.resize(self.width(), self.heightForWidth(self.width()))
 
     def _show_source(self) -> None:

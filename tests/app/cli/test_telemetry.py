@@ -24,6 +24,11 @@ def test_changing_a_flight(skytally, tilted, tmp_path):
     assert skytally("telemetry", tilted, "--detach", "--json").json[0]["gimbal_pitch_deg"] is None
 
 
+def test_analyze_warns_of_a_class_that_is_too_small(skytally, tilted):
+    (warning,) = skytally("analyze", "--out", tilted, "--json").json["warnings"]
+    assert "person (3 pixels)" in warning and "car" not in warning
+
+
 def test_failures_are_messages(skytally, tilted, flight, tmp_path):
     (tmp_path / "DJIFlightRecord.txt").touch()
     for arguments, cause in [

@@ -64,7 +64,7 @@ def test_import_cancel_continue_and_list(
     window.tabs.setCurrentWidget(window.flights)
     assert "No flights yet" in all_text(window)
     drop(window, junction_video.parent)
-    until(lambda: "Examining DJI_20260601121457_0001_D, 32%" in all_text(window))
+    until(lambda: "Examining DJI_20260601121457_0001_D, 30%" in all_text(window))
     press(window, "Cancel")
     go_on.set()
     page = window.flights.page
