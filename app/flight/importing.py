@@ -14,6 +14,7 @@ from app.flight.pictures import thumbnail_of
 from app.flight.recordings import Recording
 from app.flight.segments import Segment
 from app.flight.store import Facts, create_flight
+from app.geo.earth import LatLon
 from app.geo.telemetry import Source
 from app.video.files import VideoFile
 from detector.errors import UserError
@@ -82,7 +83,7 @@ def _own_telemetry(
     recordings: Sequence[Recording], segments: Sequence[Segment]
 ) -> list[tuple[Source, np.ndarray]]:
     """One source for the videos, and one for the stills."""
-    parts = defaultdict(list)
+    parts: dict[bool, list[tuple[np.ndarray, LatLon | None]]] = defaultdict(list)
     for recording, segment in zip(recordings, segments, strict=True):
         if readings := recording.readings:
             samples = readings.samples[readings.samples["time_s"] <= segment.duration_s]

@@ -11,7 +11,7 @@ from app.flight.store import Flight
 from app.geo.aiming import PictureMotion, aim
 from app.geo.combining import PLACING, combine, placings_of
 from app.geo.coverage import outlines_m
-from app.geo.earth import moved, offset_m
+from app.geo.earth import LatLon, moved, offset_m
 from app.geo.matching import STAND, find_joins
 from app.geo.projection import Lack, footprints_m, land
 from app.geo.terrain import Ground
@@ -51,7 +51,7 @@ def locate(flight: Flight, examination: Examination, progress: Callable[[float],
         landed,
         views["row"],
         np.abs(views["time_s"] - tracks["best_s"][views["row"]]),
-        cut_sides(views["xyxy"], views["size"]).any(axis=1),
+        cut_sides(views["xyxy"], views["size"]).sum(axis=1) > 0,
     )
     stands = _stands(tracks, placings, seen, examination.method.threshold, flight.has_stills)
     return Siting(
@@ -138,7 +138,7 @@ def _examined(viewpoints: Viewpoints, motion: PictureMotion, ground: Ground) -> 
     fixed = np.isfinite(poses["lat"])
     rows = [np.zeros((0, 3))]
     if fixed.any():
-        poses, origin = poses[fixed], poses[fixed][["lat", "lon"]][0].tolist()
+        poses, origin = poses[fixed], LatLon(*poses[fixed][["lat", "lon"]][0].tolist())
         below_m = offset_m(*origin, poses["lat"], poses["lon"])[:, None]
         rings_m = outlines_m(below_m + footprints_m(poses, motion.sizes[fixed], ground))
         rows += [np.c_[np.full(len(m), i), *moved(*origin, m)] for i, m in enumerate(rings_m)]

@@ -86,7 +86,8 @@ class PictureClock:
                 if shot.time_s > wanted_s[-1]:
                     break
             if seen:
-                curves.append(np.interp(wanted_s, *np.transpose(seen), left=0, right=0))
+                seen_s, matches = np.transpose(seen)
+                curves.append(np.interp(wanted_s, seen_s, matches, left=0, right=0))
         if not curves:
             return 0, rough_s, 0
         likeness = np.mean(curves, axis=0)
@@ -102,7 +103,7 @@ class PictureClock:
 def _pattern(picture: np.ndarray, *, rough: bool = False) -> np.ndarray:
     """Of length 1, without the shading that a colour profile changes. The rough one still matches
     when the aircraft has flown on a little."""
-    grey = picture.astype(np.float32)
+    grey: np.ndarray = picture.astype(np.float32)
     if rough:
         grey = cv2.resize(cv2.GaussianBlur(grey, (0, 0), 3), (24, 14), interpolation=cv2.INTER_AREA)
     detail = (grey - cv2.GaussianBlur(grey, (0, 0), 5)).ravel()

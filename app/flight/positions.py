@@ -63,7 +63,7 @@ class Positions:
         viewpoints = self._flight.viewpoints()
         if not self.siting:
             return viewpoints
-        return replace(viewpoints, believe=Believe(self.siting.believe), aims=self.siting.aims)
+        return replace(viewpoints, believe=Believe(int(self.siting.believe)), aims=self.siting.aims)
 
     @property
     def joins(self) -> np.ndarray:

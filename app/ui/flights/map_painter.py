@@ -43,8 +43,8 @@ def paint_chart(painter: QPainter, chart: Chart, sheet: Sheet, numbers: np.ndarr
         examined.closeSubpath()
     _ink(painter, _colour("good", 170), 1, _colour("good", 40))
     painter.drawPath(examined)
-    for colour, width in (("canvas", 3.5), ("accent", 1.6)):
-        _ink(painter, _colour(colour), width)
+    for name, width in (("canvas", 3.5), ("accent", 1.6)):
+        _ink(painter, _colour(name), width)
         for leg in map(sheet.to_px, chart.legs_m):
             painter.drawLines([_point(each) for each in np.column_stack([leg[:-1], leg[1:]]).flat])
     spots, radii = sheet.to_px(chart.spots_m), chart.radii_m * sheet.px_per_m

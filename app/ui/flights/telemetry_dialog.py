@@ -40,15 +40,17 @@ class TelemetryDialog(QDialog):
         self.setMinimumWidth(660)
         self._flight = flight
         self.sources = QComboBox(placeholderText="None")
-        self.offset = QDoubleSpinBox(suffix=" s", singleStep=0.1, keyboardTracking=False)
+        self.offset = QDoubleSpinBox(suffix=" s", singleStep=0.1)
         self.offset.setRange(-1e5, 1e5)
         self.offset.setAccessibleName("Offset")
         self._detach = button("Remove", self._remove_source)
         self.straight_down = QCheckBox("Camera pointed straight down")
-        self.lens = QDoubleSpinBox(suffix=" mm", decimals=0, keyboardTracking=False)
+        self.lens = QDoubleSpinBox(suffix=" mm", decimals=0)
         self.lens.setRange(_NO_LENS_MM, 5000)
         self.lens.setSpecialValueText("Automatic")
         self.lens.setAccessibleName("Lens")
+        for box in (self.offset, self.lens):
+            box.setKeyboardTracking(False)
         self.take_off = QLineEdit(
             placeholderText="Latitude, longitude. Used only with a terrain model"
         )
@@ -127,7 +129,7 @@ class TelemetryDialog(QDialog):
             self._change(lambda f: set_up(f, take_off=read_lat_lon(text) if text else None))
 
     def _set_up(self, **changes: object) -> None:
-        self._change(partial(set_up, **changes))
+        self._change(lambda flight: set_up(flight, **changes))
 
     def _change(self, action: Callable[[Flight], None]) -> None:
         self._flight.reposition(action)
