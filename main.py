@@ -13,6 +13,7 @@ import importlib.metadata
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tomllib
 from pathlib import Path
@@ -94,7 +95,12 @@ def restart_in_venv(arguments: list[str]) -> int:
     command = [str(VENV_PYTHON), str(ROOT / "main.py"), *arguments]
     if not WINDOWS:  # there, exec hands the prompt back while the program still runs
         os.execv(command[0], command)
-    return subprocess.run(command, check=False).returncode
+    # Ctrl+C reaches both. Leaving now would kill the other while it closes a recording.
+    usual = signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        return subprocess.run(command, check=False).returncode
+    finally:
+        signal.signal(signal.SIGINT, usual)
 
 
 def main(arguments: list[str]) -> int:

@@ -1,12 +1,15 @@
 """Writes that leave the old file or the new one, never a part of either."""
 
 import os
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from detector.errors import UserError
+
+_TRIES, _RETRY_S = 20, 0.025
 
 
 @contextmanager
@@ -19,15 +22,26 @@ def replacing(path: Path) -> Iterator[Path]:
             yield partial
             with partial.open("r+b") as file:
                 os.fsync(file.fileno())
-            partial.replace(path)
+            _replace(partial, path)
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
+        remedy = "Close it elsewhere" if isinstance(error, PermissionError) else "Free some space"
         raise UserError(
-            f"{path} cannot be written ({error.strerror}). Free some space or use another folder."
+            f"{path} cannot be written ({error.strerror}). {remedy} or use another folder."
         ) from None
 
 
 def write_atomically(path: Path, content: bytes) -> None:
     with replacing(path) as partial:
         partial.write_bytes(content)
+
+
+def _replace(partial: Path, path: Path) -> None:
+    """Windows refuses while either is open, as when a thread or a virus scanner is reading it."""
+    for _ in range(_TRIES):
+        with suppress(PermissionError):
+            partial.replace(path)
+            return
+        time.sleep(_RETRY_S)
+    partial.replace(path)

@@ -16,16 +16,17 @@ Picture = NDArray[np.uint8]
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"})
 MAX_PIXELS = 120_000_000
+_HIDDEN = (".", "$RECYCLE.BIN")
 _QUARTER_TURNS = {5, 6, 7, 8}  # EXIF orientations that swap width and height
 
 
 def files_under(folder: Path, suffixes: frozenset[str] | set[str]) -> list[Path]:
-    """Matching files at any depth, without hidden ones such as the `._` twins macOS leaves."""
+    """Matching files at any depth, without macOS's `._` twins or a disk's bin."""
     return sorted(
         path
         for path in folder.rglob("*")
         if path.suffix.lower() in suffixes
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        and not any(part.upper().startswith(_HIDDEN) for part in path.relative_to(folder).parts)
         and path.is_file()
     )
 

@@ -1,6 +1,7 @@
 """What to export. It needs only the standard library, so that `--help` can list the choices."""
 
 import math
+import re
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
@@ -8,6 +9,8 @@ from pathlib import Path
 LAYERS = ("boxes", "ids", "counts", "time", "lines")
 INTERVALS_MIN = (1, 2, 5, 10, 15, 20, 30, 60)
 USUAL_INTERVAL_MIN = 15
+_LONGEST_STEM_BYTES = 120
+_RESERVED = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)(?= *(\.|$))", re.IGNORECASE)
 
 
 class Kind(Enum):
@@ -54,3 +57,10 @@ class Request:
     """In place of each flight's own."""
     location: bool = False
     """Whether a clip or snapshot says where it was taken."""
+
+
+def file_stem(name: str) -> str:
+    """A flight's name, as the start of a file name that Windows, macOS and Linux all accept."""
+    stem = re.sub(r'[\\/:*?"<>|\x00-\x1f]', "_", name).encode(errors="ignore")
+    stem = stem[:_LONGEST_STEM_BYTES]
+    return _RESERVED.sub(r"\1_", stem.decode(errors="ignore").strip(". ")) or "Flight"

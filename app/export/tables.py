@@ -91,7 +91,7 @@ def write_mot_rows(
     """The id is the sighting's number, so an object keeps it when it is flown over again."""
     (review,) = reviews
     assert review.examination
-    with replacing(request.out) as partial, partial.open("w", encoding="ascii") as file:
+    with replacing(request.out) as partial, partial.open("w", encoding="ascii", newline="") as file:
         for frame in review.examination.frames(request.from_s, np.nextafter(request.to_s, 0)):
             progress(frame.time_s / review.flight.duration_s)
             overlay = review.overlay(frame)

@@ -21,6 +21,7 @@ from detector.errors import UserError
 from detector.images import read_picture
 
 SAME_FLIGHT_S = 300
+_EARLIEST_S = 2 * 86_400  # Windows has no local time around the start of 1970, or before it
 _SPLIT_FILE_S = 2.0  # files' clocks keep whole seconds
 
 
@@ -62,7 +63,8 @@ def lay_out(recordings: Sequence[Recording]) -> list[Segment]:
 def import_flight(folder: Path, recordings: Sequence[Recording]) -> None:
     first = _in_order(recordings)[0]
     ended_s = first.path.stat().st_mtime
-    guess = datetime.fromtimestamp(round(ended_s - first.segment.duration_s)).astimezone()
+    began_s = max(round(ended_s - first.segment.duration_s), _EARLIEST_S)
+    guess = datetime.fromtimestamp(began_s).astimezone()
     facts = Facts(
         name=name_for(recordings),
         started=first.started or guess,

@@ -47,6 +47,7 @@ def installed_models() -> dict[str, Path]:
         for folder in (RESOURCES / "models", home() / "models")
         for path in sorted(folder.glob("*"), key=lambda path: path.stem)
         if path.suffix in (OWN, ONNX, HUGGING_FACE)
+        and not path.name.startswith("._")  # macOS's twins, on a disk that is not its own kind
     }
 
 

@@ -36,7 +36,7 @@ def write(path: Path, image: LabelledImage) -> None:
         f"{class_id} {' '.join(f'{value:.7f}' for value in row)}\n"
         for class_id, row in zip(image.labels.class_ids, rows, strict=True)
     )
-    path.write_text("".join(lines))
+    path.write_bytes("".join(lines).encode())
 
 
 def _shape(fields: list[str], place: str, names: Sequence[str]) -> Shape:

@@ -1,6 +1,5 @@
 """Asks what to export, and where to."""
 
-import re
 from pathlib import Path
 
 from PySide6.QtCore import QStandardPaths, Qt
@@ -17,7 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from app.export.exporting import check_request
-from app.export.request import INTERVALS_MIN, LAYERS, USUAL_INTERVAL_MIN, Kind, Request
+from app.export.request import INTERVALS_MIN, LAYERS, USUAL_INTERVAL_MIN, Kind, Request, file_stem
 from app.flight.spans import Span, clock_text
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.widgets.basics import confirm, dialog_buttons, label, row
@@ -100,11 +99,10 @@ class ExportDialog(QDialog):
 
     def accept(self) -> None:
         kind, name = self.kind.currentData(), self._flight.review.flight.facts.name
-        stem = re.sub(r'[\\/:*?"<>|]', "_", name)[:100]
         chosen, _ = QFileDialog.getSaveFileName(
             self,
             "Export",
-            str(self._folder / f"{stem} {_KINDS[kind][1]}{kind.suffixes[0]}"),
+            str(self._folder / f"{file_stem(name)} {_KINDS[kind][1]}{kind.suffixes[0]}"),
             f"{_KINDS[kind][1].title()} ({' '.join(f'*{each}' for each in kind.suffixes)})",
             options=QFileDialog.Option.DontConfirmOverwrite,  # asked below, of the final name
         )

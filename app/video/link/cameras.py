@@ -18,8 +18,11 @@ _MODES = [
         for size in ("1920x1080", "1280x720")
         for extra in ([_JPEG, {}] if _JPEG else [{}])
     ),
+    {"framerate": "30"},  # macOS asks for 29.97 otherwise, which few cameras offer
     {},
 ]
+# DirectShow's own buffer is smaller than one raw 1080p frame.
+_OPENING = QUICK_OPENING | ({"rtbufsize": "64M"} if _DRIVER == "dshow" else {})
 
 
 def list_cameras() -> dict[str, str]:
@@ -47,7 +50,7 @@ class CameraLink(Link):
         for mode in _MODES:
             try:
                 container = av.open(
-                    cameras[self._name], "r", _DRIVER, QUICK_OPENING | mode, timeout=SILENT_S
+                    cameras[self._name], "r", _DRIVER, _OPENING | mode, timeout=SILENT_S
                 )
             except av.FFmpegError:
                 continue

@@ -10,7 +10,10 @@ import psutil
 from detector.errors import UserError
 
 EVERY_NETWORK = "0.0.0.0"
-_VIRTUAL = ("docker", "br-", "virbr", "veth", "vmnet", "vbox", "utun", "tun", "tailscale")
+_VIRTUAL = (
+    "docker", "br-", "virbr", "veth", "vmnet", "vbox", "utun", "tun", "tailscale",
+    "virtualbox", "vmware",
+)  # fmt: skip
 
 
 def bound_socket(host: str, port: int, kind: socket.SocketKind) -> socket.socket:
@@ -42,8 +45,10 @@ def own_addresses() -> dict[str, str]:
         if name in up and each.family == socket.AF_INET
     }
 
-    def unlikeliness(address: str) -> tuple[bool, bool]:
-        return found[address].lower().startswith(_VIRTUAL), not address.startswith("192.168.")
+    def unlikeliness(address: str) -> tuple[bool, ...]:
+        virtual = found[address].lower().startswith(_VIRTUAL)
+        unassigned = ipaddress.ip_address(address).is_link_local  # idle adapters take these
+        return virtual, unassigned, not address.startswith("192.168.")
 
     real = (address for address in found if not ipaddress.ip_address(address).is_loopback)
     return {address: found[address] for address in sorted(real, key=unlikeliness)}
