@@ -1,14 +1,14 @@
 """Reads boxes from MOTChallenge rows: `frame,id,left,top,width,height,score,...`."""
 
-import csv
 import re
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
 from detector.boxes import Detections, areas, clipped
 from detector.errors import UserError
-from detector.labels.text import bad_row, numbers, read_lines
+from detector.labels.text import bad_row, cells, numbers, read_lines
 
 MAX_FILE_BYTES = 200_000_000
 MAX_BOXES_A_FRAME = 5000
@@ -23,7 +23,15 @@ class MotBoxes:
         if not path.is_file():
             raise UserError(f"There is no file at {path}. Check the name.")
         lines = read_lines(path, MAX_FILE_BYTES)
-        rows = [_row(place, line) for place, line in lines if not _HEADING.match(line)]
+        rows, boxes = [], Counter[float]()
+        for row in (_row(place, line) for place, line in lines if not _HEADING.match(line)):
+            rows.append(row)
+            boxes[row[0]] += 1
+            if boxes[row[0]] > MAX_BOXES_A_FRAME:
+                raise UserError(
+                    f"{path.name} has over {MAX_BOXES_A_FRAME} boxes in one frame. "
+                    "Leave out those with the lowest scores."
+                )
         table = np.array(rows).reshape(-1, 7)
         table = table[np.argsort(table[:, 0], kind="stable")]
         self._frames = table[:, 0].astype(int) + (0 in table[:, 0])
@@ -34,8 +42,6 @@ class MotBoxes:
         scale = 100 if scores.max(initial=0) > 10 else 1
         self._scores = (scores / scale).clip(0, 1) if known else np.ones(len(scores))
         self.last_frame = int(self._frames.max(initial=0))
-        if np.unique(self._frames, return_counts=True)[1].max(initial=0) > MAX_BOXES_A_FRAME:
-            raise UserError(f"{path.name} has over {MAX_BOXES_A_FRAME} boxes in one frame.")
 
     def in_frame(self, number: int, size: tuple[int, int], lowest_score: float) -> Detections:
         rows = slice(*np.searchsorted(self._frames, (number, number + 1)))
@@ -46,8 +52,8 @@ class MotBoxes:
 
 def _row(place: str, line: str) -> list[float]:
     separator = next((each for each in ";\t," if each in line), " ")
-    cells = next(csv.reader([line.rstrip(",; ")], delimiter=separator, skipinitialspace=True))[:7]
-    values = numbers(cells, place, _EXPECTED)
+    fields = cells(line.rstrip(",; "), separator, place)[:7]
+    values = numbers(fields, place, _EXPECTED)
     if len(values) < 6 or not values[0].is_integer() or min(values[0], *values[4:6]) < 0:
-        raise bad_row(place, cells, _EXPECTED)
+        raise bad_row(place, fields, _EXPECTED)
     return [*values, 1][:7]

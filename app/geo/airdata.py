@@ -124,7 +124,7 @@ def _moment_s(stamp: str, name: str) -> float:
     orders = {True} if re.match(r"\d\d?\.", stamp) else {False, not re.match(r"\d{4}", stamp)}
     try:
         first, *others = {dates.parse(stamp, dayfirst=each) for each in orders}
-    except (ValueError, OverflowError):
+    except (ValueError, ArithmeticError):
         return math.nan
     if others:
         raise UserError(f"'{stamp}' in {name} could have the day or the month first. {_AGAIN}")

@@ -16,6 +16,7 @@ from detector.labels.dataset import Dataset, LabelledImage, Problem, Split
 from detector.labels.pictures import PictureIndex
 
 T = TypeVar("T")
+MAX_BOXES_A_PICTURE = 50_000
 
 IGNORED_REGION = "DontCare"
 """In any format, a box of this name is an ignored region."""
@@ -59,7 +60,8 @@ class DatasetBuilder:
     ) -> list[Shape]:
         """Each entry comes after its place. One that cannot be parsed is noted, and left out."""
         shapes = []
-        for place, entry in entries:
+        for number, (place, entry) in enumerate(entries, start=1):
+            _check_count(number, place)
             with self.noting_errors():
                 shapes.append(parse(entry, place))
         return shapes
@@ -99,6 +101,7 @@ class DatasetBuilder:
         split: Split | None = None,
     ) -> None:
         """Points are in pixels of `stated_size` if there is one, or shares of the upright size."""
+        _check_count(len(shapes), str(picture))
         size, orientation = size_and_orientation(picture)
         corners = [np.reshape(shape.points, (-1, 2)) for shape in shapes]
         xyxy = np.array([[*xy.min(axis=0), *xy.max(axis=0)] for xy in corners]).reshape(-1, 4)
@@ -156,3 +159,10 @@ class DatasetBuilder:
             raise UserError(f"{facts}. Use the picture that was labelled.")
         self.note(f"{facts}, so its boxes were scaled")
         return xyxy * np.tile(factors, 2)
+
+
+def _check_count(boxes: int, place: str) -> None:
+    if boxes > MAX_BOXES_A_PICTURE:
+        raise UserError(
+            f"{place}: over {MAX_BOXES_A_PICTURE} boxes in one picture. Cut it into smaller ones."
+        )

@@ -15,6 +15,8 @@ from detector.labels.builder import IGNORED_REGION, DatasetBuilder, Shape
 from detector.labels.dataset import LabelledImage
 from detector.labels.pictures import split_named
 
+_EXPECTED = "a bbox of x, y, width and height"
+
 
 class _Image(msgspec.Struct):
     id: int | str
@@ -59,8 +61,8 @@ def read(builder: DatasetBuilder, files: Sequence[Path]) -> None:
                 if picture := builder.picture_for(
                     image.file_name, file, f"{file}, image {image.id}"
                 ):
-                    shapes = builder.shapes_of(rows, partial(_shape, names))
                     with builder.noting_errors():
+                        shapes = builder.shapes_of(rows, partial(_shape, names))
                         builder.add(
                             picture,
                             shapes,
@@ -95,9 +97,9 @@ def write(path: Path, images: dict[str, LabelledImage], classes: Sequence[str]) 
 def _shape(names: dict[str, str], annotation: _Annotation, place: str) -> Shape:
     if str(annotation.category_id) not in names:
         raise UserError(f"{place}: category {annotation.category_id} is not listed. Correct it.")
-    box = annotation.bbox or []
+    box = text.numbers(annotation.bbox or [], place, _EXPECTED)
     if len(box) != 4 or min(box[2:]) < 0:
-        raise text.bad_row(place, box, "a bbox of x, y, width and height")
+        raise text.bad_row(place, box, _EXPECTED)
     x, y, width, height = box
     name = names[str(annotation.category_id)]
     return Shape(place, name, (x, y, x + width, y + height), bool(annotation.iscrowd))

@@ -14,6 +14,7 @@ from detector.labels.builder import DatasetBuilder
 from detector.labels.dataset import Dataset
 from detector.labels.grouping import group_pictures
 from detector.labels.pictures import PICTURE_FOLDERS, PictureIndex
+from detector.labels.text import MAX_DOCUMENT_BYTES, MAX_TEXT_BYTES
 from detector.labels.yolo_description import YAML_SUFFIXES, class_names, declared_pictures
 
 _READERS: dict[str, Callable[[DatasetBuilder, list[Path]], None]] = {
@@ -39,6 +40,7 @@ _SIGNS = {
         "labelme": rb'"shapes"\s*:',
     },
 }
+_GLANCE_BYTES = 1 << 20
 _SINGLE_FILE_FORMATS = {"coco", "cvat"}
 
 
@@ -146,4 +148,7 @@ def _kind(file: Path, signs: dict[str, bytes]) -> str | None:
     if not file.stat().st_size:
         return None
     with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        return next((kind for kind, sign in signs.items() if re.search(sign, data)), None)
+        # One that its reader will refuse is not worth searching to the end.
+        limit = MAX_TEXT_BYTES if file.suffix.lower() == ".txt" else MAX_DOCUMENT_BYTES
+        end = _GLANCE_BYTES if len(data) > limit else len(data)
+        return next((k for k, sign in signs.items() if re.compile(sign).search(data, 0, end)), None)

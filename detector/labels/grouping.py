@@ -66,8 +66,7 @@ def _read_tags(builder: DatasetBuilder, file: Path) -> None:
     rows = (
         (place, [cell.strip().removeprefix(_TEXT_MARK) for cell in cells])
         for place, line in text.read_lines(file)
-        for delimiter in [max(",;\t", key=line.count)]
-        for cells in csv.reader([line], delimiter=delimiter, skipinitialspace=True)
+        for cells in [text.cells(line, max(",;\t", key=line.count), place)]
     )
     headings = ([cell.casefold() for cell in cells] for _, cells in rows)
     columns = next((cells for cells in headings if "image" in cells), [])

@@ -54,4 +54,5 @@ def _outline(shape: _Shape, place: str) -> Shape:
     if shape.shape_type == "circle":
         (x, y), radius = points[0], math.dist(*points[:2])
         points = [(x - radius, y - radius), (x + radius, y + radius)]
-    return Shape(place, shape.label, [value for point in points for value in point])
+    values = [value for point in points for value in point]
+    return Shape(place, shape.label, text.numbers(values, place, "points in pixels"))

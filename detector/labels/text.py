@@ -1,5 +1,6 @@
 """Label files as text, XML or JSON, and the numbers in them. Errors name the place."""
 
+import csv
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -31,6 +32,13 @@ def read_lines(path: Path, limit_bytes: int = MAX_TEXT_BYTES) -> Iterator[tuple[
             yield f"{path}, line {number}", line.strip()
 
 
+def cells(line: str, separator: str, place: str) -> list[str]:
+    try:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error as error:
+        raise UserError(f"{place}: not a readable row ({error}). Correct it.") from None
+
+
 def read_xml(path: Path) -> ElementTree.Element:
     try:
         return ElementTree.fromstring(_checked(path, MAX_DOCUMENT_BYTES).read_bytes().lstrip())
@@ -42,7 +50,7 @@ def read_json(path: Path, shape: type[T]) -> T:
     """Keeps only the fields that `shape` names, so masks and embedded pictures cost no memory."""
     try:
         return msgspec.json.decode(read_text(path, MAX_DOCUMENT_BYTES), type=shape, strict=False)
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, RecursionError) as error:
         raise UserError(f"{path}: not readable ({error}). Export it again.") from None
 
 
@@ -51,7 +59,7 @@ def tidy(name: str) -> str:
     return " ".join(normalize("NFC", name).split())
 
 
-def numbers(fields: Sequence[str], place: str, expected: str) -> list[float]:
+def numbers(fields: Sequence[str | float], place: str, expected: str) -> list[float]:
     try:
         values = [float(field) for field in fields]
         if all(math.isfinite(value) and abs(value) < 1e9 for value in values):

@@ -87,6 +87,6 @@ def _fields(path: Path) -> dict[str, Any]:
     try:
         # The base loader keeps every value as text, so a class called `no` stays a name.
         document = yaml.load(text.read_text(path), yaml.BaseLoader)
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, RecursionError) as error:
         raise UserError(f"{path} is not readable YAML. Correct it:\n{error}") from None
     return document if isinstance(document, dict) else {}

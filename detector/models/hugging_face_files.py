@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from detector.errors import UserError
+from detector.models.card import MAX_FILE_BYTES
 
 _PATTERNS = ("*.json", "*.safetensors", "README.md")  # never pickles, never code
 
@@ -27,6 +28,10 @@ def check_folder(folder: Path) -> None:
         raise UserError(
             f"{folder.name} has no .safetensors weights. Skytally never opens pickles such as "
             "pytorch_model.bin: save the model again with transformers' save_pretrained."
+        )
+    if sum(file.stat().st_size for file in files_in(folder)) > MAX_FILE_BYTES:
+        raise UserError(
+            f"{folder.name} is over {MAX_FILE_BYTES // 10**9} GB, too large for a model."
         )
     _require_transformers()
 
