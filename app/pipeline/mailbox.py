@@ -11,14 +11,12 @@ class Mailbox(Generic[T]):
 
     def __init__(self, doorbell: threading.Event) -> None:
         """The reader waits on `doorbell`, which its other mailboxes may share."""
-        self.dropped = 0
         self._doorbell = doorbell
         self._lock = threading.Lock()
         self._item: T | None = None
 
     def put(self, item: T) -> None:
         with self._lock:
-            self.dropped += self._item is not None
             self._item = item
         self._doorbell.set()
 
