@@ -2,8 +2,10 @@
 
 import argparse
 import io
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from app.cli import (
     analyze,
@@ -20,6 +22,9 @@ from app.cli import (
     train,
     window,
 )
+from app.cli.output import say
+from app.home.redaction import redacted
+from app.pipeline.failures import Mishap, catching_unexpected, report_unexpected
 from detector.errors import UserError
 
 _COMMANDS = {
@@ -39,6 +44,8 @@ _COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if sys.stderr is None:  # as under Windows' pythonw; libraries write to both without looking
+        sys.stdout = sys.stderr = Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe cannot hold every name
         sys.stdout.reconfigure(errors="backslashreplace")
     arguments = list(sys.argv[1:] if arguments is None else arguments)
@@ -56,11 +63,26 @@ def main(arguments: Sequence[str] | None = None) -> int:
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
     command.configure(parser)
-    try:
-        return command.run(parser.parse_intermixed_args(arguments))
-    except (UserError, OSError) as error:
-        print(f"skytally: {error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        print("skytally: stopped.", file=sys.stderr)
-        return 130
+    return _run(command.run, parser.parse_intermixed_args(arguments))
+
+
+def _run(command: Callable[[argparse.Namespace], int], args: argparse.Namespace) -> int:
+    mishaps = []
+
+    def tell(mishap: Mishap) -> None:
+        mishaps.append(mishap)
+        say(f"skytally: Something went wrong ({mishap.cause}). {mishap.advice}")
+
+    with catching_unexpected(tell):
+        try:
+            return command(args) or int(bool(mishaps))
+        except UserError as error:
+            say(f"skytally: {error}")
+        except OSError as error:
+            say(f"skytally: {redacted(str(error))}")
+        except KeyboardInterrupt:
+            say("skytally: stopped.")
+            return 130
+        except Exception as error:
+            report_unexpected(error)
+    return 1

@@ -1,13 +1,13 @@
 """The thread that counts a feed's objects once each, raises alerts, and stores both."""
 
 import contextlib
-import logging
 import queue
 from collections.abc import Callable, Iterator
 
 from app.flight.edits import Bookmark, Edit, EditLog, Removal, Standing, Verdict
 from app.flight.store import Flight
 from app.pipeline.alerts import Alert, Watch
+from app.pipeline.failures import report_unexpected
 from app.pipeline.ledger import SAVE_EVERY_S, Ledger
 from app.pipeline.live_tally import LiveTally, Snapshot
 from app.pipeline.mailbox import Mailbox
@@ -85,8 +85,8 @@ class CountingWorker(Worker):
             running = not self._stopping.is_set()
             try:
                 self._serve(busy)
-            except Exception:  # the picture and its boxes must go on
-                logging.getLogger(__name__).exception("Objects could not be counted")
+            except Exception as error:  # the picture and its boxes must go on
+                report_unexpected(error, "Objects could not be counted")
         self._close_ledger()
 
     def _serve(self, busy: bool) -> None:

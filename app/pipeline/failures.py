@@ -1,14 +1,89 @@
-"""What the operator is told when work fails in a thread."""
+"""What the operator is told when work fails, and the net under errors that nothing expected."""
 
 import logging
+import platform
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
 
+from app.home.error_log import log_path, write_entry
+from app.home.redaction import redacted
 from detector.errors import UserError
+
+REPEAT_AFTER_S = 300.0
+_LONGEST_CAUSE = 300
+_log = logging.getLogger("app")
+
+
+class Mishap(NamedTuple):
+    """An unexpected error, in words that are safe to show."""
+
+    cause: str
+    advice: str
 
 
 def describe_failure(error: Exception) -> str:
-    if isinstance(error, UserError | OSError):
+    if isinstance(error, UserError):
         return str(error)
-    logging.getLogger(__name__).error("Unexpected failure", exc_info=error)
-    return (
-        f"Something failed unexpectedly ({type(error).__name__}: {error}). Run `skytally doctor`."
-    )
+    if isinstance(error, OSError):
+        return redacted(str(error))
+    report_unexpected(error)
+    return f"Something failed unexpectedly ({_cause(error)}). Run `skytally doctor`."
+
+
+def report_unexpected(error: BaseException | None, what: str = "Unexpected failure") -> None:
+    _log.error(what, exc_info=error)
+
+
+@contextmanager
+def catching_unexpected(tell: Callable[[Mishap], None]) -> Iterator[None]:
+    """Meanwhile, what is reported or goes uncaught is logged, and `tell` is called in the thread
+    where it happened. An inner use takes the place of an outer one."""
+    usual = sys.excepthook, threading.excepthook, sys.unraisablehook
+    handlers, propagate = _log.handlers, _log.propagate
+
+    sys.excepthook = lambda kind, error, trace: report_unexpected(error)  # also for Qt's slots
+    threading.excepthook = lambda event: report_unexpected(event.exc_value)
+    sys.unraisablehook = lambda event: _log.warning("Ignored", exc_info=event.exc_value)
+    # Not to the root logger, whose handlers some libraries set and would print secrets.
+    _log.handlers, _log.propagate = [_Reporter(tell)], False
+    try:
+        yield
+    finally:
+        sys.excepthook, threading.excepthook, sys.unraisablehook = usual
+        _log.handlers, _log.propagate = handlers, propagate
+
+
+class _Reporter(logging.Handler):
+    """A fault in painting or counting comes back with every frame, so repeats are passed over."""
+
+    def __init__(self, tell: Callable[[Mishap], None]) -> None:
+        super().__init__(logging.WARNING)
+        self._tell = tell
+        self._told_s: dict[object, float] = {}
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if not (record.exc_info and (error := record.exc_info[1])):
+            return
+        lines = [(frame.f_code, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+        fault, now_s = (type(error), *lines[-1:]), time.monotonic()
+        if fault in self._told_s and now_s - self._told_s[fault] < REPEAT_AFTER_S:
+            return
+        self._told_s[fault] = now_s
+        where = f"{record.threadName}, Python {platform.python_version()} on {sys.platform}"
+        try:
+            write_entry(f"{where}: {self.format(record)}")
+            advice = f"The details are in {log_path()}"
+        except OSError as refusal:
+            advice = f"The details could not be written to {log_path()} ({refusal.strerror})."
+        if record.levelno >= logging.ERROR:  # a destructor's fault costs the operator nothing
+            self._tell(Mishap(_cause(error), advice))
+
+
+def _cause(error: BaseException) -> str:
+    text = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+    return redacted(text)[:_LONGEST_CAUSE]

@@ -1,12 +1,12 @@
 """What a feed of either kind has in common, and the kind that Skytally paces itself."""
 
 import itertools
-import logging
 import time
 from abc import abstractmethod
 from collections.abc import Callable
 from enum import Enum, auto
 
+from app.pipeline.failures import report_unexpected
 from app.pipeline.records import Frame
 from app.pipeline.sources import Source
 from app.pipeline.worker import Worker
@@ -58,7 +58,7 @@ class Feed(Worker):
         """Whatever went wrong, the picture must not pass for live."""
         self.trouble = str(error)
         if not isinstance(error, UserError):  # its text could hold the address
-            logging.getLogger(__name__).error("The feed failed: %s", type(error).__name__)
+            report_unexpected(error, "The feed failed")
             self.trouble = f"{self.source.name} stopped unexpectedly ({type(error).__name__})."
         self._outcome = FeedState.FAILED
         if not self._stopping.is_set():

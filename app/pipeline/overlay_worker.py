@@ -1,9 +1,9 @@
 """The thread that pairs each frame with the latest boxes, moved to where their objects now are."""
 
-import logging
 from collections.abc import Callable
 
 from app.pipeline.counting_worker import CountingWorker
+from app.pipeline.failures import report_unexpected
 from app.pipeline.mailbox import Mailbox
 from app.pipeline.records import Followed, Frame, Result, View
 from app.pipeline.worker import Worker
@@ -30,8 +30,8 @@ class OverlayWorker(Worker):
             result, frame = self.results.take(), self.frames.take()
             try:
                 self._follow(frame, result)
-            except Exception:  # the picture must go on, with or without its boxes
-                logging.getLogger(__name__).exception("Boxes could not be carried")
+            except Exception as error:  # the picture must go on, with or without its boxes
+                report_unexpected(error, "Boxes could not be carried")
                 self._carrier = BoxCarrier()
             if self._shown and (frame or result):
                 boxes = self._carrier.boxes

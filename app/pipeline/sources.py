@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from app.home.redaction import conceal, conceal_address
 from app.simulation.flight import FRAME_RATE, SimulatedFlight
 from app.video.addresses import host_and_port, looks_like_address, scheme_of, without_secrets
 from app.video.link.cameras import CameraLink
@@ -59,13 +60,14 @@ def source_from(file_or_address: str) -> Source:
     # FFmpeg takes what follows a space, or these options, as orders such as "listen".
     if re.search(r"\s|[?&]listen", rest):
         raise UserError("The address holds a space or a listen option. Write a space as %20.")
-    address = f"{scheme}://{rest}"
+    conceal_address(address := f"{scheme}://{rest}")
     return Source(without_secrets(address), link=lambda _: PulledLink(address))
 
 
 def receiver_source(host: str, port: int, key: str, name: str = "Controller") -> Source:
     if not re.fullmatch(KEY_FORM, key):
         raise UserError("A stream key is 4 to 64 letters and digits.")
+    conceal(key)
     return Source(name, link=partial(ReceivedLink, host, port, key), publish_at=(host, port, key))
 
 
