@@ -7,9 +7,13 @@ from pathlib import Path
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
+from app.pipeline.failures import catching_unexpected, report_unexpected
+from app.ui.error_dialog import ErrorDialog
+from app.ui.geometry import keep_geometry, restore_geometry
 from app.ui.main_window import MainWindow
 from app.ui.session import Session
 from app.ui.theme import apply_theme
+from app.video.addresses import scheme_of
 
 
 def make_application() -> QApplication:
@@ -18,6 +22,7 @@ def make_application() -> QApplication:
         if "cv2" in os.environ.get(name, ""):
             del os.environ[name]
     application = QApplication(["Skytally"])
+    application.setDesktopFileName("skytally")  # by which Wayland finds the launcher's icon
     apply_theme(application)
     return application
 
@@ -25,16 +30,30 @@ def make_application() -> QApplication:
 def run_window(
     source: str | None, demo: bool, model: str | None, device: str, threshold: float | None
 ) -> int:
-    application = make_application()
-    session = Session(model, device, threshold)
+    application, errors = make_application(), ErrorDialog()
+    with catching_unexpected(errors.reported.emit):
+        try:
+            window = _open_window(Session(model, device, threshold), source, demo)
+        except Exception as error:  # started from its icon, it has no terminal to say so in
+            report_unexpected(error)
+            application.exec()
+            return 1
+        errors.setParent(window, errors.windowFlags())
+        for interruption in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(interruption, lambda *_: QTimer.singleShot(0, window.quit))
+        status = application.exec()
+        keep_geometry(window)
+        return status
+
+
+def _open_window(session: Session, source: str | None, demo: bool) -> MainWindow:
     window = MainWindow(session)
+    restore_geometry(window)
     window.show()
     if demo:
         session.open_simulation()
-    elif source and Path(source).is_dir():
+    elif source and not scheme_of(source) and Path(source).is_dir():
         window.open_flights([Path(source)])
     elif source:
         session.open(source)
-    for interruption in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(interruption, lambda *_: QTimer.singleShot(0, window.quit))
-    return application.exec()
+    return window

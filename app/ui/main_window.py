@@ -19,13 +19,15 @@ from app.pipeline.live import Status
 from app.ui.flights.desk import FlightDesk
 from app.ui.flights.job_strip import JobStrip
 from app.ui.flights.workspace import FlightsWorkspace
+from app.ui.key_sheet import KeySheet
+from app.ui.launcher_offer import LauncherOffer
 from app.ui.live import status_text
 from app.ui.live.workspace import LiveWorkspace
 from app.ui.models.workspace import ModelsWorkspace
 from app.ui.session import Session
 from app.ui.train.workspace import TrainWorkspace
 from app.ui.widgets.banner import Banner
-from app.ui.widgets.basics import button, confirm, label
+from app.ui.widgets.basics import button, confirm, key_text, label
 
 
 class MainWindow(QMainWindow):
@@ -38,6 +40,7 @@ class MainWindow(QMainWindow):
         self.resize(self.screen().availableSize().boundedTo(QSize(1600, 940)))
         self.live = LiveWorkspace(session)
         self.desk = FlightDesk(session)
+        self.live.welcome.add_footer(LauncherOffer(self.desk))
         self.flights = FlightsWorkspace(self.desk)
         self.train = TrainWorkspace(session, self.desk)
         self.models = ModelsWorkspace(session)
@@ -55,10 +58,11 @@ class MainWindow(QMainWindow):
         )
         for number, (name, page) in enumerate(pages):
             self.tabs.addTab(page, name)
-            self.tabs.setTabToolTip(number, f"Ctrl+{number + 1}")
+            self.tabs.setTabToolTip(number, key_text(f"Ctrl+{number + 1}"))
             keys = QKeySequence(f"Ctrl+{number + 1}")
             QShortcut(keys, self, lambda page=page: self.tabs.setCurrentWidget(page))
         QShortcut(QKeySequence("Ctrl+Q"), self, self.close)
+        QShortcut(QKeySequence("F1"), self, self._show_keys)
         self.tabs.setCornerWidget(self._source_buttons())
         centre = QWidget()
         layout = QVBoxLayout(centre)
@@ -134,6 +138,9 @@ class MainWindow(QMainWindow):
         self.train.sources.add(paths)
         self.tabs.setCurrentWidget(self.train)
 
+    def _show_keys(self) -> None:
+        KeySheet(self).open()
+
     def _escape(self) -> None:
         if self.banner.messages:
             self.banner.dismiss()
@@ -164,6 +171,9 @@ class MainWindow(QMainWindow):
         layout.setContentsMargins(0, 6, 12, 6)
         layout.addWidget(button("Connect to a drone…", self.live.ask_for_link, "Ctrl+K"))
         layout.addWidget(button("Open a video…", self.live.ask_for_video, "Ctrl+O"))
+        keys = button("Keys", self._show_keys)
+        keys.setToolTip(key_text("F1"))
+        layout.addWidget(keys)
         return corner
 
     def _show_new_source(self) -> None:

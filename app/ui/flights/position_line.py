@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 from app.geo.coordinates import FORMS, USUAL_FORM
 from app.geo.position import Position
 from app.ui.flights.open_flight import OpenFlight
-from app.ui.widgets.basics import button, label, row
+from app.ui.widgets.basics import button, key_text, label, row
 
 
 class PositionLine(QWidget):
@@ -24,7 +24,7 @@ class PositionLine(QWidget):
         self.forms.aboutToShow.connect(self._fill_forms)
         self._copy = button("Copy", lambda: None)
         self._copy.setMenu(self.forms)
-        self._copy.setToolTip("Ctrl+C")
+        self._copy.setToolTip(key_text("Ctrl+C"))
         layout = row(self.text, self._copy)
         layout.setStretch(0, 1)
         layout.setContentsMargins(0, 0, 0, 0)

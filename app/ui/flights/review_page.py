@@ -9,7 +9,6 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import (
     QFileDialog,
     QHBoxLayout,
-    QSplitter,
     QTabWidget,
     QVBoxLayout,
     QWidget,
@@ -20,6 +19,7 @@ from app.ui.flights.bookmark_panel import BookmarkPanel
 from app.ui.flights.details_dialog import DetailsDialog
 from app.ui.flights.export_dialog import ExportDialog
 from app.ui.flights.gallery import Gallery
+from app.ui.flights.map_splitter import MapSplitter
 from app.ui.flights.map_view import MapView
 from app.ui.flights.marker_panel import MarkerPanel
 from app.ui.flights.open_flight import OpenFlight
@@ -94,11 +94,7 @@ class ReviewPage(QWidget):
         top.setContentsMargins(12, 6, 12, 6)
         centre = QVBoxLayout()
         centre.addLayout(top)
-        views = QSplitter(childrenCollapsible=False)
-        views.addWidget(self.video)
-        views.addWidget(self.map)
-        views.setSizes([6200, 3800])
-        centre.addWidget(views, 1)
+        centre.addWidget(MapSplitter(self.video, self.map), 1)
         centre.addWidget(self.strip)
         centre.addWidget(self.transport)
         centre.addWidget(self.timeline)

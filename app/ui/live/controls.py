@@ -10,7 +10,7 @@ from app.ui.live import status_text
 from app.ui.live.feed_grid import FeedGrid
 from app.ui.live.feed_tile import FeedTile
 from app.ui.session import Session
-from app.ui.widgets.basics import button, confirm, label, row, shortcut
+from app.ui.widgets.basics import button, confirm, key_text, label, row, shortcut
 from app.ui.widgets.video_view import ZOOM_STEP
 
 
@@ -77,7 +77,7 @@ class Controls(QWidget):
                     action(self._grid.chosen)
 
         widget = button(text, act)
-        widget.setToolTip(keys)
+        widget.setToolTip(key_text(keys))
         if keys:
             shortcut(keys, act, on or self._grid, anywhere=on is None)
         return widget

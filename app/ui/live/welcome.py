@@ -26,7 +26,7 @@ class Welcome(QWidget):
         choices.addStretch()
 
         centred = Qt.AlignmentFlag.AlignHCenter
-        layout = QVBoxLayout(self)
+        self._column = layout = QVBoxLayout(self)
         layout.addStretch(3)
         layout.addWidget(label("Skytally", "title"), alignment=centred)
         layout.addWidget(
@@ -37,3 +37,6 @@ class Welcome(QWidget):
         layout.addSpacing(18)
         layout.addWidget(label("Or drop a video on this window.", "muted"), alignment=centred)
         layout.addStretch(4)
+
+    def add_footer(self, widget: QWidget) -> None:
+        self._column.addWidget(widget)

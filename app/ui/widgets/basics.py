@@ -38,9 +38,14 @@ def button(text: str, action: Callable[[], object], keys: str = "", role: str = 
     widget.clicked.connect(lambda: action())
     if keys:
         # The button's own shortcut acts a tenth of a second late, and swallows quick presses.
-        own = QShortcut(QKeySequence(keys), widget, widget.click)
-        widget.setToolTip(own.key().toString(QKeySequence.SequenceFormat.NativeText))
+        QShortcut(QKeySequence(keys), widget, widget.click)
+        widget.setToolTip(key_text(keys))
     return widget
+
+
+def key_text(keys: str) -> str:
+    """As this system writes them: on a Mac, Ctrl is the Command key."""
+    return QKeySequence(keys).toString(QKeySequence.SequenceFormat.NativeText)
 
 
 def row(*items: QWidget | None, spacing: int = 6) -> QHBoxLayout:

@@ -1,0 +1,51 @@
+"""Says that something unexpected went wrong. There is one, and it never blocks the video."""
+
+from PySide6.QtCore import Qt, QUrl, Signal
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QDialog, QVBoxLayout
+
+from app.home.error_log import log_path
+from app.pipeline.failures import Mishap
+from app.ui.widgets.basics import button, label, row
+
+_REMEDY = (
+    "What you last did may not have been carried out. What was saved before is safe. "
+    "If Skytally now acts oddly, close it and start it again."
+)
+
+
+class ErrorDialog(QDialog):
+    reported = Signal(object)
+    """Takes a Mishap, from any thread."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setWindowTitle("Skytally")
+        self.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating)  # keys stay with the video
+        self.setFixedWidth(560)
+        self.cause, self.advice = label(role="warning", wrap=True), label(role="muted", wrap=True)
+        for each in (self.cause, self.advice):
+            each.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        close = button("Close", self.accept, role="primary")
+        close.setDefault(True)
+        layout = QVBoxLayout(self)
+        layout.setSpacing(12)
+        layout.setContentsMargins(20, 20, 20, 20)
+        layout.addWidget(label("Something went wrong", "name"))
+        for each in (label(_REMEDY, wrap=True), self.cause, self.advice):
+            layout.addWidget(each)
+        layout.addLayout(row(button("Show the log", _show_log), None, close))
+        close.setFocus()
+        self.reported.connect(self._show, Qt.ConnectionType.QueuedConnection)
+
+    def _show(self, mishap: Mishap) -> None:
+        """The first stays, as later ones often follow from it."""
+        if not self.isVisible():
+            self.cause.setText(mishap.cause)
+            self.advice.setText(mishap.advice)
+            self.resize(self.width(), self.heightForWidth(self.width()))
+            self.show()
+
+
+def _show_log() -> None:
+    QDesktopServices.openUrl(QUrl.fromLocalFile(log_path().parent))

@@ -1,0 +1,22 @@
+"""Keeps the window's place and size from one start to the next."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QWidget
+
+from app.home.layout import change_layout, read_layout
+
+_LEAST_SIDE_PX = 200
+
+
+def restore_geometry(window: QWidget) -> None:
+    """Qt ignores what it cannot read, and brings back a window whose screen has gone."""
+    usual = window.geometry()
+    window.restoreGeometry(read_layout().window)
+    if min(window.width(), window.height()) < _LEAST_SIDE_PX:  # Qt takes a value that is cut short
+        window.setGeometry(usual)
+    # Full screen belongs to a feed, and without one there would be no key to leave it by.
+    window.setWindowState(window.windowState() & ~Qt.WindowState.WindowFullScreen)
+
+
+def keep_geometry(window: QWidget) -> None:
+    change_layout(window=bytes(window.saveGeometry().data()))

@@ -1,0 +1,116 @@
+"""Every key, by the screen on which it works. A test holds this to the window's shortcuts."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QFormLayout, QHBoxLayout, QVBoxLayout, QWidget
+
+from app.ui.widgets.basics import button, key_text, label, row
+
+_DIGITS = "1 2 3 4 5 6 7 8 9"
+_ZOOM = ("+ = - 0", "Zoom in, out; fit")
+
+# Each row has its keys with spaces between them, and what they do.
+KEYS: dict[str, tuple[tuple[str, str], ...]] = {
+    "Anywhere": (
+        ("Ctrl+1 Ctrl+2 Ctrl+3 Ctrl+4", "Workspaces"),
+        ("Ctrl+K", "Connect to a drone"),
+        ("Ctrl+O", "Open a video"),
+        ("Esc", "Dismiss a message"),
+        ("F1", "These keys"),
+        ("Ctrl+Q", "Quit"),
+    ),
+    "Live": (
+        ("C X", "Confirm, dismiss the alert"),
+        ("Space", "Pause or play a video"),
+        ("Ctrl+R", "Record, or stop"),
+        ("B S", "Bookmark, snapshot"),
+        ("Z", "Draw a zone"),
+        ("1 2 3 4", "Choose a feed"),
+        _ZOOM,
+        ("F", "Full screen"),
+        ("Ctrl+W", "Close the feed"),
+    ),
+    "All flights": (
+        ("Ctrl+I", "Import videos"),
+        ("Ctrl+Shift+I", "Import a card"),
+        ("Del", "Remove the flight"),
+    ),
+    "A flight": (
+        ("C X", "Confirm, dismiss"),
+        (_DIGITS, "Confirm as that class"),
+        ("M", "Merge: on one, then the other"),
+        ("N B", "Note, bookmark"),
+        ("Space", "Play or pause"),
+        (", .", "A frame back, on"),
+        ("[ ]", "Slower, faster"),
+        _ZOOM,
+        ("L Z", "Draw a line, a zone"),
+        ("Del", "Remove line, zone or bookmark"),
+        ("I O", "Start, end of a range"),
+        ("G T", "Map, telemetry"),
+        ("Ctrl+C", "Copy the position"),
+        ("Ctrl+Z", "Undo"),
+        ("Ctrl+Shift+Z", "Redo"),
+        ("E", "Correct boxes"),
+        ("F2", "Details"),
+        ("Ctrl+E", "Export"),
+        ("Ctrl+W", "All flights"),
+    ),
+    "Correcting boxes": (
+        ("D", "New box"),
+        ("N Shift+N", "Next, previous box"),
+        ("U", "Choose no box"),
+        ("Del Backspace", "Delete the box"),
+        (_DIGITS, "Use that class"),
+        ("A", "Add a class"),
+        ("K", "Every box here is right"),
+        ("PgUp PgDown", "Frames worth checking"),
+        ("Space", "Play or pause"),
+        (", .", "A frame back, on"),
+        _ZOOM,
+        ("Ctrl+Z", "Undo"),
+        ("Ctrl+Shift+Z", "Redo"),
+        ("Ctrl+W", "Back to review"),
+    ),
+    "Train": (
+        ("Ctrl+R", "Retrain"),
+        ("Y N S", "Answer yes, no, cannot tell"),
+        ("Backspace", "Back a question"),
+    ),
+}
+_COLUMNS = (("Anywhere", "Live", "All flights"), ("A flight",), ("Correcting boxes", "Train"))
+_ARROWS = (
+    "The arrows move the picture, map, timeline or box that has the focus. Tab moves the focus."
+)
+
+
+class KeySheet(QDialog):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Keys")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        columns = QHBoxLayout()
+        columns.setSpacing(32)
+        for screens in _COLUMNS:
+            columns.addLayout(_column(screens))
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(20, 8, 20, 16)
+        layout.addLayout(columns)
+        layout.addSpacing(8)
+        layout.addLayout(row(label(_ARROWS, "muted"), None, button("Close", self.accept)))
+
+
+def _column(screens: tuple[str, ...]) -> QFormLayout:
+    form = QFormLayout(verticalSpacing=4, horizontalSpacing=14)
+    for screen in screens:
+        heading = label(screen.upper(), "heading")
+        heading.setContentsMargins(0, 12, 0, 2)
+        form.addRow(heading)
+        for keys, action in KEYS[screen]:
+            form.addRow(label(_written(keys.split()), "keys"), label(action))
+    return form
+
+
+def _written(keys: list[str]) -> str:
+    if len(keys) > 2 and keys[0].endswith("1"):
+        return f"{key_text(keys[0])} to {keys[-1][-1]}"
+    return "   ".join(map(key_text, keys))

@@ -1,0 +1,31 @@
+"""The first screen's offer to start Skytally without a terminal."""
+
+from PySide6.QtCore import QBuffer, QSize
+from PySide6.QtWidgets import QApplication, QWidget
+
+from app.home.launcher import add_launcher, has_launcher
+from app.ui.flights.desk import FlightDesk
+from app.ui.widgets.basics import button, row
+
+_ICON_PX = 512
+
+
+class LauncherOffer(QWidget):
+    def __init__(self, desk: FlightDesk) -> None:
+        super().__init__()
+        self._desk = desk
+        add = button("Add Skytally to this computer's apps", self._add, role="quiet")
+        add.setToolTip("Then it starts from its icon, with no terminal")
+        self.setLayout(row(None, add, None))
+        if has_launcher():
+            self.hide()
+
+    def _add(self) -> None:
+        png = QBuffer()
+        QApplication.windowIcon().pixmap(QSize(_ICON_PX, _ICON_PX), 1).save(png, "PNG")
+        icon = bytes(png.data().data())
+        self._desk.write(lambda _: add_launcher(icon), self._added)
+
+    def _added(self, place: str) -> None:
+        self.hide()
+        self._desk.notice.emit(f"Skytally is now in {place}.")
