@@ -20,13 +20,15 @@ from app.flight.corrections import Corrections
 from app.flight.labels import Label, as_array
 from app.flight.review import Review
 from app.home.model_library import find_model
+from app.pipeline.retraining.runs import Budget
+from app.pipeline.retraining.starting import start_retraining
 from app.video.files import VideoFile
 from detector.boxes import Labels, ious
+from detector.inference.loading import open_model
 from detector.inference.predictor import Predictor
 from detector.labels.class_rules import ClassRules, apply_rules
 from detector.labels.formats import read_dataset
 from detector.labels.splits import divide
-from detector.models.checkpoint import load_model
 from detector.training.evaluation import examine
 from detector.training.scores import score
 from tests.benchmarks.following import true_boxes
@@ -74,7 +76,15 @@ def wrong(data, folder):
     return [folder / "day1"]
 
 
-CASES = {each.__name__: each for each in (site, boat, unlabelled, wrong)}
+def plain(data, folder):
+    """Ordinary fine-tuning, to which the unlabelled people are background, put before the gate."""
+    run = start_retraining(site(data, folder), find_model("starter"), Budget(float(MINUTES)))
+    options = ("--from", "starter", "--holdout", 0.25, "--steps", 150, "--evaluations", 1)
+    skytally("train", *site(data, folder), *options, "--optimizer", "adamw", "--out", run.candidate)
+    return ["--resume"]
+
+
+CASES = {each.__name__: each for each in (site, boat, unlabelled, wrong, plain)}
 
 
 def junction_ap(model, data):
@@ -106,12 +116,12 @@ def boats_found(model, data):
 
 
 def measure(path, data, case):
-    model = load_model(path)
+    model = open_model(path)
     if case == "boat":
         print("boat:", boats_found(model, data))
     else:
         print(f"other-days vehicle AP: {100 * junction_ap(model, data):.1f}")
-    if case in ("site", "boat", "unlabelled"):
+    if case in ("site", "boat", "unlabelled", "plain"):
         mapping = ("--map", "car,truck,bus=vehicle", "--drop", "bike")
         scores = skytally("eval", data / "visdrone/val", "--model", path, *mapping)["classes"]
         print("visdrone/val AP50:", {name: round(100 * s["ap50"], 1) for name, s in scores.items()})
@@ -126,7 +136,8 @@ if __name__ == "__main__":
     if "run" in stages:
         folder.mkdir(parents=True)
         sources, started_s = CASES[case](data, folder), time.monotonic()
-        result = skytally("retrain", *sources, "--model", "starter", "--minutes", MINUTES)
+        options = () if case == "plain" else ("--model", "starter", "--minutes", MINUTES)
+        result = skytally("retrain", *sources, *options)
         print(f"{time.monotonic() - started_s:.0f} s; promoted: {result['promoted']};", end=" ")
         print(f"{result['questions']} questions. {result['reason']}")
     if "score" in stages:

@@ -2,13 +2,12 @@
 
 import os
 import re
-import shutil
 import socket
 import subprocess
 import sys
 from pathlib import Path
 
-import pytest
+from tests.support.tools import require_program
 
 QUIETING = re.compile(r"^CI$|_CI$|TF_BUILD|JENKINS|TELEMETRY|OFFLINE|DO_NOT_TRACK|PROXY", re.I)
 WORK = """
@@ -37,13 +36,20 @@ socket.socket(type=socket.SOCK_DGRAM).sendto(b"seen", ("127.0.0.1", int(port)))
 """
 
 
-@pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
 def test_starting_detecting_and_retraining_contact_no_host(tmp_path, dataset, clip):
     """strace also sees native code and child processes. The last line of work is sent to this
     test, to show that a contact would be noticed."""
     environment = {name: value for name, value in os.environ.items() if not QUIETING.search(name)}
     log, picture = tmp_path / "calls", next(dataset.rglob("*.jpg"))
-    watch = ["strace", "-f", "--seccomp-bpf", "-e", "connect,sendto,sendmsg,sendmmsg", "-o", log]
+    watch = [
+        require_program("strace"),
+        "-f",
+        "--seccomp-bpf",
+        "-e",
+        "connect,sendto,sendmsg,sendmmsg",
+        "-o",
+        log,
+    ]
     with socket.socket(type=socket.SOCK_DGRAM) as own:
         own.bind(("127.0.0.1", 0))
         port = own.getsockname()[1]
