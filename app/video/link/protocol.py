@@ -6,6 +6,7 @@ from typing import NamedTuple
 from detector.errors import UserError
 
 Stopped = Callable[[], bool]
+LARGEST_PICTURE_BYTES = 16_000_000
 POLL_S = 0.1
 """How often a waiting link looks whether it should stop."""
 SILENT_S = 3.0

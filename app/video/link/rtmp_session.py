@@ -10,12 +10,11 @@ from collections.abc import Iterator
 from app.video.link import amf
 from app.video.link import rtmp_chunks as rtmp
 from app.video.link.nals import START, read_avcc, split_at_start_codes, split_by_lengths
-from app.video.link.protocol import LinkDown, Piece
+from app.video.link.protocol import LARGEST_PICTURE_BYTES, LinkDown, Piece
 
 _STREAM_ID = 1
 _SILENCE_S = 20.0  # long, as it may only be starting; a new connection need not wait for this
 _MOST_MESSAGES_BEFORE_PUBLISHING = 100
-_LARGEST_PICTURE_BYTES = 16_000_000
 _H264, _CONFIGURATION, _PICTURE = 7, 0, 1
 _PING, _PONG = b"\0\6", b"\0\7"
 _PATIENCE = 60  # video messages of other kinds, in a row
@@ -56,7 +55,7 @@ class Publisher:
         status = _status("error", "NetStream.Publish.BadName")
         if welcome:
             self._chunks.patience_s = _SILENCE_S
-            self._chunks.most_bytes = _LARGEST_PICTURE_BYTES
+            self._chunks.most_bytes = LARGEST_PICTURE_BYTES
             self._chunks.send(rtmp.USER_CONTROL, bytes(2) + _STREAM_ID.to_bytes(4))  # it begins
             status = _status("status", "NetStream.Publish.Start")
         self._chunks.send(rtmp.COMMAND, amf.encode("onStatus", 0, None, status), _STREAM_ID)

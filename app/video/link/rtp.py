@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from app.video.link.nals import split_by_lengths
-from app.video.link.protocol import Piece
+from app.video.link.protocol import LARGEST_PICTURE_BYTES, Piece
 
 _AGGREGATE, _FRAGMENT = 24, 28
 _CLOCK_HZ = 90_000
-_LARGEST_PICTURE_BYTES = 16_000_000
 
 
 class RtpPacket(NamedTuple):
@@ -38,7 +37,7 @@ def depacketise(packets: Iterable[RtpPacket]) -> Iterator[Piece]:
         step = (packet.sequence - last.sequence) & 0xFFFF if last else 1
         if step == 0 or step > 0xFFFF - 64:
             continue  # a copy, or too late
-        if last and nals and (packet.stamp != last.stamp or size > _LARGEST_PICTURE_BYTES):
+        if last and nals and (packet.stamp != last.stamp or size > LARGEST_PICTURE_BYTES):
             yield Piece([bytes(nal) for nal in nals], last.stamp / _CLOCK_HZ)
             nals, size = [], 0
         payload, kind, last = packet.payload, packet.payload[0] & 0x1F, packet

@@ -12,12 +12,19 @@ import av
 from app.video.link.demuxing import QUICK_OPENING, pieces_of
 from app.video.link.nals import START, split_at_start_codes
 from app.video.link.ports import bound_socket
-from app.video.link.protocol import POLL_S, SILENT_S, Link, LinkDown, Piece, Stopped
+from app.video.link.protocol import (
+    LARGEST_PICTURE_BYTES,
+    POLL_S,
+    SILENT_S,
+    Link,
+    LinkDown,
+    Piece,
+    Stopped,
+)
 from app.video.link.rtp import depacketise, read_rtp
 
 _BUFFER_BYTES = 8 << 20
 _TS_BYTES, _TS_SYNC = 188, 0x47
-_LARGEST_PICTURE_BYTES = 16_000_000
 
 
 class UdpLink(Link):
@@ -75,7 +82,7 @@ def _from_raw(datagrams: Iterator[bytes]) -> Iterator[Piece]:
     """A picture is known to be complete when the next begins. There are no times."""
     parser, waiting_bytes = av.CodecContext.create("h264", "r"), 0
     for datagram in itertools.dropwhile(lambda each: START[1:] not in each, datagrams):
-        if (waiting_bytes := waiting_bytes + len(datagram)) > _LARGEST_PICTURE_BYTES:
+        if (waiting_bytes := waiting_bytes + len(datagram)) > LARGEST_PICTURE_BYTES:
             raise LinkDown("What arrives on that port is not H.264. Check the sender's settings.")
         for packet in parser.parse(datagram) if datagram else ():
             waiting_bytes = 0
