@@ -5,7 +5,6 @@ from contextlib import closing
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from app.home.paths import home
 from app.home.redaction import redacted
 
 MOST_BYTES, OLDER_FILES = 1_000_000, 3
@@ -17,6 +16,8 @@ class _LogFile(RotatingFileHandler):
 
 
 def log_path() -> Path:
+    from app.home.paths import home  # `--help` and `doctor` must start with libraries missing
+
     return home().absolute() / "logs" / "errors.log"
 
 

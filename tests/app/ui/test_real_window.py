@@ -14,7 +14,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs X11")
 
 
 @pytest.mark.parametrize("state", ["demo", "connecting"])
-def test_the_window_opens_and_quits_cleanly(state):
+def test_the_window_opens_and_quits_cleanly(state, home):
     xdotool = require_program("xdotool")
     with virtual_display() as env, socket.create_server(("127.0.0.1", 0)) as silent:
         source = "--demo" if state == "demo" else f"rtsp://127.0.0.1:{silent.getsockname()[1]}/a"
@@ -34,3 +34,4 @@ def test_the_window_opens_and_quits_cleanly(state):
             finally:
                 app.kill()
             assert app.returncode == 0 and "Traceback" not in app.stderr.read()
+            assert not (home / "logs").exists() and (home / "layout.json").exists()
