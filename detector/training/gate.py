@@ -104,7 +104,10 @@ def rule(
     pairs = {
         name: (figures, after.classes[name])
         for name, figures in (before.classes if before else {}).items()
-        if after and figures.boxes >= LEAST_CLASS_BOXES
+        # Where neither finds any, the scores say nothing of their false alarms.
+        if after
+        and figures.boxes >= LEAST_CLASS_BOXES
+        and figures.recall + after.classes[name].recall
     }
     differences = held_out.differences()
     unmeasured = [name for name in held_out.classes if name not in pairs]

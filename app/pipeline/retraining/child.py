@@ -74,7 +74,9 @@ class TrainingChild(Worker):
         with suppress(OSError), self._process as process:
             for line in process.stderr or ():
                 if line.startswith('{"event"') and line.endswith("\n"):
-                    with suppress(OSError):  # a full disk costs only the curve here
+                    with suppress(
+                        OSError, UserError, ValueError
+                    ):  # a full disk costs only the curve here
                         self._take(json.loads(line))
                 elif failure or line.startswith(_ERROR_START):
                     failure += line.removeprefix(_ERROR_START)

@@ -22,7 +22,10 @@ class Orders:
     def listen(self) -> None:
         """From now on this process gives way to others, and ends when its owner does."""
         psutil.Process().nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
-        threading.Thread(target=self._read, name="orders", daemon=True).start()
+        # Windows hangs when a library that is being loaded touches an input that is being read.
+        pipe = os.dup(sys.stdin.fileno())
+        os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
+        threading.Thread(target=self._read, args=[pipe], name="orders", daemon=True).start()
 
     def wait_while_paused(self) -> None:
         started_s = time.monotonic()
@@ -33,9 +36,8 @@ class Orders:
         self.wait_while_paused()
         return not self._stopped
 
-    def _read(self) -> None:
-        # Unbuffered, as a thread that waits inside sys.stdin would hold up Python's exit.
-        for line in os.fdopen(sys.stdin.fileno(), "rb", buffering=0, closefd=False):
+    def _read(self, pipe: int) -> None:
+        for line in os.fdopen(pipe, "rb", buffering=0):
             order = line.decode().strip()
             self._stopped |= order == STOP
             (self._free.clear if order == PAUSE else self._free.set)()

@@ -156,7 +156,10 @@ class Run:
         """Only its record and curves stay."""
         with self.working():
             self.clear_scratch()
-            for path in self.folder.glob(f"{self.candidate.name}*"):
+            for path in [
+                *self.folder.glob(f"{self.candidate.name}*"),
+                *self.folder.glob(".*.partial"),
+            ]:
                 path.unlink()
             self.change(state="cancelled", reason="It was cancelled, and changed nothing.")
 

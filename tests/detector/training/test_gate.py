@@ -87,3 +87,8 @@ def test_what_is_renamed_to_a_taught_class_is_asked_about_and_not_called_lost():
     result = ruling(LOOSE + PEOPLE, TIGHT + renamed, **both)
     assert result.outcome == "ask" and result.open_classes == {PERSON, BOAT}
     assert ruling(LOOSE + PEOPLE, TIGHT + boxes(BOAT, 5), **both).outcome == "refused"
+
+
+def test_false_alarms_count_in_a_class_that_neither_finds():
+    result = ruling([], boxes(CAR, 5, slip_px=30))
+    assert result.outcome == "refused" and "20 more mistakes with car" in result.reason
