@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 import cv2
+import msgspec
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
@@ -20,6 +21,7 @@ from app.cli import main
 from app.simulation.dataset import write_dataset
 from app.simulation.flight import DEMO_SEED
 from detector.images import read_picture, write_jpeg
+from detector.models.checkpoint import Model, load_model, save_model
 from detector.training.resume import resume_file
 
 CLASSES = (
@@ -42,6 +44,9 @@ NARROWED = (
     "--most-zoom", "1.4", "--turn", "0.2", "--degrade", "0.1",
 )  # fmt: skip
 SCHEDULE = ("--width", "0.625", "--steps", "4000", "--rate", "0.0025")
+THRESHOLD = 0.47
+"""For both narrowed models, the highest at which held-out F1 is within two points of its best. At
+the best itself, road marks are counted as cars."""
 CREDITS = (
     "--credit", "VisDrone2019-DET, 318 pictures of its training set: AISKYEYE team, Tianjin "
     "University; reported as CC BY-NC-SA 3.0",
@@ -79,12 +84,20 @@ def train_in_colour(data: str, out: str, *options: str) -> int:
         return main(["train", *datasets, "--out", out, "--resume", *CLASSES, *MIX, *CARD, *options])
 
 
+def set_threshold(out: str) -> int:
+    model = load_model(Path(out))
+    card = msgspec.structs.replace(model.card, threshold=THRESHOLD)
+    save_model(Model(model.network, card), Path(out))
+    return 0
+
+
 def train(data: str, out: str, *options: str) -> int:
     wide = Path(out).with_name("starter-wide.safetensors")
     unfinished = not wide.exists() or resume_file(wide).exists()
     if unfinished and (status := train_in_colour(data, str(wide), *WIDE, *CREDITS, *options)):
         return status
-    return train_in_colour(data, out, "--from", str(wide), *NARROWED, *SCHEDULE, *options)
+    status = train_in_colour(data, out, "--from", str(wide), *NARROWED, *SCHEDULE, *options)
+    return status or set_threshold(out)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ DATA holds `visdrone/train` and `kit`. Use the Python that has Skytally's librar
 
 import sys
 
-from starter import NARROWED, train_in_colour
+from starter import NARROWED, set_threshold, train_in_colour
 
 SCHEDULE = (
     "--from", "starter", "--width", "0.375", "--neck-channels", "64", "--attention", "none",
@@ -21,4 +21,6 @@ CARD = (
 if __name__ == "__main__":
     if len(sys.argv) < 3:
         sys.exit(__doc__)
-    sys.exit(train_in_colour(sys.argv[1], sys.argv[2], *NARROWED, *SCHEDULE, *CARD, *sys.argv[3:]))
+    data, out, *options = sys.argv[1:]
+    status = train_in_colour(data, out, *NARROWED, *SCHEDULE, *CARD, *options)
+    sys.exit(status or set_threshold(out))
