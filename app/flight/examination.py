@@ -172,14 +172,15 @@ class Examination:
             yield from page
 
     def pages(self, from_s: float = 0, to_s: float = math.inf) -> Iterator[list[ExaminedFrame]]:
+        beyond = ">="
         while rows := self._select(
             f"{_FRAME_COLUMNS} FROM frames",
-            f"AND time_s BETWEEN ? AND ? ORDER BY time_s LIMIT {_PAGE_FRAMES}",
+            f"AND time_s {beyond} ? AND time_s <= ? ORDER BY time_s LIMIT {_PAGE_FRAMES}",
             from_s,
             to_s,
         ):
             yield [_frame(row) for row in rows]
-            from_s = math.nextafter(rows[-1][0], math.inf)
+            beyond, from_s = ">", rows[-1][0]
 
     def sample(self, step_s: float) -> list[ExaminedFrame]:
         """The first frame of each step."""

@@ -146,10 +146,11 @@ class Gatherer:
         """Crops are cut around labels, and would miss what else resembles an object."""
         report, started_s = self.begin("Looking for what could be mistaken"), time.monotonic()
         rng, images = np.random.default_rng(0), list(lessons.new)
+        allowed_s = self.budget_s * _LABELLING_SHARE
         for index in rng.permutation(len(images)):
-            if (share := (time.monotonic() - started_s) / self.budget_s / _LABELLING_SHARE) >= 1:
+            if (spent_s := time.monotonic() - started_s) >= allowed_s:
                 break
-            report(share)
+            report(spent_s / allowed_s)
             image = images[index]
             (found,) = self.predictor.predict([read_picture(image.path)], FAINTEST_SCORE)
             spots = rng.permutation(found.xyxy)[:_LOOKALIKES]

@@ -35,7 +35,7 @@ _PLAN = Plan(
     evaluations=8,
 )
 _PLAN_WITH_NEW_CLASSES = replace(_PLAN, optimizer="muon", learning_rate=2e-3, least_zoom=0.45)
-_REHEARSED_SHARE, _REPLAYED_SHARE = 0.2, 0.25
+_REHEARSED_SHARE, _REHEARSED_SHARE_WITH_NEW_CLASSES, _REPLAYED_SHARE = 0.2, 0.4, 0.25
 _WATCHED_PICTURES, _WATCHED_PX = 3, 448
 
 
@@ -51,7 +51,9 @@ def learn(
 ) -> None:
     """Continues from the resume file beside `out` if there is one."""
     parts = (lessons.new, None), (lessons.replayed, _REPLAYED_SHARE)
-    filled = [part for part in (*parts, (lessons.rehearsed, _REHEARSED_SHARE)) if part[0]]
+    adds_classes = lessons.classes != parent.card.classes
+    rehearsed_share = _REHEARSED_SHARE_WITH_NEW_CLASSES if adds_classes else _REHEARSED_SHARE
+    filled = [part for part in (*parts, (lessons.rehearsed, rehearsed_share)) if part[0]]
     classes = (*lessons.classes, *EXTRA_CLASSES)
     data = TrainingData(
         [Dataset(scratch, "", classes, tuple(images)) for images, _ in filled],
@@ -61,7 +63,7 @@ def learn(
         kept_classes=len(parent.card.classes),
     )
     plan = replace(
-        _PLAN if lessons.classes == parent.card.classes else _PLAN_WITH_NEW_CLASSES,
+        _PLAN_WITH_NEW_CLASSES if adds_classes else _PLAN,
         minutes=lessons.minutes,
         steps=lessons.steps,
         frozen_stages=len(parent.network.backbone.stages),

@@ -30,7 +30,7 @@ from detector.training.resume import resume_file
 from detector.training.scores import Scores
 
 _LEAST_LEARNING_SHARE = 0.4
-_STANDARD_SCENES_SIZE = (4 * 960, 540)  # two of them, for both models
+_STANDARD_SCENES_SIZE = (10 * 960, 540)  # five of them, for both models
 _WATCHING_SHARE = 0.03
 
 

@@ -16,7 +16,7 @@ def test_the_demo_is_marked_counted_plotted_and_filtered(window, until):
     until(
         lambda: len(live.grid.chosen.boxes) and live.plot.lines and "Delay" in window.rates.text()
     )
-    assert "SIMULATED" in live.grid.chosen.badges and "starter on" in window.model_line.text()
+    assert "SIMULATED" in live.grid.chosen.badges and window.model_line.text().startswith("starter")
     assert window.minimumSizeHint().width() < 1366 and window.minimumSizeHint().height() < 700
 
     until(lambda: live.panel.figures["car"][1].text().strip("0\N{EN DASH}"))  # distinct so far
