@@ -77,6 +77,7 @@ def add_train_options(parser: argparse.ArgumentParser) -> None:
         ("--paste", "paste_share", number(0, 1), "share of crops whose small objects are copied"),
         ("--turn", "turn_share", number(0, 1), "share of crops turned by quarters"),
         ("--degrade", "degrade_share", number(0, 1), "share retoned, blurred and compressed"),
+        ("--invert", "invert_share", number(0, 1), "share with hot and cold swapped"),
         ("--least-zoom", "least_zoom", number(0.1, 0.99), "how far a crop may shrink objects"),
         ("--most-zoom", "most_zoom", number(1, 10), "how far it may enlarge them"),
         ("--far-phase", "far_share", number(0, 1), "closing share of the run on far pictures"),

@@ -13,7 +13,7 @@ from detector.devices import describe_device
 from detector.errors import Cancelled
 from detector.images import Picture
 from detector.inference.laps import lap
-from detector.inference.merging import ANY_CLASS_IOU, SAME_CLASS_IOU
+from detector.inference.merging import ANY_CLASS_IOU, SAME_CLASS_IOU, VOTING_IOU, VOTING_SCORE
 from detector.inference.runtime import PADDING_GREY, padded_side
 from detector.inference.tiling import Tile
 from detector.inference.torch_runtime import for_inference
@@ -23,6 +23,7 @@ from detector.models.network import Network
 
 _TILE_PX = 2176  # 1080p is one tile and 4K two
 _BATCH_PIXELS = 9_000_000
+_VOTING_PAIRS = 8_000_000
 
 
 class CudaRuntime:
@@ -64,7 +65,7 @@ class CudaRuntime:
                 torch.cuda.current_stream(self._device).synchronize()  # as the next line would
                 lap("network")
                 for (number, tile), rows in zip(batch, proposals, strict=True):
-                    found[number, tile] = _finished(rows, tile, min_score)
+                    found[number, tile] = finished(rows, tile, min_score)
                 lap("merge")
         return [[found[number, tile] for tile in tiles] for number, tiles in enumerate(tilings)]
 
@@ -89,16 +90,24 @@ class CudaRuntime:
         return torch.cat([candidates.xyxy, scores, class_ids], dim=2)
 
 
-def _finished(rows: Tensor, tile: Tile, min_score: float) -> Detections:
-    from torchvision.ops import batched_nms, nms  # its import takes as long as torch's
+def finished(rows: Tensor, tile: Tile, min_score: float) -> Detections:
+    """A tile's proposals, treated on their device as `merging.settled` treats them."""
+    from torchvision.ops import batched_nms, box_iou, nms  # takes as long to import as torch
 
-    rows = rows[~(rows[:, 4] < min_score)]
+    rows = rows[~(rows[:, 4] < min(min_score, VOTING_SCORE))]
     if rows.isnan().any():
         raise FloatingPointError("the network's results are not numbers")
     rows[:, 0:4:2].clamp_(0, tile.right - tile.left)
     rows[:, 1:4:2].clamp_(0, tile.bottom - tile.top)
     rows = rows[(rows[:, 2:4] - rows[:, :2]).prod(dim=1) >= 1]
-    rows = rows[batched_nms(rows[:, :4], rows[:, 4], rows[:, 5], SAME_CLASS_IOU)]
-    kept = rows[nms(rows[:, :4], rows[:, 4], ANY_CLASS_IOU)].cpu().numpy()
+    best = rows[batched_nms(rows[:, :4], rows[:, 4], rows[:, 5], SAME_CLASS_IOU)]
+    best = best[nms(best[:, :4], best[:, 4], ANY_CLASS_IOU)]
+    best, voters = best[best[:, 4] >= min_score], rows[rows[:, 4] >= VOTING_SCORE]
+    voted_for = best[: int((best[:, 4] >= VOTING_SCORE).sum())]
+    for few in voted_for.split(max(_VOTING_PAIRS // max(len(voters), 1), 1)):
+        votes = (box_iou(few[:, :4], voters[:, :4]) > VOTING_IOU) & (few[:, 5:] == voters[:, 5])
+        weights = votes * voters[:, 4].double().square()
+        few[:, :4] = weights @ voters[:, :4].double() / weights.sum(dim=1, keepdim=True)
+    kept = best.cpu().numpy()
     xyxy = kept[:, :4] + np.array(tile[:2] * 2, np.float32)
     return Detections(xyxy, kept[:, 5].astype(np.int64), kept[:, 4].copy())

@@ -20,6 +20,8 @@ from detector.inference.tiling import Tile
 
 SAME_CLASS_IOU = 0.5
 ANY_CLASS_IOU = 0.7  # one van seen as car and truck; a rider and their bike overlap less
+VOTING_IOU = 0.6
+VOTING_SCORE = 0.2  # fixed, so that a box does not move with the threshold
 _SEAM_MARGIN_PX = 4
 _CONTAINED_SHARE = 0.7
 _BOXES_A_ROUND = 512
@@ -34,6 +36,17 @@ def suppress_duplicates(found: Detections) -> Detections:
     return found[kept[_survivors(xyxy[kept], ANY_CLASS_IOU)]]
 
 
+def settled(proposals: Detections) -> Detections:
+    """Without duplicates, and each box moved to the mean of those that it stands for."""
+    kept, voters = suppress_duplicates(proposals), proposals[proposals.scores >= VOTING_SCORE]
+    owners, rows = _alike(kept.xyxy[kept.scores >= VOTING_SCORE], voters.xyxy, VOTING_IOU)
+    weights = voters.scores[rows] ** 2 * (kept.class_ids[owners] == voters.class_ids[rows])
+    sums = np.zeros((len(kept), 5))
+    np.add.at(sums, owners, weights[:, None] * np.c_[voters.xyxy[rows], np.ones(len(rows))])
+    means = np.divide(sums[:, :4], sums[:, 4:], out=kept.xyxy.copy(), where=sums[:, 4:] > 0)
+    return Detections(means, kept.class_ids, kept.scores)
+
+
 def _survivors(xyxy: np.ndarray, most_iou: float) -> Ints:
     """Greedy suppression of boxes that are given best first. Comparing all with all takes seconds
     for a frame's faint boxes, so the best few are settled first, and thin out the rest."""
@@ -43,16 +56,18 @@ def _survivors(xyxy: np.ndarray, most_iou: float) -> Ints:
         xywh = np.hstack([xyxy[best, :2], xyxy[best, 2:] - xyxy[best, :2]])
         ranks = list(range(len(best), 0, -1))
         kept.append(best[np.array(cv2.dnn.NMSBoxes(xywh.tolist(), ranks, 0, most_iou), int)])
-        waiting = np.delete(waiting, _overlapped(xyxy[waiting], xyxy[kept[-1]], most_iou))
+        waiting = np.delete(waiting, _alike(xyxy[kept[-1]], xyxy[waiting], most_iou)[1])
     return np.concatenate(kept)
 
 
-def _overlapped(xyxy: np.ndarray, by: np.ndarray, most_iou: float) -> Ints:
-    """Above an IoU of a half, each of two boxes holds the other's centre, so few pairs can be."""
-    owners, rows = points_inside(by, (xyxy[:, :2] + xyxy[:, 2:]) / 2)
-    a, b = xyxy[rows], by[owners]
+def _alike(few: np.ndarray, many: np.ndarray, above_iou: float) -> tuple[Ints, Ints]:
+    """The pairs' places in each. Above an IoU of a half, each of two boxes holds the other's
+    centre, so few pairs need be compared."""
+    owners, rows = points_inside(few, (many[:, :2] + many[:, 2:]) / 2)
+    a, b = many[rows], few[owners]
     shared = areas(np.hstack([np.maximum(a, b)[:, :2], np.minimum(a, b)[:, 2:]]))
-    return rows[shared > most_iou * (areas(a) + areas(b) - shared)]
+    alike = shared > above_iou * (areas(a) + areas(b) - shared)
+    return owners[alike], rows[alike]
 
 
 def merge_tiles(parts: Sequence[Detections], tiles: Sequence[Tile]) -> Detections:

@@ -12,7 +12,7 @@ from detector.errors import UserError
 from detector.images import Picture
 from detector.inference.cuda_runtime import CudaRuntime
 from detector.inference.laps import lap
-from detector.inference.merging import merge_tiles, suppress_duplicates
+from detector.inference.merging import VOTING_SCORE, merge_tiles, settled
 from detector.inference.runtime import ForeignModel, Runtime
 from detector.inference.tiling import Tile, plan_tiles
 from detector.inference.torch_runtime import TorchRuntime
@@ -126,11 +126,12 @@ class Predictor:
 
 
 def _examine_tile(runtime: Runtime, picture: Picture, tile: Tile, min_score: float) -> Detections:
-    found = runtime.propose(picture[tile.top : tile.bottom, tile.left : tile.right], min_score)
+    piece = picture[tile.top : tile.bottom, tile.left : tile.right]
+    found = runtime.propose(piece, min(min_score, VOTING_SCORE))
     xyxy = clipped(found.xyxy + np.array(tile[:2] * 2, np.float32), tile)
-    found = suppress_duplicates(Detections(xyxy, found.class_ids, found.scores)[areas(xyxy) >= 1])
+    found = settled(Detections(xyxy, found.class_ids, found.scores)[areas(xyxy) >= 1])
     lap("merge")
-    return found
+    return found[found.scores >= min_score]
 
 
 def _in_source_pixels(

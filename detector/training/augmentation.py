@@ -56,6 +56,11 @@ def pasted(crop: Crop, rng: Generator) -> Crop:
     return Crop(pixels, labels, crop.ignored)
 
 
+def inverted(crop: Crop) -> Crop:
+    """For thermal pictures: what is colder than the ground at noon is warmer at night."""
+    return Crop(255 - crop.pixels, crop.labels, crop.ignored)
+
+
 def degraded(crop: Crop, rng: Generator) -> Crop:
     pixels = crop.pixels
     for change in (_retoned, _refocused, _compressed):

@@ -28,6 +28,7 @@ class Plan:
     paste_share: float = 0.0
     turn_share: float = 0.0
     degrade_share: float = 0.0
+    invert_share: float = 0.0
     least_zoom: float = 0.4
     most_zoom: float = 1.5
     """Crops are enlarged by a factor between these, most often by one near 1."""

@@ -10,7 +10,7 @@ from detector.errors import UserError
 from detector.images import read_picture
 from detector.labels.dataset import Dataset, LabelledImage
 from detector.labels.subsets import FAR
-from detector.training.augmentation import degraded, pasted, turned
+from detector.training.augmentation import degraded, inverted, pasted, turned
 from detector.training.crops import Crop, cut_crop, mosaic
 from detector.training.plan import Plan
 
@@ -70,6 +70,8 @@ class CropSampler:
             crop = mosaic(cut, side, rng) if rng.random() < mosaic_share else cut((side, side))
             if plan.paste_share and rng.random() < plan.paste_share:
                 crop = pasted(crop, rng)
+            if plan.invert_share and rng.random() < plan.invert_share:
+                crop = inverted(crop)
             crop = turned(crop, rng) if rng.random() < plan.turn_share else crop
             return degraded(crop, rng) if rng.random() < plan.degrade_share else crop
 

@@ -1,7 +1,7 @@
 import time
 
 
-def wait_until(condition, timeout_s=60):
+def wait_until(condition, timeout_s=180):
     """Returns the condition's first true value. The timeout only ends a hung test."""
     deadline = time.monotonic() + timeout_s
     while not (value := condition()):

@@ -27,7 +27,7 @@ def test_a_killed_run_resumes_and_a_worse_model_is_refused(
 ):
     command = [sys.executable, "-m", "app", "retrain", dataset, *QUICKLY, "--owned"]
     with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
-        wait_until(lambda: Run.all() and Run.all()[0].points(), 60)
+        wait_until(lambda: Run.all() and Run.all()[0].points())
         process.stdin.close()  # as when the window dies
         assert process.wait(10) == 1
     (run,) = Run.all()

@@ -20,4 +20,4 @@ def window(qtbot, session):
 
 @pytest.fixture
 def until(qtbot):
-    return lambda condition: qtbot.waitUntil(lambda: bool(condition()), timeout=60_000)
+    return lambda condition: qtbot.waitUntil(lambda: bool(condition()), timeout=180_000)

@@ -99,3 +99,12 @@ def test_how_often_far_pictures_are_drawn(tmp_path, plan, progress, far_share):
         crop.labels.class_ids[0] for step in range(150) for crop in sampler.crops(step, progress)
     ]
     assert np.mean(drawn) == pytest.approx(far_share, abs=0.08)
+
+
+def test_inverted_crops_swap_light_and_dark_and_keep_their_boxes(dataset):
+    usual, inverted = (
+        CropSampler([read_dataset(dataset)], [None], 64, 1, Plan(invert_share=share)).crops(0, 0)[0]
+        for share in (0, 1)
+    )
+    assert np.array_equal(inverted.pixels, 255 - usual.pixels)
+    assert np.array_equal(inverted.labels.xyxy, usual.labels.xyxy)
