@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from app.cli.flight_totals import flight_totals
-from app.cli.output import Progress as ProgressLines
+from app.cli.output import ProgressLines
 from app.cli.output import say
 from app.flight.database import is_flight
 from app.flight.importing import import_flight

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from app.cli.dataset_options import add_class_options, add_reading_options, class_rules
 from app.cli.options import add_json_option
-from app.cli.output import Progress, print_json
+from app.cli.output import ProgressLines, print_json
 from detector.errors import UserError
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def _check(dataset: "Dataset", args: argparse.Namespace) -> int:
     if args.to:
         if not images:
             raise UserError(f"{args.path} has no labelled picture to convert. {problems[0]}")
-        progress = Progress()
+        progress = ProgressLines()
         problems += convert(dataset, args.to, args.out, lambda n: progress(f"{n} of {len(images)}"))
 
     boxes = {name: count for name, count in dataset.box_counts().items() if count}

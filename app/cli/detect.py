@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from app.cli.options import add_json_option, add_model_options, number
-from app.cli.output import Progress, print_json, say
+from app.cli.output import ProgressLines, print_json, say
 from detector.errors import UserError
 
 
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     model = open_model(model_path)
     predictor = Predictor(model, args.device, notify=say)
     say(f"Model {model_path.stem} on {predictor.device_name}")
-    progress = Progress()
+    progress = ProgressLines()
     rows = []
     unreadable = 0
     for done, path in enumerate(paths):

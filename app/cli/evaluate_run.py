@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from app.cli.dataset_options import class_rules, read_sound_datasets
-from app.cli.output import Progress, say
+from app.cli.output import ProgressLines, say
 from app.home.model_library import find_model
 from detector.errors import UserError
 from detector.inference.loading import open_model
@@ -31,7 +31,7 @@ def score_models(args: argparse.Namespace) -> tuple[Scores, Scores | None, list[
     dropping = replace(rules, dropped=rules.dropped | {name.casefold() for name in unknown})
     images = _chosen_part(with_distance(apply_rules(dataset, dropping, classes), args.far_px), args)
 
-    index, progress = class_index(classes), Progress()
+    index, progress = class_index(classes), ProgressLines()
     results = []
     for model in models:
         found = examine(

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from app.cli.options import add_json_option, number
-from app.cli.output import Progress as ProgressLines
+from app.cli.output import ProgressLines
 from app.cli.output import print_json, say
 from app.export.request import INTERVALS_MIN, LAYERS, USUAL_INTERVAL_MIN, Kind, Request
 from detector.errors import UserError

@@ -26,7 +26,7 @@ def print_totals(totals: dict[str, Any], *, as_json: bool) -> None:
     )
 
 
-class Progress:
+class ProgressLines:
     """Lets a line through every few seconds."""
 
     def __init__(self, every_s: float = _PROGRESS_EVERY_S) -> None:

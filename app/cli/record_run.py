@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from app.cli.flight_totals import flight_totals
-from app.cli.output import Progress, say
+from app.cli.output import ProgressLines, say
 from app.flight.review import Review
 from app.flight.spans import clock_text
 from app.flight.store import check_vacant
@@ -70,7 +70,7 @@ def record(args: argparse.Namespace) -> tuple[dict[str, Any], bool]:
 
 
 def _watch(channel: Channel, args: argparse.Namespace, stopping: threading.Event) -> None:
-    progress, trouble, began_s = Progress(), "", None
+    progress, trouble, began_s = ProgressLines(), "", None
     deadline_s = time.monotonic() + max(FIRST_PICTURE_S[args.listen], args.seconds or 0)
     while not stopping.wait(_TICK_S) and channel.recorder and channel.state is not FeedState.FAILED:
         if began_s is None and channel.frames:

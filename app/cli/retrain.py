@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from app.cli.options import add_device_option, add_json_option, add_owned_option, number
-from app.cli.output import Progress, print_json, say
+from app.cli.output import ProgressLines, print_json, say
 from detector.errors import UserError
 
 
@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
         )
     else:
         raise UserError("Name a flight or dataset to learn from, or add --resume.")
-    throttled = Progress(0.3) if args.json else Progress()
+    throttled = ProgressLines(0.3) if args.json else ProgressLines()
 
     def notice(text: str) -> None:
         say(json.dumps({"event": "notice", "text": text}) if args.json else text)

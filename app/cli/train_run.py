@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 
-from app.cli.output import Progress, say
+from app.cli.output import ProgressLines, say
 from app.cli.score_table import score_table, scores_json
 from app.cli.train_data import training_data
 from app.cli.train_model import find_parent, open_own_model, starting_model
@@ -38,7 +38,7 @@ def train_once(
     if not plan.has_budget:
         plan = replace(plan, minutes=DEFAULT_MINUTES)
     report = (
-        _reporter(args.json, Progress(0) if args.owned else Progress())
+        _reporter(args.json, ProgressLines(0) if args.owned else ProgressLines())
         if team.leads
         else lambda event: None
     )
@@ -83,7 +83,7 @@ def _check_destination(args: argparse.Namespace, saved: Path) -> None:
         raise UserError(f"{args.out} is a finished model. Use another --out, or add --overwrite.")
 
 
-def _reporter(as_json: bool, progress: Progress) -> Report:
+def _reporter(as_json: bool, progress: ProgressLines) -> Report:
     def report(event: Step | Scores | str) -> None:
         if isinstance(event, str):
             say(json.dumps({"event": "notice", "text": event}) if as_json else event)

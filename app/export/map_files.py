@@ -24,7 +24,6 @@ from detector.errors import UserError
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _CIRCLE = np.exp(2j * np.pi * np.arange(33) / 32)
-Progress = Callable[[float], None]
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class _Mark:
     """Empty if the flight's clock is a guess."""
 
 
-def write_geojson(reviews: Sequence[Review], request: Request, progress: Progress) -> None:
+def write_geojson(reviews: Sequence[Review], request: Request, progress: Callable[[float], None]) -> None:
     features = [
         {
             "type": "Feature",
@@ -53,7 +52,7 @@ def write_geojson(reviews: Sequence[Review], request: Request, progress: Progres
     write_atomically(request.out, json.dumps(collection, ensure_ascii=False, indent=1).encode())
 
 
-def write_kml(reviews: Sequence[Review], request: Request, progress: Progress) -> None:
+def write_kml(reviews: Sequence[Review], request: Request, progress: Callable[[float], None]) -> None:
     root = Element("kml", xmlns="http://www.opengis.net/kml/2.2")
     document = _add(root, "Document", name=request.out.stem)
     sightings, radii, paths = (
@@ -86,7 +85,7 @@ def write_kml(reviews: Sequence[Review], request: Request, progress: Progress) -
     _write_xml(request, root)
 
 
-def write_gpx(reviews: Sequence[Review], request: Request, progress: Progress) -> None:
+def write_gpx(reviews: Sequence[Review], request: Request, progress: Callable[[float], None]) -> None:
     """A waypoint must have a position, so those with none are only counted."""
     root = Element(
         "gpx", version="1.1", creator="Skytally", xmlns="http://www.topografix.com/GPX/1/1"
@@ -123,7 +122,7 @@ def _charted(reviews: Sequence[Review], request: Request) -> list[tuple[Review, 
     return list(zip(reviews, charts, strict=True))
 
 
-def _marks(review: Review, request: Request, progress: Progress) -> Iterator[_Mark]:
+def _marks(review: Review, request: Request, progress: Callable[[float], None]) -> Iterator[_Mark]:
     facts, sightings = review.flight.facts, review.sightings
     for row in rows_in_range(review, request):
         record, position = sightings.records[row], review.position(row)

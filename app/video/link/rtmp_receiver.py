@@ -14,7 +14,7 @@ from collections.abc import Callable, Generator
 
 from app.video.link.ports import bound_socket
 from app.video.link.protocol import POLL_S, Link, Piece, Stopped
-from app.video.link.rtmp_session import Publisher
+from app.video.link.rtmp_session import RtmpSession
 from detector.errors import UserError
 
 RTMP_PORT = 1935
@@ -35,7 +35,7 @@ class ReceivedLink(Link):
         self.key = key.casefold()  # controllers' keyboards capitalise as they please
         self.notify = notify
         self._where = host, port
-        self._admitted: queue.SimpleQueue[tuple[socket.socket, Publisher]] = queue.SimpleQueue()
+        self._admitted: queue.SimpleQueue[tuple[socket.socket, RtmpSession]] = queue.SimpleQueue()
         self._current: socket.socket | None = None
         self._heard_s = 0.0
         self._door = threading.Lock()
@@ -59,17 +59,17 @@ class ReceivedLink(Link):
     def interrupt(self) -> None:
         _hang_up(self._current)
 
-    def admit(self, connection: socket.socket, publisher: Publisher) -> bool:
+    def admit(self, connection: socket.socket, session: RtmpSession) -> bool:
         """After a dropout the old connection lingers, silent, and must give way. One that is still
         sending is another controller with the same key, and keeps its place."""
         with self._door:
             time.sleep(max(self._heard_s + _TAKEOVER_S - time.monotonic(), 0) * bool(self._current))
             if self._current and time.monotonic() - self._heard_s < _TAKEOVER_S / 2:
                 return False
-            publisher.answer(welcome=True)
+            session.answer(welcome=True)
             _hang_up(self._current)
             self._current, self._heard_s = connection, time.monotonic()
-            self._admitted.put((connection, publisher))
+            self._admitted.put((connection, session))
         return True
 
     def receive(self, stopped: Stopped) -> Generator[Piece]:
@@ -77,10 +77,10 @@ class ReceivedLink(Link):
             if stopped():
                 return
             time.sleep(POLL_S / 5)
-        connection, publisher = self._admitted.get()
+        connection, session = self._admitted.get()
         try:
             with connection, contextlib.suppress(OSError):
-                for piece in publisher.pieces():
+                for piece in session.pieces():
                     self._heard_s = time.monotonic()
                     yield piece
         finally:
@@ -122,12 +122,12 @@ class _Receiver:
             _hang_up(caller)
 
     def _greet(self, connection: socket.socket, origin: str) -> None:
-        publisher, admitted = Publisher(connection), False
+        session, admitted = RtmpSession(connection), False
         with contextlib.suppress(OSError):
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            key = publisher.await_key().casefold().encode()
+            key = session.await_key().casefold().encode()
             link = next((e for e in self.links if hmac.compare_digest(e.key.encode(), key)), None)
-            admitted = link is not None and link.admit(connection, publisher)
+            admitted = link is not None and link.admit(connection, session)
             if not admitted:
                 why = (
                     "a key that is in use"
@@ -135,7 +135,7 @@ class _Receiver:
                     else "the wrong key. Check the end of its address"
                 )
                 self._complain(f"A controller at {origin} was turned away for {why}.")
-                publisher.answer(welcome=False)
+                session.answer(welcome=False)
         del self._callers[connection]
         if not admitted:
             connection.close()

@@ -20,7 +20,7 @@ _PING, _PONG = b"\0\6", b"\0\7"
 _PATIENCE = 60  # video messages of other kinds, in a row
 
 
-class Publisher:
+class RtmpSession:
     """For one thread."""
 
     def __init__(self, connection: socket.socket) -> None:
