@@ -1,9 +1,11 @@
 """Still pictures on disk, read upright and as RGB."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,10 +44,17 @@ def read_picture(path: Path) -> Picture:
         return np.array(image if image.mode == "RGB" else image.convert("RGB"))
 
 
+def encoded(pixels: Picture, kind: str, **options: Any) -> bytes:
+    """For the caller to write. Writing to a file itself, Pillow overlooks a disk that fills."""
+    content = io.BytesIO()
+    Image.fromarray(pixels).save(content, kind, **options)
+    return content.getvalue()
+
+
 def write_jpeg(path: Path, pixels: Picture) -> None:
     """Nearly without loss, for pictures that are learnt from."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(pixels).save(path, quality=95, subsampling=0)
+    path.write_bytes(encoded(pixels, "JPEG", quality=95, subsampling=0))
 
 
 def size_and_orientation(path: Path) -> tuple[tuple[int, int], int]:

@@ -1,15 +1,12 @@
 """`detect --explain`: a Grad-CAM picture of one detection."""
 
-import io
 from pathlib import Path
-
-from PIL import Image
 
 from app.cli.output import say
 from detector.atomic import write_atomically
 from detector.boxes import Detections
 from detector.errors import UserError
-from detector.images import Picture
+from detector.images import Picture, encoded
 from detector.inference.runtime import ForeignModel
 from detector.models.checkpoint import Model
 from detector.training.grad_cam import grad_cam, render
@@ -24,8 +21,6 @@ def explain(
     if number > len(found):
         raise UserError(f"There is no detection {number}: the picture has {len(found)}.")
     box, class_id = found.xyxy[number - 1], int(found.class_ids[number - 1])
-    content = io.BytesIO()
     heat = grad_cam(model, picture, box, class_id)
-    Image.fromarray(render(picture, box, heat)).save(content, "PNG")
-    write_atomically(out, content.getvalue())
+    write_atomically(out, encoded(render(picture, box, heat), "PNG"))
     say(f"Wrote {out}: {model.card.classes[class_id]} at {box.round().astype(int).tolist()}")

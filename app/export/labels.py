@@ -32,9 +32,8 @@ def flight_dataset(
         for frame in frames:
             progress(len(images) / len(frames))
             shot = footage.shot_at(frame.time_s)
-            write_jpeg(
-                path := pictures / f"{stem}_{round(frame.time_s * 1000):08}.jpg", shot.pixels
-            )
+            path = pictures / f"{stem}_{round(frame.time_s * 1000):08}.jpg"
+            write_jpeg(path, shot.pixels)
             unknown = [i for i, each in enumerate(classes) if each not in frame.complete_for]
             unknown = unknown if frame.complete_for else [EVERY_CLASS]
             labels = Labels.of([(e.xyxy, classes.index(e.class_name)) for e in frame.labels])

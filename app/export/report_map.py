@@ -1,11 +1,8 @@
 """A flight's map, laid out for the report's SVG."""
 
-import io
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from app.export.colours import class_rgb
 from app.flight.chart import chart_of, number_places, scale_bar
@@ -14,6 +11,7 @@ from app.flight.spans import Span
 from app.geo.coordinates import decimal_degrees
 from app.geo.earth import LatLon
 from detector.errors import UserError
+from detector.images import encoded
 
 _WIDTH, _HEIGHTS = 680, (300, 620)
 _FILLED = 0.86
@@ -66,9 +64,9 @@ def _base_map(path: str, origin: LatLon, low_m: complex, high_m: complex, height
         return b""
     from app.geo.rasters import bounds_of, draw_base_map  # GDAL is slow to load
 
-    encoded = io.BytesIO()
-    with suppress(UserError):
-        size = 2 * _WIDTH, 2 * height
+    size = 2 * _WIDTH, 2 * height
+    try:
         pixels = draw_base_map(Path(path), bounds_of(origin, low_m, high_m), size)
-        Image.fromarray(np.where(pixels[..., 3:], pixels[..., :3], 255)).save(encoded, "JPEG")
-    return encoded.getvalue()
+    except UserError:
+        return b""
+    return encoded(np.where(pixels[..., 3:], pixels[..., :3], 255), "JPEG")

@@ -1,12 +1,9 @@
 """One annotated frame, of a flight or of a live feed."""
 
-import io
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-
-from PIL import Image
 
 from app.export.annotating import Annotator
 from app.export.drawing import Canvas
@@ -17,7 +14,7 @@ from app.flight.review import Review
 from app.tracking.markers import Marker
 from detector.atomic import write_atomically
 from detector.boxes import Detections
-from detector.images import Picture
+from detector.images import Picture, encoded
 
 
 def write_snapshot(
@@ -50,7 +47,5 @@ def write_live_snapshot(
 
 
 def _write_picture(path: Path, pixels: Picture, exif: bytes = b"") -> None:
-    encoded = io.BytesIO()  # writing to a file, Pillow overlooks a disk that fills
     kind = "PNG" if path.suffix.lower() == ".png" else "JPEG"
-    Image.fromarray(pixels).save(encoded, kind, quality=93, subsampling=0, exif=exif)
-    write_atomically(path, encoded.getvalue())
+    write_atomically(path, encoded(pixels, kind, quality=93, subsampling=0, exif=exif))

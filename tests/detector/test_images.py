@@ -4,7 +4,8 @@ from PIL import Image
 
 from detector import images
 from detector.errors import UserError
-from detector.images import files_under, read_picture, size_and_orientation
+from detector.images import files_under, read_picture, size_and_orientation, write_jpeg
+from tests.support.disks import files_limited_to
 
 
 @pytest.mark.parametrize("name", ["turned.JPG", "turned.png", "turned.tif"])
@@ -40,6 +41,12 @@ def test_bad_files_name_their_cause(tmp_path, monkeypatch):
     monkeypatch.setattr(images, "MAX_PIXELS", 100)
     with pytest.raises(UserError, match="megapixels"):
         read_picture(tmp_path / "whole.jpg")
+
+
+def test_a_jpeg_that_does_not_fit_on_the_disk_is_an_error(tmp_path):
+    noise = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
+    with files_limited_to(1000), pytest.raises(OSError):
+        write_jpeg(tmp_path / "a.jpg", noise)
 
 
 def test_hidden_files_are_passed_over(tmp_path):
