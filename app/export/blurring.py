@@ -9,8 +9,8 @@ from app.flight.spans import Span, clock_text, overlap_s
 from app.tracking.planes import move_boxes, sides
 from detector.errors import UserError
 from detector.images import Picture
+from detector.labels.synonyms import usual_name
 
-_PEOPLE = {"person", "people", "pedestrian", "human"}
 _BRIDGED_S = 0.3  # a person missed for a few frames stays hidden
 _MARGIN = 0.2
 _BLOCKS = 3  # across a person's shorter side
@@ -20,7 +20,7 @@ class PeopleBlur:
     def __init__(self, review: Review, span: Span) -> None:
         examination = review.examination
         classes = examination.method.classes if examination else ()
-        if examination and not any(name.casefold() in _PEOPLE for name in classes):
+        if examination and "person" not in map(usual_name, classes):
             raise UserError(
                 f"{examination.method.name} does not find people, so they cannot be blurred. "
                 "Examine the flight with a model that does."
@@ -41,7 +41,7 @@ class PeopleBlur:
         # Lower still, and false boxes would cover much of the picture.
         own = examination.method.threshold if examination else 0
         self._least_score = min(own, review.box_filter.threshold) / 2
-        self._is_person = np.array([n.casefold() in _PEOPLE for n in review.sightings.classes])
+        self._is_person = np.array([usual_name(n) == "person" for n in review.sightings.classes])
 
     def apply(self, pixels: Picture, frame: ExaminedFrame | None) -> None:
         """In place."""

@@ -8,24 +8,21 @@ from numpy.typing import ArrayLike
 
 from app.geo.camera import focal_px
 from app.geo.terrain import Ground
+from detector.labels.synonyms import usual_name
 
 LEAST_PX = 10
 """Along an object, as the network sees it. The bundled models' cards call them weak below this."""
-_PERSON_M = (0.6, 1.7)
 _SIZES_M = {
-    "person": _PERSON_M,
-    "people": _PERSON_M,
-    "pedestrian": _PERSON_M,
+    "person": (0.6, 1.7),
     "bike": (1.8, 1.1),
-    "bicycle": (1.8, 1.1),
-    "motorcycle": (2.0, 1.1),
+    "motorbike": (2.0, 1.1),
     "car": (4.4, 1.5),
     "vehicle": (4.4, 1.5),
     "van": (5.2, 2.1),
     "truck": (7.5, 3.0),
     "bus": (11.5, 3.0),
 }
-"""Length and height."""
+"""Length and height, by `usual_name`."""
 
 
 @dataclass(frozen=True)
@@ -46,12 +43,11 @@ def lengths_px(
 ) -> np.ndarray:
     """Of a usual object of that class in the middle of each picture, or straight below where the
     angles are unknown. NaN for a class of unknown size that has not been `measured_m` either."""
-    length_m, height_m = _SIZES_M.get(name.casefold(), (measured_m.get(name, np.nan), 0))
+    length_m, height_m = _SIZES_M.get(usual_name(name), (measured_m.get(name, np.nan), 0))
     dip = np.radians(np.clip(-np.nan_to_num(poses["pitch_deg"], nan=-90), 20, 90))
     clearance_m = ground.clearance_m(poses)
-    range_m = np.where(np.isnan(clearance_m), poses["height_m"], clearance_m).clip(min=1) / np.sin(
-        dip
-    )
+    above_m = np.where(np.isnan(clearance_m), poses["height_m"], clearance_m).clip(min=1)
+    range_m = above_m / np.sin(dip)
     return np.maximum(length_m, height_m * np.cos(dip)) * focal_px(poses, sizes) / range_m
 
 

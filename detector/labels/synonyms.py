@@ -15,6 +15,12 @@ _GROUPS = (
 )
 
 
+def usual_name(name: str) -> str:
+    """The first word of its group, as `person` for `Pedestrians`, or else itself in lower case."""
+    forms = {name.casefold(), *_singulars(name.casefold())}
+    return next((group[0] for group in _GROUPS if forms & set(group)), name.casefold())
+
+
 def plain_synonyms(names: Iterable[str], classes: Sequence[str]) -> dict[str, str]:
     """For each name that is one of the classes in other words or in the plural: that class."""
     index = class_index(classes)
