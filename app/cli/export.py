@@ -5,8 +5,7 @@ import sys
 from pathlib import Path
 
 from app.cli.options import add_json_option, number
-from app.cli.output import ProgressLines
-from app.cli.output import print_json, say
+from app.cli.output import ProgressLines, print_json, say
 from app.export.request import INTERVALS_MIN, LAYERS, USUAL_INTERVAL_MIN, Kind, Request
 from detector.errors import UserError
 
@@ -47,6 +46,8 @@ def run(args: argparse.Namespace) -> int:
     if args.out.exists() and not args.overwrite and not _may_replace(args.out):
         raise UserError(f"{args.out} exists. Choose another name, or add --overwrite.")
     export_file(request, Progress(ProgressLines()))
+    if not request.kind.is_picture:  # which says so itself
+        _say_what_is_unexamined(request)
     if args.json:
         print_json({"out": str(args.out)})
     else:
@@ -63,7 +64,7 @@ def _request(args: argparse.Namespace) -> Request:
         raise UserError("--counts writes a .csv file.")
     kind = Kind.COUNTS if args.counts else kinds[0]
     drawn = args.sighting or args.show or args.clean or args.blur_people or args.location
-    if drawn and kind not in (Kind.CLIP, Kind.SNAPSHOT):
+    if drawn and not kind.is_picture:
         raise UserError(
             "--sighting, --show, --clean, --blur-people and --location are for clips and snapshots."
         )
@@ -85,6 +86,16 @@ def _request(args: argparse.Namespace) -> Request:
         args.conf,
         args.location,
     )
+
+
+def _say_what_is_unexamined(request: Request) -> None:
+    from app.flight.review import Review
+    from app.flight.spans import overlap_s
+
+    for folder in request.flights:
+        with Review(folder, locating=False) as review:
+            if seconds := overlap_s(review.unexamined(), (request.from_s, request.to_s)):
+                say(f"{seconds:.1f} s of {folder} have not been examined, and so are left out.")
 
 
 def _may_replace(out: Path) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 
 from app.export.clips import write_clip
 from app.export.map_files import write_geojson, write_gpx, write_kml
@@ -46,7 +47,7 @@ def check_request(request: Request) -> None:
         raise UserError("That folder is the flight's own. Choose another.")
     for folder in request.flights:
         with Flight(folder) as flight:
-            if fingerprint_of(out) in {segment.fingerprint for segment in flight.segments}:
+            if _is_footage(out, flight):
                 raise UserError(f"{out.name} is this flight's own footage. Choose another name.")
             if request.from_s >= min(request.to_s, flight.duration_s):
                 length = clock_text(flight.duration_s, 1)
@@ -59,12 +60,32 @@ def export(request: Request, progress: Callable[[float], None] = lambda share: N
     with ExitStack() as stack:
         reviews = [stack.enter_context(Review(folder)) for folder in request.flights]
         reviews.sort(key=lambda review: review.flight.facts.started)
-        for review in reviews if request.threshold else ():
-            review.box_filter = replace(review.box_filter, threshold=request.threshold or 0)
-        for review in reviews if request.kind not in (Kind.CLIP, Kind.SNAPSHOT) else ():
-            if not review.examination:
+        for review in reviews:
+            if not (review.examination or request.kind.is_picture):
                 raise UserError(f"{review.flight.facts.name} has not been examined. Do that first.")
+            if request.threshold:
+                _use_threshold(review, request.threshold)
         _WRITERS[request.kind](reviews, _around_sighting(reviews, request), progress)
+
+
+def _is_footage(path: Path, flight: Flight) -> bool:
+    """A file that is still being recorded has no fingerprint, and is known by its place."""
+    fingerprint = fingerprint_of(path)
+    return any(
+        each.fingerprint == fingerprint
+        if each.fingerprint
+        else flight.folder / each.relative_path == path.resolve()
+        for each in flight.segments
+    )
+
+
+def _use_threshold(review: Review, threshold: float) -> None:
+    if review.examination and threshold < (lowest := review.examination.method.lowest_score):
+        raise UserError(
+            f"{review.flight.facts.name} holds nothing that scored under {lowest:g}. Raise --conf, "
+            f"or first examine it with `skytally analyze --conf {threshold:g}`."
+        )
+    review.box_filter = replace(review.box_filter, threshold=threshold)
 
 
 def _around_sighting(reviews: Sequence[Review], request: Request) -> Request:

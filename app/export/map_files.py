@@ -38,7 +38,9 @@ class _Mark:
     """Empty if the flight's clock is a guess."""
 
 
-def write_geojson(reviews: Sequence[Review], request: Request, progress: Callable[[float], None]) -> None:
+def write_geojson(
+    reviews: Sequence[Review], request: Request, progress: Callable[[float], None]
+) -> None:
     features = [
         {
             "type": "Feature",
@@ -52,7 +54,9 @@ def write_geojson(reviews: Sequence[Review], request: Request, progress: Callabl
     write_atomically(request.out, json.dumps(collection, ensure_ascii=False, indent=1).encode())
 
 
-def write_kml(reviews: Sequence[Review], request: Request, progress: Callable[[float], None]) -> None:
+def write_kml(
+    reviews: Sequence[Review], request: Request, progress: Callable[[float], None]
+) -> None:
     root = Element("kml", xmlns="http://www.opengis.net/kml/2.2")
     document = _add(root, "Document", name=request.out.stem)
     sightings, radii, paths = (
@@ -85,7 +89,9 @@ def write_kml(reviews: Sequence[Review], request: Request, progress: Callable[[f
     _write_xml(request, root)
 
 
-def write_gpx(reviews: Sequence[Review], request: Request, progress: Callable[[float], None]) -> None:
+def write_gpx(
+    reviews: Sequence[Review], request: Request, progress: Callable[[float], None]
+) -> None:
     """A waypoint must have a position, so those with none are only counted."""
     root = Element(
         "gpx", version="1.1", creator="Skytally", xmlns="http://www.topografix.com/GPX/1/1"

@@ -37,8 +37,12 @@ class Kind(Enum):
         }.get(self, (".csv",))
 
     @property
+    def is_picture(self) -> bool:
+        return self in (Kind.CLIP, Kind.SNAPSHOT)
+
+    @property
     def spans_flights(self) -> bool:
-        return self not in (Kind.CLIP, Kind.SNAPSHOT, Kind.MOT)
+        return not self.is_picture and self is not Kind.MOT
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from app.export.intervals import count_by_interval
 from app.export.request import Request
 from app.flight.review import Review
 from app.geo.position import position_fields
+from app.video.files import SAME_TIME_S
 from detector.atomic import replacing
 from detector.errors import UserError
 
@@ -92,7 +93,7 @@ def write_mot_rows(
     (review,) = reviews
     assert review.examination
     with replacing(request.out) as partial, partial.open("w", encoding="ascii", newline="") as file:
-        for frame in review.examination.frames(request.from_s, np.nextafter(request.to_s, 0)):
+        for frame in review.examination.frames(request.from_s, request.to_s - SAME_TIME_S):
             progress(frame.time_s / review.flight.duration_s)
             overlay = review.overlay(frame)
             rows, boxes = overlay.rows, overlay.boxes

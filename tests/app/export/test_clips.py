@@ -1,13 +1,18 @@
 import itertools
+import shutil
+from dataclasses import replace
 
 import av
+import msgspec
 import numpy as np
 import pytest
 
 from app.export.colours import class_rgb
 from app.export.exporting import export
 from app.export.request import Kind, Request
+from app.flight.recording import recording_lock, unsealed
 from app.flight.review import Review
+from app.flight.store import Flight
 from app.video.files import VideoFile
 from detector.errors import Cancelled, UserError
 from detector.images import read_picture
@@ -119,9 +124,10 @@ def test_people_are_blurred_even_if_dismissed_or_missed_for_a_frame(
     finder = truth_finder(
         junction_frames, change=lambda found, n: found[(found.class_ids > 0) | (n != 21)]
     )
-    folder = make_flight(tmp_path / "f", [junction_video], finder)
+    method = msgspec.structs.replace(finder.method, classes=("Pedestrians", "car", "truck", "bus"))
+    folder = make_flight(tmp_path / "f", [junction_video], replace(finder, method=method))
     with Review(folder) as review:
-        review.decide(rows_of(review, "person")[0], "dismissed")
+        review.decide(rows_of(review, "Pedestrians")[0], "dismissed")
     pictures = []
     for blur in (False, True):
         out = tmp_path / f"{blur}.png"
@@ -133,6 +139,16 @@ def test_people_are_blurred_even_if_dismissed_or_missed_for_a_frame(
     )
     assert blurred < sharp / 4
     assert np.array_equal(pictures[0][:, right + 10 :], pictures[1][:, right + 10 :])
+
+
+def test_a_flight_can_be_exported_while_it_is_recorded_but_not_over_its_video(clip, tmp_path):
+    folder = make_flight(tmp_path / "f", [clip])
+    growing = shutil.copy(clip, folder / "video-0001.mp4")
+    with recording_lock(folder), Flight(folder, recording=True) as flight:
+        flight.add_segment(unsealed(growing.name, 0, flight.segments[0].size, "h264"))
+        assert len(clip_of(folder, tmp_path / "a.mp4", to_s=0.2)) == 5
+        with pytest.raises(UserError, match="own footage"):
+            clip_of(folder, growing)
 
 
 def test_blurring_refuses_footage_that_was_not_examined(clip, tmp_path):
