@@ -62,12 +62,14 @@ def starting_model(
     if parent:
         standardised = parent.network.architecture.imagenet_input
         architecture = replace(architecture, imagenet_input=standardised)
-    elif args.parent == _IMAGENET or (architecture.imagenet_input and not args.scratch):
+    elif args.parent == _IMAGENET:
         if not (origin := imagenet_weights_for(architecture)):
             raise UserError(
                 "ImageNet weights fit only the full width, and not --arch slim. Leave out --from."
             )
         architecture = replace(architecture, imagenet_input=True)
+    elif architecture.imagenet_input and not args.scratch:
+        origin = imagenet_weights_for(architecture)
     scale = _input_scale(args, parent, data, architecture.window_px)
     if args.anchors:
         if architecture.head != "anchors":

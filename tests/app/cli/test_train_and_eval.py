@@ -239,5 +239,7 @@ def test_the_papers_networks_download_only_when_asked(skytally, dataset, out, mo
     common += ("--holdout", "0", "--far-px", "1", "--out", out, "--overwrite")
     assert "no far phase" in skytally(*common).err and not asked
     assert "only the full width" in skytally(*common, "--from", "imagenet", "--width", "0.5").err
+    narrow = ("--arch", "yolod-s", "--width", "0.125", "--anchors", "0")
+    assert "from random weights" in skytally(*common, *narrow).err
     assert skytally(*common, "--from", "imagenet").status == 0
     assert asked == [read_card(out).parent] == ["timm/darknet53.c2ns_in1k"]
