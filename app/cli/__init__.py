@@ -22,6 +22,7 @@ from app.cli import (
     train,
     window,
 )
+from app.cli.options import expand_wildcards
 from app.cli.output import say
 from app.home.redaction import redacted
 from app.pipeline.failures import Mishap, catching_unexpected, report_unexpected
@@ -75,6 +76,7 @@ def _run(command: Callable[[argparse.Namespace], int], args: argparse.Namespace)
 
     with catching_unexpected(tell):
         try:
+            expand_wildcards(args)
             return command(args) or int(bool(mishaps))
         except UserError as error:
             say(f"skytally: {error}")

@@ -15,7 +15,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, required=True, metavar="FLIGHT", help="the flight's folder")
     add("--detections", type=Path, metavar="MOT.txt", help="take boxes from this, not a model")
     add("--again", action="store_true", help="start afresh, as after mending a damaged file")
-    add_model_options(parser, "the flight's, at first the model's own")
+    add_model_options(
+        parser, "the flight's, at first the model's own", "the flight's, at first the model in use"
+    )
     add_json_option(parser)
 
 

@@ -3,17 +3,18 @@
 import argparse
 import itertools
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from app.cli.flight_totals import flight_totals
-from app.cli.output import ProgressLines
-from app.cli.output import say
+from app.cli.output import ProgressLines, say
 from app.flight.database import is_flight
+from app.flight.examination import Examination
 from app.flight.importing import import_flight
 from app.flight.recordings import Recording, footage_under, read_recordings
 from app.flight.review import Review
 from app.flight.store import Flight
-from app.home.model_library import find_model
+from app.home.model_library import find_model, installed_models
 from app.pipeline.examining import examine
 from app.pipeline.finders import Finder, file_finder, model_finder
 from app.pipeline.progress import Progress
@@ -55,13 +56,28 @@ def _finder(args: argparse.Namespace) -> Finder | None:
     lowest_score = min(args.conf or LOWEST_SCORE, LOWEST_SCORE)
     if args.detections:
         return file_finder(args.detections, lowest_score)
-    if is_flight(args.out) and not (args.model or args.again):
-        with Flight(args.out) as flight:
-            shown, begun = flight.shown_examination(), flight.examinations()
-        done = shown and shown.finished and not shown.method.live and begun[-1].finished
-        if shown and done and shown.method.lowest_score <= lowest_score:
-            return None
-    return model_finder(find_model(args.model), args.device, lowest_score, say)
+    if args.model or not (own := _own_examination(args.out)):
+        path = find_model(args.model)
+    elif own.finished and not args.again and own.method.lowest_score <= lowest_score:
+        return None
+    elif own.method.name in (models := installed_models()):
+        path = models[own.method.name]
+    else:
+        raise UserError(
+            f"{args.out} was examined with {own.method.name}, which is not an installed model. "
+            "Name it again, or another, with --model or --detections."
+        )
+    return model_finder(path, args.device, lowest_score, say)
+
+
+def _own_examination(folder: Path) -> Examination | None:
+    """The one to go on with. A live one is not, as its model may have been chosen for speed."""
+    if not is_flight(folder):
+        return None
+    with Flight(folder) as flight:
+        shown, begun = flight.shown_examination(), flight.examinations()
+    own = begun[-1] if begun and not begun[-1].finished else shown
+    return None if own and own.method.live else own
 
 
 def _check_one_camera(recordings: list[Recording]) -> None:

@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--minutes", type=number(0, 1440), default=0.5, help="to watch; default: 0.5; 0 for none")
     add("--drops", type=number(0, 1000, int), default=3, help="of the link, after that; default: 3")
     add("--video", type=Path, metavar="FILE", help="use its start; default: a simulation")
-    add_model_options(parser, "the model's own")
+    add_model_options(parser)
     add_json_option(parser)
 
 

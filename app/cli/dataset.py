@@ -38,10 +38,8 @@ def run(args: argparse.Namespace) -> int:
     from app.export.labels import flight_dataset
 
     with tempfile.TemporaryDirectory() as scratch:
-        partial = args.to != "yolo"
-        return _check(
-            flight_dataset(args.path, Path(scratch), lambda _: None, partial=partial), args
-        )
+        labels = flight_dataset(args.path, Path(scratch), lambda _: None, partial=args.to != "yolo")
+        return _check(labels, args)
 
 
 def _check(dataset: "Dataset", args: argparse.Namespace) -> int:
@@ -57,7 +55,8 @@ def _check(dataset: "Dataset", args: argparse.Namespace) -> int:
     images = with_distance(dataset, args.far_px).images
     if args.to:
         if not images:
-            raise UserError(f"{args.path} has no labelled picture to convert. {problems[0]}")
+            lack = f"{args.path} has no labelled picture to convert."
+            raise UserError(" ".join([lack, *problems[:1]]))
         progress = ProgressLines()
         problems += convert(dataset, args.to, args.out, lambda n: progress(f"{n} of {len(images)}"))
 

@@ -11,7 +11,7 @@ from detector.errors import UserError
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sources", nargs="+", type=Path, metavar="IMAGE|FOLDER")
-    add_model_options(parser, "the model's own")
+    add_model_options(parser)
     parser.add_argument(
         "--explain",
         type=number(1, 10**6, int),

@@ -15,7 +15,8 @@ from app.system import display, nvidia, qt_libraries
 
 _LIBRARIES = (
     "torch", "torchvision", "numpy", "cv2", "av", "PIL", "PySide6", "safetensors", "msgspec",
-    "yaml", "platformdirs", "faster_coco_eval", "matplotlib", "openvino",
+    "yaml", "platformdirs", "faster_coco_eval", "matplotlib", "openvino", "rasterio", "jinja2",
+    "mgrs", "utm", "dateutil", "filelock", "psutil", "pyqtgraph",
 )  # fmt: skip
 _REINSTALL = "Reinstall Skytally: in a checkout, delete .venv and run `python main.py`."
 

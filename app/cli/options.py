@@ -1,12 +1,18 @@
 """Options and value checks that several commands share."""
 
 import argparse
+import glob
 import math
 from collections.abc import Callable
+from pathlib import Path
 
 
-def add_model_options(parser: argparse.ArgumentParser, conf_default: str) -> None:
-    parser.add_argument("--model", metavar="NAME|FILE", help="default: the model in use")
+def add_model_options(
+    parser: argparse.ArgumentParser,
+    conf_default: str = "the model's own",
+    model_default: str = "the model in use",
+) -> None:
+    parser.add_argument("--model", metavar="NAME|FILE", help=f"default: {model_default}")
     parser.add_argument(
         "--conf", type=number(0.01, 1), help=f"lowest score to keep; default: {conf_default}"
     )
@@ -39,3 +45,17 @@ def number(low: float, high: float, kind: type = float) -> Callable[[str], float
         return value
 
     return parse
+
+
+def expand_wildcards(args: argparse.Namespace) -> None:
+    """In each list of paths, as Windows' shells leave that to the program."""
+    for values in vars(args).values():
+        if isinstance(values, list) and all(isinstance(each, Path) for each in values):
+            values[:] = [match for path in values for match in _matches(path)]
+
+
+def _matches(path: Path) -> list[Path]:
+    """Only `*` and `?` are wild. What matches nothing stays, for the command to complain of."""
+    pattern = str(path).replace("[", "[[]")
+    found = [] if path.exists() else glob.glob(pattern)  # noqa: PTH207 (it may be absolute)
+    return sorted(map(Path, found)) or [path]

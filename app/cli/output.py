@@ -19,11 +19,10 @@ def print_json(value: object) -> None:
 def print_totals(totals: dict[str, Any], *, as_json: bool) -> None:
     counts = ", ".join(f"{count} {name}" for name, count in totals["distinct"].items())
     examined = f"{totals['frames_examined']} of {totals['frames']} frames examined"
-    print(
-        json.dumps(totals)
-        if as_json
-        else f"{totals['flight']}: {counts or 'nothing found'}; {examined}"
-    )
+    if as_json:
+        print_json(totals)
+    else:
+        print(f"{totals['flight']}: {counts or 'nothing found'}; {examined}")
 
 
 class ProgressLines:

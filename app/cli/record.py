@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--out", type=Path, required=True, metavar="FLIGHT", help="a new folder")
     add("--seconds", type=number(0.1, 1e7), metavar="N", help="from the first picture; else Ctrl+C")
-    add_model_options(parser, "the model's own")
+    add_model_options(parser)
     add_json_option(parser)
 
 

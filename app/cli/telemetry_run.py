@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from app.cli.output import ProgressLines
-from app.cli.output import print_json, say
+from app.cli.output import ProgressLines, print_json, say
 from app.flight.attaching import detach, set_offset
 from app.flight.database import is_flight
 from app.flight.remarks import NO_TELEMETRY, position_remarks, source_text

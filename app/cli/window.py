@@ -15,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "source", nargs="?", metavar="SOURCE", help="a video, flight, card or stream address"
     )
     source.add_argument("--demo", action="store_true", help="a simulated flight")
-    add_model_options(parser, "the model's own")
+    add_model_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -36,6 +36,16 @@ def test_one_bad_picture_costs_only_itself(skytally, still):
     assert result.status == 1 and "A.jpg is not a picture" in result.err and result.json
 
 
+def test_wildcards_need_no_shell(skytally, tiny_file, tmp_path):
+    (folder := tmp_path / "card [1]").mkdir()
+    for name in ("b.jpg", "a.jpg", "._a.jpg", "c.png"):
+        Image.new("RGB", (32, 32)).save(folder / name)
+    result = skytally("detect", folder / "*.jpg", "--model", tiny_file)
+    named = [line.rpartition(": ")[0] for line in result.out.splitlines()]
+    assert named == [str(folder / "a.jpg"), str(folder / "b.jpg")]
+    assert "no file or folder" in skytally("detect", folder / "?.bmp").err
+
+
 def test_failures_are_messages(skytally, still, tmp_path, monkeypatch):
     for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"):
         monkeypatch.delenv(name, raising=False)
@@ -105,6 +115,13 @@ def test_a_pickle_gets_the_export_command(skytally, tmp_path):
     (tmp_path / "my best.pt").write_bytes(b"never read")
     result = skytally("models", "add", tmp_path / "my best.pt")
     assert result.status == 1 and "yolo export model='my best.pt' format=onnx" in result.err
+
+
+def test_an_empty_dataset_is_not_converted(skytally, tmp_path):
+    (empty := tmp_path / "a" / "b" / "c").mkdir(parents=True)
+    (empty / "coco.json").write_text('{"images": [], "categories": [], "annotations": []}')
+    result = skytally("dataset", empty, "--to", "voc", "--out", tmp_path / "new")
+    assert "no labelled picture" in result.err
 
 
 def test_dataset_summarises_and_converts_with_class_rules(skytally, dataset, tmp_path):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from app.flight.library import Summary
+from app.flight.store import Flight
 from detector.boxes import ious
 from tests.benchmarks.positions import flyover_errors
 from tests.support.flights import write_timed_video
@@ -67,6 +68,22 @@ def test_analyze_with_the_starter_leaves_the_video_alone_and_relinks_it(
     assert skytally("analyze", *out, "--conf", "1", "--json").json["distinct"] == {}
 
 
+def test_analyze_goes_on_with_the_flights_own_model(skytally, tiny_file, junction_frames, tmp_path):
+    video = write_timed_video(tmp_path / "a.mp4", [junction_frames[0].pixels] * 2, [0, 0.1])
+    out = ("--out", tmp_path / "flight")
+    skytally("analyze", video, *out, "--model", tiny_file)
+    assert "with yard, which is not an installed" in skytally("analyze", *out, "--again").err
+    skytally("models", "add", tiny_file)
+    assert skytally("analyze", *out, "--again", "--json").json["model"] == "yard"
+
+
+def test_export_says_what_was_not_examined(skytally, flight, tmp_path):
+    with Flight(flight) as opened:
+        opened.database.rows("UPDATE spans SET end_s = 4")
+    assert "2.0 s of" in skytally("export", flight, tmp_path / "a.csv").err
+    assert "examined" not in skytally("export", flight, tmp_path / "b.csv", "--to", 3).err
+
+
 def test_analyze_keeps_other_footage_out_of_a_flight(skytally, flight, clip, tmp_path):
     result = skytally("analyze", clip, "--out", flight)
     assert result.status == 1 and "other footage" in result.err
@@ -105,6 +122,7 @@ def test_export_asks_before_replacing(skytally, flight, tmp_path, monkeypatch):
         (["a.mp4", "--show", "boxes,names"], "some of boxes"),
         (["a.html", "--blur-people"], "for clips and snapshots"),
         (["a.csv", "--counts"], "no lines or zones"),
+        (["a.csv", "--conf", "0.05"], "nothing that scored under 0.1"),
     ],
 )
 def test_a_wrong_export_says_why(skytally, flight, tmp_path, arguments, message):
