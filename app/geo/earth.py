@@ -20,9 +20,9 @@ def wrapped(degrees: ArrayLike) -> np.ndarray:
 
 def metres_per_degree(lat: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """Eastward, and northward."""
-    flattening = 1 - _ECCENTRICITY_SQUARED * np.sin(np.radians(lat)) ** 2
-    across_m = np.radians(_RADIUS_M) / np.sqrt(flattening)
-    return across_m * np.cos(np.radians(lat)), across_m * (1 - _ECCENTRICITY_SQUARED) / flattening
+    shrink = 1 - _ECCENTRICITY_SQUARED * np.sin(np.radians(lat)) ** 2
+    across_m = np.radians(_RADIUS_M) / np.sqrt(shrink)
+    return across_m * np.cos(np.radians(lat)), across_m * (1 - _ECCENTRICITY_SQUARED) / shrink
 
 
 def offset_m(

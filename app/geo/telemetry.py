@@ -13,7 +13,8 @@ Alignment = Literal["own", "file", "clock", "track", "pictures", "hand"]
 _LEAST_DOUBT_S = 0.1
 _POSITION = ["lat", "lon", "rounding_deg"]
 _GIMBAL = ["pitch_deg", "yaw_deg", "roll_deg", "rival_yaw_deg"]
-_TOGETHER = (_GIMBAL, ["focal_35mm", "zoom"], ["height_m"], ["speed_m_s"], ["heading_deg"])
+_ALONE = ("height_m", "altitude_m", "speed_m_s", "heading_deg")
+_TOGETHER = (_GIMBAL, ["focal_35mm", "zoom"], *([name] for name in _ALONE))
 _UNDER_WAY_M_S = 0.7
 
 

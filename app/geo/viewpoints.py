@@ -61,10 +61,8 @@ class Viewpoints:
             poses["yaw_deg"][apart_deg > DISPUTE_DEG] = np.nan
         if self.setup.straight_down:
             stated = np.isnan(poses["pitch_deg"])
-            poses["pitch_deg"][stated], poses["tilt_doubt_deg"][stated] = (
-                -90,
-                _STATED_TILT_DOUBT_DEG,
-            )
+            poses["pitch_deg"][stated] = -90
+            poses["tilt_doubt_deg"][stated] = _STATED_TILT_DOUBT_DEG
         aims = self._aims.at(times_s)
         for name in (AIM.names or ())[1:]:
             poses[name] = np.where(np.isnan(aims[name]), poses[name], aims[name])

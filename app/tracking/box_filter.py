@@ -9,7 +9,7 @@ from detector.boxes import Detections, Mask
 
 LOWEST_SCORE = 0.2
 """Results reach down to this, so that the threshold can change without examining again. Going to
-0.1 would bring several times the boxes, nearly all on empty ground, where tracks stray onto them."""
+0.1 would bring several times the boxes, nearly all on empty ground, and tracks would stray."""
 
 
 @dataclass(frozen=True)

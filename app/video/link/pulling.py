@@ -26,9 +26,7 @@ class PulledLink(Link):
         options = QUICK_OPENING | (
             {"rtsp_flags": "prefer_tcp"} if is_rtsp else {"rtmp_live": "live"}
         )
-        read_s = (
-            SILENT_S / 2 if is_rtsp else SILENT_S
-        )  # a stalled RTSP read takes twice its timeout
+        read_s = SILENT_S / 2 if is_rtsp else SILENT_S  # RTSP waits twice as long as it is told
         try:
             container = open_container(self._address, options, (OPEN_TIMEOUT_S, read_s))
         except (av.error.HTTPUnauthorizedError, av.error.HTTPForbiddenError):
