@@ -19,14 +19,13 @@ def print_json(value: object) -> None:
 def print_totals(totals: dict[str, Any], *, as_json: bool) -> None:
     counts = ", ".join(f"{count} {name}" for name, count in totals["distinct"].items())
     examined = f"{totals['frames_examined']} of {totals['frames']} frames examined"
-    print(
-        json.dumps(totals)
-        if as_json
-        else f"{totals['flight']}: {counts or 'nothing found'}; {examined}"
-    )
+    if as_json:
+        print_json(totals)
+    else:
+        print(f"{totals['flight']}: {counts or 'nothing found'}; {examined}")
 
 
-class Progress:
+class ProgressLines:
     """Lets a line through every few seconds."""
 
     def __init__(self, every_s: float = _PROGRESS_EVERY_S) -> None:
