@@ -77,8 +77,8 @@ def is_own(folder: Path) -> bool:
 
 def remember_flight(folder: Path) -> None:
     if folder not in flight_folders():
-        change_settings(flights=(*read_settings().flights, str(folder)))
+        change_settings(flights=lambda listed: (*listed, str(folder)))
 
 
 def forget_flight(folder: Path) -> None:
-    change_settings(flights=tuple(f for f in read_settings().flights if Path(f) != folder))
+    change_settings(flights=lambda listed: tuple(f for f in listed if Path(f) != folder))

@@ -1,13 +1,16 @@
 """The operator's choices, in one JSON file."""
 
+import filelock
 import msgspec
 
 from app.home.paths import home
+from app.home.versions import is_newer
 from detector.atomic import write_atomically
 from detector.errors import UserError
 
 FORMAT_VERSION = 1
 STARTER = "starter"
+_TURN_WAIT_S = 5
 
 
 class Settings(msgspec.Struct, frozen=True):
@@ -25,16 +28,23 @@ class Settings(msgspec.Struct, frozen=True):
 def read_settings() -> Settings:
     path = home() / "settings.json"
     try:
-        settings = msgspec.json.decode(path.read_text("utf-8-sig"), type=Settings)
+        if is_newer(text := path.read_text("utf-8-sig"), FORMAT_VERSION):
+            raise UserError(f"{path} was written by a newer Skytally. Update this one.")
+        return msgspec.json.decode(text, type=Settings)
     except FileNotFoundError:
         return Settings()
     except (OSError, UnicodeDecodeError, msgspec.DecodeError) as error:
         raise UserError(f"{path} cannot be read ({error}). Correct it or delete it.") from None
-    if settings.format != FORMAT_VERSION:
-        raise UserError(f"{path} was written by a newer Skytally. Update this one.")
-    return settings
 
 
 def change_settings(**changes: object) -> None:
-    settings = msgspec.structs.replace(read_settings(), **changes)
-    write_atomically(home() / "settings.json", msgspec.json.format(msgspec.json.encode(settings)))
+    """A function is given the present value, which no other thread or window changes meanwhile."""
+    path = home() / "settings.json"
+    try:
+        with filelock.FileLock(home() / ".settings", _TURN_WAIT_S):
+            old = read_settings()
+            new = {k: v(getattr(old, k)) if callable(v) else v for k, v in changes.items()}
+            settings = msgspec.structs.replace(old, **new)
+            write_atomically(path, msgspec.json.format(msgspec.json.encode(settings)))
+    except OSError as error:
+        raise UserError(f"{path} cannot be changed ({error}). Check its folder.") from None
