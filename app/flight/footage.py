@@ -55,7 +55,9 @@ class Footage:
             return Shot(segment.start_s, segment.end_s, pixels, segment)
         video, is_proxy = self._video(segment)
         inside_s = min(time_s - segment.start_s, segment.duration_s - 2 * SAME_TIME_S)
-        return _placed(video.frame_at(inside_s, cancelled), segment, is_proxy)
+        frame = video.frame_at(inside_s, cancelled)
+        self._check_end(frame, segment)
+        return _placed(frame, segment, is_proxy)
 
     def shot_before(self, shot: Shot) -> Shot:
         index = self.segments.index(shot.segment)
@@ -78,6 +80,7 @@ class Footage:
             return
         video, is_proxy = self._video(segment)
         for frame in video.frames_from(from_s - segment.start_s):
+            self._check_end(frame, segment)
             if frame.time_s < segment.duration_s - SAME_TIME_S:
                 yield _placed(frame, segment, is_proxy)
             elif frame.time_s > segment.duration_s + _OVERRUN_S and not is_proxy:
@@ -85,6 +88,11 @@ class Footage:
                     f"{segment.name} runs on past its own end, as when recordings are joined. "
                     "Use the separate files."
                 )
+
+    def _check_end(self, frame: VideoFrame, segment: Segment) -> None:
+        """A card that was pulled out looks like the end of its file."""
+        if frame.is_last:
+            segment.locate(self._folder)
 
     def _video(self, segment: Segment) -> tuple[VideoFile, bool]:
         if not self._open or self._open[0] != segment:

@@ -47,6 +47,7 @@ def make_proxy(folder: Path, segment: Segment, progress: Callable[[float], None]
         for frame in video.frames_from(0):
             writer.add_picture(frame.pixels, frame.time_s, frame.end_s)
             progress(frame.time_s / segment.duration_s)
+        segment.locate(folder)  # a card that was pulled out looks like the end of its file
 
 
 def _made_proxy(folder: Path, segment: Segment) -> Path:

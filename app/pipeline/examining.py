@@ -131,5 +131,4 @@ def _shots_after(
             except UserError as error:  # a damaged file must not cost the rest of the flight
                 segment.locate(flight.folder)
                 notify(str(error))
-            segment.locate(flight.folder)  # a card that was pulled out looks like a file's end
         before_s += segment.duration_s
