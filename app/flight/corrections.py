@@ -1,6 +1,8 @@
 """A flight's labels as the box editor and retraining see them: a person's own, those that follow
 from them, and the model's sightings."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
@@ -73,20 +75,22 @@ class Corrections:
         return list(dict.fromkeys([*self.frame(time_s).wrong, *(each.xyxy for each in boxes)]))
 
     def draw(self, time_s: float, label: Label, instead_of: Shown | None = None) -> None:
-        frame = _without(self.frame(time_s), instead_of) if instead_of else self.frame(time_s)
-        self._save(replace(frame, labels=(*frame.labels, label)))
+        with self._changing(time_s) as frame:
+            kept = _without(frame, instead_of) if instead_of else frame
+            self._log.add(replace(kept, labels=(*kept.labels, label)))
 
     def delete(self, time_s: float, box: Shown) -> None:
-        frame = self.frame(time_s)
-        if box.origin in ("model", "confirmed"):
-            self._save(replace(frame, wrong=(*frame.wrong, box.label.xyxy)))
-        else:
-            self._save(_without(frame, box))
+        with self._changing(time_s) as frame:
+            if box.origin in ("model", "confirmed"):
+                self._log.add(replace(frame, wrong=(*frame.wrong, box.label.xyxy)))
+            else:
+                self._log.add(_without(frame, box))
 
     def mark_complete(self, time_s: float, classes: tuple[str, ...]) -> None:
         """Accepts every box on show. With no classes, takes the mark off again."""
-        labels = tuple(each.label for each in self.shown(time_s))
-        self._save(replace(self.frame(time_s), labels=labels, complete_for=classes))
+        with self._changing(time_s) as frame:
+            labels = tuple(each.label for each in self.shown(time_s))
+            self._log.add(replace(frame, labels=labels, complete_for=classes))
 
     def undo(self, *, redo: bool = False) -> float | None:
         """The time of the frame that changed."""
@@ -94,8 +98,12 @@ class Corrections:
         self.reload()
         return frame.time_s if frame else None
 
-    def _save(self, frame: FrameLabels) -> None:
-        self._log.add(frame)
+    @contextmanager
+    def _changing(self, time_s: float) -> Iterator[FrameLabels]:
+        """A change stores the whole frame, to which another window may have added."""
+        with self.review.flight.database.transaction():
+            self.frames = self._log.frames()
+            yield self.frame(time_s)
         self.reload()
 
     def _sighted(self, time_s: float) -> list[Shown]:

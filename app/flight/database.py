@@ -95,6 +95,10 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
+        """One inside another is part of it."""
+        if self._connection.in_transaction:
+            yield
+            return
         with self._explained(), self._connection:
             self._connection.execute("BEGIN IMMEDIATE")
             yield

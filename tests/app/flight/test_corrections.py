@@ -122,3 +122,15 @@ def test_learnt_and_held_out_frames_never_touch(review):
     parts = [Stretches(review.flight).part_at(number / RATE) for number in range(60)]
     assert 12 <= parts.count("held out") <= 17
     assert {"learnt", "held out"} not in map(set, itertools.pairwise(parts))
+
+
+def test_two_windows_on_one_frame_keep_each_others_boxes(flight):
+    with Review(flight) as one, Review(flight) as other:
+        first, second = Corrections(one), Corrections(other)
+        first.draw(1.0, Label((10, 10, 30, 30), "tram"))
+        second.draw(1.0, Label((50, 10, 70, 30), "boat"))
+        first.delete(1.0, of_origin(first, 1.0, "model")[0])
+        second.mark_complete(1.0, ("tram", "boat"))
+        frame = Corrections(one).frame(1.0)
+    assert [each.class_name for each in frame.labels[:2]] == ["tram", "boat"]
+    assert len(frame.wrong) == 1 and frame.complete_for
