@@ -30,6 +30,32 @@ _MAKE_SHORTCUT = (
     "$link.SetIconLocation($env:LINK_ICON, 0); $link.Save()"
 )
 
+# With no terminal, a failure before the window would look as if nothing had happened. The system
+# shows the reason, as Qt may be what is missing. A window that has opened ends the process itself.
+_START = """\
+# Starts Skytally from the desktop, with {python!a}.
+import io, os, pathlib, runpy, sys, webbrowser
+os.environ['SKYTALLY_HOME'] = {chosen!a}
+sys.path.insert(0, {root!a})
+sys.stdout = sys.stderr = said = io.StringIO()
+try:
+    runpy.run_module('app', run_name='__main__')
+    sys.exit()
+except SystemExit as ending:
+    if not ending.code:
+        raise
+except Exception as error:
+    print(error)
+note = pathlib.Path(__file__).with_name('Skytally could not start.txt')
+note.write_text(f'{{note.stem}}.\\n\\n{{said.getvalue()}}\\n' + {remedy!a}, 'utf-8', 'replace')
+webbrowser.open(note.as_uri())
+sys.exit(1)
+"""
+_REMEDY = (
+    "If Skytally has been updated or moved, start it once from a terminal, with `python main.py` "
+    "in its folder or with `skytally`."
+)
+
 
 def launcher_path(system: str = sys.platform) -> Path:
     if system == "win32":
@@ -68,13 +94,8 @@ def _own(name: str) -> Path:
 
 def _start_script() -> bytes:
     chosen = str(home().absolute()) if os.environ.get("SKYTALLY_HOME") else ""
-    return (
-        f"# Starts Skytally from the desktop, with {sys.executable!a}.\n"
-        "import os, runpy, sys\n"
-        f"os.environ['SKYTALLY_HOME'] = {chosen!a}\n"
-        f"sys.path.insert(0, {str(Path(app.__file__).resolve().parents[1])!a})\n"
-        "runpy.run_module('app', run_name='__main__')\n"
-    ).encode()
+    root = str(Path(app.__file__).resolve().parents[1])
+    return _START.format(python=sys.executable, chosen=chosen, root=root, remedy=_REMEDY).encode()
 
 
 def _write_desktop_entry(path: Path, command: list[str], icon_png: bytes) -> None:

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 from PIL import Image
@@ -70,6 +71,24 @@ def test_the_mac_bundle_starts_this_copy_from_any_folder(start, icon):
     facts = plistlib.loads((contents / "Info.plist").read_bytes())
     assert Image.open(contents / "Resources" / facts["CFBundleIconFile"]).format == "ICNS"
     start(contents / "MacOS" / facts["CFBundleExecutable"])
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("failure", "reason"),
+    [
+        ("sys.exit(print('Run: apt-get install libegl1', file=sys.stderr) or 1)", "libegl1"),
+        ("import a_new_library", "No module named 'a_new_library'"),
+    ],
+)
+def test_a_failure_before_the_window_is_shown(start, icon, tmp_path, failure, reason):
+    (tmp_path / AWKWARD / "app/__main__.py").write_text(f"import sys; {failure}")
+    add_launcher(icon, "linux")
+    command = [sys.executable, "-P", tmp_path / AWKWARD / "data/launcher/start.py"]
+    viewer = {"BROWSER": "/bin/echo %s"}
+    ended = subprocess.run(command, env=viewer, capture_output=True, text=True, timeout=60)
+    shown = Path(unquote(ended.stdout.strip().removeprefix("file://"))).read_text("utf-8")
+    assert ended.returncode == 1 and reason in shown and "python main.py" in shown
 
 
 def test_windows_is_asked_for_a_shortcut_with_no_console(icon, tmp_path, monkeypatch):
