@@ -1,0 +1,145 @@
+"""All that today's Skytally reads in a folder of examples, as plain values.
+
+This follows the code as it changes. What it must give, `expected.json`, never does.
+"""
+
+import hashlib
+import io
+import json
+from collections import Counter
+
+import msgspec
+import numpy as np
+import torch
+from msgspec.structs import asdict as fields_of
+from PIL import Image
+
+from app.flight.corrections import Corrections
+from app.flight.edits import EditLog
+from app.flight.footage import Footage
+from app.flight.labels import LabelLog
+from app.flight.library import flight_folders
+from app.flight.review import Review
+from app.flight.tallies import tally, trace_markers
+from app.home.layout import read_layout
+from app.home.lineage import ancestors
+from app.home.model_library import OWN, ModelEntry, find_model, installed_models
+from app.home.settings import read_settings
+from app.pipeline.retraining.promotion import earlier_sources
+from app.pipeline.retraining.runs import Run
+from app.pipeline.retraining.wording import class_rows
+from detector.images import read_picture
+from detector.inference.loading import open_model
+from detector.inference.predictor import Predictor
+from detector.models.checkpoint import load_model
+from detector.models.network import Network
+
+
+def read_everything(folder):
+    """`SKYTALLY_HOME` must be its `data`."""
+    found = read_home() | read_models(folder)
+    for flight in sorted(flight_folders()):
+        found |= {f"{flight.name}: {key}": value for key, value in read_flight(flight).items()}
+    return plain(found)
+
+
+def read_home():
+    (run,) = Run.all()
+    record = run.read()
+    changes = [{**fields_of(each), "jpeg": look_of(each.jpeg)} for each in record.changes]
+    return {
+        "settings": read_settings(),
+        "layout": read_layout(),
+        "run": fields_of(record) | {"changes": changes},
+        "run's table": class_rows(record),
+        "run's curves": run.points(),
+        "lineage": [path.stem for path in ancestors(find_model())],
+        "learnt from": [path.name for path in earlier_sources(find_model())],
+    }
+
+
+def read_models(folder):
+    found, picture = {}, read_picture(folder / "picture.jpg")
+    for name, path in installed_models().items():
+        if path.is_relative_to(folder):
+            # In torch, whose arithmetic is the same on every processor.
+            model = load_model(path) if path.suffix == OWN else open_model(path)
+            (boxes,) = Predictor(model, "cpu").predict([picture])
+            found[f"{name}: card"] = ModelEntry.of(path).card
+            found[f"{name}: boxes"] = [
+                {"box": box, "class": class_id, "score": score}
+                for box, class_id, score in sorted(
+                    zip(boxes.xyxy.tolist(), boxes.class_ids, boxes.scores, strict=True)
+                )
+            ]
+    return found
+
+
+def read_flight(folder):
+    with Review(folder) as review, Footage(folder, review.flight.segments) as footage:
+        flight, sightings, corrections = review.flight, review.sightings, Corrections(review)
+        shots = [shot for segment in flight.segments for shot in footage.shots_of(segment)]
+        counts = Counter(category for _, category in tally(review, trace_markers(review)))
+        ground = flight.geodata.ground
+        return {
+            "facts": fields_of(flight.facts) | {"thumbnail": look_of(flight.facts.thumbnail)},
+            "segments": flight.segments,
+            "frames": [{"time_s": s.time_s, "brightness": s.pixels.mean().round(1)} for s in shots],
+            "gaps": review.gaps(),
+            "examinations": [read_examination(each) for each in flight.examinations()],
+            "totals": review.totals(),
+            "new finds": review.new_finds(),
+            "sightings": [
+                (sightings.number(row), sightings.class_name(row), sightings.decision(row))
+                for row in range(len(sightings.records))
+            ],
+            "crops": [look_of(review.crop(row)) for row in range(len(sightings.records))],
+            "positions": [review.position(row) for row in range(len(sightings.records))],
+            "edits": EditLog(flight.database).read(),
+            "counts": sorted(counts.items()),
+            "labels": LabelLog(flight.database).read(),
+            "followed": [(t.class_name, t.from_s, t.box_at(t.to_s)) for t in corrections.followed],
+            "telemetry": [(s, len(each), each[-1]) for s, each in flight.geodata.parts()],
+            "terrain": (ground.bounds, ground.take_off_doubt_m, ground.heights_m[0, :2])
+            if flight.facts.setup.terrain
+            else None,
+        }
+
+
+def read_examination(examination):
+    *_, last = examination.frames()
+    return {
+        "method": examination.method,
+        "finished": examination.finished,
+        "totals": examination.totals(),
+        "spans": examination.spans(),
+        "last frame": (last.time_s, last.end_s, last.number, last.size, last.fix, last.boxes[:2]),
+        "tracks": examination.tracks()[:2],
+        "places": [
+            (time_s, place, look_of(examination.sketch(place.id)))
+            for time_s, place in examination.places()
+        ],
+    }
+
+
+def tensors_of(architecture):
+    """A digest of the names and shapes by which a file's weights find their places."""
+    with torch.device("meta"):
+        shapes = {k: list(v.shape) for k, v in Network(architecture, 2).state_dict().items()}
+    return hashlib.sha256(json.dumps(shapes, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def look_of(jpeg):
+    pixels = np.asarray(Image.open(io.BytesIO(jpeg)))
+    return {"shape": pixels.shape, "brightness": pixels.mean().round(1)}
+
+
+def plain(value):
+    """As JSON holds it. Packed records become named fields, and NaN becomes None."""
+
+    def unpacked(array):
+        if not array.dtype.names:
+            return array.tolist()
+        return list(array) if array.ndim else {name: array[name] for name in array.dtype.names}
+
+    return json.loads(msgspec.json.encode(value, enc_hook=unpacked))
