@@ -114,7 +114,12 @@ class Recorder(Worker):
         started = datetime.now().astimezone() - timedelta(seconds=time.monotonic() - unit.arrived_s)
         name = f"Live {started:%Y-%m-%d %H:%M:%S}"
         folder.mkdir(parents=True, exist_ok=True)
-        self._check_space(folder)
+        try:
+            self._check_space(folder)
+        except UserError:
+            with contextlib.suppress(OSError):  # one with anything in it stays
+                folder.rmdir()
+            raise
         self._held.enter_context(recording_lock(folder).acquire(timeout=1, blocking=True))
         create_flight(
             folder, Facts(name=name, started=started, clock_guessed=False, thumbnail=b""), []

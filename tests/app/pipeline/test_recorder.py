@@ -46,11 +46,21 @@ def test_a_filling_disk_is_announced_and_a_full_one_stops_only_the_recording(
         disk.free = 10**8
         publisher.send(sent[30:])
         listening.until_number(89)
-    assert numbers_on(listening.recorded()[1]) == list(range(31))
+    # It looks at the disk after each picture, and may not yet have done so after the 30th.
+    assert numbers_on(listening.recorded()[1]) in (list(range(30)), list(range(31)))
     assert (
         len(listening.notices) == 2
         and "Recording has stopped. The disk is full" in listening.notices[1]
     )
+
+
+def test_a_recording_that_finds_the_disk_full_leaves_no_folder(listening, port, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10**8))
+    with RoughPublisher(port) as publisher:
+        publisher.send(encoded(5))
+        wait_until(lambda: listening.notices)
+    assert "Not recording. The disk is full" in listening.notices[0]
+    assert not listening.folder.exists()
 
 
 def test_a_write_that_fails_costs_only_the_rest(listening, port):
