@@ -2,8 +2,8 @@
 
 Rgb = tuple[int, int, int]
 
-# Bright on any ground and, after Okabe and Ito's palette, apart for colour-blind eyes.
-_CLASS_COLOURS = ("f0e442", "56c4ff", "ff8c1a", "ee8fc8", "19d3a0", "ffffff", "ff5c47", "8f9bff")
+# Okabe and Ito's hues, bright on any ground, and moved apart for each kind of colour blindness.
+_CLASS_COLOURS = ("f0e442", "7abcfa", "d97400", "cf889e", "1cff8d", "ffffff", "ff5b52", "918aff")
 
 
 def class_rgb(class_id: int) -> Rgb:

@@ -1,6 +1,10 @@
+import itertools
+
+import cv2
 import numpy as np
 import pytest
 
+from app.export.colours import class_rgb
 from app.ui.theme import class_colour
 from app.ui.widgets.video_view import VideoView
 from app.ui.widgets.viewport import Viewport
@@ -42,3 +46,19 @@ def test_zoom_holds_the_point_under_the_pointer_and_pan_stays_on_the_picture():
     assert viewport.to_widget(np.array([200, 800, 210, 810])) == pytest.approx([100, 400, 120, 420])
     viewport.pan((9999, 9999))
     assert viewport.origin == pytest.approx([0, 0])
+
+
+@pytest.mark.parametrize(
+    "eye",
+    [  # Machado, Oliveira and Fernandes (2009), for linear RGB
+        [[0.152, 1.053, -0.205], [0.115, 0.786, 0.099], [-0.004, -0.048, 1.052]],
+        [[0.367, 0.861, -0.228], [0.280, 0.673, 0.047], [-0.012, 0.043, 0.969]],
+        [[1.256, -0.077, -0.179], [-0.078, 0.931, 0.148], [0.005, 0.691, 0.304]],
+    ],
+    ids=["protanopia", "deuteranopia", "tritanopia"],
+)
+def test_eight_classes_stay_apart_for_colour_blind_eyes(eye):
+    linear = ((np.array([class_rgb(i) for i in range(8)]) / 255 + 0.055) / 1.055) ** 2.4
+    seen = (linear @ np.transpose(eye)).clip(0, 1).astype(np.float32)
+    lab = cv2.cvtColor(seen[None], cv2.COLOR_LRGB2Lab)[0]
+    assert min(np.linalg.norm(a - b) for a, b in itertools.combinations(lab, 2)) > 18
