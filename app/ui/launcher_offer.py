@@ -5,15 +5,16 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from app.home.launcher import add_launcher, has_launcher
 from app.ui.flights.desk import FlightDesk
+from app.ui.session import Session
 from app.ui.widgets.basics import button, row
 
 _ICON_PX = 512
 
 
 class LauncherOffer(QWidget):
-    def __init__(self, desk: FlightDesk) -> None:
+    def __init__(self, session: Session, desk: FlightDesk) -> None:
         super().__init__()
-        self._desk = desk
+        self._session, self._desk = session, desk
         add = button("Add Skytally to this computer's apps", self._add, role="quiet")
         add.setToolTip("Then it starts from its icon, with no terminal")
         self.setLayout(row(None, add, None))
@@ -28,4 +29,4 @@ class LauncherOffer(QWidget):
 
     def _added(self, place: str) -> None:
         self.hide()
-        self._desk.notice.emit(f"Skytally is now in {place}.")
+        self._session.news.emit(f"Skytally is now in {place}.")

@@ -1,19 +1,22 @@
 """The one window: workspaces, messages and the status line."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QEvent, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import (
     QDialog,
     QHBoxLayout,
     QMainWindow,
+    QSizePolicy,
     QTabWidget,
     QVBoxLayout,
     QWidget,
 )
 
+from app.flight.telemetry_files import TELEMETRY_SUFFIXES
 from app.home.model_library import looks_like_model
 from app.pipeline.live import Status
 from app.ui.flights.desk import FlightDesk
@@ -28,6 +31,7 @@ from app.ui.session import Session
 from app.ui.train.workspace import TrainWorkspace
 from app.ui.widgets.banner import Banner
 from app.ui.widgets.basics import button, confirm, key_text, label
+from app.ui.widgets.tips import tip
 
 
 class MainWindow(QMainWindow):
@@ -40,14 +44,17 @@ class MainWindow(QMainWindow):
         self.resize(self.screen().availableSize().boundedTo(QSize(1600, 940)))
         self.live = LiveWorkspace(session)
         self.desk = FlightDesk(session)
-        self.live.welcome.add_footer(LauncherOffer(self.desk))
+        self.live.welcome.add_footer(LauncherOffer(session, self.desk))
         self.flights = FlightsWorkspace(self.desk)
         self.train = TrainWorkspace(session, self.desk)
         self.models = ModelsWorkspace(session)
         self.banner = Banner()
         self.rates = label()
         self.rates.setToolTip("Delay is from a frame's arrival to its boxes.")
-        self.model_line = label()
+        self.outages = label(role="warning")
+        self.outages.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.model_line = label(role="muted")
+        self.model_line.setToolTip("The model in use, and what runs it. Change it in Models.")
 
         self.tabs = QTabWidget()
         pages = (
@@ -72,11 +79,17 @@ class MainWindow(QMainWindow):
         layout.addWidget(JobStrip(self.desk))
         layout.addWidget(self.banner)
         self.setCentralWidget(centre)
+        self.drop_hint = label(role="drop")
+        self.drop_hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.drop_hint.setParent(self)
+        self.drop_hint.hide()
         self.statusBar().setSizeGripEnabled(False)
-        self.statusBar().addWidget(self.rates, 1)
+        self.statusBar().addWidget(self.rates)
+        self.statusBar().addWidget(self.outages, 1)
         self.statusBar().addPermanentWidget(self.model_line)
 
         session.notice.connect(self.banner.add)
+        session.news.connect(self.banner.tell)
         session.opened.connect(self._show_new_source)
         session.status_changed.connect(self._show_status)
         session.flight_saved.connect(self._show_recording)
@@ -100,17 +113,17 @@ class MainWindow(QMainWindow):
         urls = event.mimeData().urls()
         if urls and all(url.isLocalFile() for url in urls):
             event.acceptProposedAction()
+            self.drop_hint.setText(f"Drop to {self._meaning_of(event)[0]}")
+            self.drop_hint.setGeometry(self.tabs.rect())
+            self.drop_hint.raise_()
+            self.drop_hint.show()
+
+    def dragLeaveEvent(self, event: QEvent) -> None:
+        self.drop_hint.hide()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        path, *others = (Path(url.toLocalFile()) for url in event.mimeData().urls())
-        if looks_like_model(path):
-            self._session.use_model(path)
-        elif self.tabs.currentWidget() is self.train:
-            self._offer_to_train([path, *others])
-        elif others or path.is_dir() or self.tabs.currentWidget() is self.flights:
-            self.open_flights([path, *others])
-        else:
-            self._session.open(str(path))
+        self.drop_hint.hide()
+        self._meaning_of(event)[1]()
 
     def quit(self) -> None:
         """Without asking."""
@@ -125,7 +138,8 @@ class MainWindow(QMainWindow):
         unfinished += (
             "A feed is being recorded; what has come so far is kept." * self._session.is_recording
         )
-        if unfinished and not self._quitting and not confirm(self, unfinished, "Quit"):
+        question = f"Quit Skytally? {unfinished}"
+        if unfinished and not self._quitting and not confirm(self, question, "Quit"):
             event.ignore()
             return
         self.hide()
@@ -133,6 +147,19 @@ class MainWindow(QMainWindow):
         self._session.close()
         self.flights.close_flight()
         self.desk.close()
+
+    def _meaning_of(self, drop: QDropEvent) -> tuple[str, Callable[[], None]]:
+        paths = [Path(url.toLocalFile()) for url in drop.mimeData().urls()]
+        first, workspace = paths[0], self.tabs.currentWidget()
+        if looks_like_model(first):
+            return "use this model", partial(self._session.use_model, first)
+        if workspace is self.train:
+            return "learn from it", partial(self._offer_to_train, paths)
+        if all(path.suffix.lower() in TELEMETRY_SUFFIXES for path in paths):
+            return "attach it to the open flight", partial(self.open_flights, paths)
+        if paths[1:] or first.is_dir() or workspace is self.flights:
+            return "add it to Flights", partial(self.open_flights, paths)
+        return "watch it", partial(self._session.open, str(first))
 
     def _offer_to_train(self, paths: Sequence[Path]) -> None:
         self.train.sources.add(paths)
@@ -169,11 +196,12 @@ class MainWindow(QMainWindow):
         corner = QWidget()
         layout = QHBoxLayout(corner)
         layout.setContentsMargins(0, 6, 12, 6)
-        layout.addWidget(button("Connect to a drone…", self.live.ask_for_link, "Ctrl+K"))
-        layout.addWidget(button("Open a video…", self.live.ask_for_video, "Ctrl+O"))
-        keys = button("Keys", self._show_keys)
-        keys.setToolTip(key_text("F1"))
-        layout.addWidget(keys)
+        for text, action, key, purpose in (
+            ("Connect to a drone…", self.live.ask_for_link, "Ctrl+K", "Watch and record its feed"),
+            ("Open a video…", self.live.ask_for_video, "Ctrl+O", "Watch it with boxes and counts"),
+        ):
+            layout.addWidget(tip(button(text, action, key), purpose))
+        layout.addWidget(tip(button("Keys", self._show_keys), "Every key, by screen", "F1"))
         return corner
 
     def _show_new_source(self) -> None:
@@ -183,4 +211,6 @@ class MainWindow(QMainWindow):
     def _show_status(self, status: Status) -> None:
         tile = self.live.grid.chosen
         self.rates.setText(status_text.rates(tile.channel if tile else None, status))
+        self.rates.setVisible(bool(self.rates.text()))
+        self.outages.setText(status_text.outages(self._session.run.channels))
         self.model_line.setText(status_text.model(status))

@@ -30,6 +30,9 @@ class Session(QObject):
     alerted = Signal(object)
     flight_saved = Signal(object)
     notice = Signal(str)
+    """A warning."""
+    news = Signal(str)
+    """That something went well."""
     _view_ready = Signal()
     _worker_alert = Signal(object)
     _worker_notice = Signal(str)

@@ -19,6 +19,7 @@ COLOURS = {
     "accent": "#56b4e9",
     "good": "#19d3a0",
     "warning": "#ffc247",
+    "recording": "#ff5b52",
 }
 
 

@@ -1,7 +1,7 @@
 """Starts from what the operator flies, and gives the steps for it."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QHBoxLayout, QListWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QDialog, QFormLayout, QHBoxLayout, QListWidget, QVBoxLayout, QWidget
 
 from app.pipeline.recent_sources import LISTENING, recent_sources
 from app.ui.live.link_forms import AddressForm, CameraForm, LinkForm, ListenForm, UdpForm
@@ -20,7 +20,7 @@ class ConnectDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Connect to a drone")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.resize(920, 540)
+        self.resize(940, 580)
         self._session = session
         self._choices = [(route, "") for route in ROUTES] + [(_route_of(a), a) for a in recent]
         self.choices = QListWidget()
@@ -32,7 +32,9 @@ class ConnectDialog(QDialog):
             [route.title for route in ROUTES] + [f"Again: {_title(a)}" for a in recent]
         )
         self.form = LinkForm()
-        self._steps, self._remark = label(wrap=True), label(role="muted", wrap=True)
+        self._steps = QFormLayout(verticalSpacing=12, horizontalSpacing=12)
+        self._steps.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        self._remark = label(role="muted", wrap=True)
         self.problem = label(role="warning", wrap=True)
         self._go = button("Connect", self.accept, role="primary")
         self._go.setDefault(True)
@@ -41,7 +43,9 @@ class ConnectDialog(QDialog):
         left.addWidget(label("What do you fly?", "name"))
         left.addWidget(self.choices)
         self._right.setSpacing(14)
-        for widget in (self._steps, self._remark, self.form, self.problem):
+        self._right.addWidget(label("What to do", "name"))
+        self._right.addLayout(self._steps)
+        for widget in (self._remark, self.form, self.problem):
             self._right.addWidget(widget)
         self._right.addStretch()
         self._right.addLayout(row(None, button("Cancel", self.reject), self._go))
@@ -64,7 +68,13 @@ class ConnectDialog(QDialog):
 
     def _show_choice(self, index: int) -> None:
         route, address = self._choices[index]
-        self._steps.setText("\n\n".join(f"{n}.  {step}" for n, step in enumerate(route.steps, 1)))
+        while self._steps.rowCount():
+            self._steps.removeRow(0)
+        for number, step in enumerate(route.steps, 1):
+            cells = label(str(number), "keys"), label(step, wrap=True)
+            for cell in cells:
+                cell.setAlignment(Qt.AlignmentFlag.AlignTop)
+            self._steps.addRow(*cells)
         self._remark.setText(route.remark)
         self._remark.setVisible(bool(route.remark))
         self.problem.clear()

@@ -11,6 +11,7 @@ from app.ui.live.feed_grid import FeedGrid
 from app.ui.live.feed_tile import FeedTile
 from app.ui.session import Session
 from app.ui.widgets.basics import button, confirm, key_text, label, row, shortcut
+from app.ui.widgets.tips import tip
 from app.ui.widgets.video_view import ZOOM_STEP
 
 
@@ -22,31 +23,33 @@ class Controls(QWidget):
         super().__init__()
         self.setObjectName("transport")
         self._session, self._grid = session, grid
-        self.play = self._button("Pause", self._play_or_pause, "Space", grid)
-        self.record = self._button("Stop recording", self._toggle_recording, "Ctrl+R")
-        self.examine = self._button("Examine every frame", self._examine)
-        self.examine.setToolTip("Keeps this video in Flights, to review and export")
-        self.bookmark = self._button("Bookmark", self._bookmark, "B")
-        self.clear = self._button("Clear zones", lambda tile: tile.channel.counting.clear_zones())
+        add = self._button
+        self.play = add("Pause", self._play_or_pause, "Pause, play or replay", "Space", grid)
+        self.stop = add("Close", self._close, "Close this feed, and keep any recording", "Ctrl+W")
+        self.record = add("Record", self._toggle_recording, "Start or stop recording", "Ctrl+R")
+        self.examine = add("Examine every frame", self._examine, "Keep it in Flights, to review")
+        self.bookmark = add("Bookmark", self._bookmark, "Mark this moment in the recording", "B")
+        self.clear = add("Clear zones", _clear_zones, "Remove every zone of this feed")
         self._name = label(role="muted")
+        self._name.setIndent(8)
         self._name.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         layout = row(
             self.play,
-            self._button("Close", self._close, "Ctrl+W"),
+            self.stop,
             self.record,
             self.examine,
             self.bookmark,
-            self._button("Snapshot", self._snapshot, "S"),
-            self._button("Zone", FeedTile.draw_zone, "Z"),
+            add("Snapshot", self._snapshot, "Save this picture with its boxes", "S"),
+            add("Zone", FeedTile.draw_zone, "Draw an area, to be alerted when it is entered", "Z"),
             self.clear,
             self._name,
-            self._button("\N{MINUS SIGN}", lambda tile: tile.zoom_by(1 / ZOOM_STEP), "-"),
-            zoom_in := self._button("+", lambda tile: tile.zoom_by(ZOOM_STEP), "+"),
-            self._button("Fit", FeedTile.fit, "0"),
-            self._button("Full screen", lambda _: self.full_screen_requested.emit(), "F"),
+            add("\N{MINUS SIGN}", lambda tile: tile.zoom_by(1 / ZOOM_STEP), "Zoom out", "-"),
+            zoom_in := add("+", lambda tile: tile.zoom_by(ZOOM_STEP), "Zoom in", "+"),
+            add("Fit", FeedTile.fit, "Show the whole picture", "0"),
+            add("Full screen", self._full_screen, "Only the picture, and any alert", "F"),
         )
         layout.setStretchFactor(self._name, 1)
-        layout.setContentsMargins(10, 8, 0, 0)
+        layout.setContentsMargins(10, 6, 10, 0)
         self.setLayout(layout)
         shortcut("=", zoom_in.click, grid)  # the + key without Shift
 
@@ -56,6 +59,7 @@ class Controls(QWidget):
             self._name.setText(channel.source.name)
             self.play.setText(action)
             self.play.setVisible(bool(action))
+            self.stop.setText("Disconnect" if channel.source.live else "Close")
             self.record.setText("Stop recording" if channel.recorder else "Record")
             self.record.setVisible(channel.source.live)
             self.bookmark.setVisible(channel.source.live)
@@ -66,6 +70,7 @@ class Controls(QWidget):
         self,
         text: str,
         action: Callable[[FeedTile], object],
+        purpose: str,
         keys: str = "",
         on: QWidget | None = None,
     ) -> QPushButton:
@@ -76,8 +81,7 @@ class Controls(QWidget):
                 with self._session.reporting():
                     action(self._grid.chosen)
 
-        widget = button(text, act)
-        widget.setToolTip(key_text(keys))
+        widget = tip(button(text, act), purpose, key_text(keys))
         if keys:
             shortcut(keys, act, on or self._grid, anywhere=on is None)
         return widget
@@ -92,12 +96,13 @@ class Controls(QWidget):
     def _close(self, tile: FeedTile) -> None:
         channel = tile.channel
         at_work = channel.recorder and channel.state is not FeedState.FAILED and channel.frames
-        if not at_work or confirm(self, "Disconnect, and end the recording?", "Disconnect"):
+        question = f"Disconnect {channel.source.name}? Its recording ends, and is kept in Flights."
+        if not at_work or confirm(self, question, "Disconnect"):
             self._session.stop(channel)
 
     def _toggle_recording(self, tile: FeedTile) -> None:
         if tile.channel.recorder and tile.channel.recorder.folder:
-            self._session.notice.emit("The recording has ended. It is in Flights.")
+            self._session.news.emit("The recording has ended. It is in Flights.")
         self._session.toggle_recording(tile.channel)
 
     def _examine(self, tile: FeedTile) -> None:
@@ -113,4 +118,11 @@ class Controls(QWidget):
             tile.flash("BOOKMARKED")
 
     def _snapshot(self, tile: FeedTile) -> None:
-        self._session.notice.emit(f"Saved {tile.save_snapshot()}")
+        self._session.news.emit(f"Saved {tile.save_snapshot()}")
+
+    def _full_screen(self, tile: FeedTile) -> None:
+        self.full_screen_requested.emit()
+
+
+def _clear_zones(tile: FeedTile) -> None:
+    tile.channel.counting.clear_zones()

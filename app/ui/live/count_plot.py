@@ -2,43 +2,52 @@
 
 from PySide6.QtCore import Qt  # isort: skip  (pyqtgraph takes whichever Qt is imported first)
 
+import numpy as np
 import pyqtgraph
 
+from app.flight.spans import clock_text
 from app.pipeline.counts import CountHistory
 from app.tracking.box_filter import BoxFilter
 from app.ui.theme import COLOURS, class_colour
 
 _SHORTEST_SPAN_S = 10.0
+_LONGEST_STEP_S = 3.0  # no line is drawn across an outage, of which nothing is known
 
 
 class CountPlot(pyqtgraph.PlotWidget):
     def __init__(self) -> None:
         super().__init__(background=COLOURS["window"], enableMenu=False)
-        self.setFixedHeight(140)
+        self.setFixedHeight(84)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setToolTip("How many of each class were in view")
         self.setMouseEnabled(False, False)
         self.hideButtons()
         self.lines: list[pyqtgraph.PlotDataItem] = []
-        for side, text in (("left", "in view"), ("bottom", "seconds")):
-            axis = self.getAxis(side)
-            axis.setPen(COLOURS["line"])
-            axis.setTextPen(COLOURS["muted"])
-            axis.setLabel(text)
-            axis.enableAutoSIPrefix(False)
+        for side in ("left", "bottom"):
+            self.getAxis(side).setPen(COLOURS["line"])
+            self.getAxis(side).setTextPen(COLOURS["muted"])
+        self.getAxis("left").setLabel("in view")
         self.getAxis("left").setWidth(52)
-        self.getPlotItem().setContentsMargins(4, 10, 4, 2)
+        self.getPlotItem().setContentsMargins(4, 2, 10, 2)
 
     def show_history(self, history: CountHistory, box_filter: BoxFilter) -> None:
         times_s, counts = history.series(box_filter)
+        joined = np.diff(times_s, append=np.inf) < _LONGEST_STEP_S
         while len(self.lines) < len(history.classes):
             self.lines.append(
                 self.plot(pen=pyqtgraph.mkPen(class_colour(len(self.lines)), width=2))
             )
         for class_id, line in enumerate(self.lines):
-            seen = class_id < len(history.classes) and counts[:, class_id].any()
-            line.setData(*((times_s, counts[:, class_id]) if seen else ([], [])))
+            if class_id < len(history.classes) and counts[:, class_id].any():
+                line.setData(times_s, counts[:, class_id], connect=joined)
+            else:
+                line.setData([], [], connect="all")
         start_s, end_s = (times_s[0], times_s[-1]) if len(times_s) else (0, 0)
-        self.setXRange(start_s, max(end_s, start_s + _SHORTEST_SPAN_S), padding=0)
+        end_s = max(end_s, start_s + _SHORTEST_SPAN_S)
+        self.setXRange(start_s, end_s, padding=0)
+        step_s = 15 if end_s - start_s > 50 else 5
+        ticks_s = range(int(start_s // step_s + 1) * step_s, int(end_s) + 1, step_s)
+        self.getAxis("bottom").setTicks([[(each, clock_text(each)) for each in ticks_s]])
         top = (int(counts.max(initial=0)) // 10 + 1) * 10
-        self.setYRange(0, top, padding=0.08)
-        self.getAxis("left").setTicks([[(value, str(value)) for value in (0, top // 2, top)]])
+        self.setYRange(0, top, padding=0.15)
+        self.getAxis("left").setTicks([[(value, str(value)) for value in (0, top)]])

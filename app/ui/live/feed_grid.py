@@ -32,6 +32,7 @@ class FeedGrid(QWidget):
         for index, tile in enumerate(self.tiles):
             tile.title = f"{index + 1}  {tile.channel.source.name}" if self.tiles[1:] else ""
             self._layout.addWidget(tile, *divmod(index, 2))
+            tile.show()  # at once, or a dialog that closes hands the focus to another feed
         new = [tile for tile in self.tiles if tile.channel not in known]
         kept = [tile for tile in self.tiles if tile is self.chosen]
         self.choose(next(iter(new + kept + self.tiles), None))

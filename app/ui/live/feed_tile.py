@@ -11,20 +11,20 @@ from app.export.snapshots import write_live_snapshot
 from app.home.paths import home
 from app.pipeline.channel import Channel
 from app.pipeline.counts import CountHistory
+from app.pipeline.feed import FeedState
 from app.pipeline.live import Status
 from app.pipeline.live_tally import Snapshot
 from app.pipeline.records import Frame, View
-from app.pipeline.sources import publishing_addresses
 from app.tracking.box_filter import BoxFilter
 from app.tracking.markers import Point
 from app.ui.live import status_text
 from app.ui.theme import COLOURS
 from app.ui.widgets.marker_view import MarkerView
+from app.ui.widgets.picture_state import Calm
 from detector.boxes import Detections
 from detector.errors import UserError
 
 _DAMAGE_SHOWN_S, _FLASH_S = 0.5, 1.5
-_ADDRESSES_EVERY_S = 2.0  # the operator may join the controller's network only now
 
 
 class FeedTile(MarkerView):
@@ -46,7 +46,8 @@ class FeedTile(MarkerView):
         self._flash = 0.0, ""
         self._held: Snapshot | None = None
         self._damaged_since_s: float | None = None
-        self._addresses: tuple[float, list[str]] = -_ADDRESSES_EVERY_S, []
+        self._addresses: tuple[float, list[str]] = -status_text.ADDRESSES_EVERY_S, []
+        self._timed_s, self._examined, self._behind_s = time.monotonic(), 0, 0.0
         self.drawn.connect(self._add_zone)
 
     @property
@@ -78,19 +79,20 @@ class FeedTile(MarkerView):
     def show_status(self, status: Status) -> None:
         channel, now_s = self.channel, time.monotonic()
         alarm = status_text.alarm(channel)
-        if alarm and now_s - self._addresses[0] > _ADDRESSES_EVERY_S:
-            self._addresses = now_s, publishing_addresses(channel.source)
+        if alarm and now_s - self._addresses[0] > status_text.ADDRESSES_EVERY_S:
+            self._addresses = now_s, status_text.stream_addresses(channel.source)
         damaged = now_s - (self._damaged_since_s or now_s) > _DAMAGE_SHOWN_S
-        badges = status_text.badges(channel, status, damaged=damaged)
+        self._time_detection(now_s)
+        badges = status_text.badges(channel, status, damaged=damaged, behind_s=self._behind_s)
         if self._held:
             badges = (
-                "PICTURE HELD: CLICK EACH CORNER, THE LAST TWICE",
+                "PICTURE HELD: CLICK EACH CORNER, THE LAST TWICE. ESC CANCELS",
                 *(b for b in badges if b != "LIVE"),
             )
         if now_s < self._flash[0]:
-            badges += (self._flash[1],)
+            badges += (Calm(self._flash[1]),)
         remedy = status_text.remedy(channel, self._addresses[1])
-        self.show_state((*filter(None, [self.title]), *badges), alarm, remedy)
+        self.show_state((*filter(None, [Calm(self.title)]), *badges), alarm, remedy)
 
     def flash(self, badge: str) -> None:
         self._flash = time.monotonic() + _FLASH_S, badge
@@ -127,6 +129,16 @@ class FeedTile(MarkerView):
         if frame := self._unpainted:
             self._unpainted = None
             self.painted.emit(frame)
+
+    def _time_detection(self, now_s: float) -> None:
+        """How much video has come since the last frame that was examined. A picture with no
+        boxes must not pass for one with nobody in it."""
+        channel = self.channel
+        if channel.frames_examined != self._examined:
+            self._examined, self._behind_s = channel.frames_examined, channel.delay_s or 0
+        elif channel.state is FeedState.PLAYING:
+            self._behind_s += now_s - self._timed_s
+        self._timed_s = now_s
 
     def _show_view(self) -> None:
         if (view := self.view) and not self._held:

@@ -1,20 +1,15 @@
 """What the Connect dialog asks for, for each kind of link."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 
-from PySide6.QtCore import QRegularExpression, Qt
+from PySide6.QtCore import QRegularExpression, Qt, QTimer
 from PySide6.QtGui import QRegularExpressionValidator
 from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QSpinBox, QWidget
 
 from app.home import secrets
 from app.pipeline.recent_sources import LISTENING
-from app.pipeline.sources import (
-    KEY_FORM,
-    Source,
-    publishing_addresses,
-    receiver_source,
-    source_from,
-)
+from app.pipeline.sources import KEY_FORM, Source, receiver_source, source_from
+from app.ui.live.status_text import ADDRESSES_EVERY_S, NO_NETWORK, stream_addresses
 from app.ui.widgets.basics import button, label, row
 from app.video.addresses import host_and_port, scheme_of
 from app.video.link.cameras import list_cameras
@@ -30,7 +25,7 @@ class LinkForm(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.rows = QFormLayout(self, verticalSpacing=8)
+        self.rows = QFormLayout(self, verticalSpacing=8, horizontalSpacing=12)
         self.rows.setContentsMargins(0, 0, 0, 0)
 
     def fill(self, address: str) -> None:
@@ -53,6 +48,17 @@ class _PortForm(LinkForm):
         for address, name in (own_addresses() | {"127.0.0.1": "this computer only"}).items():
             self.network.addItem(f"{address}  ({name})", address)
         self.rows.addRow("Listen on", row(self.network, label("  Port"), self.port, None))
+        self.shown = label(role="address", wrap=True)
+        self.shown.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.rows.insertRow(0, self.shown)
+        self.refresh = QTimer(self)
+        self.refresh.start(round(1000 * ADDRESSES_EVERY_S))
+        for changed in (
+            self.refresh.timeout,
+            self.port.valueChanged,
+            self.network.currentIndexChanged,
+        ):
+            changed.connect(self._show_address)
 
     def fill(self, address: str) -> None:
         host, port = host_and_port(address.partition("://")[2])
@@ -61,40 +67,50 @@ class _PortForm(LinkForm):
         self.network.setCurrentIndex(self.network.findData(host))
         self.port.setValue(port)
 
+    def _addresses(self) -> list[str]:
+        """Where the aircraft is to send its video."""
+        raise NotImplementedError
+
+    def _show_address(self) -> None:
+        try:
+            self.shown.setText("\nor ".join(self._addresses()) or NO_NETWORK)
+        except UserError as error:
+            self.shown.setText(str(error))
+
 
 class UdpForm(_PortForm):
     def __init__(self) -> None:
         super().__init__(_UDP_PORT)
-        self.rows.addRow("This computer", label(", ".join(own_addresses()) or "is on no network"))
+        self._show_address()
 
     def address(self) -> str:
         return f"udp://{self.network.currentData()}:{self.port.value()}"
 
+    def _addresses(self) -> list[str]:
+        host = self.network.currentData()
+        hosts = list(own_addresses())[:3] if host == EVERY_NETWORK else [host]
+        return [f"{each}, port {self.port.value()}" for each in hosts]
+
 
 class ListenForm(_PortForm):
-    def __init__(self, keys_in_use: Collection[str]) -> None:
+    def __init__(self, keys_in_use: Sequence[str]) -> None:
         super().__init__(RTMP_PORT)
         key, kept = secrets.stream_key()
+        if keys_in_use and not keys_in_use[0].startswith(key):
+            key = keys_in_use[0]  # it was typed in, and there is no keyring to have kept it
         keys = [key, *(f"{key}{number}" for number in range(2, 6))]
         self._place = next(place for place, each in enumerate(keys) if each not in keys_in_use)
         self.key = QLineEdit(keys[self._place])
         self.key.setValidator(QRegularExpressionValidator(QRegularExpression(KEY_FORM), self))
-        self.shown = label(role="address", wrap=True)
-        self.shown.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.rows.insertRow(0, self.shown)
+        self.key.setToolTip("The end of the address. Only a controller that has it is let in.")
         self.rows.addRow("Key", self.key)
         if not kept:
             text = (
-                "This computer has no keyring to keep the key in. If the controller has a key "
-                "already, type that one here."
+                "This computer has no safe place for the key, so it is new at each start. If the "
+                "controller has one already, type that here."
             )
             self.rows.addRow(label(text, "muted", wrap=True))
-        for changed in (
-            self.key.textChanged,
-            self.port.valueChanged,
-            self.network.currentIndexChanged,
-        ):
-            changed.connect(self._show_address)
+        self.key.textChanged.connect(self._show_address)
         self._show_address()
 
     def address(self) -> str:
@@ -110,19 +126,16 @@ class ListenForm(_PortForm):
         name = f"Controller {self._place + 1}" if self._place else "Controller"
         return receiver_source(self.network.currentData(), self.port.value(), self.key.text(), name)
 
-    def _show_address(self) -> None:
-        try:
-            self.shown.setText("\nor ".join(publishing_addresses(self._source())))
-        except UserError as error:
-            self.shown.setText(str(error))
+    def _addresses(self) -> list[str]:
+        return stream_addresses(self._source())
 
 
 class AddressForm(LinkForm):
     def __init__(self, example: str) -> None:
         super().__init__()
-        self.field = QLineEdit(placeholderText=example)
+        self.field = QLineEdit(placeholderText="The stream's address")
         self.field.setAccessibleName("Stream address")
-        self.remark = label(role="muted", wrap=True)
+        self.remark = label(f"For example: {example}", "muted", wrap=True)
         self.rows.addRow(self.field)
         self.rows.addRow(self.remark)
         self.setFocusProxy(self.field)

@@ -6,6 +6,8 @@ _SAME_NETWORK = (
     "Put this computer and the {} on the same network. A phone's hotspot will do, with no internet."
 )
 _FIREWALL = "If this computer asks, let Skytally through its firewall."
+# The button closes the dialog, so it is in the last step.
+_LISTEN = f"Press Start listening, and then start the stream. {_FIREWALL}"
 
 
 class Route(NamedTuple):
@@ -22,10 +24,9 @@ ROUTES = (
         "listen",
         (
             _SAME_NETWORK.format("controller or its phone"),
-            f"Press Start listening. {_FIREWALL}",
             "In DJI Fly's camera view, open the menu, then Transmission, Live Streaming "
-            "Platforms, RTMP.",
-            "Type the address below, and start the stream.",
+            "Platforms, RTMP. Type the address below.",
+            _LISTEN,
         ),
         "An RC 2 or RC Pro needs a microphone plugged in. The first DJI RC cannot stream.",
     ),
@@ -34,17 +35,17 @@ ROUTES = (
         "listen",
         (
             _SAME_NETWORK.format("controller"),
-            f"Press Start listening. {_FIREWALL}",
             "In Pilot 2, open Cloud Service, choose RTMP, and type the address below.",
+            _LISTEN,
         ),
     ),
     Route(
         "DJI Dock",
         "listen",
         (
-            _SAME_NETWORK.format("dock").partition(" A phone")[0],
-            f"Press Start listening. {_FIREWALL}",
-            "In the software that runs the dock, send its stream by RTMP to the address below.",
+            "Put this computer and the dock on the same network.",
+            "In the software that runs the dock, choose RTMP, and type the address below.",
+            _LISTEN,
         ),
     ),
     Route(
@@ -70,7 +71,7 @@ ROUTES = (
         "A bridge or another aircraft\nthat sends UDP",
         "udp",
         (
-            "Have it send H.264 to this computer's address and the port below.",
+            "Have it send H.264 to the address and port below.",
             f"Press Start listening. {_FIREWALL}",
         ),
         "Raw H.264, RTP and MPEG-TS all work. UDP has no key, so use a network that you trust.",

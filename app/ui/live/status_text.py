@@ -1,10 +1,27 @@
 """The run's state in the operator's words."""
 
+from collections.abc import Sequence
+
 from app.flight.spans import clock_text
 from app.pipeline.channel import Channel
 from app.pipeline.feed import FeedState
 from app.pipeline.live import Status
 from app.pipeline.live_feed import LiveFeed
+from app.pipeline.sources import Source, publishing_addresses
+from app.ui.widgets.picture_state import Calm
+from app.video.link.ports import EVERY_NETWORK, own_addresses
+
+ADDRESSES_EVERY_S = 2.0  # the operator may join the controller's network only now
+NO_NETWORK = "This computer is on no network yet."
+_BEHIND_S = 3.0
+
+
+def stream_addresses(source: Source) -> list[str]:
+    """None while there is no network, as a controller could reach none of them."""
+    unreachable = (
+        source.publish_at and source.publish_at[0] == EVERY_NETWORK and not own_addresses()
+    )
+    return [] if unreachable else publishing_addresses(source)
 
 
 def alarm(channel: Channel) -> str:
@@ -28,22 +45,27 @@ def remedy(channel: Channel, addresses: list[str]) -> str:
         return ""
     lines = [feed.trouble] if feed.trouble != feed.waiting else []
     if state is FeedState.STALLED:
-        lines.append("Skytally reconnects by itself.")
-    if addresses and state is not FeedState.FAILED:
-        lines += ["The address to stream to:", "\nor ".join(addresses)]
+        lines.append("This picture is old. Skytally reconnects by itself.")
+    if channel.source.publish_at and state is not FeedState.FAILED:
+        to = "\nor ".join(addresses)
+        ask = "If the stream has stopped, start it again" if channel.frames else "Start the stream"
+        lines.append(f"{ask} on the controller, to:\n{to}" if to else NO_NETWORK)
     return "\n".join(filter(None, lines))
 
 
-def badges(channel: Channel, status: Status, *, damaged: bool) -> tuple[str, ...]:
+def badges(channel: Channel, status: Status, *, damaged: bool, behind_s: float) -> tuple[str, ...]:
     source, state, recorder = channel.source, channel.state, channel.recorder
     minutes_left = recorder.minutes_left if recorder else None
+    recorded = clock_text(recorder.recorded_s if recorder else 0)
+    behind = behind_s > _BEHIND_S and status.model and not damaged
     shown = {
-        "SIMULATED": source.simulated,
-        "LIVE": source.live and state is FeedState.PLAYING,
-        f"REC {clock_text(recorder.recorded_s if recorder else 0)}": recorder and recorder.folder,
+        Calm("SIMULATED", "accent"): source.simulated,
+        Calm("LIVE", "good"): source.live and state is FeedState.PLAYING,
+        Calm(f"REC {recorded}", "recording"): recorder and recorder.folder,
         "NOT RECORDING": source.live and not recorder,
         f"DISK FULL IN {minutes_left or 0:.0f} MIN": minutes_left is not None,
         "PICTURE DAMAGED: NOT DETECTING": damaged and state is FeedState.PLAYING,
+        f"DETECTION IS {behind_s:.0f} S BEHIND": behind and state is FeedState.PLAYING,
         f"EXAMINING AT {channel.examined_scale:.0%} SIZE TO KEEP UP": channel.examined_scale < 1,
         "PAUSED": state is FeedState.PAUSED,
         "VIDEO ENDED": state is FeedState.ENDED,
@@ -59,6 +81,12 @@ def play_action(channel: Channel) -> str:
     if channel.source.live:
         return "Try again" if over else ""
     return "Replay" if over else "Play" if channel.state is FeedState.PAUSED else "Pause"
+
+
+def outages(channels: Sequence[Channel]) -> str:
+    """For the status line, which is seen from every workspace."""
+    lost = [each for each in channels if each.source.live and each.frames and alarm(each)]
+    return "   ·   ".join(f"{each.source.name[:30]}: {alarm(each)}" for each in lost)
 
 
 def rates(channel: Channel | None, status: Status) -> str:

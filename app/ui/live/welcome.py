@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtWidgets import QApplication, QHBoxLayout, QLabel, QVBoxLayout, QWidget
 
 from app.ui.widgets.basics import button, label
+from app.ui.widgets.tips import tip
+
+_ICON_PX = 88
 
 
 class Welcome(QWidget):
@@ -20,14 +23,21 @@ class Welcome(QWidget):
         choices = QHBoxLayout()
         choices.setSpacing(14)
         choices.addStretch()
-        choices.addWidget(button("Connect to a drone", connect, role="primary"))
-        choices.addWidget(button("Open a video", open_video))
-        choices.addWidget(button("Try a simulated flight", simulate))
+        for choice in (
+            tip(button("Connect to a drone", connect, role="primary"), "Watch and record its feed"),
+            tip(button("Open a video", open_video), "Watch it with boxes and counts"),
+            tip(button("Try a simulated flight", simulate), "See Skytally at work, with no drone"),
+        ):
+            choice.setAutoDefault(True)  # so that Enter presses it
+            choices.addWidget(choice)
         choices.addStretch()
 
         centred = Qt.AlignmentFlag.AlignHCenter
         self._column = layout = QVBoxLayout(self)
         layout.addStretch(3)
+        icon = QLabel()
+        icon.setPixmap(QApplication.windowIcon().pixmap(QSize(_ICON_PX, _ICON_PX)))
+        layout.addWidget(icon, alignment=centred)
         layout.addWidget(label("Skytally", "title"), alignment=centred)
         layout.addWidget(
             label("Finds and counts what your drone sees.", "muted"), alignment=centred
@@ -35,7 +45,8 @@ class Welcome(QWidget):
         layout.addSpacing(28)
         layout.addLayout(choices)
         layout.addSpacing(18)
-        layout.addWidget(label("Or drop a video on this window.", "muted"), alignment=centred)
+        hint = label("Or drop a video, or the drone's card, on this window.", "muted")
+        layout.addWidget(hint, alignment=centred)
         layout.addStretch(4)
 
     def add_footer(self, widget: QWidget) -> None:

@@ -2,6 +2,7 @@
 
 import time
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QStackedWidget, QVBoxLayout, QWidget
 
@@ -31,6 +32,7 @@ class LiveWorkspace(QStackedWidget):
         self._model: LoadedModel | None = None
         self._plotted_s = 0.0
         self._bare = False
+        self._folder = str(Path.home())
         self.welcome = Welcome(self.ask_for_link, self.ask_for_video, session.open_simulation)
         self.grid = FeedGrid()
         self.controls = Controls(session, self.grid)
@@ -50,8 +52,9 @@ class LiveWorkspace(QStackedWidget):
         self.alerts.changed.connect(self._apply_alerts)
 
     def ask_for_video(self) -> None:
-        path, _ = QFileDialog.getOpenFileName(self, "Open a video", filter=VIDEO_FILES)
+        path, _ = QFileDialog.getOpenFileName(self, "Open a video", self._folder, VIDEO_FILES)
         if path:
+            self._folder = str(Path(path).parent)
             self._session.open(path)
 
     def ask_for_link(self) -> None:
@@ -67,6 +70,7 @@ class LiveWorkspace(QStackedWidget):
 
     def _lay_out(self) -> None:
         centre, side = QVBoxLayout(), QVBoxLayout()
+        centre.setSpacing(2)
         centre.addWidget(self.grid, 1)
         centre.addWidget(self.controls)
         centre.addWidget(self.plot)
@@ -106,6 +110,8 @@ class LiveWorkspace(QStackedWidget):
 
     def _show_counts(self) -> None:
         if tile := self.grid.chosen:
+            tiles = self.grid.tiles
+            self.panel.caption.setText(f"FEED {tiles.index(tile) + 1}" if tiles[1:] else "")
             self.panel.show_counts(0, tile.in_view)
             self.panel.show_counts(1, tile.so_far)
             self.controls.show_state()

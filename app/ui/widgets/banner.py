@@ -1,11 +1,13 @@
-"""Messages that stay until dismissed, and never block the video."""
+"""Messages that never block the video. A warning stays until it is closed, and good news passes."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QHBoxLayout
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QFrame
 
-from app.ui.widgets.basics import button, label
+from app.ui.widgets.basics import button, label, row, set_role
+from app.ui.widgets.tips import tip
 
 _MOST_MESSAGES = 3
+_NEWS_SHOWN_MS = 8000
 
 
 class Banner(QFrame):
@@ -13,18 +15,38 @@ class Banner(QFrame):
         super().__init__()
         self.setObjectName("banner")
         self.hide()
-        self.messages: list[str] = []
+        self._warnings: list[str] = []
+        self._news = ""
+        self.expiry = QTimer(self, singleShot=True, interval=_NEWS_SHOWN_MS)
+        self.expiry.timeout.connect(lambda: self.tell(""))
         self._text = label(wrap=True)
         self._text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        layout = QHBoxLayout(self)
-        layout.addWidget(self._text, 1)
-        layout.addWidget(button("Dismiss", self.dismiss))
+        close = tip(button("OK", self.dismiss), "Close this message", "Esc")
+        layout = row(self._text, close)
+        layout.setStretch(0, 1)
+        layout.setContentsMargins(12, 5, 12, 5)
+        self.setLayout(layout)
 
-    def add(self, message: str) -> None:
-        self.messages = [*(m for m in self.messages if m != message), message][-_MOST_MESSAGES:]
-        self._text.setText("\n".join(self.messages))
-        self.show()
+    @property
+    def messages(self) -> list[str]:
+        return [*self._warnings, *filter(None, [self._news])]
+
+    def add(self, warning: str) -> None:
+        self._warnings = [*(w for w in self._warnings if w != warning), warning][-_MOST_MESSAGES:]
+        self._show()
+
+    def tell(self, news: str) -> None:
+        """It takes the place of earlier news, and never of a warning."""
+        self._news = news
+        if news:
+            self.expiry.start()
+        self._show()
 
     def dismiss(self) -> None:
-        self.messages = []
-        self.hide()
+        self._warnings = []
+        self.tell("")
+
+    def _show(self) -> None:
+        self._text.setText("\n".join(self.messages))
+        set_role(self, "warning" if self._warnings else "news")
+        self.setVisible(bool(self.messages))

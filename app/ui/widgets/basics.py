@@ -31,6 +31,14 @@ def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
     return widget
 
 
+def set_role(widget: QWidget, role: str) -> None:
+    """For one that is already shown, which Qt does not restyle by itself."""
+    if widget.property("role") != role:
+        widget.setProperty("role", role)
+        widget.style().polish(widget)
+        widget.update()
+
+
 def button(text: str, action: Callable[[], object], keys: str = "", role: str = "") -> QPushButton:
     widget = QPushButton(text)
     widget.setProperty("role", role)

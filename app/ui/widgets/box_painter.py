@@ -37,11 +37,9 @@ def paint_boxes(
     painter.setPen(QPen(_EDGE, 1))
     painter.drawRects([each.adjusted(-1, -1, 1, 1) for each in rectangles])
     for class_id in np.unique(found.class_ids)[::-1]:  # the first class, people, ends on top
-        members = found.class_ids == class_id
         painter.setPen(QPen(class_colour(class_id), 1))
-        painter.drawRects([rectangles[i] for i in np.flatnonzero(members)])
-        thick = np.flatnonzero(members & large)
-        painter.drawRects([rectangles[i].adjusted(1, 1, -1, -1) for i in thick])
+        own = [rectangles[i] for i in np.flatnonzero(found.class_ids == class_id)]
+        painter.drawRects(own + [each.adjusted(1, 1, -1, -1) for each in own])
 
     font = painter.font()
     font.setPointSizeF(8.5)

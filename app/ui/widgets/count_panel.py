@@ -22,6 +22,11 @@ from app.ui.widgets.basics import label
 
 _HEAD_PX, _ROW_PX = 46, 22
 _NOT_KNOWN = "\N{EN DASH}"
+_COLUMN_TIPS = {
+    "In view": "Boxes on this frame. A dash means not known.",
+    "So far": "Each object counted once, up to this frame",
+    "In all": "Each object counted once, over the whole flight",
+}
 
 
 class CountPanel(QWidget):
@@ -40,6 +45,7 @@ class CountPanel(QWidget):
         self._percent = label()
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setAccessibleName("Confidence threshold")
+        self.slider.setToolTip("Hides what the model is less sure of. Nothing is thrown away.")
         self.slider.valueChanged.connect(lambda value: self._percent.setText(f"{value}%"))
         self.slider.valueChanged.connect(self.filter_changed)
 
@@ -78,13 +84,17 @@ class CountPanel(QWidget):
                 grid.setColumnMinimumWidth(column, 62)
             return cells
 
-        add_row(0, label(), [label(name.upper(), "heading") for name in self._columns])
+        self.caption = label(role="heading")
+        headings = add_row(0, self.caption, [label(n.upper(), "heading") for n in self._columns])
+        for name, heading in zip(self._columns, headings, strict=True):
+            heading.setToolTip(_COLUMN_TIPS[name])
         self.totals = add_row(1, label("All"), [label(_NOT_KNOWN, "figure") for _ in self._columns])
         self.switches, self.figures = {}, {}
         for class_id, name in enumerate(classes):
             text = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, 100)
             switch = self.switches[name] = QCheckBox(text.replace("&", "&&"))
             switch.setIcon(class_icon(class_id))
+            switch.setToolTip("Untick to hide this class and leave it out of the counts")
             switch.setChecked(name not in box_filter.hidden)
             switch.toggled.connect(self.filter_changed)
             cells = [label(_NOT_KNOWN, "count") for _ in self._columns]

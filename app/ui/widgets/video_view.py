@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, QSizeF, Qt
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
 from app.ui.theme import COLOURS
 from app.ui.widgets.box_painter import outlines, paint_boxes
+from app.ui.widgets.picture_state import paint_alarm, paint_badges
 from app.ui.widgets.viewport import MAX_ZOOM, Viewport
 from detector.boxes import Detections, areas, clipped
 from detector.images import Picture
@@ -102,7 +103,9 @@ class VideoView(QWidget):
             painter.fillRect(self.rect(), QColor(COLOURS["canvas"]))
             if not self._image.isNull():
                 self._paint_picture(painter)
-            self._paint_state(painter)
+            if self.alarm:
+                paint_alarm(painter, self.rect(), self.font(), self.alarm, self.remedy)
+            paint_badges(painter, self.rect(), self.font(), self.badges)
 
     def _measure(self) -> None:
         self.viewport.resize(self._size, (self.width(), self.height()))
@@ -133,30 +136,3 @@ class VideoView(QWidget):
         point = (self._pointer.x(), self._pointer.y())
         under = np.all((xyxy[:, :2] <= point) & (xyxy[:, 2:] >= point), axis=1)
         return int(np.where(under, areas(xyxy), np.inf).argmin()) if under.any() else None
-
-    def _paint_state(self, painter: QPainter) -> None:
-        font = self.font()
-        font.setBold(True)
-        painter.setFont(font)
-        painter.setPen(QColor(COLOURS["warning"]))
-        if self.alarm:
-            painter.fillRect(self.rect(), QColor(0, 0, 0, 150))
-        left = top = 10
-        for text in self.badges:
-            width = painter.fontMetrics().horizontalAdvance(text) + 20
-            left, top = (left, top) if left == 10 or left + width < self.width() else (10, top + 32)
-            painter.fillRect(badge := QRect(left, top, width, 28), QColor(0, 0, 0, 210))
-            painter.drawText(badge, Qt.AlignmentFlag.AlignCenter, text)
-            left = badge.right() + 8
-        if self.alarm:
-            middle, roomy = self.height() * (2 if self.remedy else 3) // 5, self.width() > 700
-            flags = Qt.AlignmentFlag.AlignHCenter | Qt.TextFlag.TextWordWrap
-            font.setPointSize(22 if roomy else 15)
-            painter.setFont(font)
-            above = QRect(10, 0, self.width() - 20, middle)
-            painter.drawText(above, flags | Qt.AlignmentFlag.AlignBottom, self.alarm)
-            font.setPointSize(15 if roomy else 10)
-            font.setBold(False)
-            painter.setFont(font)
-            painter.setPen(QColor(COLOURS["text"]))
-            painter.drawText(self.rect().adjusted(20, middle + 12, -20, 0), flags, self.remedy)

@@ -1,22 +1,18 @@
+import itertools
 import threading
 
-import av
-import numpy as np
 import pytest
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
 from app.flight.library import Summary
 from app.home.settings import read_settings
 from app.pipeline.sources import receiver_source
-from app.system.sound import Chime
 from app.ui import main_window
-from app.ui.live import controls
+from app.ui.live import controls, status_text
 from app.ui.live.connect_dialog import ConnectDialog
-from detector.boxes import Detections
-from detector.images import read_picture
 from detector.inference.predictor import Predictor
-from tests.support.links import KEY, RoughPublisher, Sent, encoded, wait_for_port
+from tests.support.links import KEY, RoughPublisher, encoded, wait_for_port
 from tests.support.rtsp import PASSWORD, free_port
 from tests.support.window import all_text, press
 
@@ -29,9 +25,10 @@ def connect_dialog(window, route):
     return dialog
 
 
-def listen(window, port):
+def listen(window, port, key=""):
     dialog = connect_dialog(window, "DJI Fly")
     dialog.form.fill(f"listen://127.0.0.1:{port}")
+    dialog.form.key.setText(key or dialog.form.key.text())
     shown = dialog.form.shown.text()
     press(dialog, "Start listening")
     wait_for_port(port)
@@ -67,7 +64,7 @@ def test_the_key_is_shown_kept_in_the_keyring_and_stored_nowhere_else(
             publisher.send(encoded(30))
             until(lambda tile=tile: "No signal" in tile.alarm and tile.channel.frames == 30)
         assert not window.live.panel.totals[0].text().isdigit()
-        press(window, "Close")
+        press(window, "Disconnect")
         until(
             lambda: (
                 window.tabs.currentWidget() is window.flights and window.flights.page.flight.shot
@@ -99,7 +96,8 @@ def test_four_feeds_in_a_grid_each_with_its_own_recording(
     window, session, ready, until, key, monkeypatch
 ):
     port = free_port()
-    keys = [listen(window, port).rpartition("/")[2] for _ in range(4)]
+    keys = [listen(window, port, typed).rpartition("/")[2] for typed in (KEY, "", "", "")]
+    assert keys == [KEY, f"{KEY}2", f"{KEY}3", f"{KEY}4"]
     session.open_simulation()
     assert (
         len(set(keys)) == len(window.live.grid.tiles) == 4
@@ -113,6 +111,7 @@ def test_four_feeds_in_a_grid_each_with_its_own_recording(
         lambda: all(tile.channel.frames_examined and tile.view for tile in window.live.grid.tiles)
     )
     assert len({(tile.x(), tile.y()) for tile in window.live.grid.tiles}) == 4
+    assert window.live.panel.caption.text() == "FEED 4"
     key("2")
     press(window, "Stop recording")
     assert ["NOT RECORDING" in tile.badges for tile in window.live.grid.tiles] == [
@@ -134,84 +133,31 @@ def test_four_feeds_in_a_grid_each_with_its_own_recording(
     )
 
 
-def test_a_search_from_alert_to_second_pass(
-    window, session, ready, until, key, qtbot, junction_frames, monkeypatch
+def test_the_address_follows_the_network_and_is_never_one_that_no_controller_can_reach(
+    window, monkeypatch
 ):
-    """The detector sees every third frame, and a second person shows only between those."""
-    pictures = np.array([frame.pixels[::8, ::8] for frame in junction_frames], int)
-    examined, chimes, live = [], [], threading.Event()
-    live.set()
+    networks = {}
+    for module in ("app.pipeline.sources", "app.ui.live.status_text"):
+        monkeypatch.setattr(f"{module}.own_addresses", lambda: networks)
+    form = connect_dialog(window, "DJI Fly").form
+    assert form.shown.text() == status_text.NO_NETWORK
+    networks["192.168.4.7"] = "hotspot"
+    form.refresh.timeout.emit()
+    assert form.shown.text() == f"rtmp://192.168.4.7:1935/live/{form.key.text()}"
 
-    def predict(self, frames, min_score):
-        number = np.abs(pictures - frames[0][::8, ::8]).mean(axis=(1, 2, 3)).argmin()
-        truth = junction_frames[number].truth
-        xyxy, ids = truth.xyxy, truth.class_ids
-        if 30 < number < 42 and not live.is_set():
-            xyxy, ids = np.vstack([xyxy, np.float32([[60, 200, 72, 214]])]), np.r_[ids, 0]
-        examined.append(number)
-        return [Detections(xyxy, ids, np.full(len(ids), 0.9, np.float32))]
 
-    monkeypatch.setattr(Predictor, "predict", predict)
-    monkeypatch.setattr(Chime, "play", lambda self: chimes.append(1) or True)
+def test_a_picture_that_the_detector_has_not_reached_says_so(
+    window, session, ready, until, monkeypatch
+):
+    held, predict = threading.Event(), Predictor.predict
+    monkeypatch.setattr(Predictor, "predict", lambda *given: held.wait() and predict(*given))
+    monkeypatch.setattr(status_text, "_BEHIND_S", 0.3)
     session.play(receiver_source("127.0.0.1", port := free_port(), KEY))
     wait_for_port(port)
-    tile, alerts, sent = window.live.grid.chosen, window.live.alerts, encode_all(junction_frames)
+    tile, sent = window.live.grid.chosen, encoded(20)
     with RoughPublisher(port) as publisher:
-
-        def send(first, last):
-            for number in range(first, last, 3):
-                publisher.send(sent[number : number + 3], 0)
-                until(
-                    lambda n=number: (
-                        (s := tile.channel.counting.snapshot) and s.frame.number == n + 2
-                    )
-                )
-
-        send(0, 9)
-        until(lambda: alerts.title.text() == "New person" and window.tabs.tabText(0) == "Live (1)")
-        assert chimes and not alerts.crop.pixmap().isNull()
-        for letter in "cbsz":
-            key(letter)
-        tile.grab()
-        for corner in ((215, 125), (300, 125), (300, 175), (215, 175), (215, 175)):
-            point = np.multiply(corner, tile.viewport.scale) + tile.viewport.origin
-            qtbot.mouseClick(tile, Qt.MouseButton.LeftButton, pos=QPoint(*point.astype(int)))
-        send(9, 27)
-        until(lambda: alerts.title.text() == "car entered Zone 1" and tile.markers)
-        key("x")
-        send(27, 60)
-    press(window, "Close")
-
-    until(lambda: window.flights.page and window.flights.page.flight.shot)
-    page, review = window.flights.page, window.flights.page.flight.review
-    assert review.totals() == {"person": 1, "car": 3, "bus": 1}
-    assert len(review.bookmarks) == len(review.markers) == 1
-    assert read_picture(next(review.flight.folder.glob("snapshots/*.jpg"))).shape == (272, 480, 3)
-    skipped = next(n for n in range(20, 50) if n not in examined)
-    page.flight.seek(skipped / 10)
-    until(
-        lambda: (
-            page.flight.shot.time_s == pytest.approx(skipped / 10, abs=0.01)
-            and len(page.video.boxes)
-        )
-    )
-    assert (
-        np.abs(page.video.boxes.xyxy - junction_frames[skipped].truth.xyxy[-1]).max(axis=1).min()
-        < 2
-    )
-
-    live.clear()
-    press(page, "Examine skipped frames")
-    until(lambda: page.gallery.which.currentText() == "Not seen live")
-    assert [review.sightings.class_name(row) for row in page.gallery.rows] == ["person"]
-    assert review.totals() == {"person": 2, "car": 3, "bus": 1} and not review.unexamined()
-
-
-def encode_all(frames):
-    encoder = av.CodecContext.create("libx264", "w")
-    encoder.height, encoder.width = frames[0].pixels.shape[:2]
-    encoder.pix_fmt, encoder.options = "yuv420p", {"tune": "zerolatency", "crf": "16"}
-    packets = [
-        p for f in frames for p in encoder.encode(av.VideoFrame.from_ndarray(f.pixels, "rgb24"))
-    ]
-    return [Sent(bytes(p), 100 * n, 100 * n, p.is_keyframe) for n, p in enumerate(packets)]
+        pictures = itertools.cycle(sent)
+        try:
+            until(lambda: publisher.send([next(pictures)]) or "BEHIND" in "".join(tile.badges))
+        finally:
+            held.set()

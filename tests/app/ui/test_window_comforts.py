@@ -5,8 +5,8 @@ import threading
 
 import pytest
 from PIL import Image
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtCore import QMimeData, QPoint, Qt, QTimer, QUrl
+from PySide6.QtGui import QDragEnterEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QWidget
 
 from app.home.error_log import log_path
@@ -19,7 +19,7 @@ from app.ui.flights.map_splitter import MapSplitter
 from app.ui.geometry import keep_geometry, restore_geometry
 from app.ui.key_sheet import KEYS, KeySheet
 from app.ui.widgets.basics import button
-from tests.support.window import press
+from tests.support.window import drop, press
 
 
 @pytest.fixture(autouse=True)
@@ -152,3 +152,28 @@ def test_the_first_screen_offers_a_launcher_once(window, home, tmp_path, monkeyp
     assert has_launcher() and Image.open(home / "launcher/icon.png").size == (512, 512)
     with pytest.raises(ValueError, match="not enough values"):
         press(window, offer)
+
+
+def test_good_news_passes_and_never_takes_a_warning_with_it(window, session):
+    banner = window.banner
+    session.news.emit("Saved")
+    assert banner.isVisible() and banner.property("role") == "news"
+    session.notice.emit("The disk is nearly full.")
+    banner.expiry.timeout.emit()
+    assert banner.messages == ["The disk is nearly full."] and banner.property("role") == "warning"
+
+
+def test_a_drag_says_what_dropping_will_do(window, tmp_path):
+    for name, meaning in (
+        ("a.mp4", "watch it"),
+        ("a.safetensors", "use this"),
+        ("a.SRT", "attach"),
+    ):
+        (tmp_path / name).touch()
+        data = QMimeData()
+        data.setUrls([QUrl.fromLocalFile(str(tmp_path / name))])
+        keys = (Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
+        window.dragEnterEvent(QDragEnterEvent(QPoint(), Qt.DropAction.CopyAction, data, *keys))
+        assert window.drop_hint.isVisible() and meaning in window.drop_hint.text()
+    drop(window, tmp_path / "a.SRT")
+    assert window.drop_hint.isHidden() and "Open the flight" in window.banner.messages[0]
