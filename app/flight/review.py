@@ -158,7 +158,7 @@ class Review:
         self.edit(Verdict(self.sightings.anchor(row, class_name), standing), self.crop(row))
 
     def merge(self, row: int, other: int) -> None:
-        self.edit(Merge(self.sightings.anchor(row), self.sightings.anchor(other)))
+        self.edit(Merge(self.sightings.anchor(row), self.sightings.anchor(other)), self.crop(row))
 
     def write_note(self, anchor: Anchor, text: str) -> None:
         row = self.row_at(anchor)

@@ -11,6 +11,7 @@ from app.flight.edits import Anchor
 from app.tracking.box_filter import BoxFilter
 from app.tracking.markers import Marker
 from app.tracking.planes import centres
+from detector.labels.synonyms import usual_name
 
 if TYPE_CHECKING:
     from app.pipeline.live_tally import LiveTally
@@ -24,6 +25,7 @@ class Watch:
 
     box_filter: BoxFilter
     classes: frozenset[str] = frozenset()
+    """By their usual names."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +62,7 @@ class AlertRules:
         wanted = [self.dismissed.isdisjoint(each) for each in present[["id", "sighting"]].tolist()]
         present = present[np.array(wanted, bool)]
         shown = present[watch.box_filter.passes(present["score"], present["class_id"], classes)]
-        chosen = np.array([name in watch.classes for name in classes], bool)
+        chosen = np.array([usual_name(name) in watch.classes for name in classes], bool)
         yield from self._untold(shown[chosen[shown["class_id"]]], "")
         for zone in zones:
             known = zone.name in self._told

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from app.flight.examination import Method
 from app.pipeline.failures import describe_failure
 from app.pipeline.finders import model_method
-from app.pipeline.pace import ROUND_S, Pace, enlarged, shrunk
+from app.pipeline.pace import ROUND_S, LivePace, enlarged, shrunk
 from app.pipeline.records import Frame, Result
 from app.pipeline.thermal import ThermalHint
 from app.pipeline.turns import Turns
@@ -54,7 +54,7 @@ class DetectorWorker(Worker):
         self._notify = notify
         self._predictor: Predictor | None = None
         self._loaded_s = 0.0
-        self._pace = Pace()
+        self._pace = LivePace()
         self._hint: ThermalHint | None = None
         self._last: dict[int, Result] = {}
         self._wanted: _Request | None = None
@@ -144,7 +144,7 @@ class DetectorWorker(Worker):
             cancelled=lambda: self._stopping.is_set() or self.loading,
         )
         self.model = LoadedModel.of(path, self._predictor.card, self.lowest_score)
-        self._pace, self._hint, self._last = Pace(), ThermalHint(path, self._notify), {}
+        self._pace, self._hint, self._last = LivePace(), ThermalHint(path, self._notify), {}
         self._loaded_s = time.monotonic()
 
     def _examine(self, frames: Sequence[Frame]) -> None:

@@ -1,6 +1,6 @@
 """The Flights workspace's longer tasks, as functions for a job to run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,11 +18,9 @@ from app.flight.tallies import Traffic, trace_markers
 from app.home.model_library import find_model
 from app.pipeline.examining import examine
 from app.pipeline.finders import model_finder
-from app.pipeline.progress import Progress
+from app.pipeline.progress import Notify, Progress
 from app.tracking.box_filter import LOWEST_SCORE
 from detector.errors import UserError
-
-Notify = Callable[[str], None]
 
 
 class Imported(NamedTuple):

@@ -23,6 +23,8 @@ class Job:
     result: Any = None
     failure: str = ""
     succeeded: bool = False
+    answered: bool = False
+    """Whether its owner has heard that it ended."""
 
     def cancel(self) -> None:
         self.progress.cancelled = True

@@ -11,7 +11,7 @@ from app.flight.pictures import crop_of
 from app.pipeline.alerts import ALERT_CROP_PX, Alert, AlertRules, Watch
 from app.pipeline.recorder import Recorder
 from app.pipeline.records import Followed, Frame
-from app.tracking.box_filter import LOWEST_SCORE, BoxFilter
+from app.tracking.box_filter import BoxFilter
 from app.tracking.counter import Counted, ObjectCounter
 from app.tracking.ground import Fix
 from app.tracking.markers import Marker
@@ -50,7 +50,7 @@ class LiveTally:
         self.zero_s = recorder.zero_s if recorder else 0
         self.zones: list[tuple[Marker, Fix]] = []
         self.rules = AlertRules()
-        self._counter = ObjectCounter(len(method.classes), LOWEST_SCORE)
+        self._counter = ObjectCounter(len(method.classes), method.lowest_score)
         self._tracks = Table(TRACK)
         self._grouped: tuple[float, np.ndarray, np.ndarray] | None = None
         self._verdicts: dict[int, Standing] = {}

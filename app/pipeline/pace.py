@@ -16,7 +16,7 @@ _SAMPLES = 3
 _ROOM_TO_GROW = 0.7
 
 
-class Pace:
+class LivePace:
     """For one model."""
 
     def __init__(self) -> None:

@@ -8,6 +8,9 @@ from detector.errors import Cancelled
 
 _PACE_SAMPLES, _SAMPLE_EVERY_S = 60, 1.0
 
+Notify = Callable[[str], None]
+"""Takes a notice for the operator."""
+
 
 class Progress:
     """One thread reports; any may read, or cancel."""

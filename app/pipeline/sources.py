@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from app.home.redaction import conceal, conceal_address
+from app.pipeline.progress import Notify
 from app.simulation.flight import FRAME_RATE, SimulatedFlight
 from app.video.addresses import host_and_port, looks_like_address, scheme_of, without_secrets
 from app.video.link.cameras import CameraLink
@@ -19,7 +20,6 @@ from app.video.link.udp import UdpLink
 from app.video.reader import Decoded, TimedPictures, read_file
 from detector.errors import UserError
 
-Notify = Callable[[str], None]
 KEY_FORM = r"[A-Za-z0-9_-]{4,64}"
 _SCHEMES = "An address starts rtsp://, rtmp://, udp:// or camera://."
 

@@ -63,7 +63,7 @@ def measure_stages(
 def frames_a_second(video: Path, model: Path, device: str, say: Callable[[str], None]) -> float:
     """As `analyze` works, from decoding to stored tracks, once the model is ready."""
     finder = model_finder(model, device, LOWEST_SCORE, say)
-    finder.find(next(read_file(video, bool)).pixels, 1, LOWEST_SCORE)
+    finder.find(next(read_file(video, lambda: False)).pixels, 1, LOWEST_SCORE)
     with tempfile.TemporaryDirectory() as scratch:
         import_flight(folder := Path(scratch, "flight"), read_recordings([video], say))
         with Flight(folder) as flight:
@@ -79,7 +79,11 @@ def _stage_times(
     leave_cores(0)
     predictor = Predictor(open_model(model), device, notify=say)
     classes, shown = predictor.card.classes, BoxFilter(predictor.card.threshold)
-    counter, frames, laps = ObjectCounter(len(classes), LOWEST_SCORE), read_file(video, bool), []
+    counter, frames, laps = (
+        ObjectCounter(len(classes), LOWEST_SCORE),
+        read_file(video, lambda: False),
+        [],
+    )
     while True:
         with timing() as spent_s:
             if not (frame := next(frames, None)):

@@ -18,10 +18,8 @@ from app.flight.review import Review
 from app.flight.store import Flight
 from app.flight.telemetry_files import TELEMETRY_SUFFIXES, read_telemetry
 from app.geo.earth import LatLon
-from app.pipeline.progress import Progress
+from app.pipeline.progress import Notify, Progress
 from detector.errors import UserError
-
-Notify = Callable[[str], None]
 
 
 class Card(NamedTuple):

@@ -42,7 +42,9 @@ def measure_live(
     application = QApplication.instance() or make_application()
     with tempfile.TemporaryDirectory() as scratch:
         say("Preparing the video")
-        pictures = (each.pixels for each in read_file(video, bool)) if video else simulated_loop()
+        pictures = (
+            (each.pixels for each in read_file(video, lambda: False)) if video else simulated_loop()
+        )
         write_loop(loop := Path(scratch, "loop.mp4"), pictures)
         session = Session(model, device, threshold)
         session.notice.connect(say)
@@ -56,7 +58,7 @@ def measure_live(
             with socket.create_server(("127.0.0.1", 0)) as probe:
                 port, key = probe.getsockname()[1], new_key()
             session.play(receiver_source("127.0.0.1", port, key), lambda: Path(scratch, "flight"))
-            _wait(bool, 0.5)
+            _wait(lambda: False, 0.5)
             with Publisher(loop, f"rtmp://127.0.0.1:{port}/live/{key}") as publisher:
                 stopwatch = _Stopwatch(window, publisher)
                 figures = stopwatch.watch(minutes, say) | {"drops": stopwatch.drop(drops, say)}
@@ -77,12 +79,12 @@ class _Stopwatch:
 
     def watch(self, minutes: float, say: Callable[[str], None]) -> dict[str, Any]:
         _wait(lambda: self._channel.frames, 30)
-        _wait(bool, _WARM_UP_S)
+        _wait(lambda: False, _WARM_UP_S)
         whole, parts = Delays(), []
         examined, started_s = self._channel.frames_examined, time.monotonic()
         while (left_s := started_s + 60 * minutes - time.monotonic()) > 0.5:
             self._delays, before = [whole, part := Delays()], self._channel.frames_examined
-            _wait(bool, min(left_s, 60))
+            _wait(lambda: False, min(left_s, 60))
             if not self._channel.recorder or not part:
                 raise UserError("The feed or its recording stopped, so the figures would mislead.")
             examined_now = self._channel.frames_examined - before
@@ -104,11 +106,11 @@ class _Stopwatch:
         for number, outage_s in zip(range(count), itertools.cycle(_OUTAGES_S)):
             say(f"Drop {number + 1} of {count}")
             publisher.drop(outage_s, silently=number % 2 == 1)
-            _wait(bool, outage_s)
+            _wait(lambda: False, outage_s)
             self._sound_at_s = 0
             if _wait(lambda: self._sound_at_s and publisher.first_keyframe_s, _GIVE_UP_S):
                 times_s.append(self._sound_at_s - publisher.first_keyframe_s)
-            _wait(bool, 0.5)
+            _wait(lambda: False, 0.5)
         slowest_s = round(max(times_s), 2) if times_s else None
         return {"made": count, "recovered": len(times_s), "slowest_s": slowest_s}
 

@@ -183,7 +183,7 @@ class MainWindow(QMainWindow):
             self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
 
     def _count_alerts(self) -> None:
-        waiting = len(self.live.alerts.waiting)
+        waiting = len(self.live.alerts.queue.waiting)
         self.tabs.setTabText(0, f"Live ({waiting})" if waiting else "Live")
 
     def _show_recording(self, folder: Path) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
@@ -45,7 +46,7 @@ class Session(QObject):
         self.first_threshold = threshold
         """From the command line; it stands in for the first model's own."""
         self.lowest_score = min(threshold or LOWEST_SCORE, LOWEST_SCORE)
-        self._untried: dict[Channel, str] = {}
+        self._untried: WeakKeyDictionary[Source, str] = WeakKeyDictionary()
         # Queued, so that a notice from before the window exists still reaches it.
         queued = Qt.ConnectionType.QueuedConnection
         self._view_ready.connect(self.views_ready, queued)
@@ -83,9 +84,9 @@ class Session(QObject):
     ) -> None:
         """A link is remembered once it has given a picture, so a mistyped one never is."""
         with self.reporting():
-            channel = self.run.open(source, record_to)
+            self.run.open(source, record_to)
             if remember_as:
-                self._untried[channel] = remember_as
+                self._untried[source] = remember_as
             self.channels_changed.emit()
             self.opened.emit()
             self._show_status()
@@ -119,9 +120,8 @@ class Session(QObject):
         self.run.close(_CLOSE_WAIT_S)
 
     def _show_status(self) -> None:
-        for channel in [c for c in self._untried if c.frames or c not in self.run.channels]:
-            address = self._untried.pop(channel)
-            if channel.frames:
+        for channel in self.run.channels:
+            if channel.frames and (address := self._untried.pop(channel.source, "")):
                 with self.reporting():
                     remember_source(address)
         self.status_changed.emit(self.run.status())

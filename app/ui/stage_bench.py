@@ -27,7 +27,9 @@ def measure_frames(
 ) -> dict[str, Any]:
     path = find_model(model)
     choose_device(device)
-    source = (each.pixels for each in read_file(video, bool)) if video else simulated_loop()
+    source = (
+        (each.pixels for each in read_file(video, lambda: False)) if video else simulated_loop()
+    )
     pictures = [
         np.asarray(cv2.resize(each, SIZES["720p"], interpolation=cv2.INTER_AREA), np.uint8)
         for each in itertools.islice(source, count)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from detector.images import Picture, read_picture
@@ -36,8 +37,8 @@ def allow_eight_bits(
         return False
     model = open_model(path)
     assert isinstance(model, Model)
-    chosen = learnt_from[:: -(-len(learnt_from) // _SAMPLES)]
-    greatest = greatest_values(network, [_around_an_object(image) for image in chosen])
+    chosen, scale = learnt_from[:: -(-len(learnt_from) // _SAMPLES)], model.card.input_scale
+    greatest = greatest_values(network, [_around_an_object(image, scale) for image in chosen])
     ranges = {
         place: max(float(np.quantile(values, 0.95)), (inherited or {}).get(place, _LEAST_RANGE))
         for place, values in greatest.items()
@@ -51,10 +52,11 @@ def allow_eight_bits(
     return allowed
 
 
-def _around_an_object(image: LabelledImage) -> Picture:
-    pixels = read_picture(image.path)
-    middle = image.labels.xyxy[0, :2] if len(image.labels) else np.divide(image.size, 2)
-    left, top = np.minimum(middle - _SAMPLE_PX / 2, np.subtract(image.size, _SAMPLE_PX)).clip(0)
+def _around_an_object(image: LabelledImage, scale: float) -> Picture:
+    pixels = cv2.resize(read_picture(image.path), None, fx=scale, fy=scale)
+    size = np.array(pixels.shape[1::-1])
+    middle = image.labels.xyxy[0, :2] * scale if len(image.labels) else size / 2
+    left, top = np.minimum(middle - _SAMPLE_PX / 2, size - _SAMPLE_PX).clip(0)
     piece = pixels[int(top) :, int(left) :][:_SAMPLE_PX, :_SAMPLE_PX]
     short = [(0, _SAMPLE_PX - side) for side in piece.shape[:2]]
     return np.pad(piece, [*short, (0, 0)], "symmetric")

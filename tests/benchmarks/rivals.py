@@ -83,7 +83,7 @@ def own(name, video, pixels):
 
 def main(throwaway, video, *names):
     video = Path(video).absolute()
-    pixels = padded(next(read_file(video, bool)).pixels)[None]
+    pixels = padded(next(read_file(video, lambda: False)).pixels)[None]
     print(f"{CORES} threads. Frames a second, times YOLO26n's; OpenVINO ms in fp32, then int8")
     first_fps = None
     for name in (*RIVALS, *(names or ("starter", "starter-fast", "starter-thermal"))):

@@ -176,6 +176,13 @@ def readable_runs() -> dict[Run, Record]:
     return records
 
 
+def sources_in_use() -> list[Path]:
+    """The flights and datasets that a run is learning from at this moment."""
+    unfinished = {run: each for run, each in readable_runs().items() if each.state == "unfinished"}
+    going_on = (record for run, record in unfinished.items() if run.is_being_worked_on())
+    return [Path(source) for record in going_on for source in record.sources]
+
+
 def unfinished_run(number: int | None, sources: Sequence[Path]) -> Run:
     """The newest retraining that has that number, and those sources if any are given."""
     wanted = {str(path.resolve()) for path in sources}

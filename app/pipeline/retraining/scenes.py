@@ -37,7 +37,7 @@ def _over_traffic(seed: int) -> SimulatedFlight:
     """A low camera is put where most vehicles are."""
     flight, width_m = SimulatedFlight(seed), _VIEW_WIDTHS_M[seed % len(_VIEW_WIDTHS_M)]
     if width_m != _USUAL_WIDTH_M:
-        vehicles = [each for each in flight.actors if each.kind not in ("person", "bike")]
+        vehicles = [each for each in flight.actors if each.kind != "person"]
         places_m = np.array([each.position_m(seed) for each in vehicles]) % town.SIDE_M
         near = np.linalg.norm(places_m[:, None] - places_m, axis=2) < width_m / 3
         x_m, y_m = places_m[near.sum(axis=1).argmax()]

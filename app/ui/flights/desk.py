@@ -19,6 +19,7 @@ from app.pipeline import flight_work, model_work, telemetry_work
 from app.pipeline.detector_worker import LoadedModel
 from app.pipeline.jobs import Job, JobQueue
 from app.pipeline.progress import Progress
+from app.pipeline.retraining.runs import sources_in_use
 from app.ui.session import Session
 from app.ui.widgets.saving import SavePlace
 from detector.errors import UserError
@@ -154,6 +155,7 @@ class FlightDesk(QObject):
         with self.reporting():
             busy = [job.flight for lane in self.lanes for job in lane.pending]
             busy += [each for request in self.exporting for each in request.flights]
+            busy += sources_in_use()
             if is_being_recorded(folder):
                 raise UserError("That flight is being recorded. Stop the recording first.")
             if folder in busy:
@@ -201,6 +203,7 @@ class FlightDesk(QObject):
 
     def _finish(self, job: Job) -> None:
         self._exports.pop(job, None)
+        job.answered = True
         if self._closed:
             return
         if job.failure:

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from PySide6.QtCore import QDate, QDateTime, QTime, QTimeZone
-from PySide6.QtWidgets import QDateTimeEdit, QDialog, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QDateTimeEdit, QDialog, QFormLayout, QLineEdit, QWidget
 
 from app.flight.store import Facts
 from app.ui.widgets.basics import dialog_buttons, label
@@ -28,11 +28,15 @@ class DetailsDialog(QDialog):
         layout.addRow("Name", self.name)
         layout.addRow("Began", self.started)
         layout.addRow(label(f"Counting intervals follow this clock, which is {source}.", "muted"))
+        self.is_right = QCheckBox("This time is right")
+        layout.addRow(self.is_right)
+        layout.setRowVisible(self.is_right, facts.clock_guessed)
         layout.addRow(dialog_buttons(self, "Save"))
 
     def changes(self) -> dict[str, object]:
         text = self.started.dateTime().toString("yyyy-MM-ddTHH:mm:ss")
         started = datetime.fromisoformat(text).replace(tzinfo=self._facts.started.tzinfo)
         moved = started != self._facts.started.replace(microsecond=0)
-        clock = {"started": started, "clock_guessed": False} if moved else {}
+        known = moved or self.is_right.isChecked()
+        clock = {"started": started, "clock_guessed": False} if known else {}
         return {"name": tidy(self.name.text()) or self._facts.name, **clock}

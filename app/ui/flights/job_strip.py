@@ -36,7 +36,9 @@ class _Line(QFrame):
         self._job: Job | None = None
         self._text, self._bar = label(wrap=True), QProgressBar(textVisible=False)
         self._bar.setFixedWidth(260)
-        layout = row(self._text, self._bar, button("Cancel", lane.cancel_all), spacing=14)
+        cancel = button("Cancel", self._cancel)
+        self._cancel_all = button("Cancel all", lane.cancel_all)
+        layout = row(self._text, self._bar, cancel, self._cancel_all, spacing=14)
         layout.setStretch(0, 1)
         layout.setContentsMargins(12, 4, 12, 4)
         self.setLayout(layout)
@@ -47,7 +49,12 @@ class _Line(QFrame):
         job, waiting = next(iter(pending), None), pending[1:]
         self.setVisible(job is not None and (job is self._job or not self.isHidden()))
         self._job = job
+        self._cancel_all.setVisible(bool(waiting))
         if job:
             text = "Stopping…" if job.progress.cancelled else str(job.progress) or "Waiting"
             self._text.setText(text + (f"  ({len(waiting)} more waiting)" if waiting else ""))
             self._bar.setValue(round(100 * job.progress.share))
+
+    def _cancel(self) -> None:
+        if self._job:
+            self._job.cancel()

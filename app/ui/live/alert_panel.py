@@ -1,7 +1,6 @@
 """Alerts, one at a time and oldest first, each settled with one key."""
 
 import time
-from collections import deque
 from collections.abc import Sequence
 from functools import partial
 
@@ -11,7 +10,8 @@ from PySide6.QtWidgets import QApplication, QFrame, QLabel, QMenu, QSizePolicy, 
 
 from app.flight.edits import Standing
 from app.home.paths import RESOURCES
-from app.home.settings import change_settings, read_settings
+from app.home.settings import read_settings
+from app.pipeline.alert_queue import AlertQueue
 from app.pipeline.alerts import Alert
 from app.system.sound import Chime
 from app.ui.session import Session
@@ -19,8 +19,6 @@ from app.ui.theme import class_icon
 from app.ui.widgets.basics import button, label, row, set_role
 from app.ui.widgets.tips import tip
 
-MOST_WAITING = 100
-"""Older ones make way, and are left for review in Flights."""
 _CHIME_EVERY_S = 1.5
 _CARD_PX = 368
 
@@ -32,11 +30,9 @@ class AlertPanel(QWidget):
         super().__init__()
         self.setObjectName("alerts")
         self._session = session
-        self.waiting: deque[Alert] = deque()
-        self._last: tuple[Alert, Standing] | None = None
-        self.classes = frozenset[str]()
+        self.queue = AlertQueue(lambda: session.run.channels)
         with session.reporting():
-            self.classes = frozenset(read_settings().alert_classes)
+            self.queue.classes = frozenset(read_settings().alert_classes)
         self._known: Sequence[str] = ()
         self._chime, self._chimed_s = Chime(RESOURCES / "alert.wav"), -_CHIME_EVERY_S
         self.sound = QAction("Play a sound", self, checkable=True, checked=True)
@@ -93,45 +89,31 @@ class AlertPanel(QWidget):
             )
             action.setIconVisibleInMenu(False)
             action.setCheckable(True)
-            action.setChecked(name in self.classes)
-            action.toggled.connect(partial(self._choose, name))
+            action.setData(name)
+            action.triggered.connect(partial(self._choose, name))
         self.menu.addSeparator()
         self.menu.addAction(self.sound)
         self._show()
 
     def decide(self, standing: Standing) -> None:
-        if self.waiting:
-            self._settle(self.waiting.popleft(), standing)
+        self.queue.decide(standing)
+        self._show()
 
     def resizeEvent(self, event: object) -> None:
         self._show_crop()
 
-    def _settle(self, alert: Alert, standing: Standing) -> None:
-        self._last = alert, standing
-        for channel in self._session.run.channels:
-            if channel.id == alert.feed_id:
-                channel.counting.decide(alert, standing)
+    def _reverse_last(self) -> None:
+        self.queue.reverse_last()
         self._show()
 
-    def _reverse_last(self) -> None:
-        if self._last:
-            alert, standing = self._last
-            self._settle(alert, "confirmed" if standing == "dismissed" else "dismissed")
-
     def _choose(self, name: str, wanted: bool) -> None:
-        self.classes = self.classes | {name} if wanted else self.classes - {name}
-        if not wanted:
-            self.waiting = deque(a for a in self.waiting if a.zone or a.anchor.class_name != name)
         with self._session.reporting():
-            change_settings(alert_classes=tuple(sorted(self.classes)))
+            self.queue.watch(name, wanted)
         self._show()
 
     def _add(self, alert: Alert) -> None:
-        if all(channel.id != alert.feed_id for channel in self._session.run.channels):
+        if not self.queue.add(alert):
             return
-        if len(self.waiting) >= MOST_WAITING:
-            del self.waiting[1]  # never the one that the operator is looking at
-        self.waiting.append(alert)
         if self.sound.isChecked() and time.monotonic() - self._chimed_s >= _CHIME_EVERY_S:
             self._chimed_s = time.monotonic()
             if not self._chime.play():
@@ -139,20 +121,21 @@ class AlertPanel(QWidget):
         self._show()
 
     def _drop_closed(self) -> None:
-        feeds = {channel.id for channel in self._session.run.channels}
-        self.waiting = deque(alert for alert in self.waiting if alert.feed_id in feeds)
-        if self._last and self._last[0].feed_id not in feeds:
-            self._last = None
+        self.queue.drop_closed()
         self._show()
 
     def _show(self) -> None:
+        waiting = self.queue.waiting
+        for action in self.menu.actions():
+            if name := action.data():
+                action.setChecked(self.queue.watches(name))
         for widget in (self.crop, self.title, *self._verdicts):
-            widget.setVisible(bool(self.waiting))
-        set_role(self._card, "warning" if self.waiting else "")
-        self._column.setStretchFactor(self._card, 100 * bool(self.waiting))
+            widget.setVisible(bool(waiting))
+        set_role(self._card, "warning" if waiting else "")
+        self._column.setStretchFactor(self._card, 100 * bool(waiting))
         self._show_last()
-        if self.waiting:
-            alert, feeds = self.waiting[0], [each.id for each in self._session.run.channels]
+        if waiting:
+            alert, feeds = waiting[0], [each.id for each in self._session.run.channels]
             name = alert.anchor.class_name
             self.title.setText(f"{name} entered {alert.zone}" if alert.zone else f"New {name}")
             parts = [f"{alert.at:%H:%M:%S}", f"{alert.score:.0%} sure"]
@@ -160,25 +143,25 @@ class AlertPanel(QWidget):
             self.detail.setText("  ·  ".join(parts))
             self._show_crop()
         else:
-            chosen = [f"each new {name}" for name in self._known if name in self.classes]
+            chosen = [f"each new {name}" for name in self._known if self.queue.watches(name)]
             wanted = ", ".join([*chosen, "anything that enters a zone"])
             self.detail.setText(f"None now. Watching for {wanted}.")
-        self._heading.setText(f"ALERTS: {len(self.waiting)}" if self.waiting else "ALERTS")
+        self._heading.setText(f"ALERTS: {len(waiting)}" if waiting else "ALERTS")
         self.changed.emit()
 
     def _show_last(self) -> None:
         for widget in (self.settled, self._reverse):
-            widget.setVisible(self._last is not None)
-        if self._last:
-            alert, standing = self._last
+            widget.setVisible(self.queue.last is not None)
+        if self.queue.last:
+            alert, standing = self.queue.last
             self.settled.setText(f"Last: {alert.anchor.class_name[:16]} {standing}")
 
     def _show_crop(self) -> None:
-        if self.waiting and (card := self._card.layout()):
+        if self.queue.waiting and (card := self._card.layout()):
             self._column.activate()
             card.activate()
             pixmap = QPixmap()
-            pixmap.loadFromData(self.waiting[0].crop)
+            pixmap.loadFromData(self.queue.waiting[0].crop)
             smooth = Qt.TransformationMode.SmoothTransformation
             size = self.crop.size() * self.devicePixelRatioF()
             pixmap = pixmap.scaled(size, Qt.AspectRatioMode.KeepAspectRatio, smooth)

@@ -87,10 +87,9 @@ class Controls(QWidget):
         return widget
 
     def _play_or_pause(self, tile: FeedTile) -> None:
-        action = status_text.play_action(tile.channel)
-        if action in ("Replay", "Try again"):
+        if tile.channel.state in (FeedState.ENDED, FeedState.FAILED):
             self._session.reopen(tile.channel)
-        elif action:
+        elif not tile.channel.source.live:
             self._session.toggle_pause(tile.channel)
 
     def _close(self, tile: FeedTile) -> None:

@@ -104,9 +104,9 @@ class LiveWorkspace(QStackedWidget):
         self._show_counts()
 
     def _apply_alerts(self) -> None:
-        self.alerts.setVisible(not self._bare or bool(self.alerts.waiting))
+        self.alerts.setVisible(not self._bare or bool(self.alerts.queue.waiting))
         for channel in self._session.run.channels if self._model else ():
-            channel.counting.watch = Watch(self.panel.box_filter, self.alerts.classes)
+            channel.counting.watch = Watch(self.panel.box_filter, self.alerts.queue.classes)
 
     def _show_counts(self) -> None:
         if tile := self.grid.chosen:

@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from app.home.lineage import parent_of
 from app.home.model_library import find_model, installed_models
+from app.pipeline.jobs import Job
 from app.pipeline.retraining import promotion
 from app.pipeline.retraining.child import TrainingChild
 from app.pipeline.retraining.runs import Budget, Record, Run
@@ -29,6 +30,7 @@ class Trainer(QObject):
         super().__init__(parent)
         self.child: TrainingChild | None = None
         self.budget = Budget()
+        self._starting: Job | None = None
         self.desk, self._session = desk, session
         self._ended.connect(self._finish, Qt.ConnectionType.QueuedConnection)
         self._timer = QTimer(self, interval=_EVERY_MS)
@@ -92,8 +94,9 @@ class Trainer(QObject):
             child.join(_CLOSE_WAIT_S)
 
     def _start(self, make: Callable[[], Run]) -> None:
-        if not self.child:
-            self.desk.glance(lambda _: make(), self.resume)
+        """Making a run takes a moment, in which a second press must not make another."""
+        if not self.child and (not self._starting or self._starting.answered):
+            self._starting = self.desk.glance(lambda _: make(), self.resume)
 
     def _tick(self) -> None:
         if self.child:

@@ -66,3 +66,15 @@ def test_entering_a_zone_alerts_once_and_being_there_already_does_not(junction_f
         ("crossing", "car"),
         ("crossing", "bus"),
     ]
+
+
+def test_people_raise_alerts_whatever_the_model_calls_them(junction_frames):
+    method = msgspec.structs.replace(METHOD, classes=("Pedestrians", *METHOD.classes[1:]))
+    tally, watch = LiveTally(method), Watch(BoxFilter(0.6), frozenset({"person"}))
+    finder, alerts = truth_finder(junction_frames), []
+    for number, each in enumerate(junction_frames):
+        frame = Frame(0, number, number / 10, 0, each.pixels)
+        result = Result(frame, finder.find(None, number + 1, 0.1), method, 0)
+        tally.see(Followed(result, None, None))
+        alerts += tally.alerts(watch)
+    assert [each.anchor.class_name for each in alerts] == ["Pedestrians"]

@@ -22,7 +22,7 @@ HD, FULL_HD, UHD = (720, 1280, 3), (1080, 1920, 3), (2160, 3840, 3)
 
 
 def paced(full_hd_s, meter=None):
-    meter = meter or pace.Pace()
+    meter = meter or pace.LivePace()
     for _ in range(7):
         meter.note(full_hd_s, 1920 * 1080)
     return meter

@@ -1,6 +1,7 @@
 import shutil
 import threading
 
+import msgspec
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QFileDialog
@@ -8,7 +9,9 @@ from PySide6.QtWidgets import QFileDialog
 from app.flight.library import Summary
 from app.flight.review import Review
 from app.pipeline import flight_work
+from app.pipeline.retraining.runs import Run
 from app.ui.flights import library_page
+from app.ui.flights.details_dialog import DetailsDialog
 from tests.support.flights import make_flight, truth_finder
 from tests.support.hands import LEFT, Hands
 from tests.support.window import all_text, drop, press
@@ -142,3 +145,27 @@ def test_a_flight_from_elsewhere_is_only_taken_off_the_list(page, window, until,
     press(window, "Remove…")
     until(lambda: not window.desk.summaries)
     Review(folder).close()
+
+
+def test_a_guessed_clock_can_be_confirmed_as_it_stands(window, flight):
+    with Review(flight) as review:
+        facts = msgspec.structs.replace(review.flight.facts, clock_guessed=True)
+    dialog = DetailsDialog(window, facts)
+    assert "clock_guessed" not in dialog.changes()
+    dialog.is_right.click()
+    assert dialog.changes()["clock_guessed"] is False
+
+
+def test_a_flight_that_a_run_is_learning_from_cannot_be_removed(window, flight, until):
+    with Run.create(sources=(str(flight),)).working():
+        window.train.trainer.desk.remove(flight)
+    until(lambda: "is being worked on" in all_text(window))
+
+
+def test_pressing_retrain_twice_starts_one_run(window, flight, until, monkeypatch):
+    trainer, started = window.train.trainer, []
+    monkeypatch.setattr(trainer, "resume", started.append)
+    trainer.retrain([flight])
+    trainer.retrain([flight])
+    until(lambda: started and not any(lane.pending for lane in trainer.desk.lanes))
+    assert len(Run.all()) == 1

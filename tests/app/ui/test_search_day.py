@@ -95,7 +95,7 @@ class Day:
         assert alerts.title.text() == "New person" and self.chimes
         assert not alerts.crop.pixmap().isNull()
         self._hold_down(Qt.Key.Key_X)
-        assert len(alerts.waiting) == 1
+        assert len(alerts.queue.waiting) == 1
         self._type("x")
         self.until(lambda: live.panel.figures["person"][1].text() == "0")
         self._type("z", Qt.KeyboardModifier.ControlModifier)

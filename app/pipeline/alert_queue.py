@@ -1,0 +1,62 @@
+"""The alerts that wait for the operator, oldest first, and which classes raise them."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+
+from app.flight.edits import Standing
+from app.home.settings import change_settings
+from app.pipeline.alerts import Alert
+from app.pipeline.channel import Channel
+from detector.labels.synonyms import usual_name
+
+MOST_WAITING = 100
+"""Older ones make way, and are left for review in Flights."""
+
+
+class AlertQueue:
+    def __init__(self, channels: Callable[[], Sequence[Channel]]) -> None:
+        self._channels = channels
+        self.waiting: deque[Alert] = deque()
+        self.last: tuple[Alert, Standing] | None = None
+        self.classes = frozenset[str]()
+        """By their usual names, so that the choice holds for every model."""
+
+    def watches(self, class_name: str) -> bool:
+        return usual_name(class_name) in self.classes
+
+    def watch(self, class_name: str, wanted: bool) -> None:
+        name = usual_name(class_name)
+        self.classes = self.classes | {name} if wanted else self.classes - {name}
+        self.waiting = deque(a for a in self.waiting if a.zone or self.watches(a.anchor.class_name))
+        change_settings(alert_classes=tuple(sorted(self.classes)))
+
+    def add(self, alert: Alert) -> bool:
+        """Says whether its feed is still open."""
+        if not self._channel_of(alert):
+            return False
+        if len(self.waiting) >= MOST_WAITING:
+            del self.waiting[1]  # never the one that the operator is looking at
+        self.waiting.append(alert)
+        return True
+
+    def decide(self, standing: Standing) -> None:
+        if self.waiting:
+            self._settle(self.waiting.popleft(), standing)
+
+    def reverse_last(self) -> None:
+        if self.last:
+            alert, standing = self.last
+            self._settle(alert, "confirmed" if standing == "dismissed" else "dismissed")
+
+    def drop_closed(self) -> None:
+        self.waiting = deque(filter(self._channel_of, self.waiting))
+        if self.last and not self._channel_of(self.last[0]):
+            self.last = None
+
+    def _settle(self, alert: Alert, standing: Standing) -> None:
+        self.last = alert, standing
+        if channel := self._channel_of(alert):
+            channel.counting.decide(alert, standing)
+
+    def _channel_of(self, alert: Alert) -> Channel | None:
+        return next((each for each in self._channels() if each.id == alert.feed_id), None)
