@@ -5,8 +5,8 @@ import threading
 
 import pytest
 from PIL import Image
-from PySide6.QtCore import QMimeData, QPoint, Qt, QTimer, QUrl
-from PySide6.QtGui import QDragEnterEvent, QKeySequence, QShortcut
+from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
+from PySide6.QtGui import QDropEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QWidget
 
 from app.home.error_log import log_path
@@ -173,7 +173,7 @@ def test_a_drag_says_what_dropping_will_do(window, tmp_path):
         data = QMimeData()
         data.setUrls([QUrl.fromLocalFile(str(tmp_path / name))])
         keys = (Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
-        window.dragEnterEvent(QDragEnterEvent(QPoint(), Qt.DropAction.CopyAction, data, *keys))
+        window.dragEnterEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, data, *keys))
         assert window.drop_hint.isVisible() and meaning in window.drop_hint.text()
     drop(window, tmp_path / "a.SRT")
     assert window.drop_hint.isHidden() and "Open the flight" in window.banner.messages[0]
