@@ -63,6 +63,7 @@ class Day:
         self.patch(Chime, "play", lambda _: self.chimes.append(1) or True)
         self.patch(controls, "confirm", lambda *_: True)
         self.patch("app.video.link.clock._DRIFT_S", np.inf)  # frames are sent as fast as they go
+        self.patch("app.pipeline.live_feed._TOO_LATE_S", np.inf)  # or a busy computer skips some
 
     @property
     def page(self):
