@@ -1,23 +1,29 @@
 """Writes that leave the old file or the new one, never a part of either."""
 
 import os
+import platform
 import time
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
+
 from detector.errors import UserError
 
 _TRIES, _RETRY_S = 20, 0.025
+_COMPUTER = f"{zlib.crc32(os.fsencode(platform.node())):08x}"  # a folder may be shared
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a hidden file to write, which becomes `path` only if nothing is raised."""
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    partial = path.with_name(f".{_COMPUTER}-{os.getpid()}-{uuid.uuid4().hex}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        _clear_abandoned(path.parent)
         try:
             yield partial
             with partial.open("r+b") as file:
@@ -35,6 +41,14 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_atomically(path: Path, content: bytes) -> None:
     with replacing(path) as partial:
         partial.write_bytes(content)
+
+
+def _clear_abandoned(folder: Path) -> None:
+    """A process that is killed leaves its half-written file, which may be gigabytes of video."""
+    for partial in folder.glob(f".{_COMPUTER}-*-*.partial"):
+        with suppress(OSError, ValueError):
+            if not psutil.pid_exists(int(partial.name.split("-")[1])):
+                partial.unlink()
 
 
 def _replace(partial: Path, path: Path) -> None:

@@ -41,7 +41,7 @@ class CountingWorker(Worker):
 
     def decide(self, alert: Alert, standing: Standing) -> None:
         def decide() -> None:
-            alert.tally.decide(alert.track, standing)
+            alert.tally.decide(alert.track, standing, alert.anchor.class_name)
             self._store(Verdict(alert.anchor, standing), alert.tally.recorder, alert.crop)
 
         self._ask(decide)

@@ -53,7 +53,7 @@ class LiveTally:
         self._counter = ObjectCounter(len(method.classes), method.lowest_score)
         self._tracks = Table(TRACK)
         self._grouped: tuple[float, np.ndarray, np.ndarray] | None = None
-        self._verdicts: dict[int, Standing] = {}
+        self._verdicts: dict[int, tuple[Standing, str]] = {}
         self._last: tuple[Followed, Counted] | None = None
 
     def adopt(self, method: Method) -> bool:
@@ -84,11 +84,11 @@ class LiveTally:
         self._tracks.put(changed["id"], changed)
         return counted, changed
 
-    def decide(self, track: int, standing: Standing) -> None:
-        self._verdicts[track], self._grouped = standing, None
-        if standing == "dismissed":
-            sighting = self._tracks.rows["sighting"][self._tracks.row_of[track]]
-            self.rules.dismissed |= {track, int(sighting)}
+    def decide(self, track: int, standing: Standing, class_name: str) -> None:
+        self._verdicts[track], self._grouped = (standing, class_name), None
+        ids = {track, int(self._tracks.rows["sighting"][self._tracks.row_of[track]])}
+        dismissed = self.rules.dismissed
+        self.rules.dismissed = dismissed | ids if standing == "dismissed" else dismissed - ids
 
     def snapshot(self) -> Snapshot | None:
         if not self._last:
@@ -98,9 +98,10 @@ class LiveTally:
         stale_s = len(self._tracks.rows) / _TRACKS_GROUPED_A_SECOND
         if not self._grouped or seen.time_s - self._grouped[0] >= stale_s:
             sightings, rows = group_tracks(self._tracks.rows)
-            for track, standing in self._verdicts.items():
-                merit = np.inf if standing == "confirmed" else -np.inf
-                sightings["score"][rows[self._tracks.row_of[track]]] = merit
+            for track, (standing, class_name) in self._verdicts.items():
+                row = rows[self._tracks.row_of[track]]
+                sightings["score"][row] = np.inf if standing == "confirmed" else -np.inf
+                sightings["class_id"][row] = self.method.classes.index(class_name)
             self._grouped = seen.time_s, sightings["class_id"].copy(), sightings["score"].copy()
         zones = self._zones_in_view()
         return Snapshot(frame, seen.fix, self.method.classes, *self._grouped[1:], zones, self)

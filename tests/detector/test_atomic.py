@@ -1,11 +1,14 @@
 import errno
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from detector.atomic import write_atomically
+from detector.atomic import replacing, write_atomically
 from detector.errors import UserError
+from tests.support.tools import ROOT
 
 
 def test_a_full_disk_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch):
@@ -19,6 +22,19 @@ def test_a_full_disk_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch)
     with pytest.raises(UserError, match="No space left"):
         write_atomically(path, b"new")
     assert [file.read_bytes() for file in path.parent.iterdir()] == [b"old"]
+
+
+def test_the_next_write_clears_a_killed_ones_file_but_not_a_running_ones(tmp_path):
+    dies = (
+        "import os, pathlib, sys; from detector.atomic import replacing\n"
+        "with replacing(pathlib.Path(sys.argv[1])) as partial: partial.touch(); os._exit(0)"
+    )
+    subprocess.run([sys.executable, "-c", dies, tmp_path / "clip.mp4"], cwd=ROOT, check=True)
+    assert len(list(tmp_path.iterdir())) == 1
+    with replacing(tmp_path / "a") as running:
+        running.touch()
+        write_atomically(tmp_path / "b", b"")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "b"]
 
 
 @pytest.mark.parametrize("refusals", [3, 1000])

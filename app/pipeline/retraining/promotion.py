@@ -47,7 +47,7 @@ def answer(run: Run, index: int, is_object: bool | None) -> Record:
 def conclude(run: Run) -> Record:
     """Once every question has its answer."""
     answers = [each for each in run.read().changes if each.asked and each.is_object is not None]
-    won, facts = _wins(answers), f"By your answers it was right in {_wins(answers)} of "
+    won, facts = _wins(answers), f"By your labels and answers it was right in {_wins(answers)} of "
     facts += f"{len(answers)} disagreements."
     for name in sorted({each.class_name for each in answers}):
         own = [each for each in answers if each.class_name == name]

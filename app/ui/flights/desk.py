@@ -47,7 +47,7 @@ class FlightDesk(QObject):
         """Jobs whose owner shows their progress, since the strip would move the picture."""
         self.save_place = SavePlace()
         self._session = session
-        self.reporting = session.reporting
+        self.reporting, self.news = session.reporting, session.news
         self._closed = False
         self._exports: dict[Job, Request] = {}
         self.notice.connect(session.notice)
@@ -184,7 +184,7 @@ class FlightDesk(QObject):
 
     def _card_attached(self, folder: Path | None) -> None:
         if folder:
-            self.notice.emit(
+            self.news.emit(
                 "The card's video is aligned. It is also in All flights at full size, with your "
                 "verdicts."
             )

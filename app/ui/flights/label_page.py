@@ -109,7 +109,7 @@ class LabelPage(QWidget):
             names = (f"{flight.folder.name} {format_name} {n}" for n in count(1))
             out = next(path for name in names if not (path := Path(chosen, name)).exists())
             work = partial(write_labels, flight.folder, format_name.lower(), out)
-            flight.desk.write(work, flight.desk.notice.emit)
+            flight.desk.write(work, flight.desk.news.emit)
 
     def _choose_next(self, step: int) -> None:
         self.editing.choose_next(step)

@@ -45,6 +45,7 @@ class OpenFlight(QObject):
     """Why a `reposition` could not be done."""
     closing = Signal()
     _shot_ready = Signal()
+    _player_failed = Signal(str)
 
     def __init__(self, desk: FlightDesk, folder: Path) -> None:
         super().__init__()
@@ -62,6 +63,7 @@ class OpenFlight(QObject):
         self._model = desk.model
         self._locate_from_s, self._closed = 0.0, False
         self._shot_ready.connect(self._take_shot, Qt.ConnectionType.QueuedConnection)
+        self._player_failed.connect(self._explain, Qt.ConnectionType.QueuedConnection)
         self.player = self._new_player()
         self._proxy_job = desk.make_proxies(folder, self._use_proxies)
         self._keeping = QTimer(self, singleShot=True, interval=_KEEP_FILTER_MS)
@@ -206,13 +208,19 @@ class OpenFlight(QObject):
 
     def _new_player(self) -> Player:
         segments = self.review.flight.segments
-        player = Player(self.folder, segments, self._shot_ready.emit, self.desk.notice.emit)
+        player = Player(self.folder, segments, self._shot_ready.emit, self._player_failed.emit)
         player.start()
         segment = self.review.flight.segment_at(self.time_s)
         if segment.is_present(self.folder):
             player.seek(self.time_s)
         self._looking = self.desk.glance(partial(find_missing, self.folder), self._note_missing)
         return player
+
+    def _explain(self, failure: str) -> None:
+        """The video may have been taken away, and then Find the video must be offered."""
+        if not self._closed:
+            self.desk.notice.emit(failure)
+            self._looking = self.desk.glance(partial(find_missing, self.folder), self._note_missing)
 
     def _note_missing(self, missing: list[Segment]) -> None:
         self.missing = missing

@@ -113,7 +113,7 @@ class Trainer(QObject):
             with self.desk.reporting():
                 self._ruled(child.run, record := child.run.read())
                 if record.state in ("promoted", "refused", "undecided", "trained"):
-                    self.desk.notice.emit(f"Training has ended. {headline(record)}. See Train.")
+                    self.desk.news.emit(f"Training has ended. {headline(record)}. See Train.")
 
     def _ruled(self, run: Run, record: Record) -> None:
         with self.desk.reporting():

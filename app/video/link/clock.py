@@ -14,6 +14,7 @@ TICK = Fraction(1, 90_000)
 _SHORTEST_STEP_S = 1 / 130  # quicker is a wrong rate, such as 192 for 24
 _LEAST_STEP_S = 0.002
 _LEAP_S = 1.0
+_ASLEEP_S = 5.0  # less may be the computer setting its clock
 _SETTLING_S = 1.0  # a server may begin with a burst of what it had kept
 _DRIFT_S = 0.5
 _UNHURRIED_PICTURES = 4
@@ -47,6 +48,8 @@ class StreamClock:
     def stamp(self, piece: Piece, coded: Coded, arrived_s: float, wall_s: float) -> Stamped:
         sent_s = piece.pts_s if piece.dts_s is None else piece.dts_s
         waited_s = 0 if self._arrived_s is None else arrived_s - self._arrived_s
+        if wall_s - self._wall_s > waited_s + _ASLEEP_S:  # UDP has no connection to break meanwhile
+            self.reconnect()
         follows_on = self._connected_s is not None
         if self._connected_s is None:
             self._connected_s = arrived_s

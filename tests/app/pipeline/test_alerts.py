@@ -39,8 +39,10 @@ def test_one_alert_for_each_new_sighting_of_a_chosen_class(junction_frames):
     )
     (alert,) = alerts  # the bus is under the threshold
     assert alert.anchor.class_name == "person" and alert.crop.startswith(b"\xff\xd8")
-    tally.decide(alert.track, "dismissed")
+    tally.decide(alert.track, "dismissed", "person")
     assert tally.snapshot().count(BoxFilter(0.3)) == {"person": 0, "car": 4, "truck": 0, "bus": 1}
+    tally.decide(alert.track, "confirmed", "truck")
+    assert tally.snapshot().count(BoxFilter(0.3))["truck"] == 1 and not tally.rules.dismissed
 
 
 def test_flying_over_again_raises_no_second_alert_even_with_another_model():

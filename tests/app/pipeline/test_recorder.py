@@ -88,6 +88,13 @@ def test_the_clock_keeps_the_senders_steps_through_a_hiccup_and_measures_an_outa
     assert clock.stamp(Piece([]), None, 71, 700).pts_s == pytest.approx(700, abs=0.02)
 
 
+def test_a_sleep_that_breaks_no_connection_is_an_outage_too():
+    clock = StreamClock()
+    stamps(clock, [(n / 30, n / 30) for n in range(61)])
+    woken = clock.stamp(Piece([], 602, 602), None, 2.03, 602)
+    assert woken.pts_s == pytest.approx(602) and not woken.follows_on
+
+
 @pytest.mark.parametrize("claimed_rate", [15, 24, 30, 40, 192])
 def test_a_clock_at_the_wrong_speed_is_held_to_the_wall(claimed_rate):
     times_s = stamps(StreamClock(), [(n / claimed_rate, n / 30) for n in range(9000)])

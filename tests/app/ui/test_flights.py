@@ -136,6 +136,16 @@ def test_a_moved_video_is_found_again(
     until(lambda: len(page.video.boxes) and not page.relink.isVisible() and not page.video.alarm)
 
 
+def test_a_video_that_is_pulled_while_open_can_be_found(window, until, junction_video, tmp_path):
+    video = shutil.copy(junction_video, tmp_path / "a.mp4")
+    drop(window, make_flight(tmp_path / "f", [video]))
+    page = window.flights.page
+    until(lambda: page.flight.shot and not any(lane.pending for lane in window.desk.lanes))
+    video.write_bytes(b"")
+    page.flight.seek(5)
+    until(page.relink.isVisible)
+
+
 def test_a_flight_from_elsewhere_is_only_taken_off_the_list(page, window, until, monkeypatch):
     folder = page.flight.folder
     press(window, "All flights")
