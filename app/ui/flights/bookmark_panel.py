@@ -5,7 +5,9 @@ from PySide6.QtWidgets import QListWidget, QVBoxLayout, QWidget
 from app.flight.edits import Bookmark, Removal
 from app.flight.spans import clock_text
 from app.ui.flights.open_flight import OpenFlight
-from app.ui.widgets.basics import ask_text, button, label, row
+from app.ui.widgets.basics import ask_text, button, row
+from app.ui.widgets.empty_state import EmptyState
+from app.ui.widgets.tips import tip
 
 
 class BookmarkPanel(QWidget):
@@ -16,13 +18,15 @@ class BookmarkPanel(QWidget):
         self.list = QListWidget()
         self.list.setWordWrap(True)
         self.list.setAccessibleName("Bookmarks")
+        self._empty = EmptyState("No bookmarks yet", "Press B to mark the frame on screen.")
+        add = tip(button("New bookmark", self.add), "Marks the frame on screen", "B")
+        self._removing = tip(button("Remove", self._remove, "Del"), "Undo brings it back")
         layout = QVBoxLayout(self)
         layout.setContentsMargins(10, 8, 10, 8)
+        layout.addLayout(row(add, self._removing, spacing=4))
         layout.addWidget(self.list, 1)
-        layout.addWidget(label("B marks the frame on screen.", "muted"))
-        layout.addLayout(
-            row(button("New bookmark", self.add), button("Remove", self._remove, "Del"))
-        )
+        layout.addWidget(self._empty, 1)
+        self.list.currentRowChanged.connect(self._enable)
         self.list.itemClicked.connect(self._jump)
         self.list.itemActivated.connect(self._jump)
         flight.changed.connect(self._list)
@@ -39,9 +43,8 @@ class BookmarkPanel(QWidget):
         self._flight.seek(self._listed[self.list.currentRow()][1].time_s)
 
     def _remove(self) -> None:
-        if self.list.currentRow() >= 0:
-            removal = Removal(self._listed[self.list.currentRow()][0])
-            self._flight.change(lambda review: review.edit(removal))
+        removal = Removal(self._listed[self.list.currentRow()][0])
+        self._flight.change(lambda review: review.edit(removal))
 
     def _list(self) -> None:
         listed = sorted(self._flight.review.bookmarks.items(), key=lambda item: item[1].time_s)
@@ -49,3 +52,9 @@ class BookmarkPanel(QWidget):
             self._listed = listed
             self.list.clear()
             self.list.addItems([f"{clock_text(each.time_s)}   {each.text}" for _, each in listed])
+        self._empty.setVisible(not listed)
+        self.list.setVisible(bool(listed))
+        self._enable()
+
+    def _enable(self) -> None:
+        self._removing.setEnabled(self.list.currentRow() >= 0)

@@ -35,6 +35,7 @@ class BoxEditing(QObject):
         self._follow_soon.timeout.connect(self._follow)
         self._follow_soon.start()
         self._suggesting = flight.desk.glance(partial(choose_frames, flight.folder), self._suggest)
+        flight.desk.shown_in_place.add(self._suggesting)
         flight.shot_changed.connect(self._look)
         flight.changed.connect(self._reload)
         self._look()
@@ -68,6 +69,13 @@ class BoxEditing(QObject):
         }
         own = {time_s: Suggestion(time_s, "corrected by you") for time_s in self.corrections.frames}
         return sorted((own | stops).values())
+
+    @property
+    def activity(self) -> str:
+        """What is being worked out meanwhile, if anything."""
+        pending = [job for lane in self.flight.desk.lanes for job in lane.pending]
+        jobs = (job for job in (self._following, self._suggesting) if job and job in pending)
+        return next((str(job.progress) for job in jobs if job.progress.share), "")
 
     def pause(self) -> None:
         self.flight.player.playing = False
@@ -148,6 +156,7 @@ class BoxEditing(QObject):
     def _follow(self) -> None:
         work = partial(follow_boxes, self.flight.folder)
         self._following = self.flight.desk.write(work, self._followed)
+        self.flight.desk.shown_in_place.add(self._following)
 
     def _followed(self, any_made: bool) -> None:
         if any_made:

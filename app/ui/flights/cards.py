@@ -1,5 +1,6 @@
 """A grid of captioned pictures that asks only for those on screen."""
 
+import html
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -72,9 +73,11 @@ class _Rows(QAbstractListModel):
         return self.count
 
     def data(self, index: Any, role: int = 0) -> str | None:
-        if role != Qt.ItemDataRole.AccessibleTextRole:
+        if role not in (Qt.ItemDataRole.AccessibleTextRole, Qt.ItemDataRole.ToolTipRole):
             return None
         card = self._card_at(index.row())
+        if role == Qt.ItemDataRole.ToolTipRole:  # in full, where the card has to shorten it
+            return f"<p style='white-space: pre'>{'<br>'.join(map(html.escape, card.lines))}</p>"
         return ", ".join((*card.lines, card.badge))
 
 

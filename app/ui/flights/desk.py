@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from PySide6.QtCore import QFile, QMetaMethod, QObject, Qt, Signal
 
@@ -14,11 +15,12 @@ from app.flight.database import is_flight
 from app.flight.recording import is_being_recorded
 from app.flight.store import Flight
 from app.flight.telemetry_files import TELEMETRY_SUFFIXES
-from app.pipeline import flight_work, telemetry_work
+from app.pipeline import flight_work, model_work, telemetry_work
 from app.pipeline.detector_worker import LoadedModel
 from app.pipeline.jobs import Job, JobQueue
 from app.pipeline.progress import Progress
 from app.ui.session import Session
+from app.ui.widgets.saving import SavePlace
 from detector.errors import UserError
 
 _CLOSE_WAIT_S = 5.0  # for a cancelled job to save, or to take away its half-written file
@@ -31,11 +33,18 @@ class FlightDesk(QObject):
     telemetry_offered = Signal(object)
     """Subtitles or logs, for the flight that is open."""
     notice = Signal(str)
+    saved = Signal(object)
+    """A file that was exported."""
     _ended = Signal(object)
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
+        super().__init__(session)
         self.summaries: list[library.Summary] = []
+        self.left_at_s: dict[Path, float] = {}
+        """Each flight's last frame on screen."""
+        self.shown_in_place: WeakSet[Job] = WeakSet()
+        """Jobs whose owner shows their progress, since the strip would move the picture."""
+        self.save_place = SavePlace()
         self._session = session
         self.reporting = session.reporting
         self._closed = False
@@ -128,8 +137,18 @@ class FlightDesk(QObject):
 
     def export(self, request: Request) -> None:
         work = partial(flight_work.export_file, request)
-        job = self._files.add(Job(work, lambda out: self.notice.emit(f"Saved {out}")))
-        self._exports[job] = request
+        self._exports[self.write(work, self.saved.emit)] = request
+
+    def export_model(self, model: Path, out: Path) -> None:
+        self.write(partial(model_work.export_model, model, out), self.saved.emit)
+
+    def try_model(
+        self, model: Path, source: Path | None, then: Callable[[model_work.Trial], None]
+    ) -> Job:
+        time_s = self.left_at_s.get(source) if source else None
+        frame = partial(model_work.frame_from, source, time_s)
+        settings = self._session.device, self.notice.emit
+        return self.glance(partial(model_work.try_model, model, frame, *settings), then)
 
     def remove(self, folder: Path) -> None:
         """The library's own goes to the system's bin. Another is only taken off the list."""
@@ -160,7 +179,7 @@ class FlightDesk(QObject):
         if len(folders := imported.new + imported.known) == 1:
             self.open_requested.emit(folders[0])
         elif imported.known:
-            self.notice.emit(f"{len(imported.known)} of those flights were in the library already.")
+            self.notice.emit(f"In the library already: {len(imported.known)} of those flights.")
 
     def _card_attached(self, folder: Path | None) -> None:
         if folder:

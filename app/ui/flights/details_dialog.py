@@ -17,11 +17,12 @@ class DetailsDialog(QDialog):
         self.setMinimumWidth(440)
         self._facts = facts
         self.name = QLineEdit(facts.name, maxLength=200)
+        self.name.selectAll()
         day, time = facts.started.timetuple()[:3], facts.started.timetuple()[3:6]
         self.started = QDateTimeEdit(displayFormat="yyyy-MM-dd  HH:mm:ss")
         self.started.setTimeZone(QTimeZone.utc())  # so that Qt shows the numbers as they are
         self.started.setDateTime(QDateTime(QDate(*day), QTime(*time), QTimeZone.utc()))
-        source = "guessed from the file's date" if facts.clock_guessed else "from the camera or you"
+        source = "guessed from the file's date" if facts.clock_guessed else "the camera's, or yours"
         layout = QFormLayout(self, verticalSpacing=12)
         layout.setContentsMargins(20, 20, 20, 20)
         layout.addRow("Name", self.name)

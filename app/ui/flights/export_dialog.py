@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QStandardPaths, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
     QDialog,
-    QFileDialog,
     QFormLayout,
     QListWidget,
     QListWidgetItem,
@@ -16,7 +15,8 @@ from PySide6.QtWidgets import (
 )
 
 from app.export.exporting import check_request
-from app.export.request import INTERVALS_MIN, LAYERS, USUAL_INTERVAL_MIN, Kind, Request, file_stem
+from app.export.obstacles import obstacle
+from app.export.request import INTERVALS_MIN, LAYERS, USUAL_INTERVAL_MIN, Kind, Request
 from app.flight.spans import Span, clock_text
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.widgets.basics import confirm, dialog_buttons, label, row
@@ -37,20 +37,20 @@ _LAYER_NAMES = {"ids": "Numbers", "lines": "Lines and zones"}
 
 
 class ExportDialog(QDialog):
+    _last = Kind.REPORT, USUAL_INTERVAL_MIN
+    """What was last exported, of any flight."""
+
     def __init__(
-        self, parent: QWidget, flight: OpenFlight, marked: Span | None, near: Path | None
+        self, parent: QWidget, flight: OpenFlight, marked: Span | None, wanted: Kind | None
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Export")
         self._flight = flight
-        documents = QStandardPaths.writableLocation(
-            QStandardPaths.StandardLocation.DocumentsLocation
-        )
-        self._folder = near or Path(documents)
         self.request: Request | None = None
         self.kind, self.part, self.interval = QComboBox(), QComboBox(), QComboBox()
         for kind, (text, _) in _KINDS.items():
             self.kind.addItem(text, kind)
+        self.kind.setCurrentIndex(list(_KINDS).index(wanted or self._last[0]))
         self._parts: dict[str, dict[str, float]] = {"The whole flight": {}}
         if marked:
             text = f"The range, {clock_text(marked[0], 1)} to {clock_text(marked[1], 1)}"
@@ -60,7 +60,7 @@ class ExportDialog(QDialog):
             self._parts[f"Sighting #{number}"] = {"sighting": number}
         for minutes in INTERVALS_MIN:
             self.interval.addItem(f"{minutes} min", minutes)
-        self.interval.setCurrentIndex(INTERVALS_MIN.index(USUAL_INTERVAL_MIN))
+        self.interval.setCurrentIndex(INTERVALS_MIN.index(self._last[1]))
         self.layers = {name: QCheckBox(_LAYER_NAMES.get(name, name.title())) for name in LAYERS}
         for box in self.layers.values():
             box.setChecked(True)
@@ -68,7 +68,10 @@ class ExportDialog(QDialog):
         self.location = QCheckBox("Include the location")
         self.location.setEnabled(bool(len(flight.review.flight.geodata.fixes)))
         self.others = QListWidget()
-        self.others.setMaximumHeight(150)
+        self.others.setMaximumHeight(130)
+        self.others.setAccessibleName("Flights to add")
+        self.others.setStyleSheet("::item { padding: 4px 6px; }")
+        self.others.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         for other in flight.desk.summaries:
             if other.facts and other.folder != flight.folder:
                 item = QListWidgetItem(f"{other.facts.name}   {other.facts.started:%Y-%m-%d %H:%M}")
@@ -94,42 +97,52 @@ class ExportDialog(QDialog):
         self._form.addRow("Add flights", self.others)
         self._form.addRow(self.problem)
         self._form.addRow(dialog_buttons(self, "Save as…"))
+        self.others.itemChanged.connect(self._check)
+        self.part.currentIndexChanged.connect(self._check)
         self.kind.currentIndexChanged.connect(self._show_choices)
         self._show_choices()
+        self.adjustSize()
 
     def accept(self) -> None:
-        kind, name = self.kind.currentData(), self._flight.review.flight.facts.name
-        chosen, _ = QFileDialog.getSaveFileName(
-            self,
-            "Export",
-            str(self._folder / f"{file_stem(name)} {_KINDS[kind][1]}{kind.suffixes[0]}"),
-            f"{_KINDS[kind][1].title()} ({' '.join(f'*{each}' for each in kind.suffixes)})",
-            options=QFileDialog.Option.DontConfirmOverwrite,  # asked below, of the final name
-        )
-        if not chosen:
+        if self._check():
             return
-        out = Path(
-            chosen if Path(chosen).suffix.lower() in kind.suffixes else chosen + kind.suffixes[0]
-        )
+        kind, name = self.kind.currentData(), self._flight.review.flight.facts.name
+        word, place = _KINDS[kind][1], self._flight.desk.save_place
+        if not (out := place.ask(self, f"{name} {word}", word.title(), kind.suffixes)):
+            return
         try:
             check_request(request := self._request(kind, out))
         except UserError as error:
-            self.problem.setText(str(error))
-            self._form.setRowVisible(self.problem, True)
+            self._say(str(error))
             return
         taken = out.exists() or any(each.out == out for each in self._flight.desk.exporting)
         if not taken or confirm(self, f"{out.name} exists. Replace it?", "Replace"):
             self.request = request
+            ExportDialog._last = kind, request.interval_min
             super().accept()
 
-    def _request(self, kind: Kind, out: Path) -> Request:
+    def _ticked(self, kind: Kind) -> list[Path]:
         items = [self.others.item(i) for i in range(self.others.count() * kind.spans_flights)]
         ticked = [item for item in items if item.checkState() == Qt.CheckState.Checked]
-        others = [Path(item.data(Qt.ItemDataRole.UserRole)) for item in ticked]
+        return [Path(item.data(Qt.ItemDataRole.UserRole)) for item in ticked]
+
+    def _check(self) -> str:
+        """So that what cannot work is said before a file is chosen."""
+        kind, flight = self.kind.currentData(), self._flight
+        others = [each for each in flight.desk.summaries if each.folder in self._ticked(kind)]
+        ranged = bool(self._parts.get(self.part.currentText()))
+        self._say(problem := obstacle(kind, flight.review, others, ranged=ranged))
+        return problem
+
+    def _say(self, problem: str) -> None:
+        self.problem.setText(problem)
+        self._form.setRowVisible(self.problem, bool(problem))
+
+    def _request(self, kind: Kind, out: Path) -> Request:
         part = self._parts[self.part.currentText()]
         return Request(
             kind,
-            (self._flight.folder, *others),
+            (self._flight.folder, *self._ticked(kind)),
             out,
             self._flight.time_s if kind is Kind.SNAPSHOT else part.get("from_s", Request.from_s),
             Request.to_s if kind is Kind.SNAPSHOT else part.get("to_s", Request.to_s),
@@ -154,4 +167,4 @@ class ExportDialog(QDialog):
         self._form.setRowVisible(self._drawn, kind in (Kind.CLIP, Kind.SNAPSHOT))
         self._form.setRowVisible(self.interval, kind in (Kind.COUNTS, Kind.REPORT))
         self._form.setRowVisible(self.others, kind.spans_flights and self.others.count() > 0)
-        self._form.setRowVisible(self.problem, False)
+        self._check()

@@ -13,6 +13,7 @@ from app.ui.flights.open_flight import OpenFlight
 from app.ui.flights.position_line import PositionLine
 from app.ui.theme import class_icon
 from app.ui.widgets.basics import ask_text, button, label, row
+from app.ui.widgets.tips import tip
 
 _LISTS: dict[str, Standing | None] = {
     "All": None, "To review": "unreviewed", "Confirmed": "confirmed", "Dismissed": "dismissed",
@@ -20,6 +21,13 @@ _LISTS: dict[str, Standing | None] = {
 _NEW = "Not seen live"
 _ORDERS = {"By time": "first_s", "Least sure first": "score", "By class": "class_id"}
 _BADGES = {"confirmed": ("Confirmed", "good"), "dismissed": ("Dismissed", "muted")}
+_TIPS = (
+    "It is real, and counts whatever the threshold",
+    "It is not real, and never counts",
+    "Confirm it as another class",
+    "It was counted twice: press this on one, then on the other",
+    "A few words, which go into the exports",
+)
 
 
 class Gallery(QWidget):
@@ -29,10 +37,11 @@ class Gallery(QWidget):
         self.rows = np.zeros(0, int)
         self._merging = 0  # a track of the first of the two
         self._updating = False
-        self.grid = CardGrid(self._card, QSize(112, 104), lines=2)
+        self.grid = CardGrid(self._card, QSize(112, 96), lines=2)
         self.grid.setAccessibleName("Sightings")
         self.which, self.order = QComboBox(), QComboBox()
         self.hint = label(role="muted", wrap=True)
+        self.progress = label(role="muted")
         self.position = PositionLine(flight)
         for box, choices in ((self.which, _LISTS), (self.order, _ORDERS)):
             box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
@@ -50,10 +59,12 @@ class Gallery(QWidget):
         )
         self._actions[2].setMenu(self._classes)
         self._actions[2].setToolTip("1 to 9")
+        for action, text in zip(self._actions, _TIPS, strict=True):
+            tip(action, text)
 
         layout = QVBoxLayout(self)
         layout.setContentsMargins(10, 8, 10, 8)
-        layout.addLayout(row(self.which, self.order, None))
+        layout.addLayout(row(self.which, self.order, None, self.progress))
         layout.addWidget(self.grid, 1)
         layout.addWidget(self.position)
         layout.addWidget(self.hint)
@@ -123,6 +134,8 @@ class Gallery(QWidget):
         keys = review.sightings.records[_ORDERS[self.order.currentText()]][rows]
         self.rows, self._updating = rows[np.argsort(keys, kind="stable")], True
         self.grid.set_count(len(rows))
+        left = len(review.sightings.listed(review.box_filter, "unreviewed"))
+        self.progress.setText(f"{left} to review" if left else "")
         self._show_selection()
 
     def _show_selection(self) -> None:
@@ -133,12 +146,20 @@ class Gallery(QWidget):
             action.setEnabled(flight.row >= 0)
         if flight.review.sightings.row_of_track(self._merging) >= 0:
             self.hint.setText("Now choose the same object's other sighting, and press M.")
+        elif len(self.rows) and flight.row < 0:
+            self.hint.setText("Click a sighting here or in the picture to review it.")
         elif len(self.rows):
             self.hint.setText(
                 self._note()[:100] or "C confirms, X dismisses, 1 to 9 set the class."
             )
         elif self.which.currentText() == _NEW:
             self.hint.setText("The skipped frames held nothing new.")
+        elif flight.desk.is_examining(flight.folder):
+            self.hint.setText("Sightings appear here as they are found.")
+        elif not flight.review.examination:
+            self.hint.setText("Press Examine to find the objects in this flight.")
+        elif self.which.currentIndex():
+            self.hint.setText("There are none in this list.")
         else:
             self.hint.setText("No sightings here. A lower threshold may show some.")
 

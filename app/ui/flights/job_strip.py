@@ -1,10 +1,13 @@
 """What is being worked on, each with its progress and a way to cancel it."""
 
+from collections.abc import Container
+
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame, QProgressBar, QVBoxLayout, QWidget
 
 from app.pipeline.jobs import Job, JobQueue
 from app.ui.flights.desk import FlightDesk
+from app.ui.flights.saved_line import SavedLine
 from app.ui.widgets.basics import button, label, row
 
 _EVERY_MS = 300
@@ -18,17 +21,18 @@ class JobStrip(QWidget):
         layout.setSpacing(0)
         timer = QTimer(self)
         for lane in desk.lanes:
-            layout.addWidget(line := _Line(lane))
+            layout.addWidget(line := _Line(lane, desk.shown_in_place))
             timer.timeout.connect(line.refresh)
         timer.start(_EVERY_MS)
+        layout.addWidget(SavedLine(desk))
 
 
 class _Line(QFrame):
-    def __init__(self, lane: JobQueue) -> None:
+    def __init__(self, lane: JobQueue, left_out: Container[Job]) -> None:
         super().__init__()
         self.setObjectName("jobs")
         self.hide()
-        self._lane = lane
+        self._lane, self._left_out = lane, left_out
         self._job: Job | None = None
         self._text, self._bar = label(wrap=True), QProgressBar(textVisible=False)
         self._bar.setFixedWidth(260)
@@ -39,11 +43,11 @@ class _Line(QFrame):
 
     def refresh(self) -> None:
         """A job shows from its second tick, so that quick ones do not make the window jump."""
-        pending = self._lane.pending
+        pending = [job for job in self._lane.pending if job not in self._left_out]
         job, waiting = next(iter(pending), None), pending[1:]
         self.setVisible(job is not None and (job is self._job or not self.isHidden()))
         self._job = job
         if job:
-            text = "Stopping…" if job.progress.cancelled else str(job.progress)
+            text = "Stopping…" if job.progress.cancelled else str(job.progress) or "Waiting"
             self._text.setText(text + (f"  ({len(waiting)} more waiting)" if waiting else ""))
             self._bar.setValue(round(100 * job.progress.share))

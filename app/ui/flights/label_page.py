@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QMenu, QVBoxLayout, QWidget
 
 from app.flight.labels import as_array
@@ -15,13 +15,16 @@ from app.ui.flights.box_editing import BoxEditing
 from app.ui.flights.label_panel import LabelPanel
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.flights.timeline import Timeline
+from app.ui.flights.title_label import TitleLabel
 from app.ui.flights.transport import Transport
-from app.ui.widgets.basics import button, label, row, shortcut
+from app.ui.widgets.basics import button, row, shortcut
 from app.ui.widgets.label_view import LabelView
+from app.ui.widgets.tips import tip
 from app.ui.widgets.video_view import ZOOM_STEP
 from detector.boxes import Detections
 
 _SIDE_PX = 330
+_ACTIVITY_EVERY_MS = 400
 
 
 class LabelPage(QWidget):
@@ -35,6 +38,7 @@ class LabelPage(QWidget):
         self.panel = LabelPanel(editing)
         self.timeline = Timeline(flight)
         self.transport = Transport(flight, None)
+        self._delete = button("Delete", editing.delete, "Del")
         self._lay_out()
         self._add_keys()
         self.video.pressed.connect(editing.pause)
@@ -42,6 +46,9 @@ class LabelPage(QWidget):
         self.video.box_drawn.connect(editing.draw)
         self.video.box_changed.connect(editing.reshape)
         editing.frame_changed.connect(self._show_frame)
+        timer = QTimer(self)
+        timer.timeout.connect(lambda: self.transport.remark.setText(editing.activity))
+        timer.start(_ACTIVITY_EVERY_MS)
         self._show_frame()
 
     def hideEvent(self, event: object) -> None:
@@ -53,15 +60,16 @@ class LabelPage(QWidget):
             formats.addAction(f"As {name}…", partial(self.ask_for_export, name))
         export = button("Export labels", lambda: None)
         export.setMenu(formats)
+        (title := TitleLabel()).setText(self.editing.flight.review.flight.facts.name)
         top = row(
-            button("Back to review", self.left.emit, "Ctrl+W"),
-            label(self.editing.flight.review.flight.facts.name, "name", wrap=True),
-            button("New box", self.video.new_box, "D"),
-            button("Next box", partial(self._choose_next, 1), "N"),
-            button("Delete", self.editing.delete, "Del"),
-            button("Undo", self.editing.undo, "Ctrl+Z"),
-            export,
-            button("Go to Train", self.retraining_requested.emit),
+            tip(button("Back to review", self.left.emit, "Ctrl+W"), "Everything here is saved"),
+            title,
+            tip(button("New box", self.video.new_box, "D"), "To place with the arrow keys"),
+            tip(button("Next box", partial(self._choose_next, 1), "N"), "From left to right"),
+            tip(self._delete, "Teaches that no object is there"),
+            tip(button("Undo", self.editing.undo, "Ctrl+Z"), "The last change to a box"),
+            tip(export, "The frames that you corrected, for other software"),
+            tip(button("Go to Train", self.retraining_requested.emit), "To learn from this flight"),
             spacing=8,
         )
         top.setStretch(1, 1)
@@ -122,5 +130,6 @@ class LabelPage(QWidget):
             self.video.chosen = editing.chosen
             boxes = Detections(xyxy, class_ids, np.ones(len(xyxy), np.float32))
             self.video.show_picture(shot.pixels, boxes, classes, shot.size)
+        self._delete.setEnabled(editing.chosen >= 0)
         missing = "The video has moved" if editing.flight.missing and not shot else ""
         self.video.show_state(("COMPLETE",) * editing.is_complete, missing)

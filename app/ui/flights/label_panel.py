@@ -9,6 +9,7 @@ from app.flight.spans import clock_text
 from app.ui.flights.box_editing import BoxEditing
 from app.ui.theme import class_icon
 from app.ui.widgets.basics import ask_text, button, label, row
+from app.ui.widgets.tips import tip
 
 _HELP = (
     "Drag to draw a box; box every object of that class in the frame. Click a box to move or "
@@ -28,17 +29,19 @@ class LabelPanel(QWidget):
             widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # the arrows stay with the picture
             widget.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.complete = button("", editing.toggle_complete, "K", "primary")
+        tip(self.complete, "Accepts the boxes on show, and says that none is missing")
+        add = tip(button("Add a class…", self._add, "A"), "Something that the model does not know")
         self._heading = label(role="heading")
         layout = QVBoxLayout(self)
         layout.setContentsMargins(10, 8, 10, 8)
-        layout.addLayout(row(label("CLASS", "heading"), None, button("Add…", self._add, "A")))
+        layout.addLayout(row(label("CLASS", "heading"), None, add))
         layout.addWidget(self.classes, 3)
         layout.addLayout(
             row(
                 self._heading,
                 None,
-                button("Back", partial(editing.next_stop, -1), "PgUp"),
-                button("Next", partial(editing.next_stop, 1), "PgDown"),
+                tip(button("Back", partial(editing.next_stop, -1), "PgUp"), "In this list"),
+                tip(button("Next", partial(editing.next_stop, 1), "PgDown"), "In this list"),
             )
         )
         layout.addWidget(self.frames, 4)

@@ -2,17 +2,19 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtWidgets import QFileDialog, QVBoxLayout, QWidget
+from PySide6.QtCore import QSize
+from PySide6.QtWidgets import QFileDialog, QTabBar, QVBoxLayout, QWidget
 
 from app.flight.library import Summary, is_own
 from app.flight.spans import clock_text
 from app.ui.flights.cards import Card, CardGrid
 from app.ui.flights.desk import FlightDesk
-from app.ui.widgets.basics import VIDEO_FILES, button, confirm, label, row
+from app.ui.widgets.basics import VIDEO_FILES, button, confirm, row
+from app.ui.widgets.empty_state import EmptyState
+from app.ui.widgets.tips import tip
 
 _EMPTY = (
-    "No flights yet.\n\nImport videos, a memory card or a folder of stills, or drop them here.\n"
+    "Import videos, a memory card or a folder of stills, or drop them here.\n"
     "Skytally examines every frame and counts each object once. Your files are never changed."
 )
 
@@ -25,15 +27,19 @@ class LibraryPage(QWidget):
         self.grid = CardGrid(self._card, QSize(312, 176), lines=3)
         self.grid.setAccessibleName("Flights")
         self.grid.setSpacing(4)
-        self.empty = label(_EMPTY, "muted")
-        self.empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._on_one = (button("Open", self._open), button("Remove…", self._remove, "Del"))
+        self.empty = EmptyState("No flights yet", _EMPTY)
+        self._on_one = (
+            tip(button("Open", self._open), "Or double-click a flight", "Enter"),
+            tip(button("Remove…", self._remove, "Del"), "Videos that you imported are not touched"),
+        )
+        videos = button("Import videos…", self._ask_for_videos, "Ctrl+I", "primary")
+        card = button("Import a card or folder…", self._ask_for_folder, "Ctrl+Shift+I")
         layout = QVBoxLayout(self)
         layout.setContentsMargins(12, 12, 12, 0)
         layout.addLayout(
             row(
-                button("Import videos…", self._ask_for_videos, "Ctrl+I", "primary"),
-                button("Import a card or folder…", self._ask_for_folder, "Ctrl+Shift+I"),
+                tip(videos, "They are read where they lie, and examined at once"),
+                tip(card, "Every video and still in it, sorted into flights"),
                 None,
                 *self._on_one,
                 spacing=8,
@@ -48,6 +54,8 @@ class LibraryPage(QWidget):
 
     def showEvent(self, event: object) -> None:
         self._desk.refresh()
+        if not isinstance(self.window().focusWidget(), QTabBar):  # whose arrows must go on working
+            self.grid.setFocus()
 
     def _ask_for_videos(self) -> None:
         if paths := QFileDialog.getOpenFileNames(self, "Import videos", filter=VIDEO_FILES)[0]:
@@ -66,8 +74,9 @@ class LibraryPage(QWidget):
         question = f"Take {self._card(self.grid.current).lines[0]} off this list? Its folder stays."
         if is_own(folder):
             question = (
-                f"Move {self._card(self.grid.current).lines[0]} to the bin, with its verdicts and "
-                "any video recorded live? Videos and stills that you imported stay where they are."
+                f"Move {self._card(self.grid.current).lines[0]} to the bin, with its verdicts, "
+                "lines, corrected boxes and any video recorded live? Videos and stills that you "
+                "imported stay where they are."
             )
         if confirm(self, question, "Remove"):
             self._desk.remove(folder)
@@ -81,7 +90,7 @@ class LibraryPage(QWidget):
         self._listed = self._desk.summaries
         folders = [each.folder for each in self._listed]
         self.grid.set_count(len(folders))
-        self.grid.choose(folders.index(chosen) if chosen in folders else -1)
+        self.grid.choose(folders.index(chosen) if chosen in folders else min(len(folders) - 1, 0))
         self.grid.setVisible(bool(folders))
         self.empty.setVisible(not folders)
         self._enable()
@@ -92,6 +101,7 @@ class LibraryPage(QWidget):
             return Card(b"", (summary.folder.name, "Open it to see why."), "Cannot be opened")
         when = f"{'About ' * facts.clock_guessed}{facts.started:%Y-%m-%d %H:%M}"
         length = f"{summary.stills} stills" if summary.stills else clock_text(summary.footage_s)
+        length += "   Has lines or zones" * bool(summary.marker_count)
         counts = ", ".join(f"{count} {name}" for name, count in summary.totals.items())
         badge = "" if summary.examined_share == 1 else f"{summary.examined_share:.0%} examined"
         if summary.recording or summary.only_live:

@@ -3,49 +3,60 @@
 from functools import partial
 from itertools import count
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QHeaderView, QMenu, QTreeWidget, QTreeWidgetItem, QVBoxLayout, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QMenu, QVBoxLayout, QWidget
 
 from app.flight.edits import Removal
-from app.tracking.ground import NOWHERE
 from app.tracking.markers import Marker, Point
+from app.ui.flights.count_tree import CountTree
 from app.ui.flights.open_flight import OpenFlight
-from app.ui.widgets.basics import ask_text, button, label, row
+from app.ui.widgets.basics import ask_text, button, row
+from app.ui.widgets.empty_state import EmptyState
 from app.ui.widgets.marker_view import MarkerView
+from app.ui.widgets.tips import tip
 
-_HINTS = {
-    "": "They stay on the ground while the drone drifts or turns. Export gives counts by interval.",
-    "line": "Click its two ends, or use the arrows and Enter. Esc gives up.",
-    "zone": "Click each corner, and the last one twice; or use the arrows and Enter. Esc gives up.",
-}
-_EDIT = Qt.ItemDataRole.UserRole
+_EMPTY = (
+    "A line counts what crosses it, by direction.\nA zone counts what is inside it.\n"
+    "Both stay on the ground as the drone moves."
+)
 
 
 class MarkerPanel(QWidget):
+    export_requested = Signal()
+
     def __init__(self, flight: OpenFlight, view: MarkerView) -> None:
         super().__init__()
         self._flight, self._view = flight, view
-        self.tree = QTreeWidget(columnCount=2)
-        self.tree.setHeaderHidden(True)
-        self.tree.setAccessibleName("Lines and zones")
-        self.tree.header().setStretchLastSection(False)
-        self.tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.hint = label(_HINTS[""], "muted", wrap=True)
+        self.tree = CountTree()
+        self._empty = EmptyState("No lines or zones yet", _EMPTY)
         self._others = QMenu(self)
         self._others.aboutToShow.connect(self._fill_others)
-        copy = button("Copy from…", lambda: None)
+        copy = tip(button("Copy from…", lambda: None), "Another flight over the same ground")
         copy.setMenu(self._others)
-        copy.setToolTip("Another flight over the same ground")
         line, zone = (button(f"New {kind}", partial(self.draw, kind)) for kind in ("line", "zone"))
-        line.setToolTip("L")
-        zone.setToolTip("Z")
+        self._on_one = (
+            tip(button("Rename…", self._rename), "Those of one name add up over flights"),
+            tip(button("Remove", self._remove, "Del"), "Undo brings it back"),
+        )
+        self._export = button("Export counts…", self.export_requested.emit)
+        tip(self._export, "By class and interval, of this flight or several")
 
         layout = QVBoxLayout(self)
         layout.setContentsMargins(10, 8, 10, 8)
+        layout.addLayout(
+            row(
+                tip(line, "Counts what crosses it", "L"),
+                tip(zone, "Counts what is inside it", "Z"),
+                copy,
+                spacing=4,
+            )
+        )
         layout.addWidget(self.tree, 1)
-        layout.addWidget(self.hint)
-        layout.addLayout(row(line, zone, copy, button("Remove", self._remove, "Del"), spacing=4))
+        layout.addWidget(self._empty, 1)
+        layout.addLayout(row(*self._on_one, self._export, spacing=4))
         self.tree.itemClicked.connect(self._jump)
+        self.tree.itemActivated.connect(self._jump)
+        self.tree.currentItemChanged.connect(self._enable)
         view.drawn.connect(self._add, Qt.ConnectionType.QueuedConnection)
         flight.changed.connect(self._list)
 
@@ -59,26 +70,34 @@ class MarkerPanel(QWidget):
             return
         flight.player.playing = False
         self._view.start_drawing(kind)
-        self.hint.setText(_HINTS[kind])
 
     def _add(self, points: tuple[Point, ...] | None) -> None:
-        self.hint.setText(_HINTS[""])
-        flight, frame = self._flight, self._flight.frame
-        if not (points and frame):
-            return
-        kind = "line" if len(points) == 2 else "zone"
-        taken = {marker.name for marker in flight.review.markers.values()}
-        name: str | None = next(n for i in count(1) if (n := f"{kind.title()} {i}") not in taken)
+        if points and (frame := self._flight.frame):
+            kind = "line" if len(points) == 2 else "zone"
+            taken = {marker.name for marker in self._flight.review.markers.values()}
+            usual = next(free for i in count(1) if (free := f"{kind.title()} {i}") not in taken)
+            shown = self._view.markers
+            self._view.markers = [*shown, Marker(usual, frame.time_s, points)]  # while it is named
+            name = self._ask_for_name(kind, usual, taken)
+            self._view.markers = shown
+            self._view.update()
+            if name:
+                self._flight.add_marker(Marker(name, frame.time_s, points))
+
+    def _rename(self) -> None:
+        markers = self._flight.review.markers
+        if edit_id := self.tree.edit_id:
+            marker = markers[edit_id]
+            taken = {each.name for each in markers.values()} - {marker.name}
+            name = self._ask_for_name("line" if marker.is_line else "zone", marker.name, taken)
+            if name and name != marker.name:
+                self._flight.rename_marker(edit_id, name)
+
+    def _ask_for_name(self, kind: str, name: str | None, taken: set[str]) -> str | None:
         prompt = f"Name of the {kind}:"
         while (name := ask_text(self, prompt, name or "")) in taken:
             prompt = f"That name is taken. Another name for the {kind}:"
-        if name:
-            marker = Marker(name, frame.time_s, points)
-            flight.change(lambda review: review.edit(marker))
-            if frame.fix.place == NOWHERE:
-                flight.desk.notice.emit(
-                    f"No steady ground shows here, so the {kind} is fixed to the picture."
-                )
+        return name
 
     def _fill_others(self) -> None:
         self._others.clear()
@@ -90,42 +109,23 @@ class MarkerPanel(QWidget):
         if self._others.isEmpty():
             self._others.addAction("No other flight has lines or zones").setEnabled(False)
 
-    def _edit_id(self) -> int | None:
-        item = self.tree.currentItem()
-        return item.data(0, _EDIT) if item else None
-
     def _remove(self) -> None:
-        if edit_id := self._edit_id():
+        if edit_id := self.tree.edit_id:
             self._flight.change(lambda review: review.edit(Removal(edit_id)))
 
     def _jump(self) -> None:
-        if marker := self._flight.review.markers.get(self._edit_id() or 0):
+        if marker := self._flight.review.markers.get(self.tree.edit_id or 0):
             self._flight.seek(marker.time_s)
 
-    def _list(self) -> None:
-        if not self.isVisible():
-            return
-        flight, chosen = self._flight, self._edit_id()
-        counts, scrolled = flight.marker_counts(), self.tree.verticalScrollBar().value()
-        self.tree.clear()
-        for edit_id, marker in flight.review.markers.items():
-            own = {key: counts[key] for key in sorted(counts) if key.name == marker.name}
-            total = "…" if flight.traffic is None else sum(n for k, n in own.items() if k.is_main)
-            top = self._item(self.tree, marker.name, total, edit_id)
-            for key, number in own.items():
-                self._item(top, f"{key.direction}: {key.class_name}", number, edit_id)
-            top.setExpanded(True)
-            if edit_id == chosen:
-                self.tree.setCurrentItem(top)
-        self.tree.verticalScrollBar().setValue(scrolled)
+    def _enable(self) -> None:
+        for each in self._on_one:
+            each.setEnabled(self.tree.edit_id is not None)
 
-    def _item(
-        self, parent: QTreeWidget | QTreeWidgetItem, text: str, number: object, edit_id: int
-    ) -> QTreeWidgetItem:
-        item, font = QTreeWidgetItem(parent, [text, str(number)]), self.font()
-        item.setData(0, _EDIT, edit_id)
-        item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight)
-        font.setBold(parent is self.tree)
-        for column in (0, 1):
-            item.setFont(column, font)
-        return item
+    def _list(self) -> None:
+        if self.isVisible():
+            any_drawn = bool(self._flight.review.markers)
+            self._empty.setVisible(not any_drawn)
+            self.tree.setVisible(any_drawn)
+            self.tree.show_counts(self._flight)
+            self._export.setEnabled(any_drawn)
+            self._enable()

@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+import msgspec
 import numpy as np
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from app.flight.edits import Bookmark, Edit, Merge, Note, Verdict
+from app.flight.edits import Bookmark, Edit, Merge, Note, Removal, Verdict
 from app.flight.examination import ExaminedFrame
 from app.flight.footage import Shot
 from app.flight.positions import Positions
@@ -24,6 +25,8 @@ from app.pipeline.jobs import Job
 from app.pipeline.player import Player
 from app.pipeline.telemetry_work import locate_flight
 from app.tracking.box_filter import BoxFilter
+from app.tracking.ground import NOWHERE
+from app.tracking.markers import Marker
 from app.ui.flights.desk import FlightDesk
 from app.video.files import SAME_TIME_S
 
@@ -143,6 +146,21 @@ class OpenFlight(QObject):
     def marker_counts(self) -> Counter[Category]:
         return Counter(category for _, category in tally(self.review, self.traffic or []))
 
+    def add_marker(self, marker: Marker) -> None:
+        """One that was drawn on the frame on screen."""
+        self.change(lambda review: review.edit(marker))
+        if self.frame and self.frame.fix.place == NOWHERE:
+            self.desk.notice.emit(
+                f"No steady ground shows here, so {marker.name} is fixed to the picture."
+            )
+
+    def rename_marker(self, edit_id: int, name: str) -> None:
+        def rename(review: Review) -> None:
+            review.edit(msgspec.structs.replace(review.markers[edit_id], name=name))
+            review.edit(Removal(edit_id))
+
+        self.change(rename)
+
     def seek(self, time_s: float) -> None:
         self.time_s = time_s
         self.player.seek(time_s)
@@ -215,6 +233,7 @@ class OpenFlight(QObject):
     def _take_shot(self) -> None:
         if shot := self.player.shots.take():
             self.shot, self.time_s = shot, shot.time_s
+            self.desk.left_at_s[self.folder] = shot.time_s
             self._find_frame()
             self.shot_changed.emit()
 

@@ -57,6 +57,6 @@ class PositionLine(QWidget):
         text = f"{position.written(self._form)}\n{position.caveat}" if position else "No position."
         if not flight.review.positions.siting:
             text = "Positions have yet to be worked out."
-        self.text.setText(text if flight.row >= 0 else "Choose a sighting to see where it is.")
+        self.text.setText(text if flight.row >= 0 else "No sighting is chosen.")
         self._copy.setText("Copy")
         self._copy.setEnabled(position is not None)

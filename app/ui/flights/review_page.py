@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from app.export.request import Kind
 from app.tracking.box_filter import LOWEST_SCORE
 from app.ui.flights.bookmark_panel import BookmarkPanel
 from app.ui.flights.details_dialog import DetailsDialog
@@ -31,16 +32,17 @@ from app.ui.flights.transport import Transport
 from app.ui.widgets.basics import VIDEO_FILES, button, row, shortcut
 from app.ui.widgets.count_panel import CountPanel
 from app.ui.widgets.marker_view import MarkerView
+from app.ui.widgets.tips import tip
 from app.ui.widgets.video_view import ZOOM_STEP
 from detector.boxes import Detections
 
 _SIDE_PX, _MOST_CLASS_ROWS = 400, 6
+_MOVED = "The video has moved", "Plug in its disk, and press Find the video. Your work is kept."
 
 
 class ReviewPage(QWidget):
     left = Signal()
     labelling_requested = Signal()
-    _export_folder: Path | None = None
 
     def __init__(self, flight: OpenFlight) -> None:
         super().__init__()
@@ -66,6 +68,7 @@ class ReviewPage(QWidget):
         self._add_keys()
 
         self.panel.filter_changed.connect(lambda: flight.set_filter(self.panel.box_filter))
+        self.markers.export_requested.connect(partial(self.ask_for_export, Kind.COUNTS))
         self.video.box_clicked.connect(self._choose_box)
         flight.changed.connect(self._show_flight)
         flight.shot_changed.connect(self._show_frame)
@@ -79,15 +82,16 @@ class ReviewPage(QWidget):
         self.flight.player.playing = False
 
     def _lay_out(self) -> None:
+        correct = button("Correct boxes", self.labelling_requested.emit, "E")
         top = row(
-            button("All flights", self.left.emit, "Ctrl+W"),
+            tip(button("All flights", self.left.emit, "Ctrl+W"), "Everything here is saved"),
             self.title,
-            self.relink,
-            self.examine,
-            button("Undo", self.flight.undo, "Ctrl+Z"),
-            button("Correct boxes", self.labelling_requested.emit, "E"),
-            button("Details…", self._ask_for_details, "F2"),
-            button("Export…", self.ask_for_export, "Ctrl+E"),
+            tip(self.relink, "It has moved, or its disk is unplugged"),
+            tip(self.examine, "Looks at every frame. Your verdicts, lines and boxes are kept"),
+            tip(button("Undo", self.flight.undo, "Ctrl+Z"), "The last verdict, note, line or zone"),
+            tip(correct, "Fix boxes or add a class, to teach the model"),
+            tip(button("Details…", self._ask_for_details, "F2"), "The flight's name and clock"),
+            tip(button("Export…", self.ask_for_export, "Ctrl+E"), "A clip, report, table or map"),
             spacing=8,
         )
         top.setStretch(1, 1)
@@ -149,12 +153,11 @@ class ReviewPage(QWidget):
         dialog.exec()
         dialog.deleteLater()
 
-    def ask_for_export(self) -> None:
+    def ask_for_export(self, kind: Kind | None = None) -> None:
         self.flight.player.playing = False
         self.flight.settle()
-        dialog = ExportDialog(self, self.flight, self.timeline.marked, self._export_folder)
+        dialog = ExportDialog(self, self.flight, self.timeline.marked, kind)
         if dialog.exec() and dialog.request:
-            ReviewPage._export_folder = dialog.request.out.parent
             self.flight.desk.export(dialog.request)
         dialog.deleteLater()
 
@@ -209,8 +212,11 @@ class ReviewPage(QWidget):
         badges: tuple[str, ...] = ("NOT EXAMINED",) if shot and not overlay else ()
         if review.examination and review.examination.method.live and overlay:
             badges = ("LIVE RESULTS: ONLY SOME FRAMES EXAMINED",)
+        if overlay and review.markers and not overlay.markers:
+            badges += ("LINES AND ZONES ARE NOT IN VIEW",)
         if shot and (small := flight.too_small()):
             badges += (f"TOO FEW PIXELS FOR: {', '.join(small.lengths_px).upper()[:40]}",)
-        self.video.show_state(badges, "" if shot or not flight.missing else "The video has moved")
+        moved = flight.missing and not shot
+        self.video.show_state(badges, *(_MOVED if moved else ("", "")))
         self.panel.show_counts(0, review.in_view(overlay) if overlay else {})
         self.panel.show_counts(1, review.so_far(flight.time_s))

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from app.flight.remarks import readout
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.widgets.basics import button, label, row
+from app.ui.widgets.tips import tip
 
 _EVERY_MS = 150
 
@@ -21,8 +22,9 @@ class TelemetryStrip(QWidget):
         self._flight = flight
         self.readout = label()
         self.readout.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.map = button("Show map", toggle_map, "G")
-        layout = row(self.readout, self.map, button("Telemetry…", set_up, "T"))
+        self.map = tip(button("Show map", toggle_map, "G"), "The path and sightings, from above")
+        files = tip(button("Telemetry…", set_up, "T"), "Flight logs, the camera, and a base map")
+        layout = row(self.readout, self.map, files)
         layout.setStretch(0, 1)
         layout.setContentsMargins(12, 6, 12, 0)
         self.setLayout(layout)

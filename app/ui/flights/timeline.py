@@ -1,7 +1,7 @@
 """The flight from end to end: counts, sightings, bookmarks and what was not examined."""
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QBrush,
     QColor,
@@ -27,16 +27,22 @@ _SHORTEST_VIEW_S = 2.0
 
 
 class Timeline(QWidget):
+    range_changed = Signal()
+
     def __init__(self, flight: OpenFlight) -> None:
         super().__init__(focusPolicy=Qt.FocusPolicy.StrongFocus)
         self.setFixedHeight(_HEIGHT)
         self.setAccessibleName("Timeline")
-        self.setToolTip("Drag to move through the flight, and scroll to zoom.")
+        self.setToolTip(
+            "Lines show how many of each class are in view, and ticks show new sightings.\n"
+            "Drag to move through the flight, and scroll to zoom."
+        )
         self.marked: Span | None = None
         self._flight = flight
         self._duration_s = flight.review.flight.duration_s
         self._view = (0.0, self._duration_s)
         self._backdrop = QPixmap()
+        self.range_changed.connect(self.update)
         flight.changed.connect(self._redraw)
         flight.selection_changed.connect(self.update)
         flight.shot_changed.connect(self._follow)
@@ -49,7 +55,11 @@ class Timeline(QWidget):
                 self.marked = shot.time_s, to_s if to_s > shot.time_s else self._duration_s
             else:
                 self.marked = from_s if from_s < shot.end_s else 0, shot.end_s
-            self.update()
+            self.range_changed.emit()
+
+    def clear_range(self) -> None:
+        self.marked = None
+        self.range_changed.emit()
 
     def x_of(self, time_s: np.ndarray | float) -> np.ndarray:
         return np.asarray(np.interp(time_s, self._view, (_MARGIN_PX, self.width() - _MARGIN_PX)))
@@ -172,7 +182,8 @@ class Timeline(QWidget):
             painter.setPen(QPen(class_colour(class_id), 1))
             painter.drawPolyline([QPointF(x, y) for x, y in zip(xs, ys, strict=True)])
         painter.setPen(QColor(COLOURS["muted"]))
-        painter.drawText(_MARGIN_PX + 4, _PLOT_TOP - 2, f"up to {peak} in view")
+        name = self._flight.review.sightings.classes[most.max(axis=1).argmax()]
+        painter.drawText(_MARGIN_PX + 4, _PLOT_TOP - 2, f"In view: up to {peak} {name}")
 
     def _paint_sightings(self, painter: QPainter) -> None:
         """A tick where each was first seen."""

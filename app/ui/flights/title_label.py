@@ -1,4 +1,4 @@
-"""A flight's name, shortened to the room that the buttons beside it leave."""
+"""A name, shortened to the room that the buttons beside it leave."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter, QPaintEvent
@@ -6,9 +6,9 @@ from PySide6.QtWidgets import QLabel, QSizePolicy
 
 
 class TitleLabel(QLabel):
-    def __init__(self) -> None:
+    def __init__(self, role: str = "name") -> None:
         super().__init__(textFormat=Qt.TextFormat.PlainText)
-        self.setProperty("role", "name")
+        self.setProperty("role", role)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
 
     def paintEvent(self, event: QPaintEvent) -> None:

@@ -1,12 +1,13 @@
 """Play, step, speed, and the two ends of a range."""
 
-from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
 
 from app.flight.spans import clock_text
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.flights.timeline import Timeline
 from app.ui.widgets.basics import button, label, row
+from app.ui.widgets.tips import tip
 
 _SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)
 
@@ -18,11 +19,14 @@ class Transport(QWidget):
         self.setObjectName("transport")
         self._flight = flight
         self.play = button("Play", self.toggle)
-        self.play.setToolTip("Space")
+        tip(self.play, "Play or pause", "Space")
         self.play.setFixedWidth(68)
         self.time = label()
+        self.remark = label(role="muted")
+        self.remark.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.remark.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.speed = QComboBox()
-        self.speed.setToolTip("[ and ]")
+        tip(self.speed, "Speed", "[ and ]")
         self.speed.setAccessibleName("Speed")
         self.speed.addItems([f"{speed:g}x" for speed in _SPEEDS])
         self.speed.setCurrentIndex(_SPEEDS.index(1))
@@ -31,15 +35,21 @@ class Transport(QWidget):
         )
         layout = row(
             self.play,
-            button("Frame back", lambda: flight.player.step(-1), ","),
-            button("Frame on", lambda: flight.player.step(1), "."),
+            tip(button("Frame back", lambda: flight.player.step(-1), ","), "One frame back"),
+            tip(button("Frame on", lambda: flight.player.step(1), "."), "One frame on"),
             self.speed,
             self.time,
-            None,
         )
+        layout.addWidget(self.remark, 1)
         if timeline:
-            layout.addWidget(button("Range from", lambda: timeline.mark(start=True), "I"))
-            layout.addWidget(button("Range to", lambda: timeline.mark(start=False), "O"))
+            clear = button("Clear range", timeline.clear_range)
+            start = button("Range from", lambda: timeline.mark(start=True), "I")
+            end = button("Range to", lambda: timeline.mark(start=False), "O")
+            clear.hide()
+            timeline.range_changed.connect(lambda: clear.setVisible(bool(timeline.marked)))
+            layout.addWidget(clear)
+            layout.addWidget(tip(start, "A clip or other export starts at this frame"))
+            layout.addWidget(tip(end, "A clip or other export ends with this frame"))
         layout.setContentsMargins(12, 6, 12, 2)
         self.setLayout(layout)
         flight.shot_changed.connect(self._show)

@@ -107,11 +107,12 @@ class LabelView(VideoView):
         placed, hovered = self.viewport.to_widget(self.boxes.xyxy), self._hovered(self._outlines())
         for index, (xyxy, origin) in enumerate(zip(placed, self.origins, strict=True)):
             style = _STYLES.get(origin, Qt.PenStyle.SolidLine)
-            width = 2 if origin in _STYLES else 1
+            width, edge = (3, 2) if origin in _STYLES else (1, 1)
             colour = class_colour(self.boxes.class_ids[index])
-            for pen in (QPen(QColor(0, 0, 0), width + 2), QPen(colour, width, style)):
-                painter.setPen(pen)
-                painter.drawRect(_rectangle(xyxy))
+            painter.setPen(QPen(QColor(0, 0, 0), 1))  # a dark edge, outside the colour
+            painter.drawRect(_rectangle(xyxy).adjusted(-edge, -edge, edge, edge))
+            painter.setPen(QPen(colour, width, style))
+            painter.drawRect(_rectangle(xyxy))
         for index in {self.chosen, -1 if hovered is None else hovered} - {-1}:
             self._paint_name(painter, placed[index], int(self.boxes.class_ids[index]))
         active = placed[self.chosen] if self.chosen >= 0 else None

@@ -12,6 +12,10 @@ from app.ui.widgets.video_view import PAN_KEYS, VideoView
 
 _CLICK_PX = 5
 _FAR_PX = 1e5
+_HINTS = {
+    "line": "Click the line's two ends. Or use the arrows and Enter. Esc gives up.",
+    "zone": "Click each corner, and the last one twice. Or use the arrows and Enter. Esc gives up.",
+}
 
 
 class MarkerView(VideoView):
@@ -124,11 +128,24 @@ class MarkerView(VideoView):
         painter.restore()
         if self.drawing:
             points = self._on_widget(self._points) + ([self._pointer] if self._pointer else [])
-            for pen in _pens(COLOURS["accent"]):
+            for pen in _pens(COLOURS["text"]):
                 painter.setPen(pen)
                 painter.drawPolyline(points)
                 for point in points:
                     painter.drawEllipse(point, 4, 4)
+
+    def _paint_state(self, painter: QPainter) -> None:
+        super()._paint_state(painter)
+        if self.drawing:
+            flags = Qt.AlignmentFlag.AlignHCenter | Qt.TextFlag.TextWordWrap
+            painter.setFont(self.font())
+            area = painter.boundingRect(
+                self.rect().adjusted(12, 0, -12, 0), flags, _HINTS[self.drawing]
+            )
+            area.moveBottom(self.height() - 12)
+            painter.fillRect(area.adjusted(-10, -5, 10, 5), QColor(0, 0, 0, 210))
+            painter.setPen(QColor(COLOURS["text"]))
+            painter.drawText(area, flags, _HINTS[self.drawing])
 
     def _paint_marker(self, painter: QPainter, marker: Marker) -> None:
         points = self._on_widget(marker.points)

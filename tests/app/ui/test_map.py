@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QObject, QPoint, Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog
 
@@ -27,7 +27,9 @@ def status():
 def open_page(qtbot, status, until):
     """With no window or session around it, so that no model is loaded."""
     run = SimpleNamespace(status=lambda: status)
-    desk = FlightDesk(SimpleNamespace(reporting=nullcontext, notice=print, run=run))
+    session = QObject()
+    session.reporting, session.notice, session.run = nullcontext, print, run
+    desk = FlightDesk(session)
     workspace = FlightsWorkspace(desk)
     qtbot.addWidget(workspace, before_close_func=lambda _: (workspace.close_flight(), desk.close()))
     workspace.resize(1366, 660)

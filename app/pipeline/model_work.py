@@ -1,0 +1,106 @@
+"""The Models workspace's longer tasks, as functions for a job to run."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import app
+from app.flight.database import is_flight
+from app.flight.footage import Footage
+from app.flight.store import Flight
+from app.home.model_library import ONNX
+from app.pipeline.progress import Progress
+from app.simulation.flight import SimulatedFlight
+from app.video.files import VideoFile
+from detector.atomic import replacing
+from detector.boxes import Detections
+from detector.errors import UserError
+from detector.images import IMAGE_SUFFIXES, Picture, read_picture
+from detector.models.card import Card
+
+_LOOK_EVERY_S = 0.2
+
+
+class Trial(NamedTuple):
+    """What one model found in one frame."""
+
+    model: Path
+    card: Card
+    pixels: Picture
+    boxes: Detections
+
+    def __str__(self) -> str:
+        counts = Counter(self.card.classes[each] for each in self.boxes.class_ids)
+        found = ", ".join(f"{count} {name}" for name, count in counts.most_common())
+        return f"{self.model.stem} finds {found or 'nothing'}."
+
+
+def frame_from(source: Path | None, time_s: float | None) -> Picture:
+    """Of a flight, video or picture, or else simulated. Without a time, it is the middle one."""
+    if source is None:
+        return SimulatedFlight().frame_at(0).pixels
+    if is_flight(source):
+        with Flight(source) as flight, Footage(source, flight.segments) as footage:
+            return footage.shot_at(flight.duration_s / 2 if time_s is None else time_s).pixels
+    if source.suffix.lower() in IMAGE_SUFFIXES:
+        return read_picture(source)
+    with VideoFile(source) as video:
+        return video.frame_at(video.duration_s / 2).pixels
+
+
+def try_model(
+    path: Path,
+    frame: Callable[[], Picture],
+    device: str,
+    notify: Callable[[str], None],
+    progress: Progress,
+) -> Trial:
+    """It leaves the model in use as it is."""
+    progress.begin(f"Trying {path.stem}")
+    pixels = frame()
+
+    from detector.inference.loading import open_model
+    from detector.inference.predictor import Predictor
+
+    model = open_model(path)
+    predictor = Predictor(model, device, notify=notify, cancelled=lambda: progress.cancelled)
+    return Trial(path, model.card, pixels, predictor.predict([pixels])[0])
+
+
+def export_model(path: Path, out: Path, progress: Progress) -> Path:
+    """As ONNX or as it is, by the suffix."""
+    progress.begin(stage := f"Exporting {out.name}")
+    if out.suffix.lower() != ONNX:
+        with replacing(out) as partial:
+            shutil.copyfile(path, partial)
+        return out
+    # In a process of its own, since torch's exporter takes a minute and cannot be interrupted.
+    command = ["models", "export", str(path), str(out), "--overwrite"]
+    paths = [str(Path(app.__file__).parents[1]), *filter(None, [os.environ.get("PYTHONPATH")])]
+    with subprocess.Popen(
+        [sys.executable, "-P", "-m", "app", *command],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(paths), "PYTHONUTF8": "1"},
+        encoding="utf-8",
+        errors="replace",
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    ) as process:
+        said = ""
+        try:
+            while process.returncode is None:
+                progress.begin(f"{stage}, which takes about a minute")
+                with suppress(subprocess.TimeoutExpired):
+                    said = process.communicate(timeout=_LOOK_EVERY_S)[1]
+        finally:
+            process.kill()
+    if process.returncode:
+        raise UserError(said.partition("skytally: ")[2].strip() or f"{out.name} was not written.")
+    return out

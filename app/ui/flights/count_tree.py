@@ -1,0 +1,83 @@
+"""The table of what each line and zone has counted."""
+
+from collections import Counter
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
+
+from app.flight.count_table import classes_counted, marker_rows
+from app.ui.flights.open_flight import OpenFlight
+
+_EDIT = Qt.ItemDataRole.UserRole
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+_NAME_PX = 124
+
+
+class CountTree(QTreeWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setAccessibleName("Lines and zones")
+        self.setRootIsDecorated(False)
+        self.setItemsExpandable(False)
+        self.setIndentation(12)
+        self.header().setStretchLastSection(False)
+        self.header().setSectionsMovable(False)
+        self.header().setMinimumSectionSize(40)
+        self.setToolTip(
+            "Directions are as they look in the frame on which the line was drawn.\n"
+            "A zone's total counts each object that was inside it once.\n"
+            "“To” is those that went on to another line or zone."
+        )
+
+    @property
+    def edit_id(self) -> int | None:
+        """Of the chosen line or zone."""
+        item = self.currentItem()
+        return item.data(0, _EDIT) if item else None
+
+    def show_counts(self, flight: OpenFlight) -> None:
+        chosen, scrolled = self.edit_id, self.verticalScrollBar().value()
+        counts = flight.marker_counts()
+        classes = classes_counted(counts, flight.review.sightings.classes)
+
+        def add(parent: QTreeWidget | QTreeWidgetItem, text: str, by_class: Counter[str]) -> None:
+            numbers = [by_class.total(), *(by_class[name] for name in classes)]
+            cells = ["…"] if flight.traffic is None else map(str, numbers)
+            item, font = QTreeWidgetItem(parent, [text, *cells]), self.font()
+            item.setData(0, _EDIT, edit_id)
+            font.setBold(parent is self)
+            for column in range(self.columnCount()):
+                item.setFont(column, font)
+            _align(item)
+
+        self.clear()
+        self.setColumnCount(2 + len(classes))
+        self.setHeaderLabels(["", "All", *classes])
+        _align(self.headerItem())
+        for index, (edit_id, marker) in enumerate(flight.review.markers.items()):
+            total, *parts = marker_rows(marker, counts)
+            add(self, *total)
+            if top := self.topLevelItem(index):
+                for part in parts:
+                    add(top, *part)
+                if edit_id == chosen:
+                    self.setCurrentItem(top)
+        self.expandAll()
+        self.header().resizeSections(QHeaderView.ResizeMode.ResizeToContents)
+        self._fit_names()
+        self.verticalScrollBar().setValue(scrolled)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_names()
+
+    def _fit_names(self) -> None:
+        """With many classes the table scrolls sideways, and the names stay readable."""
+        figures_px = self.header().length() - self.columnWidth(0)
+        self.setColumnWidth(0, max(self.viewport().width() - figures_px, _NAME_PX))
+
+
+def _align(item: QTreeWidgetItem) -> None:
+    for column in range(1, item.columnCount()):
+        item.setTextAlignment(column, _RIGHT)

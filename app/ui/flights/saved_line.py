@@ -1,0 +1,46 @@
+"""The file that was last exported, and a way to it."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QTimer, QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QFrame
+
+from app.ui.flights.desk import FlightDesk
+from app.ui.widgets.basics import button, label, row
+
+_SHOWN_MS = 20_000
+
+
+class SavedLine(QFrame):
+    def __init__(self, desk: FlightDesk) -> None:
+        super().__init__()
+        self.setObjectName("jobs")
+        self.hide()
+        self._desk = desk
+        self._path = Path()
+        self._text = label(wrap=True)
+        layout = row(
+            self._text,
+            button("Open it", lambda: self._open(self._path)),
+            button("Show the folder", lambda: self._open(self._path.parent)),
+            button("Close", self.hide),
+            spacing=8,
+        )
+        layout.setStretch(0, 1)
+        layout.setContentsMargins(12, 4, 12, 4)
+        self.setLayout(layout)
+        self._going = QTimer(self, singleShot=True, interval=_SHOWN_MS)
+        self._going.timeout.connect(self.hide)
+        desk.saved.connect(self._show)
+
+    def _show(self, path: Path) -> None:
+        self._path = path
+        self._text.setText(f"Saved {path}")
+        self.show()
+        self._going.start()
+
+    def _open(self, path: Path) -> None:
+        self.hide()
+        if not QDesktopServices.openUrl(QUrl.fromLocalFile(str(path))):
+            self._desk.notice.emit(f"This computer has no program that opens {path}")
