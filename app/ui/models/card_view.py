@@ -11,40 +11,43 @@ from app.ui.widgets.basics import label
 class CardView(QScrollArea):
     def __init__(self) -> None:
         super().__init__(widgetResizable=True)
+        self.setAccessibleName("The model's card")
 
     def show_entry(self, entry: ModelEntry) -> None:
         page = QWidget()
         layout = QVBoxLayout(page)
-        layout.setContentsMargins(20, 0, 20, 0)
-        layout.setSpacing(3)
-        layout.addWidget(label(entry.name, "title", wrap=True))
-        for heading, text in _sections(entry).items():
-            if text:
-                body = label(text, wrap=True)
-                body.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-                layout.addSpacing(12)
+        layout.setContentsMargins(0, 0, 12, 0)
+        layout.setSpacing(6)
+        for heading, paragraphs in _sections(entry).items():
+            if paragraphs:
+                layout.addSpacing(10)
                 layout.addWidget(label(heading, "heading"))
-                layout.addWidget(body)
+            for text in paragraphs:
+                layout.addWidget(body := label(text, wrap=True))
+                body.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         layout.addStretch()
         self.setWidget(page)
 
 
-def _sections(entry: ModelEntry) -> dict[str, str]:
+def _sections(entry: ModelEntry) -> dict[str, list[str]]:
     card = entry.card
     if card is None:
-        return {"CANNOT BE USED": entry.problem, "FILE": str(entry.path)}
+        return {"CANNOT BE USED": [entry.problem], "FILE": [str(entry.path)]}
     network = card.network
     if card.architecture:
         network = f"{card.architecture.name}, started from {card.parent or 'random weights'}"
     scale = "" if card.input_scale == 1 else f", on frames resized to {card.input_scale:.0%}"
+    line = [path.stem for path in ancestors(entry.path)]
     return {
-        "FINDS": ", ".join(card.classes),
-        "LIMITS": "\n".join(card.limits),
-        "SCORES, OUT OF 100": "\n".join(f"{100 * v:.1f}   {k}" for k, v in card.scores.items()),
-        "LEARNT FROM": "\n".join(card.training_data),
-        "CAME FROM": ", from ".join(path.stem for path in ancestors(entry.path)),
-        "LICENCE": card.licence or "Not stated",
-        "NETWORK": f"{network}. Shows boxes from {card.threshold:.0%} confidence{scale}.",
-        "RETRAINING": "It can be retrained." if card.architecture else "It cannot be retrained.",
-        "FILE": str(entry.path),
+        "FINDS": [", ".join(card.classes)],
+        "CAME FROM": [", from ".join(line)] * bool(line),
+        "LIMITS": list(card.limits),
+        "SCORES, OUT OF 100": [f"{100 * v:.1f}   {k}" for k, v in card.scores.items()],
+        "LEARNT FROM": list(card.training_data),
+        "LICENCE": [card.licence or "Not stated"],
+        "NETWORK": [
+            f"{network}. Shows boxes from {card.threshold:.0%} confidence{scale}.",
+            "It can be retrained." if card.architecture else "It cannot be retrained.",
+        ],
+        "FILE": [str(entry.path)],
     }

@@ -1,5 +1,6 @@
-"""The installed models: read their cards, add one, switch while the video runs."""
+"""The installed models: read their cards, add, try, export, and switch while the video runs."""
 
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
@@ -8,25 +9,33 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QInputDialog,
     QListWidget,
+    QMenu,
     QVBoxLayout,
     QWidget,
 )
 
 from app.home.lineage import ancestors, parent_of
-from app.home.model_library import ModelEntry, installed_models
+from app.home.model_library import ONNX, OWN, ModelEntry, installed_models
 from app.pipeline.detector_worker import LoadedModel
 from app.pipeline.live import Status
+from app.ui.flights.desk import FlightDesk
+from app.ui.flights.title_label import TitleLabel
 from app.ui.models.card_view import CardView
+from app.ui.models.trial_view import TrialView
 from app.ui.session import Session
-from app.ui.widgets.basics import button, label
+from app.ui.widgets.basics import button, confirm, label, row
+from app.ui.widgets.tips import tip
 
 _MODEL_FILES = "Models (*.safetensors *.onnx *.weights);;All files (*)"
+_EXPORTS = {OWN: "For Skytally on another computer…", ONNX: "As ONNX, for other software…"}
+_SIDE_PX = 260
 
 
 class ModelsWorkspace(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
+        (self._desk,) = session.findChildren(FlightDesk)
         self._entries: list[ModelEntry] = []
         self._in_use: LoadedModel | None = None
         self._for_recordings: LoadedModel | None = None
@@ -34,29 +43,17 @@ class ModelsWorkspace(QWidget):
         self.names = QListWidget()
         self.names.setAccessibleName("Installed models")
         self.names.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.title = TitleLabel("figure")
         self.card = CardView()
+        self.trial = TrialView(self._desk)
         self.use = button("Use this model", self._use_selected, role="primary")
-
         self.roll_back = button("Roll back", self._roll_back)
         self.roll_back.hide()
-        side = QWidget()
-        side.setFixedWidth(300)
-        column = QVBoxLayout(side)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(8)
-        column.addWidget(label("INSTALLED MODELS", "heading"))
-        column.addWidget(self.names, 1)
-        column.addWidget(self.use)
-        column.addWidget(self.roll_back)
-        column.addWidget(button("Add a model…", self.ask_for_model))
-        column.addWidget(button("Add from Hugging Face…", self.ask_for_name))
-        column.addWidget(
-            label("Or drop a model's file or folder on this window.", "muted", wrap=True)
-        )
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(16, 16, 16, 16)
-        layout.addWidget(side)
-        layout.addWidget(self.card, 1)
+        self.export = button("Export", lambda: None)
+        self.export.setMenu(formats := QMenu(self))
+        for suffix, text in _EXPORTS.items():
+            formats.addAction(text, partial(self.ask_for_export, suffix))
+        self._lay_out()
 
         self.names.currentRowChanged.connect(self._show_selected)
         self.names.itemActivated.connect(self._use_selected)
@@ -73,6 +70,48 @@ class ModelsWorkspace(QWidget):
         name, accepted = QInputDialog.getText(self, "Add from Hugging Face", prompt)
         if accepted and name.strip():
             self._session.use_model(name.strip())
+
+    def ask_for_export(self, suffix: str) -> None:
+        entry = self._entries[self.names.currentRow()]
+        out = self._desk.save_place.ask(self, entry.name, "Model", [suffix])
+        if out and (
+            not out.exists() or confirm(self, f"{out.name} exists. Replace it?", "Replace")
+        ):
+            self._desk.export_model(entry.path, out)
+
+    def _lay_out(self) -> None:
+        side = QWidget()
+        side.setFixedWidth(_SIDE_PX)
+        column = QVBoxLayout(side)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(8)
+        column.addWidget(label("INSTALLED MODELS", "heading"))
+        column.addWidget(self.names, 1)
+        add = button("Add a model…", self.ask_for_model)
+        fetch = button("Add from Hugging Face…", self.ask_for_name)
+        column.addWidget(tip(add, "A Skytally, ONNX or Darknet file"))
+        column.addWidget(tip(fetch, "By its name. This needs the internet"))
+        column.addWidget(label("Or drop a model on this window.", "muted", wrap=True))
+        top = row(
+            self.title,
+            tip(self.roll_back, "Use the model that the one in use came from. Both stay installed"),
+            tip(self.export, "Skytally's own models can be exported"),
+            tip(self.use, "For live video, and for flights that are examined from now on"),
+            spacing=8,
+        )
+        top.setStretch(0, 1)
+        chosen, beside = QVBoxLayout(), QHBoxLayout()
+        beside.addWidget(self.card, 2)
+        beside.addWidget(self.trial, 3)
+        beside.setSpacing(12)
+        chosen.setSpacing(0)
+        chosen.addLayout(top)
+        chosen.addLayout(beside, 1)
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(16, 16, 16, 16)
+        layout.setSpacing(20)
+        layout.addWidget(side)
+        layout.addLayout(chosen, 1)
 
     def _use_selected(self) -> None:
         if self.names.currentRow() >= 0:
@@ -96,9 +135,12 @@ class ModelsWorkspace(QWidget):
         in_use = self._in_use.path if self._in_use else None
         if self._in_use:  # which, if named on the command line, is not installed
             entries[self._in_use.path] = ModelEntry(self._in_use.path, self._in_use.card)
-        uses = {in_use: "In use:  "}
+        uses = {in_use: "In use"}
         if self._for_recordings and self._for_recordings is not self._in_use:
-            uses = {in_use: "For live video:  ", self._for_recordings.path: "For flights:  "}
+            uses = {
+                in_use: "In use for live video",
+                self._for_recordings.path: "In use for flights",
+            }
         line = ancestors(in_use) if in_use and len(uses) == 1 else []
         self.roll_back.setVisible(bool(line))
         self.roll_back.setText(
@@ -107,14 +149,18 @@ class ModelsWorkspace(QWidget):
         self.names.clear()
         self._entries = list(entries.values())
         for entry in self._entries:
-            self.names.addItem(uses.get(entry.path, "") + entry.name)
+            about = ", ".join(entry.card.classes) if entry.card else "Cannot be used"
+            self.names.addItem(f"{entry.name}\n{uses.get(entry.path, about)}")
         self.names.setCurrentRow(list(entries).index(in_use) if in_use else 0)
 
     def _show_selected(self) -> None:
         if self.names.currentRow() < 0:
             return
         entry = self._entries[self.names.currentRow()]
+        self.title.setText(entry.name)
         self.card.show_entry(entry)
+        self.trial.set_model(entry.path if entry.card else None)
+        self.export.setEnabled(entry.card is not None and entry.path.suffix == OWN)
         in_use = all(e and e.path == entry.path for e in (self._in_use, self._for_recordings))
         # Choosing the running model again is how a slow download is called off.
         if in_use:

@@ -1,0 +1,106 @@
+"""Shows what the chosen model finds in one frame, without putting it to use."""
+
+from pathlib import Path
+
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QComboBox, QFileDialog, QVBoxLayout, QWidget
+
+from app.flight.recordings import VIDEO_SUFFIXES
+from app.pipeline.jobs import Job
+from app.pipeline.model_work import Trial
+from app.ui.flights.desk import FlightDesk
+from app.ui.widgets.basics import button, label, row
+from app.ui.widgets.empty_state import EmptyState
+from app.ui.widgets.tips import tip
+from app.ui.widgets.video_view import VideoView
+from detector.images import IMAGE_SUFFIXES
+
+_SUFFIXES = sorted(IMAGE_SUFFIXES | VIDEO_SUFFIXES)
+_FILES = f"Pictures and videos ({' '.join(f'*{each}' for each in _SUFFIXES)});;All files (*)"
+_HINT = "Press Try, or drop a picture or video here.\nThe model in use does not change."
+
+
+class TrialView(QWidget):
+    """Once it has been asked, it tries each model and frame that is chosen."""
+
+    def __init__(self, desk: FlightDesk) -> None:
+        super().__init__(acceptDrops=True)
+        self._desk = desk
+        self._model: Path | None = None
+        self._files: list[Path] = []
+        self._job: Job | None = None
+        self.frames = QComboBox(minimumContentsLength=8)
+        self.frames.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.frames.setAccessibleName("Frame to try")
+        tip(self.frames, "Of a flight, it takes the frame that you last looked at")
+        self.video = VideoView()
+        self.video.hide()
+        self._empty = EmptyState("See what it finds", _HINT)
+        self.result = label(wrap=True)
+        self._try = tip(button("Try", self._begin), "Show what this model finds in that frame")
+        choose = tip(button("Another file…", self._ask_for_file), "A picture or a video")
+        choices = row(self.frames, choose, self._try, spacing=8)
+        choices.setStretch(0, 1)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 12, 0, 0)
+        layout.addWidget(label("TRY IT ON A FRAME", "heading"))
+        layout.addLayout(choices)
+        layout.addWidget(self.video, 1)
+        layout.addWidget(self._empty, 1)
+        layout.addWidget(self.result)
+        self.frames.activated.connect(self._begin)
+        desk.library_changed.connect(self._list)
+        self._list()
+
+    def set_model(self, path: Path | None) -> None:
+        """None is one that cannot be used."""
+        before, self._model = self._model, path
+        self.setEnabled(path is not None)
+        if self._job and path != before and self.isVisible():
+            self._begin()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        """Anything else, such as a model, is left to the window."""
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls()]
+        event.setAccepted(len(paths) == 1 and paths[0].suffix.lower() in _SUFFIXES)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.try_file(Path(event.mimeData().urls()[0].toLocalFile()))
+
+    def _ask_for_file(self) -> None:
+        if path := QFileDialog.getOpenFileName(self, "Try the model on", filter=_FILES)[0]:
+            self.try_file(Path(path))
+
+    def try_file(self, path: Path) -> None:
+        self._files = list(dict.fromkeys([path, *self._files]))
+        self._list()
+        self.frames.setCurrentIndex(0)
+        self._begin()
+
+    def _list(self) -> None:
+        chosen = self.frames.currentData() if self._job else None
+        self.frames.clear()
+        for path in self._files:
+            self.frames.addItem(path.name, str(path))
+        for each in self._desk.summaries:
+            if each.facts and not each.recording:
+                self.frames.addItem(each.facts.name, str(each.folder))
+        self.frames.addItem("A simulated town", "")
+        self.frames.setCurrentIndex(0 if chosen is None else max(self.frames.findData(chosen), 0))
+
+    def _begin(self) -> None:
+        if self._job:
+            self._job.cancel()
+        if self._model:
+            source = self.frames.currentData()
+            self._job = self._desk.try_model(
+                self._model, Path(source) if source else None, self._show
+            )
+
+    def _show(self, trial: Trial) -> None:
+        self.video.show_picture(trial.pixels, trial.boxes, trial.card.classes)
+        self._empty.hide()
+        self.video.show()
+        self.result.setText(str(trial))
