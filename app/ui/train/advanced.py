@@ -2,47 +2,54 @@
 
 from pathlib import Path
 
-from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QFileDialog, QFormLayout, QWidget
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QComboBox, QDialog, QDoubleSpinBox, QFileDialog, QFormLayout, QWidget
 
 from app.home.model_library import OWN, installed_models
 from app.ui.train.trainer import Trainer
-from app.ui.widgets.basics import button, label
+from app.ui.widgets.basics import button, dialog_buttons, label, row
 from detector.models.architecture import ARCHITECTURES
 
 _PRESETS = {"YOLOD's recipe": "yolod", "UAV-YOLO's recipe": "uav-yolo"}
 _STARTS = {"Random weights": ["--scratch"], "ImageNet (downloads)": ["--from", "imagenet"]}
 _A_FILE = "A file…"
+_WARNING = (
+    "Unlike Retrain, this does not protect the old classes or compare the models.\n"
+    "Its model is used only if you say so."
+)
 
 
-class AdvancedForm(QWidget):
-    def __init__(self, trainer: Trainer) -> None:
-        super().__init__()
+class AdvancedDialog(QDialog):
+    def __init__(self, parent: QWidget, trainer: Trainer) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Advanced training")
         self._trainer = trainer
         self.dataset: Path | None = None
         self.network, self.start = QComboBox(), QComboBox()
-        self.network.addItem("That of the checkpoint", [])
+        self.network.addItem("That of the model it starts from", [])
         for name in ARCHITECTURES:
             self.network.addItem(name, ["--arch", name])
         for text, name in _PRESETS.items():
             self.network.addItem(text, ["--preset", name])
-        self.minutes = QDoubleSpinBox(minimum=0.01, maximum=100_000, value=30, suffix=" min")
-        self._choose = button("Choose…", self._ask_for_dataset)
-        self.go = button("Train", self._train)
-        layout = QFormLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        for name, field in (
-            ("Dataset", self._choose),
-            ("Network", self.network),
-            ("Start from", self.start),
-            ("For", self.minutes),
-        ):
-            field.setMinimumWidth(1)
-            layout.addRow(name, field)
-        layout.addRow(label("It does not protect old classes, or compare.", "muted", wrap=True))
-        layout.addRow(self.go)
+        self.minutes = QDoubleSpinBox(decimals=0, minimum=1, maximum=100_000, suffix=" min")
+        self.minutes.setValue(30)
+        self._chosen = label("None chosen", wrap=True)
+        choose = button("Choose…", self._ask_for_dataset)
+        choose.setAutoDefault(False)
+        dataset = row(self._chosen, choose)
+        dataset.setStretch(0, 1)
+        layout = QFormLayout(self, verticalSpacing=12, horizontalSpacing=16)
+        layout.setContentsMargins(20, 20, 20, 20)
+        layout.addRow("Dataset", dataset)
+        layout.addRow("Start from", self.start)
+        layout.addRow("Network", self.network)
+        layout.addRow("Train for", row(self.minutes, None))
+        layout.addRow(label(_WARNING, "muted"))
+        layout.addRow(dialog_buttons(self, "Train"))
         self.start.activated.connect(self._ask_for_checkpoint)
 
-    def showEvent(self, event: object) -> None:
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
         if not self.start.count():
             for text, options in (*_STARTS.items(), (_A_FILE, [])):
                 self.start.addItem(text, options)
@@ -64,11 +71,12 @@ class AdvancedForm(QWidget):
     def _ask_for_dataset(self) -> None:
         if path := QFileDialog.getExistingDirectory(self, "Choose a labelled dataset"):
             self.dataset = Path(path)
-            self._choose.setText(self.dataset.name.replace("&", "&&"))
+            self._chosen.setText(self.dataset.name)
 
-    def _train(self) -> None:
+    def accept(self) -> None:
         if not self.dataset:
             self._ask_for_dataset()
         if self.dataset:
             options = [*self.network.currentData(), *self.start.currentData()]
             self._trainer.train([self.dataset], [*options, "--minutes", f"{self.minutes.value()}"])
+            super().accept()

@@ -1,11 +1,12 @@
 """Old against new: the scores of each class, and pictures of what changed."""
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtWidgets import QHBoxLayout, QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QGridLayout, QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from app.pipeline.retraining.runs import Change, Record
 from app.pipeline.retraining.wording import class_rows
 from app.ui.flights.cards import Card, CardGrid
+from app.ui.widgets.basics import label
 
 
 class Comparison(QWidget):
@@ -14,7 +15,7 @@ class Comparison(QWidget):
         self._changes: tuple[Change, ...] = ()
         self.table = QTreeWidget()
         self.table.setRootIsDecorated(False)
-        self.table.setAccessibleName("Scores on held-out frames")
+        self.table.setAccessibleName("Scores on frames kept aside")
         self.table.setHeaderLabels(["Class", "Boxes", "Old", "New", "Change"])
         self.table.setFixedWidth(380)
         self.table.header().setStretchLastSection(False)
@@ -22,10 +23,15 @@ class Comparison(QWidget):
         self.table.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self.grid = CardGrid(self._card, QSize(132, 112), lines=2)
         self.grid.setAccessibleName("What changed")
-        layout = QHBoxLayout(self)
+        self._scores = label("SCORES OUT OF 100, ON FRAMES KEPT ASIDE", "heading")
+        self._changed = label("WHERE THE TWO MODELS DIFFER", "heading")
+        layout = QGridLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.table)
-        layout.addWidget(self.grid, 1)
+        layout.addWidget(self._scores, 0, 0)
+        layout.addWidget(self.table, 1, 0)
+        layout.addWidget(self._changed, 0, 1)
+        layout.addWidget(self.grid, 1, 1)
+        layout.setColumnStretch(1, 1)
 
     def show_record(self, record: Record) -> None:
         self.table.clear()
@@ -34,6 +40,8 @@ class Comparison(QWidget):
             for column in range(1, 5):
                 item.setTextAlignment(column, Qt.AlignmentFlag.AlignRight)
         self.table.setVisible(bool(items))
+        self._scores.setVisible(bool(items))
+        self._changed.setVisible(bool(record.changes))
         self.grid.set_count(0)
         self._changes = record.changes
         self.grid.set_count(len(record.changes))

@@ -31,6 +31,7 @@ class Questions(QWidget):
         )
         self._back = button("Back", self._go_back, "Backspace")
         self.decide = button("Decide", self._decide, role="primary")
+        self.decide.setAutoDefault(True)  # so that Enter presses it
         words = QVBoxLayout()
         words.addStretch()
         words.addWidget(self.count)
@@ -57,12 +58,16 @@ class Questions(QWidget):
         self.picture.setPixmap(picture)
         self.count.setText(f"{len(self._open)} LEFT" if self._open else "")
         name = self._changes[index].class_name
-        self.question.setText(f"Does the box hold one {name}?" if index >= 0 else "That is all.")
+        self.question.setText(
+            f"Does the box hold one {name}?" if index >= 0 else "That was the last question."
+        )
         for each in self._answers:
             each.setVisible(index >= 0)
         self._back.setEnabled(bool(self._answered))
         self.decide.setVisible(index < 0)
         self.decide.setEnabled(True)
+        if index < 0 and self._answered:
+            self.decide.setFocus()
 
     def _answer(self, is_object: bool | None) -> None:
         if self._run:

@@ -1,5 +1,6 @@
 """One run: how it is going or how it ended, and what can be done about it."""
 
+import textwrap
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
@@ -12,14 +13,19 @@ from app.ui.train.curve_plots import CurvePlots
 from app.ui.train.questions import Questions
 from app.ui.train.trainer import Trainer
 from app.ui.widgets.basics import button, confirm, label, row
+from app.ui.widgets.tips import tip
 
 _INTRODUCTION = (
-    "Tick what to learn from, and press Retrain. It takes some minutes, and needs no network.\n\n"
-    "Sightings that you confirmed or dismissed already count. To teach it more, or a new class, "
-    "open a flight and press Correct boxes. Even footage with no labels can help.\n\n"
-    "Part of the footage is held out, to compare the old model with the new. The new one is used "
-    "only if it is better, and you can always roll back."
+    "1.  In Flights, confirm or dismiss some sightings. Press Correct boxes to fix boxes or add a "
+    "class.\n\n"
+    "2.  Tick those flights here, and press Retrain. It takes some minutes, and needs no network."
+    "\n\n"
+    "3.  The old and the new model are compared on footage that was kept aside. The new one is "
+    "used only if it is better, and you can always roll back."
 )
+_MEANWHILE = " You can go on working meanwhile."
+_AFTER_REFUSAL = " Your corrections are kept. Correct more frames, and press Retrain again."
+_IN_USE = " It is in use now. To count a flight with it, open the flight and examine it again."
 
 
 class RunView(QWidget):
@@ -29,6 +35,7 @@ class RunView(QWidget):
         self.run: Run | None = None
         self.title, self.text = label(role="figure", wrap=True), label(wrap=True)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self._about = label(role="muted", wrap=True)
         self.bar = QProgressBar(textVisible=False)
         self.keep = button("Stop and keep", self._stop_and_keep)
         self.keep.setToolTip("Ends the learning now, and goes on with what it has")
@@ -36,6 +43,9 @@ class RunView(QWidget):
         self.resume = button("Continue", self._on_run(trainer.resume), role="primary")
         self.use = button("Use this model", self._on_run(trainer.use), role="primary")
         self.roll_back = button("Roll back", trainer.roll_back)
+        tip(self.cancel, "Throws away what this run has learnt")
+        tip(self.resume, "Goes on from where it was cut off")
+        tip(self.roll_back, "Goes back to the model before. This one stays in Models")
         self.plots, self.comparison, self.questions = CurvePlots(), Comparison(), Questions(trainer)
         self._buttons = (self.keep, self.resume, self.cancel, self.use, self.roll_back)
         top = row(self.title, *self._buttons, spacing=8)
@@ -44,11 +54,12 @@ class RunView(QWidget):
         layout.setContentsMargins(20, 0, 0, 0)
         layout.setSpacing(10)
         layout.addLayout(top)
+        layout.addWidget(self._about)
         layout.addWidget(self.bar)
         layout.addWidget(self.text)
         layout.addWidget(self.questions)
-        layout.addWidget(self.comparison, 4)
-        layout.addWidget(self.plots, 3)
+        layout.addWidget(self.comparison, 2)
+        layout.addWidget(self.plots, 1)
         layout.addStretch()
         trainer.ticked.connect(self._show_activity)
         self.show_run(None, None)
@@ -60,6 +71,7 @@ class RunView(QWidget):
         elsewhere = bool(run and state == "unfinished" and not running and run.is_being_worked_on())
         in_use = bool(record and trainer.model_path and trainer.model_path.stem == record.installed)
         for widget, wanted in (
+            (self._about, bool(record)),
             (self.bar, running),
             (self.keep, running),
             (self.cancel, state == "unfinished" and not elsewhere),
@@ -76,7 +88,10 @@ class RunView(QWidget):
             self.text.setText(_INTRODUCTION)
             return
         self.title.setText("This run is going on elsewhere" if elsewhere else headline(record))
-        self.text.setText(record.reason + " It is in use now." * in_use)
+        advice = _IN_USE * in_use + _AFTER_REFUSAL * (state == "refused")
+        names = textwrap.shorten("; ".join(trainer.source_names(record)), 160, placeholder="…")
+        self._about.setText(f"Run {run.number}, from {names}." + _MEANWHILE * running)
+        self.text.setText((record.reason + advice).strip())
         self.comparison.show_record(record)
         self.plots.show_points(run.points())
         if state == "undecided":

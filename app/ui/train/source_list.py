@@ -5,26 +5,25 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QListWidget, QListWidgetItem
+from PySide6.QtWidgets import QListWidgetItem
 
 from app.pipeline.labelling_work import describe_labelling
 from app.ui.flights.desk import FlightDesk
+from app.ui.train.hinted_list import HintedList
 
 _PATH = Qt.ItemDataRole.UserRole
+_HINT = "Import a flight in Flights, or drop a folder of pictures, videos or labels here."
 
 
-class SourceList(QListWidget):
+class SourceList(HintedList):
     """Until the operator says otherwise, flights with labels are ticked, or else the newest."""
 
     def __init__(self, desk: FlightDesk) -> None:
-        super().__init__()
+        super().__init__("What to learn from", _HINT)
         self._desk = desk
         self._flights: dict[Path, tuple[str, str]] = {}
         self._added: list[Path] = []
         self._wishes: dict[Path, bool] = {}
-        self.setAccessibleName("What to learn from")
-        self.setStyleSheet("::item { padding: 4px 6px; }")
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.itemChanged.connect(self._note_wish)
         desk.library_changed.connect(self._describe)
 

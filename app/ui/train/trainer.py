@@ -38,6 +38,10 @@ class Trainer(QObject):
     def model_path(self) -> Path | None:
         return self.desk.model.path if self.desk.model else None
 
+    def source_names(self, record: Record) -> list[str]:
+        flights = {each.folder: each.facts.name for each in self.desk.summaries if each.facts}
+        return [flights.get(path, path.name) for path in map(Path, record.sources)]
+
     def retrain(self, sources: Sequence[Path]) -> None:
         parent, budget = self.model_path, self.budget
         self._start(lambda: start_retraining(sources, parent or find_model(), budget))
@@ -104,12 +108,12 @@ class Trainer(QObject):
             if child.failure:
                 self.desk.notice.emit(f"Training stopped, and changed no model. {child.failure}")
             with self.desk.reporting():
-                self._ruled(child.run, child.run.read())
+                self._ruled(child.run, record := child.run.read())
+                if record.state in ("promoted", "refused", "undecided", "trained"):
+                    self.desk.notice.emit(f"Training has ended. {headline(record)}. See Train.")
 
     def _ruled(self, run: Run, record: Record) -> None:
         with self.desk.reporting():
             if record.state == "promoted" and promotion.name_in_use() == record.installed:
                 self._session.use_model(installed_models()[record.installed])
-        if record.state in ("promoted", "refused", "undecided", "trained"):
-            self.desk.notice.emit(f"{headline(record)}. See Train.")
         self.runs_changed.emit(run)

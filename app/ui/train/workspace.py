@@ -2,19 +2,21 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QListWidget, QVBoxLayout, QWidget
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QVBoxLayout, QWidget
 
 from app.pipeline.live import Status
 from app.pipeline.retraining.runs import Record, Run, readable_runs
 from app.pipeline.retraining.wording import run_line
 from app.ui.flights.desk import FlightDesk
 from app.ui.session import Session
-from app.ui.train.advanced import AdvancedForm
+from app.ui.train.advanced import AdvancedDialog
+from app.ui.train.hinted_list import HintedList
 from app.ui.train.run_view import RunView
 from app.ui.train.source_list import SourceList
 from app.ui.train.trainer import Trainer
 from app.ui.widgets.basics import button, label, row
+from app.ui.widgets.tips import tip
 
 _SIDE_PX = 350
 
@@ -27,15 +29,12 @@ class TrainWorkspace(QWidget):
         self._model: Path | None = None
         self.sources = SourceList(desk)
         self.retrain = button("Retrain", self._retrain, "Ctrl+R", "primary")
+        tip(self.retrain, "Learns from what is ticked. The new model is used only if it is better")
         self.retrain.setMinimumHeight(44)
         self._of = label(role="muted", wrap=True)
-        self.runs = QListWidget()
-        self.runs.setAccessibleName("Runs")
-        self.runs.setStyleSheet("::item { padding: 4px 6px; }")
-        self.runs.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.advanced = AdvancedForm(self.trainer)
-        self.advanced.hide()
-        self.unfold = button("Advanced", lambda: self.advanced.setHidden(self.advanced.isVisible()))
+        self.runs = HintedList("Runs", "Each run will be listed here.")
+        self.advanced = AdvancedDialog(self, self.trainer)
+        self.unfold = tip(button("Advanced…", self.advanced.open), "Train any network on a dataset")
         self.view = RunView(self.trainer)
         self._lay_out()
         self.runs.currentRowChanged.connect(self._show_chosen)
@@ -58,10 +57,7 @@ class TrainWorkspace(QWidget):
         column.addWidget(self.retrain)
         column.addWidget(self._of)
         column.addLayout(row(label("RUNS", "heading"), None, self.unfold))
-        column.addWidget(self.advanced)
         column.addWidget(self.runs, 2)
-        for widget in (self.sources, self.runs):
-            widget.setMinimumHeight(50)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(16, 16, 16, 16)
         layout.addWidget(side)
@@ -85,7 +81,7 @@ class TrainWorkspace(QWidget):
                 self.runs.addItem(run_line(run, record, running=bool(child and child.run == run)))
             runs = list(self._records)
             self.runs.setCurrentRow(runs.index(chosen) if chosen in runs else 0)
-        for each in (self.retrain, self.advanced.go):
+        for each in (self.retrain, self.unfold):
             each.setEnabled(not child)
         self._show_chosen()
 
