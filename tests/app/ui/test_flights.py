@@ -1,21 +1,17 @@
-import csv
 import shutil
 import threading
 
-import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog
+from PySide6.QtWidgets import QFileDialog
 
 from app.flight.library import Summary
 from app.flight.review import Review
 from app.pipeline import flight_work
-from app.ui.flights import export_dialog, library_page
-from app.ui.flights.export_dialog import ExportDialog
-from tests.support.flights import CAR_PARK, WEST, make_flight, truth_finder
+from app.ui.flights import library_page
+from tests.support.flights import make_flight, truth_finder
+from tests.support.hands import LEFT, Hands
 from tests.support.window import all_text, drop, press
-
-LEFT = Qt.MouseButton.LeftButton
 
 
 @pytest.fixture
@@ -27,12 +23,8 @@ def page(window, flight, until):
 
 
 @pytest.fixture
-def keys(qtbot):
-    def type_keys(*keys, modifier=Qt.KeyboardModifier.NoModifier):
-        for key in keys:
-            qtbot.keyClick(QApplication.focusWidget(), key, modifier)
-
-    return type_keys
+def hands(qtbot, monkeypatch):
+    return Hands(qtbot, monkeypatch)
 
 
 def totals(page):
@@ -41,12 +33,6 @@ def totals(page):
         for name, figures in page.panel.figures.items()
         if (n := figures[2].text()).isdigit() and int(n)
     }
-
-
-def on_screen(page, point):
-    page.video.grab()
-    viewport = page.video.viewport
-    return QPoint(*(np.multiply(point, viewport.scale) + viewport.origin).round().astype(int))
 
 
 def test_import_cancel_continue_and_list(
@@ -82,7 +68,7 @@ def test_import_cancel_continue_and_list(
     assert summary.totals["car"] == 4 and summary.facts.thumbnail
 
 
-def test_review_by_keyboard(page, until, keys, junction_frames):
+def test_review_by_keyboard(page, until, hands, junction_frames):
     assert (
         page.window().minimumSizeHint().width()
         < 1366
@@ -97,15 +83,15 @@ def test_review_by_keyboard(page, until, keys, junction_frames):
         lambda: flight.shot.time_s == sightings.records["best_s"][flight.row] and page.video.chosen
     )
     number = round(flight.time_s * 10)
-    keys(".", ",", ",")
+    hands.keys(".", ",", ",")
     until(lambda: round(flight.time_s * 10, 3) == number - 1)
     assert sorted(page.video.boxes.xyxy.tolist()) == sorted(
         junction_frames[number - 1].truth.xyxy.tolist()
     )
 
-    keys("c", "x", "3", "m", Qt.Key.Key_Right, "m")  # the bus, the person, then cars
+    hands.keys("c", "x", "3", "m", Qt.Key.Key_Right, "m")  # the bus, the person, then cars
     assert totals(page) == {"car": 2, "truck": 1, "bus": 1}
-    keys("z", "z", modifier=Qt.KeyboardModifier.ControlModifier)
+    hands.keys("z", "z", modifier=Qt.KeyboardModifier.ControlModifier)
     assert totals(page) == {"car": 4, "bus": 1}
     page.panel.slider.setValue(95)
     assert totals(page) == {"bus": 1}
@@ -115,60 +101,22 @@ def test_review_by_keyboard(page, until, keys, junction_frames):
     assert Summary.of(flight.folder).totals == {"bus": 1}
 
 
-def test_draw_a_line_and_a_zone_and_export_their_counts(
-    page, until, keys, qtbot, monkeypatch, tmp_path
-):
-    monkeypatch.setattr(QInputDialog, "getText", lambda *_, text: (text, True))
-    for key, points in (("l", WEST.points), ("z", CAR_PARK.points + CAR_PARK.points[:1])):
-        keys(key)
-        for point in points:
-            qtbot.mouseClick(page.video, LEFT, pos=on_screen(page, point))
-        until(lambda: not page.video.drawing and page.flight.traffic)
-    tree = page.markers.tree
-    until(
-        lambda: (
-            [tree.topLevelItem(i).text(1) for i in range(tree.topLevelItemCount())] == ["3", "2"]
-        )
-    )
-    assert [marker.name for marker in page.video.markers] == ["Line 1", "Zone 1"]
-
-    (out := tmp_path / "counts.csv").write_text("old")
-    monkeypatch.setattr(
-        QFileDialog, "getSaveFileName", lambda *_, **__: (str(out.with_suffix("")), "")
-    )
-    answers = [True, False]
-    monkeypatch.setattr(export_dialog, "confirm", lambda *_: answers.pop())
-
-    def choose(dialog):
-        dialog.kind.setCurrentText("Line and zone counts, for a spreadsheet")
-        dialog.accept()
-        assert dialog.request is None
-        dialog.accept()
-        return True
-
-    monkeypatch.setattr(ExportDialog, "exec", choose)
-    press(page, "Export…")
-    until(lambda: page.window().banner.messages == [f"Saved {out}"])
-    rows = csv.DictReader(out.read_text("utf-8-sig").splitlines())
-    assert sum(int(row["count"]) for row in rows if row["name"] == "Line 1") == 3
-
-
-def test_a_box_can_be_clicked_and_a_bookmark_kept(
-    page, until, keys, qtbot, junction_frames, monkeypatch
-):
+def test_a_box_can_be_clicked_and_a_bookmark_kept(page, until, hands, qtbot, junction_frames):
     qtbot.mouseClick(page.timeline, LEFT, pos=QPoint(int(page.timeline.x_of(3.05)), 30))
     until(lambda: page.flight.shot.time_s == 3)
     person = junction_frames[30].truth.xyxy[-1].reshape(2, 2).mean(axis=0)
-    qtbot.mouseClick(page.video, LEFT, pos=on_screen(page, person))
+    hands.click(page.video, person)
     assert (
         page.flight.review.sightings.class_name(page.gallery.rows[page.gallery.grid.current])
         == "person"
     )
-    monkeypatch.setattr(QInputDialog, "getText", lambda *_, text: ("<b>smoke</b>", True))
-    keys("b", "i")
+    hands.will_type("<b>smoke</b>")
+    hands.keys("b", "i")
     assert (
         page.bookmarks.list.item(0).text() == "0:03   <b>smoke</b>" and page.timeline.marked[0] == 3
     )
+    press(page, "Clear range")
+    assert page.timeline.marked is None
 
 
 def test_a_moved_video_is_found_again(

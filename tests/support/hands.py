@@ -1,0 +1,94 @@
+"""An operator's mouse and keys, and their answers to the window's dialogs."""
+
+from contextlib import contextmanager
+
+import numpy as np
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QPushButton
+
+from app.pipeline.failures import catching_unexpected
+from app.ui.flights.export_dialog import ExportDialog
+from tests.support.window import press
+
+LEFT, KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier
+
+
+class Hands:
+    def __init__(self, qtbot, monkeypatch):
+        self._qtbot, self._patch = qtbot, monkeypatch.setattr
+
+    def keys(self, *keys, modifier=KEYS.NoModifier):
+        for key in keys:
+            self._qtbot.keyClick(QApplication.focusWidget(), key, modifier)
+
+    def click(self, view, point):
+        """Points are in the picture's pixels."""
+        self._qtbot.mouseClick(view, LEFT, pos=_on_screen(view, point))
+
+    def drag(self, view, start, end):
+        start, end = _on_screen(view, start), _on_screen(view, end)
+        self._qtbot.mousePress(view, LEFT, pos=start)
+        self._qtbot.mouseMove(view, end)
+        self._qtbot.mouseRelease(view, LEFT, pos=end)
+
+    def will_type(self, text):
+        self._patch(QInputDialog, "getText", lambda *_, **__: (text, True))
+
+    def will_save_as(self, path):
+        self._patch(QFileDialog, "getSaveFileName", lambda *_, **__: (str(path), ""))
+
+    def draw(self, page, name, points):
+        """A line, or a zone."""
+        self.will_type(name)
+        self.keys("l" if len(points) == 2 else "z")
+        for point in (*points, *points[: len(points) > 2]):
+            self.click(page.video, point)
+        self._qtbot.waitUntil(lambda: name in [each.name for each in page.video.markers])
+
+    def export(self, page, button, out, fill_in=lambda dialog: None):
+        """Returns what the dialog had against it."""
+        problems = []
+
+        def answer(dialog):
+            fill_in(dialog)
+            dialog.accept()
+            problems.append(dialog.problem.text())
+            return dialog.request is not None
+
+        self.will_save_as(out)
+        self._patch(ExportDialog, "exec", answer)
+        press(page, button)
+        return problems[0]
+
+
+@contextmanager
+def nothing_unexpected(home):
+    """With errors caught and logged as in the real program."""
+    with catching_unexpected(print):
+        yield
+    assert not (home / "logs").exists(), (home / "logs/errors.log").read_text("utf-8")
+
+
+def choose_from_menu(parent, button_text, text):
+    (button,) = [b for b in parent.findChildren(QPushButton) if b.text() == button_text]
+    assert button.isVisible() and button.isEnabled()
+    button.menu().aboutToShow.emit()
+    (action,) = [each for each in button.menu().actions() if text in each.text()]
+    action.trigger()
+
+
+def counts_on_show(page):
+    """By line or zone and row, then by column; without the zeros."""
+    tree, found = page.markers.tree, {}
+    for top in map(tree.topLevelItem, range(tree.topLevelItemCount())):
+        for item in (top, *map(top.child, range(top.childCount()))):
+            cells = {tree.headerItem().text(i): item.text(i) for i in range(1, tree.columnCount())}
+            row = top.text(0) if item is top else f"{top.text(0)} {item.text(0)}"
+            found[row] = {name: int(n) for name, n in cells.items() if n.isdigit() and int(n)}
+    return found
+
+
+def _on_screen(view, point):
+    view.grab()
+    viewport = view.viewport
+    return QPoint(*(np.multiply(point, viewport.scale) + viewport.origin).round().astype(int))
