@@ -117,7 +117,7 @@ def _marker_pictures(review: Review) -> list[bytes]:
                     Canvas(pixels).markers(markers)
                     pictures.append(thumbnail_of(pixels, _MARKER_PICTURE_PX))
                     shown = {each.name for each in markers if each.is_within(frame.size)}
-                    left = [each for each in left if each.name not in shown]
+                    left = [e for e in left if e.name not in shown and e.time_s != time_s]
     except MissingFootage:
         pass
     return pictures

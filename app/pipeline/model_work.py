@@ -1,20 +1,18 @@
 """The Models workspace's longer tasks, as functions for a job to run."""
 
-import os
 import shutil
 import subprocess
-import sys
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import app
 from app.flight.database import is_flight
 from app.flight.footage import Footage
 from app.flight.store import Flight
 from app.home.model_library import ONNX
+from app.pipeline.own_command import ERROR_START, start_command
 from app.pipeline.progress import Progress
 from app.simulation.flight import SimulatedFlight
 from app.video.files import VideoFile
@@ -81,18 +79,7 @@ def export_model(path: Path, out: Path, progress: Progress) -> Path:
             shutil.copyfile(path, partial)
         return out
     # In a process of its own, since torch's exporter takes a minute and cannot be interrupted.
-    command = ["models", "export", str(path), str(out), "--overwrite"]
-    paths = [str(Path(app.__file__).parents[1]), *filter(None, [os.environ.get("PYTHONPATH")])]
-    with subprocess.Popen(
-        [sys.executable, "-P", "-m", "app", *command],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(paths), "PYTHONUTF8": "1"},
-        encoding="utf-8",
-        errors="replace",
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-    ) as process:
+    with start_command("models", "export", str(path), str(out), "--overwrite") as process:
         said = ""
         try:
             while process.returncode is None:
@@ -102,5 +89,5 @@ def export_model(path: Path, out: Path, progress: Progress) -> Path:
         finally:
             process.kill()
     if process.returncode:
-        raise UserError(said.partition("skytally: ")[2].strip() or f"{out.name} was not written.")
+        raise UserError(said.partition(ERROR_START)[2].strip() or f"{out.name} was not written.")
     return out

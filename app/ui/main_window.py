@@ -26,6 +26,7 @@ from app.ui.key_sheet import KeySheet
 from app.ui.launcher_offer import LauncherOffer
 from app.ui.live import status_text
 from app.ui.live.workspace import LiveWorkspace
+from app.ui.models.trial_view import TRIAL_SUFFIXES
 from app.ui.models.workspace import ModelsWorkspace
 from app.ui.session import Session
 from app.ui.train.workspace import TrainWorkspace
@@ -47,7 +48,7 @@ class MainWindow(QMainWindow):
         self.live.welcome.add_footer(LauncherOffer(session, self.desk))
         self.flights = FlightsWorkspace(self.desk)
         self.train = TrainWorkspace(session, self.desk)
-        self.models = ModelsWorkspace(session)
+        self.models = ModelsWorkspace(session, self.desk)
         self.banner = Banner()
         self.rates = label()
         self.rates.setToolTip("Delay is from a frame's arrival to its boxes.")
@@ -153,6 +154,8 @@ class MainWindow(QMainWindow):
         first, workspace = paths[0], self.tabs.currentWidget()
         if looks_like_model(first):
             return "use this model", partial(self._session.use_model, first)
+        if workspace is self.models and not paths[1:] and first.suffix.lower() in TRIAL_SUFFIXES:
+            return "try the chosen model on it", partial(self.models.trial.try_file, first)
         if workspace is self.train:
             return "learn from it", partial(self._offer_to_train, paths)
         if all(path.suffix.lower() in TELEMETRY_SUFFIXES for path in paths):

@@ -51,6 +51,11 @@ class Trial:
         class_id = self.classes.index(class_name)
         return sum(int((self._shown(each).class_ids == class_id).sum()) for each in self.old)
 
+    def is_found(self, class_name: str) -> bool:
+        """By the new model."""
+        class_id = self.classes.index(class_name)
+        return any(class_id in self._shown(each).class_ids for each in self.new)
+
     def differences(self) -> list[Difference]:
         found = []
         for picture, (old, new) in enumerate(zip(self.old, self.new, strict=True)):
@@ -142,6 +147,10 @@ def rule(
         reason = "Too few complete frames were held out to measure it."
     else:
         outcome, reason = _weigh(list(pairs.values()), measure, sorted(open_classes))
+    if unseen := [name for name in unmeasured if name in corrected and not held_out.is_found(name)]:
+        reason += (
+            f" It finds no {' or '.join(unseen)} in the held-out frames, and may need more boxes."
+        )
     return Ruling(outcome, reason, before, after, differences, frozenset(open_classes))
 
 

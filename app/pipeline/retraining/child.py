@@ -1,22 +1,16 @@
 """Owns the process of a run: the public command, which reports in JSON lines."""
 
 import json
-import os
-import subprocess
-import sys
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
-import app
+from app.pipeline.own_command import ERROR_START, start_command
 from app.pipeline.retraining.curves import CurveWriter
 from app.pipeline.retraining.orders import GO_ON, PAUSE, STOP
 from app.pipeline.retraining.runs import Run
 from app.pipeline.retraining.wording import LEARNING, Activity
 from app.pipeline.worker import Worker
 from detector.errors import UserError
-
-_ERROR_START = "skytally: "
 
 
 class TrainingChild(Worker):
@@ -34,18 +28,8 @@ class TrainingChild(Worker):
         command = ["retrain", "--run", str(run.number)]
         if record.options is not None:
             command = ["train", *record.sources, "--out", str(run.candidate), *record.options]
-        paths = [str(Path(app.__file__).parents[1]), *filter(None, [os.environ.get("PYTHONPATH")])]
         options = ["--resume", "--device", device, "--json", "--owned"]
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "app", *command, *options],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(paths), "PYTHONUTF8": "1"},
-            encoding="utf-8",
-            errors="replace",
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
+        self._process = start_command(*command, *options)
         self.start()
 
     def pause(self, paused: bool) -> None:
@@ -78,8 +62,8 @@ class TrainingChild(Worker):
                         OSError, UserError, ValueError
                     ):  # a full disk costs only the curve here
                         self._take(json.loads(line))
-                elif failure or line.startswith(_ERROR_START):
-                    failure += line.removeprefix(_ERROR_START)
+                elif failure or line.startswith(ERROR_START):
+                    failure += line.removeprefix(ERROR_START)
                 else:
                     last = line.strip() or last
         try:

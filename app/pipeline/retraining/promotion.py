@@ -46,9 +46,13 @@ def answer(run: Run, index: int, is_object: bool | None) -> Record:
 
 def conclude(run: Run) -> Record:
     """Once every question has its answer."""
-    answers = [each for each in run.read().changes if each.asked and each.is_object is not None]
-    won, facts = _wins(answers), f"By your labels and answers it was right in {_wins(answers)} of "
-    facts += f"{len(answers)} disagreements."
+    record = run.read()
+    answers = [each for each in record.changes if each.asked and each.is_object is not None]
+    won = _wins(answers)
+    facts = (
+        f"By your labels and answers it was right in {won} of {len(answers)} disagreements. "
+        f"{record.reason}"
+    ).strip()
     for name in sorted({each.class_name for each in answers}):
         own = [each for each in answers if each.class_name == name]
         if len(own) - _wins(own) >= max(_CLASS_LOSSES, _wins(own) + 1):

@@ -146,7 +146,8 @@ class FlightDesk(QObject):
     def try_model(
         self, model: Path, source: Path | None, then: Callable[[model_work.Trial], None]
     ) -> Job:
-        frame = partial(model_work.frame_from, source, source and self.left_at_s.get(source))
+        time_s = self.left_at_s.get(source) if source else None
+        frame = partial(model_work.frame_from, source, time_s)
         settings = self._session.device, self.notice.emit
         return self.glance(partial(model_work.try_model, model, frame, *settings), then)
 

@@ -75,7 +75,7 @@ class MarkerPanel(QWidget):
         if points and (frame := self._flight.frame):
             kind = "line" if len(points) == 2 else "zone"
             taken = {marker.name for marker in self._flight.review.markers.values()}
-            usual = next(name for i in count(1) if (name := f"{kind.title()} {i}") not in taken)
+            usual = next(free for i in count(1) if (free := f"{kind.title()} {i}") not in taken)
             shown = self._view.markers
             self._view.markers = [*shown, Marker(usual, frame.time_s, points)]  # while it is named
             name = self._ask_for_name(kind, usual, taken)

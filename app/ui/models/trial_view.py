@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QComboBox, QFileDialog, QVBoxLayout, QWidget
 
 from app.flight.recordings import VIDEO_SUFFIXES
@@ -15,8 +14,8 @@ from app.ui.widgets.tips import tip
 from app.ui.widgets.video_view import VideoView
 from detector.images import IMAGE_SUFFIXES
 
-_SUFFIXES = sorted(IMAGE_SUFFIXES | VIDEO_SUFFIXES)
-_FILES = f"Pictures and videos ({' '.join(f'*{each}' for each in _SUFFIXES)});;All files (*)"
+TRIAL_SUFFIXES = sorted(IMAGE_SUFFIXES | VIDEO_SUFFIXES)
+_FILES = f"Pictures and videos ({' '.join(f'*{each}' for each in TRIAL_SUFFIXES)});;All files (*)"
 _HINT = "Press Try, or drop a picture or video here.\nThe model in use does not change."
 
 
@@ -24,7 +23,7 @@ class TrialView(QWidget):
     """Once it has been asked, it tries each model and frame that is chosen."""
 
     def __init__(self, desk: FlightDesk) -> None:
-        super().__init__(acceptDrops=True)
+        super().__init__()
         self._desk = desk
         self._model: Path | None = None
         self._files: list[Path] = []
@@ -60,14 +59,6 @@ class TrialView(QWidget):
         self.setEnabled(path is not None)
         if self._job and path != before and self.isVisible():
             self._begin()
-
-    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        """Anything else, such as a model, is left to the window."""
-        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls()]
-        event.setAccepted(len(paths) == 1 and paths[0].suffix.lower() in _SUFFIXES)
-
-    def dropEvent(self, event: QDropEvent) -> None:
-        self.try_file(Path(event.mimeData().urls()[0].toLocalFile()))
 
     def _ask_for_file(self) -> None:
         if path := QFileDialog.getOpenFileName(self, "Try the model on", filter=_FILES)[0]:

@@ -32,10 +32,9 @@ _SIDE_PX = 260
 
 
 class ModelsWorkspace(QWidget):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, desk: FlightDesk) -> None:
         super().__init__()
-        self._session = session
-        (self._desk,) = session.findChildren(FlightDesk)
+        self._session, self._desk = session, desk
         self._entries: list[ModelEntry] = []
         self._in_use: LoadedModel | None = None
         self._for_recordings: LoadedModel | None = None

@@ -92,3 +92,9 @@ def test_what_is_renamed_to_a_taught_class_is_asked_about_and_not_called_lost():
 def test_false_alarms_count_in_a_class_that_neither_finds():
     result = ruling([], boxes(CAR, 5, slip_px=30))
     assert result.outcome == "refused" and "20 more mistakes with car" in result.reason
+
+
+def test_it_says_when_a_class_that_was_taught_is_never_found():
+    taught = {"taught": (CAR, BOAT), "corrected": (CAR, BOAT)}
+    assert "finds no boat" in ruling(LOOSE, TIGHT, **taught).reason
+    assert "finds no" not in ruling(LOOSE, TIGHT + boxes(BOAT, 1), **taught).reason
