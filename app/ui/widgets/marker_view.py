@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPen
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 
 from app.tracking.markers import Marker, Point
 from app.ui.theme import COLOURS
@@ -134,9 +134,11 @@ class MarkerView(VideoView):
                 for point in points:
                     painter.drawEllipse(point, 4, 4)
 
-    def _paint_state(self, painter: QPainter) -> None:
-        super()._paint_state(painter)
-        if self.drawing:
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if not self.drawing:
+            return
+        with QPainter(self) as painter:
             flags = Qt.AlignmentFlag.AlignHCenter | Qt.TextFlag.TextWordWrap
             painter.setFont(self.font())
             area = painter.boundingRect(
