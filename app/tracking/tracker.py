@@ -24,6 +24,7 @@ _BREAK_S = 5.0
 _NEWCOMER_S, _RETRY_HITS = 1.0, 8  # the ground around it may be recognised only later
 _MUCH_CLEARER = 1.8
 _FOLLOWED_NOISE = 4.0  # times a detection's
+_HINT_GATE = 1.2  # standard deviations
 
 
 def _state_type(class_count: int) -> np.dtype:
@@ -126,8 +127,14 @@ class Tracker:
         return step_s
 
     def _take_hints(self, followed: np.ndarray) -> None:
+        """Optical flow lags a fast, plain car, or sticks to what it passes. So a track that knows
+        its speed takes only a hint that agrees with it."""
         rows = np.flatnonzero(self._live["box"] >= 0)
-        rows = rows[np.isfinite(followed[self._live["box"][rows], 0])]
+        live = self._live[rows]
+        away = np.linalg.norm(followed[live["box"]] - live["centre"], axis=1)
+        reach = _HINT_GATE * np.sqrt(live["variance"][:, 0] + motion.noise(live["sides"]))
+        knows = (live["hits"] >= _LEAST_HITS) & (live["track"]["last_s"] > live["track"]["first_s"])
+        rows = rows[away < np.where(knows, reach, np.inf)]
         hinted = self._live[rows]
         shift = followed[hinted["box"]] - hinted["centre"]
         motion.correct(hinted, shift, _FOLLOWED_NOISE * motion.noise(hinted["sides"]))

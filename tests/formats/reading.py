@@ -28,9 +28,13 @@ from app.home.settings import read_settings
 from app.pipeline.retraining.promotion import earlier_sources
 from app.pipeline.retraining.runs import Run
 from app.pipeline.retraining.wording import class_rows
+from detector.boxes import Detections, clipped
+from detector.devices import CPU
 from detector.images import read_picture
 from detector.inference.loading import open_model
+from detector.inference.merging import suppress_duplicates
 from detector.inference.predictor import Predictor
+from detector.inference.torch_runtime import TorchRuntime
 from detector.models.checkpoint import load_model
 from detector.models.network import Network
 
@@ -62,9 +66,7 @@ def read_models(folder):
     found, picture = {}, read_picture(folder / "picture.jpg")
     for name, path in installed_models().items():
         if path.is_relative_to(folder):
-            # In torch, whose arithmetic is the same on every processor.
-            model = load_model(path) if path.suffix == OWN else open_model(path)
-            (boxes,) = Predictor(model, "cpu").predict([picture])
+            boxes = best_proposals(path, picture)
             found[f"{name}: card"] = ModelEntry.of(path).card
             found[f"{name}: boxes"] = [
                 {"box": box, "class": class_id, "score": score}
@@ -73,6 +75,16 @@ def read_models(folder):
                 )
             ]
     return found
+
+
+def best_proposals(path, picture):
+    """In torch, whose arithmetic is the same on every processor, and before any box is moved."""
+    if path.suffix != OWN:
+        return Predictor(open_model(path), "cpu").predict([picture])[0]
+    model = load_model(path)
+    found = TorchRuntime(model.network, CPU, lambda: False).propose(picture, model.card.threshold)
+    xyxy = clipped(found.xyxy, (0, 0, *picture.shape[1::-1]))
+    return suppress_duplicates(Detections(xyxy, found.class_ids, found.scores))
 
 
 def read_flight(folder):

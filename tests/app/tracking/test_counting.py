@@ -5,7 +5,8 @@ import pytest
 
 from app.simulation.flight import Camera, SimulatedFlight
 from app.simulation.traffic import Actor
-from app.tracking.planes import project
+from app.tracking.counter import ObjectCounter
+from app.tracking.planes import centres, project
 from app.tracking.sightings import group_tracks
 from detector.boxes import Detections
 from tests.support.counting import (
@@ -122,3 +123,12 @@ def test_one_look_is_enough_when_looks_are_seconds_apart(step_s):
         rows = [((100, 100, 110, 120), 0, 0.9)] * (number == 4)
         counting.see_boxes(number * step_s, SIZE, detections(*rows))
     assert len(counting.owners()) == 1
+
+
+def test_a_passing_car_keeps_its_track_when_optical_flow_sticks_to_the_road():
+    ground, counter, ids = SimulatedFlight(3, SIZE).frame_at(0).pixels, ObjectCounter(2, 0.1), set()
+    for n in (0, 1, 2, 3, 4, 5, 8, 11, 14, 15, 17, 20):
+        found = detections(((20 + 10 * n, 100, 52 + 10 * n, 115), 1, 0.9))
+        hint = centres(found.xyxy) - (30 * (n == 14), 0) if n else None
+        ids |= set(counter.see(n / 10, ground, found, followed=hint).track_ids.tolist())
+    assert len(ids) == 1

@@ -28,7 +28,8 @@ def open_page(qtbot, status, until):
     """With no window or session around it, so that no model is loaded."""
     run = SimpleNamespace(status=lambda: status)
     session = QObject()
-    session.reporting, session.notice, session.run = nullcontext, print, run
+    session.reporting, session.run = nullcontext, run
+    session.notice = session.news = print
     desk = FlightDesk(session)
     workspace = FlightsWorkspace(desk)
     qtbot.addWidget(workspace, before_close_func=lambda _: (workspace.close_flight(), desk.close()))

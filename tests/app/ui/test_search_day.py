@@ -12,10 +12,11 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog
 
 from app.export.request import Kind
-from app.geo.coordinates import read_lat_lon
+from app.geo.coordinates import USUAL_FORM, read_lat_lon
 from app.pipeline.failures import catching_unexpected
 from app.system.sound import Chime
 from app.ui.flights.export_dialog import ExportDialog
+from app.ui.flights.position_line import PositionLine
 from app.ui.flights.telemetry_dialog import TelemetryDialog
 from app.ui.live import controls
 from app.ui.live.connect_dialog import ConnectDialog
@@ -118,8 +119,8 @@ class Day:
 
     def lose_the_link(self):
         window, tile = self.window, self.window.live.grid.chosen
-        self.until(lambda: window.outages.text().startswith("Controller: No signal"))
-        assert "No signal" in tile.alarm and "LIVE" not in tile.badges
+        self.until(lambda: "No signal" in tile.alarm and "No signal" in window.outages.text())
+        assert window.outages.text().startswith("Controller: ") and "LIVE" not in tile.badges
         assert not window.live.panel.totals[0].text().isdigit()
         press(window, "Disconnect")
         self.landed.set()
@@ -158,6 +159,7 @@ class Day:
 
     def radio_a_coordinate(self):
         gallery, review = self.page.gallery, self.page.flight.review
+        self.patch(PositionLine, "_form", USUAL_FORM)  # another test may have chosen another
         gallery.which.setCurrentText("Confirmed")
         (row,) = [row for row in gallery.rows if review.sightings.class_name(row) == "person"]
         self.page.flight.select(int(row))
