@@ -96,10 +96,17 @@ class Ruling:
 
 
 def rule(
-    held_out: Trial, standard: Trial, *, taught: set[str], corrected: set[str], measure: str
+    held_out: Trial,
+    standard: Trial,
+    *,
+    taught: set[str],
+    corrected: set[str],
+    measure: str,
+    least_questions: int,
 ) -> Ruling:
     """`standard` is of scenes unlike the lessons. `taught` are the classes that had labels of any
-    kind, and `corrected` those that had a person's. `measure` is `ap` or `ap50`."""
+    kind, and `corrected` those that had a person's. `measure` is `ap` or `ap50`. Fewer
+    disagreements than `least_questions` cannot be put to the operator."""
     before = after = None
     if any(len(image.labels) for image in held_out.images):
         before, after = (
@@ -135,6 +142,8 @@ def rule(
             faults.append(f"It adds {gained} {name} boxes, though nothing taught it that class.")
         elif loses or gains:
             open_classes.add(name)
+    if sum(each.class_name in open_classes for each in differences) < least_questions:
+        open_classes = set()  # too few changes to ask about are too few to overrule the scores
     faults += _forgotten(standard)
 
     labelled = sum(bool(len(image.labels)) for image in held_out.images)

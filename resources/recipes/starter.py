@@ -2,7 +2,7 @@
 
     python resources/recipes/starter.py DATA OUT.safetensors [more options of `train`]
 
-It first trains a wide network, which it leaves beside OUT, and then narrows that.
+It trains a wide network, narrows it, and trains that a second time. The first two stay beside OUT.
 DATA holds `visdrone/train` and `kit`. Use the Python that has Skytally's libraries.
 """
 
@@ -44,8 +44,12 @@ NARROWED = (
     "--most-zoom", "1.4", "--turn", "0.2", "--degrade", "0.1",
 )  # fmt: skip
 SCHEDULE = ("--width", "0.625", "--steps", "4000", "--rate", "0.0025")
+LONGER = (
+    "--freeze", "2", "--steps", "3300", "--rate", "0.002", "--least-zoom", "0.45",
+    "--turn", "0.15", "--seed", "1",
+)  # fmt: skip
 THRESHOLD = 0.47
-"""For both narrowed models, the highest at which held-out F1 is within two points of its best. At
+"""For both narrowed models, held-out F1 is within two points of its best here. At
 the best itself, road marks are counted as cars."""
 CREDITS = (
     "--credit", "VisDrone2019-DET, 318 pictures of its training set: AISKYEYE team, Tianjin "
@@ -92,12 +96,17 @@ def set_threshold(out: str) -> int:
 
 
 def train(data: str, out: str, *options: str) -> int:
-    wide = Path(out).with_name("starter-wide.safetensors")
-    unfinished = not wide.exists() or resume_file(wide).exists()
-    if unfinished and (status := train_in_colour(data, str(wide), *WIDE, *CREDITS, *options)):
-        return status
-    status = train_in_colour(data, out, "--from", str(wide), *NARROWED, *SCHEDULE, *options)
-    return status or set_threshold(out)
+    wide, narrow = (Path(out).with_name(f"starter-{n}.safetensors") for n in ("wide", "narrow"))
+    stages = {
+        wide: (*WIDE, *CREDITS),
+        narrow: ("--from", str(wide), *NARROWED, *SCHEDULE),
+        Path(out): ("--from", str(narrow), *NARROWED, *LONGER),
+    }
+    for path, settings in stages.items():
+        unfinished = not path.exists() or resume_file(path).exists()
+        if unfinished and (status := train_in_colour(data, str(path), *settings, *options)):
+            return status
+    return set_threshold(out)
 
 
 if __name__ == "__main__":

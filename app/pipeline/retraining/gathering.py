@@ -46,7 +46,7 @@ class Gatherer:
     predictor: Predictor
     maker: str
     """What the old model's labels are filed under."""
-    pace: Pace
+    scoring_pace: Callable[[LabelledImage], Pace]
     budget_s: float
     folder: Path
     begin: Stage
@@ -89,7 +89,7 @@ class Gatherer:
         lessons.new, lessons.replayed = map(_with_far, (lessons.new, lessons.replayed))
         if adds_classes:
             lessons.new = self._with_lookalikes(lessons)
-        lessons.held_out = self._affordable(held_out)
+        lessons.held_out, lessons.judging_s = self._affordable(held_out)
         lessons.rehearsed = simulated_scenes(
             REHEARSED_SEEDS, self.folder, old_count, len(lessons.classes)
         )
@@ -158,22 +158,24 @@ class Gatherer:
             images[index] = replace(image, labels=Labels.join([image.labels, scenery]))
         return images
 
-    def _affordable(self, sources: list[list[LabelledImage]]) -> list[LabelledImage]:
-        """Labelled ones first, from each source in turn, spread along it."""
+    def _affordable(self, sources: list[list[LabelledImage]]) -> tuple[list[LabelledImage], float]:
+        """Labelled ones first, from each source in turn, spread along it; and the time that they
+        will take."""
         rng = np.random.default_rng(0)
         mixed = zip_longest(*([each[i] for i in rng.permutation(len(each))] for each in sources))
         images = [image for row in mixed for image in row if image]
         chosen: list[LabelledImage] = []
         spent_s, boxes = 0.0, 0
+        pace = self.scoring_pace(images[0]) if images else Pace(0)
         for image in sorted(images, key=lambda image: not len(image.labels)):
             askable = len(image.labels) or len(chosen) < _LEAST_TO_ASK_ABOUT
             lacking = len(chosen) < LEAST_PICTURES or (boxes < LEAST_BOXES and askable)
-            spent_s += JUDGING_PASSES * self.pace.looking_s(image.size)
-            if not lacking and spent_s > _JUDGING_SHARE * self.budget_s:
+            cost_s = JUDGING_PASSES * pace.looking_s(image.size)
+            if not lacking and spent_s + cost_s > _JUDGING_SHARE * self.budget_s:
                 break
             chosen.append(image)
-            boxes += len(image.labels)
-        return chosen
+            spent_s, boxes = spent_s + cost_s, boxes + len(image.labels)
+        return chosen, spent_s
 
 
 def _with_far(images: Sequence[LabelledImage]) -> list[LabelledImage]:

@@ -37,7 +37,12 @@ def judge(
     learnt = {i for image in (*lessons.new, *lessons.replayed) for i in image.labels.class_ids}
     taught = {name for class_id, name in enumerate(classes) if class_id in learnt}
     return rule(
-        held_out, standard, taught=taught, corrected=lessons.corrected, measure=lessons.measure
+        held_out,
+        standard,
+        taught=taught,
+        corrected=lessons.corrected,
+        measure=lessons.measure,
+        least_questions=LEAST_ANSWERS,
     )
 
 

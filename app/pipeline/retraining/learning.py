@@ -25,16 +25,16 @@ from detector.training.plan import Plan
 from detector.training.team import Team
 
 _PLAN = Plan(
-    optimizer="adamw",
-    learning_rate=3e-4,
+    learning_rate=7e-4,
     mosaic_share=0,
     turn_share=0.3,
-    least_zoom=0.6,
+    degrade_share=0.25,
+    least_zoom=0.45,
     most_zoom=1.3,
     far_share=0.1,
     evaluations=8,
 )
-_PLAN_WITH_NEW_CLASSES = replace(_PLAN, optimizer="muon", learning_rate=2e-3, least_zoom=0.45)
+_PLAN_WITH_NEW_CLASSES = replace(_PLAN, learning_rate=2e-3, degrade_share=0)
 _REHEARSED_SHARE, _REHEARSED_SHARE_WITH_NEW_CLASSES, _REPLAYED_SHARE = 0.2, 0.4, 0.25
 _WATCHED_PICTURES, _WATCHED_PX = 3, 448
 
@@ -66,7 +66,7 @@ def learn(
         _PLAN_WITH_NEW_CLASSES if adds_classes else _PLAN,
         minutes=lessons.minutes,
         steps=lessons.steps,
-        frozen_stages=len(parent.network.backbone.stages),
+        frozen_stages=len(parent.network.backbone.stages) - (0 if adds_classes else 1),
         batch_size=batch_size_for(device, parent.network.architecture.window_px),
     )
     while True:

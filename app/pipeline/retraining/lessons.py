@@ -24,6 +24,8 @@ class Lessons:
     """The classes of which a person labelled or dismissed something that is learnt from."""
     credits: list[str] = field(default_factory=list)
     measure: str = "ap"
+    judging_s: float = 0
+    """How long the held-out pictures will take."""
     minutes: float | None = None
     steps: int | None = None
     """One of the two ends the learning."""

@@ -9,9 +9,11 @@ import psutil
 import torch
 
 from detector.inference.predictor import Predictor
+from detector.labels.dataset import LabelledImage
+from detector.training.evaluation import examine
 
-JUDGING_PASSES = 5
-"""Over a held-out picture: the gate's two, and the trial of eight bits."""
+JUDGING_PASSES = 4
+"""Over a held-out picture: the gate's two, and two for the trial of eight bits."""
 _PROBE_PX = 512
 _PASSES_A_CROP = 6  # forwards, backwards and through the old model, in a slower runtime
 _WANTED_CROPS = 8000
@@ -32,6 +34,14 @@ class Pace:
             predictor.predict([blank])
             times_s.append(time.monotonic() - started_s)
         return cls(min(times_s) / _PROBE_PX**2)
+
+    @classmethod
+    def of_scoring(cls, predictor: Predictor, image: LabelledImage) -> "Pace":
+        """A real picture has thousands of faint boxes, which can take longer than the network."""
+        predictor.predict([np.zeros((*image.size[::-1], 3), np.uint8)])  # prepares for this size
+        started_s = time.monotonic()
+        examine(predictor, [image], range(len(predictor.card.classes)))
+        return cls((time.monotonic() - started_s) / math.prod(image.size))
 
     def looking_s(self, size: tuple[int, int]) -> float:
         return self.s_per_pixel * size[0] * size[1]

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -14,7 +15,7 @@ from app.pipeline.retraining.judging import carry_out, judge
 from app.pipeline.retraining.learning import learn
 from app.pipeline.retraining.lessons import Lessons
 from app.pipeline.retraining.orders import Orders
-from app.pipeline.retraining.pace import JUDGING_PASSES, Pace
+from app.pipeline.retraining.pace import Pace
 from app.pipeline.retraining.promotion import conclude, earlier_sources
 from app.pipeline.retraining.runs import Record, Run
 from app.pipeline.retraining.sources import open_sources
@@ -105,8 +106,9 @@ class _Retraining:
         earlier = [path for path in earlier_sources(self._parent_path) if path not in given]
         sources = open_sources(given, earlier, card, run.scratch, self._listener.say)
         maker = model_method(self._parent_path, card, 0).fingerprint
+        pace = partial(Pace.of_scoring, self._old)
         lessons = Gatherer(
-            sources, given, self._old, maker, self._pace, 60 * minutes, run.scratch, begin
+            sources, given, self._old, maker, pace, 60 * minutes, run.scratch, begin
         ).gather()
         left = minutes * (1 - _WATCHING_SHARE) - (self._spent_s() + self._judging_s(lessons)) / 60
         lessons.minutes, lessons.steps = None if steps else max(left, least), steps
@@ -146,7 +148,4 @@ class _Retraining:
         return time.monotonic() - self._started_s - self._orders.paused_s
 
     def _judging_s(self, lessons: Lessons) -> float:
-        held_out_s = sum(
-            JUDGING_PASSES * self._pace.looking_s(image.size) for image in lessons.held_out
-        )
-        return held_out_s + self._pace.looking_s(_STANDARD_SCENES_SIZE)
+        return lessons.judging_s + self._pace.looking_s(_STANDARD_SCENES_SIZE)

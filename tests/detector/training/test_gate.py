@@ -26,7 +26,9 @@ def ruling(old, new, pictures=4, labelled=True, standard=((), ()), taught=(CAR,)
         Trial([detections(*a)] * n, [detections(*b)] * n, [image] * n, CLASSES, 0.4)
         for a, b, n in ((old, new, pictures), (*standard, 1))
     ]
-    return rule(*trials, taught=set(taught), corrected=set(corrected), measure="ap")
+    return rule(
+        *trials, taught=set(taught), corrected=set(corrected), measure="ap", least_questions=4
+    )
 
 
 LOOSE, TIGHT, PEOPLE = boxes(CAR, 10, slip_px=6), boxes(CAR, 10), boxes(PERSON, 5)
@@ -98,3 +100,9 @@ def test_it_says_when_a_class_that_was_taught_is_never_found():
     taught = {"taught": (CAR, BOAT), "corrected": (CAR, BOAT)}
     assert "finds no boat" in ruling(LOOSE, TIGHT, **taught).reason
     assert "finds no" not in ruling(LOOSE, TIGHT + boxes(BOAT, 1), **taught).reason
+
+
+def test_changes_too_few_to_ask_about_do_not_overrule_the_scores():
+    taught = {"taught": (CAR, BOAT), "corrected": (CAR, BOAT)}
+    assert ruling(LOOSE, TIGHT + boxes(BOAT, 1), pictures=3, **taught).outcome == "better"
+    assert ruling(LOOSE, TIGHT + boxes(BOAT, 1), pictures=4, **taught).outcome == "ask"

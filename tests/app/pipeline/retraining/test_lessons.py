@@ -35,7 +35,13 @@ def gather(starter, tmp_path):
     def run(*given, earlier=(), budget_s=0, predictor=None):
         said, scratch = [], tmp_path / f"scratch{len(list(tmp_path.iterdir()))}"
         sources = open_sources(given, earlier, starter.card, scratch, said.append)
-        facts = predictor or StandIn(starter.card, False), "old", Pace(0), budget_s, scratch
+        facts = (
+            predictor or StandIn(starter.card, False),
+            "old",
+            lambda _: Pace(0),
+            budget_s,
+            scratch,
+        )
         Gatherer(sources, given, *facts, lambda _: lambda share: None).gather().save(scratch / "l")
         return Lessons.load(scratch / "l"), said
 
