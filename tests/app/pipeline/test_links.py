@@ -135,4 +135,4 @@ def test_recent_sources_keep_their_secrets_in_the_keyring(home, keyring_items):
 
 def test_with_no_keyring_secrets_are_kept_nowhere(home):
     remember_source(f"rtsp://pilot:{PASSWORD}@drone/{PASSWORD}?key={PASSWORD}")
-    assert [PASSWORD in path.read_text() for path in home.rglob("*")] == [False]
+    assert {PASSWORD in path.read_text() for path in home.rglob("*")} == {False}
