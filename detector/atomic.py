@@ -2,6 +2,7 @@
 
 import os
 import platform
+import shutil
 import time
 import uuid
 import zlib
@@ -19,18 +20,21 @@ _COMPUTER = f"{zlib.crc32(os.fsencode(platform.node())):08x}"  # a folder may be
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yields a hidden file to write, which becomes `path` only if nothing is raised."""
+    """Yields a hidden place for a file or a folder, which becomes `path` if nothing is raised."""
     partial = path.with_name(f".{_COMPUTER}-{os.getpid()}-{uuid.uuid4().hex}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         _clear_abandoned(path.parent)
         try:
             yield partial
-            with partial.open("r+b") as file:
-                os.fsync(file.fileno())
+            if not partial.is_dir():
+                with partial.open("r+b") as file:
+                    os.fsync(file.fileno())
+            elif path.is_dir():
+                path.rmdir()  # Windows replaces no folder, even an empty one
             _replace(partial, path)
         finally:
-            partial.unlink(missing_ok=True)
+            _remove(partial)
     except OSError as error:
         remedy = "Close it elsewhere" if isinstance(error, PermissionError) else "Free some space"
         raise UserError(
@@ -48,7 +52,14 @@ def _clear_abandoned(folder: Path) -> None:
     for partial in folder.glob(f".{_COMPUTER}-*-*.partial"):
         with suppress(OSError, ValueError):
             if not psutil.pid_exists(int(partial.name.split("-")[1])):
-                partial.unlink()
+                _remove(partial)
+
+
+def _remove(partial: Path) -> None:
+    if partial.is_dir():
+        shutil.rmtree(partial)
+    else:
+        partial.unlink(missing_ok=True)
 
 
 def _replace(partial: Path, path: Path) -> None:

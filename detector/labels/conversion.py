@@ -2,10 +2,10 @@
 
 import itertools
 import shutil
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from detector.atomic import replacing
 from detector.boxes import EVERY_CLASS
 from detector.errors import UserError
 from detector.labels import coco, voc, yolo, yolo_description
@@ -25,13 +25,8 @@ def convert(
         raise UserError(f"{out} is not empty. Choose a new folder.")
     if out.resolve().is_relative_to(dataset.root.resolve()):
         raise UserError(f"{out} is inside the dataset, which would then hold every picture twice.")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.parent, prefix=".partial-") as scratch:
-        folder = Path(scratch, "dataset")
+    with replacing(out.resolve()) as folder:
         _write(dataset, format_name, folder, on_image)
-        if out.exists():
-            out.rmdir()
-        folder.rename(out)
     regions = [class_id for image in dataset.images for class_id in image.ignored.class_ids]
     if format_name == "yolo" and regions:
         return [f"{out}: YOLO has no ignored regions, so {len(regions)} became background"]

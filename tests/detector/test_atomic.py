@@ -24,10 +24,11 @@ def test_a_full_disk_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch)
     assert [file.read_bytes() for file in path.parent.iterdir()] == [b"old"]
 
 
-def test_the_next_write_clears_a_killed_ones_file_but_not_a_running_ones(tmp_path):
+@pytest.mark.parametrize("work", ["touch()", "joinpath('images').mkdir(parents=True)"])
+def test_the_next_write_clears_a_killed_ones_work_but_not_a_running_ones(tmp_path, work):
     dies = (
         "import os, pathlib, sys; from detector.atomic import replacing\n"
-        "with replacing(pathlib.Path(sys.argv[1])) as partial: partial.touch(); os._exit(0)"
+        f"with replacing(pathlib.Path(sys.argv[1])) as partial: partial.{work}; os._exit(0)"
     )
     subprocess.run([sys.executable, "-c", dies, tmp_path / "clip.mp4"], cwd=ROOT, check=True)
     assert len(list(tmp_path.iterdir())) == 1

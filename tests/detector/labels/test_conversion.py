@@ -1,11 +1,10 @@
-import shutil
-
 import pytest
 from pycocotools.coco import COCO
 
 from detector.errors import UserError
 from detector.labels.conversion import convert
 from detector.labels.formats import read_dataset
+from tests.support.disks import files_limited_to
 from tests.support.label_files import VOC, boxes_of, lay_out
 
 
@@ -51,11 +50,10 @@ def test_namesakes_stay_apart(tmp_path):
     assert read_dataset(tmp_path / "out").box_counts() == {"car": 1, "bus": 1}
 
 
-def test_nothing_is_overwritten_or_left_half_done(source, tmp_path, monkeypatch):
+def test_nothing_is_overwritten_or_left_half_done(source, tmp_path):
     for out, cause in ((source.root, "not empty"), (source.root / "new", "inside the dataset")):
         with pytest.raises(UserError, match=cause):
             convert(source, "voc", out)
-    monkeypatch.setattr(shutil, "copyfile", lambda *_: open("/nonexistent/disk"))  # noqa: PTH123, SIM115
-    with pytest.raises(FileNotFoundError):
+    with files_limited_to(100), pytest.raises(UserError, match="Free some space"):
         convert(source, "voc", tmp_path / "out")
     assert [path.name for path in tmp_path.iterdir()] == ["source"]
