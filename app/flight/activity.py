@@ -3,8 +3,7 @@
 import numpy as np
 
 from app.flight.review import Review
-
-_LAST_FRAME_S = 0.03
+from app.video.files import SAME_TIME_S
 
 
 def most_in_view(review: Review, edges_s: np.ndarray) -> np.ndarray:
@@ -12,10 +11,12 @@ def most_in_view(review: Review, edges_s: np.ndarray) -> np.ndarray:
     sightings = review.sightings
     counted = review.counted[sightings.track_rows]
     class_ids = sightings.records["class_id"][sightings.track_rows]
+    first_frames_s, frames_s = np.array([(e.start_s, e.frame_s) for e in review.flight.segments]).T
     most = np.zeros((len(sightings.classes), len(edges_s) - 1), int)
     for class_id in np.unique(class_ids[counted]):
         first_s, last_s = sightings.track_spans[counted & (class_ids == class_id)].T
-        starts_s, ends_s = np.sort(first_s), np.sort(last_s + _LAST_FRAME_S)
+        shown_s = frames_s[np.searchsorted(first_frames_s, last_s + SAME_TIME_S, "right") - 1]
+        starts_s, ends_s = np.sort(first_s), np.sort(last_s + shown_s - SAME_TIME_S)
         # The count only rises when a track starts, so a bin's most is then or at its own start.
         times_s = np.concatenate([edges_s[:-1], starts_s])
         times_s = times_s[(times_s >= edges_s[0]) & (times_s < edges_s[-1])]

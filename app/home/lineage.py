@@ -19,7 +19,6 @@ def ancestors(path: Path) -> list[Path]:
 def parent_of(path: Path) -> Path:
     if not (line := ancestors(path)):
         raise UserError(
-            f"{path.stem} did not come from an installed model, so there is none to go back to. "
-            "Choose another with `skytally models use`."
+            f"{path.stem} did not come from an installed model, so there is none to go back to."
         )
     return line[0]

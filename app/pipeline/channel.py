@@ -1,10 +1,14 @@
 """One feed, with the threads that show, count and record it."""
 
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from pathlib import Path
 
+from app.export.snapshots import write_live_snapshot
+from app.home.paths import home
 from app.pipeline.alerts import Alert
 from app.pipeline.counting_worker import CountingWorker
 from app.pipeline.detector_worker import DetectorWorker
@@ -17,6 +21,7 @@ from app.pipeline.recorder import Recorder
 from app.pipeline.records import Frame, Result, View
 from app.pipeline.sources import Source
 from app.pipeline.worker import Worker
+from app.tracking.box_filter import BoxFilter
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,7 @@ class Channel:
         self._detector, self._listeners = detector, listeners
         self._views: Mailbox[View] = Mailbox(threading.Event())
         self._shown_number = -1
+        self._timed_s, self._timed_examined, self._behind_s = time.monotonic(), 0, 0.0
         self.counting = CountingWorker(listeners.on_alert, listeners.notify)
         self._overlay = OverlayWorker(self._view_ready, self.counting)
         self.feed: Feed = (LiveFeed if source.live else PacedFeed)(
@@ -95,6 +101,26 @@ class Channel:
             self._shown_number = view.frame.number
             self.shown.tick()
         return view
+
+    def behind_s(self) -> float:
+        """How much video has come since the last frame that was examined, if asked often. A picture
+        with no boxes must not pass for one with nobody in it."""
+        now_s = time.monotonic()
+        if self.frames_examined != self._timed_examined:
+            self._timed_examined, self._behind_s = self.frames_examined, self.delay_s or 0
+        elif self.state is FeedState.PLAYING:
+            self._behind_s += now_s - self._timed_s
+        self._timed_s = now_s
+        return self._behind_s
+
+    def save_snapshot(self, view: View, box_filter: BoxFilter) -> Path:
+        """With the recording, if there is one."""
+        folder = (self.recorder.folder if self.recorder else None) or home()
+        taken = datetime.now() - timedelta(seconds=time.monotonic() - view.frame.arrived_s)
+        boxes = box_filter.apply(view.detections, view.classes)
+        return write_live_snapshot(
+            folder / "snapshots", view.frame.pixels, taken, boxes, view.classes, view.zones
+        )
 
     def examined(self, result: Result) -> None:
         if isinstance(self.feed, PacedFeed):

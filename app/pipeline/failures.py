@@ -32,7 +32,7 @@ def describe_failure(error: Exception) -> str:
     if isinstance(error, OSError):
         return redacted(str(error))
     report_unexpected(error)
-    return f"Something failed unexpectedly ({_cause(error)}). Run `skytally doctor`."
+    return f"Something failed unexpectedly ({_cause(error)}). Try again, or restart Skytally."
 
 
 def report_unexpected(error: BaseException | None, what: str = "Unexpected failure") -> None:

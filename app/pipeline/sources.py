@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -64,10 +64,19 @@ def source_from(file_or_address: str) -> Source:
     return Source(without_secrets(address), link=lambda _: PulledLink(address))
 
 
-def receiver_source(host: str, port: int, key: str, name: str = "Controller") -> Source:
+def next_controller(key: str, keys_in_use: Sequence[str]) -> tuple[int, str]:
+    """The first free place, from 0, and its key. Later ones add their number to the first's."""
+    if keys_in_use and not keys_in_use[0].startswith(key):
+        key = keys_in_use[0]  # it was typed in, and there is no keyring to have kept it
+    keys = (f"{key}{place + 1}" if place else key for place in itertools.count())
+    return next((place, each) for place, each in enumerate(keys) if each not in keys_in_use)
+
+
+def receiver_source(host: str, port: int, key: str, place: int = 0) -> Source:
     if not re.fullmatch(KEY_FORM, key):
         raise UserError("A stream key is 4 to 64 letters and digits.")
     conceal(key)
+    name = f"Controller {place + 1}" if place else "Controller"
     return Source(name, link=partial(ReceivedLink, host, port, key), publish_at=(host, port, key))
 
 

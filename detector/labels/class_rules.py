@@ -52,6 +52,11 @@ def class_index(classes: Sequence[str]) -> dict[str, int]:
     return {name.casefold(): class_id for class_id, name in enumerate(classes)}
 
 
+def spelt_as_in(classes: Sequence[str], name: str) -> str:
+    """A name that is none of the classes stays as it is."""
+    return next((each for each in classes if each.casefold() == name.casefold()), name)
+
+
 def apply_rules(dataset: Dataset, rules: ClassRules, classes: Sequence[str]) -> Dataset:
     """The dataset in terms of `classes`. A class that it does not list is unlabelled in it."""
     index = class_index(classes)

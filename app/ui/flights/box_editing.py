@@ -12,6 +12,7 @@ from app.flight.suggestions import Suggestion
 from app.pipeline.jobs import Job
 from app.pipeline.labelling_work import choose_frames, follow_boxes
 from app.ui.flights.open_flight import OpenFlight
+from detector.labels.class_rules import spelt_as_in
 
 _FOLLOW_AFTER_MS = 700  # once the box has stopped moving
 
@@ -111,7 +112,7 @@ class BoxEditing(QObject):
 
     def use_class(self, name: str) -> None:
         """For the chosen box, and for those drawn from now on. A new name adds a class."""
-        name = {each.casefold(): each for each in self.classes}.get(name.casefold(), name)
+        name = spelt_as_in(self.classes, name)
         self._added.append(name)
         self.class_name = name
         if self._chosen and self.chosen >= 0 and self._chosen.class_name != name:

@@ -14,6 +14,7 @@ from app.ui.flights.position_line import PositionLine
 from app.ui.theme import class_icon
 from app.ui.widgets.basics import ask_text, button, label, row
 from app.ui.widgets.tips import tip
+from detector.labels.class_rules import spelt_as_in
 
 _LISTS: dict[str, Standing | None] = {
     "All": None, "To review": "unreviewed", "Confirmed": "confirmed", "Dismissed": "dismissed",
@@ -117,8 +118,7 @@ class Gallery(QWidget):
 
     def _new_class(self) -> None:
         if name := ask_text(self, "What is it?"):
-            known = {each.casefold(): each for each in self._flight.review.sightings.classes}
-            self.decide("confirmed", known.get(name.casefold(), name))
+            self.decide("confirmed", spelt_as_in(self._flight.review.sightings.classes, name))
 
     def _list(self) -> None:
         review = self._flight.review

@@ -130,6 +130,8 @@ class LabelPage(QWidget):
             self.video.chosen = editing.chosen
             boxes = Detections(xyxy, class_ids, np.ones(len(xyxy), np.float32))
             self.video.show_picture(shot.pixels, boxes, classes, shot.size)
+        else:
+            self.video.clear()
         self._delete.setEnabled(editing.chosen >= 0)
         missing = "The video has moved" if editing.flight.missing and not shot else ""
         self.video.show_state(("COMPLETE",) * editing.is_complete, missing)

@@ -209,6 +209,8 @@ class ReviewPage(QWidget):
             self.video.markers = overlay.markers if overlay else ()
             boxes = overlay.boxes if overlay else Detections.empty()
             self.video.show_picture(shot.pixels, boxes, review.sightings.classes, shot.size)
+        else:
+            self.video.clear()
         badges: tuple[str, ...] = ("NOT EXAMINED",) if shot and not overlay else ()
         if review.examination and review.examination.method.live and overlay:
             badges = ("LIVE RESULTS: ONLY SOME FRAMES EXAMINED",)

@@ -13,6 +13,7 @@ from app.home.paths import RESOURCES
 from app.home.settings import read_settings
 from app.pipeline.alert_queue import AlertQueue
 from app.pipeline.alerts import Alert
+from app.pipeline.feed import FeedState
 from app.system.sound import Chime
 from app.ui.session import Session
 from app.ui.theme import class_icon
@@ -34,6 +35,7 @@ class AlertPanel(QWidget):
         with session.reporting():
             self.queue.classes = frozenset(read_settings().alert_classes)
         self._known: Sequence[str] = ()
+        self._silent: set[int] = set()
         self._chime, self._chimed_s = Chime(RESOURCES / "alert.wav"), -_CHIME_EVERY_S
         self.sound = QAction("Play a sound", self, checkable=True, checked=True)
         self._heading = label(role="heading")
@@ -62,6 +64,7 @@ class AlertPanel(QWidget):
         for key in self.findChildren(QShortcut):
             key.setAutoRepeat(False)  # a key that is held must not settle alerts unseen
         session.alerted.connect(self._add)
+        session.status_changed.connect(self._ring_for_lost_links)
         session.channels_changed.connect(self._drop_closed)
         self._show()
 
@@ -112,13 +115,21 @@ class AlertPanel(QWidget):
         self._show()
 
     def _add(self, alert: Alert) -> None:
-        if not self.queue.add(alert):
-            return
+        if self.queue.add(alert):
+            self._ring()
+            self._show()
+
+    def _ring_for_lost_links(self) -> None:
+        silent = {each.id for each in self._session.run.channels if each.state is FeedState.STALLED}
+        if silent - self._silent:
+            self._ring()
+        self._silent = silent
+
+    def _ring(self) -> None:
         if self.sound.isChecked() and time.monotonic() - self._chimed_s >= _CHIME_EVERY_S:
             self._chimed_s = time.monotonic()
             if not self._chime.play():
                 QApplication.beep()
-        self._show()
 
     def _drop_closed(self) -> None:
         self.queue.drop_closed()

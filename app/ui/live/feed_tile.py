@@ -1,17 +1,13 @@
 """One feed's picture, with its boxes, zones and state."""
 
 import time
-from datetime import datetime, timedelta
 from pathlib import Path
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QColor, QFocusEvent, QPainter, QPaintEvent, QPen
 
-from app.export.snapshots import write_live_snapshot
-from app.home.paths import home
 from app.pipeline.channel import Channel
 from app.pipeline.counts import CountHistory
-from app.pipeline.feed import FeedState
 from app.pipeline.live import Status
 from app.pipeline.live_tally import Snapshot
 from app.pipeline.records import Frame, View
@@ -47,7 +43,6 @@ class FeedTile(MarkerView):
         self._held: Snapshot | None = None
         self._damaged_since_s: float | None = None
         self._addresses: tuple[float, list[str]] = -status_text.ADDRESSES_EVERY_S, []
-        self._timed_s, self._examined, self._behind_s = time.monotonic(), 0, 0.0
         self.drawn.connect(self._add_zone)
 
     @property
@@ -82,8 +77,7 @@ class FeedTile(MarkerView):
         if alarm and now_s - self._addresses[0] > status_text.ADDRESSES_EVERY_S:
             self._addresses = now_s, status_text.stream_addresses(channel.source)
         damaged = now_s - (self._damaged_since_s or now_s) > _DAMAGE_SHOWN_S
-        self._time_detection(now_s)
-        badges = status_text.badges(channel, status, damaged=damaged, behind_s=self._behind_s)
+        badges = status_text.badges(channel, status, damaged=damaged, behind_s=channel.behind_s())
         if self._held:
             badges = (
                 "PICTURE HELD: CLICK EACH CORNER, THE LAST TWICE. ESC CANCELS",
@@ -106,16 +100,9 @@ class FeedTile(MarkerView):
         self.start_drawing("zone")
 
     def save_snapshot(self) -> Path:
-        if not (view := self.view):
+        if not self.view:
             raise UserError("There is no picture to save yet.")
-        recorder = self.channel.recorder
-        folder = (recorder.folder if recorder else None) or home()
-        taken = datetime.now() - timedelta(seconds=time.monotonic() - view.frame.arrived_s)
-        boxes = self._box_filter.apply(view.detections, view.classes)
-        pixels = view.frame.pixels
-        return write_live_snapshot(
-            folder / "snapshots", pixels, taken, boxes, view.classes, view.zones
-        )
+        return self.channel.save_snapshot(self.view, self._box_filter)
 
     def focusInEvent(self, event: QFocusEvent) -> None:
         self.chosen_by_operator.emit(self)
@@ -129,16 +116,6 @@ class FeedTile(MarkerView):
         if frame := self._unpainted:
             self._unpainted = None
             self.painted.emit(frame)
-
-    def _time_detection(self, now_s: float) -> None:
-        """How much video has come since the last frame that was examined. A picture with no
-        boxes must not pass for one with nobody in it."""
-        channel = self.channel
-        if channel.frames_examined != self._examined:
-            self._examined, self._behind_s = channel.frames_examined, channel.delay_s or 0
-        elif channel.state is FeedState.PLAYING:
-            self._behind_s += now_s - self._timed_s
-        self._timed_s = now_s
 
     def _show_view(self) -> None:
         if (view := self.view) and not self._held:

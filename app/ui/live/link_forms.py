@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QSpinBox, QWidg
 
 from app.home import secrets
 from app.pipeline.recent_sources import LISTENING
-from app.pipeline.sources import KEY_FORM, Source, receiver_source, source_from
+from app.pipeline.sources import KEY_FORM, Source, next_controller, receiver_source, source_from
 from app.ui.live.status_text import ADDRESSES_EVERY_S, NO_NETWORK, stream_addresses
 from app.ui.widgets.basics import button, label, row
 from app.video.addresses import host_and_port, scheme_of
@@ -96,11 +96,8 @@ class ListenForm(_PortForm):
     def __init__(self, keys_in_use: Sequence[str]) -> None:
         super().__init__(RTMP_PORT)
         key, kept = secrets.stream_key()
-        if keys_in_use and not keys_in_use[0].startswith(key):
-            key = keys_in_use[0]  # it was typed in, and there is no keyring to have kept it
-        keys = [key, *(f"{key}{number}" for number in range(2, 6))]
-        self._place = next(place for place, each in enumerate(keys) if each not in keys_in_use)
-        self.key = QLineEdit(keys[self._place])
+        self._place, key = next_controller(key, keys_in_use)
+        self.key = QLineEdit(key)
         self.key.setValidator(QRegularExpressionValidator(QRegularExpression(KEY_FORM), self))
         self.key.setToolTip("The end of the address. Only a controller that has it is let in.")
         self.rows.addRow("Key", self.key)
@@ -123,8 +120,8 @@ class ListenForm(_PortForm):
         return source
 
     def _source(self) -> Source:
-        name = f"Controller {self._place + 1}" if self._place else "Controller"
-        return receiver_source(self.network.currentData(), self.port.value(), self.key.text(), name)
+        host, port = self.network.currentData(), self.port.value()
+        return receiver_source(host, port, self.key.text(), self._place)
 
     def _addresses(self) -> list[str]:
         return stream_addresses(self._source())

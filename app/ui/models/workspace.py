@@ -23,7 +23,7 @@ from app.ui.flights.title_label import TitleLabel
 from app.ui.models.card_view import CardView
 from app.ui.models.trial_view import TrialView
 from app.ui.session import Session
-from app.ui.widgets.basics import button, confirm, label, row
+from app.ui.widgets.basics import button, confirm, label, row, side_column
 from app.ui.widgets.tips import tip
 
 _MODEL_FILES = "Models (*.safetensors *.onnx *.weights);;All files (*)"
@@ -79,11 +79,7 @@ class ModelsWorkspace(QWidget):
             self._desk.export_model(entry.path, out)
 
     def _lay_out(self) -> None:
-        side = QWidget()
-        side.setFixedWidth(_SIDE_PX)
-        column = QVBoxLayout(side)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(8)
+        side, column = side_column(_SIDE_PX)
         column.addWidget(label("INSTALLED MODELS", "heading"))
         column.addWidget(self.names, 1)
         add = button("Add a model…", self.ask_for_model)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QWidget
 
 from app.pipeline.live import Status
 from app.pipeline.retraining.runs import Record, Run, readable_runs
@@ -15,7 +15,7 @@ from app.ui.train.hinted_list import HintedList
 from app.ui.train.run_view import RunView
 from app.ui.train.source_list import SourceList
 from app.ui.train.trainer import Trainer
-from app.ui.widgets.basics import button, label, row
+from app.ui.widgets.basics import button, label, row, side_column
 from app.ui.widgets.tips import tip
 
 _SIDE_PX = 350
@@ -45,11 +45,7 @@ class TrainWorkspace(QWidget):
         self._list(self.view.run)
 
     def _lay_out(self) -> None:
-        side = QWidget()
-        side.setFixedWidth(_SIDE_PX)
-        column = QVBoxLayout(side)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(8)
+        side, column = side_column(_SIDE_PX)
         add = button("Add a folder…", self._ask_for_folder)
         add.setToolTip("A labelled dataset, or unlabelled pictures and videos")
         column.addLayout(row(label("LEARN FROM", "heading"), None, add))

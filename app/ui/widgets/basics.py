@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QMessageBox,
     QPushButton,
     QSizePolicy,
+    QVBoxLayout,
     QWidget,
 )
 
@@ -66,6 +67,15 @@ def row(*items: QWidget | None, spacing: int = 6) -> QHBoxLayout:
         else:
             layout.addWidget(item)
     return layout
+
+
+def side_column(width_px: int) -> tuple[QWidget, QVBoxLayout]:
+    side = QWidget()
+    side.setFixedWidth(width_px)
+    column = QVBoxLayout(side)
+    column.setContentsMargins(0, 0, 0, 0)
+    column.setSpacing(8)
+    return side, column
 
 
 def dialog_buttons(dialog: QDialog, action: str) -> QHBoxLayout:

@@ -55,6 +55,10 @@ class VideoView(QWidget):
         self._pixels, self.boxes, self._classes = pixels, boxes, classes
         self.update()
 
+    def clear(self) -> None:
+        self._pixels, self._image, self.boxes = None, QImage(), Detections.empty()
+        self.update()
+
     def show_state(self, badges: Sequence[str], alarm: str, remedy: str = "") -> None:
         """Badges sit in the corner. An alarm dims the picture and is written across it."""
         if (badges, alarm, remedy) != (self.badges, self.alarm, self.remedy):

@@ -132,9 +132,10 @@ def test_lines_are_copied_to_a_flight_that_faces_the_other_way(review, junction_
 
 
 def test_counts_over_time_match_the_frames(review, junction_frames):
-    most = most_in_view(review, np.arange(7.0) - 0.01)
+    most = most_in_view(review, np.arange(7.0))
     in_frames = np.array([np.bincount(f.truth.class_ids, minlength=4) for f in junction_frames])
     assert np.array_equal(most, in_frames.reshape(6, RATE, 4).max(axis=1).T)
+    assert np.array_equal(most_in_view(review, np.array([5.99, 6]))[:, 0], in_frames[-1])
 
 
 def test_dismissing_keeps_the_operators_class(review):

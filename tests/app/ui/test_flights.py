@@ -144,6 +144,7 @@ def test_a_video_that_is_pulled_while_open_can_be_found(window, until, junction_
     video.write_bytes(b"")
     page.flight.seek(5)
     until(page.relink.isVisible)
+    assert page.video.alarm == "The video has moved" and not len(page.video.boxes)
 
 
 def test_a_flight_from_elsewhere_is_only_taken_off_the_list(page, window, until, monkeypatch):

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QApplication
 from app.flight.library import Summary
 from app.home.settings import read_settings
 from app.pipeline.sources import receiver_source
+from app.system.sound import Chime
 from app.ui import main_window
 from app.ui.live import controls, status_text
 from app.ui.live.connect_dialog import ConnectDialog
@@ -50,6 +51,20 @@ def ready(window, session, until, monkeypatch):
     monkeypatch.setattr(controls, "confirm", lambda *_: True)
     window.activateWindow()
     until(lambda: window.isActiveWindow() and "car" in window.live.panel.figures)
+
+
+def test_a_lost_link_is_heard_once(window, ready, until, qtbot, monkeypatch):
+    chimes = []
+    monkeypatch.setattr(Chime, "play", lambda _: chimes.append(1) or True)
+    monkeypatch.setattr("app.ui.live.alert_panel._CHIME_EVERY_S", 0)
+    listen(window, port := free_port(), KEY)
+    until(lambda: "Waiting" in (tile := window.live.grid.chosen).alarm and tile.remedy)
+    assert not chimes
+    with RoughPublisher(port, KEY) as publisher:
+        publisher.send(encoded(3))
+        until(lambda: chimes)
+    qtbot.wait(600)
+    assert chimes == [1] and "No signal" in window.live.grid.chosen.alarm
 
 
 def test_the_key_is_shown_kept_in_the_keyring_and_stored_nowhere_else(
