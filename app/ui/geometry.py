@@ -6,12 +6,15 @@ from PySide6.QtWidgets import QWidget
 from app.home.layout import change_layout, read_layout
 
 _LEAST_SIDE_PX = 200
+_TITLE_BAR_PX = 40
 
 
 def restore_geometry(window: QWidget) -> None:
     """Qt ignores what it cannot read, and brings back a window whose screen has gone."""
     usual = window.geometry()
-    window.restoreGeometry(read_layout().window)
+    cramped = usual.height() + _TITLE_BAR_PX > window.screen().availableSize().height()
+    if not window.restoreGeometry(read_layout().window) and cramped:
+        window.setWindowState(Qt.WindowState.WindowMaximized)  # or its foot hangs off the screen
     if min(window.width(), window.height()) < _LEAST_SIDE_PX:  # Qt takes a value that is cut short
         window.setGeometry(usual)
     # Full screen belongs to a feed, and without one there would be no key to leave it by.

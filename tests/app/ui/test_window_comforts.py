@@ -177,3 +177,11 @@ def test_a_drag_says_what_dropping_will_do(window, tmp_path):
         assert window.drop_hint.isVisible() and meaning in window.drop_hint.text()
     drop(window, tmp_path / "a.SRT")
     assert window.drop_hint.isHidden() and "Open the flight" in window.banner.messages[0]
+
+
+@pytest.mark.parametrize(("spare_px", "maximised"), [(0, True), (100, False)])
+def test_a_first_window_as_tall_as_the_screen_is_maximised(qtbot, spare_px, maximised):
+    qtbot.addWidget(first := QWidget())
+    first.resize(400, first.screen().availableSize().height() - spare_px)
+    restore_geometry(first)
+    assert first.isMaximized() == maximised
