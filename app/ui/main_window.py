@@ -134,7 +134,7 @@ class MainWindow(QMainWindow):
         self.close()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        unfinished = "An export is not finished. " * bool(self.desk.exporting)
+        unfinished = "An export is not finished. " * self.desk.is_exporting
         unfinished += "Training will stop, and can be continued. " * bool(self.train.trainer.child)
         unfinished += (
             "A feed is being recorded; what has come so far is kept." * self._session.is_recording

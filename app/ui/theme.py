@@ -30,7 +30,9 @@ def class_colour(class_id: int) -> QColor:
 def class_icon(class_id: int) -> QIcon:
     swatch = QPixmap(14, 14)
     swatch.fill(class_colour(class_id))
-    return QIcon(swatch)
+    icon = QIcon(swatch)
+    icon.addPixmap(swatch, QIcon.Mode.Selected)  # or Qt tints it to another class's colour
+    return icon
 
 
 def apply_theme(application: QApplication) -> None:

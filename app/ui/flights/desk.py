@@ -18,6 +18,7 @@ from app.flight.telemetry_files import TELEMETRY_SUFFIXES
 from app.pipeline import flight_work, model_work, telemetry_work
 from app.pipeline.detector_worker import LoadedModel
 from app.pipeline.jobs import Job, JobQueue
+from app.pipeline.labelling_work import write_labels
 from app.pipeline.progress import Progress
 from app.pipeline.retraining.runs import sources_in_use
 from app.ui.session import Session
@@ -49,7 +50,7 @@ class FlightDesk(QObject):
         self._session = session
         self.reporting, self.news = session.reporting, session.news
         self._closed = False
-        self._exports: dict[Job, Request] = {}
+        self._exports: dict[Job, Request | None] = {}
         self.notice.connect(session.notice)
         self._ended.connect(self._finish, Qt.ConnectionType.QueuedConnection)
         # Lanes, so that nothing short waits for an hour's examining.
@@ -68,7 +69,12 @@ class FlightDesk(QObject):
 
     @property
     def exporting(self) -> list[Request]:
-        return [self._exports[job] for job in self._files.pending if job in self._exports]
+        return [each for job in self._files.pending if (each := self._exports.get(job))]
+
+    @property
+    def is_exporting(self) -> bool:
+        """Also a model, or labels."""
+        return any(job in self._exports for job in self._files.pending)
 
     def is_examining(self, folder: Path) -> bool:
         return any(job.flight == folder for job in self._examining.pending)
@@ -141,7 +147,12 @@ class FlightDesk(QObject):
         self._exports[self.write(work, self.saved.emit)] = request
 
     def export_model(self, model: Path, out: Path) -> None:
-        self.write(partial(model_work.export_model, model, out), self.saved.emit)
+        work = partial(model_work.export_model, model, out)
+        self._exports[self.write(work, self.saved.emit)] = None
+
+    def export_labels(self, folder: Path, format_name: str, out: Path) -> None:
+        work = partial(write_labels, folder, format_name, out)
+        self._exports[self.write(work, self.news.emit)] = None
 
     def try_model(
         self, model: Path, source: Path | None, then: Callable[[model_work.Trial], None]

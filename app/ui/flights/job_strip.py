@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QFrame, QProgressBar, QVBoxLayout, QWidget
 from app.pipeline.jobs import Job, JobQueue
 from app.ui.flights.desk import FlightDesk
 from app.ui.flights.saved_line import SavedLine
-from app.ui.widgets.basics import button, label, row
+from app.ui.widgets.basics import button, row
+from app.ui.widgets.title_label import TitleLabel
 
 _EVERY_MS = 300
 
@@ -34,7 +35,7 @@ class _Line(QFrame):
         self.hide()
         self._lane, self._left_out = lane, left_out
         self._job: Job | None = None
-        self._text, self._bar = label(wrap=True), QProgressBar(textVisible=False)
+        self._text, self._bar = TitleLabel(role=""), QProgressBar(textVisible=False)
         self._bar.setFixedWidth(260)
         cancel = button("Cancel", self._cancel)
         self._cancel_all = button("Cancel all", lane.cancel_all)

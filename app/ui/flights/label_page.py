@@ -10,16 +10,16 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QMenu, QVBoxLayout, QWidget
 
 from app.flight.labels import as_array
-from app.pipeline.labelling_work import write_labels
 from app.ui.flights.box_editing import BoxEditing
 from app.ui.flights.label_panel import LabelPanel
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.flights.timeline import Timeline
-from app.ui.flights.title_label import TitleLabel
 from app.ui.flights.transport import Transport
 from app.ui.widgets.basics import button, row, shortcut
 from app.ui.widgets.label_view import LabelView
+from app.ui.widgets.picture_state import Calm
 from app.ui.widgets.tips import tip
+from app.ui.widgets.title_label import TitleLabel
 from app.ui.widgets.video_view import ZOOM_STEP
 from detector.boxes import Detections
 
@@ -108,8 +108,7 @@ class LabelPage(QWidget):
         if chosen := QFileDialog.getExistingDirectory(self, "Where to put the labels"):
             names = (f"{flight.folder.name} {format_name} {n}" for n in count(1))
             out = next(path for name in names if not (path := Path(chosen, name)).exists())
-            work = partial(write_labels, flight.folder, format_name.lower(), out)
-            flight.desk.write(work, flight.desk.news.emit)
+            flight.desk.export_labels(flight.folder, format_name.lower(), out)
 
     def _choose_next(self, step: int) -> None:
         self.editing.choose_next(step)
@@ -134,4 +133,4 @@ class LabelPage(QWidget):
             self.video.clear()
         self._delete.setEnabled(editing.chosen >= 0)
         missing = "The video has moved" if editing.flight.missing and not shot else ""
-        self.video.show_state(("COMPLETE",) * editing.is_complete, missing)
+        self.video.show_state((Calm("COMPLETE"),) * editing.is_complete, missing)

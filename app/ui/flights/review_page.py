@@ -27,12 +27,12 @@ from app.ui.flights.open_flight import OpenFlight
 from app.ui.flights.telemetry_dialog import TelemetryDialog
 from app.ui.flights.telemetry_strip import TelemetryStrip
 from app.ui.flights.timeline import Timeline
-from app.ui.flights.title_label import TitleLabel
 from app.ui.flights.transport import Transport
 from app.ui.widgets.basics import VIDEO_FILES, button, row, shortcut
 from app.ui.widgets.count_panel import CountPanel
 from app.ui.widgets.marker_view import MarkerView
 from app.ui.widgets.tips import tip
+from app.ui.widgets.title_label import TitleLabel
 from app.ui.widgets.video_view import ZOOM_STEP
 from detector.boxes import Detections
 

@@ -19,12 +19,12 @@ from app.home.model_library import ONNX, OWN, ModelEntry, installed_models
 from app.pipeline.detector_worker import LoadedModel
 from app.pipeline.live import Status
 from app.ui.flights.desk import FlightDesk
-from app.ui.flights.title_label import TitleLabel
 from app.ui.models.card_view import CardView
 from app.ui.models.trial_view import TrialView
 from app.ui.session import Session
 from app.ui.widgets.basics import button, confirm, label, row, side_column
 from app.ui.widgets.tips import tip
+from app.ui.widgets.title_label import TitleLabel
 
 _MODEL_FILES = "Models (*.safetensors *.onnx *.weights);;All files (*)"
 _EXPORTS = {OWN: "For Skytally on another computer…", ONNX: "As ONNX, for other software…"}

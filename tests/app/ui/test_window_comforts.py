@@ -185,3 +185,14 @@ def test_a_first_window_as_tall_as_the_screen_is_maximised(qtbot, spare_px, maxi
     first.resize(400, first.screen().availableSize().height() - spare_px)
     restore_geometry(first)
     assert first.isMaximized() == maximised
+
+
+def test_quitting_asks_first_while_a_model_is_exported(window, tmp_path, monkeypatch):
+    asked, finish = [], threading.Event()
+    monkeypatch.setattr("app.pipeline.model_work.export_model", lambda *_: finish.wait(10))
+    monkeypatch.setattr("app.ui.main_window.confirm", lambda _, text, __: asked.append(text))
+    window.desk.export_model(tmp_path / "a.safetensors", tmp_path / "a.onnx")
+    assert not window.close() and "An export is not finished" in asked[0]
+    window.desk.lanes[1].cancel_all()
+    finish.set()
+    window.quit()
