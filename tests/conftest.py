@@ -44,6 +44,7 @@ def pytest_runtest_protocol(item):
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("SKYTALLY_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr("app.home.secrets._unkept", {})
     return tmp_path / "home"
 
 

@@ -9,7 +9,7 @@ from app.flight.review import Review
 
 def obstacle(kind: Kind, review: Review, others: Sequence[Summary], *, ranged: bool) -> str:
     """Empty if nothing does."""
-    if kind in (Kind.CLIP, Kind.SNAPSHOT):
+    if kind.is_picture:
         return ""
     if not review.examination:
         return "This flight has not been examined. Do that first."

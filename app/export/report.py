@@ -12,7 +12,7 @@ from app.export.drawing import Canvas
 from app.export.intervals import count_by_interval
 from app.export.report_map import map_section
 from app.export.request import Request
-from app.export.tables import rows_in_range
+from app.export.tables import rows_in_range, seen_in_range
 from app.flight.activity import most_in_view
 from app.flight.footage import Footage
 from app.flight.pictures import thumbnail_of
@@ -54,7 +54,7 @@ def _section(review: Review, request: Request, most_crops: int) -> dict[str, obj
     confirmed = np.array([sightings.decision(row).standing == "confirmed" for row in rows], bool)
     pictured = rows[np.lexsort((-sightings.records["score"][rows], ~confirmed))[:most_crops]]
     most = most_in_view(review, np.linspace(*span, _PLOT_BINS + 1))
-    method = review.examination.method
+    method, dismissed = review.examination.method, sightings.listed(review.box_filter, "dismissed")
     distinct, sure = sightings.count(rows), sightings.count(rows[confirmed])
     return {
         "facts": review.flight.facts,
@@ -64,7 +64,7 @@ def _section(review: Review, request: Request, most_crops: int) -> dict[str, obj
         "model": method.name,
         "live": method.live,
         "filter": review.box_filter,
-        "dismissed": sum(each.standing == "dismissed" for each in sightings.decisions.values()),
+        "dismissed": len(np.intersect1d(dismissed, seen_in_range(review, request))),
         "classes": [
             {"name": name, "rgb": class_rgb(i), "distinct": distinct[name], "confirmed": sure[name]}
             | {"in_view": most[i].tolist()}

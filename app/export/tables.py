@@ -26,11 +26,15 @@ _COUNT_COLUMNS = (
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # and their full-width twins
 
 
-def rows_in_range(review: Review, request: Request) -> np.ndarray:
-    """The sightings that count and were in view in the range."""
+def seen_in_range(review: Review, request: Request) -> np.ndarray:
     sightings = review.sightings
     first_s, last_s = sightings.track_spans.T
-    rows = np.unique(sightings.track_rows[(first_s < request.to_s) & (last_s >= request.from_s)])
+    return np.unique(sightings.track_rows[(first_s < request.to_s) & (last_s >= request.from_s)])
+
+
+def rows_in_range(review: Review, request: Request) -> np.ndarray:
+    """The sightings that count and were in view in the range."""
+    rows = seen_in_range(review, request)
     return rows[review.counted[rows]]
 
 

@@ -62,11 +62,14 @@ def flight_folders() -> list[Path]:
 
 
 def new_folder(name: str) -> Path:
+    """No number is given twice, since runs and models know their flights by path."""
+    flights, given = (home() / "flights").resolve(), home() / "flight-numbers"
     stem = re.sub(r"[^\w\- ]", "_", name)[:60].strip()
     with _naming:  # four feeds may begin recording at once
-        taken = {folder.name[:4] for folder in (home() / "flights").glob("*")}
+        taken = {folder.name[:4] for folder in (*flights.glob("*"), *given.glob("*"))}
         number = next(text for n in count(1) if (text := f"{n:04}") not in taken)
-        folder = (home() / "flights").resolve() / f"{number} {stem}".strip()
+        (given / number).mkdir(parents=True, exist_ok=True)
+        folder = flights / f"{number} {stem}".strip()
         folder.mkdir(parents=True)
     return folder
 

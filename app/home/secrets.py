@@ -1,6 +1,5 @@
 """Passwords and keys live in the system's keyring. Where there is none, they are not kept."""
 
-import functools
 import logging
 import secrets
 
@@ -40,16 +39,17 @@ def new_key() -> str:
     return "".join(secrets.choice(_KEY_LETTERS) for _ in range(_KEY_LENGTH))
 
 
-_own_key = functools.cache(new_key)  # with no keyring, it lasts as long as the program
+_unkept: dict[str, str] = {}  # with no keyring, the key lasts as long as the program
 
 
 def stream_key() -> tuple[str, bool]:
     """The key that controllers push with, and whether it will be the same next time."""
     if key := recall(_STREAM_KEY):
         return key, True
-    key = _own_key()
+    key = _unkept.setdefault(_STREAM_KEY, new_key())
     return key, keep(_STREAM_KEY, key)
 
 
 def keep_stream_key(key: str) -> None:
+    _unkept[_STREAM_KEY] = key
     keep(_STREAM_KEY, key)

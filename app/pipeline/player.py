@@ -78,6 +78,8 @@ class Player(Worker):
         shot = self._shot
         if seek_s is not None:
             self._show(self._quick.shot_at(seek_s, self._stopping.is_set), seek_s)
+        elif not shot and (step or self.playing):  # after a failure
+            self._show(self._quick.shot_at(self._position_s, self._stopping.is_set))
         elif shot and step:
             self._step(shot, forward=step > 0)
         elif shot and self.playing:

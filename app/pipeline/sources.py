@@ -66,8 +66,6 @@ def source_from(file_or_address: str) -> Source:
 
 def next_controller(key: str, keys_in_use: Sequence[str]) -> tuple[int, str]:
     """The first free place, from 0, and its key. Later ones add their number to the first's."""
-    if keys_in_use and not keys_in_use[0].startswith(key):
-        key = keys_in_use[0]  # it was typed in, and there is no keyring to have kept it
     keys = (f"{key}{place + 1}" if place else key for place in itertools.count())
     return next((place, each) for place, each in enumerate(keys) if each not in keys_in_use)
 

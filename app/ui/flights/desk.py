@@ -49,7 +49,7 @@ class FlightDesk(QObject):
         self.save_place = SavePlace()
         self._session = session
         self.reporting, self.news = session.reporting, session.news
-        self._closed = False
+        self._closed = self._opens_import = False
         self._exports: dict[Job, Request | None] = {}
         self.notice.connect(session.notice)
         self._ended.connect(self._finish, Qt.ConnectionType.QueuedConnection)
@@ -105,6 +105,7 @@ class FlightDesk(QObject):
             self.open_requested.emit(folder)
         if footage := [path for path in paths if not is_flight(path)]:
             work = partial(flight_work.import_footage, footage, self.notice.emit)
+            self._opens_import = not self._files.pending  # later, it would interrupt other work
             self._files.add(Job(work, self._imported))
 
     def examine(self, folder: Path, *, again: bool = False) -> None:
@@ -189,7 +190,7 @@ class FlightDesk(QObject):
     def _imported(self, imported: flight_work.Imported) -> None:
         for folder in imported.new:
             self.examine(folder)
-        if len(folders := imported.new + imported.known) == 1:
+        if len(folders := imported.new + imported.known) == 1 and self._opens_import:
             self.open_requested.emit(folders[0])
         elif imported.known:
             self.notice.emit(f"In the library already: {len(imported.known)} of those flights.")

@@ -164,7 +164,7 @@ class ExportDialog(QDialog):
             ]
         )
         self._form.setRowVisible(self.part, kind is not Kind.SNAPSHOT)
-        self._form.setRowVisible(self._drawn, kind in (Kind.CLIP, Kind.SNAPSHOT))
+        self._form.setRowVisible(self._drawn, kind.is_picture)
         self._form.setRowVisible(self.interval, kind in (Kind.COUNTS, Kind.REPORT))
         self._form.setRowVisible(self.others, kind.spans_flights and self.others.count() > 0)
         self._check()

@@ -121,12 +121,12 @@ class LabelPage(QWidget):
 
     def _show_frame(self) -> None:
         editing = self.editing
+        self.video.chosen = editing.chosen
         if shot := editing.flight.shot:
             classes, labels = editing.classes, [each.label for each in editing.shown]
             class_ids = np.array([classes.index(each.class_name) for each in labels], np.int64)
             xyxy = as_array([each.xyxy for each in labels])
             self.video.origins = [each.origin for each in editing.shown]
-            self.video.chosen = editing.chosen
             boxes = Detections(xyxy, class_ids, np.ones(len(xyxy), np.float32))
             self.video.show_picture(shot.pixels, boxes, classes, shot.size)
         else:

@@ -219,8 +219,9 @@ class OpenFlight(QObject):
     def _explain(self, failure: str) -> None:
         """The video may have been taken away, and then Find the video must be offered."""
         if not self._closed:
-            self.shot = self.frame = None  # they are of another time
-            self.shot_changed.emit()
+            if self.shot and not self.shot.time_s - SAME_TIME_S <= self.time_s < self.shot.end_s:
+                self.shot = self.frame = None
+                self.shot_changed.emit()
             self.desk.notice.emit(failure)
             self._looking = self.desk.glance(partial(find_missing, self.folder), self._note_missing)
 

@@ -68,4 +68,5 @@ class Transport(QWidget):
         flight, time_s = self._flight.review.flight, self._flight.time_s
         clock = "" if flight.facts.clock_guessed else f"    {flight.facts.clock(time_s):%H:%M:%S}"
         self.time.setText(f"  {clock_text(time_s, 2)} of {clock_text(flight.duration_s)}{clock}")
+        self.speed.setCurrentIndex(_SPEEDS.index(self._flight.player.speed))  # it has two of these
         self.play.setText("Pause" if self._flight.player.playing else "Play")

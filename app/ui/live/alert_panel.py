@@ -17,7 +17,7 @@ from app.pipeline.feed import FeedState
 from app.system.sound import Chime
 from app.ui.session import Session
 from app.ui.theme import class_icon
-from app.ui.widgets.basics import button, label, row, set_role
+from app.ui.widgets.basics import button, key_text, label, row, set_role
 from app.ui.widgets.tips import tip
 
 _CHIME_EVERY_S = 1.5
@@ -54,7 +54,7 @@ class AlertPanel(QWidget):
         )
         self.settled = label(role="muted", wrap=True)
         self._reverse = tip(
-            button("Change", self._reverse_last, "Ctrl+Z"), "Change your last answer"
+            button("Change", self.reverse_last), "Change your last answer", key_text("Ctrl+Z")
         )
         self._card = QFrame()
         self._card.setObjectName("alert")
@@ -105,7 +105,7 @@ class AlertPanel(QWidget):
     def resizeEvent(self, event: object) -> None:
         self._show_crop()
 
-    def _reverse_last(self) -> None:
+    def reverse_last(self) -> None:
         self.queue.reverse_last()
         self._show()
 

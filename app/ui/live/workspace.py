@@ -4,6 +4,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QStackedWidget, QVBoxLayout, QWidget
 
 from app.pipeline.alerts import Watch
@@ -43,6 +44,8 @@ class LiveWorkspace(QStackedWidget):
         self._lay_out()
         for index in range(MOST_FEEDS):
             shortcut(str(index + 1), partial(self._focus, index), self.grid, anywhere=True)
+        # Not on the panel, which full screen hides once its last alert is answered.
+        QShortcut(QKeySequence("Ctrl+Z"), self.grid, self.alerts.reverse_last, autoRepeat=False)
 
         session.views_ready.connect(self.grid.take_views)
         session.status_changed.connect(self._show_status)

@@ -109,3 +109,11 @@ def test_the_report_is_self_contained_and_text_stays_text(review, tmp_path):
 def test_a_flight_listed_twice_is_refused(flight, tmp_path):
     with pytest.raises(UserError, match="twice"):
         table(Kind.SIGHTINGS, [flight, flight / "."], tmp_path / "a.csv")
+
+
+def test_a_report_counts_only_the_dismissals_in_its_range(review, tmp_path):
+    spans = review.sightings.track_spans
+    review.decide(int(review.sightings.track_rows[spans[:, 1].argmin()]), "dismissed")
+    for from_s, dismissed in ((spans[:, 1].min() + 0.05, 0), (0, 1)):
+        export(Request(Kind.REPORT, (review.flight.folder,), tmp_path / "a.html", from_s=from_s))
+        assert f"by the operator: {dismissed}." in (tmp_path / "a.html").read_text("utf-8")

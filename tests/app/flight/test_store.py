@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from app.flight.database import FILE_NAME
-from app.flight.library import Summary
+from app.flight.library import Summary, new_folder
 from app.flight.segments import MissingFootage
 from app.flight.spans import subtract
 from app.flight.store import Flight
@@ -65,3 +65,8 @@ def test_one_examination_at_a_time(flight):
 def test_subtracting_spans():
     spans, holes = [(0, 4), (4, 6), (8, 12)], [(1, 2), (3, 5), (6, 7), (9, 20)]
     assert subtract(spans, holes) == [(0, 1), (2, 3), (5, 6), (8, 9)]
+
+
+def test_a_removed_flights_folder_is_never_given_to_another():
+    (first := new_folder("Live")).rmdir()
+    assert new_folder("Live") != first

@@ -13,10 +13,10 @@ from tests.support.waiting import wait_until
 
 
 @contextlib.contextmanager
-def playing(folder):
+def playing(folder, notify=fail):
     shown = []
     with Flight(folder) as flight:
-        player = Player(folder, flight.segments, lambda: shown.append(player.shots.take()), fail)
+        player = Player(folder, flight.segments, lambda: shown.append(player.shots.take()), notify)
     player.start()
     try:
         yield player, shown
@@ -83,3 +83,13 @@ def test_a_proxy_of_another_recording_is_not_used(folder, monkeypatch):
     other.rename(folder.parent / "DJI_0001.LRF")
     with Flight(folder) as flight:
         assert proxies.find_proxy(folder, flight.segments[0]) is None
+
+
+def test_play_works_again_once_a_pulled_video_is_back(folder, tmp_path):
+    away, failures = (tmp_path / "DJI_0001.MP4").rename(tmp_path / "away"), []
+    with playing(folder, failures.append) as (player, shown):
+        player.seek(0)
+        wait_until(lambda: failures)
+        away.rename(tmp_path / "DJI_0001.MP4")
+        player.toggle()
+        arrives_at(shown, 59)

@@ -67,6 +67,13 @@ def test_a_lost_link_is_heard_once(window, ready, until, qtbot, monkeypatch):
     assert chimes == [1] and "No signal" in window.live.grid.chosen.alarm
 
 
+def test_without_a_keyring_a_controller_gets_its_typed_key_back(window, ready, session):
+    port = free_port()
+    keys = [listen(window, port, typed).rpartition("/")[2] for typed in ("wxyz", "")]
+    session.stop(session.run.channels[0])
+    assert keys == ["wxyz", "wxyz2"] and connect_dialog(window, "DJI Fly").form.key.text() == "wxyz"
+
+
 def test_the_key_is_shown_kept_in_the_keyring_and_stored_nowhere_else(
     window, ready, until, home, keyring_items
 ):
