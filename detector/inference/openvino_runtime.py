@@ -25,7 +25,7 @@ from detector.inference.torch_runtime import TorchRuntime, for_inference
 from detector.models.decoding import Grid, cells_of, decode_rows
 from detector.models.network import Network
 
-_SIZES_KEPT = 4  # the tiles of one frame have at most this many
+_SIZES_KEPT = 8  # a frame's tiles have at most four, and so have its overview's
 _MOST_LANES = 4
 _LOOK_EVERY_MS = 30
 _BYTE_PROCESSORS = ("AVX2", "AVX512")

@@ -13,6 +13,7 @@ from detector.images import Picture
 from detector.inference.cuda_runtime import CudaRuntime
 from detector.inference.laps import lap
 from detector.inference.merging import VOTING_SCORE, merge_tiles, settled
+from detector.inference.overview import OVERVIEW_SCALE, in_doubt, reconsidered
 from detector.inference.runtime import ForeignModel, Runtime
 from detector.inference.tiling import Tile, plan_tiles
 from detector.inference.torch_runtime import TorchRuntime
@@ -73,15 +74,22 @@ class Predictor:
     ) -> list[Detections]:
         """Each frame's boxes, best first, down to `min_score` or the model's own threshold."""
         min_score = self.card.threshold if min_score is None else min_score
-        tilings = [plan_tiles(self._scaled_size(each), self._runtime.tile_size) for each in frames]
+        scale = self.card.input_scale
         try:
-            parts = self._examine(frames, tilings, min_score)
+            found = self._examine(frames, scale, min(min_score, VOTING_SCORE))
+            for index, frame in enumerate(frames if self._takes_overviews else ()):
+                if (doubted := in_doubt(found[index], scale)).any():
+                    (overview,) = self._examine([frame], scale * OVERVIEW_SCALE, VOTING_SCORE)
+                    found[index] = reconsidered(found[index], doubted, overview)
         except _RUNTIME_FAILURES as error:
             self._fall_back(error)
             return self.predict(frames, min_score)
-        found = list(map(_in_source_pixels, parts, tilings, frames))
-        lap("merge")
-        return found
+        return [each[each.scores >= min_score] for each in found]
+
+    @property
+    def _takes_overviews(self) -> bool:
+        """The others see to a stride of 32, and mostly learn from large objects."""
+        return isinstance(self._model, Model) and not self._model.network.architecture.is_darknet
 
     def _start(self) -> Runtime | CudaRuntime:
         if isinstance(self._model, ForeignModel):
@@ -94,27 +102,22 @@ class Predictor:
         kind = CudaRuntime if self._device.type == "cuda" else TorchRuntime
         return kind(self._model.network, self._device, self._cancelled)
 
-    def _scaled_size(self, frame: Picture) -> tuple[int, int]:
-        height, width = (max(round(side * self.card.input_scale), 1) for side in frame.shape[:2])
-        return width, height
-
     def _examine(
-        self, frames: Sequence[Picture], tilings: Sequence[Sequence[Tile]], min_score: float
-    ) -> list[list[Detections]]:
-        if isinstance(self._runtime, CudaRuntime):
-            return self._runtime.examine(frames, tilings, min_score)
-        return [
-            [_examine_tile(self._runtime, picture, tile, min_score) for tile in tiles]
-            for picture, tiles in zip(map(self._resized, frames), tilings, strict=True)
-        ]
-
-    def _resized(self, frame: Picture) -> Picture:
-        if self.card.input_scale == 1:
-            return frame
-        method = cv2.INTER_AREA if self.card.input_scale < 1 else cv2.INTER_LINEAR
-        return np.asarray(
-            cv2.resize(frame, self._scaled_size(frame), interpolation=method), np.uint8
-        )
+        self, frames: Sequence[Picture], scale: float, min_score: float
+    ) -> list[Detections]:
+        runtime = self._runtime
+        tilings = [plan_tiles(_scaled_size(each, scale), runtime.tile_size) for each in frames]
+        if isinstance(runtime, CudaRuntime):
+            parts = runtime.examine(frames, tilings, min_score)
+        else:
+            pictures = (_resized(each, scale) for each in frames)
+            parts = [
+                [_examine_tile(runtime, picture, tile, min_score) for tile in tiles]
+                for picture, tiles in zip(pictures, tilings, strict=True)
+            ]
+        found = list(map(_in_source_pixels, parts, tilings, frames))
+        lap("merge")
+        return found
 
     def _fall_back(self, error: Exception) -> None:
         cause = str(error).strip().split("\n")[0][:200]
@@ -125,13 +128,25 @@ class Predictor:
         self._notify(f"The GPU failed ({cause}). Detection continues on the CPU, more slowly.")
 
 
+def _scaled_size(frame: Picture, scale: float) -> tuple[int, int]:
+    height, width = (max(round(side * scale), 1) for side in frame.shape[:2])
+    return width, height
+
+
+def _resized(frame: Picture, scale: float) -> Picture:
+    if scale == 1:
+        return frame
+    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(frame, _scaled_size(frame, scale), interpolation=method), np.uint8)
+
+
 def _examine_tile(runtime: Runtime, picture: Picture, tile: Tile, min_score: float) -> Detections:
     piece = picture[tile.top : tile.bottom, tile.left : tile.right]
-    found = runtime.propose(piece, min(min_score, VOTING_SCORE))
+    found = runtime.propose(piece, min_score)
     xyxy = clipped(found.xyxy + np.array(tile[:2] * 2, np.float32), tile)
     found = settled(Detections(xyxy, found.class_ids, found.scores)[areas(xyxy) >= 1])
     lap("merge")
-    return found[found.scores >= min_score]
+    return found
 
 
 def _in_source_pixels(

@@ -1,0 +1,29 @@
+"""A second opinion on large objects, from the same frame at a quarter of its size.
+
+Aerial training pictures hold few large objects, so a person close to the camera scores low. Shrunk,
+they look familiar. The overview adds no box of its own, as a roof can then look like a car.
+"""
+
+import numpy as np
+
+from detector.boxes import Detections, Mask, ious
+from detector.inference.merging import SAME_CLASS_IOU, VOTING_SCORE, suppress_duplicates
+
+OVERVIEW_SCALE = 0.25
+_LARGE_PX = 64
+_SURE_SCORE = 0.6
+
+
+def in_doubt(found: Detections, input_scale: float) -> Mask:
+    lengths_px = (found.xyxy[:, 2:] - found.xyxy[:, :2]).max(axis=1) * input_scale
+    return (lengths_px >= _LARGE_PX) & (found.scores >= VOTING_SCORE) & (found.scores < _SURE_SCORE)
+
+
+def reconsidered(found: Detections, doubted: Mask, overview: Detections) -> Detections:
+    """A doubted box takes the class and score of a surer one in its place. Both come best first."""
+    class_ids, scores, rows = found.class_ids.copy(), found.scores.copy(), np.flatnonzero(doubted)
+    for other, alike in enumerate(ious(overview.xyxy, found.xyxy[rows]) >= SAME_CLASS_IOU):
+        for row in rows[alike][:1]:
+            if overview.scores[other] > scores[row]:
+                class_ids[row], scores[row] = overview.class_ids[other], overview.scores[other]
+    return suppress_duplicates(Detections(found.xyxy, class_ids, scores))
