@@ -2,13 +2,14 @@
 
     python resources/recipes/starter.py DATA OUT.safetensors [more options of `train`]
 
-It trains a wide network, narrows it, and trains that a second time. The first two stay beside OUT.
+It trains a wide network, narrows it, and trains that twice more. Each stage stays beside OUT.
 DATA holds `visdrone/train` and `kit`. Use the Python that has Skytally's libraries.
 """
 
 import shutil
 import sys
 import tempfile
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import cv2
@@ -48,6 +49,7 @@ LONGER = (
     "--freeze", "2", "--steps", "3300", "--rate", "0.002", "--least-zoom", "0.45",
     "--turn", "0.15", "--seed", "1",
 )  # fmt: skip
+ZOOMED = ("--steps", "2000", "--rate", "0.0012", "--most-zoom", "2.8", "--seed", "2")
 THRESHOLD = 0.47
 """For both narrowed models, held-out F1 is within two points of its best here. At
 the best itself, road marks are counted as cars."""
@@ -95,19 +97,29 @@ def set_threshold(out: str) -> int:
     return 0
 
 
-def train(data: str, out: str, *options: str) -> int:
-    wide, narrow = (Path(out).with_name(f"starter-{n}.safetensors") for n in ("wide", "narrow"))
-    stages = {
-        wide: (*WIDE, *CREDITS),
-        narrow: ("--from", str(wide), *NARROWED, *SCHEDULE),
-        Path(out): ("--from", str(narrow), *NARROWED, *LONGER),
-    }
-    for path, settings in stages.items():
+def train_in_stages(
+    train: Callable[..., int], data: str, out: str, stages: dict[str, Sequence[str]], *options: str
+) -> int:
+    """Each stage starts from the one before. The last is written to `out`."""
+    paths = [Path(out).with_stem(f"{Path(out).stem}-{name}") for name in stages]
+    parent: tuple[str, ...] = ()
+    for path, settings in zip([*paths[:-1], Path(out)], stages.values(), strict=True):
         unfinished = not path.exists() or resume_file(path).exists()
-        if unfinished and (status := train_in_colour(data, str(path), *settings, *options)):
+        if unfinished and (status := train(data, str(path), *parent, *settings, *options)):
             return status
-    return set_threshold(out)
+        parent = ("--from", str(path))
+    return 0
 
+
+STAGES: dict[str, Sequence[str]] = {
+    "wide": (*WIDE, *CREDITS),
+    "narrow": (*NARROWED, *SCHEDULE),
+    "longer": (*NARROWED, *LONGER),
+    "zoomed": (*NARROWED, *LONGER, *ZOOMED),
+}
 
 if __name__ == "__main__":
-    sys.exit(train(*sys.argv[1:]) if len(sys.argv) > 2 else __doc__)
+    if len(sys.argv) < 3:
+        sys.exit(__doc__)
+    data, out, *options = sys.argv[1:]
+    sys.exit(train_in_stages(train_in_colour, data, out, STAGES, *options) or set_threshold(out))
