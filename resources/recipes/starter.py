@@ -9,7 +9,7 @@ DATA holds `visdrone/train` and `kit`. Use the Python that has Skytally's librar
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import cv2
@@ -98,7 +98,11 @@ def set_threshold(out: str) -> int:
 
 
 def train_in_stages(
-    train: Callable[..., int], data: str, out: str, stages: dict[str, Sequence[str]], *options: str
+    train: Callable[..., int],
+    data: str,
+    out: str,
+    stages: Mapping[str, Sequence[str]],
+    *options: str,
 ) -> int:
     """Each stage starts from the one before. The last is written to `out`."""
     paths = [Path(out).with_stem(f"{Path(out).stem}-{name}") for name in stages]
@@ -111,7 +115,7 @@ def train_in_stages(
     return 0
 
 
-STAGES: dict[str, Sequence[str]] = {
+STAGES = {
     "wide": (*WIDE, *CREDITS),
     "narrow": (*NARROWED, *SCHEDULE),
     "longer": (*NARROWED, *LONGER),

@@ -7,20 +7,23 @@ DATA holds `visdrone/train` and `kit`. Use the Python that has Skytally's librar
 
 import sys
 
-from starter import NARROWED, set_threshold, train_in_colour
+from starter import NARROWED, set_threshold, train_in_colour, train_in_stages
 
 SCHEDULE = (
     "--from", "starter", "--width", "0.375", "--neck-channels", "64", "--attention", "none",
     "--no-asff", "--steps", "6000", "--rate", "0.0035",
 )  # fmt: skip
+ZOOMED = (
+    "--steps", "2700", "--rate", "0.002", "--most-zoom", "2.8", "--paste", "0.5", "--seed", "1",
+)  # fmt: skip
 CARD = (
     "--limit", "It trades accuracy for speed, and finds fewer people than starter. Use it "
     "to watch live on a slow computer, and examine the recording with starter.",
 )  # fmt: skip
+STAGES = {"narrow": (*NARROWED, *SCHEDULE, *CARD), "zoomed": (*NARROWED, *ZOOMED)}
 
 if __name__ == "__main__":
     if len(sys.argv) < 3:
         sys.exit(__doc__)
     data, out, *options = sys.argv[1:]
-    status = train_in_colour(data, out, *NARROWED, *SCHEDULE, *CARD, *options)
-    sys.exit(status or set_threshold(out))
+    sys.exit(train_in_stages(train_in_colour, data, out, STAGES, *options) or set_threshold(out))
