@@ -42,6 +42,7 @@ class LiveRun:
         model: str | None = None,
         device: str = "auto",
         lowest_score: float = LOWEST_SCORE,
+        before_loading: Callable[[], object] = lambda: None,
     ) -> None:
         self.channels: list[Channel] = []
         self._listeners = listeners
@@ -51,7 +52,12 @@ class LiveRun:
         self._stand_in: tuple[Path, LoadedModel] | None = None
         self._detector = DetectorWorker(device, lowest_score, listeners.notify)
         starter = library.installed_models().get(STARTER)
-        self._detector.load(lambda: self._first_model(model, device), fallback=starter)
+
+        def first_model() -> Path:
+            before_loading()
+            return self._first_model(model, device)
+
+        self._detector.load(first_model, fallback=starter)
         self._detector.start()
 
     def open(self, source: Source, record_to: Callable[[], Path] | None = None) -> Channel:

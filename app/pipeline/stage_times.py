@@ -1,10 +1,12 @@
 """`bench`: where a frame's time goes, and how fast a recording is examined."""
 
+import gc
 import statistics
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +35,7 @@ SIZES = {"720p": (1280, 720), "1080p": (1920, 1080), "4K": (3840, 2160)}
 STAGES = ("decode", "preprocess", "network", "merge", "track", "paint")
 _RATE = 30
 _LEAST_FRAMES = 4
+_MEMORY_EVERY_S = 0.05
 
 Paint = Callable[[Picture, Detections, Sequence[str]], None]
 
@@ -55,8 +58,10 @@ def measure_stages(
                     resized = np.asarray(cv2.resize(pictures[i % len(pictures)], size), np.uint8)
                     writer.add_picture(resized, i / _RATE, (i + 1) / _RATE)
             stages = _stage_times(video, model, device, paint, say)
-            fps = frames_a_second(video, model, device, say)
-        figures[name] = stages | {"fps": round(fps, 2), "peak_memory_mb": _peak_memory_mb()}
+            gc.collect()  # or the last run's compiled networks count towards the next one's memory
+            fps, peak_mb = _with_peak_memory_mb(partial(frames_a_second, video, model, device, say))
+            gc.collect()
+        figures[name] = stages | {"fps": round(fps, 2), "peak_memory_mb": peak_mb}
     return figures
 
 
@@ -99,11 +104,11 @@ def _stage_times(
     return {"device": predictor.device_name} | means
 
 
-def _peak_memory_mb() -> int:
-    """Of this process so far."""
-    if sys.platform == "win32":
-        return round(psutil.Process().memory_info().peak_wset / 1e6)
-    import resource
-
-    unit = 1 if sys.platform == "darwin" else 1024
-    return round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6)
+def _with_peak_memory_mb(work: Callable[[], float]) -> tuple[float, int]:
+    """Sampled, since the system's own peak would be that of encoding the clip."""
+    process, peak = psutil.Process(), 0
+    with ThreadPoolExecutor(1) as thread:
+        result = thread.submit(work)
+        while wait([result], _MEMORY_EVERY_S).not_done:
+            peak = max(peak, process.memory_info().rss)
+    return result.result(), round(max(peak, process.memory_info().rss) / 1e6)

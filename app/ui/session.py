@@ -1,5 +1,6 @@
 """Brings the live run's news into Qt's thread, and the operator's requests to the run."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,7 @@ from app.pipeline.sources import Source, simulated_source, source_from
 from app.tracking.box_filter import LOWEST_SCORE
 from detector.errors import UserError
 
+_FIRST_PAINT_MS = 50
 _STATUS_EVERY_MS = 150
 _CLOSE_WAIT_S = 0.7
 
@@ -55,7 +57,10 @@ class Session(QObject):
         listeners = Listeners(
             self._view_ready.emit, self._worker_notice.emit, self._worker_alert.emit
         )
-        self.run = LiveRun(listeners, model, device, self.lowest_score)
+        # Importing torch would take the interpreter from the window that is being built.
+        shown = threading.Event()
+        QTimer.singleShot(_FIRST_PAINT_MS, self, shown.set)
+        self.run = LiveRun(listeners, model, device, self.lowest_score, lambda: shown.wait(2))
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._show_status)
         self._timer.start(_STATUS_EVERY_MS)
