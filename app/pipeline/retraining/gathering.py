@@ -130,7 +130,7 @@ class Gatherer:
     ) -> None:
         """A frame from each flight in turn, until their share of the time is spent."""
         allowed_s = self.budget_s * (_LABELLING_SHARE if lessons.new else _LABELLING_SHARE_ALONE)
-        report, spent_s = self.begin("Labelling frames that nobody has"), 0.0
+        report, spent_s = self.begin("Studying unlabelled frames"), 0.0
         images = {image.path: image for image in lessons.new}
         while flights and spent_s < allowed_s:
             report(spent_s / allowed_s)
