@@ -126,7 +126,9 @@ class _Receiver:
         with contextlib.suppress(OSError):
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             key = session.await_key().casefold().encode()
-            link = next((e for e in self.links if hmac.compare_digest(e.key.encode(), key)), None)
+            with _registry:  # the port opens a moment before its first link is listed
+                links = self.links
+            link = next((e for e in links if hmac.compare_digest(e.key.encode(), key)), None)
             admitted = link is not None and link.admit(connection, session)
             if not admitted:
                 why = (
