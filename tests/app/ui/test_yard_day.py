@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 
 from app.home.model_library import find_model, installed_models
 from app.pipeline.retraining.runs import Budget, Run
-from tests.support.flights import CAR_PARK, RATE
+from tests.support.flights import CAR_PARK, RATE, make_flight, truth_finder, write_timed_video
 from tests.support.hands import Hands, choose_from_menu, counts_on_show, nothing_unexpected
 from tests.support.window import all_text, drop, press
 
@@ -20,10 +20,24 @@ def _no_mishap(home):
         yield
 
 
-def test_the_inspectors_day(
-    window, session, until, qtbot, monkeypatch, tmp_path, flight, tilted, junction_frames
-):
-    """The simulation's bus stands in for a forklift."""
+def forklift_at(time_s):
+    left = 330 + round(10 * time_s)
+    return (left, 225), (left + 28, 253)
+
+
+@pytest.fixture
+def flight(tmp_path, junction_frames):
+    """A square of hazard stripes stands in for a forklift."""
+    pictures = [frame.pixels.copy() for frame in junction_frames]
+    stripes = (np.indices((28, 28)).sum(axis=0) // 6 % 2)[..., None] * (255, 200, 0)
+    for number, pixels in enumerate(pictures):
+        (left, top), (right, bottom) = forklift_at(number / RATE)
+        pixels[top:bottom, left:right] = stripes
+    video = write_timed_video(tmp_path / "yard.mp4", pictures, np.arange(len(pictures)) / RATE)
+    return make_flight(tmp_path / "yard", [video], truth_finder(junction_frames))
+
+
+def test_the_inspectors_day(window, session, until, qtbot, monkeypatch, tmp_path, flight, tilted):
     hands, train, models = Hands(qtbot, monkeypatch), window.train, window.models
     session.use_model(find_model("starter-fast"))
     window.activateWindow()
@@ -56,8 +70,7 @@ def test_the_inspectors_day(
     for time_s in (3.0, 5.8):
         editor.editing.go_to(time_s)
         until(lambda time_s=time_s: page.flight.shot.time_s == time_s)
-        truth = junction_frames[round(time_s * RATE)].truth
-        hands.drag(editor.video, *truth.xyxy[truth.class_ids == 3].reshape(2, 2))
+        hands.drag(editor.video, *forklift_at(time_s))
     own = [each.label.class_name for each in editor.editing.shown if each.origin == "yours"]
     assert own == ["forklift"]
     press(window, "Go to Train")

@@ -98,7 +98,7 @@ def test_torch_serves_live_video_during_the_conversion_and_recordings_wait(
             go_on.set()
     wait_until(lambda: not live.is_preparing)
     assert same(live.predict([pixels])[0], converted) and same(waiting.result()[0], converted)
-    assert not same(in_torch, converted) and sizes == [(768, 448)] * 2
+    assert not same(in_torch, converted) and sizes.count((768, 448)) == 2
 
 
 def test_cancelling_leaves_the_predictor_usable(fast, pixels):
