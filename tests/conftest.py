@@ -10,6 +10,7 @@ os.environ |= {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "ORT_DISA
 if "PYTEST_XDIST_WORKER" in os.environ:  # each has one core, and torch's idle threads would spin
     os.environ["OMP_NUM_THREADS"] = "1"
 
+import av
 import pytest
 from hypothesis import settings
 from PySide6.QtCore import QCoreApplication, QEvent
@@ -29,6 +30,14 @@ from tests.support.waiting import wait_until
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
+
+
+def pytest_configure(config):
+    """What PyAV deprecates, its next version removes. Its other warnings would reach users."""
+    # PyAV is compiled, so its warnings are put down to the module that called it.
+    config.addinivalue_line("filterwarnings", r"error::DeprecationWarning:(app|av|tests)\.")
+    if hasattr(av, "UnusedOptionWarning"):  # from PyAV 19.1
+        config.addinivalue_line("filterwarnings", r"error::av.UnusedOptionWarning:app\.")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -40,7 +40,7 @@ def write_loop(path: Path, pictures: Iterable[Picture]) -> None:
     options = {"preset": "superfast", "bf": "0", "g": str(_KEYFRAME_EVERY), "sc_threshold": "0"}
     with av.open(f"file:{path}", "w", "mp4") as output:
         stream = output.add_stream("libx264", RATE, options, width=SIZE[0], height=SIZE[1])
-        stream.pix_fmt, stream.bit_rate = "yuv420p", _BITS_A_SECOND
+        stream.codec_context.pix_fmt, stream.codec_context.bit_rate = "yuv420p", _BITS_A_SECOND
         for pixels in itertools.islice(pictures, LOOP_S * RATE):
             output.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
         output.mux(stream.encode())

@@ -1,7 +1,9 @@
 """Opens files and streams with PyAV, and finds the video in them."""
 
 import errno
+from io import RawIOBase
 from pathlib import Path
+from typing import Any
 
 import av
 from av.codec.hwaccel import HWAccel
@@ -13,21 +15,29 @@ from detector.errors import UserError
 
 USUAL_FRAME_S = 1 / 30
 _TEXT_ART_CODECS = {"ansi", "bintext", "xbin", "idf"}  # FFmpeg plays text files as video
+# Cameras write tags that are not UTF-8. PyAV 19 always reads them this way and has no such
+# argument, while 18, the last for Python 3.11, would refuse the whole file.
+_LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "surrogateescape"} if av.__version__.startswith("18.") else {}
+)
 
 
 def open_container(
-    name: str,
+    source: str | RawIOBase,
     options: dict[str, str],
     timeout: tuple[float, float] | None = None,
     hardware: HWAccel | None = None,
+    demuxer: str | None = None,
 ) -> InputContainer:
+    """The timeouts are for opening and for each read. Without a demuxer, FFmpeg finds one."""
     return av.open(
-        name,
+        source,
         "r",
+        demuxer,
         container_options=options,
         timeout=timeout,
-        metadata_errors="replace",
         hwaccel=hardware,
+        **_LENIENT_TAGS,
     )
 
 

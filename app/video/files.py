@@ -66,7 +66,11 @@ class VideoFile:
 
     @property
     def tags(self) -> dict[str, str]:
-        return self._container.metadata
+        """Bytes that are not UTF-8 become the replacement character."""
+        return {
+            name: value.encode(errors="surrogateescape").decode(errors="replace")
+            for name, value in self._container.metadata.items()
+        }
 
     @cached_property
     def duration_s(self) -> float:
@@ -156,7 +160,7 @@ class VideoFile:
         self._container = open_file(self.path, hardware)
         try:
             self._stream = video_stream(self._container, not_video(self.path))
-            self._stream.thread_type = "AUTO"
+            self._stream.codec_context.thread_type = "AUTO"
             if not self._restart():
                 raise UserError(not_video(self.path))
         except UserError:

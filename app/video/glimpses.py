@@ -32,7 +32,7 @@ def glimpses(path: Path) -> Iterator[tuple[float, np.ndarray]]:
     convert = Converter()
     with open_file(path) as container, contextlib.suppress(av.FFmpegError):
         stream = video_stream(container, not_video(path))
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         keys_only = sum(e.is_keyframe for e in stream.index_entries) * _LONGEST_STEP_S > duration_s
         for packet in container.demux(stream):
             if keys_only and packet.size and not packet.is_keyframe:

@@ -56,11 +56,11 @@ class VideoWriter:
         options = dict(_FOR_SCRUBBING if proxy else _OPTIONS[encoder])
         stream = output.add_stream(encoder, Fraction(rate).limit_denominator(1001), options)
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height = size
-        stream.pix_fmt = "yuv420p"
-        stream.codec_context.time_base = _TICK
-        tag_as_hd(stream.codec_context)
-        self._output, self._video = output, stream
+        codec = stream.codec_context
+        codec.width, codec.height = size
+        codec.pix_fmt, codec.time_base = "yuv420p", _TICK
+        tag_as_hd(codec)
+        self._output, self._video, self._size = output, stream, size
         self._sound = output.add_stream("aac", SAMPLE_RATE, layout="stereo") if sound else None
         self._reformatter = VideoReformatter()
         self._durations: dict[int, int] = {}
@@ -69,8 +69,7 @@ class VideoWriter:
     def add_picture(self, pixels: Picture, time_s: float, end_s: float) -> None:
         frame = self._reformatter.reformat(
             av.VideoFrame.from_ndarray(pixels, "rgb24"),
-            self._video.width,
-            self._video.height,
+            *self._size,
             "yuv420p",
             dst_colorspace=Colorspace.ITU709,
             dst_color_range=ColorRange.MPEG,

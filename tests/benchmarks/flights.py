@@ -41,10 +41,13 @@ RATE, LANES, LIFE = 30, 19, 180  # 19 boxes a frame, each object in view for 6 s
 
 def write_flyover(path, size, seconds, codec, pix_fmt):
     scene = SimulatedFlight(size=size)
-    options = {"preset": "ultrafast", "g": "30", "x265-params": "log-level=none"}
+    options = {"preset": "ultrafast", "g": "30"}
+    if codec == "libx265":
+        options["x265-params"] = "log-level=none"
     with av.open(str(path), "w", "mp4") as output:
         stream = output.add_stream(codec, RATE, options, width=size[0], height=size[1])
-        stream.pix_fmt, stream.bit_rate = pix_fmt, 12 * size[0] * size[1]  # 100 Mbit/s at 4K
+        stream.codec_context.pix_fmt = pix_fmt
+        stream.codec_context.bit_rate = 12 * size[0] * size[1]  # 100 Mbit/s at 4K
         for number in range(seconds * RATE):
             frame = av.VideoFrame.from_ndarray(scene.frame_at(number / RATE).pixels, "rgb24")
             output.mux(stream.encode(frame))

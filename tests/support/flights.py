@@ -32,11 +32,14 @@ def fail(problem):
 def write_timed_video(path, pictures, times_s, codec="libx264", pix_fmt="yuv420p", **settings):
     """With B-frames and long groups of pictures, as cameras write."""
     with av.open(str(path), "w", container_options=settings.get("container", {})) as output:
-        options = {"preset": "veryfast", "crf": "16", "g": "12", "bf": "2", "sc_threshold": "0"}
-        options = options | {"x265-params": "log-level=none"} if "libx" in codec else {}
-        stream = output.add_stream(codec, 30, options)
-        stream.height, stream.width = pictures[0].shape[:2]
-        stream.pix_fmt, stream.codec_context.time_base = pix_fmt, Fraction(1, 3000)
+        options = {"preset": "veryfast", "crf": "16", "g": "12", "bf": "2"}
+        by_codec = {
+            "libx264": options | {"sc_threshold": "0"},
+            "libx265": options | {"x265-params": "log-level=none"},
+        }
+        stream = output.add_stream(codec, 30, by_codec.get(codec, {}))
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
+        stream.codec_context.pix_fmt, stream.codec_context.time_base = pix_fmt, Fraction(1, 3000)
         if settings.get("rotation"):
             stream.set_display_rotation(settings["rotation"])
         if settings.get("created"):

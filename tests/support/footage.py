@@ -12,15 +12,14 @@ def simulated_frames(count, size=(768, 432)):
 
 def write_video(path, pictures, codec="libx264", pix_fmt="yuv420p", rotation=0, **container):
     with av.open(str(path), "w", **container) as output:
-        options = {
-            "preset": "ultrafast",
-            "crf": "18",
-            "g": "10",
-            "x265-params": "log-level=none:bframes=0",
-        }
+        options = {"g": "10"}
+        if codec.startswith("libx26"):
+            options |= {"preset": "ultrafast", "crf": "18"}
+        if codec == "libx265":
+            options["x265-params"] = "log-level=none:bframes=0"
         stream = output.add_stream(codec, FRAME_RATE, options)
-        stream.height, stream.width = pictures[0].shape[:2]
-        stream.pix_fmt = pix_fmt
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
+        stream.codec_context.pix_fmt = pix_fmt
         if rotation:
             stream.set_display_rotation(rotation)
         for pixels in pictures:

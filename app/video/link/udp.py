@@ -9,6 +9,7 @@ from collections.abc import Generator, Iterable, Iterator
 
 import av
 
+from app.video.containers import open_container
 from app.video.link.demuxing import QUICK_OPENING, pieces_of
 from app.video.link.nals import START, split_at_start_codes
 from app.video.link.ports import bound_socket
@@ -92,8 +93,8 @@ def _from_raw(datagrams: Iterator[bytes]) -> Iterator[Piece]:
 def _from_ts(datagrams: Iterator[bytes], stopped: Stopped) -> Iterator[Piece]:
     no_video = LinkDown("The MPEG-TS stream holds no video. Check the sender's settings.")
     try:
-        container = av.open(
-            _Reader(datagrams), "r", "mpegts", QUICK_OPENING | {"scan_all_pmts": "0"}
+        container = open_container(
+            _Reader(datagrams), QUICK_OPENING | {"scan_all_pmts": "0"}, demuxer="mpegts"
         )
     except av.FFmpegError:
         raise no_video from None

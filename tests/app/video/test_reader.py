@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from app.video.addresses import scheme_of, without_secrets
+from app.video.files import VideoFile
 from app.video.reader import read_file
 from detector.errors import UserError
 from tests.support.footage import simulated_frames, write_video
@@ -39,6 +40,18 @@ def test_untagged_hd_has_hd_colours(tmp_path):
         output.mux(stream.encode(av.VideoFrame.from_ndarray(red, "yuv444p")) + stream.encode())
     _, picture = next(read_file(tmp_path / "a.mp4", never))
     assert picture[9, 9].tolist() == pytest.approx([255, 0, 0], abs=4)
+
+
+def test_tags_that_are_not_utf8_do_not_keep_a_file_from_opening(tmp_path):
+    path = tmp_path / "a.mp4"
+    with av.open(str(path), "w") as output:
+        stream = output.add_stream("libx264", 25, width=64, height=64)
+        output.metadata["title"] = stream.metadata["handler_name"] = "Fl?ge"
+        output.mux(stream.encode(av.VideoFrame(64, 64, "yuv420p")) + stream.encode())
+    path.write_bytes(path.read_bytes().replace(b"Fl?ge", "Flüge".encode("latin-1")))
+    with VideoFile(path) as video:
+        assert video.tags["title"] == "Fl\ufffdge"
+        assert video.frame_at(0).pixels.shape == (64, 64, 3)
 
 
 def test_ten_bit_hevc(tmp_path):
