@@ -65,7 +65,7 @@ class Database:
         if not new and not path.is_file():
             raise UserError(f"{self._folder} is not a flight. Choose a folder with a {FILE_NAME}.")
         with self._explained():
-            self._connection = sqlite3.connect(path, _BUSY_WAIT_S, isolation_level=None)
+            self._connection = sqlite3.connect(path, timeout=_BUSY_WAIT_S, isolation_level=None)
         try:
             with self._explained():
                 if new:
