@@ -7,69 +7,48 @@ python main.py --test [ARGS]   the tests; ARGS go to pytest
 import sys
 
 if sys.version_info < (3, 11):
-    sys.exit("Skytally needs Python 3.11 or newer. Get it from https://www.python.org/downloads/")
+    sys.exit("Skytally needs Python 3.11 to 3.14. Get it from https://www.python.org/downloads/")
 
-import importlib.metadata
+import importlib
 import os
-import re
 import shutil
 import signal
 import subprocess
-import tomllib
 from pathlib import Path
 
-from app.system import display, nvidia, qt_libraries
+from app.system import display, installer, qt_libraries, visual_cpp
+from app.system.environment import Environment
+from app.system.requirements import Requirement, read_requirements
+from app.system.terminal import SetupError, run, say
+from app.system.wheels import Interpreter
 
 ROOT = Path(__file__).resolve().parent
-VENV = ROOT / ".venv"
+VENV = Environment(ROOT)
 WINDOWS = sys.platform == "win32"
-VENV_PYTHON = VENV / ("Scripts/python.exe" if WINDOWS else "bin/python")
 
 
-def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
-
-
-def run(*command: str | Path) -> bool:
-    """Shows the command's progress on stderr, since stdout may be promised to --json."""
-    return subprocess.run(command, stdout=sys.stderr, check=False).returncode == 0
-
-
-def requirements(*, testing: bool) -> list[str]:
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    return project["dependencies"] + (project["optional-dependencies"]["test"] if testing else [])
-
-
-def is_met(requirement: str) -> bool:
-    name, oldest = requirement.split(">=")
-    try:
-        versions = (importlib.metadata.version(name), oldest)
-    except importlib.metadata.PackageNotFoundError:
+def has_libraries(wanted: list[Requirement]) -> bool:
+    if VENV.is_running() and VENV.is_half_installed(wanted):
         return False
-    installed, needed = ([int(n) for n in re.findall(r"\d+", text)] for text in versions)
-    return installed >= needed
+    return all(requirement.is_met() for requirement in wanted)
 
 
-def make_venv() -> None:
-    if VENV_PYTHON.exists() and shutil.which("pip", path=VENV_PYTHON.parent):
-        return
-    say(f"Making {VENV} for Skytally's libraries.")
-    if not run(sys.executable, "-m", "venv", VENV):
-        sys.exit(f"Could not make {VENV}. On Debian or Ubuntu: sudo apt-get install python3-venv")
-
-
-def install(wanted: list[str]) -> None:
-    say("Installing Skytally's libraries. This happens once, and needs the internet and 7 GB.")
-    pip = (sys.executable, "-m", "pip", "install")
-    torch = [name for name in wanted if name.startswith("torch")]
-    gpu = None if all(map(is_met, torch)) else nvidia.find_gpu()
-    # PyPI's torch has no CUDA on Windows, and only CUDA 13 on Linux.
-    if gpu and (WINDOWS or not gpu.runs_cuda_13):
-        say(f"Installing a torch that can use the {gpu.name}.")
-        if not run(*pip, *torch, "--index-url", gpu.torch_index):
-            say("That failed, so Skytally may run on the CPU. `doctor` says how to try again.")
-    if not run(*pip, *wanted):
-        sys.exit("Installing failed (see above). Check the network and the disk, then run again.")
+def install_libraries(wanted: list[Requirement]) -> bool:
+    """Returns whether this process can go on, or must restart in the virtual environment."""
+    if not VENV.is_usable():
+        if reason := Interpreter.running().why_unsupported():
+            raise SetupError(reason)
+        VENV.make()
+        return False
+    if not VENV.is_running():
+        return False
+    if visual_cpp.is_missing():
+        raise SetupError(f"{visual_cpp.MISSING} {visual_cpp.HOW_TO_INSTALL}")
+    with VENV.locked():
+        VENV.forget_unfinished_packages()
+        installer.install(wanted)
+    importlib.invalidate_caches()
+    return True
 
 
 def offer_system_libraries(*, window: bool) -> None:
@@ -92,7 +71,7 @@ def offer_system_libraries(*, window: bool) -> None:
 
 
 def restart_in_venv(arguments: list[str]) -> int:
-    command = [str(VENV_PYTHON), str(ROOT / "main.py"), *arguments]
+    command = [str(VENV.python), str(ROOT / "main.py"), *arguments]
     if not WINDOWS:  # there, exec hands the prompt back while the program still runs
         os.execv(command[0], command)
     # Ctrl+C reaches both. Leaving now would kill the other while it closes a recording.
@@ -105,13 +84,17 @@ def restart_in_venv(arguments: list[str]) -> int:
 
 def main(arguments: list[str]) -> int:
     testing = arguments[:1] == ["--test"]
-    wanted = requirements(testing=testing)
-    if not all(map(is_met, wanted)):
-        if Path(sys.prefix).resolve() != VENV.resolve():
-            make_venv()
+    wanted = read_requirements(ROOT, *(["test"] if testing else []))
+    try:
+        if not (has_libraries(wanted) or install_libraries(wanted)):
             return restart_in_venv(arguments)
-        install(wanted)
-        importlib.invalidate_caches()
+    except SetupError as error:
+        sys.exit(str(error))
+    except OSError as error:
+        sys.exit(
+            f"Could not set up {VENV.folder} ({error}). Close Skytally, and check that its folder "
+            "can be written to."
+        )
     offer_system_libraries(window=testing or display.has_display())
     if testing:
         pytest = [sys.executable, "-m", "pytest", *arguments[1:]]

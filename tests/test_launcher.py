@@ -1,16 +1,20 @@
 import io
 import os
-import re
 import shutil
 import subprocess
 import sys
-import zipfile
+import sysconfig
+from pathlib import Path
 
 import pytest
 
 import main as launcher
-from app.system import nvidia, qt_libraries
-from tests.support.tools import ROOT
+from app.system import nvidia, qt_libraries, visual_cpp
+from app.system.environment import Environment
+from app.system.wheels import Interpreter
+from tests.support.checkouts import Checkout, write_wheel
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="it needs symbolic links")
 
 
 @pytest.fixture
@@ -20,56 +24,121 @@ def commands(monkeypatch):
     return ran
 
 
-def test_a_fresh_checkout_installs_once_and_carries_on(tmp_path):
-    checkout = tmp_path / "Flüge 药品 1"
-    shutil.copytree(ROOT / "app" / "system", checkout / "app" / "system")
-    shutil.copy(ROOT / "main.py", checkout)
-    (checkout / "pyproject.toml").write_text('[project]\ndependencies = ["skytally-probe>=1.0"]')
-    (checkout / "app" / "__init__.py").touch()
-    (checkout / "app" / "cli.py").write_text("import probe\nmain = lambda a: print(a) or 7")
-    with zipfile.ZipFile(tmp_path / "skytally_probe-1.0-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("probe.py", "")
-        for name, text in {
-            "METADATA": "Metadata-Version: 2.1\nName: skytally-probe\nVersion: 1.0\n",
-            "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-            "RECORD": "",
-        }.items():
-            wheel.writestr(f"skytally_probe-1.0.dist-info/{name}", text)
-    env = os.environ | {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(tmp_path)}
-    command = [sys.executable, checkout / "main.py", "a b"]
-    first, second = (
-        subprocess.run(command, env=env, capture_output=True, text=True, input="") for _ in range(2)
-    )
-    assert (
-        (first.returncode, first.stdout) == (second.returncode, second.stdout) == (7, "['a b']\n")
-    )
-    assert "Successfully installed" in first.stderr and "Installing" not in second.stderr
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("launcher")
+    compiled = f"probe/fast{sysconfig.get_config_var('EXT_SUFFIX')}"
+    for version in ("1.0", "2.0"):
+        files = ["probe/__init__.py", compiled]
+        write_wheel(folder, "skytally_probe", version, files, needs="skytally-helper")
+    write_wheel(folder, "skytally_helper", "1.0", ["helper.py"])
+    checkout = Checkout.create(folder / "Flüge 药品 1", folder, "skytally-probe>=1.0,<2")
+    return checkout, checkout.run()
 
 
-def test_the_launcher_understands_every_requirement():
-    assert all(re.fullmatch(r"[\w-]+>=[\d.]+", r) for r in launcher.requirements(testing=True))
-    assert launcher.is_met("numpy>=1.9") and not launcher.is_met("numpy>=99")
+@pytest.fixture
+def installed(first_run, tmp_path):
+    """A checkout that has been moved since its first run."""
+    return first_run[0].copied_to(tmp_path / "moved")
 
 
-@pytest.mark.parametrize(
-    ("windows", "gpu", "build"),
-    [
-        (True, (581, 8.9), "cu130"),
-        (True, (581, 6.1), "cu126"),
-        (True, (572, 12.0), "cu128"),
-        (False, (535, 8.6), "cu126"),
-        (False, (581, 8.9), None),
-        (True, None, None),
-    ],
-)
-def test_torch_suits_the_gpu(monkeypatch, commands, windows, gpu, build):
-    monkeypatch.setattr(launcher, "WINDOWS", windows)
-    monkeypatch.setattr(launcher, "is_met", lambda requirement: False)
-    monkeypatch.setattr(nvidia, "find_gpu", lambda: gpu and nvidia.NvidiaGpu("GPU", *gpu))
-    launcher.install(["av>=1", "torch>=2", "torchvision>=0"])
-    assert len(commands) == (2 if build else 1) and "--index-url" not in commands[-1]
-    if build:
-        assert re.search(f"torch>=2 torchvision>=0 --index-url .*/{build}$", commands[0])
+def test_a_fresh_checkout_installs_once_within_its_bounds_and_carries_on(first_run, installed):
+    assert "Successfully installed" in first_run[1].stderr
+    assert first_run[1].stdout == "1.0 ['a b']\n" and first_run[1].returncode == 7
+    again = installed.run(offline=True)
+    assert (again.returncode, again.stdout, again.stderr) == (7, "1.0 ['a b']\n", "")
+
+
+def test_an_interrupted_installation_is_finished(installed):
+    (installed.site_packages / "probe/__init__.py").write_text("cut off in the mid(")
+    (installed.site_packages / "skytally_probe-1.0.dist-info/INSTALLER").unlink()
+    (installed.site_packages / "helper.py").unlink()
+    assert installed.run().stdout.startswith("1.0")
+
+
+def test_a_library_out_of_bounds_is_replaced(installed):
+    record = installed.site_packages / "skytally_probe-1.0.dist-info/METADATA"
+    record.write_text(record.read_text().replace("Version: 1.0", "Version: 2.0rc1"))
+    assert installed.run().stdout.startswith("1.0")
+
+
+def test_a_missing_dependency_of_a_library_is_noticed(installed):
+    shutil.rmtree(installed.site_packages / "skytally_helper-1.0.dist-info")
+    ended = installed.run(offline=True)
+    assert ended.returncode == 1 and "no build of skytally-helper for Python 3." in ended.stderr
+
+
+@posix_only
+def test_a_removed_python_is_replaced_without_downloading_again(installed):
+    for link in (installed.venv / "bin").glob("python*"):
+        link.unlink()
+        link.symlink_to(installed.folder / "gone")
+    ended = installed.run(offline=True)
+    assert ended.stdout.startswith("1.0") and "being mended" in ended.stderr
+
+
+@posix_only
+def test_an_upgraded_python_loses_only_the_old_libraries(installed):
+    old = installed.site_packages.parent.rename(installed.venv / "lib/python3.9")
+    (installed.venv / "notes.txt").write_text("mine")
+    environment = Environment(installed.folder)
+    assert not environment.is_usable()
+    environment.make()
+    assert environment.is_usable() and not old.exists()
+    assert (installed.venv / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize("left", ["", "lib", "pyvenv.cfg"])
+def test_an_environment_that_was_only_begun_is_made(tmp_path, left):
+    environment = Environment(Checkout.create(tmp_path / "checkout", tmp_path, "x>=1").folder)
+    environment.folder.mkdir()
+    (Path.touch if left != "lib" else Path.mkdir)(environment.folder / left)
+    environment.make()
+    assert environment.is_usable()
+
+
+@posix_only
+@pytest.mark.parametrize("kind", ["folder", "file", "link"])
+def test_what_is_not_its_own_environment_is_left_alone(tmp_path, kind):
+    checkout = Checkout.create(tmp_path / "checkout", tmp_path, "skytally-probe>=1")
+    theirs = tmp_path / "theirs" if kind == "link" else checkout.venv
+    kept = theirs if kind == "file" else theirs / "lib/thesis.txt"
+    kept.parent.mkdir(parents=True, exist_ok=True)
+    kept.write_text("mine")
+    if kind != "file":
+        (theirs / ("pyvenv.cfg" if kind == "link" else "photos")).touch()
+    if kind == "link":
+        checkout.venv.symlink_to(theirs)
+    ended = checkout.run()
+    assert ended.returncode == 1 and "Rename it" in ended.stderr and kept.read_text() == "mine"
+
+
+def test_a_second_launcher_leaves_an_installation_in_progress_alone(installed):
+    record = installed.site_packages / "skytally_probe-1.0.dist-info"
+    (record / "INSTALLER").unlink()
+    with Environment(installed.folder).locked():
+        ended = installed.run()
+    assert "another terminal" in ended.stderr and record.exists()
+
+
+def test_an_unsupported_python_is_refused_before_anything_is_made(tmp_path, monkeypatch):
+    monkeypatch.setattr(launcher, "VENV", Environment(tmp_path))
+    monkeypatch.setattr(launcher, "has_libraries", lambda wanted: False)
+    monkeypatch.setattr(Interpreter, "running", lambda: Interpreter((3, 15), "linux", "x86_64"))
+    with pytest.raises(SystemExit, match=r"onnxruntime has no build for Python 3\.15"):
+        launcher.main(["doctor"])
+    assert not (tmp_path / ".venv").exists()
+
+
+def test_nothing_is_installed_without_the_visual_cpp_runtime(tmp_path, monkeypatch):
+    monkeypatch.setattr(launcher, "VENV", Environment(tmp_path))
+    monkeypatch.setattr(launcher, "has_libraries", lambda wanted: False)
+    monkeypatch.setattr(Environment, "is_usable", lambda self: True)
+    monkeypatch.setattr(Environment, "is_running", lambda self: True)
+    monkeypatch.setattr(visual_cpp, "is_missing", lambda: True)
+    monkeypatch.setattr(launcher.installer, "install", pytest.fail)
+    with pytest.raises(SystemExit, match="vc_redist"):
+        launcher.main([])
 
 
 def test_nvidia_smi_is_understood(monkeypatch):

@@ -5,7 +5,7 @@ import os
 import sys
 
 from app.cli.options import add_model_options
-from app.system import display, qt_libraries
+from app.system import display, qt_libraries, visual_cpp
 from detector.errors import UserError
 
 
@@ -28,6 +28,8 @@ def run(args: argparse.Namespace) -> int:
         )
     if missing := qt_libraries.missing_packages():
         raise UserError(f"System libraries are missing. {qt_libraries.how_to_install(missing)}")
+    if visual_cpp.is_missing():
+        raise UserError(f"{visual_cpp.MISSING} {visual_cpp.HOW_TO_INSTALL}")
 
     from app.ui.application import run_window
 

@@ -1,7 +1,8 @@
 """The system libraries that Qt and OpenCV need on Linux."""
 
-import ctypes
 import sys
+
+from app.system.shared_libraries import loads
 
 # Debian's package for each. Qt's own error blames the cursor library whichever is missing.
 _FOR_EVERY_COMMAND = {"libGL.so.1": "libgl1", "libglib-2.0.so.0": "libglib2.0-0"}
@@ -26,16 +27,8 @@ def missing_packages(*, window: bool = True) -> list[str]:
     if not sys.platform.startswith("linux"):
         return []
     libraries = _FOR_EVERY_COMMAND | (_FOR_THE_WINDOW if window else {})
-    return [package for library, package in libraries.items() if not _loads(library)]
+    return [package for library, package in libraries.items() if not loads(library)]
 
 
 def how_to_install(packages: list[str]) -> str:
     return f"On Debian or Ubuntu, run: sudo apt-get install {' '.join(packages)}"
-
-
-def _loads(library: str) -> bool:
-    try:
-        ctypes.CDLL(library)
-    except OSError:
-        return False
-    return True

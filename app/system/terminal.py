@@ -1,0 +1,38 @@
+"""What the launcher prints and runs. All goes to stderr, since stdout may be promised to --json."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+
+class SetupError(Exception):
+    """Skytally cannot be installed. The message gives the cause and what to do."""
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def run(*command: str | Path) -> bool:
+    """Shows the command's progress, and returns whether it succeeded."""
+    return subprocess.run(command, stdout=sys.stderr, check=False).returncode == 0
+
+
+def run_for_errors(*command: str | Path) -> str | None:
+    """Shows the command's progress. Returns None if it succeeded, or else its error output."""
+    with subprocess.Popen(
+        command, stdout=sys.stderr, stderr=subprocess.PIPE, text=True, errors="replace"
+    ) as process:
+        lines = []
+        for line in process.stderr or ():
+            say(line.rstrip())
+            lines.append(line)
+    return "".join(lines) if process.returncode else None
+
+
+def succeeds_quietly(*command: str | Path) -> bool:
+    quiet = subprocess.DEVNULL
+    try:
+        return subprocess.call(command, stdin=quiet, stdout=quiet, stderr=quiet) == 0
+    except OSError:
+        return False
