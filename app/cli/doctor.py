@@ -7,17 +7,20 @@ import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Literal
 
 from app.cli.options import add_json_option
 from app.cli.output import print_json
-from app.system import display, nvidia, qt_libraries
+from app.system import display, nvidia, qt_libraries, visual_cpp
 
 _LIBRARIES = (
     "torch", "torchvision", "numpy", "cv2", "av", "PIL", "PySide6", "safetensors", "msgspec",
     "yaml", "platformdirs", "faster_coco_eval", "matplotlib", "openvino", "rasterio", "jinja2",
-    "mgrs", "utm", "dateutil", "filelock", "psutil", "pyqtgraph",
+    "mgrs", "utm", "dateutil", "filelock", "psutil", "pyqtgraph", "onnxruntime", "rawpy", "scipy",
+    "wakepy",
 )  # fmt: skip
+_CLIP_SIZE, _CLIP_GREYS, _GREY_TOLERANCE = (320, 180), (40, 120, 200), 8
 _REINSTALL = "Reinstall Skytally: in a checkout, delete .venv and run `python main.py`."
 
 
@@ -37,6 +40,7 @@ def run(args: argparse.Namespace) -> int:
         "python": Finding("ok", f"{platform.python_version()} on {platform.platform()}"),
         "window": _window(),
         "libraries": _attempt(_libraries, _REINSTALL),
+        "video": _attempt(_video, _REINSTALL),
         "device": _attempt(_device, _REINSTALL),
         "model": _attempt(_model, "Choose another with `skytally models use starter`."),
         "data folder": _attempt(_data_folder, "Set SKYTALLY_HOME to a folder you can write to."),
@@ -70,10 +74,47 @@ def _window() -> Finding:
 
 
 def _libraries() -> Finding:
-    import detector.inference.openvino_graph  # noqa: F401 (switches its usage reporting off)
+    if visual_cpp.is_missing():
+        return Finding("problem", visual_cpp.MISSING, visual_cpp.HOW_TO_INSTALL)
+
+    # These two switch their libraries' usage reporting off.
+    import detector.inference.onnx_runtime
+    import detector.inference.openvino_graph  # noqa: F401
 
     modules = [importlib.import_module(name) for name in _LIBRARIES]
     return Finding("ok", ", ".join(f"{each.__name__} {each.__version__}" for each in modules))
+
+
+def _video() -> Finding:
+    try:
+        greys = _write_and_read_clip()
+    except Exception as error:  # a PyAV that has changed can raise anything
+        return Finding(
+            "problem", f"a test clip could not be encoded and decoded ({error})", _REINSTALL
+        )
+    if len(greys) != len(_CLIP_GREYS) or any(
+        abs(read - written) > _GREY_TOLERANCE
+        for read, written in zip(greys, _CLIP_GREYS, strict=True)
+    ):
+        return Finding("problem", "a test clip was decoded with the wrong pictures", _REINSTALL)
+    return Finding("ok", "a test clip was encoded as H.264 and decoded again")
+
+
+def _write_and_read_clip() -> list[float]:
+    """Uses the code that exports and plays video. Returns each decoded frame's mean grey."""
+    import numpy as np
+
+    from app.video.files import VideoFile
+    from app.video.writer import writing_video
+
+    with tempfile.TemporaryDirectory() as folder:
+        path, (width, height) = Path(folder, "test.mp4"), _CLIP_SIZE
+        with writing_video(path, _CLIP_SIZE, rate=1) as writer:
+            for second, grey in enumerate(_CLIP_GREYS):
+                writer.add_picture(np.full((height, width, 3), grey, np.uint8), second, second + 1)
+        with VideoFile(path) as video:
+            frames = [video.frame_at(second) for second in range(round(video.duration_s))]
+    return [float(frame.pixels.mean()) for frame in frames]
 
 
 def _device() -> Finding:
