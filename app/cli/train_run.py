@@ -2,7 +2,7 @@
 
 import argparse
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 
@@ -13,11 +13,13 @@ from app.cli.train_model import find_parent, open_own_model, starting_model
 from app.cli.train_options import DEFAULT_MINUTES
 from detector.devices import describe_device
 from detector.errors import UserError
+from detector.inference.loading import open_to_run
 from detector.inference.predictor import Predictor
+from detector.labels.dataset import LabelledImage
 from detector.labels.subsets import FAR
-from detector.models.checkpoint import load_model
+from detector.models.checkpoint import save_model
 from detector.training.eight_bits import allow_eight_bits
-from detector.training.evaluation import evaluate
+from detector.training.evaluation import evaluate, with_scores
 from detector.training.loop import Report, Step, train
 from detector.training.plan import Plan
 from detector.training.resume import Position, resume_file
@@ -66,10 +68,23 @@ def train_once(
         learnt_from = [image for dataset in data.datasets for image in dataset.images]
         if allow_eight_bits(args.out, learnt_from, data.held_out):
             report("It is as good in eight bits, which a CPU runs faster.")
+            end.best = _score_again(args.out, data.held_out, team, report)
     if not (team.leads and any(len(image.labels) for image in data.test)):
         return end, None
-    best = Predictor(load_model(args.out), str(team.device), notify=report)
+    best = Predictor(open_to_run(args.out), str(team.device), notify=report)
     return end, evaluate(best, data.test, best.card.classes, best.card.threshold)
+
+
+def _score_again(
+    path: Path, held_out: Sequence[LabelledImage], team: Team, report: Report
+) -> Scores:
+    """Brings the card's scores and threshold up to date with the way the model now runs."""
+    model = open_to_run(path)
+    predictor = Predictor(model, str(team.device), notify=report)
+    scores = evaluate(predictor, held_out, model.card.classes, threshold=None)
+    save_model(with_scores(model, scores), path)
+    report(scores)
+    return scores
 
 
 def _check_destination(args: argparse.Namespace, saved: Path) -> None:

@@ -21,6 +21,11 @@ def open_model(path: Path) -> Model | ForeignModel:
         model = load_onnx(path)
     else:
         check_file(path)
-        load = load_darknet if path.suffix.lower() == ".weights" else load_model
-        return replace(load(path), in_use=True)
+        return open_to_run(path)
     return replace(model, card=read_card_beside(path)) if card_beside(path).exists() else model
+
+
+def open_to_run(path: Path) -> Model:
+    """Opens a Skytally or Darknet model so that a `Predictor` gives it the fastest runtime."""
+    load = load_darknet if path.suffix.lower() == ".weights" else load_model
+    return replace(load(path), in_use=True)

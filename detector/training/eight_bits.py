@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 
 from detector.images import Picture, read_picture
-from detector.inference.loading import open_model
+from detector.inference.loading import open_to_run
 from detector.inference.predictor import Predictor
 from detector.labels.dataset import LabelledImage
-from detector.models.checkpoint import Model, load_model, save_model
+from detector.models.checkpoint import save_model
 from detector.training.evaluation import evaluate
 
 MOST_AP50_LOSS = 0.01
@@ -31,12 +31,11 @@ def allow_eight_bits(
     ranges, which stand for the pictures that it learnt from."""
     from detector.inference.openvino_runtime import gains_from_bytes, greatest_values
 
-    network = load_model(path).network
+    model = open_to_run(path)
+    network = model.network
     boxes = sum(len(image.labels) for image in held_out)
     if network.architecture.is_darknet or boxes < _LEAST_BOXES or not gains_from_bytes():
         return False
-    model = open_model(path)
-    assert isinstance(model, Model)
     chosen, scale = learnt_from[:: -(-len(learnt_from) // _SAMPLES)], model.card.input_scale
     greatest = greatest_values(network, [_around_an_object(image, scale) for image in chosen])
     ranges = {

@@ -1,13 +1,19 @@
 """Runs a model over labelled pictures."""
 
+import tempfile
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from detector.boxes import Detections
 from detector.images import read_picture
+from detector.inference.loading import open_to_run
 from detector.inference.predictor import Predictor
 from detector.labels.dataset import LabelledImage
+from detector.models.checkpoint import Model, save_model
 from detector.training.coco_ap import MAX_BOXES_PER_IMAGE
 from detector.training.scores import Scores, score
 
@@ -39,3 +45,21 @@ def evaluate(
 ) -> Scores:
     """For pictures that are labelled with the model's own classes."""
     return score(examine(predictor, images, range(len(classes))), images, classes, threshold)
+
+
+def as_it_will_run(model: Model) -> Model:
+    """A model in training as it would be opened from its file: with weights rounded to half
+    precision, and in the runtime that finished models use. Either can tip a box from one class
+    into another, so only this copy scores exactly what `eval` will."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.safetensors")
+        save_model(model, path)
+        return open_to_run(path)
+
+
+def with_scores(model: Model, held_out_scores: Scores) -> Model:
+    """The model with these scores, and the threshold that they chose, on its card."""
+    where, overall = f"on {held_out_scores.images} held-out pictures", held_out_scores.overall
+    measured = {f"AP {where}": overall.ap, f"AP50 {where}": overall.ap50}
+    card = msgspec.structs.replace(model.card, threshold=held_out_scores.threshold, scores=measured)
+    return replace(model, card=card)
