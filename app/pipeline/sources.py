@@ -19,6 +19,7 @@ from app.video.link.rtmp_receiver import ReceivedLink
 from app.video.link.udp import UdpLink
 from app.video.reader import Decoded, TimedPictures, read_file
 from detector.errors import UserError
+from detector.images.raw import is_raw
 
 KEY_FORM = r"[A-Za-z0-9_-]{4,64}"
 _SCHEMES = "An address starts rtsp://, rtmp://, udp:// or camera://."
@@ -48,6 +49,8 @@ def source_from(file_or_address: str) -> Source:
         path = Path(file_or_address)
         if looks_like_address(file_or_address) and not path.exists():
             raise UserError(f"That is neither a file nor an address. {_SCHEMES}")
+        if is_raw(path):  # FFmpeg would show its preview, or the sensor's values undeveloped
+            raise UserError(f"{path.name} is a raw photograph, not a video. Add it in Flights.")
         return Source(path.name, partial(read_file, path), path=path)
     rest = file_or_address.strip().partition("://")[2]
     if scheme == "camera":
