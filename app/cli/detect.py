@@ -23,12 +23,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from app.geo.omissions import omission_note
     from app.geo.position import position_fields
     from app.geo.still_positions import StillView
     from app.home.model_library import find_model
-    from detector.images import read_picture
+    from detector.images import read_picture, without_raw_copies
 
-    paths = [path for source in args.sources for path in _pictures_in(source)]
+    paths = without_raw_copies(path for each in args.sources for path in _pictures_in(each))
     if args.explain or args.out:
         if not (
             args.explain and args.out and len(paths) == 1 and args.out.suffix.lower() == ".png"
@@ -52,6 +53,7 @@ def run(args: argparse.Namespace) -> int:
     for done, path in enumerate(paths):
         try:
             picture = read_picture(path)
+            view = StillView(path, (picture.shape[1], picture.shape[0]))
         except UserError as error:  # one bad file must not cost the rest of a card
             say(f"skytally: {error}")
             unreadable += 1
@@ -62,7 +64,8 @@ def run(args: argparse.Namespace) -> int:
 
             explain(model, picture, found, args.explain, args.out)
         names = [predictor.card.classes[class_id] for class_id in found.class_ids]
-        view = StillView(path, (picture.shape[1], picture.shape[0]))
+        if view.omissions:
+            say(omission_note(path.name, view.omissions))
         if warning := view.size_warning(predictor.card.classes, predictor.card.input_scale):
             say(f"{path.name}: {warning}")
         if not args.json:
@@ -93,11 +96,11 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _pictures_in(source: Path) -> list[Path]:
-    from detector.images import IMAGE_SUFFIXES, files_under
+    from detector.images import FORMATS_READ, IMAGE_SUFFIXES, files_under
 
     if not source.exists():
         raise UserError(f"There is no file or folder at {source}. Check the name.")
     paths = files_under(source, IMAGE_SUFFIXES) if source.is_dir() else [source]
     if not paths:
-        raise UserError(f"{source} holds no pictures. Use JPEG, PNG, TIFF, BMP or WebP files.")
+        raise UserError(f"{source} holds no pictures. Use {FORMATS_READ} files.")
     return paths

@@ -11,11 +11,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "source",
         type=Path,
         metavar="FILE|FLIGHT",
-        help="a video, still, .SRT, Airdata .csv or flight",
+        help="a video, still, .SRT, .ASS, Airdata or Litchi .csv, or flight",
     )
     add_json_option(parser)
     add = parser.add_argument_group("to change a flight").add_argument
-    add("--attach", nargs="+", type=Path, metavar="FILE", help="the card's video, an .SRT or a log")
+    add(
+        "--attach",
+        nargs="+",
+        type=Path,
+        metavar="FILE",
+        help="the card's video, subtitles or a log",
+    )
     add(
         "--offset",
         type=number(-1e5, 1e5),

@@ -15,6 +15,7 @@ from app.flight.setting_up import set_base_map, set_up
 from app.flight.store import Flight, check_vacant
 from app.flight.telemetry_files import read_telemetry
 from app.geo.coordinates import read_lat_lon
+from app.geo.omissions import omission_note
 from app.pipeline.progress import Progress
 from app.pipeline.telemetry_work import attach_files, make_card_flight
 from detector.errors import UserError
@@ -49,9 +50,15 @@ def change_and_print(args: argparse.Namespace) -> int:
     elif changing:
         raise UserError(f"{args.source} is not a flight. Make one with `skytally analyze` first.")
     else:
-        samples = read_telemetry(args.source).samples
+        readings = read_telemetry(args.source)
+        samples = readings.samples
+        if readings.omissions:
+            say(omission_note(args.source.name, readings.omissions))
+        if readings.pauses:
+            say(f"{args.source.name} holds clips with pauses between. They are put end to end.")
         if np.isnan(samples["lat"]).all():
-            say(f"{args.source.name} has no GPS position: the aircraft had no fix.")
+            cause = "" if readings.omissions else ": the aircraft had no fix"
+            say(f"{args.source.name} has no GPS position{cause}.")
     if args.json:
         print_json(_rows(samples))
     elif not changing:
@@ -75,7 +82,9 @@ def _change(args: argparse.Namespace, problems: list[str]) -> None:
         if args.detach:
             detach(flight, list(flight.geodata.attached))
         if args.attach:
-            card = attach_files(args.source, args.attach, problems.append, progress, args.offset)
+            card = attach_files(
+                args.source, args.attach, problems.append, progress, args.offset, on_note=say
+            )
             flight.reload()
         if args.offset is not None:
             if not flight.geodata.attached:

@@ -47,6 +47,7 @@ def attach_readings(
         samples["time_s"] += own_s
         found = "file", 0, 0
     else:
+        samples = thinned(readings.with_pauses())
         samples["time_s"] += zero_s or 0
         if offset_s is None:
             found = _align(flight, source, samples, zero_s is not None, progress)

@@ -1,4 +1,4 @@
-"""Sorts recordings into flights, and lays each flight's out on one clock."""
+"""Sorts recordings into flights, and stores each flight with its own telemetry."""
 
 import itertools
 import re
@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
-import msgspec
 import numpy as np
 
 from app.flight.pictures import thumbnail_of
-from app.flight.recordings import Recording
+from app.flight.recordings import Recording, in_order, slow_motion
 from app.flight.segments import Segment
 from app.flight.store import Facts, create_flight
+from app.flight.timeline import clock_at_zero, lay_out, placed
 from app.geo.earth import LatLon
 from app.geo.telemetry import Source
 from app.video.files import VideoFile
@@ -22,16 +22,19 @@ from detector.images import read_picture
 
 SAME_FLIGHT_S = 300
 _EARLIEST_S = 2 * 86_400  # Windows has no local time around the start of 1970, or before it
-_SPLIT_FILE_S = 2.0  # files' clocks keep whole seconds
 
 
 def sort_into_flights(recordings: Sequence[Recording]) -> list[list[Recording]]:
-    """By camera, and then wherever nothing was recorded for a while."""
+    """By camera, and then wherever nothing was recorded for a while. A video in slow motion cannot
+    share a clock with the next, so it is a flight of its own."""
     cameras = defaultdict(list)
     for each in recordings:
         cameras[each.camera, None if each.started else each.path.parent].append(each)
     flights: list[list[Recording]] = []
-    for own in map(_in_order, cameras.values()):
+    for own in map(in_order, cameras.values()):
+        while slow := slow_motion(own):
+            flights += [[each] for each in slow]
+            own = [each for each in own if each not in slow]
         segments = lay_out(own)
         for index, recording in enumerate(own):
             paused_s = segments[index].start_s - segments[index - 1].end_s
@@ -45,48 +48,31 @@ def sort_into_flights(recordings: Sequence[Recording]) -> list[list[Recording]]:
     return flights
 
 
-def lay_out(recordings: Sequence[Recording]) -> list[Segment]:
-    """By their clocks. Split files, and those with no clock or one that overlaps, follow on."""
-    recordings = _in_order(recordings)
-    first = recordings[0].started
-    segments: list[Segment] = []
-    for each in recordings:
-        start_s = segments[-1].end_s if segments else 0.0
-        if first and each.started:
-            clock_s = (each.started - first).total_seconds()
-            if clock_s - start_s > (0 if each.segment.still else _SPLIT_FILE_S):
-                start_s = clock_s
-        segments.append(msgspec.structs.replace(each.segment, start_s=start_s))
-    return segments
-
-
 def import_flight(folder: Path, recordings: Sequence[Recording]) -> None:
-    first = _in_order(recordings)[0]
+    first = in_order(recordings)[0]
     ended_s = first.path.stat().st_mtime
     began_s = max(round(ended_s - first.segment.duration_s), _EARLIEST_S)
     guess = datetime.fromtimestamp(began_s).astimezone()
     facts = Facts(
         name=name_for(recordings),
-        started=first.started or guess,
+        started=clock_at_zero(recordings) or guess,
         clock_guessed=not all(each.started for each in recordings),
         thumbnail=_thumbnail(recordings),
     )
-    segments = lay_out(recordings)
-    create_flight(folder, facts, segments, _own_telemetry(_in_order(recordings), segments))
+    places = placed(recordings)
+    create_flight(folder, facts, [segment for _, segment in places], _own_telemetry(places))
 
 
 def name_for(recordings: Sequence[Recording]) -> str:
-    first = _in_order(recordings)[0]
+    first = in_order(recordings)[0]
     stills = first.segment.still and len(recordings) > 1
     return f"{first.path.parent.name} stills" if stills else first.path.stem
 
 
-def _own_telemetry(
-    recordings: Sequence[Recording], segments: Sequence[Segment]
-) -> list[tuple[Source, np.ndarray]]:
+def _own_telemetry(places: Sequence[tuple[Recording, Segment]]) -> list[tuple[Source, np.ndarray]]:
     """One source for the videos, and one for the stills."""
     parts: dict[bool, list[tuple[np.ndarray, LatLon | None]]] = defaultdict(list)
-    for recording, segment in zip(recordings, segments, strict=True):
+    for recording, segment in places:
         if readings := recording.readings:
             samples = readings.samples[readings.samples["time_s"] <= segment.duration_s]
             samples["time_s"] += segment.start_s
@@ -103,12 +89,6 @@ def _own_telemetry(
         for stills, own in parts.items()
         if own
     ]
-
-
-def _in_order(recordings: Sequence[Recording]) -> list[Recording]:
-    """Those with no clock come last, as they were given."""
-    timed = sorted((e for e in recordings if e.started), key=lambda e: (e.started, e.path.name))
-    return timed + [each for each in recordings if not each.started]
 
 
 def _may_continue(before: Recording, recording: Recording) -> bool:

@@ -4,11 +4,13 @@ import json
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from app.geo.earth import LatLon, apart_m, wrapped
+from app.geo.omissions import FIELD_WORDS, Omissions
 from detector.errors import UserError
 
 SAMPLE = np.dtype(
@@ -46,6 +48,17 @@ _LONGEST_GAP_S, _HOLD_S = 2.5, 1.05  # some aircraft write once a second, from 0
 _SAME_MOMENT_S = 1e-3
 _KEPT_STEP_S = 0.06
 _FASTEST_M_S, _JUMP_M = 60, 25
+_SAME_PLACE_M = 2.0
+_GIMBAL = ("pitch_deg", "yaw_deg", "roll_deg")
+_CLOCK_READINGS = 5
+_LEAST_TURN_DEG = 30
+
+
+class Pause(NamedTuple):
+    """Where one clip of a joined file follows another, and the time that passed between them."""
+
+    time_s: float
+    length_s: float
 
 
 @dataclass(frozen=True)
@@ -54,12 +67,34 @@ class Readings:
     take_off: LatLon | None = None
     is_log: bool = False
     """A log's clock is UTC. A camera's is local time."""
+    omissions: tuple[str, ...] = ()
+    """What the file holds that could not be used. Each can follow the words "left out"."""
+    pauses: tuple[Pause, ...] = ()
 
     @property
     def zero_clock_s(self) -> float | None:
-        """What the clock read at the file's time zero."""
-        zeros_s = self.samples["clock_s"] - self.samples["time_s"]
-        return float(np.nanmedian(zeros_s)) if np.isfinite(zeros_s).any() else None
+        return zero_clock_of(self.samples)
+
+    def with_pauses(self) -> np.ndarray:
+        """The samples at the times that really passed, where joined clips had pauses between."""
+        samples = self.samples.copy()
+        for pause in self.pauses:
+            samples["time_s"][self.samples["time_s"] >= pause.time_s - _SAME_MOMENT_S] += (
+                pause.length_s
+            )
+        return samples[np.argsort(samples["time_s"], kind="stable")]
+
+
+def zero_clock_of(samples: np.ndarray) -> float | None:
+    """What the clock read at time zero. Only the first few readings are asked, since the two drift
+    apart in slow motion and in joined clips."""
+    zeros_s = samples["clock_s"] - samples["time_s"]
+    zeros_s = zeros_s[np.isfinite(zeros_s)][:_CLOCK_READINGS]
+    return float(np.median(zeros_s)) if len(zeros_s) else None
+
+
+def missing_fields(samples: np.ndarray) -> list[str]:
+    return [name for name in FIELD_WORDS if np.isnan(samples[name]).all()]
 
 
 def blank(count: int, dtype: np.dtype = SAMPLE) -> np.ndarray:
@@ -80,18 +115,41 @@ def read_text(path: Path) -> str:
     return text.replace("\N{MINUS SIGN}", "-")
 
 
-def cleaned(samples: np.ndarray) -> np.ndarray:
-    """In order of time, without what cannot be true, and without moments that say nothing."""
-    samples = _telling(samples[np.isfinite(samples["time_s"])])  # a blank cue may share a time
-    samples = samples[np.unique(samples["time_s"], return_index=True)[1]]
+def cleaned(samples: np.ndarray, omissions: Omissions) -> np.ndarray:
+    """In order of time, without what cannot be true, and without moments that say nothing. What is
+    dropped is entered in `omissions`."""
+    timed = samples[np.isfinite(samples["time_s"])]
+    omissions.drop_readings("time damaged", len(samples) - len(timed))
+    samples = _telling(timed)  # first, as a blank cue may share its time with a whole one
+    if len(samples):  # or else it is a file of something other than telemetry
+        omissions.drop_readings("no position, height or angles", len(timed) - len(samples))
+    samples = _one_for_each_time(samples, omissions)
     for name, (low, high) in _POSSIBLE.items():
-        samples[name][(samples[name] < low) | (samples[name] > high)] = np.nan
+        impossible = (samples[name] < low) | (samples[name] > high)
+        if name in FIELD_WORDS:  # cameras write 0 for a lens or zoom that they do not know
+            count = np.count_nonzero(samples[name][impossible])
+            omissions.drop_values(FIELD_WORDS[name], "impossible value", int(count))
+        samples[name][impossible] = np.nan
     no_fix = np.isnan(samples["lat"] + samples["lon"]) | (
         (samples["lat"] == 0) & (samples["lon"] == 0)
     )
-    no_fix[~no_fix] = _leaps(samples[~no_fix])
+    leaps = _leaps(samples[~no_fix])
+    omissions.drop_values("position", "far off the track", int(leaps.sum()))
+    no_fix[~no_fix] = leaps
     samples["lat"][no_fix] = samples["lon"][no_fix] = np.nan
+    _clean_gimbal(samples, omissions)
     return _telling(samples)
+
+
+def without_zero_gimbal(samples: np.ndarray) -> np.ndarray:
+    """Some aircraft write 0 for every gimbal angle wherever the camera points. A camera that is
+    truly level and due north loses little by this, as it sees the ground too flatly to place."""
+    samples = samples.copy()
+    all_zero = (samples["pitch_deg"] == 0) & (samples["yaw_deg"] == 0)
+    all_zero &= ~(np.abs(samples["roll_deg"]) > 0)
+    for name in _GIMBAL:
+        samples[name][all_zero] = np.nan
+    return samples
 
 
 def thinned(samples: np.ndarray) -> np.ndarray:
@@ -139,6 +197,31 @@ class Series:
             found = np.interp(times_s[told], known_s, values)
             records[name][told] = wrapped(found) if name in _ANGLES else found
         return records
+
+
+def _one_for_each_time(samples: np.ndarray, omissions: Omissions) -> np.ndarray:
+    """The first of each. Nothing is lost with one that only repeats its position."""
+    _, firsts, which = np.unique(samples["time_s"], return_index=True, return_inverse=True)
+    differing = np.abs(apart_m(samples[firsts][which], samples)) > _SAME_PLACE_M
+    omissions.drop_readings("same time as another", int(differing.sum()))
+    return samples[firsts]
+
+
+def _clean_gimbal(samples: np.ndarray, omissions: Omissions) -> None:
+    had_angles = np.isfinite(samples["pitch_deg"])
+    samples[:] = without_zero_gimbal(samples)
+    has_angles = np.isfinite(samples["pitch_deg"])
+    # A level camera that pans through north reads 0 for a moment, which its neighbours bridge.
+    bridged = np.isfinite(
+        Series(samples[["time_s", "pitch_deg"]]).at(samples["time_s"])["pitch_deg"]
+    )
+    omissions.drop_values(
+        "gimbal angles", "all 0, so not recorded", int((had_angles & ~bridged).sum())
+    )
+    headings_deg = samples["heading_deg"][has_angles & np.isfinite(samples["heading_deg"])]
+    turns = len(headings_deg) and np.ptp(np.unwrap(headings_deg, period=360)) > _LEAST_TURN_DEG
+    if turns and (samples["yaw_deg"][has_angles] == 0).all():  # the picture's motion will decide
+        samples["rival_yaw_deg"] = samples["heading_deg"]
 
 
 def _telling(samples: np.ndarray) -> np.ndarray:

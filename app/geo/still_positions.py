@@ -17,7 +17,8 @@ from app.geo.terrain import FlatGround
 
 class StillView:
     def __init__(self, path: Path, size: tuple[int, int]) -> None:
-        samples = read_still(path).samples
+        readings = read_still(path)
+        samples, self.omissions = readings.samples, readings.omissions
         self._pose, self._size = poses_of(samples if len(samples) else blank(1)), np.array([size])
 
     def positions(self, xyxy: np.ndarray) -> list[Position | None]:

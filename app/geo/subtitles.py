@@ -1,114 +1,87 @@
-"""The telemetry that DJI cameras write as subtitles, in each of its forms."""
+"""Turns a camera's subtitle cues into readings on its video's clock."""
 
-import contextlib
 import math
-import re
-from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
+from collections.abc import Iterable
 
 import numpy as np
 
-from app.geo.earth import LatLon
-from app.geo.samples import Readings, blank, cleaned
+from app.geo.cue_fields import read_fields
+from app.geo.cues import Cue
+from app.geo.omissions import FIELD_WORDS, Omissions
+from app.geo.samples import Pause, Readings, blank, cleaned, missing_fields, zero_clock_of
 
-_NUMBER = r"[-+]?\d{1,9}(?:\.\d+)?"
-_START = re.compile(r"(?<!\d)(\d{1,3}):(\d\d):(\d\d)[,.](\d{1,3})\s{0,9}--+>")
-_CLOCK = re.compile(r"(\d{4})[-.](\d\d?)[-.](\d\d?)\s+(\d\d?):(\d\d):(\d\d)(?:[.,](\d{3}))?")
-# A value counts only if what should follow it does: half a number is worse than none.
-_NAMED = re.compile(rf"\b([a-z_]{{2,12}})\s*:\s*({_NUMBER})(?=\s*\]|,?\s+[a-z_]+\s*:)")
-_GROUP = re.compile(r"\b(gps|rtk|home|[fg]\.pry)\s*\(([^()]{0,80})\)")
-_HEIGHT = re.compile(rf"\bbarometer\s*:\s*({_NUMBER})(?:m|\s)|,\s*h\s+({_NUMBER})m")
-_SPEED = re.compile(rf"\bh\.s\s+({_NUMBER})m/s")
-_ZOOM = re.compile(rf"\bdzoom\s+({_NUMBER}),")
-_PART = re.compile(rf"\s*({_NUMBER})\s*[^\d\s]?\s*")  # with its unit, if any
-_FIELDS = {
-    "latitude": "lat",
-    "longitude": "lon",
-    "longtitude": "lon",
-    "rel_alt": "height_m",
-    "abs_alt": "altitude_m",
-    "altitude": "altitude_m",  # above take-off on some aircraft, and above the sea on others
-    "gb_pitch": "pitch_deg",
-    "gb_yaw": "yaw_deg",
-    "gb_roll": "roll_deg",
-    "focal_len": "focal_35mm",
-    "dzoom_ratio": "zoom",
-}
-_UNITS_OF_INTEGERS = {"focal_35mm": 10, "zoom": 10_000}
-
-Cue = tuple[float, str]
-
-
-def cues_of(srt: str) -> Iterator[Cue]:
-    """Found by their times, so that a damaged one does not hide the next."""
-    starts = list(_START.finditer(srt))
-    times_s = [int(s[1]) * 3600 + int(s[2]) * 60 + float(f"{s[3]}.{s[4]}") for s in starts]
-    for index, start in enumerate(starts):
-        end = starts[index + 1].start() if index + 1 < len(starts) else len(srt)
-        before_s, time_s, after_s = (times_s[i % len(starts)] for i in range(index - 1, index + 2))
-        if not before_s < after_s or before_s <= time_s <= after_s:
-            # What follows a second time line, too damaged to read, is another cue's.
-            yield time_s, srt[start.end() : end].partition("-->")[0]
+_LATEST_FIRST_CUE_S = 1.05  # some aircraft write once a second, from 0:01
+_SHORTEST_PAUSE_S = 2.0
+_LEAST_ZOOM_CHANGE, _SAME_LENS_SHARE = 0.1, 0.03
 
 
 def read_cues(cues: Iterable[Cue]) -> Readings:
-    rows, decimals, take_off = [], 0, None
-    for time_s, text in cues:
-        groups = {name: inside.split(",") for name, inside in _GROUP.findall(text.lower())[::-1]}
-        written = _named(text.lower()) | _grouped(groups)
-        row = {name: _value(name, each) for name, each in written.items()}
-        rows.append(row | {"time_s": time_s, "clock_s": _clock_s(text)})
-        if row.get("lat"):
-            decimals = max(decimals, len(written["lat"].partition(".")[2]))
-            take_off = take_off or _home(groups)
-    samples = blank(len(rows))
+    timed = [(time_s, read_fields(text)) for time_s, text in cues if text.strip()]
+    parsed = [fields for _, fields in timed]
+    omissions = Omissions("cues", len(parsed))
+    samples = blank(len(parsed))
     for name in samples.dtype.names or ():
-        samples[name] = [row.get(name, np.nan) for row in rows]
-    samples["rounding_deg"] = 10.0**-decimals
-    return Readings(cleaned(samples), take_off)
+        samples[name] = [fields.values.get(name, np.nan) for fields in parsed]
+    samples["time_s"] = [time_s for time_s, _ in timed]
+    fixed = [fields for fields in parsed if fields.values.get("lat")]
+    samples["rounding_deg"] = 10.0 ** -max((fields.decimals for fields in fixed), default=0)
+    for fields in parsed:
+        for what in sorted({FIELD_WORDS[name] for name in fields.unreadable}):
+            omissions.drop_values(what, "cut off, or not a number")
+    unknown_names = set[str]().union(*(fields.unknown_names for fields in parsed))
+    omissions.drop_unknown_fields(unknown_names, missing_fields(samples))
+    if _focal_includes_zoom(samples, any(fields.focal_includes_zoom for fields in parsed)):
+        samples["zoom"][samples["focal_35mm"] > 0] = 1
+    _forget_stray_times(samples["time_s"])
+    pauses = _lay_clips_end_to_end(samples)
+    samples = cleaned(samples, omissions)
+    take_off = next((fields.home for fields in fixed if fields.home), None)
+    return Readings(samples, take_off, omissions=omissions.phrases(), pauses=pauses)
 
 
-def _named(text: str) -> dict[str, str]:
-    found = {_FIELDS[key]: value for key, value in _NAMED.findall(text)[::-1] if key in _FIELDS}
-    for name, pattern in (("height_m", _HEIGHT), ("speed_m_s", _SPEED), ("zoom", _ZOOM)):
-        if match := pattern.search(text):
-            found[name] = "".join(filter(None, match.groups()))
-    return found
+def _focal_includes_zoom(samples: np.ndarray, by_form: bool) -> bool:
+    """Where the zoom changes, the focal length shows it by changing in step."""
+    zoomed = samples[(samples["zoom"] >= 1) & (samples["focal_35mm"] > 0)]
+    if by_form or not len(zoomed) or np.ptp(np.log(zoomed["zoom"])) < _LEAST_ZOOM_CHANGE:
+        return by_form
+    # One value of each zoom, so that a long stretch at one setting does not outvote the rest.
+    steps = zoomed[np.unique(zoomed["zoom"], return_index=True)[1]]
+    lenses = np.log(steps["focal_35mm"] / steps["zoom"])
+    return bool(np.median(np.abs(lenses - np.median(lenses))) < _SAME_LENS_SHARE)
 
 
-def _grouped(groups: dict[str, list[str]]) -> dict[str, str]:
-    gps = groups.get("gps") or groups.get("rtk", [])
-    return (
-        _parts(gps, _order(gps))
-        | _parts(groups.get("g.pry", []), ("pitch_deg", "roll_deg", "yaw_deg"))
-        | _parts(groups.get("f.pry", [])[2:], ("heading_deg",))
-    )
+def _forget_stray_times(times_s: np.ndarray) -> None:
+    """Sets to NaN each time that does not lie between its neighbours', as a damaged digit does."""
+    rows = np.flatnonzero(np.isfinite(times_s))
+    padded_s = np.r_[0, times_s[rows], -np.inf]
+    before_s, own_s, after_s = padded_s[:-2], padded_s[1:-1], padded_s[2:]
+    stray = (before_s < after_s) & ((own_s < before_s) | (own_s > after_s))
+    times_s[rows[stray]] = np.nan
 
 
-def _order(gps: list[str]) -> tuple[str, str]:
-    """The form that ends in metres has latitude first, and those that end in satellites last."""
-    return ("lat", "lon") if gps and gps[-1].strip().endswith("m") else ("lon", "lat")
-
-
-def _parts(parts: list[str], names: tuple[str, ...]) -> dict[str, str]:
-    matches = zip(names, map(_PART.fullmatch, parts), strict=False)
-    return {name: match[1] for name, match in matches if match}
-
-
-def _home(groups: dict[str, list[str]]) -> LatLon | None:
-    written = _parts(groups.get("home", []), _order(groups.get("gps", [])))
-    lat, lon = (float(written.get(name, "nan")) for name in LatLon._fields)
-    return LatLon(lat, lon) if abs(lat) <= 90 and abs(lon) <= 180 and (lat or lon) else None
-
-
-def _value(name: str, written: str) -> float:
-    return float(written) / (1 if "." in written else _UNITS_OF_INTEGERS.get(name, 1))
-
-
-def _clock_s(text: str) -> float:
-    if match := _CLOCK.search(text):
-        year, month, day, hour, minute, second, milliseconds = map(int, match.groups("0"))
-        with contextlib.suppress(ValueError):
-            moment = datetime(year, month, day, hour, minute, second, tzinfo=UTC)
-            return moment.timestamp() + milliseconds / 1000
-    return math.nan
+def _lay_clips_end_to_end(samples: np.ndarray) -> tuple[Pause, ...]:
+    """In a file of joined clips the times start again. Shifts each clip's to follow the one before,
+    as its pictures do in the joined video, and returns where the camera's clock skips."""
+    rows = np.flatnonzero(np.isfinite(samples["time_s"]))
+    steps_s = np.diff(samples["time_s"][rows])
+    step_s = float(np.median(steps_s[steps_s > 0])) if (steps_s > 0).any() else 1.0
+    clips = np.split(rows, np.flatnonzero(steps_s < 0) + 1)
+    pauses, end_s, zero_s = [], -math.inf, None
+    for clip in filter(len, clips):
+        first_s, own_zero_s = float(samples["time_s"][clip[0]]), zero_clock_of(samples[clip])
+        restarts = first_s <= _LATEST_FIRST_CUE_S
+        shift_s = following_s = 0.0 if end_s < 0 else end_s + step_s - (0 if restarts else first_s)
+        if zero_s is not None and own_zero_s is not None:
+            by_clock_s = own_zero_s - zero_s
+            if -1 <= by_clock_s < (end_s - first_s) / 2:  # cues repeated, or out of order
+                shift_s = 0
+            elif abs(by_clock_s - following_s) <= step_s and first_s + by_clock_s > end_s:
+                shift_s = by_clock_s
+            elif abs(by_clock_s - following_s) >= _SHORTEST_PAUSE_S:
+                pauses.append(Pause(first_s + shift_s, by_clock_s - following_s))
+        elif not restarts:
+            shift_s = 0
+        samples["time_s"][clip] = np.round(samples["time_s"][clip] + shift_s, 6)
+        end_s = max(end_s, float(samples["time_s"][clip[-1]]))
+        zero_s = zero_clock_of(samples[clip[::-1]])
+    return tuple(pauses)

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from app.geo.earth import LatLon, apart_m, bearing_deg, metres_per_degree
-from app.geo.samples import SAMPLE, Series, blank, right_way_up
+from app.geo.samples import SAMPLE, Series, blank, right_way_up, without_zero_gimbal
 
 Alignment = Literal["own", "file", "clock", "track", "pictures", "hand"]
 _LEAST_DOUBT_S = 0.1
@@ -38,7 +38,7 @@ class Telemetry:
     def __init__(self, sources: Sequence[tuple[Source, np.ndarray]]) -> None:
         """Later sources supply what earlier ones lack, or positions with more decimals."""
         self._parts = [
-            (source, Series(right_way_up(samples), stills=source.stills), _doubt_s(source, samples))
+            (source, _series(source, samples), _doubt_s(source, samples))
             for source, samples in sources
         ]
         self.times_s = np.sort(
@@ -73,6 +73,11 @@ class Telemetry:
             float(abs(velocity) if np.isnan(now["speed_m_s"]) else now["speed_m_s"]),
             float(bearing_deg(velocity) if abs(velocity) > _UNDER_WAY_M_S else np.nan),
         )
+
+
+def _series(source: Source, samples: np.ndarray) -> Series:
+    """A stored flight may still hold the zeros that reading a file now drops."""
+    return Series(right_way_up(without_zero_gimbal(samples)), stills=source.stills)
 
 
 def _doubt_s(source: Source, samples: np.ndarray) -> float:

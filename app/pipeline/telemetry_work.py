@@ -13,11 +13,18 @@ from app.flight.database import is_flight
 from app.flight.importing import import_flight, name_for
 from app.flight.picture_alignment import PictureClock
 from app.flight.positions import Positions
-from app.flight.recordings import VIDEO_SUFFIXES, Recording, footage_under, read_recordings
+from app.flight.recordings import (
+    VIDEO_SUFFIXES,
+    Recording,
+    footage_under,
+    omission_notes,
+    read_recordings,
+)
 from app.flight.review import Review
 from app.flight.store import Flight
 from app.flight.telemetry_files import TELEMETRY_SUFFIXES, read_telemetry
 from app.geo.earth import LatLon
+from app.geo.omissions import omission_note
 from app.pipeline.progress import Notify, Progress
 from detector.errors import UserError
 
@@ -36,8 +43,11 @@ def attach_files(
     notify: Notify,
     progress: Progress,
     offset_s: float | None = None,
+    *,
+    on_note: Notify | None = None,
 ) -> Card:
-    """One file that does not fit does not cost the others."""
+    """One file that does not fit does not cost the others. `on_note`, or else `notify`, is told
+    what was left out of the files that were attached."""
     paths = [path for source in sources for path in footage_under(source)]
     videos = [path for path in paths if path.suffix.lower() in VIDEO_SUFFIXES]
     taken = {(path.parent, path.stem.casefold()) for path in videos}
@@ -51,23 +61,30 @@ def attach_files(
         )
     ]
     if not (videos or texts):
-        raise UserError("Choose the card's video, its .SRT file, or an Airdata flight log (.csv).")
+        raise UserError(
+            "Choose the card's video, its .SRT or .ASS file, or an Airdata or Litchi log (.csv)."
+        )
     card, problems = Card([], {}), list[str]()
     with Flight(folder) as flight:
         if videos:
             _attach_videos(flight, videos, card, problems.append, progress)
-        attached = len(card.recordings)
+        attached, notes = len(card.recordings), omission_notes(card.recordings)
         for path in sorted(texts, key=lambda path: path.suffix.lower() == ".csv"):
             report = progress.begin(f"Aligning {path.name}")
             try:
-                attach_readings(flight, path.name, read_telemetry(path), report, offset_s=offset_s)
+                readings = read_telemetry(path)
+                attach_readings(flight, path.name, readings, report, offset_s=offset_s)
                 attached += 1
+                if readings.omissions:
+                    notes.append(omission_note(path.name, readings.omissions))
             except UserError as error:
                 problems.append(str(error))
     if problems and not attached:
         raise UserError(problems[0])
     for problem in problems:
         notify(problem)
+    for note in notes:
+        (on_note or notify)(note)
     return card
 
 
@@ -130,7 +147,9 @@ def draw_map(
 def _attach_videos(
     flight: Flight, paths: Sequence[Path], card: Card, complain: Notify, progress: Progress
 ) -> None:
-    recordings = read_recordings(paths, complain, progress.begin("Reading the card"))
+    # Most of a card is of other flights, so the notes wait until it is known what is attached.
+    reading = progress.begin("Reading the card")
+    recordings = read_recordings(paths, complain, reading, on_note=lambda note: None)
     own = {segment.fingerprint: segment.start_s for segment in flight.segments}
     clock, strangers = None, []
     for each in recordings:

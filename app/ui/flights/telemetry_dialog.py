@@ -26,7 +26,7 @@ from app.geo.coordinates import decimal_degrees, read_lat_lon
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.widgets.basics import button, label, row
 
-_TELEMETRY_FILES = "Card videos, subtitles and logs (*.mp4 *.mov *.srt *.csv);;All files (*)"
+_TELEMETRY_FILES = "Card videos, subtitles and logs (*.mp4 *.mov *.srt *.ass *.csv);;All files (*)"
 _MAP_FILES = "Maps (*.mbtiles *.tif *.tiff);;All files (*)"
 _TERRAIN_FILES = "GeoTIFF (*.tif *.tiff);;All files (*)"
 _NO_LENS_MM = 3
@@ -80,7 +80,7 @@ class TelemetryDialog(QDialog):
         form.setContentsMargins(20, 20, 20, 20)
         form.addRow("Telemetry", sources)
         form.addRow(
-            "", label("The card's video with its SRT beside it, or an Airdata log.", "muted")
+            "", label("The card's video with its subtitles, or an Airdata or Litchi log.", "muted")
         )
         form.addRow(
             "Offset", row(self.offset, label("Raise it if the map runs ahead.", "muted"), None)

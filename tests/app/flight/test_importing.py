@@ -6,9 +6,10 @@ import pytest
 from PIL import ExifTags, Image
 
 from app.flight.footage import Footage
-from app.flight.importing import lay_out, sort_into_flights
+from app.flight.importing import sort_into_flights
 from app.flight.recordings import footage_under, read_recordings
 from app.flight.review import Review
+from app.flight.timeline import lay_out
 from tests.support.flights import fail, make_flight, number_on, numbered_pictures, write_timed_video
 
 

@@ -1,13 +1,16 @@
 from fractions import Fraction
 
 import av
+import numpy as np
 import pytest
 
+from app.flight.recordings import read_recordings
 from app.flight.store import Flight
 from app.flight.telemetry_files import read_telemetry
 from detector.errors import UserError
-from tests.support.flights import make_flight, numbered_pictures, write_timed_video
+from tests.support.flights import fail, make_flight, numbered_pictures, write_timed_video
 from tests.support.oblique import Scene
+from tests.support.stills import write_jpeg_still, xmp_of
 
 CLIMB = Scene([(0, 0, 0, 40, 0, -90), (4, 0, 0, 80, 0, -90)])
 
@@ -21,7 +24,7 @@ def test_subtitles_beside_a_video_in_any_letter_case(tmp_path):
     with pytest.raises(UserError, match=r"Put its \.SRT file beside it"):
         read_telemetry(video)
     (tmp_path / "flug [1].sRt").touch()
-    with pytest.raises(UserError, match=r"Nor does flug \[1\]\.sRt"):
+    with pytest.raises(UserError, match=r"Left out: flug \[1\]\.sRt"):
         read_telemetry(video)
     CLIMB.write_srt(tmp_path / "flug [1].sRt")
     assert read_telemetry(video).samples["height_m"][:2].tolist() == [40, 42]
@@ -63,3 +66,28 @@ def test_split_files_keep_their_telemetry_on_one_clock_in_the_flight(tmp_path):
         heights_m = flight.geodata.telemetry.at(CLIMB.times_s)["height_m"]
         assert heights_m == pytest.approx(40 + 10 * CLIMB.times_s, abs=2)
         assert not flight.facts.clock_guessed
+
+
+def test_importing_says_what_the_telemetry_lost_in_few_notes(tmp_path):
+    def notes_on(*paths):
+        notes = []
+        read_recordings(paths, fail, on_note=notes.append)
+        return notes
+
+    video = write_video(tmp_path / "a.mp4")
+    assert notes_on(video) == []
+    (tmp_path / "a.srt").touch()
+    assert notes_on(video) == [
+        "Left out of the telemetry of a.mp4: a.srt (no position, height or angles)."
+    ]
+    CLIMB.write_srt(tmp_path / "a.srt", np.arange(8.0))
+    assert notes_on(video) == [
+        "Left out of the telemetry of a.mp4: 5 of 8 cues (after the video's end)."
+    ]
+    level = {"GimbalPitchDegree": 0, "GimbalYawDegree": 0}
+    stills = [
+        write_jpeg_still(tmp_path / f"{n}.jpg", xmp=xmp_of(level | {"RelativeAltitude": n}))
+        for n in range(5)
+    ]
+    (note,) = notes_on(*stills)
+    assert "0.jpg and 4 more: the gimbal angles" in note

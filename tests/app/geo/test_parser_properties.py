@@ -5,8 +5,9 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from app.geo.airdata import read_log
-from app.geo.subtitles import cues_of, read_cues
+from app.geo.cues import cues_of
+from app.geo.flight_logs import read_log
+from app.geo.subtitles import read_cues
 from detector.errors import UserError
 from tests.support.mangling import mangled
 

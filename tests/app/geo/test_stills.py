@@ -7,6 +7,7 @@ from app.geo.still_positions import StillView
 from app.geo.stills import read_still
 from tests.benchmarks.positions import van_gaps_m
 from tests.support.oblique import Scene
+from tests.support.stills import DOWN, write_jpeg_still, xmp_of
 
 
 def test_a_still_that_is_shown_turned_gives_the_same_positions(tmp_path):
@@ -48,3 +49,45 @@ def test_real_thermal_stills(real_data):
     box = np.array([[310.0, 246, 330, 266]])
     assert StillView(folder / "DJI_XTS.jpg", (640, 512)).positions(box)[0].lack == Lack.HORIZON
     assert StillView(folder / "M3T_DJI_0001_R.JPG", (640, 512)).positions(box) == [None]
+
+
+UNSIGNED = {2: (34.0, 30.0, 0.0), 4: (64.0, 15.0, 0.0)}
+SIGNED = {"GpsLatitude": -34.5, "GpsLongitude": 64.25}
+
+
+@pytest.mark.parametrize(
+    ("gps", "xmp"),
+    [
+        (UNSIGNED, SIGNED),
+        (UNSIGNED | {1: "", 3: "\0"}, SIGNED),
+        (UNSIGNED | {3: "E"}, SIGNED),
+        (UNSIGNED | {1: "N", 3: "E"}, SIGNED),
+        (UNSIGNED | {1: "south", 3: "e"}, {}),
+        (UNSIGNED | {1: "S", 3: "E"}, SIGNED | {"GpsLatitude": 34.5}),
+        ({1: "N", 2: (0.0, 0.0, 0.0), 3: "E", 4: (0.0, 0.0, 0.0)}, SIGNED),
+    ],
+)
+def test_the_hemisphere_comes_from_whichever_tag_has_it(tmp_path, gps, xmp):
+    readings = read_still(write_jpeg_still(tmp_path / "a.jpg", gps, xmp_of(xmp)))
+    assert readings.samples[["lat", "lon"]].tolist() == [(-34.5, 64.25)]
+    assert not readings.omissions
+
+
+def test_no_hemisphere_is_guessed(tmp_path):
+    readings = read_still(write_jpeg_still(tmp_path / "a.jpg", UNSIGNED, xmp_of(DOWN)))
+    assert np.isnan(readings.samples["lat"]) and "north or south" in readings.omissions[0]
+
+
+@pytest.mark.parametrize("orientation", [1, 6])
+@pytest.mark.parametrize(("pitch", "lack"), [(0, Lack.ANGLES), (-90, Lack.NONE)])
+def test_a_yaw_of_zero_counts_unless_every_angle_is_zero(tmp_path, pitch, lack, orientation):
+    angles = {"GimbalYawDegree": "+0.00", "GimbalRollDegree": "+0.00", "GimbalPitchDegree": pitch}
+    xmp = xmp_of(DOWN | angles | {"FlightYawDegree": 63.4})
+    path = write_jpeg_still(tmp_path / "a.jpg", xmp=xmp, orientation=orientation)
+    assert StillView(path, (64, 48)).positions(np.array([[20.0, 30, 24, 34]]))[0].lack == lack
+
+
+def test_another_makers_angles_are_named_as_unread(tmp_path):
+    xmp = xmp_of({"Pitch": 0.5, "Yaw": 12, "Serial": 7}, "Camera")
+    (omission,) = read_still(write_jpeg_still(tmp_path / "a.jpg", xmp=xmp)).omissions
+    assert omission.startswith("'Camera:Pitch', 'Camera:Yaw' (")

@@ -2,7 +2,10 @@ import numpy as np
 import pytest
 
 from app.flight.telemetry_files import read_telemetry
-from app.geo.subtitles import cues_of, read_cues
+from app.geo.camera import poses_of
+from app.geo.cues import cues_of
+from app.geo.samples import Series
+from app.geo.subtitles import read_cues
 from detector.errors import UserError
 
 FIELDS = ("lat", "lon", "height_m", "focal_35mm", "pitch_deg", "yaw_deg")
@@ -85,3 +88,95 @@ def test_every_real_file_gives_its_values_or_a_message(real_data):
     for name, path in paths.items():
         with pytest.raises(UserError, match=f"{name} holds no position"):
             read_telemetry(path)
+
+
+FIX = "[latitude: 46.5] [longitude: 8.25] [rel_alt: 40.0] "
+
+
+def read(*texts):
+    return read_cues(cues_of(srt(*texts)))
+
+
+@pytest.mark.parametrize(
+    ("text", "omission"),
+    [
+        ("[latitude: 46,5] [longitude: 8,25] [rel_alt: 40.0]", "the position in 1 of 3 cues (cut"),
+        ("GPS(8,25,46,5,17) BAROMETER:31.5", "the position in 1 of 3 cues (cut"),
+        ("[rel_alt: 40.0] [latitude: 46.5] [lo", "the position in 1 of 3 cues (cut"),
+        ("GPS (8.25, 46.5, 9), H 31.5yd", "the height in 1 of 3 cues (cut"),
+        (FIX.replace("40.0", "99999.0"), "the height in 1 of 3 cues (impossible"),
+        ("[iso: 100] [focal_len: 24.00] [latit", "1 of 3 cues (no position"),
+        (FIX + "[cam_pitch: -45.0] [vsync: 3]", "'cam_pitch' (not a field"),
+    ],
+)
+def test_what_is_left_out_is_named(text, omission):
+    (found,) = read(FIX, text, FIX).omissions
+    assert found.startswith(omission)
+
+
+@pytest.mark.parametrize("damaged", ["00:00:0?,000 -->", "00:50:02,000 -->", "00:00:02,000 "])
+def test_a_cue_whose_time_is_damaged_is_counted(damaged):
+    readings = read_cues(cues_of(srt(*[FIX] * 5).replace("00:00:02,000 -->", damaged)))
+    assert readings.samples["time_s"].tolist() == [0, 1, 3, 4]
+    assert readings.omissions == ("1 of 5 cues (time damaged)",)
+
+
+def test_only_damaged_real_files_have_omissions(real_data):
+    found = {name: read_telemetry(real_data / "srt" / name).omissions for name in REAL}
+    assert {name for name in found if found[name]} == {n for n in REAL if n.startswith("broken")}
+
+
+def test_gimbal_angles_that_stay_at_zero_are_unknown_but_a_pan_through_north_is_not():
+    def panning(*yaws, pitch=0, nose=(60,) * 3):
+        angles = "[drone_yaw: {}] [gb_yaw: {} gb_pitch: {} gb_roll: 0.0]"
+        return read(*(FIX + angles.format(*each, pitch) for each in zip(nose, yaws, strict=True)))
+
+    stuck, level, down = panning(0, 0, 0), panning(-5, 0, 5), panning(0, 0, 0, pitch=-90)
+    assert np.isnan(stuck.samples["pitch_deg"]).all() and "in 3 of 3 cues" in stuck.omissions[0]
+    assert not level.omissions and Series(level.samples).at(np.array([1.0]))["yaw_deg"] == 0
+    assert down.samples["yaw_deg"].tolist() == [0] * 3
+    assert np.isnan(down.samples["rival_yaw_deg"]).all()
+    turning = panning(0, 0, 0, pitch=-90, nose=(0, 40, 80))
+    assert turning.samples["rival_yaw_deg"].tolist() == [0, 40, 80]
+
+
+@pytest.mark.parametrize(
+    ("lenses", "expected"),
+    [
+        (["[focal_len : 240] [dzoom_ratio: 20000, delta:0]"], [48]),
+        (["[focal_len: 106.00] [dzoom: 2.00]"], [106]),
+        ([f"[focal_len: 40.00] [dzoom_ratio: {zoom:.2f}]" for zoom in (1, 1, 2)], [40, 40, 80]),
+        ([f"[focal_len: {40 * z:.2f}] [dzoom_ratio: {z:.2f}]" for z in (1, 1, 2)], [40, 40, 80]),
+    ],
+)
+def test_the_zoom_is_applied_once(lenses, expected):
+    assert (
+        poses_of(read(*(FIX + each for each in lenses)).samples)["focal_35mm"].tolist() == expected
+    )
+
+
+@pytest.mark.parametrize(
+    "gps", ["W: -70.-2500, S: -33.5000, 950", "W: 70.25, S: 33.5, 950m", "S: 33.5, W: 70.25, 950m"]
+)
+def test_autels_hemispheres_and_angles(gps):
+    angles = "F.PRY (1.0°, 2.0°, 30.0°), G.PRY (-51.0°, 0.0°, 9.0°)"
+    text = rf"HOME(W: 70.2, S: 33.4)\NGPS({gps}) \N{angles}"
+    events = f"[Events]\nDialogue: 0,0:01:02.50,0:01:03.00,Default,,0,0,0,,{text}\n"
+    for readings in (read_cues(cues_of(events)), read_cues([(62.5, text.replace(r"\N", "\n"))])):
+        check(readings.samples[0], [-33.5, -70.25, None, None, -51, 9])
+        assert readings.samples["time_s"] == 62.5 and readings.take_off == (-33.4, -70.2)
+
+
+@pytest.mark.parametrize("dated", [True, False])
+def test_joined_clips_follow_each_other(dated):
+    cues = [
+        f"2026-05-04 10:20:3{i}.000\n" * dated + FIX.replace("40.0", f"{i}.0") for i in range(8)
+    ]
+    readings = read_cues(cues_of(srt(*cues[:3]) + srt(*cues[3:5]) + srt(*cues[5:])))
+    assert readings.samples[["time_s", "height_m"]].tolist() == [(i, i) for i in range(8)]
+    assert not readings.omissions and not readings.pauses
+
+
+def test_a_clip_that_is_there_twice_is_read_once():
+    clip = srt(*(f"2026-05-04 10:20:3{i}.000\n{FIX}" for i in range(4)))
+    assert read_cues(cues_of(clip + clip)).samples["time_s"].tolist() == [0, 1, 2, 3]

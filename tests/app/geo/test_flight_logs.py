@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from app.flight.telemetry_files import read_telemetry
-from app.geo.airdata import read_log
+from app.geo.flight_logs import read_log
 from detector.errors import UserError
 
 LOG = """time(millisecond),datetime(utc),latitude,longitude,height_above_takeoff(feet),speed(mph),note
@@ -41,7 +41,7 @@ def test_units_come_from_the_headers_and_the_clock_from_its_ticks(text):
     [
         ("feet", "yards", "height_above_takeoff in 'yards'"),
         ("(utc)", "(local)", "UTC"),
-        ("latitude", "place", "not an Airdata flight log"),
+        ("latitude", "place", "not an Airdata or Litchi flight log"),
         ("2026-06-01", "01/06/2026", "day or the month first"),
         (",100,", ",100 ft,", "'100 ft' for height_above_takeoff"),
     ],
@@ -58,3 +58,32 @@ def test_the_real_log(real_data):
     found = last[["time_s", "lat", "lon", "height_m", "yaw_deg", "heading_deg"]].tolist()
     np.testing.assert_allclose(found, [59.9, 47.0002916, 7.9997154, 110.6, 160.1, 328], rtol=1e-6)
     assert log.zero_clock_s == clock_s("2026-06-01T10:47:58")
+    assert not log.omissions
+
+
+def test_what_is_left_out_is_named():
+    rows = "1200,2026-06-01 10:00:01,-33.5,18.25,#REF!,10,\n?,,-33.5,18.25,100,10,\n1600,2026"
+    assert read_log(LOG.replace("note", "camera_pitch") + rows, "log.csv").omissions == (
+        "1 of 6 rows (cut off)",
+        "the height_above_takeoff in 1 of 6 rows (not a number)",
+        "1 of 6 rows (time damaged)",
+        "'camera_pitch' (not a field that Skytally knows)",
+    )
+
+
+def test_airdatas_altitude_is_not_taken_for_a_height():
+    log = read_log(LOG.replace("height_above_takeoff", "altitude"), "log.csv")
+    assert np.isnan(log.samples["height_m"]).all() and "'altitude'" in log.omissions[0]
+
+
+def test_gimbal_angles_that_are_all_zero_are_unknown():
+    text = LOG.replace("note", "gimbal_heading(degrees),gimbal_pitch(degrees)")
+    log = read_log(text.replace(",\n", ",0,0\n"), "log.csv")
+    assert np.isnan(log.samples["pitch_deg"]).all()
+    assert log.omissions == ("the gimbal angles in 3 of 3 rows (all 0, so not recorded)",)
+
+
+def test_joined_logs_are_put_on_one_clock():
+    log = read_log(LOG + LOG.replace("10:00:", "10:30:"), "log.csv")
+    assert log.samples["time_s"] == pytest.approx([0, 0.4, 0.8, 1800, 1800.4, 1800.8])
+    assert not log.omissions
