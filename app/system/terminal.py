@@ -18,10 +18,15 @@ def run(*command: str | Path) -> bool:
     return subprocess.run(command, stdout=sys.stderr, check=False).returncode == 0
 
 
-def run_for_errors(*command: str | Path) -> str | None:
+def run_for_errors(*command: str | Path, variables: dict[str, str] | None = None) -> str | None:
     """Shows the command's progress. Returns None if it succeeded, or else its error output."""
     with subprocess.Popen(
-        command, stdout=sys.stderr, stderr=subprocess.PIPE, text=True, errors="replace"
+        command,
+        stdout=sys.stderr,
+        stderr=subprocess.PIPE,
+        env=variables,
+        text=True,
+        errors="replace",
     ) as process:
         lines = []
         for line in process.stderr or ():

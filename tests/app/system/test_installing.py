@@ -9,6 +9,7 @@ from app.system import installer, nvidia, terminal, visual_cpp
 from app.system.requirements import Requirement, read_requirements
 from app.system.terminal import SetupError
 from app.system.wheels import Interpreter
+from tests.support.checkouts import write_wheel
 from tests.support.tools import ROOT
 
 WANTED = [Requirement.parse(text) for text in ("av>=1,<2", "torch>=2,<3", "torchvision>=0,<1")]
@@ -89,7 +90,7 @@ class Pip:
         monkeypatch.setattr(terminal, "run", lambda *words: self._run(*words) is None)
         monkeypatch.setattr(terminal, "succeeds_quietly", lambda *_: self.pair_works)
 
-    def _run(self, *words):
+    def _run(self, *words, variables=None):
         self.commands.append(" ".join(words[3:]))
         return self.errors.pop(0) if self.errors else None
 
@@ -124,6 +125,16 @@ def test_torch_suits_the_gpu_and_nothing_is_compiled(monkeypatch, pip, system, g
         assert f"/whl/{build}" in first[0]
 
 
+def test_the_cpu_build_is_not_mixed_with_wheels_from_pips_other_sources(tmp_path, monkeypatch):
+    write_wheel(tmp_path, "skytally_probe", "1.0", ["probe.py"])
+    monkeypatch.setenv("PIP_FIND_LINKS", tmp_path.as_uri())
+    wanted, empty_index = [Requirement("skytally-probe", "1")], (tmp_path / "index").as_uri()
+    assert not installer._install_from_index(wanted, empty_index, "--dry-run")
+    assert installer._install_from_index(
+        wanted, empty_index, "--dry-run", "--find-links", str(tmp_path)
+    )
+
+
 def test_pypi_serves_when_the_cpu_build_cannot_be_had(pip):
     pip.errors = ["WARNING: Retrying\nERROR: No matching distribution found for torch\n"]
     installer.install(WANTED)
@@ -135,7 +146,9 @@ def test_builds_that_do_not_work_together_are_replaced(pip, pair_works):
     pip.versions |= {"torch": "2.13.0+cpu", "torchvision": "0.28.0"}
     pip.pair_works = pair_works
     installer.install(WANTED)
-    assert pip.commands[2:] == ([] if pair_works else ["uninstall --yes torch", pip.commands[1]])
+    assert pip.commands[2:] == (
+        [] if pair_works else ["uninstall --yes torch torchvision", pip.commands[1]]
+    )
 
 
 @pytest.mark.parametrize(
@@ -143,6 +156,7 @@ def test_builds_that_do_not_work_together_are_replaced(pip, pair_works):
     [
         (NO_WHEEL, "no build of av<2,>=1 for Python 3"),
         (f"WARNING: Retrying (Retry(total=0))\n{NO_WHEEL}", "Check the network"),
+        ("no matching distributions available for your environment:\n    av\n", "no build of av "),
         ("No space left on device", "the disk"),
     ],
 )
