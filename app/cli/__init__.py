@@ -25,6 +25,7 @@ from app.cli import (
 from app.cli.options import expand_wildcards
 from app.cli.output import say
 from app.home.redaction import redacted
+from app.pipeline.awake import staying_awake
 from app.pipeline.failures import Mishap, catching_unexpected, report_unexpected
 from detector.errors import UserError
 
@@ -64,7 +65,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
     command.configure(parser)
-    return _run(command.run, parser.parse_intermixed_args(arguments))
+    args = parser.parse_intermixed_args(arguments)
+    # The window knows when it is at work, and when a training process that it owns is paused.
+    left_to_window = command is window or getattr(args, "owned", False)
+    with staying_awake(lambda: not left_to_window):
+        return _run(command.run, args)
 
 
 def _run(command: Callable[[argparse.Namespace], int], args: argparse.Namespace) -> int:

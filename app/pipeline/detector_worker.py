@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from app.flight.examination import Method
+from app.pipeline.awake import POLL_S, staying_awake
 from app.pipeline.failures import describe_failure
 from app.pipeline.finders import model_method
 from app.pipeline.pace import ROUND_S, LivePace, enlarged, shrunk
@@ -54,6 +56,7 @@ class DetectorWorker(Worker):
         self._notify = notify
         self._predictor: Predictor | None = None
         self._loaded_s = 0.0
+        self._examined_s = -math.inf
         self._pace = LivePace()
         self._hint: ThermalHint | None = None
         self._last: dict[int, Result] = {}
@@ -92,6 +95,13 @@ class DetectorWorker(Worker):
         self._turns.put(frame)
 
     def _run(self) -> None:
+        with staying_awake(self._has_just_examined):
+            self._serve_and_examine()
+
+    def _has_just_examined(self) -> bool:
+        return time.monotonic() - self._examined_s < 2 * POLL_S
+
+    def _serve_and_examine(self) -> None:
         while self._wait_for_work(ROUND_S):
             if (request := self._wanted) and request is not self._served:
                 self._serve(request)
@@ -106,6 +116,7 @@ class DetectorWorker(Worker):
             turns = (self._turns.take() for _ in range(len(self._listeners) if together else 1))
             if frames := [frame for frame in turns if frame]:
                 self._examine(frames)
+                self._examined_s = time.monotonic()
 
     def _rests_shrunk(self, last: Result) -> bool:
         """Whether it is time to go over a paused or final frame at its full size."""

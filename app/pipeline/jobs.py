@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from app.pipeline.awake import staying_awake
 from app.pipeline.failures import describe_failure
 from app.pipeline.progress import Progress
 from app.pipeline.worker import Worker
@@ -60,6 +61,10 @@ class JobQueue(Worker):
         self._waiting.put(None)
 
     def _run(self) -> None:
+        with staying_awake(lambda: bool(self._pending)):
+            self._do_jobs()
+
+    def _do_jobs(self) -> None:
         while job := self._waiting.get():
             try:
                 job.progress.begin("Starting")

@@ -12,6 +12,7 @@ import av
 
 from app.flight.recording import recording_lock, unsealed
 from app.flight.store import Facts, Flight, create_flight
+from app.pipeline.awake import staying_awake
 from app.pipeline.failures import describe_failure
 from app.pipeline.worker import Worker
 from app.video.link.clock import Stamped
@@ -61,7 +62,7 @@ class Recorder(Worker):
         self._waiting.put(None)
 
     def _run(self) -> None:
-        with contextlib.ExitStack() as self._held:
+        with staying_awake(), contextlib.ExitStack() as self._held:
             try:
                 self._record()
                 self._close_file()

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 
+from app.pipeline.awake import staying_awake
 from app.pipeline.own_command import ERROR_START, start_command
 from app.pipeline.retraining.curves import CurveWriter
 from app.pipeline.retraining.orders import GO_ON, PAUSE, STOP
@@ -55,7 +56,7 @@ class TrainingChild(Worker):
 
     def _run(self) -> None:
         failure, last = "", ""
-        with suppress(OSError), self._process as process:
+        with staying_awake(lambda: not self.paused), suppress(OSError), self._process as process:
             for line in process.stderr or ():
                 if line.startswith('{"event"') and line.endswith("\n"):
                     with suppress(
