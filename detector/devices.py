@@ -1,12 +1,24 @@
 """Which processor runs the network."""
 
 import re
+import threading
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 
 from detector.errors import UserError
 
 CPU = torch.device("cpu")
+_GPU_LOCK = threading.RLock()
+
+
+def exclusive_use(device: torch.device) -> AbstractContextManager[object]:
+    """Lets one thread at a time use a GPU. Any number may use the CPU.
+
+    Two threads in MPS crash the process. CUDA allows one graph capture at a time, and a capture
+    fails if another thread synchronizes the device or is given the same stream.
+    """
+    return nullcontext() if device.type == "cpu" else _GPU_LOCK
 
 
 def choose_device(request: str = "auto") -> torch.device:

@@ -13,7 +13,13 @@ from detector.devices import describe_device
 from detector.errors import Cancelled
 from detector.images import Picture
 from detector.inference.laps import lap
-from detector.inference.merging import ANY_CLASS_IOU, SAME_CLASS_IOU, VOTING_IOU, VOTING_SCORE
+from detector.inference.merging import (
+    ANY_CLASS_IOU,
+    SAME_CLASS_IOU,
+    VOTING_IOU,
+    VOTING_SCORE,
+    settled,
+)
 from detector.inference.runtime import PADDING_GREY, padded_side
 from detector.inference.tiling import Tile
 from detector.inference.torch_runtime import for_inference
@@ -22,20 +28,26 @@ from detector.models.graphs import Replayer
 from detector.models.network import Network
 
 _TILE_PX = 2176  # 1080p is one tile and 4K two
-_BATCH_PIXELS = 9_000_000
+_BATCH_BYTES = 18_000_000  # of one channel
 _VOTING_PAIRS = 8_000_000
+_MOST_BOXES_ON_GPU = 20_000  # torchvision's NMS keeps a bit for each pair: 50 MB for these
 
 
 class CudaRuntime:
     def __init__(
-        self, network: Network, device: torch.device, cancelled: Callable[[], bool]
+        self,
+        network: Network,
+        device: torch.device,
+        cancelled: Callable[[], bool],
+        half: bool,
     ) -> None:
         self._device = device
         self._cancelled = cancelled
+        self._precision = torch.float16 if half else torch.float32
         self._network = for_inference(network)
-        self._network.to(device, torch.float16, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._network.to(device, self._precision, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._propose = Replayer(self._proposals, device)
-        self.name = f"{describe_device(device)}, fp16"
+        self.name = f"{describe_device(device)}, {'fp16' if half else 'fp32'}"
         self.tile_size = (_TILE_PX, _TILE_PX)
 
     @torch.no_grad()  # a graph recorded in inference mode would break later ones in training
@@ -51,7 +63,7 @@ class CudaRuntime:
                 by_shape[shape].append((number, tile))
         found = {}
         for (height, width), waiting in by_shape.items():
-            step = _BATCH_PIXELS // (height * width)
+            step = max(_BATCH_BYTES // (height * width * self._precision.itemsize), 1)
             for batch in (waiting[i : i + step] for i in range(0, len(waiting), step)):
                 if self._cancelled():
                     raise Cancelled
@@ -83,7 +95,7 @@ class CudaRuntime:
     def _proposals(self, pixels: Tensor) -> Tensor:
         """B x N x (x1, y1, x2, y2, score, class). A score is NaN if the network overflowed."""
         network = self._network
-        maps = network(pixels.permute(0, 3, 1, 2).half() / 255)
+        maps = network(pixels.permute(0, 3, 1, 2).to(self._precision) / 255)
         candidates = decode(maps, network.architecture, network.strides)
         scores, class_ids = candidates.scores().max(dim=2, keepdim=True)
         scores = scores + 0 * torch.cat([candidates.xyxy, candidates.class_logits], 2).sum(2, True)
@@ -100,6 +112,9 @@ def finished(rows: Tensor, tile: Tile, min_score: float) -> Detections:
     rows[:, 0:4:2].clamp_(0, tile.right - tile.left)
     rows[:, 1:4:2].clamp_(0, tile.bottom - tile.top)
     rows = rows[(rows[:, 2:4] - rows[:, :2]).prod(dim=1) >= 1]
+    if len(rows) > _MOST_BOXES_ON_GPU:
+        found = settled(_on_host(rows, tile))
+        return found[found.scores >= min_score]
     best = rows[batched_nms(rows[:, :4], rows[:, 4], rows[:, 5], SAME_CLASS_IOU)]
     best = best[nms(best[:, :4], best[:, 4], ANY_CLASS_IOU)]
     best, voters = best[best[:, 4] >= min_score], rows[rows[:, 4] >= VOTING_SCORE]
@@ -108,6 +123,10 @@ def finished(rows: Tensor, tile: Tile, min_score: float) -> Detections:
         votes = (box_iou(few[:, :4], voters[:, :4]) > VOTING_IOU) & (few[:, 5:] == voters[:, 5])
         weights = votes * voters[:, 4].double().square()
         few[:, :4] = weights @ voters[:, :4].double() / weights.sum(dim=1, keepdim=True)
-    kept = best.cpu().numpy()
+    return _on_host(best, tile)
+
+
+def _on_host(rows: Tensor, tile: Tile) -> Detections:
+    kept = rows.cpu().numpy()
     xyxy = kept[:, :4] + np.array(tile[:2] * 2, np.float32)
     return Detections(xyxy, kept[:, 5].astype(np.int64), kept[:, 4].copy())

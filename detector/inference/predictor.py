@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from detector.boxes import Detections, areas, clipped
-from detector.devices import CPU, choose_device
+from detector.devices import CPU, choose_device, exclusive_use
 from detector.errors import UserError
 from detector.images import Picture
 from detector.inference.cuda_runtime import CudaRuntime
@@ -46,11 +46,9 @@ class Predictor:
         self._notify = notify
         self._cancelled = cancelled
         self._device = choose_device(device)
+        self._half = self._device.type == "cuda" and isinstance(model, Model)
         self._runtime: Runtime | CudaRuntime
-        try:
-            self._runtime = self._start()
-        except _RUNTIME_FAILURES as error:
-            self._fall_back(error)
+        self._start_or_fall_back()
 
     @property
     def device_name(self) -> str:
@@ -91,6 +89,13 @@ class Predictor:
         """The others see to a stride of 32, and mostly learn from large objects."""
         return isinstance(self._model, Model) and not self._model.network.architecture.is_darknet
 
+    def _start_or_fall_back(self) -> None:
+        try:
+            with exclusive_use(self._device):
+                self._runtime = self._start()
+        except _RUNTIME_FAILURES as error:
+            self._fall_back(error)
+
     def _start(self) -> Runtime | CudaRuntime:
         if isinstance(self._model, ForeignModel):
             return self._model.start(self._device, self._cancelled)
@@ -99,8 +104,9 @@ class Predictor:
 
             live, lanes = self._work == "live", self._work == "recording"
             return OpenVinoRuntime(self._model.network, self._cancelled, live=live, lanes=lanes)
-        kind = CudaRuntime if self._device.type == "cuda" else TorchRuntime
-        return kind(self._model.network, self._device, self._cancelled)
+        if self._device.type == "cuda":
+            return CudaRuntime(self._model.network, self._device, self._cancelled, self._half)
+        return TorchRuntime(self._model.network, self._device, self._cancelled)
 
     def _examine(
         self, frames: Sequence[Picture], scale: float, min_score: float
@@ -108,14 +114,26 @@ class Predictor:
         runtime = self._runtime
         tilings = [plan_tiles(_scaled_size(each, scale), runtime.tile_size) for each in frames]
         if isinstance(runtime, CudaRuntime):
-            parts = runtime.examine(frames, tilings, min_score)
+            with exclusive_use(self._device):
+                parts = runtime.examine(frames, tilings, min_score)
         else:
             pictures = (_resized(each, scale) for each in frames)
             parts = [
-                [_examine_tile(runtime, picture, tile, min_score) for tile in tiles]
+                [self._examine_tile(runtime, picture, tile, min_score) for tile in tiles]
                 for picture, tiles in zip(pictures, tilings, strict=True)
             ]
         found = list(map(_in_source_pixels, parts, tilings, frames))
+        lap("merge")
+        return found
+
+    def _examine_tile(
+        self, runtime: Runtime, picture: Picture, tile: Tile, min_score: float
+    ) -> Detections:
+        piece = picture[tile.top : tile.bottom, tile.left : tile.right]
+        with exclusive_use(self._device):  # for one tile, so that live video gets its turn
+            found = runtime.propose(piece, min_score)
+        xyxy = clipped(found.xyxy + np.array(tile[:2] * 2, np.float32), tile)
+        found = settled(Detections(xyxy, found.class_ids, found.scores)[areas(xyxy) >= 1])
         lap("merge")
         return found
 
@@ -123,8 +141,13 @@ class Predictor:
         cause = str(error).strip().split("\n")[0][:200]
         if self._device == CPU:
             raise UserError(f"The model failed to run ({cause}). Try another model.") from error
+        if self._half and isinstance(error, FloatingPointError):
+            # Some cards, such as the GTX 16 series, give NaN in fp16 alone.
+            self._half = False
+            self._start_or_fall_back()
+            return
         self._device = CPU
-        self._runtime = self._start()
+        self._start_or_fall_back()
         self._notify(f"The GPU failed ({cause}). Detection continues on the CPU, more slowly.")
 
 
@@ -138,15 +161,6 @@ def _resized(frame: Picture, scale: float) -> Picture:
         return frame
     method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
     return np.asarray(cv2.resize(frame, _scaled_size(frame, scale), interpolation=method), np.uint8)
-
-
-def _examine_tile(runtime: Runtime, picture: Picture, tile: Tile, min_score: float) -> Detections:
-    piece = picture[tile.top : tile.bottom, tile.left : tile.right]
-    found = runtime.propose(piece, min_score)
-    xyxy = clipped(found.xyxy + np.array(tile[:2] * 2, np.float32), tile)
-    found = settled(Detections(xyxy, found.class_ids, found.scores)[areas(xyxy) >= 1])
-    lap("merge")
-    return found
 
 
 def _in_source_pixels(

@@ -16,12 +16,14 @@ from detector.training.batches import Batch
 from detector.training.distillation import Pupil, Teacher
 from detector.training.keeping import Keeper
 from detector.training.losses import detection_loss
+from detector.training.muon import Muon
 from detector.training.optimizers import make_optimizers
 from detector.training.plan import Plan
 from detector.training.team import Team
 
 _GRADIENT_LIMIT = 10.0
 _AVERAGE_DECAY = 0.999
+_SCALE_TRIES = 17  # GradScaler begins at 2 ** 16, and halves its scale at each overflow
 _NO_MEMORY = re.compile("out of memory|not enough memory|can't allocate memory")
 
 
@@ -72,17 +74,35 @@ class Learner:
         # Tensors, since a graph would keep a plain number as it first saw it.
         self._rate, self._decay = torch.zeros(2, device=device if device.type == "cuda" else "cpu")
         self._optimizers = make_optimizers(self._pupil, plan, self._rate)
-        self._update = self._replayed(self._move_weights)
         self.use_precision(mixed_precision_type(device))
 
     def use_precision(self, precision: torch.dtype | None) -> None:
         self.precision = precision
-        kind = self._team.device.type
-        self._scaler = torch.amp.GradScaler(kind, enabled=precision == torch.float16)
+        for optimizer in self._optimizers:
+            if isinstance(optimizer, Muon):
+                optimizer.in_half_precision = self._rate.is_cuda and precision is not None
+        self._renew_scaler()
         self._measure = self._replayed(self._find_gradients)
+        self._update = self._replayed(self._move_weights)
 
     def learn(self, batch: Batch, step: int, rate: float) -> float:
-        """The team's mean loss. If that is not a number, nothing was changed."""
+        """The team's mean loss. It is NaN if, and only if, the weights could not be moved."""
+        for _ in range(_SCALE_TRIES):
+            loss, norm = self._loss_and_norm(batch)
+            if math.isfinite(loss) and math.isfinite(norm):
+                self._rate.fill_(rate)
+                # Short runs forget their start.
+                self._decay.fill_(min(_AVERAGE_DECAY, step / (step + 20)))
+                self._update()
+                return loss
+            torch._foreach_copy_(self._statistics, self._statistics_before)
+            # While the scaler searches for its scale, overflowing gradients are expected.
+            may_be_the_scale = self._scaler.is_enabled() and self._scaler.get_scale() >= 1
+            if not (may_be_the_scale and math.isfinite(loss)):
+                break
+        return math.nan
+
+    def _loss_and_norm(self, batch: Batch) -> tuple[float, float]:
         try:
             loss, norm = self._measure(*batch).tolist()
         except (RuntimeError, MemoryError) as error:
@@ -92,22 +112,17 @@ class Learner:
             raise OutOfMemory(
                 "Out of memory. Repeat the command with --resume and a smaller --batch."
             ) from None
-        loss = self._team.mean(loss)
-        if math.isfinite(loss) and math.isfinite(norm):
-            self._rate.fill_(rate)
-            self._decay.fill_(
-                min(_AVERAGE_DECAY, step / (step + 20))
-            )  # short runs forget their start
-            self._update()
-            return loss
-        torch._foreach_copy_(self._statistics, self._statistics_before)
-        # While the scaler searches for its scale, overflowing gradients are expected.
-        return loss if self._scaler.is_enabled() else math.nan
+        return self._team.mean(loss), norm
+
+    def _renew_scaler(self) -> None:
+        """One that was interrupted between `unscale_` and `update` refuses to go on."""
+        enabled = self.precision == torch.float16
+        self._scaler = torch.amp.GradScaler(self._team.device.type, enabled=enabled)
 
     def _replayed(self, function: Callable[..., Tensor]) -> Callable[..., Tensor]:
         device = self._team.device
         if device.type == "cuda" and self._team.size == 1:
-            return Replayer(function, device)
+            return Replayer(function, device, self._renew_scaler)
         return lambda *inputs: function(*(x.to(device) for x in inputs))
 
     def _find_gradients(self, pixels: Tensor, rows: Tensor) -> Tensor:

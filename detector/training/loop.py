@@ -13,7 +13,7 @@ import msgspec
 from detector.inference.predictor import Predictor
 from detector.labels.dataset import Dataset, LabelledImage
 from detector.models.checkpoint import Model, save_model
-from detector.training.batches import Loader
+from detector.training.batches import Batch, Loader
 from detector.training.distillation import check_teacher
 from detector.training.evaluation import evaluate
 from detector.training.learner import Diverged, Learner
@@ -25,6 +25,10 @@ from detector.training.team import Team
 
 SAVE_EVERY_S = 30.0
 _FAILED_STEPS_LIMIT = 10
+_DIVERGED = (
+    "Training stopped because the loss is no longer a number. "
+    "Repeat the command with --resume and a lower --rate."
+)
 _GPU_CACHE_BYTES = 4_000_000_000  # of the host's memory; a GPU outruns the decoding of pictures
 
 
@@ -82,7 +86,7 @@ def train(
     if team.leads:
         save_position(saved, learner, position)  # an unwritable folder fails now, not later
     saved_at_s = position.elapsed_s
-    failed_steps = 0
+    failed_steps = failed_in_a_row = 0
 
     def progress(ahead: int = 0) -> float:
         crops = position.crops_seen + ahead * plan.batch_size * team.size
@@ -95,15 +99,18 @@ def train(
     with closing(Loader(sampler, team.device)) as loader:
         while progress() < 1 and goes_on():
             started_s = time.monotonic()
-            loss = learner.learn(loader.next_batch(order), position.step, plan.rate_at(progress()))
+            batch, rate = loader.next_batch(order), plan.rate_at(progress())
+            loss = _learn(learner, batch, position.step, rate, report)
             position.step += 1
             position.crops_seen += plan.batch_size * team.size
             position.elapsed_s += team.mean(time.monotonic() - started_s)
             if not math.isfinite(loss):
                 failed_steps += 1
-                _recover(learner, failed_steps, report)
+                failed_in_a_row += 1
+                if failed_in_a_row >= _FAILED_STEPS_LIMIT:
+                    raise Diverged(_DIVERGED)
                 continue
-            failed_steps = 0
+            failed_in_a_row = 0
             if not team.leads:
                 continue
             report(Step(position.step, progress(), position.elapsed_s, loss))
@@ -115,21 +122,24 @@ def train(
             if position.elapsed_s - saved_at_s >= SAVE_EVERY_S or progress() == 1:
                 save_position(saved, learner, position)
                 saved_at_s = position.elapsed_s
+    if 2 * failed_steps > position.step:
+        raise Diverged(_DIVERGED)
     if team.leads:
+        if failed_steps:
+            report(f"{failed_steps} of {position.step} steps were skipped: the loss was no number.")
         _keep_if_best(averaged, data, position, out, team, report)
         saved.unlink()
     return position
 
 
-def _recover(learner: Learner, failed_steps: int, report: Report) -> None:
-    if learner.precision is not None:
-        learner.use_precision(None)
-        report("The loss was not a number, so training continues in full precision.")
-    elif failed_steps >= _FAILED_STEPS_LIMIT:
-        raise Diverged(
-            "Training stopped because the loss is no longer a number. "
-            "Repeat the command with --resume and a lower --rate."
-        )
+def _learn(learner: Learner, batch: Batch, step: int, rate: float, report: Report) -> float:
+    """Takes one step. If that fails in 16 bits, it is taken again in 32, as all later ones are."""
+    loss = learner.learn(batch, step, rate)
+    if math.isfinite(loss) or learner.precision is None:
+        return loss
+    learner.use_precision(None)
+    report("The loss was not a number, so training continues in full precision.")
+    return learner.learn(batch, step, rate)
 
 
 def _keep_if_best(

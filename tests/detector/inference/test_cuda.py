@@ -57,12 +57,12 @@ def test_replayed_graphs_and_other_predictors_give_the_very_same_boxes(starter, 
     assert not np.array_equal(rounds[1][0].xyxy, rounds[1][1].xyxy)
 
 
-def test_weights_that_overflow_fp16_go_to_the_cpu(frames):
+def test_weights_that_overflow_fp16_run_in_fp32(frames):
     model, notices = tiny_model(), []
     model.network.heads[0].hidden[1].bias.data += 1e5
     predictor = Predictor(model, "cuda", notify=notices.append)
     predictor.predict([frames[0][:64, :64]])
-    assert predictor.device_name == "CPU" and "not numbers" in notices[0]
+    assert predictor.device_name.endswith("(CUDA), fp32") and not notices
 
 
 def test_a_gpu_out_of_memory_hands_over_to_the_cpu(starter, frames):

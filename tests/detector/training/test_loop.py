@@ -109,6 +109,39 @@ def test_lasting_nan_stops_cleanly(run, monkeypatch, tmp_path):
     assert not (tmp_path / "m.safetensors").exists()
 
 
+@pytest.mark.parametrize("steps", [1, 9])
+def test_a_short_run_that_learnt_nothing_is_no_success(run, monkeypatch, tmp_path, steps):
+    monkeypatch.setattr(learner.Learner, "learn", lambda *_: torch.nan)
+    with pytest.raises(UserError, match="no longer a number"):
+        run(plan=Plan(steps=steps, batch_size=2))
+    assert not (tmp_path / "m.safetensors").exists()
+
+
+def test_skipped_steps_are_counted_aloud(run, monkeypatch):
+    monkeypatch.setattr(learner.Learner, "learn", lambda _, b, step, r: step or torch.nan)
+    events = []
+    run(plan=Plan(steps=3, batch_size=2), report=events.append)
+    assert "1 of 3 steps were skipped" in events[-1]
+
+
+@pytest.mark.parametrize(("overflows", "precision"), [(3, torch.float16), (99, None)])
+def test_gradients_that_overflow_in_fp16_cost_no_step(run, monkeypatch, overflows, precision):
+    """The loss stays a number. A few overflows are the scaler's search, and more are the card."""
+    real, tries, moves = learner.Learner._find_gradients, [], []
+
+    def find_gradients(self, pixels, rows):
+        if self.precision is None:
+            return real(self, pixels, rows)
+        tries.append(self.precision)
+        return torch.tensor([1.0, torch.nan if len(tries) <= overflows else 1.0])
+
+    monkeypatch.setattr(learner, "mixed_precision_type", lambda device: torch.float16)
+    monkeypatch.setattr(learner.Learner, "_find_gradients", find_gradients)
+    monkeypatch.setattr(learner.Learner, "_move_weights", lambda self: moves.append(self.precision))
+    run(plan=Plan(steps=2, batch_size=2))
+    assert moves == [precision] * 2
+
+
 def test_the_first_budget_to_run_out_ends_the_run():
     plan = Plan(minutes=2, epochs=10)
     assert [plan.progress(s, epochs, 0) for s, epochs in ((60, 1), (6, 8), (999, 0))] == [
