@@ -15,7 +15,7 @@ from detector.labels.dataset import Dataset, LabelledImage
 from detector.models.checkpoint import Model, save_model
 from detector.training.batches import Batch, Loader
 from detector.training.distillation import check_teacher
-from detector.training.evaluation import evaluate
+from detector.training.evaluation import as_it_will_run, evaluate, with_scores
 from detector.training.learner import Diverged, Learner
 from detector.training.plan import Plan
 from detector.training.resume import Position, restore_position, resume_file, save_position
@@ -145,7 +145,9 @@ def _learn(learner: Learner, batch: Batch, step: int, rate: float, report: Repor
 def _keep_if_best(
     model: Model, data: TrainingData, position: Position, out: Path, team: Team, report: Report
 ) -> None:
-    predictor = Predictor(model, str(team.device), notify=report)
+    # Watched pictures only draw a curve, which is not worth a conversion each time.
+    scored = as_it_will_run(model) if data.held_out else model
+    predictor = Predictor(scored, str(team.device), notify=report)
     if not data.held_out:
         if data.watched:
             report(evaluate(predictor, data.watched, model.card.classes, model.card.threshold))
@@ -154,10 +156,7 @@ def _keep_if_best(
     scores = evaluate(predictor, data.held_out, model.card.classes, threshold=None)
     report(scores)
     if position.best is None or not out.exists() or scores.overall.ap >= position.best.overall.ap:
-        where = f"on {scores.images} held-out pictures"
-        measured = {f"AP {where}": scores.overall.ap, f"AP50 {where}": scores.overall.ap50}
-        card = msgspec.structs.replace(model.card, threshold=scores.threshold, scores=measured)
-        save_model(Model(model.network, card), out)
+        save_model(with_scores(model, scores), out)
         position.best = scores
 
 
