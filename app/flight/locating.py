@@ -1,21 +1,25 @@
 """Works out an examination's siting: some seconds for an hour of video."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from app.flight.examination import Examination, ExaminedFrame
 from app.flight.picture_motion import picture_motion, sample_frames
 from app.flight.siting import Siting
+from app.flight.still_matching import stored_matcher
 from app.flight.store import Flight
 from app.geo.aiming import PictureMotion, aim
 from app.geo.combining import PLACING, combine, placings_of
 from app.geo.coverage import outlines_m
 from app.geo.earth import LatLon, moved, offset_m
 from app.geo.matching import STAND, find_joins
-from app.geo.projection import Lack, footprints_m, land
+from app.geo.projection import UNCHECKED_YAW_DEG, Lack, footprints_m, land, yaw_is_unchecked
+from app.geo.samples import blank
+from app.geo.still_headings import aim_stills
 from app.geo.terrain import Ground
-from app.geo.viewpoints import Viewpoints
+from app.geo.viewpoints import AIM, Viewpoints
 from app.tracking.observations import colour_distance, cut_sides
 from app.tracking.sightings import group_tracks
 
@@ -38,22 +42,20 @@ _JOINED_SHARE = 0.75  # of the model's threshold; a fainter track may be a false
 def locate(flight: Flight, examination: Examination, progress: Callable[[float], None]) -> Siting:
     tracks, frames = examination.tracks(), sample_frames(flight, examination)
     ground = flight.geodata.ground
-    motion = picture_motion(flight, frames, examination.ground(), lambda share: progress(share / 2))
+    motion = picture_motion(flight, frames, examination.ground(), lambda share: progress(share / 4))
     viewpoints = aim(flight.viewpoints(), motion, ground)
+    viewpoints = _with_stills_aimed(
+        flight, examination, frames, viewpoints, lambda share: progress((1 + share) / 4)
+    )
     seen = _sampled_views(frames, tracks)
     views = np.concatenate([_clearest_views(flight, tracks), seen])
-    landed = np.zeros(len(views), PLACING)
-    for start in range(0, len(views), _VIEWS_AT_ONCE):
-        progress(0.5 + start / len(views) / 2)
-        part = slice(start, start + _VIEWS_AT_ONCE)
-        landed[part] = _land(views[part], viewpoints, ground)
-    placings = combine(
-        landed,
-        views["row"],
-        np.abs(views["time_s"] - tracks["best_s"][views["row"]]),
-        cut_sides(views["xyxy"], views["size"]).sum(axis=1) > 0,
-    )
-    stands = _stands(tracks, placings, seen, examination.method.threshold, flight.has_stills)
+    placings = _place(tracks, views, viewpoints, ground, lambda share: progress((1 + share) / 2))
+    as_tagged = placings
+    if (unchecked := yaw_is_unchecked(viewpoints.aims)).any():
+        # Objects that two stills put in the same spots are the same ones, checked or not.
+        trusting = replace(viewpoints, aims=viewpoints.aims[~unchecked])
+        as_tagged = _place(tracks, views, trusting, ground, lambda share: progress(1))
+    stands = _stands(tracks, as_tagged, seen, examination.method.threshold, flight.has_stills)
     return Siting(
         tracks["id"].copy(),
         placings,
@@ -66,7 +68,60 @@ def locate(flight: Flight, examination: Examination, progress: Callable[[float],
 
 def place_clearest(flight: Flight, viewpoints: Viewpoints, tracks: np.ndarray) -> np.ndarray:
     """A PLACING for each track from its clearest view alone."""
-    return _land(_clearest_views(flight, tracks), viewpoints, flight.geodata.ground)
+    views = _clearest_views(flight, tracks)
+    times_s = np.setdiff1d(views["time_s"], viewpoints.aims["time_s"])
+    unchecked = blank(len(times_s), AIM)
+    unchecked["time_s"], unchecked["yaw_doubt_deg"] = times_s, UNCHECKED_YAW_DEG
+    aims = np.concatenate([viewpoints.aims, unchecked[_are_stills(flight, times_s)]])
+    viewpoints = replace(viewpoints, aims=aims[np.argsort(aims["time_s"])])
+    return _land(views, viewpoints, flight.geodata.ground)
+
+
+def _are_stills(flight: Flight, times_s: np.ndarray) -> np.ndarray:
+    return np.array([flight.segment_at(time_s).still for time_s in times_s.tolist()], bool)
+
+
+def _with_stills_aimed(
+    flight: Flight,
+    examination: Examination,
+    frames: Sequence[ExaminedFrame],
+    viewpoints: Viewpoints,
+    progress: Callable[[float], None],
+) -> Viewpoints:
+    """`viewpoints` has an aim for each of the frames, and those of the stills are replaced."""
+    if not flight.has_stills:
+        return viewpoints
+    aims = viewpoints.aims.copy()
+    rows = np.flatnonzero(_are_stills(flight, aims["time_s"]))
+    stills = [frames[row] for row in rows]
+    aims[rows] = aim_stills(
+        replace(viewpoints, aims=aims[:0]).at(aims["time_s"][rows]),
+        np.reshape([still.size for still in stills], (-1, 2)),
+        stored_matcher(examination, stills),
+        flight.geodata.ground,
+        progress,
+    )
+    return replace(viewpoints, aims=aims)
+
+
+def _place(
+    tracks: np.ndarray,
+    views: np.ndarray,
+    viewpoints: Viewpoints,
+    ground: Ground,
+    progress: Callable[[float], None],
+) -> np.ndarray:
+    landed = np.zeros(len(views), PLACING)
+    for start in range(0, len(views), _VIEWS_AT_ONCE):
+        progress(start / len(views))
+        part = slice(start, start + _VIEWS_AT_ONCE)
+        landed[part] = _land(views[part], viewpoints, ground)
+    return combine(
+        landed,
+        views["row"],
+        np.abs(views["time_s"] - tracks["best_s"][views["row"]]),
+        cut_sides(views["xyxy"], views["size"]).sum(axis=1) > 0,
+    )
 
 
 def _land(views: np.ndarray, viewpoints: Viewpoints, ground: Ground) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from app.flight.review import Review
 from app.geo.camera import lens_is_assumed
 from app.geo.earth import wrapped
-from app.geo.projection import Lack
+from app.geo.projection import Lack, yaw_is_unchecked
 from app.geo.resolution import TooSmall, lengths_px, too_small
 from app.geo.telemetry import Source
 from app.geo.terrain import Terrain
@@ -88,11 +88,17 @@ def position_remarks(review: Review, rows: np.ndarray) -> list[str]:
         for lack, count in zip(map(Lack, lacks), counts, strict=True)
         if lack
     ]
+    examined_s = review.positions.siting.aims["time_s"]
+    stills_s = np.intersect1d(examined_s, [each.start_s for each in flight.segments if each.still])
+    remarks += heading_remarks(
+        flight.viewpoints().at(stills_s), review.positions.viewpoints.at(stills_s)
+    )
     poses = _poses_throughout(review)
     poses = poses[np.isfinite(poses["pitch_deg"] + poses["height_m"] + poses["lat"])]
     told, ground = flight.geodata.telemetry.at(poses["time_s"]), flight.geodata.ground
     disputed = np.abs(wrapped(told["yaw_deg"] - told["rival_yaw_deg"])) > DISPUTE_DEG
     believe = review.positions.viewpoints.believe
+    misfits = poses["misfit"][~yaw_is_unchecked(poses)]
     conditions = {
         "The lens is not known, which widens the radii. Give its focal length.": (
             lens_is_assumed(poses).any()
@@ -104,7 +110,7 @@ def position_remarks(review: Review, rows: np.ndarray) -> list[str]:
             believe == Believe.NEITHER and disputed.any()
         ),
         "The picture does not move as the telemetry says, which widens the radii. Check the lens "
-        "and the offset, or add a terrain model.": _median(poses["misfit"]) > _WORRYING_MISFIT,
+        "and the offset, or add a terrain model.": _median(misfits) > _WORRYING_MISFIT,
         "The take-off point is not known, which widens the radii. Give it.": (
             isinstance(ground, Terrain) and ground.take_off_doubt_m > 2
         ),
@@ -118,6 +124,23 @@ def method_text(review: Review) -> str:
     ground = "a terrain model" if setup.terrain else "ground that is flat at take-off height"
     stated = ", and a camera said to point straight down" * setup.straight_down
     return f"Each radius should hold its object 19 times in 20, given {ground}{stated}."
+
+
+def heading_remarks(tagged: np.ndarray, checked: np.ndarray) -> list[str]:
+    """Of stills' poses, as their tags give them and as their overlap does."""
+    placed = np.isfinite(checked["lat"] + checked["height_m"] + checked["pitch_deg"])
+    unchecked = placed & yaw_is_unchecked(checked) & np.isfinite(checked["yaw_deg"])
+    corrected = np.abs(wrapped(checked["yaw_deg"] - tagged["yaw_deg"])) > DISPUTE_DEG
+    texts = {
+        "does not fit the pictures, and was corrected from their overlap": corrected,
+        "could not be checked against overlapping stills, so the radii there allow for any "
+        "heading": unchecked,
+    }
+    return [
+        f"The heading of {which.sum()} of {len(checked)} stills {text}."
+        for text, which in texts.items()
+        if which.any()
+    ]
 
 
 def _poses_throughout(review: Review) -> np.ndarray:

@@ -12,6 +12,9 @@ from app.flight.records import encode
 from app.flight.store import Flight
 from detector.errors import UserError
 
+_REVISION = 2
+"""Of the way that positions are worked out. Raising it has every flight's worked out again."""
+
 
 @dataclass(frozen=True)
 class Siting:
@@ -34,7 +37,8 @@ class Version(NamedTuple):
 
 def version_wanted(flight: Flight, examination: Examination) -> Version:
     spans = examination.spans()
-    return Version(flight.geodata.stamp + encode(flight.facts.setup), spans[-1][1] if spans else 0)
+    basis = f"{_REVISION}:{flight.geodata.stamp}{encode(flight.facts.setup)}"
+    return Version(basis, spans[-1][1] if spans else 0)
 
 
 def version_kept(flight: Flight, examination: Examination) -> Version | None:

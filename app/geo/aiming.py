@@ -15,9 +15,9 @@ from app.geo.viewpoints import AIM, DISPUTE_DEG, Believe, Viewpoints
 WATCHED_POINT = (0.5, 0.6)
 """As shares of the picture. Below the middle is ground even when the camera is almost level."""
 _MOST_HEADING_DOUBT, _MOST_CHECKING_DOUBT = 0.2, 0.5
-_LEAST_HEADING_DOUBT_DEG, _LEAST_FOCAL_DOUBT = 2.0, 0.06
+LEAST_HEADING_DOUBT_DEG, LEAST_FOCAL_DOUBT = 2.0, 0.06
 _SCALES, _SCALES_OF_ANY_LENS = (0.6, 1.6), (0.1, 2.0)
-_MOST_MISFIT, _SETTLING_MISFIT = 2.0, 0.3
+MOST_MISFIT, _SETTLING_MISFIT = 2.0, 0.3
 _CLOCK_SEARCH_S, _MOST_SEARCHED_STEPS = 30, 400
 _WORST_SLIP_M, _SLIP_SLACK_M = 3.0, 0.02
 
@@ -38,7 +38,7 @@ def aim(viewpoints: Viewpoints, motion: PictureMotion, ground: Ground) -> Viewpo
     viewpoints = replace(viewpoints, believe=_which_heading(viewpoints, motion, ground))
     aims = _straight_down(viewpoints, motion, ground)
     misfits, doubts = _misfits(replace(viewpoints, aims=aims).at(motion.times_s), motion, ground)
-    misfits = (misfits - doubts).clip(0, _MOST_MISFIT)
+    misfits = (misfits - doubts).clip(0, MOST_MISFIT)
     if np.isfinite(misfits).any():
         aims["misfit"] = np.nan_to_num(misfits, nan=np.nanmedian(misfits))
     return replace(viewpoints, aims=aims)
@@ -93,10 +93,10 @@ def _straight_down(viewpoints: Viewpoints, motion: PictureMotion, ground: Ground
     found = wanting & (doubts < _MOST_HEADING_DOUBT)
     found &= (low < np.abs(factors)) & (np.abs(factors) < high)
     aims["yaw_deg"][found] = wrapped(poses["yaw_deg"] - np.angle(factors, deg=True))[found]
-    aims["yaw_doubt_deg"][found] = np.hypot(np.degrees(doubts[found]), _LEAST_HEADING_DOUBT_DEG)
+    aims["yaw_doubt_deg"][found] = np.hypot(np.degrees(doubts[found]), LEAST_HEADING_DOUBT_DEG)
     found &= any_lens
     aims["focal_35mm"][found] = poses["focal_35mm"][found] / np.abs(factors[found])
-    aims["focal_doubt"][found] = np.hypot(doubts[found], _LEAST_FOCAL_DOUBT)
+    aims["focal_doubt"][found] = np.hypot(doubts[found], LEAST_FOCAL_DOUBT)
     return aims
 
 

@@ -11,6 +11,9 @@ from app.geo.terrain import FlatGround, Ground
 
 HORIZON_DEG = 10.0
 """A ray that dips by less than this gives no position."""
+UNCHECKED_YAW_DEG = 180.0
+"""The `yaw_doubt_deg` of a heading that nothing bears out, and that may be wrong by any angle.
+The `misfit` of such a pose says by how many of its heights the whole view may be misplaced."""
 LANDING = np.dtype(
     [
         ("lat", "<f8"),  # the aircraft's own, if there is a `lack`
@@ -52,6 +55,10 @@ class Lack(IntEnum):
         )[self]
 
 
+def yaw_is_unchecked(poses: np.ndarray) -> np.ndarray:
+    return poses["yaw_doubt_deg"] >= UNCHECKED_YAW_DEG
+
+
 def reach_m(poses: np.ndarray, points: np.ndarray, ground: Ground) -> np.ndarray:
     """From below the aircraft to each `off_axis` point on the ground; NaN near the horizon."""
     across, drop = rays(poses, points)
@@ -81,7 +88,10 @@ def land(
     rounding_m = np.nan_to_num(poses["rounding_deg"]) * metres_per_degree(0)[1] / np.sqrt(12)
     all_round_m2 = _GPS_DOUBT_M**2 + rounding_m**2 + (_BOX_DOUBT * landings["size_m"]) ** 2
     all_round_m2 += (poses["misfit"] * np.abs(offsets_m) / 2) ** 2
+    # With any heading, the object is on a circle about the aircraft, and so within its diameter.
+    unchecked_m = 2 * np.abs(offsets_m) + poses["misfit"] * ground.clearance_m(poses)
     landings["error_m"] = _radius_m(shifts_m, all_round_m2)
+    landings["error_m"] += np.where(yaw_is_unchecked(poses), unchecked_m, 0)
     reasons = {
         Lack.FIX: np.isnan(poses["lat"]),
         Lack.ANGLES: np.isnan(poses["pitch_deg"]),
@@ -151,7 +161,7 @@ def _shifts_m(
         np.nan_to_num(ground.clearance_m(poses))
         * np.radians(poses["tilt_doubt_deg"])
         * np.exp(-1j * np.radians(poses["yaw_deg"])),
-        1j * offsets_m * np.radians(poses["yaw_doubt_deg"]),
+        1j * offsets_m * np.radians(poses["yaw_doubt_deg"]) * ~yaw_is_unchecked(poses),
         either_way("height_m", np.hypot(height_doubt_m, ground.doubt_m(np.abs(offsets_m)))),
         shift_m(wider),
     ]

@@ -18,21 +18,35 @@ def fit_paths(
     stretches = np.cumsum(broken)
     first, last = (np.searchsorted(stretches, stretches, side) for side in ("left", "right"))
     seen_m, gps_m = (np.cumsum(np.where(broken, 0, each)) for each in (seen_steps_m, gps_steps_m))
-    terms = [seen_m, gps_m, np.abs(seen_m) ** 2, np.abs(gps_m) ** 2, seen_m.conj() * gps_m]
-    sums = np.pad(np.cumsum(terms, axis=1), ((0, 0), (1, 0)))
+    sums = np.pad(np.cumsum(_terms(seen_m, gps_m), axis=1), ((0, 0), (1, 0)))
     factors, doubts = np.full(len(times_s), complex(np.nan)), np.full(len(times_s), np.inf)
     for window_s in _WINDOWS_S:
         low = np.maximum(np.searchsorted(times_s, times_s - window_s), first)
         high = np.minimum(np.searchsorted(times_s, times_s + window_s, "right"), last)
-        seen, gps, seen_squared, gps_squared, both = (sums[:, high] - sums[:, low]) / (high - low)
-        seen_m2 = (seen_squared.real - np.abs(seen) ** 2).clip(min=1e-3)
-        gps_m2 = (gps_squared.real - np.abs(gps) ** 2).clip(min=1e-3)
-        factor = (both - seen.conj() * gps) / seen_m2
-        unexplained_m2 = (gps_m2 - np.abs(factor) ** 2 * seen_m2).clip(min=0)
-        doubt = np.sqrt((unexplained_m2 + _GPS_WANDER_M**2) / gps_m2)
+        factor, doubt = _fit_means((sums[:, high] - sums[:, low]) / (high - low))
         better = (doubts > _GOOD_ENOUGH) & (doubt < doubts)
         factors[better], doubts[better] = factor[better], doubt[better]
     return factors, doubts
+
+
+def fit_path(seen_m: np.ndarray, gps_m: np.ndarray) -> tuple[complex, float]:
+    """One such factor and its doubt, for some points of a path in any order."""
+    factor, doubt = _fit_means(_terms(seen_m, gps_m).mean(axis=1))
+    return complex(factor), float(doubt)
+
+
+def _terms(seen_m: np.ndarray, gps_m: np.ndarray) -> np.ndarray:
+    return np.array([seen_m, gps_m, np.abs(seen_m) ** 2, np.abs(gps_m) ** 2, seen_m.conj() * gps_m])
+
+
+def _fit_means(means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Least squares, from the means of the `_terms`."""
+    seen, gps, seen_squared, gps_squared, both = means
+    seen_m2 = (seen_squared.real - np.abs(seen) ** 2).clip(min=1e-3)
+    gps_m2 = (gps_squared.real - np.abs(gps) ** 2).clip(min=1e-3)
+    factor = (both - seen.conj() * gps) / seen_m2
+    unexplained_m2 = (gps_m2 - np.abs(factor) ** 2 * seen_m2).clip(min=0)
+    return factor, np.sqrt((unexplained_m2 + _GPS_WANDER_M**2) / gps_m2)
 
 
 def best_offset(offsets_s: np.ndarray, costs: np.ndarray, slack: float) -> tuple[float, float]:

@@ -42,6 +42,14 @@ class Believe(IntEnum):
     COMPASS = 2
 
 
+def aimed(poses: np.ndarray, aims: np.ndarray) -> np.ndarray:
+    """The poses, with all that an AIM for each says."""
+    poses = poses.copy()
+    for name in (AIM.names or ())[1:]:
+        poses[name] = np.where(np.isnan(aims[name]), poses[name], aims[name])
+    return poses
+
+
 @dataclass(frozen=True)
 class Viewpoints:
     telemetry: Telemetry
@@ -63,10 +71,7 @@ class Viewpoints:
             stated = np.isnan(poses["pitch_deg"])
             poses["pitch_deg"][stated] = -90
             poses["tilt_doubt_deg"][stated] = _STATED_TILT_DOUBT_DEG
-        aims = self._aims.at(times_s)
-        for name in (AIM.names or ())[1:]:
-            poses[name] = np.where(np.isnan(aims[name]), poses[name], aims[name])
-        return poses
+        return aimed(poses, self._aims.at(times_s))
 
     def mistimed(self, times_s: np.ndarray) -> list[np.ndarray]:
         return [self.at(times_s, late) for late in (-1, 1)]

@@ -62,16 +62,30 @@ class Sketch:
 
     def search(self, other: "Sketch") -> np.ndarray | None:
         """A rough homography from `other` to this, at any heading. It may be a false one."""
+        points, other_points = self._matched_features(other)
+        fitted = self._fit(other_points, points, 4.0, 10)
+        return None if fitted is None else self._in_pictures(fitted[0], other)
+
+    def matches(self, other: "Sketch") -> tuple[np.ndarray, np.ndarray]:
+        """Pixels of this picture, and those of the other that look the same. Many may be false."""
+        points, other_points = self._matched_features(other)
+        return (
+            project(np.linalg.inv(self._from_picture), points),
+            project(np.linalg.inv(other._from_picture), other_points),
+        )
+
+    def _matched_features(self, other: "Sketch") -> tuple[np.ndarray, np.ndarray]:
         (points, descriptors), (other_points, other_descriptors) = self.features, other.features
         if min(len(points), len(other_points)) < _LEAST_POINTS:
-            return None
+            return points[:0], other_points[:0]
         pairs = cv2.BFMatcher().knnMatch(
             other_descriptors.astype(np.float32), descriptors.astype(np.float32), k=2
         )
         clear = [best for best, second in pairs if best.distance < 0.82 * second.distance]
-        source = other_points[[match.queryIdx for match in clear]]
-        fitted = self._fit(source, points[[match.trainIdx for match in clear]], 4.0, 10)
-        return None if fitted is None else self._in_pictures(fitted[0], other)
+        return (
+            points[[match.trainIdx for match in clear]],
+            other_points[[match.queryIdx for match in clear]],
+        )
 
     def align(self, other: "Sketch", guess: np.ndarray) -> tuple[np.ndarray, float] | None:
         """Refines a homography from `other` to this, and says what share of the corners that

@@ -3,9 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from app.flight.locating import place_clearest
+from app.flight.records import encode
 from app.flight.remarks import position_remarks
 from app.flight.review import Review
 from app.flight.setting_up import set_up
+from app.flight.siting import Version, keep_siting
 from app.flight.store import Flight
 from app.geo.earth import LatLon
 from app.geo.projection import Lack
@@ -19,6 +22,7 @@ from tests.support.oblique import (
     errors_and_radii,
     swap_telemetry,
 )
+from tests.support.surveys import lawnmower
 
 
 def counted_rows(review):
@@ -77,6 +81,47 @@ def test_a_terrain_model_moves_the_positions_and_stays_with_the_flight(tilted, t
         set_up(review.flight, terrain="")
         review.reload()
         assert np.median(errors_and_radii(TILTED, review)[0]) > 10
+
+
+def survey_with_a_turned_strip(folder):
+    scene = Scene(lawnmower(2, 3), rate=1, size=(640, 360))
+    turned, times_s = replace(scene, bias=(0, 0, 0, 115, 0)), range(6)
+    stills = [(turned if t >= 3 else scene).write_still(folder / f"{t}.jpg", t) for t in times_s]
+    return scene, stills
+
+
+def test_a_strip_with_wrong_yaw_tags_is_corrected_even_in_a_flight_stored_earlier(tmp_path):
+    scene, stills = survey_with_a_turned_strip(tmp_path)
+    folder = make_flight(tmp_path / "flight", stills, scene.finder(range(6)))
+    with Review(folder) as review:
+        flight, siting = review.flight, review.positions.siting
+        as_released = Version(
+            flight.geodata.stamp + encode(flight.facts.setup), review.examination.spans()[-1][1]
+        )
+        siting.placings["lat"] += 0.001
+        keep_siting(flight, review.examination, as_released, siting)
+    with Review(folder) as review:
+        errors_m, radii_m = errors_and_radii(scene, review)
+        assert len(errors_m) > 8 and errors_m.max() < 1 and radii_m.max() < 8
+        assert position_remarks(review, counted_rows(review)) == [
+            "The heading of 3 of 6 stills does not fit the pictures, and was corrected from their "
+            "overlap."
+        ]
+
+
+def test_a_lone_stills_radii_allow_for_a_wrong_yaw_tag(tmp_path):
+    scene = Scene([(0, 0, 0, 40, 0, -90)], bias=(0, 0, 0, 180, 0))
+    still = scene.write_still(tmp_path / "0.jpg", 0)
+    with Review(make_flight(tmp_path / "flight", [still], scene.finder([0]))) as review:
+        errors_m, radii_m = errors_and_radii(scene, review)
+        assert errors_m.max() > 30 and (errors_m < radii_m).all()
+        assert "could not be checked" in str(position_remarks(review, counted_rows(review)))
+        not_yet_sited = place_clearest(
+            review.flight, review.flight.viewpoints(), review.examination.tracks()
+        )
+        np.testing.assert_allclose(
+            not_yet_sited["error_m"], review.positions.siting.placings["error_m"], rtol=1e-4
+        )
 
 
 def test_positions_join_stills_of_bare_ground_but_never_overrule_a_verdict(tmp_path):

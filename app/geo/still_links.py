@@ -1,0 +1,96 @@
+"""Finds which stills overlap, and how each such pair lies on the ground by its pictures."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from scipy.spatial import KDTree
+
+from app.geo.camera import focal_px, off_axis
+from app.geo.earth import apart_m
+from app.geo.projection import reach_m
+from app.geo.terrain import Ground
+
+Matcher = Callable[[int, int], tuple[np.ndarray, np.ndarray]]
+"""For two stills' indices: pixels in the first, and those in the second that look the same.
+Many of the pairs may be false."""
+
+_NEAREST_STILLS = 6
+_LEAST_MATCHES = 10  # unrelated pictures agree on three or four by chance
+_TOLERANCE = 0.016  # of the picture's longer side; loose, since trees and roofs are not flat
+_LEAST_SPREAD = 3.0  # tolerances; matches closer together may all be on one moving object
+_MOST_RESCALING = 1.6
+
+
+class Link(NamedTuple):
+    """Another still, in metres from below this one, with the heading that this one's tags give.
+
+    A point that the other's tags put at `p` is at `offset_m + turn * p` by this one's.
+    """
+
+    offset_m: complex
+    turn: complex
+
+    def inverse(self) -> "Link":
+        return Link(-self.offset_m / self.turn, 1 / self.turn)
+
+    def then(self, onward: "Link") -> "Link":
+        return Link(self.offset_m + self.turn * onward.offset_m, self.turn * onward.turn)
+
+
+def candidate_pairs(poses: np.ndarray) -> list[tuple[int, int]]:
+    """Each still with the one before it and the few nearest by GPS. Headings play no part, since
+    they may be wrong. The pairs are in order, so that few pictures are needed at a time."""
+    if len(poses) < 2:
+        return []
+    spots_m = apart_m(poses[0], poses)
+    points = np.column_stack([spots_m.real, spots_m.imag])
+    _, nearest = KDTree(points).query(points, min(_NEAREST_STILLS + 1, len(poses)))
+    pairs = {(still, still - 1) for still in range(1, len(poses))}
+    for still, others in enumerate(nearest.tolist()):
+        pairs |= {(max(still, other), min(still, other)) for other in others if other != still}
+    return sorted(pairs)
+
+
+def fit_link(
+    poses: np.ndarray, sizes: np.ndarray, pixels: tuple[np.ndarray, np.ndarray], ground: Ground
+) -> Link | None:
+    """From two stills' poses and matched pixels, or None if they show no ground in common.
+
+    However the camera is tilted, a wrong heading only turns its view about the point below it. So
+    the two views differ on the ground by a similarity, which two true matches determine.
+    """
+    if len(pixels[0]) < _LEAST_MATCHES:
+        return None
+    first_m, second_m = (
+        _on_ground_m(poses[[still]], sizes[still], pixels[still], ground) for still in (0, 1)
+    )
+    landed = np.isfinite(first_m + second_m)
+    first_m, second_m = first_m[landed], second_m[landed]
+    if len(first_m) < _LEAST_MATCHES:
+        return None
+    range_m = np.hypot(np.median(np.abs(first_m)), ground.clearance_m(poses[:1])[0])
+    tolerance_m = _TOLERANCE * range_m * sizes[0].max() / focal_px(poses[0], sizes[0])
+    matrix, agree = cv2.estimateAffinePartial2D(
+        np.column_stack([second_m.real, second_m.imag]),
+        np.column_stack([first_m.real, first_m.imag]),
+        ransacReprojThreshold=float(tolerance_m),
+    )
+    if matrix is None:
+        return None
+    link = Link(complex(*matrix[:, 2]), complex(*matrix[:, 0]))
+    agreeing_m = np.unique(first_m[agree[:, 0] > 0])  # one spot can hold several features
+    convincing = (
+        len(agreeing_m) >= _LEAST_MATCHES
+        and agreeing_m.std() >= _LEAST_SPREAD * tolerance_m
+        and 1 / _MOST_RESCALING < abs(link.turn) < _MOST_RESCALING
+    )
+    return link if convincing else None
+
+
+def _on_ground_m(
+    pose: np.ndarray, size: np.ndarray, pixels: np.ndarray, ground: Ground
+) -> np.ndarray:
+    poses = np.repeat(pose, len(pixels))
+    return reach_m(poses, off_axis(poses, size, pixels), ground)
