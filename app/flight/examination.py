@@ -27,6 +27,9 @@ BOX = np.dtype(
         ("track", "<u4"),
     ]
 )
+ENGINE_VERSION = 2
+"""Raise it with any change that gives other boxes or tracks from the same model and footage, so
+that results from before the change are never reused or resumed."""
 _PAGE_FRAMES = 1000  # a read holds up a writer, so long ones go in pages
 _TABLES = ("frames", "places", "sketches", "tracks", "crops", "spans", "sitings")
 _FRAME_COLUMNS = "time_s, end_s, number, width, height, place, pose, boxes"
@@ -36,6 +39,8 @@ class Method(msgspec.Struct, frozen=True, kw_only=True):
     name: str
     """The model's, or that of the file which the boxes came from."""
     fingerprint: str
+    """The hash of the weights or file, then the engine's version and a hash of the model's card,
+    each after a space. The first engine gave only the first."""
     classes: tuple[str, ...]
     threshold: float
     lowest_score: float
@@ -49,9 +54,18 @@ class Method(msgspec.Struct, frozen=True, kw_only=True):
         """Examined frames this near each other count as an unbroken watch."""
         return 2.0 if self.live else SAME_TIME_S
 
+    @property
+    def weights(self) -> str:
+        return self.fingerprint.partition(" ")[0]
+
+    @property
+    def shares_anchors(self) -> bool:
+        """Whether all the edits that were made of one of its sightings have the same anchor."""
+        return self.fingerprint != self.weights and not self.live
+
     def serves_for(self, wanted: "Method") -> bool:
-        same = self.fingerprint == wanted.fingerprint and not self.live
-        return same and self.lowest_score <= wanted.lowest_score
+        """Only the name may differ, since a model can be renamed."""
+        return msgspec.structs.replace(self, name=wanted.name) == wanted
 
 
 @dataclass(frozen=True)
@@ -109,6 +123,11 @@ class Examination:
     method: Method
     finished: bool
 
+    @property
+    def is_final(self) -> bool:
+        """A live one is marked as finished from the start, and still grows."""
+        return self.finished and not self.method.live
+
     def save(self, findings: Findings) -> None:
         """All or nothing, so that a killed run resumes from a whole frame."""
         frames = [
@@ -141,14 +160,11 @@ class Examination:
         )
         self.method = method
 
-    def erase(self) -> None:
+    def delete(self) -> None:
         with self._database.transaction():
             for table in _TABLES:
                 self._database.rows(f"DELETE FROM {table} WHERE examination = ?", self.id)
-            self._database.rows(
-                "UPDATE examinations SET finished = 0, seen_live = NULL WHERE id = ?", self.id
-            )
-        self.finished = False
+            self._database.rows("DELETE FROM examinations WHERE id = ?", self.id)
 
     def seen_live(self) -> list[int] | None:
         """Its tracks that were shown while recording; None if the flight was not recorded live."""

@@ -161,9 +161,9 @@ class Flight:
         return examination
 
     @contextmanager
-    def examining(self, method: Method) -> Iterator[Examination]:
-        """The earlier examination by this method, or a new one. A finished examination stays on
-        show until this one has finished too."""
+    def examining(self, method: Method, *, again: bool = False) -> Iterator[Examination]:
+        """The earlier examination by this method, or a new one, as also with `again` if the earlier
+        has finished. A finished examination stays on show until this one has finished too."""
         name = self.facts.name
         if is_being_recorded(self.folder):
             raise UserError(f"{name} is still being recorded. Examine it afterwards.")
@@ -176,8 +176,7 @@ class Flight:
             raise UserError(f"{name} cannot be changed ({error.strerror}). Use a copy.") from None
         try:
             self.reload()
-            earlier = [each for each in self.examinations() if each.method.serves_for(method)]
-            examination = earlier[-1] if earlier else self._new_examination(method)
+            examination = self._examination_by(method, again)
             shown = self.shown_examination()
             if not (shown and shown.finished):
                 self._show(examination)
@@ -216,16 +215,34 @@ class Flight:
                 self.seal()
                 self.change(recovered=True)
 
+    def _examination_by(self, method: Method, again: bool) -> Examination:
+        earlier = [each for each in self.examinations() if each.method.serves_for(method)]
+        if earlier and not (again and earlier[-1].finished):
+            return earlier[-1]
+        if self.facts.examination is not None:  # nothing is begun that cannot replace it
+            for segment in self.segments:
+                segment.locate(self.folder)
+        # Not as soon as they are replaced, since an export may still be reading them then.
+        for replaced in earlier[:-1]:
+            if replaced.id != self.facts.examination:
+                replaced.delete()
+        return self._new_examination(method)
+
     def _new_examination(self, method: Method) -> Examination:
         self.database.rows("INSERT INTO examinations (method) VALUES (?)", encode(method))
         return self.examinations()[-1]
 
     def _show(self, examination: Examination) -> None:
-        shown = self.shown_examination()
-        if shown and shown.method.fingerprint != examination.method.fingerprint:
-            self.change(threshold=None)  # one model's says little of another
-        if self.facts.examination != examination.id:
-            self.change(examination=examination.id)
+        if self.facts.examination == examination.id:
+            return
+        shown, method, threshold = (
+            self.shown_examination(),
+            examination.method,
+            self.facts.threshold,
+        )
+        if shown and shown.method.weights != method.weights:
+            threshold = None  # one model's says little of another
+        self.change(examination=examination.id, threshold=threshold)
 
 
 def _put_segments(database: Database, segments: Sequence[Segment]) -> None:

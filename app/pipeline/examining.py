@@ -13,6 +13,7 @@ from app.flight.store import Flight
 from app.pipeline.finders import Finder
 from app.pipeline.overlap import overlapped
 from app.pipeline.progress import Progress
+from app.tracking.box_filter import LOWEST_SCORE
 from app.tracking.counter import ObjectCounter
 from app.tracking.observations import Observation
 from app.video.files import SAME_TIME_S
@@ -30,13 +31,11 @@ def examine(
     *,
     again: bool = False,
 ) -> None:
-    """`again` discards a finished examination by this method, as after mending a file."""
+    """`again` repeats a finished examination by this method, as after mending a file."""
     with (
-        flight.examining(finder.method) as examination,
+        flight.examining(finder.method, again=again) as examination,
         Footage(flight.folder, flight.segments) as footage,
     ):
-        if examination.finished and again:
-            examination.erase()
         if examination.finished:
             return
         method = examination.method
@@ -74,6 +73,7 @@ def examine(
                     save()
                     findings, saved_s = Findings(), time.monotonic()
         save()
+        _refuse_if_less_than_shown(flight, examination)
         examination.finish(_seen_live(flight, examination, progress))
         recorded = [span for each in flight.segments if not each.still for span in each.recorded]
         for start_s, end_s in subtract(recorded, examination.spans())[:3]:
@@ -81,6 +81,25 @@ def examine(
                 f"{flight.segment_at(start_s).name} is damaged, so {clock_text(start_s, 1)} to "
                 f"{clock_text(end_s, 1)} was not examined. Mend it, and examine it again."
             )
+
+
+def lowest_score_for(flight: Flight) -> float:
+    """Low enough for the operator's threshold, and to resume an examination that was stopped."""
+    stopped = [each.method.lowest_score for each in flight.examinations()[-1:] if not each.finished]
+    return min(LOWEST_SCORE, flight.facts.threshold or LOWEST_SCORE, *stopped)
+
+
+def _refuse_if_less_than_shown(flight: Flight, examination: Examination) -> None:
+    """A failing card reads as a damaged file, and that must not cost what was found before."""
+    shown = flight.shown_examination()
+    if shown and shown.is_final and (lost := subtract(shown.spans(), examination.spans())):
+        examination.delete()
+        start_s, end_s = lost[0]
+        raise UserError(
+            f"{flight.segment_at(start_s).name} could not be read from {clock_text(start_s, 1)} to "
+            f"{clock_text(end_s, 1)}, though it could before, so the earlier results are kept. "
+            "Check the card, or copy the file from it again."
+        )
 
 
 def _seen_live(flight: Flight, examination: Examination, progress: Progress) -> list[int] | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from app.flight.examination import Method
+from app.flight.examination import ENGINE_VERSION, Method
 from app.flight.mot import MotBoxes
 from app.pipeline.thermal import ThermalHint
 from detector.boxes import Detections
@@ -53,7 +53,12 @@ def model_finder(
 
 def model_method(path: Path, card: Card, lowest_score: float) -> Method:
     method = _method(path, card.classes, card.threshold, min(lowest_score, card.threshold))
-    return msgspec.structs.replace(method, input_scale=card.input_scale)
+    # A card can lie beside its weights, and change while they stay the same.
+    settings = msgspec.json.encode(
+        [card.architecture, card.classes, card.input_scale, card.threshold]
+    )
+    fingerprint = f"{method.fingerprint} card-{hashlib.sha256(settings).hexdigest()[:16]}"
+    return msgspec.structs.replace(method, fingerprint=fingerprint, input_scale=card.input_scale)
 
 
 def file_finder(path: Path, lowest_score: float) -> Finder:
@@ -72,7 +77,7 @@ def _method(path: Path, classes: tuple[str, ...], threshold: float, lowest_score
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return Method(
         name=path.stem,
-        fingerprint=digest.hexdigest(),
+        fingerprint=f"{digest.hexdigest()} engine-{ENGINE_VERSION}",
         classes=classes,
         threshold=threshold,
         lowest_score=lowest_score,
