@@ -15,8 +15,9 @@ from app.flight.recordings import Recording, footage_under, read_recordings
 from app.flight.review import Review
 from app.flight.store import Flight
 from app.home.model_library import find_model, installed_models
-from app.pipeline.examining import examine
+from app.pipeline.examining import examine, lowest_score_for
 from app.pipeline.finders import Finder, file_finder, model_finder
+from app.pipeline.flight_work import follow_drawn_boxes
 from app.pipeline.progress import Progress
 from app.tracking.box_filter import LOWEST_SCORE
 from detector.errors import UserError
@@ -47,16 +48,17 @@ def analyze(args: argparse.Namespace) -> tuple[dict[str, Any], list[str]]:
             examine(flight, finder, Progress(ProgressLines()), complain, again=args.again)
         if args.conf:
             flight.change(threshold=args.conf)
+    follow_drawn_boxes(args.out, Progress(ProgressLines()))
     with Review(args.out) as review:
         return _totals(review, finder.last_frame if finder else 0), problems
 
 
 def _finder(args: argparse.Namespace) -> Finder | None:
     """None where the flight is finished and nothing else was asked for."""
-    lowest_score = min(args.conf or LOWEST_SCORE, LOWEST_SCORE)
+    lowest_score = _lowest_score(args)
     if args.detections:
         return file_finder(args.detections, lowest_score)
-    if args.model or not (own := _own_examination(args.out)):
+    if args.model or not (own := _own_examination(args.out, again=args.again)):
         path = find_model(args.model)
     elif own.finished and not args.again and own.method.lowest_score <= lowest_score:
         return None
@@ -70,13 +72,24 @@ def _finder(args: argparse.Namespace) -> Finder | None:
     return model_finder(path, args.device, lowest_score, say)
 
 
-def _own_examination(folder: Path) -> Examination | None:
+def _lowest_score(args: argparse.Namespace) -> float:
+    if args.conf or not is_flight(args.out):
+        return min(args.conf or LOWEST_SCORE, LOWEST_SCORE)
+    with Flight(args.out) as flight:
+        return lowest_score_for(flight)
+
+
+def _own_examination(folder: Path, *, again: bool) -> Examination | None:
     """The one to go on with. A live one is not, as its model may have been chosen for speed."""
     if not is_flight(folder):
         return None
     with Flight(folder) as flight:
         shown, begun = flight.shown_examination(), flight.examinations()
-    own = begun[-1] if begun and not begun[-1].finished else shown
+        own = begun[-1] if begun and not begun[-1].finished else shown
+        replacing = own and shown and shown.is_final and not own.finished
+        if replacing and not again and (missing := flight.missing_segments()):
+            say(f"{missing[0].name} is away, so these are the results of the last whole run.")
+            return shown
     return None if own and own.method.live else own
 
 

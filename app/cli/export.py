@@ -23,12 +23,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--to", dest="to_s", type=seconds, default=Request.to_s, metavar="S", help="flight time")
     add("--conf", type=number(0.01, 1), help="the threshold; default: each flight's own")
     add("--overwrite", action="store_true", help="replace OUT without asking")
+    add(
+        "--blur-people",
+        action="store_true",
+        help="in a clip, snapshot or report: those that the model found, or you drew or confirmed",
+    )
     add_json_option(parser)
     add = parser.add_argument_group("clips and snapshots").add_argument
     add("--sighting", type=number(1, 10**9, int), metavar="N", help="in place of --from and --to")
     add("--show", metavar="A,B", help=f"what to draw; default: {','.join(LAYERS)}")
     add("--clean", action="store_true", help="draw nothing")
-    add("--blur-people", action="store_true", help="those that the model found")
     add("--location", action="store_true", help="write the position on it, and in its tags")
     add = parser.add_argument_group("lines and zones").add_argument
     add("--counts", action="store_true", help="a .csv of their counts rather than of sightings")
@@ -63,11 +67,11 @@ def _request(args: argparse.Namespace) -> Request:
     if args.counts and Kind.COUNTS not in kinds:
         raise UserError("--counts writes a .csv file.")
     kind = Kind.COUNTS if args.counts else kinds[0]
-    drawn = args.sighting or args.show or args.clean or args.blur_people or args.location
+    drawn = args.sighting or args.show or args.clean or args.location
     if drawn and not kind.is_picture:
-        raise UserError(
-            "--sighting, --show, --clean, --blur-people and --location are for clips and snapshots."
-        )
+        raise UserError("--sighting, --show, --clean and --location are for clips and snapshots.")
+    if args.blur_people and not kind.can_blur:
+        raise UserError("--blur-people is for clips, snapshots and reports.")
     if args.sighting and (args.from_s, args.to_s) != (Request.from_s, Request.to_s):
         raise UserError("Give either --sighting or a range.")
     layers = frozenset(args.show.replace(" ", "").split(",") if args.show else LAYERS)

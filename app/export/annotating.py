@@ -20,7 +20,7 @@ class Annotator:
     ) -> None:
         self._review, self._layers = review, request.layers
         self._located = request.location and bool(request.layers)
-        self._blur = PeopleBlur(review, span) if request.blur_people else None
+        self._blur = PeopleBlur(review, span, progress) if request.blur_people else None
         self._subject = review.sightings.row_of(request.sighting or 0)
         traffic = trace_markers(review, progress) if {"lines", "counts"} <= self._layers else []
         self._due = [

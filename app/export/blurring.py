@@ -1,12 +1,16 @@
-"""Hides the people that the model found, even faintly, and whatever the verdicts say."""
+"""Hides the people that the model found, even faintly and whatever the verdicts say, and those
+that the operator drew or confirmed."""
+
+from collections.abc import Callable, Iterator
 
 import cv2
 import numpy as np
 
-from app.flight.examination import ExaminedFrame
+from app.flight.examination import Examination, ExaminedFrame
 from app.flight.review import Review
 from app.flight.spans import Span, clock_text, overlap_s
 from app.tracking.planes import move_boxes, sides
+from app.video.files import SAME_TIME_S
 from detector.errors import UserError
 from detector.images import Picture
 from detector.labels.synonyms import usual_name
@@ -17,10 +21,10 @@ _BLOCKS = 3  # across a person's shorter side
 
 
 class PeopleBlur:
-    def __init__(self, review: Review, span: Span) -> None:
+    def __init__(self, review: Review, span: Span, progress: Callable[[float], None]) -> None:
         examination = review.examination
         classes = examination.method.classes if examination else ()
-        if examination and "person" not in map(usual_name, classes):
+        if examination and not any(map(_is_person, classes)):
             raise UserError(
                 f"{examination.method.name} does not find people, so they cannot be blurred. "
                 "Examine the flight with a model that does."
@@ -37,29 +41,45 @@ class PeopleBlur:
                     f"{clock_text(start_s)} to {clock_text(end_s)} has not been examined, so "
                     "people there would not be blurred. Examine it, or choose another range."
                 )
+        review.follow_drawn(progress)
         self._review = review
+        self._drawn = [box for box in review.drawn if _is_person(box.anchor.class_name)]
+        self._earlier_tracks = review.earlier_tracks(_is_person)
         # Lower still, and false boxes would cover much of the picture.
         own = examination.method.threshold if examination else 0
         self._least_score = min(own, review.box_filter.threshold) / 2
-        self._is_person = np.array([usual_name(n) == "person" for n in review.sightings.classes])
+        self._is_person = np.array(list(map(_is_person, review.sightings.classes)), bool)
 
     def apply(self, pixels: Picture, frame: ExaminedFrame | None) -> None:
         """In place."""
         if not (frame and self._review.examination):
             pixels[:] = 0  # nothing is known of it
             return
-        nearby = self._review.examination.frames(
-            frame.time_s - _BRIDGED_S, frame.time_s + _BRIDGED_S
-        )
         hidden: dict[int, np.ndarray] = {}
-        for other in sorted(nearby, key=lambda other: -abs(other.time_s - frame.time_s)):
+        for other in _farthest_first(self._review.examination, frame.time_s):
             homography = self._review.ground.between(other.fix, frame.fix)
             boxes = other.boxes[self._people(other)]
             xyxy = move_boxes(np.eye(3) if homography is None else homography, boxes["xyxy"])
             hidden |= dict(zip(boxes["track"].tolist(), xyxy, strict=True))  # the nearest wins
-        for box in hidden.values():
+        for box in (*hidden.values(), *self._operators_people(frame)):
             if np.isfinite(box).all():
                 _pixelate(pixels, box)
+
+    def _operators_people(self, frame: ExaminedFrame) -> Iterator[np.ndarray]:
+        """Those whom the model on show may have missed, with their boxes in this frame."""
+        for drawn in self._drawn:
+            if xyxy := drawn.box_at(frame.time_s, _BRIDGED_S if drawn.trail else SAME_TIME_S):
+                yield np.array(xyxy)
+        for examination, tracks in self._earlier_tracks:
+            nearest: dict[int, np.ndarray] = {}
+            for other in _farthest_first(examination, frame.time_s):
+                boxes = other.boxes[np.isin(other.boxes["track"], tracks)]
+                nearest |= dict(zip(boxes["track"].tolist(), boxes["xyxy"], strict=True))
+            yield from nearest.values()
+        sightings = self._review.sightings
+        then = np.abs(sightings.tracks["best_s"] - frame.time_s) <= _BRIDGED_S
+        kept = sightings.tracks[then & (sightings.tracks["id"] < 0)]
+        yield from kept["best_xyxy"][self._is_person[kept["class_id"]]]
 
     def _people(self, frame: ExaminedFrame) -> np.ndarray:
         sightings = self._review.sightings
@@ -69,6 +89,15 @@ class PeopleBlur:
         by_sighting = np.append(self._is_person[records["class_id"]] & likely, False)[rows]
         boxes = frame.boxes
         return (self._is_person[boxes["class_id"]] & (boxes["score"] >= least)) | by_sighting
+
+
+def _farthest_first(examination: Examination, time_s: float) -> list[ExaminedFrame]:
+    nearby = examination.frames(time_s - _BRIDGED_S, time_s + _BRIDGED_S)
+    return sorted(nearby, key=lambda frame: -abs(frame.time_s - time_s))
+
+
+def _is_person(class_name: str) -> bool:
+    return usual_name(class_name) == "person"
 
 
 def _pixelate(pixels: Picture, box: np.ndarray) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 import jinja2
 import numpy as np
 
+from app.export.blurring import PeopleBlur
 from app.export.colours import class_rgb
 from app.export.drawing import Canvas
 from app.export.intervals import count_by_interval
@@ -15,7 +16,7 @@ from app.export.request import Request
 from app.export.tables import rows_in_range, seen_in_range
 from app.flight.activity import most_in_view
 from app.flight.footage import Footage
-from app.flight.pictures import thumbnail_of
+from app.flight.pictures import crop_of, thumbnail_of
 from app.flight.remarks import method_text, position_remarks, size_warning
 from app.flight.review import Review
 from app.flight.segments import MissingFootage
@@ -33,12 +34,14 @@ def write_report(
 ) -> None:
     pages = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     pages.filters |= {"clock": clock_text, "jpeg": lambda jpeg: base64.b64encode(jpeg).decode()}
+    most_crops = MOST_CROPS // len(reviews)
+    sections = [_section(review, request, most_crops, progress) for review in reviews]
     counts = count_by_interval(reviews, request, progress)
     totals: Counter[tuple[str, ...]] = Counter()
     for each in counts:
         totals[each.category] += each.count
     page = pages.from_string((RESOURCES / "report.html").read_text("utf-8")).render(
-        flights=[_section(review, request, MOST_CROPS // len(reviews)) for review in reviews],
+        flights=sections,
         totals=totals,
         counts=counts,
         interval_min=request.interval_min,
@@ -47,12 +50,16 @@ def write_report(
     write_atomically(request.out, page.encode())
 
 
-def _section(review: Review, request: Request, most_crops: int) -> dict[str, object]:
+def _section(
+    review: Review, request: Request, most_crops: int, progress: Callable[[float], None]
+) -> dict[str, object]:
     assert review.examination
-    sightings, rows = review.sightings, rows_in_range(review, request)
     span = request.from_s, min(request.to_s, review.flight.duration_s)
+    blur = PeopleBlur(review, span, progress) if request.blur_people else None
+    sightings, rows = review.sightings, rows_in_range(review, request)
     confirmed = np.array([sightings.decision(row).standing == "confirmed" for row in rows], bool)
     pictured = rows[np.lexsort((-sightings.records["score"][rows], ~confirmed))[:most_crops]]
+    crops = _blurred_crops(review, pictured, blur, progress) if blur else {}
     most = most_in_view(review, np.linspace(*span, _PLOT_BINS + 1))
     method, dismissed = review.examination.method, sightings.listed(review.box_filter, "dismissed")
     distinct, sure = sightings.count(rows), sightings.count(rows[confirmed])
@@ -79,7 +86,7 @@ def _section(review: Review, request: Request, most_crops: int) -> dict[str, obj
             for each in review.bookmarks.values()
             if span[0] <= each.time_s <= span[1]
         ),
-        "marker_pictures": _marker_pictures(review),
+        "marker_pictures": _marker_pictures(review, blur),
         "map": map_section(review, rows, span),
         "map_method": method_text(review),
         "map_remarks": position_remarks(review, rows),
@@ -92,7 +99,7 @@ def _section(review: Review, request: Request, most_crops: int) -> dict[str, obj
                 "score": sightings.records["score"][row],
                 "time_s": sightings.records["best_s"][row],
                 "decision": sightings.decision(row),
-                "crop": review.crop(row),
+                "crop": crops[row] if blur else review.crop(row),
                 "position": review.position(row),
             }
             for row in np.sort(pictured)
@@ -105,7 +112,22 @@ def _inside(spans: Sequence[Span], window: Span) -> list[Span]:
     return [each for each in cut if overlap_s([each], window)]
 
 
-def _marker_pictures(review: Review) -> list[bytes]:
+def _blurred_crops(
+    review: Review, rows: np.ndarray, blur: PeopleBlur, progress: Callable[[float], None]
+) -> dict[int, bytes]:
+    """Cut afresh from the footage, since a car's crop can show a person who stands beside it."""
+    records, crops = review.sightings.records, dict[int, bytes]()
+    with Footage(review.flight.folder, review.flight.segments) as footage:
+        for time_s in np.unique(records["best_s"][rows]).tolist():
+            progress(len(crops) / len(rows))
+            pixels = footage.shot_at(time_s).pixels.copy()
+            blur.apply(pixels, review.frame_near(time_s))
+            for row in rows[records["best_s"][rows] == time_s].tolist():
+                crops[row] = crop_of(pixels, records["best_xyxy"][row])
+    return crops
+
+
+def _marker_pictures(review: Review, blur: PeopleBlur | None) -> list[bytes]:
     """As few frames as show every line and zone. The report does without if the video is away."""
     pictures, left = [], list(review.markers.values())
     try:
@@ -113,7 +135,10 @@ def _marker_pictures(review: Review) -> list[bytes]:
             while left:
                 time_s = left.pop(0).time_s
                 if frame := review.frame_near(time_s):
-                    markers, pixels = review.overlay(frame).markers, footage.shot_at(time_s).pixels
+                    markers = review.overlay(frame).markers
+                    pixels = footage.shot_at(time_s).pixels.copy()
+                    if blur:
+                        blur.apply(pixels, frame)
                     Canvas(pixels).markers(markers)
                     pictures.append(thumbnail_of(pixels, _MARKER_PICTURE_PX))
                     shown = {each.name for each in markers if each.is_within(frame.size)}

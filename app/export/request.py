@@ -41,6 +41,10 @@ class Kind(Enum):
         return self in (Kind.CLIP, Kind.SNAPSHOT)
 
     @property
+    def can_blur(self) -> bool:
+        return self.is_picture or self is Kind.REPORT
+
+    @property
     def spans_flights(self) -> bool:
         return not self.is_picture and self is not Kind.MOT
 

@@ -7,11 +7,11 @@ import msgspec
 import numpy as np
 
 from app.flight.attaching import attach_readings
+from app.flight.decisions import Decision
 from app.flight.edits import Anchor, Bookmark, Edit, EditLog, Merge, Note, Verdict
 from app.flight.footage import Footage, Shot
 from app.flight.pictures import crop_of
 from app.flight.review import Review
-from app.flight.sightings import Decision
 from app.flight.store import Flight
 from app.geo.samples import Readings
 from app.geo.terrain import Terrain
@@ -51,8 +51,9 @@ def carry_edits(
 
         def anchor_for(anchor: Anchor) -> Anchor:
             if anchor not in anchors:
-                shot, homography = moment(anchor.time_s)
-                xyxy = move_boxes(homography, np.array(anchor.xyxy)).round(1)
+                time_s, box = live.identities.first_view(anchor.view)  # so one object stays one
+                shot, homography = moment(time_s)
+                xyxy = move_boxes(homography, np.array(box)).round(1)
                 anchors[anchor] = Anchor(shot.time_s, tuple(xyxy.tolist()), anchor.class_name)
                 crops[anchors[anchor]] = crop_of(shot.pixels, xyxy)
             return anchors[anchor]

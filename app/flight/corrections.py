@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from app.flight.labels import Box, FrameLabels, Label, LabelLog, as_box, is_among, labels_at
 from app.flight.review import Review
-from app.flight.trails import Trails, followed_at
+from app.flight.trails import followed_at
 from app.video.files import SAME_TIME_S
 
 Origin = Literal["yours", "followed", "confirmed", "model"]
@@ -29,13 +29,14 @@ class Corrections:
 
     def __init__(self, review: Review) -> None:
         self.review = review
-        self.trails = Trails(review.flight)
+        self.trails = review.trails
         self._log = LabelLog(review.flight.database)
         self.reload()
 
     def reload(self) -> None:
         self.frames = self._log.frames()
         self.followed = self.trails.standing(list(self.frames.values()))
+        self.review.reload_drawn()
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -127,11 +128,16 @@ class Corrections:
     def _judged_at(self, time_s: float, standing: str) -> list[Label]:
         """Their clearest views, which last even if the present model misses them."""
         sightings = self.review.sightings
-        rows = [row for row, each in sightings.decisions.items() if each.standing == standing]
+        rows = [
+            row
+            for row, each in sightings.decisions.items()
+            if each.standing == standing and not sightings.drawn_box_behind(row)
+        ]
         near = [
             row for row in rows if abs(sightings.records["best_s"][row] - time_s) <= SAME_TIME_S
         ]
-        return [Label(as_box(a.xyxy), a.class_name, False) for a in map(sightings.anchor, near)]
+        views = map(sightings.clearest_view, near)
+        return [Label(as_box(view.xyxy), view.class_name, drawn=False) for view in views]
 
 
 def _without(frame: FrameLabels, box: Shown) -> FrameLabels:

@@ -12,12 +12,19 @@ from app.flight.undo_log import UndoLog
 from app.tracking.markers import Marker
 
 Standing = Literal["unreviewed", "confirmed", "dismissed"]
+View = tuple[float, tuple[float, float, float, float]]
+"""A time, and a box in the frame at that time."""
 
 
 class Anchor(msgspec.Struct, frozen=True):
     time_s: float
     xyxy: tuple[float, float, float, float]
     class_name: str
+
+    @property
+    def view(self) -> View:
+        """Anchors that differ only in class are of one object."""
+        return self.time_s, self.xyxy
 
 
 class Verdict(msgspec.Struct, frozen=True, tag="verdict"):
@@ -49,6 +56,12 @@ class Removal(msgspec.Struct, frozen=True, tag="removal"):
 
 
 Edit = Verdict | Merge | Note | Bookmark | Marker | Removal
+
+
+def anchors_of(edit: Edit) -> tuple[Anchor, ...]:
+    if isinstance(edit, Merge):
+        return edit.anchor, edit.other
+    return (edit.anchor,) if isinstance(edit, Verdict | Note) else ()
 
 
 class EditLog(UndoLog[Edit]):

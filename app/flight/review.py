@@ -1,31 +1,33 @@
 """A flight as the operator has reviewed it. The window and every export read it through this."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
+from app.flight.anchoring import TrackSearch
 from app.flight.between_frames import frame_between
+from app.flight.decisions import judged_objects
+from app.flight.drawn import DrawnBox, boxes_at, drawn_boxes
 from app.flight.edits import Anchor, Bookmark, Edit, EditLog, Merge, Note, Standing, Verdict
-from app.flight.examination import ExaminedFrame
+from app.flight.examination import Examination, ExaminedFrame
+from app.flight.identities import Identities
+from app.flight.labels import LabelLog
 from app.flight.positions import Positions
 from app.flight.sightings import Sightings
 from app.flight.spans import Span, subtract
 from app.flight.store import Flight
+from app.flight.trails import Trails
 from app.geo.position import Position
 from app.tracking.box_filter import BoxFilter
 from app.tracking.ground import GroundMap
 from app.tracking.markers import Marker
-from app.tracking.planes import centres, move_boxes, sides
-from app.tracking.sightings import TRACK
 from app.video.files import SAME_TIME_S
-from detector.boxes import Detections, ious
+from detector.boxes import Detections
 from detector.errors import UserError
-
-_SAME_OBJECT_IOU, _CONCENTRIC_IOU = 0.4, 0.2
-_NEIGHBOURS_S = 0.25
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,8 @@ class Review:
         """Without `locating`, positions that are out of date are left for another thread."""
         self.flight = Flight(folder)
         self.positions, self._locating = Positions(self.flight), locating
-        self._log = EditLog(self.flight.database)
+        self._log, self.trails = EditLog(self.flight.database), Trails(self.flight)
+        self._searches: dict[int, TrackSearch] = {}
         try:
             self.reload()
         except UserError:
@@ -71,14 +74,24 @@ class Review:
             self.positions.take_from(located)
         if self._locating:
             self.positions.work_out()
-        self._tracks = examination.tracks() if examination else np.zeros(0, TRACK)
-        self._track_ids = self._tracks["id"].copy()
         self._seen_live = examination.seen_live() if examination else None
-        self._anchored: dict[Anchor, int | None] = {}
+        self._keep_searches()
         self.__dict__.pop("ground", None)
         own_threshold = examination.method.threshold if examination else 0
         self.box_filter = BoxFilter(facts.threshold or own_threshold, facts.hidden)
+        self.drawn = self._read_drawn()
         self._apply_edits()
+
+    def reload_drawn(self) -> None:
+        """Takes in boxes that have been drawn, changed or followed since."""
+        before, self.drawn = self.drawn, self._read_drawn()
+        if [(e.anchor, e.span) for e in before] != [(e.anchor, e.span) for e in self.drawn]:
+            self._apply_edits()
+
+    def follow_drawn(self, progress: Callable[[float], None]) -> None:
+        """Gives a trail to each drawn box that still lacks one, for which it needs the video."""
+        self.trails.make_all(list(LabelLog(self.flight.database).frames().values()), progress)
+        self.reload_drawn()
 
     @cached_property
     def ground(self) -> GroundMap:
@@ -110,7 +123,7 @@ class Review:
         """Which sightings were not shown live; None unless a recording has had its second pass."""
         if self._seen_live is None:
             return None
-        new = np.append(self.sightings.records["id"] > 0, False)
+        new = np.append(self.sightings.found_by_model(), False)
         new[self.sightings.rows_of_tracks(np.array(self._seen_live, int))] = False
         return new[:-1]
 
@@ -132,8 +145,24 @@ class Review:
             return frame_between(self.examination, self.ground, time_s)
         return frame
 
+    def with_drawn(self, frame: ExaminedFrame) -> ExaminedFrame:
+        """Adds a box for each drawn object that is in view, and has none from the model."""
+        sightings = self.sightings
+        drawn = boxes_at(sightings.drawn, frame.time_s, sightings.classes)
+        if not len(drawn):
+            return frame
+        rows, firsts = np.unique(sightings.rows_of_tracks(drawn["track"]), return_index=True)
+        missed = firsts[~np.isin(rows, sightings.rows_of_tracks(frame.boxes["track"]))]
+        return replace(frame, boxes=np.concatenate([frame.boxes, drawn[missed]]))
+
+    def pages(self) -> Iterator[list[ExaminedFrame]]:
+        """Every examined frame, with the drawn objects in it, a page at a time."""
+        for page in self.examination.pages() if self.examination else ():
+            yield list(map(self.with_drawn, page)) if self.sightings.drawn else page
+
     def overlay(self, frame: ExaminedFrame, also: int = -1) -> Overlay:
         """`also` is a sighting to show even if it does not count."""
+        frame = self.with_drawn(frame)
         rows = self.sightings.rows_of_tracks(frame.boxes["track"])
         shown = np.append(self.counted, False)[rows] | ((rows == also) & (rows >= 0))
         surest = np.flatnonzero(shown)[np.argsort(-frame.boxes["score"][shown], kind="stable")]
@@ -145,9 +174,23 @@ class Review:
         moved = (self._marker_on(marker, frame) for marker in self.markers.values())
         return Overlay(boxes[order], rows[order], [marker for marker in moved if marker])
 
+    def earlier_tracks(self, wanted: Callable[[str], bool]) -> list[tuple[Examination, list[int]]]:
+        """For the confirmed sightings whose class is wanted: their tracks in the other examinations
+        in which they were judged, where they may have been followed for longer."""
+        views = self.sightings.confirmed_views(wanted)
+        found = []
+        for search in self._searches.values():
+            judged = [search.sighting_under(view) for view in views if search.found_exactly(view)]
+            if search is not self._search and (numbers := list(filter(None, judged))):
+                tracks = search.tracks[np.isin(search.tracks["sighting"], numbers)]
+                found.append((search.examination, tracks["id"].tolist()))
+        return found
+
     def crop(self, row: int) -> bytes:
         if (edit_id := self.sightings.edit_behind(row)) is not None:
             return self._log.crop(edit_id)
+        if drawn := self.sightings.drawn_box_behind(row):
+            return self.trails.crop(*drawn.anchor.view)
         assert self.examination
         return self.examination.crop(int(self.sightings.records["id"][row]))
 
@@ -176,14 +219,24 @@ class Review:
         return edit
 
     def row_at(self, anchor: Anchor) -> int:
-        track = self._track_at(anchor)
-        return self.sightings.row_of_track(track) if track else self.sightings.row_at(anchor)
+        if (row := self.sightings.row_at(anchor)) >= 0 or not self._search:
+            return row
+        return self.sightings.row_of_track(self._search.track_under(anchor.view) or 0)
+
+    def _read_drawn(self) -> list[DrawnBox]:
+        frames = list(LabelLog(self.flight.database).frames().values())
+        return drawn_boxes(frames, self.trails.standing(frames))
 
     def _apply_edits(self) -> None:
         edits = self._log.read()
-        method = self.examination.method if self.examination else None
-        joining = self.positions.joins, self.flight.facts.edits_before_positions
-        self.sightings = Sightings(method, self._tracks, edits, self._track_at, *joining)
+        self.identities = Identities(edits, self.drawn, list(self._searches.values()))
+        drawn = [box for box in self.drawn if not self._is_only_a_label(box)]
+        self.sightings = Sightings(
+            self._search,
+            judged_objects(edits, drawn, self.identities.first_view),
+            self.positions.joins,
+            self.flight.facts.edits_before_positions,
+        )
         self.markers = {i: edit for i, edit in edits.items() if isinstance(edit, Marker)}
         self.bookmarks = {i: edit for i, edit in edits.items() if isinstance(edit, Bookmark)}
 
@@ -193,40 +246,23 @@ class Review:
             return None
         return self.ground.carry(marker, drawn_on.fix, frame.fix, frame.time_s)
 
-    def _track_at(self, anchor: Anchor) -> int | None:
-        if anchor not in self._anchored:
-            self._anchored[anchor] = self._search_for(anchor)
-        return self._anchored[anchor]
+    def _keep_searches(self) -> None:
+        """What was looked up in an examination holds for as long as that cannot grow."""
+        kept, self._searches = self._searches, {}
+        for each in self.flight.examinations():
+            search = kept.get(each.id)
+            if not (search and search.examination == each and each.is_final):
+                search = TrackSearch(each, stills=self.flight.has_stills)
+            if each.finished or each.id == self.flight.facts.examination:
+                self._searches[each.id] = search
+        self._search = self._searches[self.examination.id] if self.examination else None
 
-    def _search_for(self, anchor: Anchor) -> int | None:
-        """Another model may have missed the object in that very frame."""
-        own = self.examination.frame_near(anchor.time_s) if self.examination else None
-        if not (self.examination and own):
-            return None
-        box = np.array([anchor.xyxy], np.float32)
-        if track := self._track_under(box, own):
-            return track
-        nearby = self.examination.frames(own.time_s - _NEIGHBOURS_S, own.time_s + _NEIGHBOURS_S)
-        for frame in sorted(nearby, key=lambda frame: abs(frame.time_s - own.time_s)):
-            homography = self.ground.between(own.fix, frame.fix)
-            if homography is not None and (
-                track := self._track_under(move_boxes(homography, box), frame)
-            ):
-                return track
-        return None
-
-    def _track_under(self, box: np.ndarray, frame: ExaminedFrame) -> int | None:
-        xyxy = frame.boxes["xyxy"]
-        overlaps = ious(box, xyxy)[0]
-        # Models differ most in how tightly they box what is tiny.
-        concentric = (
-            np.abs(centres(box) - centres(xyxy)) < np.minimum(sides(box), sides(xyxy)) / 2
-        ).all(axis=1)
-        alike = np.flatnonzero(
-            (overlaps >= _SAME_OBJECT_IOU) | (concentric & (overlaps >= _CONCENTRIC_IOU))
-        )
-        for index in alike[np.argsort(-overlaps[alike])]:
-            track = int(frame.boxes["track"][index])
-            if track in self._track_ids:
-                return track
-        return None
+    def _is_only_a_label(self, box: DrawnBox) -> bool:
+        """Correcting a box of an object that the model counts anyway says nothing of the count."""
+        search = self._search
+        if not (search and self.identities.is_correction(box)):
+            return False
+        if not (track := search.track_under(box.anchor.view)):
+            return False
+        its_tracks = search.tracks[search.tracks["sighting"] == search.sighting_of(track)]
+        return bool(its_tracks["score"].max() >= search.examination.method.threshold)

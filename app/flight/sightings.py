@@ -1,61 +1,54 @@
 """A flight's sightings: the tracker's, with the operator's verdicts laid over them."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from app.flight.edits import Anchor, Edit, Merge, Note, Standing, Verdict
-from app.flight.examination import Method
+from app.flight.anchoring import TrackSearch
+from app.flight.decisions import Decision, JudgedObject
+from app.flight.drawn import FIRST_DRAWN_TRACK, DrawnBox
+from app.flight.edits import Anchor, Standing, View
 from app.tracking.box_filter import BoxFilter
 from app.tracking.sightings import TRACK, group_tracks
 from detector.boxes import Mask
 
-
-@dataclass(frozen=True)
-class Decision:
-    standing: Standing = "unreviewed"
-    class_name: str = ""
-    note: str = ""
-
-    def merged_with(self, other: "Decision") -> "Decision":
-        ranks = ("dismissed", "unreviewed", "confirmed")
-        surer = max(self, other, key=lambda each: ranks.index(each.standing))
-        return replace(surer, note="; ".join(filter(None, (self.note, other.note))))
+_FAINTEST = 1e-9  # the score of a track that no model found
 
 
 class Sightings:
-    """Rows are in order of first appearance. One that the operator kept, but this examination did
-    not find, has a row too, with a negative `id`."""
+    """Rows are in order of first appearance. Each object that the operator judged has a row of its
+    own, whatever the examination made of it. Where no track is left for it, its `id` is negative,
+    or that of a drawn box."""
 
     def __init__(
         self,
-        method: Method | None,
-        tracks: np.ndarray,
-        edits: Mapping[int, Edit],
-        track_at: Callable[[Anchor], int | None],
+        search: TrackSearch | None,
+        objects: Sequence[JudgedObject],
         joins: np.ndarray,
         edits_before_joins: int,
     ) -> None:
         """`joins` are pairs of tracks that their positions show to be of one object."""
-        anchors = _anchors(edits)
-        names = [*(method.classes if method else ()), *(each.class_name for each in anchors)]
+        method = search.examination.method if search else None
+        self.drawn = [box for each in objects for box in each.drawn]
+        names = [*(method.classes if method else ()), *_classes_of(objects)]
         self.classes = tuple(dict.fromkeys(names))
-        found = {anchor: track_at(anchor) for anchor in anchors}
-        lost = [self._as_track(a, anchors[a]) for a, track in found.items() if track is None]
-        tracks = np.concatenate([np.array(lost[::-1], TRACK), tracks])
+        found = search.tracks.copy() if search else np.zeros(0, TRACK)
+        found["sighting"] = _numbered(found, method.threshold if method else 0)
+        owners = _claim_tracks(objects, search) if search else {}
+        numbers = _renumber(found, owners, objects)
+        own = [
+            record
+            for each in objects
+            for record in self._own_tracks(each, numbers[each], search, owners)
+        ]
+        tracks = np.concatenate([found, np.array(own, TRACK)])
+        tracks = tracks[np.argsort(tracks["id"], kind="stable")]
         self.tracks, self._track_ids = tracks, tracks["id"].copy()
-        tracks["sighting"] = _numbered(tracks, method.threshold if method else 0)
-        self._anchor_tracks = {anchor: track or -anchors[anchor] for anchor, track in found.items()}
-        places = np.searchsorted(self._track_ids, list(self._anchor_tracks.values()))
-        numbers = dict(zip(found, tracks["sighting"][places].tolist(), strict=True))
+
         joins = joins[np.isin(joins, self._track_ids).all(axis=1)]
         pairs = tracks["sighting"][np.searchsorted(self._track_ids, joins)].tolist()
-        earlier = {i: edit for i, edit in edits.items() if i <= edits_before_joins}
-        merged_into, decisions = _fold(edits, numbers, _joined(pairs, earlier, numbers))
-        renumbered = np.arange(len(tracks) + 1)
-        for number in sorted(merged_into):  # each goes into a lower one
-            renumbered[number] = renumbered[merged_into[number]]
+        by_number = {number: each for each, number in numbers.items()}
+        renumbered = _join(pairs, by_number, edits_before_joins, tracks["sighting"].max(initial=0))
         tracks["sighting"] = renumbered[tracks["sighting"]]
 
         records, rows = group_tracks(tracks)
@@ -64,8 +57,14 @@ class Sightings:
         """TRACK records, whose `sighting` is the number that the operator sees."""
         self.track_rows = np.argsort(order)[rows]
         self.track_spans = np.column_stack([tracks["first_s"], tracks["last_s"]])
-        decided = np.flatnonzero(np.isin(self.records["sighting"], list(decisions))).tolist()
-        self.decisions = {row: decisions[self.number(row)] for row in decided}
+        row_of_number = np.zeros(len(renumbered), int)
+        row_of_number[self.records["sighting"]] = np.arange(len(records))
+        rows_of = {each: int(row_of_number[renumbered[numbers[each]]]) for each in objects}
+        self._view_rows = {view: row for each, row in rows_of.items() for view in each.views}
+        # Of objects that were joined, only one has a decision, and it comes last.
+        decided_last = sorted(objects, key=lambda each: each.decision != Decision())
+        self._objects = dict(sorted({rows_of[each]: each for each in decided_last}.items()))
+        self.decisions = {row: each.decision for row, each in self._objects.items()}
         self._merit = np.where(self.records["id"] < 0, -np.inf, self.records["score"])
         for row, decision in self.decisions.items():
             if decision.standing != "unreviewed":
@@ -105,8 +104,8 @@ class Sightings:
         return int(self.rows_of_tracks(np.array([track_id]))[0])
 
     def row_at(self, anchor: Anchor) -> int:
-        """For one that an edit holds."""
-        return self.row_of_track(self._anchor_tracks.get(anchor, 0))
+        """For one that an edit or a drawn box holds, or else -1."""
+        return self._view_rows.get(anchor.view, -1)
 
     def row_of(self, number: int) -> int:
         rows = np.flatnonzero(self.records["sighting"] == number)
@@ -116,6 +115,21 @@ class Sightings:
         """For a sighting that only the operator's edit keeps."""
         track = int(self.records["id"][row])
         return -track // 2 if track < 0 else None
+
+    def drawn_box_behind(self, row: int) -> DrawnBox | None:
+        """For a sighting that only a drawn box shows."""
+        track = int(self.records["id"][row])
+        drawn = self._objects[row].drawn if track >= FIRST_DRAWN_TRACK else []
+        return next((box for box in drawn if box.track == track), None)
+
+    def confirmed_views(self, wanted: Callable[[str], bool]) -> list[View]:
+        """Of the confirmed sightings whose class is wanted."""
+        confirmed = [e for e in self._objects.values() if e.decision.standing == "confirmed"]
+        return [view for e in confirmed if wanted(e.decision.class_name) for view in e.views]
+
+    def found_by_model(self) -> Mask:
+        """For each row."""
+        return (self.records["id"] > 0) & (self.records["id"] < FIRST_DRAWN_TRACK)
 
     def number(self, row: int) -> int:
         return int(self.records["sighting"][row])
@@ -127,81 +141,108 @@ class Sightings:
         return self.decisions.get(row, Decision())
 
     def anchor(self, row: int, class_name: str = "") -> Anchor:
+        """What an edit names it by: the anchor that it has already, or else its clearest view."""
+        named = self._objects[row].anchor if row in self._objects else self.clearest_view(row)
+        return Anchor(*named.view, class_name or self.class_name(row))
+
+    def clearest_view(self, row: int) -> Anchor:
         record = self.records[row]
         box = tuple(record["best_xyxy"].tolist())
-        return Anchor(float(record["best_s"]), box, class_name or self.class_name(row))
+        return Anchor(float(record["best_s"]), box, self.class_name(row))
 
-    def _as_track(self, anchor: Anchor, serial: int) -> tuple[object, ...]:
-        class_id, time_s = self.classes.index(anchor.class_name), anchor.time_s
-        # Anchors that differ only in class are of one object.
-        sighting = -abs(hash((time_s, anchor.xyxy))) - 1
-        return -serial, sighting, class_id, 1e-9, 0, time_s, time_s, 0, time_s, anchor.xyxy
+    def _own_tracks(
+        self,
+        judged: JudgedObject,
+        number: int,
+        search: TrackSearch | None,
+        owners: dict[int, JudgedObject],
+    ) -> Iterable[tuple[object, ...]]:
+        """A TRACK record for each drawn box, and for each anchor that has no track to itself."""
+
+        def record(
+            track: int, anchor: Anchor, span: tuple[float, float], clarity: float
+        ) -> tuple[object, ...]:
+            class_id = self.classes.index(anchor.class_name)
+            return track, number, class_id, _FAINTEST, 0, *span, clarity, *anchor.view
+
+        for box in judged.drawn:
+            yield record(box.track, box.anchor, box.span, _FAINTEST)
+        for view, (anchor, serial) in judged.anchors.items():
+            track = search.track_under(view) if search else None
+            if not (track and owners[track] is judged):
+                yield record(-serial, anchor, (anchor.time_s, anchor.time_s), 0)
 
 
-def _anchors(edits: Mapping[int, Edit]) -> dict[Anchor, int]:
-    """Each with twice the id of its first edit, plus one if it is the other of a merge."""
-    anchors: dict[Anchor, int] = {}
-    for edit_id, edit in edits.items():
-        if isinstance(edit, Verdict | Note | Merge):
-            anchors.setdefault(edit.anchor, 2 * edit_id)
-        if isinstance(edit, Merge):
-            anchors.setdefault(edit.other, 2 * edit_id + 1)
-    return anchors
+def _classes_of(objects: Sequence[JudgedObject]) -> Iterable[str]:
+    for each in objects:
+        yield from (anchor.class_name for anchor, _ in each.anchors.values())
+        yield from (box.anchor.class_name for box in each.drawn)
+        yield from filter(None, [each.decision.class_name])
 
 
 def _numbered(tracks: np.ndarray, threshold: float) -> np.ndarray:
     """From 1, first those at the model's own threshold. No verdict or slider changes them."""
     records, rows = group_tracks(tracks)
-    keys = (
-        records["sighting"],
-        records["first_s"],
-        records["score"] < threshold,
-        records["id"] < 0,
-    )
+    keys = records["sighting"], records["first_s"], records["score"] < threshold
     return np.argsort(np.lexsort(keys))[rows] + 1
 
 
-def _joined(
-    pairs: list[list[int]], earlier: Mapping[int, Edit], numbers: Mapping[Anchor, int]
-) -> dict[int, int]:
-    """Never so that one earlier verdict overrules another. Nor with one that was dismissed, which
-    may have been for being the other's double."""
-    by_hand, decisions = _fold(earlier, numbers, {})
-    held = {n: decisions.get(_current(n, by_hand), Decision()) for pair in pairs for n in pair}
-    merged_into: dict[int, int] = {}
+def _claim_tracks(objects: Sequence[JudgedObject], search: TrackSearch) -> dict[int, JudgedObject]:
+    """Whose each track is, in order of claim. A confirmed object chooses first, so where it shares
+    a track with a dismissed one, the track counts."""
+    owners: dict[int, JudgedObject] = {}
+    ranked = sorted(objects, key=lambda each: (each.decision == Decision(), -each.decision.rank))
+    for each in ranked:
+        for track in filter(None, map(search.track_under, each.views)):
+            owners.setdefault(track, each)
+    for each in ranked:
+        for box in each.drawn:
+            for track in search.tracks_along(box):
+                owners.setdefault(track, each)
+    return owners
+
+
+def _renumber(
+    tracks: np.ndarray, owners: dict[int, JudgedObject], objects: Sequence[JudgedObject]
+) -> dict[JudgedObject, int]:
+    """Gives each object one number, and its tracks that number in place. A sighting goes to the
+    first object that claimed one of its tracks, less the tracks that others claimed."""
+    places = np.searchsorted(tracks["id"], list(owners))
+    holders: dict[int, JudgedObject] = {}
+    for number, owner in zip(tracks["sighting"][places].tolist(), owners.values(), strict=True):
+        holders.setdefault(number, owner)
+    numbers: dict[JudgedObject, int] = {}
+    renumbered = np.arange(tracks["sighting"].max(initial=0) + 1)
+    for number in sorted(holders):
+        renumbered[number] = numbers.setdefault(holders[number], number)
+    unplaced = [each for each in objects if each not in numbers]
+    unplaced.sort(key=lambda each: (bool(each.drawn), min(each.views)))
+    numbers |= {each: number for number, each in enumerate(unplaced, len(renumbered))}
+    tracks["sighting"] = renumbered[tracks["sighting"]]
+    tracks["sighting"][places] = [numbers[owner] for owner in owners.values()]
+    return numbers
+
+
+def _join(
+    pairs: list[list[int]], objects: dict[int, JudgedObject], edits_before: int, highest: int
+) -> np.ndarray:
+    """The new number for each old one. Never so that one decision overrules another. Nor with an
+    object that was dismissed earlier, which may have been for being the other's double."""
+    decided = {number: each for number, each in objects.items() if each.decision != Decision()}
+    renumbered = np.arange(highest + 1)
+
+    def current(number: int) -> int:
+        while renumbered[number] != number:
+            number = int(renumbered[number])
+        return number
+
     for pair in pairs:
-        low, high = sorted(_current(number, merged_into) for number in pair)
-        decided = [held[number] for number in (low, high) if held[number] != Decision()]
-        if low != high and len(decided) < 2 and all(d.standing != "dismissed" for d in decided):
-            merged_into[high], held[low] = low, next(iter(decided), Decision())
-    return merged_into
-
-
-def _current(number: int, merged_into: Mapping[int, int]) -> int:
-    while number in merged_into:
-        number = merged_into[number]
-    return number
-
-
-def _fold(
-    edits: Mapping[int, Edit], numbers: Mapping[Anchor, int], merged_into: dict[int, int]
-) -> tuple[dict[int, int], dict[int, Decision]]:
-    decisions: dict[int, Decision] = {}
-
-    def current(anchor: Anchor) -> int:
-        return _current(numbers[anchor], merged_into)
-
-    for edit in edits.values():
-        if not isinstance(edit, Verdict | Note | Merge):
-            continue
-        number = current(edit.anchor)
-        before = decisions.get(number, Decision())
-        if isinstance(edit, Verdict):
-            fixed = edit.anchor.class_name if edit.standing == "confirmed" else before.class_name
-            decisions[number] = Decision(edit.standing, fixed, before.note)
-        elif isinstance(edit, Note):
-            decisions[number] = replace(before, note=edit.text)
-        elif (other := current(edit.other)) != number:
-            merged_into[max(number, other)] = min(number, other)
-            decisions[min(number, other)] = before.merged_with(decisions.get(other, Decision()))
-    return merged_into, decisions
+        low, high = sorted(map(current, pair))
+        held = [decided[number] for number in (low, high) if number in decided]
+        if low != high and len(held) < 2 and all(h.first_dismissal > edits_before for h in held):
+            renumbered[high] = low
+            if held:
+                decided[low] = held[0]
+    for number in np.flatnonzero(renumbered != np.arange(highest + 1)):
+        renumbered[number] = renumbered[renumbered[number]]  # each goes into a lower one
+    return renumbered

@@ -1,17 +1,20 @@
 """Where each drawn box's object goes in the frames around it."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from app.flight.footage import Footage, Shot
 from app.flight.labels import Box, FrameLabels, Label, as_array, as_box, is_among
 from app.flight.machine_labels import MachineLabels
+from app.flight.pictures import crop_of
 from app.flight.store import Flight
 from app.tracking.follower import Follower
 from app.tracking.planes import extent, sides
 from app.video.files import SAME_TIME_S
 from detector.boxes import ious
+from detector.errors import UserError
 
 REACH_S = 30.0
 
@@ -40,6 +43,8 @@ class Trails:
         trails = [[(frame.time_s, *box)] for box in boxes]
         with Footage(self._flight.folder, self._flight.segments) as footage:
             first = footage.shot_at(frame.time_s)
+            for box in boxes:
+                self._keep_crop(first, frame.time_s, box)
             for half, shots in enumerate((_onwards(footage, first), _back(footage, first))):
                 active = {i: Follower(first.pixels, np.array(box)) for i, box in enumerate(boxes)}
                 for shot in shots:
@@ -54,6 +59,20 @@ class Trails:
         for box, trail in zip(boxes, trails, strict=True):
             self._store.put(_maker(box), frame.time_s, sorted(trail))
 
+    def make_all(self, frames: Sequence[FrameLabels], progress: Callable[[float], None]) -> None:
+        """The editor makes them as boxes are drawn, unless it is closed first."""
+        wanting = list(filter(self.missing, frames))
+        for done, frame in enumerate(wanting):
+            self.make(frame, lambda share: progress((done + share) / len(wanting)))  # noqa: B023
+
+    def crop(self, time_s: float, box: Box) -> bytes:
+        """Of a drawn box. It is cut from the footage once, and is empty if that is away."""
+        if crop := self._store.get(_crop_maker(box), time_s, bytes):
+            return crop
+        with suppress(UserError), Footage(self._flight.folder, self._flight.segments) as footage:
+            return self._keep_crop(footage.shot_at(time_s), time_s, box)
+        return b""
+
     def standing(self, frames: Sequence[FrameLabels]) -> list["Trail"]:
         """Each as far as the first frame in which a person moved or deleted its box."""
         cuts = [frame for frame in frames if frame.replaced]
@@ -61,10 +80,16 @@ class Trails:
         for frame in frames:
             for label in frame.labels:
                 if label.drawn and (rows := self._rows(frame.time_s, label.xyxy)) is not None:
-                    trails.append(trail := Trail(frame.time_s, label.class_name, rows))
+                    trails.append(trail := Trail(frame.time_s, label, rows))
                     for cut in cuts:
                         trail.end_at(cut)
         return trails
+
+    def _keep_crop(self, shot: Shot, time_s: float, box: Box) -> bytes:
+        crop = crop_of(shot.pixels, np.array(box))
+        with suppress(UserError):  # a flight that cannot be written to shows it all the same
+            self._store.put(_crop_maker(box), time_s, crop)
+        return crop
 
     def _rows(self, time_s: float, box: Box) -> np.ndarray | None:
         if (time_s, box) not in self._loaded:
@@ -75,15 +100,17 @@ class Trails:
 
 
 class Trail:
-    def __init__(self, drawn_s: float, class_name: str, rows: np.ndarray) -> None:
-        self.drawn_s, self.class_name, self._rows = drawn_s, class_name, rows
+    def __init__(self, drawn_s: float, label: Label, rows: np.ndarray) -> None:
+        self.drawn_s, self.drawn_xyxy, self.class_name = drawn_s, label.xyxy, label.class_name
+        self._columns = list(rows.T.copy())
         self.from_s, self.to_s = rows[0, 0] - SAME_TIME_S, rows[-1, 0] + SAME_TIME_S
 
     def covers(self, time_s: float) -> bool:
         return self.from_s <= time_s <= self.to_s
 
     def box_at(self, time_s: float) -> Box:
-        return as_box([np.interp(time_s, self._rows[:, 0], side) for side in self._rows.T[1:]])
+        times_s, *edges = self._columns
+        return as_box([np.interp(time_s, times_s, edge) for edge in edges])
 
     def end_at(self, cut: FrameLabels) -> None:
         if self.covers(cut.time_s) and is_among(self.box_at(cut.time_s), cut.replaced):
@@ -117,6 +144,10 @@ def followed_at(trails: Sequence[Trail], time_s: float) -> list[tuple[Label, boo
 
 def _maker(box: Box) -> str:
     return f"trail of {box}"
+
+
+def _crop_maker(box: Box) -> str:
+    return f"crop of {box}"
 
 
 def _onwards(footage: Footage, first: Shot) -> Iterator[Shot]:

@@ -1,12 +1,13 @@
 """The alerts that wait for the operator, oldest first, and which classes raise them."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 
 from app.flight.edits import Standing
 from app.home.settings import change_settings
 from app.pipeline.alerts import Alert
 from app.pipeline.channel import Channel
+from app.pipeline.sources import Source
 from detector.labels.synonyms import usual_name
 
 MOST_WAITING = 100
@@ -20,6 +21,7 @@ class AlertQueue:
         self.last: tuple[Alert, Standing] | None = None
         self.classes = frozenset[str]()
         """By their usual names, so that the choice holds for every model."""
+        self._sources: dict[int, Source] = {}
 
     def watches(self, class_name: str) -> bool:
         return usual_name(class_name) in self.classes
@@ -32,8 +34,9 @@ class AlertQueue:
 
     def add(self, alert: Alert) -> bool:
         """Says whether its feed is still open."""
-        if not self._channel_of(alert):
+        if not (channel := self._channel_of(alert)):
             return False
+        self._sources[alert.feed_id] = channel.source
         if len(self.waiting) >= MOST_WAITING:
             del self.waiting[1]  # never the one that the operator is looking at
         self.waiting.append(alert)
@@ -48,10 +51,15 @@ class AlertQueue:
             alert, standing = self.last
             self._settle(alert, "confirmed" if standing == "dismissed" else "dismissed")
 
-    def drop_closed(self) -> None:
+    def drop_closed(self) -> str:
+        """Returns what to tell the operator of those that were still waiting, if any were."""
+        dropped = [alert for alert in self.waiting if not self._channel_of(alert)]
         self.waiting = deque(filter(self._channel_of, self.waiting))
         if self.last and not self._channel_of(self.last[0]):
             self.last = None
+        sources = Counter(self._sources[alert.feed_id] for alert in dropped)
+        self._sources = {alert.feed_id: self._sources[alert.feed_id] for alert in self.waiting}
+        return " ".join(_left_unanswered(source, count) for source, count in sources.items())
 
     def _settle(self, alert: Alert, standing: Standing) -> None:
         self.last = alert, standing
@@ -60,3 +68,14 @@ class AlertQueue:
 
     def _channel_of(self, alert: Alert) -> Channel | None:
         return next((each for each in self._channels() if each.id == alert.feed_id), None)
+
+
+def alerts_text(count: int) -> str:
+    return f"{count} alert{'s' * (count != 1)}"
+
+
+def _left_unanswered(source: Source, count: int) -> str:
+    text = f"{source.name} closed with {alerts_text(count)} unanswered."
+    if source.live:
+        return f"{text} What was recorded is in Flights, under To review."
+    return f"{text} Examine it in Flights, and look under To review." if source.path else text

@@ -17,6 +17,7 @@ from app.pipeline.live_feed import LiveFeed
 from app.pipeline.mailbox import Mailbox
 from app.pipeline.meters import RateMeter
 from app.pipeline.overlay_worker import OverlayWorker
+from app.pipeline.played_file import PlayedFile
 from app.pipeline.recorder import Recorder
 from app.pipeline.records import Frame, Result, View
 from app.pipeline.sources import Source
@@ -48,7 +49,8 @@ class Channel:
         self._views: Mailbox[View] = Mailbox(threading.Event())
         self._shown_number = -1
         self._timed_s, self._timed_examined, self._behind_s = time.monotonic(), 0, 0.0
-        self.counting = CountingWorker(listeners.on_alert, listeners.notify)
+        played = PlayedFile(source.path, listeners.notify) if source.path else None
+        self.counting = CountingWorker(listeners.on_alert, listeners.notify, played)
         self._overlay = OverlayWorker(self._view_ready, self.counting)
         self.feed: Feed = (LiveFeed if source.live else PacedFeed)(
             source, self._frame_ready, listeners.notify
@@ -72,6 +74,12 @@ class Channel:
     def is_saved(self) -> bool:
         """After `stop`: whether all that writes to its flights has ended."""
         return all(worker.join(0) for worker in (*self.recorders, self.counting))
+
+    @property
+    def flights(self) -> list[Path]:
+        """Its recordings, or the flight that keeps the verdicts on its file."""
+        keepers = [*self.recorders, self.counting.played]
+        return [each.folder for each in keepers if each and each.folder]
 
     def start(self) -> None:
         self._detector.add_feed(self.id, self.examined)

@@ -4,13 +4,14 @@ import contextlib
 import queue
 from collections.abc import Callable, Iterator
 
-from app.flight.edits import Bookmark, Edit, EditLog, Removal, Standing, Verdict
+from app.flight.edits import Anchor, Bookmark, Edit, EditLog, Removal, Standing, Verdict
 from app.flight.store import Flight
 from app.pipeline.alerts import Alert, Watch
 from app.pipeline.failures import report_unexpected
 from app.pipeline.ledger import SAVE_EVERY_S, Ledger
 from app.pipeline.live_tally import LiveTally, Snapshot
 from app.pipeline.mailbox import Mailbox
+from app.pipeline.played_file import PlayedFile
 from app.pipeline.recorder import Recorder
 from app.pipeline.records import Followed
 from app.pipeline.worker import Worker
@@ -21,8 +22,15 @@ from detector.errors import UserError
 class CountingWorker(Worker):
     """The operator's requests may come from any thread, and are carried out in this one."""
 
-    def __init__(self, on_alert: Callable[[Alert], None], notify: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        on_alert: Callable[[Alert], None],
+        notify: Callable[[str], None],
+        played: PlayedFile | None = None,
+    ) -> None:
+        """`played` is for a feed that is a file."""
         super().__init__("counting")
+        self.played = played
         self.results: Mailbox[Followed] = Mailbox(self._doorbell)
         self.snapshot: Snapshot | None = None
         self.recorder: Recorder | None = None
@@ -33,6 +41,7 @@ class CountingWorker(Worker):
         self._recording: Recorder | None = None
         self._ledger: Ledger | None = None
         self._zone_edits: list[int] = []
+        self._anchors: dict[tuple[LiveTally, int], Anchor] = {}
 
     @property
     def has_zones(self) -> bool:
@@ -42,9 +51,26 @@ class CountingWorker(Worker):
     def decide(self, alert: Alert, standing: Standing) -> None:
         def decide() -> None:
             alert.tally.decide(alert.track, standing, alert.anchor.class_name)
-            self._store(Verdict(alert.anchor, standing), alert.tally.recorder, alert.crop)
+            # A track can raise several alerts, and is one object.
+            anchor = self._anchors.setdefault((alert.tally, alert.track), alert.anchor)
+            verdict = Verdict(Anchor(*anchor.view, alert.anchor.class_name), standing)
+            if self.played:
+                with self._storing():
+                    self.played.keep_verdict(verdict, alert.crop)
+            else:
+                self._store(verdict, alert.tally.recorder, alert.crop)
 
         self._ask(decide)
+
+    def keep_zones(self) -> None:
+        """Those of a file, in its flight. A recording's are kept as they are drawn."""
+
+        def keep() -> None:
+            if self.played and self._tally and self._tally.zones:
+                with self._storing():
+                    self.played.keep_zones([zone for zone, _ in self._tally.zones])
+
+        self._ask(keep)
 
     def bookmark(self, feed_time_s: float) -> None:
         def bookmark() -> None:

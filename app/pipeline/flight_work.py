@@ -1,6 +1,8 @@
 """The Flights workspace's longer tasks, as functions for a job to run."""
 
+import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,19 +10,22 @@ from app.export.exporting import export
 from app.export.request import Request
 from app.flight import library
 from app.flight.importing import import_flight, name_for, sort_into_flights
+from app.flight.labels import LabelLog
 from app.flight.marker_copies import copy_markers
 from app.flight.proxies import find_proxy, is_heavy, make_proxy
-from app.flight.recordings import footage_under, read_recordings
+from app.flight.recordings import Recording, footage_under, read_recordings
 from app.flight.review import Review
 from app.flight.segments import Segment
 from app.flight.store import Flight
 from app.flight.tallies import Traffic, trace_markers
+from app.flight.trails import Trails
 from app.home.model_library import find_model
-from app.pipeline.examining import examine
+from app.pipeline.examining import examine, lowest_score_for
 from app.pipeline.finders import model_finder
 from app.pipeline.progress import Notify, Progress
-from app.tracking.box_filter import LOWEST_SCORE
 from detector.errors import UserError
+
+_importing = threading.Lock()  # Live and Flights may bring in one file at the same moment
 
 
 class Imported(NamedTuple):
@@ -42,8 +47,13 @@ def import_footage(sources: Sequence[Path], notify: Notify, progress: Progress) 
     is now."""
     report = progress.begin("Reading the footage")
     paths = [path for source in sources for path in footage_under(source)]
-    recordings, imported = read_recordings(paths, notify, report), Imported([], [])
-    groups = sort_into_flights(recordings)
+    recordings = read_recordings(paths, notify, report)
+    with _importing:
+        return _import_recordings(recordings, notify, progress)
+
+
+def _import_recordings(recordings: list[Recording], notify: Notify, progress: Progress) -> Imported:
+    imported, groups = Imported([], []), sort_into_flights(recordings)
     for known in summarise_library(progress):
         if own := [each for each in recordings if each.segment.fingerprint in known.fingerprints]:
             with Flight(known.folder) as flight:
@@ -69,10 +79,9 @@ def examine_flight(
     folder: Path, model: Path | None, device: str, again: bool, notify: Notify, progress: Progress
 ) -> None:
     progress.begin("Loading the model")
-    finder = model_finder(
-        model or find_model(), device, LOWEST_SCORE, notify, lambda: progress.cancelled
-    )
     with Flight(folder) as flight:
+        path, lowest_score = model or find_model(), lowest_score_for(flight)
+        finder = model_finder(path, device, lowest_score, notify, lambda: progress.cancelled)
         examine(flight, finder, progress, notify, again=again)
 
 
@@ -112,6 +121,17 @@ def copy_lines(source: Path, target: Path, progress: Progress) -> None:
         copy_markers(origin, review, progress.begin("Finding the same ground"))
 
 
+def follow_drawn_boxes(folder: Path, progress: Progress) -> None:
+    """Any that the editor left without a trail, as two boxes of one object count twice until then.
+    With the video away, or the flight read-only, they stay as they are."""
+    with Flight(folder) as flight, suppress(UserError):
+        frames, trails = list(LabelLog(flight.database).frames().values()), Trails(flight)
+        if any(map(trails.missing, frames)):
+            trails.make_all(frames, progress.begin("Following your boxes through the video"))
+
+
 def export_file(request: Request, progress: Progress) -> Path:
+    for folder in request.flights:
+        follow_drawn_boxes(folder, progress)
     export(request, progress.begin(f"Exporting {request.out.name}"))
     return request.out

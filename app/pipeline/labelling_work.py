@@ -44,7 +44,8 @@ def describe_labelling(
 
 
 def _labelling_of(review: Review) -> str:
-    frames, decisions = Corrections(review).frames.values(), review.sightings.decisions.values()
+    frames, sightings = Corrections(review).frames.values(), review.sightings
+    decisions = [e for row, e in sightings.decisions.items() if not sightings.drawn_box_behind(row)]
     drawn = [label.drawn for frame in frames for label in frame.labels]
     counts = {
         "verdict": sum(each.standing != "unreviewed" for each in decisions),

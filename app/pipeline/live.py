@@ -82,7 +82,7 @@ class LiveRun:
         """The flights of closed feeds that are now complete."""
         saved = [each for each in self._closing if each.is_saved]
         self._closing = [each for each in self._closing if each not in saved]
-        return [each.folder for channel in saved for each in channel.recorders if each.folder]
+        return [folder for channel in saved for folder in channel.flights]
 
     def use_model(self, source: str | Path) -> None:
         """Switches to a model, first adding it to the library if it is not there."""

@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
 
 from app.flight.telemetry_files import TELEMETRY_SUFFIXES
 from app.home.model_library import looks_like_model
+from app.pipeline.alert_queue import alerts_text
 from app.pipeline.live import Status
 from app.ui.flights.desk import FlightDesk
 from app.ui.flights.job_strip import JobStrip
@@ -136,6 +137,8 @@ class MainWindow(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         unfinished = "An export is not finished. " * self.desk.is_exporting
         unfinished += "Training will stop, and can be continued. " * bool(self.train.trainer.child)
+        if waiting := len(self.live.alerts.queue.waiting):
+            unfinished += f"Live has {alerts_text(waiting)} unanswered. "
         unfinished += (
             "A feed is being recorded; what has come so far is kept." * self._session.is_recording
         )

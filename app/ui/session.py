@@ -92,8 +92,8 @@ class Session(QObject):
             self.run.open(source, record_to)
             if remember_as:
                 self._untried[source] = remember_as
+            self.opened.emit()  # first, as it clears the messages about the last video
             self.channels_changed.emit()
-            self.opened.emit()
             self._show_status()
 
     def reopen(self, channel: Channel) -> None:

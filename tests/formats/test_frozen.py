@@ -79,7 +79,8 @@ def test_work_on_a_flight_goes_on_where_it_stopped(example, tmp_path):
         assert [each.class_name for each in corrections.frame(2).labels] == ["undone"]
         review.flight.database.rows("DELETE FROM sitings")
         review.decide(review.sightings.row_of(6), "dismissed")
-        assert review.totals() == totals | {"car": totals["car"] - 1}
+        assert review.totals() == totals | {"car": totals["car"] - 1, "undone": 1}
+        corrections.undo()
     with Review(example / CAR_PARK) as review:  # from the stored boxes and telemetry alone
         again = [review.position(row) for row in range(len(review.sightings.records))]
     for position, was in zip(again, expected_in(example)["0001 Car park: positions"], strict=True):

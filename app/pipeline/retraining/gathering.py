@@ -100,10 +100,7 @@ class Gatherer:
 
     def _with_trails(self, corrections: Corrections) -> Corrections:
         """The editor makes them, unless it was closed first."""
-        report = self.begin("Following the boxes that you drew")
-        for done, frame in enumerate(frames := corrections.frames.values()):
-            share = done / len(frames)
-            corrections.trails.make(frame, lambda _: report(share))  # noqa: B023 (called at once)
+        corrections.review.follow_drawn(self.begin("Following the boxes that you drew"))
         corrections.reload()
         return corrections
 

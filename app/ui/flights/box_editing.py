@@ -47,6 +47,7 @@ class BoxEditing(QObject):
         self._follow_soon.stop()
         for job in filter(None, (self._following, self._suggesting)):
             job.cancel()
+        self.flight.take_drawn_boxes()
 
     @property
     def classes(self) -> tuple[str, ...]:

@@ -140,6 +140,9 @@ class FlightDesk(QObject):
         """Among the quick reads, so it waits for no export. `then` is told of a refusal."""
         return self._glances.add(Job(partial(telemetry_work.change_flight, folder, action), then))
 
+    def follow_drawn_boxes(self, folder: Path) -> None:
+        self._files.add(Job(partial(flight_work.follow_drawn_boxes, folder), flight=folder))
+
     def copy_lines(self, source: Path, target: Path) -> None:
         self._files.add(Job(partial(flight_work.copy_lines, source, target), flight=target))
 
@@ -190,6 +193,10 @@ class FlightDesk(QObject):
     def _imported(self, imported: flight_work.Imported) -> None:
         for folder in imported.new:
             self.examine(folder)
+        for folder in imported.known:  # as when a verdict in Live brought it in
+            with self.reporting(), Flight(folder) as flight:
+                if flight.facts.examination is None:
+                    self.examine(folder)
         if len(folders := imported.new + imported.known) == 1 and self._opens_import:
             self.open_requested.emit(folders[0])
         elif imported.known:

@@ -64,7 +64,7 @@ class ExportDialog(QDialog):
         self.layers = {name: QCheckBox(_LAYER_NAMES.get(name, name.title())) for name in LAYERS}
         for box in self.layers.values():
             box.setChecked(True)
-        self.blur = QCheckBox("Blur the people that the model found")
+        self.blur = QCheckBox("Blur the people that were found, drawn or confirmed")
         self.location = QCheckBox("Include the location")
         self.location.setEnabled(bool(len(flight.review.flight.geodata.fixes)))
         self.others = QListWidget()
@@ -83,7 +83,6 @@ class ExportDialog(QDialog):
         self._drawn.setSpacing(8)
         self._drawn.addLayout(row(*self.layers.values(), spacing=14))
         self._drawn.addWidget(label("Untick them all for a clean picture.", "muted"))
-        self._drawn.addWidget(self.blur)
         self._drawn.addWidget(self.location)
 
         self._form = QFormLayout(self, verticalSpacing=12, horizontalSpacing=16)
@@ -93,6 +92,7 @@ class ExportDialog(QDialog):
         self._form.addRow("What", self.kind)
         self._form.addRow("Of", self.part)
         self._form.addRow("Show", self._drawn)
+        self._form.addRow("Privacy", self.blur)
         self._form.addRow("Interval", self.interval)
         self._form.addRow("Add flights", self.others)
         self._form.addRow(self.problem)
@@ -148,7 +148,7 @@ class ExportDialog(QDialog):
             Request.to_s if kind is Kind.SNAPSHOT else part.get("to_s", Request.to_s),
             int(part["sighting"]) if "sighting" in part else None,
             frozenset(name for name, box in self.layers.items() if box.isChecked()),
-            self.blur.isChecked(),
+            self.blur.isChecked() and kind.can_blur,
             self.interval.currentData(),
             location=self.location.isChecked(),
         )
@@ -165,6 +165,7 @@ class ExportDialog(QDialog):
         )
         self._form.setRowVisible(self.part, kind is not Kind.SNAPSHOT)
         self._form.setRowVisible(self._drawn, kind.is_picture)
+        self._form.setRowVisible(self.blur, kind.can_blur)
         self._form.setRowVisible(self.interval, kind in (Kind.COUNTS, Kind.REPORT))
         self._form.setRowVisible(self.others, kind.spans_flights and self.others.count() > 0)
         self._check()

@@ -172,6 +172,8 @@ class Gallery(QWidget):
         sightings, decision = review.sightings, review.sightings.decision(row)
         record = sightings.records[row]
         score = f"{record['score']:.0%}" if record["id"] > 0 else "kept by you"
+        if sightings.drawn_box_behind(row):
+            score = "drawn by you"
         lines = (
             f"#{sightings.number(row)} {sightings.class_name(row)}",
             f"{clock_text(record['best_s'])}  {score}  {decision.note}",

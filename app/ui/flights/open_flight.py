@@ -75,6 +75,8 @@ class OpenFlight(QObject):
         desk.telemetry_offered.connect(self.attach)
         self._trace()
         self._locate()
+        if not all(box.trail for box in self.review.drawn):
+            desk.follow_drawn_boxes(folder)
 
     def close(self) -> None:
         self._closed = True
@@ -162,6 +164,12 @@ class OpenFlight(QObject):
             review.edit(Removal(edit_id))
 
         self.change(rename)
+
+    def take_drawn_boxes(self) -> None:
+        """When the box editor closes: shows them as sightings, and follows any that it had not."""
+        if not all(box.trail for box in self.review.drawn):
+            self.desk.follow_drawn_boxes(self.folder)
+        self._reload(self.folder)
 
     def seek(self, time_s: float) -> None:
         self.time_s = time_s
@@ -263,7 +271,7 @@ class OpenFlight(QObject):
             self.changed.emit()
 
     def _reload(self, folder: Path, located: Positions | None = None) -> None:
-        if folder != self.folder:
+        if folder != self.folder or self._closed:
             return
         self.settle()
         before, segments = self.review.flight.facts.examination, self.review.flight.segments

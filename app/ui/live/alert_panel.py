@@ -132,7 +132,8 @@ class AlertPanel(QWidget):
                 QApplication.beep()
 
     def _drop_closed(self) -> None:
-        self.queue.drop_closed()
+        if unanswered := self.queue.drop_closed():
+            self._session.notice.emit(unanswered)
         self._show()
 
     def _show(self) -> None:

@@ -105,6 +105,7 @@ class Controls(QWidget):
         self._session.toggle_recording(tile.channel)
 
     def _examine(self, tile: FeedTile) -> None:
+        tile.channel.counting.keep_zones()
         self._session.stop(tile.channel)
         self.examine_requested.emit([tile.channel.source.path])
 

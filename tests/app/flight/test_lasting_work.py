@@ -1,0 +1,170 @@
+"""Whatever is done to a flight, in any order, everything that a person made is still there."""
+
+import shutil
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+from app.flight.corrections import Corrections
+from app.flight.edits import Anchor
+from app.flight.labels import Label
+from app.flight.review import Review
+from app.flight.store import Flight
+from app.pipeline import examining
+from app.pipeline.progress import Progress
+from detector.errors import Cancelled
+from tests.support.flights import fail, make_flight
+from tests.support.walkers import FRAMES, MODELS, RATE, finder_for, write_walkers_video
+
+_ROWS = st.integers(0, 9)
+_FREE_SPOTS = [(10.0 + 30 * column, 70.0, 22.0 + 30 * column, 90.0) for column in range(4)]
+
+
+@dataclass
+class Made:
+    """What the person expects of one object."""
+
+    anchors: list[Anchor]
+    standing: str = "unreviewed"
+    class_name: str = ""
+    notes: list[str] = field(default_factory=list)
+
+
+class Operator(RuleBasedStateMachine):
+    def __init__(self, examined):
+        super().__init__()
+        self.scratch = tempfile.TemporaryDirectory()
+        self.review = Review(shutil.copytree(examined, Path(self.scratch.name, "flight")))
+        self.made, self.free_spots, self.shown = [], list(_FREE_SPOTS), "broken"
+
+    def teardown(self):
+        self.review.close()
+        self.scratch.cleanup()
+
+    def has_sightings(self):
+        return len(self.review.sightings.records) > 0
+
+    def choose(self, index):
+        row = index % len(self.review.sightings.records)
+        for made in self.made:
+            if self.review.row_at(made.anchors[0]) == row:
+                return row, made
+        self.made.append(Made([self.review.sightings.anchor(row)]))
+        return row, self.made[-1]
+
+    @precondition(has_sightings)
+    @rule(
+        index=_ROWS,
+        standing=st.sampled_from(["confirmed", "dismissed"]),
+        name=st.sampled_from(["", "dog"]),
+    )
+    def decide(self, index, standing, name):
+        row, made = self.choose(index)
+        made.standing = standing
+        if standing == "confirmed":
+            made.class_name = name or self.review.sightings.class_name(row)
+        self.review.decide(row, standing, name)
+
+    @precondition(has_sightings)
+    @rule(index=_ROWS, text=st.sampled_from(["red jacket", "药品", "waving"]))
+    def note(self, index, text):
+        row, made = self.choose(index)
+        made.notes = [text]
+        self.review.write_note(self.review.sightings.anchor(row), text)
+
+    @precondition(lambda self: len(self.review.sightings.records) > 1)
+    @rule(index=_ROWS, step=_ROWS)
+    def merge(self, index, step):
+        step = 1 + step % (len(self.review.sightings.records) - 1)
+        (row, made), (other_row, other) = self.choose(index), self.choose(index + step)
+        ranks = ["dismissed", "unreviewed", "confirmed"]
+        surer, lesser = sorted((made, other), key=lambda each: -ranks.index(each.standing))
+        made.standing, made.class_name = surer.standing, surer.class_name or lesser.class_name
+        made.anchors, made.notes = made.anchors + other.anchors, made.notes + other.notes
+        self.made = [each for each in self.made if each is not other]
+        self.review.merge(row, other_row)
+
+    @precondition(lambda self: self.free_spots)
+    @rule(frame=st.integers(0, FRAMES - 1), name=st.sampled_from(["person", "kayak"]))
+    def draw(self, frame, name):
+        box = self.free_spots.pop()
+        Corrections(self.review).draw(frame / RATE, Label(box, name))
+        self.made.append(Made([Anchor(frame / RATE, box, name)], "confirmed", name))
+
+    @precondition(has_sightings)
+    @rule(index=_ROWS)
+    def dismiss_and_undo(self, index):
+        self.review.decide(index % len(self.review.sightings.records), "dismissed")
+        self.review.undo()
+
+    @rule(model=st.sampled_from(list(MODELS)), again=st.booleans())
+    def examine(self, model, again):
+        self.run(finder_for(model), again)
+
+    @rule(
+        model=st.sampled_from(list(MODELS)),
+        frame=st.integers(1, FRAMES),
+        stop=st.sampled_from([Cancelled, SystemExit]),
+    )
+    def examine_and_be_killed(self, model, frame, stop):
+        finder = finder_for(model)
+
+        def find(pixels, number, lowest):
+            if number == frame:
+                raise stop
+            return finder.find(pixels, number, lowest)
+
+        self.run(replace(finder, find=find), again=True)
+
+    def run(self, finder, again):
+        folder = self.review.flight.folder
+        self.review.close()
+        with suppress(Cancelled, SystemExit), Flight(folder) as flight:
+            examining.examine(flight, finder, Progress(), fail, again=again)
+            self.shown = finder.method.name
+        self.review = Review(folder)
+
+    @invariant()
+    def a_whole_result_is_on_show(self):
+        assert self.review.examination.method.name == self.shown and not self.review.unexamined()
+
+    @invariant()
+    def everything_made_is_there(self):
+        review, rows = self.review, []
+        for made in self.made:
+            (row,) = {review.row_at(anchor) for anchor in made.anchors}
+            decision = review.sightings.decision(row)
+            assert row >= 0 and decision.standing == made.standing
+            assert decision.note == "; ".join(made.notes)
+            assert review.sightings.class_name(row) == made.class_name or not made.class_name
+            if made.standing != "unreviewed":
+                assert review.counted[row] == (made.standing == "confirmed")
+            if made.standing == "confirmed" or made.notes:
+                assert row in review.sightings.listed(review.box_filter)
+                assert review.crop(row).startswith(b"\xff\xd8")
+            rows.append(row)
+        assert len(np.unique(rows)) == len(rows)
+
+
+@pytest.fixture
+def examined(tmp_path):
+    return make_flight(tmp_path / "f", [write_walkers_video(tmp_path)], finder_for("broken"))
+
+
+def test_no_sequence_of_work_examinations_and_kills_loses_anything(examined, monkeypatch):
+    monkeypatch.setattr(examining, "SAVE_EVERY_S", 0)
+    brief = settings(max_examples=settings().max_examples // 12, stateful_step_count=15)
+    run_state_machine_as_test(lambda: Operator(examined), settings=brief)

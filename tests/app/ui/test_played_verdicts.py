@@ -1,0 +1,25 @@
+from tests.support.window import press
+
+
+def test_answers_on_a_played_file_are_kept_and_waiting_alerts_are_spoken_of(
+    window, session, until, junction_video, monkeypatch
+):
+    alerts, questions = window.live.alerts, []
+    alerts.queue.watch("car", True)
+    session.open(str(junction_video))
+    until(lambda: len(alerts.queue.waiting) >= 3)
+    alerts.decide("confirmed")
+    alerts.decide("dismissed")
+    monkeypatch.setattr("app.ui.main_window.confirm", lambda _, text, __: questions.append(text))
+    assert not window.close() and "unanswered" in questions[0]
+
+    session.open(str(junction_video))
+    assert "unanswered" in window.banner.messages[0] and not alerts.queue.waiting
+    until(lambda: window.desk.summaries and window.live.controls.examine.isVisible())
+    examined = []
+    monkeypatch.setattr(window.desk, "examine", examined.append)
+    press(window, "Examine every frame")
+    until(lambda: window.flights.page)
+    flight = window.flights.page.flight
+    standings = [each.standing for each in flight.review.sightings.decisions.values()]
+    assert sorted(standings) == ["confirmed", "dismissed"] and examined == [flight.folder]
