@@ -2,12 +2,14 @@
 
 import ast
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it reports usage over the network by default
 
+import cv2
 import msgspec
 import numpy as np
 import onnxruntime
@@ -16,6 +18,7 @@ from detector.boxes import Detections
 from detector.errors import UserError
 from detector.images import Picture
 from detector.inference.laps import lap
+from detector.inference.onnx_layouts import Layout, UnknownLayout, decode, recognise
 from detector.inference.runtime import PADDING_GREY, ForeignModel
 from detector.inference.tiling import TILE_PX
 from detector.models.architecture import SIDE_MULTIPLE_PX
@@ -23,51 +26,57 @@ from detector.models.card import Card, card_from, damaged, distinct_names
 
 onnxruntime.disable_telemetry_events()
 
-_Layout = Literal["v5", "v8", "end-to-end"]
 _TILE_SIDES_PX = range(64, 4097)
-_LARGEST_BATCH = 64
+_BATCH_SIZES = range(1, 65)
+_INPUT_TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16}
 _ERRORS_ONLY = 3
+_EXPORT_COMMAND = "yolo export model=YOURS.pt format=onnx"
 
 
 @dataclass
 class OnnxRuntime:
     session: onnxruntime.InferenceSession
+    path: Path
+    class_count: int
     tile_size: tuple[int, int]
     pads_to_tile: bool
-    layout: _Layout = "v8"
+    channels: int = 3
+    layout: Layout = "v8"
     name: str = "CPU (ONNX Runtime)"
 
     def propose(self, picture: Picture, min_score: float) -> Detections:
-        rows = self.raw_output(picture)
+        output = self.raw_output(picture)
         lap("network")
-        if not np.isfinite(rows).all():
+        if not np.isfinite(output).all():
             raise FloatingPointError("the network's results are not numbers")
-        if self.layout == "end-to-end":
-            found = Detections(rows[:, :4], rows[:, 5].astype(np.int64), rows[:, 4])
-        else:
-            rows = rows.T if self.layout == "v8" else rows
-            scores = rows[:, 4:] if self.layout == "v8" else rows[:, 5:] * rows[:, 4:5]
-            centres, half = rows[:, :2], rows[:, 2:4] / 2
-            xyxy = np.hstack([centres - half, centres + half])
-            found = Detections(xyxy, scores.argmax(axis=1), scores.max(axis=1))
-        return found[found.scores >= min_score]
+        try:
+            found = decode(output, self.layout, self.class_count, self.tile_size)
+        except UnknownLayout as error:
+            raise _refusal(self.path, str(error)) from None
+        return found[(found.scores >= min_score) & (found.scores > 0)]
 
     def raw_output(self, picture: Picture) -> np.ndarray:
+        """The model's first output, without the batch dimension."""
         height, width, _ = picture.shape
         right, below = -width % SIDE_MULTIPLE_PX, -height % SIDE_MULTIPLE_PX
         if self.pads_to_tile:
             right, below = self.tile_size[0] - width, self.tile_size[1] - height
         padded = np.pad(picture, ((0, below), (0, right), (0, 0)), constant_values=PADDING_GREY)
+        if self.channels == 1:
+            padded = np.asarray(cv2.cvtColor(padded, cv2.COLOR_RGB2GRAY), np.uint8)[..., None]
         (entry,) = self.session.get_inputs()
-        kind = np.float16 if "float16" in entry.type else np.float32
-        batch = entry.shape[0] if isinstance(entry.shape[0], int) else 1
-        x = np.divide(padded.transpose(2, 0, 1), 255, dtype=kind, order="C")[None].repeat(
-            batch, axis=0
+        batch_size = entry.shape[0] if isinstance(entry.shape[0], int) else 1
+        planes = np.divide(
+            padded.transpose(2, 0, 1), 255, dtype=_INPUT_TYPES[entry.type], order="C"
         )
         try:
-            return self.session.run(None, {entry.name: x})[0][0].astype(np.float32)
+            outputs = self.session.run(None, {entry.name: planes[None].repeat(batch_size, axis=0)})
         except Exception as error:  # its errors share no base class
             raise RuntimeError(str(error)) from error
+        shape = np.shape(outputs[0])
+        if len(shape) != 3 or shape[0] != batch_size:
+            raise _refusal(self.path, f"gives results of shape {shape}, not a table of boxes")
+        return np.asarray(outputs[0][0], np.float32)
 
 
 def load_onnx(path: Path) -> ForeignModel:
@@ -82,29 +91,66 @@ def load_onnx(path: Path) -> ForeignModel:
         raise UserError(f"{path.name} is a {task[:20]} model. Export a detection model instead.")
     if "skytally_format" in metadata:
         own = card_from(metadata, path)
-        runtime = OnnxRuntime(session, (TILE_PX, TILE_PX), pads_to_tile=False)
+        tile_size = (TILE_PX, TILE_PX)
+        runtime = OnnxRuntime(session, path, len(own.classes), tile_size, pads_to_tile=False)
         origin = own.architecture.name if own.architecture else "Skytally"
         card = msgspec.structs.replace(own, architecture=None, network=f"{origin} as ONNX")
         return ForeignModel(card, lambda device, cancelled: runtime)
 
     classes = _class_names(metadata, path)
-    runtime = OnnxRuntime(session, _input_size(session, metadata, path), pads_to_tile=True)
-    try:
-        shape = runtime.raw_output(np.zeros((1, 1, 3), np.uint8)).shape
-    except RuntimeError as error:
-        raise damaged(path, f"it does not run: {str(error)[-160:]}") from None
-    runtime.layout = _layout(shape, len(classes), runtime.tile_size, path)
-    width, height = runtime.tile_size
-    limit = f"It finds at most {shape[0]} objects in each {width}x{height} tile of a frame."
+    channels, height, width = _input_shape(session, metadata, path)
+    runtime = OnnxRuntime(
+        session, path, len(classes), (width, height), pads_to_tile=True, channels=channels
+    )
+    runtime.layout, row_count = _find_layout(runtime, metadata)
+    limits = []
+    if runtime.layout not in ("v5", "v8") and row_count:
+        limits.append(
+            f"It finds at most {row_count} objects in each {width}x{height} tile of a frame."
+        )
+    if channels == 1:
+        limits.append("It sees every picture in grey.")
     card = Card(
         network=f"ONNX with {runtime.layout} outputs, on {width}x{height} tiles",
         classes=classes,
         threshold=0.25,
         licence=metadata.get("license", ""),
         training_data=tuple(filter(None, [metadata.get("description")])),
-        limits=(limit,) if runtime.layout == "end-to-end" else (),
+        limits=tuple(limits),
     )
     return ForeignModel(card, lambda device, cancelled: runtime)
+
+
+def _find_layout(runtime: OnnxRuntime, metadata: dict[str, str]) -> tuple[Layout, int]:
+    """Runs the model once. Returns the layout of its output, and the number of rows in it."""
+    try:
+        output = runtime.raw_output(np.full((1, 1, 3), 255, np.uint8))
+    except RuntimeError as error:
+        raise damaged(runtime.path, f"it does not run: {str(error)[-160:]}") from None
+    if not np.isfinite(output).all():
+        raise damaged(runtime.path, "its results are not numbers")
+    # Older exports name no head, and their description is "Ultralytics NETWORK model trained on…".
+    network = metadata.get("head") or metadata.get("description", "").partition(" trained on")[0]
+    options = _literal(metadata.get("args", ""))
+    has_nms = isinstance(options, dict) and bool(options.get("nms"))
+    try:
+        layout = recognise(
+            output,
+            runtime.class_count,
+            runtime.tile_size,
+            said_to_be_rt_detr=bool(re.search("rt.?detr", network, re.IGNORECASE)),
+            said_to_be_end_to_end=has_nms or metadata.get("end2end") == "True",
+        )
+        decode(output, layout, runtime.class_count, runtime.tile_size)  # which checks the scores
+    except UnknownLayout as error:
+        raise _refusal(runtime.path, str(error)) from None
+    return layout, len(output)
+
+
+def _refusal(path: Path, fault: str) -> UserError:
+    return UserError(
+        f"{path.name} {fault}. Export a detection model with Ultralytics: {_EXPORT_COMMAND}"
+    )
 
 
 def _literal(text: str) -> Any:
@@ -123,43 +169,38 @@ def _class_names(metadata: dict[str, str], path: Path) -> tuple[str, ...]:
     if not isinstance(names, list) or not names or None in names:
         raise UserError(
             f"{path.name} does not name its classes. Export it again with Ultralytics: "
-            "yolo export model=YOURS.pt format=onnx"
+            f"{_EXPORT_COMMAND}"
         )
     return distinct_names(map(str, names))
 
 
-def _input_size(
+def _input_shape(
     session: onnxruntime.InferenceSession, metadata: dict[str, str], path: Path
-) -> tuple[int, int]:
+) -> tuple[int, int, int]:
+    """Channels, height and width. The metadata supply those that the graph leaves open."""
     inputs = session.get_inputs()
-    stated = _literal(metadata.get("imgsz", ""))
-    usual = stated if isinstance(stated, list) and len(stated) == 2 else [640, 640]
-    if len(inputs) == 1 and len(shape := inputs[0].shape) == 4:
-        batch, channels, height, width = (
-            side if isinstance(side, int) else default
-            for side, default in zip(shape, [1, 3, *usual], strict=True)
+    if len(inputs) != 1 or len(inputs[0].shape) != 4:
+        raise _refusal(path, "takes something other than one picture")
+    if inputs[0].type not in _INPUT_TYPES:
+        raise _refusal(path, f"takes its pixels as {inputs[0].type}, not as fp32 or fp16")
+    stated_size = _literal(metadata.get("imgsz", "640"))
+    if not isinstance(stated_size, list | tuple) or len(stated_size) != 2:
+        stated_size = [stated_size, stated_size]
+    stated = [1, _literal(metadata.get("channels", "3")), *stated_size]
+    shape = [
+        side if isinstance(side, int) else default
+        for side, default in zip(inputs[0].shape, stated, strict=True)
+    ]
+    batch_size, channels, height, width = shape
+    if batch_size not in _BATCH_SIZES or not all(side in _TILE_SIDES_PX for side in shape[2:]):
+        raise _refusal(
+            path,
+            f"takes input of shape {tuple(shape)}, not up to 64 pictures with their channels "
+            "first and 64 to 4096 pixels a side",
         )
-        fits = height in _TILE_SIDES_PX and width in _TILE_SIDES_PX
-        if fits and channels == 3 and batch <= _LARGEST_BATCH:
-            return int(width), int(height)
-    raise UserError(
-        f"{path.name} does not take one colour picture of 64 to 4096 pixels a side. "
-        "Export it again with Ultralytics' usual settings."
-    )
-
-
-def _layout(shape: tuple[int, ...], class_count: int, size: tuple[int, int], path: Path) -> _Layout:
-    if len(shape) == 2:
-        rows, columns = shape
-        cells = size[0] * size[1] // 8**2
-        # With one class, v5's rows are as long as end-to-end ones, but it has three at each cell.
-        if columns == 5 + class_count and rows >= 3 * cells:
-            return "v5"
-        if rows == 4 + class_count and columns > 6:
-            return "v8"
-        if columns == 6:
-            return "end-to-end"
-    raise UserError(
-        f"{path.name} gives results of shape {shape}, which for {class_count} classes is none of "
-        "the v5, v8/11 and end-to-end layouts. Export a detection model with Ultralytics."
-    )
+    if channels not in (1, 3):
+        raise UserError(
+            f"{path.name} takes pictures of {channels} channels, and Skytally has only colour "
+            "and grey ones to give it. Use a model that was trained on one of those."
+        )
+    return int(channels), int(height), int(width)

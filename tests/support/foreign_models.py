@@ -5,10 +5,12 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 
-def write_onnx(path, output, size=(96, 64), kind=TensorProto.FLOAT, **metadata):
-    """Gives `output` times the red of the tile's first pixel, so only a lit tile has objects."""
+def write_onnx(path, output, size=(96, 64), kind=TensorProto.FLOAT, planes=(1, 3), **metadata):
+    """Gives `output` times the red of the tile's first pixel, so only a lit tile has objects.
+    `planes` is the input's batch size and channels."""
+    batch = output[None].repeat(planes[0], axis=0)
     constants = {
-        "rows": output[None].astype(helper.tensor_dtype_to_np_dtype(kind)),
+        "rows": batch.astype(helper.tensor_dtype_to_np_dtype(kind)),
         "first": np.array(0),
         "flat": np.array([-1]),
     }
@@ -19,7 +21,7 @@ def write_onnx(path, output, size=(96, 64), kind=TensorProto.FLOAT, **metadata):
             helper.make_node("Mul", ["rows", "red"], ["output0"]),
         ],
         "detector",
-        [helper.make_tensor_value_info("images", kind, [1, 3, size[1], size[0]])],
+        [helper.make_tensor_value_info("images", kind, [*planes, size[1], size[0]])],
         [helper.make_tensor_value_info("output0", kind, None)],
         [numpy_helper.from_array(value, name) for name, value in constants.items()],
     )
@@ -35,7 +37,9 @@ def one_box(layout, classes=2):
     rows, row = {
         "v5": (3 * 126, [20, 24, 20, 8, 0.8, *(0.75 * last)]),
         "v8": (126, [20, 24, 20, 8, *(0.6 * last)]),
-        "end-to-end": (100, [10, 20, 30, 28, 0.6, classes - 1]),
+        "end-to-end": (300, [10, 20, 30, 28, 0.6, classes - 1]),
+        "RT-DETR": (300, [20 / 96, 24 / 64, 20 / 96, 8 / 64, 0.6, classes - 1]),
+        "older RT-DETR": (300, [20 / 96, 24 / 64, 20 / 96, 8 / 64, *(0.01 + 0.59 * last)]),
     }[layout]
     output = np.zeros((rows, len(row)), np.float32)
     output[5] = row
