@@ -73,13 +73,14 @@ def _check(dataset: "Dataset", args: argparse.Namespace) -> int:
         "ignored_regions": sum(len(image.ignored) for image in images),
     }
     if args.json:
-        print_json(
-            summary | tallies | {"classes": dataset.classes, "boxes": boxes, "problems": problems}
-        )
+        contents = {"classes": dataset.classes, "boxes": boxes, "unused": dataset.unused}
+        print_json(summary | tallies | contents | {"problems": problems})
         return 0
     for name, value in summary.items():
         print(f"{name.replace('_', ' '):17}{value}")
     for name, counts in (tallies | {"boxes": boxes}).items():
         print(f"{name:17}{', '.join(f'{key} {count}' for key, count in counts.items()) or 'none'}")
+    if dataset.unused:
+        print(f"{'not read':17}{', '.join(dataset.unused)}")
     print(f"{'problems':17}{len(problems) or 'none'}", *problems, sep="\n  ")
     return 0

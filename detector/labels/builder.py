@@ -1,5 +1,7 @@
 """Gathers what a format's reader finds into a dataset, and keeps account of all that it cannot."""
 
+import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -35,6 +37,16 @@ class Shape:
     """Ignored for its own class."""
 
 
+def turned_box(corners: Sequence[float], angle_deg: float) -> list[float]:
+    """The upright box around the box `x1 y1 x2 y2` when that is turned about its centre."""
+    left, top, right, bottom = corners
+    x, y = (left + right) / 2, (top + bottom) / 2
+    half_width, half_height = abs(right - left) / 2, abs(bottom - top) / 2
+    cos, sin = abs(math.cos(math.radians(angle_deg))), abs(math.sin(math.radians(angle_deg)))
+    across, down = half_width * cos + half_height * sin, half_width * sin + half_height * cos
+    return [x - across, y - down, x + across, y + down]
+
+
 class DatasetBuilder:
     def __init__(self, root: Path, pictures: PictureIndex) -> None:
         self.root = root
@@ -43,9 +55,24 @@ class DatasetBuilder:
         self._class_ids: dict[str, int] = {}
         self._problems: list[Problem] = []
         self._sources: dict[Path, str] = {}
+        self._repeats: Counter[str] = Counter()
+        self._first_places: dict[str, str] = {}
+        self._unused: set[str] = set()
 
     def note(self, message: str) -> None:
         self._problems.append(Problem(message))
+
+    def note_once(self, place: str, message: str) -> None:
+        """For what may hold of every row. It is listed once, with its first place and a count."""
+        self._first_places.setdefault(message, place)
+        self._repeats[message] += 1
+
+    def note_prediction(self, place: str, fields: str = "the confidences") -> None:
+        self.note_once(place, f"passed over {fields}, so every such box counts as a label")
+
+    def note_unused(self, fields: Iterable[str]) -> None:
+        """For fields that have no bearing on a box, such as how much of its object is hidden."""
+        self._unused.update(fields)
 
     @contextmanager
     def noting_errors(self) -> Iterator[None]:
@@ -107,6 +134,11 @@ class DatasetBuilder:
         xyxy = np.array([[*xy.min(axis=0), *xy.max(axis=0)] for xy in corners]).reshape(-1, 4)
         if relative:
             xyxy = xyxy * (size * 2)
+        elif xyxy.size and xyxy.max() <= 1 and (xyxy % 1).any():
+            raise UserError(
+                f"{shapes[0].place}: its picture's boxes run from 0 to 1, where this format has "
+                "pixels. Export them in pixels."
+            )
         elif all(stated_size) and tuple(stated_size) != size:
             xyxy = self._refitted(xyxy, stated_size, size, orientation, picture)
         class_ids = np.array([self._class_id(shape.name) for shape in shapes], np.int64)
@@ -114,6 +146,8 @@ class DatasetBuilder:
         real = areas(boxes.xyxy) > 0
         for index in np.flatnonzero(~real).tolist():
             self.note(f"{shapes[index].place}: left out a box that is empty or off the picture")
+        if (np.abs(boxes.xyxy - xyxy)[real] > 1).any():
+            self.note_unused(["parts of boxes beyond the picture's edge"])
         ignored = (class_ids == EVERY_CLASS) | np.array([shape.crowd for shape in shapes], bool)
         self.images[picture] = LabelledImage(
             picture,
@@ -127,8 +161,17 @@ class DatasetBuilder:
     def finish(self, format_name: str) -> Dataset:
         for picture in self.unclaimed():
             self.note(f"{picture}: left out, as nothing labels it, not even as empty")
-        images = tuple(self.images[path] for path in sorted(self.images))
-        return Dataset(self.root, format_name, tuple(self._class_ids), images, (*self._problems,))
+        for message, count in self._repeats.items():
+            others = f" and {count - 1} more" if count > 1 else ""
+            self.note(f"{self._first_places[message]}{others}: {message}")
+        return Dataset(
+            self.root,
+            format_name,
+            tuple(self._class_ids),
+            tuple(self.images[path] for path in sorted(self.images)),
+            tuple(self._problems),
+            tuple(sorted(self._unused)),
+        )
 
     def _class_id(self, name: str) -> int:
         name = text.tidy(name)

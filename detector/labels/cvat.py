@@ -7,7 +7,8 @@ from xml.etree.ElementTree import Element
 
 from detector.errors import UserError
 from detector.labels import text
-from detector.labels.builder import DatasetBuilder, Shape
+from detector.labels.builder import DatasetBuilder, Shape, turned_box
+from detector.labels.pictures import split_named
 
 
 def read(builder: DatasetBuilder, files: Sequence[Path]) -> None:
@@ -24,7 +25,9 @@ def read(builder: DatasetBuilder, files: Sequence[Path]) -> None:
 
 def _read_image(builder: DatasetBuilder, image: Element, file: Path) -> None:
     where = f"{file}, image {image.get('id')}"
-    if picture := builder.picture_for(image.get("name", ""), file, where):
+    name, subset = image.get("name", ""), image.get("subset", "")
+    # A project's export keeps each subset's pictures in a folder, and their names may repeat.
+    if picture := builder.picture_for(f"{subset}/{name}" if subset else name, file, where):
         shapes = []
         for number, element in enumerate(image, start=1):
             place = f"{where}, shape {number}"
@@ -33,10 +36,18 @@ def _read_image(builder: DatasetBuilder, image: Element, file: Path) -> None:
                     if not element.get("label", "").strip():
                         raise UserError(f"{place}: no class name. Add one.")
                     shapes.append(Shape(place, element.attrib["label"], points))
+                    builder.note_unused(_unused_fields(element))
                 else:
                     builder.note(f"{place}: left out a {element.tag}, which outlines no object")
         sides = [image.get("width", "0"), image.get("height", "0")]
-        builder.add(picture, shapes, text.numbers(sides, where, "a width and a height"))
+        size = text.numbers(sides, where, "a width and a height")
+        builder.add(picture, shapes, size, split=split_named([subset]))
+
+
+def _unused_fields(shape: Element) -> set[str]:
+    fields = {name: shape.get(name) for name in ("occluded", "group_id")}
+    fields |= {each.get("name", "attribute"): each.text for each in shape.findall("attribute")}
+    return text.fields_set(fields)
 
 
 def _points(element: Element, place: str) -> list[float]:
@@ -44,8 +55,7 @@ def _points(element: Element, place: str) -> list[float]:
         fields = [element.get(name, "") for name in names]
         return text.numbers(fields, place, "numbers in " + ", ".join(names))
 
-    angle = math.radians(values("rotation")[0] if "rotation" in element.attrib else 0)
-    cos, sin = abs(math.cos(angle)), abs(math.sin(angle))
+    angle_deg = values("rotation")[0] if "rotation" in element.attrib else 0
     match element.tag:
         case "polygon":
             fields = element.get("points", "").replace(";", ",").split(",")
@@ -56,17 +66,11 @@ def _points(element: Element, place: str) -> list[float]:
             left, top, width, height = values("left", "top", "width", "height")
             return [left, top, left + width, top + height]
         case "box":
-            left, top, right, bottom = values("xtl", "ytl", "xbr", "ybr")
-            x, y, a, b = (
-                (left + right) / 2,
-                (top + bottom) / 2,
-                (right - left) / 2,
-                (bottom - top) / 2,
-            )
-            across, down = a * cos + b * sin, a * sin + b * cos
+            return turned_box(values("xtl", "ytl", "xbr", "ybr"), angle_deg)
         case "ellipse":
             x, y, a, b = values("cx", "cy", "rx", "ry")
+            cos, sin = math.cos(math.radians(angle_deg)), math.sin(math.radians(angle_deg))
             across, down = math.hypot(a * cos, b * sin), math.hypot(a * sin, b * cos)
+            return [x - across, y - down, x + across, y + down]
         case _:
             return []
-    return [x - across, y - down, x + across, y + down]

@@ -41,6 +41,8 @@ class Dataset:
     images: tuple[LabelledImage, ...]
     problems: tuple[Problem, ...] = ()
     """Everything that was left out or changed, and why."""
+    unused: tuple[str, ...] = ()
+    """The kinds of field in its files that have no bearing on a box, and were not read."""
 
     def box_counts(self) -> dict[str, int]:
         counts = dict.fromkeys(self.classes, 0)

@@ -11,11 +11,11 @@ from detector.errors import UserError
 from detector.images import IMAGE_SUFFIXES, files_under
 from detector.labels import coco, cvat, labelme, vedai, visdrone, voc, yolo
 from detector.labels.builder import DatasetBuilder
-from detector.labels.dataset import Dataset
+from detector.labels.dataset import Dataset, Split
 from detector.labels.grouping import group_pictures
 from detector.labels.pictures import PICTURE_FOLDERS, PictureIndex
 from detector.labels.text import MAX_DOCUMENT_BYTES, MAX_TEXT_BYTES
-from detector.labels.yolo_description import YAML_SUFFIXES, class_names, declared_pictures
+from detector.labels.yolo_description import YAML_SUFFIXES, declared_pictures
 
 _READERS: dict[str, Callable[[DatasetBuilder, list[Path]], None]] = {
     "voc": voc.read,
@@ -56,7 +56,9 @@ def read_dataset(path: Path, format_name: str | None = None, images: Path | None
     root = path if path.is_dir() else path.parent
     description = path if path.suffix.lower() in YAML_SUFFIXES else path / "data.yaml"
     may_be_declared = description.is_file() and not images and format_name in (None, "yolo")
-    if may_be_declared and (dataset := _read_as_declared(description)):
+    notes: list[str] = []
+    splits = declared_pictures(description, notes.append) if may_be_declared else {}
+    if splits and (dataset := _read_as_declared(description, splits, notes)):
         return dataset
     pictures = PictureIndex(files_under(images, IMAGE_SUFFIXES) if images else _pictures_near(root))
     alone = path.is_file() and path.suffix.lower() in (".json", ".xml")
@@ -77,6 +79,11 @@ def read_dataset(path: Path, format_name: str | None = None, images: Path | None
         _READERS[name](builder, by_format[name])
     chosen = max(builders, key=lambda name: len(builders[name].images))
     builder = builders.pop(chosen)
+    if chosen == "yolo" and (splits or notes):
+        cause = f" ({notes[0]})" if notes else ""
+        builder.note(
+            f"{description}: its splits lead to no label, so its folder was searched{cause}"
+        )
     for name in builders:
         builder.note(
             f"{by_format[name][0]}: left out {len(by_format[name])} file(s) in {name} form, as "
@@ -86,10 +93,10 @@ def read_dataset(path: Path, format_name: str | None = None, images: Path | None
     return builder.finish(chosen)
 
 
-def _read_as_declared(description: Path) -> Dataset | None:
+def _read_as_declared(
+    description: Path, splits: dict[Path, Split], notes: list[str]
+) -> Dataset | None:
     """Only what a data.yaml names, by Ultralytics' rules. None if that leads to no label."""
-    notes: list[str] = []
-    splits = declared_pictures(description, notes.append)
     pictures = PictureIndex(sorted(splits))
     folders = {_swap_folder(picture.parent, "images", "labels") for picture in splits}
     files = sorted({file for folder in folders for file in files_under(folder, {".txt"})})
@@ -98,12 +105,12 @@ def _read_as_declared(description: Path) -> Dataset | None:
     builder = DatasetBuilder(description.parent.resolve(), pictures)
     for note in notes:
         builder.note(note)
-    yolo.read(builder, files, description if class_names(description) else None)
+    yolo.read(builder, files, description)
     for picture in builder.unclaimed():
         with builder.noting_errors():
             builder.note(f"{picture}: has no label file, so it is empty, as in Ultralytics")
             builder.add(picture, [])
-    group_pictures(builder)
+    group_pictures(builder, read_lists=False)
     builder.images = {path: replace(i, split=splits[path]) for path, i in builder.images.items()}
     return builder.finish("yolo")
 

@@ -19,10 +19,12 @@ from detector.labels.pictures import name_key, split_named
 
 TAGS_FILE = "tags.csv"
 _ROBOFLOW_COPY = re.compile(r"(_[a-z]{3,4})?\.rf\.\w+$", re.IGNORECASE)
+# The end of a row in a label file such as `test1.txt`, or in VOC's lists for one class.
+_ROW_OF_NUMBERS = re.compile(r"[\s,]-?[\d.]+,?$")
 _TEXT_MARK = "'"  # keeps a spreadsheet from running a name as a formula
 
 
-def group_pictures(builder: DatasetBuilder) -> None:
+def group_pictures(builder: DatasetBuilder, *, read_lists: bool = True) -> None:
     root = builder.root.absolute()
     for path, image in builder.images.items():
         inside = path.absolute().is_relative_to(root)
@@ -38,7 +40,8 @@ def group_pictures(builder: DatasetBuilder) -> None:
             if file.name.lower() == TAGS_FILE:
                 _read_tags(builder, file)
             elif (
-                file.suffix.lower() == ".txt"
+                read_lists
+                and file.suffix.lower() == ".txt"
                 and (listed := split_named([file.stem]))
                 and listed != "train"
             ):
@@ -57,8 +60,13 @@ def write_tags(path: Path, images: dict[str, LabelledImage]) -> None:
 
 
 def _read_list(builder: DatasetBuilder, file: Path, split: Split) -> None:
-    for _, name in text.read_lines(file):
-        for path in builder.images.keys() & builder.pictures.find(name, file):
+    for place, name in text.read_lines(file):
+        pictures = builder.pictures.find(name, file)
+        if not pictures and not _ROW_OF_NUMBERS.search(name):
+            builder.note_once(
+                place, f"passed over, as no picture of that name is there for {split}"
+            )
+        for path in builder.images.keys() & pictures:
             builder.images[path] = replace(builder.images[path], split=split)
 
 

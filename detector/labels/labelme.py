@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -17,10 +18,17 @@ class _Shape(msgspec.Struct):
     label: str
     points: list[tuple[float, float]]
     shape_type: str | None = None
+    group_id: Any = None
+    score: Any = None
+    flags: Any = None
+    description: Any = None
+    difficult: Any = None
+    attributes: Any = None
 
 
 class _Document(msgspec.Struct, rename="camel"):
     shapes: list[_Shape]
+    flags: Any = None
     image_path: str = ""
     image_width: float | None = None
     image_height: float | None = None
@@ -40,11 +48,23 @@ def read(builder: DatasetBuilder, files: Sequence[Path]) -> None:
                     with builder.noting_errors():
                         if kind not in _OUTLINING_NOTHING:
                             shapes.append(_outline(shape, place))
+                            _note_other_fields(builder, shape, place)
                         else:
                             builder.note(f"{place}: left out a {kind}, which outlines no object")
+                builder.note_unused(text.fields_set(document.flags))
                 builder.add(
                     picture, shapes, (document.image_width or 0, document.image_height or 0)
                 )
+
+
+def _note_other_fields(builder: DatasetBuilder, shape: _Shape, place: str) -> None:
+    if shape.score is not None:
+        builder.note_prediction(place)
+    if shape.group_id is not None:
+        builder.note_once(place, "passed over group_id, so each shape is an object of its own")
+    fields = {"description": shape.description, "difficult": shape.difficult}
+    for each in (fields, shape.flags, shape.attributes):
+        builder.note_unused(text.fields_set(each))
 
 
 def _outline(shape: _Shape, place: str) -> Shape:

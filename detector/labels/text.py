@@ -14,6 +14,7 @@ from detector.errors import UserError
 
 MAX_TEXT_BYTES = 50_000_000
 MAX_DOCUMENT_BYTES = 1_000_000_000  # COCO's own training labels are 470 MB
+_DEFAULT_VALUES = {"", "0", "0.0", "false", "null", "[]", "{}", "unspecified", "unknown"}
 
 T = TypeVar("T")
 
@@ -41,9 +42,12 @@ def cells(line: str, separator: str, place: str) -> list[str]:
 
 def read_xml(path: Path) -> ElementTree.Element:
     try:
-        return ElementTree.fromstring(_checked(path, MAX_DOCUMENT_BYTES).read_bytes().lstrip())
+        root = ElementTree.fromstring(_checked(path, MAX_DOCUMENT_BYTES).read_bytes().lstrip())
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise UserError(f"{path}: not readable XML ({error}). Export it again.") from None
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2]  # a namespace would hide it from every search
+    return root
 
 
 def read_json(path: Path, shape: type[T]) -> T:
@@ -52,6 +56,16 @@ def read_json(path: Path, shape: type[T]) -> T:
         return msgspec.json.decode(read_text(path, MAX_DOCUMENT_BYTES), type=shape, strict=False)
     except (msgspec.DecodeError, RecursionError) as error:
         raise UserError(f"{path}: not readable ({error}). Export it again.") from None
+
+
+def is_set(value: object) -> bool:
+    """Whether an optional field says more than labelling tools write there by default."""
+    return bool(value) and str(value).strip().lower() not in _DEFAULT_VALUES
+
+
+def fields_set(fields: object) -> set[str]:
+    """The names of those that are set. Anything but a dictionary has none."""
+    return {name for name in fields if is_set(fields[name])} if isinstance(fields, dict) else set()
 
 
 def tidy(name: str) -> str:

@@ -29,7 +29,8 @@ def picture_names(scene: str, file: Path, pictures: PictureIndex) -> list[str]:
 
 def read(builder: DatasetBuilder, files: Sequence[Path]) -> None:
     builder.declare(_NAMES.values())
-    done: set[str] = set()
+    builder.note_unused(["orientation", "truncation", "occlusion"])
+    box_counts: dict[str, int] = {}
     for file in sorted(files, key=is_combined):
         with builder.noting_errors():
             combined = _COMBINED.fullmatch(file.stem)
@@ -39,18 +40,30 @@ def read(builder: DatasetBuilder, files: Sequence[Path]) -> None:
                     scene, shape = _parse(line.split(), place, bool(combined))
                     scenes.setdefault(scene or file.stem, []).append(shape)
             for scene, shapes in scenes.items():
-                if combined and scene in done:  # the same boxes, as its own file gave them
-                    continue
-                done.add(scene)
-                place = shapes[0].place if combined else str(file)
-                for name in picture_names(scene, file, builder.pictures) or [f"{scene}_co"]:
-                    if picture := builder.picture_for(name, file, place):
-                        width = size_and_orientation(picture)[0][0]
-                        scale = width / int(combined[1]) if combined else 1
-                        fitted = [
-                            Shape(s.place, s.name, [scale * v for v in s.points]) for s in shapes
-                        ]
-                        builder.add(picture, fitted, flight=scene)
+                if not combined or scene not in box_counts:
+                    box_counts[scene] = len(shapes)
+                    with builder.noting_errors():
+                        _add_scene(
+                            builder, scene, shapes, file, int(combined[1]) if combined else 0
+                        )
+                elif len(shapes) != box_counts[scene]:  # otherwise they are the same boxes again
+                    builder.note(
+                        f"{shapes[0].place}: left out {len(shapes)} box(es) of scene {scene}, "
+                        f"as another file already gives it {box_counts[scene]}"
+                    )
+
+
+def _add_scene(
+    builder: DatasetBuilder, scene: str, shapes: Sequence[Shape], file: Path, stated_width: int
+) -> None:
+    """Only a combined file states the width of the pictures that it describes."""
+    place = shapes[0].place if stated_width else str(file)
+    for name in picture_names(scene, file, builder.pictures) or [f"{scene}_co"]:
+        if picture := builder.picture_for(name, file, place):
+            (width, _), _ = size_and_orientation(picture)
+            scale = width / stated_width if stated_width else 1
+            fitted = [Shape(s.place, s.name, [scale * v for v in s.points]) for s in shapes]
+            builder.add(picture, fitted, flight=scene)
 
 
 def _parse(fields: list[str], place: str, combined: bool) -> tuple[str, Shape]:

@@ -1,28 +1,33 @@
 """PASCAL VOC: one XML file a picture."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 from detector.errors import UserError
 from detector.labels import text
-from detector.labels.builder import IGNORED_REGION, DatasetBuilder, Shape
+from detector.labels.builder import IGNORED_REGION, DatasetBuilder, Shape, turned_box
 from detector.labels.dataset import LabelledImage
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_CONFIDENCES = {"confidence", "score"}
 
 
 def read(builder: DatasetBuilder, files: Sequence[Path]) -> None:
     for file in files:
         with builder.noting_errors():
             annotation = text.read_xml(file)
+            if annotation.tag.lower() != "annotation" and annotation.find(".//object") is None:
+                raise UserError(f"{file}: not a VOC annotation. Move it out of the dataset.")
             # The name inside goes stale when files are renamed, so the file's own wins.
             inside = (annotation.findtext("filename") or "").strip()
             stale = Path(inside).stem != file.stem and builder.pictures.find(file.stem, file)
             name = file.stem if stale or not inside else inside
             if picture := builder.picture_for(name, file):
-                objects = enumerate(annotation.findall("object"), start=1)
-                shapes = builder.shapes_of(((f"{file}, object {n}", e) for n, e in objects), _shape)
+                objects = [each for each in annotation.iter() if each.tag.lower() == "object"]
+                entries = ((f"{file}, object {n}", each) for n, each in enumerate(objects, start=1))
+                shapes = builder.shapes_of(entries, partial(_shape, builder))
                 sides = [annotation.findtext(f"size/{side}") or "0" for side in ("width", "height")]
                 builder.add(picture, shapes, text.numbers(sides, str(file), "a width and a height"))
 
@@ -48,9 +53,24 @@ def write(path: Path, picture: str, image: LabelledImage, classes: Sequence[str]
     ElementTree(annotation).write(path, "utf-8")
 
 
-def _shape(element: Element, place: str) -> Shape:
+def _shape(builder: DatasetBuilder, element: Element, place: str) -> Shape:
     name = element.findtext("name", "").strip()
     if not name:
         raise UserError(f"{place}: no class name. Add one.")
     fields = [element.findtext(f"bndbox/{corner}", "") for corner in _CORNERS]
-    return Shape(place, name, text.numbers(fields, place, "numbers in " + ", ".join(_CORNERS)))
+    corners = text.numbers(fields, place, "numbers in " + ", ".join(_CORNERS))
+    if len(element.findall("bndbox")) > 1:
+        raise UserError(f"{place}: has more than one bndbox. Give each an object of its own.")
+    if element.find("part") is not None:
+        builder.note_once(place, "left out the boxes of an object's parts")
+
+    others = {child.tag: child.text for child in element if child.tag != "name"}
+    for attribute in element.findall("attributes/attribute"):  # as CVAT writes them
+        others[attribute.findtext("name", "attribute")] = attribute.findtext("value")
+    if text.is_set(rotation := others.pop("rotation", None)):
+        corners = turned_box(corners, *text.numbers([str(rotation)], place, "a rotation"))
+    given = text.fields_set(others)
+    if given & _CONFIDENCES:
+        builder.note_prediction(place)
+    builder.note_unused(given - _CONFIDENCES)
+    return Shape(place, name, corners)

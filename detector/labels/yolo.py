@@ -1,32 +1,51 @@
 """YOLO: one text file a picture, with a class and then a box or polygon in shares of its size."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from detector.labels import text, yolo_description
-from detector.labels.builder import DatasetBuilder, Shape
+from detector.errors import UserError
+from detector.labels import text
+from detector.labels.builder import MAX_BOXES_A_PICTURE, DatasetBuilder, Shape
 from detector.labels.dataset import LabelledImage
+from detector.labels.yolo_description import MAX_CLASSES, describe, numbered_names
+from detector.labels.yolo_rows import RowSurvey, are_coordinates
 
 _EXPECTED = "a class number, then centre x, centre y, width and height (or a polygon) from 0 to 1"
 
 
-def read(builder: DatasetBuilder, files: Sequence[Path], description: Path | None = None) -> None:
-    description = description or yolo_description.find_description(builder.root)
-    names = yolo_description.class_names(description) if description else ()
-    field_count = 5 if description and yolo_description.has_keypoints(description) else None
+def read(builder: DatasetBuilder, files: Sequence[Path], data_yaml: Path | None = None) -> None:
+    description = describe(builder.root, data_yaml, builder.note)
+    labelled = [(file, builder.picture_for(file.stem, file)) for file in files]
+    survey, class_count = _survey([file for file, picture in labelled if picture])
+    names = description.names or numbered_names(class_count)
     builder.declare(names)
-    if not names:
-        builder.note(f"{builder.root}: no classes.txt or data.yaml, so classes go by number")
 
-    def parse(line: str, place: str) -> Shape:
-        return _shape(line.split()[:field_count], place, names)
+    def parse(file: Path, line: str, place: str) -> Shape:
+        fields = line.split()
+        class_id, values = _class_and_values(fields, place)
+        if class_id >= len(names):
+            raise text.bad_row(place, fields, f"a class number from 0 to {len(names) - 1}")
+        if not are_coordinates(values[:4]):
+            raise text.bad_row(place, fields, _EXPECTED)
+        if description.has_keypoints:
+            builder.note_unused(["keypoints"] if values[4:] else [])
+            return Shape(place, names[class_id], _points(values[:4], fields, place))
+        coordinates, passed_over = survey.split(values, fields[-1], file, place)
+        points = _points(coordinates, fields, place)
+        if passed_over:
+            builder.note_prediction(place, passed_over)
+        return Shape(place, names[class_id], points)
 
-    for file in files:
+    for file, picture in labelled:
         with builder.noting_errors():
-            if picture := builder.picture_for(file.stem, file):
-                builder.add(picture, builder.shapes_of(text.read_lines(file), parse), relative=True)
+            if picture:
+                shapes = builder.shapes_of(text.read_lines(file), partial(parse, file))
+                builder.add(picture, shapes, relative=True)
 
 
 def write(path: Path, image: LabelledImage) -> None:
@@ -39,16 +58,31 @@ def write(path: Path, image: LabelledImage) -> None:
     path.write_bytes("".join(lines).encode())
 
 
-def _shape(fields: list[str], place: str, names: Sequence[str]) -> Shape:
-    class_id, *points = text.numbers(fields, place, _EXPECTED)
-    # Tools let boxes overhang a little; pixels would be far larger.
-    if len(points) < 4 or len(points) % 2 or max(points) > 1.5 or class_id % 1 or class_id < 0:
+def _survey(files: Sequence[Path]) -> tuple[RowSurvey, int]:
+    """A first pass over every row, which also counts the classes. The second reports errors."""
+    survey, class_count = RowSurvey(), 0
+    for file in files:
+        with suppress(UserError, OSError):
+            for place, line in islice(text.read_lines(file), MAX_BOXES_A_PICTURE):
+                with suppress(UserError):
+                    class_id, values = _class_and_values(line.split(), place)
+                    class_count = max(class_count, class_id + 1)
+                    survey.add(values, file)
+    return survey, class_count
+
+
+def _class_and_values(fields: Sequence[str], place: str) -> tuple[int, list[float]]:
+    class_id, *values = text.numbers(fields, place, _EXPECTED)
+    if len(values) < 4 or not class_id.is_integer() or not 0 <= class_id < MAX_CLASSES:
         raise text.bad_row(place, fields, _EXPECTED)
-    if names and class_id >= len(names):
-        raise text.bad_row(place, fields, f"a class number from 0 to {len(names) - 1}")
-    if len(points) == 4:
-        x, y, width, height = points
-        if min(width, height) < 0:
-            raise text.bad_row(place, fields, _EXPECTED)
-        points = [x - width / 2, y - height / 2, x + width / 2, y + height / 2]
-    return Shape(place, names[int(class_id)] if names else str(int(class_id)), points)
+    return int(class_id), values
+
+
+def _points(coordinates: Sequence[float], fields: Sequence[str], place: str) -> Sequence[float]:
+    is_box = len(coordinates) == 4
+    if not are_coordinates(coordinates) or (is_box and min(coordinates[2:]) < 0):
+        raise text.bad_row(place, fields, _EXPECTED)
+    if not is_box:
+        return coordinates
+    x, y, width, height = coordinates
+    return [x - width / 2, y - height / 2, x + width / 2, y + height / 2]

@@ -182,7 +182,7 @@ def test_videos_splits_and_tags(tmp_path):
         (NAMES | {"straße.txt": "2 .5 .5 .1 .1"}, "from 0 to 1,"),
         (NAMES | {"straße.txt": "0 50 50 10 10"}, "line 1.*from 0 to 1"),
         (NAMES | {"straße.txt": "0 nan .5 .1 .1"}, "line 1"),
-        (NAMES | {"straße.txt": "0 .5 .5 .1 .1 0.9"}, "line 1"),
+        (NAMES | {"straße.txt": "0 .5 .5 .1 .1 -0.9"}, "line 1: the sixth number"),
         ({"straße.xml": VOC[:50]}, "not readable XML.*line 1"),
         ({"straße.xml": VOC.replace("200", "400")}, "describes a 400x100"),
         ({"straße.xml": VOC.replace("20<", "<")}, "object 1"),
