@@ -10,52 +10,49 @@ from app.flight.picture_motion import picture_motion, sample_frames
 from app.flight.siting import Siting
 from app.flight.still_matching import stored_matcher
 from app.flight.store import Flight
+from app.flight.track_placing import MOST_DRIFT_M_S, STANDING_S, TrackPlacer
+from app.flight.track_views import clearest_views, sampled_views
 from app.geo.aiming import PictureMotion, aim
-from app.geo.combining import PLACING, combine, placings_of
 from app.geo.coverage import outlines_m
 from app.geo.earth import LatLon, moved, offset_m
 from app.geo.matching import STAND, find_joins
-from app.geo.projection import UNCHECKED_YAW_DEG, Lack, footprints_m, land, yaw_is_unchecked
+from app.geo.projection import UNCHECKED_YAW_DEG, Lack, footprints_m, yaw_is_unchecked
 from app.geo.samples import blank
 from app.geo.still_headings import aim_stills
 from app.geo.terrain import Ground
 from app.geo.viewpoints import AIM, Viewpoints
-from app.tracking.observations import colour_distance, cut_sides
+from app.tracking.observations import colour_distance
 from app.tracking.sightings import group_tracks
 
-_VIEW = np.dtype(
-    [
-        ("row", "i8"),  # of its track
-        ("time_s", "f8"),
-        ("size", "i4", 2),
-        ("xyxy", "f4", 4),
-        ("colour", "f4", 3),
-        ("place", "i8"),
-    ]
-)
-_MOST_VIEWS, _VIEWS_AT_ONCE = 16, 20_000
-_STANDING_S, _BATCH_S = 1.0, 4.0
-_MOST_STRAY, _MOST_DRIFT_M_S = 0.5, 0.6  # the first in radii
+_BATCH_S = 4.0
+_MOST_STRAY = 0.5  # in radii
 _JOINED_SHARE = 0.75  # of the model's threshold; a fainter track may be a false box nearby
 
 
 def locate(flight: Flight, examination: Examination, progress: Callable[[float], None]) -> Siting:
+    def quarter(number: int) -> Callable[[float], None]:
+        return lambda share: progress((number + share) / 4)
+
     tracks, frames = examination.tracks(), sample_frames(flight, examination)
-    ground = flight.geodata.ground
-    motion = picture_motion(flight, frames, examination.ground(), lambda share: progress(share / 4))
+    ground, ground_map = flight.geodata.ground, examination.ground()
+    threshold = examination.method.threshold
+    motion = picture_motion(flight, frames, ground_map, quarter(0))
     viewpoints = aim(flight.viewpoints(), motion, ground)
-    viewpoints = _with_stills_aimed(
-        flight, examination, frames, viewpoints, lambda share: progress((1 + share) / 4)
+    viewpoints = _with_stills_aimed(flight, examination, frames, viewpoints, quarter(1))
+    seen = sampled_views(frames, tracks)
+    views, placer = (
+        np.concatenate([clearest_views(flight, tracks), seen]),
+        TrackPlacer(viewpoints, ground),
     )
-    seen = _sampled_views(frames, tracks)
-    views = np.concatenate([_clearest_views(flight, tracks), seen])
-    placings = _place(tracks, views, viewpoints, ground, lambda share: progress((1 + share) / 2))
-    as_tagged = placings
+    placings = placer.place(tracks, views, quarter(2))
+    clear_views = sampled_views(frames, tracks, threshold)
+    placer.clear_false_movement(placings, tracks, clear_views, ground_map, quarter(3))
+    stands = _stands(tracks, placings, seen, threshold, flight.has_stills)
     if (unchecked := yaw_is_unchecked(viewpoints.aims)).any():
-        # Objects that two stills put in the same spots are the same ones, checked or not.
-        trusting = replace(viewpoints, aims=viewpoints.aims[~unchecked])
-        as_tagged = _place(tracks, views, trusting, ground, lambda share: progress(1))
-    stands = _stands(tracks, as_tagged, seen, examination.method.threshold, flight.has_stills)
+        # Objects that two stills' tags put in the same spots are the same ones, checked or not.
+        trusting = TrackPlacer(replace(viewpoints, aims=viewpoints.aims[~unchecked]), ground)
+        as_tagged = trusting.place(tracks, views, lambda share: progress(1))
+        stands = _stands(tracks, as_tagged, seen, threshold, flight.has_stills)
     return Siting(
         tracks["id"].copy(),
         placings,
@@ -68,13 +65,13 @@ def locate(flight: Flight, examination: Examination, progress: Callable[[float],
 
 def place_clearest(flight: Flight, viewpoints: Viewpoints, tracks: np.ndarray) -> np.ndarray:
     """A PLACING for each track from its clearest view alone."""
-    views = _clearest_views(flight, tracks)
+    views = clearest_views(flight, tracks)
     times_s = np.setdiff1d(views["time_s"], viewpoints.aims["time_s"])
     unchecked = blank(len(times_s), AIM)
     unchecked["time_s"], unchecked["yaw_doubt_deg"] = times_s, UNCHECKED_YAW_DEG
     aims = np.concatenate([viewpoints.aims, unchecked[_are_stills(flight, times_s)]])
     viewpoints = replace(viewpoints, aims=aims[np.argsort(aims["time_s"])])
-    return _land(views, viewpoints, flight.geodata.ground)
+    return TrackPlacer(viewpoints, flight.geodata.ground).land(views)
 
 
 def _are_stills(flight: Flight, times_s: np.ndarray) -> np.ndarray:
@@ -104,66 +101,6 @@ def _with_stills_aimed(
     return replace(viewpoints, aims=aims)
 
 
-def _place(
-    tracks: np.ndarray,
-    views: np.ndarray,
-    viewpoints: Viewpoints,
-    ground: Ground,
-    progress: Callable[[float], None],
-) -> np.ndarray:
-    landed = np.zeros(len(views), PLACING)
-    for start in range(0, len(views), _VIEWS_AT_ONCE):
-        progress(start / len(views))
-        part = slice(start, start + _VIEWS_AT_ONCE)
-        landed[part] = _land(views[part], viewpoints, ground)
-    return combine(
-        landed,
-        views["row"],
-        np.abs(views["time_s"] - tracks["best_s"][views["row"]]),
-        cut_sides(views["xyxy"], views["size"]).sum(axis=1) > 0,
-    )
-
-
-def _land(views: np.ndarray, viewpoints: Viewpoints, ground: Ground) -> np.ndarray:
-    times_s, which = np.unique(views["time_s"], return_inverse=True)
-    poses, mistimed = viewpoints.at(times_s), [each[which] for each in viewpoints.mistimed(times_s)]
-    landings = land(poses[which], views["size"], views["xyxy"], ground, mistimed)
-    return placings_of(landings, views["time_s"])
-
-
-def _clearest_views(flight: Flight, tracks: np.ndarray) -> np.ndarray:
-    views = np.zeros(len(tracks), _VIEW)
-    views["row"], views["time_s"] = np.arange(len(tracks)), tracks["best_s"]
-    views["xyxy"] = tracks["best_xyxy"]
-    sizes = [flight.segment_at(time_s).size for time_s in tracks["best_s"].tolist()]
-    views["size"] = np.reshape(sizes, (-1, 2))
-    return views
-
-
-def _sampled_views(frames: Sequence[ExaminedFrame], tracks: np.ndarray) -> np.ndarray:
-    """Spread evenly over each track, in order of track."""
-    if not (frames and len(tracks)):
-        return np.zeros(0, _VIEW)
-    boxes = np.concatenate([frame.boxes for frame in frames])
-    frame_of = np.repeat(np.arange(len(frames)), [len(frame.boxes) for frame in frames])
-    rows = np.searchsorted(tracks["id"], boxes["track"]).clip(max=len(tracks) - 1)
-    kept = np.flatnonzero(tracks["id"][rows] == boxes["track"])
-    kept = kept[np.argsort(rows[kept], kind="stable")]
-    _, starts, counts = np.unique(rows[kept], return_index=True, return_counts=True)
-    spread = starts[:, None] + np.linspace(0, counts - 1, _MOST_VIEWS, axis=1).round().astype(int)
-    kept = kept[np.unique(spread)]
-    views = np.zeros(len(kept), _VIEW)
-    views["row"], views["xyxy"], views["colour"] = (
-        rows[kept],
-        boxes["xyxy"][kept],
-        boxes["colour"][kept],
-    )
-    views["time_s"] = np.array([frame.time_s for frame in frames])[frame_of[kept]]
-    views["size"] = np.array([frame.size for frame in frames])[frame_of[kept]]
-    views["place"] = np.array([frame.fix.place for frame in frames])[frame_of[kept]]
-    return views
-
-
 def _stands(
     tracks: np.ndarray, placings: np.ndarray, seen: np.ndarray, threshold: float, stills: bool
 ) -> np.ndarray:
@@ -183,8 +120,8 @@ def _stands(
     usable &= sightings["score"][rows] >= _JOINED_SHARE * threshold
     if not stills:
         lasted_s = tracks["last_s"] - tracks["first_s"]
-        allowed_m = np.minimum(_MOST_STRAY * placings["error_m"], _MOST_DRIFT_M_S * lasted_s)
-        usable &= (lasted_s >= _STANDING_S) & (placings["stray_m"] <= allowed_m)
+        allowed_m = np.minimum(_MOST_STRAY * placings["error_m"], MOST_DRIFT_M_S * lasted_s)
+        usable &= (lasted_s >= STANDING_S) & (placings["stray_m"] <= allowed_m)
     return stands[usable]
 
 

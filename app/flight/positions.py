@@ -18,7 +18,8 @@ from app.flight.siting import (
     version_wanted,
 )
 from app.flight.store import Flight
-from app.geo.combining import PLACING, combine, nowhere
+from app.flight.track_views import are_faint
+from app.geo.combining import PLACING, SEPARATE_ERROR_RADII, combine, nowhere
 from app.geo.viewpoints import Believe, Viewpoints
 
 
@@ -87,5 +88,8 @@ class Positions:
         placings[sited] = siting.placings[np.searchsorted(siting.track_ids, tracks["id"][sited])]
         if not sited.all():  # kept by the operator alone, or examined since
             placings[~sited] = place_clearest(self._flight, self.viewpoints, tracks[~sited])
-        cut = np.zeros(len(tracks), bool)
-        return combine(placings, sightings.track_rows, -tracks["clarity"], cut)
+        rows = sightings.track_rows
+        threshold = self._examination.method.threshold if self._examination else 0
+        # What the operator marked has no score.
+        faint = are_faint(tracks["score"], rows, threshold) & (tracks["id"] > 0)
+        return combine(placings, rows, -tracks["clarity"], faint, SEPARATE_ERROR_RADII)

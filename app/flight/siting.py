@@ -12,7 +12,7 @@ from app.flight.records import encode
 from app.flight.store import Flight
 from detector.errors import UserError
 
-_REVISION = 2
+_REVISION = 3
 """Of the way that positions are worked out. Raising it has every flight's worked out again."""
 
 

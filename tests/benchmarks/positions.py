@@ -52,6 +52,7 @@ def flyover_errors(data, folder):
     truth = json.loads((data / "flyover/revisit.truth.json").read_text())["vehicles"]
     truth = {each["id"]: (each["lat"], each["lon"]) for each in truth}
     rows, found = np.loadtxt(data / "flyover/revisit.gt.txt", delimiter=","), []
+    moving = 0
     with Review(folder) as review:
         for row in np.flatnonzero(review.counted):
             anchor, position = review.sightings.anchor(row), review.position(row)
@@ -60,9 +61,11 @@ def flyover_errors(data, folder):
             overlaps = ious(np.array([anchor.xyxy]), xyxy)[0]
             vehicle = anchor.class_name not in ("person", "bike")
             if vehicle and position.error_m and overlaps.max(initial=0) > 0.3:
+                moving += position.moving
                 where = truth[true[overlaps.argmax(), 1]]
                 found.append((distance_m(where, (position.lat, position.lon)), position.error_m))
         print("  counted:", review.totals(), "joined by position:", len(review.positions.joins))
+        print("  parked vehicles marked as moving:", moving)
     return np.transpose(found)
 
 

@@ -1,0 +1,97 @@
+"""Which sightings are marked as moving. Each flight is a hover over bare or steady ground, whose
+boxes and telemetry are stored as given."""
+
+import numpy as np
+import pytest
+
+from app.flight.examination import BOX, ExaminedFrame
+from app.flight.track_placing import TrackPlacer
+from app.flight.track_views import sampled_views
+from app.geo.combining import PLACING, SEPARATE_ERROR_RADII, combine
+from app.geo.earth import moved, offset_m
+from app.geo.samples import blank
+from app.geo.telemetry import Source, Telemetry
+from app.geo.terrain import FlatGround
+from app.geo.viewpoints import Setup, Viewpoints
+from app.tracking.ground import NOWHERE, Fix, GroundMap, Place
+from app.tracking.sightings import TRACK
+
+ORIGIN, SIZE, HEIGHT_M, THRESHOLD = (47.0, 8.0), (1280, 720), 60, 0.45
+PX_PER_M = 24 * 1.25 * SIZE[0] / 43.27 / HEIGHT_M
+TIMES_S = np.arange(0, 12, 0.25)
+CAR_M, PERSON_M = (4.4, 1.9), (0.7, 0.7)
+
+
+def placing_of(east_m, scores=0.8, *, gps_shift_m=0, place=0, sides_m=CAR_M):
+    """Of one track that is at `east_m` in the picture at each of TIMES_S."""
+    samples = blank(len(TIMES_S))
+    samples["time_s"], samples["height_m"], samples["focal_35mm"] = TIMES_S, HEIGHT_M, 24
+    samples["pitch_deg"], samples["yaw_deg"] = -90, 0
+    samples["lat"], samples["lon"] = moved(*ORIGIN, gps_shift_m * TIMES_S / TIMES_S[-1] + 0j)
+    boxes, half_px = np.zeros(len(TIMES_S), BOX), np.multiply(sides_m, PX_PER_M / 2)
+    centres = np.divide(SIZE, 2) + np.outer(np.broadcast_to(east_m, len(boxes)), (PX_PER_M, 0))
+    centres += np.random.default_rng(0).normal(0, 0.05, centres.shape) * half_px
+    boxes["xyxy"] = np.hstack([centres - half_px, centres + half_px]).clip(0, SIZE * 2)
+    boxes["score"], boxes["track"] = scores, 1
+    frames = [ExaminedFrame(t, t, 0, SIZE, Fix(place), boxes[[i]]) for i, t in enumerate(TIMES_S)]
+    tracks, ground_map = np.ones(1, TRACK), GroundMap()
+    tracks["best_s"] = TIMES_S[boxes["score"].argmax()]
+    ground_map.add(Place(0, SIZE, {}))
+    viewpoints = Viewpoints(Telemetry([(Source(name=""), samples)]), Setup())
+    placer, clear_views = (
+        TrackPlacer(viewpoints, FlatGround()),
+        sampled_views(frames, tracks, THRESHOLD),
+    )
+    placings = placer.place(tracks, sampled_views(frames, tracks), print)
+    placer.clear_false_movement(placings, tracks, clear_views, ground_map, print)
+    return placings[0]
+
+
+@pytest.mark.parametrize("place", [0, NOWHERE])
+@pytest.mark.parametrize("faint", [TIMES_S < 9, TIMES_S > 4], ids=["before", "after"])
+def test_faint_false_boxes_in_a_parked_cars_track_do_not_move_it(faint, place):
+    hops_m = np.random.default_rng(1).uniform(-35, 0, len(TIMES_S))
+    placing = placing_of(np.where(faint, hops_m, 20), np.where(faint, 0.25, 0.8), place=place)
+    assert not placing["moving"] and placing["error_m"] < 7
+    assert abs(offset_m(*ORIGIN, placing["lat"], placing["lon"]) - 20) < 0.3
+
+
+def test_drifting_telemetry_widens_a_parked_cars_radius_and_does_not_move_it():
+    steady, drifting = placing_of(5), placing_of(5, gps_shift_m=12)
+    assert not drifting["moving"] and drifting["error_m"] > max(6, steady["error_m"])
+
+
+def test_a_bus_that_the_frames_edge_passes_over_is_not_moving():
+    flown_m, edge_m = 11.5 * TIMES_S / TIMES_S[-1], SIZE[0] / 2 / PX_PER_M
+    east_m = edge_m + 5.9 - flown_m
+    assert not placing_of(east_m, gps_shift_m=11.5, place=NOWHERE, sides_m=(12, 2.6))["moving"]
+
+
+@pytest.mark.parametrize(
+    "track",
+    [
+        {"east_m": TIMES_S},
+        {"east_m": (TIMES_S - 8).clip(min=0) * 5},
+        {"east_m": 3 * TIMES_S, "scores": np.where(TIMES_S == 6, 0.8, 0.25)},
+        {"east_m": 2 * TIMES_S, "scores": np.where(abs(TIMES_S - 6) < 0.6, 0.8, 0.25)},
+        {"east_m": TIMES_S, "scores": np.where(TIMES_S < 2, 0.8, 0.25), "sides_m": PERSON_M},
+        {"east_m": 0, "gps_shift_m": 12, "place": NOWHERE},
+        {"east_m": 0, "gps_shift_m": 60},
+    ],
+    ids=["creeps", "drives off", "clear once", "clear briefly", "walks", "followed", "on a ship"],
+)
+def test_what_moves_is_marked(track):
+    assert placing_of(**track)["moving"]
+
+
+@pytest.mark.parametrize(
+    ("apart_m", "faint_and_moving", "moving"),
+    [(8, False, False), (3, True, False), (30, False, True)],
+)
+def test_a_sighting_of_two_tracks(apart_m, faint_and_moving, moving):
+    tracks, second = np.zeros(2, PLACING), np.array([False, faint_and_moving])
+    tracks["lat"], tracks["lon"] = moved(*ORIGIN, np.array([0j, apart_m]))
+    tracks["error_m"], tracks["size_m"], tracks["moving"] = 5, 3, second
+    (placing,) = combine(tracks, np.zeros(2, int), np.arange(2), second, SEPARATE_ERROR_RADII)
+    assert placing["moving"] == moving
+    assert moving or placing["error_m"] > apart_m / 2 + 1
