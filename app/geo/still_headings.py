@@ -19,14 +19,14 @@ from app.geo.earth import apart_m, wrapped
 from app.geo.projection import UNCHECKED_YAW_DEG
 from app.geo.reckoning import fit_path
 from app.geo.samples import blank
-from app.geo.still_links import Link, Matcher, candidate_pairs, fit_link
+from app.geo.still_links import GPS_SLACK_M, Link, Matcher, candidate_pairs, fit_link
 from app.geo.terrain import FlatGround, Ground
 from app.geo.viewpoints import AIM
 
 _NEIGHBOURHOOD = 12  # stills; over more, the errors of the links add up
 _MOST_DOUBT = 0.3  # radians
 _SCALES = (0.1, 4.0)  # a long lens that is not stated, and ground far below the take-off point
-_GPS_SLACK_M, _PATH_SLACK = 4.0, 0.25  # the second as a share of the distance
+_PATH_SLACK = 0.25  # as a share of the distance flown
 _DOUBT_OF_LINK = np.radians(1.0)
 _RESCALING_NOISE, _LEAST_BASELINE, _MOST_TILT_ERROR = 0.02, 0.15, np.radians(8)
 _LONGEST_BRIDGE, _SAME_HEADING_DEG = 3, 10.0  # stills, and degrees
@@ -129,12 +129,12 @@ def _fit_to_track(seen_m: np.ndarray, gps_m: np.ndarray) -> tuple[complex, float
     factor, doubt = fit_path(seen_m[agree], gps_m[agree])
     misses_m = gps_m - factor * seen_m
     misses_m = np.abs(misses_m - misses_m[agree].mean())
-    outvoted = misses_m[0] > _GPS_SLACK_M + 3 * np.median(misses_m[agree])
+    outvoted = misses_m[0] > GPS_SLACK_M + 3 * np.median(misses_m[agree])
     return factor, doubt, misses_m[0] if outvoted else 0
 
 
 def _slack_m(flown_m: np.ndarray) -> np.ndarray:
-    return _GPS_SLACK_M + _PATH_SLACK * np.abs(flown_m)
+    return GPS_SLACK_M + _PATH_SLACK * np.abs(flown_m)
 
 
 def _tilt_error(links: dict[int, Link], height_m: float) -> float:

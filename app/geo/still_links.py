@@ -16,11 +16,14 @@ Matcher = Callable[[int, int], tuple[np.ndarray, np.ndarray]]
 """For two stills' indices: pixels in the first, and those in the second that look the same.
 Many of the pairs may be false."""
 
+GPS_SLACK_M = 4.0
+"""By how much two nearby stills' fixes may misstate the way between them."""
 _NEAREST_STILLS = 6
 _LEAST_MATCHES = 10  # unrelated pictures agree on three or four by chance
 _TOLERANCE = 0.016  # of the picture's longer side; loose, since trees and roofs are not flat
 _LEAST_SPREAD = 3.0  # tolerances; matches closer together may all be on one moving object
 _MOST_RESCALING = 1.6
+_SAME_PIXEL = 0.003  # of the longer side too
 
 
 class Link(NamedTuple):
@@ -67,6 +70,9 @@ def fit_link(
         _on_ground_m(poses[[still]], sizes[still], pixels[still], ground) for still in (0, 1)
     )
     landed = np.isfinite(first_m + second_m)
+    if abs(apart_m(poses[0], poses[1])) > GPS_SLACK_M:
+        # What keeps its place in the picture flies along: a caption, a leg, or dirt on the lens.
+        landed &= np.linalg.norm(pixels[0] - pixels[1], axis=1) > _SAME_PIXEL * sizes[0].max()
     first_m, second_m = first_m[landed], second_m[landed]
     if len(first_m) < _LEAST_MATCHES:
         return None

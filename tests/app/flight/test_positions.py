@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from app.flight.locating import place_clearest
 from app.flight.records import encode
@@ -15,6 +16,7 @@ from app.geo.projection import Lack
 from tests.support.flights import make_flight
 from tests.support.oblique import (
     PLACES,
+    STARTED,
     TILTED,
     Scene,
     car_of,
@@ -122,6 +124,22 @@ def test_a_lone_stills_radii_allow_for_a_wrong_yaw_tag(tmp_path):
         np.testing.assert_allclose(
             not_yet_sited["error_m"], review.positions.siting.placings["error_m"], rtol=1e-4
         )
+
+
+def test_stills_are_checked_beside_a_video_and_a_still_with_no_tags(tmp_path):
+    scene = Scene([(0, 0, -20, 40, 0, -90), (12, 0, 58, 40, 0, -90)], rate=2)
+    video = scene.write_video(tmp_path / "a.mp4", scene.times_s[:6], created=STARTED.isoformat())
+    scene.write_srt(tmp_path / "a.srt", scene.times_s[:6])
+    turned, stills_s = replace(scene, bias=(0, 0, 0, -90, 0)), [6, 8, 10]
+    stills = [turned.write_still(tmp_path / f"{time_s}.jpg", time_s) for time_s in stills_s]
+    Image.fromarray(scene.picture(11)).save(tmp_path / "bare.jpg")
+    finder = scene.finder([*scene.times_s[:6], *stills_s, 11])
+    folder = make_flight(tmp_path / "flight", [video, *stills, tmp_path / "bare.jpg"], finder)
+    with Review(folder) as review:
+        times_s = np.array([frame.time_s for frame in review.examination.frames()])
+        *poses, bare = review.positions.viewpoints.at(times_s)
+        assert len(poses) == 9 and np.isnan(bare["lat"])
+        assert all(abs(pose["yaw_deg"]) < 2 and pose["yaw_doubt_deg"] < 6 for pose in poses)
 
 
 def test_positions_join_stills_of_bare_ground_but_never_overrule_a_verdict(tmp_path):

@@ -82,6 +82,14 @@ def test_featureless_stills_share_their_strips_error_only_between_checked_ones()
     assert heading_errors_deg(survey, poses)[:8].max() < 8
 
 
+def test_a_caption_on_every_picture_is_not_taken_for_the_ground():
+    survey, caption = Survey(lawnmower(1, 5)), np.random.default_rng(0).uniform(0, 900, (200, 2))
+    ground_matches = survey.match
+    survey.match = lambda *pair: [np.vstack([each, caption]) for each in ground_matches(*pair)]
+    survey.poses["yaw_deg"] += 180
+    assert heading_errors_deg(survey, survey.checked_poses()).max() < 6
+
+
 def test_a_bad_fix_widens_its_own_radii_and_misleads_no_other_still():
     survey = Survey(lawnmower(3, 4))
     survey.poses["lat"][5] += 25 / 111_300
