@@ -44,8 +44,8 @@ def encoded(count=60, size=(256, 128), first=0, codec="libx264", **options):
     encoder = av.CodecContext.create(codec, "w")
     encoder.width, encoder.height = size
     encoder.pix_fmt, encoder.time_base, encoder.framerate = "yuv420p", Fraction(1, 1000), 25
-    usual = {"g": "20", "bf": "0", "sc_threshold": "0", "x265-params": "log-level=none:bframes=0"}
-    encoder.options = usual | {"preset": "veryfast"} | options
+    own = {"x265-params": "log-level=none:bframes=0"} if "265" in codec else {"sc_threshold": "0"}
+    encoder.options = {"g": "20", "bf": "0", "preset": "veryfast"} | own | options
     noise = np.random.default_rng(0).integers(256, size=(size[1] // 8, size[0] // 4, 3), dtype="u1")
     texture, packets = cv2.resize(noise, None, fx=4, fy=4), []
     for number, pixels in list(enumerate(numbered_pictures(first + count, size)))[first:]:
@@ -86,11 +86,11 @@ def send_with_ffmpeg(
 class RoughPublisher:
     """An RTMP client that takes the liberties reported of DJI's."""
 
-    def __init__(self, port, key=KEY, repeats_long_times=True):
+    def __init__(self, port, key=KEY, repeats_long_times=True, connection=None):
         self.socket = socket.create_connection(("127.0.0.1", port), 20)
         self._repeats, self._time_ms = repeats_long_times, 0
         self.socket.sendall(b"\3" + bytes(2 * 1536))
-        self._send(20, amf.encode("connect", 1, {"app": "live"}))
+        self._send(20, amf.encode("connect", 1, connection or {"app": "live"}))
         self._send(20, amf.encode("createStream", 2, None))
         self._send(20, amf.encode("publish", 0, None, key, "live"))
         answer = b""

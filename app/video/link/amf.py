@@ -1,9 +1,13 @@
 """As much of AMF0, RTMP's notation for commands, as receiving a stream needs."""
 
+import contextlib
+import io
 import struct
 from collections.abc import Iterator
 
-_NUMBER, _STRING, _OBJECT, _NULL, _UNDEFINED = 0, 2, 3, 5, 6
+Plain = float | bool | str | None
+
+_NUMBER, _BOOLEAN, _STRING, _OBJECT, _NULL, _UNDEFINED, _ECMA_ARRAY = 0, 1, 2, 3, 5, 6, 8
 _OBJECT_END = b"\0\0\x09"
 
 
@@ -25,19 +29,44 @@ def encode(*values: float | str | dict[str, float | str] | None) -> bytes:
     return b"".join(parts)
 
 
-def leading_values(data: bytes) -> Iterator[float | str | None]:
-    """Up to the first object. A command's name, number and stream name all come before any."""
-    at = 0
-    while at < len(data):
-        kind, at = data[at], at + 1
-        if kind == _NUMBER and at + 8 <= len(data):
-            yield struct.unpack_from(">d", data, at)[0]
-            at += 8
-        elif kind == _STRING:
-            end = at + 2 + int.from_bytes(data[at : at + 2])
-            yield data[at + 2 : end].decode(errors="replace")
-            at = end
-        elif kind in (_NULL, _UNDEFINED):
-            yield None
-        else:
-            return
+def leading_values(data: bytes) -> Iterator[Plain | dict[str, Plain]]:
+    """A command's values, up to the end of its first object or the first of an unknown kind."""
+    stream = io.BytesIO(data)
+    with contextlib.suppress(_Unreadable):
+        while (kind := _read(stream, 1)[0]) not in (_OBJECT, _ECMA_ARRAY):
+            yield _read_plain(stream, kind)
+        if kind == _ECMA_ARRAY:
+            _read(stream, 4)  # its length; it ends as an object does
+        yield dict(_leading_members(stream))
+
+
+class _Unreadable(Exception):
+    """The data ends, or goes on with a kind of value that is not needed."""
+
+
+def _leading_members(stream: io.BytesIO) -> Iterator[tuple[str, Plain]]:
+    with contextlib.suppress(_Unreadable):
+        while name := _read_text(stream):
+            yield name, _read_plain(stream, _read(stream, 1)[0])
+
+
+def _read_plain(stream: io.BytesIO, kind: int) -> Plain:
+    if kind == _NUMBER:
+        return struct.unpack(">d", _read(stream, 8))[0]
+    if kind == _BOOLEAN:
+        return any(_read(stream, 1))
+    if kind == _STRING:
+        return _read_text(stream)
+    if kind in (_NULL, _UNDEFINED):
+        return None
+    raise _Unreadable
+
+
+def _read_text(stream: io.BytesIO) -> str:
+    return stream.read(int.from_bytes(_read(stream, 2))).decode(errors="replace")
+
+
+def _read(stream: io.BytesIO, count: int) -> bytes:
+    if len(data := stream.read(count)) < count:
+        raise _Unreadable
+    return data

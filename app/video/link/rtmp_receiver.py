@@ -125,10 +125,11 @@ class _Receiver:
         session, admitted = RtmpSession(connection), False
         with contextlib.suppress(OSError):
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            key = session.await_key().casefold().encode()
+            keys = [key.casefold().encode() for key in session.await_keys()]
             with _registry:  # the port opens a moment before its first link is listed
                 links = self.links
-            link = next((e for e in links if hmac.compare_digest(e.key.encode(), key)), None)
+            matches = (e for key in keys for e in links if hmac.compare_digest(e.key.encode(), key))
+            link = next(matches, None)
             admitted = link is not None and link.admit(connection, session)
             if not admitted:
                 why = (

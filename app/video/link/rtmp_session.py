@@ -4,8 +4,11 @@ Sound and the sender's description of its tracks are ignored, since DJI's are of
 """
 
 import itertools
+import re
 import socket
+import string
 from collections.abc import Iterator
+from urllib.parse import unquote
 
 from app.video.link import amf
 from app.video.link import rtmp_chunks as rtmp
@@ -17,6 +20,7 @@ _SILENCE_S = 20.0  # long, as it may only be starting; a new connection need not
 _MOST_MESSAGES_BEFORE_PUBLISHING = 100
 _H264, _CONFIGURATION, _PICTURE = 7, 0, 1
 _PING, _PONG = b"\0\6", b"\0\7"
+_PADDING = string.whitespace + "/\0"
 _PATIENCE = 60  # video messages of other kinds, in a row
 
 
@@ -26,19 +30,21 @@ class RtmpSession:
     def __init__(self, connection: socket.socket) -> None:
         self._chunks = rtmp.ChunkStream(connection)
 
-    def await_key(self) -> str:
-        """The last part of the address that it asks to publish at."""
+    def await_keys(self) -> list[str]:
+        """What the address that it asks to publish at may end in, with the likeliest first."""
         chunks = self._chunks
+        connection: dict[str, amf.Plain] = {}
         chunks.shake_hands()
         for _ in range(_MOST_MESSAGES_BEFORE_PUBLISHING):
             message = chunks.read()
             if message.kind not in (rtmp.COMMAND, rtmp.COMMAND_AMF3):
                 continue
             values = amf.leading_values(message.body[message.kind == rtmp.COMMAND_AMF3 :])
-            name, number, _, target = itertools.islice(itertools.chain(values, [None] * 4), 4)
+            name, number, details, target, *_ = [*itertools.islice(values, 4), *[None] * 4]
             if name == "publish":
-                return str(target).partition("?")[0].strip(" /").rpartition("/")[2]
+                return _possible_keys(connection, target if isinstance(target, str) else "")
             if name == "connect":
+                connection = details if isinstance(details, dict) else {}
                 chunks.send(rtmp.WINDOW_SIZE, rtmp.WINDOW_BYTES.to_bytes(4))
                 chunks.send(rtmp.PEER_BANDWIDTH, rtmp.WINDOW_BYTES.to_bytes(4) + b"\2")
                 server: dict[str, float | str] = {"fmsVer": "FMS/3,0,1,123", "capabilities": 31}
@@ -80,6 +86,18 @@ class RtmpSession:
                 nals = split_by_lengths(data, width)
             yield Piece(nals, (time_ms + held_ms) / 1000, time_ms / 1000)
         raise LinkDown("The controller's video is not H.264. Choose H.264 in its settings.")
+
+
+def _possible_keys(connection: dict[str, amf.Plain], stream_name: str) -> list[str]:
+    """Senders cut an address into an app and a stream name, each at a slash of its own choosing.
+
+    After a closing slash the key is in the app and the name is empty. A query may belong to
+    either part, or be cut in two, so the name is read both alone and joined to the app.
+    """
+    apps = [connection[field] for field in ("app", "tcUrl") if connection.get(field)]
+    addresses = [stream_name, *(f"{app}/{stream_name}" for app in apps)]
+    paths = (unquote(re.split("[?#]", address)[0]) for address in addresses)
+    return [path.rstrip(_PADDING).rpartition("/")[2].strip() for path in paths]
 
 
 def _status(level: str, code: str) -> dict[str, float | str]:

@@ -48,6 +48,43 @@ def test_the_wrong_key_is_turned_away_and_not_repeated(listening, port, clip):
     assert not listening.frames and not listening.folder.exists()
 
 
+def test_ffmpeg_is_admitted_with_a_closing_slash(listening, port, tmp_path):
+    video = write_timed_video(tmp_path / "a.mp4", numbered_pictures(20), np.arange(20) / 30)
+    assert push_file(video, f"rtmp://127.0.0.1:{port}/live/{KEY}/")
+    listening.until_number(15)
+    assert numbers_on(listening.recorded()[1]) == list(range(20)) and not listening.notices
+
+
+@pytest.mark.parametrize(
+    ("connection", "name"),
+    [
+        ({"app": "live/KEY"}, ""),
+        ({"app": "live/KEY/"}, None),
+        ({"app": "KEY"}, ""),
+        ({"app": ""}, "live/KEY//"),
+        ({"app": "live/KEY"}, "?token=1"),
+        ({"app": "live/KEY?token=1"}, ""),
+        ({"app": "live/KEY?token=a"}, "b"),
+        ({"app": "live?token=a/b"}, "KEY"),
+        ({"app": "live"}, "KEY/?token=a/b"),
+        ({"app": "live"}, "KEY%20#part"),
+        ({"app": "live/"}, "/KEY\n"),
+        ({"app": "live", "fpad": 0, "tcUrl": "rtmp://127.0.0.1/live/KEY"}, ""),
+    ],
+)
+def test_the_key_is_found_however_the_address_is_split(listening, port, connection, name):
+    def is_welcome(key):
+        def filled(value):
+            return value.replace("KEY", key) if isinstance(value, str) else value
+
+        fields = {field: filled(value) for field, value in connection.items()}
+        with RoughPublisher(port, filled(name), connection=fields) as publisher:
+            return publisher.welcome
+
+    assert not any(map(is_welcome, (f"{KEY}2", KEY[:-1], f"{KEY}/other", f"other?{KEY}", "")))
+    assert is_welcome(KEY)
+
+
 def test_junk_and_stalled_callers_do_not_lock_out_the_real_one(listening, port):
     junk = [
         b"",
