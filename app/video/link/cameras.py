@@ -1,28 +1,22 @@
 """Cameras and HDMI capture cards, by the names that the system gives them."""
 
 import contextlib
+import itertools
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 
 import av
 
+from app.video.containers import open_container
 from app.video.link.demuxing import QUICK_OPENING, pieces_of
 from app.video.link.protocol import SILENT_S, Link, LinkDown, Piece, Stopped
 
 _DRIVER = {"win32": "dshow", "darwin": "avfoundation"}.get(sys.platform, "v4l2")
-# Left to itself a device gives 640x480. Over USB 2, HD comes at full rate only as JPEG.
-_JPEG = {"input_format": "mjpeg"} if _DRIVER == "v4l2" else {}
-_MODES = [
-    *(
-        {"video_size": size, "framerate": "30"} | extra
-        for size in ("1920x1080", "1280x720")
-        for extra in ([_JPEG, {}] if _JPEG else [{}])
-    ),
-    {"framerate": "30"},  # macOS asks for 29.97 otherwise, which few cameras offer
-    {},
-]
-# DirectShow's own buffer is smaller than one raw 1080p frame.
-_OPENING = QUICK_OPENING | ({"rtbufsize": "64M"} if _DRIVER == "dshow" else {})
+_HD_SIZES = ("1920x1080", "1280x720")  # left to itself a device gives 640x480
+# macOS opens a device only at a rate within 0.01 of one that it offers, and asks for 29.97 if given
+# none. A capture card may offer only its signal's rate. The least work comes first.
+_SMOOTH_RATES = ("30", "29.97", "25", "24", "23.976", "50", "60", "59.94", "48", "47.952")
+_OTHER_RATES = ("20", "15", "100", "120", "119.88", "90", "12.5", "10", "9", "7.5", "5")
 
 
 def list_cameras() -> dict[str, str]:
@@ -38,6 +32,22 @@ def list_cameras() -> dict[str, str]:
     return cameras
 
 
+def _modes() -> Iterator[dict[str, str]]:
+    """The options to try, best first. FFmpeg cannot be asked what a device offers.
+
+    No pixel format is named, since FFmpeg then takes one that the device has.
+    """
+    # Over USB 2, HD comes at full rate only as JPEG.
+    encodings = [{"input_format": "mjpeg"}, {}] if _DRIVER == "v4l2" else [{}]
+    hd = [{"video_size": size} | encoding for size in _HD_SIZES for encoding in encodings]
+    if _DRIVER == "avfoundation":
+        for rates, size in itertools.product((_SMOOTH_RATES, _OTHER_RATES), (*hd, {})):
+            yield from (size | {"framerate": rate} for rate in rates)
+    else:  # given no rate, these take one that the device has
+        for sizes, rate in itertools.product((hd, [{}]), ({"framerate": "30"}, {})):
+            yield from (size | rate for size in sizes)
+
+
 class CameraLink(Link):
     def __init__(self, name: str) -> None:
         self._name = name
@@ -47,10 +57,14 @@ class CameraLink(Link):
         if self._name not in cameras:
             others = f"These are: {', '.join(cameras)}." if cameras else "Check its cable."
             raise LinkDown(f"No camera called {self._name} is plugged in. {others}")
-        for mode in _MODES:
+        # DirectShow's own buffer is smaller than one raw 1080p frame.
+        opening = QUICK_OPENING | ({"rtbufsize": "64M"} if _DRIVER == "dshow" else {})
+        for mode in _modes():
+            if stopped():
+                return
             try:
-                container = av.open(
-                    cameras[self._name], "r", _DRIVER, _OPENING | mode, timeout=SILENT_S
+                container = open_container(
+                    cameras[self._name], opening | mode, (SILENT_S, SILENT_S), demuxer=_DRIVER
                 )
             except av.FFmpegError:
                 continue
