@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import numpy as np
@@ -35,16 +35,16 @@ def write_clip(
     ]
     if not parts:
         raise UserError("Nothing was recorded in that range. Choose another.")
-    size, span_s = fitted(parts[0].size, *_LARGEST_PX), min(to_s, parts[-1].end_s) - from_s
+    span_s = min(to_s, parts[-1].end_s) - from_s
     sound = any(has_sound(each.locate(folder)) for each in parts if not each.still)
     annotator = Annotator(review, request, (from_s, to_s), lambda share: progress(0))
     rate = 1 / (_STILL_S if parts[0].still else parts[0].frame_s)
     first_s = max(from_s, parts[0].start_s)
     tags = video_tags(camera_location(review, request, first_s, from_s + span_s))
-    with (
-        Footage(folder, review.flight.segments) as footage,
-        writing_video(request.out, size, rate, sound=sound, tags=tags) as writer,
-    ):
+    with ExitStack() as files:
+        footage = files.enter_context(Footage(folder, review.flight.segments))
+        size = fitted(footage.true_size(parts[0]), *_LARGEST_PX)
+        writer = files.enter_context(writing_video(request.out, size, rate, sound=sound, tags=tags))
         end_s = 0.0
         for segment in parts:
             shots = footage.shots_of(segment, from_s)
@@ -56,7 +56,7 @@ def write_clip(
                         break
                     progress((shot.time_s - from_s) / span_s)
                     end_s = end_s + _STILL_S if segment.still else shot.end_s + shift_s
-                    pixels = _framed(annotator.annotate(shot), size)
+                    pixels = _framed(footage.in_true_shape(annotator.annotate(shot), segment), size)
                     writer.add_picture(pixels, shot.time_s + shift_s, end_s)
                     writer.add_sound_until(end_s, track)
 

@@ -23,9 +23,10 @@ def write_snapshot(
     (review,) = reviews
     with Footage(review.flight.folder, review.flight.segments) as footage:
         shot = footage.shot_at(request.from_s)
-    annotator = Annotator(review, request, (shot.time_s, shot.end_s), progress)
+        annotator = Annotator(review, request, (shot.time_s, shot.end_s), progress)
+        pixels = footage.in_true_shape(annotator.annotate(shot), shot.segment)
     location = camera_location(review, request, shot.time_s, shot.time_s)
-    _write_picture(request.out, annotator.annotate(shot), exif_of(location))
+    _write_picture(request.out, pixels, exif_of(location))
 
 
 def write_live_snapshot(

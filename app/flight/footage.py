@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+import cv2
+import numpy as np
+
 from app.flight.proxies import find_proxy
 from app.flight.segments import SEAM_S, Segment, segment_at
 from app.video.files import SAME_TIME_S, VideoFile, VideoFrame
@@ -89,6 +92,18 @@ class Footage:
                     "Use the separate files."
                 )
 
+    def true_size(self, segment: Segment) -> tuple[int, int]:
+        """Its size with square pixels. An old flight's `segment.size` can differ."""
+        if segment.still or (video := self._video(segment)[0]).makes_pixels_square:
+            return segment.size
+        return video.size
+
+    def in_true_shape(self, pixels: Picture, segment: Segment) -> Picture:
+        """Stretches one of the segment's pictures, if it is of an old flight that needs it."""
+        if (size := self.true_size(segment)) == segment.size:
+            return pixels
+        return np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_CUBIC), np.uint8)
+
     def _check_end(self, frame: VideoFrame, segment: Segment) -> None:
         """A card that was pulled out looks like the end of its file."""
         if frame.is_last:
@@ -98,7 +113,11 @@ class Footage:
         if not self._open or self._open[0] != segment:
             self.close()
             proxy = find_proxy(self._folder, segment) if self._proxies else None
-            self._open = segment, VideoFile(proxy or segment.locate(self._folder)), bool(proxy)
+            video = VideoFile(proxy or segment.locate(self._folder))
+            # Old flights measured anamorphic video as it is stored, and so are all their boxes.
+            if video.size != segment.size == video.stored_size:
+                video.makes_pixels_square = False
+            self._open = segment, video, bool(proxy)
         return self._open[1:]
 
 

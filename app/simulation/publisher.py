@@ -19,6 +19,7 @@ from detector.images import Picture
 RATE, SIZE, LOOP_S = 30, (1280, 720), 20
 _KEYFRAME_EVERY = 60
 _BITS_A_SECOND = 5_000_000
+_BT601_MATRIX = 6  # what PyAV converts RGB with. Untagged, 720p would be read as BT.709
 _DOWN_UNTIL, _SILENTLY, _FIRST_KEYFRAME, _SENT = range(4)  # places in the shared memory
 _REMEMBERED = 300
 
@@ -40,7 +41,9 @@ def write_loop(path: Path, pictures: Iterable[Picture]) -> None:
     options = {"preset": "superfast", "bf": "0", "g": str(_KEYFRAME_EVERY), "sc_threshold": "0"}
     with av.open(f"file:{path}", "w", "mp4") as output:
         stream = output.add_stream("libx264", RATE, options, width=SIZE[0], height=SIZE[1])
-        stream.codec_context.pix_fmt, stream.codec_context.bit_rate = "yuv420p", _BITS_A_SECOND
+        codec = stream.codec_context
+        codec.pix_fmt, codec.bit_rate = "yuv420p", _BITS_A_SECOND
+        codec.colorspace = _BT601_MATRIX
         for pixels in itertools.islice(pictures, LOOP_S * RATE):
             output.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
         output.mux(stream.encode())

@@ -5,14 +5,14 @@ import itertools
 from collections.abc import Callable, Generator, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, SupportsFloat
 
 import av
 from av.codec.hwaccel import HWAccel
 
 from app.video.containers import USUAL_FRAME_S, not_video, open_file, video_stream
 from app.video.hardware import hardware_decoder
-from app.video.pictures import Converter
+from app.video.pictures import Converter, quarter_turns, square_pixel_size
 from detector.errors import Cancelled, UserError
 from detector.images import Picture
 
@@ -38,6 +38,7 @@ class _Raw(NamedTuple):
     frame: av.VideoFrame
     after_loss: bool
     """Whether the file has frames just before it that could not be decoded."""
+    pixel_aspect: SupportsFloat | None
 
 
 class VideoFile:
@@ -47,8 +48,17 @@ class VideoFile:
         self.path = path
         self.origin_s: float | None = None
         """The first frame's time on the file's own clock; None if frames carry no times."""
+        self.makes_pixels_square = True
+        """If set to False, frames come at `stored_size`."""
         self._convert = Converter()
+        self._pixel_aspects: dict[tuple[int, int], SupportsFloat | None] = {}
         self._open()
+        first = self._current.frame
+        order = -1 if quarter_turns(first) % 2 else 1
+        self.stored_size: tuple[int, int] = (first.width, first.height)[::order]
+        """The first frame's, upright."""
+        self.size: tuple[int, int] = square_pixel_size(first, self._current.pixel_aspect)[::order]
+        """The first frame's, upright and with square pixels."""
 
     def __enter__(self) -> Self:
         return self
@@ -197,11 +207,21 @@ class VideoFile:
         self._current, self._next = self._next, next(self._frames, None)
 
     def _shown(self) -> VideoFrame:
-        time_s, frame, _ = self._current
+        time_s, frame, _, pixel_aspect = self._current
         end_s = round(time_s + self._lasts_s(frame.duration), 6)
         if self._next and not (self._next.after_loss and self._next.time_s > end_s + _HOLE_S):
             end_s = self._next.time_s
-        return VideoFrame(time_s, end_s, self._convert(frame), not self._next)
+        pixels = self._convert(frame, pixel_aspect if self.makes_pixels_square else None)
+        return VideoFrame(time_s, end_s, pixels, not self._next)
+
+    def _pixel_aspect(self, frame: av.VideoFrame) -> SupportsFloat | None:
+        """The container's tag overrules the codec's, but only describes the file's first size.
+
+        It is remembered for each size, since the decoder runs ahead of the frames that it gives.
+        """
+        source = self._stream.codec_context if self._pixel_aspects else self._stream
+        size = frame.width, frame.height
+        return self._pixel_aspects.setdefault(size, source.sample_aspect_ratio)
 
     def _decode(self) -> Generator[_Raw]:
         last_s: float | None = None
@@ -223,7 +243,7 @@ class VideoFile:
                 last_s = time_s
                 after_loss = stamp is not None and any(each < stamp for each in unseen)
                 unseen[:] = [each for each in unseen if stamp is not None and each > stamp]
-                yield _Raw(time_s, frame, after_loss)
+                yield _Raw(time_s, frame, after_loss, self._pixel_aspect(frame))
 
     def _undamaged_frames(self, stamps: list[int]) -> Iterator[av.VideoFrame]:
         with contextlib.suppress(av.FFmpegError):  # the rest of the file cannot be read

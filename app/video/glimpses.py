@@ -41,4 +41,4 @@ def glimpses(path: Path) -> Iterator[tuple[float, np.ndarray]]:
                 for frame in stream.decode(packet):
                     if frame.pts is not None and (time_s := frame.time - origin_s) >= due_s:
                         due_s = time_s + _STEP_S
-                        yield time_s, glimpse(convert(frame))
+                        yield time_s, glimpse(convert(frame, stream.sample_aspect_ratio))

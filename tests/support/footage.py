@@ -1,8 +1,17 @@
+from fractions import Fraction
+from pathlib import Path
+
 import av
 import numpy as np
 
 from app.simulation.flight import FRAME_RATE, SimulatedFlight
+from app.video.link.clock import Stamped
+from app.video.link.decoding import LiveDecoder
+from app.video.link.demuxing import pieces_of
+from app.video.link.nals import Assembler
 from detector.boxes import Detections, ious
+
+CASES = Path(__file__).parents[1] / "cases"
 
 
 def simulated_frames(count, size=(768, 432)):
@@ -39,3 +48,31 @@ def detections(*rows):
 
 def share_found(true_xyxy, found_xyxy, iou=0.5):
     return (ious(true_xyxy, found_xyxy).max(axis=1, initial=0) >= iou).mean()
+
+
+def write_frames(path, frames, codec="libx264", rotation=0, **settings):
+    """Frames that are already YUV, with `settings` such as colour tags set on the encoder."""
+    options = {"libx264": {"crf": "5"}, "libx265": {"x265-params": "log-level=none:bframes=0"}}
+    with av.open(str(path), "w") as output:
+        stream = output.add_stream(codec, FRAME_RATE, options.get(codec))
+        size = {"width": frames[0].width, "height": frames[0].height}
+        for name, value in (size | {"pix_fmt": frames[0].format.name} | settings).items():
+            setattr(stream.codec_context, name, value)
+        if rotation:
+            stream.set_display_rotation(rotation)
+        for number, frame in enumerate(frames):
+            frame.pts, frame.time_base = number, Fraction(1, FRAME_RATE)
+            output.mux(stream.encode(frame))
+        output.mux(stream.encode())
+    return path
+
+
+def shown_live(video):
+    """The pictures that a file's stream gives when it comes over a link."""
+    assembler, decoder, pictures = Assembler(), LiveDecoder(), []
+    with av.open(str(video)) as container:
+        for piece in pieces_of(container, container.streams.video[0], lambda: False):
+            if coded := assembler.take(piece):
+                unit = Stamped(coded, pts_s=0, dts_s=0, arrived_s=0, follows_on=True)
+                pictures += [each.pixels for each in decoder.decode(unit)]
+    return pictures

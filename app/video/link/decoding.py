@@ -30,7 +30,7 @@ def new_decoder(codec: str) -> av.VideoCodecContext:
 
 
 def picture_size(coded: Coded) -> tuple[int, int] | None:
-    """None if a recording cannot start with this picture."""
+    """As stored. None if a recording cannot start with this picture."""
     try:
         decoder = new_decoder(coded.codec)
         frames = decoder.decode(av.Packet(coded.as_start)) + decoder.decode(None)
@@ -72,10 +72,11 @@ class LiveDecoder:
             if starting:
                 self.restart()
             return []
-        return [self._picture(frame, unit) for frame in frames]
+        pixel_aspect = self._decoder.sample_aspect_ratio
+        return [self._picture(frame, self._convert(frame, pixel_aspect), unit) for frame in frames]
 
-    def _picture(self, frame: av.VideoFrame, unit: Stamped) -> LivePicture:
-        pixels, time_s = self._convert(frame), float((frame.pts or 0) * TICK)
+    def _picture(self, frame: av.VideoFrame, pixels: Picture, unit: Stamped) -> LivePicture:
+        time_s = float((frame.pts or 0) * TICK)
         if self._filling_from_s is not None:
             # What has not been sent yet is mid-grey.
             blank = (np.abs(pixels[::16, ::16].astype(int) - 129) < 8).all(axis=2).mean()

@@ -4,15 +4,17 @@ import contextlib
 import time
 from collections.abc import Iterator
 from fractions import Fraction
+from typing import SupportsFloat
 
 import av
 from av.container import InputContainer
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from av.video.stream import VideoStream
 
+from app.video.colours import colour_table_for, source_colorspace
 from app.video.link.nals import CODECS, read_avcc, split_at_start_codes, split_by_lengths
 from app.video.link.protocol import SILENT_S, Piece, Stopped
-from app.video.pictures import source_colorspace
+from app.video.pictures import Converter, square_pixel_size
 from app.video.writer import tag_as_hd
 
 QUICK_OPENING = {"analyzeduration": "100000", "fpsprobesize": "0"}
@@ -36,7 +38,7 @@ def pieces_of(container: InputContainer, stream: VideoStream, stopped: Stopped) 
             if not copied:
                 with contextlib.suppress(av.FFmpegError):  # later pictures recover
                     for frame in stream.decode(packet):
-                        yield from encoder.encode(frame)
+                        yield from encoder.encode(frame, stream.codec_context.sample_aspect_ratio)
             elif packet.size:
                 if packet.has_sidedata("new_extradata") and width:
                     sets, width = read_avcc(bytes(packet.get_sidedata("new_extradata")))
@@ -63,13 +65,21 @@ def _packets(container: InputContainer, stream: VideoStream) -> Iterator[av.Pack
 
 
 class _Encoder:
+    """Gives BT.709 with square pixels, whatever it is given."""
+
     def __init__(self) -> None:
         self._codec: av.VideoCodecContext | None = None
         self._reformatter = VideoReformatter()
+        self._convert = Converter()
         self._count = 0
 
-    def encode(self, frame: av.VideoFrame) -> Iterator[Piece]:
-        size, time_s = (frame.width & ~1, frame.height & ~1), frame.time
+    def encode(self, frame: av.VideoFrame, pixel_aspect: SupportsFloat | None) -> Iterator[Piece]:
+        time_s = frame.time
+        if colour_table_for(frame):
+            frame = av.VideoFrame.from_ndarray(self._convert(frame, pixel_aspect), "rgb24")
+            pixel_aspect = None
+        width, height = square_pixel_size(frame, pixel_aspect)
+        size = width & ~1, height & ~1
         if not self._codec or (self._codec.width, self._codec.height) != size:
             self._codec = av.CodecContext.create("libx264", "w")
             self._codec.width, self._codec.height = size
