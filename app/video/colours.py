@@ -4,17 +4,21 @@ The curves are those of ITU-R BT.2100, and the level of white is that of BT.2408
 """
 
 import functools
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
-from av import VideoFrame
+from av import VideoCodecContext, VideoFrame
 from av.video.reformatter import ColorPrimaries, Colorspace, ColorTrc
 
+from detector.errors import UserError
 from detector.images import Picture
 
 # FFmpeg's numbers for the matrix between YUV and RGB, which PyAV does not name.
 _RGB_MATRIX, _BT2020_MATRICES = 0, (9, 10)
 _UNKNOWN_MATRICES = (2, 3)  # unspecified and reserved
+_ORDINARY_MATRICES = (1, 4, 5, 6, 7)  # BT.709, BT.601 and their forerunners
+_UNTAGGED = 2  # for the matrix, the primaries and the transfer alike
 _HD_FROM_LINES = 720
 
 _HDR_TRANSFERS = (ColorTrc.ARIB_STD_B67, ColorTrc.SMPTE2084)
@@ -37,6 +41,28 @@ _RGB_BITS = 0xFFFFFF  # of an RGBA pixel that is read as a little-endian integer
 _STRIP_ROWS = 16  # so that what is being worked on stays in the processor's cache
 
 
+class ColourTags(NamedTuple):
+    """What a container says of its video's colours, in FFmpeg's numbers."""
+
+    matrix: int
+    primaries: int
+    transfer: int
+    range: int
+
+    @classmethod
+    def of(cls, source: VideoCodecContext | VideoFrame) -> Self:
+        return cls(source.colorspace, source.color_primaries, source.color_trc, source.color_range)
+
+    @property
+    def is_blank(self) -> bool:
+        return self.matrix == self.primaries == self.transfer == _UNTAGGED
+
+    def fill_in(self, frame: VideoFrame) -> None:
+        """FFmpeg's H.265 decoder drops the container's tags, even if the stream has none."""
+        if self.of(frame).is_blank and not self.is_blank:
+            frame.colorspace, frame.color_primaries, frame.color_trc, frame.color_range = self
+
+
 def source_colorspace(frame: VideoFrame) -> Colorspace | None:
     """The matrix to decode with, or None if the frame's own tag will do.
 
@@ -44,8 +70,13 @@ def source_colorspace(frame: VideoFrame) -> Colorspace | None:
     """
     if frame.colorspace in _BT2020_MATRICES:  # FFmpeg refuses the rare constant-luminance form
         return Colorspace.BT2020
-    if frame.format.is_rgb or frame.colorspace not in (_RGB_MATRIX, *_UNKNOWN_MATRICES):
+    if frame.format.is_rgb or frame.colorspace in _ORDINARY_MATRICES:
         return None
+    if frame.colorspace not in (_RGB_MATRIX, *_UNKNOWN_MATRICES):
+        raise UserError(
+            "The video's colours are in a rare encoding, such as YCgCo or ICtCp, that Skytally "
+            "cannot read. Export it again as BT.709, HLG or HDR10."
+        )
     if _primaries(frame) == ColorPrimaries.BT2020:
         return Colorspace.BT2020
     is_hd = min(frame.width, frame.height) >= _HD_FROM_LINES

@@ -10,6 +10,7 @@ from typing import NamedTuple, Self, SupportsFloat
 import av
 from av.codec.hwaccel import HWAccel
 
+from app.video.colours import ColourTags
 from app.video.containers import USUAL_FRAME_S, not_video, open_file, video_stream
 from app.video.hardware import hardware_decoder
 from app.video.pictures import Converter, quarter_turns, square_pixel_size
@@ -171,6 +172,7 @@ class VideoFile:
         try:
             self._stream = video_stream(self._container, not_video(self.path))
             self._stream.codec_context.thread_type = "AUTO"
+            self._colour_tags = ColourTags.of(self._stream.codec_context)  # decoding resets them
             if not self._restart():
                 raise UserError(not_video(self.path))
         except UserError:
@@ -243,6 +245,7 @@ class VideoFile:
                 last_s = time_s
                 after_loss = stamp is not None and any(each < stamp for each in unseen)
                 unseen[:] = [each for each in unseen if stamp is not None and each > stamp]
+                self._colour_tags.fill_in(frame)
                 yield _Raw(time_s, frame, after_loss, self._pixel_aspect(frame))
 
     def _undamaged_frames(self, stamps: list[int]) -> Iterator[av.VideoFrame]:

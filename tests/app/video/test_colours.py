@@ -9,6 +9,7 @@ from app.simulation.publisher import write_loop
 from app.video.colours import colour_table_for
 from app.video.files import VideoFile
 from app.video.pictures import Converter
+from detector.errors import UserError
 from detector.images import read_picture
 from tests.support.flights import make_flight
 from tests.support.footage import CASES, shown_live, write_frames
@@ -92,6 +93,19 @@ def test_every_kind_shows_the_same_colours_in_a_file_and_live(tmp_path, kind):
     assert bars_of(shown_live(video)[0]) == pytest.approx(COLOURS, abs=tolerance)
 
 
+@pytest.mark.parametrize("codec", ["libx264", "libx265"])
+def test_tags_in_the_container_alone_are_heeded(tmp_path, codec):
+    untagged = write_bars(tmp_path / "a.mp4", hlg_signal(light_in(TO_BT2020)), BT2020, codec=codec)
+    with av.open(str(untagged)) as source, av.open(str(tmp_path / "b.mp4"), "w") as output:
+        stream = output.add_stream_from_template(source.streams.video[0])
+        for name, value in (HLG | WIDE).items():
+            setattr(stream.codec_context, name, value)
+        for packet in filter(lambda packet: packet.size, source.demux(video=0)):
+            packet.stream = stream
+            output.mux(packet)
+    assert bars_of(first_picture(tmp_path / "b.mp4")) == pytest.approx(COLOURS, abs=9)
+
+
 @pytest.mark.parametrize(("encode", "tags"), [(hlg_signal, HLG), (pq_signal, PQ)])
 def test_highlights_above_white_stay_apart_and_grey(tmp_path, encode, tags):
     light = np.repeat([[0.8], [1], [1.5], [4.5]], 3, axis=1)
@@ -106,6 +120,13 @@ def test_a_matrix_tag_that_ffmpeg_refuses_still_plays(colorspace):
     frame = av.VideoFrame.from_ndarray(np.full((48, 32), 128, np.uint8), "yuv420p")
     frame.colorspace = colorspace
     assert Converter()(frame)[9, 9].tolist() == pytest.approx([130] * 3, abs=3)
+
+
+def test_a_matrix_that_cannot_be_decoded_is_named():
+    frame = av.VideoFrame(32, 32, "yuv420p")
+    frame.colorspace = 14
+    with pytest.raises(UserError, match="ICtCp"):
+        Converter()(frame)
 
 
 @pytest.mark.parametrize("tag", [BT709, UNTAGGED, BT601])
