@@ -13,7 +13,7 @@ from av.codec.hwaccel import HWAccel
 from app.video.colours import ColourTags
 from app.video.containers import USUAL_FRAME_S, not_video, open_file, video_stream
 from app.video.hardware import hardware_decoder
-from app.video.pictures import Converter, quarter_turns, square_pixel_size
+from app.video.pictures import Converter, upright_size
 from detector.errors import Cancelled, UserError
 from detector.images import Picture
 
@@ -55,10 +55,9 @@ class VideoFile:
         self._pixel_aspects: dict[tuple[int, int], SupportsFloat | None] = {}
         self._open()
         first = self._current.frame
-        order = -1 if quarter_turns(first) % 2 else 1
-        self.stored_size: tuple[int, int] = (first.width, first.height)[::order]
+        self.stored_size = upright_size(first, None)
         """The first frame's, upright."""
-        self.size: tuple[int, int] = square_pixel_size(first, self._current.pixel_aspect)[::order]
+        self.size = upright_size(first, self._current.pixel_aspect)
         """The first frame's, upright and with square pixels."""
 
     def __enter__(self) -> Self:

@@ -29,7 +29,13 @@ def square_pixel_size(frame: VideoFrame, pixel_aspect: SupportsFloat | None) -> 
     return frame.width, frame.height
 
 
-def quarter_turns(frame: VideoFrame) -> int:
+def upright_size(frame: VideoFrame, pixel_aspect: SupportsFloat | None) -> tuple[int, int]:
+    """The size of the picture that a `Converter` makes of the frame."""
+    width, height = square_pixel_size(frame, pixel_aspect)
+    return (height, width) if _quarter_turns(frame) % 2 else (width, height)
+
+
+def _quarter_turns(frame: VideoFrame) -> int:
     """How many anticlockwise turns make the frame upright."""
     return round(frame.rotation / 90)
 
@@ -63,4 +69,4 @@ class Converter:
         ).to_ndarray()
         if colour_table:
             pixels = colour_table.convert(pixels)
-        return np.ascontiguousarray(np.rot90(pixels, quarter_turns(frame)), np.uint8)
+        return np.ascontiguousarray(np.rot90(pixels, _quarter_turns(frame)), np.uint8)

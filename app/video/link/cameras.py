@@ -7,7 +7,6 @@ from collections.abc import Generator, Iterator
 
 import av
 
-from app.video.containers import open_container
 from app.video.link.demuxing import QUICK_OPENING, pieces_of
 from app.video.link.protocol import SILENT_S, Link, LinkDown, Piece, Stopped
 
@@ -44,8 +43,8 @@ def _modes() -> Iterator[dict[str, str]]:
         for rates, size in itertools.product((_SMOOTH_RATES, _OTHER_RATES), (*hd, {})):
             yield from (size | {"framerate": rate} for rate in rates)
     else:  # given no rate, these take one that the device has
-        for sizes, rate in itertools.product((hd, [{}]), ({"framerate": "30"}, {})):
-            yield from (size | rate for size in sizes)
+        yield from (size | {"framerate": "30"} for size in hd)
+        yield from (*hd, {"framerate": "30"}, {})
 
 
 class CameraLink(Link):
@@ -63,8 +62,8 @@ class CameraLink(Link):
             if stopped():
                 return
             try:
-                container = open_container(
-                    cameras[self._name], opening | mode, (SILENT_S, SILENT_S), demuxer=_DRIVER
+                container = av.open(
+                    cameras[self._name], "r", _DRIVER, opening | mode, timeout=SILENT_S
                 )
             except av.FFmpegError:
                 continue

@@ -40,7 +40,7 @@ class RtmpSession:
             if message.kind not in (rtmp.COMMAND, rtmp.COMMAND_AMF3):
                 continue
             values = amf.leading_values(message.body[message.kind == rtmp.COMMAND_AMF3 :])
-            name, number, details, target, *_ = [*itertools.islice(values, 4), *[None] * 4]
+            name, number, details, target = itertools.islice(itertools.chain(values, [None] * 4), 4)
             if name == "publish":
                 return _possible_keys(connection, target if isinstance(target, str) else "")
             if name == "connect":

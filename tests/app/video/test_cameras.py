@@ -16,12 +16,12 @@ def plug_in(monkeypatch, driver, offered, pixel_format="uyvy422"):
     shows a test pattern. Returns the list of modes in which it has been opened."""
     real_open, opened = av.open, []
 
-    def open_device(name, mode, demuxer, container_options, **_):
+    def open_device(name, mode, demuxer, options, **_):
         assert (name, demuxer) == ("0", driver)
         usual_rate = 30000 / 1001 if driver == "avfoundation" else 0
-        wanted_rate = float(container_options.get("framerate", usual_rate))
+        wanted_rate = float(options.get("framerate", usual_rate))
         for size, rate in offered:
-            size_fits = container_options.get("video_size", size) == size
+            size_fits = options.get("video_size", size) == size
             if size_fits and (not wanted_rate or abs(rate - wanted_rate) < 0.01):
                 opened.append((size, rate))
                 pattern = f"color=0xc82020:s=1280x720:r={rate},format=rgb24"
