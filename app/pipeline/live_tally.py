@@ -1,6 +1,6 @@
 """One feed's running count: its sightings, zones and verdicts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 import numpy as np
@@ -10,7 +10,7 @@ from app.flight.examination import Method
 from app.flight.pictures import crop_of
 from app.pipeline.alerts import ALERT_CROP_PX, Alert, AlertRules, Watch
 from app.pipeline.recorder import Recorder
-from app.pipeline.records import Followed, Frame
+from app.pipeline.records import Followed, Frame, View
 from app.tracking.box_filter import BoxFilter
 from app.tracking.counter import Counted, ObjectCounter
 from app.tracking.ground import Fix
@@ -20,6 +20,7 @@ from app.tracking.table import Table
 from detector.boxes import Detections
 
 _TRACKS_GROUPED_A_SECOND = 10_000
+_SETTLING_FRAMES = 3  # before which no track can have become a sighting
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,30 @@ class Snapshot:
     zones: tuple[Marker, ...]
     """In the frame's pixels."""
     tally: "LiveTally"
+    found: Detections | None
+    """The frame's result; None while too few frames have been seen to judge its boxes."""
+    box_rows: np.ndarray
+    """The sighting of each of those boxes, or -1."""
+
+    def label(self, view: View, box_filter: BoxFilter) -> tuple[View, Detections]:
+        """The view with one box for each sighting, which has that sighting's class and score, and
+        the candidates: boxes that pass the filter by themselves, but do not count yet. A view that
+        this snapshot knows nothing of, as at a feed's start or with a new model, stays as it is."""
+        ancestors = next((each for each in view.lineage if each.found is self.found), None)
+        if not ancestors:
+            return view, Detections.empty()
+        boxes, rows = view.detections, np.append(self.box_rows, -1)[ancestors.indices]
+        merits = np.append(self.merits, 0)[rows]
+        # A sighting may have a class that only the last model knew.
+        known = [view.classes.index(n) if n in view.classes else -1 for n in self.classes]
+        class_ids = np.append(np.array(known, int)[self.class_ids], -1)[rows]
+        class_ids = np.where(class_ids < 0, boxes.class_ids, class_ids)
+        firsts = np.unique(rows, return_index=True)[1]
+        firsts = firsts[(rows[firsts] >= 0) & (merits[firsts] > -np.inf)]
+        firsts = firsts[np.argsort(-merits[firsts], kind="stable")]
+        sightings = Detections(boxes.xyxy, class_ids, merits.clip(0, 1).astype(np.float32))[firsts]
+        undecided = np.isfinite(merits) & (merits < box_filter.threshold)
+        return replace(view, detections=sightings), box_filter.apply(boxes[undecided], view.classes)
 
     def count(self, box_filter: BoxFilter) -> dict[str, int]:
         counted = box_filter.passes(self.merits, self.class_ids, self.classes)
@@ -53,6 +78,8 @@ class LiveTally:
         self._counter = ObjectCounter(len(method.classes), method.lowest_score)
         self._tracks = Table(TRACK)
         self._grouped: tuple[float, np.ndarray, np.ndarray] | None = None
+        self._rows_of_tracks = np.zeros(0, int)  # as they were last grouped
+        self._frames_seen = 0
         self._verdicts: dict[int, tuple[Standing, str]] = {}
         self._last: tuple[Followed, Counted] | None = None
 
@@ -81,6 +108,7 @@ class LiveTally:
         )
         counted = self._counter.see(time_s, result.frame.pixels, found, followed=centres)
         self._last, changed = (followed, counted), self._counter.tracker.take_tracks()
+        self._frames_seen += 1
         self._tracks.put(changed["id"], changed)
         return counted, changed
 
@@ -103,8 +131,19 @@ class LiveTally:
                 sightings["score"][row] = np.inf if standing == "confirmed" else -np.inf
                 sightings["class_id"][row] = self.method.classes.index(class_name)
             self._grouped = seen.time_s, sightings["class_id"].copy(), sightings["score"].copy()
+            self._rows_of_tracks = rows
         zones = self._zones_in_view()
-        return Snapshot(frame, seen.fix, self.method.classes, *self._grouped[1:], zones, self)
+        settled = self._frames_seen >= _SETTLING_FRAMES
+        return Snapshot(
+            frame,
+            seen.fix,
+            self.method.classes,
+            *self._grouped[1:],
+            zones,
+            self,
+            self._last[0].result.detections if settled else None,
+            self._sighting_rows(self._last[1].track_ids),
+        )
 
     def alerts(self, watch: Watch) -> list[Alert]:
         assert self._last
@@ -123,6 +162,12 @@ class LiveTally:
                 Alert(frame.feed_id, track_id, anchor, float(track["score"]), zone, crop, self)
             )
         return alerts
+
+    def _sighting_rows(self, track_ids: np.ndarray) -> np.ndarray:
+        """-1 for a track that was not a sighting when they were last grouped."""
+        unknown = len(self._rows_of_tracks)
+        places = [self._tracks.row_of.get(each, unknown) for each in track_ids.tolist()]
+        return np.append(self._rows_of_tracks, -1)[np.array(places, int).clip(max=unknown)]
 
     def _zones_in_view(self) -> tuple[Marker, ...]:
         assert self._last

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from app.pipeline.box_lineage import BoxLineage
 from app.pipeline.counting_worker import CountingWorker
 from app.pipeline.failures import report_unexpected
 from app.pipeline.mailbox import Mailbox
@@ -20,6 +21,7 @@ class OverlayWorker(Worker):
         self.results: Mailbox[Result] = Mailbox(self._doorbell)
         self._on_view, self._counting = on_view, counting
         self._carrier = BoxCarrier()
+        self._lineage = BoxLineage()
         self._shown: Frame | None = None
         self._classes: tuple[str, ...] = ()
         self._examined: int | None = None
@@ -34,9 +36,13 @@ class OverlayWorker(Worker):
                 report_unexpected(error, "Boxes could not be carried")
                 self._carrier = BoxCarrier()
             if self._shown and (frame or result):
-                boxes = self._carrier.boxes
-                known = (Detections.empty(), ()) if boxes is None else (boxes, self._classes)
-                self._on_view(View(self._shown, *known, self._zones()))
+                self._on_view(self._view_of(self._shown))
+
+    def _view_of(self, frame: Frame) -> View:
+        if (boxes := self._carrier.boxes) is None:
+            return View(frame, Detections.empty(), (), self._zones())
+        lineage = self._lineage.ancestors_of(self._carrier.origins)
+        return View(frame, boxes, self._classes, self._zones(), lineage)
 
     def _follow(self, frame: Frame | None, result: Result | None) -> None:
         if frame:
@@ -45,6 +51,7 @@ class OverlayWorker(Worker):
         if result:
             centres = self._carrier.centres_at(result.frame.number)
             self._counting.results.put(Followed(result, self._examined, centres))
+            self._lineage.add(result, centres)
             self._classes, self._examined = result.classes, result.frame.number
             self._carrier.correct(result.frame.number, result.frame.pixels, result.detections)
 

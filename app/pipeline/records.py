@@ -1,6 +1,7 @@
 """What travels through the live pipeline. Nobody changes a frame's pixels."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -47,6 +48,13 @@ class Followed:
     """Where that frame's boxes had been carried to by this one, or NaN."""
 
 
+class Ancestors(NamedTuple):
+    """Which of an earlier result's boxes each of some boxes continues, or -1."""
+
+    found: Detections
+    indices: np.ndarray
+
+
 @dataclass(frozen=True)
 class View:
     """A frame to show, with the latest boxes moved onto it."""
@@ -56,3 +64,4 @@ class View:
     classes: tuple[str, ...]
     """Empty while nothing is known of the frame, as before the first result or after a cut."""
     zones: tuple[Marker, ...] = ()
+    lineage: tuple[Ancestors, ...] = ()

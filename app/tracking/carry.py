@@ -38,7 +38,8 @@ class BoxCarrier:
         self.boxes: Detections | None = None
         """Where the objects are in the newest frame; None while that is not known."""
         self._history: list[_Seen] = []
-        self._origins = np.zeros(0, int)  # of each box, among those last found
+        self.origins = np.zeros(0, int)
+        """The index of each box among those last found."""
         self._found_count = 0
         self._examined: deque[tuple[int, int, np.ndarray]] = deque(maxlen=16)
         self._trail: deque[tuple[int, np.ndarray]] = deque(maxlen=_HISTORY_FRAMES * 4)
@@ -73,7 +74,7 @@ class BoxCarrier:
         same = nearest.number == number
         before = nearest if same else _after(nearest, number, FlowFrame.of(pixels))
         self._history = [nearest, *(seen for seen in later if seen is not nearest)]
-        self.boxes, self._origins, self._found_count = found, np.arange(len(found)), len(found)
+        self.boxes, self.origins, self._found_count = found, np.arange(len(found)), len(found)
         self._trail.clear()
         self._examined.append((number, before.shot, before.pose))
         for hop in np.array_split(
@@ -90,9 +91,9 @@ class BoxCarrier:
         in_view = within(moved, after.frame.size)
         xyxy = (boxes.xyxy + np.tile(moved - centres(boxes.xyxy), 2)).astype(np.float32)
         self.boxes = Detections(xyxy, boxes.class_ids, boxes.scores)[in_view]
-        self._origins = self._origins[in_view]
+        self.origins = self.origins[in_view]
         trail = np.full((self._found_count, 2), np.nan)
-        trail[self._origins] = moved[in_view]
+        trail[self.origins] = moved[in_view]
         self._trail.append((after.number, trail))
 
 

@@ -12,6 +12,7 @@ from app.ui.live.feed_tile import FeedTile
 
 class FeedGrid(QWidget):
     chosen_changed = Signal()
+    """Another feed was chosen, or the chosen one shows other boxes."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -46,7 +47,10 @@ class FeedGrid(QWidget):
 
     def take_views(self) -> None:
         for tile in self.tiles:
+            before = tile.view
             tile.take_view()
+            if tile is self.chosen and tile.view is not before:
+                self.chosen_changed.emit()
 
     def _new_tile(self, channel: Channel, box_filter: BoxFilter) -> FeedTile:
         tile = FeedTile(channel, box_filter)

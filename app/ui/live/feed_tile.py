@@ -33,6 +33,9 @@ class FeedTile(MarkerView):
         self.setMinimumSize(240, 135)
         self.channel = channel
         self.view: View | None = None
+        """As it is shown: its boxes are the sightings that the count holds."""
+        self._model_view: View | None = None
+        self._snapshot: Snapshot | None = None
         self.history = CountHistory()
         self.title = ""
         """Shown when it is one of several."""
@@ -55,16 +58,16 @@ class FeedTile(MarkerView):
 
     @property
     def so_far(self) -> dict[str, int]:
-        snapshot = self.channel.counting.snapshot
-        return snapshot.count(self._box_filter) if snapshot else {}
+        """Never under what is in view, which the count has yet to take in at a feed's start."""
+        counts = self._snapshot.count(self._box_filter) if self._snapshot else {}
+        return counts | {name: max(n, counts.get(name, 0)) for name, n in self.in_view.items()}
 
     def take_view(self) -> None:
         if view := self.channel.take_view():
             if not self.view or view.frame is not self.view.frame:
                 self._unpainted = view.frame
             since_s = self._damaged_since_s or time.monotonic()
-            self.view, self._damaged_since_s = view, since_s if view.frame.damaged else None
-            self.history.add(view)
+            self._model_view, self._damaged_since_s = view, since_s if view.frame.damaged else None
             self._show_view()
 
     def set_filter(self, box_filter: BoxFilter) -> None:
@@ -73,6 +76,8 @@ class FeedTile(MarkerView):
 
     def show_status(self, status: Status) -> None:
         channel, now_s = self.channel, time.monotonic()
+        if channel.counting.snapshot is not self._snapshot:  # a verdict, or a paused frame's count
+            self._show_view()
         alarm = status_text.alarm(channel)
         if alarm and now_s - self._addresses[0] > status_text.ADDRESSES_EVERY_S:
             self._addresses = now_s, status_text.stream_addresses(channel.source)
@@ -96,6 +101,7 @@ class FeedTile(MarkerView):
         if not (held := self.channel.counting.snapshot):
             raise UserError("A zone can be drawn once a frame has been examined.")
         self._held, self.markers = held, held.zones
+        self.candidates = Detections.empty()
         self.show_picture(held.frame.pixels, Detections.empty(), ())
         self.start_drawing("zone")
 
@@ -118,8 +124,17 @@ class FeedTile(MarkerView):
             self.painted.emit(frame)
 
     def _show_view(self) -> None:
-        if (view := self.view) and not self._held:
-            self.markers = view.zones
+        """The boxes and both counts come from one snapshot, so that they agree."""
+        self._snapshot = self.channel.counting.snapshot
+        if not (view := self._model_view):
+            return
+        candidates = Detections.empty()
+        if self._snapshot:
+            view, candidates = self._snapshot.label(view, self._box_filter)
+        self.view = view
+        self.history.add(view)
+        if not self._held:
+            self.markers, self.candidates = view.zones, candidates
             boxes = self._box_filter.apply(view.detections, view.classes)
             self.show_picture(view.frame.pixels, boxes, view.classes)
 

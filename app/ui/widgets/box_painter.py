@@ -27,11 +27,19 @@ def outlines(xyxy: np.ndarray) -> np.ndarray:
     return np.hstack([centres - half, centres + half]).round().astype(np.float32)
 
 
+def paint_candidates(painter: QPainter, xyxy: np.ndarray) -> None:
+    """Thin dashes around outlines, which cannot be taken for any class."""
+    rectangles = _rectangles(xyxy)
+    for pen in (QPen(_EDGE, 1), QPen(QColor(Qt.GlobalColor.white), 1, Qt.PenStyle.DashLine)):
+        painter.setPen(pen)
+        painter.drawRects(rectangles)
+
+
 def paint_boxes(
     painter: QPainter, found: Detections, tag_of: Callable[[int], str], hovered: int | None
 ) -> None:
     """`found` holds outlines, best first."""
-    rectangles = [QRect(x, y, r - x, b - y) for x, y, r, b in found.xyxy.astype(int).tolist()]
+    rectangles = _rectangles(found.xyxy)
     large = (found.xyxy[:, 2:] - found.xyxy[:, :2]).max(axis=1) >= _NAMED_FROM_PX
     # Qt draws one-pixel lines many times faster than wider ones.
     painter.setPen(QPen(_EDGE, 1))
@@ -57,3 +65,7 @@ def paint_boxes(
             painter.fillRect(tag, class_colour(found.class_ids[index]))
             painter.setPen(_EDGE)
             painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, text)
+
+
+def _rectangles(xyxy: np.ndarray) -> list[QRect]:
+    return [QRect(x, y, r - x, b - y) for x, y, r, b in xyxy.astype(int).tolist()]

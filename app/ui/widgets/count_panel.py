@@ -21,9 +21,9 @@ from app.ui.theme import class_icon
 from app.ui.widgets.basics import label
 
 _HEAD_PX, _ROW_PX = 46, 22
-_NOT_KNOWN = "\N{EN DASH}"
+NOT_KNOWN = "\N{EN DASH}"
 _COLUMN_TIPS = {
-    "In view": "Boxes on this frame. A dash means not known.",
+    "In view": "Coloured boxes on this frame. A dash means not known.",
     "So far": "Each object counted once, up to this frame",
     "In all": "Each object counted once, over the whole flight",
 }
@@ -88,7 +88,7 @@ class CountPanel(QWidget):
         headings = add_row(0, self.caption, [label(n.upper(), "heading") for n in self._columns])
         for name, heading in zip(self._columns, headings, strict=True):
             heading.setToolTip(_COLUMN_TIPS[name])
-        self.totals = add_row(1, label("All"), [label(_NOT_KNOWN, "figure") for _ in self._columns])
+        self.totals = add_row(1, label("All"), [label(NOT_KNOWN, "figure") for _ in self._columns])
         self.switches, self.figures = {}, {}
         for class_id, name in enumerate(classes):
             text = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, 100)
@@ -97,7 +97,7 @@ class CountPanel(QWidget):
             switch.setToolTip("Untick to hide this class and leave it out of the counts")
             switch.setChecked(name not in box_filter.hidden)
             switch.toggled.connect(self.filter_changed)
-            cells = [label(_NOT_KNOWN, "count") for _ in self._columns]
+            cells = [label(NOT_KNOWN, "count") for _ in self._columns]
             self.figures[name] = add_row(class_id + 2, switch, cells)
         self._rows.setWidget(rows)
         with QSignalBlocker(self):
@@ -108,8 +108,8 @@ class CountPanel(QWidget):
         """A class that is hidden or was not looked for has no count, which is not a zero."""
         for name, figures in self.figures.items():
             known = name in counts and self.switches[name].isChecked()
-            figures[column].setText(str(counts[name]) if known else _NOT_KNOWN)
-        self.totals[column].setText(str(sum(counts.values())) if counts else _NOT_KNOWN)
+            figures[column].setText(str(counts[name]) if known else NOT_KNOWN)
+        self.totals[column].setText(str(sum(counts.values())) if counts else NOT_KNOWN)
 
 
 def _line(left: QWidget, right: QWidget) -> QHBoxLayout:

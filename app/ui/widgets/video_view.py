@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPai
 from PySide6.QtWidgets import QWidget
 
 from app.ui.theme import COLOURS
-from app.ui.widgets.box_painter import outlines, paint_boxes
+from app.ui.widgets.box_painter import outlines, paint_boxes, paint_candidates
 from app.ui.widgets.picture_state import paint_alarm, paint_badges
 from app.ui.widgets.viewport import MAX_ZOOM, Viewport
 from detector.boxes import Detections, areas, clipped
@@ -31,6 +31,8 @@ class VideoView(QWidget):
         self.setAccessibleName("Video")
         self.viewport = Viewport()
         self.boxes = Detections.empty()
+        self.candidates = Detections.empty()
+        """Boxes that are not counted, and so are drawn without a class."""
         self.badges: Sequence[str] = ()
         self.alarm = self.remedy = ""
         self._classes: Sequence[str] = ()
@@ -119,6 +121,7 @@ class VideoView(QWidget):
         target = QRectF(QPointF(*self.viewport.origin), QSizeF(*self._size) * self.viewport.scale)
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         painter.drawImage(target, self._image)
+        paint_candidates(painter, outlines(self.viewport.to_widget(self.candidates.xyxy)))
         self._paint_boxes(painter)
 
     def _paint_boxes(self, painter: QPainter) -> None:
