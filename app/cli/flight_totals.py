@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from app.cli.output import say
+from app.flight.activity import most_in_view
 from app.flight.remarks import position_remarks, size_warning
 from app.flight.review import Review
 
@@ -25,12 +26,18 @@ def flight_totals(review: Review) -> dict[str, Any]:
         ]
     for warning in warnings:
         say(warning)
+    most_at_once = most_in_view(review, np.array([0, flight.duration_s]))
     return {
         "flight": str(flight.folder),
         "frames": frames + missed,
         "frames_examined": frames,
         "detections": boxes,
         "distinct": review.totals(),
+        "most_in_view": {
+            name: int(most)
+            for name, (most,) in zip(review.sightings.classes, most_at_once, strict=True)
+            if most
+        },
         "threshold": review.box_filter.threshold,
         "model": examination.method.name if examination else None,
         "gaps": review.gaps(),

@@ -14,6 +14,7 @@ from app.export.tables import write_counts, write_mot_rows, write_sightings
 from app.flight.database import is_flight
 from app.flight.review import Review
 from app.flight.segments import fingerprint_of
+from app.flight.shared_footage import check_no_shared_files, check_no_shared_video
 from app.flight.spans import clock_text
 from app.flight.store import Flight
 from detector.errors import UserError
@@ -45,8 +46,10 @@ def check_request(request: Request) -> None:
         raise UserError(f"{out} is a folder. Choose a file name.")
     if out.parent.name == "proxies" and is_flight(out.parent.parent):
         raise UserError("That folder is the flight's own. Choose another.")
-    for folder in request.flights:
-        with Flight(folder) as flight:
+    with ExitStack() as stack:
+        flights = [stack.enter_context(Flight(folder)) for folder in request.flights]
+        check_no_shared_files(flights)
+        for flight in flights:
             if _is_footage(out, flight):
                 raise UserError(f"{out.name} is this flight's own footage. Choose another name.")
             if request.from_s >= min(request.to_s, flight.duration_s):
@@ -65,6 +68,7 @@ def export(request: Request, progress: Callable[[float], None] = lambda share: N
                 raise UserError(f"{review.flight.facts.name} has not been examined. Do that first.")
             if request.threshold:
                 _use_threshold(review, request.threshold)
+        check_no_shared_video(reviews, progress)
         _WRITERS[request.kind](reviews, _around_sighting(reviews, request), progress)
 
 

@@ -1,68 +1,107 @@
 """Line and zone counts by interval of the clock. Flights' markers of one name are added up."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from app.export.request import Request
+from app.flight.coverage import Watched
 from app.flight.review import Review
-from app.flight.spans import overlap_s
-from app.flight.tallies import Category, categories_of, tally, trace_markers
+from app.flight.shared_footage import check_watched_once
+from app.flight.spans import Span
+from app.flight.tallies import (
+    Category,
+    categories_of,
+    count_within,
+    find_occurrences,
+    trace_markers,
+)
+from app.tracking.passages import PRESENT
 
 
 @dataclass(frozen=True)
-class IntervalCount:
+class Count:
+    count: int
+    watched: Watched
+    flights: tuple[str, ...]
+
+    @property
+    def figure(self) -> int | None:
+        """What to show: None if the line or zone was never watched, which is not a zero."""
+        return self.count if self.count or self.watched.watched_s else None
+
+
+@dataclass(frozen=True)
+class IntervalCount(Count):
     category: Category
     start: datetime
     end: datetime
-    count: int
-    watched_s: float
-    """How much of the interval the line or zone was in examined video for."""
-    flights: tuple[str, ...]
+    total: Count
+    """Over all intervals. It is not their sum, since an object can be present in several."""
+
+
+@dataclass
+class _Period:
+    """What the flights gave for one interval, or for the whole export."""
+
+    length_s: float = 0
+    counts: Counter[Category] = field(default_factory=Counter)
+    watched: dict[str, list[tuple[str, Watched]]] = field(default_factory=lambda: defaultdict(list))
+    """By line or zone: each flight that has it, and how well that flight watched it."""
+
+    def count(self, category: Category) -> Count:
+        own, number = self.watched[category.name], self.counts[category]
+        watched = Watched.combined([part for _, part in own], self.length_s)
+        flights = [name for name, part in own if part.watched_s] or [name for name, _ in own]
+        return Count(number, watched, tuple(flights))
 
 
 def count_by_interval(
     reviews: Sequence[Review], request: Request, progress: Callable[[float], None]
 ) -> list[IntervalCount]:
-    """An interval that was watched has a row even if nothing passed; any other has none."""
+    """An interval that was watched has a row even if nothing passed, and any other has none. Only a
+    line or zone that was not watched at all has rows without a number, so that it is not lost."""
     length = timedelta(minutes=request.interval_min)
-    counts: Counter[tuple[Category, datetime]] = Counter()
-    watched_s: dict[str, dict[datetime, float]] = defaultdict(lambda: defaultdict(float))
-    flights: dict[tuple[str, datetime], list[str]] = defaultdict(list)
-    markers = []
-    for review in reviews:
-        facts, traffic = review.flight.facts, trace_markers(review, progress)
-        markers += [each.marker for each in traffic]
-        for time_s, category in tally(review, traffic):
-            if request.from_s <= time_s < request.to_s:
-                counts[category, _start_of(facts.clock(time_s), length)] += 1
-        start, to_s = _start_of(facts.clock(request.from_s), length), request.to_s
-        while (start_s := (start - facts.started).total_seconds()) < min(
-            to_s, review.flight.duration_s
-        ):
-            window = max(start_s, request.from_s), min(start_s + length.total_seconds(), to_s)
-            for each in traffic:
-                if seconds := overlap_s(each.watched, window):
-                    watched_s[each.marker.name][start] += seconds
-                    flights[each.marker.name, start].append(facts.name)
-            start += length
-    seen = [category for category, _ in counts]
-    empty = [c for m in markers for c in categories_of(m) if not any(c[:3] == s[:3] for s in seen)]
-    return [
-        IntervalCount(
-            category,
-            start,
-            start + length,
-            counts[category, start],
-            watched_s[category.name][start],
-            tuple(flights[category.name, start]),
-        )
-        for category in sorted({*seen, *empty})
-        for start in sorted({*watched_s[category.name], *(s for c, s in counts if c == category)})
-    ]
+    traced = [(review, trace_markers(review, progress)) for review in reviews]
+    check_watched_once(traced)
+    whole = _Period()
+    intervals: dict[datetime, _Period] = defaultdict(lambda: _Period(length.total_seconds()))
+    for review, traffic in traced:
+        occurrences = find_occurrences(review, traffic)
+        span = request.from_s, min(request.to_s, review.flight.duration_s)
+        whole.length_s += span[1] - span[0]
+        parts = [(intervals[start], window) for start, window in _split(review, span, length)]
+        for period, window in [(whole, span), *parts]:
+            watched = {each.marker.name: each.coverage.within(window) for each in traffic}
+            for name, part in watched.items():
+                period.watched[name].append((review.flight.facts.name, part))
+            for category, number in count_within(occurrences, window).items():
+                # A car that is there before and after was not seen while the drone was away.
+                if category.direction != PRESENT or watched[category.name].watched_s:
+                    period.counts[category] += number
+    counted = {category[:3] for category in whole.counts}
+    markers = [each.marker for _, traffic in traced for each in traffic]
+    empty = [c for marker in markers for c in categories_of(marker) if c[:3] not in counted]
+    rows = []
+    for category in sorted({*whole.counts, *empty}):
+        total = whole.count(category)
+        for start in sorted(intervals):
+            own = intervals[start].count(category)
+            if own.figure is not None or (total.figure is None and own.flights):
+                when = start, start + length
+                rows.append(
+                    IntervalCount(own.count, own.watched, own.flights, category, *when, total)
+                )
+    return rows
 
 
-def _start_of(moment: datetime, length: timedelta) -> datetime:
+def _split(review: Review, span: Span, length: timedelta) -> Iterator[tuple[datetime, Span]]:
+    """The start of each interval of the clock that the span reaches, and its part of the span."""
+    facts = review.flight.facts
+    moment = facts.clock(span[0])
     midnight = moment.replace(hour=0, minute=0, second=0, microsecond=0)
-    return midnight + (moment - midnight) // length * length
+    start = midnight + (moment - midnight) // length * length
+    while (start_s := (start - facts.started).total_seconds()) < span[1]:
+        yield start, (max(start_s, span[0]), min(start_s + length.total_seconds(), span[1]))
+        start += length

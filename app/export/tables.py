@@ -8,6 +8,7 @@ import numpy as np
 
 from app.export.intervals import count_by_interval
 from app.export.request import Request
+from app.flight.activity import is_in_span
 from app.flight.review import Review
 from app.geo.position import position_fields
 from app.video.files import SAME_TIME_S
@@ -21,7 +22,7 @@ _SIGHTING_COLUMNS = (
 )  # fmt: skip
 _COUNT_COLUMNS = (
     "kind", "name", "direction", "class", "start", "end", "clock_estimated", "count", "watched_s",
-    "flights",
+    "flights", "seen_percent", "in_view_percent",
 )  # fmt: skip
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # and their full-width twins
 
@@ -29,7 +30,8 @@ _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # and their full-width 
 def seen_in_range(review: Review, request: Request) -> np.ndarray:
     sightings = review.sightings
     first_s, last_s = sightings.track_spans.T
-    return np.unique(sightings.track_rows[(first_s < request.to_s) & (last_s >= request.from_s)])
+    seen = is_in_span(review, first_s, last_s, (request.from_s, request.to_s))
+    return np.unique(sightings.track_rows[seen])
 
 
 def rows_in_range(review: Review, request: Request) -> np.ndarray:
@@ -81,9 +83,11 @@ def write_counts(
             each.start.isoformat(" ", "seconds"),
             each.end.isoformat(" ", "seconds"),
             _yes_or_no(bool(guessed & set(each.flights))),
-            each.count,
-            round(each.watched_s, 1),
+            each.figure,
+            round(each.watched.watched_s, 1),
             "; ".join(each.flights),
+            each.watched.seen_percent,
+            each.watched.mean_percent,
         )
         for each in count_by_interval(reviews, request, progress)
     )

@@ -1,12 +1,13 @@
 """Counts at lines and zones: by class and direction, and by turn from one to another."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from app.flight.coverage import Coverage, CoverageBuilder
 from app.flight.examination import ExaminedFrame
 from app.flight.review import Review
 from app.flight.spans import Span
@@ -16,12 +17,13 @@ from app.tracking.observations import cut_sides
 from app.tracking.passages import (
     PRESENT,
     STAY,
-    Passage,
     find_passages,
+    find_presences,
     find_stays,
     without_returns,
 )
-from app.tracking.planes import centres, extent, magnification, project, sides, within
+from app.tracking.planes import centres, extent, magnification, project, sides
+from app.tracking.standing import merge_standing
 
 # The middle of a box slides as the frame's edge passes over it, though the object stands still.
 _CUT_DOUBT = 5
@@ -47,8 +49,15 @@ class Traffic:
 
     marker: Marker
     stays: np.ndarray
-    watched: list[Span]
-    """When its middle was in an examined frame."""
+    coverage: Coverage
+
+
+class Occurrence(NamedTuple):
+    """One thing counted: a crossing, a turn, or an object's presence in a zone."""
+
+    category: Category
+    spans: list[Span]
+    """When, in order and with both ends included. A crossing or a turn takes no time."""
 
 
 def trace_markers(
@@ -59,7 +68,7 @@ def trace_markers(
         return []
     markers, bridge_s = list(review.markers.values()), review.examination.method.bridge_s
     stays = [[np.zeros(0, STAY)] for _ in markers]
-    watched: list[list[Span]] = [[] for _ in markers]
+    coverages = [CoverageBuilder(marker, review.flight.segments, bridge_s) for marker in markers]
     drawn_on = [review.frame_near(marker.time_s) for marker in markers]
     for page in review.examination.pages():
         progress(page[0].time_s / review.flight.duration_s)
@@ -67,40 +76,60 @@ def trace_markers(
         frame_of = np.repeat(np.arange(len(page)), [len(frame.boxes) for frame in page])
         times_s = np.array([frame.time_s for frame in page])[frame_of]
         middles, sizes = centres(boxes["xyxy"]), extent(sides(boxes["xyxy"]))
+        lengths = sides(boxes["xyxy"]).max(axis=1)
         frame_sizes = np.array([frame.size for frame in page])[frame_of]
         sizes[cut_sides(boxes["xyxy"], frame_sizes).any(axis=1)] *= _CUT_DOUBT
         for index, (marker, origin) in enumerate(zip(markers, drawn_on, strict=True)):
             if origin:
                 poses = _poses_in(origin.fix, page, review)
                 each = poses[frame_of]
-                placed = project(each, middles), sizes * magnification(each, middles)
+                scale = magnification(each, middles)
+                placed = project(each, middles), sizes * scale, lengths * scale
                 tracks = boxes["track"].astype(int)
                 stays[index].append(find_stays(marker, tracks, times_s, *placed))
-                _extend_watch(watched[index], marker, page, poses, bridge_s)
+                coverages[index].add(page, poses)
     return [
-        Traffic(marker, np.concatenate(parts), spans)
-        for marker, parts, spans in zip(markers, stays, watched, strict=True)
+        Traffic(marker, merge_standing(np.concatenate(parts)), coverage.build())
+        for marker, parts, coverage in zip(markers, stays, coverages, strict=True)
     ]
 
 
-def tally(review: Review, traffic: Sequence[Traffic]) -> list[tuple[float, Category]]:
-    """One entry for each thing counted, with its flight time, in order."""
+def find_occurrences(review: Review, traffic: Sequence[Traffic]) -> list[Occurrence]:
+    """Of the sightings that count now."""
     sightings, counted = review.sightings, np.append(review.counted, False)
-    counts = []
+    occurrences = []
     journeys: dict[tuple[int, bool], list[tuple[float, str]]] = defaultdict(list)
     for each in traffic:
         marker, rows = each.marker, sightings.rows_of_tracks(each.stays["track"])
-        passages = find_passages(marker, each.stays[counted[rows]], rows[counted[rows]])
-        for passage in without_returns(passages) if marker.is_line else passages:
-            counts.append((passage.time_s, category := _category(marker, passage, review)))
+        stays, rows = each.stays[counted[rows]], rows[counted[rows]]
+        found = _crossings(marker, stays, rows) if marker.is_line else _visits(marker, stays, rows)
+        for row, direction, spans in found:
+            kind: Literal["line", "zone"] = "line" if marker.is_line else "zone"
+            category = Category(kind, marker.name, direction, sightings.class_name(row))
+            occurrences.append(Occurrence(category, spans))
             if category.is_main:
-                journeys[passage.owner, marker.is_line].append((passage.time_s, marker.name))
+                journeys[row, marker.is_line].append((spans[0][0], marker.name))
     for (row, _), journey in journeys.items():
         (time_s, entry), (left_s, way_out) = min(journey), max(journey)
         if left_s > time_s:
             turn = Category("turn", entry, f"to {way_out}", sightings.class_name(row))
-            counts.append((time_s, turn))
-    return sorted(counts)
+            occurrences.append(Occurrence(turn, [(time_s, time_s)]))
+    return occurrences
+
+
+def count_within(occurrences: Sequence[Occurrence], window: Span) -> Counter[Category]:
+    """An object is present in every window that it spent time in, so counts of presence do not add
+    up from one window to the next."""
+    return Counter(
+        category
+        for category, spans in occurrences
+        if any(first_s < window[1] and last_s >= window[0] for first_s, last_s in spans)
+    )
+
+
+def tally(review: Review, traffic: Sequence[Traffic]) -> list[tuple[float, Category]]:
+    """One entry for each thing counted over the whole flight, with when it began, in order."""
+    return sorted((spans[0][0], category) for category, spans in find_occurrences(review, traffic))
 
 
 def categories_of(marker: Marker) -> list[Category]:
@@ -110,11 +139,27 @@ def categories_of(marker: Marker) -> list[Category]:
     return [Category("line", marker.name, marker.direction(forward=f), "") for f in (True, False)]
 
 
-def _category(marker: Marker, passage: Passage, review: Review) -> Category:
-    class_name = review.sightings.class_name(passage.owner)
-    return Category(
-        "line" if marker.is_line else "zone", marker.name, passage.direction, class_name
-    )
+def _crossings(
+    line: Marker, stays: np.ndarray, rows: np.ndarray
+) -> Iterator[tuple[int, str, list[Span]]]:
+    """The sighting's row, the direction and the time of each."""
+    for time_s, row, direction in without_returns(find_passages(line, stays, rows)):
+        yield row, direction, [(time_s, time_s)]
+
+
+def _visits(
+    zone: Marker, stays: np.ndarray, rows: np.ndarray
+) -> Iterator[tuple[int, str, list[Span]]]:
+    """Each entry and exit, and then each sighting that was present, with all of its times."""
+    inside: dict[int, list[Span]] = defaultdict(list)
+    for first_s, last_s, row in find_presences(stays, rows):
+        inside[row].append((first_s, last_s))
+    for time_s, row, direction in find_passages(zone, stays, rows):
+        if direction != PRESENT:
+            yield row, direction, [(time_s, time_s)]
+            inside[row].append((time_s, time_s))  # which lies between two frames
+    for row, spans in inside.items():
+        yield row, PRESENT, sorted(spans)
 
 
 def _poses_in(origin: Fix, page: Sequence[ExaminedFrame], review: Review) -> np.ndarray:
@@ -124,17 +169,3 @@ def _poses_in(origin: Fix, page: Sequence[ExaminedFrame], review: Review) -> np.
     links = np.array([around.get(frame.fix.place, np.eye(3)) for frame in page])
     poses = np.linalg.inv(origin.pose) @ links @ np.array([frame.fix.pose for frame in page])
     return np.where(known[:, None, None], poses, -np.eye(3))
-
-
-def _extend_watch(
-    spans: list[Span],
-    marker: Marker,
-    page: Sequence[ExaminedFrame],
-    poses: np.ndarray,
-    bridge_s: float,
-) -> None:
-    middles = project(np.linalg.inv(poses), np.mean(marker.points, axis=0))
-    for index in np.flatnonzero(within(middles, np.array([frame.size for frame in page]))):
-        frame = page[int(index)]
-        joins = spans and frame.time_s - spans[-1][1] < bridge_s
-        spans.append((spans.pop()[0] if joins else frame.time_s, frame.end_s))

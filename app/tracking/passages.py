@@ -19,11 +19,18 @@ STAY = np.dtype(
         ("last_s", "f8"),
         ("first_xy", "f8", 2),
         ("last_xy", "f8", 2),
+        ("boxes", "i8"),
+        ("mean_xy", "f8", 2),
+        ("scatter", "f8"),  # the sum of its points' squared distances from their mean
+        ("length", "f8"),  # the mean of its boxes' longer sides
+        ("standing", "?"),  # set by `merge_standing`
     ]
 )
 PRESENT, ENTERED, LEFT = "present", "entered", "left"
 RETURN_S = 30.0
 _MARGIN, _MARGIN_PX = 0.12, 3.0  # of the object's size: wider than a box's jitter
+# Within this many lengths of the edge, stays are cut short, to show where the object stood still.
+_NEAR_LENGTHS, _NEAR_STAY_S = 2.0, 1.0
 
 
 class Passage(NamedTuple):
@@ -32,43 +39,69 @@ class Passage(NamedTuple):
     direction: str
 
 
+class Presence(NamedTuple):
+    """A stretch of time that an object spent in a zone."""
+
+    first_s: float
+    last_s: float
+    owner: int
+
+
 def find_stays(
-    marker: Marker, tracks: np.ndarray, times_s: np.ndarray, points: np.ndarray, sizes: np.ndarray
+    marker: Marker,
+    tracks: np.ndarray,
+    times_s: np.ndarray,
+    points: np.ndarray,
+    sizes: np.ndarray,
+    lengths: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Takes boxes in order of time, with centres and sizes in the marker's pixels."""
+    """Takes boxes in order of time, with their centres, sizes and longer sides in the marker's
+    pixels. Without `lengths`, they are taken to be square."""
     order = np.argsort(tracks, kind="stable")
     order = order[np.isfinite(points[order, 0])]
     if not len(order):
         return np.zeros(0, STAY)
     tracks, times_s, points = tracks[order], times_s[order], points[order]
+    lengths = (sizes if lengths is None else lengths)[order]
     depth = marker.depth(points)
     side = np.sign(depth) * (np.abs(depth) > _MARGIN * sizes[order] + _MARGIN_PX)
-    first = np.flatnonzero(np.r_[True, (np.diff(tracks) != 0) | (np.diff(side) != 0)])
+    period = np.where(np.abs(depth) < _NEAR_LENGTHS * lengths, times_s // _NEAR_STAY_S, -1)
+    changes = (np.diff(tracks) != 0) | (np.diff(side) != 0) | (np.diff(period) != 0)
+    first = np.flatnonzero(np.r_[True, changes])
     last = np.r_[first[1:], len(tracks)] - 1
     stays = np.zeros(len(first), STAY)
     stays["track"], stays["side"] = tracks[first], side[first]
     stays["depth"] = np.add.reduceat(depth, first)
     stays["first_s"], stays["last_s"] = times_s[first], times_s[last]
     stays["first_xy"], stays["last_xy"] = points[first], points[last]
+    stays["boxes"] = boxes = last - first + 1
+    stays["length"] = np.add.reduceat(lengths, first) / boxes
+    stays["mean_xy"] = np.add.reduceat(points, first) / boxes[:, None]
+    offsets = points - np.repeat(stays["mean_xy"], boxes, axis=0)
+    stays["scatter"] = np.add.reduceat((offsets**2).sum(axis=1), first)
     return stays
 
 
 def find_passages(marker: Marker, stays: np.ndarray, owners: np.ndarray) -> list[Passage]:
-    """`owners` says which object each stay is of."""
+    """Each crossing of the line or the zone's edge, and when each object was first in the zone.
+    `owners` says which object each stay is of."""
     order = np.lexsort((stays["first_s"], owners))
     stays, owners = stays[order], owners[order]
-    passages = [] if marker.is_line else _presences(stays, owners)
+    presences = [] if marker.is_line else find_presences(stays, owners)
+    firsts_s = {each.owner: each.first_s for each in reversed(presences)}
+    passages = [Passage(time_s, owner, PRESENT) for owner, time_s in firsts_s.items()]
     stays, owners = stays[stays["side"] != 0], owners[stays["side"] != 0]
     turns = np.flatnonzero((np.diff(owners) == 0) & (np.diff(stays["side"]) != 0))
     before, after = stays[turns], stays[turns + 1]
     depths = np.abs([marker.depth(before["last_xy"]), marker.depth(after["first_xy"])])
     share = depths[0] / depths.sum(axis=0)
     times_s = before["last_s"] + share * (after["first_s"] - before["last_s"])
-    crossed = np.ones(len(turns), bool)
+    # Two views of an object that stood throughout differ only by the error in registering them.
+    crossed = ~(before["standing"] & after["standing"] & (before["track"] != after["track"]))
     names = {1: ENTERED, -1: LEFT}
     if marker.is_line:
         step = after["first_xy"] - before["last_xy"]
-        crossed = marker.spans(before["last_xy"] + share[:, None] * step)
+        crossed &= marker.spans(before["last_xy"] + share[:, None] * step)
         names = {side: marker.direction(forward=side > 0) for side in names}
     for i in np.flatnonzero(crossed):
         passages.append(Passage(float(times_s[i]), int(owners[turns[i]]), names[after["side"][i]]))
@@ -89,10 +122,37 @@ def without_returns(crossings: list[Passage]) -> list[Passage]:
     return sorted(crossing for own in kept.values() for crossing in own)
 
 
-def _presences(stays: np.ndarray, owners: np.ndarray) -> list[Passage]:
-    """One for each object that was clearly inside, or that stood on the edge, more in than out."""
+def find_presences(stays: np.ndarray, owners: np.ndarray) -> list[Presence]:
+    """When each object was in a zone, by owner and then time. One that is missed for a while was
+    there meanwhile if its track goes on, or if it is found standing there again."""
+    order = np.lexsort((stays["first_s"], owners))
+    stays, owners = stays[order], owners[order]
+    inside = _inside(stays, owners)
+    decided = inside | (stays["side"] < 0)
+    stays, owners, inside = stays[decided], owners[decided], inside[decided]
+    same_track = np.diff(stays["track"]) == 0
+    moved = np.linalg.norm(stays["first_xy"][1:] - stays["last_xy"][:-1], axis=1)
+    stood = stays["standing"][:-1] & stays["standing"][1:]
+    unbroken = same_track | stood | (moved < stays["length"][1:])
+    goes_on = unbroken & (np.diff(owners) == 0) & inside[:-1] & inside[1:]
+    starts = np.flatnonzero(inside & np.r_[True, ~goes_on])
+    ends = np.flatnonzero(inside & np.r_[~goes_on, True])
+    # Tracks that the operator merged can overlap, so the last to start need not be the last to end.
+    return [
+        Presence(
+            float(stays["first_s"][start]),
+            float(stays["last_s"][start : end + 1].max()),
+            int(owners[start]),
+        )
+        for start, end in zip(starts, ends, strict=True)
+    ]
+
+
+def _inside(stays: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """Which stays are clearly in a zone, or on its edge and of an object that is more in than out.
+    Where it stood on the edge, only its standing there decides, and not the way that it came."""
     _, rows = np.unique(owners, return_inverse=True)
-    on_the_edge = (np.bincount(rows, stays["depth"]) > 0)[rows] & (stays["side"] == 0)
-    inside = np.flatnonzero((stays["side"] > 0) | on_the_edge)
-    firsts = inside[np.unique(owners[inside], return_index=True)[1]]
-    return [Passage(float(stays["first_s"][i]), int(owners[i]), PRESENT) for i in firsts]
+    on_the_edge = stays["side"] == 0
+    standing_depth = np.bincount(rows, stays["depth"] * (on_the_edge & stays["standing"]))[rows]
+    depth = np.where(stays["standing"], standing_depth, np.bincount(rows, stays["depth"])[rows])
+    return (stays["side"] > 0) | (on_the_edge & (depth > 0))

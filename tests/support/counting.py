@@ -14,6 +14,7 @@ from app.tracking.markers import Marker
 from app.tracking.observations import Observation
 from app.tracking.passages import find_passages, find_stays, without_returns
 from app.tracking.planes import centres, extent, move_boxes, sides, within
+from app.tracking.standing import merge_standing
 from detector.boxes import Detections, clipped
 
 SIZE = (640, 360)
@@ -162,7 +163,8 @@ def crossings_in_track_file(path, seed):
         seen.append((ids, np.full(len(ids), number / 30), found.xyxy))
     ids, times_s, xyxy = map(np.concatenate, zip(*seen, strict=True))
     line, owners = Marker("x=960", 0, ((960, 0), (960, 1080))), counting.owners()
-    stays = find_stays(line, ids, times_s, centres(xyxy), extent(sides(xyxy)))
+    sizes, lengths = extent(sides(xyxy)), sides(xyxy).max(axis=1)
+    stays = merge_standing(find_stays(line, ids, times_s, centres(xyxy), sizes, lengths))
     stays = stays[np.isin(stays["track"], list(owners))]
     stay_owners = np.array([owners[track] for track in stays["track"].tolist()])
     return len(without_returns(find_passages(line, stays, stay_owners)))

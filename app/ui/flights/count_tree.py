@@ -3,11 +3,14 @@
 from collections import Counter
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QResizeEvent
+from PySide6.QtGui import QColor, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from app.flight.count_table import classes_counted, marker_rows
+from app.flight.coverage import Watched
 from app.ui.flights.open_flight import OpenFlight
+from app.ui.theme import COLOURS
+from app.ui.widgets.count_panel import NOT_KNOWN
 
 _EDIT = Qt.ItemDataRole.UserRole
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -27,7 +30,8 @@ class CountTree(QTreeWidget):
         self.setToolTip(
             "Directions are as they look in the frame on which the line was drawn.\n"
             "A zone's total counts each object that was inside it once.\n"
-            "“To” is those that went on to another line or zone."
+            "“To” is those that went on to another line or zone.\n"
+            "A count is only of what was watched, and a dash means not known."
         )
 
     @property
@@ -41,9 +45,17 @@ class CountTree(QTreeWidget):
         counts = flight.marker_counts()
         classes = classes_counted(counts, flight.review.sightings.classes)
 
+        whole_flight = 0, flight.review.flight.duration_s
+        coverage = {each.marker: each.coverage for each in flight.traffic or []}
+
         def add(parent: QTreeWidget | QTreeWidgetItem, text: str, by_class: Counter[str]) -> None:
             numbers = [by_class.total(), *(by_class[name] for name in classes)]
-            cells = ["…"] if flight.traffic is None else map(str, numbers)
+            if not watched:
+                cells = ["…"]
+            elif watched.watched_s or by_class.total():
+                cells = [str(number) for number in numbers]
+            else:
+                cells = [NOT_KNOWN] * len(numbers)
             item, font = QTreeWidgetItem(parent, [text, *cells]), self.font()
             item.setData(0, _EDIT, edit_id)
             font.setBold(parent is self)
@@ -56,9 +68,12 @@ class CountTree(QTreeWidget):
         self.setHeaderLabels(["", "All", *classes])
         _align(self.headerItem())
         for index, (edit_id, marker) in enumerate(flight.review.markers.items()):
+            watched = coverage[marker].within(whole_flight) if marker in coverage else None
             total, *parts = marker_rows(marker, counts)
             add(self, *total)
             if top := self.topLevelItem(index):
+                if watched:
+                    _add_coverage(top, watched)
                 for part in parts:
                     add(top, *part)
                 if edit_id == chosen:
@@ -76,6 +91,15 @@ class CountTree(QTreeWidget):
         """With many classes the table scrolls sideways, and the names stay readable."""
         figures_px = self.header().length() - self.columnWidth(0)
         self.setColumnWidth(0, max(self.viewport().width() - figures_px, _NAME_PX))
+
+
+def _add_coverage(marker_item: QTreeWidgetItem, watched: Watched) -> None:
+    """Lines of text across the table, which are amber if part of the count may be missing."""
+    for phrase in watched.phrases():
+        item = QTreeWidgetItem(marker_item, [phrase.capitalize()])
+        item.setData(0, _EDIT, marker_item.data(0, _EDIT))
+        item.setForeground(0, QColor(COLOURS["muted" if watched.is_whole else "warning"]))
+        item.setFirstColumnSpanned(True)
 
 
 def _align(item: QTreeWidgetItem) -> None:

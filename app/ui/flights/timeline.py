@@ -1,5 +1,8 @@
 """The flight from end to end: counts, sightings, bookmarks and what was not examined."""
 
+from functools import partial
+from pathlib import Path
+
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import (
@@ -15,8 +18,11 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QWidget
 
-from app.flight.activity import most_in_view
+from app.flight.activity import APPEARANCE, find_appearances, most_in_view
+from app.flight.review import Review
 from app.flight.spans import Span, clock_text
+from app.pipeline.jobs import Job
+from app.pipeline.progress import Progress
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.theme import COLOURS, class_colour
 
@@ -42,6 +48,12 @@ class Timeline(QWidget):
         self._duration_s = flight.review.flight.duration_s
         self._view = (0.0, self._duration_s)
         self._backdrop = QPixmap()
+        self.appearances = np.zeros(0, APPEARANCE)
+        """Empty until another thread has read them."""
+        self._reading: Job | None = None
+        self._read_for: tuple[int | None, bytes] | None = None
+        self._read_appearances()
+        flight.closing.connect(self._stop_reading)
         self.range_changed.connect(self.update)
         flight.changed.connect(self._redraw)
         flight.selection_changed.connect(self.update)
@@ -113,8 +125,31 @@ class Timeline(QWidget):
         if self._duration_s != self._flight.review.flight.duration_s:  # its recording has ended
             self._duration_s = self._flight.review.flight.duration_s
             self._view = (0.0, self._duration_s)
+        self._read_appearances()
         self._backdrop = QPixmap()
         self.update()
+
+    def _read_appearances(self) -> None:
+        """Again whenever the tracks have changed. While they grow, only what is new is read."""
+        flight, tracks = self._flight, self._flight.review.sightings.tracks
+        examination = flight.review.flight.facts.examination
+        wanted = examination, tracks["last_s"][tracks["id"] > 0].tobytes()
+        if wanted == self._read_for or (self._reading and not self._reading.answered):
+            return
+        if not (self._read_for and self._read_for[0] == examination):
+            self.appearances = self.appearances[:0]
+        kept = self.appearances if flight.desk.is_examining(flight.folder) else self.appearances[:0]
+        self._read_for = wanted
+        work = partial(_extend_appearances, flight.folder, kept)
+        self._reading = flight.desk.glance(work, self._take_appearances)
+
+    def _take_appearances(self, appearances: np.ndarray) -> None:
+        self.appearances = appearances
+        self._redraw()
+
+    def _stop_reading(self) -> None:
+        if self._reading:
+            self._reading.cancel()
 
     def _follow(self) -> None:
         if not self._view[0] <= self._flight.time_s <= self._view[1]:
@@ -172,7 +207,7 @@ class Timeline(QWidget):
 
     def _paint_counts(self, painter: QPainter) -> None:
         edges_s = np.linspace(*self._view, max(self.width() // 3, 2))
-        most = most_in_view(self._flight.review, edges_s)
+        most = most_in_view(self._flight.review, edges_s, self.appearances)
         if not (peak := most.max(initial=0)):
             return
         xs = self.x_of((edges_s[1:] + edges_s[:-1]) / 2)
@@ -194,3 +229,10 @@ class Timeline(QWidget):
         ticks = np.column_stack([-records["class_id"], self.x_of(records["first_s"]).astype(int)])
         for negated_class, x in np.unique(ticks, axis=0).tolist():
             painter.fillRect(x - 1, _PLOT_BOTTOM + 4, 2, 8, class_colour(-negated_class))
+
+
+def _extend_appearances(folder: Path, known: np.ndarray, progress: Progress) -> np.ndarray:
+    from_s = known["last_s"].max(initial=0)
+    with Review(folder, locating=False) as review:
+        later = find_appearances(review, progress.begin("Counting what is in view"), from_s)
+    return np.concatenate([known, later])

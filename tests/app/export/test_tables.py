@@ -1,6 +1,4 @@
 import csv
-import shutil
-from datetime import timedelta
 from html.parser import HTMLParser
 
 import numpy as np
@@ -9,10 +7,18 @@ import pytest
 from app.export.exporting import export
 from app.export.request import Kind, Request
 from app.flight.edits import Bookmark
-from app.flight.store import Flight
+from app.flight.review import Review
 from app.tracking.markers import Marker
 from detector.errors import UserError
-from tests.support.flights import CAR_PARK, WEST, rows_of
+from tests.support.flights import (
+    CAR_PARK,
+    RATE,
+    WEST,
+    make_flight,
+    rows_of,
+    truth_finder,
+    write_timed_video,
+)
 
 HOSTILE = '=HYPERLINK("x"),<script>alert(1)</script> 药'
 
@@ -44,13 +50,16 @@ def test_sightings_follow_verdicts_and_text_stays_text(review, tmp_path):
     assert {row["name"] for row in counts} == {f"'{HOSTILE}"}
 
 
-def test_counts_by_clock_interval_add_up_over_batteries(review, tmp_path):
+def test_counts_by_clock_interval_add_up_over_batteries(review, junction_frames, tmp_path):
     """The flight starts 3 s before a quarter past. A second one repeats it five minutes later."""
-    for marker in (WEST, CAR_PARK, Marker("quiet", 0, ((100, 220), (150, 240)))):
-        review.edit(marker)
-    with Flight(shutil.copytree(review.flight.folder, tmp_path / "second")) as second:
-        second.change(name="second", started=second.facts.started + timedelta(minutes=5))
-    rows = table(Kind.COUNTS, [second.folder, review.flight.folder], tmp_path / "a.csv")
+    pictures = [frame.pixels for frame in junction_frames]
+    times_s, path = np.arange(len(pictures)) / RATE, tmp_path / "DJI_20260601121957_0002_D.MP4"
+    write_timed_video(path, pictures, times_s, created="2026-06-01T10:19:57Z")
+    with Review(make_flight(tmp_path / "second", [path], truth_finder(junction_frames))) as second:
+        for marker in (WEST, CAR_PARK, Marker("quiet", 0, ((100, 220), (150, 240)))):
+            review.edit(marker)
+            second.edit(marker)
+    rows = table(Kind.COUNTS, [tmp_path / "second", review.flight.folder], tmp_path / "a.csv")
     found = {
         (r["name"], r["direction"], r["class"], r["start"][11:16]): (
             int(r["count"]),
@@ -62,7 +71,7 @@ def test_counts_by_clock_interval_add_up_over_batteries(review, tmp_path):
     assert found["west", "rightward", "car", "12:15"] == (1, 9)
     assert found["west", "rightward", "bus", "12:00"] == (0, 3)
     assert found["west", "rightward", "bus", "12:15"] == (2, 9)
-    assert found["car park", "present", "car", "12:15"] == (2, 9)
+    assert found["car park", "present", "car", "12:15"] == (4, 9)  # two in each flight
     assert found["quiet", "upward", "", "12:00"] == (0, 3)
 
 

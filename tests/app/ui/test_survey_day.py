@@ -68,6 +68,7 @@ def test_the_surveyors_day(
     until(lambda: counts_on_show(page).get("West") == {"All": 3, "car": 2, "bus": 1})
     counts = counts_on_show(page)
     assert counts["West rightward"] == counts["West to East"] == {"All": 2, "car": 1, "bus": 1}
+    assert "West Watched 6 s of 6 s" in counts
     assert counts["West leftward"] == {"All": 1, "car": 1} and "Wset" not in counts
 
     # The bus is really a truck. It is dismissed by a slip of the finger first.
@@ -137,5 +138,5 @@ def test_the_surveyors_day(
     words = " ".join(re.sub(r"<[^>]*>", " ", report.read_text("utf-8")).split())
     assert "Line or zone Direction bus car truck All" in words
     assert "West leftward 0 2 0 2 rightward 1 2 1 4 to East 1 2 1 4" in words
-    assert "2026-06-01 12:30 0:06 leftward 0 1 0 1 rightward 1 1 0 2" in words
+    assert "2026-06-01 12:30 watched 6 s of 15:00 leftward 0 1 0 1 rightward 1 1 0 2" in words
     assert not window.banner.messages

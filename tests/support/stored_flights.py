@@ -1,0 +1,63 @@
+"""Flights whose stored results are written directly, so that minutes of them cost nothing."""
+
+from datetime import UTC, datetime
+
+import numpy as np
+
+from app.flight.examination import BOX, ExaminedFrame, Findings, Method
+from app.flight.segments import Segment
+from app.flight.store import Facts, Flight, create_flight
+from app.tracking.ground import Fix, Place
+from app.tracking.sightings import TRACK
+
+SIZE = (640, 360)
+NOON = datetime(2026, 6, 1, 12, tzinfo=UTC)
+CLASSES = ("person", "car")
+
+
+def car(track, x, y):
+    """40 by 20 pixels, around that point of the ground."""
+    return track, (x - 20, y - 10, x + 20, y + 10)
+
+
+def store_flight(
+    folder, duration_s, fps, boxes_at, *, camera_x=lambda time_s: 0, started=NOON, same=None
+):
+    """`boxes_at` gives a time's cars. `camera_x` is the ground at the picture's left edge, `same`
+    maps a track to the earlier one whose sighting it joins, and without `started` the clock is a
+    guess."""
+    segment = Segment(
+        start_s=0,
+        duration_s=duration_s,
+        frame_s=1 / fps,
+        size=SIZE,
+        codec="h264",
+        path=f"{folder.name}.mp4",
+        fingerprint=folder.name,
+    )
+    facts = Facts(
+        name=folder.name, started=started or NOON, clock_guessed=not started, thumbnail=b""
+    )
+    create_flight(folder, facts, [segment])
+    findings, tracks = Findings(places=[(0, Place(0, SIZE, {}), b"")]), {}
+    for index in range(round(duration_s * fps)):
+        time_s, left = index / fps, camera_x(index / fps)
+        shown = [
+            (np.subtract(xyxy, (left, 0, left, 0)), 0.9, 1, (200, 30, 30), track)
+            for track, xyxy in boxes_at(time_s)
+            if 0 <= xyxy[0] - left <= SIZE[0] - 40
+        ]
+        for xyxy, *_, track in shown:
+            sighting = (same or {}).get(track, track)
+            record = (track, sighting, 1, 1, 0.9, time_s, time_s, 1, time_s, xyxy)
+            tracks.setdefault(track, np.array(record, TRACK))["last_s"] = time_s
+        fix = Fix(0, np.array([[1, 0, left], [0, 1, 0], [0, 0, 1]], float))
+        findings.frames.append(
+            ExaminedFrame(time_s, (index + 1) / fps, index + 1, SIZE, fix, np.array(shown, BOX))
+        )
+    findings.tracks = np.array(list(tracks.values()), TRACK)
+    method = Method(name="truth", fingerprint="1", classes=CLASSES, threshold=0.3, lowest_score=0.1)
+    with Flight(folder) as flight, flight.examining(method) as examination:
+        examination.save(findings)
+        examination.finish()
+    return folder
