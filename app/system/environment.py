@@ -102,7 +102,7 @@ class Environment:
         )
 
     def _remove_outdated_parts(self) -> None:
-        outdated = []
+        outdated: list[Path] = []
         if self.python.parent.resolve() == self.python.parent:
             outdated += self.python.parent.glob("python*")
         compiled_for_this_python = f"*/*{sysconfig.get_config_var('EXT_SUFFIX')}"
