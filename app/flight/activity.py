@@ -23,7 +23,8 @@ def find_appearances(
     before: list[ExaminedFrame] = []
     for page in review.examination.pages(from_s) if review.examination else ():
         progress(page[0].time_s / review.flight.duration_s)
-        frames, before = [*before, *page], page[-1:]  # so that appearances meet across pages
+        frames = [*before, *map(review.with_drawn, page)]
+        before = frames[-1:]  # so that appearances meet across pages
         tracks = np.concatenate([frame.boxes["track"] for frame in frames]).astype(int)
         if not len(tracks):
             continue

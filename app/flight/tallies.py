@@ -70,7 +70,7 @@ def trace_markers(
     stays = [[np.zeros(0, STAY)] for _ in markers]
     coverages = [CoverageBuilder(marker, review.flight.segments, bridge_s) for marker in markers]
     drawn_on = [review.frame_near(marker.time_s) for marker in markers]
-    for page in review.examination.pages():
+    for page in review.pages():
         progress(page[0].time_s / review.flight.duration_s)
         boxes = np.concatenate([frame.boxes for frame in page])
         frame_of = np.repeat(np.arange(len(page)), [len(frame.boxes) for frame in page])

@@ -12,6 +12,8 @@ from app.cli.flight_totals import flight_totals
 from app.export.exporting import export
 from app.export.request import Kind, Request
 from app.flight.activity import most_in_view
+from app.flight.corrections import Corrections
+from app.flight.labels import Label
 from app.flight.review import Review
 from app.flight.store import Flight
 from app.tracking.markers import Marker
@@ -76,6 +78,15 @@ def test_a_car_is_present_while_it_stays_even_if_missed_but_not_while_it_is_away
     assert by_minute(rows, "present") == {0: 2, 1: 1, 2: 2}
     assert by_minute(rows, "left") == {0: 1, 1: 0, 2: 0}
     assert by_minute(rows, "entered") == {0: 0, 1: 0, 2: 1}
+
+
+def test_a_drawn_box_is_present_in_its_zone_and_in_view(tmp_path):
+    folder = draw(store_flight(tmp_path / "a", 10, 2, parked), YARD)
+    with Review(folder) as review:
+        Corrections(review).draw(3, Label((120, 120, 130, 140), "person"))
+        review.reload()
+        assert flight_totals(review)["most_in_view"] == {"person": 1, "car": 3}
+    assert {row["class"]: row["count"] for row in counts_csv(folder)} == {"person": "1", "car": "3"}
 
 
 def test_a_minute_away_from_the_zone_has_no_count(tmp_path):
