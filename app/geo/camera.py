@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from app.geo.earth import wrapped
 from app.geo.samples import SAMPLE, blank
 
 POSE = np.dtype(
@@ -34,6 +35,10 @@ def poses_of(samples: np.ndarray, lens_35mm: float | None = None) -> np.ndarray:
     poses["focal_doubt"] += (zoom - 1) / 2
     poses["roll_deg"] = np.nan_to_num(samples["roll_deg"])
     poses["yaw_doubt_deg"], poses["tilt_doubt_deg"] = _YAW_DOUBT_DEG, _TILT_DOUBT_DEG
+    # A yaw of exactly 0 may be north, or stand for "along the nose". The radius holds both.
+    ambiguous = (samples["yaw_deg"] == 0) & np.isnan(samples["rival_yaw_deg"])
+    aside_deg = np.where(ambiguous, np.nan_to_num(np.abs(wrapped(samples["heading_deg"]))), 0)
+    poses["yaw_doubt_deg"] = np.maximum(poses["yaw_doubt_deg"], aside_deg / 2)
     poses["misfit"] = 0
     return poses
 

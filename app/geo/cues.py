@@ -16,6 +16,7 @@ _POSITION = re.compile(r"latitude\s*:|\bgps\s*\(", re.IGNORECASE)
 
 def cues_of(subtitles: str) -> Iterator[Cue]:
     """The cues in the file's order. The text shows which of the two formats it is in."""
+    subtitles = re.sub(r"\r\n?", "\n", subtitles)
     return _ass_cues(subtitles) if _ASS_EVENT.search(subtitles) else _srt_cues(subtitles)
 
 

@@ -91,12 +91,13 @@ def read_log(text: str, name: str) -> Readings:
             samples[field] = _read_column(table, key, units, name)
             if field in FIELD_WORDS:
                 written = np.array(list(map(bool, table.cells(key))), bool)
+                written &= np.isfinite(samples["time_s"])  # or else the whole row is left out
                 unreadable = int((written & np.isnan(samples[field])).sum())
                 omissions.drop_values(table.heads[key].title, "not a number", unreadable)
     pairs = zip(table.cells("latitude"), table.cells("longitude"), strict=True)
     omissions.drop_values("position", "half is missing", sum(bool(a) != bool(b) for a, b in pairs))
     unread = table.heads.keys() - {*columns, *_OF_NO_USE, *_HOME}
-    titles = [table.heads[key].title for key in unread]
+    titles = [table.heads[key].title for key in unread] if table.rows else []
     omissions.drop_unknown_fields(titles, missing_fields(samples))
     latitudes = (re.search(r"[.,](\d+)", cell) for cell in table.cells("latitude"))
     samples["rounding_deg"] = 10.0 ** -max((len(m[1]) for m in latitudes if m), default=0)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
+from app.geo.earth import offset_m
 from app.geo.projection import Lack
 from app.geo.still_positions import StillView
 from app.geo.stills import read_still
@@ -85,6 +86,18 @@ def test_a_yaw_of_zero_counts_unless_every_angle_is_zero(tmp_path, pitch, lack, 
     xmp = xmp_of(DOWN | angles | {"FlightYawDegree": 63.4})
     path = write_jpeg_still(tmp_path / "a.jpg", xmp=xmp, orientation=orientation)
     assert StillView(path, (64, 48)).positions(np.array([[20.0, 30, 24, 34]]))[0].lack == lack
+
+
+def test_the_radius_of_a_yaw_of_zero_also_holds_the_place_along_the_nose(tmp_path):
+    def position(yaw, nose):
+        xmp = xmp_of(DOWN | {"GimbalYawDegree": yaw, "FlightYawDegree": nose})
+        view = StillView(write_jpeg_still(tmp_path / "a.jpg", xmp=xmp), (64, 48))
+        return view.positions(np.array([[54.0, 40, 58, 44]]))[0]
+
+    north, doubtful, along = position(0, 0), position(0, 63.4), position(63.4, 63.4)
+    assert (doubtful.lat, doubtful.lon) == (north.lat, north.lon)
+    apart_m = abs(offset_m(north.lat, north.lon, along.lat, along.lon))
+    assert north.error_m < apart_m < doubtful.error_m
 
 
 def test_another_makers_angles_are_named_as_unread(tmp_path):

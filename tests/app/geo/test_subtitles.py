@@ -158,10 +158,12 @@ def test_the_zoom_is_applied_once(lenses, expected):
 @pytest.mark.parametrize(
     "gps", ["W: -70.-2500, S: -33.5000, 950", "W: 70.25, S: 33.5, 950m", "S: 33.5, W: 70.25, 950m"]
 )
-def test_autels_hemispheres_and_angles(gps):
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_autels_hemispheres_and_angles(gps, newline):
     angles = "F.PRY (1.0°, 2.0°, 30.0°), G.PRY (-51.0°, 0.0°, 9.0°)"
     text = rf"HOME(W: 70.2, S: 33.4)\NGPS({gps}) \N{angles}"
     events = f"[Events]\nDialogue: 0,0:01:02.50,0:01:03.00,Default,,0,0,0,,{text}\n"
+    events = events.replace("\n", newline)
     for readings in (read_cues(cues_of(events)), read_cues([(62.5, text.replace(r"\N", "\n"))])):
         check(readings.samples[0], [-33.5, -70.25, None, None, -51, 9])
         assert readings.samples["time_s"] == 62.5 and readings.take_off == (-33.4, -70.2)
