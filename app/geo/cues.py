@@ -12,6 +12,7 @@ _SRT_START = re.compile(rf"(?<!\d){_TIME}\s{{0,9}}--+>")
 _ASS_START = re.compile(rf"\s*dialogue\s*:[^,]{{0,20}},\s*{_TIME}\s*,", re.IGNORECASE)
 _ASS_EVENT = re.compile(r"^[ \t]*dialogue[ \t]*:", re.IGNORECASE | re.MULTILINE)
 _POSITION = re.compile(r"latitude\s*:|\bgps\s*\(", re.IGNORECASE)
+_LOST_CUE = (math.nan, "?")
 
 
 def cues_of(subtitles: str) -> Iterator[Cue]:
@@ -36,7 +37,7 @@ def _lost_cues(text: str, readable: int) -> list[Cue]:
     """Stands in for the cues within the text whose own time lines cannot be read."""
     positions = _POSITION.findall(text)
     repeated = positions.count(positions[0]) - readable if positions else 0
-    return [(math.nan, text)] * max(text.count("-->"), repeated)
+    return [_LOST_CUE] * max(text.count("-->"), repeated)
 
 
 def _ass_cues(subtitles: str) -> Iterator[Cue]:
@@ -44,7 +45,7 @@ def _ass_cues(subtitles: str) -> Iterator[Cue]:
         if start := _ASS_START.match(line):
             yield _seconds(start), line[start.end() :]
         elif _ASS_EVENT.match(line) or _POSITION.search(line):
-            yield math.nan, line
+            yield _LOST_CUE
 
 
 def _seconds(time: re.Match[str]) -> float:

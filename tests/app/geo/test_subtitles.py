@@ -121,6 +121,12 @@ def test_a_cue_whose_time_is_damaged_is_counted(damaged):
     assert readings.omissions == ("1 of 5 cues (time damaged)",)
 
 
+def test_a_long_file_with_no_readable_time_is_refused_with_that_cause(tmp_path):
+    (path := tmp_path / "a.srt").write_text(f"00:01 --> 00:02\n{FIX}\n\n" * 3000)
+    with pytest.raises(UserError, match=r"3000 of 3000 cues \(time damaged\)"):
+        read_telemetry(path)
+
+
 def test_only_damaged_real_files_have_omissions(real_data):
     found = {name: read_telemetry(real_data / "srt" / name).omissions for name in REAL}
     assert {name for name in found if found[name]} == {n for n in REAL if n.startswith("broken")}
