@@ -11,7 +11,7 @@ from app.cli.output import ProgressLines, say
 from app.flight.database import is_flight
 from app.flight.examination import Examination
 from app.flight.importing import import_flight
-from app.flight.recordings import Recording, footage_under, read_recordings
+from app.flight.recordings import Recording, footage_under, read_recordings, slow_motion
 from app.flight.review import Review
 from app.flight.store import Flight
 from app.home.model_library import find_model, installed_models
@@ -31,12 +31,17 @@ def analyze(args: argparse.Namespace) -> tuple[dict[str, Any], list[str]]:
     if not args.sources and not is_flight(args.out):
         raise UserError(f"{args.out} is not a flight yet. Name the videos or folders to examine.")
     problems: list[str] = []
+    notes: list[str] = []
 
     def complain(problem: str) -> None:
         problems.append(problem)
         say(f"skytally: {problem}")
 
-    recordings = _recordings(args, complain)
+    def note(remark: str) -> None:
+        notes.append(remark)
+        say(remark)
+
+    recordings = _recordings(args, complain, note)
     if is_flight(args.out):
         _adopt(args, recordings)
     finder = _finder(args)
@@ -50,7 +55,8 @@ def analyze(args: argparse.Namespace) -> tuple[dict[str, Any], list[str]]:
             flight.change(threshold=args.conf)
     follow_drawn_boxes(args.out, Progress(ProgressLines()))
     with Review(args.out) as review:
-        return _totals(review, finder.last_frame if finder else 0), problems
+        totals = _totals(review, finder.last_frame if finder else 0)
+    return totals | {"warnings": [*notes, *totals["warnings"]]}, problems
 
 
 def _finder(args: argparse.Namespace) -> Finder | None:
@@ -95,16 +101,20 @@ def _own_examination(folder: Path, *, again: bool) -> Examination | None:
 
 def _check_one_camera(recordings: list[Recording]) -> None:
     timed = sorted((e.started.timestamp(), i) for i, e in enumerate(recordings) if e.started)
+    slow = slow_motion(recordings)
     for (first_s, i), (second_s, j) in itertools.pairwise(timed):
         first, second = recordings[i], recordings[j]
-        if first.camera != second.camera and second_s - first_s < first.segment.duration_s / 2:
+        at_once = second_s - first_s < first.segment.duration_s / 2 and first not in slow
+        if at_once and first.camera != second.camera:
             raise UserError(
                 f"{first.path.name} and {second.path.name} are of the same moment from different "
                 "cameras, so everything would be counted twice. Name one camera's files."
             )
 
 
-def _recordings(args: argparse.Namespace, complain: Callable[[str], None]) -> list[Recording]:
+def _recordings(
+    args: argparse.Namespace, complain: Callable[[str], None], note: Callable[[str], None]
+) -> list[Recording]:
     paths = []
     for source in args.sources:
         found = footage_under(source)
@@ -112,7 +122,7 @@ def _recordings(args: argparse.Namespace, complain: Callable[[str], None]) -> li
         if 0 < len(videos) < len(found):
             say(f"{source} holds videos, so its {len(found) - len(videos)} stills are left out.")
         paths += videos or found
-    return read_recordings(paths, complain) if paths else []
+    return read_recordings(paths, complain, on_note=note) if paths else []
 
 
 def _adopt(args: argparse.Namespace, recordings: list[Recording]) -> None:
