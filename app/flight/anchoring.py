@@ -9,7 +9,7 @@ import numpy as np
 from app.flight.drawn import DrawnBox
 from app.flight.edits import View
 from app.flight.examination import Examination, ExaminedFrame
-from app.flight.labels import Box, as_array, as_box
+from app.flight.labels import Box, as_array, as_box, is_among
 from app.tracking.ground import NOWHERE, GroundMap
 from app.tracking.planes import centres, move_boxes, sides, within
 from app.video.files import SAME_TIME_S
@@ -72,6 +72,16 @@ class TrackSearch:
             self._under[view] = self._search_for(*view)
         return self._under[view]
 
+    def track_under_drawn(self, drawn: DrawnBox) -> int | None:
+        """A rider is not the bicycle. So a track of another class is the drawn object's only if the
+        box takes the place of its own, as the editor shows it."""
+        track = self.track_under(drawn.anchor.view)
+        if not track or self._is_of_class(track, drawn.anchor.class_name):
+            return track
+        frame = self.examination.frame_near(drawn.anchor.time_s)
+        its_boxes = frame.boxes["xyxy"][frame.boxes["track"] == track].tolist() if frame else []
+        return track if is_among(drawn.anchor.xyxy, its_boxes) else None
+
     def found_exactly(self, view: View, *, rounded: bool = False) -> bool:
         """Whether this examination gave that very box, so that the person may have seen it here."""
         (time_s, xyxy), within_px = view, _ROUNDING_PX if rounded else 0
@@ -85,7 +95,7 @@ class TrackSearch:
         """The tracks of its object: under the box itself, and in other frames that show it."""
         key = drawn.anchor, drawn.span
         if key not in self._along:
-            under = self.track_under(drawn.anchor.view)
+            under = self.track_under_drawn(drawn)
             self._along[key] = [*filter(None, [under]), *self._tracks_elsewhere(drawn)]
         return self._along[key]
 
@@ -117,6 +127,14 @@ class TrackSearch:
         frames = self.examination.frames() if self._stills else ()
         return {frame.time_s: frame for frame in frames if self._ground.knows(frame.fix.place)}
 
+    @cached_property
+    def _class_ids(self) -> dict[int, int]:
+        return dict(self.tracks[["id", "class_id"]].tolist())
+
+    def _is_of_class(self, track: int, class_name: str) -> bool:
+        own = self.examination.method.classes[self._class_ids[track]]
+        return usual_name(own) == usual_name(class_name)
+
     def _search_for(self, time_s: float, xyxy: Box) -> int | None:
         """Another model may have missed the object in that very frame."""
         if not (own := self.examination.frame_near(time_s)):
@@ -146,13 +164,13 @@ class TrackSearch:
         in_view = drawn_on.boxes["track"].tolist() if drawn_on else []
         beside = {self._sightings.get(track) for track in in_view}
         least = _LEAST_TRAIL_HITS if drawn.trail else 1
-        often = [track for track, count in hits.items() if track and count >= least]
-        classes, wanted = self.examination.method.classes, usual_name(drawn.anchor.class_name)
         return [
-            int(record["id"])
-            for record in self.tracks[np.isin(self.tracks["id"], often)]
-            if usual_name(classes[record["class_id"]]) == wanted
-            and record["sighting"] not in beside
+            track
+            for track, count in hits.items()
+            if track
+            and count >= least
+            and self._is_of_class(track, drawn.anchor.class_name)
+            and self._sightings[track] not in beside
         ]
 
     def _other_views(self, drawn: DrawnBox) -> Iterator[tuple[ExaminedFrame, Box]]:

@@ -30,7 +30,10 @@ def carry_edits(
     """`starts_s` has the live time at which each of the card's files began, by fingerprint. What
     was decided on the card's own flight stands. Returns how many edits were carried."""
     own = EditLog(card.flight.database)
-    edits, present = list(EditLog(live.flight.database).read().values()), own.read().values()
+    # The frames of the two never match exactly, so a drawn box goes over as a confirmation.
+    edits: list[Edit] = [Verdict(box.anchor, "confirmed") for box in live.sightings.drawn]
+    edits += EditLog(live.flight.database).read().values()
+    present = own.read().values()
     names = {marker.name for marker in card.markers.values()}
     with (
         Footage(live.flight.folder, live.flight.segments) as live_footage,
@@ -72,7 +75,7 @@ def carry_edits(
                 return edit.moved(homography, shot.time_s)
             return None
 
-        copies = []
+        copies: list[Edit] = []
         for done, edit in enumerate(edits):
             progress(done / len(edits))
             with suppress(_NotOnCard):

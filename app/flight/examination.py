@@ -60,8 +60,8 @@ class Method(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def shares_anchors(self) -> bool:
-        """Whether all the edits that were made of one of its sightings have the same anchor."""
-        return self.fingerprint != self.weights and not self.live
+        """Whether all edits of a sighting have one anchor, as they did not in the first engine."""
+        return self.fingerprint != self.weights
 
     def serves_for(self, wanted: "Method") -> bool:
         """Only the name may differ, since a model can be renamed."""

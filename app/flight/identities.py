@@ -5,13 +5,15 @@ say in that, so examining again can never make one verdict overrule another.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby, islice
+from collections.abc import Mapping, Sequence
+from itertools import combinations
 
-from app.flight.anchoring import TrackSearch, are_alike
+import numpy as np
+
+from app.flight.anchoring import TrackSearch, alike, are_alike
 from app.flight.drawn import DrawnBox
 from app.flight.edits import Edit, Verdict, View, anchors_of
-from app.flight.labels import Box
+from app.flight.labels import is_among
 
 _CUT_TRAIL_S = 0.1  # a trail ends just short of the frame in which its box was moved
 
@@ -28,14 +30,8 @@ class Identities:
         judged = [view for view in judged if view not in self._drawn_views]
         self._join_repeated_answers(judged)
         self._corrections = {each.track for each in drawn if self._corrects_a_model(each)}
-        self._along = {box.track: [each.sightings_along(box) for each in searches] for box in drawn}
-        self._join_drawn(drawn)
-        wanted = {a.view for e in edits.values() if not _is_dismissal(e) for a in anchors_of(e)}
-        for view in judged if drawn else ():
-            # Whoever draws a box over a sighting that they had dismissed has changed their mind.
-            for box in self._boxes_showing(view, drawn):
-                if view in wanted or self.is_correction(box):
-                    self._join(view, box.anchor.view)
+        if drawn:
+            self._join_drawn(drawn, judged, edits)
 
     def first_view(self, view: View) -> View:
         """The one view that stands for all those of the same object."""
@@ -46,8 +42,8 @@ class Identities:
         return box.track in self._corrections
 
     def _join_repeated_answers(self, judged: Sequence[View]) -> None:
-        """An edit takes the anchor that its sighting already has. Alerts do not, and nor did the
-        first engine, so there one sighting can have been given several."""
+        """An edit takes the anchor that its sighting already has. With the first engine it took a
+        new one, so there one sighting can have been given several."""
         searches = [each for each in self._searches if not each.examination.method.shares_anchors]
         earlier: dict[tuple[int, int | None], list[View]] = defaultdict(list)
         for view in judged:
@@ -69,37 +65,70 @@ class Identities:
             for search in self._searches
         )
 
-    def _join_drawn(self, drawn: Sequence[DrawnBox]) -> None:
-        """Boxes are of one object if the trail of one leads to the other, or a track does."""
-        for time_s, same_frame in groupby(drawn, key=lambda box: box.anchor.time_s):
-            others = [box for box in drawn if box.anchor.time_s != time_s]
-            expected = [(other, self._expected_at(other, time_s)) for other in others]
-            for box in same_frame:
-                for other, xyxy in expected:
-                    if are_alike(xyxy, box.anchor.xyxy) or self._share_a_sighting(box, other):
-                        self._join(other.anchor.view, box.anchor.view)
+    def _join_drawn(
+        self, drawn: Sequence[DrawnBox], judged: Sequence[View], edits: Mapping[int, Edit]
+    ) -> None:
+        """A box is of the same object as another, or an anchor, if its trail or a track leads
+        there. The tracks are the first examination's, which no later one changes, and those of
+        any in which the person judged or corrected that very box."""
+        expected = self._expected_boxes(drawn, [view[0] for view in self._groups])
+        on_sighting: dict[tuple[int, int | None], list[DrawnBox]] = defaultdict(list)
+        for index, search in enumerate(self._searches):
+            for box in drawn:
+                for sighting in search.sightings_along(box):
+                    on_sighting[index, sighting].append(box)
 
-    def _share_a_sighting(self, box: DrawnBox, other: DrawnBox) -> bool:
-        """By the first examination, which no later one changes, or by any if one was corrected."""
-        corrected = self.is_correction(box) or self.is_correction(other)
-        pairs = zip(self._along[box.track], self._along[other.track], strict=True)
-        return any(own & its for own, its in islice(pairs, None if corrected else 1))
+        def leading_to(view: View) -> list[DrawnBox]:
+            return [drawn[index] for index in alike(view[1], expected[view[0]])]
 
-    def _boxes_showing(self, view: View, drawn: Sequence[DrawnBox]) -> Iterator[DrawnBox]:
-        under = [
-            (search.sighting_under(view), index == 0 or search.found_exactly(view))
-            for index, search in enumerate(self._searches)
-        ]
         for box in drawn:
-            if any(
-                sighting in along and (was_shown or self.is_correction(box))
-                for (sighting, was_shown), along in zip(under, self._along[box.track], strict=True)
-            ) or are_alike(self._expected_at(box, view[0]), view[1]):
-                yield box
+            for other in leading_to(box.anchor.view):
+                if other.anchor.class_name == box.anchor.class_name:
+                    self._join(other.anchor.view, box.anchor.view)
+        for (index, _), boxes in on_sighting.items():
+            for box, other in combinations(boxes, 2):
+                if index == 0 or self.is_correction(box) or self.is_correction(other):
+                    self._join(box.anchor.view, other.anchor.view)
+        wanted = {a.view for e in edits.values() if not _is_dismissal(e) for a in anchors_of(e)}
+        named = {(a.view, a.class_name) for edit in edits.values() for a in anchors_of(edit)}
+        for view in judged:
+            showing = [
+                box
+                for box in leading_to(view)
+                if (view, box.anchor.class_name) in named
+                or (view[0] == box.anchor.time_s and is_among(view[1], [box.anchor.xyxy]))
+            ]
+            showing += [
+                box
+                for index, search in enumerate(self._searches)
+                for box in on_sighting[index, search.sighting_under(view)]
+                if index == 0 or self.is_correction(box) or search.found_exactly(view)
+            ]
+            # Whoever draws a box over a sighting that they had dismissed has changed their mind.
+            for box in showing:
+                if view in wanted or self.is_correction(box):
+                    self._join(view, box.anchor.view)
 
-    def _expected_at(self, box: DrawnBox, time_s: float) -> Box | None:
-        stills = self._searches[0].in_other_stills(box.anchor.view) if self._searches else {}
-        return stills.get(time_s) or box.box_at(time_s, _CUT_TRAIL_S if box.trail else 0)
+    def _expected_boxes(
+        self, drawn: Sequence[DrawnBox], times_s: Sequence[float]
+    ) -> dict[float, np.ndarray]:
+        """For each time, where each drawn box's object is. The box is empty if that is unknown."""
+        places = {time_s: place for place, time_s in enumerate(dict.fromkeys(times_s))}
+        distinct_s = np.array(list(places))
+        boxes = np.zeros((len(places), len(drawn), 4), np.float32)
+        for index, box in enumerate(drawn):
+            boxes[places[box.anchor.time_s], index] = box.anchor.xyxy
+            if box.trail:
+                first_s, last_s = box.span
+                along = (distinct_s >= first_s - _CUT_TRAIL_S) & (
+                    distinct_s <= last_s + _CUT_TRAIL_S
+                )
+                boxes[along, index] = box.trail.boxes_at(distinct_s[along])
+            for search in self._searches[:1]:
+                for time_s, xyxy in search.in_other_stills(box.anchor.view).items():
+                    if time_s in places:
+                        boxes[places[time_s], index] = xyxy
+        return dict(zip(places, boxes, strict=True))
 
     def _join(self, view: View, other: View) -> None:
         """Unless that would make one object of two that the person told apart."""

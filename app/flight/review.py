@@ -11,7 +11,7 @@ import numpy as np
 from app.flight.anchoring import TrackSearch
 from app.flight.between_frames import frame_between
 from app.flight.decisions import judged_objects
-from app.flight.drawn import DrawnBox, boxes_at, drawn_boxes
+from app.flight.drawn import FIRST_DRAWN_TRACK, DrawnBox, boxes_at, drawn_boxes
 from app.flight.edits import Anchor, Bookmark, Edit, EditLog, Merge, Note, Standing, Verdict
 from app.flight.examination import Examination, ExaminedFrame
 from app.flight.identities import Identities
@@ -169,8 +169,9 @@ class Review:
         rows, firsts = np.unique(rows[surest], return_index=True)  # one box for each sighting
         xyxy = frame.boxes["xyxy"][surest[firsts]]
         records = self.sightings.records[rows]
-        order = np.argsort(-records["score"], kind="stable")
-        boxes = Detections(xyxy, records["class_id"], records["score"].astype(np.float32))
+        scores = np.where(records["id"] >= FIRST_DRAWN_TRACK, 1, records["score"])
+        order = np.argsort(-scores, kind="stable")
+        boxes = Detections(xyxy, records["class_id"], scores.astype(np.float32))
         moved = (self._marker_on(marker, frame) for marker in self.markers.values())
         return Overlay(boxes[order], rows[order], [marker for marker in moved if marker])
 

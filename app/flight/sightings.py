@@ -169,7 +169,7 @@ class Sightings:
             yield record(box.track, box.anchor, box.span, _FAINTEST)
         for view, (anchor, serial) in judged.anchors.items():
             track = search.track_under(view) if search else None
-            if not (track and owners[track] is judged):
+            if not (track and owners.get(track) is judged):
                 yield record(-serial, anchor, (anchor.time_s, anchor.time_s), 0)
 
 
@@ -193,7 +193,9 @@ def _claim_tracks(objects: Sequence[JudgedObject], search: TrackSearch) -> dict[
     owners: dict[int, JudgedObject] = {}
     ranked = sorted(objects, key=lambda each: (each.decision == Decision(), -each.decision.rank))
     for each in ranked:
-        for track in filter(None, map(search.track_under, each.views)):
+        drawn = {box.anchor.view: search.track_under_drawn(box) for box in each.drawn}
+        under = {view: search.track_under(view) for view in each.anchors} | drawn
+        for track in filter(None, under.values()):
             owners.setdefault(track, each)
     for each in ranked:
         for box in each.drawn:

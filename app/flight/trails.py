@@ -109,8 +109,11 @@ class Trail:
         return self.from_s <= time_s <= self.to_s
 
     def box_at(self, time_s: float) -> Box:
-        times_s, *edges = self._columns
-        return as_box([np.interp(time_s, times_s, edge) for edge in edges])
+        return as_box(self.boxes_at(np.array([time_s]))[0])
+
+    def boxes_at(self, times_s: np.ndarray) -> np.ndarray:
+        own_times_s, *edges = self._columns
+        return np.column_stack([np.interp(times_s, own_times_s, edge) for edge in edges])
 
     def end_at(self, cut: FrameLabels) -> None:
         if self.covers(cut.time_s) and is_among(self.box_at(cut.time_s), cut.replaced):

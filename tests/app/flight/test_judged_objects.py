@@ -5,16 +5,21 @@ import csv
 import io
 import re
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from app.cli import main
+from app.flight.chart import chart_of
 from app.flight.corrections import Corrections
 from app.flight.edits import Anchor, Verdict
-from app.flight.labels import Label
+from app.flight.labels import Label, as_box
 from app.flight.review import Review
+from app.geo.earth import offset_m
+from app.simulation.flight import Camera, SimulatedFlight
+from detector.boxes import Detections
 from tests.support.flights import examine_with, make_flight
 from tests.support.walkers import LEFT, RIGHT, finder_for, write_walkers_video
 
@@ -129,6 +134,15 @@ def test_drawing_follows_undo_and_overrules_an_earlier_dismissal(examined_by):
     assert review.totals() == {"person": 2}
 
 
+def test_a_rider_drawn_on_a_confirmed_object_is_another_object(examined_by):
+    review = examined_by("broken")
+    review.decide(RIGHT_ONE, "confirmed")
+    Corrections(review).draw(
+        review.sightings.anchor(RIGHT_ONE).time_s, Label((103, 24, 113, 38), "dog")
+    )
+    assert review.totals() == {"person": 3, "dog": 1}
+
+
 def test_correcting_the_models_boxes_adds_nothing_to_the_count(examined_by):
     review = examined_by("broken")
     review.decide(RIGHT_ONE, "confirmed")
@@ -167,3 +181,32 @@ def test_a_report_blurs_its_crops_and_is_not_written_if_it_cannot(video, tmp_pat
         assert redness(export(review, tmp_path / "c.html")) == plain
     assert main(["export", str(tmp_path / "f"), str(tmp_path / "d.html"), "--blur-people"])
     assert not (tmp_path / "d.html").exists()
+
+
+def test_a_drawn_box_has_the_position_that_the_models_box_would(tilted):
+    with Review(tilted) as review:
+        row = int(np.argmax(review.sightings.records["clarity"]))
+        seen, expected = review.sightings.clearest_view(row), review.position(row)
+        nothing = replace(finder_for("blind"), find=lambda *_: Detections.empty())
+        examine_with(tilted, nothing)
+        review.reload()
+        Corrections(review).draw(seen.time_s, Label(as_box(seen.xyxy), "tent"))
+        assert chart_of(review, np.flatnonzero(review.counted)).rows.tolist() == [0]
+        position = review.position(0)
+    assert abs(offset_m(expected.lat, expected.lon, position.lat, position.lon)) < position.error_m
+
+
+def test_boxes_on_the_same_ground_in_overlapping_stills_are_one_object(tmp_path):
+    scene = SimulatedFlight(1, (480, 272), lambda t: Camera(60 + 8 * t, 56, 0.3 * t, 48))
+    scene.actors = [actor for actor in scene.actors if not actor.speed_m_s]
+    frames = [scene.frame_at(number) for number in range(2)]
+    paths = [tmp_path / f"{number}.jpg" for number in range(2)]
+    for frame, path in zip(frames, paths, strict=True):
+        Image.fromarray(frame.pixels).save(path, quality=95)
+    in_both = sorted(set(frames[0].actor_ids) & set(frames[1].actor_ids))[1:4]
+    with Review(make_flight(tmp_path / "f", paths, finder_for("blind"))) as review:
+        corrections = Corrections(review)
+        for frame, still in zip(frames, review.flight.segments, strict=True):
+            for xyxy in frame.truth.xyxy[np.isin(frame.actor_ids, in_both)]:
+                corrections.draw(still.start_s, Label(as_box(xyxy), "car"))
+        assert len(review.drawn) == 6 and review.totals() == {"car": 3}
