@@ -40,10 +40,8 @@ def locate(flight: Flight, examination: Examination, progress: Callable[[float],
     viewpoints = aim(flight.viewpoints(), motion, ground)
     viewpoints = _with_stills_aimed(flight, examination, frames, viewpoints, quarter(1))
     seen = sampled_views(frames, tracks)
-    views, placer = (
-        np.concatenate([clearest_views(flight, tracks), seen]),
-        TrackPlacer(viewpoints, ground),
-    )
+    views = np.concatenate([clearest_views(flight, tracks), seen])
+    placer = TrackPlacer(viewpoints, ground)
     placings = placer.place(tracks, views, quarter(2))
     clear_views = sampled_views(frames, tracks, threshold)
     placer.clear_false_movement(placings, tracks, clear_views, ground_map, quarter(3))
@@ -66,16 +64,16 @@ def locate(flight: Flight, examination: Examination, progress: Callable[[float],
 def place_clearest(flight: Flight, viewpoints: Viewpoints, tracks: np.ndarray) -> np.ndarray:
     """A PLACING for each track from its clearest view alone."""
     views = clearest_views(flight, tracks)
-    times_s = np.setdiff1d(views["time_s"], viewpoints.aims["time_s"])
-    unchecked = blank(len(times_s), AIM)
-    unchecked["time_s"], unchecked["yaw_doubt_deg"] = times_s, UNCHECKED_YAW_DEG
-    aims = np.concatenate([viewpoints.aims, unchecked[_are_stills(flight, times_s)]])
+    unsited_s = np.setdiff1d(still_times_s(flight), viewpoints.aims["time_s"])
+    unchecked = blank(len(unsited_s), AIM)
+    unchecked["time_s"], unchecked["yaw_doubt_deg"] = unsited_s, UNCHECKED_YAW_DEG
+    aims = np.concatenate([viewpoints.aims, unchecked])
     viewpoints = replace(viewpoints, aims=aims[np.argsort(aims["time_s"])])
     return TrackPlacer(viewpoints, flight.geodata.ground).land(views)
 
 
-def _are_stills(flight: Flight, times_s: np.ndarray) -> np.ndarray:
-    return np.array([flight.segment_at(time_s).still for time_s in times_s.tolist()], bool)
+def still_times_s(flight: Flight) -> np.ndarray:
+    return np.array([segment.start_s for segment in flight.segments if segment.still])
 
 
 def _with_stills_aimed(
@@ -89,7 +87,7 @@ def _with_stills_aimed(
     if not flight.has_stills:
         return viewpoints
     aims = viewpoints.aims.copy()
-    rows = np.flatnonzero(_are_stills(flight, aims["time_s"]))
+    rows = np.flatnonzero(np.isin(aims["time_s"], still_times_s(flight)))
     stills = [frames[row] for row in rows]
     aims[rows] = aim_stills(
         replace(viewpoints, aims=aims[:0]).at(aims["time_s"][rows]),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from app.flight.locating import still_times_s
 from app.flight.review import Review
 from app.geo.camera import lens_is_assumed
 from app.geo.earth import wrapped
@@ -89,7 +90,7 @@ def position_remarks(review: Review, rows: np.ndarray) -> list[str]:
         if lack
     ]
     examined_s = review.positions.siting.aims["time_s"]
-    stills_s = np.intersect1d(examined_s, [each.start_s for each in flight.segments if each.still])
+    stills_s = np.intersect1d(examined_s, still_times_s(flight))
     remarks += heading_remarks(
         flight.viewpoints().at(stills_s), review.positions.viewpoints.at(stills_s)
     )

@@ -1,5 +1,4 @@
-"""Which sightings are marked as moving. Each flight is a hover over bare or steady ground, whose
-boxes and telemetry are stored as given."""
+"""Which sightings are marked as moving. Each case is one track's boxes, with no pictures."""
 
 import numpy as np
 import pytest
@@ -22,12 +21,13 @@ TIMES_S = np.arange(0, 12, 0.25)
 CAR_M, PERSON_M = (4.4, 1.9), (0.7, 0.7)
 
 
-def placing_of(east_m, scores=0.8, *, gps_shift_m=0, place=0, sides_m=CAR_M):
-    """Of one track that is at `east_m` in the picture at each of TIMES_S."""
+def placing_of(east_m, scores=0.8, *, gps_m=0, place=0, sides_m=CAR_M):
+    """Of one track that is at `east_m` in the picture at each of TIMES_S, while GPS has
+    the aircraft `gps_m` east of where it began."""
     samples = blank(len(TIMES_S))
     samples["time_s"], samples["height_m"], samples["focal_35mm"] = TIMES_S, HEIGHT_M, 24
     samples["pitch_deg"], samples["yaw_deg"] = -90, 0
-    samples["lat"], samples["lon"] = moved(*ORIGIN, gps_shift_m * TIMES_S / TIMES_S[-1] + 0j)
+    samples["lat"], samples["lon"] = moved(*ORIGIN, gps_m + 0j * TIMES_S)
     boxes, half_px = np.zeros(len(TIMES_S), BOX), np.multiply(sides_m, PX_PER_M / 2)
     centres = np.divide(SIZE, 2) + np.outer(np.broadcast_to(east_m, len(boxes)), (PX_PER_M, 0))
     centres += np.random.default_rng(0).normal(0, 0.05, centres.shape) * half_px
@@ -57,14 +57,14 @@ def test_faint_false_boxes_in_a_parked_cars_track_do_not_move_it(faint, place):
 
 
 def test_drifting_telemetry_widens_a_parked_cars_radius_and_does_not_move_it():
-    steady, drifting = placing_of(5), placing_of(5, gps_shift_m=12)
+    steady, drifting = placing_of(5), placing_of(5, gps_m=TIMES_S)
     assert not drifting["moving"] and drifting["error_m"] > max(6, steady["error_m"])
 
 
-def test_a_bus_that_the_frames_edge_passes_over_is_not_moving():
-    flown_m, edge_m = 11.5 * TIMES_S / TIMES_S[-1], SIZE[0] / 2 / PX_PER_M
-    east_m = edge_m + 5.9 - flown_m
-    assert not placing_of(east_m, gps_shift_m=11.5, place=NOWHERE, sides_m=(12, 2.6))["moving"]
+def test_a_lorry_that_is_mostly_beyond_the_frames_edge_is_not_moving():
+    flown_m, edge_m = np.where(TIMES_S < 11, 0, 20), SIZE[0] / 2 / PX_PER_M
+    placing = placing_of(edge_m + 8.6 - flown_m, gps_m=flown_m, place=NOWHERE, sides_m=(18, 2.6))
+    assert not placing["moving"]
 
 
 @pytest.mark.parametrize(
@@ -75,8 +75,8 @@ def test_a_bus_that_the_frames_edge_passes_over_is_not_moving():
         {"east_m": 3 * TIMES_S, "scores": np.where(TIMES_S == 6, 0.8, 0.25)},
         {"east_m": 2 * TIMES_S, "scores": np.where(abs(TIMES_S - 6) < 0.6, 0.8, 0.25)},
         {"east_m": TIMES_S, "scores": np.where(TIMES_S < 2, 0.8, 0.25), "sides_m": PERSON_M},
-        {"east_m": 0, "gps_shift_m": 12, "place": NOWHERE},
-        {"east_m": 0, "gps_shift_m": 60},
+        {"east_m": 0, "gps_m": TIMES_S, "place": NOWHERE},
+        {"east_m": 0, "gps_m": 5 * TIMES_S},
     ],
     ids=["creeps", "drives off", "clear once", "clear briefly", "walks", "followed", "on a ship"],
 )
