@@ -56,9 +56,12 @@ def test_an_interrupted_installation_is_finished(installed):
     assert installed.run().stdout.startswith("1.0")
 
 
-def test_a_library_out_of_bounds_is_replaced(installed):
-    record = installed.site_packages / "skytally_probe-1.0.dist-info/METADATA"
-    record.write_text(record.read_text().replace("Version: 1.0", "Version: 2.0rc1"))
+def test_a_library_that_is_too_old_or_too_new_is_replaced(installed):
+    project = installed.folder / "pyproject.toml"
+    original = project.read_text()
+    project.write_text(original.replace(">=1.0,<2", ">=2,<3"))
+    assert installed.run().stdout.startswith("2.0")
+    project.write_text(original)
     assert installed.run().stdout.startswith("1.0")
 
 
