@@ -111,10 +111,14 @@ def _names_by_id(entries: Iterable[tuple[int | str, str]], kind: str, file: Path
 def _only_groups_the_others(category: _ReadCategory, document: _ReadDocument) -> bool:
     """Roboflow lists the project as a category, and makes it every real one's supercategory."""
     others = (other for other in document.categories if other is not category)
+
+    def is_member(other: _ReadCategory) -> bool:
+        return text.tidy(str(other.supercategory)) == text.tidy(category.name)
+
     return (
         len(document.categories) > 1
-        and category.supercategory != category.name
-        and all(other.supercategory == category.name for other in others)
+        and not is_member(category)
+        and all(map(is_member, others))
         and all(str(each.category_id) != str(category.id) for each in document.annotations)
     )
 

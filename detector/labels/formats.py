@@ -31,7 +31,7 @@ FORMATS = tuple(_READERS)
 _SIGNS = {
     ".txt": {
         "vedai": rb"(?m)^\D{0,3}\d+\.\d+( +-?\d+\.\d+){2}( +-?\d+){11}\s*$",
-        "visdrone": rb"(?m)^\D{0,3}(-?[\d.]+ ?, ?){5}",
+        "visdrone": rb'(?m)^\D{0,4}(-?\d[-+\d.eE]*"? ?[,;] ?"?){5}',
         "yolo": rb"(?m)^\D{0,3}\d+(\.0*)?([ \t]+[-\d.e]+){4}",
     },
     ".xml": {"cvat": rb"<annotations[\s>]", "voc": rb"<annotation[\s>/]"},

@@ -24,7 +24,7 @@ def read(builder: DatasetBuilder, files: Sequence[Path]) -> None:
 
 
 def _shape(builder: DatasetBuilder, line: str, place: str) -> Shape:
-    fields = line.rstrip(", \t").split(",")
+    fields = text.cells(line.rstrip(",; \t"), max(",;", key=line.count), place)
     values = text.numbers(fields, place, _EXPECTED)
     if not 6 <= len(values) <= 8 or values[5] not in range(len(_NAMES)) or min(values[2:4]) < 0:
         raise text.bad_row(place, fields, _EXPECTED)

@@ -9,7 +9,10 @@ import pytest
 from PIL import Image
 
 from app.simulation.dataset import write_dataset
+from detector.inference.openvino_runtime import gains_from_bytes
 from detector.models.card import read_card
+from detector.models.checkpoint import load_model
+from detector.training import eight_bits
 from detector.training.resume import resume_file
 from tests.support.rtsp import free_port
 from tests.support.tools import ROOT
@@ -23,7 +26,7 @@ def out(tmp_path):
 
 
 def test_train_then_eval_agree_on_the_held_out_flight(skytally, dataset, out):
-    options = ("--holdout", "0.34", "--map", "truck,bus=heavy", "--json")
+    options = ("--holdout", "0.34", "--map", "truck,bus=heavy", "--device", "cpu", "--json")
     trained = skytally(
         "train", dataset, "--from", "starter", "--epochs", "1", "--evaluations", "1",
         "--licence", "Mine", "--out", out, *options,
@@ -34,7 +37,26 @@ def test_train_then_eval_agree_on_the_held_out_flight(skytally, dataset, out):
     scored = skytally("eval", dataset, "--model", out, *options).json
     assert scored["images"] == trained["images"] == 2 and trained["model"] == str(out)
     assert trained["classes"]["car"]["ap50"] > 0.1
-    assert scored["classes"]["car"] == pytest.approx(trained["classes"]["car"], abs=0.02)
+    # Exactly: the mean IoU shows fp32 weights or another runtime, even where no box tips over.
+    assert scored["classes"]["car"] == trained["classes"]["car"]
+
+
+@pytest.mark.skipif(not gains_from_bytes(), reason="this processor runs in fp32")
+def test_a_model_allowed_eight_bits_is_scored_in_them(skytally, dataset, out, monkeypatch):
+    monkeypatch.setattr(eight_bits, "_LEAST_BOXES", 1)
+    monkeypatch.setattr(eight_bits, "MOST_AP50_LOSS", 1)
+    options = ("--holdout", "0.34", "--test", "0.34", "--device", "cpu", "--json")
+    trained = skytally(
+        "train", dataset, "--from", "starter-fast", "--steps", "1", "--batch", "2",
+        "--evaluations", "1", "--out", out, *options,
+    ).json  # fmt: skip
+    assert load_model(out).network.byte_ranges
+    for split, reported in (("val", trained), ("test", trained["test"])):
+        scored = skytally("eval", dataset, "--model", out, "--split", split, *options).json
+        assert scored["classes"] == reported["classes"] and scored["mean_iou"] > 0
+    card = read_card(out)
+    assert card.threshold == trained["threshold"]
+    assert list(card.scores.values()) == [trained["ap"], trained["ap50"]]
 
 
 def test_a_taught_model_inherits_its_teachers_terms(skytally, dataset, out):

@@ -76,6 +76,13 @@ def test_visdrone_regions_and_empty_boxes(tmp_path):
     assert "line 3: left out a box that is empty" in problems_of(dataset, serious=False)
 
 
+@pytest.mark.parametrize(
+    "row", ["20;10;40;20;1;4;0;0", '"20","10","40","20","1","4"', "2E+01,1e1,40,20,1,4,0,0"]
+)
+def test_visdrone_rows_as_a_spreadsheet_saves_them(tmp_path, row):
+    assert boxes_of(read_dataset(lay_out(tmp_path, {"straße.txt": row}))) == CAR
+
+
 def test_vedai_per_picture_and_combined(tmp_path):
     pictures = ["00000003_co.png", "00000003_ir.png"]
     forms = {

@@ -27,7 +27,7 @@ def labelme(**fields):
 @pytest.mark.parametrize(
     ("categories", "classes"),
     [
-        ([(0, "yard", "none"), (3, "car", "yard"), (4, "bus", "yard")], ("car", "bus")),
+        ([(0, "yard ", "none"), (3, "car", "yard"), (4, "bus", "yard")], ("car", "bus")),
         ([(0, "car", "none"), (1, "bus", "car"), (3, "car", "car")], ("bus", "car")),
         ([(0, "yard", "none"), (3, "car", "none")], ("yard", "car")),
         ([(0, "bus", "bus"), (3, "car", "bus")], ("bus", "car")),
