@@ -142,7 +142,7 @@ def _are_normalised(boxes: np.ndarray) -> bool:
 def _could_be_corners(boxes: np.ndarray) -> bool:
     """By the majority, as a network can turn the odd box inside out."""
     in_order = (boxes[:, 2:] >= boxes[:, :2]).all(axis=1)
-    return 2 * np.count_nonzero(in_order) >= len(boxes)
+    return bool(2 * np.count_nonzero(in_order) >= len(boxes))
 
 
 def _check_corners(boxes: np.ndarray) -> None:
