@@ -111,7 +111,7 @@ def test_real_footage_gets_boxes_on_its_cars(window, session, until, real_data):
 
 def test_an_onnx_model_runs_live_and_says_it_cannot_be_retrained(window, session, until, tmp_path):
     session.open_simulation()
-    drop(window, write_onnx(tmp_path / "harbour.onnx", one_box("v8") * 2, size=(960, 544)))
+    drop(window, write_onnx(tmp_path / "harbour.onnx", one_box("v8") * 1.6, size=(960, 544)))
     until(
         lambda: (
             "harbour on CPU (ONNX" in window.model_line.text()
