@@ -3,10 +3,15 @@
 import argparse
 from collections import Counter
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from app.cli.options import add_json_option, add_model_options, number
 from app.cli.output import ProgressLines, print_json, say
 from detector.errors import UserError
+
+if TYPE_CHECKING:
+    from app.geo.still_positions import StillView
+    from detector.boxes import Detections
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,8 +28,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from app.flight.loose_stills import LooseStills
     from app.geo.omissions import omission_note
-    from app.geo.position import position_fields
     from app.geo.still_positions import StillView
     from app.home.model_library import find_model
     from detector.images import read_picture, without_raw_copies
@@ -48,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
     predictor = Predictor(model, args.device, notify=say)
     say(f"Model {model_path.stem} on {predictor.device_name}")
     progress = ProgressLines()
-    rows = []
+    stills, examined = LooseStills(), []
     unreadable = 0
     for done, path in enumerate(paths):
         try:
@@ -73,26 +78,37 @@ def run(args: argparse.Namespace) -> int:
             print(f"{path}: {counts or 'nothing found'}")
             continue
         progress(f"{done + 1} of {len(paths)} pictures")
-        rows += [
-            {
-                "image": path.name,
-                "path": str(path),
-                "class": name,
-                "score": round(score, 4),
-                "box": [round(value, 1) for value in box],
-            }
-            | (position_fields(position) if position else {})
-            for name, score, box, position in zip(
-                names,
-                found.scores.tolist(),
-                found.xyxy.tolist(),
-                view.positions(found.xyxy),
-                strict=True,
-            )
-        ]
+        stills.add(view, picture)
+        examined.append((path, view, names, found))
     if args.json:
-        print_json(rows)
+        for remark in stills.check_headings():
+            say(remark)
+        print_json([row for each in examined for row in _rows(*each)])
     return 1 if unreadable else 0
+
+
+def _rows(
+    path: Path, view: "StillView", names: list[str], found: "Detections"
+) -> list[dict[str, object]]:
+    from app.geo.position import position_fields
+
+    return [
+        {
+            "image": path.name,
+            "path": str(path),
+            "class": name,
+            "score": round(score, 4),
+            "box": [round(value, 1) for value in box],
+        }
+        | (position_fields(position) if position else {})
+        for name, score, box, position in zip(
+            names,
+            found.scores.tolist(),
+            found.xyxy.tolist(),
+            view.positions(found.xyxy),
+            strict=True,
+        )
+    ]
 
 
 def _pictures_in(source: Path) -> list[Path]:

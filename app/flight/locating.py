@@ -88,7 +88,7 @@ def _with_stills_aimed(
         return viewpoints
     aims = viewpoints.aims.copy()
     rows = np.flatnonzero(np.isin(aims["time_s"], still_times_s(flight)))
-    stills = [frames[row] for row in rows]
+    stills = [frames[row] for row in rows.tolist()]
     aims[rows] = aim_stills(
         replace(viewpoints, aims=aims[:0]).at(aims["time_s"][rows]),
         np.reshape([still.size for still in stills], (-1, 2)),

@@ -8,7 +8,7 @@ import numpy as np
 from app.geo.camera import poses_of
 from app.geo.combining import placings_of
 from app.geo.position import Position
-from app.geo.projection import land
+from app.geo.projection import UNCHECKED_YAW_DEG, land
 from app.geo.resolution import TooSmall, lengths_px, too_small
 from app.geo.samples import blank
 from app.geo.stills import read_still
@@ -19,12 +19,18 @@ class StillView:
     def __init__(self, path: Path, size: tuple[int, int]) -> None:
         readings = read_still(path)
         samples, self.omissions = readings.samples, readings.omissions
-        self._pose, self._size = poses_of(samples if len(samples) else blank(1)), np.array([size])
+        self.size, self.tagged_pose = size, poses_of(samples if len(samples) else blank(1))
+        self.pose = self.tagged_pose.copy()
+        """Its heading is unchecked until other stills bear it out."""
+        self.pose["yaw_doubt_deg"] = UNCHECKED_YAW_DEG
 
     def positions(self, xyxy: np.ndarray) -> list[Position | None]:
-        landings = land(np.repeat(self._pose, len(xyxy)), self._size, xyxy)
+        landings = land(np.repeat(self.pose, len(xyxy)), np.array([self.size]), xyxy)
         return [Position.of(each) for each in placings_of(landings, np.zeros(len(xyxy)))]
 
     def size_warning(self, classes: Sequence[str], input_scale: float) -> TooSmall | None:
-        lengths = {n: lengths_px(self._pose, self._size, FlatGround(), n, {})[0] for n in classes}
+        sizes = np.array([self.size])
+        lengths = {
+            name: lengths_px(self.pose, sizes, FlatGround(), name, {})[0] for name in classes
+        }
         return too_small(lengths, input_scale)

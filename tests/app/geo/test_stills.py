@@ -92,6 +92,7 @@ def test_the_radius_of_a_yaw_of_zero_also_holds_the_place_along_the_nose(tmp_pat
     def position(yaw, nose):
         xmp = xmp_of(DOWN | {"GimbalYawDegree": yaw, "FlightYawDegree": nose})
         view = StillView(write_jpeg_still(tmp_path / "a.jpg", xmp=xmp), (64, 48))
+        view.pose = view.tagged_pose  # as for video, whose heading is not taken to be unchecked
         return view.positions(np.array([[54.0, 40, 58, 44]]))[0]
 
     north, doubtful, along = position(0, 0), position(0, 63.4), position(63.4, 63.4)
