@@ -89,10 +89,12 @@ class Tracker:
         return ids
 
     def widen(self, class_count: int) -> None:
-        """For a model that brings more classes."""
+        """For another model, which may bring more classes. It soon outvotes the last one."""
         old, self._live = self._live, np.zeros(len(self._live), _state_type(class_count))
         for name in old.dtype.names or ():
             self._live[name][tuple(map(slice, old[name].shape))] = old[name]
+        votes = self._live["class_votes"]
+        votes /= votes.max(axis=1, keepdims=True, initial=1)
 
     def take_tracks(self) -> np.ndarray:
         """The TRACK records that may have changed since the last call."""

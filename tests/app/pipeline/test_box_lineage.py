@@ -1,5 +1,6 @@
 """Live boxes are those of the count, also while the count lags behind them."""
 
+import msgspec
 import numpy as np
 
 from app.pipeline.box_lineage import BoxLineage
@@ -19,12 +20,13 @@ class Feed:
     def __init__(self):
         self.tally, self.lineage, self.number = LiveTally(METHOD), BoxLineage(), 0
 
-    def show(self, *boxes, counted=True):
+    def show(self, *boxes, counted=True, method=METHOD):
         """The classes of the boxes that are drawn in colour, and how many candidates there are."""
         self.number += 1
         frame, found = Frame(0, self.number, self.number / 10, 0, PIXELS), detections(*boxes)
-        self.lineage.add(result := Result(frame, found, METHOD, 0), None)
+        self.lineage.add(result := Result(frame, found, method, 0), None)
         if counted:
+            self.tally.adopt(method)
             self.tally.see(Followed(result, None, None))
         lineage = self.lineage.ancestors_of(np.arange(len(found)))
         view, box_filter = View(frame, found, METHOD.classes, (), lineage), BoxFilter(0.5)
@@ -50,3 +52,11 @@ def test_a_faint_sightings_one_sure_box_is_a_candidate():
     for _ in range(10):
         assert feed.show((WALKER, CAR, 0.25)) == ([], 0)
     assert feed.show((WALKER, CAR, 0.6)) == ([], 1)
+
+
+def test_another_model_renames_what_has_long_been_in_view():
+    feed, other = Feed(), msgspec.structs.replace(METHOD, name="other")
+    for _ in range(30):
+        feed.show((WALKER, CAR, 0.9))
+    feed.show((WALKER, PERSON, 0.9), method=other)
+    assert feed.show((WALKER, PERSON, 0.9), method=other) == ([PERSON], 0)
