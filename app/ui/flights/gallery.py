@@ -173,7 +173,7 @@ class Gallery(QWidget):
         record = sightings.records[row]
         score = f"{record['score']:.0%}" if record["id"] > 0 else "kept by you"
         if sightings.drawn_box_behind(row):
-            score = "drawn by you"
+            score = "drawn"
         lines = (
             f"#{sightings.number(row)} {sightings.class_name(row)}",
             f"{clock_text(record['best_s'])}  {score}  {decision.note}",
