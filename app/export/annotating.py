@@ -28,6 +28,7 @@ class Annotator:
             for time_s, category in reversed(tally(review, traffic))
             if category.is_main
         ]
+        self._traffic = traffic
         self._passed: Counter[str] = Counter()
 
     def annotate(self, shot: Shot) -> Picture:
@@ -45,7 +46,7 @@ class Annotator:
             if "ids" in self._layers:
                 canvas.tags(overlay.boxes, [f"#{review.sightings.number(r)}" for r in overlay.rows])
             if "counts" in self._layers:
-                canvas.caption(self._counts(shot.time_s, overlay))
+                canvas.caption(self._counts(shot.time_s, overlay) + self._partly_watched(shot))
         elif self._layers - {"time"}:
             canvas.caption(["Not examined"])
         lines = location_lines(review, shot.time_s, self._subject) if self._located else []
@@ -68,3 +69,9 @@ class Annotator:
             for name, so_far in review.so_far(time_s).items()
             if so_far
         ] + [f"{name}: {count}" for name, count in sorted(self._passed.items())]
+
+    def _partly_watched(self, shot: Shot) -> list[str]:
+        """A line for each line or zone whose count so far may be missing something."""
+        so_far = 0, shot.end_s
+        watched = {each.marker.name: each.coverage.within(so_far) for each in self._traffic}
+        return [f"{name}: {own}" for name, own in sorted(watched.items()) if not own.is_whole]

@@ -1,7 +1,6 @@
 """One HTML file that needs nothing else, and prints."""
 
 import base64
-from collections import Counter
 from collections.abc import Callable, Sequence
 
 import jinja2
@@ -37,12 +36,8 @@ def write_report(
     most_crops = MOST_CROPS // len(reviews)
     sections = [_section(review, request, most_crops, progress) for review in reviews]
     counts = count_by_interval(reviews, request, progress)
-    totals: Counter[tuple[str, ...]] = Counter()
-    for each in counts:
-        totals[each.category] += each.count
     page = pages.from_string((RESOURCES / "report.html").read_text("utf-8")).render(
         flights=sections,
-        totals=totals,
         counts=counts,
         interval_min=request.interval_min,
     )

@@ -82,6 +82,8 @@ def counts_on_show(page):
     tree, found = page.markers.tree, {}
     for top in map(tree.topLevelItem, range(tree.topLevelItemCount())):
         for item in (top, *map(top.child, range(top.childCount()))):
+            if item.isFirstColumnSpanned():  # which says how much was watched
+                continue
             cells = {tree.headerItem().text(i): item.text(i) for i in range(1, tree.columnCount())}
             row = top.text(0) if item is top else f"{top.text(0)} {item.text(0)}"
             found[row] = {name: int(n) for name, n in cells.items() if n.isdigit() and int(n)}

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from app.cli.flight_totals import flight_totals
+from app.export.drawing import Canvas
 from app.export.exporting import export
 from app.export.request import Kind, Request
 from app.flight.activity import most_in_view
@@ -18,6 +19,7 @@ from app.flight.review import Review
 from app.flight.store import Flight
 from app.tracking.markers import Marker
 from detector.errors import UserError
+from tests.support.flights import WEST
 from tests.support.stored_flights import NOON, car, store_flight
 
 YARD = Marker("yard", 0, ((100, 100), (400, 100), (400, 300), (100, 300)))
@@ -108,6 +110,14 @@ def test_counts_say_how_long_and_how_much_was_watched(tmp_path):
     words = report_words(folder)
     assert "watched 5.6 s of 18 s, only 50% of it seen" in words
     assert "watched 18 s of 18 s, on average 50% in view" in words
+
+
+def test_a_snapshot_names_the_lines_that_were_partly_watched(flight, tmp_path, monkeypatch):
+    captions = []
+    monkeypatch.setattr(Canvas, "caption", lambda _, lines, **__: captions.extend(lines))
+    draw(flight, WEST, Marker("far", 0, ((-900, 0), (-900, 100))))
+    export(Request(Kind.SNAPSHOT, (flight,), tmp_path / "a.jpg", from_s=3))
+    assert [line for line in captions if "watched" in line] == ["far: never watched"]
 
 
 @pytest.mark.parametrize("kind", [kind for kind in Kind if kind.spans_flights])

@@ -68,7 +68,7 @@ def test_the_surveyors_day(
     until(lambda: counts_on_show(page).get("West") == {"All": 3, "car": 2, "bus": 1})
     counts = counts_on_show(page)
     assert counts["West rightward"] == counts["West to East"] == {"All": 2, "car": 1, "bus": 1}
-    assert "West Watched 6 s of 6 s" in counts
+    assert page.markers.tree.topLevelItem(0).child(0).text(0) == "Watched 6 s of 6 s"
     assert counts["West leftward"] == {"All": 1, "car": 1} and "Wset" not in counts
 
     # The bus is really a truck. It is dismissed by a slip of the finger first.
