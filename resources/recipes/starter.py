@@ -81,12 +81,14 @@ def write_from_high(kit: Path, folder: Path) -> None:
         write_jpeg(path, ((small - black) * 255 / (white - black)).clip(0, 255).astype(np.uint8))
 
 
-def train_in_colour(data: str, out: str, *options: str) -> int:
+def train_in_colour(data: str, out: str, *options: str, more: Sequence[Path] = ()) -> int:
+    """Trains on VisDrone, KIT, simulated towns and any `more` datasets."""
     with tempfile.TemporaryDirectory() as scratch:
         simulated = Path(scratch, "simulated")
         write_from_high(Path(data, "kit"), high := Path(scratch, "high"))
         write_dataset(simulated, range(DEMO_SEED + 1, DEMO_SEED + 13), frames_each=3)
-        datasets = map(str, (Path(data, "visdrone", "train"), Path(data, "kit"), high, simulated))
+        real = Path(data, "visdrone", "train"), Path(data, "kit")
+        datasets = map(str, (*real, high, simulated, *more))
         return main(["train", *datasets, "--out", out, "--resume", *CLASSES, *MIX, *CARD, *options])
 
 
