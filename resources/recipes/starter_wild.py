@@ -23,7 +23,7 @@ from detector.labels.splits import hold_out
 HELD_OUT_SHARE = 0.04
 SCENES = 2134  # two for each background
 SCHEDULE = (
-    "--steps", "4000", "--rate", "0.0025", "--freeze", "2", "--least-zoom", "0.45",
+    "--steps", "6000", "--rate", "0.0025", "--freeze", "2", "--least-zoom", "0.45",
     "--most-zoom", "2.4", "--paste", "0.2", "--seed", "3",
     "--holdout", f"visdrone/train:{HELD_OUT_SHARE}", "--share", "wild:0.18",
 )  # fmt: skip
