@@ -5,6 +5,7 @@ import threading
 from pathlib import Path
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+os.environ.pop("SKYTALLY_PYPI_ONLY", None)
 os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"  # never the real one
 os.environ |= {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "ORT_DISABLE_TELEMETRY": "1"}
 if "PYTEST_XDIST_WORKER" in os.environ:  # each has one core, and torch's idle threads would spin

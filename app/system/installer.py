@@ -29,7 +29,7 @@ def install(wanted: Sequence[Requirement]) -> None:
     )
     _ensure_pip()
     torch_pair = [each for each in wanted if each.name in _TORCH_PAIR]
-    if not all(each.is_met() for each in torch_pair):
+    if not (os.environ.get("SKYTALLY_PYPI_ONLY") or all(each.is_met() for each in torch_pair)):
         _install_torch(torch_pair)
     _install_from_pypi(wanted)
     if _remove_mismatched_builds():

@@ -141,6 +141,12 @@ def test_pypi_serves_when_the_cpu_build_cannot_be_had(pip):
     assert "--timeout 10" in pip.commands[0] and "--index-url" not in pip.commands[1]
 
 
+def test_no_other_index_is_asked_where_that_is_forbidden(pip, monkeypatch):
+    monkeypatch.setenv("SKYTALLY_PYPI_ONLY", "1")
+    installer.install(WANTED)
+    assert pip.commands and not any("--index-url" in command for command in pip.commands)
+
+
 @pytest.mark.parametrize("pair_works", [True, False])
 def test_builds_that_do_not_work_together_are_replaced(pip, pair_works):
     pip.versions |= {"torch": "2.13.0+cpu", "torchvision": "0.28.0"}
