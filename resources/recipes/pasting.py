@@ -99,7 +99,7 @@ def _bent(sprite: np.ndarray, amount: float, rng: Generator) -> np.ndarray:
     """Bent sideways at the hips and the knees."""
     height = len(sprite)
     padded = np.pad(sprite, ((0, 0), (height // 3, height // 3), (0, 0)))
-    rows, columns = np.indices(padded.shape[:2], np.float32)
+    rows, columns = np.mgrid[:height, : padded.shape[1]].astype(np.float32)
     joints = np.array([0, 0.5, 0.75, 1]) * height
     offsets = np.array([rng.uniform(-1, 1), 0, 1, rng.uniform(-0.5, 1)]) * amount * height / 3
     columns -= np.interp(rows, joints, offsets).astype(np.float32)
