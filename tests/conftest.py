@@ -16,7 +16,7 @@ import pytest
 from hypothesis import settings
 from PySide6.QtCore import QCoreApplication, QEvent
 
-from app.flight.review import Review
+from app.flight.review.review import Review
 from app.home.model_library import find_model
 from app.simulation.dataset import write_dataset
 from app.ui.application import make_application
@@ -124,8 +124,10 @@ def junction_video(tmp_path_factory, junction_frames):
 
 @pytest.fixture(scope="session")
 def _examined_junction(tmp_path_factory, junction_video, junction_frames):
-    finder = flights.truth_finder(junction_frames)
-    return flights.make_flight(tmp_path_factory.mktemp("flight"), [junction_video], finder)
+    detection_source = flights.true_detections(junction_frames)
+    return flights.make_flight(
+        tmp_path_factory.mktemp("flight"), [junction_video], detection_source
+    )
 
 
 @pytest.fixture

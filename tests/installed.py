@@ -6,8 +6,8 @@ from pathlib import Path
 
 import app
 from app.home.paths import RESOURCES
-from app.pipeline.retraining.child import TrainingChild
-from app.pipeline.retraining.runs import Run
+from app.retraining.child import TrainingChild
+from app.retraining.runs import Run
 from app.ui.application import make_application
 from app.ui.main_window import MainWindow
 from app.ui.session import Session

@@ -3,7 +3,7 @@
 import av
 import pytest
 
-from app.flight import mot
+from app.flight.ingest import mot
 from app.video.pictures import MAX_SIDE_PX, Converter
 from detector.errors import UserError
 from detector.inference.loading import open_model

@@ -24,9 +24,9 @@ from app.cli import (
 )
 from app.cli.options import expand_wildcards
 from app.cli.output import say
+from app.home.failures import Mishap, catching_unexpected, report_unexpected
 from app.home.redaction import redacted
-from app.pipeline.awake import staying_awake
-from app.pipeline.failures import Mishap, catching_unexpected, report_unexpected
+from app.system.threads.awake import staying_awake
 from detector.errors import UserError
 
 _COMMANDS = {

@@ -14,7 +14,7 @@ from app.cli.train_options import with_preset
 from app.cli.train_run import train_once
 from detector.atomic import write_atomically
 from detector.errors import UserError
-from detector.training.team import Team
+from detector.training.process_group import ProcessGroup
 
 _NOT_PART_OF_A_RUN = {"out", "seeds", "json", "device", "resume", "overwrite"}
 _COLUMNS = {
@@ -27,32 +27,32 @@ _COLUMNS = {
 }
 
 
-def run_ablation(args: argparse.Namespace, team: Team) -> int:
+def run_ablation(args: argparse.Namespace, process_group: ProcessGroup) -> int:
     rows = ABLATIONS[args.ablation]
     if not all(seed.strip().isdecimal() for seed in args.seeds.split(",")):
         raise UserError(f"--seeds {args.seeds} should be whole numbers, as in --seeds 0,1.")
-    if team.leads:
+    if process_group.leads:
         _claim_folder(args)
     for seed in map(int, args.seeds.split(",")):
         for row in rows:
             result = args.out / f"{row.name}.seed{seed}.json"
-            if team.mean(team.leads and result.exists()):
+            if process_group.mean(process_group.leads and result.exists()):
                 continue
             say(f"{row.name}, seed {seed}")
             # One scoring, so that the pictures in the table never chose a checkpoint.
             run = {"seed": seed, "evaluations": 1, "resume": True, "overwrite": True}
             options = vars(args) | row.options | run | {"out": result.with_suffix(".safetensors")}
-            end, test = train_once(with_preset(argparse.Namespace(**options)), team)
-            if team.leads:
+            end, test = train_once(with_preset(argparse.Namespace(**options)), process_group)
+            if process_group.leads:
                 if not (scores := test or end.best):
                     raise UserError("An ablation needs pictures to score. Use --val or --holdout.")
                 figures = scores_json(scores) | {"steps": end.step, "elapsed_s": end.elapsed_s}
                 write_atomically(result, json.dumps(figures).encode())
                 _write_table(args.out, rows)
-    if team.leads and args.json:
+    if process_group.leads and args.json:
         results = {row.name: _results(args.out, row) for row in rows}
         print_json({"table": str(args.out / "table.md"), "rows": results})
-    elif team.leads:
+    elif process_group.leads:
         print(_write_table(args.out, rows), end="")
     return 0
 

@@ -8,17 +8,17 @@ from typing import Any
 
 from app.cli.flight_totals import flight_totals
 from app.cli.output import ProgressLines, say
-from app.flight.database import is_flight
-from app.flight.examination import Examination
-from app.flight.importing import import_flight
-from app.flight.recordings import Recording, footage_under, read_recordings, slow_motion
-from app.flight.review import Review
-from app.flight.store import Flight
+from app.flight.ingest.detection_sources import DetectionSource, file_detections, model_detections
+from app.flight.ingest.importing import import_flight
+from app.flight.ingest.recordings import Recording, footage_under, read_recordings, slow_motion
+from app.flight.review.review import Review
+from app.flight.store.database import is_flight
+from app.flight.store.examination import Examination
+from app.flight.store.flight import Flight
 from app.home.model_library import find_model, installed_models
-from app.pipeline.examining import examine, lowest_score_for
-from app.pipeline.finders import Finder, file_finder, model_finder
-from app.pipeline.flight_work import follow_drawn_boxes
-from app.pipeline.progress import Progress
+from app.operations.examining import examine, lowest_score_for
+from app.operations.flights import follow_drawn_boxes
+from app.system.threads.progress import Progress
 from app.tracking.box_filter import LOWEST_SCORE
 from detector.errors import UserError
 from detector.images import IMAGE_SUFFIXES
@@ -44,26 +44,26 @@ def analyze(args: argparse.Namespace) -> tuple[dict[str, Any], list[str]]:
     recordings = _recordings(args, complain, note)
     if is_flight(args.out):
         _adopt(args, recordings)
-    finder = _finder(args)
+    detection_source = _finder(args)
     if not is_flight(args.out):
         _check_one_camera(recordings)
         import_flight(args.out, recordings)
     with Flight(args.out) as flight:
-        if finder:
-            examine(flight, finder, Progress(ProgressLines()), complain, again=args.again)
+        if detection_source:
+            examine(flight, detection_source, Progress(ProgressLines()), complain, again=args.again)
         if args.conf:
             flight.change(threshold=args.conf)
     follow_drawn_boxes(args.out, Progress(ProgressLines()))
     with Review(args.out) as review:
-        totals = _totals(review, finder.last_frame if finder else 0)
+        totals = _totals(review, detection_source.last_frame if detection_source else 0)
     return totals | {"warnings": [*notes, *totals["warnings"]]}, problems
 
 
-def _finder(args: argparse.Namespace) -> Finder | None:
+def _finder(args: argparse.Namespace) -> DetectionSource | None:
     """None where the flight is finished and nothing else was asked for."""
     lowest_score = _lowest_score(args)
     if args.detections:
-        return file_finder(args.detections, lowest_score)
+        return file_detections(args.detections, lowest_score)
     if args.model or not (own := _own_examination(args.out, again=args.again)):
         path = find_model(args.model)
     elif own.finished and not args.again and own.method.lowest_score <= lowest_score:
@@ -75,7 +75,7 @@ def _finder(args: argparse.Namespace) -> Finder | None:
             f"{args.out} was examined with {own.method.name}, which is not an installed model. "
             "Name it again, or another, with --model or --detections."
         )
-    return model_finder(path, args.device, lowest_score, say)
+    return model_detections(path, args.device, lowest_score, say)
 
 
 def _lowest_score(args: argparse.Namespace) -> float:

@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from app.flight.database import is_flight
+    from app.flight.store.database import is_flight
     from detector.labels.formats import read_dataset
 
     if bool(args.to) != bool(args.out):

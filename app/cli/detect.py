@@ -28,10 +28,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from app.flight.loose_stills import LooseStills
-    from app.geo.omissions import omission_note
+    from app.flight.geolocation.loose_stills import LooseStills
     from app.geo.still_positions import StillView
     from app.home.model_library import find_model
+    from app.telemetry.omissions import omission_note
     from detector.images import read_picture, without_raw_copies
 
     paths = without_raw_copies(path for each in args.sources for path in _pictures_in(each))

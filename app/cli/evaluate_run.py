@@ -14,8 +14,8 @@ from detector.labels.class_rules import ClassRules, apply_rules, class_index
 from detector.labels.dataset import Dataset, LabelledImage
 from detector.labels.splits import divide
 from detector.labels.subsets import with_distance
-from detector.training.evaluation import examine
-from detector.training.scores import Scores, score
+from detector.training.scoring.evaluation import examine
+from detector.training.scoring.scores import Scores, score
 
 
 def score_models(args: argparse.Namespace) -> tuple[Scores, Scores | None, list[str]]:
@@ -42,7 +42,7 @@ def score_models(args: argparse.Namespace) -> tuple[Scores, Scores | None, list[
         )
         results.append(score(found, images, classes, args.conf or model.card.threshold))
         if args.plots and model is models[0]:
-            from detector.training.plots import write_plots
+            from detector.training.scoring.plots import write_plots
 
             write_plots(args.plots, found, images, classes, results[0].threshold)
     return results[0], results[1] if args.against else None, unknown

@@ -43,8 +43,8 @@ def run(args: argparse.Namespace) -> int:
     request = _request(args)
 
     from app.export.exporting import check_request
-    from app.pipeline.flight_work import export_file
-    from app.pipeline.progress import Progress
+    from app.operations.flights import export_file
+    from app.system.threads.progress import Progress
 
     check_request(request)
     if args.out.exists() and not args.overwrite and not _may_replace(args.out):
@@ -93,8 +93,8 @@ def _request(args: argparse.Namespace) -> Request:
 
 
 def _say_what_is_unexamined(request: Request) -> None:
-    from app.flight.review import Review
-    from app.flight.spans import overlap_s
+    from app.flight.review.review import Review
+    from app.flight.store.spans import overlap_s
 
     for folder in request.flights:
         with Review(folder, locating=False) as review:

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from app.cli.output import say
-from app.flight.activity import most_in_view
-from app.flight.remarks import position_remarks, size_warning
-from app.flight.review import Review
+from app.flight.review.activity import most_in_view
+from app.flight.review.remarks import position_remarks, size_warning
+from app.flight.review.review import Review
 
 
 def flight_totals(review: Review) -> dict[str, Any]:

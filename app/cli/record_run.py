@@ -10,17 +10,17 @@ from typing import Any
 
 from app.cli.flight_totals import flight_totals
 from app.cli.output import ProgressLines, say
-from app.flight.review import Review
-from app.flight.spans import clock_text
-from app.flight.store import check_vacant
+from app.flight.review.review import Review
+from app.flight.store.flight import check_vacant
+from app.flight.store.spans import clock_text
 from app.home.model_library import find_model
 from app.home.secrets import stream_key
-from app.pipeline.alerts import Watch
-from app.pipeline.channel import Channel, Listeners
-from app.pipeline.feed import FeedState
-from app.pipeline.live import LiveRun
-from app.pipeline.meters import Delays
-from app.pipeline.sources import Source, publishing_addresses, receiver_source, source_from
+from app.live.alerts import Watch
+from app.live.channel import Channel, Listeners
+from app.live.feeds.feed import FeedState
+from app.live.feeds.sources import Source, publishing_addresses, receiver_source, source_from
+from app.live.meters import Delays
+from app.live.run import LiveRun
 from app.tracking.box_filter import LOWEST_SCORE, BoxFilter
 from app.video.addresses import host_and_port, scheme_of
 from app.video.link.rtmp_receiver import RTMP_PORT

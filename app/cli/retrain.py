@@ -23,17 +23,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from app.pipeline.retraining.orders import Orders
+    from app.retraining.control import ControlInput
 
-    orders = Orders()
+    orders = ControlInput()
     if args.owned:
         orders.listen()
 
     from app.home.model_library import find_model
-    from app.pipeline.progress import roughly
-    from app.pipeline.retraining.retrain import Listener, retrain
-    from app.pipeline.retraining.runs import Budget, unfinished_run
-    from app.pipeline.retraining.starting import start_retraining
+    from app.retraining.retrain import Listener, retrain
+    from app.retraining.runs import Budget, unfinished_run
+    from app.retraining.starting import start_retraining
+    from app.system.threads.progress import roughly
 
     if args.resume:
         chosen = unfinished_run(args.run, args.sources)
@@ -63,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
         )
         return 0
 
-    from app.pipeline.retraining.wording import class_rows, headline
+    from app.retraining.wording import class_rows, headline
 
     print(headline(record), record.reason, sep="\n")
     if rows := class_rows(record):

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from detector.training.scores import Figures, Scores
+    from detector.training.scoring.scores import Figures, Scores
 
 _COLUMNS = {
     "AP50": "ap50", "AP": "ap", "VOC": "voc_map", "VOC11": "voc_map_11",

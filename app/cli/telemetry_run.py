@@ -7,17 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from app.cli.output import ProgressLines, print_json, say
-from app.flight.attaching import detach, set_offset
-from app.flight.database import is_flight
-from app.flight.remarks import NO_TELEMETRY, position_remarks, source_text
-from app.flight.review import Review
-from app.flight.setting_up import set_base_map, set_up
-from app.flight.store import Flight, check_vacant
-from app.flight.telemetry_files import read_telemetry
+from app.flight.ingest.attaching import detach, set_offset
+from app.flight.ingest.camera_setup import set_base_map, set_up
+from app.flight.review.remarks import NO_TELEMETRY, position_remarks, source_text
+from app.flight.review.review import Review
+from app.flight.store.database import is_flight
+from app.flight.store.flight import Flight, check_vacant
 from app.geo.coordinates import read_lat_lon
-from app.geo.omissions import omission_note
-from app.pipeline.progress import Progress
-from app.pipeline.telemetry_work import attach_files, make_card_flight
+from app.operations.telemetry import attach_files, make_card_flight
+from app.system.threads.progress import Progress
+from app.telemetry.files import read_telemetry
+from app.telemetry.omissions import omission_note
 from detector.errors import UserError
 
 _COLUMNS = {

@@ -14,22 +14,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from app.pipeline.retraining.orders import Orders
+    from app.retraining.control import ControlInput
 
-    orders = Orders()
+    orders = ControlInput()
     if args.owned:
         orders.listen()
 
     from app.cli.ablation_run import run_ablation
     from app.cli.train_run import train_once
     from detector.devices import choose_device
-    from detector.training.team import joined_team
+    from detector.training.process_group import joined_process_group
 
-    with joined_team(choose_device(args.device)) as team:
+    with joined_process_group(choose_device(args.device)) as process_group:
         if args.ablation:
-            return run_ablation(args, team)
-        end, test = train_once(with_preset(args), team, orders.goes_on)
-    if not team.leads:
+            return run_ablation(args, process_group)
+        end, test = train_once(with_preset(args), process_group, orders.goes_on)
+    if not process_group.leads:
         return 0
     if args.json:
         scores = scores_json(end.best) if end.best else {"ap": None, "ap50": None}

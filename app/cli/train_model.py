@@ -17,12 +17,12 @@ from detector.models.checkpoint import Model
 from detector.models.network import Network
 from detector.models.pretrained import imagenet_weights_for, load_imagenet_weights
 from detector.models.transfer import describe_transfer, inherit
-from detector.training.anchors import cluster_anchors
-from detector.training.batches import Batch
+from detector.training.data.anchors import cluster_anchors
+from detector.training.data.batches import Batch
+from detector.training.data.sampler import CropSampler
 from detector.training.loop import TrainingData
-from detector.training.narrowing import CROPS, can_narrow, narrow
 from detector.training.plan import Plan
-from detector.training.sampler import CropSampler
+from detector.training.pruning import CROPS, can_prune, narrow
 
 _IMAGENET = "imagenet"
 _NARROWING_PX = 192
@@ -81,7 +81,7 @@ def starting_model(
 
     torch.manual_seed(seed)
     network = Network(architecture, len(classes))
-    if say and parent and parent.card.classes == classes and can_narrow(parent.network, network):
+    if say and parent and parent.card.classes == classes and can_prune(parent.network, network):
         plan = Plan(batch_size=CROPS, seed=seed)
         sampler = CropSampler(data.datasets, data.shares, _NARROWING_PX, scale, plan)
         pixels = Batch.of(sampler.crops(0, 0)).pixels

@@ -18,21 +18,23 @@ from detector.inference.predictor import Predictor
 from detector.labels.dataset import LabelledImage
 from detector.labels.subsets import FAR
 from detector.models.checkpoint import save_model
-from detector.training.eight_bits import allow_eight_bits
-from detector.training.evaluation import evaluate, with_scores
 from detector.training.loop import Report, Step, train
 from detector.training.plan import Plan
+from detector.training.process_group import ProcessGroup
+from detector.training.quantization import calibrate_int8
 from detector.training.resume import Position, resume_file
-from detector.training.scores import Scores
-from detector.training.team import Team
+from detector.training.scoring.evaluation import evaluate, with_scores
+from detector.training.scoring.scores import Scores
 
 
 def train_once(
-    args: argparse.Namespace, team: Team, goes_on: Callable[[], bool] = lambda: True
+    args: argparse.Namespace,
+    process_group: ProcessGroup,
+    goes_on: Callable[[], bool] = lambda: True,
 ) -> tuple[Position, Scores | None]:
     """Where the run ended, and the best model's scores on the test part if there is one."""
     saved = resume_file(args.out)
-    if team.leads:
+    if process_group.leads:
         _check_destination(args, saved)
     resuming = args.resume and saved.exists()
     given = {field.name: getattr(args, field.name) for field in fields(Plan)}
@@ -41,7 +43,7 @@ def train_once(
         plan = replace(plan, minutes=DEFAULT_MINUTES)
     report = (
         _reporter(args.json, ProgressLines(0) if args.owned else ProgressLines())
-        if team.leads
+        if process_group.leads
         else lambda event: None
     )
 
@@ -54,33 +56,34 @@ def train_once(
         plan = replace(plan, far_share=0)
         report("No training picture is far, so there is no far phase. --far-px sets the limit.")
     # The other processes take the leader's weights, and a resumed run its own.
-    needs_weights = team.leads and not resuming
+    needs_weights = process_group.leads and not resuming
     model = starting_model(args, parent, data, aliases, report if needs_weights else None)
     if needs_weights:
         saved.unlink(missing_ok=True)
     report(
         f"{'Resuming' if resuming else 'Training'} {model.network.architecture.name} from "
-        f"{model.card.parent or 'random weights'} on {team.size} x {describe_device(team.device)}, "
+        f"{model.card.parent or 'random weights'} on {process_group.size} x "
+        f"{describe_device(process_group.device)}, "
         f"with {len(data.held_out)} pictures held out"
     )
-    end = train(model, data, plan, args.out, team, report, goes_on)
-    if team.leads and goes_on():
+    end = train(model, data, plan, args.out, process_group, report, goes_on)
+    if process_group.leads and goes_on():
         learnt_from = [image for dataset in data.datasets for image in dataset.images]
-        if allow_eight_bits(args.out, learnt_from, data.held_out):
+        if calibrate_int8(args.out, learnt_from, data.held_out):
             report("It is as good in eight bits, which a CPU runs faster.")
-            end.best = _score_again(args.out, data.held_out, team, report)
-    if not (team.leads and any(len(image.labels) for image in data.test)):
+            end.best = _score_again(args.out, data.held_out, process_group, report)
+    if not (process_group.leads and any(len(image.labels) for image in data.test)):
         return end, None
-    best = Predictor(open_to_run(args.out), str(team.device), notify=report)
+    best = Predictor(open_to_run(args.out), str(process_group.device), notify=report)
     return end, evaluate(best, data.test, best.card.classes, best.card.threshold)
 
 
 def _score_again(
-    path: Path, held_out: Sequence[LabelledImage], team: Team, report: Report
+    path: Path, held_out: Sequence[LabelledImage], process_group: ProcessGroup, report: Report
 ) -> Scores:
     """Brings the card's scores and threshold up to date with the way the model now runs."""
     model = open_to_run(path)
-    predictor = Predictor(model, str(team.device), notify=report)
+    predictor = Predictor(model, str(process_group.device), notify=report)
     scores = evaluate(predictor, held_out, model.card.classes, threshold=None)
     save_model(with_scores(model, scores), path)
     report(scores)

@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 from app.export.blurring import PeopleBlur
 from app.export.drawing import Canvas
+from app.export.location_tags import location_lines
 from app.export.request import Request
-from app.export.whereabouts import location_lines
-from app.flight.footage import Shot
-from app.flight.review import Overlay, Review
-from app.flight.spans import Span, clock_text
-from app.flight.tallies import tally, trace_markers
+from app.flight.counts.counts import tally, trace_lines_and_zones
+from app.flight.review.review import Overlay, Review
+from app.flight.store.footage import Shot
+from app.flight.store.spans import Span, clock_text
 from detector.images import Picture
 
 
@@ -22,7 +22,9 @@ class Annotator:
         self._located = request.location and bool(request.layers)
         self._blur = PeopleBlur(review, span, progress) if request.blur_people else None
         self._subject = review.sightings.row_of(request.sighting or 0)
-        traffic = trace_markers(review, progress) if {"lines", "counts"} <= self._layers else []
+        traffic = (
+            trace_lines_and_zones(review, progress) if {"lines", "counts"} <= self._layers else []
+        )
         self._due = [
             (time_s, f"{category.name}, {category.direction}")
             for time_s, category in reversed(tally(review, traffic))
@@ -40,7 +42,7 @@ class Annotator:
         if frame:
             overlay = review.overlay(frame, also=self._subject)
             if "lines" in self._layers:
-                canvas.markers(overlay.markers)
+                canvas.lines_and_zones(overlay.lines_and_zones)
             if "boxes" in self._layers:
                 canvas.boxes(overlay.boxes)
             if "ids" in self._layers:
@@ -73,5 +75,5 @@ class Annotator:
     def _partly_watched(self, shot: Shot) -> list[str]:
         """A line for each line or zone whose count so far may be missing something."""
         so_far = 0, shot.end_s
-        watched = {each.marker.name: each.coverage.within(so_far) for each in self._traffic}
+        watched = {each.line_or_zone.name: each.coverage.within(so_far) for each in self._traffic}
         return [f"{name}: {own}" for name, own in sorted(watched.items()) if not own.is_whole]

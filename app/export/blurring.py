@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 import cv2
 import numpy as np
 
-from app.flight.examination import Examination, ExaminedFrame
-from app.flight.review import Review
-from app.flight.spans import Span, clock_text, overlap_s
-from app.tracking.planes import move_boxes, sides
+from app.flight.review.review import Review
+from app.flight.store.examination import Examination, ExaminedFrame
+from app.flight.store.spans import Span, clock_text, overlap_s
+from app.registration.homography import move_boxes, sides
 from app.video.files import SAME_TIME_S
 from detector.errors import UserError
 from detector.images import Picture
@@ -57,7 +57,7 @@ class PeopleBlur:
             return
         hidden: dict[int, np.ndarray] = {}
         for other in _farthest_first(self._review.examination, frame.time_s):
-            homography = self._review.ground.between(other.fix, frame.fix)
+            homography = self._review.ground.between(other.frame_pose, frame.frame_pose)
             boxes = other.boxes[self._people(other)]
             xyxy = move_boxes(np.eye(3) if homography is None else homography, boxes["xyxy"])
             hidden |= dict(zip(boxes["track"].tolist(), xyxy, strict=True))  # the nearest wins

@@ -9,11 +9,11 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from app.export.annotating import Annotator
+from app.export.location_tags import camera_location, video_tags
 from app.export.request import Request
-from app.export.whereabouts import camera_location, video_tags
-from app.flight.footage import Footage
-from app.flight.review import Review
-from app.flight.segments import Segment
+from app.flight.review.review import Review
+from app.flight.store.footage import Footage
+from app.flight.store.segments import Segment
 from app.video.files import SAME_TIME_S, VideoFile
 from app.video.sound import Sound, has_sound
 from app.video.writer import fitted, writing_video

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from app.counting.lines_and_zones import LineOrZone
 from app.export.colours import Rgb, class_rgb
-from app.tracking.markers import Marker
 from detector.boxes import Detections, intersections
 from detector.images import Picture
 
@@ -33,15 +33,15 @@ class Canvas:
         for xyxy, class_id, text in zip(self._outlines(found), found.class_ids, texts, strict=True):
             self._write(text, xyxy[:2], class_rgb(class_id), _BLACK, 0.5, insist=False)
 
-    def markers(self, markers: Sequence[Marker]) -> None:
-        for marker in markers:
-            points = np.clip(marker.points, -_FAR_PX, _FAR_PX).round().astype(np.int32)
+    def lines_and_zones(self, lines_and_zones: Sequence[LineOrZone]) -> None:
+        for line_or_zone in lines_and_zones:
+            points = np.clip(line_or_zone.points, -_FAR_PX, _FAR_PX).round().astype(np.int32)
             for colour, width in ((_BLACK, 3), (_WHITE, 1)):
-                closed, line_px = not marker.is_line, self._line_px + width
+                closed, line_px = not line_or_zone.is_line, self._line_px + width
                 cv2.polylines(self._pixels, [points], closed, colour, line_px, cv2.LINE_AA)
             for point in points.tolist():
                 if 0 <= point[0] < self._pixels.shape[1] and 0 <= point[1] < self._pixels.shape[0]:
-                    self._write(marker.name, point, _WHITE, _BLACK, 0.6)
+                    self._write(line_or_zone.name, point, _WHITE, _BLACK, 0.6)
                     break
 
     def caption(self, lines: Sequence[str], *, bottom: bool = False) -> None:

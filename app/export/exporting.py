@@ -11,12 +11,12 @@ from app.export.report import write_report
 from app.export.request import Kind, Request
 from app.export.snapshots import write_snapshot
 from app.export.tables import write_counts, write_mot_rows, write_sightings
-from app.flight.database import is_flight
-from app.flight.review import Review
-from app.flight.segments import fingerprint_of
-from app.flight.shared_footage import check_no_shared_files, check_no_shared_video
-from app.flight.spans import clock_text
-from app.flight.store import Flight
+from app.flight.counts.shared_footage import check_no_shared_files, check_no_shared_video
+from app.flight.review.review import Review
+from app.flight.store.database import is_flight
+from app.flight.store.flight import Flight
+from app.flight.store.segments import fingerprint_of
+from app.flight.store.spans import clock_text
 from detector.errors import UserError
 
 _LEAD_S = 2.0  # before and after a sighting

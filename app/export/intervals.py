@@ -5,19 +5,19 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
+from app.counting.crossings import PRESENT
 from app.export.request import Request
-from app.flight.coverage import Watched
-from app.flight.review import Review
-from app.flight.shared_footage import check_watched_once
-from app.flight.spans import Span
-from app.flight.tallies import (
+from app.flight.counts.counts import (
     Category,
     categories_of,
     count_within,
     find_occurrences,
-    trace_markers,
+    trace_lines_and_zones,
 )
-from app.tracking.passages import PRESENT
+from app.flight.counts.coverage import Watched
+from app.flight.counts.shared_footage import check_watched_once
+from app.flight.review.review import Review
+from app.flight.store.spans import Span
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def count_by_interval(
     """An interval that was watched has a row even if nothing passed, and any other has none. Only a
     line or zone that was not watched at all has rows without a number, so that it is not lost."""
     length = timedelta(minutes=request.interval_min)
-    traced = [(review, trace_markers(review, progress)) for review in reviews]
+    traced = [(review, trace_lines_and_zones(review, progress)) for review in reviews]
     check_watched_once(traced)
     whole = _Period()
     intervals: dict[datetime, _Period] = defaultdict(lambda: _Period(length.total_seconds()))
@@ -73,7 +73,7 @@ def count_by_interval(
         whole.length_s += span[1] - span[0]
         parts = [(intervals[start], window) for start, window in _split(review, span, length)]
         for period, window in [(whole, span), *parts]:
-            watched = {each.marker.name: each.coverage.within(window) for each in traffic}
+            watched = {each.line_or_zone.name: each.coverage.within(window) for each in traffic}
             for name, part in watched.items():
                 period.watched[name].append((review.flight.facts.name, part))
             for category, number in count_within(occurrences, window).items():
@@ -81,8 +81,13 @@ def count_by_interval(
                 if category.direction != PRESENT or watched[category.name].watched_s:
                     period.counts[category] += number
     counted = {category[:3] for category in whole.counts}
-    markers = [each.marker for _, traffic in traced for each in traffic]
-    empty = [c for marker in markers for c in categories_of(marker) if c[:3] not in counted]
+    lines_and_zones = [each.line_or_zone for _, traffic in traced for each in traffic]
+    empty = [
+        c
+        for line_or_zone in lines_and_zones
+        for c in categories_of(line_or_zone)
+        if c[:3] not in counted
+    ]
     rows = []
     for category in sorted({*whole.counts, *empty}):
         total = whole.count(category)

@@ -5,9 +5,9 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from app.flight.corrections import Corrections
-from app.flight.footage import Footage
-from app.flight.review import Review
+from app.flight.labelling.corrections import Corrections
+from app.flight.review.review import Review
+from app.flight.store.footage import Footage
 from detector.boxes import EVERY_CLASS, Labels
 from detector.errors import UserError
 from detector.images import write_jpeg

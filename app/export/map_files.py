@@ -13,12 +13,12 @@ import numpy as np
 from app.export.colours import class_rgb
 from app.export.request import Request
 from app.export.tables import rows_in_range
-from app.flight.chart import Chart, chart_of
-from app.flight.remarks import method_text
-from app.flight.review import Review
-from app.flight.spans import clock_text
-from app.geo.earth import LatLon, moved
+from app.flight.review.map_data import Chart, chart_of
+from app.flight.review.remarks import method_text
+from app.flight.review.review import Review
+from app.flight.store.spans import clock_text
 from app.geo.position import Position, position_fields
+from app.telemetry.wgs84 import LatLon, moved
 from detector.atomic import write_atomically
 from detector.errors import UserError
 

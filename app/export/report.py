@@ -13,13 +13,13 @@ from app.export.intervals import count_by_interval
 from app.export.report_map import map_section
 from app.export.request import Request
 from app.export.tables import rows_in_range, seen_in_range
-from app.flight.activity import most_in_view
-from app.flight.footage import Footage
-from app.flight.pictures import crop_of, thumbnail_of
-from app.flight.remarks import method_text, position_remarks, size_warning
-from app.flight.review import Review
-from app.flight.segments import MissingFootage
-from app.flight.spans import Span, clock_text, overlap_s
+from app.flight.review.activity import most_in_view
+from app.flight.review.remarks import method_text, position_remarks, size_warning
+from app.flight.review.review import Review
+from app.flight.store.footage import Footage
+from app.flight.store.pictures import crop_of, thumbnail_of
+from app.flight.store.segments import MissingFootage
+from app.flight.store.spans import Span, clock_text, overlap_s
 from app.home.paths import RESOURCES
 from detector.atomic import write_atomically
 
@@ -124,19 +124,19 @@ def _blurred_crops(
 
 def _marker_pictures(review: Review, blur: PeopleBlur | None) -> list[bytes]:
     """As few frames as show every line and zone. The report does without if the video is away."""
-    pictures, left = [], list(review.markers.values())
+    pictures, left = [], list(review.lines_and_zones.values())
     try:
         with Footage(review.flight.folder, review.flight.segments) as footage:
             while left:
                 time_s = left.pop(0).time_s
                 if frame := review.frame_near(time_s):
-                    markers = review.overlay(frame).markers
+                    lines_and_zones = review.overlay(frame).lines_and_zones
                     pixels = footage.shot_at(time_s).pixels.copy()
                     if blur:
                         blur.apply(pixels, frame)
-                    Canvas(pixels).markers(markers)
+                    Canvas(pixels).lines_and_zones(lines_and_zones)
                     pictures.append(thumbnail_of(pixels, _MARKER_PICTURE_PX))
-                    shown = {each.name for each in markers if each.is_within(frame.size)}
+                    shown = {each.name for each in lines_and_zones if each.is_within(frame.size)}
                     left = [e for e in left if e.name not in shown and e.time_s != time_s]
     except MissingFootage:
         pass

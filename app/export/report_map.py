@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from app.export.colours import class_rgb
-from app.flight.chart import chart_of, number_places, scale_bar
-from app.flight.review import Review
-from app.flight.spans import Span
+from app.flight.review.map_data import chart_of, number_places, scale_bar
+from app.flight.review.review import Review
+from app.flight.store.spans import Span
 from app.geo.coordinates import decimal_degrees
-from app.geo.earth import LatLon
+from app.telemetry.wgs84 import LatLon
 from detector.errors import UserError
 from detector.images import encoded
 

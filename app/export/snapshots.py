@@ -5,13 +5,13 @@ from datetime import datetime
 from itertools import count
 from pathlib import Path
 
+from app.counting.lines_and_zones import LineOrZone
 from app.export.annotating import Annotator
 from app.export.drawing import Canvas
+from app.export.location_tags import camera_location, exif_of
 from app.export.request import Request
-from app.export.whereabouts import camera_location, exif_of
-from app.flight.footage import Footage
-from app.flight.review import Review
-from app.tracking.markers import Marker
+from app.flight.review.review import Review
+from app.flight.store.footage import Footage
 from detector.atomic import write_atomically
 from detector.boxes import Detections
 from detector.images import Picture, encoded
@@ -35,10 +35,10 @@ def write_live_snapshot(
     taken: datetime,
     boxes: Detections,
     classes: Sequence[str],
-    zones: Sequence[Marker],
+    zones: Sequence[LineOrZone],
 ) -> Path:
     canvas = Canvas(pixels := pixels.copy())
-    canvas.markers(zones)
+    canvas.lines_and_zones(zones)
     canvas.boxes(boxes)
     canvas.tags(boxes, [classes[class_id] for class_id in boxes.class_ids])
     canvas.caption([f"{taken:%Y-%m-%d %H:%M:%S}"], bottom=True)

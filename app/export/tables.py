@@ -8,8 +8,8 @@ import numpy as np
 
 from app.export.intervals import count_by_interval
 from app.export.request import Request
-from app.flight.activity import is_in_span
-from app.flight.review import Review
+from app.flight.review.activity import is_in_span
+from app.flight.review.review import Review
 from app.geo.position import position_fields
 from app.video.files import SAME_TIME_S
 from detector.atomic import replacing
@@ -71,7 +71,7 @@ def write_counts(
     reviews: Sequence[Review], request: Request, progress: Callable[[float], None]
 ) -> None:
     for review in reviews:
-        if not review.markers:
+        if not review.lines_and_zones:
             raise UserError(
                 f"{review.flight.facts.name} has no lines or zones. Draw them in Flights, or copy "
                 "them from another flight."

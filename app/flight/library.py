@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
-from app.flight.database import is_flight
-from app.flight.review import Review
-from app.flight.store import Facts
+from app.flight.review.review import Review
+from app.flight.store.database import is_flight
+from app.flight.store.flight import Facts
 from app.home.paths import home
 from app.home.settings import change_settings, read_settings
 from detector.errors import UserError
@@ -48,7 +48,7 @@ class Summary:
                     examined_share=min(1 - left_s / footage_s, 0.99) if left_s else 1,
                     only_live=live,
                     recording=not segments[-1].fingerprint,
-                    marker_count=len(review.markers),
+                    marker_count=len(review.lines_and_zones),
                     fingerprints=frozenset(each.fingerprint for each in segments),
                 )
         except UserError as error:

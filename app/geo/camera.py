@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from app.geo.earth import wrapped
-from app.geo.samples import SAMPLE, blank
+from app.telemetry.samples import SAMPLE, blank
+from app.telemetry.wgs84 import wrapped
 
 POSE = np.dtype(
     [

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import mgrs
 import utm
 
-from app.geo.earth import LatLon
+from app.telemetry.wgs84 import LatLon
 from detector.errors import UserError
 
 _TYPED = re.compile(r"([-+]?[\d.]+)°?\s*([NS]?)\s*[,;\s]\s*([-+]?[\d.]+)°?\s*([EW]?)")

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from app.geo.earth import apart_m, metres_per_degree
-from app.geo.reckoning import best_offset, mean_costs
-from app.geo.samples import Series
+from app.geo.visual_odometry import best_offset, mean_costs
+from app.telemetry.samples import Series
+from app.telemetry.wgs84 import apart_m, metres_per_degree
 
 _ZONES_S = np.arange(-14 * 4, 14 * 4 + 1) * 900.0
 _CLOCK_ERROR_S, _FINE_S = 120, 3

@@ -6,8 +6,8 @@ from enum import IntEnum
 import numpy as np
 
 from app.geo.camera import focal_px, off_axis, rays
-from app.geo.earth import apart_m, metres_per_degree, moved
 from app.geo.terrain import FlatGround, Ground
+from app.telemetry.wgs84 import apart_m, metres_per_degree, moved
 
 HORIZON_DEG = 10.0
 """A ray that dips by less than this gives no position."""

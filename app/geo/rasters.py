@@ -14,8 +14,8 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.vrt import WarpedVRT
 from rasterio.warp import transform_bounds
 
-from app.geo.earth import LatLon, metres_per_degree, moved, offset_m
 from app.geo.terrain import FARTHEST_M, Terrain
+from app.telemetry.wgs84 import LatLon, metres_per_degree, moved, offset_m
 from detector.errors import UserError
 
 Bounds = tuple[float, float, float, float]

@@ -13,15 +13,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.geo.aiming import LEAST_FOCAL_DOUBT, LEAST_HEADING_DOUBT_DEG, MOST_MISFIT
 from app.geo.camera import lens_is_assumed
-from app.geo.earth import apart_m, wrapped
+from app.geo.camera_poses import AIM
+from app.geo.pose_refinement import LEAST_FOCAL_DOUBT, LEAST_HEADING_DOUBT_DEG, MOST_MISFIT
 from app.geo.projection import UNCHECKED_YAW_DEG
-from app.geo.reckoning import fit_path
-from app.geo.samples import blank
 from app.geo.still_links import GPS_SLACK_M, Link, Matcher, candidate_pairs, fit_link
 from app.geo.terrain import FlatGround, Ground
-from app.geo.viewpoints import AIM
+from app.geo.visual_odometry import fit_path
+from app.telemetry.samples import blank
+from app.telemetry.wgs84 import apart_m, wrapped
 
 _NEIGHBOURHOOD = 12  # stills; over more, the errors of the links add up
 _MOST_DOUBT = 0.3  # radians
@@ -45,7 +45,7 @@ class _Corrections(NamedTuple):
     """How far the pictures say that its GPS position or tilt misplaces it, in its heights."""
 
 
-def aim_stills(
+def refine_still_poses(
     poses: np.ndarray,
     sizes: np.ndarray,
     match: Matcher,

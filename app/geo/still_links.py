@@ -8,9 +8,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from app.geo.camera import focal_px, off_axis
-from app.geo.earth import apart_m
 from app.geo.projection import reach_m
 from app.geo.terrain import Ground
+from app.telemetry.wgs84 import apart_m
 
 Matcher = Callable[[int, int], tuple[np.ndarray, np.ndarray]]
 """For two stills' indices: pixels in the first, and those in the second that look the same.

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from app.geo.camera import poses_of
-from app.geo.combining import placings_of
 from app.geo.position import Position
+from app.geo.position_fusion import placings_of
 from app.geo.projection import UNCHECKED_YAW_DEG, land
 from app.geo.resolution import TooSmall, lengths_px, too_small
-from app.geo.samples import blank
-from app.geo.stills import read_still
 from app.geo.terrain import FlatGround
+from app.telemetry.samples import blank
+from app.telemetry.stills import read_still
 
 
 class StillView:

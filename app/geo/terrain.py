@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from app.geo.earth import metres_per_degree, moved, wrapped
+from app.telemetry.wgs84 import metres_per_degree, moved, wrapped
 
 FARTHEST_M = 3000
 _UNEVENNESS = 0.02  # of the distance from the aircraft, for ground that is taken to be flat

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from app.tracking import motion
+from app.registration.homography import centres, extent, sides
+from app.tracking import kalman
 from app.tracking.observations import Observation, colour_distance
-from app.tracking.planes import centres, extent, sides
 from detector.boxes import points_inside
 
 _GATE = 4.0  # standard deviations
@@ -20,15 +20,15 @@ def associate(live: np.ndarray, seen: Observation) -> tuple[np.ndarray, np.ndarr
     """Rows of `live` and of the boxes, in pairs. Costs are negative log-likelihoods, so a track
     that knows where its object is has the better claim on a box than one that is guessing."""
     found, size = seen.found, extent(live["sides"])
-    variance = live["variance"][:, 0] + motion.noise(live["sides"])
+    variance = live["variance"][:, 0] + kalman.noise(live["sides"])
     reach = np.maximum(_GATE * np.sqrt(variance), _LEAST_REACH * size)
     # Standing objects are hidden far more often than they leap.
-    hidden = (live["misses"] > 0) & motion.is_standing(live, seen.time_s) & (live["hits"] > 4)
+    hidden = (live["misses"] > 0) & kalman.is_standing(live, seen.time_s) & (live["hits"] > 4)
     reach[hidden] = np.minimum(reach, _STANDING_REACH * size)[hidden]
     rows, columns = _within_reach(live, reach, seen)
 
     tracks, xyxy, cut = live[rows], found.xyxy[columns], seen.cut[columns]
-    distance = np.linalg.norm(motion.shift_to(tracks, xyxy, cut), axis=1)
+    distance = np.linalg.norm(kalman.shift_to(tracks, xyxy, cut), axis=1)
     growth = np.log(np.maximum(sides(xyxy), 1) / np.maximum(tracks["sides"], 1))
     resized = np.abs(growth) * ~np.where(growth > 0, tracks["cut"], cut[:, :2] | cut[:, 2:])
     recoloured = colour_distance(tracks["colour"], seen.colours[columns])
@@ -36,7 +36,7 @@ def associate(live: np.ndarray, seen: Observation) -> tuple[np.ndarray, np.ndarr
     other_class = 1 - votes[np.arange(len(rows)), found.class_ids[columns]] / votes.max(axis=1)
     # A new track's speed is unknown, but most likely zero. Without this, one that misses its
     # parked car hops to the next, and on along the row.
-    if_standing = np.where(tracks["hits"] == 1, 2 * motion.noise(tracks["sides"]), variance[rows])
+    if_standing = np.where(tracks["hits"] == 1, 2 * kalman.noise(tracks["sides"]), variance[rows])
     spreads = np.stack([variance[rows], if_standing])
     cost = (
         (distance**2 / spreads / 2 + np.log(spreads / size[rows] ** 2)).min(axis=0)

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from app.tracking.ground import Fix
-from app.tracking.planes import centres, sides
+from app.registration.homography import centres, sides
+from app.registration.keyframe_graph import FramePose
 from detector.boxes import Detections
 from detector.images import Picture
 
@@ -18,7 +18,7 @@ _EDGE, _EDGE_PX = 0.08, 2  # a box that the edge cuts may end a little short of 
 class Observation:
     time_s: float
     size: tuple[int, int]
-    fix: Fix
+    frame_pose: FramePose
     found: Detections
     colours: np.ndarray
     """A row of RGB bytes for each box."""

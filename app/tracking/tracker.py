@@ -7,13 +7,13 @@ import math
 
 import numpy as np
 
-from app.tracking import motion
+from app.registration.homography import extent, move_boxes, sides, within
+from app.registration.keyframe_graph import NOWHERE, KeyframeGraph
+from app.tracking import kalman
 from app.tracking.association import associate
-from app.tracking.ground import NOWHERE, GroundMap
 from app.tracking.observations import Observation
-from app.tracking.planes import extent, move_boxes, sides, within
-from app.tracking.sightings import TRACK
-from app.tracking.spots import SPOT, Spots
+from app.tracking.reidentification import SPOT, Reidentifier
+from app.tracking.tracks import TRACK
 
 _LEAST_HITS = 3  # fewer boxes are a flicker, and never a sighting, except in a still
 _SLOW_S = 0.75
@@ -43,17 +43,17 @@ def _state_type(class_count: int) -> np.dtype:
         ("sums", "f8", 2),  # of its views' weights, and of their weighted scores
         ("settled", "f8"),  # the clarity from which its movement is believed
     ]
-    return np.dtype([*motion.MOTION, *own])
+    return np.dtype([*kalman.MOTION, *own])
 
 
 class Tracker:
-    def __init__(self, class_count: int, lowest_score: float, ground: GroundMap) -> None:
+    def __init__(self, class_count: int, lowest_score: float, ground: KeyframeGraph) -> None:
         """Tracks below `lowest_score` are followed but not reported. A frame's place must be in
         `ground` before the frame comes here."""
         self._live: np.ndarray = np.zeros(0, _state_type(class_count))
         self._lowest_score = lowest_score
         self._ground = ground
-        self._spots = Spots(ground)
+        self._spots = Reidentifier(ground)
         self._ended: list[np.ndarray] = []
         self._last: Observation | None = None
         self._next_id = 1
@@ -117,8 +117,12 @@ class Tracker:
             self._full_level = 0.0
             return math.inf if seen.still else 1 / 30
         step_s = seen.time_s - last.time_s
-        camera = None if seen.fix.place == NOWHERE else self._ground.between(last.fix, seen.fix)
-        motion.predict(live, camera, step_s)
+        camera = (
+            None
+            if seen.frame_pose.place == NOWHERE
+            else self._ground.between(last.frame_pose, seen.frame_pose)
+        )
+        kalman.predict(live, camera, step_s)
         sure = live["hits"] >= _LEAST_HITS
         overdue = (
             seen.time_s - live["track"]["last_s"] > np.where(sure, _UNSEEN_S, _NEW_UNSEEN_S)
@@ -134,17 +138,17 @@ class Tracker:
         rows = np.flatnonzero(self._live["box"] >= 0)
         live = self._live[rows]
         away = np.linalg.norm(followed[live["box"]] - live["centre"], axis=1)
-        reach = _HINT_GATE * np.sqrt(live["variance"][:, 0] + motion.noise(live["sides"]))
+        reach = _HINT_GATE * np.sqrt(live["variance"][:, 0] + kalman.noise(live["sides"]))
         knows = (live["hits"] >= _LEAST_HITS) & (live["track"]["last_s"] > live["track"]["first_s"])
         rows = rows[away < np.where(knows, reach, np.inf)]
         hinted = self._live[rows]
         shift = followed[hinted["box"]] - hinted["centre"]
-        motion.correct(hinted, shift, _FOLLOWED_NOISE * motion.noise(hinted["sides"]))
+        kalman.correct(hinted, shift, _FOLLOWED_NOISE * kalman.noise(hinted["sides"]))
         self._live[rows] = hinted
 
     def _born(self, seen: Observation, columns: np.ndarray) -> np.ndarray:
         born = np.zeros(len(columns), self._live.dtype)
-        motion.start(born, seen.found.xyxy[columns])
+        kalman.start(born, seen.found.xyxy[columns])
         born["track"]["id"] = born["track"]["sighting"] = self._next_id + np.arange(len(born))
         born["track"]["first_s"] = born["track"]["last_s"] = seen.time_s
         born["colour"] = seen.colours[columns]
@@ -156,7 +160,7 @@ class Tracker:
         self, hit: np.ndarray, seen: Observation, columns: np.ndarray, worth: int
     ) -> np.ndarray:
         found, cut, track = seen.found[columns], seen.cut[columns], hit["track"]
-        motion.observe(hit, found.xyxy, cut, seen.time_s, seen.time_s - track["last_s"])
+        kalman.observe(hit, found.xyxy, cut, seen.time_s, seen.time_s - track["last_s"])
         whole = ~cut.any(axis=1)
         hit["cut"] &= cut[:, :2] | cut[:, 2:]
         hit["hits"] += worth
@@ -186,9 +190,9 @@ class Tracker:
         spot = hit["spot"]
         spot["whole"] &= hit["moved_s"] < seen.time_s
         renewed = whole | ~spot["whole"]
-        spot["xyxy"][renewed] = move_boxes(seen.fix.pose, motion.boxes(hit)[renewed])
-        spot["place"][renewed], spot["whole"][renewed] = seen.fix.place, whole[renewed]
-        hit["stood"][renewed] = motion.has_stayed(hit, seen.time_s)[renewed]
+        spot["xyxy"][renewed] = move_boxes(seen.frame_pose.pose, kalman.boxes(hit)[renewed])
+        spot["place"][renewed], spot["whole"][renewed] = seen.frame_pose.place, whole[renewed]
+        hit["stood"][renewed] = kalman.has_stayed(hit, seen.time_s)[renewed]
         spot["colour"][renewed] = hit["colour"][renewed]
         spot["class_id"], spot["last_s"] = track["class_id"], seen.time_s
         return hit
@@ -203,11 +207,11 @@ class Tracker:
             & ((seen.time_s - track["first_s"] < _NEWCOMER_S) | (live["hits"] % _RETRY_HITS == 0))
             & (track["sighting"] == track["id"])
             & np.isinf(live["moved_s"])
-            & motion.is_standing(live, seen.time_s)
+            & kalman.is_standing(live, seen.time_s)
         )
-        if len(rows) and seen.fix.place != NOWHERE:
+        if len(rows) and seen.frame_pose.place != NOWHERE:
             standing = live["spot"][rows]
-            standing["xyxy"] = motion.boxes(live[rows])
+            standing["xyxy"] = kalman.boxes(live[rows])
             in_view = track["sighting"][(live["box"] >= 0) & (live["level"] > self._lowest_score)]
             known, spots = self._spots.recognise(seen, standing, track["first_s"][rows], in_view)
             track["sighting"][rows[known]] = spots["sighting"]

@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
-from app.pipeline.failures import catching_unexpected, report_unexpected
+from app.home.failures import catching_unexpected, report_unexpected
 from app.ui.error_dialog import ErrorDialog
 from app.ui.geometry import keep_geometry, restore_geometry
 from app.ui.main_window import MainWindow

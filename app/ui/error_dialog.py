@@ -5,7 +5,7 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QDialog, QVBoxLayout
 
 from app.home.error_log import log_path
-from app.pipeline.failures import Mishap
+from app.home.failures import Mishap
 from app.ui.widgets.basics import button, label, row
 
 _REMEDY = (

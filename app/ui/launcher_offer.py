@@ -4,7 +4,7 @@ from PySide6.QtCore import QBuffer, QSize
 from PySide6.QtWidgets import QApplication, QWidget
 
 from app.home.launcher import add_launcher, has_launcher
-from app.ui.flights.desk import FlightDesk
+from app.ui.flights.controller import FlightController
 from app.ui.session import Session
 from app.ui.widgets.basics import button, row
 
@@ -12,9 +12,9 @@ _ICON_PX = 512
 
 
 class LauncherOffer(QWidget):
-    def __init__(self, session: Session, desk: FlightDesk) -> None:
+    def __init__(self, session: Session, controller: FlightController) -> None:
         super().__init__()
-        self._session, self._desk = session, desk
+        self._session, self._controller = session, controller
         add = button("Add Skytally to this computer's apps", self._add, role="quiet")
         add.setToolTip("Then it starts from its icon, with no terminal")
         self.setLayout(row(None, add, None))
@@ -25,7 +25,7 @@ class LauncherOffer(QWidget):
         png = QBuffer()
         QApplication.windowIcon().pixmap(QSize(_ICON_PX, _ICON_PX), 1).save(png, "PNG")
         icon = bytes(png.data().data())
-        self._desk.write(lambda _: add_launcher(icon), self._added)
+        self._controller.write(lambda _: add_launcher(icon), self._added)
 
     def _added(self, place: str) -> None:
         self.hide()

@@ -14,9 +14,9 @@ from PySide6.QtWidgets import QApplication
 
 from app.home.model_library import find_model
 from app.home.secrets import new_key
-from app.pipeline.meters import Delays
-from app.pipeline.records import Frame
-from app.pipeline.sources import receiver_source
+from app.live.feeds.sources import receiver_source
+from app.live.meters import Delays
+from app.live.records import Frame
 from app.simulation.publisher import RATE, Publisher, simulated_loop, write_loop
 from app.ui.application import make_application
 from app.ui.main_window import MainWindow

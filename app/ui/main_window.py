@@ -16,11 +16,11 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from app.flight.telemetry_files import TELEMETRY_SUFFIXES
 from app.home.model_library import looks_like_model
-from app.pipeline.alert_queue import alerts_text
-from app.pipeline.live import Status
-from app.ui.flights.desk import FlightDesk
+from app.live.alert_queue import alerts_text
+from app.live.run import Status
+from app.telemetry.files import TELEMETRY_SUFFIXES
+from app.ui.flights.controller import FlightController
 from app.ui.flights.job_strip import JobStrip
 from app.ui.flights.workspace import FlightsWorkspace
 from app.ui.key_sheet import KeySheet
@@ -45,11 +45,11 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         self.resize(self.screen().availableSize().boundedTo(QSize(1600, 940)))
         self.live = LiveWorkspace(session)
-        self.desk = FlightDesk(session)
-        self.live.welcome.add_footer(LauncherOffer(session, self.desk))
-        self.flights = FlightsWorkspace(self.desk)
-        self.train = TrainWorkspace(session, self.desk)
-        self.models = ModelsWorkspace(session, self.desk)
+        self.controller = FlightController(session)
+        self.live.welcome.add_footer(LauncherOffer(session, self.controller))
+        self.flights = FlightsWorkspace(self.controller)
+        self.train = TrainWorkspace(session, self.controller)
+        self.models = ModelsWorkspace(session, self.controller)
         self.banner = Banner()
         self.rates = label()
         self.rates.setToolTip("Delay is from a frame's arrival to its boxes.")
@@ -78,7 +78,7 @@ class MainWindow(QMainWindow):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         layout.addWidget(self.tabs, 1)
-        layout.addWidget(JobStrip(self.desk))
+        layout.addWidget(JobStrip(self.controller))
         layout.addWidget(self.banner)
         self.setCentralWidget(centre)
         self.drop_hint = label(role="drop")
@@ -104,12 +104,12 @@ class MainWindow(QMainWindow):
         self.live.alerts.changed.connect(self._count_alerts)
         self.tabs.currentChanged.connect(lambda: self._set_bare(False))
         QShortcut(QKeySequence("Esc"), self, self._escape)
-        self.desk.refresh()  # which recovers any recording that was cut off
+        self.controller.refresh()  # which recovers any recording that was cut off
 
     def open_flights(self, paths: Sequence[Path]) -> None:
         """Opens a flight's folder, or imports footage."""
         self.tabs.setCurrentWidget(self.flights)
-        self.desk.bring_in(paths)
+        self.controller.bring_in(paths)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         urls = event.mimeData().urls()
@@ -135,7 +135,7 @@ class MainWindow(QMainWindow):
         self.close()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        unfinished = "An export is not finished. " * self.desk.is_exporting
+        unfinished = "An export is not finished. " * self.controller.is_exporting
         unfinished += "Training will stop, and can be continued. " * bool(self.train.trainer.child)
         if waiting := len(self.live.alerts.queue.waiting):
             unfinished += f"Live has {alerts_text(waiting)} unanswered. "
@@ -150,7 +150,7 @@ class MainWindow(QMainWindow):
         self.train.trainer.close()
         self._session.close()
         self.flights.close_flight()
-        self.desk.close()
+        self.controller.close()
 
     def _meaning_of(self, drop: QDropEvent) -> tuple[str, Callable[[], None]]:
         paths = [Path(url.toLocalFile()) for url in drop.mimeData().urls()]
@@ -194,7 +194,7 @@ class MainWindow(QMainWindow):
 
     def _show_recording(self, folder: Path) -> None:
         """It opens for review, unless that would take the operator from something else."""
-        self.desk.recording_saved(folder)
+        self.controller.recording_saved(folder)
         if not self._session.run.channels and self.tabs.currentWidget() is self.live:
             self.open_flights([folder])
 

@@ -9,10 +9,10 @@ from weakref import WeakKeyDictionary
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from app.flight.library import new_folder
-from app.pipeline.channel import Channel, Listeners
-from app.pipeline.live import LiveRun
-from app.pipeline.recent_sources import remember_source
-from app.pipeline.sources import Source, simulated_source, source_from
+from app.live.channel import Channel, Listeners
+from app.live.feeds.recent_sources import remember_source
+from app.live.feeds.sources import Source, simulated_source, source_from
+from app.live.run import LiveRun
 from app.tracking.box_filter import LOWEST_SCORE
 from detector.errors import UserError
 

@@ -10,7 +10,7 @@ import numpy as np
 from PySide6.QtWidgets import QApplication
 
 from app.home.model_library import find_model
-from app.pipeline.stage_times import SIZES, measure_stages
+from app.operations.benchmark import SIZES, measure_stages
 from app.simulation.publisher import simulated_loop
 from app.ui.application import make_application
 from app.ui.widgets.video_view import VideoView

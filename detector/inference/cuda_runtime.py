@@ -12,7 +12,6 @@ from detector.boxes import Detections
 from detector.devices import describe_device
 from detector.errors import Cancelled
 from detector.images import Picture
-from detector.inference.laps import lap
 from detector.inference.merging import (
     ANY_CLASS_IOU,
     SAME_CLASS_IOU,
@@ -21,6 +20,7 @@ from detector.inference.merging import (
     settled,
 )
 from detector.inference.runtime import PADDING_GREY, padded_side
+from detector.inference.stage_timer import lap
 from detector.inference.tiling import Tile
 from detector.inference.torch_runtime import for_inference
 from detector.models.decoding import decode

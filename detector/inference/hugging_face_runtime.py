@@ -13,8 +13,8 @@ from detector.boxes import Detections
 from detector.devices import describe_device
 from detector.errors import UserError
 from detector.images import Picture
-from detector.inference.laps import lap
 from detector.inference.runtime import PADDING_GREY, ForeignModel, make_cancellable
+from detector.inference.stage_timer import lap
 from detector.models.card import Card, damaged
 from detector.models.hugging_face_files import check_folder, licence_of
 

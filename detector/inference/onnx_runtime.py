@@ -17,9 +17,9 @@ import onnxruntime
 from detector.boxes import Detections
 from detector.errors import UserError
 from detector.images import Picture
-from detector.inference.laps import lap
 from detector.inference.onnx_layouts import Layout, UnknownLayout, decode, recognise
 from detector.inference.runtime import PADDING_GREY, ForeignModel
+from detector.inference.stage_timer import lap
 from detector.inference.tiling import TILE_PX
 from detector.models.architecture import SIDE_MULTIPLE_PX
 from detector.models.card import Card, card_from, damaged, distinct_names

@@ -17,16 +17,16 @@ from detector.boxes import Detections
 from detector.devices import CPU
 from detector.errors import Cancelled
 from detector.images import Picture
-from detector.inference.laps import lap
 from detector.inference.openvino_graph import Graph, Ranges, openvino, ops
 from detector.inference.runtime import PADDING_GREY, padded_side
+from detector.inference.stage_timer import lap
 from detector.inference.tiling import TILE_PX
 from detector.inference.torch_runtime import TorchRuntime, for_inference
 from detector.models.decoding import Grid, cells_of, decode_rows
 from detector.models.network import Network
 
 _SIZES_KEPT = 8  # a frame's tiles have at most four, and so have its overview's
-_MOST_LANES = 4
+_MOST_WORKERS = 4
 _LOOK_EVERY_MS = 30
 _BYTE_PROCESSORS = ("AVX2", "AVX512")
 
@@ -39,15 +39,15 @@ class _Prepared:
 
 class OpenVinoRuntime:
     def __init__(
-        self, network: Network, cancelled: Callable[[], bool], *, live: bool, lanes: bool
+        self, network: Network, cancelled: Callable[[], bool], *, live: bool, workers: bool
     ) -> None:
-        """If `live`, torch serves while a size is being prepared. With `lanes`, the cores are
+        """If `live`, torch serves while a size is being prepared. With `workers`, the cores are
         shared out between pictures, which gets through more of them than all on one."""
         self._network = for_inference(network)
-        self._ranges: Ranges = network.byte_ranges if gains_from_bytes() else {}
+        self._ranges: Ranges = network.byte_ranges if gains_from_int8() else {}
         self._cancelled = cancelled
         self._threads = torch.get_num_threads()
-        self.lanes = min(self._threads, _MOST_LANES) if lanes else 1
+        self.workers = min(self._threads, _MOST_WORKERS) if workers else 1
         self.tile_size = (TILE_PX, TILE_PX)
         self._lock = threading.Lock()
         self._preparation = functools.lru_cache(_SIZES_KEPT)(self._begin)
@@ -107,7 +107,9 @@ class OpenVinoRuntime:
         levels = [ops.reshape(each, [-1, each.shape[4]], False) for each in graph.maps]
         strides = zip(self._network.strides, graph.maps, strict=True)
         grids = [Grid(stride, *tuple(each.shape)[1:4]) for stride, each in strides]
-        compiled = compile_for_cpu(graph.model([ops.concat(levels, 0)]), self._threads, self.lanes)
+        compiled = compile_for_cpu(
+            graph.model([ops.concat(levels, 0)]), self._threads, self.workers
+        )
         return _Prepared(compiled, cells_of(grids, self._network.architecture, CPU))
 
     def _run(self, compiled: openvino.CompiledModel, pixels: Picture) -> np.ndarray:
@@ -122,7 +124,7 @@ class OpenVinoRuntime:
         return request.get_output_tensor().data
 
 
-def gains_from_bytes() -> bool:
+def gains_from_int8() -> bool:
     """By the processor's kind, since a stopwatch could answer differently on a rerun."""
     return torch.backends.cpu.get_cpu_capability() in _BYTE_PROCESSORS
 
@@ -144,10 +146,10 @@ def greatest_values(network: Network, pictures: Sequence[Picture]) -> dict[str, 
     return dict(zip(graph.roundable, values.T, strict=True))
 
 
-def compile_for_cpu(model: openvino.Model, threads: int, lanes: int) -> openvino.CompiledModel:
+def compile_for_cpu(model: openvino.Model, threads: int, workers: int) -> openvino.CompiledModel:
     settings = {
         "INFERENCE_NUM_THREADS": threads,
-        "NUM_STREAMS": lanes,
+        "NUM_STREAMS": workers,
         "INFERENCE_PRECISION_HINT": "f32",  # or it takes sixteen bits, at an unmeasured cost
         "ENABLE_CPU_PINNING": False,  # video and tracking share the cores
     }

@@ -11,10 +11,10 @@ from detector.devices import CPU, choose_device, exclusive_use
 from detector.errors import UserError
 from detector.images import Picture
 from detector.inference.cuda_runtime import CudaRuntime
-from detector.inference.laps import lap
 from detector.inference.merging import VOTING_SCORE, merge_tiles, settled
 from detector.inference.overview import OVERVIEW_SCALE, in_doubt, reconsidered
 from detector.inference.runtime import ForeignModel, Runtime
+from detector.inference.stage_timer import lap
 from detector.inference.tiling import Tile, plan_tiles
 from detector.inference.torch_runtime import TorchRuntime
 from detector.models.checkpoint import Model
@@ -25,7 +25,7 @@ _RUNTIME_FAILURES = (RuntimeError, AssertionError, FloatingPointError)
 
 
 class Predictor:
-    """For `lanes` threads at a time. Once `cancelled` returns true, `predict` raises `Cancelled`.
+    """For `workers` threads at a time. Once `cancelled` returns true, `predict` raises `Cancelled`.
 
     On a CPU, a model from `open_model` runs in OpenVINO and any other in torch. Only for "live"
     does torch stand in during the conversion, so all other work gives the same boxes every time.
@@ -55,7 +55,7 @@ class Predictor:
         return self._runtime.name
 
     @property
-    def lanes(self) -> int:
+    def workers(self) -> int:
         return getattr(self._runtime, "lanes", 1)
 
     @property
@@ -102,8 +102,8 @@ class Predictor:
         if self._device == CPU and self._model.in_use:
             from detector.inference.openvino_runtime import OpenVinoRuntime
 
-            live, lanes = self._work == "live", self._work == "recording"
-            return OpenVinoRuntime(self._model.network, self._cancelled, live=live, lanes=lanes)
+            live, workers = self._work == "live", self._work == "recording"
+            return OpenVinoRuntime(self._model.network, self._cancelled, live=live, workers=workers)
         if self._device.type == "cuda":
             return CudaRuntime(self._model.network, self._device, self._cancelled, self._half)
         return TorchRuntime(self._model.network, self._device, self._cancelled)

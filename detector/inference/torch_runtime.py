@@ -11,8 +11,8 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from detector.boxes import Detections
 from detector.devices import describe_device
 from detector.images import Picture
-from detector.inference.laps import lap
 from detector.inference.runtime import PADDING_GREY, make_cancellable
+from detector.inference.stage_timer import lap
 from detector.inference.tiling import TILE_PX
 from detector.models.architecture import SIDE_MULTIPLE_PX
 from detector.models.blocks import normalised_convolutions

@@ -12,14 +12,14 @@ from detector.errors import UserError
 from detector.models.decoding import decode
 from detector.models.graphs import Replayer
 from detector.models.network import Network
-from detector.training.batches import Batch
+from detector.training.data.batches import Batch
 from detector.training.distillation import Pupil, Teacher
-from detector.training.keeping import Keeper
 from detector.training.losses import detection_loss
 from detector.training.muon import Muon
 from detector.training.optimizers import make_optimizers
 from detector.training.plan import Plan
-from detector.training.team import Team
+from detector.training.process_group import ProcessGroup
+from detector.training.self_distillation import SelfDistillation
 
 _GRADIENT_LIMIT = 10.0
 _AVERAGE_DECAY = 0.999
@@ -52,22 +52,24 @@ class Learner:
         self,
         network: Network,
         plan: Plan,
-        team: Team,
+        process_group: ProcessGroup,
         teacher: Network | None = None,
         kept_classes: int = 0,
     ) -> None:
         """With `kept_classes`, it keeps what it knows of that many first classes."""
-        device = team.device
-        self._keeper = Keeper(network, kept_classes, device) if kept_classes else None
+        device = process_group.device
+        self._self_distillation = (
+            SelfDistillation(network, kept_classes, device) if kept_classes else None
+        )
         self._pupil = Pupil(network, teacher).to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self._teacher = Teacher(teacher, device) if teacher else None
         self.network = network
         self.network.backbone.stages[: plan.frozen_stages].requires_grad_(False).eval()
         if kept_classes:
             self.network.eval()  # a new site's batch statistics would displace all the others'
-        self._shared = team.averaging_gradients(self._pupil)
+        self._shared = process_group.averaging_gradients(self._pupil)
         self.average: Network = copy.deepcopy(self.network).eval().requires_grad_(False)
-        self._team = team
+        self._process_group = process_group
         self._label_smoothing = plan.label_smoothing
         self._statistics = [each for each in network.buffers() if each.is_floating_point()]
         self._statistics_before = [each.clone() for each in self._statistics]
@@ -112,16 +114,16 @@ class Learner:
             raise OutOfMemory(
                 "Out of memory. Repeat the command with --resume and a smaller --batch."
             ) from None
-        return self._team.mean(loss), norm
+        return self._process_group.mean(loss), norm
 
     def _renew_scaler(self) -> None:
         """One that was interrupted between `unscale_` and `update` refuses to go on."""
         enabled = self.precision == torch.float16
-        self._scaler = torch.amp.GradScaler(self._team.device.type, enabled=enabled)
+        self._scaler = torch.amp.GradScaler(self._process_group.device.type, enabled=enabled)
 
     def _replayed(self, function: Callable[..., Tensor]) -> Callable[..., Tensor]:
-        device = self._team.device
-        if device.type == "cuda" and self._team.size == 1:
+        device = self._process_group.device
+        if device.type == "cuda" and self._process_group.size == 1:
             return Replayer(function, device, self._renew_scaler)
         return lambda *inputs: function(*(x.to(device) for x in inputs))
 
@@ -134,10 +136,10 @@ class Learner:
         )
         with mixed:
             maps, features = self._shared(pictures)
-            seen = self._keeper.look(pictures) if self._keeper else None
+            seen = self._self_distillation.look(pictures) if self._self_distillation else None
         candidates = decode(maps, architecture, self.network.strides)
-        if self._keeper and seen:
-            loss = self._keeper.loss(seen, candidates, features, rows)
+        if self._self_distillation and seen:
+            loss = self._self_distillation.loss(seen, candidates, features, rows)
         else:
             loss = detection_loss(candidates, rows, architecture, self._label_smoothing)
         if self._teacher:

@@ -13,15 +13,15 @@ import msgspec
 from detector.inference.predictor import Predictor
 from detector.labels.dataset import Dataset, LabelledImage
 from detector.models.checkpoint import Model, save_model
-from detector.training.batches import Batch, Loader
+from detector.training.data.batches import Batch, Loader
+from detector.training.data.sampler import CropSampler
 from detector.training.distillation import check_teacher
-from detector.training.evaluation import as_it_will_run, evaluate, with_scores
 from detector.training.learner import Diverged, Learner
 from detector.training.plan import Plan
+from detector.training.process_group import ProcessGroup
 from detector.training.resume import Position, restore_position, resume_file, save_position
-from detector.training.sampler import CropSampler
-from detector.training.scores import Scores
-from detector.training.team import Team
+from detector.training.scoring.evaluation import as_it_will_run, evaluate, with_scores
+from detector.training.scoring.scores import Scores
 
 SAVE_EVERY_S = 30.0
 _FAILED_STEPS_LIMIT = 10
@@ -66,7 +66,7 @@ def train(
     data: TrainingData,
     plan: Plan,
     out: Path,
-    team: Team,
+    process_group: ProcessGroup,
     report: Report = lambda event: None,
     goes_on: Callable[[], bool] = lambda: True,
 ) -> Position:
@@ -75,35 +75,35 @@ def train(
     `goes_on` is asked before each step. It may end the run early, or wait without using its time.
     """
     window_px, scale = model.network.architecture.window_px, model.card.input_scale
-    cache_bytes = 0 if team.device.type == "cpu" else _GPU_CACHE_BYTES
+    cache_bytes = 0 if process_group.device.type == "cpu" else _GPU_CACHE_BYTES
     sampler = CropSampler(data.datasets, data.shares, window_px, scale, plan, cache_bytes)
     if data.teacher:
         check_teacher(data.teacher, model)
     teacher = data.teacher.network if data.teacher else None
-    learner = Learner(model.network, plan, team, teacher, data.kept_classes)
+    learner = Learner(model.network, plan, process_group, teacher, data.kept_classes)
     averaged, saved = Model(learner.average, model.card), resume_file(out)
-    position = restore_position(saved, learner, _identity(model, data, plan), team)
-    if team.leads:
+    position = restore_position(saved, learner, _identity(model, data, plan), process_group)
+    if process_group.leads:
         save_position(saved, learner, position)  # an unwritable folder fails now, not later
     saved_at_s = position.elapsed_s
     failed_steps = failed_in_a_row = 0
 
     def progress(ahead: int = 0) -> float:
-        crops = position.crops_seen + ahead * plan.batch_size * team.size
+        crops = position.crops_seen + ahead * plan.batch_size * process_group.size
         epochs_done = crops / sampler.crops_per_epoch
         return plan.progress(position.elapsed_s, epochs_done, position.step + ahead)
 
     def order(ahead: int) -> tuple[int, float]:
-        return (position.step + ahead) * team.size + team.rank, progress(ahead)
+        return (position.step + ahead) * process_group.size + process_group.rank, progress(ahead)
 
-    with closing(Loader(sampler, team.device)) as loader:
+    with closing(Loader(sampler, process_group.device)) as loader:
         while progress() < 1 and goes_on():
             started_s = time.monotonic()
             batch, rate = loader.next_batch(order), plan.rate_at(progress())
             loss = _learn(learner, batch, position.step, rate, report)
             position.step += 1
-            position.crops_seen += plan.batch_size * team.size
-            position.elapsed_s += team.mean(time.monotonic() - started_s)
+            position.crops_seen += plan.batch_size * process_group.size
+            position.elapsed_s += process_group.mean(time.monotonic() - started_s)
             if not math.isfinite(loss):
                 failed_steps += 1
                 failed_in_a_row += 1
@@ -111,12 +111,12 @@ def train(
                     raise Diverged(_DIVERGED)
                 continue
             failed_in_a_row = 0
-            if not team.leads:
+            if not process_group.leads:
                 continue
             report(Step(position.step, progress(), position.elapsed_s, loss))
             due = int(progress() * plan.evaluations)
             if position.evaluations_done < due < plan.evaluations:
-                _keep_if_best(averaged, data, position, out, team, report)
+                _keep_if_best(averaged, data, position, out, process_group, report)
                 position.evaluations_done = due
                 saved_at_s = -SAVE_EVERY_S
             if position.elapsed_s - saved_at_s >= SAVE_EVERY_S or progress() == 1:
@@ -124,10 +124,10 @@ def train(
                 saved_at_s = position.elapsed_s
     if 2 * failed_steps > position.step:
         raise Diverged(_DIVERGED)
-    if team.leads:
+    if process_group.leads:
         if failed_steps:
             report(f"{failed_steps} of {position.step} steps were skipped: the loss was no number.")
-        _keep_if_best(averaged, data, position, out, team, report)
+        _keep_if_best(averaged, data, position, out, process_group, report)
         saved.unlink()
     return position
 
@@ -143,11 +143,16 @@ def _learn(learner: Learner, batch: Batch, step: int, rate: float, report: Repor
 
 
 def _keep_if_best(
-    model: Model, data: TrainingData, position: Position, out: Path, team: Team, report: Report
+    model: Model,
+    data: TrainingData,
+    position: Position,
+    out: Path,
+    process_group: ProcessGroup,
+    report: Report,
 ) -> None:
     # Watched pictures only draw a curve, which is not worth a conversion each time.
     scored = as_it_will_run(model) if data.held_out else model
-    predictor = Predictor(scored, str(team.device), notify=report)
+    predictor = Predictor(scored, str(process_group.device), notify=report)
     if not data.held_out:
         if data.watched:
             report(evaluate(predictor, data.watched, model.card.classes, model.card.threshold))

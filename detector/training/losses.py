@@ -6,8 +6,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from detector.models.architecture import Architecture
 from detector.models.decoding import Candidates
-from detector.training.batches import Boxes
 from detector.training.box_losses import ciou_loss, eiou_loss, squared_loss
+from detector.training.data.batches import Boxes
 from detector.training.targets import Targets, assign
 
 _BOX_WEIGHT = 2.0

@@ -11,8 +11,8 @@ from safetensors import SafetensorError
 from detector.atomic import write_atomically
 from detector.errors import UserError
 from detector.training.learner import Learner
-from detector.training.scores import Scores
-from detector.training.team import Team
+from detector.training.process_group import ProcessGroup
+from detector.training.scoring.scores import Scores
 
 
 @dataclass
@@ -37,9 +37,13 @@ def save_position(path: Path, learner: Learner, position: Position) -> None:
     write_atomically(path, safetensors.torch.save(learner.state() | {"position": encoded}))
 
 
-def restore_position(path: Path, learner: Learner, identity: str, team: Team) -> Position:
+def restore_position(
+    path: Path, learner: Learner, identity: str, process_group: ProcessGroup
+) -> Position:
     """The start, if there is no file."""
-    content = team.from_leader(path.read_bytes() if team.leads and path.exists() else b"")
+    content = process_group.from_leader(
+        path.read_bytes() if process_group.leads and path.exists() else b""
+    )
     if not content:
         return Position(identity)
     try:

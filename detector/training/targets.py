@@ -11,8 +11,8 @@ from torch import Tensor
 
 from detector.boxes import EVERY_CLASS
 from detector.models.decoding import Candidates
-from detector.training.batches import Boxes
 from detector.training.box_losses import paired_iou
+from detector.training.data.batches import Boxes
 
 _REACH_CELLS = 2
 _POINTS_PER_OBJECT = 9

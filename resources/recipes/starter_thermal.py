@@ -13,7 +13,7 @@ from starter import train_in_stages  # which also makes Skytally importable
 from app.cli import main
 from detector.labels.class_rules import ClassRules, apply_rules
 from detector.labels.formats import read_dataset
-from detector.training.eight_bits import allow_eight_bits
+from detector.training.quantization import calibrate_int8
 
 THERMAL = (
     "--classes", "person,car,bike", "--map", "Bicycle=bike", "--ignore", "OtherVehicle",
@@ -49,7 +49,7 @@ def try_eight_bits(data: str, out: str) -> int:
     rules = ClassRules({"bicycle": "bike"}, ignored=frozenset({"othervehicle"}))
     dataset = read_dataset(Path(data, "hit-uav", "train"))
     images = apply_rules(dataset, rules, ("person", "car", "bike")).images
-    allow_eight_bits(Path(out), images, images[::5])
+    calibrate_int8(Path(out), images, images[::5])
     return 0
 
 

@@ -17,26 +17,26 @@ import av
 import msgspec
 import numpy as np
 
-from app.flight.database import is_flight
-from app.flight.edits import Anchor, EditLog, Verdict
-from app.flight.examination import BOX, ExaminedFrame, Findings
-from app.flight.pictures import crop_of
-from app.flight.records import encode
-from app.flight.review import Review
-from app.flight.store import Flight
-from app.flight.tallies import trace_markers
-from app.pipeline.flight_work import make_proxies
-from app.pipeline.progress import Progress
+from app.counting.lines_and_zones import LineOrZone
+from app.flight.counts.counts import trace_lines_and_zones
+from app.flight.review.review import Review
+from app.flight.store.database import is_flight
+from app.flight.store.edits import Anchor, EditLog, Verdict
+from app.flight.store.examination import BOX, ExaminedFrame, Findings
+from app.flight.store.flight import Flight
+from app.flight.store.pictures import crop_of
+from app.flight.store.records import encode
+from app.operations.flights import make_proxies
+from app.registration.keyframe_graph import FramePose, Keyframe
 from app.simulation.flight import SimulatedFlight
-from app.tracking.ground import Fix, Place
-from app.tracking.markers import Marker
-from app.tracking.sightings import TRACK
+from app.system.threads.progress import Progress
+from app.tracking.tracks import TRACK
 from app.ui.application import make_application
 from app.ui.main_window import MainWindow
 from app.ui.session import Session
-from tests.support.flights import make_flight, truth_finder
+from tests.support.flights import make_flight, true_detections
 
-RATE, LANES, LIFE = 30, 19, 180  # 19 boxes a frame, each object in view for 6 s
+RATE, QUEUES, LIFE = 30, 19, 180  # 19 boxes a frame, each object in view for 6 s
 
 
 def write_flyover(path, size, seconds, codec, pix_fmt):
@@ -59,7 +59,7 @@ def generate(folder, video, minutes):
     """The ten-second video again and again, with a new place every 2 s and a verdict every 6."""
     make_flight(folder, [video])
     crop = crop_of(SimulatedFlight().frame_at(0).pixels, np.array([400.0, 300, 450, 330]))
-    with Flight(folder) as flight, flight.examining(truth_finder([]).method) as examination:
+    with Flight(folder) as flight, flight.examining(true_detections([]).method) as examination:
         copies = [
             msgspec.structs.replace(flight.segments[0], start_s=10.0 * i)
             for i in range(6 * minutes)
@@ -67,15 +67,15 @@ def generate(folder, video, minutes):
         with flight.database.transaction():
             flight.database.put("segments", [(each.start_s, encode(each)) for each in copies])
         for lap in range(minutes * 60 * RATE // LIFE):
-            findings, boxes = Findings(tracks=np.zeros(LANES, TRACK)), np.zeros(LANES, BOX)
+            findings, boxes = Findings(tracks=np.zeros(QUEUES, TRACK)), np.zeros(QUEUES, BOX)
             boxes["track"], boxes["class_id"] = (
-                lap * LANES + np.arange(LANES) + 1,
-                np.arange(LANES) % 4,
+                lap * QUEUES + np.arange(QUEUES) + 1,
+                np.arange(QUEUES) % 4,
             )
-            boxes["score"] = np.linspace(0.15, 0.95, LANES)
+            boxes["score"] = np.linspace(0.15, 0.95, QUEUES)
             for number in range(lap * LIFE, (lap + 1) * LIFE):
                 time_s, place = round(number / RATE, 6), number // 60
-                boxes["xyxy"] = np.outer(np.arange(LANES), (0, 36, 0, 36)) + np.array(
+                boxes["xyxy"] = np.outer(np.arange(QUEUES), (0, 36, 0, 36)) + np.array(
                     (0, 9, 50, 35)
                 )
                 boxes["xyxy"][:, ::2] += number % LIFE * 6.5
@@ -84,11 +84,13 @@ def generate(folder, video, minutes):
                         other: np.eye(3) for other in (place - 1, place // 2) if 0 <= other < place
                     }
                     findings.places.append(
-                        (time_s, Place(place, (1280, 720), links), bytes(40_000))
+                        (time_s, Keyframe(place, (1280, 720), links), bytes(40_000))
                     )
                 end_s = round((number + 1) / RATE, 6)
                 findings.frames.append(
-                    ExaminedFrame(time_s, end_s, number + 1, (1280, 720), Fix(place), boxes.copy())
+                    ExaminedFrame(
+                        time_s, end_s, number + 1, (1280, 720), FramePose(place), boxes.copy()
+                    )
                 )
             tracks = findings.tracks
             tracks["id"] = tracks["sighting"] = boxes["track"]
@@ -103,7 +105,7 @@ def generate(folder, video, minutes):
             examination.save(findings)
             anchor = Anchor(time_s, tuple(boxes["xyxy"][9].tolist()), "car")
             EditLog(flight.database).add(Verdict(anchor, "confirmed"), crop)
-        EditLog(flight.database).add(Marker("line", 0, ((640, 0), (640, 720))))
+        EditLog(flight.database).add(LineOrZone("line", 0, ((640, 0), (640, 720))))
         examination.finish()
 
 
@@ -119,7 +121,7 @@ class Window:
         self.wait(lambda: self.flight.shot)
         self.window.grab()
         self.open_s = time.perf_counter() - started_s
-        self.wait(lambda: not any(lane.pending for lane in self.window.desk.lanes))
+        self.wait(lambda: not any(lane.pending for lane in self.window.controller.workers))
 
     def wait(self, condition):
         while not condition():
@@ -171,7 +173,7 @@ def measure_long(folder):
     print(f"  seek to picture: {spread(seeks)}; a verdict: {verdict_ms:.0f} ms")
     print(f"  memory gained by opening, counting at a line and 100 seeks: {gained_mb:.0f} MB")
     with Review(folder) as other:
-        print(f"  counting at a line: {milliseconds(lambda: trace_markers(other)):.0f} ms")
+        print(f"  counting at a line: {milliseconds(lambda: trace_lines_and_zones(other)):.0f} ms")
     shown.window.close()
 
 

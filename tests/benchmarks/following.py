@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from app.flight.corrections import Corrections
-from app.flight.labels import Label, as_array, as_box
-from app.flight.review import Review
-from app.flight.trails import followed_at
+from app.flight.labelling.corrections import Corrections
+from app.flight.labelling.label_propagation import followed_at
+from app.flight.review.review import Review
+from app.flight.store.labels import Label, as_array, as_box
 from app.video.files import VideoFile
 from detector.boxes import ious
 from tests.support.flights import make_flight

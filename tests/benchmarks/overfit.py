@@ -23,12 +23,12 @@ from detector.models.architecture import ARCHITECTURES
 from detector.models.card import Card
 from detector.models.checkpoint import Model
 from detector.models.network import Network
-from detector.training.batches import Batch
-from detector.training.crops import Crop
+from detector.training.data.batches import Batch
+from detector.training.data.crops import Crop
 from detector.training.learner import Learner
 from detector.training.plan import Plan
-from detector.training.scores import score
-from detector.training.team import Team
+from detector.training.process_group import ProcessGroup
+from detector.training.scoring.scores import score
 
 SIDE_PX, PIECES, STEPS = 96, 4, 120
 
@@ -58,7 +58,9 @@ def main(folder, *names):
     for name in names or ("yolov3", "uav-yolo", "yolov4", "yolod"):
         torch.manual_seed(0)
         architecture = replace(ARCHITECTURES[name], window_px=SIDE_PX)
-        learner = Learner(Network(architecture, len(dataset.classes)), plan, Team(choose_device()))
+        learner = Learner(
+            Network(architecture, len(dataset.classes)), plan, ProcessGroup(choose_device())
+        )
         started = time.process_time()
         losses = [learner.learn(batch, step, plan.rate_at(step / STEPS)) for step in range(STEPS)]
         model = Model(learner.average, Card(architecture=architecture, classes=dataset.classes))

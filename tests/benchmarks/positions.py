@@ -15,15 +15,15 @@ from pathlib import Path
 import numpy as np
 from rasterio.warp import transform
 
-from app.flight.examination import Findings
-from app.flight.review import Review
-from app.flight.setting_up import set_up
-from app.flight.store import Flight
+from app.flight.ingest.camera_setup import set_up
+from app.flight.ingest.detection_sources import file_detections, model_detections
+from app.flight.review.review import Review
+from app.flight.store.examination import Findings
+from app.flight.store.flight import Flight
 from app.geo.still_positions import StillView
 from app.home.model_library import find_model
-from app.pipeline.finders import file_finder, model_finder
-from app.pipeline.progress import Progress
-from app.pipeline.telemetry_work import attach_files
+from app.operations.telemetry import attach_files
+from app.system.threads.progress import Progress
 from detector.boxes import ious
 from tests.support.flights import fail, make_flight
 from tests.support.oblique import PLACES, USUAL_BIAS, Scene, doubles_and_mixes, errors_and_radii
@@ -79,11 +79,17 @@ def van_gaps_m(data):
 
 
 def real(data, scratch):
-    video, finder = data / "flyover/revisit.mp4", file_finder(data / "flyover/revisit.det.txt", 0.1)
-    show("Flyover, noisy boxes", *flyover_errors(data, make_flight(scratch / "a", [video], finder)))
+    video, detection_source = (
+        data / "flyover/revisit.mp4",
+        file_detections(data / "flyover/revisit.det.txt", 0.1),
+    )
+    show(
+        "Flyover, noisy boxes",
+        *flyover_errors(data, make_flight(scratch / "a", [video], detection_source)),
+    )
     bare = re.sub(r"\[(gb_yaw|focal_len).*?\]", "", video.with_suffix(".SRT").read_text())
     (scratch / "revisit.srt").write_text(bare)
-    make_flight(scratch / "b", [Path(shutil.copy(video, scratch))], finder)
+    make_flight(scratch / "b", [Path(shutil.copy(video, scratch))], detection_source)
     with Flight(scratch / "b") as flight:
         set_up(flight, straight_down=True)
     show("Flyover, no angles or lens, straight down", *flyover_errors(data, scratch / "b"))
@@ -95,8 +101,8 @@ def real(data, scratch):
 
 
 def model(data, scratch):
-    finder = model_finder(find_model("starter"), "cpu", 0.1, print)
-    folder = make_flight(scratch / "model", [data / "flyover/revisit.mp4"], finder)
+    detection_source = model_detections(find_model("starter"), "cpu", 0.1, print)
+    folder = make_flight(scratch / "model", [data / "flyover/revisit.mp4"], detection_source)
     show("Flyover, starter model", *flyover_errors(data, folder))
 
 
@@ -152,7 +158,7 @@ def counting(data, scratch):
             wandered = replace(scene, bias=bias + rng.normal(0, 0.8, 5) * (1, 1, 0.3, 0.5, 0.3))
             wandered.write_still(stills / f"{time_s:03.0f}.jpg", time_s)
         flight = make_flight(
-            stills / "flight", sorted(stills.glob("*.jpg")), scene.finder(errs=True)
+            stills / "flight", sorted(stills.glob("*.jpg")), scene.detection_source(errs=True)
         )
         for name, (flown, folder) in (folders | {"Stills of bare ground": (scene, flight)}).items():
             with Review(folder) as review:
@@ -170,8 +176,10 @@ def counting(data, scratch):
 
 def hour(data, scratch):
     """The flyover's rows, repeated for an hour in a flight of their own."""
-    finder = file_finder(data / "flyover/revisit.det.txt", 0.1)
-    with Flight(make_flight(scratch / "hour", [data / "flyover/revisit.mp4"], finder)) as flight:
+    detection_source = file_detections(data / "flyover/revisit.det.txt", 0.1)
+    with Flight(
+        make_flight(scratch / "hour", [data / "flyover/revisit.mp4"], detection_source)
+    ) as flight:
         examination = flight.shown_examination()
         frames, tracks, ((source, samples),) = (
             [*examination.frames()],

@@ -16,12 +16,12 @@ from pathlib import Path
 
 import numpy as np
 
-from app.flight.corrections import Corrections
-from app.flight.labels import Label, as_array
-from app.flight.review import Review
+from app.flight.labelling.corrections import Corrections
+from app.flight.review.review import Review
+from app.flight.store.labels import Label, as_array
 from app.home.model_library import find_model
-from app.pipeline.retraining.runs import Budget
-from app.pipeline.retraining.starting import start_retraining
+from app.retraining.runs import Budget
+from app.retraining.starting import start_retraining
 from app.video.files import VideoFile
 from detector.boxes import Labels, ious
 from detector.inference.loading import open_model
@@ -29,8 +29,8 @@ from detector.inference.predictor import Predictor
 from detector.labels.class_rules import ClassRules, apply_rules
 from detector.labels.formats import read_dataset
 from detector.labels.splits import divide
-from detector.training.evaluation import examine
-from detector.training.scores import score
+from detector.training.scoring.evaluation import examine
+from detector.training.scoring.scores import score
 from tests.benchmarks.following import true_boxes
 from tests.support.flights import make_flight, write_timed_video
 

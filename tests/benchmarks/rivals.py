@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 
 from app.home.model_library import find_model
-from app.pipeline.stage_times import frames_a_second
+from app.operations.benchmark import frames_a_second
 from app.video.reader import read_file
 from detector.cores import CORES
 from detector.inference.openvino_graph import Graph, openvino

@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from app.pipeline.sources import source_from
+from app.live.feeds.sources import source_from
 from tests.support.flights import numbered_pictures
 from tests.support.footage import write_video
 from tests.support.links import Receiving

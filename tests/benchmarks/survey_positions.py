@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from app.flight.loose_stills import LooseStills
+from app.flight.geolocation.loose_stills import LooseStills
 from app.geo.still_positions import StillView
 from detector.images import read_picture
 from tests.benchmarks.positions import distance_m, show

@@ -17,11 +17,11 @@ from detector.inference.tiling import Tile
 from detector.labels.formats import read_dataset
 from detector.models.graphs import Replayer
 from detector.training import learner
-from detector.training.batches import Batch
+from detector.training.data.batches import Batch
+from detector.training.data.sampler import CropSampler
 from detector.training.learner import Learner
 from detector.training.plan import Plan
-from detector.training.sampler import CropSampler
-from detector.training.team import Team
+from detector.training.process_group import ProcessGroup
 from tests.support.gpus import FakeCuda
 from tests.support.models import tiny_model
 
@@ -92,8 +92,8 @@ def test_training_survives_a_capture_that_fails_inside_the_scalers_step(cuda, da
 
     monkeypatch.setattr(torch.nn.utils, "clip_grad_norm_", clip_unless_capturing)
     monkeypatch.setattr(learner, "mixed_precision_type", lambda device: torch.float16)
-    each = Learner(tiny_model(source.classes).network, Plan(), Team(CPU))
-    each._team, cuda.captures_fail = Team(CUDA), True
+    each = Learner(tiny_model(source.classes).network, Plan(), ProcessGroup(CPU))
+    each._process_group, cuda.captures_fail = ProcessGroup(CUDA), True
     scaler = torch.amp.GradScaler
     monkeypatch.setattr(torch.amp, "GradScaler", lambda _, **k: scaler("cpu", 1024, **k))
     each.use_precision(torch.float16)

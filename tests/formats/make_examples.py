@@ -22,29 +22,29 @@ import rasterio
 from PIL import Image
 
 from app.cli import main as skytally
+from app.counting.lines_and_zones import LineOrZone
 from app.flight import library
-from app.flight.attaching import attach_readings
-from app.flight.corrections import Corrections
-from app.flight.edits import Bookmark, Removal
-from app.flight.labels import Label
-from app.flight.review import Review
-from app.flight.setting_up import set_base_map, set_up
-from app.flight.store import Flight
-from app.flight.telemetry_files import read_telemetry
-from app.geo.earth import LatLon
+from app.flight.ingest.attaching import attach_readings
+from app.flight.ingest.camera_setup import set_base_map, set_up
+from app.flight.ingest.detection_sources import model_detections
+from app.flight.labelling.corrections import Corrections
+from app.flight.review.review import Review
+from app.flight.store.edits import Bookmark, Removal
+from app.flight.store.flight import Flight
+from app.flight.store.labels import Label
 from app.home.layout import change_layout
 from app.home.model_import import add_model
 from app.home.model_library import find_model, remember_model
 from app.home.settings import change_settings
-from app.pipeline.channel import Listeners
-from app.pipeline.finders import model_finder
-from app.pipeline.live import LiveRun
-from app.pipeline.retraining.promotion import install
-from app.pipeline.retraining.runs import Run
-from app.pipeline.sources import receiver_source
+from app.live.channel import Listeners
+from app.live.feeds.sources import receiver_source
+from app.live.run import LiveRun
+from app.retraining.promotion import install
+from app.retraining.runs import Run
 from app.simulation.dataset import write_dataset
 from app.simulation.flight import SimulatedFlight
-from app.tracking.markers import Marker
+from app.telemetry.files import read_telemetry
+from app.telemetry.wgs84 import LatLon
 from detector.models.architecture import ARCHITECTURES
 from tests.formats.reading import plain, read_everything, tensors_of
 from tests.support.flights import examine_with, make_flight
@@ -87,8 +87,8 @@ def make_imported_flight(out, scratch):
         began = (STARTED + timedelta(seconds=times_s[0])).isoformat()
         videos.append(scene.write_video(out / f"card/DJI_000{number}.MP4", times_s, created=began))
         scene.write_srt(videos[-1].with_suffix(".SRT"), times_s)
-    finder = scene.finder([*parts[0], *parts[1]])
-    folder = make_flight(library.new_folder("Car park"), videos, finder)
+    detection_source = scene.detection_source([*parts[0], *parts[1]])
+    folder = make_flight(library.new_folder("Car park"), videos, detection_source)
     for video in videos:
         video.with_suffix(".SRT").unlink()  # the flight has its own copy
     with Flight(folder) as flight:
@@ -124,8 +124,8 @@ def review_by_script(review, x, y):
     review.decide(2, "confirmed", "van")
     review.write_note(review.sightings.anchor(0), "Door open, 药品 inside")
     review.merge(3, 4)
-    review.edit(Marker("gate", 1, ((x, y - 20), (x, y + 20))))
-    review.edit(Marker("bays", 1, ((20, 20), (230, 20), (230, 130), (20, 130))))
+    review.edit(LineOrZone("gate", 1, ((x, y - 20), (x, y + 20))))
+    review.edit(LineOrZone("bays", 1, ((20, 20), (230, 20), (230, 130), (20, 130))))
     review.edit(Bookmark(0.5, "removed"))
     review.edit(Removal(*review.bookmarks))
     review.edit(Bookmark(6.5, "Second pass"))
@@ -167,7 +167,7 @@ def make_recorded_flight():
         time.sleep(2)
     channel.counting.bookmark(0.5)
     run.close(5)
-    examine_with(folder, model_finder(find_model(), "cpu", SURE, print))
+    examine_with(folder, model_detections(find_model(), "cpu", SURE, print))
 
 
 def without_machine_paths(out, scratch):

@@ -14,20 +14,20 @@ import torch
 from msgspec.structs import asdict as fields_of
 from PIL import Image
 
-from app.flight.corrections import Corrections
-from app.flight.edits import EditLog
-from app.flight.footage import Footage
-from app.flight.labels import LabelLog
+from app.flight.counts.counts import tally, trace_lines_and_zones
+from app.flight.labelling.corrections import Corrections
 from app.flight.library import flight_folders
-from app.flight.review import Review
-from app.flight.tallies import tally, trace_markers
+from app.flight.review.review import Review
+from app.flight.store.edits import EditLog
+from app.flight.store.footage import Footage
+from app.flight.store.labels import LabelLog
 from app.home.layout import read_layout
 from app.home.lineage import ancestors
 from app.home.model_library import OWN, ModelEntry, find_model, installed_models
 from app.home.settings import read_settings
-from app.pipeline.retraining.promotion import earlier_sources
-from app.pipeline.retraining.runs import Run
-from app.pipeline.retraining.wording import class_rows
+from app.retraining.promotion import earlier_sources
+from app.retraining.runs import Run
+from app.retraining.wording import class_rows
 from detector.boxes import Detections, clipped
 from detector.devices import CPU
 from detector.images import read_picture
@@ -91,7 +91,7 @@ def read_flight(folder):
     with Review(folder) as review, Footage(folder, review.flight.segments) as footage:
         flight, sightings, corrections = review.flight, review.sightings, Corrections(review)
         shots = [shot for segment in flight.segments for shot in footage.shots_of(segment)]
-        counts = Counter(category for _, category in tally(review, trace_markers(review)))
+        counts = Counter(category for _, category in tally(review, trace_lines_and_zones(review)))
         ground = flight.geodata.ground
         return {
             "facts": fields_of(flight.facts) | {"thumbnail": look_of(flight.facts.thumbnail)},
@@ -125,7 +125,14 @@ def read_examination(examination):
         "finished": examination.finished,
         "totals": examination.totals(),
         "spans": examination.spans(),
-        "last frame": (last.time_s, last.end_s, last.number, last.size, last.fix, last.boxes[:2]),
+        "last frame": (
+            last.time_s,
+            last.end_s,
+            last.number,
+            last.size,
+            last.frame_pose,
+            last.boxes[:2],
+        ),
         "tracks": examination.tracks()[:2],
         "places": [
             (time_s, place, look_of(examination.sketch(place.id)))

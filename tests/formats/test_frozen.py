@@ -12,15 +12,15 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 from app.cli import main as skytally
-from app.flight import database
-from app.flight.corrections import Corrections
+from app.flight.labelling.corrections import Corrections
 from app.flight.library import Summary
-from app.flight.review import Review
-from app.geo.earth import offset_m
+from app.flight.review.review import Review
+from app.flight.store import database
 from app.home import layout, settings
 from app.home.model_import import add_model
 from app.home.model_library import ModelEntry
-from app.pipeline.retraining import runs
+from app.retraining import runs
+from app.telemetry.wgs84 import offset_m
 from detector.errors import UserError
 from detector.models import card
 from detector.models.architecture import Architecture

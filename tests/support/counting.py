@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from app.analysis.engine import Engine
+from app.counting.crossings import find_crossings, find_stays, without_returns
+from app.counting.lines_and_zones import LineOrZone
+from app.counting.stationary import merge_standing
+from app.registration.homography import centres, extent, move_boxes, sides, within
+from app.registration.keyframe_graph import FramePose
 from app.simulation.flight import Camera, SimulatedFlight
-from app.tracking.counter import ObjectCounter
-from app.tracking.ground import Fix
-from app.tracking.markers import Marker
 from app.tracking.observations import Observation
-from app.tracking.passages import find_passages, find_stays, without_returns
-from app.tracking.planes import centres, extent, move_boxes, sides, within
-from app.tracking.standing import merge_standing
 from detector.boxes import Detections, clipped
 
 SIZE = (640, 360)
@@ -78,17 +78,17 @@ class Counting:
     """Keeps every track that the counter reports."""
 
     def __init__(self, class_count=4):
-        self._counter = ObjectCounter(class_count, 0.1)
+        self._counter = Engine(class_count, 0.1)
         self.ground, self._tracker, self._tracks = self._counter.ground, self._counter.tracker, {}
 
     def see(self, time_s, pixels, found):
         counted = self._counter.see(time_s, pixels, found)
-        self.fix = counted.seen.fix
+        self.frame_pose = counted.seen.frame_pose
         return counted.track_ids
 
     def see_boxes(self, time_s, size, found):
         colours = np.zeros((len(found), 3), np.uint8)
-        return self._tracker.update(Observation(time_s, size, Fix(), found, colours))
+        return self._tracker.update(Observation(time_s, size, FramePose(), found, colours))
 
     @property
     def tracks(self):
@@ -162,9 +162,9 @@ def crossings_in_track_file(path, seed):
         ids = counting.see_boxes(number / 30, (1920, 1080), found)
         seen.append((ids, np.full(len(ids), number / 30), found.xyxy))
     ids, times_s, xyxy = map(np.concatenate, zip(*seen, strict=True))
-    line, owners = Marker("x=960", 0, ((960, 0), (960, 1080))), counting.owners()
+    line, owners = LineOrZone("x=960", 0, ((960, 0), (960, 1080))), counting.owners()
     sizes, lengths = extent(sides(xyxy)), sides(xyxy).max(axis=1)
     stays = merge_standing(find_stays(line, ids, times_s, centres(xyxy), sizes, lengths))
     stays = stays[np.isin(stays["track"], list(owners))]
     stay_owners = np.array([owners[track] for track in stays["track"].tolist()])
-    return len(without_returns(find_passages(line, stays, stay_owners)))
+    return len(without_returns(find_crossings(line, stays, stay_owners)))

@@ -6,23 +6,23 @@ from fractions import Fraction
 import av
 import numpy as np
 
-from app.flight.examination import Method
-from app.flight.importing import import_flight
-from app.flight.recordings import read_recordings
-from app.flight.store import Flight
-from app.pipeline.examining import examine
-from app.pipeline.finders import Finder
-from app.pipeline.progress import Progress
+from app.counting.lines_and_zones import LineOrZone
+from app.flight.ingest.detection_sources import DetectionSource
+from app.flight.ingest.importing import import_flight
+from app.flight.ingest.recordings import read_recordings
+from app.flight.store.examination import Method
+from app.flight.store.flight import Flight
+from app.operations.examining import examine
 from app.simulation.flight import Camera, SimulatedFlight
 from app.simulation.traffic import CLASSES, Actor
-from app.tracking.markers import Marker
+from app.system.threads.progress import Progress
 from detector.boxes import Detections
 
 RATE, SIZE = 10, (480, 272)
 STARTED = "2026-06-01T10:14:57Z"
-WEST = Marker("west", 0, ((210, 80), (210, 170)))
-EAST = Marker("east", 0, ((285, 80), (285, 170)))
-CAR_PARK = Marker("car park", 0, ((320, 175), (420, 175), (420, 220), (320, 220)))
+WEST = LineOrZone("west", 0, ((210, 80), (210, 170)))
+EAST = LineOrZone("east", 0, ((285, 80), (285, 170)))
+CAR_PARK = LineOrZone("car park", 0, ((320, 175), (420, 175), (420, 220), (320, 220)))
 
 
 def fail(problem):
@@ -90,7 +90,7 @@ def junction():
     return [scene.frame_at(number / RATE) for number in range(6 * RATE)]
 
 
-def truth_finder(frames, name="truth", change=lambda found, number: found):
+def true_detections(frames, name="truth", change=lambda found, number: found):
     """Cars score 0.9, the person 0.7 and the bus 0.5."""
 
     def find(pixels, number, lowest_score):
@@ -99,19 +99,19 @@ def truth_finder(frames, name="truth", change=lambda found, number: found):
         return change(Detections(truth.xyxy, truth.class_ids, scores), number)
 
     method = Method(name=name, fingerprint=name, classes=CLASSES, threshold=0.3, lowest_score=0.1)
-    return Finder(method, find)
+    return DetectionSource(method, find)
 
 
-def make_flight(folder, paths, finder=None):
+def make_flight(folder, paths, detection_source=None):
     import_flight(folder, read_recordings(paths, fail))
-    if finder:
-        examine_with(folder, finder)
+    if detection_source:
+        examine_with(folder, detection_source)
     return folder
 
 
-def examine_with(folder, finder, progress=None, notify=fail):
+def examine_with(folder, detection_source, progress=None, notify=fail):
     with Flight(folder) as flight:
-        examine(flight, finder, progress or Progress(), notify)
+        examine(flight, detection_source, progress or Progress(), notify)
 
 
 def rows_of(review, class_name):

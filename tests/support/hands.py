@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QPushButton
 
-from app.pipeline.failures import catching_unexpected
+from app.home.failures import catching_unexpected
 from app.ui.flights.export_dialog import ExportDialog
 from tests.support.window import press
 
@@ -43,7 +43,7 @@ class Hands:
         self.keys("l" if len(points) == 2 else "z")
         for point in (*points, *points[: len(points) > 2]):
             self.click(page.video, point)
-        self._qtbot.waitUntil(lambda: name in [each.name for each in page.video.markers])
+        self._qtbot.waitUntil(lambda: name in [each.name for each in page.video.lines_and_zones])
 
     def export(self, page, button, out, fill_in=lambda dialog: None):
         """Returns what the dialog had against it."""
@@ -79,7 +79,7 @@ def choose_from_menu(parent, button_text, text):
 
 def counts_on_show(page):
     """By line or zone and row, then by column; without the zeros."""
-    tree, found = page.markers.tree, {}
+    tree, found = page.lines_and_zones.tree, {}
     for top in map(tree.topLevelItem, range(tree.topLevelItemCount())):
         for item in (top, *map(top.child, range(top.childCount()))):
             if item.isFirstColumnSpanned():  # which says how much was watched

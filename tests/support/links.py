@@ -12,10 +12,10 @@ import av
 import cv2
 import numpy as np
 
-from app.flight.footage import Footage
-from app.flight.store import Flight
-from app.pipeline.live_feed import LiveFeed
-from app.pipeline.recorder import Recorder
+from app.flight.store.flight import Flight
+from app.flight.store.footage import Footage
+from app.live.feeds.live_feed import LiveFeed
+from app.live.feeds.recorder import Recorder
 from app.video.link import amf
 from app.video.link.nals import START, split_at_start_codes
 from tests.support.flights import number_on, numbered_pictures

@@ -15,14 +15,14 @@ import rasterio.shutil
 from PIL import ExifTags, Image
 from rasterio.warp import transform
 
-from app.flight.examination import Method
-from app.flight.store import Flight
-from app.flight.telemetry_files import read_telemetry
+from app.flight.ingest.detection_sources import DetectionSource
+from app.flight.store.examination import Method
+from app.flight.store.flight import Flight
 from app.geo.camera import poses_of
-from app.geo.samples import blank
-from app.geo.telemetry import Source
-from app.pipeline.finders import Finder
 from app.simulation import town
+from app.telemetry.files import read_telemetry
+from app.telemetry.samples import blank
+from app.telemetry.timeline import Source
 from detector.boxes import Detections, areas, clipped, ious
 from tests.support.counting import sloppy
 from tests.support.flights import make_flight, write_timed_video
@@ -190,7 +190,7 @@ class Scene:
         Image.fromarray(self.picture(time_s)).save(path, exif=exif, xmp=xmp.encode(), quality=92)
         return path
 
-    def finder(self, times_s=None, *, errs=False):
+    def detection_source(self, times_s=None, *, errs=False):
         times_s = self.times_s if times_s is None else times_s
 
         def find(pixels, number, lowest_score):
@@ -201,7 +201,7 @@ class Scene:
             return Detections(xyxy, cars * 0, np.full(len(cars), 0.9, np.float32))
 
         names = {"name": "truth", "fingerprint": "truth", "classes": ("car", "person")}
-        return Finder(Method(**names, threshold=0.3, lowest_score=0.1), find)
+        return DetectionSource(Method(**names, threshold=0.3, lowest_score=0.1), find)
 
     def fly(self, folder, *, errs=False, srt=True, **srt_choices):
         """An examined flight, and its files, in that folder."""
@@ -209,7 +209,7 @@ class Scene:
         video = self.write_video(folder / "DJI_0001.MP4", created=STARTED.isoformat())
         if srt:
             self.write_srt(folder / "DJI_0001.SRT", **srt_choices)
-        return make_flight(folder / "flight", [video], self.finder(errs=errs))
+        return make_flight(folder / "flight", [video], self.detection_source(errs=errs))
 
     def write_terrain(self, path, height_m):
         """In UTM, from a function of east and north."""

@@ -4,11 +4,11 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from app.flight.examination import BOX, ExaminedFrame, Findings, Method
-from app.flight.segments import Segment
-from app.flight.store import Facts, Flight, create_flight
-from app.tracking.ground import Fix, Place
-from app.tracking.sightings import TRACK
+from app.flight.store.examination import BOX, ExaminedFrame, Findings, Method
+from app.flight.store.flight import Facts, Flight, create_flight
+from app.flight.store.segments import Segment
+from app.registration.keyframe_graph import FramePose, Keyframe
+from app.tracking.tracks import TRACK
 
 SIZE = (640, 360)
 NOON = datetime(2026, 6, 1, 12, tzinfo=UTC)
@@ -39,7 +39,7 @@ def store_flight(
         name=folder.name, started=started or NOON, clock_guessed=not started, thumbnail=b""
     )
     create_flight(folder, facts, [segment])
-    findings, tracks = Findings(places=[(0, Place(0, SIZE, {}), b"")]), {}
+    findings, tracks = Findings(places=[(0, Keyframe(0, SIZE, {}), b"")]), {}
     for index in range(round(duration_s * fps)):
         time_s, left = index / fps, camera_x(index / fps)
         shown = [
@@ -51,9 +51,11 @@ def store_flight(
             sighting = (same or {}).get(track, track)
             record = (track, sighting, 1, 1, 0.9, time_s, time_s, 1, time_s, xyxy)
             tracks.setdefault(track, np.array(record, TRACK))["last_s"] = time_s
-        fix = Fix(0, np.array([[1, 0, left], [0, 1, 0], [0, 0, 1]], float))
+        frame_pose = FramePose(0, np.array([[1, 0, left], [0, 1, 0], [0, 0, 1]], float))
         findings.frames.append(
-            ExaminedFrame(time_s, (index + 1) / fps, index + 1, SIZE, fix, np.array(shown, BOX))
+            ExaminedFrame(
+                time_s, (index + 1) / fps, index + 1, SIZE, frame_pose, np.array(shown, BOX)
+            )
         )
     findings.tracks = np.array(list(tracks.values()), TRACK)
     method = Method(name="truth", fingerprint="1", classes=CLASSES, threshold=0.3, lowest_score=0.1)

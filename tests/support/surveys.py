@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from app.geo.camera_poses import aimed
 from app.geo.projection import land
-from app.geo.still_headings import aim_stills
+from app.geo.still_headings import refine_still_poses
 from app.geo.terrain import FlatGround
-from app.geo.viewpoints import aimed
-from app.tracking.planes import within
+from app.registration.homography import within
 from tests.support.oblique import USUAL_BIAS, Scene
 
 SIZE = (1600, 900)
@@ -65,7 +65,9 @@ class Survey:
 
     def checked_poses(self, ground=None):
         sizes = np.tile(SIZE, (len(self.poses), 1))
-        return aimed(self.poses, aim_stills(self.poses, sizes, self.match, ground or FlatGround()))
+        return aimed(
+            self.poses, refine_still_poses(self.poses, sizes, self.match, ground or FlatGround())
+        )
 
     def errors_and_radii(self, poses, stills=None):
         """In metres, of each view of a car in those stills."""

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from app.flight.examination import ENGINE_VERSION, Method
-from app.pipeline.finders import Finder
+from app.flight.ingest.detection_sources import DetectionSource
+from app.flight.store.examination import ENGINE_VERSION, Method
 from detector.boxes import Detections
 from tests.support.flights import write_timed_video
 
@@ -37,7 +37,7 @@ def write_walkers_video(folder):
     return write_timed_video(folder / "walkers.mp4", pictures, np.arange(FRAMES) / RATE)
 
 
-def finder_for(model, engine=f" engine-{ENGINE_VERSION}"):
+def detections_for(model, engine=f" engine-{ENGINE_VERSION}"):
     def find(pixels, number, lowest_score):
         found = MODELS[model](number)
         xyxy = np.array([box for box, _ in found], np.float32).reshape(-1, 4)
@@ -45,4 +45,4 @@ def finder_for(model, engine=f" engine-{ENGINE_VERSION}"):
         return Detections(xyxy, np.zeros(len(found), int), scores)
 
     settings = {"classes": ("person",), "threshold": 0.3, "lowest_score": 0.2}
-    return Finder(Method(name=model, fingerprint=model + engine, **settings), find)
+    return DetectionSource(Method(name=model, fingerprint=model + engine, **settings), find)

@@ -6,8 +6,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
-from app.flight.count_table import classes_counted, marker_rows
-from app.flight.coverage import Watched
+from app.flight.counts.count_table import classes_counted, marker_rows
+from app.flight.counts.coverage import Watched
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.theme import COLOURS
 from app.ui.widgets.count_panel import NOT_KNOWN
@@ -46,7 +46,7 @@ class CountTree(QTreeWidget):
         classes = classes_counted(counts, flight.review.sightings.classes)
 
         whole_flight = 0, flight.review.flight.duration_s
-        coverage = {each.marker: each.coverage for each in flight.traffic or []}
+        coverage = {each.line_or_zone: each.coverage for each in flight.traffic or []}
 
         def add(parent: QTreeWidget | QTreeWidgetItem, text: str, by_class: Counter[str]) -> None:
             numbers = [by_class.total(), *(by_class[name] for name in classes)]
@@ -67,9 +67,11 @@ class CountTree(QTreeWidget):
         self.setColumnCount(2 + len(classes))
         self.setHeaderLabels(["", "All", *classes])
         _align(self.headerItem())
-        for index, (edit_id, marker) in enumerate(flight.review.markers.items()):
-            watched = coverage[marker].within(whole_flight) if marker in coverage else None
-            total, *parts = marker_rows(marker, counts)
+        for index, (edit_id, line_or_zone) in enumerate(flight.review.lines_and_zones.items()):
+            watched = (
+                coverage[line_or_zone].within(whole_flight) if line_or_zone in coverage else None
+            )
+            total, *parts = marker_rows(line_or_zone, counts)
             add(self, *total)
             if top := self.topLevelItem(index):
                 if watched:

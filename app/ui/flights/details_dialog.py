@@ -5,7 +5,7 @@ from datetime import datetime
 from PySide6.QtCore import QDate, QDateTime, QTime, QTimeZone
 from PySide6.QtWidgets import QCheckBox, QDateTimeEdit, QDialog, QFormLayout, QLineEdit, QWidget
 
-from app.flight.store import Facts
+from app.flight.store.flight import Facts
 from app.ui.widgets.basics import dialog_buttons, label
 from detector.labels.text import tidy
 

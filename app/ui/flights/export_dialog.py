@@ -15,9 +15,9 @@ from PySide6.QtWidgets import (
 )
 
 from app.export.exporting import check_request
-from app.export.obstacles import obstacle
+from app.export.preconditions import unmet_precondition
 from app.export.request import INTERVALS_MIN, LAYERS, USUAL_INTERVAL_MIN, Kind, Request
-from app.flight.spans import Span, clock_text
+from app.flight.store.spans import Span, clock_text
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.widgets.basics import confirm, dialog_buttons, label, row
 from detector.errors import UserError
@@ -72,7 +72,7 @@ class ExportDialog(QDialog):
         self.others.setAccessibleName("Flights to add")
         self.others.setStyleSheet("::item { padding: 4px 6px; }")
         self.others.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        for other in flight.desk.summaries:
+        for other in flight.controller.summaries:
             if other.facts and other.folder != flight.folder:
                 item = QListWidgetItem(f"{other.facts.name}   {other.facts.started:%Y-%m-%d %H:%M}")
                 item.setData(Qt.ItemDataRole.UserRole, str(other.folder))
@@ -107,7 +107,7 @@ class ExportDialog(QDialog):
         if self._check():
             return
         kind, name = self.kind.currentData(), self._flight.review.flight.facts.name
-        word, place = _KINDS[kind][1], self._flight.desk.save_place
+        word, place = _KINDS[kind][1], self._flight.controller.save_place
         if not (out := place.ask(self, f"{name} {word}", word.title(), kind.suffixes)):
             return
         try:
@@ -115,7 +115,7 @@ class ExportDialog(QDialog):
         except UserError as error:
             self._say(str(error))
             return
-        taken = out.exists() or any(each.out == out for each in self._flight.desk.exporting)
+        taken = out.exists() or any(each.out == out for each in self._flight.controller.exporting)
         if not taken or confirm(self, f"{out.name} exists. Replace it?", "Replace"):
             self.request = request
             ExportDialog._last = kind, request.interval_min
@@ -129,9 +129,9 @@ class ExportDialog(QDialog):
     def _check(self) -> str:
         """So that what cannot work is said before a file is chosen."""
         kind, flight = self.kind.currentData(), self._flight
-        others = [each for each in flight.desk.summaries if each.folder in self._ticked(kind)]
+        others = [each for each in flight.controller.summaries if each.folder in self._ticked(kind)]
         ranged = bool(self._parts.get(self.part.currentText()))
-        self._say(problem := obstacle(kind, flight.review, others, ranged=ranged))
+        self._say(problem := unmet_precondition(kind, flight.review, others, ranged=ranged))
         return problem
 
     def _say(self, problem: str) -> None:

@@ -6,11 +6,11 @@ import numpy as np
 from PySide6.QtCore import QSignalBlocker, QSize
 from PySide6.QtWidgets import QComboBox, QMenu, QVBoxLayout, QWidget
 
-from app.flight.edits import Standing
-from app.flight.spans import clock_text
+from app.flight.store.edits import Standing
+from app.flight.store.spans import clock_text
 from app.ui.flights.cards import Card, CardGrid
+from app.ui.flights.map.position_line import PositionLine
 from app.ui.flights.open_flight import OpenFlight
-from app.ui.flights.position_line import PositionLine
 from app.ui.theme import class_icon
 from app.ui.widgets.basics import ask_text, button, label, row
 from app.ui.widgets.tips import tip
@@ -154,7 +154,7 @@ class Gallery(QWidget):
             )
         elif self.which.currentText() == _NEW:
             self.hint.setText("The skipped frames held nothing new.")
-        elif flight.desk.is_examining(flight.folder):
+        elif flight.controller.is_examining(flight.folder):
             self.hint.setText("Sightings appear here as they are found.")
         elif not flight.review.examination:
             self.hint.setText("Press Examine to find the objects in this flight.")

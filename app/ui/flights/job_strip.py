@@ -5,8 +5,8 @@ from collections.abc import Container
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame, QProgressBar, QVBoxLayout, QWidget
 
-from app.pipeline.jobs import Job, JobQueue
-from app.ui.flights.desk import FlightDesk
+from app.operations.jobs import Job, JobQueue
+from app.ui.flights.controller import FlightController
 from app.ui.flights.saved_line import SavedLine
 from app.ui.widgets.basics import button, row
 from app.ui.widgets.title_label import TitleLabel
@@ -15,17 +15,17 @@ _EVERY_MS = 300
 
 
 class JobStrip(QWidget):
-    def __init__(self, desk: FlightDesk) -> None:
+    def __init__(self, controller: FlightController) -> None:
         super().__init__()
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         timer = QTimer(self)
-        for lane in desk.lanes:
-            layout.addWidget(line := _Line(lane, desk.shown_in_place))
+        for lane in controller.lanes:
+            layout.addWidget(line := _Line(lane, controller.shown_in_place))
             timer.timeout.connect(line.refresh)
         timer.start(_EVERY_MS)
-        layout.addWidget(SavedLine(desk))
+        layout.addWidget(SavedLine(controller))
 
 
 class _Line(QFrame):

@@ -6,9 +6,9 @@ from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QFileDialog, QTabBar, QVBoxLayout, QWidget
 
 from app.flight.library import Summary, is_own
-from app.flight.spans import clock_text
+from app.flight.store.spans import clock_text
 from app.ui.flights.cards import Card, CardGrid
-from app.ui.flights.desk import FlightDesk
+from app.ui.flights.controller import FlightController
 from app.ui.widgets.basics import VIDEO_FILES, button, confirm, row
 from app.ui.widgets.empty_state import EmptyState
 from app.ui.widgets.tips import tip
@@ -20,9 +20,9 @@ _EMPTY = (
 
 
 class LibraryPage(QWidget):
-    def __init__(self, desk: FlightDesk) -> None:
+    def __init__(self, controller: FlightController) -> None:
         super().__init__()
-        self._desk = desk
+        self._controller = controller
         self._listed: list[Summary] = []
         self.grid = CardGrid(self._card, QSize(312, 176), lines=3)
         self.grid.setAccessibleName("Flights")
@@ -49,25 +49,25 @@ class LibraryPage(QWidget):
         layout.addWidget(self.empty, 1)
         self.grid.activated.connect(self._open)
         self.grid.selectionModel().selectionChanged.connect(self._enable)
-        desk.library_changed.connect(self._list)
+        controller.library_changed.connect(self._list)
         self._list()
 
     def showEvent(self, event: object) -> None:
-        self._desk.refresh()
+        self._controller.refresh()
         if not isinstance(self.window().focusWidget(), QTabBar):  # whose arrows must go on working
             self.grid.setFocus()
 
     def _ask_for_videos(self) -> None:
         if paths := QFileDialog.getOpenFileNames(self, "Import videos", filter=VIDEO_FILES)[0]:
-            self._desk.bring_in([Path(path) for path in paths])
+            self._controller.bring_in([Path(path) for path in paths])
 
     def _ask_for_folder(self) -> None:
         title = "Choose a card, a folder of videos or stills, or a flight"
         if path := QFileDialog.getExistingDirectory(self, title):
-            self._desk.bring_in([Path(path)])
+            self._controller.bring_in([Path(path)])
 
     def _open(self) -> None:
-        self._desk.open_requested.emit(self._listed[self.grid.current].folder)
+        self._controller.open_requested.emit(self._listed[self.grid.current].folder)
 
     def _remove(self) -> None:
         folder = self._listed[self.grid.current].folder
@@ -79,7 +79,7 @@ class LibraryPage(QWidget):
                 "imported stay where they are."
             )
         if confirm(self, question, "Remove"):
-            self._desk.remove(folder)
+            self._controller.remove(folder)
 
     def _enable(self) -> None:
         for each in self._on_one:
@@ -87,7 +87,7 @@ class LibraryPage(QWidget):
 
     def _list(self) -> None:
         chosen = self._listed[self.grid.current].folder if self.grid.current >= 0 else None
-        self._listed = self._desk.summaries
+        self._listed = self._controller.summaries
         folders = [each.folder for each in self._listed]
         self.grid.set_count(len(folders))
         self.grid.choose(folders.index(chosen) if chosen in folders else min(len(folders) - 1, 0))
@@ -109,5 +109,5 @@ class LibraryPage(QWidget):
         return Card(
             facts.thumbnail,
             (facts.name, f"{when}   {length}", counts or ("" if badge else "Nothing found")),
-            "Examining…" if self._desk.is_examining(summary.folder) else badge,
+            "Examining…" if self._controller.is_examining(summary.folder) else badge,
         )

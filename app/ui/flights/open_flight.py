@@ -10,24 +10,24 @@ import msgspec
 import numpy as np
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from app.flight.edits import Bookmark, Edit, Merge, Note, Removal, Verdict
-from app.flight.examination import ExaminedFrame
-from app.flight.footage import Shot
-from app.flight.positions import Positions
-from app.flight.remarks import size_warning
-from app.flight.review import Overlay, Review
-from app.flight.segments import Segment
-from app.flight.store import Flight
-from app.flight.tallies import Category, Traffic, tally
+from app.counting.lines_and_zones import LineOrZone
+from app.flight.counts.counts import Category, Traffic, tally
+from app.flight.geolocation.positions import Positions
+from app.flight.review.remarks import size_warning
+from app.flight.review.review import Overlay, Review
+from app.flight.store.edits import Bookmark, Edit, Merge, Note, Removal, Verdict
+from app.flight.store.examination import ExaminedFrame
+from app.flight.store.flight import Flight
+from app.flight.store.footage import Shot
+from app.flight.store.segments import Segment
 from app.geo.resolution import TooSmall
-from app.pipeline.flight_work import find_missing, trace_flight
-from app.pipeline.jobs import Job
-from app.pipeline.player import Player
-from app.pipeline.telemetry_work import locate_flight
+from app.operations.flights import find_missing, trace_flight
+from app.operations.jobs import Job
+from app.operations.player import Player
+from app.operations.telemetry import locate_flight
+from app.registration.keyframe_graph import NOWHERE
 from app.tracking.box_filter import BoxFilter
-from app.tracking.ground import NOWHERE
-from app.tracking.markers import Marker
-from app.ui.flights.desk import FlightDesk
+from app.ui.flights.controller import FlightController
 from app.video.files import SAME_TIME_S
 
 _FOLLOW_EXAMINING_MS = 2000
@@ -47,9 +47,9 @@ class OpenFlight(QObject):
     _shot_ready = Signal()
     _player_failed = Signal(str)
 
-    def __init__(self, desk: FlightDesk, folder: Path) -> None:
+    def __init__(self, controller: FlightController, folder: Path) -> None:
         super().__init__()
-        self.desk, self.folder = desk, folder
+        self.controller, self.folder = controller, folder
         self.review = Review(folder, locating=False)
         self.missing: list[Segment] = []
         self.shot: Shot | None = None
@@ -60,29 +60,29 @@ class OpenFlight(QObject):
         self._track = 0  # of the chosen sighting, whose row and number can both change
         self._tracing: Job | None = None
         self._locating: Job | None = None
-        self._model = desk.model
+        self._model = controller.model
         self._locate_from_s, self._closed = 0.0, False
         self._shot_ready.connect(self._take_shot, Qt.ConnectionType.QueuedConnection)
         self._player_failed.connect(self._explain, Qt.ConnectionType.QueuedConnection)
         self.player = self._new_player()
-        self._proxy_job = desk.make_proxies(folder, self._use_proxies)
+        self._proxy_job = controller.make_proxies(folder, self._use_proxies)
         self._keeping = QTimer(self, singleShot=True, interval=_KEEP_FILTER_MS)
         self._keeping.timeout.connect(self._keep_filter)
         self._following = QTimer(self, interval=_FOLLOW_EXAMINING_MS)
         self._following.timeout.connect(self._follow_work)
         self._following.start()
-        desk.flight_changed.connect(self._reload)
-        desk.telemetry_offered.connect(self.attach)
+        controller.flight_changed.connect(self._reload)
+        controller.telemetry_offered.connect(self.attach)
         self._trace()
         self._locate()
         if not all(box.trail for box in self.review.drawn):
-            desk.follow_drawn_boxes(folder)
+            controller.follow_drawn_boxes(folder)
 
     def close(self) -> None:
         self._closed = True
         self.closing.emit()
-        self.desk.flight_changed.disconnect(self._reload)
-        self.desk.telemetry_offered.disconnect(self.attach)
+        self.controller.flight_changed.disconnect(self._reload)
+        self.controller.telemetry_offered.disconnect(self.attach)
         self._shot_ready.disconnect()
         self._following.stop()
         self.settle()
@@ -114,24 +114,24 @@ class OpenFlight(QObject):
 
     def too_small(self, *, throughout: bool = False) -> TooSmall | None:
         """For the model in use."""
-        if not (self.desk.model and self.review.flight.geodata.sources):
+        if not (self.controller.model and self.review.flight.geodata.sources):
             return None
-        card, poses = self.desk.model.card, None if throughout else self.pose
+        card, poses = self.controller.model.card, None if throughout else self.pose
         return size_warning(self.review, card.classes, card.input_scale, poses)
 
     def attach(self, sources: Sequence[Path]) -> None:
-        self.desk.attach(self.folder, sources)
+        self.controller.attach(self.folder, sources)
 
     def reposition(self, action: Callable[[Flight], None]) -> None:
         """Changes the telemetry, the setup or the maps, in another thread."""
-        self.desk.reposition(self.folder, action, self._repositioned)
+        self.controller.reposition(self.folder, action, self._repositioned)
 
     @property
     def next_examination(self) -> str:
         """In the operator's words; empty if there is nothing to offer."""
-        examination, model = self.review.examination, self.desk.model
+        examination, model = self.review.examination, self.controller.model
         recording = not self.review.flight.segments[-1].fingerprint
-        if self.missing or recording or self.desk.is_examining(self.folder):
+        if self.missing or recording or self.controller.is_examining(self.folder):
             return ""
         if not examination:
             return "Examine"
@@ -144,23 +144,23 @@ class OpenFlight(QObject):
         return _AGAIN if self.review.unexamined() else ""
 
     def examine(self) -> None:
-        self.desk.examine(self.folder, again=self.next_examination == _AGAIN)
+        self.controller.examine(self.folder, again=self.next_examination == _AGAIN)
         self.changed.emit()
 
     def marker_counts(self) -> Counter[Category]:
         return Counter(category for _, category in tally(self.review, self.traffic or []))
 
-    def add_marker(self, marker: Marker) -> None:
+    def add_line_or_zone(self, line_or_zone: LineOrZone) -> None:
         """One that was drawn on the frame on screen."""
-        self.change(lambda review: review.edit(marker))
-        if self.frame and self.frame.fix.place == NOWHERE:
-            self.desk.notice.emit(
-                f"No steady ground shows here, so {marker.name} is fixed to the picture."
+        self.change(lambda review: review.edit(line_or_zone))
+        if self.frame and self.frame.frame_pose.place == NOWHERE:
+            self.controller.notice.emit(
+                f"No steady ground shows here, so {line_or_zone.name} is fixed to the picture."
             )
 
-    def rename_marker(self, edit_id: int, name: str) -> None:
+    def rename_line_or_zone(self, edit_id: int, name: str) -> None:
         def rename(review: Review) -> None:
-            review.edit(msgspec.structs.replace(review.markers[edit_id], name=name))
+            review.edit(msgspec.structs.replace(review.lines_and_zones[edit_id], name=name))
             review.edit(Removal(edit_id))
 
         self.change(rename)
@@ -168,7 +168,7 @@ class OpenFlight(QObject):
     def take_drawn_boxes(self) -> None:
         """When the box editor closes: shows them as sightings, and follows any that it had not."""
         if not all(box.trail for box in self.review.drawn):
-            self.desk.follow_drawn_boxes(self.folder)
+            self.controller.follow_drawn_boxes(self.folder)
         self._reload(self.folder)
 
     def seek(self, time_s: float) -> None:
@@ -195,11 +195,11 @@ class OpenFlight(QObject):
 
     def change(self, action: Callable[[Review], object]) -> bool:
         """Saved at once. Says whether it could be."""
-        markers, done = self.review.markers, False
-        with self.desk.reporting():
+        lines_and_zones, done = self.review.lines_and_zones, False
+        with self.controller.reporting():
             action(self.review)
             done = True
-        if self.review.markers != markers:
+        if self.review.lines_and_zones != lines_and_zones:
             self._trace()
         self.changed.emit()
         return done
@@ -221,7 +221,9 @@ class OpenFlight(QObject):
         segment = self.review.flight.segment_at(self.time_s)
         if segment.is_present(self.folder):
             player.seek(self.time_s)
-        self._looking = self.desk.glance(partial(find_missing, self.folder), self._note_missing)
+        self._looking = self.controller.glance(
+            partial(find_missing, self.folder), self._note_missing
+        )
         return player
 
     def _explain(self, failure: str) -> None:
@@ -230,8 +232,10 @@ class OpenFlight(QObject):
             if self.shot and not self.shot.time_s - SAME_TIME_S <= self.time_s < self.shot.end_s:
                 self.shot = self.frame = None
                 self.shot_changed.emit()
-            self.desk.notice.emit(failure)
-            self._looking = self.desk.glance(partial(find_missing, self.folder), self._note_missing)
+            self.controller.notice.emit(failure)
+            self._looking = self.controller.glance(
+                partial(find_missing, self.folder), self._note_missing
+            )
 
     def _note_missing(self, missing: list[Segment]) -> None:
         self.missing = missing
@@ -252,7 +256,7 @@ class OpenFlight(QObject):
     def _take_shot(self) -> None:
         if shot := self.player.shots.take():
             self.shot, self.time_s = shot, shot.time_s
-            self.desk.left_at_s[self.folder] = shot.time_s
+            self.controller.left_at_s[self.folder] = shot.time_s
             self._find_frame()
             self.shot_changed.emit()
 
@@ -260,12 +264,12 @@ class OpenFlight(QObject):
         if shot := self.shot:
             within_s = shot.segment.frame_s / 2 if shot.from_proxy else SAME_TIME_S
             self.frame = None
-            with self.desk.reporting():
+            with self.controller.reporting():
                 self.frame = self.review.frame_near(shot.time_s, within_s)
 
     def _follow_work(self) -> None:
-        model, self._model = self._model, self.desk.model
-        if self.desk.is_examining(self.folder):
+        model, self._model = self._model, self.controller.model
+        if self.controller.is_examining(self.folder):
             self._reload(self.folder)
         elif model is not self._model:  # which decides what is too small
             self.changed.emit()
@@ -275,34 +279,36 @@ class OpenFlight(QObject):
             return
         self.settle()
         before, segments = self.review.flight.facts.examination, self.review.flight.segments
-        with self.desk.reporting():
+        with self.controller.reporting():
             self.review.reload(located)
         if before != self.review.flight.facts.examination:
             self._track, self.traffic = 0, None
         if segments != self.review.flight.segments or (
-            self.missing and not self.desk.is_examining(folder)
+            self.missing and not self.controller.is_examining(folder)
         ):
             self._restart_player()
         self._find_frame()
-        if not (self._tracing and self.desk.is_examining(folder)):
+        if not (self._tracing and self.controller.is_examining(folder)):
             self._trace()
         self._locate()
         self.changed.emit()
 
     def _repositioned(self, refusal: str) -> None:
         if refusal:
-            self.desk.notice.emit(refusal)
+            self.controller.notice.emit(refusal)
         if not self._closed:
             self._reload(self.folder)
             self.refused.emit(refusal)
 
     def _locate(self) -> None:
-        resting = self.desk.is_examining(self.folder) and time.monotonic() < self._locate_from_s
+        resting = (
+            self.controller.is_examining(self.folder) and time.monotonic() < self._locate_from_s
+        )
         job = self._locating
         under_way = job and not (job.progress.cancelled or job.failure)
         if self.review.positions.outdated and not (resting or under_way):
             then = partial(self._located, time.monotonic())
-            self._locating = self.desk.glance(partial(locate_flight, self.folder), then)
+            self._locating = self.controller.glance(partial(locate_flight, self.folder), then)
 
     def _located(self, began_s: float, positions: Positions) -> None:
         now_s, self._locating = time.monotonic(), None
@@ -312,10 +318,10 @@ class OpenFlight(QObject):
     def _trace(self) -> None:
         if self._tracing:
             self._tracing.cancel()
-        markers = list(self.review.markers.values())
-        if markers != [each.marker for each in self.traffic or []]:
+        lines_and_zones = list(self.review.lines_and_zones.values())
+        if lines_and_zones != [each.line_or_zone for each in self.traffic or []]:
             self.traffic = None
-        self._tracing = self.desk.glance(partial(trace_flight, self.folder), self._traced)
+        self._tracing = self.controller.glance(partial(trace_flight, self.folder), self._traced)
 
     def _traced(self, traffic: list[Traffic]) -> None:
         before, self.traffic, self._tracing = self.traffic, traffic, None
@@ -324,5 +330,5 @@ class OpenFlight(QObject):
 
     def _keep_filter(self) -> None:
         self._keeping.stop()
-        with self.desk.reporting():
+        with self.controller.reporting():
             self.review.keep_filter()

@@ -20,17 +20,17 @@ from app.ui.flights.bookmark_panel import BookmarkPanel
 from app.ui.flights.details_dialog import DetailsDialog
 from app.ui.flights.export_dialog import ExportDialog
 from app.ui.flights.gallery import Gallery
-from app.ui.flights.map_splitter import MapSplitter
-from app.ui.flights.map_view import MapView
-from app.ui.flights.marker_panel import MarkerPanel
+from app.ui.flights.line_and_zone_panel import LineAndZonePanel
+from app.ui.flights.map.map_splitter import MapSplitter
+from app.ui.flights.map.map_view import MapView
+from app.ui.flights.map.telemetry_dialog import TelemetryDialog
+from app.ui.flights.map.telemetry_strip import TelemetryStrip
 from app.ui.flights.open_flight import OpenFlight
-from app.ui.flights.telemetry_dialog import TelemetryDialog
-from app.ui.flights.telemetry_strip import TelemetryStrip
 from app.ui.flights.timeline import Timeline
 from app.ui.flights.transport import Transport
 from app.ui.widgets.basics import VIDEO_FILES, button, row, shortcut
 from app.ui.widgets.count_panel import CountPanel
-from app.ui.widgets.marker_view import MarkerView
+from app.ui.widgets.line_and_zone_view import LineAndZoneView
 from app.ui.widgets.tips import tip
 from app.ui.widgets.title_label import TitleLabel
 from app.ui.widgets.video_view import ZOOM_STEP
@@ -48,14 +48,14 @@ class ReviewPage(QWidget):
         super().__init__()
         self.flight = flight
         flight.setParent(self)
-        self.video = MarkerView()
+        self.video = LineAndZoneView()
         self.map = MapView(flight)
         self.strip = TelemetryStrip(flight, self._toggle_map, self._ask_for_telemetry)
         self.timeline = Timeline(flight)
         self.transport = Transport(flight, self.timeline)
         self.panel = CountPanel(("In view", "So far", "In all"))
         self.gallery = Gallery(flight)
-        self.markers = MarkerPanel(flight, self.video)
+        self.lines_and_zones = LineAndZonePanel(flight, self.video)
         self.bookmarks = BookmarkPanel(flight)
         self.side = QTabWidget()
         self.side.setObjectName("side")
@@ -68,7 +68,7 @@ class ReviewPage(QWidget):
         self._add_keys()
 
         self.panel.filter_changed.connect(lambda: flight.set_filter(self.panel.box_filter))
-        self.markers.export_requested.connect(partial(self.ask_for_export, Kind.COUNTS))
+        self.lines_and_zones.export_requested.connect(partial(self.ask_for_export, Kind.COUNTS))
         self.video.box_clicked.connect(self._choose_box)
         flight.changed.connect(self._show_flight)
         flight.shot_changed.connect(self._show_frame)
@@ -103,7 +103,7 @@ class ReviewPage(QWidget):
         centre.addWidget(self.transport)
         centre.addWidget(self.timeline)
         self.side.addTab(self.gallery, "Sightings")
-        self.side.addTab(self.markers, "Lines and zones")
+        self.side.addTab(self.lines_and_zones, "Lines and zones")
         self.side.addTab(self.bookmarks, "Bookmarks")
         side = QVBoxLayout()
         for widget in (self.panel, self.side):
@@ -136,7 +136,7 @@ class ReviewPage(QWidget):
             shortcut(keys, action, self)
 
     @property
-    def _zoomed(self) -> MapView | MarkerView:
+    def _zoomed(self) -> MapView | LineAndZoneView:
         return self.map if self.map.hasFocus() else self.video
 
     def _toggle_map(self) -> None:
@@ -158,7 +158,7 @@ class ReviewPage(QWidget):
         self.flight.settle()
         dialog = ExportDialog(self, self.flight, self.timeline.marked, kind)
         if dialog.exec() and dialog.request:
-            self.flight.desk.export(dialog.request)
+            self.flight.controller.export(dialog.request)
         dialog.deleteLater()
 
     def _ask_for_details(self) -> None:
@@ -171,11 +171,11 @@ class ReviewPage(QWidget):
         segment = self.flight.missing[0]
         kinds = "" if segment.still else VIDEO_FILES
         if path := QFileDialog.getOpenFileName(self, f"Where is {segment.name}?", filter=kinds)[0]:
-            self.flight.desk.relink(self.flight.folder, Path(path))
+            self.flight.controller.relink(self.flight.folder, Path(path))
 
     def _draw(self, kind: str) -> None:
-        self.side.setCurrentWidget(self.markers)
-        self.markers.draw(kind)
+        self.side.setCurrentWidget(self.lines_and_zones)
+        self.lines_and_zones.draw(kind)
 
     def _choose_box(self, index: int) -> None:
         self.side.setCurrentWidget(self.gallery)
@@ -206,7 +206,7 @@ class ReviewPage(QWidget):
         if shot := flight.shot:
             self.video.numbers = review.sightings.records["sighting"][rows].tolist()
             self.video.chosen = np.flatnonzero(rows == flight.row).tolist()
-            self.video.markers = overlay.markers if overlay else ()
+            self.video.lines_and_zones = overlay.lines_and_zones if overlay else ()
             boxes = overlay.boxes if overlay else Detections.empty()
             self.video.show_picture(shot.pixels, boxes, review.sightings.classes, shot.size)
         else:
@@ -214,7 +214,7 @@ class ReviewPage(QWidget):
         badges: tuple[str, ...] = ("NOT EXAMINED",) if shot and not overlay else ()
         if review.examination and review.examination.method.live and overlay:
             badges = ("LIVE RESULTS: ONLY SOME FRAMES EXAMINED",)
-        if overlay and review.markers and not overlay.markers:
+        if overlay and review.lines_and_zones and not overlay.lines_and_zones:
             badges += ("LINES AND ZONES ARE NOT IN VIEW",)
         if shot and (small := flight.too_small()):
             badges += (f"TOO FEW PIXELS FOR: {', '.join(small.lengths_px).upper()[:40]}",)

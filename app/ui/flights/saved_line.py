@@ -6,18 +6,18 @@ from PySide6.QtCore import QTimer, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFrame
 
-from app.ui.flights.desk import FlightDesk
+from app.ui.flights.controller import FlightController
 from app.ui.widgets.basics import button, label, row
 
 _SHOWN_MS = 20_000
 
 
 class SavedLine(QFrame):
-    def __init__(self, desk: FlightDesk) -> None:
+    def __init__(self, controller: FlightController) -> None:
         super().__init__()
         self.setObjectName("jobs")
         self.hide()
-        self._desk = desk
+        self._controller = controller
         self._path = Path()
         self._text = label(wrap=True)
         layout = row(
@@ -32,7 +32,7 @@ class SavedLine(QFrame):
         self.setLayout(layout)
         self._going = QTimer(self, singleShot=True, interval=_SHOWN_MS)
         self._going.timeout.connect(self.hide)
-        desk.saved.connect(self._show)
+        controller.saved.connect(self._show)
 
     def _show(self, path: Path) -> None:
         self._path = path
@@ -43,4 +43,4 @@ class SavedLine(QFrame):
     def _open(self, path: Path) -> None:
         self.hide()
         if not QDesktopServices.openUrl(QUrl.fromLocalFile(str(path))):
-            self._desk.notice.emit(f"This computer has no program that opens {path}")
+            self._controller.notice.emit(f"This computer has no program that opens {path}")

@@ -18,11 +18,11 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QWidget
 
-from app.flight.activity import APPEARANCE, find_appearances, most_in_view
-from app.flight.review import Review
-from app.flight.spans import Span, clock_text
-from app.pipeline.jobs import Job
-from app.pipeline.progress import Progress
+from app.flight.review.activity import APPEARANCE, find_appearances, most_in_view
+from app.flight.review.review import Review
+from app.flight.store.spans import Span, clock_text
+from app.operations.jobs import Job
+from app.system.threads.progress import Progress
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.theme import COLOURS, class_colour
 
@@ -138,10 +138,14 @@ class Timeline(QWidget):
             return
         if not (self._read_for and self._read_for[0] == examination):
             self.appearances = self.appearances[:0]
-        kept = self.appearances if flight.desk.is_examining(flight.folder) else self.appearances[:0]
+        kept = (
+            self.appearances
+            if flight.controller.is_examining(flight.folder)
+            else self.appearances[:0]
+        )
         self._read_for = wanted
         work = partial(_extend_appearances, flight.folder, kept)
-        self._reading = flight.desk.glance(work, self._take_appearances)
+        self._reading = flight.controller.glance(work, self._take_appearances)
 
     def _take_appearances(self, appearances: np.ndarray) -> None:
         self.appearances = appearances

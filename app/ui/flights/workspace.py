@@ -5,8 +5,8 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QStackedWidget
 
-from app.ui.flights.desk import FlightDesk
-from app.ui.flights.label_page import LabelPage
+from app.ui.flights.controller import FlightController
+from app.ui.flights.labelling.label_page import LabelPage
 from app.ui.flights.library_page import LibraryPage
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.flights.review_page import ReviewPage
@@ -15,14 +15,14 @@ from app.ui.flights.review_page import ReviewPage
 class FlightsWorkspace(QStackedWidget):
     retraining_requested = Signal(object)
 
-    def __init__(self, desk: FlightDesk) -> None:
+    def __init__(self, controller: FlightController) -> None:
         super().__init__()
-        self._desk = desk
-        self.library = LibraryPage(desk)
+        self._controller = controller
+        self.library = LibraryPage(controller)
         self.page: ReviewPage | None = None
         self.editor: LabelPage | None = None
         self.addWidget(self.library)
-        desk.open_requested.connect(self._open)
+        controller.open_requested.connect(self._open)
 
     def close_flight(self) -> None:
         self._close_editor()
@@ -34,8 +34,8 @@ class FlightsWorkspace(QStackedWidget):
             self.library.grid.setFocus()
 
     def _open(self, folder: Path) -> None:
-        with self._desk.reporting():
-            flight = OpenFlight(self._desk, folder)
+        with self._controller.reporting():
+            flight = OpenFlight(self._controller, folder)
             self.close_flight()
             self.page = ReviewPage(flight)
             self.page.left.connect(self.close_flight)
@@ -43,12 +43,12 @@ class FlightsWorkspace(QStackedWidget):
             self.addWidget(self.page)
             self.setCurrentWidget(self.page)
             self.page.video.setFocus()
-        self._desk.refresh()
+        self._controller.refresh()
 
     def _open_editor(self) -> None:
         if self.page and not self.editor:
             flight = self.page.flight
-            with self._desk.reporting():
+            with self._controller.reporting():
                 self.editor = LabelPage(flight)
                 self.editor.left.connect(self._close_editor)
                 self.editor.retraining_requested.connect(

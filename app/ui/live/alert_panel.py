@@ -8,12 +8,12 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction, QPixmap, QShortcut
 from PySide6.QtWidgets import QApplication, QFrame, QLabel, QMenu, QSizePolicy, QVBoxLayout, QWidget
 
-from app.flight.edits import Standing
+from app.flight.store.edits import Standing
 from app.home.paths import RESOURCES
 from app.home.settings import read_settings
-from app.pipeline.alert_queue import AlertQueue
-from app.pipeline.alerts import Alert
-from app.pipeline.feed import FeedState
+from app.live.alert_queue import AlertQueue
+from app.live.alerts import Alert
+from app.live.feeds.feed import FeedState
 from app.system.sound import Chime
 from app.ui.session import Session
 from app.ui.theme import class_icon

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFormLayout, QHBoxLayout, QListWidget, QVBoxLayout, QWidget
 
-from app.pipeline.recent_sources import LISTENING, recent_sources
+from app.live.feeds.recent_sources import LISTENING, recent_sources
 from app.ui.live.link_forms import AddressForm, CameraForm, LinkForm, ListenForm, UdpForm
 from app.ui.live.routes import ROUTES, Route
 from app.ui.session import Session

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QPushButton, QSizePolicy, QWidget
 
-from app.pipeline.feed import FeedState
+from app.live.feeds.feed import FeedState
 from app.ui.live import status_text
 from app.ui.live.feed_grid import FeedGrid
 from app.ui.live.feed_tile import FeedTile

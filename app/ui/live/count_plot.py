@@ -5,8 +5,8 @@ from PySide6.QtCore import Qt  # isort: skip  (pyqtgraph takes whichever Qt is i
 import numpy as np
 import pyqtgraph
 
-from app.flight.spans import clock_text
-from app.pipeline.counts import CountHistory
+from app.flight.store.spans import clock_text
+from app.live.count_history import CountHistory
 from app.tracking.box_filter import BoxFilter
 from app.ui.theme import COLOURS, class_colour
 

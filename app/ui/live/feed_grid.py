@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QGridLayout, QWidget
 
-from app.pipeline.channel import Channel
+from app.live.channel import Channel
 from app.tracking.box_filter import BoxFilter
 from app.ui.live.feed_tile import FeedTile
 

@@ -6,16 +6,16 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QColor, QFocusEvent, QPainter, QPaintEvent, QPen
 
-from app.pipeline.channel import Channel
-from app.pipeline.counts import CountHistory
-from app.pipeline.live import Status
-from app.pipeline.live_tally import Snapshot
-from app.pipeline.records import Frame, View
+from app.counting.lines_and_zones import Point
+from app.live.channel import Channel
+from app.live.count_history import CountHistory
+from app.live.records import Frame, View
+from app.live.run import Status
+from app.live.running_count import Snapshot
 from app.tracking.box_filter import BoxFilter
-from app.tracking.markers import Point
 from app.ui.live import status_text
 from app.ui.theme import COLOURS
-from app.ui.widgets.marker_view import MarkerView
+from app.ui.widgets.line_and_zone_view import LineAndZoneView
 from app.ui.widgets.picture_state import Calm
 from detector.boxes import Detections
 from detector.errors import UserError
@@ -23,7 +23,7 @@ from detector.errors import UserError
 _DAMAGE_SHOWN_S, _FLASH_S = 0.5, 1.5
 
 
-class FeedTile(MarkerView):
+class FeedTile(LineAndZoneView):
     chosen_by_operator = Signal(object)
     painted = Signal(object)
     """Once for each frame."""
@@ -100,7 +100,7 @@ class FeedTile(MarkerView):
         """On the last frame that was fixed to the ground."""
         if not (held := self.channel.counting.snapshot):
             raise UserError("A zone can be drawn once a frame has been examined.")
-        self._held, self.markers = held, held.zones
+        self._held, self.lines_and_zones = held, held.zones
         self.candidates = Detections.empty()
         self.show_picture(held.frame.pixels, Detections.empty(), ())
         self.start_drawing("zone")
@@ -134,7 +134,7 @@ class FeedTile(MarkerView):
         self.view = view
         self.history.add(view)
         if not self._held:
-            self.markers, self.candidates = view.zones, candidates
+            self.lines_and_zones, self.candidates = view.zones, candidates
             boxes = self._box_filter.apply(view.detections, view.classes)
             self.show_picture(view.frame.pixels, boxes, view.classes)
 

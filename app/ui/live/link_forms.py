@@ -7,8 +7,8 @@ from PySide6.QtGui import QRegularExpressionValidator
 from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QSpinBox, QWidget
 
 from app.home import secrets
-from app.pipeline.recent_sources import LISTENING
-from app.pipeline.sources import KEY_FORM, Source, next_controller, receiver_source, source_from
+from app.live.feeds.recent_sources import LISTENING
+from app.live.feeds.sources import KEY_FORM, Source, next_controller, receiver_source, source_from
 from app.ui.live.status_text import ADDRESSES_EVERY_S, NO_NETWORK, stream_addresses
 from app.ui.widgets.basics import button, label, row
 from app.video.addresses import host_and_port, scheme_of

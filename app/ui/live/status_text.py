@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from app.flight.spans import clock_text
-from app.pipeline.channel import Channel
-from app.pipeline.feed import FeedState
-from app.pipeline.live import Status
-from app.pipeline.live_feed import LiveFeed
-from app.pipeline.sources import Source, publishing_addresses
+from app.flight.store.spans import clock_text
+from app.live.channel import Channel
+from app.live.feeds.feed import FeedState
+from app.live.feeds.live_feed import LiveFeed
+from app.live.feeds.sources import Source, publishing_addresses
+from app.live.run import Status
 from app.ui.widgets.picture_state import Calm
 from app.video.link.ports import EVERY_NETWORK, own_addresses
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QStackedWidget, QVBoxLayout, QWidget
 
-from app.pipeline.alerts import Watch
-from app.pipeline.detector_worker import LoadedModel
-from app.pipeline.feed import FeedState
-from app.pipeline.live import MOST_FEEDS, Status
+from app.live.alerts import Watch
+from app.live.detector_worker import LoadedModel
+from app.live.feeds.feed import FeedState
+from app.live.run import MOST_FEEDS, Status
 from app.tracking.box_filter import BoxFilter
 from app.ui.live.alert_panel import AlertPanel
 from app.ui.live.connect_dialog import ConnectDialog

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QComboBox, QFileDialog, QVBoxLayout, QWidget
 
-from app.flight.recordings import VIDEO_SUFFIXES
-from app.pipeline.jobs import Job
-from app.pipeline.model_work import Trial
-from app.ui.flights.desk import FlightDesk
+from app.flight.ingest.recordings import VIDEO_SUFFIXES
+from app.operations.jobs import Job
+from app.operations.models import Trial
+from app.ui.flights.controller import FlightController
 from app.ui.widgets.basics import button, label, row
 from app.ui.widgets.empty_state import EmptyState
 from app.ui.widgets.tips import tip
@@ -22,9 +22,9 @@ _HINT = "Press Try, or drop a picture or video here.\nThe model in use does not 
 class TrialView(QWidget):
     """Once it has been asked, it tries each model and frame that is chosen."""
 
-    def __init__(self, desk: FlightDesk) -> None:
+    def __init__(self, controller: FlightController) -> None:
         super().__init__()
-        self._desk = desk
+        self._controller = controller
         self._model: Path | None = None
         self._files: list[Path] = []
         self._job: Job | None = None
@@ -50,7 +50,7 @@ class TrialView(QWidget):
         layout.addWidget(self._empty, 1)
         layout.addWidget(self.result)
         self.frames.activated.connect(self._begin)
-        desk.library_changed.connect(self._list)
+        controller.library_changed.connect(self._list)
         self._list()
 
     def set_model(self, path: Path | None) -> None:
@@ -75,7 +75,7 @@ class TrialView(QWidget):
         self.frames.clear()
         for path in self._files:
             self.frames.addItem(path.name, str(path))
-        for each in self._desk.summaries:
+        for each in self._controller.summaries:
             if each.facts and not each.recording:
                 self.frames.addItem(each.facts.name, str(each.folder))
         self.frames.addItem("A simulated town", "")
@@ -86,7 +86,7 @@ class TrialView(QWidget):
             self._job.cancel()
         if self._model:
             source = self.frames.currentData()
-            self._job = self._desk.try_model(
+            self._job = self._controller.try_model(
                 self._model, Path(source) if source else None, self._show
             )
 

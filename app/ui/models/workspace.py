@@ -16,9 +16,9 @@ from PySide6.QtWidgets import (
 
 from app.home.lineage import ancestors, parent_of
 from app.home.model_library import ONNX, OWN, ModelEntry, installed_models
-from app.pipeline.detector_worker import LoadedModel
-from app.pipeline.live import Status
-from app.ui.flights.desk import FlightDesk
+from app.live.detector_worker import LoadedModel
+from app.live.run import Status
+from app.ui.flights.controller import FlightController
 from app.ui.models.card_view import CardView
 from app.ui.models.trial_view import TrialView
 from app.ui.session import Session
@@ -32,9 +32,9 @@ _SIDE_PX = 260
 
 
 class ModelsWorkspace(QWidget):
-    def __init__(self, session: Session, desk: FlightDesk) -> None:
+    def __init__(self, session: Session, controller: FlightController) -> None:
         super().__init__()
-        self._session, self._desk = session, desk
+        self._session, self._controller = session, controller
         self._entries: list[ModelEntry] = []
         self._in_use: LoadedModel | None = None
         self._for_recordings: LoadedModel | None = None
@@ -44,7 +44,7 @@ class ModelsWorkspace(QWidget):
         self.names.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.title = TitleLabel("figure")
         self.card = CardView()
-        self.trial = TrialView(self._desk)
+        self.trial = TrialView(self._controller)
         self.use = button("Use this model", self._use_selected, role="primary")
         self.roll_back = button("Roll back", self._roll_back)
         self.roll_back.hide()
@@ -72,11 +72,11 @@ class ModelsWorkspace(QWidget):
 
     def ask_for_export(self, suffix: str) -> None:
         entry = self._entries[self.names.currentRow()]
-        out = self._desk.save_place.ask(self, entry.name, "Model", [suffix])
+        out = self._controller.save_place.ask(self, entry.name, "Model", [suffix])
         if out and (
             not out.exists() or confirm(self, f"{out.name} exists. Replace it?", "Replace")
         ):
-            self._desk.export_model(entry.path, out)
+            self._controller.export_model(entry.path, out)
 
     def _lay_out(self) -> None:
         side, column = side_column(_SIDE_PX)

@@ -3,8 +3,8 @@
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QGridLayout, QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
-from app.pipeline.retraining.runs import Change, Record
-from app.pipeline.retraining.wording import class_rows
+from app.retraining.runs import Change, Record
+from app.retraining.wording import class_rows
 from app.ui.flights.cards import Card, CardGrid
 from app.ui.widgets.basics import label
 

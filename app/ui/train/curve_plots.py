@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt  # isort: skip  (pyqtgraph takes whichever Qt is i
 import pyqtgraph
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
-from app.pipeline.retraining.runs import Point
+from app.retraining.runs import Point
 from app.ui.theme import COLOURS
 
 

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QVBoxLayout, QWidget
 
-from app.pipeline.retraining.runs import Record, Run
+from app.retraining.runs import Record, Run
 from app.ui.train.trainer import Trainer
 from app.ui.widgets.basics import button, label, row
 

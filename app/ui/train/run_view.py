@@ -6,8 +6,8 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QProgressBar, QVBoxLayout, QWidget
 
-from app.pipeline.retraining.runs import Record, Run
-from app.pipeline.retraining.wording import activity_text, headline
+from app.retraining.runs import Record, Run
+from app.retraining.wording import activity_text, headline
 from app.ui.train.comparison import Comparison
 from app.ui.train.curve_plots import CurvePlots
 from app.ui.train.questions import Questions

@@ -7,8 +7,8 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QListWidgetItem
 
-from app.pipeline.labelling_work import describe_labelling
-from app.ui.flights.desk import FlightDesk
+from app.operations.labelling import describe_labelling
+from app.ui.flights.controller import FlightController
 from app.ui.train.hinted_list import HintedList
 
 _PATH = Qt.ItemDataRole.UserRole
@@ -18,17 +18,17 @@ _HINT = "Import a flight in Flights, or drop a folder of pictures, videos or lab
 class SourceList(HintedList):
     """Until the operator says otherwise, flights with labels are ticked, or else the newest."""
 
-    def __init__(self, desk: FlightDesk) -> None:
+    def __init__(self, controller: FlightController) -> None:
         super().__init__("What to learn from", _HINT)
-        self._desk = desk
+        self._controller = controller
         self._flights: dict[Path, tuple[str, str]] = {}
         self._added: list[Path] = []
         self._wishes: dict[Path, bool] = {}
         self.itemChanged.connect(self._note_wish)
-        desk.library_changed.connect(self._describe)
+        controller.library_changed.connect(self._describe)
 
     def showEvent(self, event: object) -> None:
-        self._desk.refresh()
+        self._controller.refresh()
 
     @property
     def ticked(self) -> list[Path]:
@@ -43,7 +43,9 @@ class SourceList(HintedList):
 
     def _describe(self) -> None:
         if self.isVisible():
-            self._desk.glance(partial(describe_labelling, self._desk.summaries), self._list)
+            self._controller.glance(
+                partial(describe_labelling, self._controller.summaries), self._list
+            )
 
     def _note_wish(self, item: QListWidgetItem) -> None:
         self._wishes[Path(item.data(_PATH))] = item.checkState() == Qt.CheckState.Checked

@@ -7,13 +7,13 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from app.home.lineage import parent_of
 from app.home.model_library import find_model, installed_models
-from app.pipeline.jobs import Job
-from app.pipeline.retraining import promotion
-from app.pipeline.retraining.child import TrainingChild
-from app.pipeline.retraining.runs import Budget, Record, Run
-from app.pipeline.retraining.starting import start_retraining, start_training
-from app.pipeline.retraining.wording import headline
-from app.ui.flights.desk import FlightDesk
+from app.operations.jobs import Job
+from app.retraining import promotion
+from app.retraining.child import TrainingChild
+from app.retraining.runs import Budget, Record, Run
+from app.retraining.starting import start_retraining, start_training
+from app.retraining.wording import headline
+from app.ui.flights.controller import FlightController
 from app.ui.session import Session
 
 _EVERY_MS = 400
@@ -26,22 +26,22 @@ class Trainer(QObject):
     """With the run that changed."""
     _ended = Signal()
 
-    def __init__(self, session: Session, desk: FlightDesk, parent: QObject) -> None:
+    def __init__(self, session: Session, controller: FlightController, parent: QObject) -> None:
         super().__init__(parent)
         self.child: TrainingChild | None = None
         self.budget = Budget()
         self._starting: Job | None = None
-        self.desk, self._session = desk, session
+        self.controller, self._session = controller, session
         self._ended.connect(self._finish, Qt.ConnectionType.QueuedConnection)
         self._timer = QTimer(self, interval=_EVERY_MS)
         self._timer.timeout.connect(self._tick)
 
     @property
     def model_path(self) -> Path | None:
-        return self.desk.model.path if self.desk.model else None
+        return self.controller.model.path if self.controller.model else None
 
     def source_names(self, record: Record) -> list[str]:
-        flights = {each.folder: each.facts.name for each in self.desk.summaries if each.facts}
+        flights = {each.folder: each.facts.name for each in self.controller.summaries if each.facts}
         return [flights.get(path, path.name) for path in map(Path, record.sources)]
 
     def retrain(self, sources: Sequence[Path]) -> None:
@@ -53,7 +53,7 @@ class Trainer(QObject):
 
     def resume(self, run: Run) -> None:
         if not self.child:
-            with self.desk.reporting():
+            with self.controller.reporting():
                 self.child = TrainingChild(run, self._session.device, self._ended.emit)
                 self._timer.start()
         self.runs_changed.emit(run)
@@ -62,27 +62,29 @@ class Trainer(QObject):
         if self.child and self.child.run == run:
             self.child.cancel()
             return
-        with self.desk.reporting():
+        with self.controller.reporting():
             run.cancel()
         self.runs_changed.emit(run)
 
     def answer(self, run: Run, index: int, is_object: bool | None) -> None:
-        with self.desk.reporting():
+        with self.controller.reporting():
             promotion.answer(run, index, is_object)
         self.runs_changed.emit(run)
 
     def conclude(self, run: Run) -> None:
-        self.desk.write(lambda _: promotion.conclude(run), lambda record: self._ruled(run, record))
+        self.controller.write(
+            lambda _: promotion.conclude(run), lambda record: self._ruled(run, record)
+        )
 
     def use(self, run: Run) -> None:
         def switch(path: Path) -> None:
             self._session.use_model(path)
             self.runs_changed.emit(run)
 
-        self.desk.write(lambda _: promotion.install(run), switch)
+        self.controller.write(lambda _: promotion.install(run), switch)
 
     def roll_back(self) -> None:
-        with self.desk.reporting():
+        with self.controller.reporting():
             self._session.use_model(parent_of(self.model_path or find_model()))
 
     def close(self) -> None:
@@ -96,7 +98,7 @@ class Trainer(QObject):
     def _start(self, make: Callable[[], Run]) -> None:
         """Making a run takes a moment, in which a second press must not make another."""
         if not self.child and (not self._starting or self._starting.answered):
-            self._starting = self.desk.glance(lambda _: make(), self.resume)
+            self._starting = self.controller.glance(lambda _: make(), self.resume)
 
     def _tick(self) -> None:
         if self.child:
@@ -109,14 +111,16 @@ class Trainer(QObject):
             self.child = None
             self._timer.stop()
             if child.failure:
-                self.desk.notice.emit(f"Training stopped, and changed no model. {child.failure}")
-            with self.desk.reporting():
+                self.controller.notice.emit(
+                    f"Training stopped, and changed no model. {child.failure}"
+                )
+            with self.controller.reporting():
                 self._ruled(child.run, record := child.run.read())
                 if record.state in ("promoted", "refused", "undecided", "trained"):
-                    self.desk.news.emit(f"Training has ended. {headline(record)}. See Train.")
+                    self.controller.news.emit(f"Training has ended. {headline(record)}. See Train.")
 
     def _ruled(self, run: Run, record: Record) -> None:
-        with self.desk.reporting():
+        with self.controller.reporting():
             if record.state == "promoted" and promotion.name_in_use() == record.installed:
                 self._session.use_model(installed_models()[record.installed])
         self.runs_changed.emit(run)

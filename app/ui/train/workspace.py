@@ -5,10 +5,10 @@ from pathlib import Path
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QWidget
 
-from app.pipeline.live import Status
-from app.pipeline.retraining.runs import Record, Run, readable_runs
-from app.pipeline.retraining.wording import run_line
-from app.ui.flights.desk import FlightDesk
+from app.live.run import Status
+from app.retraining.runs import Record, Run, readable_runs
+from app.retraining.wording import run_line
+from app.ui.flights.controller import FlightController
 from app.ui.session import Session
 from app.ui.train.advanced import AdvancedDialog
 from app.ui.train.hinted_list import HintedList
@@ -22,12 +22,12 @@ _SIDE_PX = 350
 
 
 class TrainWorkspace(QWidget):
-    def __init__(self, session: Session, desk: FlightDesk) -> None:
+    def __init__(self, session: Session, controller: FlightController) -> None:
         super().__init__()
-        self.trainer = Trainer(session, desk, self)
+        self.trainer = Trainer(session, controller, self)
         self._records: dict[Run, Record] = {}
         self._model: Path | None = None
-        self.sources = SourceList(desk)
+        self.sources = SourceList(controller)
         self.retrain = button("Retrain", self._retrain, "Ctrl+R", "primary")
         tip(self.retrain, "Learns from what is ticked. The new model is used only if it is better")
         self.retrain.setMinimumHeight(44)
@@ -67,7 +67,7 @@ class TrainWorkspace(QWidget):
         if ticked := self.sources.ticked:
             self.trainer.retrain(ticked)
         else:
-            self.trainer.desk.notice.emit("Tick a flight to learn from, or add a folder.")
+            self.trainer.controller.notice.emit("Tick a flight to learn from, or add a folder.")
 
     def _list(self, chosen: Run | None) -> None:
         self._records, child = readable_runs(), self.trainer.child

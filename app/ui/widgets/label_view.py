@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPen
 
-from app.flight.corrections import Origin
+from app.flight.labelling.corrections import Origin
 from app.ui.theme import COLOURS, class_colour
 from app.ui.widgets.video_view import PAN_KEYS, VideoView
 

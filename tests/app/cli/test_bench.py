@@ -3,7 +3,7 @@ from app.cli import bench
 
 def test_every_stage_is_timed_at_every_size(skytally, qapp, clip, monkeypatch):
     monkeypatch.setattr(
-        "app.pipeline.stage_times.SIZES", {"720p": (320, 180), "1080p": (480, 270)}, raising=True
+        "app.operations.benchmark.SIZES", {"720p": (320, 180), "1080p": (480, 270)}, raising=True
     )
     options = ("--frames", 4, "--minutes", 0, "--video", clip, "--model", "starter-fast")
     stages = skytally("bench", *options, "--json").json["stages"]

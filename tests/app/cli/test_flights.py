@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from app.flight.library import Summary
-from app.flight.store import Flight
+from app.flight.store.flight import Flight
 from detector.boxes import ious
 from tests.benchmarks.positions import flyover_errors
 from tests.support.flights import write_timed_video

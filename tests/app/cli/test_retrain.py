@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from app.home.model_library import find_model, installed_models
-from app.pipeline.retraining.runs import Run
+from app.retraining.runs import Run
 from detector.training.learner import Learner
 from detector.training.resume import resume_file
 from tests.support.disks import files_limited_to

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from app.flight.store import Flight
+from app.flight.store.flight import Flight
 from app.geo.position import position_fields
 from app.geo.still_positions import StillView
 from tests.support.flights import make_flight, numbered_pictures, write_timed_video

@@ -9,10 +9,10 @@ import pytest
 from PIL import Image
 
 from app.simulation.dataset import write_dataset
-from detector.inference.openvino_runtime import gains_from_bytes
+from detector.inference.openvino_runtime import gains_from_int8
 from detector.models.card import read_card
 from detector.models.checkpoint import load_model
-from detector.training import eight_bits
+from detector.training import quantization
 from detector.training.resume import resume_file
 from tests.support.rtsp import free_port
 from tests.support.tools import ROOT
@@ -41,10 +41,10 @@ def test_train_then_eval_agree_on_the_held_out_flight(skytally, dataset, out):
     assert scored["classes"]["car"] == trained["classes"]["car"]
 
 
-@pytest.mark.skipif(not gains_from_bytes(), reason="this processor runs in fp32")
+@pytest.mark.skipif(not gains_from_int8(), reason="this processor runs in fp32")
 def test_a_model_allowed_eight_bits_is_scored_in_them(skytally, dataset, out, monkeypatch):
-    monkeypatch.setattr(eight_bits, "_LEAST_BOXES", 1)
-    monkeypatch.setattr(eight_bits, "MOST_AP50_LOSS", 1)
+    monkeypatch.setattr(quantization, "_LEAST_BOXES", 1)
+    monkeypatch.setattr(quantization, "MOST_AP50_LOSS", 1)
     options = ("--holdout", "0.34", "--test", "0.34", "--device", "cpu", "--json")
     trained = skytally(
         "train", dataset, "--from", "starter-fast", "--steps", "1", "--batch", "2",

@@ -10,9 +10,9 @@ import pytest
 from app.export.colours import class_rgb
 from app.export.exporting import export
 from app.export.request import Kind, Request
-from app.flight.recording import recording_lock, unsealed
-from app.flight.review import Review
-from app.flight.store import Flight
+from app.flight.review.review import Review
+from app.flight.store.flight import Flight
+from app.flight.store.recording import recording_lock, unsealed
 from app.video.files import VideoFile
 from detector.errors import Cancelled, UserError
 from detector.images import read_picture
@@ -22,7 +22,7 @@ from tests.support.flights import (
     number_on,
     numbered_pictures,
     rows_of,
-    truth_finder,
+    true_detections,
     write_timed_video,
 )
 
@@ -121,11 +121,13 @@ def test_a_sightings_clip_and_snapshot(review, tmp_path):
 def test_people_are_blurred_even_if_dismissed_or_missed_for_a_frame(
     junction_video, junction_frames, tmp_path
 ):
-    finder = truth_finder(
+    detection_source = true_detections(
         junction_frames, change=lambda found, n: found[(found.class_ids > 0) | (n != 21)]
     )
-    method = msgspec.structs.replace(finder.method, classes=("Pedestrians", "car", "truck", "bus"))
-    folder = make_flight(tmp_path / "f", [junction_video], replace(finder, method=method))
+    method = msgspec.structs.replace(
+        detection_source.method, classes=("Pedestrians", "car", "truck", "bus")
+    )
+    folder = make_flight(tmp_path / "f", [junction_video], replace(detection_source, method=method))
     with Review(folder) as review:
         review.decide(rows_of(review, "Pedestrians")[0], "dismissed")
     pictures = []

@@ -8,8 +8,8 @@ import pytest
 
 from app.export.exporting import export
 from app.export.request import Kind, Request
-from app.flight.review import Review
-from app.flight.setting_up import set_base_map
+from app.flight.ingest.camera_setup import set_base_map
+from app.flight.review.review import Review
 from detector.errors import UserError
 from tests.support.oblique import TILTED, swap_telemetry
 from tests.support.tools import require_program

@@ -4,11 +4,11 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
+from app.counting.lines_and_zones import LineOrZone
 from app.export.exporting import export
 from app.export.request import Kind, Request
-from app.flight.edits import Bookmark
-from app.flight.review import Review
-from app.tracking.markers import Marker
+from app.flight.review.review import Review
+from app.flight.store.edits import Bookmark
 from detector.errors import UserError
 from tests.support.flights import (
     CAR_PARK,
@@ -16,7 +16,7 @@ from tests.support.flights import (
     WEST,
     make_flight,
     rows_of,
-    truth_finder,
+    true_detections,
     write_timed_video,
 )
 
@@ -34,7 +34,7 @@ def with_hostile_text(review):
     review.decide(rows_of(review, "bus")[0], "confirmed", HOSTILE)
     review.write_note(review.sightings.anchor(rows_of(review, HOSTILE)[0]), HOSTILE)
     review.decide(rows_of(review, "person")[0], "dismissed")
-    review.edit(Marker(HOSTILE, 0, WEST.points))
+    review.edit(LineOrZone(HOSTILE, 0, WEST.points))
     review.edit(Bookmark(1, HOSTILE))
     return review.flight.folder
 
@@ -55,10 +55,12 @@ def test_counts_by_clock_interval_add_up_over_batteries(review, junction_frames,
     pictures = [frame.pixels for frame in junction_frames]
     times_s, path = np.arange(len(pictures)) / RATE, tmp_path / "DJI_20260601121957_0002_D.MP4"
     write_timed_video(path, pictures, times_s, created="2026-06-01T10:19:57Z")
-    with Review(make_flight(tmp_path / "second", [path], truth_finder(junction_frames))) as second:
-        for marker in (WEST, CAR_PARK, Marker("quiet", 0, ((100, 220), (150, 240)))):
-            review.edit(marker)
-            second.edit(marker)
+    with Review(
+        make_flight(tmp_path / "second", [path], true_detections(junction_frames))
+    ) as second:
+        for line_or_zone in (WEST, CAR_PARK, LineOrZone("quiet", 0, ((100, 220), (150, 240)))):
+            review.edit(line_or_zone)
+            second.edit(line_or_zone)
     rows = table(Kind.COUNTS, [tmp_path / "second", review.flight.folder], tmp_path / "a.csv")
     found = {
         (r["name"], r["direction"], r["class"], r["start"][11:16]): (

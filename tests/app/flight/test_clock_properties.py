@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.flight.recordings import Recording
-from app.flight.segments import Segment, segment_at
-from app.flight.spans import clock_text, overlap_s, subtract
-from app.flight.timeline import lay_out
+from app.flight.ingest.recordings import Recording
+from app.flight.ingest.timeline import lay_out
+from app.flight.store.segments import Segment, segment_at
+from app.flight.store.spans import clock_text, overlap_s, subtract
 from app.video.link.clock import StreamClock
 from app.video.link.nals import Coded
 from app.video.link.protocol import Piece

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 from app.export.labels import export_labels
-from app.flight.corrections import Corrections
-from app.flight.labels import Label, as_array, as_box
-from app.flight.review import Review
-from app.flight.stretches import Stretches
-from app.flight.suggestions import suggest_frames
+from app.flight.labelling.corrections import Corrections
+from app.flight.labelling.holdout import Stretches
+from app.flight.labelling.suggestions import suggest_frames
+from app.flight.review.review import Review
+from app.flight.store.labels import Label, as_array, as_box
 from detector.boxes import Detections, ious
 from detector.errors import UserError
 from detector.labels.formats import read_dataset
-from tests.support.flights import RATE, examine_with, rows_of, truth_finder
+from tests.support.flights import RATE, examine_with, rows_of, true_detections
 
 BUS = 3
 
@@ -77,7 +77,7 @@ def test_a_complete_frame_holds_hidden_classes_and_outlives_another_model(flight
         corrections.mark_complete(3.0, corrections.classes)
         before = corrections.shown(3.0)
     assert len(before) == len(junction_frames[30].truth)
-    examine_with(flight, truth_finder(junction_frames, "blind", lambda *_: Detections.empty()))
+    examine_with(flight, true_detections(junction_frames, "blind", lambda *_: Detections.empty()))
     with Review(flight) as review:
         assert Corrections(review).shown(3.0) == before and not Corrections(review).shown(2.0)
 
@@ -109,7 +109,7 @@ def test_suggestions_find_the_flicker_and_cover_the_held_out_stretches(flight, j
     def flicker(found, number):
         return Detections(found.xyxy, found.class_ids, found.scores * (0.4 if number == 11 else 1))
 
-    examine_with(flight, truth_finder(junction_frames, "unsteady", flicker))
+    examine_with(flight, true_detections(junction_frames, "unsteady", flicker))
     with Review(flight) as review:
         suggestions = suggest_frames(Corrections(review), quietly)
         parts = [Stretches(review.flight).part_at(each.time_s) for each in suggestions]

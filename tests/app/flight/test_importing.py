@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from app.flight.footage import Footage
-from app.flight.importing import sort_into_flights
-from app.flight.recordings import footage_under, read_recordings
-from app.flight.review import Review
-from app.flight.timeline import lay_out
+from app.flight.ingest.importing import sort_into_flights
+from app.flight.ingest.recordings import footage_under, read_recordings
+from app.flight.ingest.timeline import lay_out
+from app.flight.review.review import Review
+from app.flight.store.footage import Footage
 from tests.support.flights import fail, make_flight, number_on, numbered_pictures, write_timed_video
 
 

@@ -12,16 +12,16 @@ import pytest
 from PIL import Image
 
 from app.cli import main
-from app.flight.chart import chart_of
-from app.flight.corrections import Corrections
-from app.flight.edits import Anchor, Verdict
-from app.flight.labels import Label, as_box
-from app.flight.review import Review
-from app.geo.earth import offset_m
+from app.flight.labelling.corrections import Corrections
+from app.flight.review.map_data import chart_of
+from app.flight.review.review import Review
+from app.flight.store.edits import Anchor, Verdict
+from app.flight.store.labels import Label, as_box
 from app.simulation.flight import Camera, SimulatedFlight
+from app.telemetry.wgs84 import offset_m
 from detector.boxes import Detections
 from tests.support.flights import examine_with, make_flight
-from tests.support.walkers import LEFT, RIGHT, finder_for, write_walkers_video
+from tests.support.walkers import LEFT, RIGHT, detections_for, write_walkers_video
 
 FIRST, RIGHT_ONE, SECOND = range(3)
 """The rows that the broken model gives. The first and second are both the left walker."""
@@ -37,7 +37,7 @@ def examined_by(video, tmp_path):
     reviews = []
 
     def examined(model, **options):
-        folder = make_flight(tmp_path / model, [video], finder_for(model, **options))
+        folder = make_flight(tmp_path / model, [video], detections_for(model, **options))
         reviews.append(Review(folder))
         return reviews[-1]
 
@@ -47,7 +47,7 @@ def examined_by(video, tmp_path):
 
 
 def switch(review, model, **options):
-    examine_with(review.flight.folder, finder_for(model, **options))
+    examine_with(review.flight.folder, detections_for(model, **options))
     review.reload()
 
 
@@ -173,7 +173,7 @@ def test_a_report_blurs_its_crops_and_is_not_written_if_it_cannot(video, tmp_pat
         return (pixels[..., 0] - pixels[..., 1] > 190).sum()
 
     own = shutil.copy(video, tmp_path / "own.mp4")
-    with Review(make_flight(tmp_path / "f", [own], finder_for("blind"))) as review:
+    with Review(make_flight(tmp_path / "f", [own], detections_for("blind"))) as review:
         Corrections(review).draw(1.0, Label(RIGHT, "person"))
         plain = redness(export(review, tmp_path / "a.html"))
         assert redness(export(review, tmp_path / "b.html", "--blur-people")) < plain / 3
@@ -187,7 +187,7 @@ def test_a_drawn_box_has_the_position_that_the_models_box_would(tilted):
     with Review(tilted) as review:
         row = int(np.argmax(review.sightings.records["clarity"]))
         seen, expected = review.sightings.clearest_view(row), review.position(row)
-        nothing = replace(finder_for("blind"), find=lambda *_: Detections.empty())
+        nothing = replace(detections_for("blind"), find=lambda *_: Detections.empty())
         examine_with(tilted, nothing)
         review.reload()
         Corrections(review).draw(seen.time_s, Label(as_box(seen.xyxy), "tent"))
@@ -204,7 +204,7 @@ def test_boxes_on_the_same_ground_in_overlapping_stills_are_one_object(tmp_path)
     for frame, path in zip(frames, paths, strict=True):
         Image.fromarray(frame.pixels).save(path, quality=95)
     in_both = sorted(set(frames[0].actor_ids) & set(frames[1].actor_ids))[1:4]
-    with Review(make_flight(tmp_path / "f", paths, finder_for("blind"))) as review:
+    with Review(make_flight(tmp_path / "f", paths, detections_for("blind"))) as review:
         corrections = Corrections(review)
         for frame, still in zip(frames, review.flight.segments, strict=True):
             for xyxy in frame.truth.xyxy[np.isin(frame.actor_ids, in_both)]:

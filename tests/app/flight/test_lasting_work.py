@@ -18,16 +18,16 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from app.flight.corrections import Corrections
-from app.flight.edits import Anchor
-from app.flight.labels import Label
-from app.flight.review import Review
-from app.flight.store import Flight
-from app.pipeline import examining
-from app.pipeline.progress import Progress
+from app.flight.labelling.corrections import Corrections
+from app.flight.review.review import Review
+from app.flight.store.edits import Anchor
+from app.flight.store.flight import Flight
+from app.flight.store.labels import Label
+from app.operations import examining
+from app.system.threads.progress import Progress
 from detector.errors import Cancelled
 from tests.support.flights import fail, make_flight
-from tests.support.walkers import FRAMES, MODELS, RATE, finder_for, write_walkers_video
+from tests.support.walkers import FRAMES, MODELS, RATE, detections_for, write_walkers_video
 
 _ROWS = st.integers(0, 9)
 _FREE_SPOTS = [(10.0 + 30 * column, 70.0, 22.0 + 30 * column, 90.0) for column in range(4)]
@@ -112,7 +112,7 @@ class Operator(RuleBasedStateMachine):
 
     @rule(model=st.sampled_from(list(MODELS)), again=st.booleans())
     def examine(self, model, again):
-        self.run(finder_for(model), again)
+        self.run(detections_for(model), again)
 
     @rule(
         model=st.sampled_from(list(MODELS)),
@@ -120,21 +120,21 @@ class Operator(RuleBasedStateMachine):
         stop=st.sampled_from([Cancelled, SystemExit]),
     )
     def examine_and_be_killed(self, model, frame, stop):
-        finder = finder_for(model)
+        detection_source = detections_for(model)
 
         def find(pixels, number, lowest):
             if number == frame:
                 raise stop
-            return finder.find(pixels, number, lowest)
+            return detection_source.find(pixels, number, lowest)
 
-        self.run(replace(finder, find=find), again=True)
+        self.run(replace(detection_source, find=find), again=True)
 
-    def run(self, finder, again):
+    def run(self, detection_source, again):
         folder = self.review.flight.folder
         self.review.close()
         with suppress(Cancelled, SystemExit), Flight(folder) as flight:
-            examining.examine(flight, finder, Progress(), fail, again=again)
-            self.shown = finder.method.name
+            examining.examine(flight, detection_source, Progress(), fail, again=again)
+            self.shown = detection_source.method.name
         self.review = Review(folder)
 
     @invariant()
@@ -161,7 +161,7 @@ class Operator(RuleBasedStateMachine):
 
 @pytest.fixture
 def examined(tmp_path):
-    return make_flight(tmp_path / "f", [write_walkers_video(tmp_path)], finder_for("broken"))
+    return make_flight(tmp_path / "f", [write_walkers_video(tmp_path)], detections_for("broken"))
 
 
 def test_no_sequence_of_work_examinations_and_kills_loses_anything(examined, monkeypatch):

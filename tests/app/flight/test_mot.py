@@ -1,6 +1,6 @@
 import pytest
 
-from app.flight.mot import MotBoxes
+from app.flight.ingest.mot import MotBoxes
 from detector.errors import UserError
 
 

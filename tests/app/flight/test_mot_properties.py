@@ -3,7 +3,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from app.flight.mot import MotBoxes
+from app.flight.ingest.mot import MotBoxes
 from detector.errors import UserError
 from tests.support.mangling import mangled
 

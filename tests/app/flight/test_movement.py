@@ -3,17 +3,17 @@
 import numpy as np
 import pytest
 
-from app.flight.examination import BOX, ExaminedFrame
-from app.flight.track_placing import TrackPlacer
-from app.flight.track_views import sampled_views
-from app.geo.combining import PLACING, SEPARATE_ERROR_RADII, combine
-from app.geo.earth import moved, offset_m
-from app.geo.samples import blank
-from app.geo.telemetry import Source, Telemetry
+from app.flight.geolocation.track_placing import TrackPlacer
+from app.flight.geolocation.track_views import sampled_views
+from app.flight.store.examination import BOX, ExaminedFrame
+from app.geo.camera_poses import CameraPoses, Setup
+from app.geo.position_fusion import PLACING, SEPARATE_ERROR_RADII, combine
 from app.geo.terrain import FlatGround
-from app.geo.viewpoints import Setup, Viewpoints
-from app.tracking.ground import NOWHERE, Fix, GroundMap, Place
-from app.tracking.sightings import TRACK
+from app.registration.keyframe_graph import NOWHERE, FramePose, Keyframe, KeyframeGraph
+from app.telemetry.samples import blank
+from app.telemetry.timeline import Source, Telemetry
+from app.telemetry.wgs84 import moved, offset_m
+from app.tracking.tracks import TRACK
 
 ORIGIN, SIZE, HEIGHT_M, THRESHOLD = (47.0, 8.0), (1280, 720), 60, 0.45
 PX_PER_M = 24 * 1.25 * SIZE[0] / 43.27 / HEIGHT_M
@@ -33,11 +33,13 @@ def placing_of(east_m, scores=0.8, *, gps_m=0, place=0, sides_m=CAR_M):
     centres += np.random.default_rng(0).normal(0, 0.05, centres.shape) * half_px
     boxes["xyxy"] = np.hstack([centres - half_px, centres + half_px]).clip(0, SIZE * 2)
     boxes["score"], boxes["track"] = scores, 1
-    frames = [ExaminedFrame(t, t, 0, SIZE, Fix(place), boxes[[i]]) for i, t in enumerate(TIMES_S)]
-    tracks, ground_map = np.ones(1, TRACK), GroundMap()
+    frames = [
+        ExaminedFrame(t, t, 0, SIZE, FramePose(place), boxes[[i]]) for i, t in enumerate(TIMES_S)
+    ]
+    tracks, ground_map = np.ones(1, TRACK), KeyframeGraph()
     tracks["best_s"] = TIMES_S[boxes["score"].argmax()]
-    ground_map.add(Place(0, SIZE, {}))
-    viewpoints = Viewpoints(Telemetry([(Source(name=""), samples)]), Setup())
+    ground_map.add(Keyframe(0, SIZE, {}))
+    viewpoints = CameraPoses(Telemetry([(Source(name=""), samples)]), Setup())
     placer, clear_views = (
         TrackPlacer(viewpoints, FlatGround()),
         sampled_views(frames, tracks, THRESHOLD),

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from app.flight.locating import place_clearest
-from app.flight.records import encode
-from app.flight.remarks import position_remarks
-from app.flight.review import Review
-from app.flight.setting_up import set_up
-from app.flight.siting import Version, keep_siting
-from app.flight.store import Flight
-from app.geo.earth import LatLon
+from app.flight.geolocation.cache import Version, save_geolocation
+from app.flight.geolocation.locate import place_clearest
+from app.flight.ingest.camera_setup import set_up
+from app.flight.review.remarks import position_remarks
+from app.flight.review.review import Review
+from app.flight.store.flight import Flight
+from app.flight.store.records import encode
 from app.geo.projection import Lack
+from app.telemetry.wgs84 import LatLon
 from tests.support.flights import make_flight
 from tests.support.oblique import (
     PLACES,
@@ -94,14 +94,14 @@ def survey_with_a_turned_strip(folder):
 
 def test_a_strip_with_wrong_yaw_tags_is_corrected_even_in_a_flight_stored_earlier(tmp_path):
     scene, stills = survey_with_a_turned_strip(tmp_path)
-    folder = make_flight(tmp_path / "flight", stills, scene.finder(range(6)))
+    folder = make_flight(tmp_path / "flight", stills, scene.detection_source(range(6)))
     with Review(folder) as review:
-        flight, siting = review.flight, review.positions.siting
+        flight, geolocation = review.flight, review.positions.geolocation
         as_released = Version(
             flight.geodata.stamp + encode(flight.facts.setup), review.examination.spans()[-1][1]
         )
-        siting.placings["lat"] += 0.001
-        keep_siting(flight, review.examination, as_released, siting)
+        geolocation.placings["lat"] += 0.001
+        save_geolocation(flight, review.examination, as_released, geolocation)
     with Review(folder) as review:
         errors_m, radii_m = errors_and_radii(scene, review)
         assert len(errors_m) > 8 and errors_m.max() < 1 and radii_m.max() < 8
@@ -114,7 +114,7 @@ def test_a_strip_with_wrong_yaw_tags_is_corrected_even_in_a_flight_stored_earlie
 def test_a_lone_stills_radii_allow_for_a_wrong_yaw_tag(tmp_path):
     scene = Scene([(0, 0, 0, 40, 0, -90)], bias=(0, 0, 0, 180, 0))
     still = scene.write_still(tmp_path / "0.jpg", 0)
-    with Review(make_flight(tmp_path / "flight", [still], scene.finder([0]))) as review:
+    with Review(make_flight(tmp_path / "flight", [still], scene.detection_source([0]))) as review:
         errors_m, radii_m = errors_and_radii(scene, review)
         assert errors_m.max() > 30 and (errors_m < radii_m).all()
         assert "could not be checked" in str(position_remarks(review, counted_rows(review)))
@@ -122,7 +122,7 @@ def test_a_lone_stills_radii_allow_for_a_wrong_yaw_tag(tmp_path):
             review.flight, review.flight.viewpoints(), review.examination.tracks()
         )
         np.testing.assert_allclose(
-            not_yet_sited["error_m"], review.positions.siting.placings["error_m"], rtol=1e-4
+            not_yet_sited["error_m"], review.positions.geolocation.placings["error_m"], rtol=1e-4
         )
 
 
@@ -133,8 +133,10 @@ def test_stills_are_checked_beside_a_video_and_a_still_with_no_tags(tmp_path):
     turned, stills_s = replace(scene, bias=(0, 0, 0, -90, 0)), [6, 8, 10]
     stills = [turned.write_still(tmp_path / f"{time_s}.jpg", time_s) for time_s in stills_s]
     Image.fromarray(scene.picture(11)).save(tmp_path / "bare.jpg")
-    finder = scene.finder([*scene.times_s[:6], *stills_s, 11])
-    folder = make_flight(tmp_path / "flight", [video, *stills, tmp_path / "bare.jpg"], finder)
+    detection_source = scene.detection_source([*scene.times_s[:6], *stills_s, 11])
+    folder = make_flight(
+        tmp_path / "flight", [video, *stills, tmp_path / "bare.jpg"], detection_source
+    )
     with Review(folder) as review:
         times_s = np.array([frame.time_s for frame in review.examination.frames()])
         *poses, bare = review.positions.viewpoints.at(times_s)
@@ -148,7 +150,7 @@ def test_positions_join_stills_of_bare_ground_but_never_overrule_a_verdict(tmp_p
     scene = Scene(route, rate=1 / 3, cars_m=cars_m, textured=False)
     wandered = replace(scene, bias=(1, 1.8, 0, 0, 0))  # by over half a parking bay
     stills = [scene.write_still(tmp_path / "0.jpg", 0), wandered.write_still(tmp_path / "3.jpg", 3)]
-    folder = make_flight(tmp_path / "flight", stills, scene.finder([0, 3]))
+    folder = make_flight(tmp_path / "flight", stills, scene.detection_source([0, 3]))
     with Review(folder) as review:
         assert review.totals() == {"car": 6} and doubles_and_mixes(scene, review) == (0, 0)
         parts = review.flight.geodata.parts()

@@ -6,12 +6,12 @@ import pytest
 
 from app.export.exporting import export
 from app.export.request import Kind, Request
-from app.flight.corrections import Corrections
-from app.flight.footage import Footage
-from app.flight.labels import Label, as_box
-from app.flight.proxies import make_proxy
-from app.flight.review import Review
-from app.flight.segments import MissingFootage
+from app.flight.labelling.corrections import Corrections
+from app.flight.review.review import Review
+from app.flight.store.footage import Footage
+from app.flight.store.labels import Label, as_box
+from app.flight.store.proxies import make_proxy
+from app.flight.store.segments import MissingFootage
 from tests.support.flights import make_flight
 
 

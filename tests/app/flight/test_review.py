@@ -3,13 +3,13 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from app.flight.activity import most_in_view
-from app.flight.edits import Bookmark, Removal
-from app.flight.marker_copies import copy_markers
-from app.flight.review import Review
-from app.flight.tallies import tally, trace_markers
+from app.counting.lines_and_zones import LineOrZone
+from app.flight.counts.copying import copy_lines_and_zones
+from app.flight.counts.counts import tally, trace_lines_and_zones
+from app.flight.review.activity import most_in_view
+from app.flight.review.review import Review
+from app.flight.store.edits import Bookmark, Removal
 from app.tracking.box_filter import BoxFilter
-from app.tracking.markers import Marker
 from detector.boxes import Detections
 from detector.errors import UserError
 from tests.support.flights import (
@@ -20,7 +20,7 @@ from tests.support.flights import (
     examine_with,
     make_flight,
     rows_of,
-    truth_finder,
+    true_detections,
     write_timed_video,
 )
 
@@ -28,7 +28,7 @@ EVERYTHING = {"person": 1, "car": 4, "bus": 1}
 
 
 def counts(review):
-    return Counter(tuple(category) for _, category in tally(review, trace_markers(review)))
+    return Counter(tuple(category) for _, category in tally(review, trace_lines_and_zones(review)))
 
 
 def test_the_threshold_changes_without_examining_again(review, junction_frames):
@@ -78,7 +78,7 @@ def test_verdicts_outlive_another_model_even_one_that_misses_the_object(review, 
         kept = found[(found.class_ids > 0) & (number != round(dismissed_s * RATE) + 1)]
         return Detections(kept.xyxy[::-1] + 1, kept.class_ids[::-1], kept.scores[::-1])
 
-    examine_with(review.flight.folder, truth_finder(junction_frames, "other", blind_to_people))
+    examine_with(review.flight.folder, true_detections(junction_frames, "other", blind_to_people))
     review.reload()
     assert review.examination.method.name == "other"
     assert review.totals() == {"person": 1, "car": 3, "truck": 1}
@@ -91,8 +91,8 @@ def test_verdicts_outlive_another_model_even_one_that_misses_the_object(review, 
 
 
 def test_lines_and_zones_count_by_class_direction_and_turn(review):
-    for marker in (WEST, EAST, CAR_PARK):
-        review.edit(marker)
+    for line_or_zone in (WEST, EAST, CAR_PARK):
+        review.edit(line_or_zone)
     expected = {("zone", "car park", "present", "car"): 2}
     for name in ("west", "east"):
         expected |= {
@@ -102,7 +102,7 @@ def test_lines_and_zones_count_by_class_direction_and_turn(review):
     expected |= {("turn", "west", "to east", name): 1 for name in ("car", "bus")}
     assert counts(review) == expected | {("turn", "east", "to west", "car"): 1}
     review.decide(rows_of(review, "bus")[0], "dismissed")
-    review.edit(Removal(min(review.markers)))
+    review.edit(Removal(min(review.lines_and_zones)))
     assert {key[1::2] for key in counts(review)} == {("east", "car"), ("car park", "car")}
     with pytest.raises(UserError, match="already"):
         review.edit(EAST)
@@ -113,21 +113,21 @@ def test_a_marker_stays_on_the_ground_while_the_drone_drifts_and_turns(review, j
         return frame.truth.xyxy[:2].reshape(2, 2, 2).mean(axis=1)
 
     review.edit(
-        Marker("between the cars", 0, tuple(map(tuple, parked(junction_frames[0]).tolist())))
+        LineOrZone("between the cars", 0, tuple(map(tuple, parked(junction_frames[0]).tolist())))
     )
-    (marker,) = review.overlay(review.frame_near(5.9)).markers
+    (line_or_zone,) = review.overlay(review.frame_near(5.9)).lines_and_zones
     assert np.abs(parked(junction_frames[0]) - parked(junction_frames[59])).max() > 20
-    assert np.abs(marker.points - parked(junction_frames[59])).max() < 1.5
+    assert np.abs(line_or_zone.points - parked(junction_frames[59])).max() < 1.5
 
 
 def test_lines_are_copied_to_a_flight_that_faces_the_other_way(review, junction_frames, tmp_path):
     pictures = [frame.pixels[::-1, ::-1].copy() for frame in junction_frames[20:30]]
     video = write_timed_video(tmp_path / "b.mp4", pictures, np.arange(10) / RATE)
     review.edit(WEST)
-    (expected,) = review.overlay(review.frame_near(2.0)).markers
-    with Review(make_flight(tmp_path / "b", [video], truth_finder(junction_frames))) as other:
-        copy_markers(review, other, lambda share: None)
-        (copy,) = other.overlay(other.frame_near(0)).markers
+    (expected,) = review.overlay(review.frame_near(2.0)).lines_and_zones
+    with Review(make_flight(tmp_path / "b", [video], true_detections(junction_frames))) as other:
+        copy_lines_and_zones(review, other, lambda share: None)
+        (copy,) = other.overlay(other.frame_near(0)).lines_and_zones
     assert np.abs(np.add(copy.points, expected.points) - (480, 272)).max() < 2
 
 

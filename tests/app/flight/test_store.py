@@ -4,13 +4,13 @@ from contextlib import closing
 
 import pytest
 
-from app.flight.database import FILE_NAME
 from app.flight.library import Summary, new_folder
-from app.flight.segments import MissingFootage
-from app.flight.spans import subtract
-from app.flight.store import Flight
+from app.flight.store.database import FILE_NAME
+from app.flight.store.flight import Flight
+from app.flight.store.segments import MissingFootage
+from app.flight.store.spans import subtract
 from detector.errors import UserError
-from tests.support.flights import make_flight, truth_finder
+from tests.support.flights import make_flight, true_detections
 
 
 def test_a_newer_format_is_refused_untouched(flight):
@@ -55,7 +55,7 @@ def test_a_folder_with_other_things_in_it_is_not_taken_over(clip, tmp_path):
 
 
 def test_one_examination_at_a_time(flight):
-    method = truth_finder([]).method
+    method = true_detections([]).method
     with Flight(flight) as first, Flight(flight) as second, first.examining(method):
         with pytest.raises(UserError, match="already being examined"), second.examining(method):
             pass

@@ -3,9 +3,9 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 
-from app.flight.importing import import_flight, sort_into_flights
-from app.flight.recordings import read_recordings
-from app.flight.store import Flight
+from app.flight.ingest.importing import import_flight, sort_into_flights
+from app.flight.ingest.recordings import read_recordings
+from app.flight.store.flight import Flight
 from tests.support.flights import fail, numbered_pictures, write_timed_video
 
 NOON = datetime(2026, 6, 1, 12, tzinfo=UTC)

@@ -3,8 +3,8 @@ import pytest
 
 from app.geo.camera import poses_of
 from app.geo.projection import Lack, footprints_m, land
-from app.geo.samples import blank
 from app.geo.terrain import FlatGround
+from app.telemetry.samples import blank
 from tests.support.oblique import PLACES, USUAL_BIAS, Scene
 
 SIZE = np.array([[480, 270]])

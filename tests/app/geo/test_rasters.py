@@ -3,9 +3,9 @@ import pytest
 import rasterio
 from PIL import Image
 
-from app.geo.earth import LatLon
 from app.geo.projection import Lack, land
 from app.geo.rasters import bounds_of, check_base_map, draw_base_map, read_terrain
+from app.telemetry.wgs84 import LatLon
 from detector.errors import UserError
 from tests.support.oblique import PLACES, Scene
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from app.geo.earth import moved, wrapped
 from app.geo.projection import yaw_is_unchecked
 from app.geo.still_links import candidate_pairs
 from app.geo.terrain import Terrain
+from app.telemetry.wgs84 import moved, wrapped
 from tests.support.surveys import Survey, lawnmower
 
 EVERY, MIDDLE_STRIP = slice(None), slice(4, 8)

@@ -7,12 +7,12 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QFileDialog
 
 from app.flight.library import Summary
-from app.flight.review import Review
-from app.pipeline import flight_work
-from app.pipeline.retraining.runs import Run
+from app.flight.review.review import Review
+from app.operations import flights as flight_operations
+from app.retraining.runs import Run
 from app.ui.flights import library_page
 from app.ui.flights.details_dialog import DetailsDialog
-from tests.support.flights import make_flight, truth_finder
+from tests.support.flights import make_flight, true_detections
 from tests.support.hands import LEFT, Hands
 from tests.support.window import all_text, drop, press
 
@@ -47,9 +47,11 @@ def test_import_cancel_continue_and_list(
         assert number < 20 or go_on.wait(60)
         return found
 
-    until(lambda: window.desk.model)
-    finder = truth_finder(junction_frames, window.desk.model.method.fingerprint, slow)
-    monkeypatch.setattr(flight_work, "model_finder", lambda *_: finder)
+    until(lambda: window.controller.model)
+    detection_source = true_detections(
+        junction_frames, window.controller.model.method.fingerprint, slow
+    )
+    monkeypatch.setattr(flight_operations, "model_detections", lambda *_: detection_source)
     window.tabs.setCurrentWidget(window.flights)
     assert "No flights yet" in all_text(window)
     drop(window, junction_video.parent)
@@ -66,8 +68,8 @@ def test_import_cancel_continue_and_list(
 
     press(window, "All flights")
     drop(window, junction_video)  # known already, so it opens
-    until(lambda: window.flights.page and window.desk.summaries[0].examined_share == 1)
-    (summary,) = window.desk.summaries
+    until(lambda: window.flights.page and window.controller.summaries[0].examined_share == 1)
+    (summary,) = window.controller.summaries
     assert summary.totals["car"] == 4 and summary.facts.thumbnail
 
 
@@ -126,7 +128,7 @@ def test_a_moved_video_is_found_again(
     window, until, junction_video, junction_frames, tmp_path, monkeypatch
 ):
     video = shutil.copy(junction_video, tmp_path / "a.mp4")
-    folder = make_flight(tmp_path / "f", [video], truth_finder(junction_frames))
+    folder = make_flight(tmp_path / "f", [video], true_detections(junction_frames))
     moved = video.rename(tmp_path / "b.mp4")
     drop(window, folder)
     page = window.flights.page
@@ -140,7 +142,7 @@ def test_a_video_that_is_pulled_while_open_can_be_found(window, until, junction_
     video = shutil.copy(junction_video, tmp_path / "a.mp4")
     drop(window, make_flight(tmp_path / "f", [video]))
     page = window.flights.page
-    until(lambda: page.flight.shot and not any(lane.pending for lane in window.desk.lanes))
+    until(lambda: page.flight.shot and not any(lane.pending for lane in window.controller.lanes))
     video.write_bytes(b"")
     page.flight.seek(5)
     until(page.relink.isVisible)
@@ -150,11 +152,11 @@ def test_a_video_that_is_pulled_while_open_can_be_found(window, until, junction_
 def test_a_flight_from_elsewhere_is_only_taken_off_the_list(page, window, until, monkeypatch):
     folder = page.flight.folder
     press(window, "All flights")
-    until(lambda: window.desk.summaries)
+    until(lambda: window.controller.summaries)
     window.flights.library.grid.choose(0)
     monkeypatch.setattr(library_page, "confirm", lambda *_: True)
     press(window, "Remove…")
-    until(lambda: not window.desk.summaries)
+    until(lambda: not window.controller.summaries)
     Review(folder).close()
 
 
@@ -169,7 +171,7 @@ def test_a_guessed_clock_can_be_confirmed_as_it_stands(window, flight):
 
 def test_a_flight_that_a_run_is_learning_from_cannot_be_removed(window, flight, until):
     with Run.create(sources=(str(flight),)).working():
-        window.train.trainer.desk.remove(flight)
+        window.train.trainer.controller.remove(flight)
     until(lambda: "is being worked on" in all_text(window))
 
 
@@ -178,5 +180,5 @@ def test_pressing_retrain_twice_starts_one_run(window, flight, until, monkeypatc
     monkeypatch.setattr(trainer, "resume", started.append)
     trainer.retrain([flight])
     trainer.retrain([flight])
-    until(lambda: started and not any(lane.pending for lane in trainer.desk.lanes))
+    until(lambda: started and not any(lane.pending for lane in trainer.controller.lanes))
     assert len(Run.all()) == 1

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication
 
 from app.flight.library import Summary
 from app.home.settings import read_settings
-from app.pipeline.sources import receiver_source
+from app.live.feeds.sources import receiver_source
 from app.system.sound import Chime
 from app.ui import main_window
 from app.ui.live import controls, status_text
@@ -159,7 +159,7 @@ def test_the_address_follows_the_network_and_is_never_one_that_no_controller_can
     window, monkeypatch
 ):
     networks = {}
-    for module in ("app.pipeline.sources", "app.ui.live.status_text"):
+    for module in ("app.live.feeds.sources", "app.ui.live.status_text"):
         monkeypatch.setattr(f"{module}.own_addresses", lambda: networks)
     form = connect_dialog(window, "DJI Fly").form
     assert form.shown.text() == status_text.NO_NETWORK

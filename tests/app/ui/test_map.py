@@ -9,10 +9,10 @@ from PySide6.QtCore import QObject, QPoint, Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog
 
-from app.flight.chart import aircraft_on
+from app.flight.review.map_data import aircraft_on
 from app.geo.coordinates import in_mgrs
-from app.ui.flights.desk import FlightDesk
-from app.ui.flights.telemetry_dialog import TelemetryDialog
+from app.ui.flights.controller import FlightController
+from app.ui.flights.map.telemetry_dialog import TelemetryDialog
 from app.ui.flights.workspace import FlightsWorkspace
 from tests.support.oblique import TILTED, swap_telemetry
 from tests.support.window import press
@@ -30,14 +30,16 @@ def open_page(qtbot, status, until):
     session = QObject()
     session.reporting, session.run = nullcontext, run
     session.notice = session.news = print
-    desk = FlightDesk(session)
-    workspace = FlightsWorkspace(desk)
-    qtbot.addWidget(workspace, before_close_func=lambda _: (workspace.close_flight(), desk.close()))
+    controller = FlightController(session)
+    workspace = FlightsWorkspace(controller)
+    qtbot.addWidget(
+        workspace, before_close_func=lambda _: (workspace.close_flight(), controller.close())
+    )
     workspace.resize(1366, 660)
     workspace.show()
 
     def opened(folder):
-        desk.bring_in([folder])
+        controller.bring_in([folder])
         until(lambda: workspace.page and workspace.page.flight.frame)
         until(lambda: not workspace.page.flight.review.positions.outdated)
         return workspace.page
@@ -81,8 +83,8 @@ def test_attaching_a_log_and_choosing_maps(open_page, tilted, tmp_path, until, m
     page = open_page(tilted)
     flight = page.flight
     assert page.map.isHidden() and page.strip.readout.text() == "No telemetry"
-    flight.desk.bring_in([TILTED.write_log(tmp_path / "log.csv")])
-    until(lambda: page.map.isVisible() and flight.review.positions.siting)
+    flight.controller.bring_in([TILTED.write_log(tmp_path / "log.csv")])
+    until(lambda: page.map.isVisible() and flight.review.positions.geolocation)
 
     dialog = TelemetryDialog(page, flight)
     dialog.show()
@@ -90,7 +92,7 @@ def test_attaching_a_log_and_choosing_maps(open_page, tilted, tmp_path, until, m
         "log.csv" in dialog.sources.currentText() and "lens is not known" in dialog.remarks.text()
     )
     dialog.lens.setValue(24)
-    until(lambda: flight.review.positions.siting and not dialog.remarks.text())
+    until(lambda: flight.review.positions.geolocation and not dialog.remarks.text())
     dialog.offset.setValue(0.5)
     until(lambda: "aligned by you" in dialog.sources.currentText())
 
@@ -108,7 +110,7 @@ def test_attaching_a_log_and_choosing_maps(open_page, tilted, tmp_path, until, m
 def test_too_few_pixels_are_flagged_for_the_chosen_classes(open_page, tilted, status, until):
     page = open_page(tilted)
     card = SimpleNamespace(classes=("person", "car"), input_scale=1)
-    status.for_recordings = SimpleNamespace(card=card, method=TILTED.finder().method)
+    status.for_recordings = SimpleNamespace(card=card, method=TILTED.detection_source().method)
     until(lambda: page.video.badges == ("TOO FEW PIXELS FOR: PERSON",))
     page.flight.set_filter(replace(page.flight.review.box_filter, hidden=frozenset({"person"})))
     assert page.video.badges == ()

@@ -15,9 +15,9 @@ def test_answers_on_a_played_file_are_kept_and_waiting_alerts_are_spoken_of(
 
     session.open(str(junction_video))
     assert "unanswered" in window.banner.messages[0] and not alerts.queue.waiting
-    until(lambda: window.desk.summaries and window.live.controls.examine.isVisible())
+    until(lambda: window.controller.summaries and window.live.controls.examine.isVisible())
     examined = []
-    monkeypatch.setattr(window.desk, "examine", examined.append)
+    monkeypatch.setattr(window.controller, "examine", examined.append)
     press(window, "Examine every frame")
     until(lambda: window.flights.page)
     flight = window.flights.page.flight

@@ -6,8 +6,8 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
 
-from app.pipeline.retraining.runs import Run
-from app.pipeline.sources import receiver_source
+from app.live.feeds.sources import receiver_source
+from app.retraining.runs import Run
 from app.ui.train import run_view
 from detector.labels.formats import read_dataset
 from tests.support.hands import KEYS, Hands

@@ -13,11 +13,11 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 
 from app.export.request import Kind
 from app.geo.coordinates import USUAL_FORM, read_lat_lon
-from app.pipeline.failures import catching_unexpected
+from app.home.failures import catching_unexpected
 from app.system.sound import Chime
 from app.ui.flights.export_dialog import ExportDialog
-from app.ui.flights.position_line import PositionLine
-from app.ui.flights.telemetry_dialog import TelemetryDialog
+from app.ui.flights.map.position_line import PositionLine
+from app.ui.flights.map.telemetry_dialog import TelemetryDialog
 from app.ui.live import controls
 from app.ui.live.connect_dialog import ConnectDialog
 from detector.boxes import Detections
@@ -64,7 +64,7 @@ class Day:
         self.patch(Chime, "play", lambda _: self.chimes.append(1) or True)
         self.patch(controls, "confirm", lambda *_: True)
         self.patch("app.video.link.clock._DRIFT_S", np.inf)  # frames are sent as fast as they go
-        self.patch("app.pipeline.live_feed._TOO_LATE_S", np.inf)  # or a busy computer skips some
+        self.patch("app.live.feeds.live_feed._TOO_LATE_S", np.inf)  # or a busy computer skips some
 
     @property
     def page(self):
@@ -113,7 +113,7 @@ class Day:
             point = np.multiply(corner, tile.viewport.scale) + tile.viewport.origin
             self.qtbot.mouseClick(tile, Qt.MouseButton.LeftButton, pos=QPoint(*point.astype(int)))
         send(12, 27)
-        self.until(lambda: alerts.title.text() == "car entered Zone 1" and tile.markers)
+        self.until(lambda: alerts.title.text() == "car entered Zone 1" and tile.lines_and_zones)
         self._type("x")
         send(27, 60)
         self._type("c")
@@ -131,7 +131,7 @@ class Day:
         self.until(lambda: self.page and self.page.flight.shot)
         page, review = self.page, self.page.flight.review
         assert review.totals() == {"person": 1, "car": 3, "bus": 1}
-        assert len(review.bookmarks) == len(review.markers) == 1
+        assert len(review.bookmarks) == len(review.lines_and_zones) == 1
         snapshot = read_picture(next(review.flight.folder.glob("snapshots/*.jpg")))
         assert snapshot.shape == self.frames[0].pixels.shape
         skipped = next(n for n in range(20, 50) if n not in self.examined)
@@ -155,8 +155,8 @@ class Day:
         self.patch(QFileDialog, "getOpenFileNames", lambda *_, **__: ([str(video)], ""))
         self.patch(TelemetryDialog, "exec", lambda box: (box.show(), press(box, "Attach…")))
         self._type("t")
-        desk, review = self.window.desk, self.page.flight.review
-        self.until(lambda: self.page.map.isVisible() and review.positions.siting)
+        desk, review = self.window.controller, self.page.flight.review
+        self.until(lambda: self.page.map.isVisible() and review.positions.geolocation)
         self.until(lambda: len(desk.summaries) == 2 and not any(x.pending for x in desk.lanes))
 
     def radio_a_coordinate(self):

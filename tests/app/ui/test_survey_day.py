@@ -8,9 +8,9 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QDesktopServices
 
-from app.pipeline import flight_work
+from app.operations import flights as flight_operations
 from app.ui.flights import export_dialog
-from tests.support.flights import EAST, RATE, WEST, rows_of, truth_finder, write_timed_video
+from tests.support.flights import EAST, RATE, WEST, rows_of, true_detections, write_timed_video
 from tests.support.hands import KEYS, Hands, choose_from_menu, counts_on_show, nothing_unexpected
 from tests.support.window import all_text, drop, press
 
@@ -26,7 +26,7 @@ def second_battery(tmp_path, junction_frames):
 @pytest.fixture(autouse=True)
 def _no_model(monkeypatch):
     """True boxes stand in for it, so that the counts are known."""
-    monkeypatch.setattr("app.pipeline.live.DetectorWorker.load", lambda *_, **__: None)
+    monkeypatch.setattr("app.live.run.DetectorWorker.load", lambda *_, **__: None)
 
 
 @pytest.fixture(autouse=True)
@@ -39,21 +39,21 @@ def test_the_surveyors_day(
     window, until, qtbot, monkeypatch, tmp_path, junction_video, second_battery, junction_frames
 ):
     hands = Hands(qtbot, monkeypatch)
-    finder = truth_finder(junction_frames)
-    monkeypatch.setattr(flight_work, "model_finder", lambda *_: finder)
+    detection_source = true_detections(junction_frames)
+    monkeypatch.setattr(flight_operations, "model_detections", lambda *_: detection_source)
 
     def bring_in(video):
         drop(window, video)
         until(lambda: window.flights.page)
         page = window.flights.page
-        until(lambda: not window.desk.is_examining(page.flight.folder) and page.flight.frame)
+        until(lambda: not window.controller.is_examining(page.flight.folder) and page.flight.frame)
         until(lambda: page.panel.totals[2].text() == "6")
         return page
 
     def export(button, name, fill_in=lambda dialog: None):
         out = tmp_path / name
         assert not hands.export(page, button, out, fill_in)
-        until(lambda: f"Saved {out}" in all_text(window) and not window.desk.exporting)
+        until(lambda: f"Saved {out}" in all_text(window) and not window.controller.exporting)
         return out
 
     window.activateWindow()
@@ -62,13 +62,13 @@ def test_the_surveyors_day(
     page = bring_in(junction_video)
     hands.draw(page, "Wset", WEST.points)
     hands.draw(page, "East", EAST.points)
-    page.markers.tree.setCurrentItem(page.markers.tree.topLevelItem(0))
+    page.lines_and_zones.tree.setCurrentItem(page.lines_and_zones.tree.topLevelItem(0))
     hands.will_type("West")
     press(page, "Rename…")
     until(lambda: counts_on_show(page).get("West") == {"All": 3, "car": 2, "bus": 1})
     counts = counts_on_show(page)
     assert counts["West rightward"] == counts["West to East"] == {"All": 2, "car": 1, "bus": 1}
-    assert page.markers.tree.topLevelItem(0).child(0).text(0) == "Watched 6 s of 6 s"
+    assert page.lines_and_zones.tree.topLevelItem(0).child(0).text(0) == "Watched 6 s of 6 s"
     assert counts["West leftward"] == {"All": 1, "car": 1} and "Wset" not in counts
 
     # The bus is really a truck. It is dismissed by a slip of the finger first.
@@ -81,7 +81,7 @@ def test_the_surveyors_day(
     hands.keys("z", modifier=KEYS.ControlModifier)
     hands.keys("3")
     assert page.gallery.progress.text() == "5 to review"
-    page.side.setCurrentWidget(page.markers)
+    page.side.setCurrentWidget(page.lines_and_zones)
     assert counts_on_show(page)["West"] == {"All": 3, "car": 2, "truck": 1}
 
     for time_s, end in ((2, "Range from"), (3.9, "Range to")):
@@ -98,14 +98,14 @@ def test_the_surveyors_day(
 
     press(page, "All flights")
     page = bring_in(second_battery)
-    until(lambda: len(window.desk.summaries) == 2)
+    until(lambda: len(window.controller.summaries) == 2)
 
     def both(dialog, kind="Line and zone counts, for a spreadsheet"):
         dialog.kind.setCurrentText(kind)
         dialog.others.item(0).setCheckState(Qt.CheckState.Checked)
 
     assert "no lines or zones" in hands.export(page, "Export…", tmp_path / "early.csv", both)
-    page.side.setCurrentWidget(page.markers)
+    page.side.setCurrentWidget(page.lines_and_zones)
     choose_from_menu(page, "Copy from…", junction_video.stem)
     until(lambda: counts_on_show(page).get("West") == {"All": 3, "car": 2, "bus": 1})
 
@@ -129,7 +129,7 @@ def test_the_surveyors_day(
     table.write_text("old")
     monkeypatch.setattr(export_dialog, "confirm", lambda *_: False)
     hands.export(page, "Export counts…", table.with_suffix(""), both)
-    assert not window.desk.exporting and table.read_text() == "old"
+    assert not window.controller.exporting and table.read_text() == "old"
     monkeypatch.setattr(export_dialog, "confirm", lambda *_: True)
     hands.export(page, "Export counts…", table.with_suffix(""), both)
     until(lambda: table.read_bytes() == written)

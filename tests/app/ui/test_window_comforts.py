@@ -10,12 +10,12 @@ from PySide6.QtGui import QDropEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QWidget
 
 from app.home.error_log import log_path
+from app.home.failures import catching_unexpected
 from app.home.launcher import has_launcher
 from app.home.layout import Layout, read_layout
-from app.pipeline.failures import catching_unexpected
 from app.ui import application
 from app.ui.error_dialog import ErrorDialog
-from app.ui.flights.map_splitter import MapSplitter
+from app.ui.flights.map.map_splitter import MapSplitter
 from app.ui.geometry import keep_geometry, restore_geometry
 from app.ui.key_sheet import KEYS, KeySheet
 from app.ui.widgets.basics import button
@@ -24,7 +24,7 @@ from tests.support.window import drop, press
 
 @pytest.fixture(autouse=True)
 def _no_model(monkeypatch):
-    monkeypatch.setattr("app.pipeline.live.DetectorWorker.load", lambda *_, **__: None)
+    monkeypatch.setattr("app.live.run.DetectorWorker.load", lambda *_, **__: None)
 
 
 @pytest.fixture
@@ -189,10 +189,10 @@ def test_a_first_window_as_tall_as_the_screen_is_maximised(qtbot, spare_px, maxi
 
 def test_quitting_asks_first_while_a_model_is_exported(window, tmp_path, monkeypatch):
     asked, finish = [], threading.Event()
-    monkeypatch.setattr("app.pipeline.model_work.export_model", lambda *_: finish.wait(10))
+    monkeypatch.setattr("app.operations.models.export_model", lambda *_: finish.wait(10))
     monkeypatch.setattr("app.ui.main_window.confirm", lambda _, text, __: asked.append(text))
-    window.desk.export_model(tmp_path / "a.safetensors", tmp_path / "a.onnx")
+    window.controller.export_model(tmp_path / "a.safetensors", tmp_path / "a.onnx")
     assert not window.close() and "An export is not finished" in asked[0]
-    window.desk.lanes[1].cancel_all()
+    window.controller.lanes[1].cancel_all()
     finish.set()
     window.quit()

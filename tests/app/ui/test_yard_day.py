@@ -8,8 +8,8 @@ import pytest
 from PySide6.QtCore import Qt
 
 from app.home.model_library import find_model, installed_models
-from app.pipeline.retraining.runs import Budget, Run
-from tests.support.flights import CAR_PARK, RATE, make_flight, truth_finder, write_timed_video
+from app.retraining.runs import Budget, Run
+from tests.support.flights import CAR_PARK, RATE, make_flight, true_detections, write_timed_video
 from tests.support.hands import Hands, choose_from_menu, counts_on_show, nothing_unexpected
 from tests.support.window import all_text, drop, press
 
@@ -34,7 +34,7 @@ def flight(tmp_path, junction_frames):
         (left, top), (right, bottom) = forklift_at(number / RATE)
         pixels[top:bottom, left:right] = stripes
     video = write_timed_video(tmp_path / "yard.mp4", pictures, np.arange(len(pictures)) / RATE)
-    return make_flight(tmp_path / "yard", [video], truth_finder(junction_frames))
+    return make_flight(tmp_path / "yard", [video], true_detections(junction_frames))
 
 
 def test_the_inspectors_day(window, session, until, qtbot, monkeypatch, tmp_path, flight, tilted):
@@ -49,7 +49,7 @@ def test_the_inspectors_day(window, session, until, qtbot, monkeypatch, tmp_path
         return window.flights.page
 
     page = open_flight(tilted)
-    until(lambda: page.flight.review.positions.siting and page.map.isVisible())
+    until(lambda: page.flight.review.positions.geolocation and page.map.isVisible())
     assert len(page.map.chart.rows) == int(page.panel.totals[2].text()) > 5
 
     page = open_flight(flight)

@@ -6,9 +6,9 @@ import pytest
 
 from app.export.exporting import export
 from app.export.request import Kind, Request
-from app.flight import proxies
-from app.flight.footage import Footage
-from app.flight.store import Flight
+from app.flight.store import proxies
+from app.flight.store.flight import Flight
+from app.flight.store.footage import Footage
 from app.video.files import VideoFile
 from detector.images import read_picture
 from tests.support.flights import make_flight

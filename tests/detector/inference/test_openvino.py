@@ -10,7 +10,7 @@ from app.home.model_library import find_model
 from app.simulation.flight import SimulatedFlight
 from detector.errors import Cancelled, UserError
 from detector.inference.loading import open_model
-from detector.inference.openvino_runtime import OpenVinoRuntime, gains_from_bytes
+from detector.inference.openvino_runtime import OpenVinoRuntime, gains_from_int8
 from detector.inference.predictor import Predictor
 from detector.inference.torch_runtime import TorchRuntime
 from detector.models.architecture import ARCHITECTURES
@@ -47,13 +47,13 @@ def test_every_kind_of_network_proposes_what_it_does_in_torch(changes, pixels):
     scores = np.sort(in_torch.propose(picture, 0).scores)[-60:]
     lowest = scores[np.diff(scores).argmax() :][:2].mean()
     expected = in_torch.propose(picture, lowest)
-    found = OpenVinoRuntime(network, bool, live=False, lanes=False).propose(picture, lowest)
+    found = OpenVinoRuntime(network, bool, live=False, workers=False).propose(picture, lowest)
     assert len(expected) and np.array_equal(found.class_ids, expected.class_ids)
     assert np.allclose(found.xyxy, expected.xyxy, rtol=1e-3, atol=0.01)
     assert np.allclose(found.scores, expected.scores, rtol=1e-3)
 
 
-@pytest.mark.skipif(not gains_from_bytes(), reason="this processor runs in fp32")
+@pytest.mark.skipif(not gains_from_int8(), reason="this processor runs in fp32")
 @pytest.mark.parametrize("name", ["starter", "starter-fast"])
 def test_a_bundled_model_finds_the_same_objects_in_eight_bits(name, pixels):
     model = open_model(find_model(name))

@@ -5,7 +5,7 @@ import pytest
 
 from detector.boxes import Labels
 from detector.labels.dataset import Dataset, LabelledImage
-from detector.training.anchors import cluster_anchors
+from detector.training.data.anchors import cluster_anchors
 
 
 @pytest.mark.parametrize("count", [3, 6, 9])

@@ -7,10 +7,10 @@ import torch
 from detector.boxes import Labels
 from detector.labels.formats import read_dataset
 from detector.models.decoding import decode
-from detector.training.batches import Batch, Boxes, Loader
-from detector.training.crops import Crop
+from detector.training.data.batches import Batch, Boxes, Loader
+from detector.training.data.crops import Crop
+from detector.training.data.sampler import CropSampler
 from detector.training.plan import Plan
-from detector.training.sampler import CropSampler
 from detector.training.targets import assign
 from tests.support.models import tiny_model
 

@@ -8,10 +8,10 @@ from detector.boxes import Labels, areas
 from detector.labels.dataset import Dataset, LabelledImage
 from detector.labels.formats import read_dataset
 from detector.labels.subsets import with_distance
-from detector.training.augmentation import degraded, turned
-from detector.training.crops import cut_crop, mosaic
+from detector.training.data.augmentation import degraded, turned
+from detector.training.data.crops import cut_crop, mosaic
+from detector.training.data.sampler import CropSampler
 from detector.training.plan import Plan
-from detector.training.sampler import CropSampler
 
 BOXES = [(30, 20, 50, 36), (150, 90, 170, 106), (100, 40, 120, 56)]
 

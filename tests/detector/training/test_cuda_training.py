@@ -8,12 +8,12 @@ import torch
 from detector.devices import CPU
 from detector.labels.formats import read_dataset
 from detector.training import learner, loop
-from detector.training.batches import Batch
+from detector.training.data.batches import Batch
+from detector.training.data.sampler import CropSampler
 from detector.training.learner import Learner
 from detector.training.loop import Step, TrainingData, train
 from detector.training.plan import Plan
-from detector.training.sampler import CropSampler
-from detector.training.team import Team
+from detector.training.process_group import ProcessGroup
 from tests.support.models import tiny_model
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no NVIDIA GPU")
@@ -35,7 +35,7 @@ def test_replayed_steps_follow_the_cpus(dataset, monkeypatch, arch, optimizer, t
     losses, moves = [], []
     for device in (CPU, CUDA):
         torch.manual_seed(0)
-        each = Learner(copy.deepcopy(network), plan, Team(device), teacher)
+        each = Learner(copy.deepcopy(network), plan, ProcessGroup(device), teacher)
         losses.append([each.learn(batch, i, 1e-6 * i) for i, batch in enumerate(batches)])
         pairs = zip(each.average.parameters(), network.parameters(), strict=True)
         moves.append(torch.cat([(new.cpu() - old).flatten() for new, old in pairs]))
@@ -58,9 +58,11 @@ def test_a_run_in_sixteen_bits_is_broken_off_resumed_and_learns(
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        train(tiny_model(source.classes), data, plan, out, Team(CUDA), stop)
+        train(tiny_model(source.classes), data, plan, out, ProcessGroup(CUDA), stop)
     plan = replace(plan, batch_size=12)
-    end = train(tiny_model(source.classes, seed=9), data, plan, out, Team(CUDA), events.append)
+    end = train(
+        tiny_model(source.classes, seed=9), data, plan, out, ProcessGroup(CUDA), events.append
+    )
     assert events[0].step > 150 and not any(isinstance(event, str) for event in events)
     assert end.best.classes["car"].ap50 > 0.4
 
@@ -68,7 +70,7 @@ def test_a_run_in_sixteen_bits_is_broken_off_resumed_and_learns(
 def test_a_replayed_step_that_is_not_a_number_changes_nothing(dataset):
     source = read_dataset(dataset)
     batch = Batch.of(CropSampler([source], [None], 64, 1, Plan()).crops(0, 0))
-    each = Learner(tiny_model(source.classes).network, Plan(), Team(CUDA))
+    each = Learner(tiny_model(source.classes).network, Plan(), ProcessGroup(CUDA))
     assert np.isfinite([each.learn(batch, step, 1e-3) for step in range(5)]).all()
     before, scales = each.state(), each.network.heads[0].hidden[1].weight.data
     sound = scales.clone()

@@ -5,12 +5,12 @@ import torch
 from detector.boxes import EVERY_CLASS, Labels
 from detector.devices import CPU
 from detector.errors import UserError
-from detector.training.batches import Batch
-from detector.training.crops import Crop
+from detector.training.data.batches import Batch
+from detector.training.data.crops import Crop
 from detector.training.distillation import check_teacher
 from detector.training.learner import Learner
 from detector.training.plan import Plan
-from detector.training.team import Team
+from detector.training.process_group import ProcessGroup
 from tests.support.models import tiny_model
 
 
@@ -20,7 +20,7 @@ def test_a_pupil_learns_its_teachers_scores_where_no_label_speaks():
         head.predict.bias.data[5] = 1.0
     pixels = np.random.default_rng(0).integers(0, 255, (64, 64, 3), np.uint8)
     batch = Batch.of([Crop(pixels, Labels.of(), Labels.of([((0, 0, 64, 64), EVERY_CLASS)]))] * 2)
-    learner = Learner(pupil, Plan(), Team(CPU), teacher)
+    learner = Learner(pupil, Plan(), ProcessGroup(CPU), teacher)
     for step in range(40):
         learner.learn(batch, step, 0.05 * (1 - step / 40))
     scores = pupil(batch.pixels.permute(0, 3, 1, 2) / 255)[0][..., 4:].sigmoid().flatten(0, 3)

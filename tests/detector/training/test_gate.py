@@ -4,7 +4,7 @@ import pytest
 
 from detector.boxes import EVERY_CLASS, Labels
 from detector.labels.dataset import LabelledImage
-from detector.training.gate import Trial, rule
+from detector.training.scoring.gate import Trial, rule
 from tests.support.footage import detections
 
 CLASSES = PERSON, CAR, BOAT = "person", "car", "boat"

@@ -12,9 +12,9 @@ from detector.models.checkpoint import load_model
 from detector.training import learner, loop
 from detector.training.loop import Step, TrainingData, train
 from detector.training.plan import Plan
+from detector.training.process_group import ProcessGroup
 from detector.training.resume import resume_file
-from detector.training.scores import Figures, Scores
-from detector.training.team import Team
+from detector.training.scoring.scores import Figures, Scores
 from tests.support.models import tiny_model
 
 SHORT = Plan(epochs=0.12, batch_size=2)
@@ -27,7 +27,9 @@ def run(dataset, tmp_path):
     def run(name="m", plan=SHORT, held_out=0, report=lambda event: None, **network):
         data = TrainingData([source], [None], source.images[:held_out])
         out = tmp_path / f"{name}.safetensors"
-        return out, train(tiny_model(source.classes, **network), data, plan, out, Team(CPU), report)
+        return out, train(
+            tiny_model(source.classes, **network), data, plan, out, ProcessGroup(CPU), report
+        )
 
     return run
 

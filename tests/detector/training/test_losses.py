@@ -4,9 +4,9 @@ import torch
 
 from detector.boxes import EVERY_CLASS, Labels
 from detector.models.decoding import decode
-from detector.training.batches import Batch
 from detector.training.box_losses import ciou_loss, eiou_loss, squared_loss
-from detector.training.crops import Crop
+from detector.training.data.batches import Batch
+from detector.training.data.crops import Crop
 from detector.training.losses import detection_loss
 from tests.support.footage import share_found
 from tests.support.models import tiny_model

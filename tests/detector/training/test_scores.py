@@ -7,8 +7,8 @@ from pycocotools.cocoeval import COCOeval
 
 from detector.boxes import EVERY_CLASS, Labels
 from detector.labels.dataset import LabelledImage
-from detector.training.matching import confusion
-from detector.training.scores import score
+from detector.training.scoring.matching import confusion
+from detector.training.scoring.scores import score
 from tests.support.footage import detections
 
 A, B, ELSEWHERE = (0, 0, 10, 10), (20, 0, 30, 10), (50, 50, 60, 60)

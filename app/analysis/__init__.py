@@ -1,0 +1,1 @@
+"""The engine that turns frames into sightings. It knows nothing of threads, files or Qt."""

@@ -1,0 +1,1 @@
+"""Lines and zones, and the rules for crossing or staying in them."""

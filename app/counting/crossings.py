@@ -1,0 +1,162 @@
+"""When objects crossed a line, or were in a zone.
+
+Paths are first reduced to stays: stretches that a track spends on one side of the marker. Stays are
+few, so the passages can be found again at once when the operator merges or dismisses a sighting.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from app.counting.lines_and_zones import LineOrZone
+
+STAY = np.dtype(
+    [
+        ("track", "i8"),
+        ("side", "i1"),  # 0 is too near the edge to say
+        ("depth", "f8"),  # summed over its points
+        ("first_s", "f8"),
+        ("last_s", "f8"),
+        ("first_xy", "f8", 2),
+        ("last_xy", "f8", 2),
+        ("boxes", "i8"),
+        ("mean_xy", "f8", 2),
+        ("scatter", "f8"),  # the sum of its points' squared distances from their mean
+        ("length", "f8"),  # the mean of its boxes' longer sides
+        ("standing", "?"),  # set by `merge_standing`
+    ]
+)
+PRESENT, ENTERED, LEFT = "present", "entered", "left"
+RETURN_S = 30.0
+_MARGIN, _MARGIN_PX = 0.12, 3.0  # of the object's size: wider than a box's jitter
+# Within this many lengths of the edge, stays are cut short, to show where the object stood still.
+_NEAR_LENGTHS, _NEAR_STAY_S = 2.0, 1.0
+
+
+class Crossing(NamedTuple):
+    time_s: float
+    owner: int
+    direction: str
+
+
+class Presence(NamedTuple):
+    """A stretch of time that an object spent in a zone."""
+
+    first_s: float
+    last_s: float
+    owner: int
+
+
+def find_stays(
+    line_or_zone: LineOrZone,
+    tracks: np.ndarray,
+    times_s: np.ndarray,
+    points: np.ndarray,
+    sizes: np.ndarray,
+    lengths: np.ndarray | None = None,
+) -> np.ndarray:
+    """Takes boxes in order of time, with their centres, sizes and longer sides in the marker's
+    pixels. Without `lengths`, they are taken to be square."""
+    order = np.argsort(tracks, kind="stable")
+    order = order[np.isfinite(points[order, 0])]
+    if not len(order):
+        return np.zeros(0, STAY)
+    tracks, times_s, points = tracks[order], times_s[order], points[order]
+    lengths = (sizes if lengths is None else lengths)[order]
+    depth = line_or_zone.depth(points)
+    side = np.sign(depth) * (np.abs(depth) > _MARGIN * sizes[order] + _MARGIN_PX)
+    period = np.where(np.abs(depth) < _NEAR_LENGTHS * lengths, times_s // _NEAR_STAY_S, -1)
+    changes = (np.diff(tracks) != 0) | (np.diff(side) != 0) | (np.diff(period) != 0)
+    first = np.flatnonzero(np.r_[True, changes])
+    last = np.r_[first[1:], len(tracks)] - 1
+    stays = np.zeros(len(first), STAY)
+    stays["track"], stays["side"] = tracks[first], side[first]
+    stays["depth"] = np.add.reduceat(depth, first)
+    stays["first_s"], stays["last_s"] = times_s[first], times_s[last]
+    stays["first_xy"], stays["last_xy"] = points[first], points[last]
+    stays["boxes"] = boxes = last - first + 1
+    stays["length"] = np.add.reduceat(lengths, first) / boxes
+    stays["mean_xy"] = np.add.reduceat(points, first) / boxes[:, None]
+    offsets = points - np.repeat(stays["mean_xy"], boxes, axis=0)
+    stays["scatter"] = np.add.reduceat((offsets**2).sum(axis=1), first)
+    return stays
+
+
+def find_crossings(
+    line_or_zone: LineOrZone, stays: np.ndarray, owners: np.ndarray
+) -> list[Crossing]:
+    """Each crossing of the line or the zone's edge, and when each object was first in the zone.
+    `owners` says which object each stay is of."""
+    order = np.lexsort((stays["first_s"], owners))
+    stays, owners = stays[order], owners[order]
+    presences = [] if line_or_zone.is_line else find_presences(stays, owners)
+    firsts_s = {each.owner: each.first_s for each in reversed(presences)}
+    crossings = [Crossing(time_s, owner, PRESENT) for owner, time_s in firsts_s.items()]
+    stays, owners = stays[stays["side"] != 0], owners[stays["side"] != 0]
+    turns = np.flatnonzero((np.diff(owners) == 0) & (np.diff(stays["side"]) != 0))
+    before, after = stays[turns], stays[turns + 1]
+    depths = np.abs([line_or_zone.depth(before["last_xy"]), line_or_zone.depth(after["first_xy"])])
+    share = depths[0] / depths.sum(axis=0)
+    times_s = before["last_s"] + share * (after["first_s"] - before["last_s"])
+    # Two views of an object that stood throughout differ only by the error in registering them.
+    crossed = ~(before["standing"] & after["standing"] & (before["track"] != after["track"]))
+    names = {1: ENTERED, -1: LEFT}
+    if line_or_zone.is_line:
+        step = after["first_xy"] - before["last_xy"]
+        crossed &= line_or_zone.spans(before["last_xy"] + share[:, None] * step)
+        names = {side: line_or_zone.direction(forward=side > 0) for side in names}
+    for i in np.flatnonzero(crossed):
+        crossings.append(
+            Crossing(float(times_s[i]), int(owners[turns[i]]), names[after["side"][i]])
+        )
+    return sorted(crossings)
+
+
+def without_returns(crossings: list[Crossing]) -> list[Crossing]:
+    """A line's net crossings: one that is soon taken back cancels out, as when a car overshoots
+    the line and reverses, or someone paces on it."""
+    kept: dict[int, list[Crossing]] = {}
+    for crossing in crossings:
+        own = kept.setdefault(crossing.owner, [])
+        soon = own and crossing.time_s - own[-1].time_s < RETURN_S
+        if soon and own[-1].direction != crossing.direction:
+            own.pop()
+        else:
+            own.append(crossing)
+    return sorted(crossing for own in kept.values() for crossing in own)
+
+
+def find_presences(stays: np.ndarray, owners: np.ndarray) -> list[Presence]:
+    """When each object was in a zone, by owner and then time. One that is missed for a while was
+    there meanwhile if its track goes on, or if it is found standing there again."""
+    order = np.lexsort((stays["first_s"], owners))
+    stays, owners = stays[order], owners[order]
+    inside = _inside(stays, owners)
+    decided = inside | (stays["side"] < 0)
+    stays, owners, inside = stays[decided], owners[decided], inside[decided]
+    same_track = np.diff(stays["track"]) == 0
+    moved = np.linalg.norm(stays["first_xy"][1:] - stays["last_xy"][:-1], axis=1)
+    stood = stays["standing"][:-1] & stays["standing"][1:]
+    unbroken = same_track | stood | (moved < stays["length"][1:])
+    goes_on = unbroken & (np.diff(owners) == 0) & inside[:-1] & inside[1:]
+    starts = np.flatnonzero(inside & np.r_[True, ~goes_on])
+    ends = np.flatnonzero(inside & np.r_[~goes_on, True])
+    # Tracks that the operator merged can overlap, so the last to start need not be the last to end.
+    return [
+        Presence(
+            float(stays["first_s"][start]),
+            float(stays["last_s"][start : end + 1].max()),
+            int(owners[start]),
+        )
+        for start, end in zip(starts, ends, strict=True)
+    ]
+
+
+def _inside(stays: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """Which stays are clearly in a zone, or on its edge and of an object that is more in than out.
+    Where it stood on the edge, only its standing there decides, and not the way that it came."""
+    _, rows = np.unique(owners, return_inverse=True)
+    on_the_edge = stays["side"] == 0
+    standing_depth = np.bincount(rows, stays["depth"] * (on_the_edge & stays["standing"]))[rows]
+    depth = np.where(stays["standing"], standing_depth, np.bincount(rows, stays["depth"])[rows])
+    return (stays["side"] > 0) | (on_the_edge & (depth > 0))

@@ -1,0 +1,71 @@
+"""Counting lines and zones: their shapes, in the pixels of the frame that they were drawn on."""
+
+import msgspec
+import numpy as np
+
+from app.registration.homography import project, within
+from app.registration.keyframe_graph import FramePose, KeyframeGraph
+
+Point = tuple[float, float]
+
+
+class LineOrZone(msgspec.Struct, frozen=True, tag="marker"):
+    """Two points make a line, and more a zone."""
+
+    name: str
+    time_s: float
+    points: tuple[Point, ...]
+
+    @property
+    def is_line(self) -> bool:
+        return len(self.points) == 2
+
+    def carried(
+        self, graph: KeyframeGraph, drawn_on: FramePose, frame: FramePose, time_s: float
+    ) -> "LineOrZone | None":
+        """Returns it in another frame's pixels, or None if that frame does not show it."""
+        # In this direction the graph is searched only once, from the frame that it was drawn on.
+        back = graph.between(frame, drawn_on)
+        return None if back is None else self.moved(np.linalg.inv(back), time_s)
+
+    def depth(self, points: np.ndarray) -> np.ndarray:
+        """The distance from the edge: positive inside a zone, or on a line's forward side."""
+        corners = np.array(self.points)
+        if self.is_line:
+            return (points - corners[0]) @ self._forward
+        nearest, inside = np.full(len(points), np.inf), np.zeros(len(points), bool)
+        for start, end in zip(corners, np.roll(corners, -1, axis=0), strict=True):
+            edge, offsets = end - start, points - start
+            along = (offsets @ edge / max(edge @ edge, 1e-9)).clip(0, 1)
+            nearest = np.minimum(nearest, np.linalg.norm(offsets - along[:, None] * edge, axis=1))
+            level = (start[1] > points[:, 1]) != (end[1] > points[:, 1])
+            inside ^= level & (offsets[:, 0] < offsets[:, 1] * edge[0] / (edge[1] or 1))
+        return np.where(inside, nearest, -nearest)
+
+    def spans(self, points: np.ndarray) -> np.ndarray:
+        """Which points are beside the line rather than past one of its ends."""
+        start, end = np.array(self.points)
+        along = (points - start) @ (end - start)
+        return (along >= 0) & (along <= (end - start) @ (end - start))
+
+    def is_within(self, size: tuple[int, int]) -> bool:
+        return bool(within(np.array(self.points), size).all())
+
+    def direction(self, *, forward: bool) -> str:
+        """A line's crossing, as it looks in the frame that the line was drawn on."""
+        x, y = self._forward if forward else -self._forward
+        if abs(x) >= abs(y):
+            return "rightward" if x > 0 else "leftward"
+        return "downward" if y > 0 else "upward"
+
+    def moved(self, homography: np.ndarray, time_s: float) -> "LineOrZone | None":
+        """As it lies in another frame; None if part of it is behind that camera."""
+        points = project(homography, np.array(self.points))
+        if not np.isfinite(points).all():
+            return None
+        return LineOrZone(self.name, time_s, tuple((x, y) for x, y in points.tolist()))
+
+    @property
+    def _forward(self) -> np.ndarray:
+        x, y = np.subtract(self.points[1], self.points[0])
+        return np.array([y, -x]) / max(np.hypot(x, y), 1e-9)

@@ -1,0 +1,1 @@
+"""A flight's counts at lines and zones."""

@@ -1,0 +1,44 @@
+"""Carries lines and zones to another flight over the same ground, as after a change of battery."""
+
+from collections.abc import Callable
+
+from app.counting.lines_and_zones import LineOrZone
+from app.flight.review.review import Review
+from app.registration.place_recognition import PlaceRecognizer
+from app.registration.thumbnail import Thumbnail
+from detector.errors import UserError
+
+
+def copy_lines_and_zones(source: Review, target: Review, progress: Callable[[float], None]) -> None:
+    if not (source.examination and target.examination and source.lines_and_zones):
+        raise UserError("Both flights must be examined, and the other must have lines or zones.")
+    recognizer, founded_s = PlaceRecognizer(), {}
+    for time_s, place in target.examination.places():
+        progress(time_s / target.flight.duration_s)
+        recognizer.add(place.id, place.size, target.examination.sketch(place.id))
+        founded_s[place.id] = time_s
+    sizes = {place.id: place.size for _, place in source.examination.places()}
+
+    def carried(line_or_zone: LineOrZone) -> LineOrZone | None:
+        frame = source.frame_near(line_or_zone.time_s)
+        if not (source.examination and frame and frame.frame_pose.place in sizes):
+            return None
+        sketch = Thumbnail.from_jpeg(
+            source.examination.sketch(frame.frame_pose.place), sizes[frame.frame_pose.place]
+        )
+        for place, link in recognizer.recognise(sketch).items():
+            return line_or_zone.moved(link @ frame.frame_pose.pose, founded_s[place])
+        return None
+
+    taken, lost = {line_or_zone.name for line_or_zone in target.lines_and_zones.values()}, []
+    for line_or_zone in source.lines_and_zones.values():
+        if line_or_zone.name not in taken:
+            if copy := carried(line_or_zone):
+                target.edit(copy)
+            else:
+                lost.append(line_or_zone.name)
+    if lost:
+        raise UserError(
+            f"The ground under {', '.join(lost)} was not recognised in this flight. "
+            "Draw it here under the same name."
+        )

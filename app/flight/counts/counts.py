@@ -1,0 +1,184 @@
+"""Counts at lines and zones: by class and direction, and by turn from one to another."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from app.counting.crossings import (
+    PRESENT,
+    STAY,
+    find_crossings,
+    find_presences,
+    find_stays,
+    without_returns,
+)
+from app.counting.lines_and_zones import LineOrZone
+from app.counting.stationary import merge_standing
+from app.flight.counts.coverage import Coverage, CoverageBuilder
+from app.flight.review.review import Review
+from app.flight.store.examination import ExaminedFrame
+from app.flight.store.spans import Span
+from app.registration.homography import centres, extent, magnification, project, sides
+from app.registration.keyframe_graph import FramePose
+from app.tracking.observations import cut_sides
+
+# The middle of a box slides as the frame's edge passes over it, though the object stands still.
+_CUT_DOUBT = 5
+
+
+class Category(NamedTuple):
+    kind: Literal["line", "zone", "turn"]
+    name: str
+    """For a turn, where it entered."""
+    direction: str
+    """For a turn, "to" and where it left."""
+    class_name: str
+
+    @property
+    def is_main(self) -> bool:
+        """Whether it adds to the total of its line or zone."""
+        return self.kind == "line" or (self.kind == "zone" and self.direction == PRESENT)
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """What happened around a marker. It stays true whatever the verdicts and the threshold."""
+
+    line_or_zone: LineOrZone
+    stays: np.ndarray
+    coverage: Coverage
+
+
+class Occurrence(NamedTuple):
+    """One thing counted: a crossing, a turn, or an object's presence in a zone."""
+
+    category: Category
+    spans: list[Span]
+    """When, in order and with both ends included. A crossing or a turn takes no time."""
+
+
+def trace_lines_and_zones(
+    review: Review, progress: Callable[[float], None] = lambda share: None
+) -> list[Traffic]:
+    """Reads every box of the flight, which takes a second or two for each hour."""
+    if not (review.examination and review.lines_and_zones):
+        return []
+    lines_and_zones, bridge_s = (
+        list(review.lines_and_zones.values()),
+        review.examination.method.bridge_s,
+    )
+    stays = [[np.zeros(0, STAY)] for _ in lines_and_zones]
+    coverages = [
+        CoverageBuilder(line_or_zone, review.flight.segments, bridge_s)
+        for line_or_zone in lines_and_zones
+    ]
+    drawn_on = [review.frame_near(line_or_zone.time_s) for line_or_zone in lines_and_zones]
+    for page in review.pages():
+        progress(page[0].time_s / review.flight.duration_s)
+        boxes = np.concatenate([frame.boxes for frame in page])
+        frame_of = np.repeat(np.arange(len(page)), [len(frame.boxes) for frame in page])
+        times_s = np.array([frame.time_s for frame in page])[frame_of]
+        middles, sizes = centres(boxes["xyxy"]), extent(sides(boxes["xyxy"]))
+        lengths = sides(boxes["xyxy"]).max(axis=1)
+        frame_sizes = np.array([frame.size for frame in page])[frame_of]
+        sizes[cut_sides(boxes["xyxy"], frame_sizes).any(axis=1)] *= _CUT_DOUBT
+        for index, (line_or_zone, origin) in enumerate(zip(lines_and_zones, drawn_on, strict=True)):
+            if origin:
+                poses = _poses_in(origin.frame_pose, page, review)
+                each = poses[frame_of]
+                scale = magnification(each, middles)
+                placed = project(each, middles), sizes * scale, lengths * scale
+                tracks = boxes["track"].astype(int)
+                stays[index].append(find_stays(line_or_zone, tracks, times_s, *placed))
+                coverages[index].add(page, poses)
+    return [
+        Traffic(line_or_zone, merge_standing(np.concatenate(parts)), coverage.build())
+        for line_or_zone, parts, coverage in zip(lines_and_zones, stays, coverages, strict=True)
+    ]
+
+
+def find_occurrences(review: Review, traffic: Sequence[Traffic]) -> list[Occurrence]:
+    """Of the sightings that count now."""
+    sightings, counted = review.sightings, np.append(review.counted, False)
+    occurrences = []
+    journeys: dict[tuple[int, bool], list[tuple[float, str]]] = defaultdict(list)
+    for each in traffic:
+        line_or_zone, rows = each.line_or_zone, sightings.rows_of_tracks(each.stays["track"])
+        stays, rows = each.stays[counted[rows]], rows[counted[rows]]
+        found = (
+            _crossings(line_or_zone, stays, rows)
+            if line_or_zone.is_line
+            else _visits(line_or_zone, stays, rows)
+        )
+        for row, direction, spans in found:
+            kind: Literal["line", "zone"] = "line" if line_or_zone.is_line else "zone"
+            category = Category(kind, line_or_zone.name, direction, sightings.class_name(row))
+            occurrences.append(Occurrence(category, spans))
+            if category.is_main:
+                journeys[row, line_or_zone.is_line].append((spans[0][0], line_or_zone.name))
+    for (row, _), journey in journeys.items():
+        (time_s, entry), (left_s, way_out) = min(journey), max(journey)
+        if left_s > time_s:
+            turn = Category("turn", entry, f"to {way_out}", sightings.class_name(row))
+            occurrences.append(Occurrence(turn, [(time_s, time_s)]))
+    return occurrences
+
+
+def count_within(occurrences: Sequence[Occurrence], window: Span) -> Counter[Category]:
+    """An object is present in every window that it spent time in, so counts of presence do not add
+    up from one window to the next."""
+    return Counter(
+        category
+        for category, spans in occurrences
+        if any(first_s < window[1] and last_s >= window[0] for first_s, last_s in spans)
+    )
+
+
+def tally(review: Review, traffic: Sequence[Traffic]) -> list[tuple[float, Category]]:
+    """One entry for each thing counted over the whole flight, with when it began, in order."""
+    return sorted((spans[0][0], category) for category, spans in find_occurrences(review, traffic))
+
+
+def categories_of(line_or_zone: LineOrZone) -> list[Category]:
+    """With no class: for saying that nothing at all passed."""
+    if not line_or_zone.is_line:
+        return [Category("zone", line_or_zone.name, PRESENT, "")]
+    return [
+        Category("line", line_or_zone.name, line_or_zone.direction(forward=f), "")
+        for f in (True, False)
+    ]
+
+
+def _crossings(
+    line: LineOrZone, stays: np.ndarray, rows: np.ndarray
+) -> Iterator[tuple[int, str, list[Span]]]:
+    """The sighting's row, the direction and the time of each."""
+    for time_s, row, direction in without_returns(find_crossings(line, stays, rows)):
+        yield row, direction, [(time_s, time_s)]
+
+
+def _visits(
+    zone: LineOrZone, stays: np.ndarray, rows: np.ndarray
+) -> Iterator[tuple[int, str, list[Span]]]:
+    """Each entry and exit, and then each sighting that was present, with all of its times."""
+    inside: dict[int, list[Span]] = defaultdict(list)
+    for first_s, last_s, row in find_presences(stays, rows):
+        inside[row].append((first_s, last_s))
+    for time_s, row, direction in find_crossings(zone, stays, rows):
+        if direction != PRESENT:
+            yield row, direction, [(time_s, time_s)]
+            inside[row].append((time_s, time_s))  # which lies between two frames
+    for row, spans in inside.items():
+        yield row, PRESENT, sorted(spans)
+
+
+def _poses_in(origin: FramePose, page: Sequence[ExaminedFrame], review: Review) -> np.ndarray:
+    """From each frame to the origin's; one that puts everything behind the camera if unknown."""
+    around = review.ground.around(origin.place)
+    known = np.array([frame.frame_pose.place in around for frame in page])
+    links = np.array([around.get(frame.frame_pose.place, np.eye(3)) for frame in page])
+    poses = np.linalg.inv(origin.pose) @ links @ np.array([frame.frame_pose.pose for frame in page])
+    return np.where(known[:, None, None], poses, -np.eye(3))

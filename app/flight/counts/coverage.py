@@ -1,0 +1,177 @@
+"""How much of a line or zone was in examined pictures, and for how long."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.counting.lines_and_zones import LineOrZone
+from app.flight.store.examination import ExaminedFrame
+from app.flight.store.segments import Segment, segment_at
+from app.flight.store.spans import Span, clock_text
+from app.registration.homography import project, within
+
+_SAMPLE_POINTS = 100
+_GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
+_NEGLIGIBLE_S = 0.005
+
+
+@dataclass(frozen=True)
+class Watched:
+    """What a count rests on: how well its line or zone was seen in a stretch of time."""
+
+    watched_s: float
+    """How long any part of it was in examined pictures."""
+    asked_s: float
+    """How long the stretch is."""
+    seen_share: float
+    """The part of its length or area that was in view at some time."""
+    mean_share: float
+    """The part that was in view at once, on average over `watched_s`."""
+    stills: int = 0
+    """How many stills showed it, if no video did."""
+
+    @staticmethod
+    def combined(parts: Sequence["Watched"], asked_s: float) -> "Watched":
+        """Over several flights. Each counts by itself, so the one that saw least sets the share."""
+        parts = [each for each in parts if each.watched_s]
+        if not parts:
+            return Watched(0, asked_s, 0, 0)
+        watched_s = sum(each.watched_s for each in parts)
+        return Watched(
+            watched_s,
+            asked_s,
+            min(each.seen_share for each in parts),
+            sum(each.mean_share * each.watched_s for each in parts) / watched_s,
+            sum(each.stills for each in parts) if all(each.stills for each in parts) else 0,
+        )
+
+    @property
+    def seen_percent(self) -> int:
+        return _percent(self.seen_share)
+
+    @property
+    def mean_percent(self) -> int:
+        return _percent(self.mean_share)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether all of it was seen, and in video all of the time."""
+        if self.stills:
+            return self.seen_percent == 100
+        return self.mean_percent == 100 and self.asked_s - self.watched_s < 0.1
+
+    def phrases(self) -> list[str]:
+        """For the operator: the time, and then the part, unless that was all of it."""
+        if not self.watched_s:
+            return ["never watched"]
+        if self.stills:
+            phrases = [f"seen in {self.stills} still{'s' * (self.stills > 1)}"]
+        else:
+            phrases = [f"watched {_duration(self.watched_s)} of {_duration(self.asked_s)}"]
+        if self.seen_percent < 100:
+            phrases.append(f"only {self.seen_percent}% of it seen")
+        if self.mean_percent < self.seen_percent:
+            phrases.append(f"on average {self.mean_percent}% in view")
+        return phrases
+
+    def __str__(self) -> str:
+        return ", ".join(self.phrases())
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """A row for each stretch of time in which the same part of a marker was in view."""
+
+    spans_s: np.ndarray
+    visible: np.ndarray
+    """Which of the points that are spread evenly over the marker were in view."""
+    still: np.ndarray
+
+    @property
+    def spans(self) -> list[Span]:
+        return [(start_s, end_s) for start_s, end_s in self.spans_s.tolist()]
+
+    def within(self, window: Span) -> Watched:
+        seconds = np.diff(self.spans_s.clip(*window), axis=1)[:, 0]
+        rows, asked_s = seconds > 0, window[1] - window[0]
+        if seconds.sum() < _NEGLIGIBLE_S:
+            return Watched(0, asked_s, 0, 0)
+        return Watched(
+            float(seconds.sum()),
+            asked_s,
+            float(self.visible[rows].any(axis=0).mean()),
+            float(np.average(self.visible[rows].mean(axis=1), weights=seconds[rows])),
+            int(rows.sum()) if self.still[rows].all() else 0,
+        )
+
+
+class CoverageBuilder:
+    def __init__(
+        self, line_or_zone: LineOrZone, segments: Sequence[Segment], bridge_s: float
+    ) -> None:
+        """Examined frames under `bridge_s` apart count as an unbroken watch."""
+        self._line_or_zone, self._segments, self._bridge_s = line_or_zone, segments, bridge_s
+        self._points = _spread_over(line_or_zone)
+        self._has_stills = any(each.still for each in segments)
+        self._spans_s: list[list[float]] = []
+        self._visible: list[np.ndarray] = []
+        self._still: list[bool] = []
+        self._was_in_view = False
+
+    def add(self, page: Sequence[ExaminedFrame], poses: np.ndarray) -> None:
+        """Takes frames in order, each with the homography from its pixels to the marker's."""
+        points = project(np.linalg.inv(poses)[:, None], self._points)
+        in_frames = within(points, np.array([frame.size for frame in page])[:, None])
+        for frame, visible in zip(page, in_frames, strict=True):
+            still = self._has_stills and segment_at(self._segments, frame.time_s).still
+            # Nothing can be seen to cross a line in a still.
+            in_view = bool(visible.any()) and not (still and self._line_or_zone.is_line)
+            if in_view:
+                self._extend(frame, visible, still)
+            self._was_in_view = in_view and not still
+
+    def build(self) -> Coverage:
+        return Coverage(
+            np.array(self._spans_s).reshape(-1, 2),
+            np.array(self._visible, bool).reshape(-1, len(self._points)),
+            np.array(self._still, bool),
+        )
+
+    def _extend(self, frame: ExaminedFrame, visible: np.ndarray, still: bool) -> None:
+        if self._was_in_view and not still and frame.time_s - self._spans_s[-1][1] < self._bridge_s:
+            if np.array_equal(visible, self._visible[-1]):
+                self._spans_s[-1][1] = frame.end_s
+                return
+            self._spans_s[-1][1] = frame.time_s
+        self._spans_s.append([frame.time_s, frame.end_s])
+        self._visible.append(visible.copy())
+        self._still.append(still)
+
+
+def _spread_over(line_or_zone: LineOrZone) -> np.ndarray:
+    """Points that each stand for an equal part of a line's length or a zone's area."""
+    corners = np.array(line_or_zone.points, float)
+    if line_or_zone.is_line:
+        steps = (np.arange(_SAMPLE_POINTS) + 0.5) / _SAMPLE_POINTS
+        return corners[0] + steps[:, None] * (corners[1] - corners[0])
+    # The lattice is made finer until enough of it falls inside, as a thin, slanting zone needs.
+    for count in _SAMPLE_POINTS * 2 ** np.arange(1, 10):
+        # A Fibonacci lattice has no rows or columns, which a frame's edge would pass all at once.
+        index = np.arange(count) + 0.5
+        lattice = np.column_stack([index / count, index * _GOLDEN_RATIO % 1])
+        candidates = corners.min(axis=0) + lattice * np.ptp(corners, axis=0)
+        inside = candidates[line_or_zone.depth(candidates) > 0]
+        if len(inside) >= _SAMPLE_POINTS:
+            return inside
+    return corners  # which lie on one line
+
+
+def _percent(share: float) -> int:
+    """Never 0 for something that was seen."""
+    return max(round(100 * share), share > 0)
+
+
+def _duration(seconds: float) -> str:
+    return f"{round(seconds, 1):g} s" if seconds < 59.95 else clock_text(round(seconds))

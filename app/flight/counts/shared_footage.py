@@ -1,0 +1,177 @@
+"""Refuses to add up flights that hold the same footage, which would count its objects twice.
+
+Neither can stand in for the other, since each has its own verdicts, lines and zones.
+"""
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from app.flight.counts.counts import Traffic
+from app.flight.review.review import Review
+from app.flight.store.examination import ExaminedFrame
+from app.flight.store.flight import Flight
+from app.flight.store.spans import Span, clock_text, overlap_s, subtract
+from app.registration.homography import centres, extent, sides
+from app.tracking.observations import colour_distance
+from detector.errors import UserError
+
+_CLOCK_ERROR_S = 2.0  # files' clocks keep whole seconds
+_PROBE_STEP_S, _MOST_PROBE_FRAMES, _PROBES_A_FRAME = 0.5, 600, 3
+_MOVED_SIZES, _SAME_BOX_SIZES, _SAME_COLOUR = 0.5, 0.2, 0.5
+_OFFSET_STEP_S = 0.1
+_LEAST_FRAMES, _LEAST_SHARE = 5, 0.6
+_PROBE = np.dtype([("time_s", "f8"), ("xyxy", "f4", 4), ("colour", "u1", 3)])
+
+
+def check_no_shared_files(flights: Sequence[Flight]) -> None:
+    """Quick: it goes by the files' fingerprints."""
+    holders: dict[str, Flight] = {}
+    for flight in flights:
+        for segment in flight.segments:
+            # A file that is still being recorded has no fingerprint, but has a place.
+            holder = holders.setdefault(segment.fingerprint or segment.path, flight)
+            if holder is not flight:
+                raise UserError(
+                    f"{_both(holder, flight)} both hold {segment.name}, so what it shows would be "
+                    "counted twice. Export one of them."
+                )
+
+
+def check_no_shared_video(reviews: Sequence[Review], progress: Callable[[float], None]) -> None:
+    """Finds footage that was trimmed, converted or recorded twice, by its boxes: in both flights,
+    the same things are in the same parts of the picture at the same moments. Flights whose clocks
+    are known and do not overlap are not read."""
+    for index, review in enumerate(reviews):
+        others = [each for each in reviews[index + 1 :] if _may_overlap(review.flight, each.flight)]
+        for other in others:
+            # Probes come from the flight that was examined less often, so that each has its twin.
+            sparse, dense = sorted((review, other), key=_frames_a_second)
+            at_once = not (review.flight.facts.clock_guessed or other.flight.facts.clock_guessed)
+            # Things that stand look the same at any time, which is proof only if the clocks agree.
+            probes = _probes(sparse, moving_only=not at_once)
+            if len(probes) and (span := _Boxes.of(dense, progress).repeat_of(probes)):
+                raise UserError(
+                    f"{_both(sparse.flight, dense.flight)} show the same footage, from about "
+                    f"{clock_text(span[0])} to {clock_text(span[1])} of the first, so what it "
+                    "shows would be counted twice. Export one of them."
+                )
+
+
+def check_watched_once(traced: Sequence[tuple[Review, Sequence[Traffic]]]) -> None:
+    """Two cameras that watched one line or zone at the same time saw the same traffic."""
+    timed = [(r.flight, traffic) for r, traffic in traced if not r.flight.facts.clock_guessed]
+    for (first, own), (second, others) in itertools.combinations(timed, 2):
+        later_s = _later_s(first, second)
+        for each, other in itertools.product(own, others):
+            if each.line_or_zone.name == other.line_or_zone.name:
+                spans = [(a + later_s, b + later_s) for a, b in other.coverage.spans]
+                apart = subtract(each.coverage.spans, spans)
+                both_s = sum(b - a for a, b in subtract(each.coverage.spans, apart))
+                if both_s > _CLOCK_ERROR_S:
+                    raise UserError(
+                        f"{_both(first, second)} watched {each.line_or_zone.name} "
+                        f"at the same time for "
+                        f"{clock_text(both_s)}, so it would count twice. Export one of them or, "
+                        "if these are different places, rename one."
+                    )
+
+
+@dataclass(frozen=True)
+class _Boxes:
+    """All of a flight's boxes, as probes, to be looked up by their place in the picture."""
+
+    records: np.ndarray
+    tree: KDTree
+    examined: list[Span]
+
+    @staticmethod
+    def of(review: Review, progress: Callable[[float], None]) -> "_Boxes":
+        assert review.examination
+        parts = [np.zeros(0, _PROBE)]
+        for page in review.examination.pages():
+            progress(page[0].time_s / review.flight.duration_s)
+            parts.append(np.concatenate([_as_probes(frame, frame.boxes) for frame in page]))
+        records = np.concatenate(parts)
+        tree = KDTree(records["xyxy"], balanced_tree=False)
+        return _Boxes(records, tree, review.examination.spans())
+
+    def repeat_of(self, probes: np.ndarray) -> Span | None:
+        """The probes' times that these boxes repeat. Each probe votes for the offsets in time at
+        which it has a twin, and most of the probes that could have one must agree."""
+        votes = [self._offsets_of(probe) for probe in probes]
+        voters = np.repeat(np.arange(len(probes)), [len(each) for each in votes])
+        ballots = np.concatenate(votes)
+        if not len(ballots):
+            return None
+        offset = ballots.min() + np.bincount(ballots - ballots.min()).argmax()
+        times_s = probes["time_s"][voters[ballots == offset]]
+        shifted_s = probes["time_s"] + offset * _OFFSET_STEP_S
+        slack_s = 1.5 * _OFFSET_STEP_S
+        windows = [(time_s - slack_s, time_s + slack_s) for time_s in shifted_s]
+        possible = sum(overlap_s(self.examined, window) > 0 for window in windows)
+        if len(np.unique(times_s)) < _LEAST_FRAMES or len(times_s) < _LEAST_SHARE * possible:
+            return None
+        return float(times_s.min()), float(times_s.max())
+
+    def _offsets_of(self, probe: np.ndarray) -> np.ndarray:
+        """In steps, and both of those around each, since two flights' frames need not coincide."""
+        reach = _SAME_BOX_SIZES * np.sqrt(sides(probe["xyxy"]).prod())
+        twins = self.records[self.tree.query_ball_point(probe["xyxy"], reach, p=np.inf)]
+        twins = twins[colour_distance(twins["colour"], probe["colour"]) < _SAME_COLOUR]
+        steps = np.floor((twins["time_s"] - probe["time_s"]) / _OFFSET_STEP_S + 0.25).astype(int)
+        return np.union1d(steps, steps + 1)
+
+
+def _probes(review: Review, *, moving_only: bool) -> np.ndarray:
+    """The surest few boxes of frames that are spread over the flight."""
+    assert review.examination
+    step_s = max(_PROBE_STEP_S, review.flight.duration_s / _MOST_PROBE_FRAMES)
+    parts = [np.zeros(0, _PROBE)]
+    for frame, later in itertools.pairwise(review.examination.sample(step_s)):
+        boxes = frame.boxes
+        if moving_only:
+            _, own, then = np.intersect1d(boxes["track"], later.boxes["track"], return_indices=True)
+            boxes = boxes[own]
+            shift = centres(later.boxes["xyxy"][then]) - centres(boxes["xyxy"])
+            moved = np.linalg.norm(shift, axis=1) > _MOVED_SIZES * extent(sides(boxes["xyxy"]))
+            boxes = boxes[moved]
+        parts.append(_as_probes(frame, boxes[np.argsort(-boxes["score"])[:_PROBES_A_FRAME]]))
+    return np.concatenate(parts)
+
+
+def _as_probes(frame: ExaminedFrame, boxes: np.ndarray) -> np.ndarray:
+    """In picture widths from the picture's middle, which a smaller or a wider copy keeps."""
+    probes = np.zeros(len(boxes), _PROBE)
+    width, height = frame.size
+    probes["time_s"], probes["colour"] = frame.time_s, boxes["colour"]
+    probes["xyxy"] = (boxes["xyxy"] - (width / 2, height / 2) * 2) / width
+    return probes
+
+
+def _frames_a_second(review: Review) -> float:
+    assert review.examination
+    examined_s = sum(end_s - start_s for start_s, end_s in review.examination.spans())
+    return review.examination.totals()[0] / max(examined_s, 1e-3)
+
+
+def _may_overlap(first: Flight, second: Flight) -> bool:
+    if first.facts.clock_guessed or second.facts.clock_guessed:
+        return True
+    later_s = _later_s(first, second)
+    both_s = min(first.duration_s, later_s + second.duration_s) - max(later_s, 0)
+    return both_s > _CLOCK_ERROR_S
+
+
+def _later_s(first: Flight, second: Flight) -> float:
+    return (second.facts.started - first.facts.started).total_seconds()
+
+
+def _both(first: Flight, second: Flight) -> str:
+    """A copy has its original's name, and then only their folders tell them apart."""
+    if first.facts.name == second.facts.name:
+        return f"{first.folder} and {second.folder}"
+    return f"{first.facts.name} and {second.facts.name}"

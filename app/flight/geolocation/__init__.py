@@ -1,0 +1,1 @@
+"""Computes the ground positions of a flight's tracks."""

@@ -1,0 +1,45 @@
+"""How the ground moved through the picture, from what an examination has stored."""
+
+import itertools
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from app.flight.store.examination import Examination, ExaminedFrame
+from app.flight.store.flight import Flight
+from app.geo.pose_refinement import WATCHED_POINT, PictureMotion
+from app.registration.homography import project
+from app.registration.keyframe_graph import NOWHERE, KeyframeGraph
+
+_STEP_S, _LONGEST_STEP_S = 0.25, 2.5
+
+
+def sample_frames(flight: Flight, examination: Examination) -> list[ExaminedFrame]:
+    """A few a second, and every still."""
+    return examination.sample(0.01 if flight.has_stills else _STEP_S)
+
+
+def picture_motion(
+    flight: Flight,
+    frames: Sequence[ExaminedFrame],
+    ground: KeyframeGraph,
+    progress: Callable[[float], None],
+) -> PictureMotion:
+    came_from, turns_deg = np.full((len(frames), 2), np.nan), np.full(len(frames), np.nan)
+    longest_s = np.inf if flight.has_stills else _LONGEST_STEP_S
+    for row, (before, frame) in enumerate(itertools.pairwise(frames), 1):
+        progress(row / len(frames))
+        places = before.frame_pose.place, frame.frame_pose.place
+        if NOWHERE in places or frame.time_s - before.time_s > longest_s:
+            continue
+        if (
+            all(map(ground.knows, places))
+            and (back := ground.between(frame.frame_pose, before.frame_pose)) is not None
+        ):
+            point = np.multiply(frame.size, WATCHED_POINT)
+            came_from[row], above = project(back, np.array([point, point - (0, 1)]))
+            right, down = above - came_from[row]
+            turns_deg[row] = np.degrees(np.arctan2(right, -down))
+    times_s = np.array([frame.time_s for frame in frames])
+    sizes = np.array([frame.size for frame in frames]).reshape(-1, 2)
+    return PictureMotion(times_s, sizes, came_from, turns_deg)

@@ -1,0 +1,66 @@
+"""Chooses a few of each track's boxes to work out its position from."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from app.flight.store.examination import ExaminedFrame
+from app.flight.store.flight import Flight
+
+VIEW = np.dtype(
+    [
+        ("row", "i8"),  # of its track
+        ("time_s", "f8"),
+        ("size", "i4", 2),
+        ("xyxy", "f4", 4),
+        ("colour", "f4", 3),
+        ("place", "i8"),
+        ("pose", "f8", (3, 3)),  # with `place`, its frame's Fix
+    ]
+)
+_MOST_VIEWS = 16
+_MUCH_FAINTER = 1.8
+
+
+def are_faint(scores: np.ndarray, owners: np.ndarray, threshold: float) -> np.ndarray:
+    """Which are below the model's threshold, and far below the best of the same owner."""
+    best = np.zeros(owners.max(initial=-1) + 1)
+    np.maximum.at(best, owners, scores)
+    return scores < np.minimum(threshold, best[owners] / _MUCH_FAINTER)
+
+
+def clearest_views(flight: Flight, tracks: np.ndarray) -> np.ndarray:
+    views = np.zeros(len(tracks), VIEW)
+    views["row"], views["time_s"] = np.arange(len(tracks)), tracks["best_s"]
+    views["xyxy"] = tracks["best_xyxy"]
+    sizes = [flight.segment_at(time_s).size for time_s in tracks["best_s"].tolist()]
+    views["size"] = np.reshape(sizes, (-1, 2))
+    return views
+
+
+def sampled_views(
+    frames: Sequence[ExaminedFrame], tracks: np.ndarray, threshold: float = 0
+) -> np.ndarray:
+    """Spread evenly over each track, in order of track. With a `threshold`, none is faint."""
+    if not (frames and len(tracks)):
+        return np.zeros(0, VIEW)
+    boxes = np.concatenate([frame.boxes for frame in frames])
+    frame_of = np.repeat(np.arange(len(frames)), [len(frame.boxes) for frame in frames])
+    rows = np.searchsorted(tracks["id"], boxes["track"]).clip(max=len(tracks) - 1)
+    kept = np.flatnonzero(tracks["id"][rows] == boxes["track"])
+    kept = kept[~are_faint(boxes["score"][kept], rows[kept], threshold)]
+    kept = kept[np.argsort(rows[kept], kind="stable")]
+    _, starts, counts = np.unique(rows[kept], return_index=True, return_counts=True)
+    spread = starts[:, None] + np.linspace(0, counts - 1, _MOST_VIEWS, axis=1).round().astype(int)
+    kept = kept[np.unique(spread)]
+    views = np.zeros(len(kept), VIEW)
+    views["row"], views["xyxy"], views["colour"] = (
+        rows[kept],
+        boxes["xyxy"][kept],
+        boxes["colour"][kept],
+    )
+    views["time_s"] = np.array([frame.time_s for frame in frames])[frame_of[kept]]
+    views["size"] = np.array([frame.size for frame in frames])[frame_of[kept]]
+    views["place"] = np.array([frame.frame_pose.place for frame in frames])[frame_of[kept]]
+    views["pose"] = np.array([frame.frame_pose.pose for frame in frames])[frame_of[kept]]
+    return views

@@ -1,0 +1,1 @@
+"""Brings footage, telemetry and boxes into a flight."""

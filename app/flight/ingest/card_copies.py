@@ -1,0 +1,118 @@
+"""Carries the operator's work from a live recording to the card's full-size video of it."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+
+import msgspec
+import numpy as np
+
+from app.counting.lines_and_zones import LineOrZone
+from app.flight.ingest.attaching import attach_readings
+from app.flight.review.decisions import Decision
+from app.flight.review.review import Review
+from app.flight.store.edits import Anchor, Bookmark, Edit, EditLog, Merge, Note, Verdict
+from app.flight.store.flight import Flight
+from app.flight.store.footage import Footage, Shot
+from app.flight.store.pictures import crop_of
+from app.geo.camera_poses import Setup
+from app.geo.terrain import Terrain
+from app.registration.homography import move_boxes
+from app.registration.optical_flow import FlowFrame
+from app.registration.place_recognition import register
+from app.registration.thumbnail import Thumbnail
+from app.telemetry.samples import Readings
+from detector.errors import UserError
+
+
+def carry_edits(
+    live: Review, card: Review, starts_s: Mapping[str, float], progress: Callable[[float], None]
+) -> int:
+    """`starts_s` has the live time at which each of the card's files began, by fingerprint. What
+    was decided on the card's own flight stands. Returns how many edits were carried."""
+    own = EditLog(card.flight.database)
+    # The frames of the two never match exactly, so a drawn box goes over as a confirmation.
+    edits: list[Edit] = [Verdict(box.anchor, "confirmed") for box in live.sightings.drawn]
+    edits += EditLog(live.flight.database).read().values()
+    present = own.read().values()
+    names = {line_or_zone.name for line_or_zone in card.lines_and_zones.values()}
+    with (
+        Footage(live.flight.folder, live.flight.segments) as live_footage,
+        Footage(card.flight.folder, card.flight.segments) as card_footage,
+    ):
+
+        def moment(time_s: float) -> tuple[Shot, np.ndarray]:
+            """The card's frame, and the homography to it from the live one."""
+            for segment in card.flight.segments:
+                inside_s = time_s - starts_s.get(segment.fingerprint, np.inf)
+                if 0 <= inside_s < segment.duration_s:
+                    shot = card_footage.shot_at(segment.start_s + inside_s + segment.frame_s / 2)
+                    return shot, _homography(live_footage.shot_at(time_s), shot)
+            raise _NotOnCard
+
+        crops: dict[Anchor, bytes] = {}
+        anchors: dict[Anchor, Anchor] = {}
+
+        def anchor_for(anchor: Anchor) -> Anchor:
+            if anchor not in anchors:
+                time_s, box = live.identities.first_view(anchor.view)  # so one object stays one
+                shot, homography = moment(time_s)
+                xyxy = move_boxes(homography, np.array(box)).round(1)
+                anchors[anchor] = Anchor(shot.time_s, tuple(xyxy.tolist()), anchor.class_name)
+                crops[anchors[anchor]] = crop_of(shot.pixels, xyxy)
+            return anchors[anchor]
+
+        def carried(edit: Edit) -> Edit | None:
+            if isinstance(edit, Merge):
+                return Merge(anchor_for(edit.anchor), anchor_for(edit.other))
+            if isinstance(edit, Verdict | Note):
+                row = card.row_at(anchor := anchor_for(edit.anchor))
+                decided = row >= 0 and card.sightings.decision(row) != Decision()
+                return None if decided else msgspec.structs.replace(edit, anchor=anchor)
+            if isinstance(edit, Bookmark):
+                return Bookmark(moment(edit.time_s)[0].time_s, edit.text)
+            if isinstance(edit, LineOrZone) and edit.name not in names:
+                shot, homography = moment(edit.time_s)
+                return edit.moved(homography, shot.time_s)
+            return None
+
+        copies: list[Edit] = []
+        for done, edit in enumerate(edits):
+            progress(done / len(edits))
+            with suppress(_NotOnCard):
+                if (copy := carried(edit)) and copy not in present:
+                    copies.append(copy)
+    for copy in copies:
+        own.add(copy, crops[copy.anchor] if isinstance(copy, Verdict | Note | Merge) else b"")
+    return len(copies)
+
+
+def carry_geodata(live: Flight, card: Flight, progress: Callable[[float], None]) -> None:
+    """Logs, the setup and the maps, unless the card's flight has its own."""
+    for source, samples in live.geodata.parts():
+        if source.is_log and source.name not in {s.name for s in card.geodata.sources.values()}:
+            with suppress(UserError):  # it is of another battery
+                attach_readings(
+                    card, source.name, Readings(samples, source.take_off, True), progress
+                )
+    fresh, ground = card.facts.setup == Setup(), live.geodata.ground
+    setup = live.facts.setup if fresh else card.facts.setup
+    with card.repositioning(
+        setup=setup, base_map=card.facts.base_map or live.facts.base_map
+    ) as data:
+        if fresh and isinstance(ground, Terrain):
+            data.set_terrain(ground)
+
+
+class _NotOnCard(Exception):
+    """The card was not recording then."""
+
+
+def _homography(live: Shot, card: Shot) -> np.ndarray:
+    """By the ground in both, which makes up for a frame or two of misalignment."""
+    known, sketch = (
+        Thumbnail.of(FlowFrame.of(each.pixels).fine, each.size) for each in (card, live)
+    )
+    scale = card.size[0] / live.size[0]
+    top = (card.size[1] - scale * live.size[1]) / 2
+    found = register(known, sketch)
+    return np.array([[scale, 0, 0], [0, scale, top], [0, 0, 1]]) if found is None else found

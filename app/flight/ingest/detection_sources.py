@@ -1,0 +1,86 @@
+"""Where an examination gets each frame's boxes: from a model, or from a file of them."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from app.flight.ingest.mot import MotBoxes
+from app.flight.ingest.thermal_hint import ThermalHint
+from app.flight.store.examination import ENGINE_VERSION, Method
+from detector.boxes import Detections
+from detector.images import Picture
+from detector.models.card import Card
+
+FILE_THRESHOLD = 0.3
+
+
+@dataclass(frozen=True)
+class DetectionSource:
+    method: Method
+    find: Callable[[Picture, int, float], Detections]
+    """Takes the frame's number too, counted from 1, and the lowest score wanted."""
+    last_frame: int = 0
+    """That a file of boxes mentions."""
+    workers: int = 1
+    """How many threads may use `find` at once."""
+
+
+def model_detections(
+    path: Path,
+    device: str,
+    lowest_score: float,
+    notify: Callable[[str], None],
+    cancelled: Callable[[], bool] = lambda: False,
+) -> DetectionSource:
+    from detector.cores import leave_cores
+    from detector.inference.loading import open_model
+    from detector.inference.predictor import Predictor
+
+    leave_cores(0)
+    model, hint = open_model(path), ThermalHint(path, notify)
+    predictor = Predictor(model, device, work="recording", notify=notify, cancelled=cancelled)
+
+    def find(pixels: Picture, _: int, lowest: float) -> Detections:
+        leave_cores(0)
+        hint.look_at(pixels)
+        return predictor.predict([pixels], lowest)[0]
+
+    return DetectionSource(
+        model_method(path, model.card, lowest_score), find, workers=predictor.workers
+    )
+
+
+def model_method(path: Path, card: Card, lowest_score: float) -> Method:
+    method = _method(path, card.classes, card.threshold, min(lowest_score, card.threshold))
+    # A card can lie beside its weights, and change while they stay the same.
+    settings = msgspec.json.encode(
+        [card.architecture, card.classes, card.input_scale, card.threshold]
+    )
+    fingerprint = f"{method.fingerprint} card-{hashlib.sha256(settings).hexdigest()[:16]}"
+    return msgspec.structs.replace(method, fingerprint=fingerprint, input_scale=card.input_scale)
+
+
+def file_detections(path: Path, lowest_score: float) -> DetectionSource:
+    boxes = MotBoxes(path)
+    return DetectionSource(
+        _method(path, ("object",), FILE_THRESHOLD, lowest_score),
+        lambda pixels, number, lowest: boxes.in_frame(number, pixels.shape[1::-1], lowest),
+        boxes.last_frame,
+    )
+
+
+def _method(path: Path, classes: tuple[str, ...], threshold: float, lowest_score: float) -> Method:
+    digest = hashlib.sha256()
+    for part in sorted(filter(Path.is_file, [path, *(path.iterdir() if path.is_dir() else ())])):
+        with part.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return Method(
+        name=path.stem,
+        fingerprint=f"{digest.hexdigest()} engine-{ENGINE_VERSION}",
+        classes=classes,
+        threshold=threshold,
+        lowest_score=lowest_score,
+    )

@@ -1,0 +1,113 @@
+"""Sorts recordings into flights, and stores each flight with its own telemetry."""
+
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+
+from app.flight.ingest.recordings import Recording, in_order, slow_motion
+from app.flight.ingest.timeline import clock_at_zero, lay_out, placed
+from app.flight.store.flight import Facts, create_flight
+from app.flight.store.pictures import thumbnail_of
+from app.flight.store.segments import Segment
+from app.telemetry.timeline import Source
+from app.telemetry.wgs84 import LatLon
+from app.video.files import VideoFile
+from detector.errors import UserError
+from detector.images import read_picture
+
+SAME_FLIGHT_S = 300
+_EARLIEST_S = 2 * 86_400  # Windows has no local time around the start of 1970, or before it
+
+
+def sort_into_flights(recordings: Sequence[Recording]) -> list[list[Recording]]:
+    """By camera, and then wherever nothing was recorded for a while. A video in slow motion cannot
+    share a clock with the next, so it is a flight of its own."""
+    cameras = defaultdict(list)
+    for each in recordings:
+        cameras[each.camera, None if each.started else each.path.parent].append(each)
+    flights: list[list[Recording]] = []
+    for own in map(in_order, cameras.values()):
+        while slow := slow_motion(own):
+            flights += [[each] for each in slow]
+            own = [each for each in own if each not in slow]
+        segments = lay_out(own)
+        for index, recording in enumerate(own):
+            paused_s = segments[index].start_s - segments[index - 1].end_s
+            if (
+                not index
+                or paused_s > SAME_FLIGHT_S
+                or not _may_continue(own[index - 1], recording)
+            ):
+                flights.append([])
+            flights[-1].append(recording)
+    return flights
+
+
+def import_flight(folder: Path, recordings: Sequence[Recording]) -> None:
+    first = in_order(recordings)[0]
+    ended_s = first.path.stat().st_mtime
+    began_s = max(round(ended_s - first.segment.duration_s), _EARLIEST_S)
+    guess = datetime.fromtimestamp(began_s).astimezone()
+    facts = Facts(
+        name=name_for(recordings),
+        started=clock_at_zero(recordings) or guess,
+        clock_guessed=not all(each.started for each in recordings),
+        thumbnail=_thumbnail(recordings),
+    )
+    places = placed(recordings)
+    create_flight(folder, facts, [segment for _, segment in places], _own_telemetry(places))
+
+
+def name_for(recordings: Sequence[Recording]) -> str:
+    first = in_order(recordings)[0]
+    stills = first.segment.still and len(recordings) > 1
+    return f"{first.path.parent.name} stills" if stills else first.path.stem
+
+
+def _own_telemetry(places: Sequence[tuple[Recording, Segment]]) -> list[tuple[Source, np.ndarray]]:
+    """One source for the videos, and one for the stills."""
+    parts: dict[bool, list[tuple[np.ndarray, LatLon | None]]] = defaultdict(list)
+    for recording, segment in places:
+        if readings := recording.readings:
+            samples = readings.samples[readings.samples["time_s"] <= segment.duration_s]
+            samples["time_s"] += segment.start_s
+            parts[segment.still] += [(samples, readings.take_off)] if len(samples) else []
+    return [
+        (
+            Source(
+                name="The stills' own tags" if stills else "The video's own subtitles",
+                stills=stills,
+                take_off=next((take_off for _, take_off in own if take_off), None),
+            ),
+            np.concatenate([samples for samples, _ in own]),
+        )
+        for stills, own in parts.items()
+        if own
+    ]
+
+
+def _may_continue(before: Recording, recording: Recording) -> bool:
+    """With no clock, only a video's name can say so: the same, but for the next number."""
+    if recording.started or recording.segment.still:
+        return True
+    earlier, later = (re.split(r"(\d+)", each.path.stem) for each in (before, recording))
+    changes = [(a, b) for a, b in itertools.zip_longest(earlier, later, fillvalue="") if a != b]
+    return len(changes) == 1 and all(
+        a.isdecimal() and b.isdecimal() and int(b) == int(a) + 1 for a, b in changes
+    )
+
+
+def _thumbnail(recordings: Sequence[Recording]) -> bytes:
+    middle = recordings[len(recordings) // 2]  # the start is often the take-off
+    try:
+        if middle.segment.still:
+            return thumbnail_of(read_picture(middle.path))
+        with VideoFile(middle.path) as video:
+            return thumbnail_of(video.frame_at(middle.segment.duration_s / 2).pixels)
+    except UserError:  # examining will say what is wrong with it
+        return b""

@@ -1,0 +1,1 @@
+"""A flight's labels, as the box editor and retraining use them."""

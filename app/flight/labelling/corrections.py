@@ -1,0 +1,146 @@
+"""A flight's labels as the box editor and retraining see them: a person's own, those that follow
+from them, and the model's sightings."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec.structs import replace
+
+from app.flight.labelling.label_propagation import followed_at
+from app.flight.review.review import Review
+from app.flight.store.labels import Box, FrameLabels, Label, LabelLog, as_box, is_among, labels_at
+from app.video.files import SAME_TIME_S
+
+Origin = Literal["yours", "followed", "confirmed", "model"]
+
+
+@dataclass(frozen=True)
+class Shown:
+    label: Label
+    origin: Origin
+    sure: bool = True
+    """Enough to learn from."""
+
+
+class Corrections:
+    """For one thread. Every change is saved at once."""
+
+    def __init__(self, review: Review) -> None:
+        self.review = review
+        self.trails = review.trails
+        self._log = LabelLog(review.flight.database)
+        self.reload()
+
+    def reload(self) -> None:
+        self.frames = self._log.frames()
+        self.followed = self.trails.standing(list(self.frames.values()))
+        self.review.reload_drawn()
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        frames = self.frames.values()
+        names = [name for frame in frames for name in frame.complete_for]
+        names += [label.class_name for frame in frames for label in frame.labels]
+        return tuple(dict.fromkeys([*self.review.sightings.classes, *names]))
+
+    def frame(self, time_s: float) -> FrameLabels:
+        return labels_at(self.frames, time_s)
+
+    def shown(self, time_s: float) -> list[Shown]:
+        """One box for each object, from the most trusted source that has one."""
+        frame = self.frame(time_s)
+        shown = [Shown(label, "yours") for label in frame.labels]
+        if frame.complete_for:
+            return shown
+        followed = [
+            Shown(box, "followed", sure) for box, sure in followed_at(self.followed, time_s)
+        ]
+        for offered in (followed, self._sighted(time_s)):
+            taken = [*(each.label.xyxy for each in shown), *frame.wrong, *frame.replaced]
+            shown += [each for each in offered if not is_among(each.label.xyxy, taken)]
+        return shown
+
+    def dismissed(self, time_s: float) -> list[Box]:
+        """What a person said is no object, here or in the review."""
+        sightings, frame = self.review.sightings, self.review.frame_near(time_s)
+        boxes = self._judged_at(time_s, "dismissed")
+        if frame and frame.number:  # boxes between examined frames are only estimates
+            rows = sightings.rows_of_tracks(frame.boxes["track"]).tolist()
+            boxes += [
+                Label(as_box(xyxy), "")
+                for row, xyxy in zip(rows, frame.boxes["xyxy"], strict=True)
+                if sightings.decision(row).standing == "dismissed"
+            ]
+        return list(dict.fromkeys([*self.frame(time_s).wrong, *(each.xyxy for each in boxes)]))
+
+    def draw(self, time_s: float, label: Label, instead_of: Shown | None = None) -> None:
+        with self._changing(time_s) as frame:
+            kept = _without(frame, instead_of) if instead_of else frame
+            self._log.add(replace(kept, labels=(*kept.labels, label)))
+
+    def delete(self, time_s: float, box: Shown) -> None:
+        with self._changing(time_s) as frame:
+            if box.origin in ("model", "confirmed"):
+                self._log.add(replace(frame, wrong=(*frame.wrong, box.label.xyxy)))
+            else:
+                self._log.add(_without(frame, box))
+
+    def mark_complete(self, time_s: float, classes: tuple[str, ...]) -> None:
+        """Accepts every box on show. With no classes, takes the mark off again."""
+        with self._changing(time_s) as frame:
+            labels = tuple(each.label for each in self.shown(time_s))
+            self._log.add(replace(frame, labels=labels, complete_for=classes))
+
+    def undo(self, *, redo: bool = False) -> float | None:
+        """The time of the frame that changed."""
+        frame = self._log.redo() if redo else self._log.undo()
+        self.reload()
+        return frame.time_s if frame else None
+
+    @contextmanager
+    def _changing(self, time_s: float) -> Iterator[FrameLabels]:
+        """A change stores the whole frame, to which another window may have added."""
+        with self.review.flight.database.transaction():
+            self.frames = self._log.frames()
+            yield self.frame(time_s)
+        self.reload()
+
+    def _sighted(self, time_s: float) -> list[Shown]:
+        """Whatever the class switches, as a hidden class must not be taken for absent."""
+        review, sightings = self.review, self.review.sightings
+        shown = [Shown(label, "confirmed") for label in self._judged_at(time_s, "confirmed")]
+        if frame := review.frame_near(time_s):
+            judged = [each.label.xyxy for each in shown]
+            rows = sightings.rows_of_tracks(frame.boxes["track"]).tolist()
+            for row, xyxy in dict(zip(rows, frame.boxes["xyxy"], strict=True)).items():
+                if row < 0 or is_among(box := as_box(xyxy), judged):
+                    continue
+                standing = sightings.decision(row).standing
+                sure = sightings.records["score"][row] >= review.box_filter.threshold
+                if standing == "confirmed" or (standing == "unreviewed" and sure):
+                    label = Label(box, sightings.class_name(row), drawn=False)
+                    exact = standing == "confirmed" and frame.number > 0
+                    shown.append(Shown(label, "confirmed" if exact else "model", exact))
+        return shown
+
+    def _judged_at(self, time_s: float, standing: str) -> list[Label]:
+        """Their clearest views, which last even if the present model misses them."""
+        sightings = self.review.sightings
+        rows = [
+            row
+            for row, each in sightings.decisions.items()
+            if each.standing == standing and not sightings.drawn_box_behind(row)
+        ]
+        near = [
+            row for row in rows if abs(sightings.records["best_s"][row] - time_s) <= SAME_TIME_S
+        ]
+        views = map(sightings.clearest_view, near)
+        return [Label(as_box(view.xyxy), view.class_name, drawn=False) for view in views]
+
+
+def _without(frame: FrameLabels, box: Shown) -> FrameLabels:
+    if box.origin != "yours":
+        return replace(frame, replaced=(*frame.replaced, box.label.xyxy))
+    return replace(frame, labels=tuple(label for label in frame.labels if label != box.label))

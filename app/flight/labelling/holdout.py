@@ -1,0 +1,38 @@
+"""Which parts of a flight retraining may learn from, and which it is judged on.
+
+They are the same whatever is labelled, so that no earlier model has learnt the held-out ones.
+"""
+
+from typing import Literal
+
+import numpy as np
+
+from app.flight.store.flight import Flight
+
+Part = Literal["learnt", "held out", "between"]
+
+_HELD_OUT_SHARES = ((0.30, 0.42), (0.76, 0.88))
+_GAP_SHARE, _LONGEST_GAP_S = 0.03, 3.0
+
+
+class Stretches:
+    def __init__(self, flight: Flight) -> None:
+        self._flight = flight
+        self._starts_s, ends_s = np.array(flight.recorded).T
+        self._before_s = np.append(0, np.cumsum(ends_s - self._starts_s))  # of footage
+        self._gap = min(_GAP_SHARE, _LONGEST_GAP_S / self._before_s[-1])
+
+    def part_at(self, time_s: float) -> Part:
+        index = max(int(np.searchsorted(self._starts_s, time_s + 1e-6)) - 1, 0)
+        inside_s = time_s - self._starts_s[index] + self._flight.segment_at(time_s).frame_s / 2
+        share = (self._before_s[index] + inside_s) / self._before_s[-1]
+        outside = min(max(start - share, share - end) for start, end in _HELD_OUT_SHARES)
+        return "held out" if outside <= 0 else "between" if outside < self._gap else "learnt"
+
+    def spread(self, count: int) -> list[float]:
+        """Times at even steps through the footage; fewer if there are fewer stills."""
+        places_s = (np.arange(count) + 0.5) / count * self._before_s[-1]
+        indices = np.searchsorted(self._before_s, places_s) - 1
+        times_s = (self._starts_s[indices] + places_s - self._before_s[indices]).tolist()
+        placed = [(time_s, self._flight.segment_at(time_s)) for time_s in times_s]
+        return list(dict.fromkeys(each.start_s if each.still else t for t, each in placed))

@@ -1,0 +1,1 @@
+"""A flight's results with the operator's decisions applied."""

@@ -1,0 +1,98 @@
+"""How many of each class were in view over a flight: the boxes that its frames show."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from app.flight.review.review import Review
+from app.flight.store.examination import ExaminedFrame
+from app.flight.store.spans import Span
+from app.video.files import SAME_TIME_S
+
+APPEARANCE = np.dtype([("track", "i8"), ("first_s", "f8"), ("last_s", "f8"), ("until_s", "f8")])
+"""Consecutive examined frames in each of which a track has a box. The last is on show until
+`until_s`."""
+
+
+def find_appearances(
+    review: Review, progress: Callable[[float], None] = lambda share: None, from_s: float = 0
+) -> np.ndarray:
+    """Reads every box from that time on, which takes a second or two for each hour. The result
+    stays true whatever the verdicts and the threshold."""
+    parts = [np.zeros(0, APPEARANCE)]
+    before: list[ExaminedFrame] = []
+    for page in review.examination.pages(from_s) if review.examination else ():
+        progress(page[0].time_s / review.flight.duration_s)
+        frames = [*before, *map(review.with_drawn, page)]
+        before = frames[-1:]  # so that appearances meet across pages
+        tracks = np.concatenate([frame.boxes["track"] for frame in frames]).astype(int)
+        if not len(tracks):
+            continue
+        frame_of = np.repeat(np.arange(len(frames)), [len(frame.boxes) for frame in frames])
+        order = np.argsort(tracks, kind="stable")
+        tracks, frame_of = tracks[order], frame_of[order]
+        breaks = (np.diff(tracks) != 0) | (np.diff(frame_of) > 1)
+        first, last = np.r_[True, breaks], np.r_[breaks, True]
+        times_s = np.array([frame.time_s for frame in frames])
+        until_s = np.minimum(
+            _shown_until(review, times_s), np.r_[times_s[1:] - SAME_TIME_S, np.inf]
+        )
+        parts.append(part := np.zeros(first.sum(), APPEARANCE))
+        part["track"] = tracks[first]
+        part["first_s"], part["last_s"] = times_s[frame_of[first]], times_s[frame_of[last]]
+        part["until_s"] = until_s[frame_of[last]]
+    return np.concatenate(parts)
+
+
+def most_in_view(
+    review: Review, edges_s: np.ndarray, appearances: np.ndarray | None = None
+) -> np.ndarray:
+    """Classes x bins: the most sightings on any one frame between each two edges. A sighting counts
+    once, under its own class, however many of its tracks have a box there."""
+    sightings = review.sightings
+    if appearances is None:
+        appearances = find_appearances(review)
+    kept = sightings.tracks[sightings.tracks["id"] < 0]  # the operator's, which no frame holds
+    rows = sightings.rows_of_tracks(np.r_[appearances["track"], kept["id"]])
+    first_s, last_s = (np.r_[appearances[end], kept[end]] for end in ("first_s", "last_s"))
+    counted = np.append(review.counted, False)[rows]
+    counted &= is_in_span(review, first_s, last_s, (edges_s[0], edges_s[-1]))
+    until_s = np.r_[appearances["until_s"], _shown_until(review, kept["last_s"])]
+    rows, first_s, until_s = _joined(rows[counted], first_s[counted], until_s[counted])
+    class_ids = sightings.records["class_id"][rows]
+    most = np.zeros((len(sightings.classes), len(edges_s) - 1), int)
+    for class_id in np.unique(class_ids):
+        own = class_ids == class_id
+        starts_s, ends_s = np.sort(first_s[own]), np.sort(until_s[own])
+        # The count only rises when something appears, so a bin's most is then or at its own start.
+        times_s = np.concatenate([edges_s[:-1], starts_s])
+        times_s = times_s[(times_s >= edges_s[0]) & (times_s < edges_s[-1])]
+        alive = np.searchsorted(starts_s, times_s, "right") - np.searchsorted(ends_s, times_s)
+        np.maximum.at(most[class_id], np.searchsorted(edges_s, times_s, "right") - 1, alive)
+    return most
+
+
+def is_in_span(review: Review, first_s: np.ndarray, last_s: np.ndarray, span: Span) -> np.ndarray:
+    """Which runs of frames, given by the times of their first and last, reach into the span. A span
+    has the frames that start in it or, if it is too short for that, the one that is on show."""
+    within_one_frame = span[1] - 2 * SAME_TIME_S <= _shown_until(review, last_s)
+    return (first_s < span[1]) & ((last_s >= span[0]) | within_one_frame)
+
+
+def _shown_until(review: Review, times_s: np.ndarray) -> np.ndarray:
+    """The last moment at which the frame of each of those times is on show."""
+    starts_s, frames_s = np.array([(e.start_s, e.frame_s) for e in review.flight.segments]).T
+    shown_s = frames_s[np.searchsorted(starts_s, times_s + SAME_TIME_S, "right") - 1]
+    return times_s + shown_s - SAME_TIME_S
+
+
+def _joined(
+    rows: np.ndarray, starts_s: np.ndarray, ends_s: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each sighting's stretches of time, with those that overlap made one."""
+    by_start, by_end = np.lexsort((starts_s, rows)), np.lexsort((ends_s, rows))
+    rows, starts_s, ends_s = rows[by_start], starts_s[by_start], ends_s[by_end]
+    # With both in order, a stretch is over when as many have ended as have started.
+    first = np.ones(len(rows), bool)
+    first[1:] = (np.diff(rows) != 0) | (starts_s[1:] > ends_s[:-1])
+    return rows[first], starts_s[first], ends_s[np.roll(first, -1)]

@@ -1,0 +1,187 @@
+"""Finds which of an examination's tracks a person's anchor or drawn box lies on."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from app.flight.review.drawn import DrawnBox
+from app.flight.store.edits import View
+from app.flight.store.examination import Examination, ExaminedFrame
+from app.flight.store.labels import Box, as_array, as_box, is_among
+from app.registration.homography import centres, move_boxes, sides, within
+from app.registration.keyframe_graph import NOWHERE, KeyframeGraph
+from app.video.files import SAME_TIME_S
+from detector.boxes import ious
+from detector.labels.synonyms import usual_name
+
+_SAME_OBJECT_IOU, _CONCENTRIC_IOU = 0.4, 0.2
+_NEIGHBOURS_S = 0.25
+_ROUNDING_PX = 0.051  # a label's box is kept to a tenth of a pixel
+_TRAIL_STEP_S, _MOST_TRAIL_STEPS = 0.2, 40
+_LEAST_TRAIL_HITS = 2  # one could be a passer-by
+
+
+def alike(box: Box | np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The indexes of the other boxes that could be of the same object, the likeliest first."""
+    own = np.array(box, np.float32).reshape(1, 4)
+    overlaps = ious(own, others)[0]
+    # Models differ most in how tightly they box what is tiny.
+    offsets = np.abs(centres(own) - centres(others))
+    concentric = (offsets < np.minimum(sides(own), sides(others)) / 2).all(axis=1)
+    found = np.flatnonzero(
+        (overlaps >= _SAME_OBJECT_IOU) | (concentric & (overlaps >= _CONCENTRIC_IOU))
+    )
+    return found[np.argsort(-overlaps[found])]
+
+
+def are_alike(box: Box | None, other: Box | None) -> bool:
+    if not (box and other):
+        return False
+    touching = box[0] < other[2] and other[0] < box[2] and box[1] < other[3] and other[1] < box[3]
+    return touching and len(alike(box, as_array([other]))) > 0  # which takes far longer
+
+
+class TrackSearch:
+    """It remembers its answers, so an examination that has grown needs a new one."""
+
+    def __init__(self, examination: Examination, *, stills: bool) -> None:
+        self.examination, self._stills = examination, stills
+        self._under: dict[View, int | None] = {}
+        self._found: dict[tuple[View, float], bool] = {}
+        self._along: dict[tuple[object, ...], list[int]] = {}
+        self._carried: dict[View, dict[float, Box]] = {}
+
+    @cached_property
+    def tracks(self) -> np.ndarray:
+        return self.examination.tracks()
+
+    def sighting_of(self, track: int) -> int:
+        return self._sightings[track]
+
+    def sighting_under(self, view: View) -> int | None:
+        track = self.track_under(view)
+        return self._sightings[track] if track else None
+
+    def sightings_along(self, drawn: DrawnBox) -> set[int]:
+        return {self._sightings[track] for track in self.tracks_along(drawn)}
+
+    def track_under(self, view: View) -> int | None:
+        if view not in self._under:
+            self._under[view] = self._search_for(*view)
+        return self._under[view]
+
+    def track_under_drawn(self, drawn: DrawnBox) -> int | None:
+        """A rider is not the bicycle. So a track of another class is the drawn object's only if the
+        box takes the place of its own, as the editor shows it."""
+        track = self.track_under(drawn.anchor.view)
+        if not track or self._is_of_class(track, drawn.anchor.class_name):
+            return track
+        frame = self.examination.frame_near(drawn.anchor.time_s)
+        its_boxes = frame.boxes["xyxy"][frame.boxes["track"] == track].tolist() if frame else []
+        return track if is_among(drawn.anchor.xyxy, its_boxes) else None
+
+    def found_exactly(self, view: View, *, rounded: bool = False) -> bool:
+        """Whether this examination gave that very box, so that the person may have seen it here."""
+        (time_s, xyxy), within_px = view, _ROUNDING_PX if rounded else 0
+        if (view, within_px) not in self._found:
+            frame = self.examination.frame_near(time_s)
+            apart_px = np.abs((frame.boxes["xyxy"] if frame else as_array([])) - as_array([xyxy]))
+            self._found[view, within_px] = bool((apart_px <= within_px).all(axis=1).any())
+        return self._found[view, within_px]
+
+    def tracks_along(self, drawn: DrawnBox) -> list[int]:
+        """The tracks of its object: under the box itself, and in other frames that show it."""
+        key = drawn.anchor, drawn.span
+        if key not in self._along:
+            under = self.track_under_drawn(drawn)
+            self._along[key] = [*filter(None, [under]), *self._tracks_elsewhere(drawn)]
+        return self._along[key]
+
+    def in_other_stills(self, view: View) -> dict[float, Box]:
+        """Where a box in one still lies in those that overlap it, by their times. Nowhere in video,
+        as another object may have come to that spot."""
+        source = self._still_frames.get(view[0])
+        if view not in self._carried and source and source.frame_pose.place != NOWHERE:
+            boxes = self._carried[view] = {}
+            for time_s, target in self._still_frames.items():
+                # In this direction the map is searched only once.
+                back = self._ground.between(target.frame_pose, source.frame_pose)
+                if back is not None and target is not source:
+                    xyxy = move_boxes(np.linalg.inv(back), as_array([view[1]]))
+                    if within(centres(xyxy), target.size).all():
+                        boxes[time_s] = as_box(xyxy[0])
+        return self._carried.get(view, {})
+
+    @cached_property
+    def _sightings(self) -> dict[int, int]:
+        return dict(self.tracks[["id", "sighting"]].tolist())
+
+    @cached_property
+    def _ground(self) -> KeyframeGraph:
+        return self.examination.ground()
+
+    @cached_property
+    def _still_frames(self) -> dict[float, ExaminedFrame]:
+        frames = self.examination.frames() if self._stills else ()
+        return {
+            frame.time_s: frame for frame in frames if self._ground.knows(frame.frame_pose.place)
+        }
+
+    @cached_property
+    def _class_ids(self) -> dict[int, int]:
+        return dict(self.tracks[["id", "class_id"]].tolist())
+
+    def _is_of_class(self, track: int, class_name: str) -> bool:
+        own = self.examination.method.classes[self._class_ids[track]]
+        return usual_name(own) == usual_name(class_name)
+
+    def _search_for(self, time_s: float, xyxy: Box) -> int | None:
+        """Another model may have missed the object in that very frame."""
+        if not (own := self.examination.frame_near(time_s)):
+            return None
+        if track := self._track_in(own, xyxy):
+            return track
+        nearby = self.examination.frames(own.time_s - _NEIGHBOURS_S, own.time_s + _NEIGHBOURS_S)
+        for frame in sorted(nearby, key=lambda frame: abs(frame.time_s - own.time_s)):
+            if not self._ground.knows(frame.frame_pose.place):  # examined since the map was read
+                del self._ground
+            homography = self._ground.between(own.frame_pose, frame.frame_pose)
+            if homography is not None and (
+                track := self._track_in(frame, move_boxes(homography, as_array([xyxy])))
+            ):
+                return track
+        return None
+
+    def _track_in(self, frame: ExaminedFrame, box: Box | np.ndarray) -> int | None:
+        tracks = frame.boxes["track"][alike(box, frame.boxes["xyxy"])].tolist()
+        return next((track for track in tracks if track in self._sightings), None)
+
+    def _tracks_elsewhere(self, drawn: DrawnBox) -> list[int]:
+        """A trail can stray to a neighbour. So a track must be of the drawn class, and must not
+        have been somewhere else in the frame that was drawn on."""
+        hits = Counter(self._track_in(frame, box) for frame, box in self._other_views(drawn))
+        drawn_on = self.examination.frame_near(drawn.anchor.time_s)
+        in_view = drawn_on.boxes["track"].tolist() if drawn_on else []
+        beside = {self._sightings.get(track) for track in in_view}
+        least = _LEAST_TRAIL_HITS if drawn.trail else 1
+        return [
+            track
+            for track, count in hits.items()
+            if track
+            and count >= least
+            and self._is_of_class(track, drawn.anchor.class_name)
+            and self._sightings[track] not in beside
+        ]
+
+    def _other_views(self, drawn: DrawnBox) -> Iterator[tuple[ExaminedFrame, Box]]:
+        if drawn.trail:
+            first_s, last_s = drawn.span
+            step_s = max((last_s - first_s) / _MOST_TRAIL_STEPS, _TRAIL_STEP_S)
+            for time_s in np.arange(first_s, last_s + SAME_TIME_S, step_s).tolist():
+                frame = self.examination.frame_near(time_s, _TRAIL_STEP_S / 2)
+                if frame and (box := drawn.box_at(frame.time_s)):
+                    yield frame, box
+        for time_s, box in self.in_other_stills(drawn.anchor.view).items():
+            yield self._still_frames[time_s], box

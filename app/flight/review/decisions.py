@@ -1,0 +1,87 @@
+"""What a person has decided about each object, from their edits and drawn boxes alone."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from app.flight.review.drawn import DrawnBox
+from app.flight.store.edits import Anchor, Edit, Merge, Note, Standing, Verdict, View, anchors_of
+
+_RANKS = ("dismissed", "unreviewed", "confirmed")
+
+
+@dataclass(frozen=True)
+class Decision:
+    standing: Standing = "unreviewed"
+    class_name: str = ""
+    note: str = ""
+
+    @property
+    def rank(self) -> int:
+        return _RANKS.index(self.standing)
+
+    def merged_with(self, other: "Decision") -> "Decision":
+        surer, lesser = (other, self) if other.rank > self.rank else (self, other)
+        note = "; ".join(filter(None, (self.note, other.note)))
+        return Decision(surer.standing, surer.class_name or lesser.class_name, note)
+
+
+@dataclass(eq=False)
+class JudgedObject:
+    """One object that a person gave a verdict, a note or a box, or merged from several."""
+
+    decision: Decision = Decision()
+    anchors: dict[View, tuple[Anchor, int]] = field(default_factory=dict)
+    """Each with twice the id of its first edit, plus one if it is the other of a merge."""
+    drawn: list[DrawnBox] = field(default_factory=list)
+    first_dismissal: float = math.inf
+    """The id of that edit."""
+
+    @property
+    def anchor(self) -> Anchor:
+        """The one that further edits name it by."""
+        return next(iter(self.anchors.values()))[0] if self.anchors else self.drawn[0].anchor
+
+    @property
+    def views(self) -> list[View]:
+        return [*self.anchors, *(box.anchor.view for box in self.drawn)]
+
+    def absorb(self, other: "JudgedObject") -> None:
+        self.decision = self.decision.merged_with(other.decision)
+        self.anchors |= other.anchors
+        self.drawn += other.drawn
+        self.first_dismissal = min(self.first_dismissal, other.first_dismissal)
+
+
+def judged_objects(
+    edits: Mapping[int, Edit], drawn: Sequence[DrawnBox], first_view: Callable[[View], View]
+) -> list[JudgedObject]:
+    """Drawing a box confirms its object, until an edit says otherwise."""
+    objects: dict[View, JudgedObject] = {}
+
+    def object_at(anchor: Anchor) -> JudgedObject:
+        return objects.setdefault(first_view(anchor.view), JudgedObject())
+
+    for box in drawn:
+        judged = object_at(box.anchor)
+        judged.drawn.append(box)
+        judged.decision = Decision("confirmed", judged.drawn[0].anchor.class_name)
+    for edit_id, edit in edits.items():
+        for place, anchor in enumerate(anchors_of(edit)):
+            object_at(anchor).anchors.setdefault(anchor.view, (anchor, 2 * edit_id + place))
+        if isinstance(edit, Verdict):
+            judged = object_at(edit.anchor)
+            judged.decision = replace(judged.decision, standing=edit.standing)
+            if edit.standing == "confirmed":
+                judged.decision = replace(judged.decision, class_name=edit.anchor.class_name)
+            elif edit.standing == "dismissed":
+                judged.first_dismissal = min(judged.first_dismissal, edit_id)
+        elif isinstance(edit, Note):
+            judged = object_at(edit.anchor)
+            judged.decision = replace(judged.decision, note=edit.text)
+        elif isinstance(edit, Merge):
+            judged, other = object_at(edit.anchor), object_at(edit.other)
+            if other is not judged:
+                judged.absorb(other)
+                objects |= {first_view(view): judged for view in other.views}
+    return list(dict.fromkeys(objects.values()))

@@ -1,0 +1,64 @@
+"""The boxes that a person drew, each of which is a view of an object that they vouch for."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from app.flight.labelling.label_propagation import PropagatedLabel
+from app.flight.store.edits import Anchor
+from app.flight.store.examination import BOX
+from app.flight.store.labels import Box, FrameLabels
+from app.video.files import SAME_TIME_S
+
+FIRST_DRAWN_TRACK = 2**31
+"""Drawn boxes take their track ids from here, far above any that a tracker gives."""
+
+
+@dataclass(frozen=True)
+class DrawnBox:
+    track: int
+    anchor: Anchor
+    replaced: tuple[Box, ...]
+    """The machine-made boxes of its frame that the person moved, relabelled or deleted."""
+    trail: PropagatedLabel | None
+    """None in a still, and until the box has been followed."""
+
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        """The times of the first and the last frame that show it."""
+        if not self.trail:
+            return self.anchor.time_s, self.anchor.time_s
+        return self.trail.from_s + SAME_TIME_S, self.trail.to_s - SAME_TIME_S
+
+    def box_at(self, time_s: float, within_s: float = SAME_TIME_S) -> Box | None:
+        """None if it is not in view then, nor within that many seconds."""
+        first_s, last_s = self.span
+        if not first_s - within_s <= time_s <= last_s + within_s:
+            return None
+        return self.trail.box_at(time_s) if self.trail else self.anchor.xyxy
+
+
+def drawn_boxes(frames: Iterable[FrameLabels], trails: Sequence[PropagatedLabel]) -> list[DrawnBox]:
+    """In order of time. A machine's box that the person only accepted is not one of them."""
+    trail_of = {(trail.drawn_s, trail.drawn_xyxy): trail for trail in trails}
+    boxes: list[DrawnBox] = []
+    for frame in frames:
+        for label in frame.labels:
+            if label.drawn:
+                anchor = Anchor(frame.time_s, label.xyxy, label.class_name)
+                track = FIRST_DRAWN_TRACK + len(boxes)
+                boxes.append(DrawnBox(track, anchor, frame.replaced, trail_of.get(anchor.view)))
+    return boxes
+
+
+def boxes_at(drawn: Iterable[DrawnBox], time_s: float, classes: Sequence[str]) -> np.ndarray:
+    """A BOX record for each that is in view. The one drawn nearest in time comes first."""
+    in_view = [(each, xyxy) for each in drawn if (xyxy := each.box_at(time_s))]
+    in_view.sort(key=lambda pair: abs(pair[0].anchor.time_s - time_s))
+    records = [
+        (xyxy, 1, classes.index(each.anchor.class_name), (0, 0, 0), each.track)
+        for each, xyxy in in_view
+    ]
+    return np.array(records, BOX)

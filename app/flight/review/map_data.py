@@ -1,0 +1,143 @@
+"""A flight's map, in complex metres east and north of one point, for the window and the report."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.flight.review.review import Review
+from app.flight.store.spans import Span
+from app.geo.projection import Lack, footprints_m
+from app.telemetry.wgs84 import LatLon, moved, offset_m
+
+_LEAST_SPAN_M = 40
+_PATH_STEP_S, _BREAK_S = 0.5, 5.0
+_MOST_FITTED_RADIUS_M = 30
+_MOST_NUMBERS, _DOT_PX = 150, 8 + 8j
+
+
+@dataclass(frozen=True)
+class Chart:
+    origin: LatLon
+    path_s: np.ndarray
+    path_m: np.ndarray
+    examined_m: list[np.ndarray]
+    """Rings, of which those inside others are holes."""
+    rows: np.ndarray
+    """Of the sightings that it shows, as for the next three."""
+    spots_m: np.ndarray
+    radii_m: np.ndarray
+    """NaN for one that is shown at the aircraft's own position."""
+    class_ids: np.ndarray
+    stills: bool
+
+    @property
+    def legs_m(self) -> list[np.ndarray]:
+        """The path, broken wherever there is no fix."""
+        breaks = np.diff(self.path_s) > (np.inf if self.stills else _BREAK_S)
+        return np.split(self.path_m, np.flatnonzero(breaks) + 1)
+
+    def extent_m(self) -> tuple[complex, complex]:
+        """The middle and the size of all that it shows."""
+        reach_m = np.nan_to_num(self.radii_m).clip(max=_MOST_FITTED_RADIUS_M) * (1 + 1j)
+        points = np.concatenate(
+            [self.path_m, self.spots_m - reach_m, self.spots_m + reach_m, *self.examined_m]
+        )
+        low, high = (complex(end(points.real), end(points.imag)) for end in (np.min, np.max))
+        size = high - low
+        return (low + high) / 2, complex(*np.maximum((size.real, size.imag), _LEAST_SPAN_M))
+
+    def row_near(self, point_m: complex, reach_m: float, after: int) -> int | None:
+        """The nearest sighting's. Of several on one spot, the one that follows row `after`."""
+        apart_m = np.abs(self.spots_m - point_m)
+        if apart_m.min(initial=np.inf) > reach_m:
+            return None
+        rows = self.rows[apart_m <= apart_m.min() + reach_m / 5].tolist()
+        return rows[(rows.index(after) + 1) % len(rows)] if after in rows else rows[0]
+
+    def time_near(self, point_m: complex, reach_m: float) -> float | None:
+        """When the aircraft passed there."""
+        steps_m, steps_s = (np.diff(each, append=each[-1]) for each in (self.path_m, self.path_s))
+        flown = (steps_m != 0) & (steps_s <= _BREAK_S) & (not self.stills)
+        shares = ((point_m - self.path_m) / np.where(flown, steps_m, np.inf)).real.clip(0, 1)
+        apart_m = np.abs(self.path_m + shares * steps_m - point_m)
+        times_s = self.path_s + shares * steps_s
+        return float(times_s[apart_m.argmin()]) if apart_m.min() <= reach_m else None
+
+    def lat_lon(self, points_m: np.ndarray) -> list[LatLon]:
+        lats, lons = moved(*self.origin, points_m)
+        return list(map(LatLon, lats.round(7).tolist(), lons.round(7).tolist()))
+
+
+@dataclass(frozen=True)
+class Aircraft:
+    spot_m: complex
+    yaw_deg: float
+    """The camera's, or NaN."""
+    footprint_m: np.ndarray
+
+
+def chart_of(review: Review, rows: np.ndarray, span: Span = (0, math.inf)) -> Chart | None:
+    """None for a flight with no positions in that span."""
+    flight, geolocation = review.flight, review.positions.geolocation
+    fixes = flight.geodata.fixes
+    fixes = fixes[
+        (fixes["time_s"] >= span[0]) & (fixes["time_s"] <= min(span[1], flight.duration_s))
+    ]
+    if not len(fixes):
+        return None
+    if not flight.has_stills:
+        _, firsts = np.unique(fixes["time_s"] // _PATH_STEP_S, return_index=True)
+        fixes = fixes[np.union1d(firsts, [len(fixes) - 1])]
+    origin = LatLon(*fixes[["lat", "lon"]][0].tolist())
+    rows = rows[review.placings["lack"][rows] != Lack.FIX]
+    placings = review.placings[rows]
+    whole = span[0] <= 0 and span[1] >= flight.duration_s
+    rings, lats, lons = (geolocation.examined if geolocation and whole else np.zeros((0, 3))).T
+    examined_m = np.split(offset_m(*origin, lats, lons), np.flatnonzero(np.diff(rings)) + 1)
+    return Chart(
+        origin,
+        fixes["time_s"],
+        offset_m(*origin, fixes["lat"], fixes["lon"]),
+        [ring for ring in examined_m if len(ring)],
+        rows,
+        offset_m(*origin, placings["lat"], placings["lon"]),
+        placings["error_m"],
+        review.sightings.records["class_id"][rows],
+        flight.has_stills,
+    )
+
+
+def aircraft_on(chart: Chart, review: Review, pose: np.ndarray) -> Aircraft | None:
+    """For one POSE, in an array."""
+    if np.isnan(pose["lat"][0]):
+        return None
+    spot_m = complex(offset_m(*chart.origin, pose["lat"][0], pose["lon"][0]))
+    size = np.array(review.flight.segment_at(pose["time_s"][0]).size)
+    outline_m = spot_m + footprints_m(pose, size, review.flight.geodata.ground)[0]
+    return Aircraft(spot_m, float(pose["yaw_deg"][0]), outline_m[np.isfinite(outline_m)])
+
+
+def number_places(spots_px: np.ndarray, size_px: complex) -> dict[int, complex]:
+    """The middle of each spot's number, by index, where there is room for one beside it."""
+
+    def is_clear(at: complex, others: np.ndarray, other_size_px: complex) -> bool:
+        apart, room = others - at, (size_px + other_size_px) / 2
+        return not ((np.abs(apart.real) < room.real) & (np.abs(apart.imag) < room.imag)).any()
+
+    places: dict[int, complex] = {}
+    step = (size_px + _DOT_PX) / 2 + (1 + 1j)
+    for index, spot in enumerate(spots_px.tolist() if len(spots_px) <= _MOST_NUMBERS else ()):
+        taken = np.array(list(places.values()), complex)
+        for at in (spot + by for by in (step.real, -step.real, -1j * step.imag, 1j * step.imag)):
+            if is_clear(at, spots_px, _DOT_PX) and is_clear(at, taken, size_px):
+                places[index] = complex(np.round(at, 1))
+                break
+    return places
+
+
+def scale_bar(most_m: float) -> tuple[float, str]:
+    """The longest round length within that, and its label."""
+    power = 10.0 ** math.floor(math.log10(most_m))
+    length_m = max(each * power for each in (1, 2, 5) if each * power <= most_m * 1.001)
+    return length_m, f"{length_m:g} m" if length_m < 1000 else f"{length_m / 1000:g} km"

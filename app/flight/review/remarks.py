@@ -1,0 +1,158 @@
+"""What the operator should know of a flight's telemetry and positions, in their words."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from app.flight.geolocation.locate import still_times_s
+from app.flight.review.review import Review
+from app.geo.camera import lens_is_assumed
+from app.geo.camera_poses import DISPUTE_DEG, Believe
+from app.geo.projection import Lack, yaw_is_unchecked
+from app.geo.resolution import TooSmall, lengths_px, too_small
+from app.geo.terrain import Terrain
+from app.telemetry.timeline import Source
+from app.telemetry.wgs84 import wrapped
+
+NO_TELEMETRY = "No telemetry. Attach the card's video and SRT, or a flight log, to get positions."
+_ALIGNED = {
+    "file": "belongs to this video",
+    "clock": "aligned by the clocks alone",
+    "track": "aligned by the GPS track",
+    "pictures": "aligned by the pictures",
+    "hand": "aligned by you",
+}
+_REMEDIES = {
+    Lack.ANGLES: "Attach the flight log, or say that the camera pointed straight down.",
+    Lack.HEADING: "It is worked out from the picture once the aircraft flies over steady ground.",
+    Lack.HEIGHT: "Attach the flight log if the aircraft was in the air.",
+    Lack.HORIZON: "Tilt the camera further down.",
+    Lack.TERRAIN: "Use a larger one, or none.",
+    Lack.FIX: "The telemetry has none for that time.",
+}
+_WORRYING_MISFIT = 0.15
+_MOMENTS = 200
+
+
+def source_text(source: Source) -> str:
+    how = _ALIGNED.get(source.alignment)
+    return f"{source.name}: {how}" if how else source.name
+
+
+def readout(review: Review, pose: np.ndarray) -> str:
+    """Height, speed and heading, for one POSE in an array."""
+    now = pose[0]
+    motion = review.flight.geodata.telemetry.motion_at(now["time_s"])
+    bearings = (("Heading", now["heading_deg"]), ("Heading", now["yaw_deg"]), ("Course", motion[1]))
+    parts = {
+        f"Height {now['height_m']:z.0f} m": now["height_m"],
+        f"Speed {motion.speed_m_s:.1f} m/s": motion.speed_m_s,
+    }
+    for name, degrees in [each for each in bearings if math.isfinite(each[1])][:1]:
+        parts[f"{name} {round(float(degrees)) % 360:03}°"] = degrees
+    parts[f"Camera {now['pitch_deg']:z.0f}°"] = now["pitch_deg"]
+    known = [text for text, value in parts.items() if math.isfinite(value)]
+    if math.isnan(now["lat"]):
+        known.append("No GPS position" if known else "No telemetry at this moment")
+    return "    ".join(known)
+
+
+def size_warning(
+    review: Review, classes: Sequence[str], input_scale: float, poses: np.ndarray | None = None
+) -> TooSmall | None:
+    """For the classes that are switched on, at those poses or else over most of the flight."""
+    flight, sightings = review.flight, review.sightings
+    if not flight.geodata.sources:
+        return None
+    poses = _poses_throughout(review) if poses is None else poses
+    sizes = np.array([flight.segment_at(time_s).size for time_s in poses["time_s"].tolist()])
+    sizes_m = np.where(review.counted, review.placings["size_m"], np.nan)
+    lengths = {}
+    for name in (each for each in classes if each not in review.box_filter.hidden):
+        own_id = sightings.classes.index(name) if name in sightings.classes else -1
+        measured_m = {name: _median(sizes_m[sightings.records["class_id"] == own_id])}
+        lengths[name] = _median(lengths_px(poses, sizes, flight.geodata.ground, name, measured_m))
+    return too_small(lengths, input_scale)
+
+
+def position_remarks(review: Review, rows: np.ndarray) -> list[str]:
+    """Why some of those sightings have no position of their own, and what widens the radii."""
+    flight = review.flight
+    if not (flight.geodata.sources and review.positions.geolocation):
+        return [] if flight.geodata.sources else [NO_TELEMETRY]
+    lacks, counts = np.unique(review.placings["lack"][rows], return_counts=True)
+    remarks = [
+        f"{count} of {len(rows)} sightings have "
+        + ("no position." if lack == Lack.FIX else f"only the aircraft's position: {lack.text}.")
+        + f" {_REMEDIES[lack]}"
+        for lack, count in zip(map(Lack, lacks), counts, strict=True)
+        if lack
+    ]
+    examined_s = review.positions.geolocation.aims["time_s"]
+    stills_s = np.intersect1d(examined_s, still_times_s(flight))
+    remarks += heading_remarks(
+        flight.viewpoints().at(stills_s), review.positions.viewpoints.at(stills_s)
+    )
+    poses = _poses_throughout(review)
+    poses = poses[np.isfinite(poses["pitch_deg"] + poses["height_m"] + poses["lat"])]
+    told, ground = flight.geodata.telemetry.at(poses["time_s"]), flight.geodata.ground
+    disputed = np.abs(wrapped(told["yaw_deg"] - told["rival_yaw_deg"])) > DISPUTE_DEG
+    believe = review.positions.viewpoints.believe
+    misfits = poses["misfit"][~yaw_is_unchecked(poses)]
+    conditions = {
+        "The lens is not known, which widens the radii. Give its focal length.": (
+            lens_is_assumed(poses).any()
+        ),
+        "The log's gimbal heading does not fit the picture, so its compass is used.": (
+            believe == Believe.COMPASS
+        ),
+        "The log's gimbal heading and compass disagree, and the picture cannot settle it.": (
+            believe == Believe.NEITHER and disputed.any()
+        ),
+        "The picture does not move as the telemetry says, which widens the radii. Check the lens "
+        "and the offset, or add a terrain model.": _median(misfits) > _WORRYING_MISFIT,
+        "The take-off point is not known, which widens the radii. Give it.": (
+            isinstance(ground, Terrain) and ground.take_off_doubt_m > 2
+        ),
+    }
+    return remarks + [text for text, holds in conditions.items() if holds]
+
+
+def method_text(review: Review) -> str:
+    """What the radii take for granted."""
+    setup = review.flight.facts.setup
+    ground = "a terrain model" if setup.terrain else "ground that is flat at take-off height"
+    stated = ", and a camera said to point straight down" * setup.straight_down
+    return f"Each radius should hold its object 19 times in 20, given {ground}{stated}."
+
+
+def heading_remarks(tagged: np.ndarray, checked: np.ndarray) -> list[str]:
+    """Of stills' poses, as their tags give them and as their overlap does."""
+    placed = np.isfinite(checked["lat"] + checked["height_m"] + checked["pitch_deg"])
+    unchecked = placed & yaw_is_unchecked(checked) & np.isfinite(checked["yaw_deg"])
+    corrected = np.abs(wrapped(checked["yaw_deg"] - tagged["yaw_deg"])) > DISPUTE_DEG
+    texts = {
+        "does not fit the pictures, and was corrected from their overlap": corrected,
+        "could not be checked against overlapping stills, so the radii there allow for any "
+        "heading": unchecked,
+    }
+    return [
+        f"The heading of {which.sum()} of {len(checked)} stills {text}."
+        for text, which in texts.items()
+        if which.any()
+    ]
+
+
+def _poses_throughout(review: Review) -> np.ndarray:
+    segments = review.flight.segments
+    each = max(_MOMENTS // len(segments), 1)
+    times_s = [
+        np.linspace(s.start_s, s.end_s, 1 if s.still else each, endpoint=False)
+        for s in segments[:: len(segments) // _MOMENTS + 1]
+    ]
+    return review.positions.viewpoints.at(np.concatenate(times_s))
+
+
+def _median(values: np.ndarray) -> float:
+    return float(np.nanmedian(values)) if np.isfinite(values).any() else math.nan

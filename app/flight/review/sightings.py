@@ -1,0 +1,250 @@
+"""A flight's sightings: the tracker's, with the operator's verdicts laid over them."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from app.flight.review.anchoring import TrackSearch
+from app.flight.review.decisions import Decision, JudgedObject
+from app.flight.review.drawn import FIRST_DRAWN_TRACK, DrawnBox
+from app.flight.store.edits import Anchor, Standing, View
+from app.tracking.box_filter import BoxFilter
+from app.tracking.tracks import TRACK, group_tracks
+from detector.boxes import Mask
+
+_FAINTEST = 1e-9  # the score of a track that no model found
+
+
+class Sightings:
+    """Rows are in order of first appearance. Each object that the operator judged has a row of its
+    own, whatever the examination made of it. Where no track is left for it, its `id` is negative,
+    or that of a drawn box."""
+
+    def __init__(
+        self,
+        search: TrackSearch | None,
+        objects: Sequence[JudgedObject],
+        joins: np.ndarray,
+        edits_before_joins: int,
+    ) -> None:
+        """`joins` are pairs of tracks that their positions show to be of one object."""
+        method = search.examination.method if search else None
+        self.drawn = [box for each in objects for box in each.drawn]
+        names = [*(method.classes if method else ()), *_classes_of(objects)]
+        self.classes = tuple(dict.fromkeys(names))
+        found = search.tracks.copy() if search else np.zeros(0, TRACK)
+        found["sighting"] = _numbered(found, method.threshold if method else 0)
+        owners = _claim_tracks(objects, search) if search else {}
+        numbers = _renumber(found, owners, objects)
+        own = [
+            record
+            for each in objects
+            for record in self._own_tracks(each, numbers[each], search, owners)
+        ]
+        tracks = np.concatenate([found, np.array(own, TRACK)])
+        tracks = tracks[np.argsort(tracks["id"], kind="stable")]
+        self.tracks, self._track_ids = tracks, tracks["id"].copy()
+
+        joins = joins[np.isin(joins, self._track_ids).all(axis=1)]
+        pairs = tracks["sighting"][np.searchsorted(self._track_ids, joins)].tolist()
+        by_number = {number: each for each, number in numbers.items()}
+        renumbered = _join(pairs, by_number, edits_before_joins, tracks["sighting"].max(initial=0))
+        tracks["sighting"] = renumbered[tracks["sighting"]]
+
+        records, rows = group_tracks(tracks)
+        order = np.lexsort((records["sighting"], records["first_s"]))
+        self.records = records[order]
+        """TRACK records, whose `sighting` is the number that the operator sees."""
+        self.track_rows = np.argsort(order)[rows]
+        self.track_spans = np.column_stack([tracks["first_s"], tracks["last_s"]])
+        row_of_number = np.zeros(len(renumbered), int)
+        row_of_number[self.records["sighting"]] = np.arange(len(records))
+        rows_of = {each: int(row_of_number[renumbered[numbers[each]]]) for each in objects}
+        self._view_rows = {view: row for each, row in rows_of.items() for view in each.views}
+        # Of objects that were joined, only one has a decision, and it comes last.
+        decided_last = sorted(objects, key=lambda each: each.decision != Decision())
+        self._objects = dict(sorted({rows_of[each]: each for each in decided_last}.items()))
+        self.decisions = {row: each.decision for row, each in self._objects.items()}
+        self._merit = np.where(self.records["id"] < 0, -np.inf, self.records["score"])
+        for row, decision in self.decisions.items():
+            if decision.standing != "unreviewed":
+                self._merit[row] = np.inf if decision.standing == "confirmed" else -np.inf
+            if decision.class_name:
+                self.records["class_id"][row] = self.classes.index(decision.class_name)
+
+    def counted(self, box_filter: BoxFilter) -> Mask:
+        """A confirmed sighting counts whatever the threshold, and a dismissed one never."""
+        return box_filter.passes(self._merit, self.records["class_id"], self.classes)
+
+    def listed(self, box_filter: BoxFilter, only: Standing | None = None) -> np.ndarray:
+        """The rows that count, and those that the operator has dismissed or written about."""
+        scores = (
+            self._merit.copy() if only in (None, "unreviewed") else np.zeros_like(self._merit) - 1
+        )
+        for row, decision in self.decisions.items():
+            kept = decision.note or decision.standing == "confirmed"
+            if only not in (None, decision.standing):
+                scores[row] = -1
+            elif kept or (decision.standing == "dismissed" and self.records["id"][row] > 0):
+                scores[row] = np.inf
+        return np.flatnonzero(box_filter.passes(scores, self.records["class_id"], self.classes))
+
+    def count(self, rows: Mask | np.ndarray) -> dict[str, int]:
+        counts = np.bincount(self.records["class_id"][rows], minlength=len(self.classes))
+        return dict(zip(self.classes, counts.tolist(), strict=True))
+
+    def rows_of_tracks(self, track_ids: np.ndarray) -> np.ndarray:
+        """-1 for a flicker that never became a sighting."""
+        if not len(self._track_ids):
+            return np.full(len(track_ids), -1)
+        places = np.searchsorted(self._track_ids, track_ids).clip(max=len(self._track_ids) - 1)
+        return np.where(self._track_ids[places] == track_ids, self.track_rows[places], -1)
+
+    def row_of_track(self, track_id: int) -> int:
+        return int(self.rows_of_tracks(np.array([track_id]))[0])
+
+    def row_at(self, anchor: Anchor) -> int:
+        """For one that an edit or a drawn box holds, or else -1."""
+        return self._view_rows.get(anchor.view, -1)
+
+    def row_of(self, number: int) -> int:
+        rows = np.flatnonzero(self.records["sighting"] == number)
+        return int(rows[0]) if len(rows) else -1
+
+    def edit_behind(self, row: int) -> int | None:
+        """For a sighting that only the operator's edit keeps."""
+        track = int(self.records["id"][row])
+        return -track // 2 if track < 0 else None
+
+    def drawn_box_behind(self, row: int) -> DrawnBox | None:
+        """For a sighting that only a drawn box shows."""
+        track = int(self.records["id"][row])
+        drawn = self._objects[row].drawn if track >= FIRST_DRAWN_TRACK else []
+        return next((box for box in drawn if box.track == track), None)
+
+    def confirmed_views(self, wanted: Callable[[str], bool]) -> list[View]:
+        """Of the confirmed sightings whose class is wanted."""
+        confirmed = [e for e in self._objects.values() if e.decision.standing == "confirmed"]
+        return [view for e in confirmed if wanted(e.decision.class_name) for view in e.views]
+
+    def found_by_model(self) -> Mask:
+        """For each row."""
+        return (self.records["id"] > 0) & (self.records["id"] < FIRST_DRAWN_TRACK)
+
+    def number(self, row: int) -> int:
+        return int(self.records["sighting"][row])
+
+    def class_name(self, row: int) -> str:
+        return self.classes[self.records["class_id"][row]]
+
+    def decision(self, row: int) -> Decision:
+        return self.decisions.get(row, Decision())
+
+    def anchor(self, row: int, class_name: str = "") -> Anchor:
+        """What an edit names it by: the anchor that it has already, or else its clearest view."""
+        named = self._objects[row].anchor if row in self._objects else self.clearest_view(row)
+        return Anchor(*named.view, class_name or self.class_name(row))
+
+    def clearest_view(self, row: int) -> Anchor:
+        record = self.records[row]
+        box = tuple(record["best_xyxy"].tolist())
+        return Anchor(float(record["best_s"]), box, self.class_name(row))
+
+    def _own_tracks(
+        self,
+        judged: JudgedObject,
+        number: int,
+        search: TrackSearch | None,
+        owners: dict[int, JudgedObject],
+    ) -> Iterable[tuple[object, ...]]:
+        """A TRACK record for each drawn box, and for each anchor that has no track to itself."""
+
+        def record(
+            track: int, anchor: Anchor, span: tuple[float, float], clarity: float
+        ) -> tuple[object, ...]:
+            class_id = self.classes.index(anchor.class_name)
+            return track, number, class_id, _FAINTEST, 0, *span, clarity, *anchor.view
+
+        for box in judged.drawn:
+            yield record(box.track, box.anchor, box.span, _FAINTEST)
+        for view, (anchor, serial) in judged.anchors.items():
+            track = search.track_under(view) if search else None
+            if not (track and owners.get(track) is judged):
+                yield record(-serial, anchor, (anchor.time_s, anchor.time_s), 0)
+
+
+def _classes_of(objects: Sequence[JudgedObject]) -> Iterable[str]:
+    for each in objects:
+        yield from (anchor.class_name for anchor, _ in each.anchors.values())
+        yield from (box.anchor.class_name for box in each.drawn)
+        yield from filter(None, [each.decision.class_name])
+
+
+def _numbered(tracks: np.ndarray, threshold: float) -> np.ndarray:
+    """From 1, first those at the model's own threshold. No verdict or slider changes them."""
+    records, rows = group_tracks(tracks)
+    keys = records["sighting"], records["first_s"], records["score"] < threshold
+    return np.argsort(np.lexsort(keys))[rows] + 1
+
+
+def _claim_tracks(objects: Sequence[JudgedObject], search: TrackSearch) -> dict[int, JudgedObject]:
+    """Whose each track is, in order of claim. A confirmed object chooses first, so where it shares
+    a track with a dismissed one, the track counts."""
+    owners: dict[int, JudgedObject] = {}
+    ranked = sorted(objects, key=lambda each: (each.decision == Decision(), -each.decision.rank))
+    for each in ranked:
+        drawn = {box.anchor.view: search.track_under_drawn(box) for box in each.drawn}
+        under = {view: search.track_under(view) for view in each.anchors} | drawn
+        for track in filter(None, under.values()):
+            owners.setdefault(track, each)
+    for each in ranked:
+        for box in each.drawn:
+            for track in search.tracks_along(box):
+                owners.setdefault(track, each)
+    return owners
+
+
+def _renumber(
+    tracks: np.ndarray, owners: dict[int, JudgedObject], objects: Sequence[JudgedObject]
+) -> dict[JudgedObject, int]:
+    """Gives each object one number, and its tracks that number in place. A sighting goes to the
+    first object that claimed one of its tracks, less the tracks that others claimed."""
+    places = np.searchsorted(tracks["id"], list(owners))
+    holders: dict[int, JudgedObject] = {}
+    for number, owner in zip(tracks["sighting"][places].tolist(), owners.values(), strict=True):
+        holders.setdefault(number, owner)
+    numbers: dict[JudgedObject, int] = {}
+    renumbered = np.arange(tracks["sighting"].max(initial=0) + 1)
+    for number in sorted(holders):
+        renumbered[number] = numbers.setdefault(holders[number], number)
+    unplaced = [each for each in objects if each not in numbers]
+    unplaced.sort(key=lambda each: (bool(each.drawn), min(each.views)))
+    numbers |= {each: number for number, each in enumerate(unplaced, len(renumbered))}
+    tracks["sighting"] = renumbered[tracks["sighting"]]
+    tracks["sighting"][places] = [numbers[owner] for owner in owners.values()]
+    return numbers
+
+
+def _join(
+    pairs: list[list[int]], objects: dict[int, JudgedObject], edits_before: int, highest: int
+) -> np.ndarray:
+    """The new number for each old one. Never so that one decision overrules another. Nor with an
+    object that was dismissed earlier, which may have been for being the other's double."""
+    decided = {number: each for number, each in objects.items() if each.decision != Decision()}
+    renumbered = np.arange(highest + 1)
+
+    def current(number: int) -> int:
+        while renumbered[number] != number:
+            number = int(renumbered[number])
+        return number
+
+    for pair in pairs:
+        low, high = sorted(map(current, pair))
+        held = [decided[number] for number in (low, high) if number in decided]
+        if low != high and len(held) < 2 and all(h.first_dismissal > edits_before for h in held):
+            renumbered[high] = low
+            if held:
+                decided[low] = held[0]
+    for number in np.flatnonzero(renumbered != np.arange(highest + 1)):
+        renumbered[number] = renumbered[renumbered[number]]  # each goes into a lower one
+    return renumbered

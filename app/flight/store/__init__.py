@@ -1,0 +1,1 @@
+"""A flight's database and files."""

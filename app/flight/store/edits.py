@@ -1,0 +1,74 @@
+"""What a person made, as a log that can be undone.
+
+A sighting is named by a time and a box, never by a track, so edits outlive any examination.
+"""
+
+from typing import Literal
+
+import msgspec
+
+from app.counting.lines_and_zones import LineOrZone
+from app.flight.store.database import Database
+from app.flight.store.undo_log import UndoLog
+
+Standing = Literal["unreviewed", "confirmed", "dismissed"]
+View = tuple[float, tuple[float, float, float, float]]
+"""A time, and a box in the frame at that time."""
+
+
+class Anchor(msgspec.Struct, frozen=True):
+    time_s: float
+    xyxy: tuple[float, float, float, float]
+    class_name: str
+
+    @property
+    def view(self) -> View:
+        """Anchors that differ only in class are of one object."""
+        return self.time_s, self.xyxy
+
+
+class Verdict(msgspec.Struct, frozen=True, tag="verdict"):
+    """Confirming also fixes the class, as the anchor has it."""
+
+    anchor: Anchor
+    standing: Standing
+
+
+class Merge(msgspec.Struct, frozen=True, tag="merge"):
+    anchor: Anchor
+    other: Anchor
+
+
+class Note(msgspec.Struct, frozen=True, tag="note"):
+    anchor: Anchor
+    text: str
+
+
+class Bookmark(msgspec.Struct, frozen=True, tag="bookmark"):
+    time_s: float
+    text: str
+
+
+class Removal(msgspec.Struct, frozen=True, tag="removal"):
+    """Of a bookmark, line or zone."""
+
+    edit: int
+
+
+Edit = Verdict | Merge | Note | Bookmark | LineOrZone | Removal
+
+
+def anchors_of(edit: Edit) -> tuple[Anchor, ...]:
+    if isinstance(edit, Merge):
+        return edit.anchor, edit.other
+    return (edit.anchor,) if isinstance(edit, Verdict | Note) else ()
+
+
+class EditLog(UndoLog[Edit]):
+    def __init__(self, database: Database) -> None:
+        super().__init__(database, "edits", Edit)
+
+    def read(self) -> dict[int, Edit]:
+        edits = super().read()
+        removed = {edit.edit for edit in edits.values() if isinstance(edit, Removal)}
+        return {edit_id: edit for edit_id, edit in edits.items() if edit_id not in removed}

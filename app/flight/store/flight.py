@@ -1,0 +1,253 @@
+"""An open flight: its facts, its segments and the list of its examinations."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Self
+
+import filelock
+import msgspec
+import numpy as np
+
+from app.flight.store.database import FILE_NAME, Database, creating, is_flight
+from app.flight.store.examination import Examination, Method
+from app.flight.store.geodata import Geodata
+from app.flight.store.recording import is_being_recorded, sealed
+from app.flight.store.records import decode, encode
+from app.flight.store.segments import Segment, fingerprint_of, segment_at
+from app.flight.store.spans import Span
+from app.geo.camera_poses import CameraPoses, Setup
+from app.telemetry.timeline import Source
+from detector.errors import UserError
+
+
+class Facts(msgspec.Struct, frozen=True, kw_only=True):
+    name: str
+    started: datetime
+    """Flight time zero, with the offset from UTC that clock times are shown in."""
+    clock_guessed: bool
+    thumbnail: bytes
+    examination: int | None = None
+    """The one that is shown."""
+    threshold: float | None = None
+    """The operator's, if they moved it from the model's own."""
+    hidden: frozenset[str] = frozenset()
+    recovered: bool = False
+    """Its recording was cut off, by a crash for instance, and the operator has yet to be told."""
+    setup: Setup = Setup()
+    base_map: str = ""
+    edits_before_positions: int = 0
+    """The last edit made before the telemetry or the setup last changed."""
+
+    def clock(self, time_s: float) -> datetime:
+        return self.started + timedelta(seconds=time_s)
+
+
+def check_vacant(folder: Path) -> None:
+    if folder.exists() and not (folder.is_dir() and all(_is_litter(p) for p in folder.iterdir())):
+        what = "holds a flight already" if is_flight(folder) else "exists and is not a flight"
+        raise UserError(f"{folder} {what}. Choose a new or empty folder.")
+
+
+def create_flight(
+    folder: Path,
+    facts: Facts,
+    segments: Sequence[Segment],
+    telemetry: Sequence[tuple[Source, np.ndarray]] = (),
+) -> None:
+    check_vacant(folder)
+    with creating(folder) as database, database.transaction():
+        database.put("facts", [(k, encode(v)) for k, v in msgspec.structs.asdict(facts).items()])
+        _put_segments(database, [each.at(Path(each.path), folder) for each in segments])
+        Geodata(database).add(telemetry)
+
+
+class Flight:
+    """For one thread. Others open the same folder for themselves."""
+
+    def __init__(self, folder: Path, *, recording: bool = False) -> None:
+        """`recording` is for those who write it live, and takes its segments as they stand."""
+        self.folder, self._recording = folder.resolve(), recording
+        self.database = Database(self.folder / FILE_NAME)
+        self.geodata = Geodata(self.database)
+        try:
+            self.reload()
+        except UserError:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.database.close()
+
+    def reload(self) -> None:
+        facts = self.database.rows("SELECT name, value FROM facts")
+        self.facts = decode(encode({name: msgspec.Raw(value) for name, value in facts}), Facts)
+        self.segments = self._read_segments()
+        self.geodata.reload()
+        if self._recording:
+            return
+        if not all(each.fingerprint for each in self.segments):
+            self._recover()
+        if not self.segments:
+            raise UserError(f"{self.facts.name} holds no video yet, or ended before any was saved.")
+
+    def add_segment(self, segment: Segment) -> None:
+        with self.database.transaction():
+            _put_segments(self.database, [segment])
+
+    def seal(self) -> None:
+        """A file that cannot be read now keeps its entry, as it may be readable later."""
+        entered = self._read_segments()
+        self.segments = sealed(entered, self.folder, growing=False)
+        done = {each.relative_path for each in self.segments}
+        with self.database.transaction():
+            self.database.rows("DELETE FROM segments")
+            _put_segments(self.database, [e for e in entered if e.relative_path not in done])
+            _put_segments(self.database, self.segments)
+
+    @property
+    def duration_s(self) -> float:
+        return self.segments[-1].end_s
+
+    @property
+    def recorded(self) -> list[Span]:
+        return [span for each in self.segments for span in each.recorded]
+
+    @property
+    def has_stills(self) -> bool:
+        return any(each.still for each in self.segments)
+
+    def viewpoints(self) -> CameraPoses:
+        """Without what an examination adds."""
+        return CameraPoses(self.geodata.telemetry, self.facts.setup, stills=self.has_stills)
+
+    @contextmanager
+    def repositioning(self, **facts: object) -> Iterator[Geodata]:
+        """For changing the telemetry, the terrain and those facts, all or not at all."""
+        if is_being_recorded(self.folder):
+            raise UserError(f"{self.facts.name} is still being recorded. Stop the recording first.")
+        with self.database.transaction():
+            yield self.geodata
+            facts["edits_before_positions"] = self.database.value("SELECT max(id) FROM edits") or 0
+            self.database.put("facts", [(name, encode(value)) for name, value in facts.items()])
+        self.reload()
+
+    def segment_at(self, time_s: float) -> Segment:
+        return segment_at(self.segments, time_s)
+
+    def change(self, **facts: object) -> None:
+        with self.database.transaction():
+            self.database.put("facts", [(name, encode(value)) for name, value in facts.items()])
+        self.facts = msgspec.structs.replace(self.facts, **facts)
+
+    def examinations(self) -> list[Examination]:
+        rows = self.database.rows("SELECT id, method, finished FROM examinations ORDER BY id")
+        return [Examination(self.database, i, decode(m, Method), bool(f)) for i, m, f in rows]
+
+    def shown_examination(self) -> Examination | None:
+        return next((e for e in self.examinations() if e.id == self.facts.examination), None)
+
+    def begin_live_examination(self, method: Method) -> Examination:
+        examination = self._new_examination(method)
+        examination.finish()  # it is never resumed
+        self._show(examination)
+        return examination
+
+    @contextmanager
+    def examining(self, method: Method, *, again: bool = False) -> Iterator[Examination]:
+        """The earlier examination by this method, or a new one, as also with `again` if the earlier
+        has finished. A finished examination stays on show until this one has finished too."""
+        name = self.facts.name
+        if is_being_recorded(self.folder):
+            raise UserError(f"{name} is still being recorded. Examine it afterwards.")
+        lock = filelock.FileLock(self.folder / ".examining", blocking=False)
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise UserError(f"{name} is already being examined. Wait for that.") from None
+        except OSError as error:
+            raise UserError(f"{name} cannot be changed ({error.strerror}). Use a copy.") from None
+        try:
+            self.reload()
+            examination = self._examination_by(method, again)
+            shown = self.shown_examination()
+            if not (shown and shown.finished):
+                self._show(examination)
+            yield examination
+            if examination.finished:
+                self._show(examination)
+        finally:
+            lock.release()
+
+    def missing_segments(self) -> list[Segment]:
+        return [each for each in self.segments if not each.is_present(self.folder)]
+
+    def relink(self, candidates: Iterable[Path]) -> int:
+        """Points segments at whichever of the files hold their footage, and says how many."""
+        found = {fingerprint_of(path): path for path in candidates}
+        moved = [
+            each.at(found[each.fingerprint], self.folder)
+            for each in self.segments
+            if each.fingerprint in found
+        ]
+        with self.database.transaction():
+            _put_segments(self.database, moved)
+        self.reload()
+        return len(moved)
+
+    def _read_segments(self) -> list[Segment]:
+        rows = self.database.rows("SELECT segment FROM segments ORDER BY start_s")
+        return [decode(text, Segment) for (text,) in rows]
+
+    def _recover(self) -> None:
+        growing = is_being_recorded(self.folder)
+        entered = self._read_segments()  # anew, as the recording may just have ended
+        self.segments = sealed(entered, self.folder, growing=growing)
+        if not growing and len(self.segments) > sum(bool(each.fingerprint) for each in entered):
+            with suppress(UserError):  # on a full disk it opens all the same
+                self.seal()
+                self.change(recovered=True)
+
+    def _examination_by(self, method: Method, again: bool) -> Examination:
+        earlier = [each for each in self.examinations() if each.method.serves_for(method)]
+        if earlier and not (again and earlier[-1].finished):
+            return earlier[-1]
+        if self.facts.examination is not None:  # nothing is begun that cannot replace it
+            for segment in self.segments:
+                segment.locate(self.folder)
+        # Not as soon as they are replaced, since an export may still be reading them then.
+        for replaced in earlier[:-1]:
+            if replaced.id != self.facts.examination:
+                replaced.delete()
+        return self._new_examination(method)
+
+    def _new_examination(self, method: Method) -> Examination:
+        self.database.rows("INSERT INTO examinations (method) VALUES (?)", encode(method))
+        return self.examinations()[-1]
+
+    def _show(self, examination: Examination) -> None:
+        if self.facts.examination == examination.id:
+            return
+        shown, method, threshold = (
+            self.shown_examination(),
+            examination.method,
+            self.facts.threshold,
+        )
+        if shown and shown.method.weights != method.weights:
+            threshold = None  # one model's says little of another
+        self.change(examination=examination.id, threshold=threshold)
+
+
+def _put_segments(database: Database, segments: Sequence[Segment]) -> None:
+    database.put("segments", [(each.start_s, encode(each)) for each in segments])
+
+
+def _is_litter(path: Path) -> bool:
+    return path.name.startswith(".") or path.name.lower() in ("thumbs.db", "desktop.ini")

@@ -1,0 +1,23 @@
+"""Labels that no person has checked. They are kept apart, and can all be made again."""
+
+from typing import Any
+
+from app.flight.store.database import Database
+from app.flight.store.records import decode, encode
+
+
+class MachineLabels:
+    """Each record is filed under whatever made it and the time of a frame."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, maker: str, time_s: float, kind: object) -> Any:
+        """None if there is none."""
+        text = self._database.value(
+            "SELECT labels FROM machine_labels WHERE maker = ? AND time_s = ?", maker, time_s
+        )
+        return None if text is None else decode(text, kind)
+
+    def put(self, maker: str, time_s: float, record: object) -> None:
+        self._database.put("machine_labels", [(maker, time_s, encode(record))])

@@ -1,0 +1,1 @@
+"""The threads that show, count and record live video. No Qt."""

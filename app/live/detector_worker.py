@@ -1,0 +1,195 @@
+"""The thread that loads models and examines the latest frame."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from app.flight.ingest.detection_sources import model_method
+from app.flight.ingest.thermal_hint import ThermalHint
+from app.flight.store.examination import Method
+from app.home.failures import describe_failure
+from app.live.frame_scaling import ROUND_S, FrameScaler, enlarged, shrunk
+from app.live.records import Frame, Result
+from app.live.scheduler import FeedScheduler
+from app.system.threads.awake import POLL_S, staying_awake
+from app.system.threads.worker import Worker
+from detector.boxes import Detections
+from detector.errors import Cancelled, UserError
+from detector.models.card import Card
+
+if TYPE_CHECKING:
+    from detector.inference.predictor import Predictor
+
+
+@dataclass(frozen=True)
+class LoadedModel:
+    path: Path
+    card: Card
+    method: Method
+
+    @classmethod
+    def of(cls, path: Path, card: Card, lowest_score: float) -> LoadedModel:
+        return cls(path, card, model_method(path, card, lowest_score))
+
+
+@dataclass(frozen=True, eq=False)
+class _Request:
+    prepare: Callable[[], Path]
+    fallback: Path | None
+    on_loaded: Callable[[Path], None] | None
+
+
+class DetectorWorker(Worker):
+    def __init__(self, device: str, lowest_score: float, notify: Callable[[str], None]) -> None:
+        """The callbacks run in this thread."""
+        super().__init__("detector")
+        self._turns = FeedScheduler(self._doorbell)
+        self._listeners: dict[int, Callable[[Result], None]] = {}
+        self.model: LoadedModel | None = None
+        self.lowest_score = lowest_score
+        self._device = device
+        self._notify = notify
+        self._predictor: Predictor | None = None
+        self._loaded_s = 0.0
+        self._examined_s = -math.inf
+        self._pace = FrameScaler()
+        self._hint: ThermalHint | None = None
+        self._last: dict[int, Result] = {}
+        self._wanted: _Request | None = None
+        self._served: _Request | None = None
+
+    @property
+    def loading(self) -> bool:
+        return self._wanted is not self._served
+
+    @property
+    def device_name(self) -> str:
+        predictor = self._predictor
+        return predictor.device_name if predictor else ""
+
+    def load(
+        self,
+        prepare: Callable[[], Path],
+        fallback: Path | None = None,
+        on_loaded: Callable[[Path], None] | None = None,
+    ) -> None:
+        """Switches to the file that `prepare` gives. The newest request wins; one that fails
+        leaves the present model running."""
+        self._wanted = _Request(prepare, fallback, on_loaded)
+        self._doorbell.set()
+
+    def add_feed(self, feed_id: int, on_examined: Callable[[Result], None]) -> None:
+        self._listeners[feed_id] = on_examined
+        self._turns.add(feed_id)
+
+    def remove_feed(self, feed_id: int) -> None:
+        self._turns.remove(feed_id)
+        del self._listeners[feed_id]
+
+    def submit(self, frame: Frame) -> None:
+        self._turns.put(frame)
+
+    def _run(self) -> None:
+        with staying_awake(self._has_just_examined):
+            self._serve_and_examine()
+
+    def _has_just_examined(self) -> bool:
+        return time.monotonic() - self._examined_s < 2 * POLL_S
+
+    def _serve_and_examine(self) -> None:
+        while self._wait_for_work(ROUND_S):
+            if (request := self._wanted) and request is not self._served:
+                self._serve(request)
+                self._served = request
+                self._turns.repeat()
+            self._last = {
+                feed: last for feed, last in self._last.items() if feed in self._listeners
+            }
+            resting = [feed for feed, last in self._last.items() if self._rests_shrunk(last)]
+            self._turns.repeat(resting)
+            together = self._predictor and self._predictor.gains_from_batches
+            turns = (self._turns.take() for _ in range(len(self._listeners) if together else 1))
+            if frames := [frame for frame in turns if frame]:
+                self._examine(frames)
+                self._examined_s = time.monotonic()
+
+    def _rests_shrunk(self, last: Result) -> bool:
+        """Whether it is time to go over a paused or final frame at its full size."""
+        return last.scale < 1 and time.monotonic() - last.frame.arrived_s > last.delay_s + ROUND_S
+
+    def _serve(self, request: _Request) -> None:
+        try:
+            path = request.prepare()
+            self._open(path)
+            if request.on_loaded:
+                request.on_loaded(path)
+        except Exception as error:  # the thread outlives any model
+            message = describe_failure(error)
+            if (fallback := request.fallback) and not self.model:
+                self._serve(_Request(lambda: fallback, None, None))
+            self._notify(message + (f" Using {self.model.path.stem}." if self.model else ""))
+
+    def _open(self, path: Path) -> None:
+        # Imported here, so that the window is up during the seconds that torch takes.
+        from detector.cores import leave_cores
+        from detector.devices import choose_device
+        from detector.inference.loading import open_model
+        from detector.inference.predictor import Predictor
+
+        leave_cores(1)
+        try:
+            choose_device(self._device)
+        except UserError:
+            self._notify(f"There is no usable '{self._device}' device, so Skytally chose another.")
+            self._device = "auto"
+        self._predictor = Predictor(
+            open_model(path),
+            self._device,
+            work="live",
+            notify=self._notify,
+            cancelled=lambda: self._stopping.is_set() or self.loading,
+        )
+        self.model = LoadedModel.of(path, self._predictor.card, self.lowest_score)
+        self._pace, self._hint, self._last = FrameScaler(), ThermalHint(path, self._notify), {}
+        self._loaded_s = time.monotonic()
+
+    def _examine(self, frames: Sequence[Frame]) -> None:
+        scales = [self._scale_for(frame) for frame in frames]
+        found = [Detections.empty()] * len(frames)
+        try:
+            if self._predictor:
+                found = self._detect(self._predictor, frames, scales)
+        except Cancelled:
+            return
+        except Exception as error:
+            self._predictor = self.model = None
+            self._notify(describe_failure(error))
+        method = self.model.method if self.model else None
+        for frame, boxes, scale in zip(frames, found, scales, strict=True):
+            delay_s = time.monotonic() - max(frame.arrived_s, self._loaded_s)
+            self._last[frame.feed_id] = result = Result(frame, boxes, method, delay_s, scale)
+            if on_examined := self._listeners.get(frame.feed_id):
+                on_examined(result)
+            if self._hint:
+                self._hint.look_at(frame.pixels)
+
+    def _scale_for(self, frame: Frame) -> float:
+        last = self._last.get(frame.feed_id)
+        if not last or last.frame is frame:
+            return 1.0
+        return self._pace.scale_for(frame.pixels.shape, len(self._last))
+
+    def _detect(
+        self, predictor: Predictor, frames: Sequence[Frame], scales: Sequence[float]
+    ) -> list[Detections]:
+        started_s, wholes = time.monotonic(), [frame.pixels for frame in frames]
+        pictures = list(map(shrunk, wholes, scales))
+        found = predictor.predict(pictures, self.lowest_score)
+        if not predictor.is_preparing:
+            self._pace.note(time.monotonic() - started_s, sum(each.size // 3 for each in pictures))
+        return list(map(enlarged, found, pictures, wholes))

@@ -1,0 +1,105 @@
+"""What a feed of either kind has in common, and the kind that Skytally paces itself."""
+
+import itertools
+import time
+from abc import abstractmethod
+from collections.abc import Callable
+from enum import Enum, auto
+
+from app.home.failures import report_unexpected
+from app.live.feeds.sources import Source
+from app.live.records import Frame
+from app.system.threads.worker import Worker
+from detector.errors import UserError
+
+_MAX_LATENESS_S = 0.25  # a file that decodes too slowly plays slowly, and never rushes
+_MAX_GAP_S = 5.0  # a longer jump in a file's clock is not waited out
+
+_ids = itertools.count()
+
+
+class FeedState(Enum):
+    OPENING = auto()
+    PLAYING = auto()
+    PAUSED = auto()
+    STALLED = auto()
+    ENDED = auto()
+    FAILED = auto()
+
+
+class Feed(Worker):
+    def __init__(
+        self, source: Source, on_frame: Callable[[Frame], None], notify: Callable[[str], None]
+    ) -> None:
+        super().__init__("feed")
+        self.id = next(_ids)
+        self.source = source
+        self.trouble = ""
+        """Why there is no picture, or what is being waited for."""
+        self._on_frame = on_frame
+        self._notify = notify
+        self._outcome: FeedState | None = None
+        self._last_frame_s: float | None = None
+
+    @property
+    def state(self) -> FeedState:
+        if self._outcome:
+            return self._outcome
+        return FeedState.OPENING if self._last_frame_s is None else self._state_under_way()
+
+    def _run(self) -> None:
+        try:
+            self._play()
+            self._outcome = FeedState.ENDED
+        except Exception as error:
+            self._fail(error)
+
+    def _fail(self, error: Exception) -> None:
+        """Whatever went wrong, the picture must not pass for live."""
+        self.trouble = str(error)
+        if not isinstance(error, UserError):  # its text could hold the address
+            report_unexpected(error, "The feed failed")
+            self.trouble = f"{self.source.name} stopped unexpectedly ({type(error).__name__})."
+        self._outcome = FeedState.FAILED
+        if not self._stopping.is_set():
+            self._notify(self.trouble)
+
+    @abstractmethod
+    def _state_under_way(self) -> FeedState: ...
+
+    @abstractmethod
+    def _play(self) -> None: ...
+
+
+class PacedFeed(Feed):
+    """It waits on its first frame until `release`, so that none of it passes unexamined while the
+    model loads."""
+
+    _held = True
+    _paused = False
+
+    def release(self) -> None:
+        self._held = False
+        self._doorbell.set()
+
+    def toggle_pause(self) -> None:
+        self._paused = not self._paused
+        self._doorbell.set()
+
+    def _state_under_way(self) -> FeedState:
+        return FeedState.PAUSED if self._paused else FeedState.PLAYING
+
+    def _play(self) -> None:
+        assert self.source.read
+        due_s, previous_s = 0.0, 0.0
+        for number, (time_s, pixels) in enumerate(self.source.read(self._stopping.is_set)):
+            while number and (self._held or self._paused) and self._wait_for_work():
+                pass
+            due_s += min(max(time_s - previous_s, 0), _MAX_GAP_S)
+            if time.monotonic() - due_s > _MAX_LATENESS_S:
+                due_s = time.monotonic()
+            previous_s = time_s
+            if self._stopping.wait(due_s - time.monotonic()):
+                return
+            self._last_frame_s = time.monotonic()
+            self._on_frame(Frame(self.id, number, time_s, self._last_frame_s, pixels))

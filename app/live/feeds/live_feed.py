@@ -1,0 +1,143 @@
+"""A drone's feed: one thread keeps the link up and feeds the recorder, and another decodes.
+
+link -> recorder
+    '-> decoder -> frames
+"""
+
+import contextlib
+import queue
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+
+from app.live.feeds.feed import Feed, FeedState
+from app.live.feeds.recorder import Recorder
+from app.live.feeds.sources import Source
+from app.live.records import Frame
+from app.video.link.clock import Stamped, StreamClock
+from app.video.link.decoding import LiveDecoder
+from app.video.link.nals import Assembler
+from app.video.link.protocol import LinkDown
+
+STALE_AFTER_S = 0.7
+_RETRY_S = (0.1, 1.5)  # the first wait, which doubles, and the longest
+_TOO_LATE_S = 1.0
+_KEYFRAME_WAIT_S = 3.0
+_LONGEST_LEAD_IN = _PATIENCE_PIECES = 360  # twelve seconds
+_UNDESCRIBED = (
+    "Data is arriving, but no picture. Have the sender use H.264, and repeat its SPS and PPS."
+)
+
+
+class LiveFeed(Feed):
+    def __init__(
+        self, source: Source, on_frame: Callable[[Frame], None], notify: Callable[[str], None]
+    ) -> None:
+        super().__init__(source, on_frame, notify)
+        assert source.link
+        self.recorder: Recorder | None = None
+        self.received_bytes = 0
+        self._fed: Recorder | None = None
+        self._since_keyframe: list[Stamped] = []
+        self._assembler = Assembler()
+        self._link = source.link(notify)
+        self.waiting = self.trouble = self._link.waiting
+        self._recent: deque[tuple[float, int]] = deque(maxlen=120)
+        self._undecoded: queue.SimpleQueue[Stamped | None] = queue.SimpleQueue()
+
+    @property
+    def silent_s(self) -> float:
+        return 0 if self._last_frame_s is None else time.monotonic() - self._last_frame_s
+
+    @property
+    def bytes_a_second(self) -> float:
+        recent = list(self._recent.copy()) or [(0, 0)]
+        (first_s, first), (last_s, last) = recent[0], recent[-1]
+        return (last - first) / max(last_s - first_s, 0.1)
+
+    def stop(self) -> None:
+        super().stop()
+        self._link.interrupt()
+
+    def _state_under_way(self) -> FeedState:
+        return FeedState.STALLED if self.silent_s > STALE_AFTER_S else FeedState.PLAYING
+
+    def _play(self) -> None:
+        self._link.open()
+        decoding = threading.Thread(target=self._decode, name="skytally-decoder", daemon=True)
+        decoding.start()
+        try:
+            clock, wait_s = StreamClock(), 0.0
+            while not self._stopping.wait(wait_s):
+                clock.reconnect()
+                before = self.received_bytes
+                try:
+                    self._receive(clock)
+                    self.trouble = self._link.waiting
+                except LinkDown as error:
+                    self.trouble = str(error)
+                worked = self.received_bytes > before or self._link.listens
+                wait_s = _RETRY_S[0] * (not self._link.listens) if worked else _longer(wait_s)
+        finally:
+            self._undecoded.put(None)
+            self._link.close()
+            decoding.join()
+
+    def _receive(self, clock: StreamClock) -> None:
+        if not self._link.is_connectionless:
+            self._assembler = Assembler()
+        useless, self._since_keyframe = 0, []
+        with contextlib.closing(self._link.receive(self._stopping.is_set)) as pieces:
+            for piece in pieces:
+                if self._stopping.is_set():
+                    return
+                coded = self._assembler.take(piece)
+                useless = 0 if coded else useless + 1
+                if coded:
+                    self._hand_on(clock.stamp(piece, coded, time.monotonic(), time.time()))
+                elif useless > _PATIENCE_PIECES:
+                    self.trouble = _UNDESCRIBED
+
+    def _hand_on(self, unit: Stamped) -> None:
+        self.received_bytes += sum(map(len, unit.coded.nals))
+        self._recent.append((unit.arrived_s, self.received_bytes))
+        self.trouble = ""
+        if unit.coded.keyframe or len(self._since_keyframe) > _LONGEST_LEAD_IN:
+            self._since_keyframe = []
+        if recorder := self.recorder:
+            # One that starts between keyframes needs the pictures since the last.
+            for earlier in self._since_keyframe if recorder is not self._fed else ():
+                recorder.frames_before -= 1
+                recorder.put(earlier)
+            recorder.put(unit)
+        self._fed = recorder
+        self._since_keyframe.append(unit)
+        self._undecoded.put(unit)
+
+    def _decode(self) -> None:
+        """A computer that cannot keep up would show ever older pictures as live, so it passes
+        over them until a fresh keyframe. They are still recorded."""
+        decoder, number, skipping_since_s = LiveDecoder(), 0, None
+        try:
+            while (unit := self._undecoded.get()) and not self._stopping.is_set():
+                now_s = time.monotonic()
+                if now_s - unit.arrived_s > _TOO_LATE_S:
+                    skipping_since_s = now_s
+                    decoder.restart()
+                    continue
+                waiting = skipping_since_s and now_s - skipping_since_s < _KEYFRAME_WAIT_S
+                if waiting and not unit.coded.keyframe:
+                    continue
+                skipping_since_s = None
+                for time_s, arrived_s, pixels, damaged in decoder.decode(unit):
+                    self._last_frame_s, number = time.monotonic(), number + 1
+                    self._on_frame(Frame(self.id, number - 1, time_s, arrived_s, pixels, damaged))
+        except Exception as error:
+            self._fail(error)
+            while self._undecoded.get():  # the recording goes on
+                pass
+
+
+def _longer(wait_s: float) -> float:
+    return min(max(2 * wait_s, _RETRY_S[0]), _RETRY_S[1])

@@ -1,0 +1,99 @@
+"""The places that live video can come from, behind one description."""
+
+import itertools
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from app.home.redaction import conceal, conceal_address
+from app.simulation.flight import FRAME_RATE, SimulatedFlight
+from app.system.threads.progress import Notify
+from app.video.addresses import host_and_port, looks_like_address, scheme_of, without_secrets
+from app.video.link.cameras import CameraLink
+from app.video.link.ports import EVERY_NETWORK, own_addresses
+from app.video.link.protocol import Link
+from app.video.link.pulling import PulledLink
+from app.video.link.rtmp_receiver import ReceivedLink
+from app.video.link.udp import UdpLink
+from app.video.reader import Decoded, TimedPictures, read_file
+from detector.errors import UserError
+from detector.images.raw import is_raw
+
+KEY_FORM = r"[A-Za-z0-9_-]{4,64}"
+_SCHEMES = "An address starts rtsp://, rtmp://, udp:// or camera://."
+
+
+@dataclass(frozen=True, repr=False)  # a repr would show the password inside `link`
+class Source:
+    name: str
+    """Safe to show."""
+    read: Callable[[Callable[[], bool]], TimedPictures] | None = None
+    """For what Skytally paces and can pause. It takes a function that says when to stop."""
+    link: Callable[[Notify], Link] | None = None
+    """For a drone."""
+    simulated: bool = False
+    path: Path | None = None
+    publish_at: tuple[str, int, str] | None = None
+    """The host, port and key of the built-in receiver."""
+
+    @property
+    def live(self) -> bool:
+        return self.link is not None
+
+
+def source_from(file_or_address: str) -> Source:
+    scheme = scheme_of(file_or_address)
+    if scheme is None:
+        path = Path(file_or_address)
+        if looks_like_address(file_or_address) and not path.exists():
+            raise UserError(f"That is neither a file nor an address. {_SCHEMES}")
+        if is_raw(path):  # FFmpeg would show its preview, or the sensor's values undeveloped
+            raise UserError(f"{path.name} is a raw photograph, not a video. Add it in Flights.")
+        return Source(path.name, partial(read_file, path), path=path)
+    rest = file_or_address.strip().partition("://")[2]
+    if scheme == "camera":
+        return Source(rest, link=lambda _: CameraLink(rest))
+    if scheme in ("udp", "rtp"):
+        host, port = host_and_port(rest)
+        return Source(f"UDP port {port}", link=lambda _: UdpLink(host, port))
+    if scheme not in ("rtsp", "rtmp"):
+        raise UserError(f"Skytally cannot open {scheme}:// addresses. {_SCHEMES}")
+    # FFmpeg takes what follows a space, or these options, as orders such as "listen".
+    if re.search(r"\s|[?&]listen", rest):
+        raise UserError("The address holds a space or a listen option. Write a space as %20.")
+    conceal_address(address := f"{scheme}://{rest}")
+    return Source(without_secrets(address), link=lambda _: PulledLink(address))
+
+
+def next_controller(key: str, keys_in_use: Sequence[str]) -> tuple[int, str]:
+    """The first free place, from 0, and its key. Later ones add their number to the first's."""
+    keys = (f"{key}{place + 1}" if place else key for place in itertools.count())
+    return next((place, each) for place, each in enumerate(keys) if each not in keys_in_use)
+
+
+def receiver_source(host: str, port: int, key: str, place: int = 0) -> Source:
+    if not re.fullmatch(KEY_FORM, key):
+        raise UserError("A stream key is 4 to 64 letters and digits.")
+    conceal(key)
+    name = f"Controller {place + 1}" if place else "Controller"
+    return Source(name, link=partial(ReceivedLink, host, port, key), publish_at=(host, port, key))
+
+
+def publishing_addresses(source: Source) -> list[str]:
+    """For the operator to type into a controller. They hold the key."""
+    if not source.publish_at:
+        return []
+    host, port, key = source.publish_at
+    hosts = (list(own_addresses())[:3] or ["127.0.0.1"]) if host == EVERY_NETWORK else [host]
+    return [f"rtmp://{each}:{port}/live/{key}" for each in hosts]
+
+
+def simulated_source() -> Source:
+    def read(stopped: Callable[[], bool]) -> TimedPictures:
+        flight = SimulatedFlight()
+        for number in itertools.takewhile(lambda _: not stopped(), itertools.count()):
+            yield Decoded(number / FRAME_RATE, flight.frame_at(number / FRAME_RATE).pixels)
+
+    return Source("Simulated flight", read, simulated=True)

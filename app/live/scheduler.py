@@ -1,0 +1,51 @@
+"""Shares the detector between feeds."""
+
+import threading
+from collections.abc import Container
+
+from app.live.records import Frame
+
+
+class FeedScheduler:
+    """Each feed's latest frame. The feed that has waited longest goes next, whatever its rate."""
+
+    def __init__(self, doorbell: threading.Event) -> None:
+        self._doorbell = doorbell
+        self._lock = threading.Lock()
+        self._latest: dict[int, Frame | None] = {}  # in the order of their turns
+        self._fresh: set[int] = set()
+
+    def add(self, feed_id: int) -> None:
+        with self._lock:
+            self._latest[feed_id] = None
+
+    def remove(self, feed_id: int) -> None:
+        with self._lock:
+            self._latest.pop(feed_id, None)
+            self._fresh.discard(feed_id)
+
+    def put(self, frame: Frame) -> None:
+        with self._lock:
+            if frame.feed_id in self._latest:
+                self._latest[frame.feed_id] = frame
+                self._fresh.add(frame.feed_id)
+        self._doorbell.set()
+
+    def repeat(self, feed_ids: Container[int] | None = None) -> None:
+        """So that a paused picture is examined anew, as no other frame will come."""
+        with self._lock:
+            self._fresh |= {
+                feed_id
+                for feed_id, frame in self._latest.items()
+                if frame and (feed_ids is None or feed_id in feed_ids)
+            }
+
+    def take(self) -> Frame | None:
+        with self._lock:
+            for feed_id in self._latest:
+                if feed_id in self._fresh:
+                    self._fresh.remove(feed_id)
+                    self._latest[feed_id] = frame = self._latest.pop(feed_id)
+                    self._doorbell.set()  # others may be waiting
+                    return frame
+        return None

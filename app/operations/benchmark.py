@@ -1,0 +1,114 @@
+"""`bench`: where a frame's time goes, and how fast a recording is examined."""
+
+import gc
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import psutil
+
+from app.analysis.engine import Engine
+from app.flight.ingest.detection_sources import model_detections
+from app.flight.ingest.importing import import_flight
+from app.flight.ingest.recordings import read_recordings
+from app.flight.store.flight import Flight
+from app.operations.examining import examine
+from app.system.threads.progress import Progress
+from app.tracking.box_filter import LOWEST_SCORE, BoxFilter
+from app.video.reader import read_file
+from app.video.writer import writing_video
+from detector.boxes import Detections
+from detector.cores import leave_cores
+from detector.images import Picture
+from detector.inference.loading import open_model
+from detector.inference.predictor import Predictor
+from detector.inference.stage_timer import lap, timing
+
+SIZES = {"720p": (1280, 720), "1080p": (1920, 1080), "4K": (3840, 2160)}
+STAGES = ("decode", "preprocess", "network", "merge", "track", "paint")
+_RATE = 30
+_LEAST_FRAMES = 4
+_MEMORY_EVERY_S = 0.05
+
+Paint = Callable[[Picture, Detections, Sequence[str]], None]
+
+
+def measure_stages(
+    pictures: Sequence[Picture],
+    model: Path,
+    device: str,
+    paint: Paint,
+    say: Callable[[str], None],
+) -> dict[str, dict[str, Any]]:
+    """The pictures are resized to each size, and fewer of them are used at the larger ones."""
+    figures = {}
+    for name, size in SIZES.items():
+        say(f"Timing {name}")
+        count = max(len(pictures) * SIZES["720p"][1] // size[1], _LEAST_FRAMES)
+        with tempfile.TemporaryDirectory() as scratch:
+            with writing_video(video := Path(scratch, "clip.mp4"), size, _RATE) as writer:
+                for i in range(count):
+                    resized = np.asarray(cv2.resize(pictures[i % len(pictures)], size), np.uint8)
+                    writer.add_picture(resized, i / _RATE, (i + 1) / _RATE)
+            stages = _stage_times(video, model, device, paint, say)
+            gc.collect()  # or the last run's compiled networks count towards the next one's memory
+            fps, peak_mb = _with_peak_memory_mb(partial(frames_a_second, video, model, device, say))
+            gc.collect()
+        figures[name] = stages | {"fps": round(fps, 2), "peak_memory_mb": peak_mb}
+    return figures
+
+
+def frames_a_second(video: Path, model: Path, device: str, say: Callable[[str], None]) -> float:
+    """As `analyze` works, from decoding to stored tracks, once the model is ready."""
+    detection_source = model_detections(model, device, LOWEST_SCORE, say)
+    detection_source.find(next(read_file(video, lambda: False)).pixels, 1, LOWEST_SCORE)
+    with tempfile.TemporaryDirectory() as scratch:
+        import_flight(folder := Path(scratch, "flight"), read_recordings([video], say))
+        with Flight(folder) as flight:
+            started_s = time.perf_counter()
+            examine(flight, detection_source, Progress(), say)
+            return flight.examinations()[0].totals()[0] / (time.perf_counter() - started_s)
+
+
+def _stage_times(
+    video: Path, model: Path, device: str, paint: Paint, say: Callable[[str], None]
+) -> dict[str, Any]:
+    """One stage after another, each with all the cores. The first frame only warms up."""
+    leave_cores(0)
+    predictor = Predictor(open_model(model), device, notify=say)
+    classes, shown = predictor.card.classes, BoxFilter(predictor.card.threshold)
+    counter, frames, laps = (
+        Engine(len(classes), LOWEST_SCORE),
+        read_file(video, lambda: False),
+        [],
+    )
+    while True:
+        with timing() as spent_s:
+            if not (frame := next(frames, None)):
+                break
+            lap("decode")
+            (found,) = predictor.predict([frame.pixels], LOWEST_SCORE)
+            counter.see(frame.time_s, frame.pixels, found)
+            lap("track")
+            paint(frame.pixels, shown.apply(found, classes), classes)
+            lap("paint")
+        laps.append(spent_s)
+    means = {f"{s}_ms": round(1e3 * statistics.mean(e[s] for e in laps[1:]), 1) for s in STAGES}
+    return {"device": predictor.device_name} | means
+
+
+def _with_peak_memory_mb(work: Callable[[], float]) -> tuple[float, int]:
+    """Sampled, since the system's own peak would be that of encoding the clip."""
+    process, peak = psutil.Process(), 0
+    with ThreadPoolExecutor(1) as thread:
+        result = thread.submit(work)
+        while wait([result], _MEMORY_EVERY_S).not_done:
+            peak = max(peak, process.memory_info().rss)
+    return result.result(), round(max(peak, process.memory_info().rss) / 1e6)

@@ -1,0 +1,93 @@
+"""The Models workspace's longer tasks, as functions for a job to run."""
+
+import shutil
+import subprocess
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from app.flight.store.database import is_flight
+from app.flight.store.flight import Flight
+from app.flight.store.footage import Footage
+from app.home.model_library import ONNX
+from app.simulation.flight import SimulatedFlight
+from app.system.child_process import ERROR_START, start_command
+from app.system.threads.progress import Progress
+from app.video.files import VideoFile
+from detector.atomic import replacing
+from detector.boxes import Detections
+from detector.errors import UserError
+from detector.images import IMAGE_SUFFIXES, Picture, read_picture
+from detector.models.card import Card
+
+_LOOK_EVERY_S = 0.2
+
+
+class Trial(NamedTuple):
+    """What one model found in one frame."""
+
+    model: Path
+    card: Card
+    pixels: Picture
+    boxes: Detections
+
+    def __str__(self) -> str:
+        counts = Counter(self.card.classes[each] for each in self.boxes.class_ids)
+        found = ", ".join(f"{count} {name}" for name, count in counts.most_common())
+        return f"{self.model.stem} finds {found or 'nothing'}."
+
+
+def frame_from(source: Path | None, time_s: float | None) -> Picture:
+    """Of a flight, video or picture, or else simulated. Without a time, it is the middle one."""
+    if source is None:
+        return SimulatedFlight().frame_at(0).pixels
+    if is_flight(source):
+        with Flight(source) as flight, Footage(source, flight.segments) as footage:
+            return footage.shot_at(flight.duration_s / 2 if time_s is None else time_s).pixels
+    if source.suffix.lower() in IMAGE_SUFFIXES:
+        return read_picture(source)
+    with VideoFile(source) as video:
+        return video.frame_at(video.duration_s / 2).pixels
+
+
+def try_model(
+    path: Path,
+    frame: Callable[[], Picture],
+    device: str,
+    notify: Callable[[str], None],
+    progress: Progress,
+) -> Trial:
+    """It leaves the model in use as it is."""
+    progress.begin(f"Trying {path.stem}")
+    pixels = frame()
+
+    from detector.inference.loading import open_model
+    from detector.inference.predictor import Predictor
+
+    model = open_model(path)
+    predictor = Predictor(model, device, notify=notify, cancelled=lambda: progress.cancelled)
+    return Trial(path, model.card, pixels, predictor.predict([pixels])[0])
+
+
+def export_model(path: Path, out: Path, progress: Progress) -> Path:
+    """As ONNX or as it is, by the suffix."""
+    progress.begin(stage := f"Exporting {out.name}")
+    if out.suffix.lower() != ONNX:
+        with replacing(out) as partial:
+            shutil.copyfile(path, partial)
+        return out
+    # In a process of its own, since torch's exporter takes a minute and cannot be interrupted.
+    with start_command("models", "export", str(path), str(out), "--overwrite") as process:
+        said = ""
+        try:
+            while process.returncode is None:
+                progress.begin(f"{stage}, which takes about a minute")
+                with suppress(subprocess.TimeoutExpired):
+                    said = process.communicate(timeout=_LOOK_EVERY_S)[1]
+        finally:
+            process.kill()
+    if process.returncode:
+        raise UserError(said.partition(ERROR_START)[2].strip() or f"{out.name} was not written.")
+    return out

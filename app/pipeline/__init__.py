@@ -1,1 +1,0 @@
-"""Runs: their threads and lifetimes. No Qt."""

@@ -1,0 +1,1 @@
+"""Finds where each frame lies on the ground, from its pixels alone."""

@@ -1,0 +1,151 @@
+"""Registers one picture against another, through small grey sketches of both."""
+
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from app.registration.homography import magnification, project, within
+
+_SIDE_PX = 640
+_SHADING_PX = 25
+_CORNERS = 220
+_FEATURES = 600
+_LEAST_CONTRAST = 0.006  # low, or on grass and asphalt every feature would be a car
+_LEAST_POINTS = 16
+_LEAST_SPREAD = 0.02  # of the picture; less is one object, such as a boat, and not the ground
+_PERSPECTIVE_SPREAD = 0.15  # points closer together cannot say how the rest of the picture tilts
+_SCALES = (0.3, 3.3)
+
+
+class Thumbnail:
+    """Homographies that go in and out are in the pixels of the full pictures."""
+
+    def __init__(self, grey: np.ndarray, size: tuple[int, int]) -> None:
+        self.grey, self.size = grey, size
+        x, y = np.divide(grey.shape[::-1], size)
+        self._from_picture = np.array([[x, 0, -0.5], [0, y, -0.5], [0, 0, 1]])
+
+    @classmethod
+    def of(cls, grey: np.ndarray, size: tuple[int, int]) -> "Thumbnail":
+        """Keeps only detail, which exposure and passing clouds change least."""
+        small = np.maximum(np.multiply(size, _SIDE_PX / max(size)).round(), 32).astype(int)
+        grey = cv2.resize(grey, small.tolist(), interpolation=cv2.INTER_AREA)
+        return cls(cv2.addWeighted(grey, 1, cv2.blur(grey, (_SHADING_PX,) * 2), -1, 128), size)
+
+    @classmethod
+    def from_jpeg(cls, jpeg: bytes, size: tuple[int, int]) -> "Thumbnail":
+        grey = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)
+        return cls(np.asarray(grey), size)
+
+    def to_jpeg(self) -> bytes:
+        return cv2.imencode(".jpg", self.grey, (cv2.IMWRITE_JPEG_QUALITY, 70))[1].tobytes()
+
+    @property
+    def is_blank(self) -> bool:
+        points = self.features[0]
+        return len(points) < 2 * _LEAST_POINTS or self._spread(points) < _LEAST_SPREAD
+
+    @cached_property
+    def features(self) -> tuple[np.ndarray, np.ndarray]:
+        """Points, and their SIFT descriptors."""
+        half = cv2.resize(self.grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        sift = cv2.SIFT.create(_FEATURES, contrastThreshold=_LEAST_CONTRAST)
+        keys, descriptors = sift.detectAndCompute(half, None)  # it doubles the picture itself
+        points = np.array([key.pt for key in keys], np.float32).reshape(-1, 2) * 2
+        return points, np.array(descriptors if keys else [], np.uint8).reshape(-1, 128)
+
+    @cached_property
+    def _corners(self) -> np.ndarray:
+        corners = cv2.goodFeaturesToTrack(self.grey, _CORNERS, 0.004, 20, blockSize=5)
+        return np.zeros((0, 2), np.float32) if corners is None else corners.reshape(-1, 2)
+
+    def search(self, other: "Thumbnail") -> np.ndarray | None:
+        """A rough homography from `other` to this, at any heading. It may be a false one."""
+        points, other_points = self._matched_features(other)
+        fitted = self._fit(other_points, points, 4.0, 10)
+        return None if fitted is None else self._in_pictures(fitted[0], other)
+
+    def matches(self, other: "Thumbnail") -> tuple[np.ndarray, np.ndarray]:
+        """Pixels of this picture, and those of the other that look the same. Many may be false."""
+        points, other_points = self._matched_features(other)
+        return (
+            project(np.linalg.inv(self._from_picture), points),
+            project(np.linalg.inv(other._from_picture), other_points),
+        )
+
+    def _matched_features(self, other: "Thumbnail") -> tuple[np.ndarray, np.ndarray]:
+        (points, descriptors), (other_points, other_descriptors) = self.features, other.features
+        if min(len(points), len(other_points)) < _LEAST_POINTS:
+            return points[:0], other_points[:0]
+        pairs = cv2.BFMatcher().knnMatch(
+            other_descriptors.astype(np.float32), descriptors.astype(np.float32), k=2
+        )
+        clear = [best for best, second in pairs if best.distance < 0.82 * second.distance]
+        return (
+            points[[match.trainIdx for match in clear]],
+            other_points[[match.queryIdx for match in clear]],
+        )
+
+    def align(self, other: "Thumbnail", guess: np.ndarray) -> tuple[np.ndarray, float] | None:
+        """Refines a homography from `other` to this, and says what share of the corners that
+        both should show agree with it."""
+        warp = self._from_picture @ guess @ np.linalg.inv(other._from_picture)
+        seen = project(np.linalg.pinv(warp), self._corners)
+        corners = self._corners[within(seen, other.grey.shape[::-1], margin=6)]
+        if len(corners) < _LEAST_POINTS:
+            return None
+        warped = cv2.warpPerspective(other.grey, warp, self.grey.shape[::-1], borderValue=(128,))
+        moved, found, _ = cv2.calcOpticalFlowPyrLK(
+            self.grey, warped, corners, corners.copy(), winSize=(13, 13), maxLevel=2
+        )
+        found = (found[:, 0] == 1) & (_likeness(self.grey, corners, warped, moved) > 0.6)
+        fitted = self._fit(moved[found], corners[found], 1.2, _LEAST_POINTS)
+        if fitted is None:
+            return None
+        pose = self._in_pictures(fitted[0] @ warp, other)
+        return None if pose is None else (pose, fitted[1] / len(corners))
+
+    def _fit(
+        self, source: np.ndarray, target: np.ndarray, tolerance_px: float, least: int
+    ) -> tuple[np.ndarray, int] | None:
+        """The homography that most pairs of points follow, and how many do."""
+        if len(source) < least:
+            return None
+        matrix, agree = cv2.findHomography(source, target, cv2.RANSAC, tolerance_px)
+        if matrix is None or agree.sum() < least:
+            return None
+        source, target = source[agree[:, 0] > 0], target[agree[:, 0] > 0]
+        spread = self._spread(target)
+        if spread < _PERSPECTIVE_SPREAD:
+            rigid, _ = cv2.estimateAffinePartial2D(source, target, method=cv2.LMEDS)
+            if rigid is None or spread < _LEAST_SPREAD:
+                return None
+            matrix = np.vstack([rigid, (0, 0, 1)])
+        return matrix, len(source)
+
+    def _spread(self, points: np.ndarray) -> float:
+        return cv2.contourArea(cv2.convexHull(points)) / self.grey.size
+
+    def _in_pictures(self, warp: np.ndarray, other: "Thumbnail") -> np.ndarray | None:
+        """None for a warp that no camera makes: mirrored, folded or far out of scale."""
+        middle = np.divide(other.grey.shape[::-1], 2)
+        depth = warp[2] @ (*middle, 1)
+        if np.linalg.det(warp) * depth <= 0:
+            return None
+        if not _SCALES[0] < magnification(warp, middle) < _SCALES[1]:
+            return None
+        return np.linalg.inv(self._from_picture) @ (warp / depth) @ other._from_picture
+
+
+def _likeness(a: np.ndarray, in_a: np.ndarray, b: np.ndarray, in_b: np.ndarray) -> np.ndarray:
+    """The correlation of the patches around each pair of points."""
+    offsets = np.mgrid[-6:7:2, -6:7:2].reshape(2, -1).T.astype(np.float32)
+
+    def patches(grey: np.ndarray, points: np.ndarray) -> np.ndarray:
+        places = points[:, None] + offsets
+        values = cv2.remap(grey, places[..., 0], places[..., 1], cv2.INTER_LINEAR).astype(float)
+        values -= values.mean(axis=1, keepdims=True)
+        return values / (np.linalg.norm(values, axis=1, keepdims=True) + 1e-6)
+
+    return (patches(a, in_a) * patches(b, in_b)).sum(axis=1)

@@ -1,0 +1,1 @@
+"""A retraining run, and the child process in which it runs."""

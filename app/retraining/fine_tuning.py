@@ -1,0 +1,128 @@
+"""The recipe by which retraining moves the weights. docs/retraining.md gives its reasons."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import torch
+
+from app.registration.homography import centres
+from app.retraining.time_budget import batch_size_for
+from app.retraining.training_set import TrainingSet
+from detector.boxes import Labels, areas, clipped
+from detector.errors import UserError
+from detector.images import read_picture, write_jpeg
+from detector.labels.dataset import Dataset, LabelledImage
+from detector.models.checkpoint import Model
+from detector.models.network import Network
+from detector.models.transfer import inherit
+from detector.training.learner import Diverged, OutOfMemory
+from detector.training.loop import Report, TrainingData, train
+from detector.training.plan import Plan
+from detector.training.process_group import ProcessGroup
+from detector.training.self_distillation import EXTRA_CLASSES
+
+_PLAN = Plan(
+    learning_rate=7e-4,
+    mosaic_share=0,
+    turn_share=0.3,
+    degrade_share=0.25,
+    least_zoom=0.45,
+    most_zoom=1.3,
+    far_share=0.1,
+    evaluations=8,
+)
+_PLAN_WITH_NEW_CLASSES = replace(_PLAN, learning_rate=2e-3, degrade_share=0)
+_REHEARSED_SHARE, _REHEARSED_SHARE_WITH_NEW_CLASSES, _REPLAYED_SHARE = 0.2, 0.4, 0.25
+_WATCHED_PICTURES, _WATCHED_PX = 3, 448
+
+
+def learn(
+    parent: Model,
+    parent_name: str,
+    training_set: TrainingSet,
+    out: Path,
+    scratch: Path,
+    device: torch.device,
+    report: Report,
+    goes_on: Callable[[], bool],
+) -> None:
+    """Continues from the resume file beside `out` if there is one."""
+    parts = (training_set.new, None), (training_set.replayed, _REPLAYED_SHARE)
+    adds_classes = training_set.classes != parent.card.classes
+    rehearsed_share = _REHEARSED_SHARE_WITH_NEW_CLASSES if adds_classes else _REHEARSED_SHARE
+    filled = [part for part in (*parts, (training_set.rehearsed, rehearsed_share)) if part[0]]
+    classes = (*training_set.classes, *EXTRA_CLASSES)
+    data = TrainingData(
+        [Dataset(scratch, "", classes, tuple(images)) for images, _ in filled],
+        [share for _, share in filled],
+        held_out=(),
+        watched=_pieces(training_set.held_out, scratch),
+        kept_classes=len(parent.card.classes),
+    )
+    plan = replace(
+        _PLAN_WITH_NEW_CLASSES if adds_classes else _PLAN,
+        minutes=training_set.minutes,
+        steps=training_set.steps,
+        frozen_stages=len(parent.network.backbone.stages) - (0 if adds_classes else 1),
+        batch_size=batch_size_for(device, parent.network.architecture.window_px),
+    )
+    while True:
+        try:
+            model = _child_of(parent, parent_name, training_set)
+            train(model, data, plan, out, ProcessGroup(device), report, goes_on)
+            return
+        except Diverged:
+            raise UserError(
+                "Learning broke down, as its numbers grew without limit. Check the labels for "
+                "boxes of absurd size, or retrain another model."
+            ) from None
+        except OutOfMemory:
+            if plan.batch_size == 1:
+                raise UserError(
+                    "The memory is full. Close other programs, then continue."
+                ) from None
+        plan = replace(plan, batch_size=plan.batch_size // 2)
+        report("Memory is short, so learning goes on in smaller steps.")
+
+
+def _child_of(parent: Model, parent_name: str, training_set: TrainingSet) -> Model:
+    """It keeps the threshold, which held-out frames cannot set for a class that they lack."""
+    torch.manual_seed(0)
+    network = Network(parent.network.architecture, len(training_set.classes))
+    inherit(parent, network, training_set.classes)
+    new_names = {name.casefold() for name in training_set.classes}
+    card = msgspec.structs.replace(
+        parent.card,
+        classes=training_set.classes,
+        aliases={old: new for old, new in parent.card.aliases.items() if old not in new_names},
+        parent=parent_name,
+        training_data=tuple(dict.fromkeys([*parent.card.training_data, *training_set.credits])),
+        scores={},
+    )
+    return Model(network, card)
+
+
+def _pieces(images: Sequence[LabelledImage], folder: Path) -> list[LabelledImage]:
+    """Small enough to score often, for the curve."""
+    pieces: list[LabelledImage] = []
+    for image in [each for each in images if len(each.labels)][:_WATCHED_PICTURES]:
+        middles = centres(image.labels.xyxy)
+        crowd = (np.abs(middles[:, None] - middles).max(axis=2) < _WATCHED_PX / 2).sum(axis=1)
+        span = np.minimum(max(_WATCHED_PX, 2 * np.sqrt(areas(image.labels.xyxy).max())), image.size)
+        corner = (middles[crowd.argmax()] - span / 2).clip(0, image.size - span)
+        left, top, right, bottom = window = np.hstack([corner, corner + span]).astype(int).tolist()
+        labels, ignored = (
+            Labels(
+                clipped(each.xyxy, window) - np.array([left, top] * 2, np.float32), each.class_ids
+            )
+            for each in (image.labels, image.ignored)
+        )
+        whole = areas(labels.xyxy) > 0.6 * areas(image.labels.xyxy)
+        path = folder / f"watched-{len(pieces)}.jpg"
+        write_jpeg(path, read_picture(image.path)[top:bottom, left:right])
+        size, ignored = (right - left, bottom - top), Labels.join([ignored, labels[~whole]])
+        pieces.append(LabelledImage(path, size, labels[whole], image.flight, ignored))
+    return pieces if any(len(each.labels) for each in pieces) else []

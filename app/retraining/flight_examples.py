@@ -1,0 +1,128 @@
+"""Turns a flight into pictures to learn from and to be judged on."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from app.flight.labelling.corrections import Corrections
+from app.flight.labelling.diversity import look_of, most_varied
+from app.flight.labelling.holdout import Stretches
+from app.flight.store.footage import Footage, Shot
+from app.flight.store.labels import Box, is_among
+from app.retraining.pseudo_labels import PseudoLabels
+from app.retraining.sources import Sources
+from detector.boxes import EVERY_CLASS, Labels
+from detector.images import write_jpeg
+from detector.labels.dataset import LabelledImage
+from detector.labels.subsets import FAR
+
+_MOST_JUDGED, _MOST_DERIVED, _MOST_BARE = 120, 60, 40
+_UNLABELLED_HELD_OUT = 12
+
+
+class FlightExamples:
+    def __init__(
+        self, corrections: Corrections, sources: Sources, old_class_count: int, pictures: Path
+    ) -> None:
+        self._corrections, self._sources, self._pictures = corrections, sources, pictures
+        self._old_class_count = old_class_count
+        self._flight = corrections.review.flight
+        self._stretches = Stretches(self._flight)
+        self.corrected: set[str] = set()
+
+    def held_out(self, footage: Footage) -> list[LabelledImage]:
+        """Complete frames, and then others in which everything is ignored."""
+        frames = self._corrections.frames
+        complete = self._within("held out", [t for t in frames if frames[t].complete_for])
+        others = _evenly(self._within("held out", self._stretches.spread(48)), _UNLABELLED_HELD_OUT)
+        images = {}
+        for shot in map(footage.shot_at, complete + others):
+            frame = self._corrections.frame(shot.time_s)
+            judged = {self._sources.class_id(name) for name in frame.complete_for}
+            rows = [(e.xyxy, self._sources.class_id(e.class_name)) for e in frame.labels]
+            labels = [(box, i) for box, i in rows if i is not None and i in judged]
+            images[shot.time_s] = self._image(shot, labels, self._unjudged(shot, judged))
+        return [images[time_s] for time_s in self._within("held out", list(images))]
+
+    def known_times(self) -> list[float]:
+        """Of the frames to learn from of which a person has said something, or it follows."""
+        corrections, sightings = self._corrections, self._corrections.review.sightings
+        rows = [row for row, e in sightings.decisions.items() if e.standing != "unreviewed"]
+        judged = self._within("learnt", sorted(sightings.records["best_s"][rows].tolist()))
+        spans = [(trail.from_s, trail.to_s) for trail in corrections.followed]
+        spans += sightings.track_spans[np.isin(sightings.track_rows, rows)].tolist()
+        along = {(from_s + to_s) / 2 for from_s, to_s in spans}  # so that short ones have a frame
+        along |= {t for t in self._stretches.spread(200) if any(a <= t <= b for a, b in spans)}
+        derived = _evenly(self._within("learnt", sorted(along)), _MOST_DERIVED)
+        own = self._within("learnt", list(corrections.frames))
+        return sorted({*own, *_evenly(judged, _MOST_JUDGED), *map(self._examined_near, derived)})
+
+    def varied_times(self, footage: Footage, progress: Callable[[float], None]) -> list[float]:
+        """Of frames for the machine to label, the most useful first."""
+        times_s, looks = self._within("learnt", self._stretches.spread(_MOST_BARE)), {}
+        for number, shot in enumerate(map(footage.shot_at, times_s)):
+            progress(number / len(times_s))
+            if not self._corrections.frame(shot.time_s).complete_for:
+                looks[shot.time_s] = look_of(shot.pixels)
+        order = most_varied(np.array([*looks.values()]), [0] * len(looks)) if looks else []
+        return [list(looks)[index] for index in order]
+
+    def lesson(self, shot: Shot, machine: PseudoLabels | None = None) -> LabelledImage | None:
+        """None if it would teach nothing. A person's word goes before the machine's."""
+        if self._stretches.part_at(shot.time_s) != "learnt":  # it begins before the time asked for
+            return None
+        corrections, class_id = self._corrections, self._sources.class_id
+        frame, shown = corrections.frame(shot.time_s), corrections.shown(shot.time_s)
+        known = [(e.label.xyxy, class_id(e.label.class_name)) for e in shown if e.sure]
+        labels = [(box, i) for box, i in known if i is not None]
+        boxes = [box for box, _ in labels]
+        wrong = [box for box in corrections.dismissed(shot.time_s) if not is_among(box, boxes)]
+        classes = self._sources.classes
+        self.corrected |= {classes[i] for _, i in labels} | (set(classes) if wrong else set())
+        judged = {class_id(name) for name in frame.complete_for}
+        # Nothing else can say where a new class is not: whoever boxes one, boxes all in the frame.
+        new = {i for _, i in labels if i >= self._old_class_count}
+        doubtful = [each for each in shown if not each.sure]
+        ignored = [(e.label.xyxy, EVERY_CLASS) for e in doubtful if e.origin == "followed"]
+        if not frame.labels:
+            ignored += [(each.label.xyxy, i) for each in doubtful for i in new]
+        if machine and not frame.complete_for:
+            taken = [*boxes, *wrong, *frame.replaced, *(box for box, i in ignored if i < 0)]
+            labels += [(box, i) for box, i in machine.sure if not is_among(box, taken)]
+            ignored += [(box, EVERY_CLASS) for box in machine.doubtful]
+            judged |= set(range(self._old_class_count))
+        if not (labels or wrong or judged):
+            return None
+        nothing = [(box, len(classes)) for box in wrong]
+        image = self._image(shot, labels + nothing, ignored + self._unjudged(shot, judged | new))
+        hard = wrong or any(label.drawn for label in frame.labels)
+        return replace(image, subsets=(FAR,) if hard else ())
+
+    def _within(self, part: str, times_s: list[float]) -> list[float]:
+        return [time_s for time_s in times_s if self._stretches.part_at(time_s) == part]
+
+    def _examined_near(self, time_s: float) -> float:
+        """In a live recording, only examined frames have exact boxes."""
+        examination = self._corrections.review.examination
+        frame = examination.frame_near(time_s, 0.25) if examination else None
+        return frame.time_s if frame else time_s
+
+    def _unjudged(self, shot: Shot, judged: set[int | None]) -> list[tuple[Box, int]]:
+        everywhere = (0, 0, *shot.size)
+        return [(everywhere, i) for i in range(len(self._sources.classes)) if i not in judged]
+
+    def _image(
+        self, shot: Shot, labels: list[tuple[Box, int]], ignored: list[tuple[Box, int]]
+    ) -> LabelledImage:
+        path = self._pictures / f"{round(shot.time_s * 1000)}.jpg"
+        if not path.exists():
+            write_jpeg(path, shot.pixels)
+        name = self._flight.facts.name
+        return LabelledImage(path, shot.size, Labels.of(labels), name, Labels.of(ignored))
+
+
+def _evenly(times_s: list[float], most: int) -> list[float]:
+    picks = np.linspace(0, len(times_s) - 1, min(most, len(times_s))).round().astype(int)
+    return [times_s[index] for index in picks]

@@ -1,0 +1,78 @@
+"""What becomes of a candidate: the operator's answers, its place in the library, its lineage."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from app.home.model_import import add_model
+from app.home.model_library import ModelEntry, find_model, installed_models, remember_model
+from app.retraining.runs import Change, Record, Run, readable_runs
+
+MOST_QUESTIONS, LEAST_ANSWERS = 12, 4
+
+_WINNING_SHARE = 0.75
+_CLASS_LOSSES = 3
+
+
+def install(run: Run) -> Path:
+    """Adds the run's model to the library, without putting it to use."""
+    record = run.read()
+    kind = "retrained" if record.options is None else "trained"
+    path = add_model(run.candidate, name=f"{kind}-{run.number}")
+    run.change(installed=path.stem)
+    return path
+
+
+def promote(run: Run, reason: str) -> Record:
+    """A choice of model that the operator made during the run stands."""
+    path = install(run)
+    if name_in_use() in (run.read().in_use, path.stem):
+        remember_model(path)
+    else:
+        reason += " You chose another model meanwhile, so it waits in Models."
+    return run.change(state="promoted", reason=reason)
+
+
+def name_in_use() -> str:
+    return find_model().stem
+
+
+def answer(run: Run, index: int, is_object: bool | None) -> Record:
+    """None is for a picture in which the operator cannot tell."""
+    changes = list(run.read().changes)
+    changes[index] = replace(changes[index], is_object=is_object, answered=True)
+    return run.change(changes=tuple(changes))
+
+
+def conclude(run: Run) -> Record:
+    """Once every question has its answer."""
+    record = run.read()
+    answers = [each for each in record.changes if each.asked and each.is_object is not None]
+    won = _wins(answers)
+    facts = (
+        f"By your labels and answers it was right in {won} of {len(answers)} disagreements. "
+        f"{record.reason}"
+    ).strip()
+    for name in sorted({each.class_name for each in answers}):
+        own = [each for each in answers if each.class_name == name]
+        if len(own) - _wins(own) >= max(_CLASS_LOSSES, _wins(own) + 1):
+            return run.change(state="refused", reason=f"It is worse at {name}. {facts}")
+    if len(answers) < LEAST_ANSWERS or won < _WINNING_SHARE * len(answers):
+        return run.change(state="refused", reason=f"It is not clearly better. {facts}")
+    return promote(run, facts)
+
+
+def earlier_sources(model: Path) -> list[Path]:
+    """What this model and its ancestors were retrained on."""
+    records = {r.installed: r for r in readable_runs().values() if r.options is None}
+    sources: list[str] = []
+    name = model.stem if model in installed_models().values() else None
+    while name and (record := records.pop(name, None)):
+        sources += record.sources
+        card = ModelEntry.of(installed_models()[name]).card if name in installed_models() else None
+        name = card.parent if card else Path(record.parent).stem
+    return list(map(Path, dict.fromkeys(sources)))
+
+
+def _wins(answers: list[Change]) -> int:
+    return sum(each.is_new == each.is_object for each in answers)

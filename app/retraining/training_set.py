@@ -1,0 +1,73 @@
+"""What a run learns from and is judged on. It is written down once, so that the run can resume."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+
+from app.flight.store.labels import Box
+from detector.atomic import write_atomically
+from detector.boxes import Labels
+from detector.labels.dataset import LabelledImage, Split
+
+
+@dataclass
+class TrainingSet:
+    """Class ids run on past `classes`, into `keeping.EXTRA_CLASSES`."""
+
+    classes: tuple[str, ...]
+    new: list[LabelledImage] = field(default_factory=list)
+    replayed: list[LabelledImage] = field(default_factory=list)
+    rehearsed: list[LabelledImage] = field(default_factory=list)
+    held_out: list[LabelledImage] = field(default_factory=list)
+    corrected: set[str] = field(default_factory=set)
+    """The classes of which a person labelled or dismissed something that is learnt from."""
+    credits: list[str] = field(default_factory=list)
+    measure: str = "ap"
+    judging_s: float = 0
+    """How long the held-out pictures will take."""
+    minutes: float | None = None
+    steps: int | None = None
+    """One of the two ends the learning."""
+
+    def save(self, path: Path) -> None:
+        pictures = {name: list(map(_Stored.of, getattr(self, name))) for name in _PARTS}
+        facts = {name: value for name, value in vars(self).items() if name not in _PARTS}
+        write_atomically(path, msgspec.json.encode([facts, pictures]))
+
+    @classmethod
+    def load(cls, path: Path) -> "TrainingSet":
+        facts, pictures = msgspec.json.decode(
+            path.read_bytes(), type=tuple[dict, dict[str, list[_Stored]]]
+        )
+        facts |= {name: [each.image() for each in stored] for name, stored in pictures.items()}
+        facts.update(classes=tuple(facts["classes"]), corrected=set(facts["corrected"]))
+        return cls(**facts)
+
+
+_PARTS = ("new", "replayed", "rehearsed", "held_out")
+
+
+class _Stored(msgspec.Struct):
+    path: str
+    size: tuple[int, int]
+    flight: str
+    subsets: tuple[str, ...]
+    split: Split
+    labels: list[tuple[Box, int]]
+    ignored: list[tuple[Box, int]]
+
+    @classmethod
+    def of(cls, image: LabelledImage) -> "_Stored":
+        labels, ignored = (
+            list(zip(each.xyxy.tolist(), each.class_ids.tolist(), strict=True))
+            for each in (image.labels, image.ignored)
+        )
+        path = str(image.path.absolute())
+        return cls(path, image.size, image.flight, image.subsets, image.split, labels, ignored)
+
+    def image(self) -> LabelledImage:
+        labels, ignored = Labels.of(self.labels), Labels.of(self.ignored)
+        return LabelledImage(
+            Path(self.path), self.size, labels, self.flight, ignored, self.subsets, self.split
+        )

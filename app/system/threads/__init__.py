@@ -1,0 +1,1 @@
+"""Worker threads, their hand-overs and their progress."""

@@ -1,0 +1,1 @@
+"""Reads what the aircraft recorded about itself, in each format."""

@@ -1,0 +1,240 @@
+"""What a file says about the aircraft, a record for each moment. NaN is unknown."""
+
+import json
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from app.telemetry.omissions import FIELD_WORDS, Omissions
+from app.telemetry.wgs84 import LatLon, apart_m, wrapped
+from detector.errors import UserError
+
+SAMPLE = np.dtype(
+    [
+        ("time_s", "<f8"),
+        ("clock_s", "<f8"),  # from 1970, as the file's clock reads
+        ("lat", "<f8"),
+        ("lon", "<f8"),
+        ("rounding_deg", "<f4"),  # the step of those two as written
+        ("height_m", "<f4"),  # above take-off
+        ("altitude_m", "<f4"),  # above a zero that cannot be relied on
+        ("speed_m_s", "<f4"),
+        ("heading_deg", "<f4"),  # of the aircraft's nose
+        ("pitch_deg", "<f4"),  # of the gimbal, as are the next two; -90 is straight down
+        ("yaw_deg", "<f4"),
+        ("roll_deg", "<f4"),
+        ("rival_yaw_deg", "<f4"),  # where the camera points if `yaw_deg` has gone astray
+        ("focal_35mm", "<f4"),
+        ("zoom", "<f4"),
+    ]
+)
+MAX_FILE_BYTES = 200_000_000
+_ANGLES = ("lon", "heading_deg", "yaw_deg", "roll_deg", "rival_yaw_deg")
+_POSSIBLE = {
+    "lat": (-90, 90),
+    "lon": (-180, 180),
+    "height_m": (-3000, 10_000),
+    "altitude_m": (-3000, 20_000),
+    "speed_m_s": (0, 150),
+    "pitch_deg": (-180, 180),
+    "focal_35mm": (4, 10_000),
+    "zoom": (1, 250),
+} | dict.fromkeys(_ANGLES[1:], (-360, 360))
+_LONGEST_GAP_S, _HOLD_S = 2.5, 1.05  # some aircraft write once a second, from 0:01
+_SAME_MOMENT_S = 1e-3
+_KEPT_STEP_S = 0.06
+_FASTEST_M_S, _JUMP_M = 60, 25
+_SAME_PLACE_M = 2.0
+_GIMBAL = ("pitch_deg", "yaw_deg", "roll_deg")
+_CLOCK_READINGS = 5
+_LEAST_TURN_DEG = 30
+
+
+class Pause(NamedTuple):
+    """Where one clip of a joined file follows another, and the time that passed between them."""
+
+    time_s: float
+    length_s: float
+
+
+@dataclass(frozen=True)
+class Readings:
+    samples: np.ndarray
+    take_off: LatLon | None = None
+    is_log: bool = False
+    """A log's clock is UTC. A camera's is local time."""
+    omissions: tuple[str, ...] = ()
+    """What the file holds that could not be used. Each can follow the words "left out"."""
+    pauses: tuple[Pause, ...] = ()
+
+    @property
+    def zero_clock_s(self) -> float | None:
+        return zero_clock_of(self.samples)
+
+    def with_pauses(self) -> np.ndarray:
+        """The samples at the times that really passed, where joined clips had pauses between."""
+        samples = self.samples.copy()
+        for pause in self.pauses:
+            samples["time_s"][self.samples["time_s"] >= pause.time_s - _SAME_MOMENT_S] += (
+                pause.length_s
+            )
+        return samples[np.argsort(samples["time_s"], kind="stable")]
+
+
+def zero_clock_of(samples: np.ndarray) -> float | None:
+    """What the clock read at time zero. Only the first few readings are asked, since the two drift
+    apart in slow motion and in joined clips."""
+    zeros_s = samples["clock_s"] - samples["time_s"]
+    zeros_s = zeros_s[np.isfinite(zeros_s)][:_CLOCK_READINGS]
+    return float(np.median(zeros_s)) if len(zeros_s) else None
+
+
+def missing_fields(samples: np.ndarray) -> list[str]:
+    return [name for name in FIELD_WORDS if np.isnan(samples[name]).all()]
+
+
+def blank(count: int, dtype: np.dtype = SAMPLE) -> np.ndarray:
+    return np.full(count, np.nan, dtype)
+
+
+def read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise UserError(
+                f"{path.name} is over {MAX_FILE_BYTES // 10**6} MB, too large for one flight's "
+                "telemetry. Choose another file."
+            )
+        content = path.read_bytes()
+    except OSError as error:
+        raise UserError(f"{path} cannot be read ({error.strerror}). Check the name.") from None
+    text = unicodedata.normalize("NFKC", content.decode(json.detect_encoding(content), "replace"))
+    return text.replace("\N{MINUS SIGN}", "-")
+
+
+def cleaned(samples: np.ndarray, omissions: Omissions) -> np.ndarray:
+    """In order of time, without what cannot be true, and without moments that say nothing. What is
+    dropped is entered in `omissions`."""
+    timed = samples[np.isfinite(samples["time_s"])]
+    omissions.drop_readings("time damaged", len(samples) - len(timed))
+    samples = _telling(timed)  # first, as a blank cue may share its time with a whole one
+    if len(samples):  # or else it is a file of something other than telemetry
+        omissions.drop_readings("no position, height or angles", len(timed) - len(samples))
+    samples = _one_for_each_time(samples, omissions)
+    for name, (low, high) in _POSSIBLE.items():
+        impossible = (samples[name] < low) | (samples[name] > high)
+        if name in FIELD_WORDS:  # cameras write 0 for a lens or zoom that they do not know
+            count = np.count_nonzero(samples[name][impossible])
+            omissions.drop_values(FIELD_WORDS[name], "impossible value", int(count))
+        samples[name][impossible] = np.nan
+    no_fix = np.isnan(samples["lat"] + samples["lon"]) | (
+        (samples["lat"] == 0) & (samples["lon"] == 0)
+    )
+    leaps = _leaps(samples[~no_fix])
+    omissions.drop_values("position", "far off the track", int(leaps.sum()))
+    no_fix[~no_fix] = leaps
+    samples["lat"][no_fix] = samples["lon"][no_fix] = np.nan
+    _clean_gimbal(samples, omissions)
+    return _telling(samples)
+
+
+def without_zero_gimbal(samples: np.ndarray) -> np.ndarray:
+    """Some aircraft write 0 for every gimbal angle wherever the camera points. A camera that is
+    truly level and due north loses little by this, as it sees the ground too flatly to place."""
+    samples = samples.copy()
+    all_zero = (samples["pitch_deg"] == 0) & (samples["yaw_deg"] == 0)
+    all_zero &= ~(np.abs(samples["roll_deg"]) > 0)
+    for name in _GIMBAL:
+        samples[name][all_zero] = np.nan
+    return samples
+
+
+def thinned(samples: np.ndarray) -> np.ndarray:
+    """A camera repeats each reading for several frames."""
+    _, firsts = np.unique(samples["time_s"] // _KEPT_STEP_S, return_index=True)
+    return samples[np.union1d(firsts, [len(samples) - 1])]
+
+
+def right_way_up(samples: np.ndarray) -> np.ndarray:
+    """Near straight down, some gimbals flip to the same attitude with a roll of 180 degrees."""
+    samples, flipped = samples.copy(), np.abs(wrapped(samples["roll_deg"])) > 135
+    flipped &= samples["pitch_deg"] < -45
+    samples["pitch_deg"][flipped] = -180 - samples["pitch_deg"][flipped]
+    for name in ("yaw_deg", "roll_deg"):
+        samples[name][flipped] = wrapped(samples[name][flipped] + 180)
+    return samples
+
+
+class Series:
+    """Records at any time. Nothing is made up across a gap, or between `stills`."""
+
+    def __init__(self, records: np.ndarray, *, stills: bool = False) -> None:
+        self._dtype, self._stills = records.dtype, stills
+        steps_s = np.diff(records["time_s"])
+        # Held past its end for longer, a fast aircraft would be left metres behind.
+        self._hold_s = min(2 * np.median(steps_s), _HOLD_S) if len(steps_s) else _HOLD_S
+        self._known = {}
+        for name in set(records.dtype.names or ()) - {"time_s"}:
+            known = np.isfinite(records[name])
+            if len(values := records[name][known].astype(float)):
+                values = np.unwrap(values, period=360) if name in _ANGLES else values
+                self._known[name] = records["time_s"][known], values
+
+    def at(self, times_s: np.ndarray) -> np.ndarray:
+        records = blank(len(times_s), self._dtype)
+        records["time_s"] = times_s
+        for name, (known_s, values) in self._known.items():
+            after = np.searchsorted(known_s, times_s)
+            before_s, after_s = known_s.take([after - 1, after], mode="clip")
+            nearest_s = np.minimum(np.abs(times_s - before_s), np.abs(after_s - times_s))
+            told = nearest_s <= _SAME_MOMENT_S
+            if not self._stills:
+                told |= (after_s - before_s <= _LONGEST_GAP_S) & (nearest_s <= _LONGEST_GAP_S / 2)
+                told &= (before_s < after_s) | (nearest_s <= self._hold_s)
+            found = np.interp(times_s[told], known_s, values)
+            records[name][told] = wrapped(found) if name in _ANGLES else found
+        return records
+
+
+def _one_for_each_time(samples: np.ndarray, omissions: Omissions) -> np.ndarray:
+    """The first of each. Nothing is lost with one that only repeats its position."""
+    _, firsts, which = np.unique(samples["time_s"], return_index=True, return_inverse=True)
+    differing = np.abs(apart_m(samples[firsts][which], samples)) > _SAME_PLACE_M
+    omissions.drop_readings("same time as another", int(differing.sum()))
+    return samples[firsts]
+
+
+def _clean_gimbal(samples: np.ndarray, omissions: Omissions) -> None:
+    had_angles = np.isfinite(samples["pitch_deg"])
+    samples[:] = without_zero_gimbal(samples)
+    has_angles = np.isfinite(samples["pitch_deg"])
+    # A level camera that pans through north reads 0 for a moment, which its neighbours bridge.
+    bridged = np.isfinite(
+        Series(samples[["time_s", "pitch_deg"]]).at(samples["time_s"])["pitch_deg"]
+    )
+    omissions.drop_values(
+        "gimbal angles", "all 0, so not recorded", int((had_angles & ~bridged).sum())
+    )
+    headings_deg = samples["heading_deg"][has_angles & np.isfinite(samples["heading_deg"])]
+    turns = len(headings_deg) and np.ptp(np.unwrap(headings_deg, period=360)) > _LEAST_TURN_DEG
+    if turns and (samples["yaw_deg"][has_angles] == 0).all():  # the picture's motion will decide
+        samples["rival_yaw_deg"] = samples["heading_deg"]
+
+
+def _telling(samples: np.ndarray) -> np.ndarray:
+    told = [np.isfinite(samples[name]) for name in ("lat", "height_m", "pitch_deg")]
+    return samples[np.any(told, axis=0)]
+
+
+def _leaps(fixes: np.ndarray) -> np.ndarray:
+    """Those that lie far from the fixes around them, as when a digit is damaged."""
+    if len(fixes) < 5:
+        return np.zeros(len(fixes), bool)
+    usual = fixes.copy()
+    for name in ("lat", "lon"):
+        usual[name] = np.median(sliding_window_view(np.pad(fixes[name], 2, "reflect"), 5), axis=1)
+    span_s = np.ptp(sliding_window_view(np.pad(fixes["time_s"], 2, "edge"), 5), axis=1)
+    return np.abs(apart_m(usual, fixes)) > _JUMP_M + _FASTEST_M_S * span_s

@@ -1,0 +1,103 @@
+"""A Kalman filter of steady speed for many boxes at once, in the pixels of the newest frame.
+
+Speeds are over the ground: the camera's motion is taken out before each step. Noise is in
+proportion to a box's size, so that the same numbers suit any height and resolution.
+"""
+
+import numpy as np
+
+from app.registration.homography import centres, extent, magnification, project, sides
+
+MOTION = [
+    ("centre", "f8", 2),
+    ("sides", "f8", 2),
+    ("velocity", "f8", 2),
+    ("variance", "f8", 3),  # of position, position with velocity, and velocity; both axes alike
+    ("rest", "f8", 2),  # the ground that it has stayed near
+    ("moved_s", "f8"),  # when it last left such ground
+]
+_BOX_NOISE, _BOX_NOISE_PX = 0.06, 0.7
+_FIRST_SPEED = 4.0  # sizes a second
+_ACCELERATION = 1.4
+_UNKNOWN_CAMERA_ACCELERATION = 2.0
+_SIZE_MEMORY_S = 0.15
+_RESTING_REACH = 0.5
+_STANDING_S = 1.0
+_STANDING_SPEED = 0.6  # sizes a second
+
+
+def start(state: np.ndarray, xyxy: np.ndarray) -> None:
+    state["centre"] = state["rest"] = centres(xyxy)
+    state["sides"] = sides(xyxy)
+    state["moved_s"] = -np.inf
+    state["variance"][:, 0] = noise(state["sides"])
+    state["variance"][:, 2] = (_FIRST_SPEED * extent(state["sides"])) ** 2
+
+
+def predict(state: np.ndarray, camera: np.ndarray | None, step_s: float) -> None:
+    if camera is not None:
+        zoom = magnification(camera, state["centre"])[:, None]
+        centre, ahead, state["rest"] = project(
+            camera,
+            np.stack([state["centre"], state["centre"] + state["velocity"] / 100, state["rest"]]),
+        )
+        state["centre"], state["velocity"] = centre, (ahead - centre) * 100
+        state["sides"] *= zoom
+        state["variance"] *= zoom**2
+    state["centre"] += state["velocity"] * step_s
+    acceleration = _UNKNOWN_CAMERA_ACCELERATION if camera is None else _ACCELERATION
+    spread = (acceleration * extent(state["sides"])) ** 2
+    transition = np.array([[1, 0, 0], [2 * step_s, 1, 0], [step_s**2, step_s, 1]])
+    growth = np.outer(spread, (step_s**3 / 3, step_s**2 / 2, step_s))
+    state["variance"] = state["variance"] @ transition + growth
+
+
+def noise(box_sides: np.ndarray) -> np.ndarray:
+    """The variance of a detection's centre."""
+    return (_BOX_NOISE * extent(box_sides) + _BOX_NOISE_PX) ** 2
+
+
+def shift_to(state: np.ndarray, xyxy: np.ndarray, cut: np.ndarray) -> np.ndarray:
+    """How far each box is from its prediction, judged by the sides that are the object's own.
+    Otherwise a parked car would seem to move as the frame's edge passes over it."""
+    low = xyxy[..., :2] - (state["centre"] - state["sides"] / 2)
+    high = xyxy[..., 2:] - (state["centre"] + state["sides"] / 2)
+    return np.where(cut[..., :2], high, np.where(cut[..., 2:], low, (low + high) / 2))
+
+
+def correct(state: np.ndarray, shift: np.ndarray, shift_variance: np.ndarray) -> None:
+    position, both, _ = state["variance"].T
+    gain, speed_gain = np.stack([position, both]) / (position + shift_variance)
+    state["centre"] += gain[:, None] * shift
+    state["velocity"] += speed_gain[:, None] * shift
+    state["variance"] -= np.column_stack([gain * position, gain * both, speed_gain * both])
+
+
+def observe(
+    state: np.ndarray, xyxy: np.ndarray, cut: np.ndarray, time_s: float, step_s: np.ndarray
+) -> None:
+    correct(state, shift_to(state, xyxy, cut), noise(state["sides"]))
+    growth = sides(xyxy) - state["sides"]
+    share = 1 - np.exp(-step_s[:, None] / _SIZE_MEMORY_S)
+    growth = np.where(cut[:, :2] | cut[:, 2:], growth.clip(min=0), growth * share)
+    revealed = growth / 2 * (cut[:, 2:].astype(int) - cut[:, :2])
+    state["sides"] += growth
+    state["centre"] += revealed
+    state["rest"] += revealed
+    strayed = np.linalg.norm(state["centre"] - state["rest"], axis=1)
+    moved = ~(strayed <= _RESTING_REACH * extent(state["sides"]))
+    state["rest"][moved], state["moved_s"][moved] = state["centre"][moved], time_s
+
+
+def has_stayed(state: np.ndarray, time_s: float) -> np.ndarray:
+    """Near one point, for a while or for as long as it has been seen."""
+    return time_s - state["moved_s"] >= _STANDING_S
+
+
+def is_standing(state: np.ndarray, time_s: float) -> np.ndarray:
+    speed = np.linalg.norm(state["velocity"], axis=1) / extent(state["sides"])
+    return has_stayed(state, time_s) & (speed < _STANDING_SPEED)
+
+
+def boxes(state: np.ndarray) -> np.ndarray:
+    return np.hstack([state["centre"] - state["sides"] / 2, state["centre"] + state["sides"] / 2])

@@ -1,0 +1,95 @@
+"""Remembers where objects stood when they were last seen, to know them when flown over again."""
+
+import numpy as np
+
+from app.registration.homography import centres, extent, move_boxes, sides, within
+from app.registration.keyframe_graph import NOWHERE, KeyframeGraph
+from app.tracking.association import pair_off
+from app.tracking.observations import Observation, colour_distance
+from app.tracking.record_table import Table
+
+SPOT = np.dtype(
+    [
+        ("place", "i8"),
+        ("xyxy", "f8", 4),  # in that place's pixels
+        ("whole", "?"),  # not cut by the frame's edge
+        ("colour", "f4", 3),
+        ("class_id", "i8"),
+        ("sighting", "i8"),
+        ("score", "f8"),
+        ("last_s", "f8"),
+    ]
+)
+_REACH = 0.45  # sizes; cars in neighbouring bays are about 0.85 apart
+_REGISTRATION_ERROR = 0.004  # of the picture's longer side
+_MOST_SIZE_CHANGE = np.log(1.8)
+_FRAME_MARGIN, _PLACE_MARGIN = 0.1, 0.6  # of that side too
+_TRUSTED_SHARE = 0.75  # a much weaker track may be a false box beside the object
+
+
+class Reidentifier:
+    """One for each sighting."""
+
+    def __init__(self, ground: KeyframeGraph) -> None:
+        self._ground = ground
+        self._spots = Table(SPOT)
+        self._near_place: int | None = None
+        self._near = np.zeros(0, int)
+
+    def update(self, spots: np.ndarray, stood: np.ndarray) -> None:
+        """Takes those of tracks that have ended. One that left its spot empties it."""
+        spots = spots.copy()
+        spots["place"][~stood] = NOWHERE
+        for index, spot in enumerate(spots):
+            row = self._spots.row_of.get(int(spot["sighting"]))
+            known = None if row is None else self._spots.rows[row]
+            best = 0 if known is None or known["place"] == NOWHERE else known["score"]
+            if (stood[index] or best) and spot["score"] >= _TRUSTED_SHARE * best:
+                rows = self._spots.put(spots["sighting"][[index]], spots[[index]])
+                self._near = np.append(self._near, rows)
+
+    def recognise(
+        self, seen: Observation, standing: np.ndarray, first_s: np.ndarray, in_view: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Which of the standing objects, given as spots in this frame's pixels, are known ones,
+        and those objects' spots. `in_view` lists the sightings that have a track now."""
+        stored, xyxy = self._in_view(seen)
+        size, known_size = extent(sides(standing["xyxy"]))[:, None], extent(sides(xyxy))
+        offsets = np.abs(centres(standing["xyxy"])[:, None] - centres(xyxy))
+        # Part of an object may lie anywhere within the whole of it.
+        whole = standing["whole"][:, None] & stored["whole"]
+        slack = np.abs(sides(standing["xyxy"])[:, None] - sides(xyxy)) / 2 * ~whole[..., None]
+        reach = _REACH * np.minimum(size, known_size) + _REGISTRATION_ERROR * max(seen.size)
+        distance = np.linalg.norm((offsets - slack).clip(min=0), axis=2) / reach
+        resized = np.abs(np.log(size / known_size)) / _MOST_SIZE_CHANGE * np.where(whole, 1, 0.5)
+        recoloured = colour_distance(standing["colour"][:, None], stored["colour"])
+        # Two that were in view together, or differ in class, must coincide to be one.
+        doubtful = (first_s[:, None] <= stored["last_s"]) | np.isin(stored["sighting"], in_view)
+        doubtful |= standing["class_id"][:, None] != stored["class_id"]
+        mismatch = np.maximum(distance, resized) * (1 + doubtful)
+        rows, columns = np.nonzero((mismatch < 1) & (recoloured < 1))
+        cost = distance + resized + recoloured - 2 * np.log(stored["score"])
+        rows, columns = pair_off(rows, columns, cost[rows, columns])
+        return rows, stored[columns]
+
+    def _in_view(self, seen: Observation) -> tuple[np.ndarray, np.ndarray]:
+        """All spots are looked through only when the place changes, so a frame's work does not
+        grow with the flight."""
+        if seen.frame_pose.place != self._near_place:
+            self._near_place, self._near = seen.frame_pose.place, np.arange(len(self._spots.rows))
+            self._near, _ = self._within(self._near, seen, _PLACE_MARGIN)
+        rows, xyxy = self._within(np.unique(self._near), seen, _FRAME_MARGIN)
+        return self._spots.rows[rows], xyxy
+
+    def _within(
+        self, rows: np.ndarray, seen: Observation, margin: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        around, spots = self._ground.around(seen.frame_pose.place), self._spots.rows
+        places, which = np.unique(spots["place"][rows], return_inverse=True)
+        links = np.array([around.get(place, np.eye(3)) for place in places.tolist()]).reshape(
+            -1, 3, 3
+        )
+        xyxy = move_boxes((np.linalg.inv(seen.frame_pose.pose) @ links)[which], spots["xyxy"][rows])
+        near = within(centres(xyxy), seen.size, margin=-margin * max(seen.size))
+        near &= np.array([place in around for place in places.tolist()], bool)[which]
+        return rows[near], xyxy[near]

@@ -1,0 +1,184 @@
+"""The state of the box editor: this frame's boxes, the chosen one, and the class to draw."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from app.flight.labelling.corrections import Corrections, Shown
+from app.flight.labelling.suggestions import Suggestion
+from app.flight.store.labels import Label, as_box
+from app.operations.jobs import Job
+from app.operations.labelling import choose_frames, follow_boxes
+from app.ui.flights.open_flight import OpenFlight
+from detector.labels.class_rules import spelt_as_in
+
+_FOLLOW_AFTER_MS = 700  # once the box has stopped moving
+
+
+class BoxEditing(QObject):
+    frame_changed = Signal()
+    changed = Signal()
+    """Anything but the frame on screen."""
+
+    def __init__(self, flight: OpenFlight, parent: QObject) -> None:
+        super().__init__(parent)
+        self.flight = flight
+        self.corrections = Corrections(flight.review)
+        self.shown: list[Shown] = []
+        self.suggestions: list[Suggestion] | None = None
+        self._added: list[str] = []
+        self._chosen: Label | None = None
+        self.class_name = next(iter(self.classes), "")
+        self._following: Job | None = None
+        self._follow_soon = QTimer(self, singleShot=True, interval=_FOLLOW_AFTER_MS)
+        self._follow_soon.timeout.connect(self._follow)
+        self._follow_soon.start()
+        self._suggesting = flight.controller.glance(
+            partial(choose_frames, flight.folder), self._suggest
+        )
+        flight.controller.shown_in_place.add(self._suggesting)
+        flight.shot_changed.connect(self._look)
+        flight.changed.connect(self._reload)
+        self._look()
+
+    def close(self) -> None:
+        self.flight.shot_changed.disconnect(self._look)
+        self.flight.changed.disconnect(self._reload)
+        self._follow_soon.stop()
+        for job in filter(None, (self._following, self._suggesting)):
+            job.cancel()
+        self.flight.take_drawn_boxes()
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        model = self.flight.controller.model
+        names = [*self.corrections.classes, *(model.card.classes if model else ()), *self._added]
+        return tuple(dict.fromkeys(names))
+
+    @property
+    def chosen(self) -> int:
+        return next((i for i, each in enumerate(self.shown) if each.label == self._chosen), -1)
+
+    @property
+    def is_complete(self) -> bool:
+        return bool(self.corrections.frame(self.flight.time_s).complete_for)
+
+    @property
+    def stops(self) -> list[Suggestion]:
+        """The suggested frames, and those that the operator has worked on."""
+        stops = {
+            self.corrections.frame(each.time_s).time_s: each for each in self.suggestions or ()
+        }
+        own = {time_s: Suggestion(time_s, "corrected by you") for time_s in self.corrections.frames}
+        return sorted((own | stops).values())
+
+    @property
+    def activity(self) -> str:
+        """What is being worked out meanwhile, if anything."""
+        pending = [job for lane in self.flight.controller.lanes for job in lane.pending]
+        jobs = (job for job in (self._following, self._suggesting) if job and job in pending)
+        return next((str(job.progress) for job in jobs if job.progress.share), "")
+
+    def pause(self) -> None:
+        self.flight.player.playing = False
+
+    def go_to(self, time_s: float) -> None:
+        self.pause()
+        self.flight.seek(time_s)
+
+    def next_stop(self, step: int) -> None:
+        ahead = [s.time_s for s in self.stops if (s.time_s - self.flight.time_s) * step > 1e-3]
+        for time_s in ahead[::step][:1]:
+            self.go_to(time_s)
+
+    def choose(self, index: int) -> None:
+        self._chosen = self.shown[index].label if index >= 0 else None
+        self.frame_changed.emit()
+
+    def choose_next(self, step: int) -> None:
+        """From left to right."""
+        if order := sorted(range(len(self.shown)), key=lambda i: self.shown[i].label.xyxy):
+            place = order.index(self.chosen) + step if self.chosen >= 0 else min(step, 0)
+            self.choose(order[place % len(order)])
+
+    def draw(self, xyxy: np.ndarray) -> None:
+        if self.class_name:
+            self._put(Label(as_box(xyxy), self.class_name), None)
+        else:
+            self.flight.controller.notice.emit("Add a class first, to say what the box holds.")
+
+    def reshape(self, xyxy: np.ndarray) -> None:
+        if self._chosen and self.chosen >= 0:
+            self._put(Label(as_box(xyxy), self._chosen.class_name), self.shown[self.chosen])
+
+    def use_class(self, name: str) -> None:
+        """For the chosen box, and for those drawn from now on. A new name adds a class."""
+        name = spelt_as_in(self.classes, name)
+        self._added.append(name)
+        self.class_name = name
+        if self._chosen and self.chosen >= 0 and self._chosen.class_name != name:
+            self._put(Label(self._chosen.xyxy, name), self.shown[self.chosen])
+        self.changed.emit()
+
+    def delete(self) -> None:
+        if self.chosen >= 0:
+            self._change(partial(self.corrections.delete, box=self.shown[self.chosen]))
+
+    def toggle_complete(self) -> None:
+        classes = () if self.is_complete else self.classes
+        self._change(partial(self.corrections.mark_complete, classes=classes))
+
+    def undo(self, *, redo: bool = False) -> None:
+        with self.flight.controller.reporting():
+            if (time_s := self.corrections.undo(redo=redo)) is not None:
+                self.go_to(time_s)
+        self._edited()
+
+    def _put(self, label: Label, instead_of: Shown | None) -> None:
+        self._chosen = label
+        self._change(partial(self.corrections.draw, label=label, instead_of=instead_of))
+
+    def _change(self, action: Callable[[float], None]) -> None:
+        shot, was_playing = self.flight.shot, self.flight.player.playing
+        self.pause()
+        if not shot or shot.from_proxy or was_playing:  # a proxy's frames may have other times
+            self.flight.controller.notice.emit("The picture had not come to rest. Try that again.")
+            return
+        with self.flight.controller.reporting():
+            action(shot.time_s)
+        self._edited()
+
+    def _edited(self) -> None:
+        if self._following:
+            self._following.cancel()
+        self._follow_soon.start()
+        self._look()
+        self.changed.emit()
+
+    def _follow(self) -> None:
+        work = partial(follow_boxes, self.flight.folder)
+        self._following = self.flight.controller.write(work, self._followed)
+        self.flight.controller.shown_in_place.add(self._following)
+
+    def _followed(self, any_made: bool) -> None:
+        if any_made:
+            self._reload()
+            self._follow()
+
+    def _reload(self) -> None:
+        with self.flight.controller.reporting():
+            self.corrections.reload()
+        self._look()
+        self.changed.emit()
+
+    def _suggest(self, suggestions: list[Suggestion]) -> None:
+        self.suggestions = suggestions
+        self.changed.emit()
+
+    def _look(self) -> None:
+        self.shown = []
+        with self.flight.controller.reporting():
+            self.shown = self.corrections.shown(self.flight.shot.time_s) if self.flight.shot else []
+        self.frame_changed.emit()

@@ -1,0 +1,93 @@
+"""Beside the box editor: the classes, and the frames worth checking."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QVBoxLayout, QWidget
+
+from app.flight.store.spans import clock_text
+from app.ui.flights.labelling.box_editing import BoxEditing
+from app.ui.theme import class_icon
+from app.ui.widgets.basics import ask_text, button, label, row
+from app.ui.widgets.tips import tip
+
+_HELP = (
+    "Drag to draw a box; box every object of that class in the frame. Click a box to move or "
+    "resize it. Right-drag pans.\n"
+    "Thick boxes are yours, dashed ones follow them, and thin ones are the model's."
+)
+
+
+class LabelPanel(QWidget):
+    def __init__(self, editing: BoxEditing) -> None:
+        super().__init__()
+        self._editing = editing
+        self.classes, self.frames = QListWidget(), QListWidget()
+        for widget, name in ((self.classes, "Classes"), (self.frames, "Frames to check")):
+            widget.setAccessibleName(name)
+            widget.setStyleSheet("::item { padding: 3px 6px; }")
+            widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # the arrows stay with the picture
+            widget.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.complete = button("", editing.toggle_complete, "K", "primary")
+        tip(self.complete, "Accepts the boxes on show, and says that none is missing")
+        add = tip(button("Add a class…", self._add, "A"), "Something that the model does not know")
+        self._heading = label(role="heading")
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(10, 8, 10, 8)
+        layout.addLayout(row(label("CLASS", "heading"), None, add))
+        layout.addWidget(self.classes, 3)
+        layout.addLayout(
+            row(
+                self._heading,
+                None,
+                tip(button("Back", partial(editing.next_stop, -1), "PgUp"), "In this list"),
+                tip(button("Next", partial(editing.next_stop, 1), "PgDown"), "In this list"),
+            )
+        )
+        layout.addWidget(self.frames, 4)
+        layout.addWidget(self.complete)
+        layout.addWidget(label(_HELP, "muted", wrap=True))
+        for signal in (self.classes.itemClicked, self.classes.itemActivated):
+            signal.connect(lambda item: self.use_class(self.classes.row(item)))
+        for signal in (self.frames.itemClicked, self.frames.itemActivated):
+            signal.connect(lambda item: editing.go_to(item.data(Qt.ItemDataRole.UserRole)))
+        editing.changed.connect(self._list)
+        editing.frame_changed.connect(self._show_frame)
+        self._list()
+
+    def use_class(self, class_id: int) -> None:
+        for name in self._editing.classes[class_id : class_id + 1]:
+            self._editing.use_class(name)
+
+    def _add(self) -> None:
+        if name := ask_text(self, "Name of the new class:"):
+            self._editing.use_class(name[:60])
+
+    def _list(self) -> None:
+        editing, scrolled = self._editing, self.frames.verticalScrollBar().value()
+        self.classes.clear()
+        for class_id, name in enumerate(editing.classes):
+            text = f"{class_id + 1}   {name}" if class_id < 9 else name
+            self.classes.addItem(QListWidgetItem(class_icon(class_id), text))
+            if name == editing.class_name:
+                self.classes.setCurrentRow(class_id)
+        self._heading.setText(
+            "CHOOSING FRAMES…" if editing.suggestions is None else "WORTH CHECKING"
+        )
+        self.frames.clear()
+        for time_s, reason in editing.stops:
+            done = editing.corrections.frame(time_s).complete_for
+            item = QListWidgetItem(f"{clock_text(time_s, 1)}   {'✓ complete' if done else reason}")
+            item.setData(Qt.ItemDataRole.UserRole, time_s)
+            self.frames.addItem(item)
+        self.frames.verticalScrollBar().setValue(scrolled)
+        self._show_frame()
+
+    def _show_frame(self) -> None:
+        editing = self._editing
+        self.complete.setText(
+            "Complete: take the mark off" if editing.is_complete else "Every box here is right"
+        )
+        times_s = [stop.time_s for stop in editing.stops]
+        here = [i for i, time_s in enumerate(times_s) if abs(time_s - editing.flight.time_s) < 1e-3]
+        self.frames.setCurrentRow(here[0] if here else -1)

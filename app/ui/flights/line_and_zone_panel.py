@@ -1,0 +1,140 @@
+"""Counting lines and zones, with what each has counted."""
+
+from functools import partial
+from itertools import count
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QMenu, QVBoxLayout, QWidget
+
+from app.counting.lines_and_zones import LineOrZone, Point
+from app.flight.store.edits import Removal
+from app.ui.flights.count_tree import CountTree
+from app.ui.flights.open_flight import OpenFlight
+from app.ui.widgets.basics import ask_text, button, row
+from app.ui.widgets.empty_state import EmptyState
+from app.ui.widgets.line_and_zone_view import LineAndZoneView
+from app.ui.widgets.tips import tip
+
+_EMPTY = (
+    "A line counts what crosses it, by direction.\nA zone counts what is inside it.\n"
+    "Both stay on the ground as the drone moves."
+)
+
+
+class LineAndZonePanel(QWidget):
+    export_requested = Signal()
+
+    def __init__(self, flight: OpenFlight, view: LineAndZoneView) -> None:
+        super().__init__()
+        self._flight, self._view = flight, view
+        self.tree = CountTree()
+        self._empty = EmptyState("No lines or zones yet", _EMPTY)
+        self._others = QMenu(self)
+        self._others.aboutToShow.connect(self._fill_others)
+        copy = tip(button("Copy from…", lambda: None), "Another flight over the same ground")
+        copy.setMenu(self._others)
+        line, zone = (button(f"New {kind}", partial(self.draw, kind)) for kind in ("line", "zone"))
+        self._on_one = (
+            tip(button("Rename…", self._rename), "Those of one name add up over flights"),
+            tip(button("Remove", self._remove, "Del"), "Undo brings it back"),
+        )
+        self._export = button("Export counts…", self.export_requested.emit)
+        tip(self._export, "By class and interval, of this flight or several")
+
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(10, 8, 10, 8)
+        layout.addLayout(
+            row(
+                tip(line, "Counts what crosses it", "L"),
+                tip(zone, "Counts what is inside it", "Z"),
+                copy,
+                spacing=4,
+            )
+        )
+        layout.addWidget(self.tree, 1)
+        layout.addWidget(self._empty, 1)
+        layout.addLayout(row(*self._on_one, self._export, spacing=4))
+        self.tree.itemClicked.connect(self._jump)
+        self.tree.itemActivated.connect(self._jump)
+        self.tree.currentItemChanged.connect(self._enable)
+        view.drawn.connect(self._add, Qt.ConnectionType.QueuedConnection)
+        flight.changed.connect(self._list)
+
+    def showEvent(self, event: object) -> None:
+        self._list()
+
+    def draw(self, kind: str) -> None:
+        flight = self._flight
+        if not flight.frame:
+            flight.controller.notice.emit(
+                f"Move to a frame that has been examined to draw a {kind}."
+            )
+            return
+        flight.player.playing = False
+        self._view.start_drawing(kind)
+
+    def _add(self, points: tuple[Point, ...] | None) -> None:
+        if points and (frame := self._flight.frame):
+            kind = "line" if len(points) == 2 else "zone"
+            taken = {
+                line_or_zone.name for line_or_zone in self._flight.review.lines_and_zones.values()
+            }
+            usual = next(free for i in count(1) if (free := f"{kind.title()} {i}") not in taken)
+            shown = self._view.lines_and_zones
+            self._view.lines_and_zones = [
+                *shown,
+                LineOrZone(usual, frame.time_s, points),
+            ]  # while it is named
+            name = self._ask_for_name(kind, usual, taken)
+            self._view.lines_and_zones = shown
+            self._view.update()
+            if name:
+                self._flight.add_line_or_zone(LineOrZone(name, frame.time_s, points))
+
+    def _rename(self) -> None:
+        lines_and_zones = self._flight.review.lines_and_zones
+        if edit_id := self.tree.edit_id:
+            line_or_zone = lines_and_zones[edit_id]
+            taken = {each.name for each in lines_and_zones.values()} - {line_or_zone.name}
+            name = self._ask_for_name(
+                "line" if line_or_zone.is_line else "zone", line_or_zone.name, taken
+            )
+            if name and name != line_or_zone.name:
+                self._flight.rename_line_or_zone(edit_id, name)
+
+    def _ask_for_name(self, kind: str, name: str | None, taken: set[str]) -> str | None:
+        prompt = f"Name of the {kind}:"
+        while (name := ask_text(self, prompt, name or "")) in taken:
+            prompt = f"That name is taken. Another name for the {kind}:"
+        return name
+
+    def _fill_others(self) -> None:
+        self._others.clear()
+        flight = self._flight
+        for other in flight.controller.summaries:
+            if other.facts and other.marker_count and other.folder != flight.folder:
+                copy = partial(flight.controller.copy_lines, other.folder, flight.folder)
+                self._others.addAction(other.facts.name.replace("&", "&&"), copy)
+        if self._others.isEmpty():
+            self._others.addAction("No other flight has lines or zones").setEnabled(False)
+
+    def _remove(self) -> None:
+        if edit_id := self.tree.edit_id:
+            self._flight.change(lambda review: review.edit(Removal(edit_id)))
+
+    def _jump(self) -> None:
+        if line_or_zone := self._flight.review.lines_and_zones.get(self.tree.edit_id or 0):
+            self._flight.seek(line_or_zone.time_s)
+
+    def _enable(self) -> None:
+        for each in self._on_one:
+            each.setEnabled(self.tree.edit_id is not None)
+
+    def _list(self) -> None:
+        if self.isVisible():
+            any_drawn = bool(self._flight.review.lines_and_zones)
+            self._empty.setVisible(not any_drawn)
+            self.tree.setVisible(any_drawn)
+            self.tree.show_counts(self._flight)
+            self._export.setEnabled(any_drawn)
+            self._enable()

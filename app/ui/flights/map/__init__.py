@@ -1,0 +1,1 @@
+"""A flight's map, positions and telemetry."""

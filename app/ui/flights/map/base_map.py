@@ -1,0 +1,62 @@
+"""The user's base map under a view of the chart, drawn by a job so that panning never waits."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QObject, QRectF, QTimer, Signal
+from PySide6.QtGui import QImage, QPainter
+
+from app.operations.jobs import Job
+from app.operations.telemetry import draw_map
+from app.telemetry.wgs84 import LatLon
+from app.ui.flights.controller import FlightController
+from app.ui.flights.map.map_painter import Sheet
+
+_REST_MS = 120
+
+
+class BaseMap(QObject):
+    drawn = Signal()
+
+    def __init__(self, controller: FlightController, parent: QObject) -> None:
+        super().__init__(parent)
+        self._controller = controller
+        self._wanted: tuple[str, LatLon, Sheet, float] | None = None
+        self._picture: tuple[QImage, Sheet] | None = None
+        self._job: Job | None = None
+        self._resting = QTimer(self, singleShot=True, interval=_REST_MS)
+        self._resting.timeout.connect(self._draw)
+
+    def paint(self, painter: QPainter, path: str, origin: LatLon, sheet: Sheet) -> None:
+        """The last picture is stretched to serve until the view has rested."""
+        wanted = path, origin, sheet, painter.device().devicePixelRatio()
+        if not self._wanted or wanted[:2] != self._wanted[:2]:
+            self.stop()
+            self._picture = self._job = None
+        if wanted != self._wanted and not (self._job and self._job.failure):  # it is told once
+            self._resting.start()
+        self._wanted = wanted
+        if self._picture:
+            low, high = sheet.to_px(np.array(self._picture[1].corners_m)).tolist()
+            area = QRectF(low.real, high.imag, high.real - low.real, low.imag - high.imag)
+            painter.drawImage(area, self._picture[0])
+
+    def stop(self) -> None:
+        self._resting.stop()
+        if self._job:
+            self._job.cancel()
+
+    def _draw(self) -> None:
+        self.stop()
+        if self._wanted and self._wanted[0]:
+            path, origin, sheet, ratio = self._wanted
+            size = round(sheet.size.real * ratio), round(sheet.size.imag * ratio)
+            work = partial(draw_map, Path(path), origin, sheet.corners_m, size)
+            self._job = self._controller.glance(work, partial(self._take, sheet))
+
+    def _take(self, sheet: Sheet, pixels: np.ndarray) -> None:
+        height, width, _ = pixels.shape
+        image = QImage(pixels.tobytes(), width, height, QImage.Format.Format_RGBA8888)
+        self._picture = image.copy(), sheet
+        self.drawn.emit()

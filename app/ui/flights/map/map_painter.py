@@ -1,0 +1,150 @@
+"""Draws a chart: what lies still on it, and the aircraft and the chosen sighting over that."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
+
+from app.flight.review.map_data import Aircraft, Chart, number_places, scale_bar
+from app.ui.theme import COLOURS, class_colour
+
+_DOT_PX = 4.0
+_DIAMOND = 6 * np.array([1, 1j, -1, -1j])
+_ARROW = np.array([-10j, 7 + 8j, 4j, -7 + 8j])
+_NUMBER_SIZE_PX = 19 + 13j
+_MARGIN_PX = 10
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Where a chart's metres lie in a widget, whose pixels are complex too."""
+
+    middle_m: complex
+    px_per_m: float
+    size: complex
+
+    def to_px(self, points_m: np.ndarray | complex) -> np.ndarray:
+        return self.size / 2 + np.conj((points_m - self.middle_m) * self.px_per_m)
+
+    def to_m(self, point: complex) -> complex:
+        return self.middle_m + (point - self.size / 2).conjugate() / self.px_per_m
+
+    @property
+    def corners_m(self) -> tuple[complex, complex]:
+        """South-west, and north-east."""
+        return self.to_m(1j * self.size.imag), self.to_m(self.size.real)
+
+
+def paint_chart(painter: QPainter, chart: Chart, sheet: Sheet, numbers: np.ndarray) -> None:
+    examined = QPainterPath()
+    for ring_m in chart.examined_m:
+        examined.addPolygon(_polygon(sheet.to_px(ring_m)))
+        examined.closeSubpath()
+    _ink(painter, _colour("good", 170), 1, _colour("good", 40))
+    painter.drawPath(examined)
+    for name, width in (("canvas", 3.5), ("accent", 1.6)):
+        _ink(painter, _colour(name), width)
+        for leg in map(sheet.to_px, chart.legs_m):
+            painter.drawLines([_point(each) for each in np.column_stack([leg[:-1], leg[1:]]).flat])
+    spots, radii = sheet.to_px(chart.spots_m), chart.radii_m * sheet.px_per_m
+    from_middle = np.abs(spots - sheet.size / 2) - np.nan_to_num(radii)
+    shown = np.flatnonzero(from_middle < abs(sheet.size) / 2)
+    for index in shown[radii[shown] > _DOT_PX]:
+        colour = class_colour(chart.class_ids[index])
+        colour.setAlpha(120)
+        _ink(painter, colour, 1)
+        painter.drawEllipse(_point(spots[index]), radii[index], radii[index])
+    for index in shown:
+        _paint_spot(painter, spots[index], radii[index], class_colour(chart.class_ids[index]))
+    for index, at in number_places(spots[shown], _NUMBER_SIZE_PX).items():
+        text = str(numbers[shown[index]])
+        _write(painter, at - painter.fontMetrics().horizontalAdvance(text) / 2 + 4j, text)
+
+
+def paint_aircraft(painter: QPainter, aircraft: Aircraft, sheet: Sheet) -> None:
+    _ink(painter, _colour("text"), 1.4, _colour("text", 30))
+    painter.drawPolygon(_polygon(sheet.to_px(aircraft.footprint_m)))
+    _ink(painter, _colour("canvas"), 1.4, _colour("text"))
+    spot = sheet.to_px(aircraft.spot_m)
+    if np.isnan(aircraft.yaw_deg):
+        painter.drawEllipse(_point(spot), 6, 6)
+    else:
+        painter.drawPolygon(_polygon(spot + _ARROW * np.exp(1j * np.radians(aircraft.yaw_deg))))
+
+
+def paint_chosen(painter: QPainter, chart: Chart, sheet: Sheet, index: int, number: int) -> None:
+    spot, radius = sheet.to_px(chart.spots_m[index]), chart.radii_m[index] * sheet.px_per_m
+    _ink(painter, _colour("text"), 2, _colour("accent", 90))
+    painter.drawEllipse(_point(spot), *[np.fmax(radius, 9)] * 2)
+    _paint_spot(painter, spot, radius, class_colour(chart.class_ids[index]))
+    text = f"#{number}" + " (aircraft)" * bool(np.isnan(radius))
+    plate = QRectF(0, 0, painter.fontMetrics().horizontalAdvance(text) + 8, 17)
+    plate.moveCenter(_point(spot - 1j * (np.fmax(radius.clip(max=30), 9) + 10)))
+    if 0 <= spot.real <= sheet.size.real:
+        plate.moveLeft(max(min(plate.left(), sheet.size.real - plate.width() - 2), 2))
+    _ink(painter, _colour("text"), 1, _colour("canvas"))
+    painter.drawRoundedRect(plate, 3, 3)
+    painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)
+
+
+def paint_legend(painter: QPainter, chart: Chart, sheet: Sheet) -> None:
+    """With the scale, and north."""
+    length_m, text = scale_bar(sheet.size.real / 3 / sheet.px_per_m)
+    left, right = (
+        complex(_MARGIN_PX + m * sheet.px_per_m, sheet.size.imag - 10) for m in (0, length_m)
+    )
+    north = complex(sheet.size.real - 16, 24)
+    for colour, width in (("canvas", 4), ("text", 1.6)):
+        _ink(painter, _colour(colour), width)
+        painter.drawPolyline(_polygon(np.array([left - 6j, left, right, right - 6j])))
+        painter.drawPolyline(_polygon(north + np.array([22j, 0, -5 + 8j, 0, 5 + 8j])))
+    _write(painter, left + 5 - 6j, text)
+    _write(painter, north - 4 - 6j, "N")
+    corner = complex(_MARGIN_PX + 6, 16)
+    if chart.examined_m:
+        _ink(painter, _colour("good"), 1, _colour("good", 70))
+        painter.drawRect(QRectF(corner.real - 5, corner.imag - 5, 10, 10))
+        _write(painter, corner + 11 + 4j, "Ground examined")
+        corner += 18j
+    if np.isnan(chart.radii_m).any():
+        _paint_spot(painter, corner, np.nan, _colour("text"))
+        _write(painter, corner + 11 + 4j, "Only the aircraft's position")
+
+
+def _paint_spot(
+    painter: QPainter, spot: complex | np.ndarray, radius: float, colour: QColor
+) -> None:
+    if np.isnan(radius):
+        _ink(painter, colour, 1.6, _colour("canvas"))
+        painter.drawPolygon(_polygon(spot + _DIAMOND))
+    else:
+        _ink(painter, _colour("canvas"), 1, colour)
+        painter.drawEllipse(_point(spot), _DOT_PX, _DOT_PX)
+
+
+def _write(painter: QPainter, where: complex | np.ndarray, text: str) -> None:
+    """Outlined, so that it reads on any base map."""
+    letters = QPainterPath()
+    letters.addText(_point(where), painter.font(), text)
+    painter.strokePath(letters, QPen(_colour("canvas"), 3, j=Qt.PenJoinStyle.RoundJoin))
+    painter.fillPath(letters, _colour("text"))
+
+
+def _ink(painter: QPainter, line: QColor, width: float, fill: QColor | None = None) -> None:
+    painter.setPen(QPen(line, width, c=Qt.PenCapStyle.RoundCap, j=Qt.PenJoinStyle.RoundJoin))
+    painter.setBrush(fill or Qt.BrushStyle.NoBrush)
+
+
+def _colour(name: str, alpha: int = 255) -> QColor:
+    colour = QColor(COLOURS[name])
+    colour.setAlpha(alpha)
+    return colour
+
+
+def _point(point: complex | np.ndarray) -> QPointF:
+    return QPointF(float(point.real), float(point.imag))
+
+
+def _polygon(points: np.ndarray) -> QPolygonF:
+    return QPolygonF([_point(each) for each in points.tolist()])

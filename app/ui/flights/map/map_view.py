@@ -1,0 +1,181 @@
+"""The flight's map. It follows the player, and a click on a sighting or the path moves that."""
+
+from dataclasses import replace
+
+import numpy as np
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import (
+    QColor,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPixmap,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QWidget
+
+from app.flight.review.map_data import Chart, aircraft_on, chart_of
+from app.flight.review.remarks import NO_TELEMETRY
+from app.ui.flights.map.base_map import BaseMap
+from app.ui.flights.map.map_painter import (
+    Sheet,
+    paint_aircraft,
+    paint_chart,
+    paint_chosen,
+    paint_legend,
+)
+from app.ui.flights.open_flight import OpenFlight
+from app.ui.theme import COLOURS
+
+_FILLED = 0.86
+_PX_PER_M = (1e-5, 60.0)
+_REACH_PX, _DRAG_PX, _KEY_STEP_PX = 10, 4, 60
+_PANS: dict[int, complex] = {
+    Qt.Key.Key_Left: 1, Qt.Key.Key_Right: -1, Qt.Key.Key_Up: 1j, Qt.Key.Key_Down: -1j,
+}  # fmt: skip
+
+
+class MapView(QWidget):
+    def __init__(self, flight: OpenFlight) -> None:
+        super().__init__(focusPolicy=Qt.FocusPolicy.StrongFocus)
+        self.setAccessibleName("Map")
+        self.setToolTip("Click a sighting or the path to go there. Drag to move, scroll to zoom.")
+        self.setMinimumSize(220, 160)
+        self.base = BaseMap(flight.controller, self)
+        self._flight = flight
+        self._chart: Chart | None = None
+        self._charted = False
+        self._view: tuple[complex, float] | None = None  # until it is moved, it shows everything
+        self._backdrop: tuple[QPixmap, Sheet] | None = None
+        self._held: tuple[complex, bool] | None = None  # and whether it has become a drag
+        self.base.drawn.connect(self._redraw)
+        flight.changed.connect(self._rechart)
+        flight.selection_changed.connect(self._follow)
+        flight.shot_changed.connect(self._follow)
+        flight.closing.connect(self.base.stop)
+
+    @property
+    def chart(self) -> Chart | None:
+        if not self._charted:
+            review, before = self._flight.review, self._chart
+            self._chart, self._charted = chart_of(review, np.flatnonzero(review.counted)), True
+            if not (before and self._chart and before.origin == self._chart.origin):
+                self._view = None
+        return self._chart
+
+    @property
+    def sheet(self) -> Sheet:
+        size = complex(self.width(), self.height())
+        middle_m, span_m = self.chart.extent_m() if self.chart else (0j, size)
+        fitted = _FILLED * min(size.real / span_m.real, size.imag / span_m.imag)
+        return Sheet(*(self._view or (middle_m, fitted)), size)
+
+    def zoom_by(self, factor: float, pivot: complex | None = None) -> None:
+        sheet = self.sheet
+        pivot = sheet.size / 2 if pivot is None else pivot
+        zoomed = replace(sheet, px_per_m=float(np.clip(sheet.px_per_m * factor, *_PX_PER_M)))
+        self._look(sheet.middle_m + sheet.to_m(pivot) - zoomed.to_m(pivot), zoomed.px_per_m)
+
+    def fit(self) -> None:
+        self._view = None
+        self.update()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self.zoom_by(1.3 ** (event.angleDelta().y() / 120), _complex(event.position()))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in _PANS:
+            self._pan(_PANS[event.key()] * _KEY_STEP_PX)
+        else:
+            super().keyPressEvent(event)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._held = _complex(event.position()), False
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        point = _complex(event.position())
+        if self._held and (self._held[1] or abs(point - self._held[0]) > _DRAG_PX):
+            self._pan(point - self._held[0])
+            self._held = point, True
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        held, self._held, sheet = self._held, None, self.sheet
+        if held and not held[1] and (chart := self.chart):
+            point_m, reach_m = sheet.to_m(held[0]), _REACH_PX / sheet.px_per_m
+            if (row := chart.row_near(point_m, reach_m, after=self._flight.row)) is not None:
+                self._flight.select(row)
+            elif (time_s := chart.time_near(point_m, reach_m)) is not None:
+                self._flight.seek(time_s)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        flight, chart, sheet = self._flight, self.chart, self.sheet
+        with QPainter(self) as painter:
+            if not chart:
+                painter.fillRect(self.rect(), QColor(COLOURS["panel"]))
+                has_some = flight.review.flight.geodata.sources
+                text = "The telemetry has no GPS position." if has_some else NO_TELEMETRY
+                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+                painter.drawText(self.rect().adjusted(20, 0, -20, 0), flags, text)
+                return
+            if not self._backdrop or self._backdrop[1] != sheet:
+                self._backdrop = self._paint_backdrop(chart, sheet), sheet
+            painter.drawPixmap(0, 0, self._backdrop[0])
+            self._prepare(painter)
+            if aircraft := aircraft_on(chart, flight.review, flight.pose):
+                paint_aircraft(painter, aircraft, sheet)
+            for index in np.flatnonzero(chart.rows == flight.row).tolist():
+                paint_chosen(
+                    painter, chart, sheet, index, flight.review.sightings.number(flight.row)
+                )
+            paint_legend(painter, chart, sheet)
+            if self.hasFocus():
+                painter.fillRect(0, self.height() - 2, self.width(), 2, QColor(COLOURS["accent"]))
+
+    def _paint_backdrop(self, chart: Chart, sheet: Sheet) -> QPixmap:
+        review, backdrop = self._flight.review, QPixmap(self.size() * self.devicePixelRatio())
+        backdrop.setDevicePixelRatio(self.devicePixelRatio())
+        backdrop.fill(QColor(COLOURS["panel"]))
+        with QPainter(backdrop) as painter:
+            self._prepare(painter)
+            self.base.paint(painter, review.flight.facts.base_map, chart.origin, sheet)
+            paint_chart(painter, chart, sheet, review.sightings.records["sighting"][chart.rows])
+        return backdrop
+
+    def _prepare(self, painter: QPainter) -> None:
+        font = self.font()
+        font.setPointSizeF(9)
+        painter.setFont(font)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+
+    def _rechart(self) -> None:
+        self._charted = False
+        self._redraw()
+
+    def _redraw(self) -> None:
+        self._backdrop = None
+        self.update()
+
+    def _follow(self) -> None:
+        """A view that is zoomed in keeps the aircraft in sight, or at rest the chosen sighting."""
+        flight = self._flight
+        if self._view and not self._held and self.isVisible() and (chart := self.chart):
+            chosen_m = chart.spots_m[chart.rows == flight.row] if flight.at_chosen else []
+            aircraft = aircraft_on(chart, flight.review, flight.pose)
+            for spot_m in [*chosen_m, *([aircraft.spot_m] if aircraft else [])][:1]:
+                point = complex(self.sheet.to_px(spot_m))
+                if not self.rect().contains(int(point.real), int(point.imag)):
+                    self._look(spot_m, self._view[1])
+        self.update()
+
+    def _pan(self, by: complex) -> None:
+        sheet = self.sheet
+        self._look(sheet.to_m(sheet.size / 2 - by), sheet.px_per_m)
+
+    def _look(self, middle_m: complex, px_per_m: float) -> None:
+        self._view = complex(middle_m), px_per_m
+        self.update()
+
+
+def _complex(point: QPointF) -> complex:
+    return complex(point.x(), point.y())

@@ -1,0 +1,1 @@
+"""Turns labelled pictures into batches of augmented crops."""

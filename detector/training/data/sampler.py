@@ -1,0 +1,110 @@
+"""Draws the crops of each batch. They depend only on the seed and the step, so a run can resume."""
+
+import functools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from detector.errors import UserError
+from detector.images import read_picture
+from detector.labels.dataset import Dataset, LabelledImage
+from detector.labels.subsets import FAR
+from detector.training.data.augmentation import degraded, inverted, pasted, turned
+from detector.training.data.crops import Crop, cut_crop, mosaic
+from detector.training.plan import Plan
+
+# Decoding a picture costs far more than cutting a crop, so crops come from a window of decoded
+# pictures that slides along a random sequence. Memory does not grow with the dataset.
+_WINDOW_PICTURES = 64
+_WINDOW_BYTES = 1_000_000_000
+_CROPS_PER_DECODE = 4
+
+
+class CropSampler:
+    def __init__(
+        self,
+        datasets: Sequence[Dataset],
+        shares: Sequence[float | None],
+        side_px: int,
+        input_scale: float,
+        plan: Plan,
+        cache_bytes: int = 0,
+    ) -> None:
+        """A dataset gives its share of the crops; those with none divide the rest by content.
+
+        With `cache_bytes`, more pictures than the window's stay decoded.
+        """
+        self._side_px = side_px
+        self._input_scale = input_scale
+        self._plan = plan
+        self._images = [image for dataset in datasets for image in dataset.images]
+        self._odds = _picture_odds(datasets, shares, balance=plan.balance)
+        self._far_odds = self._odds * [FAR in image.subsets for image in self._images]
+        if plan.far_share and not self._far_odds.any():
+            raise UserError("No training picture is far. Raise --far-px, or leave out --far-phase.")
+        class_ids = np.concatenate([image.labels.class_ids for image in self._images])
+        counts = np.bincount(class_ids, minlength=len(datasets[0].classes))
+        self._class_weights = ((counts + 1) ** -0.5).astype(np.float32)  # favour rare classes
+        pixel_counts = [image.size[0] * image.size[1] for image in self._images]
+        covering = int(sum(pixel_counts) * input_scale**2 / side_px**2)
+        self.crops_per_epoch = max(covering, len(self._images))
+        self._window = int(np.clip(_WINDOW_BYTES // (3 * max(pixel_counts)), 4, _WINDOW_PICTURES))
+        kept = max(self._window * 3 // 2, cache_bytes // (3 * max(pixel_counts)))
+        self._read = functools.lru_cache(kept)(read_picture)
+        self._image_at = functools.lru_cache(self._window * 16)(self._draw_image)
+
+    def crops(self, batch_number: int, progress: float) -> list[Crop]:
+        plan, side = self._plan, self._side_px
+        rng = np.random.default_rng([plan.seed, 0, batch_number])
+        start = batch_number * plan.batch_size // _CROPS_PER_DECODE
+        far_only, mosaic_share = plan.far_only_at(progress), plan.mosaic_share_at(progress)
+        least, most = math.log(plan.least_zoom), math.log(plan.most_zoom)
+
+        def cut(size: tuple[int, int]) -> Crop:
+            image = self._image_at(start + int(rng.integers(self._window)), far_only)
+            scale = self._input_scale * math.exp(rng.triangular(least, 0, most))
+            return cut_crop(image, self._read(image.path), size, scale, self._class_weights, rng)
+
+        def finished() -> Crop:
+            crop = mosaic(cut, side, rng) if rng.random() < mosaic_share else cut((side, side))
+            if plan.paste_share and rng.random() < plan.paste_share:
+                crop = pasted(crop, rng)
+            if plan.invert_share and rng.random() < plan.invert_share:
+                crop = inverted(crop)
+            crop = turned(crop, rng) if rng.random() < plan.turn_share else crop
+            return degraded(crop, rng) if rng.random() < plan.degrade_share else crop
+
+        return [finished() for _ in range(plan.batch_size)]
+
+    def _draw_image(self, place: int, far_only: bool) -> LabelledImage:
+        odds = self._far_odds / self._far_odds.sum() if far_only else self._odds
+        rng = np.random.default_rng([self._plan.seed, 1, place])
+        return self._images[rng.choice(len(self._images), p=odds)]
+
+
+def _picture_odds(
+    datasets: Sequence[Dataset], shares: Sequence[float | None], *, balance: bool
+) -> np.ndarray:
+    pairs = [(_content(each, balance), share) for each, share in zip(datasets, shares, strict=True)]
+    free_share = 1 - sum(share for share in shares if share is not None)
+    free_content = sum(part.sum() for part, share in pairs if share is None)
+    odds = np.concatenate(
+        [
+            part * (free_share / free_content if share is None else share / part.sum())
+            for part, share in pairs
+        ]
+    )
+    return odds / odds.sum()
+
+
+def _content(dataset: Dataset, balance: bool) -> np.ndarray:
+    """A crowded picture holds more different crops than a bare one."""
+    content = np.array([(len(image.labels) + 2) ** 0.75 for image in dataset.images])
+    kinds = {image.subsets for image in dataset.images if image.subsets}
+    if balance and kinds:
+        members = [np.array([image.subsets == k for image in dataset.images]) for k in kinds]
+        each = content[np.any(members, axis=0)].sum() / len(kinds)
+        for chosen in members:
+            content[chosen] *= each / content[chosen].sum()
+    return content

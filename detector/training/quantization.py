@@ -1,0 +1,61 @@
+"""Finds out whether a trained model may run in eight bits, which a CPU does in half the time."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from detector.images import Picture, read_picture
+from detector.inference.loading import open_to_run
+from detector.inference.predictor import Predictor
+from detector.labels.dataset import LabelledImage
+from detector.models.checkpoint import save_model
+from detector.training.scoring.evaluation import evaluate
+
+MOST_AP50_LOSS = 0.01
+_LEAST_BOXES = 100  # of fewer, a single one is worth more than that
+_SAMPLES = 24
+_SAMPLE_PX = 384
+_LEAST_RANGE = 1e-3
+
+
+def calibrate_int8(
+    path: Path,
+    learnt_from: Sequence[LabelledImage],
+    held_out: Sequence[LabelledImage],
+    inherited: Mapping[str, float] | None = None,
+) -> bool:
+    """Measures how large the network's values get, and adds that to its file if rounding them to
+    bytes costs at most a point of AP50. Says whether it did. `inherited` are a parent's
+    ranges, which stand for the pictures that it learnt from."""
+    from detector.inference.openvino_runtime import gains_from_int8, greatest_values
+
+    model = open_to_run(path)
+    network = model.network
+    boxes = sum(len(image.labels) for image in held_out)
+    if network.architecture.is_darknet or boxes < _LEAST_BOXES or not gains_from_int8():
+        return False
+    chosen, scale = learnt_from[:: -(-len(learnt_from) // _SAMPLES)], model.card.input_scale
+    greatest = greatest_values(network, [_around_an_object(image, scale) for image in chosen])
+    ranges = {
+        place: max(float(np.quantile(values, 0.95)), (inherited or {}).get(place, _LEAST_RANGE))
+        for place, values in greatest.items()
+    }
+    scores = []
+    for model.network.byte_ranges in ({}, ranges):
+        predictor = Predictor(model, "cpu")
+        scores.append(evaluate(predictor, held_out, model.card.classes, None).overall.ap50)
+    if allowed := scores[0] - scores[1] <= MOST_AP50_LOSS:
+        save_model(model, path)
+    return allowed
+
+
+def _around_an_object(image: LabelledImage, scale: float) -> Picture:
+    pixels = cv2.resize(read_picture(image.path), None, fx=scale, fy=scale)
+    size = np.array(pixels.shape[1::-1])
+    middle = image.labels.xyxy[0, :2] * scale if len(image.labels) else size / 2
+    left, top = np.minimum(middle - _SAMPLE_PX / 2, size - _SAMPLE_PX).clip(0)
+    piece = pixels[int(top) :, int(left) :][:_SAMPLE_PX, :_SAMPLE_PX]
+    short = [(0, _SAMPLE_PX - side) for side in piece.shape[:2]]
+    return np.pad(piece, [*short, (0, 0)], "symmetric")

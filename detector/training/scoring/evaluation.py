@@ -1,0 +1,65 @@
+"""Runs a model over labelled pictures."""
+
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from detector.boxes import Detections
+from detector.images import read_picture
+from detector.inference.loading import open_to_run
+from detector.inference.predictor import Predictor
+from detector.labels.dataset import LabelledImage
+from detector.models.checkpoint import Model, save_model
+from detector.training.scoring.coco_ap import MAX_BOXES_PER_IMAGE
+from detector.training.scoring.scores import Scores, score
+
+MIN_SCORE = 0.03
+
+
+def examine(
+    predictor: Predictor,
+    images: Sequence[LabelledImage],
+    scored_as: Sequence[int | None],
+    on_image: Callable[[int], None] = lambda done: None,
+) -> list[Detections]:
+    """`scored_as` gives each model class's id among the labels, or None to leave it out."""
+    table = np.array([-1 if place is None else place for place in scored_as], np.int64)
+    found = []
+    for image in images:
+        (boxes,) = predictor.predict([read_picture(image.path)], MIN_SCORE)
+        boxes = Detections(boxes.xyxy, table[boxes.class_ids], boxes.scores)
+        found.append(boxes[np.flatnonzero(boxes.class_ids >= 0)[:MAX_BOXES_PER_IMAGE]])
+        on_image(len(found))
+    return found
+
+
+def evaluate(
+    predictor: Predictor,
+    images: Sequence[LabelledImage],
+    classes: Sequence[str],
+    threshold: float | None,
+) -> Scores:
+    """For pictures that are labelled with the model's own classes."""
+    return score(examine(predictor, images, range(len(classes))), images, classes, threshold)
+
+
+def as_it_will_run(model: Model) -> Model:
+    """A model in training as it would be opened from its file: with weights rounded to half
+    precision, and in the runtime that finished models use. Either can tip a box from one class
+    into another, so only this copy scores exactly what `eval` will."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.safetensors")
+        save_model(model, path)
+        return open_to_run(path)
+
+
+def with_scores(model: Model, held_out_scores: Scores) -> Model:
+    """The model with these scores, and the threshold that they chose, on its card."""
+    where, overall = f"on {held_out_scores.images} held-out pictures", held_out_scores.overall
+    measured = {f"AP {where}": overall.ap, f"AP50 {where}": overall.ap50}
+    card = msgspec.structs.replace(model.card, threshold=held_out_scores.threshold, scores=measured)
+    return replace(model, card=card)

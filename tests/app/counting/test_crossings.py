@@ -1,0 +1,50 @@
+import numpy as np
+
+from app.counting.crossings import find_crossings, find_stays, without_returns
+from app.counting.lines_and_zones import LineOrZone
+
+LINE = LineOrZone("gate", 0, ((100, 0), (100, 100)))
+L_SHAPED = LineOrZone("yard", 0, ((0, 0), (100, 0), (100, 40), (40, 40), (40, 100), (0, 100)))
+
+
+def crossings(line_or_zone, xs, y=50, tracks=None, step_s=0.1):
+    """Of one object, 20 pixels across."""
+    points = np.column_stack([xs, np.full(len(xs), y)]).astype(float)
+    tracks = np.ones(len(xs), int) if tracks is None else np.array(tracks)
+    stays = find_stays(
+        line_or_zone, tracks, np.arange(len(xs)) * step_s, points, np.full(len(xs), 20)
+    )
+    return find_crossings(line_or_zone, stays, np.zeros(len(stays), int))
+
+
+def directions(found):
+    return [each.direction for each in found]
+
+
+def test_jitter_on_the_line_with_a_change_of_id_is_one_crossing():
+    xs = [60, 80, *[97, 103] * 20, 120, 140]
+    assert directions(crossings(LINE, xs, tracks=[1] * 20 + [2] * 24)) == ["rightward"]
+    assert not crossings(LINE, [97, 103] * 20)
+
+
+def test_a_crossing_has_a_time_and_must_pass_between_the_ends():
+    (crossing,) = crossings(LINE, [130, 90], step_s=4)
+    assert (crossing.time_s, crossing.direction) == (3, "leftward")
+    assert not crossings(LINE, [130, 90], y=101)
+    assert directions(crossings(LineOrZone("", 0, LINE.points[::-1]), [130, 90])) == ["leftward"]
+
+
+def test_a_crossing_soon_taken_back_cancels_out():
+    assert directions(without_returns(crossings(LINE, [50, 150, 50, 150]))) == ["rightward"]
+    assert len(without_returns(crossings(LINE, [50, 150, 50], step_s=60))) == 2
+
+
+def test_a_zone_counts_an_object_once_however_often_it_enters():
+    found = directions(crossings(L_SHAPED, [-20, 20, 70, 20], y=70))
+    assert sorted(found) == ["entered", "entered", "left", "present"]
+    assert not crossings(L_SHAPED, [70, 80], y=70)
+
+
+def test_what_stands_on_a_zones_edge_belongs_where_it_mostly_is():
+    assert directions(crossings(L_SHAPED, [38, 41, 37, 39], y=70)) == ["present"]
+    assert not crossings(L_SHAPED, [42, 39, 43, 41], y=70)

@@ -1,0 +1,147 @@
+import threading
+import time
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from app.flight.ingest.thermal_hint import ThermalHint, looks_thermal
+from app.home.model_library import find_model, model_for_live, remember_model
+from app.home.settings import change_settings
+from app.live import frame_scaling
+from app.live.detector_worker import DetectorWorker
+from app.live.records import Frame
+from app.simulation.flight import SimulatedFlight
+from app.system.threads.pipelining import overlapped
+from detector.images import read_picture
+from detector.inference.predictor import Predictor
+from tests.support.footage import detections
+from tests.support.waiting import wait_until
+
+HD, FULL_HD, UHD = (720, 1280, 3), (1080, 1920, 3), (2160, 3840, 3)
+
+
+def paced(full_hd_s, meter=None):
+    meter = meter or frame_scaling.FrameScaler()
+    for _ in range(7):
+        meter.note(full_hd_s, 1920 * 1080)
+    return meter
+
+
+@pytest.mark.parametrize(
+    ("full_hd_s", "shape", "feeds", "width"),
+    [
+        (0.2, FULL_HD, 1, 1920),
+        (0.2, FULL_HD, 4, 1280),
+        (0.2, UHD, 1, 2560),
+        (0.4, UHD, 1, 1920),
+        (9, UHD, 1, 1280),
+        (9, HD, 4, 1280),
+    ],
+)
+def test_frames_shrink_only_as_far_as_they_must(full_hd_s, shape, feeds, width):
+    assert paced(full_hd_s).scale_for(shape, feeds) * shape[1] == pytest.approx(width)
+
+
+def test_the_size_does_not_flicker():
+    meter = paced(0.2)
+    meter.note(5, 1920 * 1080)
+    assert meter.scale_for(FULL_HD, 1) == 1
+    scales = [paced(each_s, meter).scale_for(FULL_HD, 1) for each_s in (0.55, 0.45, 0.3)]
+    assert scales == pytest.approx([2 / 3, 2 / 3, 1])
+
+
+@pytest.fixture
+def worker(tiny_file):
+    worker = DetectorWorker("cpu", 0.1, pytest.fail)
+    worker.load(lambda: tiny_file)
+    yield worker
+    worker.stop()
+
+
+def test_a_shrunk_frame_gives_source_pixels_and_is_gone_over_whole_when_it_stays(
+    worker, monkeypatch
+):
+    def whole_picture(self, frames, min_score):
+        return [detections(((0, 0, *frame.shape[1::-1]), 0, 0.9)) for frame in frames]
+
+    monkeypatch.setattr(Predictor, "predict", whole_picture)
+    monkeypatch.setattr(frame_scaling, "ROUND_S", 0)
+    results, pixels = [], np.zeros(FULL_HD, np.uint8)
+
+    def submit(result=None):
+        results.extend(filter(None, [result]))
+        if len(results) < 4:
+            worker.submit(Frame(0, len(results), 0, time.monotonic(), pixels))
+
+    worker.add_feed(0, submit)
+    submit()
+    worker.start()
+    wait_until(lambda: len(results) == 5)
+    assert [(each.frame.number, each.scale) for each in results[2:]] == [(2, 1), (3, 2 / 3), (3, 1)]
+    assert all(each.detections.xyxy.tolist() == [[0, 0, 1920, 1080]] for each in results)
+
+
+def test_feeds_are_examined_together_where_batches_pay(worker, monkeypatch):
+    batches, results = [], {}
+
+    def brightness(self, frames, min_score):
+        batches.append(len(frames))
+        return [detections(((0, 0, 1, 1), 0, frame[0, 0, 0])) for frame in frames]
+
+    monkeypatch.setattr(Predictor, "predict", brightness)
+    monkeypatch.setattr(Predictor, "gains_from_batches", True)
+    for feed in range(3):
+        worker.add_feed(feed, lambda result, feed=feed: results.update({feed: result}))
+        worker.submit(Frame(feed, 0, 0, 0, np.full((8, 8, 3), feed, np.uint8)))
+    worker.start()
+    wait_until(lambda: len(results) == 3)
+    assert batches == [3] and all(results[feed].detections.scores == feed for feed in range(3))
+
+
+def test_overlapped_work_keeps_its_order_reads_little_ahead_and_fails_in_turn():
+    read, both = [], threading.Barrier(2, timeout=30)
+
+    def numbers():
+        for number in range(8):
+            read.append(number)
+            yield number
+        raise OSError
+
+    def work(number):
+        both.wait()
+        return -number
+
+    with closing(overlapped(numbers(), work, 2)) as done:
+        for number in range(8):
+            assert next(done) == (number, -number) and len(read) <= number + 4
+        with pytest.raises(OSError):
+            next(done)
+
+
+def test_the_starter_suits_the_computer_until_the_operator_chooses():
+    change_settings(alert_classes=("car",))
+    chosen = [model_for_live(*each).stem for each in ((2, False), (8, False), (2, True))]
+    assert chosen == ["starter-fast", "starter", "starter"] and find_model().stem == "starter"
+    remember_model(find_model("starter"))
+    assert model_for_live(2, False).stem == "starter"
+
+
+def test_the_thermal_model_is_suggested_once_for_grey_pictures():
+    colour = SimulatedFlight(size=(384, 224)).frame_at(3).pixels
+    grey, blank = colour[..., [1, 1, 1]], np.full_like(colour, 90)
+    for name, pictures, count in (
+        ("starter", [colour, blank, blank * 0], 0),
+        ("starter", [colour, grey, grey], 1),
+        ("starter-thermal", [grey], 0),
+    ):
+        hint = ThermalHint(find_model(name), (notices := []).append)
+        for picture in pictures:
+            hint.look_at(picture)
+        assert sum("starter-thermal" in notice for notice in notices) == count
+
+
+def test_real_thermal_and_colour_pictures_are_told_apart(real_data):
+    for folder, thermal in (("hit-uav/train", True), ("visdrone/train/images", False)):
+        paths = sorted((real_data / folder).glob("*.jpg"))[::30]
+        assert {looks_thermal(read_picture(path)) for path in paths} == {thermal}
