@@ -8,7 +8,8 @@ import torch
 
 from detector.errors import UserError
 
-CPU = torch.device("cpu")
+Device = torch.device
+CPU = Device("cpu")
 _GPU_LOCK = threading.RLock()
 
 

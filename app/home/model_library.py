@@ -6,11 +6,16 @@ Each is a `NAME.safetensors` file or, if it cannot be retrained, a `NAME.onnx` f
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from app.home.paths import RESOURCES, home
 from app.home.settings import STARTER, change_settings, read_settings
 from detector.errors import UserError
 from detector.models.card import PICKLE_SUFFIXES, Card, read_card, read_card_beside
+
+if TYPE_CHECKING:
+    from detector.inference.runtime import ForeignModel
+    from detector.models.checkpoint import Model
 
 OWN, ONNX, HUGGING_FACE = ".safetensors", ".onnx", ".hf"
 FAST_STARTER, THERMAL_STARTER = "starter-fast", "starter-thermal"
@@ -75,3 +80,10 @@ def model_for_live(cores: int, has_gpu: bool) -> Path:
 def remember_model(path: Path) -> None:
     """Makes an installed model the one that the window and the commands start with."""
     change_settings(model=path.stem, model_chosen=True)
+
+
+def open_for_detection(path: Path) -> "Model | ForeignModel":
+    """Opens a model that is only to be given to a `Predictor`."""
+    from detector.inference.loading import open_model
+
+    return open_model(path)

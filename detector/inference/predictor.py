@@ -56,7 +56,7 @@ class Predictor:
 
     @property
     def workers(self) -> int:
-        return getattr(self._runtime, "lanes", 1)
+        return getattr(self._runtime, "workers", 1)
 
     @property
     def is_preparing(self) -> bool:
