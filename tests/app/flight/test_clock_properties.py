@@ -12,6 +12,7 @@ from app.flight.store.spans import clock_text, overlap_s, subtract
 from app.video.link.clock import StreamClock
 from app.video.link.nals import Coded
 from app.video.link.protocol import Piece
+from tests.support.strategies import floats
 
 NOON = datetime(2026, 6, 1, 12, tzinfo=UTC)
 edges = st.lists(st.integers(0, 60), unique=True, max_size=8).map(sorted)
@@ -62,9 +63,7 @@ def test_a_written_time_reads_back(hundredths):
     assert read_s == pytest.approx(hundredths / 100, abs=1e-6)
 
 
-@given(
-    st.lists(st.tuples(st.none() | st.floats(-5, 5), st.floats(0, 2), st.booleans()), max_size=9)
-)
+@given(st.lists(st.tuples(st.none() | floats(-5, 5), floats(0, 2), st.booleans()), max_size=9))
 def test_a_live_clock_only_goes_forwards_whatever_the_sender_says(pictures):
     clock, coded, arrived_s, last_s = StreamClock(), Coded("h264", (), (), True), 100.0, -1.0
     for sent_s, waited_s, reconnected in pictures:

@@ -10,9 +10,10 @@ from app.telemetry.flight_logs import read_log
 from app.telemetry.subtitles import read_cues
 from detector.errors import UserError
 from tests.support.mangling import mangled
+from tests.support.strategies import floats
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
-places = st.tuples(st.floats(1, 89), st.floats(-179, 179), st.floats(0, 500))
+places = st.tuples(floats(1, 89), floats(-179, 179), floats(0, 500))
 
 
 def subtitles(lat, lon, height_m, newline="\n"):
