@@ -121,7 +121,7 @@ def read_flight(folder):
 def read_examination(examination):
     *_, last = examination.frames()
     return {
-        "method": examination.method,
+        "method": fields_of(examination.method) | {"fingerprint": examination.method.fingerprint},
         "finished": examination.finished,
         "totals": examination.totals(),
         "spans": examination.spans(),

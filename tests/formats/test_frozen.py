@@ -90,7 +90,8 @@ def test_work_on_a_flight_goes_on_where_it_stopped(example, tmp_path):
     assert "Door open, 药品 inside" in (tmp_path / "report.html").read_text("utf-8")
 
 
-def test_the_newest_examples_are_of_todays_formats_and_fill_every_table(tmp_path):
+def test_the_newest_examples_are_of_todays_formats():
+    """Flights are left to test_migration.py."""
     data = VERSIONS[-1] / "data"
     for name, module in (("settings", settings), ("layout", layout), ("runs/0001/run", runs)):
         assert json.loads((data / f"{name}.json").read_bytes())["format"] == module.FORMAT_VERSION
@@ -100,11 +101,6 @@ def test_the_newest_examples_are_of_todays_formats_and_fill_every_table(tmp_path
             json.loads((data / "models/boats.onnx.card").read_bytes()),
         ):
             assert metadata["skytally_format"] == str(card.FORMAT_VERSION)
-    stored = shutil.copy(VERSIONS[-1] / CAR_PARK / database.FILE_NAME, tmp_path)
-    with closing(database.Database(Path(stored))) as old, database.creating(tmp_path / "f") as new:
-        tables = "SELECT name, sql FROM sqlite_schema WHERE type = 'table' ORDER BY name"
-        assert old.rows(tables) == new.rows(tables), "other tables need a new format version"
-        assert all(old.value(f"SELECT count(*) FROM {name}") for name, _ in new.rows(tables))
 
 
 def test_no_example_names_a_folder_of_the_machine_that_made_it():

@@ -1,4 +1,4 @@
-"""A flight's SQLite file. docs/formats.md describes each table.
+"""Opens a flight's SQLite file, upgrades an old one, and turns SQLite's errors into clear ones.
 
 It uses the rollback journal rather than WAL, so that a flight at rest is one file that can be
 copied, or opened from a network share. Each thread opens its own connection.
@@ -10,42 +10,20 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from app.flight.store.migration import upgrade_in_memory, upgrade_in_place
+from app.flight.store.schema import APPLICATION_ID, FORMAT_VERSION, TABLES
 from detector.atomic import replacing
 from detector.errors import UserError
 
 FILE_NAME = "flight.sqlite"
-FORMAT_VERSION = 1
-_APPLICATION_ID = int.from_bytes(b"Skyt")
 _BUSY_WAIT_S = 20
-
-_SCHEMA = f"""
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
-CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE segments (start_s REAL PRIMARY KEY, segment TEXT NOT NULL);
-CREATE TABLE edits (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, edit TEXT NOT NULL, crop BLOB, undone DEFAULT 0
-);
-CREATE TABLE labels (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, edit TEXT NOT NULL, crop BLOB, undone DEFAULT 0
-);
-CREATE TABLE machine_labels (maker, time_s REAL, labels TEXT, PRIMARY KEY (maker, time_s));
-CREATE TABLE telemetry (id INTEGER PRIMARY KEY AUTOINCREMENT, source TEXT NOT NULL, samples BLOB);
-CREATE TABLE terrain (id INTEGER PRIMARY KEY AUTOINCREMENT, grid TEXT NOT NULL, heights BLOB);
-CREATE TABLE examinations (
-    id INTEGER PRIMARY KEY, method TEXT NOT NULL, finished DEFAULT 0, seen_live TEXT
-);
-CREATE TABLE spans (examination, start_s REAL, end_s REAL, PRIMARY KEY (examination, start_s));
-CREATE TABLE frames (
-    examination, time_s REAL, end_s REAL, number, width, height, place, pose BLOB, boxes BLOB,
-    PRIMARY KEY (examination, time_s)
-);
-CREATE TABLE places (examination, id, time_s REAL, place TEXT, PRIMARY KEY (examination, id));
-CREATE TABLE sketches (examination, place, jpeg BLOB, PRIMARY KEY (examination, place));
-CREATE TABLE tracks (examination, id, track BLOB, PRIMARY KEY (examination, id)) WITHOUT ROWID;
-CREATE TABLE crops (examination, track, jpeg BLOB, PRIMARY KEY (examination, track));
-CREATE TABLE sitings (examination PRIMARY KEY, basis TEXT, until_s REAL, siting BLOB);
-"""
+_REMEDIES = {
+    sqlite3.SQLITE_FULL: "Free some space; what was saved before is safe.",
+    sqlite3.SQLITE_IOERR: "Check that its disk is connected and has room.",
+    sqlite3.SQLITE_READONLY: "Copy it to a folder that can be written to.",
+    sqlite3.SQLITE_CANTOPEN: "Check the folder's permissions.",
+    sqlite3.SQLITE_BUSY: "Another program is using it; try again.",
+}
 
 
 def is_flight(folder: Path) -> bool:
@@ -54,22 +32,24 @@ def is_flight(folder: Path) -> bool:
 
 @contextmanager
 def creating(folder: Path) -> Iterator["Database"]:
-    """The flight appears whole or not at all."""
+    """Yields a new database, which appears in the folder only if nothing is raised."""
     with replacing(folder / FILE_NAME) as partial, closing(Database(partial, new=True)) as database:
         yield database
 
 
 class Database:
+    """One thread's connection to a flight's file."""
+
     def __init__(self, path: Path, *, new: bool = False) -> None:
         self._folder = path.parent
+        self._upgrade_error: sqlite3.Error | None = None
         if not new and not path.is_file():
             raise UserError(f"{self._folder} is not a flight. Choose a folder with a {FILE_NAME}.")
-        with self._explained():
+        with self._explaining_errors():
             self._connection = sqlite3.connect(path, timeout=_BUSY_WAIT_S, isolation_level=None)
         try:
-            with self._explained():
-                if new:
-                    self._connection.executescript(f"BEGIN; {_SCHEMA} COMMIT;")
+            if new:
+                self._create_tables()
             self._check_format()
         except UserError:
             self.close()
@@ -79,53 +59,72 @@ class Database:
         self._connection.close()
 
     def rows(self, sql: str, *values: object) -> list[Any]:
-        with self._explained():
+        """Runs one statement, and returns the rows that it gives."""
+        with self._explaining_errors():
             return self._connection.execute(sql, values).fetchall()
 
     def value(self, sql: str, *values: object) -> Any:
-        """The first of the first row, or None."""
+        """Returns the first column of the first row, or None if there are no rows."""
         rows = self.rows(sql, *values)
         return rows[0][0] if rows else None
 
     def put(self, table: str, rows: Sequence[Sequence[object]]) -> None:
+        """Inserts whole rows, replacing any that have the same key."""
         if rows:
             marks = ", ".join("?" * len(rows[0]))
-            with self._explained():
+            with self._explaining_errors():
                 self._connection.executemany(f"REPLACE INTO {table} VALUES ({marks})", rows)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """One inside another is part of it."""
+        """Saves all of the block's writes or none. A nested transaction joins the outer one."""
         if self._connection.in_transaction:
             yield
             return
-        with self._explained(), self._connection:
+        with self._explaining_errors(), self._connection:
             self._connection.execute("BEGIN IMMEDIATE")
             yield
 
+    def _create_tables(self) -> None:
+        with self.transaction():
+            self.rows(f"PRAGMA application_id = {APPLICATION_ID}")
+            self.rows(f"PRAGMA user_version = {FORMAT_VERSION}")
+            for name, definition in TABLES.items():
+                self.rows(f"CREATE TABLE {name} {definition}")
+
     def _check_format(self) -> None:
-        if self.value("PRAGMA application_id") != _APPLICATION_ID:
+        if self.value("PRAGMA application_id") != APPLICATION_ID:
             raise UserError(f"The {FILE_NAME} in {self._folder} is not a Skytally flight.")
-        if (version := self.value("PRAGMA user_version")) != FORMAT_VERSION:
+        version = self.value("PRAGMA user_version")
+        if version == 1:
+            self._upgrade()
+        elif version != FORMAT_VERSION:
             raise UserError(
-                f"{self._folder} has flight format {version}, and this Skytally reads format "
-                f"{FORMAT_VERSION}. Update Skytally to open it. It has not been changed."
+                f"{self._folder} has flight format {version}, and this Skytally reads formats 1 "
+                f"to {FORMAT_VERSION}. Update Skytally to open it. It has not been changed."
             )
 
+    def _upgrade(self) -> None:
+        with self._explaining_errors():
+            try:
+                upgrade_in_place(self._connection, self._folder)
+            except sqlite3.OperationalError as error:  # the disk is read-only or full
+                upgrade_in_memory(self._connection, self._folder)
+                self._upgrade_error = error
+
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explaining_errors(self) -> Iterator[None]:
         try:
             yield
         except (sqlite3.ProgrammingError, sqlite3.IntegrityError):
             raise  # Skytally's own fault
         except sqlite3.DatabaseError as error:
-            remedy = {
-                sqlite3.SQLITE_FULL: "Free some space; what was saved before is safe.",
-                sqlite3.SQLITE_IOERR: "Check that its disk is connected and has room.",
-                sqlite3.SQLITE_READONLY: "Copy it to a folder that can be written to.",
-                sqlite3.SQLITE_CANTOPEN: "Check the folder's permissions.",
-                sqlite3.SQLITE_BUSY: "Another program is using it; try again.",
-            }.get(error.sqlite_errorcode & 0xFF, "Copy it again from where it came.")
+            cause: sqlite3.Error = error
+            afterwards = ""
+            if self._upgrade_error and error.sqlite_errorcode == sqlite3.SQLITE_READONLY:
+                cause, afterwards = self._upgrade_error, " Then open it again."
+            primary_code = cause.sqlite_errorcode & 0xFF
+            remedy = _REMEDIES.get(primary_code, "Copy it again from where it came.")
             raise UserError(
-                f"The flight in {self._folder} cannot be used ({error}). {remedy}"
+                f"The flight in {self._folder} cannot be used ({cause}). {remedy}{afterwards}"
             ) from None

@@ -10,6 +10,7 @@ import msgspec
 from app.counting.lines_and_zones import LineOrZone
 from app.flight.store.database import Database
 from app.flight.store.undo_log import UndoLog
+from app.telemetry.wgs84 import LatLon
 
 Standing = Literal["unreviewed", "confirmed", "dismissed"]
 View = tuple[float, tuple[float, float, float, float]]
@@ -39,6 +40,37 @@ class Merge(msgspec.Struct, frozen=True, tag="merge"):
     other: Anchor
 
 
+class Split(msgspec.Struct, frozen=True, tag="split"):
+    """Says that two views are of different objects. A track that holds both ends before `other`."""
+
+    anchor: Anchor
+    other: Anchor
+
+
+class AddedSighting(msgspec.Struct, frozen=True, tag="sighting"):
+    """An object that the operator marked: with a box in the picture, on the map, or both."""
+
+    time_s: float
+    class_name: str
+    xyxy: tuple[float, float, float, float] | None = None
+    position: LatLon | None = None
+    note: str = ""
+
+
+class CrossingEdit(msgspec.Struct, frozen=True, tag="crossing"):
+    """Adds a crossing of a line or of a zone's edge, changes its class, or takes it away."""
+
+    line_or_zone: str
+    """The name of what was crossed."""
+    time_s: float
+    forward: bool
+    """Whether it went in a line's forward direction, or into a zone."""
+    class_name: str
+    anchor: Anchor | None = None
+    """The sighting that crossed, or None if the model has none for it."""
+    counts: bool = True
+
+
 class Note(msgspec.Struct, frozen=True, tag="note"):
     anchor: Anchor
     text: str
@@ -50,12 +82,14 @@ class Bookmark(msgspec.Struct, frozen=True, tag="bookmark"):
 
 
 class Removal(msgspec.Struct, frozen=True, tag="removal"):
-    """Of a bookmark, line or zone."""
+    """Cancels the edit with that id, such as a bookmark, a line or a zone."""
 
     edit: int
 
 
-Edit = Verdict | Merge | Note | Bookmark | LineOrZone | Removal
+Edit = (
+    Verdict | Merge | Split | Note | Bookmark | LineOrZone | AddedSighting | CrossingEdit | Removal
+)
 
 
 def anchors_of(edit: Edit) -> tuple[Anchor, ...]:

@@ -9,8 +9,10 @@ import numpy as np
 
 from app.analysis.engine import FrameResult
 from app.flight.store.database import Database
+from app.flight.store.method import Method, encode_method
 from app.flight.store.pictures import crop_of
 from app.flight.store.records import decode, encode
+from app.flight.store.schema import EXAMINATION_TABLES
 from app.flight.store.spans import Span
 from app.registration.keyframe_graph import FramePose, Keyframe, KeyframeGraph
 from app.tracking.tracks import TRACK
@@ -31,41 +33,7 @@ ENGINE_VERSION = 2
 """Raise it with any change that gives other boxes or tracks from the same model and footage, so
 that results from before the change are never reused or resumed."""
 _PAGE_FRAMES = 1000  # a read holds up a writer, so long ones go in pages
-_TABLES = ("frames", "places", "sketches", "tracks", "crops", "spans", "sitings")
 _FRAME_COLUMNS = "time_s, end_s, number, width, height, place, pose, boxes"
-
-
-class Method(msgspec.Struct, frozen=True, kw_only=True):
-    name: str
-    """The model's, or that of the file which the boxes came from."""
-    fingerprint: str
-    """The hash of the weights or file, then the engine's version and a hash of the model's card,
-    each after a space. The first engine gave only the first."""
-    classes: tuple[str, ...]
-    threshold: float
-    lowest_score: float
-    input_scale: float = 1.0
-    """By how much the model enlarges frames."""
-    live: bool = False
-    """Made while recording, of as many frames as there was time for."""
-
-    @property
-    def bridge_s(self) -> float:
-        """Examined frames this near each other count as an unbroken watch."""
-        return 2.0 if self.live else SAME_TIME_S
-
-    @property
-    def weights(self) -> str:
-        return self.fingerprint.partition(" ")[0]
-
-    @property
-    def shares_anchors(self) -> bool:
-        """Whether all edits of a sighting have one anchor, as they did not in the first engine."""
-        return self.fingerprint != self.weights
-
-    def serves_for(self, wanted: "Method") -> bool:
-        """Only the name may differ, since a model can be renamed."""
-        return msgspec.structs.replace(self, name=wanted.name) == wanted
 
 
 @dataclass(frozen=True)
@@ -141,6 +109,8 @@ class Examination:
                 f.frame_pose.place,
                 _pose(f.frame_pose),
                 f.boxes.tobytes(),
+                1,  # the pass
+                1.0,  # the scale
             )
             for f in findings.frames
         ]
@@ -166,13 +136,13 @@ class Examination:
 
     def amend(self, method: Method) -> None:
         self._database.rows(
-            "UPDATE examinations SET method = ? WHERE id = ?", encode(method), self.id
+            "UPDATE examinations SET method = ? WHERE id = ?", encode_method(method), self.id
         )
         self.method = method
 
     def delete(self) -> None:
         with self._database.transaction():
-            for table in _TABLES:
+            for table in EXAMINATION_TABLES:
                 self._database.rows(f"DELETE FROM {table} WHERE examination = ?", self.id)
             self._database.rows("DELETE FROM examinations WHERE id = ?", self.id)
 

@@ -1,5 +1,6 @@
 """An open flight: its facts, its segments and the list of its examinations."""
 
+import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
@@ -11,8 +12,9 @@ import msgspec
 import numpy as np
 
 from app.flight.store.database import FILE_NAME, Database, creating, is_flight
-from app.flight.store.examination import Examination, Method
+from app.flight.store.examination import Examination
 from app.flight.store.geodata import Geodata
+from app.flight.store.method import Method, decode_method, encode_method
 from app.flight.store.recording import is_being_recorded, sealed
 from app.flight.store.records import decode, encode
 from app.flight.store.segments import Segment, fingerprint_of, segment_at
@@ -22,7 +24,19 @@ from app.telemetry.timeline import Source
 from detector.errors import UserError
 
 
+class Site(msgspec.Struct, frozen=True):
+    """A place that is flown again and again. Flights with the same site id are of one place."""
+
+    id: str
+    name: str
+
+
 class Facts(msgspec.Struct, frozen=True, kw_only=True):
+    """A flight's name, clock and settings. Each is stored as a row of its own."""
+
+    id: str = msgspec.field(default_factory=lambda: str(uuid.uuid4()))
+    """Stays the same when the flight is renamed, moved or copied."""
+    site: Site | None = None
     name: str
     started: datetime
     """Flight time zero, with the offset from UTC that clock times are shown in."""
@@ -149,7 +163,7 @@ class Flight:
 
     def examinations(self) -> list[Examination]:
         rows = self.database.rows("SELECT id, method, finished FROM examinations ORDER BY id")
-        return [Examination(self.database, i, decode(m, Method), bool(f)) for i, m, f in rows]
+        return [Examination(self.database, i, decode_method(m), bool(f)) for i, m, f in rows]
 
     def shown_examination(self) -> Examination | None:
         return next((e for e in self.examinations() if e.id == self.facts.examination), None)
@@ -229,7 +243,7 @@ class Flight:
         return self._new_examination(method)
 
     def _new_examination(self, method: Method) -> Examination:
-        self.database.rows("INSERT INTO examinations (method) VALUES (?)", encode(method))
+        self.database.rows("INSERT INTO examinations (method) VALUES (?)", encode_method(method))
         return self.examinations()[-1]
 
     def _show(self, examination: Examination) -> None:

@@ -22,7 +22,9 @@ class Geodata:
 
     def reload(self) -> None:
         rows = self._database.rows("SELECT id, source FROM telemetry ORDER BY id")
-        stamp = encode([rows, self._database.value("SELECT id FROM terrain")])
+        terrain_id = self._database.value("SELECT id FROM terrain")
+        last_chunk = self._database.rows("SELECT id FROM telemetry_chunks ORDER BY id DESC LIMIT 1")
+        stamp = encode([rows, terrain_id, *last_chunk])
         if stamp != self.stamp:
             self.stamp = stamp
             self.sources: dict[int, Source] = {i: decode(text, Source) for i, text in rows}
@@ -51,19 +53,30 @@ class Geodata:
         return FlatGround()
 
     def samples(self, source_id: int) -> np.ndarray:
-        data = self._database.value("SELECT samples FROM telemetry WHERE id = ?", source_id)
-        return np.frombuffer(data, SAMPLE)
+        """Returns a source's SAMPLE records, with all that have been appended to them."""
+        chunks = self._database.rows(
+            "SELECT 0 AS id, samples FROM telemetry WHERE id = ? "
+            "UNION ALL SELECT id, samples FROM telemetry_chunks WHERE source = ? ORDER BY id",
+            source_id,
+            source_id,
+        )
+        return np.frombuffer(b"".join(packed for _, packed in chunks), SAMPLE)
 
     def parts(self) -> list[tuple[Source, np.ndarray]]:
         """Cameras' before logs, as a camera's clock is that of its pictures."""
-        rows = self._database.rows("SELECT source, samples FROM telemetry ORDER BY id")
-        parts = [(decode(text, Source), np.frombuffer(data, SAMPLE)) for text, data in rows]
+        rows = self._database.rows("SELECT id, source FROM telemetry ORDER BY id")
+        parts = [(decode(text, Source), self.samples(source_id)) for source_id, text in rows]
+        parts = [(source, samples) for source, samples in parts if len(samples)]
         return sorted(parts, key=lambda part: part[0].is_log)
 
     # The rest are for use in a transaction.
 
     def add(self, parts: Sequence[tuple[Source, np.ndarray]]) -> None:
         self._database.put("telemetry", [(None, encode(s), each.tobytes()) for s, each in parts])
+
+    def append(self, source_id: int, samples: np.ndarray) -> None:
+        """Adds later samples to a source without rewriting its earlier ones, as when recording."""
+        self._database.put("telemetry_chunks", [(None, source_id, samples.tobytes())])
 
     def amend(self, source_id: int, source: Source) -> None:
         self._database.rows(
@@ -72,6 +85,7 @@ class Geodata:
 
     def remove(self, source_id: int) -> None:
         self._database.rows("DELETE FROM telemetry WHERE id = ?", source_id)
+        self._database.rows("DELETE FROM telemetry_chunks WHERE source = ?", source_id)
 
     def set_terrain(self, terrain: Terrain | None) -> None:
         self._database.rows("DELETE FROM terrain")

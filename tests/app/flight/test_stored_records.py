@@ -1,0 +1,94 @@
+"""Each kind of record is read back from a flight as it was written."""
+
+import shutil
+from datetime import timedelta
+
+import msgspec
+import numpy as np
+import pytest
+
+from app.flight.review.review import Review
+from app.flight.store.edits import AddedSighting, Anchor, CrossingEdit, EditLog, Split
+from app.flight.store.embeddings import Embedding, read_embeddings, save_embeddings
+from app.flight.store.flight import Flight, Site
+from app.telemetry.samples import blank
+from app.telemetry.timeline import Source
+from app.telemetry.wgs84 import LatLon
+from tests.support.stored_flights import NOON, car, store_flight
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return store_flight(tmp_path / "flight", 1, 4, lambda time_s: [car(1, 100, 100)])
+
+
+def samples_at(*times_s):
+    samples = blank(len(times_s))
+    samples["time_s"], samples["lat"], samples["lon"] = times_s, 50, 8
+    return samples
+
+
+def test_a_flight_keeps_its_own_id_and_its_site_when_renamed_and_copied(folder, tmp_path):
+    other = store_flight(tmp_path / "other", 1, 1, lambda time_s: [])
+    with Flight(folder) as flight, Flight(other) as other_flight:
+        assert flight.facts.id != other_flight.facts.id and flight.facts.site is None
+        flight.change(name="Renamed", site=Site("7", "Hof Süd"))
+    with Flight(shutil.copytree(folder, tmp_path / "copy")) as copy:
+        assert (copy.facts.id, copy.facts.site) == (flight.facts.id, Site("7", "Hof Süd"))
+
+
+def test_embeddings_are_kept_by_track_and_time_and_go_with_their_examination(folder):
+    vectors = np.random.default_rng(0).uniform(-1, 1, (2, 128))
+    first = Embedding(1, 0.25, "car", "van", 0.875, vectors[0])
+    second = Embedding(1, 0.5, "person", "", 0.125, vectors[1])
+    with Flight(folder) as flight:
+        examination = flight.shown_examination()
+        save_embeddings(flight.database, examination.id, [second, first._replace(kind="car")])
+        save_embeddings(flight.database, examination.id, [first])
+    with Flight(folder) as flight:
+        found = read_embeddings(flight.database, examination.id)
+        assert [each[:-1] for each in found] == [first[:-1], second[:-1]]
+        np.testing.assert_allclose([each.vector for each in found], vectors, atol=1e-3)
+        flight.shown_examination().delete()
+        assert not read_embeddings(flight.database, examination.id)
+
+
+def test_telemetry_grows_while_another_connection_reads_it(folder):
+    with Flight(folder, recording=True) as writer, Flight(folder) as reader:
+        writer.geodata.add([(Source(name="link"), samples_at())])
+        reader.reload()
+        (source_id,) = reader.geodata.sources
+        assert not len(reader.geodata.fixes)
+        for later_s, all_s in (((0, 0.25), [0, 0.25]), ((0.5,), [0, 0.25, 0.5])):
+            writer.geodata.append(source_id, samples_at(*later_s))
+            reader.reload()
+            assert reader.geodata.fixes["time_s"].tolist() == all_s
+        writer.geodata.remove(source_id)
+        assert not len(reader.geodata.samples(source_id))
+
+
+def test_sightings_crossings_and_splits_made_by_hand_are_kept_and_can_be_undone(folder):
+    first, later = (Anchor(time_s, (80, 90, 120, 110), "car") for time_s in (0, 0.5))
+    edits = [
+        AddedSighting(0.25, "person", xyxy=(1, 2, 3, 4), note="Red jacket"),
+        AddedSighting(0.5, "person", position=LatLon(50.1, 8.2)),
+        CrossingEdit("gate", 0.25, forward=True, class_name="van"),
+        CrossingEdit("gate", 0.5, forward=False, class_name="car", anchor=first, counts=False),
+        Split(first, later),
+    ]
+    with Review(folder) as review:
+        for edit in edits:
+            review.edit(edit)
+    with Review(folder) as review:
+        assert list(EditLog(review.flight.database).read().values()) == edits
+        assert review.undo() == edits[-1]
+
+
+def test_a_segment_keeps_its_rate_and_its_own_clock(folder):
+    with Flight(folder) as flight:
+        (plain,) = flight.segments
+        assert (plain.rate, plain.started) == (1, None)
+        slow = msgspec.structs.replace(plain, start_s=5, rate=0.25, started=NOON + timedelta(1))
+        flight.add_segment(slow)
+    with Flight(folder) as flight:
+        assert flight.segments == [plain, slow]
