@@ -1,0 +1,55 @@
+"""The table of export formats, from which the window and the command line both take their choices.
+
+To add a format, write a module in this folder with a function like `tables.write_sightings`, and
+add a row to `Kind`. This module needs only the standard library, so that `--help` is quick.
+"""
+
+import pkgutil
+from collections.abc import Callable
+from enum import Enum
+
+
+class Kind(Enum):
+    """An export format. The window lists them in this order. Where two have the same suffix, the
+    command line takes the first."""
+
+    # The window's label, the last word of the suggested file name, the suffixes, and the writer.
+    CLIP = "Video clip", "clip", ".mp4", "clips:write_clip"
+    SNAPSHOT = (
+        "Snapshot of the frame on screen",
+        "snapshot",
+        ".jpg .jpeg .png",
+        "snapshots:write_snapshot",
+    )
+    REPORT = "Report to read or print", "report", ".html .htm", "report:write_report"
+    SIGHTINGS = "Sightings, for a spreadsheet", "sightings", ".csv", "tables:write_sightings"
+    COUNTS = "Line and zone counts, for a spreadsheet", "counts", ".csv", "tables:write_counts"
+    GPX = "GPX, for a handheld GPS or a phone", "map", ".gpx", "map_files:write_gpx"
+    KML = "KML, for Google Earth", "map", ".kml", "map_files:write_kml"
+    GEOJSON = "GeoJSON, for GIS tools", "map", ".geojson", "map_files:write_geojson"
+    MOT = "MOTChallenge rows, for tracking tools", "tracks", ".txt", "tables:write_mot_rows"
+
+    def __init__(self, label: str, file_word: str, suffixes: str, writer_name: str) -> None:
+        self.label, self.file_word, self.suffixes = label, file_word, tuple(suffixes.split())
+        self._writer_name = writer_name
+
+    @property
+    def writer(self) -> Callable[..., None]:
+        """Imports the function that writes it, which takes reviews, a request and `progress`."""
+        return pkgutil.resolve_name(f"app.export.{self._writer_name}")
+
+    @property
+    def is_picture(self) -> bool:
+        return self in (Kind.CLIP, Kind.SNAPSHOT)
+
+    @property
+    def can_blur(self) -> bool:
+        return self.is_picture or self is Kind.REPORT
+
+    @property
+    def has_intervals(self) -> bool:
+        return self in (Kind.COUNTS, Kind.REPORT)
+
+    @property
+    def spans_flights(self) -> bool:
+        return not self.is_picture and self is not Kind.MOT
