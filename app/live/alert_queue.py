@@ -20,7 +20,7 @@ class AlertQueue:
         self.waiting: deque[Alert] = deque()
         self.last: tuple[Alert, Standing] | None = None
         self.classes = frozenset[str]()
-        """By their usual names, so that the choice holds for every model."""
+        """The classes that raise alerts, by their usual names so as to hold for every model."""
         self._sources: dict[int, Source] = {}
 
     def watches(self, class_name: str) -> bool:
@@ -33,7 +33,7 @@ class AlertQueue:
         change_settings(alert_classes=tuple(sorted(self.classes)))
 
     def add(self, alert: Alert) -> bool:
-        """Says whether its feed is still open."""
+        """Queues the alert if its feed is still open, and returns whether it did."""
         if not (channel := self._channel_of(alert)):
             return False
         self._sources[alert.feed_id] = channel.source
@@ -52,7 +52,7 @@ class AlertQueue:
             self._settle(alert, "confirmed" if standing == "dismissed" else "dismissed")
 
     def drop_closed(self) -> str:
-        """Returns what to tell the operator of those that were still waiting, if any were."""
+        """Drops the alerts of closed feeds, and returns what to tell the operator about them."""
         dropped = [alert for alert in self.waiting if not self._channel_of(alert)]
         self.waiting = deque(filter(self._channel_of, self.waiting))
         if self.last and not self._channel_of(self.last[0]):

@@ -1,22 +1,19 @@
 """Decides when to call the operator: once for a new sighting, and once when one enters a zone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from app.counting.lines_and_zones import LineOrZone
 from app.flight.store.edits import Anchor
+from app.flight.store.pictures import crop_of
+from app.live.running_count import RunningCount
 from app.registration.homography import centres
 from app.tracking.box_filter import BoxFilter
 from detector.labels.synonyms import usual_name
 
-if TYPE_CHECKING:
-    from app.live.running_count import RunningCount
-
-ALERT_CROP_PX = 300
+_CROP_PX = 300
 
 
 @dataclass(frozen=True)
@@ -25,7 +22,7 @@ class Watch:
 
     box_filter: BoxFilter
     classes: frozenset[str] = frozenset()
-    """By their usual names."""
+    """The classes that raise alerts, by their usual names."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,48 +32,55 @@ class Alert:
     anchor: Anchor
     score: float
     zone: str
-    """Empty for a new sighting."""
+    """The zone that was entered, or empty for a new sighting."""
     crop: bytes
-    tally: "RunningCount"
-    """Whose track it is. A new recording starts a new one."""
+    running_count: RunningCount
+    """The count that the track belongs to. A new recording starts a new one."""
     at: datetime = field(default_factory=datetime.now)
 
 
 class AlertRules:
-    def __init__(self) -> None:
-        # Ids of tracks and of sightings, since a track may learn only later which it belongs to.
-        self.dismissed: set[int] = set()
-        self._told: dict[str, set[int]] = {"": set()}
+    """Remembers which of one running count's objects have raised an alert."""
 
-    def due(
-        self,
-        watch: Watch,
-        classes: Sequence[str],
-        tracks: np.ndarray,
-        boxes: dict[int, np.ndarray],
-        zones: Sequence[LineOrZone],
-    ) -> Iterator[tuple[np.ndarray, str]]:
-        """Tracks in view, each with the zone that it entered or with nothing. `boxes` has those in
-        this frame by id, and `zones` are in its pixels."""
-        present = tracks[np.isin(tracks["id"], list(boxes))]
-        wanted = [self.dismissed.isdisjoint(each) for each in present[["id", "sighting"]].tolist()]
-        present = present[np.array(wanted, bool)]
-        shown = present[watch.box_filter.passes(present["score"], present["class_id"], classes)]
-        chosen = np.array([usual_name(name) in watch.classes for name in classes], bool)
-        yield from self._untold(shown[chosen[shown["class_id"]]], "")
-        for zone in zones:
-            known = zone.name in self._told
-            candidates = shown if known else present
-            points = centres(np.array([boxes[i] for i in candidates["id"].tolist()]).reshape(-1, 4))
-            inside = list(self._untold(candidates[zone.depth(points) > 0], zone.name))
-            yield from inside if known else ()  # what was there when it was drawn has not entered
+    def __init__(self, running_count: RunningCount) -> None:
+        self._count = running_count
+        # Ids of tracks and of sightings, since a track may learn only later which it belongs to.
+        self._alerted: dict[str, set[int]] = {"": set()}
+
+    def new_alerts(self, watch: Watch) -> list[Alert]:
+        """Returns the alerts that the count's latest frame raises."""
+        assert self._count.latest
+        result, (frame, track_ids, _) = self._count.latest
+        boxes = dict(zip(track_ids.tolist(), frame.found.xyxy, strict=True))
+        feed_id, pixels, alerts = result.frame.feed_id, result.frame.pixels, []
+        for track, zone in self._due(watch, boxes):
+            track_id, score = int(track["id"]), float(track["score"])
+            class_name = self._count.method.classes[track["class_id"]]
+            anchor = Anchor(frame.time_s, tuple(boxes[track_id].tolist()), class_name)
+            crop = crop_of(pixels, boxes[track_id], _CROP_PX)
+            alerts.append(Alert(feed_id, track_id, anchor, score, zone, crop, self._count))
+        return alerts
 
     def forget_zones(self) -> None:
-        self._told = {"": self._told[""]}
+        self._alerted = {"": self._alerted[""]}
 
-    def _untold(self, candidates: np.ndarray, zone: str) -> Iterator[tuple[np.ndarray, str]]:
-        told = self._told.setdefault(zone, set())
-        for track in candidates:
-            if told.isdisjoint(ids := (int(track["id"]), int(track["sighting"]))):
+    def _due(self, watch: Watch, boxes: dict[int, np.ndarray]) -> Iterator[tuple[np.ndarray, str]]:
+        tracks, classes = self._count.undismissed_tracks(), self._count.method.classes
+        present = tracks[np.isin(tracks["id"], list(boxes))]
+        shown = present[watch.box_filter.passes(present["score"], present["class_id"], classes)]
+        is_watched = np.array([usual_name(name) in watch.classes for name in classes], bool)
+        yield from self._not_yet_alerted(shown[is_watched[shown["class_id"]]], "")
+        for zone in self._count.zones_in_view():
+            just_drawn = zone.name not in self._alerted
+            candidates = present if just_drawn else shown
+            points = centres(np.array([boxes[i] for i in candidates["id"].tolist()]).reshape(-1, 4))
+            inside = list(self._not_yet_alerted(candidates[zone.depth(points) > 0], zone.name))
+            if not just_drawn:  # what was there when it was drawn has not entered
+                yield from inside
+
+    def _not_yet_alerted(self, tracks: np.ndarray, zone: str) -> Iterator[tuple[np.ndarray, str]]:
+        alerted = self._alerted.setdefault(zone, set())
+        for track in tracks:
+            if alerted.isdisjoint(ids := (int(track["id"]), int(track["sighting"]))):
                 yield track, zone
-            told.update(ids)
+            alerted.update(ids)

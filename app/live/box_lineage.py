@@ -9,20 +9,18 @@ from scipy.spatial import KDTree
 
 from app.live.records import Ancestors, Result
 from app.registration.homography import centres, extent, sides
-from app.tracking.association import pair_off
+from app.tracking.association import greedy_match
 
 _KEPT_RESULTS = 30
 
 
 class BoxLineage:
-    """For one thread."""
-
     def __init__(self) -> None:
         self._newest: Result | None = None
         self._ancestors: list[Ancestors] = []
 
     def add(self, result: Result, carried: np.ndarray | None) -> None:
-        """`carried` is where the centres of the last result's boxes are in this one's frame."""
+        """Adds the newest result. `carried` is where the last one's centres lie in its frame."""
         last, self._newest = self._newest, result
         earlier = []
         if last and last.method == result.method:  # another model's boxes start afresh
@@ -36,17 +34,17 @@ class BoxLineage:
         self._ancestors = [*earlier, own]
 
     def ancestors_of(self, indices: np.ndarray) -> tuple[Ancestors, ...]:
-        """For those of the newest result's boxes, oldest result first."""
+        """Returns the earlier boxes that these of the newest continue, oldest result first."""
         return tuple(Ancestors(found, own[indices]) for found, own in self._ancestors)
 
 
 def _nearest(xyxy: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """For each box, the point within its own size of it, or -1. No point is used twice."""
+    """Returns for each box the point within its own size of it, or -1. No point is used twice."""
     parents = np.full(len(xyxy), -1)
     known = np.flatnonzero(np.isfinite(points).all(axis=1))
     if len(known) and len(xyxy):
         distances, nearest = KDTree(points[known]).query(centres(xyxy))
         near = np.flatnonzero(distances < extent(sides(xyxy)))
-        boxes, paired = pair_off(near, known[nearest[near]], distances[near])
+        boxes, paired = greedy_match(near, known[nearest[near]], distances[near])
         parents[boxes] = paired
     return parents

@@ -27,7 +27,7 @@ from app.tracking.box_filter import BoxFilter
 
 @dataclass(frozen=True)
 class Listeners:
-    """They are called from the workers' threads."""
+    """The callbacks through which a channel reports. They are called from its workers' threads."""
 
     on_view: Callable[[], None]
     notify: Callable[[str], None]
@@ -41,7 +41,7 @@ class Channel:
         self.source = source
         self.shown, self.examinations = RateMeter(45), RateMeter(8)
         self.delay_s: float | None = None
-        """From a frame's arrival to its boxes."""
+        """The time from the last examined frame's arrival to its boxes."""
         self.examined_scale = 1.0
         self.frames = self.frames_examined = 0
         self.recorders: list[Recorder] = []
@@ -63,7 +63,7 @@ class Channel:
 
     @property
     def recorder(self) -> Recorder | None:
-        """The one at work, or waiting for a picture."""
+        """The recorder that is at work or waiting for a picture, if there is one."""
         return next((each for each in self.recorders[-1:] if each.active), None)
 
     @property
@@ -72,12 +72,12 @@ class Channel:
 
     @property
     def is_saved(self) -> bool:
-        """After `stop`: whether all that writes to its flights has ended."""
+        """Whether every thread that writes to its flights has ended, after `stop`."""
         return all(worker.join(0) for worker in (*self.recorders, self.counting))
 
     @property
     def flights(self) -> list[Path]:
-        """Its recordings, or the flight that keeps the verdicts on its file."""
+        """The folders of its recordings, or of the flight that keeps the verdicts on its file."""
         keepers = [*self.recorders, self.counting.played]
         return [each.folder for each in keepers if each and each.folder]
 
@@ -111,8 +111,8 @@ class Channel:
         return view
 
     def behind_s(self) -> float:
-        """How much video has come since the last frame that was examined, if asked often. A picture
-        with no boxes must not pass for one with nobody in it."""
+        """Returns how much video has come since the last examined frame, and must be called often.
+        It is shown so that a picture with no boxes does not pass for one with nobody in it."""
         now_s = time.monotonic()
         if self.frames_examined != self._timed_examined:
             self._timed_examined, self._behind_s = self.frames_examined, self.delay_s or 0
@@ -122,7 +122,7 @@ class Channel:
         return self._behind_s
 
     def save_snapshot(self, view: View, box_filter: BoxFilter) -> Path:
-        """With the recording, if there is one."""
+        """Saves the view as a picture, beside the recording if there is one, and returns where."""
         folder = (self.recorder.folder if self.recorder else None) or home()
         taken = datetime.now() - timedelta(seconds=time.monotonic() - view.frame.arrived_s)
         boxes = box_filter.apply(view.detections, view.classes)

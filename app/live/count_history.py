@@ -1,4 +1,4 @@
-"""What was in view over the last minutes of a feed."""
+"""Remembers what was in view over the last minutes of a feed, for the plot of counts."""
 
 from collections import deque
 
@@ -34,7 +34,7 @@ class CountHistory:
             self._samples.popleft()
 
     def series(self, box_filter: BoxFilter) -> tuple[np.ndarray, np.ndarray]:
-        """Times, and a row of counts for each."""
+        """Returns the sample times, and a row of counts by class for each."""
         counts = [box_filter.count(found, self.classes) for _, found in self._samples]
         times_s = np.array([time_s for time_s, _ in self._samples])
         return times_s, np.array(counts).reshape(len(counts), len(self.classes))

@@ -8,10 +8,10 @@ from app.counting.lines_and_zones import LineOrZone, Point
 from app.flight.store.edits import Anchor, Bookmark, Edit, EditLog, Removal, Standing, Verdict
 from app.flight.store.flight import Flight
 from app.home.failures import report_unexpected
-from app.live.alerts import Alert, Watch
+from app.live.alerts import Alert, AlertRules, Watch
 from app.live.feeds.recorder import Recorder
 from app.live.played_file import PlayedFile
-from app.live.records import Followed
+from app.live.records import FlowHints, Result
 from app.live.result_writer import SAVE_EVERY_S, ResultWriter
 from app.live.running_count import RunningCount, Snapshot
 from app.system.threads.mailbox import Mailbox
@@ -28,16 +28,17 @@ class CountingWorker(Worker):
         notify: Callable[[str], None],
         played: PlayedFile | None = None,
     ) -> None:
-        """`played` is for a feed that is a file."""
+        """`played` is given if the feed is a file, and stores the verdicts on it."""
         super().__init__("counting")
         self.played = played
-        self.results: Mailbox[Followed] = Mailbox(self._doorbell)
+        self.results: Mailbox[tuple[Result, FlowHints]] = Mailbox(self._doorbell)
         self.snapshot: Snapshot | None = None
         self.recorder: Recorder | None = None
         self.watch: Watch | None = None
         self._on_alert, self._notify = on_alert, notify
         self._requests: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._tally: RunningCount | None = None
+        self._count: RunningCount | None = None
+        self._rules: AlertRules | None = None
         self._recording: Recorder | None = None
         self._writer: ResultWriter | None = None
         self._zone_edits: list[int] = []
@@ -45,30 +46,30 @@ class CountingWorker(Worker):
 
     @property
     def has_zones(self) -> bool:
-        tally = self._tally
-        return bool(tally and tally.zones)
+        count = self._count
+        return bool(count and count.zones)
 
     def decide(self, alert: Alert, standing: Standing) -> None:
         def decide() -> None:
-            alert.tally.decide(alert.track, standing, alert.anchor.class_name)
+            alert.running_count.decide(alert.track, standing, alert.anchor.class_name)
             # A track can raise several alerts, and is one object.
-            anchor = self._anchors.setdefault((alert.tally, alert.track), alert.anchor)
+            anchor = self._anchors.setdefault((alert.running_count, alert.track), alert.anchor)
             verdict = Verdict(Anchor(*anchor.view, alert.anchor.class_name), standing)
             if self.played:
                 with self._storing():
                     self.played.keep_verdict(verdict, alert.crop)
             else:
-                self._store(verdict, alert.tally.recorder, alert.crop)
+                self._store(verdict, alert.running_count.recorder, alert.crop)
 
         self._ask(decide)
 
     def keep_zones(self) -> None:
-        """Those of a file, in its flight. A recording's are kept as they are drawn."""
+        """Stores a played file's zones in its flight. A recording's are stored when drawn."""
 
         def keep() -> None:
-            if self.played and self._tally and self._tally.zones:
+            if self.played and self._count and self._count.zones:
                 with self._storing():
-                    self.played.keep_zones([zone for zone, _ in self._tally.zones])
+                    self.played.keep_zones([zone for zone, _ in self._count.zones])
 
         self._ask(keep)
 
@@ -81,10 +82,10 @@ class CountingWorker(Worker):
 
     def add_zone(self, drawn_on: Snapshot, points: tuple[Point, ...]) -> None:
         def add() -> None:
-            if self._tally and drawn_on.tally is self._tally:
-                time_s = round(drawn_on.frame.time_s - self._tally.zero_s, 6)
-                zone = LineOrZone(f"Zone {len(self._tally.zones) + 1}", time_s, points)
-                self._tally.zones.append((zone, drawn_on.frame_pose))
+            if self._count and drawn_on.running_count is self._count:
+                time_s = round(drawn_on.frame.time_s - self._count.zero_s, 6)
+                zone = LineOrZone(f"Zone {len(self._count.zones) + 1}", time_s, points)
+                self._count.zones.append((zone, drawn_on.frame_pose))
                 self._zone_edits += filter(None, [self._store(zone, self._recording)])
 
         self._ask(add)
@@ -93,9 +94,9 @@ class CountingWorker(Worker):
         def clear() -> None:
             while self._zone_edits:
                 self._store(Removal(self._zone_edits.pop()), self._recording)
-            if self._tally:
-                self._tally.zones.clear()
-                self._tally.rules.forget_zones()
+            if self._count and self._rules:
+                self._count.zones.clear()
+                self._rules.forget_zones()
 
         self._ask(clear)
 
@@ -123,42 +124,44 @@ class CountingWorker(Worker):
             self._close_writer()
             if self.has_zones:
                 self._notify("This is a new flight, so its zones must be drawn again.")
-            self._recording, self._tally, self._zone_edits = recorder, None, []
+            self._recording, self._count, self._zone_edits = recorder, None, []
             with self._storing():
                 self._writer = ResultWriter(recorder.folder)
-        if (followed := self.results.take()) and followed.result.method:
-            self._count(followed)
+        if (latest := self.results.take()) and latest[0].method:
+            self._add(*latest)
         elif self._writer:
             with self._storing():
                 self._writer.save()
         if self._recording and self._recording.join(0):
             self._close_writer()
-        if busy and self._tally:
-            self.snapshot = self._tally.snapshot()
+        if busy and self._count:
+            self.snapshot = self._count.snapshot()
 
-    def _count(self, followed: Followed) -> None:
-        method, frame = followed.result.method, followed.result.frame
-        assert method
-        changed_model = not self._tally or self._tally.adopt(method)
+    def _add(self, result: Result, hints: FlowHints) -> None:
+        assert result.method
         recording, watch = self._recording, self.watch
-        tally = self._tally = self._tally or RunningCount(method, recording)
-        seen = tally.see(followed)
-        if recording and self._writer:
+        changed_model = not self._count or self._count.adopt(result.method)
+        if not self._count:
+            self._count = RunningCount(result.method, recording)
+            self._rules = AlertRules(self._count)
+        if recording and self._writer and changed_model:
             with self._storing():
-                if changed_model:
-                    self._writer.describe(tally.method)
-                if seen and (recording.active or seen[0].seen.time_s <= recording.recorded_s):
-                    number = frame.number - recording.frames_before + 1
-                    self._writer.note(frame.pixels, number, *seen)
-                    if watch:
-                        self._writer.keep_filter(watch.box_filter)
-        for alert in tally.alerts(watch) if seen and watch else ():
-            self._on_alert(alert)
+                self._writer.use_method(self._count.method)
+        if not (tracked := self._count.add(result, hints)):
+            return
+        if recording and self._writer and recording.covers(tracked.frame.time_s):
+            with self._storing():
+                self._writer.add(tracked)
+                if watch:
+                    self._writer.keep_filter(watch.box_filter)
+        if watch and self._rules:
+            for alert in self._rules.new_alerts(watch):
+                self._on_alert(alert)
 
     def _store(self, edit: Edit, recorder: Recorder | None, crop: bytes = b"") -> int | None:
-        """Also after its recording has ended, unless it is about something later than that."""
+        """Stores an edit in the recording, even one that has ended, if that holds its moment."""
         time_s = getattr(getattr(edit, "anchor", edit), "time_s", 0)
-        if recorder and recorder.folder and (recorder.active or time_s <= recorder.recorded_s):
+        if recorder and recorder.folder and recorder.covers(time_s):
             with self._storing(), Flight(recorder.folder, recording=True) as flight:
                 if self._writer:
                     self._writer.save()  # a verdict needs the frame that it names

@@ -1,4 +1,4 @@
-"""The thread that loads models and examines the latest frame."""
+"""The thread that loads models, and runs the plan and detect stages on the latest frames."""
 
 from __future__ import annotations
 
@@ -9,17 +9,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from app.analysis.engine import detect
+from app.analysis.planning import SKIP, FrameFacts
+from app.analysis.real_time_planner import ROUND_S, RealTimePlanner
 from app.flight.ingest.detection_sources import model_method
 from app.flight.ingest.thermal_hint import ThermalHint
 from app.flight.store.examination import Method
 from app.home.failures import describe_failure
-from app.live.frame_scaling import ROUND_S, FrameScaler, enlarged, shrunk
+from app.home.model_library import open_for_detection
 from app.live.records import Frame, Result
 from app.live.scheduler import FeedScheduler
 from app.system.threads.awake import POLL_S, staying_awake
 from app.system.threads.worker import Worker
 from detector.boxes import Detections
 from detector.errors import Cancelled, UserError
+from detector.images import Picture
 from detector.models.card import Card
 
 if TYPE_CHECKING:
@@ -48,7 +52,7 @@ class DetectorWorker(Worker):
     def __init__(self, device: str, lowest_score: float, notify: Callable[[str], None]) -> None:
         """The callbacks run in this thread."""
         super().__init__("detector")
-        self._turns = FeedScheduler(self._doorbell)
+        self._scheduler = FeedScheduler(self._doorbell)
         self._listeners: dict[int, Callable[[Result], None]] = {}
         self.model: LoadedModel | None = None
         self.lowest_score = lowest_score
@@ -57,7 +61,7 @@ class DetectorWorker(Worker):
         self._predictor: Predictor | None = None
         self._loaded_s = 0.0
         self._examined_s = -math.inf
-        self._pace = FrameScaler()
+        self._planner = RealTimePlanner()
         self._hint: ThermalHint | None = None
         self._last: dict[int, Result] = {}
         self._wanted: _Request | None = None
@@ -85,14 +89,14 @@ class DetectorWorker(Worker):
 
     def add_feed(self, feed_id: int, on_examined: Callable[[Result], None]) -> None:
         self._listeners[feed_id] = on_examined
-        self._turns.add(feed_id)
+        self._scheduler.add(feed_id)
 
     def remove_feed(self, feed_id: int) -> None:
-        self._turns.remove(feed_id)
+        self._scheduler.remove(feed_id)
         del self._listeners[feed_id]
 
     def submit(self, frame: Frame) -> None:
-        self._turns.put(frame)
+        self._scheduler.put(frame)
 
     def _run(self) -> None:
         with staying_awake(self._has_just_examined):
@@ -106,20 +110,22 @@ class DetectorWorker(Worker):
             if (request := self._wanted) and request is not self._served:
                 self._serve(request)
                 self._served = request
-                self._turns.repeat()
+                self._scheduler.repeat()
             self._last = {
                 feed: last for feed, last in self._last.items() if feed in self._listeners
             }
-            resting = [feed for feed, last in self._last.items() if self._rests_shrunk(last)]
-            self._turns.repeat(resting)
+            resting = [
+                feed for feed, last in self._last.items() if self._is_paused_and_shrunk(last)
+            ]
+            self._scheduler.repeat(resting)
             together = self._predictor and self._predictor.gains_from_batches
-            turns = (self._turns.take() for _ in range(len(self._listeners) if together else 1))
+            turns = (self._scheduler.take() for _ in range(len(self._listeners) if together else 1))
             if frames := [frame for frame in turns if frame]:
                 self._examine(frames)
                 self._examined_s = time.monotonic()
 
-    def _rests_shrunk(self, last: Result) -> bool:
-        """Whether it is time to go over a paused or final frame at its full size."""
+    def _is_paused_and_shrunk(self, last: Result) -> bool:
+        """Returns whether it is time to examine a paused or final frame at its full size."""
         return last.scale < 1 and time.monotonic() - last.frame.arrived_s > last.delay_s + ROUND_S
 
     def _serve(self, request: _Request) -> None:
@@ -138,7 +144,6 @@ class DetectorWorker(Worker):
         # Imported here, so that the window is up during the seconds that torch takes.
         from detector.cores import leave_cores
         from detector.devices import choose_device
-        from detector.inference.loading import open_model
         from detector.inference.predictor import Predictor
 
         leave_cores(1)
@@ -148,14 +153,18 @@ class DetectorWorker(Worker):
             self._notify(f"There is no usable '{self._device}' device, so Skytally chose another.")
             self._device = "auto"
         self._predictor = Predictor(
-            open_model(path),
+            open_for_detection(path),
             self._device,
             work="live",
             notify=self._notify,
             cancelled=lambda: self._stopping.is_set() or self.loading,
         )
         self.model = LoadedModel.of(path, self._predictor.card, self.lowest_score)
-        self._pace, self._hint, self._last = FrameScaler(), ThermalHint(path, self._notify), {}
+        self._planner, self._hint, self._last = (
+            RealTimePlanner(),
+            ThermalHint(path, self._notify),
+            {},
+        )
         self._loaded_s = time.monotonic()
 
     def _examine(self, frames: Sequence[Frame]) -> None:
@@ -163,7 +172,7 @@ class DetectorWorker(Worker):
         found = [Detections.empty()] * len(frames)
         try:
             if self._predictor:
-                found = self._detect(self._predictor, frames, scales)
+                found = detect([frame.pixels for frame in frames], scales, self._predict)
         except Cancelled:
             return
         except Exception as error:
@@ -179,17 +188,18 @@ class DetectorWorker(Worker):
                 self._hint.look_at(frame.pixels)
 
     def _scale_for(self, frame: Frame) -> float:
-        last = self._last.get(frame.feed_id)
-        if not last or last.frame is frame:
+        if not (last := self._last.get(frame.feed_id)):
             return 1.0
-        return self._pace.scale_for(frame.pixels.shape, len(self._last))
+        self._planner.feed_count = len(self._last)
+        size, examined = frame.pixels.shape[1::-1], last.scale if last.frame is frame else SKIP
+        facts = FrameFacts(frame.time_s, frame.number, size, examined_scale=examined)
+        return self._planner.scale_for(facts)
 
-    def _detect(
-        self, predictor: Predictor, frames: Sequence[Frame], scales: Sequence[float]
-    ) -> list[Detections]:
-        started_s, wholes = time.monotonic(), [frame.pixels for frame in frames]
-        pictures = list(map(shrunk, wholes, scales))
-        found = predictor.predict(pictures, self.lowest_score)
-        if not predictor.is_preparing:
-            self._pace.note(time.monotonic() - started_s, sum(each.size // 3 for each in pictures))
-        return list(map(enlarged, found, pictures, wholes))
+    def _predict(self, pictures: list[Picture]) -> list[Detections]:
+        assert self._predictor
+        started_s = time.monotonic()
+        found = self._predictor.predict(pictures, self.lowest_score)
+        if not self._predictor.is_preparing:
+            pixel_count = sum(each.shape[0] * each.shape[1] for each in pictures)
+            self._planner.record_timing(time.monotonic() - started_s, pixel_count)
+        return found

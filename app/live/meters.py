@@ -1,4 +1,4 @@
-"""Rates and delays for the status line."""
+"""Measures rates and delays for the status line."""
 
 import bisect
 import itertools
@@ -7,7 +7,7 @@ from collections import Counter, deque
 
 
 class RateMeter:
-    """Events a second, over the last few. One thread ticks; any may read."""
+    """Measures events a second, over the last few events. One thread ticks; any may read."""
 
     def __init__(self, events: int) -> None:
         self._times_s: deque[float] = deque(maxlen=events)
@@ -25,7 +25,7 @@ class RateMeter:
 
 
 class Delays:
-    """In whole milliseconds, so that a day of them takes no more room than a minute."""
+    """A histogram of delays in whole milliseconds, so that a day of them takes little room."""
 
     def __init__(self) -> None:
         self._counts: Counter[int] = Counter()

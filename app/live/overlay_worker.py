@@ -6,21 +6,21 @@ from app.counting.lines_and_zones import LineOrZone
 from app.home.failures import report_unexpected
 from app.live.box_lineage import BoxLineage
 from app.live.counting_worker import CountingWorker
-from app.live.records import Followed, Frame, Result, View
+from app.live.records import FlowHints, Frame, Result, View
 from app.system.threads.mailbox import Mailbox
 from app.system.threads.worker import Worker
-from app.tracking.box_propagation import BoxCarrier
+from app.tracking.box_propagation import BoxPropagator
 from detector.boxes import Detections
 
 
 class OverlayWorker(Worker):
     def __init__(self, on_view: Callable[[View], None], counting: CountingWorker) -> None:
-        """For one feed. A frame must be put here before its result is."""
+        """Serves one feed. A frame must be put here before its result is."""
         super().__init__("overlay")
         self.frames: Mailbox[Frame] = Mailbox(self._doorbell)
         self.results: Mailbox[Result] = Mailbox(self._doorbell)
         self._on_view, self._counting = on_view, counting
-        self._carrier = BoxCarrier()
+        self._propagator = BoxPropagator()
         self._lineage = BoxLineage()
         self._shown: Frame | None = None
         self._classes: tuple[str, ...] = ()
@@ -34,31 +34,31 @@ class OverlayWorker(Worker):
                 self._follow(frame, result)
             except Exception as error:  # the picture must go on, with or without its boxes
                 report_unexpected(error, "Boxes could not be carried")
-                self._carrier = BoxCarrier()
+                self._propagator = BoxPropagator()
             if self._shown and (frame or result):
                 self._on_view(self._view_of(self._shown))
 
     def _view_of(self, frame: Frame) -> View:
-        if (boxes := self._carrier.boxes) is None:
+        if (boxes := self._propagator.boxes) is None:
             return View(frame, Detections.empty(), (), self._zones())
-        lineage = self._lineage.ancestors_of(self._carrier.origins)
+        lineage = self._lineage.ancestors_of(self._propagator.origins)
         return View(frame, boxes, self._classes, self._zones(), lineage)
 
     def _follow(self, frame: Frame | None, result: Result | None) -> None:
         if frame:
             self._shown = frame
-            self._carrier.advance(frame.number, frame.pixels)
+            self._propagator.advance(frame.number, frame.pixels)
         if result:
-            centres = self._carrier.centres_at(result.frame.number)
-            self._counting.results.put(Followed(result, self._examined, centres))
+            centres = self._propagator.centres_at(result.frame.number)
+            self._counting.results.put((result, FlowHints(self._examined, centres)))
             self._lineage.add(result, centres)
             self._classes, self._examined = result.classes, result.frame.number
-            self._carrier.correct(result.frame.number, result.frame.pixels, result.detections)
+            self._propagator.correct(result.frame.number, result.frame.pixels, result.detections)
 
     def _zones(self) -> tuple[LineOrZone, ...]:
         snapshot = self._counting.snapshot
         if not (snapshot and snapshot.zones):
             return ()
-        camera = self._carrier.camera_since(snapshot.frame.number)
+        camera = self._propagator.camera_since(snapshot.frame.number)
         moved = () if camera is None else (zone.moved(camera, 0) for zone in snapshot.zones)
         return tuple(filter(None, moved))

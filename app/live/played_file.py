@@ -19,7 +19,7 @@ _SAME_ALERT_S = 1.0  # played again, a file raises its alerts at nearly the same
 
 
 class PlayedFile:
-    """For one thread. The file joins the library when there is first something to keep."""
+    """Belongs to one thread. The file joins the library when there is first something to keep."""
 
     def __init__(self, path: Path, notify: Notify) -> None:
         self.folder: Path | None = None
@@ -27,10 +27,10 @@ class PlayedFile:
         self._start_s = 0.0
         self._unsaved: list[tuple[Verdict, bytes]] = []
         self._anchors: dict[View, Anchor] = {}
-        """From each alert's to the one that the flight knows its object by."""
+        """Maps each alert's view to the anchor that the flight knows its object by."""
 
     def keep_verdict(self, verdict: Verdict, crop: bytes) -> None:
-        """One that cannot be saved now is tried again with the next."""
+        """Stores a verdict. One that cannot be stored now is tried again with the next."""
         self._unsaved.append((verdict, crop))
         with self._open() as review:
             while self._unsaved:
@@ -59,8 +59,8 @@ class PlayedFile:
         return Review(self.folder, locating=False)
 
     def _anchor_in(self, review: Review, alerted: Anchor) -> Anchor:
-        """An object that was judged before this playing keeps its anchor, so it stays one object.
-        Two alerts of one playing stay two."""
+        """Returns the anchor to store a verdict under. An object that was judged before this
+        playing keeps its anchor, so it stays one object. Two alerts of one playing stay two."""
         anchor = Anchor(round(alerted.time_s + self._start_s, 6), alerted.xyxy, alerted.class_name)
         sightings, row = review.sightings, review.row_at(anchor)
         earlier = [sightings.anchor(row)] if row in sightings.decisions else []

@@ -1,4 +1,4 @@
-"""What travels through the live pipeline. Nobody changes a frame's pixels."""
+"""The values that the live threads hand to each other. Nobody changes a frame's pixels."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -30,7 +30,7 @@ class Result:
     method: Method | None
     """None if there was no working model, which is not the same as finding nothing."""
     delay_s: float
-    """From the frame's arrival, or from the model's if that came later."""
+    """The time since the frame arrived, or since the model was loaded if that came later."""
     scale: float = 1.0
     """Below 1 if the frame was shrunk, to keep up."""
 
@@ -39,13 +39,11 @@ class Result:
         return self.method.classes if self.method else ()
 
 
-@dataclass(frozen=True)
-class Followed:
-    result: Result
-    earlier: int | None
-    """The number of the frame that was examined before."""
+class FlowHints(NamedTuple):
+    """Where optical flow has carried the centres of an earlier frame's boxes, or NaN if lost."""
+
+    from_number: int | None
     centres: np.ndarray | None
-    """Where that frame's boxes had been carried to by this one, or NaN."""
 
 
 class Ancestors(NamedTuple):

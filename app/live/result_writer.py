@@ -1,53 +1,45 @@
-"""Writes a live feed's results into the flight being recorded."""
+"""Writes a live feed's results, thumbnail and filter into the flight that is being recorded."""
 
-import time
 from pathlib import Path
 
 import msgspec
-import numpy as np
 
-from app.analysis.engine import FrameResult
-from app.flight.store.examination import Examination, Findings, Method
+from app.analysis.engine import TrackedFrame
+from app.flight.store.examination import Method
+from app.flight.store.examination_writer import ExaminationWriter
 from app.flight.store.flight import Flight
 from app.flight.store.pictures import thumbnail_of
 from app.tracking.box_filter import BoxFilter
-from detector.images import Picture
 
 SAVE_EVERY_S = 0.3
-_FRAME_S = 0.03
 _THUMBNAIL_AFTER_S = (0, 30, 120)  # the start is often the take-off
 
 
 class ResultWriter:
-    """For one thread."""
-
     def __init__(self, folder: Path) -> None:
         self._flight = Flight(folder, recording=True)
-        self._examination: Examination | None = None
-        self._findings, self._tracks = Findings(), list[np.ndarray]()
-        self._saved_s = 0.0
+        self._writer: ExaminationWriter | None = None
         self._thumbnails_due_s = list(_THUMBNAIL_AFTER_S)
 
     def close(self) -> None:
         self._flight.close()
 
-    def describe(self, method: Method) -> None:
-        """Again whenever the model changes. Classes may be added, but keep their places."""
+    def use_method(self, method: Method) -> None:
+        """Stores which model is running. Classes may be added, but must keep their order."""
         method = msgspec.structs.replace(method, live=True)
-        if self._examination:
-            self._examination.amend(method)
+        if self._writer:
+            self._writer.examination.amend(method)
         else:
-            self._examination = self._flight.begin_live_examination(method)
+            examination = self._flight.begin_live_examination(method)
+            self._writer = ExaminationWriter(examination, SAVE_EVERY_S)
 
-    def note(self, pixels: Picture, number: int, counted: FrameResult, changed: np.ndarray) -> None:
-        time_s = counted.seen.time_s
-        self._findings.add(pixels, time_s + _FRAME_S, number, counted, changed)
-        self._tracks.append(changed)
-        if self._thumbnails_due_s and time_s >= self._thumbnails_due_s[0]:
+    def add(self, tracked: TrackedFrame) -> None:
+        frame = tracked.frame
+        assert self._writer and frame.pixels is not None
+        self._writer.add(tracked)
+        if self._thumbnails_due_s and frame.time_s >= self._thumbnails_due_s[0]:
             del self._thumbnails_due_s[0]
-            self._flight.change(thumbnail=thumbnail_of(pixels))
-        if time.monotonic() - self._saved_s >= SAVE_EVERY_S:
-            self.save()
+            self._flight.change(thumbnail=thumbnail_of(frame.pixels))
 
     def keep_filter(self, box_filter: BoxFilter) -> None:
         facts = self._flight.facts
@@ -55,7 +47,5 @@ class ResultWriter:
             self._flight.change(threshold=box_filter.threshold, hidden=box_filter.hidden)
 
     def save(self) -> None:
-        if self._examination and self._tracks:
-            self._findings.tracks = np.concatenate(self._tracks)  # later rows replace earlier ones
-            self._examination.save(self._findings)
-            self._findings, self._tracks, self._saved_s = Findings(), [], time.monotonic()
+        if self._writer:
+            self._writer.save()

@@ -30,7 +30,7 @@ class Status:
     loading_model: bool
     device: str
     for_recordings: LoadedModel | None = None
-    """The same model, unless Skytally chose a faster one to keep up with live video."""
+    """The model for stored flights. It differs if a faster one was chosen to keep up live."""
 
 
 class LiveRun:
@@ -61,7 +61,7 @@ class LiveRun:
         self._detector.start()
 
     def open(self, source: Source, record_to: Callable[[], Path] | None = None) -> Channel:
-        """Beside the drones that are connected, and in place of any other video."""
+        """Opens a feed beside the drones that are connected, and closes any other video."""
         if sum(each.source.live for each in self.channels) >= MOST_FEEDS:
             raise UserError(f"Skytally shows up to {MOST_FEEDS} feeds. Close one first.")
         for each in [each for each in self.channels if not each.source.live]:
@@ -79,7 +79,7 @@ class LiveRun:
         self._stopped = [each for each in self._stopped if not each.join(0)] + channel.workers
 
     def take_saved(self) -> list[Path]:
-        """The flights of closed feeds that are now complete."""
+        """Returns the flights of closed feeds that have been saved since the last call."""
         saved = [each for each in self._closing if each.is_saved]
         self._closing = [each for each in self._closing if each not in saved]
         return [folder for channel in saved for folder in channel.flights]
@@ -122,7 +122,7 @@ class LiveRun:
         return all(worker.join(started_s + timeout_s - time.monotonic()) for worker in workers)
 
     def _first_model(self, name: str | None, device: str) -> Path:
-        """In the detector's thread, as asking after a GPU imports torch."""
+        """Chooses the first model. It runs in the detector's thread, as finding a GPU is slow."""
         usual = library.find_model(name)
         if name:
             return usual

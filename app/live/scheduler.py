@@ -7,7 +7,7 @@ from app.live.records import Frame
 
 
 class FeedScheduler:
-    """Each feed's latest frame. The feed that has waited longest goes next, whatever its rate."""
+    """Holds each feed's latest frame. The feed that has waited longest goes next."""
 
     def __init__(self, doorbell: threading.Event) -> None:
         self._doorbell = doorbell
@@ -32,7 +32,7 @@ class FeedScheduler:
         self._doorbell.set()
 
     def repeat(self, feed_ids: Container[int] | None = None) -> None:
-        """So that a paused picture is examined anew, as no other frame will come."""
+        """Offers the latest frames again, since a paused feed will send no other."""
         with self._lock:
             self._fresh |= {
                 feed_id

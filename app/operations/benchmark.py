@@ -1,4 +1,4 @@
-"""`bench`: where a frame's time goes, and how fast a recording is examined."""
+"""Measures where a frame's time goes and how fast a recording is examined, for `bench`."""
 
 import gc
 import statistics
@@ -14,11 +14,12 @@ import cv2
 import numpy as np
 import psutil
 
-from app.analysis.engine import Engine
+from app.analysis.engine import Engine, EngineFrame
 from app.flight.ingest.detection_sources import model_detections
 from app.flight.ingest.importing import import_flight
 from app.flight.ingest.recordings import read_recordings
 from app.flight.store.flight import Flight
+from app.home.model_library import open_for_detection
 from app.operations.examining import examine
 from app.system.threads.progress import Progress
 from app.tracking.box_filter import LOWEST_SCORE, BoxFilter
@@ -27,7 +28,6 @@ from app.video.writer import writing_video
 from detector.boxes import Detections
 from detector.cores import leave_cores
 from detector.images import Picture
-from detector.inference.loading import open_model
 from detector.inference.predictor import Predictor
 from detector.inference.stage_timer import lap, timing
 
@@ -47,7 +47,7 @@ def measure_stages(
     paint: Paint,
     say: Callable[[str], None],
 ) -> dict[str, dict[str, Any]]:
-    """The pictures are resized to each size, and fewer of them are used at the larger ones."""
+    """Times each stage on the pictures at each size, using fewer of them at the larger sizes."""
     figures = {}
     for name, size in SIZES.items():
         say(f"Timing {name}")
@@ -66,7 +66,7 @@ def measure_stages(
 
 
 def frames_a_second(video: Path, model: Path, device: str, say: Callable[[str], None]) -> float:
-    """As `analyze` works, from decoding to stored tracks, once the model is ready."""
+    """Returns the speed of `analyze`, from decoding to stored tracks, once the model is ready."""
     detection_source = model_detections(model, device, LOWEST_SCORE, say)
     detection_source.find(next(read_file(video, lambda: False)).pixels, 1, LOWEST_SCORE)
     with tempfile.TemporaryDirectory() as scratch:
@@ -80,32 +80,31 @@ def frames_a_second(video: Path, model: Path, device: str, say: Callable[[str], 
 def _stage_times(
     video: Path, model: Path, device: str, paint: Paint, say: Callable[[str], None]
 ) -> dict[str, Any]:
-    """One stage after another, each with all the cores. The first frame only warms up."""
+    """Times the stages one after another, each with all the cores. The first frame warms up."""
     leave_cores(0)
-    predictor = Predictor(open_model(model), device, notify=say)
+    predictor = Predictor(open_for_detection(model), device, notify=say)
     classes, shown = predictor.card.classes, BoxFilter(predictor.card.threshold)
-    counter, frames, laps = (
-        Engine(len(classes), LOWEST_SCORE),
-        read_file(video, lambda: False),
-        [],
-    )
+    engine, frames = Engine(len(classes), LOWEST_SCORE), read_file(video, lambda: False)
+    timings: list[Any] = []
     while True:
         with timing() as spent_s:
             if not (frame := next(frames, None)):
                 break
             lap("decode")
-            (found,) = predictor.predict([frame.pixels], LOWEST_SCORE)
-            counter.see(frame.time_s, frame.pixels, found)
+            time_s, pixels = frame
+            (found,) = predictor.predict([pixels], LOWEST_SCORE)
+            decoded = EngineFrame(time_s, time_s, len(timings) + 1, pixels.shape[1::-1], pixels)
+            engine.track(engine.register(decoded).with_boxes(found))
             lap("track")
-            paint(frame.pixels, shown.apply(found, classes), classes)
+            paint(pixels, shown.apply(found, classes), classes)
             lap("paint")
-        laps.append(spent_s)
-    means = {f"{s}_ms": round(1e3 * statistics.mean(e[s] for e in laps[1:]), 1) for s in STAGES}
+        timings.append(spent_s)
+    means = {f"{s}_ms": round(1e3 * statistics.mean(e[s] for e in timings[1:]), 1) for s in STAGES}
     return {"device": predictor.device_name} | means
 
 
 def _with_peak_memory_mb(work: Callable[[], float]) -> tuple[float, int]:
-    """Sampled, since the system's own peak would be that of encoding the clip."""
+    """Runs the work and samples its memory: the system's own peak would be the clip's encoding."""
     process, peak = psutil.Process(), 0
     with ThreadPoolExecutor(1) as thread:
         result = thread.submit(work)

@@ -5,19 +5,21 @@ from numpy.typing import ArrayLike
 
 
 def project(homography: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """By one homography, or by one for each point. What falls behind the camera is NaN."""
-    moved = (homography[..., :2] * points[..., None, :]).sum(axis=-1) + homography[..., 2]
+    """Maps points by one homography, or by one each. A point behind the camera becomes NaN."""
+    x, y = points[..., :1], points[..., 1:]
+    moved = homography[..., 0] * x + homography[..., 1] * y + homography[..., 2]
     return moved[..., :2] / np.where(moved[..., 2:] > 1e-9, moved[..., 2:], np.nan)
 
 
 def magnification(homography: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """By how much lengths grow around each point."""
-    depth = (homography[..., 2, :2] * points).sum(axis=-1) + homography[..., 2, 2]
+    """Returns the factor by which the homography stretches lengths around each point."""
+    x, y, last_row = points[..., 0], points[..., 1], homography[..., 2, :]
+    depth = last_row[..., 0] * x + last_row[..., 1] * y + last_row[..., 2]
     return np.sqrt(np.abs(np.linalg.det(homography)) / np.maximum(np.abs(depth), 1e-9) ** 3)
 
 
 def move_boxes(homography: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
-    """A box keeps its shape, since the hull of its turned corners would grow with every move."""
+    """Moves and scales boxes but keeps their shape, since a turned box's hull would only grow."""
     middles = centres(xyxy)
     half = sides(xyxy) / 2 * magnification(homography, middles)[..., None]
     moved = project(homography, middles)
@@ -33,7 +35,7 @@ def sides(xyxy: np.ndarray) -> np.ndarray:
 
 
 def extent(widths_and_heights: np.ndarray) -> np.ndarray:
-    """One length for a box, in which its distances and speeds are measured."""
+    """Returns the square root of each box's area: the unit of its distances and speeds."""
     return np.sqrt(np.maximum(widths_and_heights[..., 0] * widths_and_heights[..., 1], 1))
 
 

@@ -1,10 +1,11 @@
-"""Motion between two frames: the camera's, and that of chosen points."""
+"""Measures the motion between two frames by optical flow: the camera's, and that of points."""
 
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
+from app.registration.keyframe_graph import FramePose
 from detector.images import Picture
 
 _WORKING_SIDE_PX = 1440
@@ -17,7 +18,7 @@ _ROUND_TRIP_PX = 1.5  # a point followed there and back must return to within th
 
 @dataclass(frozen=True)
 class FlowFrame:
-    """A frame as optical flow wants it. All that goes in and out is in the frame's own pixels."""
+    """A frame's grey copies for optical flow. Points and motions are in the full frame's pixels."""
 
     size: tuple[int, int]
     fine: np.ndarray
@@ -33,17 +34,33 @@ class FlowFrame:
         return cls((pixels.shape[1], pixels.shape[0]), fine, coarse)
 
 
+@dataclass(frozen=True)
+class PosedFrame:
+    """A frame whose pose is known, from which a nearby frame's can be estimated."""
+
+    flow: FlowFrame
+    frame_pose: FramePose
+
+    def pose_of(self, other: FlowFrame) -> np.ndarray | None:
+        """Returns the homography from the other frame's pixels to this frame's keyframe."""
+        motion = camera_motion(other, self.flow)
+        return None if motion is None else self.frame_pose.pose @ motion
+
+
 def camera_motion(before: FlowFrame, after: FlowFrame) -> np.ndarray | None:
-    """The 3x3 affine map that most of the picture follows; None over a cut, or blank water."""
+    """Returns the 3x3 affine map that most of the picture follows, or None if there is none, as
+    over a cut or blank water."""
+    if before.size != after.size:
+        return None
     scale = before.coarse.shape[1] / before.size[0]
     axes = (
         (np.arange(n) + 0.5) / n * side for n, side in zip(_CAMERA_GRID, before.size, strict=True)
     )
     start = np.stack(np.meshgrid(*axes), axis=2).reshape(-1, 2) * scale
-    end, sound = _there_and_back(before.coarse, after.coarse, start, start, levels=3)
-    if sound.sum() < _LEAST_AGREEING_POINTS:
+    end, reliable = _forward_backward_flow(before.coarse, after.coarse, start, start, levels=3)
+    if reliable.sum() < _LEAST_AGREEING_POINTS:
         return None
-    matrix, agree = cv2.estimateAffine2D(start[sound], end[sound], ransacReprojThreshold=1.0)
+    matrix, agree = cv2.estimateAffine2D(start[reliable], end[reliable], ransacReprojThreshold=1.0)
     if matrix is None or agree.sum() < _LEAST_AGREEING_POINTS:
         return None
     return np.vstack([matrix * (1, 1, 1 / scale), (0, 0, 1)])
@@ -52,13 +69,15 @@ def camera_motion(before: FlowFrame, after: FlowFrame) -> np.ndarray | None:
 def follow(
     before: FlowFrame, after: FlowFrame, points: np.ndarray, guesses: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Where each point went, and whether that can be trusted."""
+    """Returns where each point went, and whether that can be trusted."""
     scale = before.fine.shape[1] / before.size[0]
-    end, sound = _there_and_back(before.fine, after.fine, points * scale, guesses * scale, levels=2)
-    return end / scale, sound
+    end, reliable = _forward_backward_flow(
+        before.fine, after.fine, points * scale, guesses * scale, levels=2
+    )
+    return end / scale, reliable
 
 
-def _there_and_back(
+def _forward_backward_flow(
     before: np.ndarray, after: np.ndarray, start: np.ndarray, guess: np.ndarray, levels: int
 ) -> tuple[np.ndarray, np.ndarray]:
     def flow(a: np.ndarray, b: np.ndarray, points: np.ndarray, near: np.ndarray) -> np.ndarray:

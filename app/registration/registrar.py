@@ -1,96 +1,95 @@
-"""Fixes each frame to the ground, and founds a new place whenever the view has changed enough."""
+"""Registers each frame against a keyframe, and starts a new keyframe when the view has moved on."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from app.registration.homography import magnification, project, within
 from app.registration.keyframe_graph import NOWHERE, FramePose, Keyframe
-from app.registration.optical_flow import FlowFrame, camera_motion
-from app.registration.place_recognition import PlaceRecognizer, register
+from app.registration.optical_flow import FlowFrame, PosedFrame
+from app.registration.place_recognition import LEAST_AGREEMENT, PlaceRecognizer, register
 from app.registration.thumbnail import Thumbnail
 from detector.images import Picture
 
 _LEAST_OVERLAP = 0.7
 _MOST_ZOOM = 1.3
-_LEAST_AGREEMENT = 0.4
-_UNSTEADY_WAIT_S = 1.0  # waves and leaves would found a place with every frame
+_UNSTEADY_WAIT_S = 1.0  # or waves and leaves would make every frame a keyframe
 _GRID = (np.mgrid[:8, :8].reshape(2, -1).T + 0.5) / 8
 
 
-@dataclass(frozen=True)
-class Registration:
-    frame_pose: FramePose
-    founded: Keyframe | None = None
-    sketch: bytes = b""
-    """The new place's, as JPEG."""
+class Registration(NamedTuple):
+    frame_pose: FramePose = FramePose()
+    new_keyframe: Keyframe | None = None
+    thumbnail_jpeg: bytes = b""
+    """The new keyframe's thumbnail, if this frame became one."""
 
 
 class Registrar:
-    """A frame is registered against its place's own picture, so a hovering camera never drifts."""
+    """Aligns frames with their keyframe's own picture, so that a hovering camera never drifts."""
 
     def __init__(self) -> None:
         self._recognizer = PlaceRecognizer()
-        self._place: tuple[Keyframe, Thumbnail] | None = None
-        self._founded_s = -math.inf
-        self._last: tuple[FlowFrame, FramePose] | None = None
+        self._current: tuple[Keyframe, Thumbnail] | None = None
+        self._keyframe_s = -math.inf
+        self._last: PosedFrame | None = None
 
-    def remember(self, time_s: float, place: Keyframe, sketch: bytes) -> None:
-        """For resuming: each stored place in turn, and then `continue_from`."""
-        self._place = place, self._recognizer.add(place.id, place.size, sketch)
-        self._founded_s = time_s
+    def add_keyframe(self, time_s: float, keyframe: Keyframe, jpeg: bytes) -> None:
+        """Makes this the current keyframe. To resume, add each stored one in order, and then call
+        `continue_from` with the last frame that was registered."""
+        self._current = keyframe, self._recognizer.add(keyframe.id, keyframe.size, jpeg)
+        self._keyframe_s = time_s
 
     def continue_from(self, pixels: Picture, frame_pose: FramePose) -> None:
-        self._last = FlowFrame.of(pixels), frame_pose
+        self._last = PosedFrame(FlowFrame.of(pixels), frame_pose)
 
-    def survey(self, time_s: float, pixels: Picture, *, still: bool = False) -> Registration:
+    def register(self, time_s: float, pixels: Picture, *, still: bool = False) -> Registration:
         frame = FlowFrame.of(pixels)
-        sketch = Thumbnail.of(frame.fine, frame.size)
-        rested = still or time_s - self._founded_s >= _UNSTEADY_WAIT_S
-        pose, steady = self._follow(frame, sketch, None if still else self._last)
-        frame_pose = (
-            FramePose(self._place[0].id, pose) if self._place and pose is not None else FramePose()
-        )
-        survey = Registration(frame_pose)
-        if (self._has_left(frame_pose, sketch) or (rested and not steady)) and not sketch.is_blank:
-            survey = self._found(time_s, sketch, frame_pose)
-        self._last = frame, survey.frame_pose
-        return survey
+        thumbnail = Thumbnail.of(frame.fine, frame.size)
+        pose, steady = self._align(frame, thumbnail, None if still else self._last)
+        frame_pose = FramePose()
+        if self._current and pose is not None:
+            frame_pose = FramePose(self._current[0].id, pose)
+        has_waited = still or time_s - self._keyframe_s >= _UNSTEADY_WAIT_S
+        needs_keyframe = self._has_moved_on(frame_pose, thumbnail) or (has_waited and not steady)
+        registration = Registration(frame_pose)
+        if needs_keyframe and not thumbnail.is_blank:
+            registration = self._start_keyframe(time_s, thumbnail, frame_pose)
+        self._last = PosedFrame(frame, registration.frame_pose)
+        return registration
 
-    def _follow(
-        self, frame: FlowFrame, sketch: Thumbnail, last: tuple[FlowFrame, FramePose] | None
+    def _align(
+        self, frame: FlowFrame, thumbnail: Thumbnail, last: PosedFrame | None
     ) -> tuple[np.ndarray | None, bool]:
-        """The pose in the present place, and whether that place's picture bears it out."""
-        if not self._place:
+        """Returns the pose in the current keyframe, and whether that keyframe's picture agrees."""
+        if not self._current:
             return None, False
-        known, guess = self._place[1], None
-        if last and last[1].place != NOWHERE and last[0].size == frame.size:
-            step = camera_motion(frame, last[0])
-            guess = None if step is None else last[1].pose @ step
-            aligned = known.align(sketch, last[1].pose if guess is None else guess)
-            if aligned and (guess is not None or aligned[1] >= _LEAST_AGREEMENT):
-                return aligned[0], aligned[1] >= _LEAST_AGREEMENT
-        pose = register(known, sketch)
+        known, guess = self._current[1], None
+        if last and last.frame_pose.place != NOWHERE and last.flow.size == frame.size:
+            guess = last.pose_of(frame)
+            aligned = known.align(thumbnail, last.frame_pose.pose if guess is None else guess)
+            if aligned and (guess is not None or aligned[1] >= LEAST_AGREEMENT):
+                return aligned[0], aligned[1] >= LEAST_AGREEMENT
+        pose = register(known, thumbnail)
         return guess if pose is None else pose, pose is not None
 
-    def _has_left(self, frame_pose: FramePose, sketch: Thumbnail) -> bool:
-        if not self._place or frame_pose.place == NOWHERE:
+    def _has_moved_on(self, frame_pose: FramePose, thumbnail: Thumbnail) -> bool:
+        if not self._current or frame_pose.place == NOWHERE:
             return False
-        size = self._place[0].size
-        zoom = (
-            magnification(frame_pose.pose, np.divide(sketch.size, 2)) * max(sketch.size) / max(size)
-        )
-        overlap = within(project(frame_pose.pose, _GRID * sketch.size), size).mean()
+        size, keyframe_size = thumbnail.size, self._current[0].size
+        zoom = magnification(frame_pose.pose, np.divide(size, 2)) * max(size) / max(keyframe_size)
+        overlap = within(project(frame_pose.pose, _GRID * size), keyframe_size).mean()
         return bool(overlap < _LEAST_OVERLAP or not 1 / _MOST_ZOOM < zoom < _MOST_ZOOM)
 
-    def _found(self, time_s: float, sketch: Thumbnail, frame_pose: FramePose) -> Registration:
+    def _start_keyframe(
+        self, time_s: float, thumbnail: Thumbnail, frame_pose: FramePose
+    ) -> Registration:
         links, neighbours = {}, []
-        if self._place and frame_pose.place != NOWHERE:
+        if self._current and frame_pose.place != NOWHERE:
             links[frame_pose.place] = frame_pose.pose
-            neighbours = [frame_pose.place, *self._place[0].links]
-        links |= self._recognizer.recognise(sketch, leaving_out=neighbours)
-        place = Keyframe(self._place[0].id + 1 if self._place else 0, sketch.size, links)
-        jpeg = sketch.to_jpeg()
-        self.remember(time_s, place, jpeg)
-        return Registration(FramePose(place.id), place, jpeg)
+            neighbours = [frame_pose.place, *self._current[0].links]
+        links |= self._recognizer.recognise(thumbnail, leaving_out=neighbours)
+        keyframe = Keyframe(self._current[0].id + 1 if self._current else 0, thumbnail.size, links)
+        jpeg = thumbnail.to_jpeg()
+        self.add_keyframe(time_s, keyframe, jpeg)
+        return Registration(FramePose(keyframe.id), keyframe, jpeg)

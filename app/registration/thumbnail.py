@@ -1,4 +1,4 @@
-"""Registers one picture against another, through small grey sketches of both."""
+"""Registers one picture against another, through small grey thumbnails of both."""
 
 from functools import cached_property
 
@@ -28,7 +28,7 @@ class Thumbnail:
 
     @classmethod
     def of(cls, grey: np.ndarray, size: tuple[int, int]) -> "Thumbnail":
-        """Keeps only detail, which exposure and passing clouds change least."""
+        """Shrinks and high-pass filters a picture, so that exposure and clouds matter little."""
         small = np.maximum(np.multiply(size, _SIDE_PX / max(size)).round(), 32).astype(int)
         grey = cv2.resize(grey, small.tolist(), interpolation=cv2.INTER_AREA)
         return cls(cv2.addWeighted(grey, 1, cv2.blur(grey, (_SHADING_PX,) * 2), -1, 128), size)
@@ -48,7 +48,7 @@ class Thumbnail:
 
     @cached_property
     def features(self) -> tuple[np.ndarray, np.ndarray]:
-        """Points, and their SIFT descriptors."""
+        """The SIFT keypoints and their descriptors."""
         half = cv2.resize(self.grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         sift = cv2.SIFT.create(_FEATURES, contrastThreshold=_LEAST_CONTRAST)
         keys, descriptors = sift.detectAndCompute(half, None)  # it doubles the picture itself
@@ -61,13 +61,13 @@ class Thumbnail:
         return np.zeros((0, 2), np.float32) if corners is None else corners.reshape(-1, 2)
 
     def search(self, other: "Thumbnail") -> np.ndarray | None:
-        """A rough homography from `other` to this, at any heading. It may be a false one."""
+        """Returns a rough homography from `other` to this, at any heading. It may be false."""
         points, other_points = self._matched_features(other)
         fitted = self._fit(other_points, points, 4.0, 10)
         return None if fitted is None else self._in_pictures(fitted[0], other)
 
     def matches(self, other: "Thumbnail") -> tuple[np.ndarray, np.ndarray]:
-        """Pixels of this picture, and those of the other that look the same. Many may be false."""
+        """Returns points of this picture and their matches in the other. Many may be false."""
         points, other_points = self._matched_features(other)
         return (
             project(np.linalg.inv(self._from_picture), points),
@@ -99,7 +99,7 @@ class Thumbnail:
         moved, found, _ = cv2.calcOpticalFlowPyrLK(
             self.grey, warped, corners, corners.copy(), winSize=(13, 13), maxLevel=2
         )
-        found = (found[:, 0] == 1) & (_likeness(self.grey, corners, warped, moved) > 0.6)
+        found = (found[:, 0] == 1) & (_correlation(self.grey, corners, warped, moved) > 0.6)
         fitted = self._fit(moved[found], corners[found], 1.2, _LEAST_POINTS)
         if fitted is None:
             return None
@@ -109,7 +109,7 @@ class Thumbnail:
     def _fit(
         self, source: np.ndarray, target: np.ndarray, tolerance_px: float, least: int
     ) -> tuple[np.ndarray, int] | None:
-        """The homography that most pairs of points follow, and how many do."""
+        """Returns the homography that most pairs of points follow, and its number of inliers."""
         if len(source) < least:
             return None
         matrix, agree = cv2.findHomography(source, target, cv2.RANSAC, tolerance_px)
@@ -128,7 +128,7 @@ class Thumbnail:
         return cv2.contourArea(cv2.convexHull(points)) / self.grey.size
 
     def _in_pictures(self, warp: np.ndarray, other: "Thumbnail") -> np.ndarray | None:
-        """None for a warp that no camera makes: mirrored, folded or far out of scale."""
+        """Converts a warp to full-size pixels. Returns None if it is mirrored or out of scale."""
         middle = np.divide(other.grey.shape[::-1], 2)
         depth = warp[2] @ (*middle, 1)
         if np.linalg.det(warp) * depth <= 0:
@@ -138,13 +138,13 @@ class Thumbnail:
         return np.linalg.inv(self._from_picture) @ (warp / depth) @ other._from_picture
 
 
-def _likeness(a: np.ndarray, in_a: np.ndarray, b: np.ndarray, in_b: np.ndarray) -> np.ndarray:
-    """The correlation of the patches around each pair of points."""
+def _correlation(a: np.ndarray, in_a: np.ndarray, b: np.ndarray, in_b: np.ndarray) -> np.ndarray:
+    """Returns the normalised correlation of the patches around each pair of points."""
     offsets = np.mgrid[-6:7:2, -6:7:2].reshape(2, -1).T.astype(np.float32)
 
     def patches(grey: np.ndarray, points: np.ndarray) -> np.ndarray:
-        places = points[:, None] + offsets
-        values = cv2.remap(grey, places[..., 0], places[..., 1], cv2.INTER_LINEAR).astype(float)
+        samples = points[:, None] + offsets
+        values = cv2.remap(grey, samples[..., 0], samples[..., 1], cv2.INTER_LINEAR).astype(float)
         values -= values.mean(axis=1, keepdims=True)
         return values / (np.linalg.norm(values, axis=1, keepdims=True) + 1e-6)
 

@@ -16,18 +16,18 @@ _MOST_COLOUR_CHANGE, _MOST_NEW_COLOUR_CHANGE = 1.5, 0.6
 _OTHER_CLASS_COST = 2.0
 
 
-def associate(live: np.ndarray, seen: Observation) -> tuple[np.ndarray, np.ndarray]:
-    """Rows of `live` and of the boxes, in pairs. Costs are negative log-likelihoods, so a track
-    that knows where its object is has the better claim on a box than one that is guessing."""
-    found, size = seen.found, extent(live["sides"])
-    variance = live["variance"][:, 0] + kalman.noise(live["sides"])
+def associate(active: np.ndarray, seen: Observation) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the rows of the tracks and of the boxes that match. Costs are negative log-
+    likelihoods, so a track that knows where its object is beats one that is guessing."""
+    found, size = seen.found, extent(active["sides"])
+    variance = active["variance"][:, 0] + kalman.noise(active["sides"])
     reach = np.maximum(_GATE * np.sqrt(variance), _LEAST_REACH * size)
     # Standing objects are hidden far more often than they leap.
-    hidden = (live["misses"] > 0) & kalman.is_standing(live, seen.time_s) & (live["hits"] > 4)
+    hidden = (active["misses"] > 0) & kalman.is_standing(active, seen.time_s) & (active["hits"] > 4)
     reach[hidden] = np.minimum(reach, _STANDING_REACH * size)[hidden]
-    rows, columns = _within_reach(live, reach, seen)
+    rows, columns = _within_reach(active, reach, seen)
 
-    tracks, xyxy, cut = live[rows], found.xyxy[columns], seen.cut[columns]
+    tracks, xyxy, cut = active[rows], found.xyxy[columns], seen.cut[columns]
     distance = np.linalg.norm(kalman.shift_to(tracks, xyxy, cut), axis=1)
     growth = np.log(np.maximum(sides(xyxy), 1) / np.maximum(tracks["sides"], 1))
     resized = np.abs(growth) * ~np.where(growth > 0, tracks["cut"], cut[:, :2] | cut[:, 2:])
@@ -48,30 +48,30 @@ def associate(live: np.ndarray, seen: Observation) -> tuple[np.ndarray, np.ndarr
     possible = (distance < reach[rows]) & (resized.mean(axis=1) < _MOST_SIZE_CHANGE)
     tolerance = np.where(tracks["hits"] < 3, _MOST_NEW_COLOUR_CHANGE, _MOST_COLOUR_CHANGE)
     possible &= (recoloured < tolerance) | (distance < _LEAST_REACH * size[rows])
-    return pair_off(rows[possible], columns[possible], cost[possible])
+    return greedy_match(rows[possible], columns[possible], cost[possible])
 
 
 def _within_reach(
-    live: np.ndarray, reach: np.ndarray, seen: Observation
+    active: np.ndarray, reach: np.ndarray, seen: Observation
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs that may match, without comparing all with all. Only a box that the frame's edge cuts
-    can be further from its track than its centre says."""
+    """Returns the pairs that may match, without comparing all with all. Only a box that the
+    frame's edge cuts can be further from its track than its centre says."""
     middles, is_cut = centres(seen.found.xyxy), seen.cut.any(axis=1)
     whole, cut = np.flatnonzero(~is_cut), np.flatnonzero(is_cut)
-    windows = np.hstack([live["centre"] - reach[:, None], live["centre"] + reach[:, None]])
+    windows = np.hstack([active["centre"] - reach[:, None], active["centre"] + reach[:, None]])
     rows, inside = points_inside(windows, middles[whole])
-    near = np.ones((len(live), len(cut)), bool)
+    near = np.ones((len(active), len(cut)), bool)
     for axis, lengths in enumerate(sides(seen.found.xyxy[cut]).T):
-        apart = np.abs(live["centre"][:, axis, None] - middles[cut, axis])
-        near &= apart < (reach + live["sides"][:, axis])[:, None] + lengths
+        apart = np.abs(active["centre"][:, axis, None] - middles[cut, axis])
+        near &= apart < (reach + active["sides"][:, axis])[:, None] + lengths
     cut_rows, beside = np.nonzero(near)
     return np.concatenate([rows, cut_rows]), np.concatenate([whole[inside], cut[beside]])
 
 
-def pair_off(
+def greedy_match(
     rows: np.ndarray, columns: np.ndarray, cost: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The cheapest pairs first, using each row and each column once."""
+    """Matches greedily: takes the cheapest pairs first, using each row and each column once."""
     order = np.argsort(cost, kind="stable")
     pairs: dict[int, int] = {}
     taken = set()

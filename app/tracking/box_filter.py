@@ -1,4 +1,4 @@
-"""What the operator has chosen to see and count."""
+"""Filters boxes by the threshold and classes that the operator has chosen to see and count."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,5 +25,5 @@ class BoxFilter:
         return found[self.passes(found.scores, found.class_ids, classes)]
 
     def count(self, found: Detections, classes: Sequence[str]) -> np.ndarray:
-        """By class id."""
+        """Returns how many boxes pass, for each class id."""
         return np.bincount(self.apply(found, classes).class_ids, minlength=len(classes))

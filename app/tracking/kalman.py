@@ -1,4 +1,4 @@
-"""A Kalman filter of steady speed for many boxes at once, in the pixels of the newest frame.
+"""A constant-velocity Kalman filter for many boxes at once, in the pixels of the newest frame.
 
 Speeds are over the ground: the camera's motion is taken out before each step. Noise is in
 proportion to a box's size, so that the same numbers suit any height and resolution.
@@ -53,13 +53,13 @@ def predict(state: np.ndarray, camera: np.ndarray | None, step_s: float) -> None
 
 
 def noise(box_sides: np.ndarray) -> np.ndarray:
-    """The variance of a detection's centre."""
+    """Returns the variance of a detection's centre."""
     return (_BOX_NOISE * extent(box_sides) + _BOX_NOISE_PX) ** 2
 
 
 def shift_to(state: np.ndarray, xyxy: np.ndarray, cut: np.ndarray) -> np.ndarray:
-    """How far each box is from its prediction, judged by the sides that are the object's own.
-    Otherwise a parked car would seem to move as the frame's edge passes over it."""
+    """Returns how far each box is from its prediction, judged by the sides that the frame does not
+    cut. Otherwise a parked car would seem to move as the frame's edge passes over it."""
     low = xyxy[..., :2] - (state["centre"] - state["sides"] / 2)
     high = xyxy[..., 2:] - (state["centre"] + state["sides"] / 2)
     return np.where(cut[..., :2], high, np.where(cut[..., 2:], low, (low + high) / 2))
@@ -90,7 +90,7 @@ def observe(
 
 
 def has_stayed(state: np.ndarray, time_s: float) -> np.ndarray:
-    """Near one point, for a while or for as long as it has been seen."""
+    """Returns which objects have kept near one point for a second, or since they were seen."""
     return time_s - state["moved_s"] >= _STANDING_S
 
 

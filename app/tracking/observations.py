@@ -21,7 +21,7 @@ class Observation:
     frame_pose: FramePose
     found: Detections
     colours: np.ndarray
-    """A row of RGB bytes for each box."""
+    """The mean colour of each box, as a row of RGB bytes."""
     still: bool = False
 
     @cached_property
@@ -30,7 +30,7 @@ class Observation:
 
 
 def cut_sides(xyxy: np.ndarray, frame_sizes: np.ndarray) -> np.ndarray:
-    """Which of each box's four sides are the frame's edge rather than the object's."""
+    """Returns which of each box's four sides are the frame's edge rather than the object's."""
     margin = _EDGE * sides(xyxy) + _EDGE_PX
     return np.hstack([xyxy[:, :2] < margin, xyxy[:, 2:] > frame_sizes - margin])
 
@@ -42,8 +42,8 @@ def colours_of(pixels: Picture, xyxy: np.ndarray) -> np.ndarray:
 
 
 def colour_distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """About 1 where two views stop looking like one object. Brightness counts for less than hue,
-    as exposure and shadows change it."""
+    """Returns a distance that is about 1 where two views stop looking like one object. Brightness
+    counts for less than hue, as exposure and shadows change it."""
     difference = a.astype(np.float32) - b
     brightness = difference.mean(axis=-1, keepdims=True)
     return np.hypot(brightness[..., 0] / 90, np.linalg.norm(difference - brightness, axis=-1) / 55)

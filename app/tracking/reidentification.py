@@ -1,17 +1,17 @@
-"""Remembers where objects stood when they were last seen, to know them when flown over again."""
+"""Remembers where objects stood when they were last seen, to recognise them on a later visit."""
 
 import numpy as np
 
 from app.registration.homography import centres, extent, move_boxes, sides, within
 from app.registration.keyframe_graph import NOWHERE, KeyframeGraph
-from app.tracking.association import pair_off
+from app.tracking.association import greedy_match
 from app.tracking.observations import Observation, colour_distance
-from app.tracking.record_table import Table
+from app.tracking.record_table import RecordTable
 
-SPOT = np.dtype(
+LANDMARK = np.dtype(
     [
-        ("place", "i8"),
-        ("xyxy", "f8", 4),  # in that place's pixels
+        ("keyframe", "i8"),
+        ("xyxy", "f8", 4),  # in that keyframe's pixels
         ("whole", "?"),  # not cut by the frame's edge
         ("colour", "f4", 3),
         ("class_id", "i8"),
@@ -23,36 +23,36 @@ SPOT = np.dtype(
 _REACH = 0.45  # sizes; cars in neighbouring bays are about 0.85 apart
 _REGISTRATION_ERROR = 0.004  # of the picture's longer side
 _MOST_SIZE_CHANGE = np.log(1.8)
-_FRAME_MARGIN, _PLACE_MARGIN = 0.1, 0.6  # of that side too
+_FRAME_MARGIN, _KEYFRAME_MARGIN = 0.1, 0.6  # of that side too
 _TRUSTED_SHARE = 0.75  # a much weaker track may be a false box beside the object
 
 
 class Reidentifier:
-    """One for each sighting."""
+    """Keeps one landmark for each sighting that stood still: its box on the ground and its look."""
 
     def __init__(self, ground: KeyframeGraph) -> None:
         self._ground = ground
-        self._spots = Table(SPOT)
-        self._near_place: int | None = None
+        self._landmarks = RecordTable(LANDMARK)
+        self._near_keyframe: int | None = None
         self._near = np.zeros(0, int)
 
-    def update(self, spots: np.ndarray, stood: np.ndarray) -> None:
-        """Takes those of tracks that have ended. One that left its spot empties it."""
-        spots = spots.copy()
-        spots["place"][~stood] = NOWHERE
-        for index, spot in enumerate(spots):
-            row = self._spots.row_of.get(int(spot["sighting"]))
-            known = None if row is None else self._spots.rows[row]
-            best = 0 if known is None or known["place"] == NOWHERE else known["score"]
-            if (stood[index] or best) and spot["score"] >= _TRUSTED_SHARE * best:
-                rows = self._spots.put(spots["sighting"][[index]], spots[[index]])
+    def update(self, landmarks: np.ndarray, stood: np.ndarray) -> None:
+        """Stores the landmarks of tracks that ended, and forgets those of objects that left."""
+        landmarks = landmarks.copy()
+        landmarks["keyframe"][~stood] = NOWHERE
+        for index, landmark in enumerate(landmarks):
+            row = self._landmarks.row_of.get(int(landmark["sighting"]))
+            known = None if row is None else self._landmarks.rows[row]
+            best = 0 if known is None or known["keyframe"] == NOWHERE else known["score"]
+            if (stood[index] or best) and landmark["score"] >= _TRUSTED_SHARE * best:
+                rows = self._landmarks.put(landmarks["sighting"][[index]], landmarks[[index]])
                 self._near = np.append(self._near, rows)
 
     def recognise(
         self, seen: Observation, standing: np.ndarray, first_s: np.ndarray, in_view: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Which of the standing objects, given as spots in this frame's pixels, are known ones,
-        and those objects' spots. `in_view` lists the sightings that have a track now."""
+        """Returns which standing objects, given in this frame's pixels, are known ones, and their
+        stored landmarks. `in_view` lists the sightings that have a track now."""
         stored, xyxy = self._in_view(seen)
         size, known_size = extent(sides(standing["xyxy"]))[:, None], extent(sides(xyxy))
         offsets = np.abs(centres(standing["xyxy"])[:, None] - centres(xyxy))
@@ -69,27 +69,29 @@ class Reidentifier:
         mismatch = np.maximum(distance, resized) * (1 + doubtful)
         rows, columns = np.nonzero((mismatch < 1) & (recoloured < 1))
         cost = distance + resized + recoloured - 2 * np.log(stored["score"])
-        rows, columns = pair_off(rows, columns, cost[rows, columns])
+        rows, columns = greedy_match(rows, columns, cost[rows, columns])
         return rows, stored[columns]
 
     def _in_view(self, seen: Observation) -> tuple[np.ndarray, np.ndarray]:
-        """All spots are looked through only when the place changes, so a frame's work does not
-        grow with the flight."""
-        if seen.frame_pose.place != self._near_place:
-            self._near_place, self._near = seen.frame_pose.place, np.arange(len(self._spots.rows))
-            self._near, _ = self._within(self._near, seen, _PLACE_MARGIN)
+        """Returns the landmarks in view, and their boxes in the frame. All are searched only when
+        the keyframe changes, so that a frame's work does not grow with the flight."""
+        if seen.frame_pose.place != self._near_keyframe:
+            self._near_keyframe, self._near = (
+                seen.frame_pose.place,
+                np.arange(len(self._landmarks.rows)),
+            )
+            self._near, _ = self._within(self._near, seen, _KEYFRAME_MARGIN)
         rows, xyxy = self._within(np.unique(self._near), seen, _FRAME_MARGIN)
-        return self._spots.rows[rows], xyxy
+        return self._landmarks.rows[rows], xyxy
 
     def _within(
         self, rows: np.ndarray, seen: Observation, margin: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        around, spots = self._ground.around(seen.frame_pose.place), self._spots.rows
-        places, which = np.unique(spots["place"][rows], return_inverse=True)
-        links = np.array([around.get(place, np.eye(3)) for place in places.tolist()]).reshape(
-            -1, 3, 3
-        )
-        xyxy = move_boxes((np.linalg.inv(seen.frame_pose.pose) @ links)[which], spots["xyxy"][rows])
+        around, landmarks = self._ground.around(seen.frame_pose.place), self._landmarks.rows
+        keyframes, which = np.unique(landmarks["keyframe"][rows], return_inverse=True)
+        links = np.array([around.get(keyframe, np.eye(3)) for keyframe in keyframes.tolist()])
+        to_frame = np.linalg.inv(seen.frame_pose.pose) @ links.reshape(-1, 3, 3)
+        xyxy = move_boxes(to_frame[which], landmarks["xyxy"][rows])
         near = within(centres(xyxy), seen.size, margin=-margin * max(seen.size))
-        near &= np.array([place in around for place in places.tolist()], bool)[which]
+        near &= np.array([keyframe in around for keyframe in keyframes.tolist()], bool)[which]
         return rows[near], xyxy[near]

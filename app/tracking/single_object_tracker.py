@@ -23,17 +23,17 @@ class SingleObjectTracker:
     def __init__(self, pixels: Picture, xyxy: np.ndarray) -> None:
         self._middle, self._sides = centres(xyxy).astype(float), sides(xyxy).astype(float)
         self._velocity = np.zeros(2)
-        self._place = _Filter((_WINDOW_CELLS, _WINDOW_CELLS), spread=1.5)
-        self._size = _Filter((len(_SIZES),), spread=1.0)
+        self._position_filter = _CorrelationFilter((_WINDOW_CELLS, _WINDOW_CELLS), spread=1.5)
+        self._scale_filter = _CorrelationFilter((len(_SIZES),), spread=1.0)
         self._learn(pixels)
 
     def follow(self, pixels: Picture) -> np.ndarray | None:
-        """Its box in the next frame; None once it is lost or leaves the picture."""
+        """Returns the box in the next frame, or None once the object is lost or out of view."""
         guess = self._middle + self._velocity
-        shift, strength = self._place.match(self._surroundings(pixels, guess))
+        shift, strength = self._position_filter.match(self._surroundings(pixels, guess))
         middle = guess + shift[::-1] * self._window / _WINDOW_CELLS
         self._velocity, self._middle = (self._velocity + middle - self._middle) / 2, middle
-        (steps,), _ = self._size.match(self._at_each_size(pixels))
+        (steps,), _ = self._scale_filter.match(self._at_each_size(pixels))
         self._sides = self._sides * (_SIZES[1] / _SIZES[0]) ** steps
         xyxy = np.hstack([middle - self._sides / 2, middle + self._sides / 2])
         seen = xyxy.clip(0, pixels.shape[1::-1] * 2)
@@ -47,8 +47,8 @@ class SingleObjectTracker:
         return np.maximum(self._sides * _CONTEXT, _LEAST_WINDOW_PX)
 
     def _learn(self, pixels: Picture) -> None:
-        self._place.learn(self._surroundings(pixels, self._middle))
-        self._size.learn(self._at_each_size(pixels))
+        self._position_filter.learn(self._surroundings(pixels, self._middle))
+        self._scale_filter.learn(self._at_each_size(pixels))
 
     def _surroundings(self, pixels: Picture, middle: np.ndarray) -> np.ndarray:
         patch = _patch(pixels, middle, self._window, _WINDOW_CELLS * _CELL_PX)
@@ -60,8 +60,8 @@ class SingleObjectTracker:
         return np.stack([_features(patch, _SIZE_CELLS).ravel() for patch in patches])
 
 
-class _Filter:
-    """Learns to answer features, whose last axis is their channels, with a peak in the middle."""
+class _CorrelationFilter:
+    """A correlation filter, trained to peak at the middle of features whose channels come last."""
 
     def __init__(self, shape: tuple[int, ...], spread: float) -> None:
         self._axes, self._middle = tuple(range(len(shape))), np.array(shape) // 2
@@ -77,7 +77,7 @@ class _Filter:
         self._sums = [_MEMORY * old + (1 - _MEMORY) * each for old, each in pairs]
 
     def match(self, features: np.ndarray) -> tuple[np.ndarray, float]:
-        """How far the peak lies from the middle, and its height, which is 1 for a perfect match."""
+        """Returns the peak's offset from the middle, and its height (1 for a perfect match)."""
         matched = (self._sums[0] * self._spectrum(features)).sum(axis=-1)
         response = np.fft.ifftn(matched / (self._sums[1] + 1e-2)).real
         best = np.unravel_index(response.argmax(), response.shape)
@@ -92,7 +92,7 @@ class _Filter:
 
 
 def _patch(pixels: Picture, middle: np.ndarray, span: np.ndarray, side_px: int) -> np.ndarray:
-    """Sampled twice as finely and then halved, against aliasing."""
+    """Cuts out a square patch, sampling twice as finely and then halving to avoid aliasing."""
     step = span / (2 * side_px)
     warp = np.column_stack([np.diag(step), middle - span / 2 + step / 2 - 0.5])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -101,7 +101,7 @@ def _patch(pixels: Picture, middle: np.ndarray, span: np.ndarray, side_px: int) 
 
 
 def _features(patch: np.ndarray, cells: int) -> np.ndarray:
-    """Each cell's colour, and the strength of its edges in six directions."""
+    """Returns each cell's colour, and the strength of its edges in six directions."""
     colour = patch.astype(np.float32) / 255
     grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY)
     strength, angle = cv2.cartToPolar(cv2.Sobel(grey, -1, 1, 0), cv2.Sobel(grey, -1, 0, 1))

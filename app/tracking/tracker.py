@@ -12,7 +12,7 @@ from app.registration.keyframe_graph import NOWHERE, KeyframeGraph
 from app.tracking import kalman
 from app.tracking.association import associate
 from app.tracking.observations import Observation
-from app.tracking.reidentification import SPOT, Reidentifier
+from app.tracking.reidentification import LANDMARK, Reidentifier
 from app.tracking.tracks import TRACK
 
 _LEAST_HITS = 3  # fewer boxes are a flicker, and never a sighting, except in a still
@@ -23,18 +23,18 @@ _UNSEEN_FRAMES, _NEW_UNSEEN_FRAMES = 3, 1
 _BREAK_S = 5.0
 _NEWCOMER_S, _RETRY_HITS = 1.0, 8  # the ground around it may be recognised only later
 _MUCH_CLEARER = 1.8
-_FOLLOWED_NOISE = 4.0  # times a detection's
+_HINT_NOISE = 4.0  # times a detection's
 _HINT_GATE = 1.2  # standard deviations
 
 
 def _state_type(class_count: int) -> np.dtype:
     own = [
         ("track", TRACK),
-        ("spot", SPOT),
+        ("landmark", LANDMARK),
         ("class_votes", "f8", (class_count,)),
         ("colour", "f4", 3),
         ("cut", "?", 2),  # whether it has yet to be seen at its full width, and height
-        ("stood", "?"),  # when its spot was noted
+        ("stood", "?"),  # when its landmark was noted
         ("hits", "i8"),
         ("misses", "i8"),
         ("box", "i8"),  # its row in the last frame, or -1
@@ -48,64 +48,66 @@ def _state_type(class_count: int) -> np.dtype:
 
 class Tracker:
     def __init__(self, class_count: int, lowest_score: float, ground: KeyframeGraph) -> None:
-        """Tracks below `lowest_score` are followed but not reported. A frame's place must be in
+        """Tracks below `lowest_score` are followed but not reported. A frame's keyframe must be in
         `ground` before the frame comes here."""
-        self._live: np.ndarray = np.zeros(0, _state_type(class_count))
+        self._active: np.ndarray = np.zeros(0, _state_type(class_count))
         self._lowest_score = lowest_score
         self._ground = ground
-        self._spots = Reidentifier(ground)
+        self._reidentifier = Reidentifier(ground)
         self._ended: list[np.ndarray] = []
         self._last: Observation | None = None
         self._next_id = 1
         self._full_level = self._waited_s = 0.0
 
-    def update(self, seen: Observation, followed: np.ndarray | None = None) -> np.ndarray:
-        """The track id of each box. Where frames are far apart, `followed` helps: the points that
-        the centres of the last frame's boxes have moved to, or NaN."""
+    def update(self, seen: Observation, hints: np.ndarray | None = None) -> np.ndarray:
+        """Returns the track id of each box. Where frames are far apart, `hints` can say where
+        optical flow has carried the centres of the last frame's boxes, with NaN for lost ones."""
         # A slow detector may get only one look at an object, so each look counts for more.
         waited_s = seen.time_s - self._last.time_s if self._last else 0
         pace_s, self._waited_s = min(waited_s, self._waited_s), waited_s
-        worth = _LEAST_HITS if seen.still else int(np.clip(1 + pace_s / _SLOW_S, 1, _LEAST_HITS))
+        hits_per_box = (
+            _LEAST_HITS if seen.still else int(np.clip(1 + pace_s / _SLOW_S, 1, _LEAST_HITS))
+        )
         step_s = self._advance(seen)
-        if followed is not None and len(self._live):
-            self._take_hints(followed)
-        rows, columns = associate(self._live, seen)
+        if hints is not None and len(self._active):
+            self._take_hints(hints)
+        rows, columns = associate(self._active, seen)
         new = np.setdiff1d(np.arange(len(seen.found)), columns)
-        rows = np.concatenate([rows, len(self._live) + np.arange(len(new))])
+        rows = np.concatenate([rows, len(self._active) + np.arange(len(new))])
         columns = np.concatenate([columns, new])
-        live = self._live = np.concatenate([self._live, self._born(seen, new)])
+        active = self._active = np.concatenate([self._active, self._new_tracks(seen, new)])
 
         share = min(1 - math.exp(-step_s / _SCORE_MEMORY_S), 0.5)
         self._full_level += (1 - self._full_level) * share
-        live["level"] *= 1 - share
-        live["level"][rows] += share * seen.found.scores[columns]
-        live["misses"] += 1
-        live["box"] = -1
-        live[rows] = self._extended(live[rows], seen, columns, worth)
+        active["level"] *= 1 - share
+        active["level"][rows] += share * seen.found.scores[columns]
+        active["misses"] += 1
+        active["box"] = -1
+        active[rows] = self._extended(active[rows], seen, columns, hits_per_box)
         ids = np.empty(len(columns), np.int64)
-        ids[columns] = live["track"]["id"][rows]
-        self._recognise(seen)
+        ids[columns] = active["track"]["id"][rows]
+        self._link(seen)
         self._last = seen
         return ids
 
     def widen(self, class_count: int) -> None:
-        """For another model, which may bring more classes. It soon outvotes the last one."""
-        old, self._live = self._live, np.zeros(len(self._live), _state_type(class_count))
+        """Makes room for another model's classes, and lets it soon outvote the last model."""
+        old, self._active = self._active, np.zeros(len(self._active), _state_type(class_count))
         for name in old.dtype.names or ():
-            self._live[name][tuple(map(slice, old[name].shape))] = old[name]
-        votes = self._live["class_votes"]
+            self._active[name][tuple(map(slice, old[name].shape))] = old[name]
+        votes = self._active["class_votes"]
         votes /= votes.max(axis=1, keepdims=True, initial=1)
 
     def take_tracks(self) -> np.ndarray:
-        """The TRACK records that may have changed since the last call."""
+        """Returns the TRACK records that may have changed since the last call."""
         parts, self._ended = [*self._ended, self.tracks_in_view()], []
         return np.concatenate(parts)
 
     def tracks_in_view(self) -> np.ndarray:
-        return self._live["track"][self._live["track"]["clarity"] > 0]
+        return self._active["track"][self._active["track"]["clarity"] > 0]
 
     def _advance(self, seen: Observation) -> float:
-        last, live = self._last, self._live
+        last, active = self._last, self._active
         if (
             not last
             or last.still
@@ -113,7 +115,7 @@ class Tracker:
             or last.size != seen.size
             or not 0 < seen.time_s - last.time_s <= _BREAK_S
         ):
-            self._end(np.ones(len(live), bool))
+            self._end(np.ones(len(active), bool))
             self._full_level = 0.0
             return math.inf if seen.still else 1 / 30
         step_s = seen.time_s - last.time_s
@@ -122,48 +124,50 @@ class Tracker:
             if seen.frame_pose.place == NOWHERE
             else self._ground.between(last.frame_pose, seen.frame_pose)
         )
-        kalman.predict(live, camera, step_s)
-        sure = live["hits"] >= _LEAST_HITS
+        kalman.predict(active, camera, step_s)
+        sure = active["hits"] >= _LEAST_HITS
         overdue = (
-            seen.time_s - live["track"]["last_s"] > np.where(sure, _UNSEEN_S, _NEW_UNSEEN_S)
-        ) & (live["misses"] > np.where(sure, _UNSEEN_FRAMES, _NEW_UNSEEN_FRAMES))
-        # A standing object that has left the picture is better found again by its spot.
-        gone = ~within(live["centre"], seen.size, -live["sides"] / 2) & sure & live["stood"]
-        self._end(overdue | gone | ~np.isfinite(live["velocity"]).all(axis=1))
+            seen.time_s - active["track"]["last_s"] > np.where(sure, _UNSEEN_S, _NEW_UNSEEN_S)
+        ) & (active["misses"] > np.where(sure, _UNSEEN_FRAMES, _NEW_UNSEEN_FRAMES))
+        # A standing object that has left the picture is better found again by its landmark.
+        gone = ~within(active["centre"], seen.size, -active["sides"] / 2) & sure & active["stood"]
+        self._end(overdue | gone | ~np.isfinite(active["velocity"]).all(axis=1))
         return step_s
 
-    def _take_hints(self, followed: np.ndarray) -> None:
-        """Optical flow lags a fast, plain car, or sticks to what it passes. So a track that knows
-        its speed takes only a hint that agrees with it."""
-        rows = np.flatnonzero(self._live["box"] >= 0)
-        live = self._live[rows]
-        away = np.linalg.norm(followed[live["box"]] - live["centre"], axis=1)
-        reach = _HINT_GATE * np.sqrt(live["variance"][:, 0] + kalman.noise(live["sides"]))
-        knows = (live["hits"] >= _LEAST_HITS) & (live["track"]["last_s"] > live["track"]["first_s"])
+    def _take_hints(self, hints: np.ndarray) -> None:
+        """Corrects predictions by optical flow. Flow lags a fast, plain car, or sticks to what it
+        passes, so a track that knows its speed takes only a hint that agrees with it."""
+        rows = np.flatnonzero(self._active["box"] >= 0)
+        active = self._active[rows]
+        away = np.linalg.norm(hints[active["box"]] - active["centre"], axis=1)
+        reach = _HINT_GATE * np.sqrt(active["variance"][:, 0] + kalman.noise(active["sides"]))
+        knows = (active["hits"] >= _LEAST_HITS) & (
+            active["track"]["last_s"] > active["track"]["first_s"]
+        )
         rows = rows[away < np.where(knows, reach, np.inf)]
-        hinted = self._live[rows]
-        shift = followed[hinted["box"]] - hinted["centre"]
-        kalman.correct(hinted, shift, _FOLLOWED_NOISE * kalman.noise(hinted["sides"]))
-        self._live[rows] = hinted
+        hinted = self._active[rows]
+        shift = hints[hinted["box"]] - hinted["centre"]
+        kalman.correct(hinted, shift, _HINT_NOISE * kalman.noise(hinted["sides"]))
+        self._active[rows] = hinted
 
-    def _born(self, seen: Observation, columns: np.ndarray) -> np.ndarray:
-        born = np.zeros(len(columns), self._live.dtype)
-        kalman.start(born, seen.found.xyxy[columns])
-        born["track"]["id"] = born["track"]["sighting"] = self._next_id + np.arange(len(born))
-        born["track"]["first_s"] = born["track"]["last_s"] = seen.time_s
-        born["colour"] = seen.colours[columns]
-        born["cut"] = True
-        self._next_id += len(born)
-        return born
+    def _new_tracks(self, seen: Observation, columns: np.ndarray) -> np.ndarray:
+        new = np.zeros(len(columns), self._active.dtype)
+        kalman.start(new, seen.found.xyxy[columns])
+        new["track"]["id"] = new["track"]["sighting"] = self._next_id + np.arange(len(new))
+        new["track"]["first_s"] = new["track"]["last_s"] = seen.time_s
+        new["colour"] = seen.colours[columns]
+        new["cut"] = True
+        self._next_id += len(new)
+        return new
 
     def _extended(
-        self, hit: np.ndarray, seen: Observation, columns: np.ndarray, worth: int
+        self, hit: np.ndarray, seen: Observation, columns: np.ndarray, hits_per_box: int
     ) -> np.ndarray:
         found, cut, track = seen.found[columns], seen.cut[columns], hit["track"]
         kalman.observe(hit, found.xyxy, cut, seen.time_s, seen.time_s - track["last_s"])
         whole = ~cut.any(axis=1)
         hit["cut"] &= cut[:, :2] | cut[:, 2:]
-        hit["hits"] += worth
+        hit["hits"] += hits_per_box
         hit["misses"], hit["box"], track["last_s"] = 0, columns, seen.time_s
         hit["colour"] += 0.3 * (seen.colours[columns] - hit["colour"])
         # Part of a bus looks like a car, so a cut box has little say.
@@ -187,45 +191,52 @@ class Tracker:
         track["clarity"][best], track["best_s"][best] = clarity[best], seen.time_s
         track["best_xyxy"][best] = found.xyxy[best]
 
-        spot = hit["spot"]
-        spot["whole"] &= hit["moved_s"] < seen.time_s
-        renewed = whole | ~spot["whole"]
-        spot["xyxy"][renewed] = move_boxes(seen.frame_pose.pose, kalman.boxes(hit)[renewed])
-        spot["place"][renewed], spot["whole"][renewed] = seen.frame_pose.place, whole[renewed]
+        landmark = hit["landmark"]
+        landmark["whole"] &= hit["moved_s"] < seen.time_s
+        renewed = whole | ~landmark["whole"]
+        landmark["xyxy"][renewed] = move_boxes(seen.frame_pose.pose, kalman.boxes(hit)[renewed])
+        landmark["keyframe"][renewed], landmark["whole"][renewed] = (
+            seen.frame_pose.place,
+            whole[renewed],
+        )
         hit["stood"][renewed] = kalman.has_stayed(hit, seen.time_s)[renewed]
-        spot["colour"][renewed] = hit["colour"][renewed]
-        spot["class_id"], spot["last_s"] = track["class_id"], seen.time_s
+        landmark["colour"][renewed] = hit["colour"][renewed]
+        landmark["class_id"], landmark["last_s"] = track["class_id"], seen.time_s
         return hit
 
-    def _recognise(self, seen: Observation) -> None:
-        """Only what has stood since it came into view can be something that stood there before.
-        A car that drives up to a stop line is not the last one that waited at it."""
-        live, track = self._live, self._live["track"]
+    def _link(self, seen: Observation) -> None:
+        """Links new tracks to the sightings that stood there before. Only what has stood since it
+        came into view qualifies: a car that drives up to a stop line is not the last to wait."""
+        active, track = self._active, self._active["track"]
         rows = np.flatnonzero(
-            (live["box"] >= 0)
+            (active["box"] >= 0)
             & (track["clarity"] > 0)
-            & ((seen.time_s - track["first_s"] < _NEWCOMER_S) | (live["hits"] % _RETRY_HITS == 0))
+            & ((seen.time_s - track["first_s"] < _NEWCOMER_S) | (active["hits"] % _RETRY_HITS == 0))
             & (track["sighting"] == track["id"])
-            & np.isinf(live["moved_s"])
-            & kalman.is_standing(live, seen.time_s)
+            & np.isinf(active["moved_s"])
+            & kalman.is_standing(active, seen.time_s)
         )
         if len(rows) and seen.frame_pose.place != NOWHERE:
-            standing = live["spot"][rows]
-            standing["xyxy"] = kalman.boxes(live[rows])
-            in_view = track["sighting"][(live["box"] >= 0) & (live["level"] > self._lowest_score)]
-            known, spots = self._spots.recognise(seen, standing, track["first_s"][rows], in_view)
-            track["sighting"][rows[known]] = spots["sighting"]
-            better = spots["whole"] & ~standing["whole"][known]
-            live["spot"][rows[known][better]] = spots[better]
+            standing = active["landmark"][rows]
+            standing["xyxy"] = kalman.boxes(active[rows])
+            in_view = track["sighting"][
+                (active["box"] >= 0) & (active["level"] > self._lowest_score)
+            ]
+            known, landmarks = self._reidentifier.recognise(
+                seen, standing, track["first_s"][rows], in_view
+            )
+            track["sighting"][rows[known]] = landmarks["sighting"]
+            better = landmarks["whole"] & ~standing["whole"][known]
+            active["landmark"][rows[known][better]] = landmarks[better]
 
     def _end(self, over: np.ndarray) -> None:
         if not over.any():
             return
-        ended, self._live = (
-            self._live[over & (self._live["track"]["clarity"] > 0)],
-            self._live[~over],
-        )
+        ended = self._active[over & (self._active["track"]["clarity"] > 0)]
+        self._active = self._active[~over]
         self._ended.append(ended["track"])
         for name in ("sighting", "score"):
-            ended["spot"][name] = ended["track"][name]
-        self._spots.update(ended["spot"], ended["stood"] & (ended["spot"]["place"] != NOWHERE))
+            ended["landmark"][name] = ended["track"][name]
+        self._reidentifier.update(
+            ended["landmark"], ended["stood"] & (ended["landmark"]["keyframe"] != NOWHERE)
+        )

@@ -19,14 +19,15 @@ TRACK = np.dtype(
 
 
 def group_tracks(tracks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A TRACK record for each sighting, whose `id` is that of its clearest track, and the row
-    in those of each track."""
+    """Merges tracks into sightings. Returns a TRACK record for each sighting, whose `id` is that
+    of its clearest track, and each track's row among those records."""
     _, rows = np.unique(tracks["sighting"], return_inverse=True)
     sightings = tracks[_best_of_each(rows, tracks["clarity"])]
     np.maximum.at(sightings["score"], rows, tracks["score"])
     np.minimum.at(sightings["first_s"], rows, tracks["first_s"])
     np.maximum.at(sightings["last_s"], rows, tracks["last_s"])
-    _, ballots = np.unique(rows << 32 | tracks["class_id"], return_inverse=True)
+    sighting_and_class = rows << 32 | tracks["class_id"]
+    _, ballots = np.unique(sighting_and_class, return_inverse=True)
     support = np.bincount(ballots, tracks["votes"])[ballots]
     sightings["class_id"] = tracks["class_id"][_best_of_each(rows, support)]
     return sightings, rows

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from app.analysis.engine import Engine
+from app.analysis.engine import Engine, EngineFrame
 from app.counting.crossings import find_crossings, find_stays, without_returns
 from app.counting.lines_and_zones import LineOrZone
 from app.counting.stationary import merge_standing
@@ -75,16 +75,18 @@ def tilted(frame):
 
 
 class Counting:
-    """Keeps every track that the counter reports."""
+    """Keeps every track that the engine reports."""
 
     def __init__(self, class_count=4):
-        self._counter = Engine(class_count, 0.1)
-        self.ground, self._tracker, self._tracks = self._counter.ground, self._counter.tracker, {}
+        self._engine = Engine(class_count, 0.1)
+        self.ground, self._tracker, self._tracks = self._engine.ground, self._engine.tracker, {}
 
-    def see(self, time_s, pixels, found):
-        counted = self._counter.see(time_s, pixels, found)
-        self.frame_pose = counted.seen.frame_pose
-        return counted.track_ids
+    def see(self, time_s, pixels, found, flow_hints=None):
+        frame = self._engine.register(EngineFrame(time_s, time_s, 0, pixels.shape[1::-1], pixels))
+        tracked = self._engine.track(frame.with_boxes(found), flow_hints)
+        self.frame_pose = frame.registration.frame_pose
+        self._tracks |= {track["id"]: track for track in tracked.changed_tracks}
+        return tracked.track_ids
 
     def see_boxes(self, time_s, size, found):
         colours = np.zeros((len(found), 3), np.uint8)

@@ -109,9 +109,9 @@ def make_flight(folder, paths, detection_source=None):
     return folder
 
 
-def examine_with(folder, detection_source, progress=None, notify=fail):
+def examine_with(folder, detection_source, progress=None, notify=fail, **options):
     with Flight(folder) as flight:
-        examine(flight, detection_source, progress or Progress(), notify)
+        examine(flight, detection_source, progress or Progress(), notify, **options)
 
 
 def rows_of(review, class_name):

@@ -10,6 +10,7 @@ import msgspec
 from app.flight.ingest.mot import MotBoxes
 from app.flight.ingest.thermal_hint import ThermalHint
 from app.flight.store.examination import ENGINE_VERSION, Method
+from app.home.model_library import open_for_detection
 from detector.boxes import Detections
 from detector.images import Picture
 from detector.models.card import Card
@@ -21,11 +22,13 @@ FILE_THRESHOLD = 0.3
 class DetectionSource:
     method: Method
     find: Callable[[Picture, int, float], Detections]
-    """Takes the frame's number too, counted from 1, and the lowest score wanted."""
+    """Takes a frame's pixels, its number counted from 1, and the lowest score wanted."""
     last_frame: int = 0
-    """That a file of boxes mentions."""
+    """The last frame that a file of boxes mentions."""
     workers: int = 1
     """How many threads may use `find` at once."""
+    reads_pixels: bool = True
+    """False for a file of boxes, which are in source pixels whatever scale is asked for."""
 
 
 def model_detections(
@@ -36,11 +39,10 @@ def model_detections(
     cancelled: Callable[[], bool] = lambda: False,
 ) -> DetectionSource:
     from detector.cores import leave_cores
-    from detector.inference.loading import open_model
     from detector.inference.predictor import Predictor
 
     leave_cores(0)
-    model, hint = open_model(path), ThermalHint(path, notify)
+    model, hint = open_for_detection(path), ThermalHint(path, notify)
     predictor = Predictor(model, device, work="recording", notify=notify, cancelled=cancelled)
 
     def find(pixels: Picture, _: int, lowest: float) -> Detections:
@@ -69,6 +71,7 @@ def file_detections(path: Path, lowest_score: float) -> DetectionSource:
         _method(path, ("object",), FILE_THRESHOLD, lowest_score),
         lambda pixels, number, lowest: boxes.in_frame(number, pixels.shape[1::-1], lowest),
         boxes.last_frame,
+        reads_pixels=False,
     )
 
 

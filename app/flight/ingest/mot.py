@@ -17,14 +17,14 @@ _HEADING = re.compile(r"#|\W*frame", re.IGNORECASE)
 
 
 class MotBoxes:
-    """Ids are ignored. Frames count from 1, or from 0 in a file that has a frame 0."""
+    """A file's boxes, without their ids. Frames count from 1, or from 0 if there is a frame 0."""
 
     def __init__(self, path: Path) -> None:
         if not path.is_file():
             raise UserError(f"There is no file at {path}. Check the name.")
         lines = read_lines(path, MAX_FILE_BYTES)
         rows, boxes = [], Counter[float]()
-        for row in (_row(place, line) for place, line in lines if not _HEADING.match(line)):
+        for row in (_row(where, line) for where, line in lines if not _HEADING.match(line)):
             rows.append(row)
             boxes[row[0]] += 1
             if boxes[row[0]] > MAX_BOXES_A_FRAME:
@@ -50,10 +50,10 @@ class MotBoxes:
         return found[(areas(xyxy) > 0) & (scores >= lowest_score)]
 
 
-def _row(place: str, line: str) -> list[float]:
+def _row(where: str, line: str) -> list[float]:
     separator = next((each for each in ";\t," if each in line), " ")
-    fields = cells(line.rstrip(",; "), separator, place)[:7]
-    values = numbers(fields, place, _EXPECTED)
+    fields = cells(line.rstrip(",; "), separator, where)[:7]
+    values = numbers(fields, where, _EXPECTED)
     if len(values) < 6 or not values[0].is_integer() or min(values[0], *values[4:6]) < 0:
-        raise bad_row(place, fields, _EXPECTED)
+        raise bad_row(where, fields, _EXPECTED)
     return [*values, 1][:7]

@@ -1,4 +1,4 @@
-"""Suggests the thermal model where a starter for colour is shown thermal pictures."""
+"""Suggests the thermal model when a starter model for colour is given thermal pictures."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -15,7 +15,7 @@ _LEAST_SPREAD = 12  # a black or blank frame is grey too
 
 
 class ThermalHint:
-    """Speaks once."""
+    """Gives its notice at most once, even if several threads call it."""
 
     def __init__(self, model: Path, notify: Callable[[str], None]) -> None:
         self._due = iter([True] if model.stem in (STARTER, FAST_STARTER) else [])

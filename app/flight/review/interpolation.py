@@ -1,4 +1,4 @@
-"""Live, only a few frames a second are examined. Boxes for the others are drawn between those."""
+"""Interpolates boxes for the frames that were skipped between two examined ones."""
 
 import numpy as np
 
@@ -10,16 +10,14 @@ from app.registration.keyframe_graph import FramePose, KeyframeGraph
 def frame_between(
     examination: Examination, ground: KeyframeGraph, time_s: float
 ) -> ExaminedFrame | None:
-    """Its `number` is 0. It has the objects that were in both neighbours."""
-    bridge_s = examination.method.bridge_s
+    """Returns a frame numbered 0 with the objects that are in both neighbours, if they are near."""
+    bridge_s = examination.bridge_s
     near = list(examination.frames(time_s - bridge_s, time_s + bridge_s))
     before = next((frame for frame in reversed(near) if frame.time_s < time_s), None)
     after = next((frame for frame in near if frame.time_s > time_s), None)
-    if not (
-        before and after and before.size == after.size and ground.knows(after.frame_pose.place)
-    ):
+    if not (before and after and before.size == after.size):
         return None
-    if after.time_s - before.end_s > bridge_s:
+    if after.time_s - before.end_s > bridge_s or not ground.knows(after.frame_pose.place):
         return None
     share = (time_s - before.time_s) / (after.time_s - before.time_s)
     back = ground.between(after.frame_pose, before.frame_pose)
@@ -32,6 +30,5 @@ def frame_between(
     shift = move_boxes(back, after.boxes["xyxy"][second]) - boxes["xyxy"]
     boxes["xyxy"] = move_boxes(np.linalg.inv(to_before), boxes["xyxy"] + share * shift)
     frame_pose = FramePose(before.frame_pose.place, before.frame_pose.pose @ to_before)
-    return ExaminedFrame(
-        time_s, time_s, 0, before.size, frame_pose, boxes[np.isfinite(boxes["xyxy"][:, 0])]
-    )
+    boxes = boxes[np.isfinite(boxes["xyxy"][:, 0])]
+    return ExaminedFrame(time_s, time_s, 0, before.size, frame_pose, boxes)

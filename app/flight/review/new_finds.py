@@ -1,4 +1,4 @@
-"""Which of a full examination's tracks the operator has already been shown live."""
+"""Finds which of a full examination's tracks the operator has already been shown live."""
 
 from collections.abc import Callable
 

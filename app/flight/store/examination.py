@@ -1,4 +1,4 @@
-"""What one model found in a flight. All of it can be computed again from the footage."""
+"""Stores what one model found in a flight. All of it can be computed again from the footage."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 import msgspec
 import numpy as np
 
-from app.analysis.engine import FrameResult
+from app.analysis.planning import EVERY_FRAME, SKIP, PassPlanner
 from app.flight.store.database import Database
 from app.flight.store.method import Method, encode_method
-from app.flight.store.pictures import crop_of
 from app.flight.store.records import decode, encode
 from app.flight.store.schema import EXAMINATION_TABLES
 from app.flight.store.spans import Span
@@ -18,7 +17,6 @@ from app.registration.keyframe_graph import FramePose, Keyframe, KeyframeGraph
 from app.tracking.tracks import TRACK
 from app.video.files import SAME_TIME_S
 from detector.boxes import Detections
-from detector.images import Picture
 
 BOX = np.dtype(
     [
@@ -33,7 +31,9 @@ ENGINE_VERSION = 2
 """Raise it with any change that gives other boxes or tracks from the same model and footage, so
 that results from before the change are never reused or resumed."""
 _PAGE_FRAMES = 1000  # a read holds up a writer, so long ones go in pages
-_FRAME_COLUMNS = "time_s, end_s, number, width, height, place, pose, boxes"
+_FRAME_COLUMNS = "time_s, end_s, number, width, height, place, pose, boxes, pass, scale"
+_EXAMINED = "AND scale > 0"  # a frame that was skipped on purpose has a row too, for its pose
+_LOOK_LASTS_S = 1.0  # skipped frames this soon after an examined one count as watched
 
 
 @dataclass(frozen=True)
@@ -41,10 +41,13 @@ class ExaminedFrame:
     time_s: float
     end_s: float
     number: int
-    """From 1. Only for formats that count frames."""
+    """Counted from 1. It is only for the formats that count frames; everything else uses time."""
     size: tuple[int, int]
     frame_pose: FramePose
     boxes: np.ndarray
+    pass_id: int = 1
+    scale: float = 1.0
+    """The factor by which the frame was resized for detection, or SKIP."""
 
     @property
     def detections(self) -> Detections:
@@ -56,29 +59,12 @@ class ExaminedFrame:
 
 @dataclass
 class Findings:
-    """What has been found since the last save."""
+    """A batch of results, to be saved together."""
 
     frames: list[ExaminedFrame] = field(default_factory=list)
     places: list[tuple[float, Keyframe, bytes]] = field(default_factory=list)
     tracks: np.ndarray = field(default_factory=lambda: np.zeros(0, TRACK))
     crops: dict[int, bytes] = field(default_factory=dict)
-
-    def add(
-        self, pixels: Picture, end_s: float, number: int, counted: FrameResult, tracks: np.ndarray
-    ) -> None:
-        """`tracks` must include those in view."""
-        seen, track_ids, survey = counted
-        boxes = np.zeros(len(track_ids), BOX)
-        boxes["xyxy"], boxes["score"] = seen.found.xyxy, seen.found.scores
-        boxes["class_id"], boxes["colour"] = seen.found.class_ids, seen.colours
-        boxes["track"] = track_ids
-        self.frames.append(
-            ExaminedFrame(seen.time_s, end_s, number, seen.size, seen.frame_pose, boxes)
-        )
-        if survey.founded:
-            self.places.append((seen.time_s, survey.founded, survey.sketch))
-        for track in tracks[tracks["best_s"] == seen.time_s]:
-            self.crops[int(track["id"])] = crop_of(pixels, track["best_xyxy"])
 
 
 class _StoredKeyframe(msgspec.Struct):
@@ -95,38 +81,40 @@ class Examination:
 
     @property
     def is_final(self) -> bool:
-        """A live one is marked as finished from the start, and still grows."""
+        """Whether it can no longer change. A live one is marked as finished, but still grows."""
         return self.finished and not self.method.live
 
+    @property
+    def skips_frames(self) -> bool:
+        """Whether some frames were left out on purpose, by Live or by a planner."""
+        if self.method.live or self.passes()[-1] == EVERY_FRAME:
+            return self.method.live
+        return bool(self._select("1 FROM frames", "AND scale = 0 LIMIT 1"))
+
+    @property
+    def bridge_s(self) -> float:
+        """The longest time between two examined frames that does not count as a gap."""
+        return max(self.method.bridge_s, _LOOK_LASTS_S if self.skips_frames else 0)
+
+    def passes(self) -> list[PassPlanner]:
+        """Returns the planner of each pass that went into it, in order and with its own last."""
+        rows = self._select("planner FROM passes", "ORDER BY id")
+        return [decode(text, PassPlanner) for (text,) in rows] or [EVERY_FRAME]
+
+    def save_passes(self, planners: Sequence[PassPlanner]) -> None:
+        rows = [(self.id, pass_id, encode(each)) for pass_id, each in enumerate(planners, 1)]
+        self._database.put("passes", rows)
+
     def save(self, findings: Findings) -> None:
-        """All or nothing, so that a killed run resumes from a whole frame."""
-        frames = [
-            (
-                f.time_s,
-                f.end_s,
-                f.number,
-                *f.size,
-                f.frame_pose.place,
-                _pose(f.frame_pose),
-                f.boxes.tobytes(),
-                1,  # the pass
-                1.0,  # the scale
-            )
-            for f in findings.frames
-        ]
-        places = [
-            (
-                p.id,
-                time_s,
-                encode(_StoredKeyframe(p.size, {k: v.tolist() for k, v in p.links.items()})),
-            )
-            for time_s, p, _ in findings.places
-        ]
+        """Saves the batch in one transaction, so that a killed run resumes from a whole frame. Its
+        frames must follow those already saved."""
+        frames = list(map(_row_of, findings.frames))
+        places = [(each.id, time_s, _encode_keyframe(each)) for time_s, each, _ in findings.places]
         with self._database.transaction():
             tables: dict[str, Sequence[Sequence[object]]] = {
                 "frames": frames,
                 "places": places,
-                "sketches": [(place.id, jpeg) for _, place, jpeg in findings.places],
+                "sketches": [(keyframe.id, jpeg) for _, keyframe, jpeg in findings.places],
                 "tracks": [(int(track["id"]), track.tobytes()) for track in findings.tracks],
                 "crops": list(findings.crops.items()),
                 "spans": self._spans_with(findings.frames),
@@ -147,7 +135,7 @@ class Examination:
             self._database.rows("DELETE FROM examinations WHERE id = ?", self.id)
 
     def seen_live(self) -> list[int] | None:
-        """Its tracks that were shown while recording; None if the flight was not recorded live."""
+        """Returns its tracks that were shown while recording, or None if nothing was live."""
         text = self._database.value("SELECT seen_live FROM examinations WHERE id = ?", self.id)
         return None if text is None else decode(text, list[int])
 
@@ -167,11 +155,13 @@ class Examination:
         for page in self.pages(from_s, to_s):
             yield from page
 
-    def pages(self, from_s: float = 0, to_s: float = math.inf) -> Iterator[list[ExaminedFrame]]:
-        beyond = ">="
+    def pages(
+        self, from_s: float = 0, to_s: float = math.inf, *, with_skipped: bool = False
+    ) -> Iterator[list[ExaminedFrame]]:
+        beyond, which = ">=", "" if with_skipped else _EXAMINED
         while rows := self._select(
             f"{_FRAME_COLUMNS} FROM frames",
-            f"AND time_s {beyond} ? AND time_s <= ? ORDER BY time_s LIMIT {_PAGE_FRAMES}",
+            f"{which} AND time_s {beyond} ? AND time_s <= ? ORDER BY time_s LIMIT {_PAGE_FRAMES}",
             from_s,
             to_s,
         ):
@@ -179,8 +169,9 @@ class Examination:
             beyond, from_s = ">", rows[-1][0]
 
     def sample(self, step_s: float) -> list[ExaminedFrame]:
-        """The first frame of each step."""
-        steps = self._select("min(time_s) FROM frames", "GROUP BY CAST(time_s / ? AS INT)", step_s)
+        """Returns the first examined frame of each step of time."""
+        by_step = f"{self._only_examined()} GROUP BY CAST(time_s / ? AS INT)"
+        steps = self._select("min(time_s) FROM frames", by_step, step_s)
         times_s, frames = sorted(time_s for (time_s,) in steps), list[ExaminedFrame]()
         for start in range(0, len(times_s), _PAGE_FRAMES):
             page = times_s[start : start + _PAGE_FRAMES]
@@ -189,15 +180,21 @@ class Examination:
         return frames
 
     def totals(self) -> tuple[int, int]:
-        """Frames, and boxes."""
-        ((frames, box_bytes),) = self._select("count(*), total(length(boxes)) FROM frames")
+        """Returns the number of examined frames, and the number of boxes in them."""
+        sums = "count(*), total(length(boxes)) FROM frames"
+        ((frames, box_bytes),) = self._select(sums, self._only_examined())
         return frames, int(box_bytes) // BOX.itemsize
 
     def spans(self) -> list[Span]:
+        """Returns the stretches of the flight that were watched."""
         return self._select("start_s, end_s FROM spans", "ORDER BY start_s")
 
+    def decoded_spans(self) -> list[Span]:
+        """Returns the span of each frame that could be read, whether examined or skipped."""
+        return self._select("time_s, end_s FROM frames", "ORDER BY time_s")
+
     def tracks(self) -> np.ndarray:
-        """In order of id."""
+        """Returns a TRACK record for each track, in order of id."""
         rows = self._select("track FROM tracks", "ORDER BY id")
         return np.frombuffer(b"".join(track for (track,) in rows), TRACK)
 
@@ -206,39 +203,54 @@ class Examination:
         return rows[0][0] if rows else b""
 
     def places(self) -> Iterator[tuple[float, Keyframe]]:
-        """Each with the time of the frame that founded it."""
-        for place, time_s, text in self._select("id, time_s, place FROM places", "ORDER BY id"):
+        """Yields each keyframe with its time, in order."""
+        for number, time_s, text in self._select("id, time_s, place FROM places", "ORDER BY id"):
             stored = decode(text, _StoredKeyframe)
             links = {other: np.array(link) for other, link in stored.links.items()}
-            yield time_s, Keyframe(place, stored.size, links)
+            yield time_s, Keyframe(number, stored.size, links)
 
-    def sketch(self, place: int) -> bytes:
-        return self._select("jpeg FROM sketches", "AND place = ?", place)[0][0]
+    def sketch(self, keyframe_id: int) -> bytes:
+        return self._select("jpeg FROM sketches", "AND place = ?", keyframe_id)[0][0]
 
     def ground(self) -> KeyframeGraph:
         ground = KeyframeGraph()
-        for _, place in self.places():
-            ground.add(place)
+        for _, keyframe in self.places():
+            ground.add(keyframe)
         return ground
 
     def _spans_with(self, frames: Sequence[ExaminedFrame]) -> list[Span]:
         spans = self._select("start_s, end_s FROM spans", "ORDER BY start_s DESC LIMIT 1")
+        ((examined_s,),) = self._select("max(time_s) FROM frames", _EXAMINED)
         for frame in frames:
             joins = spans and frame.time_s - spans[-1][1] < self.method.bridge_s
+            if frame.scale != SKIP:
+                examined_s = frame.time_s
+            elif not joins or frame.time_s - examined_s > _LOOK_LASTS_S - SAME_TIME_S:
+                continue
             spans.append((spans.pop()[0] if joins else frame.time_s, frame.end_s))
         return spans
+
+    def _only_examined(self) -> str:
+        """Returns the condition only where it is needed, since testing it reads every box."""
+        return _EXAMINED if self.skips_frames else ""
 
     def _select(self, what: str, rest: str = "", *values: object) -> list:
         return self._database.rows(f"SELECT {what} WHERE examination = ? {rest}", self.id, *values)
 
 
 def _frame(row: tuple) -> ExaminedFrame:
-    time_s, end_s, number, width, height, place, pose, boxes = row
-    frame_pose = FramePose(place, np.frombuffer(pose, "<f8").reshape(3, 3))
-    return ExaminedFrame(
-        time_s, end_s, number, (width, height), frame_pose, np.frombuffer(boxes, BOX)
-    )
+    time_s, end_s, number, width, height, keyframe_id, pose, packed, pass_id, scale = row
+    frame_pose = FramePose(keyframe_id, np.frombuffer(pose, "<f8").reshape(3, 3))
+    boxes = np.frombuffer(packed, BOX)
+    return ExaminedFrame(time_s, end_s, number, (width, height), frame_pose, boxes, pass_id, scale)
 
 
-def _pose(frame_pose: FramePose) -> bytes:
-    return frame_pose.pose.astype("<f8").tobytes()
+def _row_of(frame: ExaminedFrame) -> tuple:
+    pose = frame.frame_pose.place, frame.frame_pose.pose.astype("<f8").tobytes()
+    result = frame.boxes.tobytes(), frame.pass_id, frame.scale
+    return frame.time_s, frame.end_s, frame.number, *frame.size, *pose, *result
+
+
+def _encode_keyframe(keyframe: Keyframe) -> str:
+    links = {other: link.tolist() for other, link in keyframe.links.items()}
+    return encode(_StoredKeyframe(keyframe.size, links))

@@ -11,6 +11,7 @@ import filelock
 import msgspec
 import numpy as np
 
+from app.analysis.planning import EVERY_FRAME, PassPlanner
 from app.flight.store.database import FILE_NAME, Database, creating, is_flight
 from app.flight.store.examination import Examination
 from app.flight.store.geodata import Geodata
@@ -175,9 +176,12 @@ class Flight:
         return examination
 
     @contextmanager
-    def examining(self, method: Method, *, again: bool = False) -> Iterator[Examination]:
-        """The earlier examination by this method, or a new one, as also with `again` if the earlier
-        has finished. A finished examination stays on show until this one has finished too."""
+    def examining(
+        self, method: Method, *, again: bool = False, planner: PassPlanner = EVERY_FRAME
+    ) -> Iterator[Examination]:
+        """Locks the flight, and yields the examination for a pass: this method's latest if it had
+        this planner, and otherwise a new one. `again` replaces a finished one from scratch. A
+        finished examination stays on show until this one has finished too."""
         name = self.facts.name
         if is_being_recorded(self.folder):
             raise UserError(f"{name} is still being recorded. Examine it afterwards.")
@@ -190,7 +194,7 @@ class Flight:
             raise UserError(f"{name} cannot be changed ({error.strerror}). Use a copy.") from None
         try:
             self.reload()
-            examination = self._examination_by(method, again)
+            examination = self._examination_by(method, planner, again)
             shown = self.shown_examination()
             if not (shown and shown.finished):
                 self._show(examination)
@@ -199,6 +203,16 @@ class Flight:
                 self._show(examination)
         finally:
             lock.release()
+
+    def builds_on(self, examination: Examination) -> list[Examination]:
+        """Returns the examinations that its pass adds to, newest first: any passes that were
+        stopped, and then the last that finished."""
+        method, chain = examination.method, [examination]
+        for each in reversed(self.examinations()):
+            is_complete = chain[-1].finished or len(chain[-1].passes()) == 1
+            if not is_complete and each.id < examination.id and each.method.serves_for(method):
+                chain.append(each)
+        return chain[1:]
 
     def missing_segments(self) -> list[Segment]:
         return [each for each in self.segments if not each.is_present(self.folder)]
@@ -229,18 +243,23 @@ class Flight:
                 self.seal()
                 self.change(recovered=True)
 
-    def _examination_by(self, method: Method, again: bool) -> Examination:
+    def _examination_by(self, method: Method, planner: PassPlanner, again: bool) -> Examination:
         earlier = [each for each in self.examinations() if each.method.serves_for(method)]
-        if earlier and not (again and earlier[-1].finished):
+        passes = earlier[-1].passes() if earlier else []
+        if passes[-1:] == [planner] and not (again and earlier[-1].finished):
             return earlier[-1]
         if self.facts.examination is not None:  # nothing is begun that cannot replace it
             for segment in self.segments:
                 segment.locate(self.folder)
         # Not as soon as they are replaced, since an export may still be reading them then.
-        for replaced in earlier[:-1]:
-            if replaced.id != self.facts.examination:
+        last_finished = max((each.id for each in earlier if each.finished), default=0)
+        for replaced in earlier:
+            if replaced.id < last_finished and replaced.id != self.facts.examination:
                 replaced.delete()
-        return self._new_examination(method)
+        with self.database.transaction():
+            examination = self._new_examination(method)
+            examination.save_passes([planner] if again else [*passes, planner])
+        return examination
 
     def _new_examination(self, method: Method) -> Examination:
         self.database.rows("INSERT INTO examinations (method) VALUES (?)", encode_method(method))

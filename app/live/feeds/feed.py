@@ -1,4 +1,4 @@
-"""What a feed of either kind has in common, and the kind that Skytally paces itself."""
+"""The base of the threads that deliver frames, and the one that plays files and simulations."""
 
 import itertools
 import time
@@ -55,7 +55,7 @@ class Feed(Worker):
             self._fail(error)
 
     def _fail(self, error: Exception) -> None:
-        """Whatever went wrong, the picture must not pass for live."""
+        """Marks the feed as failed and says why, so that a frozen picture never passes for live."""
         self.trouble = str(error)
         if not isinstance(error, UserError):  # its text could hold the address
             report_unexpected(error, "The feed failed")
@@ -72,8 +72,8 @@ class Feed(Worker):
 
 
 class PacedFeed(Feed):
-    """It waits on its first frame until `release`, so that none of it passes unexamined while the
-    model loads."""
+    """Plays a file or simulation in real time. It waits on its first frame until `release`, so
+    that nothing passes unexamined while the model loads."""
 
     _held = True
     _paused = False

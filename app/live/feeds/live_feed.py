@@ -116,8 +116,8 @@ class LiveFeed(Feed):
         self._undecoded.put(unit)
 
     def _decode(self) -> None:
-        """A computer that cannot keep up would show ever older pictures as live, so it passes
-        over them until a fresh keyframe. They are still recorded."""
+        """Decodes the queued pictures. A computer that falls behind skips to a fresh keyframe,
+        rather than show ever older pictures as live. Those skipped are still recorded."""
         decoder, number, skipping_since_s = LiveDecoder(), 0, None
         try:
             while (unit := self._undecoded.get()) and not self._stopping.is_set():

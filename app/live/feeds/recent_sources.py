@@ -1,4 +1,4 @@
-"""The links that were used lately. The settings hold only what is safe to show."""
+"""Remembers the links that were used lately. The settings hold only what is safe to show."""
 
 import re
 
@@ -7,7 +7,7 @@ from app.home.settings import change_settings, read_settings
 from app.video.addresses import scheme_of, without_secrets
 
 LISTENING = "listen"
-"""Stands as the scheme for the built-in receiver."""
+"""The scheme under which the built-in receiver is listed."""
 _MOST = 4
 _FETCHED = ("rtsp", "rtmp")
 _DJI_PATH = re.compile(r"/streaming/live/\d+$")  # any other path may be, or hold, a secret

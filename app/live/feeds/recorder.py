@@ -22,7 +22,7 @@ from detector.errors import UserError
 
 WARN_BELOW_BYTES = 3_000_000_000
 STOP_BELOW_BYTES = 200_000_000
-"""What is left lets the flight be closed, and reviewed."""
+"""Recording stops with this much free, so that the flight can still be closed and reviewed."""
 SEGMENT_S = 600.0
 _LOOK_AT_DISK_S = 2.0
 _MOST_WAITING = 6000  # pictures: over three minutes of a stalled disk
@@ -40,7 +40,7 @@ class Recorder(Worker):
         self.recorded_s = 0.0
         self.failure = ""
         self.minutes_left: float | None = None
-        """Known once the disk is nearly full."""
+        """How long there is room to record for; None until the disk is nearly full."""
         self.frames_before = frames_before
         self._new_folder, self._notify = new_folder, notify
         self._waiting: queue.SimpleQueue[Stamped | None] = queue.SimpleQueue()
@@ -52,12 +52,16 @@ class Recorder(Worker):
     def active(self) -> bool:
         return not (self.failure or self._stopping.is_set())
 
+    def covers(self, time_s: float) -> bool:
+        """Returns whether that flight time has been recorded, or still will be."""
+        return self.active or time_s <= self.recorded_s
+
     def put(self, unit: Stamped) -> None:
         if self.active:
             self._waiting.put(unit)
 
     def stop(self) -> None:
-        """What it was given before is still written."""
+        """Ends the recording, once everything that it was given has been written."""
         super().stop()
         self._waiting.put(None)
 

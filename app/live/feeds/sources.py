@@ -1,4 +1,4 @@
-"""The places that live video can come from, behind one description."""
+"""Describes where live video comes from: a drone's link, a file or the simulation."""
 
 import itertools
 import re
@@ -28,11 +28,11 @@ _SCHEMES = "An address starts rtsp://, rtmp://, udp:// or camera://."
 @dataclass(frozen=True, repr=False)  # a repr would show the password inside `link`
 class Source:
     name: str
-    """Safe to show."""
+    """A name that is safe to show, as it holds no password or key."""
     read: Callable[[Callable[[], bool]], TimedPictures] | None = None
-    """For what Skytally paces and can pause. It takes a function that says when to stop."""
+    """Reads a file or simulation, given a function that says when to stop."""
     link: Callable[[Notify], Link] | None = None
-    """For a drone."""
+    """Opens the link to a drone."""
     simulated: bool = False
     path: Path | None = None
     publish_at: tuple[str, int, str] | None = None
@@ -68,21 +68,21 @@ def source_from(file_or_address: str) -> Source:
 
 
 def next_controller(key: str, keys_in_use: Sequence[str]) -> tuple[int, str]:
-    """The first free place, from 0, and its key. Later ones add their number to the first's."""
-    keys = (f"{key}{place + 1}" if place else key for place in itertools.count())
-    return next((place, each) for place, each in enumerate(keys) if each not in keys_in_use)
+    """Returns the first free slot, from 0, and its key. Later slots add their number to the key."""
+    keys = (f"{key}{slot + 1}" if slot else key for slot in itertools.count())
+    return next((slot, each) for slot, each in enumerate(keys) if each not in keys_in_use)
 
 
-def receiver_source(host: str, port: int, key: str, place: int = 0) -> Source:
+def receiver_source(host: str, port: int, key: str, slot: int = 0) -> Source:
     if not re.fullmatch(KEY_FORM, key):
         raise UserError("A stream key is 4 to 64 letters and digits.")
     conceal(key)
-    name = f"Controller {place + 1}" if place else "Controller"
+    name = f"Controller {slot + 1}" if slot else "Controller"
     return Source(name, link=partial(ReceivedLink, host, port, key), publish_at=(host, port, key))
 
 
 def publishing_addresses(source: Source) -> list[str]:
-    """For the operator to type into a controller. They hold the key."""
+    """Returns the addresses for the operator to type into a controller. They hold the key."""
     if not source.publish_at:
         return []
     host, port, key = source.publish_at

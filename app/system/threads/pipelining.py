@@ -10,23 +10,23 @@ Outcome = TypeVar("Outcome")
 
 
 def overlapped(
-    items: Iterator[Item], work: Callable[[Item], Outcome], lanes: int
-) -> Generator[tuple[Item, Outcome]]:
-    """Each item with its outcome, in order. One thread reads a few items ahead, and `lanes` work on
-    them. An error is raised in its item's turn. Closing this waits for the threads."""
+    items: Iterator[Item], work: Callable[[Item], Outcome], worker_count: int
+) -> Generator[Outcome]:
+    """Yields `work(item)` for each item, in order. One thread reads a few items ahead, and others
+    work on them. An error is raised in its item's turn. Closing this waits for the threads."""
     reader = ThreadPoolExecutor(1, "skytally-reader")
-    workers = ThreadPoolExecutor(lanes, "skytally-finder")
+    workers = ThreadPoolExecutor(worker_count, "skytally-stage")
 
-    def finish(reading: Future[Item | None]) -> tuple[Item, Outcome] | None:
+    def finish(reading: Future[Item | None]) -> Outcome | None:
         item = reading.result()
-        return None if item is None else (item, work(item))
+        return None if item is None else work(item)
 
-    coming: deque[Future[tuple[Item, Outcome] | None]] = deque()
+    coming: deque[Future[Outcome | None]] = deque()
     try:
         while True:
-            while len(coming) < lanes + 2:
+            while len(coming) < worker_count + 2:
                 coming.append(workers.submit(finish, reader.submit(next, items, None)))
-            if not (done := coming.popleft().result()):
+            if (done := coming.popleft().result()) is None:
                 return
             yield done
     finally:

@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from app.analysis.engine import Engine
 from app.registration.homography import centres, project
 from app.simulation.flight import Camera, SimulatedFlight
 from app.simulation.traffic import Actor
@@ -126,9 +125,9 @@ def test_one_look_is_enough_when_looks_are_seconds_apart(step_s):
 
 
 def test_a_passing_car_keeps_its_track_when_optical_flow_sticks_to_the_road():
-    ground, counter, ids = SimulatedFlight(3, SIZE).frame_at(0).pixels, Engine(2, 0.1), set()
+    ground, counting, ids = SimulatedFlight(3, SIZE).frame_at(0).pixels, Counting(2), set()
     for n in (0, 1, 2, 3, 4, 5, 8, 11, 14, 15, 17, 20):
         found = detections(((20 + 10 * n, 100, 52 + 10 * n, 115), 1, 0.9))
         hint = centres(found.xyxy) - (30 * (n == 14), 0) if n else None
-        ids |= set(counter.see(n / 10, ground, found, followed=hint).track_ids.tolist())
+        ids |= set(counting.see(n / 10, ground, found, hint).tolist())
     assert len(ids) == 1

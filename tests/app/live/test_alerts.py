@@ -4,8 +4,8 @@ import msgspec
 import numpy as np
 
 from app.counting.lines_and_zones import LineOrZone
-from app.live.alerts import Watch
-from app.live.records import Followed, Frame, Result
+from app.live.alerts import AlertRules, Watch
+from app.live.records import Frame, Result
 from app.live.running_count import RunningCount
 from app.simulation.flight import SimulatedFlight
 from app.tracking.box_filter import BoxFilter
@@ -16,33 +16,37 @@ from tests.support.flights import true_detections
 METHOD = true_detections([]).method
 
 
-def alerts_over(tally, frames, watch, first=0, step=1, method=METHOD):
+def new_count(method=METHOD):
+    count = RunningCount(method)
+    count.rules = AlertRules(count)
+    return count
+
+
+def alerts_over(count, frames, watch, first=0, step=1, method=METHOD):
     alerts, detection_source = [], true_detections(frames)
     for number in range(first, len(frames), step):
         found = detection_source.find(None, number + 1, 0.1)
         ids = np.array([method.classes.index(name) for name in METHOD.classes])[found.class_ids]
         frame = Frame(0, number, number / 10, 0, frames[number].pixels)
-        tally.adopt(method)
-        tally.see(
-            Followed(
-                Result(frame, Detections(found.xyxy, ids, found.scores), method, 0), None, None
-            )
-        )
-        alerts += tally.alerts(watch)
+        count.adopt(method)
+        count.add(Result(frame, Detections(found.xyxy, ids, found.scores), method, 0))
+        alerts += count.rules.new_alerts(watch)
     return alerts
 
 
 def test_one_alert_for_each_new_sighting_of_a_chosen_class(junction_frames):
-    tally = RunningCount(METHOD)
+    count = new_count()
     alerts = alerts_over(
-        tally, junction_frames, Watch(BoxFilter(0.6), frozenset({"person", "bus"}))
+        count, junction_frames, Watch(BoxFilter(0.6), frozenset({"person", "bus"}))
     )
     (alert,) = alerts  # the bus is under the threshold
     assert alert.anchor.class_name == "person" and alert.crop.startswith(b"\xff\xd8")
-    tally.decide(alert.track, "dismissed", "person")
-    assert tally.snapshot().count(BoxFilter(0.3)) == {"person": 0, "car": 4, "truck": 0, "bus": 1}
-    tally.decide(alert.track, "confirmed", "truck")
-    assert tally.snapshot().count(BoxFilter(0.3))["truck"] == 1 and not tally.rules.dismissed
+    count.decide(alert.track, "dismissed", "person")
+    assert count.snapshot().count(BoxFilter(0.3)) == {"person": 0, "car": 4, "truck": 0, "bus": 1}
+    assert alert.track not in count.undismissed_tracks()["id"]
+    count.decide(alert.track, "confirmed", "truck")
+    assert count.snapshot().count(BoxFilter(0.3))["truck"] == 1
+    assert alert.track in count.undismissed_tracks()["id"]
 
 
 def test_flying_over_again_raises_no_second_alert_even_with_another_model():
@@ -50,20 +54,20 @@ def test_flying_over_again_raises_no_second_alert_even_with_another_model():
     scene = SimulatedFlight(1, SIZE, route)
     scene.actors = [each for each in scene.actors if not each.speed_m_s and each.start_m[0] < 80]
     frames = [scene.frame_at(time_s) for time_s in np.arange(0, duration_s, 0.1)]
-    tally, watch = RunningCount(METHOD), Watch(BoxFilter(0.3), frozenset({"car"}))
-    out = alerts_over(tally, frames[:45], watch, step=2)
+    count, watch = new_count(), Watch(BoxFilter(0.3), frozenset({"car"}))
+    out = alerts_over(count, frames[:45], watch, step=2)
     other = msgspec.structs.replace(METHOD, name="other", classes=("boat", *METHOD.classes[::-1]))
     assert len(out) == len(frames[0].truth) > 3
-    assert not alerts_over(tally, frames, watch, first=46, step=2, method=other)
-    assert tally.method.name == "truth, then other" and tally.method.classes[-1] == "boat"
+    assert not alerts_over(count, frames, watch, first=46, step=2, method=other)
+    assert count.method.name == "truth, then other" and count.method.classes[-1] == "boat"
 
 
 def test_entering_a_zone_alerts_once_and_being_there_already_does_not(junction_frames):
-    tally, watch = RunningCount(METHOD), Watch(BoxFilter(0.3))
-    alerts_over(tally, junction_frames[:5], watch)
+    count, watch = new_count(), Watch(BoxFilter(0.3))
+    alerts_over(count, junction_frames[:5], watch)
     zone = LineOrZone("crossing", 0.4, ((215, 125), (430, 125), (430, 220), (215, 220)))
-    tally.zones.append((zone, tally.snapshot().frame_pose))
-    alerts = alerts_over(tally, junction_frames, watch, first=5)
+    count.zones.append((zone, count.snapshot().frame_pose))
+    alerts = alerts_over(count, junction_frames, watch, first=5)
     assert [(each.zone, each.anchor.class_name) for each in alerts] == [
         ("crossing", "car"),
         ("crossing", "bus"),
@@ -72,11 +76,11 @@ def test_entering_a_zone_alerts_once_and_being_there_already_does_not(junction_f
 
 def test_people_raise_alerts_whatever_the_model_calls_them(junction_frames):
     method = msgspec.structs.replace(METHOD, classes=("Pedestrians", *METHOD.classes[1:]))
-    tally, watch = RunningCount(method), Watch(BoxFilter(0.6), frozenset({"person"}))
+    count, watch = new_count(method), Watch(BoxFilter(0.6), frozenset({"person"}))
     detection_source, alerts = true_detections(junction_frames), []
     for number, each in enumerate(junction_frames):
         frame = Frame(0, number, number / 10, 0, each.pixels)
         result = Result(frame, detection_source.find(None, number + 1, 0.1), method, 0)
-        tally.see(Followed(result, None, None))
-        alerts += tally.alerts(watch)
+        count.add(result)
+        alerts += count.rules.new_alerts(watch)
     assert [each.anchor.class_name for each in alerts] == ["Pedestrians"]

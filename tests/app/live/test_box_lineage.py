@@ -4,7 +4,7 @@ import msgspec
 import numpy as np
 
 from app.live.box_lineage import BoxLineage
-from app.live.records import Followed, Frame, Result, View
+from app.live.records import Frame, Result, View
 from app.live.running_count import RunningCount
 from app.tracking.box_filter import BoxFilter
 from tests.support.flights import true_detections
@@ -18,7 +18,7 @@ PERSON, CAR = 0, 1
 
 class Feed:
     def __init__(self):
-        self.tally, self.lineage, self.number = RunningCount(METHOD), BoxLineage(), 0
+        self.count, self.lineage, self.number = RunningCount(METHOD), BoxLineage(), 0
 
     def show(self, *boxes, counted=True, method=METHOD):
         """The classes of the boxes that are drawn in colour, and how many candidates there are."""
@@ -26,11 +26,11 @@ class Feed:
         frame, found = Frame(0, self.number, self.number / 10, 0, PIXELS), detections(*boxes)
         self.lineage.add(result := Result(frame, found, method, 0), None)
         if counted:
-            self.tally.adopt(method)
-            self.tally.see(Followed(result, None, None))
+            self.count.adopt(method)
+            self.count.add(result)
         lineage = self.lineage.ancestors_of(np.arange(len(found)))
         view, box_filter = View(frame, found, METHOD.classes, (), lineage), BoxFilter(0.5)
-        view, candidates = self.tally.snapshot().label(view, box_filter)
+        view, candidates = self.count.snapshot().label(view, box_filter)
         return box_filter.apply(view.detections, view.classes).class_ids.tolist(), len(candidates)
 
 
@@ -42,8 +42,8 @@ def test_a_box_has_its_sightings_class_score_and_verdict():
     assert feed.show((WALKER, PERSON, 0.3)) == ([PERSON], 0)
     assert feed.show((WALKER, CAR, 0.9), counted=False) == ([PERSON], 0)
     assert feed.show((FLICKER, CAR, 0.95), (WALKER, CAR, 0.9), counted=False) == ([PERSON], 1)
-    assert feed.tally.snapshot().count(BoxFilter(0.5))["car"] == 0
-    feed.tally.decide(1, "dismissed", "person")
+    assert feed.count.snapshot().count(BoxFilter(0.5))["car"] == 0
+    feed.count.decide(1, "dismissed", "person")
     assert feed.show((WALKER, PERSON, 0.9)) == ([], 0)
 
 

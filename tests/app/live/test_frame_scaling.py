@@ -5,10 +5,11 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from app.analysis import real_time_planner
+from app.analysis.planning import FrameFacts
 from app.flight.ingest.thermal_hint import ThermalHint, looks_thermal
 from app.home.model_library import find_model, model_for_live, remember_model
 from app.home.settings import change_settings
-from app.live import frame_scaling
 from app.live.detector_worker import DetectorWorker
 from app.live.records import Frame
 from app.simulation.flight import SimulatedFlight
@@ -21,11 +22,16 @@ from tests.support.waiting import wait_until
 HD, FULL_HD, UHD = (720, 1280, 3), (1080, 1920, 3), (2160, 3840, 3)
 
 
-def paced(full_hd_s, meter=None):
-    meter = meter or frame_scaling.FrameScaler()
+def scale_for(planner, shape, feeds=1):
+    planner.feed_count = feeds
+    return planner.scale_for(FrameFacts(0, 1, shape[1::-1]))
+
+
+def paced(full_hd_s, planner=None):
+    planner = planner or real_time_planner.RealTimePlanner()
     for _ in range(7):
-        meter.note(full_hd_s, 1920 * 1080)
-    return meter
+        planner.record_timing(full_hd_s, 1920 * 1080)
+    return planner
 
 
 @pytest.mark.parametrize(
@@ -40,14 +46,14 @@ def paced(full_hd_s, meter=None):
     ],
 )
 def test_frames_shrink_only_as_far_as_they_must(full_hd_s, shape, feeds, width):
-    assert paced(full_hd_s).scale_for(shape, feeds) * shape[1] == pytest.approx(width)
+    assert scale_for(paced(full_hd_s), shape, feeds) * shape[1] == pytest.approx(width)
 
 
 def test_the_size_does_not_flicker():
-    meter = paced(0.2)
-    meter.note(5, 1920 * 1080)
-    assert meter.scale_for(FULL_HD, 1) == 1
-    scales = [paced(each_s, meter).scale_for(FULL_HD, 1) for each_s in (0.55, 0.45, 0.3)]
+    planner = paced(0.2)
+    planner.record_timing(5, 1920 * 1080)
+    assert scale_for(planner, FULL_HD) == 1
+    scales = [scale_for(paced(each_s, planner), FULL_HD) for each_s in (0.55, 0.45, 0.3)]
     assert scales == pytest.approx([2 / 3, 2 / 3, 1])
 
 
@@ -66,7 +72,7 @@ def test_a_shrunk_frame_gives_source_pixels_and_is_gone_over_whole_when_it_stays
         return [detections(((0, 0, *frame.shape[1::-1]), 0, 0.9)) for frame in frames]
 
     monkeypatch.setattr(Predictor, "predict", whole_picture)
-    monkeypatch.setattr(frame_scaling, "ROUND_S", 0)
+    monkeypatch.setattr(real_time_planner, "ROUND_S", 0)
     results, pixels = [], np.zeros(FULL_HD, np.uint8)
 
     def submit(result=None):
@@ -114,7 +120,7 @@ def test_overlapped_work_keeps_its_order_reads_little_ahead_and_fails_in_turn():
 
     with closing(overlapped(numbers(), work, 2)) as done:
         for number in range(8):
-            assert next(done) == (number, -number) and len(read) <= number + 4
+            assert next(done) == -number and len(read) <= number + 4
         with pytest.raises(OSError):
             next(done)
 

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 
 from app.simulation.flight import SimulatedFlight
-from app.tracking.box_propagation import BoxCarrier
+from app.tracking.box_propagation import BoxPropagator
 from detector.boxes import Detections
 from tests.support.footage import share_found, simulated_frames
 
@@ -16,29 +16,29 @@ def as_found(frame):
 
 
 def test_a_late_result_lands_on_its_objects_and_stays_there():
-    carrier = BoxCarrier()
+    propagator = BoxPropagator()
     for number, frame in enumerate(FRAMES):
-        carrier.advance(number, frame.pixels)
+        propagator.advance(number, frame.pixels)
         if number == 12:
-            carrier.correct(0, FRAMES[0].pixels, as_found(FRAMES[0]))
+            propagator.correct(0, FRAMES[0].pixels, as_found(FRAMES[0]))
     truth = FRAMES[-1].truth.xyxy
     assert share_found(FRAMES[0].truth.xyxy, truth) < 0.2
-    assert share_found(carrier.boxes.xyxy, truth) > 0.85
+    assert share_found(propagator.boxes.xyxy, truth) > 0.85
 
 
 def test_boxes_on_the_frame_shown_are_exact():
-    carrier = BoxCarrier()
-    carrier.advance(7, FRAMES[0].pixels)
-    carrier.correct(7, FRAMES[0].pixels, as_found(FRAMES[0]))
-    assert np.array_equal(carrier.boxes.xyxy, FRAMES[0].truth.xyxy)
+    propagator = BoxPropagator()
+    propagator.advance(7, FRAMES[0].pixels)
+    propagator.correct(7, FRAMES[0].pixels, as_found(FRAMES[0]))
+    assert np.array_equal(propagator.boxes.xyxy, FRAMES[0].truth.xyxy)
 
 
 def carried_onto(pixels):
-    carrier = BoxCarrier()
-    carrier.advance(0, FRAMES[0].pixels)
-    carrier.correct(0, FRAMES[0].pixels, as_found(FRAMES[0]))
-    carrier.advance(1, pixels)
-    return carrier.boxes
+    propagator = BoxPropagator()
+    propagator.advance(0, FRAMES[0].pixels)
+    propagator.correct(0, FRAMES[0].pixels, as_found(FRAMES[0]))
+    propagator.advance(1, pixels)
+    return propagator.boxes
 
 
 def test_after_a_cut_nothing_is_known():
@@ -53,12 +53,12 @@ def test_a_jump_in_exposure_is_no_cut():
 
 
 def test_boxes_keep_up_with_a_fast_yaw():
-    carrier, first = BoxCarrier(), FRAMES[0]
+    propagator, first = BoxPropagator(), FRAMES[0]
     for number in range(0, 30, 2):  # every other frame is dropped, the examined one among them
         turn = cv2.getRotationMatrix2D((480, 270), 2.0 * (number + 1), 1)
-        carrier.advance(number + 1, cv2.warpAffine(first.pixels, turn, (960, 540)))
-    carrier.correct(0, first.pixels, as_found(first))
+        propagator.advance(number + 1, cv2.warpAffine(first.pixels, turn, (960, 540)))
+    propagator.correct(0, first.pixels, as_found(first))
     true = (first.truth.xyxy[:, :2] + first.truth.xyxy[:, 2:]) / 2 @ turn[:, :2].T + turn[:, 2]
-    centres = (carrier.boxes.xyxy[:, :2] + carrier.boxes.xyxy[:, 2:]) / 2
+    centres = (propagator.boxes.xyxy[:, :2] + propagator.boxes.xyxy[:, 2:]) / 2
     assert len(centres) > 10
     assert np.linalg.norm(centres[:, None] - true, axis=2).min(axis=1).max() < 8

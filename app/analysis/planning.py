@@ -1,0 +1,54 @@
+"""The plan stage, which decides whether to examine a frame and at what scale.
+
+To add a planner, write a class with a `scale_for` method. One for recordings and stills must also
+be a frozen, tagged struct, listed in `PassPlanner`, because it is stored with its pass and must
+give the same answers when that pass is resumed.
+"""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import msgspec
+
+from app.registration.keyframe_graph import FramePose
+
+SKIP = 0.0
+"""The scale of a frame that is not examined."""
+
+
+@dataclass(frozen=True)
+class FrameFacts:
+    """The numbers that a planner is told about a frame. It never sees the pixels."""
+
+    time_s: float
+    number: int
+    size: tuple[int, int]
+    still: bool = False
+    frame_pose: FramePose | None = None
+    """Where the frame lies on the ground, or None in Live, which does not wait to find out."""
+    examined_scale: float = SKIP
+    """The largest scale at which the frame has already been examined."""
+
+
+class Planner(Protocol):
+    def scale_for(self, frame: FrameFacts) -> float:
+        """Returns the factor to resize the frame by before detection, or SKIP."""
+
+
+class Sampling(msgspec.Struct, frozen=True, tag=True, omit_defaults=True):
+    """A planner that chooses every nth frame within a range of flight time, at one scale."""
+
+    every: int = 1
+    from_s: float = 0.0
+    to_s: float | None = None
+    scale: float = 1.0
+
+    def scale_for(self, frame: FrameFacts) -> float:
+        in_range = self.from_s <= frame.time_s and (self.to_s is None or frame.time_s < self.to_s)
+        in_turn = (frame.number - 1) % self.every == 0
+        return self.scale if in_range and in_turn else SKIP
+
+
+PassPlanner = Sampling
+"""The union of the planners that a pass over a stored flight can use."""
+EVERY_FRAME = Sampling()
