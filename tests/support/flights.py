@@ -98,7 +98,7 @@ def true_detections(frames, name="truth", change=lambda found, number: found):
         scores = np.array([0.7, 0.9, 0.9, 0.5], np.float32)[truth.class_ids]
         return change(Detections(truth.xyxy, truth.class_ids, scores), number)
 
-    method = Method(name=name, fingerprint=name, classes=CLASSES, threshold=0.3, lowest_score=0.1)
+    method = Method(name=name, weights=name, classes=CLASSES, threshold=0.3, lowest_score=0.1)
     return DetectionSource(method, find)
 
 

@@ -200,7 +200,7 @@ class Scene:
                 return sloppy(xyxy, cars * 0, size, np.random.default_rng(number))[0]
             return Detections(xyxy, cars * 0, np.full(len(cars), 0.9, np.float32))
 
-        names = {"name": "truth", "fingerprint": "truth", "classes": ("car", "person")}
+        names = {"name": "truth", "weights": "truth", "classes": ("car", "person")}
         return DetectionSource(Method(**names, threshold=0.3, lowest_score=0.1), find)
 
     def fly(self, folder, *, errs=False, srt=True, **srt_choices):

@@ -58,7 +58,7 @@ def store_flight(
             )
         )
     findings.tracks = np.array(list(tracks.values()), TRACK)
-    method = Method(name="truth", fingerprint="1", classes=CLASSES, threshold=0.3, lowest_score=0.1)
+    method = Method(name="truth", weights="1", classes=CLASSES, threshold=0.3, lowest_score=0.1)
     with Flight(folder) as flight, flight.examining(method) as examination:
         examination.save(findings)
         examination.finish()

@@ -37,7 +37,7 @@ def write_walkers_video(folder):
     return write_timed_video(folder / "walkers.mp4", pictures, np.arange(FRAMES) / RATE)
 
 
-def detections_for(model, engine=f" engine-{ENGINE_VERSION}"):
+def detections_for(model, engine=ENGINE_VERSION):
     def find(pixels, number, lowest_score):
         found = MODELS[model](number)
         xyxy = np.array([box for box, _ in found], np.float32).reshape(-1, 4)
@@ -45,4 +45,4 @@ def detections_for(model, engine=f" engine-{ENGINE_VERSION}"):
         return Detections(xyxy, np.zeros(len(found), int), scores)
 
     settings = {"classes": ("person",), "threshold": 0.3, "lowest_score": 0.2}
-    return DetectionSource(Method(name=model, fingerprint=model + engine, **settings), find)
+    return DetectionSource(Method(name=model, weights=model, engine=engine, **settings), find)

@@ -61,8 +61,8 @@ def model_method(path: Path, card: Card, lowest_score: float) -> Method:
     settings = msgspec.json.encode(
         [card.architecture, card.classes, card.input_scale, card.threshold]
     )
-    fingerprint = f"{method.fingerprint} card-{hashlib.sha256(settings).hexdigest()[:16]}"
-    return msgspec.structs.replace(method, fingerprint=fingerprint, input_scale=card.input_scale)
+    card_hash = hashlib.sha256(settings).hexdigest()[:16]
+    return msgspec.structs.replace(method, card=card_hash, input_scale=card.input_scale)
 
 
 def file_detections(path: Path, lowest_score: float) -> DetectionSource:
@@ -82,7 +82,8 @@ def _method(path: Path, classes: tuple[str, ...], threshold: float, lowest_score
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return Method(
         name=path.stem,
-        fingerprint=f"{digest.hexdigest()} engine-{ENGINE_VERSION}",
+        weights=digest.hexdigest(),
+        engine=ENGINE_VERSION,
         classes=classes,
         threshold=threshold,
         lowest_score=lowest_score,

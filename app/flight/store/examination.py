@@ -9,7 +9,7 @@ import numpy as np
 
 from app.analysis.planning import EVERY_FRAME, SKIP, PassPlanner
 from app.flight.store.database import Database
-from app.flight.store.method import Method, encode_method
+from app.flight.store.method import Method
 from app.flight.store.records import decode, encode
 from app.flight.store.schema import EXAMINATION_TABLES
 from app.flight.store.spans import Span
@@ -124,7 +124,7 @@ class Examination:
 
     def amend(self, method: Method) -> None:
         self._database.rows(
-            "UPDATE examinations SET method = ? WHERE id = ?", encode_method(method), self.id
+            "UPDATE examinations SET method = ? WHERE id = ?", encode(method), self.id
         )
         self.method = method
 

@@ -15,7 +15,7 @@ from app.analysis.planning import EVERY_FRAME, PassPlanner
 from app.flight.store.database import FILE_NAME, Database, creating, is_flight
 from app.flight.store.examination import Examination
 from app.flight.store.geodata import Geodata
-from app.flight.store.method import Method, decode_method, encode_method
+from app.flight.store.method import Method
 from app.flight.store.recording import is_being_recorded, sealed
 from app.flight.store.records import decode, encode
 from app.flight.store.segments import Segment, fingerprint_of, segment_at
@@ -164,7 +164,7 @@ class Flight:
 
     def examinations(self) -> list[Examination]:
         rows = self.database.rows("SELECT id, method, finished FROM examinations ORDER BY id")
-        return [Examination(self.database, i, decode_method(m), bool(f)) for i, m, f in rows]
+        return [Examination(self.database, i, decode(m, Method), bool(f)) for i, m, f in rows]
 
     def shown_examination(self) -> Examination | None:
         return next((e for e in self.examinations() if e.id == self.facts.examination), None)
@@ -262,7 +262,7 @@ class Flight:
         return examination
 
     def _new_examination(self, method: Method) -> Examination:
-        self.database.rows("INSERT INTO examinations (method) VALUES (?)", encode_method(method))
+        self.database.rows("INSERT INTO examinations (method) VALUES (?)", encode(method))
         return self.examinations()[-1]
 
     def _show(self, examination: Examination) -> None:

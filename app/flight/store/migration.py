@@ -9,7 +9,6 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from app.flight.store.method import unpack_fingerprint
 from app.flight.store.records import decode, encode
 from app.flight.store.schema import TABLES
 from app.flight.store.segments import fingerprint_of
@@ -63,10 +62,17 @@ def _rewrite_records(connection: sqlite3.Connection, folder: Path) -> None:
     rows = connection.execute("SELECT id, method FROM examinations").fetchall()
     for examination_id, text in rows:
         method = decode(text, dict[str, Any])
-        method |= unpack_fingerprint(method.pop("fingerprint", ""))
+        method |= _unpack_fingerprint(method.pop("fingerprint", ""))
         connection.execute(
             "UPDATE examinations SET method = ? WHERE id = ?", [encode(method), examination_id]
         )
+
+
+def _unpack_fingerprint(fingerprint: str) -> dict[str, Any]:
+    """Splits format 1's `WEIGHTS engine-N card-HASH`. The first engine wrote only the weights."""
+    weights_and_engine, _, card = fingerprint.partition(" card-")
+    weights, _, engine = weights_and_engine.partition(" engine-")
+    return {"weights": weights, "card": card, "engine": int(engine) if engine.isdecimal() else 1}
 
 
 def _id_from_footage(connection: sqlite3.Connection, folder: Path) -> str:

@@ -92,7 +92,7 @@ def test_a_verdict_can_be_changed_under_another_model_and_stays_changed(examined
 
 
 def test_the_first_engines_two_anchors_on_one_sighting_are_one_object(examined_by):
-    review = examined_by("broken", engine="")
+    review = examined_by("broken", engine=1)
     for time_s in (1, 2):
         review.edit(Verdict(Anchor(time_s, RIGHT, "dog"), "confirmed"))
     switch(review, "blind")

@@ -104,6 +104,6 @@ def test_a_result_names_its_weights_card_settings_and_engine(tmp_path, monkeypat
 def test_a_newer_engine_examines_again_and_keeps_the_operators_threshold(folder):
     with Flight(folder) as flight:
         flight.change(threshold=0.6)
-    examine_with(folder, detections_for("steady", engine=" engine-99"))
+    examine_with(folder, detections_for("steady", engine=99))
     with Flight(folder) as flight:
         assert (flight.facts.examination, flight.facts.threshold) == (2, 0.6)
