@@ -2,6 +2,8 @@
 
 import msgspec
 import numpy as np
+import shapely
+from msgspec.structs import replace
 
 from app.registration.homography import project, within
 from app.registration.keyframe_graph import FramePose, KeyframeGraph
@@ -15,6 +17,9 @@ class LineOrZone(msgspec.Struct, frozen=True, tag="marker"):
     name: str
     time_s: float
     points: tuple[Point, ...]
+    directions: tuple[str, str] | None = None
+    """The names of a line's forward and backward directions. Without them, they are named as they
+    look in the frame."""
 
     @property
     def is_line(self) -> bool:
@@ -33,14 +38,18 @@ class LineOrZone(msgspec.Struct, frozen=True, tag="marker"):
         corners = np.array(self.points)
         if self.is_line:
             return (points - corners[0]) @ self._forward
-        nearest, inside = np.full(len(points), np.inf), np.zeros(len(points), bool)
+        # This runs on every box of a flight, and shapely.distance takes four times as long.
+        nearest = np.full(len(points), np.inf)
         for start, end in zip(corners, np.roll(corners, -1, axis=0), strict=True):
             edge, offsets = end - start, points - start
             along = (offsets @ edge / max(edge @ edge, 1e-9)).clip(0, 1)
-            nearest = np.minimum(nearest, np.linalg.norm(offsets - along[:, None] * edge, axis=1))
-            level = (start[1] > points[:, 1]) != (end[1] > points[:, 1])
-            inside ^= level & (offsets[:, 0] < offsets[:, 1] * edge[0] / (edge[1] or 1))
-        return np.where(inside, nearest, -nearest)
+            across = offsets - along[:, None] * edge
+            nearest = np.minimum(nearest, np.einsum("ij,ij->i", across, across))
+        return np.where(self.contains(points), 1, -1) * np.sqrt(nearest)
+
+    def contains(self, points: np.ndarray) -> np.ndarray:
+        """Returns which of the points are inside this zone."""
+        return shapely.contains_xy(shapely.Polygon(self.points), points)
 
     def spans(self, points: np.ndarray) -> np.ndarray:
         """Which points are beside the line rather than past one of its ends."""
@@ -53,17 +62,24 @@ class LineOrZone(msgspec.Struct, frozen=True, tag="marker"):
 
     def direction(self, *, forward: bool) -> str:
         """A line's crossing, as it looks in the frame that the line was drawn on."""
+        if self.directions:
+            return self.directions[0 if forward else 1]
         x, y = self._forward if forward else -self._forward
         if abs(x) >= abs(y):
             return "rightward" if x > 0 else "leftward"
         return "downward" if y > 0 else "upward"
+
+    def with_fixed_directions(self) -> "LineOrZone":
+        """Returns a copy whose directions keep their present names, however it is turned."""
+        names = self.direction(forward=True), self.direction(forward=False)
+        return replace(self, directions=names) if self.is_line else self
 
     def moved(self, homography: np.ndarray, time_s: float) -> "LineOrZone | None":
         """As it lies in another frame; None if part of it is behind that camera."""
         points = project(homography, np.array(self.points))
         if not np.isfinite(points).all():
             return None
-        return LineOrZone(self.name, time_s, tuple((x, y) for x, y in points.tolist()))
+        return replace(self, time_s=time_s, points=tuple((x, y) for x, y in points.tolist()))
 
     @property
     def _forward(self) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from app.export.blurring import PeopleBlur
 from app.export.drawing import Canvas
-from app.export.location_tags import location_lines
+from app.export.location_tags import aircraft_caption
 from app.export.request import Request
 from app.flight.counts.counts import tally, trace_lines_and_zones
 from app.flight.review.review import Overlay, Review
@@ -22,15 +22,13 @@ class Annotator:
         self._located = request.location and bool(request.layers)
         self._blur = PeopleBlur(review, span, progress) if request.blur_people else None
         self._subject = review.sightings.row_of(request.sighting or 0)
-        traffic = (
-            trace_lines_and_zones(review, progress) if {"lines", "counts"} <= self._layers else []
-        )
+        shows_line_counts = {"lines", "counts"} <= self._layers
+        self._traffic = trace_lines_and_zones(review, progress) if shows_line_counts else []
         self._due = [
             (time_s, f"{category.name}, {category.direction}")
-            for time_s, category in reversed(tally(review, traffic))
+            for time_s, category in reversed(tally(review, self._traffic))
             if category.is_main
         ]
-        self._traffic = traffic
         self._passed: Counter[str] = Counter()
 
     def annotate(self, shot: Shot) -> Picture:
@@ -51,15 +49,20 @@ class Annotator:
                 canvas.caption(self._counts(shot.time_s, overlay) + self._partly_watched(shot))
         elif self._layers - {"time"}:
             canvas.caption(["Not examined"])
-        lines = location_lines(review, shot.time_s, self._subject) if self._located else []
+        lines = self._locations(shot.time_s) if self._located else []
         if "time" in self._layers:
             facts = review.flight.facts
-            clock = (
-                "" if facts.clock_guessed else f"{facts.clock(shot.time_s):%Y-%m-%d %H:%M:%S}   "
-            )
-            lines.append(clock + clock_text(shot.time_s, 1))
+            time_of_day = f"{facts.clock(shot.time_s):%Y-%m-%d %H:%M:%S}   "
+            lines.append(("" if facts.clock_guessed else time_of_day) + clock_text(shot.time_s, 1))
         canvas.caption(lines, bottom=True)
         return pixels
+
+    def _locations(self, time_s: float) -> list[str]:
+        review, row = self._review, self._subject
+        lines = aircraft_caption(review.flight.geodata.telemetry, time_s)
+        if row >= 0 and (position := review.position(row)):
+            lines.append(f"#{review.sightings.number(row)} {position.text()}")
+        return lines
 
     def _counts(self, time_s: float, overlay: Overlay) -> list[str]:
         review = self._review

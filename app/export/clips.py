@@ -40,7 +40,11 @@ def write_clip(
     annotator = Annotator(review, request, (from_s, to_s), lambda share: progress(0))
     rate = 1 / (_STILL_S if parts[0].still else parts[0].frame_s)
     first_s = max(from_s, parts[0].start_s)
-    tags = video_tags(camera_location(review, request, first_s, from_s + span_s))
+    tags = {}
+    if request.location:
+        tags = video_tags(
+            camera_location(review.flight.geodata.telemetry, first_s, from_s + span_s)
+        )
     with ExitStack() as files:
         footage = files.enter_context(Footage(folder, review.flight.segments))
         size = fitted(footage.true_size(parts[0]), *_LARGEST_PX)

@@ -17,6 +17,7 @@ from app.flight.counts.counts import (
 from app.flight.counts.coverage import Watched
 from app.flight.counts.shared_footage import check_watched_once
 from app.flight.review.review import Review
+from app.flight.store.flight import Facts
 from app.flight.store.spans import Span
 
 
@@ -64,30 +65,25 @@ def count_by_interval(
     line or zone that was not watched at all has rows without a number, so that it is not lost."""
     length = timedelta(minutes=request.interval_min)
     traced = [(review, trace_lines_and_zones(review, progress)) for review in reviews]
-    check_watched_once(traced)
+    check_watched_once([(review.flight, traffic) for review, traffic in traced])
     whole = _Period()
     intervals: dict[datetime, _Period] = defaultdict(lambda: _Period(length.total_seconds()))
     for review, traffic in traced:
-        occurrences = find_occurrences(review, traffic)
+        facts, occurrences = review.flight.facts, find_occurrences(review, traffic)
         span = request.from_s, min(request.to_s, review.flight.duration_s)
         whole.length_s += span[1] - span[0]
-        parts = [(intervals[start], window) for start, window in _split(review, span, length)]
+        parts = [(intervals[start], window) for start, window in _split(facts, span, length)]
         for period, window in [(whole, span), *parts]:
             watched = {each.line_or_zone.name: each.coverage.within(window) for each in traffic}
             for name, part in watched.items():
-                period.watched[name].append((review.flight.facts.name, part))
+                period.watched[name].append((facts.name, part))
             for category, number in count_within(occurrences, window).items():
                 # A car that is there before and after was not seen while the drone was away.
                 if category.direction != PRESENT or watched[category.name].watched_s:
                     period.counts[category] += number
     counted = {category[:3] for category in whole.counts}
-    lines_and_zones = [each.line_or_zone for _, traffic in traced for each in traffic]
-    empty = [
-        c
-        for line_or_zone in lines_and_zones
-        for c in categories_of(line_or_zone)
-        if c[:3] not in counted
-    ]
+    shapes = [each.line_or_zone for _, traffic in traced for each in traffic]
+    empty = [each for shape in shapes for each in categories_of(shape) if each[:3] not in counted]
     rows = []
     for category in sorted({*whole.counts, *empty}):
         total = whole.count(category)
@@ -101,9 +97,8 @@ def count_by_interval(
     return rows
 
 
-def _split(review: Review, span: Span, length: timedelta) -> Iterator[tuple[datetime, Span]]:
+def _split(facts: Facts, span: Span, length: timedelta) -> Iterator[tuple[datetime, Span]]:
     """The start of each interval of the clock that the span reaches, and its part of the span."""
-    facts = review.flight.facts
     moment = facts.clock(span[0])
     midnight = moment.replace(hour=0, minute=0, second=0, microsecond=0)
     start = midnight + (moment - midnight) // length * length

@@ -3,43 +3,32 @@
 import numpy as np
 from PIL import ExifTags, Image
 
-from app.export.request import Request
-from app.flight.review.review import Review
 from app.geo.coordinates import decimal_degrees
+from app.telemetry.timeline import Telemetry
 from app.telemetry.wgs84 import LatLon
 from detector.errors import UserError
 
 
-def location_lines(review: Review, time_s: float, row: int) -> list[str]:
-    """Of the aircraft then, and of the sighting in that row, if any."""
-    now = review.flight.geodata.telemetry.at(np.array([time_s]))[0]
-    lines = (
-        [f"Aircraft {decimal_degrees(now['lat'], now['lon'])}"] if np.isfinite(now["lat"]) else []
-    )
-    if row >= 0 and (position := review.position(row)):
-        lines.append(f"#{review.sightings.number(row)} {position.text()}")
-    return lines
+def aircraft_caption(telemetry: Telemetry, time_s: float) -> list[str]:
+    """Returns a line that gives the aircraft's position at that time, or none if it is unknown."""
+    lat, lon = telemetry.at(np.array([time_s]))[["lat", "lon"]][0].tolist()
+    return [f"Aircraft {decimal_degrees(lat, lon)}"] if np.isfinite(lat) else []
 
 
-def camera_location(review: Review, request: Request, from_s: float, to_s: float) -> LatLon | None:
-    """The aircraft's first in that span, as a file's tags are of where it was taken from."""
-    if not request.location:
-        return None
-    fixes = review.flight.geodata.telemetry.at(np.linspace(from_s, to_s, 200))
+def camera_location(telemetry: Telemetry, from_s: float, to_s: float) -> LatLon:
+    """Returns the aircraft's first position in that span, since tags say where the camera was."""
+    fixes = telemetry.at(np.linspace(from_s, to_s, 200))
     if not len(fixes := fixes[np.isfinite(fixes["lat"])]):
         raise UserError("No GPS position is known for that time. Export it without the location.")
     return LatLon(*fixes[["lat", "lon"]][0].tolist())
 
 
-def video_tags(location: LatLon | None) -> dict[str, str]:
+def video_tags(location: LatLon) -> dict[str, str]:
     """In the form of ISO 6709."""
-    return {"location": f"{location.lat:+010.6f}{location.lon:+011.6f}/"} if location else {}
+    return {"location": f"{location.lat:+010.6f}{location.lon:+011.6f}/"}
 
 
-def exif_of(location: LatLon | None) -> bytes:
-    if not location:
-        return b""
-
+def exif_of(location: LatLon) -> bytes:
     def sexagesimal(degrees: float) -> tuple[float, float, float]:
         minutes, seconds = divmod(abs(degrees) * 3600, 60)
         return *divmod(minutes, 60), round(seconds, 4)

@@ -25,8 +25,10 @@ def write_snapshot(
         shot = footage.shot_at(request.from_s)
         annotator = Annotator(review, request, (shot.time_s, shot.end_s), progress)
         pixels = footage.in_true_shape(annotator.annotate(shot), shot.segment)
-    location = camera_location(review, request, shot.time_s, shot.time_s)
-    _write_picture(request.out, pixels, exif_of(location))
+    exif = b""
+    if request.location:
+        exif = exif_of(camera_location(review.flight.geodata.telemetry, shot.time_s, shot.time_s))
+    _write_picture(request.out, pixels, exif)
 
 
 def write_live_snapshot(

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 
 import mgrs
-import utm
 
 from app.telemetry.wgs84 import LatLon
 from detector.errors import UserError
@@ -26,9 +25,14 @@ def degrees_and_minutes(lat: float, lon: float) -> str:
 
 def in_utm(lat: float, lon: float) -> str:
     """With the latitude band's letter, as handheld receivers show it."""
-    if not -80 <= lat <= 84:
+    import pyproj  # slow to load, and `detect` does without it
+
+    # MGRS begins with the UTM zone and band, and knows the irregular zones of Norway and Svalbard.
+    code = mgrs.MGRS().toMGRS(lat, lon)
+    if not code[0].isdigit():
         return "No UTM this near the pole"
-    easting, northing, zone, band = utm.from_latlon(lat, lon)
+    zone, band = int(code[:2]), code[2]
+    easting, northing = pyproj.Proj(proj="utm", zone=zone, south=lat < 0, ellps="WGS84")(lon, lat)
     return f"{zone}{band} {easting:.0f} {northing:.0f}"
 
 

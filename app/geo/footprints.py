@@ -1,25 +1,22 @@
-"""The ground that many footprints cover between them."""
+"""Joins the pictures' footprints into the outline of all the ground that they cover."""
 
-import cv2
 import numpy as np
+import shapely
 
-_SIDE_PX = 2000
-_LEAST_CELL_M = 0.25
+_TOLERANCE_M = 0.25
 
 
 def outlines_m(footprints_m: np.ndarray) -> list[np.ndarray]:
-    """The edges of the covered ground, and of the holes in it. NaN corners are left out."""
-    corners_m = footprints_m[np.isfinite(footprints_m)]
-    if not len(corners_m):
+    """Returns the rings that bound the union of the footprints, including those of its holes. Each
+    footprint is a row of corners in complex metres, of which those that are NaN are left out."""
+    footprints_m = footprints_m[np.isfinite(footprints_m).sum(axis=1) > 2]
+    if not len(footprints_m):
         return []
-    low_m = complex(corners_m.real.min(), corners_m.imag.min())
-    cell_m = max(
-        np.ptp(corners_m.real) / _SIDE_PX, np.ptp(corners_m.imag) / _SIDE_PX, _LEAST_CELL_M
-    )
-    covered = np.zeros((_SIDE_PX + 1, _SIDE_PX + 1), np.uint8)
-    for cells in (footprints_m - low_m) / cell_m:
-        if len(cells := cells[np.isfinite(cells)]) > 2:
-            cv2.fillPoly(covered, [np.c_[cells.real, cells.imag].round().astype(np.int32)], (1,))
-    contours, _ = cv2.findContours(covered, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    rings = (cv2.approxPolyDP(each, 1.0, closed=True)[:, 0] @ (1, 1j) for each in contours)
-    return [low_m + cell_m * ring for ring in rings if len(ring) > 2]
+    known = np.isfinite(footprints_m)
+    corners = np.column_stack([footprints_m[known].real, footprints_m[known].imag])
+    polygons = shapely.polygons(shapely.linearrings(corners, indices=np.nonzero(known)[0]))
+    # A footprint on hills can cross itself.
+    polygons = shapely.make_valid(polygons, method="structure", keep_collapsed=False)
+    union = shapely.union_all(shapely.simplify(polygons, _TOLERANCE_M, preserve_topology=False))
+    rings = shapely.get_rings(shapely.get_parts(union.simplify(_TOLERANCE_M)))
+    return [shapely.get_coordinates(ring)[:-1] @ (1, 1j) for ring in rings]

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from app.telemetry.wgs84 import apart_m
 
@@ -32,6 +33,7 @@ Unlikeness = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Of two arrays of colours; 1 is too unlike for one object."""
 
 _MOST_SHIFT_M, _MOST_ERROR_M = 8.0, 25.0
+_SEARCH_M = 1.1 * _MOST_SHIFT_M  # the plane's scale is a little off far from its origin
 _SHIFT_OF_RADII = 0.6
 _MOST_SIZE_CHANGE = np.log(1.6)
 _SAME_SPOT, _SAME_SPOT_M, _LONE_SPOT = 0.35, 0.2, 1.2  # the first and last in sizes
@@ -43,16 +45,17 @@ def find_joins(stands: np.ndarray, tracks: np.ndarray, unlikeness: Unlikeness) -
     """Pairs of tracks that are of one object. `tracks` gives `sighting`, `first_s` and `last_s`
     for all, as two that were ever in view together are never one."""
     stands = np.sort(stands[stands["error_m"] <= _MOST_ERROR_M], order="lat")
-    lats, sightings = stands["lat"].copy(), stands["sighting"].copy()
+    sightings, points_m = stands["sighting"].copy(), apart_m(stands[:1], stands)
+    tree = KDTree(np.column_stack([points_m.real, points_m.imag]))
     spans = defaultdict(list)
     for sighting, *span in tracks[["sighting", "first_s", "last_s"]].tolist():
         spans[sighting].append(span)
-    joins, margin_deg = [], _MOST_SHIFT_M / 110_000
+    joins = []
     order = np.argsort(stands["batch"], kind="stable")
     for new in np.split(order, np.flatnonzero(np.diff(stands["batch"][order])) + 1):
-        edges = np.searchsorted(lats, lats[new] + np.array([[-margin_deg], [margin_deg]]))
-        first = np.repeat(new, edges[1] - edges[0])
-        second = np.concatenate([new[:0], *map(np.arange, *edges)])
+        nearby = tree.query_ball_point(tree.data[new], _SEARCH_M, return_sorted=True)
+        first = np.repeat(new, list(map(len, nearby)))
+        second = np.concatenate([new[:0], *nearby])
         earlier = stands["last_s"][second] < stands["first_s"][first]
         first, second = first[earlier], second[earlier]
         known = sightings[first] == sightings[second]

@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from app.geo.camera import lens_is_assumed
-from app.geo.camera_poses import AIM
+from app.geo.camera_poses import AIM, DISPUTE_DEG
 from app.geo.pose_refinement import LEAST_FOCAL_DOUBT, LEAST_HEADING_DOUBT_DEG, MOST_MISFIT
-from app.geo.projection import UNCHECKED_YAW_DEG
+from app.geo.projection import UNCHECKED_YAW_DEG, yaw_is_unchecked
 from app.geo.still_links import GPS_SLACK_M, Link, Matcher, candidate_pairs, fit_link
 from app.geo.terrain import FlatGround, Ground
 from app.geo.visual_odometry import fit_path
@@ -74,6 +74,23 @@ def refine_still_poses(
         corrections = _corrections(tried, sizes, matches, ground)
     aims[usable] = _aims(poses, tried["yaw_deg"], corrections)
     return aims
+
+
+def heading_remarks(tagged: np.ndarray, checked: np.ndarray) -> list[str]:
+    """Of stills' poses, as their tags give them and as their overlap does."""
+    placed = np.isfinite(checked["lat"] + checked["height_m"] + checked["pitch_deg"])
+    unchecked = placed & yaw_is_unchecked(checked) & np.isfinite(checked["yaw_deg"])
+    corrected = np.abs(wrapped(checked["yaw_deg"] - tagged["yaw_deg"])) > DISPUTE_DEG
+    texts = {
+        "does not fit the pictures, and was corrected from their overlap": corrected,
+        "could not be checked against overlapping stills, so the radii there allow for any "
+        "heading": unchecked,
+    }
+    return [
+        f"The heading of {which.sum()} of {len(checked)} stills {text}."
+        for text, which in texts.items()
+        if which.any()
+    ]
 
 
 def _corrections(

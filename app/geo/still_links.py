@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
 
 from app.geo.camera import focal_px, off_axis
 from app.geo.projection import reach_m
@@ -47,6 +46,8 @@ def candidate_pairs(poses: np.ndarray) -> list[tuple[int, int]]:
     they may be wrong. The pairs are in order, so that few pictures are needed at a time."""
     if len(poses) < 2:
         return []
+    from scipy.spatial import KDTree  # slow to load, and `detect` on one picture does without it
+
     spots_m = apart_m(poses[0], poses)
     points = np.column_stack([spots_m.real, spots_m.imag])
     _, nearest = KDTree(points).query(points, min(_NEAREST_STILLS + 1, len(poses)))

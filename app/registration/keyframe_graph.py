@@ -1,11 +1,12 @@
-"""Where each frame lies on the ground, without telemetry.
+"""Relates any two frames of a flight to each other through keyframes, without telemetry.
 
-There are no global coordinates, whose error would grow with the length of the flight. A place is
-one remembered view. A frame is fixed to a place, and places that overlap are linked, so two frames
-are related through the few links between them however long ago either was seen.
+There are no global coordinates, whose error would grow with the length of the flight. Each frame is
+registered to a keyframe, and keyframes that overlap are linked by homographies. So two frames are
+related through the few links between them, however long ago either was seen.
 """
 
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,69 +14,92 @@ import numpy as np
 from app.registration.homography import project
 
 NOWHERE = -1
-"""The place of a frame that shows no steady ground, such as open water."""
-_REACH = 1.6  # in picture sides: a place this far off can still hold something in view
-_RECKONED_LINKS = 60  # so that a survey strip knows the last one, even with no overlap to go by
+"""The keyframe id of a frame that shows no steady ground, such as open water."""
+_NEAR_SIDES = 1.6  # in picture sides: a keyframe this far off can still hold something in view
+_ALWAYS_FOLLOWED_LINKS = 60  # so that a survey strip reaches the last one, even with no overlap
+_SEARCHES_KEPT = 32
+
+_Homographies = dict[int, np.ndarray]
 
 
 @dataclass(frozen=True)
 class FramePose:
+    """Where a frame lies on the ground, relative to a keyframe."""
+
     place: int = NOWHERE
+    """The keyframe's id."""
     pose: np.ndarray = field(default_factory=lambda: np.eye(3))
-    """From the frame's pixels to the place's."""
+    """The homography from the frame's pixels to the keyframe's."""
 
 
 @dataclass(frozen=True)
 class Keyframe:
+    """A remembered view of the ground, to which frames are registered."""
+
     id: int
     size: tuple[int, int]
-    links: dict[int, np.ndarray]
-    """From its pixels to those of earlier places."""
+    links: _Homographies
+    """The homographies from its pixels to those of earlier keyframes that it overlaps."""
 
 
 class KeyframeGraph:
+    """A flight's keyframes and the links between them. Only one thread may use it at a time."""
+
     def __init__(self) -> None:
         self._sizes: dict[int, tuple[int, int]] = {}
-        self._links: dict[int, dict[int, np.ndarray]] = {}  # from each neighbour to the place
-        self._recent: dict[int, dict[int, np.ndarray]] = {}
+        self._links: dict[int, _Homographies] = {}  # from each neighbour's pixels to the keyframe's
+        # For each starting keyframe: what its search has found so far, and the rest of the search.
+        self._searches: dict[int, tuple[_Homographies, Iterator[int]]] = {}
 
-    def add(self, place: Keyframe) -> None:
-        self._sizes[place.id] = place.size
-        self._links[place.id] = {other: np.linalg.inv(to) for other, to in place.links.items()}
-        for other, to in place.links.items():
-            self._links[other][place.id] = to
-        self._recent.clear()
+    def add(self, keyframe: Keyframe) -> None:
+        self._sizes[keyframe.id] = keyframe.size
+        self._links[keyframe.id] = {}
+        for other, to_other in keyframe.links.items():
+            self._links[keyframe.id][other] = np.linalg.inv(to_other)
+            self._links[other][keyframe.id] = to_other
+        self._searches.clear()
 
-    def knows(self, place: int) -> bool:
-        return place == NOWHERE or place in self._links
+    def knows(self, keyframe_id: int) -> bool:
+        return keyframe_id == NOWHERE or keyframe_id in self._links
 
-    def around(self, place: int) -> dict[int, np.ndarray]:
-        """From each nearby place's pixels to this one's, over as few links as possible."""
-        if place not in self._recent:
-            if len(self._recent) > 32:
-                self._recent.clear()
-            self._recent[place] = self._search(place)
-        return self._recent[place]
+    def around(self, keyframe_id: int) -> _Homographies:
+        """Returns the homography to this keyframe from each that is within reach. On ground that
+        was flown over many times, that can be all of them, so `between` is much quicker."""
+        return self._search(keyframe_id)
 
     def between(self, source: FramePose, target: FramePose) -> np.ndarray | None:
-        """From one frame's pixels to another's. Two frames of nowhere count as the same view."""
-        link = self.around(target.place).get(source.place)
+        """Returns the homography from one frame's pixels to another's, or None if no links join
+        them. Two unregistered frames count as the same view."""
+        link = self._search(target.place, until=source.place).get(source.place)
         return None if link is None else np.linalg.inv(target.pose) @ link @ source.pose
 
-    def _search(self, start: int) -> dict[int, np.ndarray]:
-        found, waiting = {start: np.eye(3)}, deque([(start, 0)] if start != NOWHERE else [])
-        while waiting:
-            place, links = waiting.popleft()
-            for other, link in self._links[place].items():
-                if other not in found:
-                    found[other] = found[place] @ link
-                    if links < _RECKONED_LINKS or self._is_near(other, found[other], start):
-                        waiting.append((other, links + 1))
+    def _search(self, start: int, until: int | None = None) -> _Homographies:
+        """Continues the search from `start` until it has found that keyframe, or else all."""
+        if start not in self._searches:
+            if len(self._searches) > _SEARCHES_KEPT:
+                self._searches.clear()
+            found = {start: np.eye(3)}
+            self._searches[start] = found, self._breadth_first(start, found)
+        found, remaining = self._searches[start]
+        if until not in found and until != NOWHERE:
+            for keyframe_id in remaining:
+                if keyframe_id == until:
+                    break
         return found
 
-    def _is_near(self, place: int, link: np.ndarray, target: int) -> bool:
-        middle, size = (
-            project(link, np.divide(self._sizes[place], 2)),
-            np.array(self._sizes[target]),
-        )
-        return bool(np.linalg.norm(middle - size / 2) < _REACH * size.max())
+    def _breadth_first(self, start: int, found: _Homographies) -> Iterator[int]:
+        """Adds each keyframe to `found` by as few links as possible, and yields its id."""
+        waiting = deque([(start, 0)] if start != NOWHERE else [])
+        while waiting:
+            current, hops = waiting.popleft()
+            for other, link in self._links[current].items():
+                if other not in found:
+                    found[other] = found[current] @ link
+                    if hops < _ALWAYS_FOLLOWED_LINKS or self._is_near(other, found[other], start):
+                        waiting.append((other, hops + 1))
+                    yield other
+
+    def _is_near(self, keyframe_id: int, to_target: np.ndarray, target: int) -> bool:
+        centre = project(to_target, np.divide(self._sizes[keyframe_id], 2))
+        size = np.array(self._sizes[target])
+        return bool(np.linalg.norm(centre - size / 2) < _NEAR_SIDES * size.max())

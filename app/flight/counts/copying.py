@@ -33,7 +33,7 @@ def copy_lines_and_zones(source: Review, target: Review, progress: Callable[[flo
     taken, lost = {line_or_zone.name for line_or_zone in target.lines_and_zones.values()}, []
     for line_or_zone in source.lines_and_zones.values():
         if line_or_zone.name not in taken:
-            if copy := carried(line_or_zone):
+            if copy := carried(line_or_zone.with_fixed_directions()):
                 target.edit(copy)
             else:
                 lost.append(line_or_zone.name)

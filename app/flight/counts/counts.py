@@ -2,31 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from app.counting.crossings import (
-    PRESENT,
-    STAY,
-    find_crossings,
-    find_presences,
-    find_stays,
-    without_returns,
-)
+from app.counting.crossings import PRESENT, find_crossings, find_presences, without_returns
 from app.counting.lines_and_zones import LineOrZone
-from app.counting.stationary import merge_standing
-from app.flight.counts.coverage import Coverage, CoverageBuilder
+from app.flight.counts.traces import PageOfBoxes, TraceCache, Tracer, Traffic
 from app.flight.review.review import Review
-from app.flight.store.examination import ExaminedFrame
 from app.flight.store.spans import Span
-from app.registration.homography import centres, extent, magnification, project, sides
-from app.registration.keyframe_graph import FramePose
-from app.tracking.observations import cut_sides
-
-# The middle of a box slides as the frame's edge passes over it, though the object stands still.
-_CUT_DOUBT = 5
 
 
 class Category(NamedTuple):
@@ -43,15 +27,6 @@ class Category(NamedTuple):
         return self.kind == "line" or (self.kind == "zone" and self.direction == PRESENT)
 
 
-@dataclass(frozen=True)
-class Traffic:
-    """What happened around a marker. It stays true whatever the verdicts and the threshold."""
-
-    line_or_zone: LineOrZone
-    stays: np.ndarray
-    coverage: Coverage
-
-
 class Occurrence(NamedTuple):
     """One thing counted: a crossing, a turn, or an object's presence in a zone."""
 
@@ -66,38 +41,14 @@ def trace_lines_and_zones(
     """Reads every box of the flight, which takes a second or two for each hour."""
     if not (review.examination and review.lines_and_zones):
         return []
-    lines_and_zones, bridge_s = (
-        list(review.lines_and_zones.values()),
-        review.examination.method.bridge_s,
-    )
-    stays = [[np.zeros(0, STAY)] for _ in lines_and_zones]
-    coverages = [
-        CoverageBuilder(line_or_zone, review.flight.segments, bridge_s)
-        for line_or_zone in lines_and_zones
-    ]
-    drawn_on = [review.frame_near(line_or_zone.time_s) for line_or_zone in lines_and_zones]
-    for page in review.pages():
-        progress(page[0].time_s / review.flight.duration_s)
-        boxes = np.concatenate([frame.boxes for frame in page])
-        frame_of = np.repeat(np.arange(len(page)), [len(frame.boxes) for frame in page])
-        times_s = np.array([frame.time_s for frame in page])[frame_of]
-        middles, sizes = centres(boxes["xyxy"]), extent(sides(boxes["xyxy"]))
-        lengths = sides(boxes["xyxy"]).max(axis=1)
-        frame_sizes = np.array([frame.size for frame in page])[frame_of]
-        sizes[cut_sides(boxes["xyxy"], frame_sizes).any(axis=1)] *= _CUT_DOUBT
-        for index, (line_or_zone, origin) in enumerate(zip(lines_and_zones, drawn_on, strict=True)):
-            if origin:
-                poses = _poses_in(origin.frame_pose, page, review)
-                each = poses[frame_of]
-                scale = magnification(each, middles)
-                placed = project(each, middles), sizes * scale, lengths * scale
-                tracks = boxes["track"].astype(int)
-                stays[index].append(find_stays(line_or_zone, tracks, times_s, *placed))
-                coverages[index].add(page, poses)
-    return [
-        Traffic(line_or_zone, merge_standing(np.concatenate(parts)), coverage.build())
-        for line_or_zone, parts, coverage in zip(lines_and_zones, stays, coverages, strict=True)
-    ]
+    shapes = list(review.lines_and_zones.values())
+    cache = TraceCache(review.flight.database, review.examination, review.sightings)
+    traces = {shape: cache.load(shape) for shape in shapes}
+    if missing := [shape for shape, trace in traces.items() if not trace]:
+        for trace in _trace(review, missing, progress):
+            traces[trace.line_or_zone] = trace
+            cache.save(trace)
+    return list(filter(None, traces.values()))
 
 
 def find_occurrences(review: Review, traffic: Sequence[Traffic]) -> list[Occurrence]:
@@ -175,10 +126,17 @@ def _visits(
         yield row, PRESENT, sorted(spans)
 
 
-def _poses_in(origin: FramePose, page: Sequence[ExaminedFrame], review: Review) -> np.ndarray:
-    """From each frame to the origin's; one that puts everything behind the camera if unknown."""
-    around = review.ground.around(origin.place)
-    known = np.array([frame.frame_pose.place in around for frame in page])
-    links = np.array([around.get(frame.frame_pose.place, np.eye(3)) for frame in page])
-    poses = np.linalg.inv(origin.pose) @ links @ np.array([frame.frame_pose.pose for frame in page])
-    return np.where(known[:, None, None], poses, -np.eye(3))
+def _trace(
+    review: Review, shapes: Sequence[LineOrZone], progress: Callable[[float], None]
+) -> list[Traffic]:
+    assert review.examination
+    segments, bridge_s = review.flight.segments, review.examination.method.bridge_s
+    tracers = [
+        Tracer(shape, review.frame_near(shape.time_s), segments, bridge_s) for shape in shapes
+    ]
+    for page in review.pages():
+        progress(page[0].time_s / review.flight.duration_s)
+        boxes = PageOfBoxes(page)
+        for tracer in tracers:
+            tracer.add(boxes, review.ground)
+    return [tracer.finish() for tracer in tracers]

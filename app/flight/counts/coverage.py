@@ -10,7 +10,6 @@ from app.counting.lines_and_zones import LineOrZone
 from app.flight.store.examination import ExaminedFrame
 from app.flight.store.segments import Segment, segment_at
 from app.flight.store.spans import Span, clock_text
-from app.registration.homography import project, within
 
 _SAMPLE_POINTS = 100
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
@@ -113,40 +112,44 @@ class CoverageBuilder:
     ) -> None:
         """Examined frames under `bridge_s` apart count as an unbroken watch."""
         self._line_or_zone, self._segments, self._bridge_s = line_or_zone, segments, bridge_s
-        self._points = _spread_over(line_or_zone)
+        # Clipping the shape to each frame with shapely takes three times as long as this.
+        points = _spread_over(line_or_zone)
+        self._homogeneous_points = np.vstack([points.T, np.ones(len(points))])
         self._has_stills = any(each.still for each in segments)
         self._spans_s: list[list[float]] = []
-        self._visible: list[np.ndarray] = []
+        self._visible: list[bytes] = []
         self._still: list[bool] = []
         self._was_in_view = False
 
     def add(self, page: Sequence[ExaminedFrame], poses: np.ndarray) -> None:
         """Takes frames in order, each with the homography from its pixels to the marker's."""
-        points = project(np.linalg.inv(poses)[:, None], self._points)
-        in_frames = within(points, np.array([frame.size for frame in page])[:, None])
-        for frame, visible in zip(page, in_frames, strict=True):
+        x, y, w = (np.linalg.inv(poses) @ self._homogeneous_points).swapaxes(0, 1)
+        width, height = np.array([frame.size for frame in page]).T[..., None]
+        in_frames = (w > 0) & (x >= 0) & (x <= width * w) & (y >= 0) & (y <= height * w)
+        for frame, visible in zip(page, map(np.ndarray.tobytes, in_frames), strict=True):
             still = self._has_stills and segment_at(self._segments, frame.time_s).still
             # Nothing can be seen to cross a line in a still.
-            in_view = bool(visible.any()) and not (still and self._line_or_zone.is_line)
+            in_view = any(visible) and not (still and self._line_or_zone.is_line)
             if in_view:
                 self._extend(frame, visible, still)
             self._was_in_view = in_view and not still
 
     def build(self) -> Coverage:
+        point_count = self._homogeneous_points.shape[1]
         return Coverage(
             np.array(self._spans_s).reshape(-1, 2),
-            np.array(self._visible, bool).reshape(-1, len(self._points)),
+            np.frombuffer(b"".join(self._visible), bool).reshape(-1, point_count),
             np.array(self._still, bool),
         )
 
-    def _extend(self, frame: ExaminedFrame, visible: np.ndarray, still: bool) -> None:
+    def _extend(self, frame: ExaminedFrame, visible: bytes, still: bool) -> None:
         if self._was_in_view and not still and frame.time_s - self._spans_s[-1][1] < self._bridge_s:
-            if np.array_equal(visible, self._visible[-1]):
+            if visible == self._visible[-1]:
                 self._spans_s[-1][1] = frame.end_s
                 return
             self._spans_s[-1][1] = frame.time_s
         self._spans_s.append([frame.time_s, frame.end_s])
-        self._visible.append(visible.copy())
+        self._visible.append(visible)
         self._still.append(still)
 
 
@@ -162,7 +165,7 @@ def _spread_over(line_or_zone: LineOrZone) -> np.ndarray:
         index = np.arange(count) + 0.5
         lattice = np.column_stack([index / count, index * _GOLDEN_RATIO % 1])
         candidates = corners.min(axis=0) + lattice * np.ptp(corners, axis=0)
-        inside = candidates[line_or_zone.depth(candidates) > 0]
+        inside = candidates[line_or_zone.contains(candidates)]
         if len(inside) >= _SAMPLE_POINTS:
             return inside
     return corners  # which lie on one line

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from app.flight.counts.counts import Traffic
+from app.flight.counts.traces import Traffic
 from app.flight.review.review import Review
 from app.flight.store.examination import ExaminedFrame
 from app.flight.store.flight import Flight
@@ -61,9 +61,9 @@ def check_no_shared_video(reviews: Sequence[Review], progress: Callable[[float],
                 )
 
 
-def check_watched_once(traced: Sequence[tuple[Review, Sequence[Traffic]]]) -> None:
+def check_watched_once(traced: Sequence[tuple[Flight, Sequence[Traffic]]]) -> None:
     """Two cameras that watched one line or zone at the same time saw the same traffic."""
-    timed = [(r.flight, traffic) for r, traffic in traced if not r.flight.facts.clock_guessed]
+    timed = [(flight, traffic) for flight, traffic in traced if not flight.facts.clock_guessed]
     for (first, own), (second, others) in itertools.combinations(timed, 2):
         later_s = _later_s(first, second)
         for each, other in itertools.product(own, others):
@@ -73,10 +73,9 @@ def check_watched_once(traced: Sequence[tuple[Review, Sequence[Traffic]]]) -> No
                 both_s = sum(b - a for a, b in subtract(each.coverage.spans, apart))
                 if both_s > _CLOCK_ERROR_S:
                     raise UserError(
-                        f"{_both(first, second)} watched {each.line_or_zone.name} "
-                        f"at the same time for "
-                        f"{clock_text(both_s)}, so it would count twice. Export one of them or, "
-                        "if these are different places, rename one."
+                        f"{_both(first, second)} watched {each.line_or_zone.name} at the same "
+                        f"time for {clock_text(both_s)}, so it would count twice. Export one of "
+                        "them or, if these are different places, rename one."
                     )
 
 

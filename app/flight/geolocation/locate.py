@@ -7,7 +7,7 @@ import numpy as np
 
 from app.flight.geolocation.cache import Geolocation
 from app.flight.geolocation.picture_motion import picture_motion, sample_frames
-from app.flight.geolocation.still_matching import stored_matcher
+from app.flight.geolocation.still_matching import sketch_matcher
 from app.flight.geolocation.track_placing import MOST_DRIFT_M_S, STANDING_S, TrackPlacer
 from app.flight.geolocation.track_views import clearest_views, sampled_views
 from app.flight.store.examination import Examination, ExaminedFrame
@@ -19,6 +19,7 @@ from app.geo.position_matching import STAND, find_joins
 from app.geo.projection import UNCHECKED_YAW_DEG, Lack, footprints_m, yaw_is_unchecked
 from app.geo.still_headings import refine_still_poses
 from app.geo.terrain import Ground
+from app.registration.thumbnail import Thumbnail
 from app.telemetry.samples import blank
 from app.telemetry.wgs84 import LatLon, moved, offset_m
 from app.tracking.observations import colour_distance
@@ -91,10 +92,17 @@ def _with_stills_aimed(
     aims = viewpoints.aims.copy()
     rows = np.flatnonzero(np.isin(aims["time_s"], still_times_s(flight)))
     stills = [frames[row] for row in rows.tolist()]
+    sizes = {keyframe.id: keyframe.size for _, keyframe in examination.places()}
+    match = sketch_matcher(
+        [still.frame_pose for still in stills],
+        lambda keyframe_id: Thumbnail.from_jpeg(
+            examination.sketch(keyframe_id), sizes[keyframe_id]
+        ),
+    )
     aims[rows] = refine_still_poses(
         replace(viewpoints, aims=aims[:0]).at(aims["time_s"][rows]),
         np.reshape([still.size for still in stills], (-1, 2)),
-        stored_matcher(examination, stills),
+        match,
         flight.geodata.ground,
         progress,
     )

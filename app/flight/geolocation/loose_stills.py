@@ -4,9 +4,8 @@ import cv2
 import numpy as np
 
 from app.flight.geolocation.still_matching import sketch_matcher
-from app.flight.review.remarks import heading_remarks
 from app.geo.camera_poses import aimed
-from app.geo.still_headings import refine_still_poses
+from app.geo.still_headings import heading_remarks, refine_still_poses
 from app.geo.still_positions import StillView
 from app.geo.terrain import FlatGround
 from app.registration.keyframe_graph import FramePose

@@ -5,7 +5,6 @@ from functools import lru_cache
 
 import numpy as np
 
-from app.flight.store.examination import Examination, ExaminedFrame
 from app.geo.still_links import Matcher
 from app.registration.homography import project
 from app.registration.keyframe_graph import NOWHERE, FramePose
@@ -30,11 +29,3 @@ def sketch_matcher(fixes: Sequence[FramePose], load_sketch: Callable[[int], Thum
         )
 
     return match
-
-
-def stored_matcher(examination: Examination, stills: Sequence[ExaminedFrame]) -> Matcher:
-    sizes = {place.id: place.size for _, place in examination.places()}
-    return sketch_matcher(
-        [still.frame_pose for still in stills],
-        lambda place: Thumbnail.from_jpeg(examination.sketch(place), sizes[place]),
-    )

@@ -1,0 +1,122 @@
+"""Reduces a flight's millions of boxes to what happened around each line or zone, and caches it."""
+
+import hashlib
+import io
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.counting.crossings import STAY, find_stays
+from app.counting.lines_and_zones import LineOrZone
+from app.counting.stationary import merge_standing
+from app.flight.counts.coverage import Coverage, CoverageBuilder
+from app.flight.review.sightings import Sightings
+from app.flight.store.database import Database
+from app.flight.store.examination import BOX, Examination, ExaminedFrame
+from app.flight.store.records import encode
+from app.flight.store.segments import Segment
+from app.registration.homography import centres, extent, magnification, project, sides
+from app.registration.keyframe_graph import KeyframeGraph
+from app.tracking.observations import cut_sides
+from detector.errors import UserError
+
+_REVISION = 1
+"""Raise this with any change to how stays or coverage are computed, to void cached traces."""
+# The centre of a box slides as the frame's edge passes over it, though the object stands still.
+_CUT_BOX_MARGIN_FACTOR = 5
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """What happened around one line or zone. It holds whatever the verdicts and the threshold."""
+
+    line_or_zone: LineOrZone
+    stays: np.ndarray
+    coverage: Coverage
+
+
+class PageOfBoxes:
+    """The boxes of some consecutive frames, as arrays with a row for each box."""
+
+    def __init__(self, frames: Sequence[ExaminedFrame]) -> None:
+        # Joining bytes is far quicker than np.concatenate, which compares each array's fields.
+        boxes = np.frombuffer(b"".join(frame.boxes.tobytes() for frame in frames), BOX)
+        xyxy = boxes["xyxy"].copy()
+        self.frames, self.tracks = frames, boxes["track"].astype(int)
+        self.frame_of = np.repeat(np.arange(len(frames)), [len(frame.boxes) for frame in frames])
+        self.times_s = np.array([frame.time_s for frame in frames])[self.frame_of]
+        self.centres, box_sides = centres(xyxy), sides(xyxy)
+        self.sizes, self.lengths = extent(box_sides), np.maximum(*box_sides.T)
+        frame_sizes = np.array([frame.size for frame in frames])[self.frame_of]
+        self.sizes[cut_sides(xyxy, frame_sizes).any(axis=1)] *= _CUT_BOX_MARGIN_FACTOR
+
+
+class Tracer:
+    """Builds one line's or zone's trace from a flight's pages of boxes, taken in order."""
+
+    def __init__(
+        self,
+        shape: LineOrZone,
+        drawn_on: ExaminedFrame | None,
+        segments: Sequence[Segment],
+        bridge_s: float,
+    ) -> None:
+        self._shape, self._drawn_on = shape, drawn_on
+        self._stays = [np.zeros(0, STAY)]
+        self._coverage = CoverageBuilder(shape, segments, bridge_s)
+
+    def add(self, page: PageOfBoxes, graph: KeyframeGraph) -> None:
+        if not self._drawn_on:
+            return
+        origin, poses = self._drawn_on.frame_pose, [frame.frame_pose for frame in page.frames]
+        around, identity = graph.around(origin.place), np.eye(3)
+        links = np.array([around.get(pose.place, identity) for pose in poses])
+        to_shape = np.linalg.inv(origin.pose) @ links @ np.array([pose.pose for pose in poses])
+        # A frame that no links reach gets a homography that puts everything behind the camera.
+        to_shape[[pose.place not in around for pose in poses]] = -identity
+        self._coverage.add(page.frames, to_shape)
+
+        for_each_box = to_shape[page.frame_of]
+        points = project(for_each_box, page.centres)
+        scales = magnification(for_each_box, page.centres)
+        sizes, lengths = page.sizes * scales, page.lengths * scales
+        self._stays.append(
+            find_stays(self._shape, page.tracks, page.times_s, points, sizes, lengths)
+        )
+
+    def finish(self) -> Traffic:
+        stays = merge_standing(np.concatenate(self._stays))
+        return Traffic(self._shape, stays, self._coverage.build())
+
+
+class TraceCache:
+    """Keeps a finished examination's traces in the flight, so that its boxes are read only once."""
+
+    def __init__(self, database: Database, examination: Examination, sightings: Sightings) -> None:
+        self._database, self._examination = database, examination
+        drawn = [(box.track, box.anchor.view, box.span) for box in sightings.drawn]
+        inputs = _REVISION, examination.method, examination.spans(), drawn
+        self._inputs = repr(inputs).encode()
+        if drawn:  # a drawn box is left out of the frames where its sighting has another
+            self._inputs += sightings.tracks["id"].tobytes() + sightings.track_rows.tobytes()
+
+    def load(self, shape: LineOrZone) -> Traffic | None:
+        query = "SELECT trace FROM traces WHERE examination = ? AND basis = ?"
+        if not (packed := self._database.value(query, self._examination.id, self._basis(shape))):
+            return None
+        arrays = dict(np.load(io.BytesIO(packed)))
+        return Traffic(shape, arrays.pop("stays"), Coverage(**arrays))
+
+    def save(self, trace: Traffic) -> None:
+        if not self._examination.is_final:
+            return
+        shape, packed = trace.line_or_zone, io.BytesIO()
+        np.savez(packed, stays=trace.stays, **vars(trace.coverage))
+        row = self._examination.id, shape.name, self._basis(shape), packed.getvalue()
+        with suppress(UserError):  # a flight that cannot be written to is counted all the same
+            self._database.put("traces", [row])
+
+    def _basis(self, shape: LineOrZone) -> str:
+        return hashlib.sha256(self._inputs + encode(shape).encode()).hexdigest()
