@@ -1,7 +1,8 @@
-"""When objects crossed a line, or were in a zone.
+"""Finds when objects crossed a line or were in a zone.
 
-Paths are first reduced to stays: stretches that a track spends on one side of the marker. Stays are
-few, so the passages can be found again at once when the operator merges or dismisses a sighting.
+Tracks are first reduced to stays. A stay is a run of one track's boxes on one side of the line or
+the zone's edge. Stays are few, so the crossings can be found again at once when the operator merges
+or dismisses a sighting.
 """
 
 from typing import NamedTuple
@@ -14,7 +15,7 @@ STAY = np.dtype(
     [
         ("track", "i8"),
         ("side", "i1"),  # 0 is too near the edge to say
-        ("depth", "f8"),  # summed over its points
+        ("depth", "f8"),  # the sum of its points' signed distances from the edge
         ("first_s", "f8"),
         ("last_s", "f8"),
         ("first_xy", "f8", 2),
@@ -34,6 +35,8 @@ _NEAR_LENGTHS, _NEAR_STAY_S = 2.0, 1.0
 
 
 class Crossing(NamedTuple):
+    """One object's crossing of a line or a zone's edge. `owner` is the object's number."""
+
     time_s: float
     owner: int
     direction: str
@@ -55,8 +58,9 @@ def find_stays(
     sizes: np.ndarray,
     lengths: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Takes boxes in order of time, with their centres, sizes and longer sides in the marker's
-    pixels. Without `lengths`, they are taken to be square."""
+    """Returns the STAY records of boxes that are given in order of time. Their centres, sizes and
+    longer sides are in the line's or zone's pixels. Without `lengths`, they are taken to be
+    square."""
     order = np.argsort(tracks, kind="stable")
     order = order[np.isfinite(points[order, 0])]
     if not len(order):
@@ -85,36 +89,36 @@ def find_stays(
 def find_crossings(
     line_or_zone: LineOrZone, stays: np.ndarray, owners: np.ndarray
 ) -> list[Crossing]:
-    """Each crossing of the line or the zone's edge, and when each object was first in the zone.
-    `owners` says which object each stay is of."""
+    """Returns each crossing of the line or the zone's edge, and when each object was first in the
+    zone. `owners` says which object each stay is of."""
     order = np.lexsort((stays["first_s"], owners))
     stays, owners = stays[order], owners[order]
     presences = [] if line_or_zone.is_line else find_presences(stays, owners)
     firsts_s = {each.owner: each.first_s for each in reversed(presences)}
     crossings = [Crossing(time_s, owner, PRESENT) for owner, time_s in firsts_s.items()]
     stays, owners = stays[stays["side"] != 0], owners[stays["side"] != 0]
-    turns = np.flatnonzero((np.diff(owners) == 0) & (np.diff(stays["side"]) != 0))
-    before, after = stays[turns], stays[turns + 1]
+    changes = np.flatnonzero((np.diff(owners) == 0) & (np.diff(stays["side"]) != 0))
+    before, after = stays[changes], stays[changes + 1]
     depths = np.abs([line_or_zone.depth(before["last_xy"]), line_or_zone.depth(after["first_xy"])])
-    share = depths[0] / depths.sum(axis=0)
-    times_s = before["last_s"] + share * (after["first_s"] - before["last_s"])
+    fraction = depths[0] / depths.sum(axis=0)
+    times_s = before["last_s"] + fraction * (after["first_s"] - before["last_s"])
     # Two views of an object that stood throughout differ only by the error in registering them.
     crossed = ~(before["standing"] & after["standing"] & (before["track"] != after["track"]))
     names = {1: ENTERED, -1: LEFT}
     if line_or_zone.is_line:
         step = after["first_xy"] - before["last_xy"]
-        crossed &= line_or_zone.spans(before["last_xy"] + share[:, None] * step)
+        crossed &= line_or_zone.spans(before["last_xy"] + fraction[:, None] * step)
         names = {side: line_or_zone.direction(forward=side > 0) for side in names}
     for i in np.flatnonzero(crossed):
         crossings.append(
-            Crossing(float(times_s[i]), int(owners[turns[i]]), names[after["side"][i]])
+            Crossing(float(times_s[i]), int(owners[changes[i]]), names[after["side"][i]])
         )
     return sorted(crossings)
 
 
 def without_returns(crossings: list[Crossing]) -> list[Crossing]:
-    """A line's net crossings: one that is soon taken back cancels out, as when a car overshoots
-    the line and reverses, or someone paces on it."""
+    """Returns a line's net crossings. One that is soon taken back cancels out, as when a car
+    overshoots the line and reverses, or someone paces on it."""
     kept: dict[int, list[Crossing]] = {}
     for crossing in crossings:
         own = kept.setdefault(crossing.owner, [])
@@ -127,8 +131,8 @@ def without_returns(crossings: list[Crossing]) -> list[Crossing]:
 
 
 def find_presences(stays: np.ndarray, owners: np.ndarray) -> list[Presence]:
-    """When each object was in a zone, by owner and then time. One that is missed for a while was
-    there meanwhile if its track goes on, or if it is found standing there again."""
+    """Returns when each object was in a zone, by owner and then time. One that is missed for a
+    while was there meanwhile if its track goes on, or if it is found standing there again."""
     order = np.lexsort((stays["first_s"], owners))
     stays, owners = stays[order], owners[order]
     inside = _inside(stays, owners)
@@ -153,8 +157,9 @@ def find_presences(stays: np.ndarray, owners: np.ndarray) -> list[Presence]:
 
 
 def _inside(stays: np.ndarray, owners: np.ndarray) -> np.ndarray:
-    """Which stays are clearly in a zone, or on its edge and of an object that is more in than out.
-    Where it stood on the edge, only its standing there decides, and not the way that it came."""
+    """Returns which stays are clearly in a zone, or on its edge and of an object that is more in
+    than out. Where it stood on the edge, only its standing there decides, not the way that it
+    came."""
     _, rows = np.unique(owners, return_inverse=True)
     on_the_edge = stays["side"] == 0
     standing_depth = np.bincount(rows, stays["depth"] * (on_the_edge & stays["standing"]))[rows]

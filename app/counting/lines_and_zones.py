@@ -1,4 +1,4 @@
-"""Counting lines and zones: their shapes, in the pixels of the frame that they were drawn on."""
+"""The shapes of counting lines and zones, in the pixels of the frame that they were drawn on."""
 
 import msgspec
 import numpy as np
@@ -12,7 +12,8 @@ Point = tuple[float, float]
 
 
 class LineOrZone(msgspec.Struct, frozen=True, tag="marker"):
-    """Two points make a line, and more a zone."""
+    """A counting line if it has two points, or else a zone. It was drawn on the frame at
+    `time_s`."""
 
     name: str
     time_s: float
@@ -34,7 +35,8 @@ class LineOrZone(msgspec.Struct, frozen=True, tag="marker"):
         return None if back is None else self.moved(np.linalg.inv(back), time_s)
 
     def depth(self, points: np.ndarray) -> np.ndarray:
-        """The distance from the edge: positive inside a zone, or on a line's forward side."""
+        """Returns the points' distances from the edge, which are positive inside a zone or on a
+        line's forward side."""
         corners = np.array(self.points)
         if self.is_line:
             return (points - corners[0]) @ self._forward
@@ -52,7 +54,7 @@ class LineOrZone(msgspec.Struct, frozen=True, tag="marker"):
         return shapely.contains_xy(shapely.Polygon(self.points), points)
 
     def spans(self, points: np.ndarray) -> np.ndarray:
-        """Which points are beside the line rather than past one of its ends."""
+        """Returns which points are beside the line rather than past one of its ends."""
         start, end = np.array(self.points)
         along = (points - start) @ (end - start)
         return (along >= 0) & (along <= (end - start) @ (end - start))
@@ -61,7 +63,7 @@ class LineOrZone(msgspec.Struct, frozen=True, tag="marker"):
         return bool(within(np.array(self.points), size).all())
 
     def direction(self, *, forward: bool) -> str:
-        """A line's crossing, as it looks in the frame that the line was drawn on."""
+        """Returns the name of one of a line's two directions, such as 'leftward'."""
         if self.directions:
             return self.directions[0 if forward else 1]
         x, y = self._forward if forward else -self._forward
@@ -75,7 +77,7 @@ class LineOrZone(msgspec.Struct, frozen=True, tag="marker"):
         return replace(self, directions=names) if self.is_line else self
 
     def moved(self, homography: np.ndarray, time_s: float) -> "LineOrZone | None":
-        """As it lies in another frame; None if part of it is behind that camera."""
+        """Returns it as it lies in another frame, or None if part of it is behind that camera."""
         points = project(homography, np.array(self.points))
         if not np.isfinite(points).all():
             return None

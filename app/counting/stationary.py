@@ -20,7 +20,7 @@ _MOST_STRAY_BOXES = 2
 
 @dataclass
 class _Cluster:
-    """Consecutive stays of one track around one point. Points are complex numbers."""
+    """Consecutive stays of one track around one point, which is a complex number."""
 
     rows: list[int] = field(default_factory=list)
     boxes: int = 0
@@ -69,7 +69,8 @@ def merge_standing(stays: np.ndarray) -> np.ndarray:
 
 
 def _clustered(singles: list[_Cluster]) -> list[_Cluster]:
-    """Takes one track's stays in order of time. A box or two that stray and return are dropped."""
+    """Clusters one track's stays, in order of time. A box or two that stray and return are
+    dropped."""
     clusters: list[_Cluster] = []
     for single in singles:
         if clusters and clusters[-1].reaches(single):

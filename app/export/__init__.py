@@ -1,1 +1,4 @@
-"""Clips, snapshots, tables and reports. All follow the operator's verdicts and threshold."""
+"""Writes clips, snapshots, tables, map files and reports, which all follow the operator's verdicts.
+
+`formats.py` lists the formats, and says how to add one.
+"""

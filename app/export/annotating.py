@@ -1,4 +1,4 @@
-"""Puts the chosen layers on a flight's frames."""
+"""Draws the chosen layers (boxes, numbers, counts, time, lines) on a flight's frames."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -15,6 +15,8 @@ from detector.images import Picture
 
 
 class Annotator:
+    """Annotates, and if asked blurs, the frames of one clip or snapshot."""
+
     def __init__(
         self, review: Review, request: Request, span: Span, progress: Callable[[float], None]
     ) -> None:
@@ -23,16 +25,16 @@ class Annotator:
         self._blur = PeopleBlur(review, span, progress) if request.blur_people else None
         self._subject = review.sightings.row_of(request.sighting or 0)
         shows_line_counts = {"lines", "counts"} <= self._layers
-        self._traffic = trace_lines_and_zones(review, progress) if shows_line_counts else []
+        self._traces = trace_lines_and_zones(review, progress) if shows_line_counts else []
         self._due = [
             (time_s, f"{category.name}, {category.direction}")
-            for time_s, category in reversed(tally(review, self._traffic))
+            for time_s, category in reversed(tally(review, self._traces))
             if category.is_main
         ]
         self._passed: Counter[str] = Counter()
 
     def annotate(self, shot: Shot) -> Picture:
-        """For shots in order of time."""
+        """Returns an annotated copy of the frame. Frames must come in order of time."""
         review, pixels = self._review, shot.pixels.copy()
         frame, canvas = review.frame_near(shot.time_s), Canvas(pixels)
         if self._blur:
@@ -76,7 +78,7 @@ class Annotator:
         ] + [f"{name}: {count}" for name, count in sorted(self._passed.items())]
 
     def _partly_watched(self, shot: Shot) -> list[str]:
-        """A line for each line or zone whose count so far may be missing something."""
+        """Returns a caption for each line or zone whose count so far may be missing something."""
         so_far = 0, shot.end_s
-        watched = {each.line_or_zone.name: each.coverage.within(so_far) for each in self._traffic}
+        watched = {each.line_or_zone.name: each.coverage.within(so_far) for each in self._traces}
         return [f"{name}: {own}" for name, own in sorted(watched.items()) if not own.is_whole]

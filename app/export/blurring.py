@@ -21,6 +21,9 @@ _BLOCKS = 3  # across a person's shorter side
 
 
 class PeopleBlur:
+    """Pixelates the people in a flight's frames. It refuses a span in which some could be
+    missed."""
+
     def __init__(self, review: Review, span: Span, progress: Callable[[float], None]) -> None:
         examination = review.examination
         classes = examination.method.classes if examination else ()
@@ -51,7 +54,7 @@ class PeopleBlur:
         self._is_person = np.array(list(map(_is_person, review.sightings.classes)), bool)
 
     def apply(self, pixels: Picture, frame: ExaminedFrame | None) -> None:
-        """In place."""
+        """Blurs the people in place, or blacks out a frame that was not examined."""
         if not (frame and self._review.examination):
             pixels[:] = 0  # nothing is known of it
             return
@@ -66,7 +69,7 @@ class PeopleBlur:
                 _pixelate(pixels, box)
 
     def _operators_people(self, frame: ExaminedFrame) -> Iterator[np.ndarray]:
-        """Those whom the model on show may have missed, with their boxes in this frame."""
+        """Yields the boxes in this frame of people whom the model on show may have missed."""
         for drawn in self._drawn:
             if xyxy := drawn.box_at(frame.time_s, _BRIDGED_S if drawn.trail else SAME_TIME_S):
                 yield np.array(xyxy)

@@ -1,4 +1,4 @@
-"""A range of a flight as a video."""
+"""Writes a range of a flight as a video."""
 
 import itertools
 from collections.abc import Callable, Sequence
@@ -27,7 +27,7 @@ _STILL_S = 1.0
 def write_clip(
     reviews: Sequence[Review], request: Request, progress: Callable[[float], None]
 ) -> None:
-    """Gaps are left out, so the clip can be shorter than its range."""
+    """Writes the clip. Gaps are left out, so it can be shorter than its range."""
     (review,) = reviews
     folder, from_s, to_s = review.flight.folder, request.from_s, request.to_s - SAME_TIME_S
     parts = [
@@ -73,7 +73,7 @@ def _sound_of(folder: Path, segment: Segment, from_s: float) -> Sound:
 
 
 def _framed(pixels: Picture, size: tuple[int, int]) -> Picture:
-    """An odd side gains a pixel. A picture of another shape gets black bars."""
+    """Fits a picture to that size. An odd side gains a pixel, and another shape gets black bars."""
     height, width, _ = pixels.shape
     if 0 <= size[0] - width <= 1 and 0 <= size[1] - height <= 1:
         return np.pad(pixels, ((0, size[1] - height), (0, size[0] - width), (0, 0)), "edge")

@@ -1,4 +1,4 @@
-"""A class has one colour in the window, in clips and in reports."""
+"""Gives each class one colour, for the window, clips and reports alike."""
 
 Rgb = tuple[int, int, int]
 

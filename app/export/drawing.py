@@ -16,8 +16,9 @@ _FAR_PX = 1e6
 
 
 class Canvas:
+    """Draws on a picture in place."""
+
     def __init__(self, pixels: Picture) -> None:
-        """Draws in place."""
         self._pixels = pixels
         self._unit = max(min(pixels.shape[:2]) / 720, 0.7)
         self._line_px = max(round(1.6 * self._unit), 1)
@@ -29,7 +30,7 @@ class Canvas:
                 cv2.rectangle(self._pixels, xyxy[:2], xyxy[2:], colour, self._line_px + width)
 
     def tags(self, found: Detections, texts: Sequence[str]) -> None:
-        """Best first. One that would cover another is left out."""
+        """Writes a text over each box, in order, but leaves out one that would cover another."""
         for xyxy, class_id, text in zip(self._outlines(found), found.class_ids, texts, strict=True):
             self._write(text, xyxy[:2], class_rgb(class_id), _BLACK, 0.5, insist=False)
 

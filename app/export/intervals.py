@@ -1,4 +1,4 @@
-"""Line and zone counts by interval of the clock. Flights' markers of one name are added up."""
+"""Splits line and zone counts by interval of the clock, and adds them up by name across flights."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -23,23 +23,28 @@ from app.flight.store.spans import Span
 
 @dataclass(frozen=True)
 class Count:
+    """A count, how well its line or zone was watched, and the flights that it is from."""
+
     count: int
     watched: Watched
     flights: tuple[str, ...]
 
     @property
     def figure(self) -> int | None:
-        """What to show: None if the line or zone was never watched, which is not a zero."""
+        """The number to show, or None if the line or zone was never watched, which is not a
+        zero."""
         return self.count if self.count or self.watched.watched_s else None
 
 
 @dataclass(frozen=True)
 class IntervalCount(Count):
+    """One category's count in one interval."""
+
     category: Category
     start: datetime
     end: datetime
     total: Count
-    """Over all intervals. It is not their sum, since an object can be present in several."""
+    """The count over all intervals. It is not their sum, as an object can be present in several."""
 
 
 @dataclass
@@ -49,7 +54,7 @@ class _Period:
     length_s: float = 0
     counts: Counter[Category] = field(default_factory=Counter)
     watched: dict[str, list[tuple[str, Watched]]] = field(default_factory=lambda: defaultdict(list))
-    """By line or zone: each flight that has it, and how well that flight watched it."""
+    """For each line or zone, the flights that have it and how well each of them watched it."""
 
     def count(self, category: Category) -> Count:
         own, number = self.watched[category.name], self.counts[category]
@@ -61,20 +66,20 @@ class _Period:
 def count_by_interval(
     reviews: Sequence[Review], request: Request, progress: Callable[[float], None]
 ) -> list[IntervalCount]:
-    """An interval that was watched has a row even if nothing passed, and any other has none. Only a
+    """Returns a row for each category in each interval that was watched, even if nothing passed. A
     line or zone that was not watched at all has rows without a number, so that it is not lost."""
     length = timedelta(minutes=request.interval_min)
     traced = [(review, trace_lines_and_zones(review, progress)) for review in reviews]
-    check_watched_once([(review.flight, traffic) for review, traffic in traced])
+    check_watched_once([(review.flight, traces) for review, traces in traced])
     whole = _Period()
     intervals: dict[datetime, _Period] = defaultdict(lambda: _Period(length.total_seconds()))
-    for review, traffic in traced:
-        facts, occurrences = review.flight.facts, find_occurrences(review, traffic)
+    for review, traces in traced:
+        facts, occurrences = review.flight.facts, find_occurrences(review, traces)
         span = request.from_s, min(request.to_s, review.flight.duration_s)
         whole.length_s += span[1] - span[0]
         parts = [(intervals[start], window) for start, window in _split(facts, span, length)]
         for period, window in [(whole, span), *parts]:
-            watched = {each.line_or_zone.name: each.coverage.within(window) for each in traffic}
+            watched = {each.line_or_zone.name: each.coverage.within(window) for each in traces}
             for name, part in watched.items():
                 period.watched[name].append((facts.name, part))
             for category, number in count_within(occurrences, window).items():
@@ -82,7 +87,7 @@ def count_by_interval(
                 if category.direction != PRESENT or watched[category.name].watched_s:
                     period.counts[category] += number
     counted = {category[:3] for category in whole.counts}
-    shapes = [each.line_or_zone for _, traffic in traced for each in traffic]
+    shapes = [each.line_or_zone for _, traces in traced for each in traces]
     empty = [each for shape in shapes for each in categories_of(shape) if each[:3] not in counted]
     rows = []
     for category in sorted({*whole.counts, *empty}):
@@ -98,7 +103,7 @@ def count_by_interval(
 
 
 def _split(facts: Facts, span: Span, length: timedelta) -> Iterator[tuple[datetime, Span]]:
-    """The start of each interval of the clock that the span reaches, and its part of the span."""
+    """Yields the start of each clock interval that the span reaches, and its part of the span."""
     moment = facts.clock(span[0])
     midnight = moment.replace(hour=0, minute=0, second=0, microsecond=0)
     start = midnight + (moment - midnight) // length * length

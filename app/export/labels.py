@@ -1,4 +1,4 @@
-"""A flight's corrected frames as a dataset for other tools."""
+"""Exports a flight's corrected frames as a dataset for other tools."""
 
 import re
 import tempfile
@@ -18,7 +18,8 @@ from detector.labels.dataset import Dataset, LabelledImage, Problem
 def flight_dataset(
     folder: Path, pictures: Path, progress: Callable[[float], None], *, partial: bool = True
 ) -> Dataset:
-    """Only a person's boxes. Where a frame is not complete, all around them is ignored."""
+    """Writes the labelled frames to `pictures`, and returns them as a dataset of the operator's
+    boxes. With `partial`, incomplete frames are included, with all around their boxes ignored."""
     with Review(folder) as review, Footage(folder, review.flight.segments) as footage:
         corrections, name = Corrections(review), review.flight.facts.name
         classes, stem = corrections.classes, re.sub(r"\W+", "_", name)[:60]
@@ -47,7 +48,7 @@ def flight_dataset(
 def export_labels(
     folder: Path, format_name: str, out: Path, progress: Callable[[float], None]
 ) -> str:
-    """Returns what to tell the operator."""
+    """Writes the dataset in that format, and returns what to tell the operator."""
     with tempfile.TemporaryDirectory() as scratch:
         dataset = flight_dataset(
             folder, Path(scratch), lambda share: progress(share / 2), partial=format_name != "yolo"

@@ -1,4 +1,4 @@
-"""The location that a clip or snapshot carries, when it is asked to."""
+"""Writes the location that a clip or snapshot carries, if the operator asks for that."""
 
 import numpy as np
 from PIL import ExifTags, Image
@@ -24,7 +24,7 @@ def camera_location(telemetry: Telemetry, from_s: float, to_s: float) -> LatLon:
 
 
 def video_tags(location: LatLon) -> dict[str, str]:
-    """In the form of ISO 6709."""
+    """Returns a video's location tag, in the form of ISO 6709."""
     return {"location": f"{location.lat:+010.6f}{location.lon:+011.6f}/"}
 
 

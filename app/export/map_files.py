@@ -1,4 +1,4 @@
-"""GeoJSON, KML and GPX, for GIS tools, globes and handheld receivers."""
+"""Writes GeoJSON, KML and GPX, for GIS tools, globes and handheld receivers."""
 
 import html
 import json
@@ -28,14 +28,16 @@ _CIRCLE = np.exp(2j * np.pi * np.arange(33) / 32)
 
 @dataclass(frozen=True)
 class _Mark:
+    """One sighting, as all three formats describe it."""
+
     name: str
-    """It says whose position it is, since a receiver may show nothing else."""
+    """It says if the position is only the aircraft's, since a receiver may show nothing else."""
     description: str
     fields: dict[str, object]
     position: Position | None
     class_id: int
     utc: str
-    """Empty if the flight's clock is a guess."""
+    """The time of day, which is empty if the flight's clock is a guess."""
 
 
 def write_geojson(
@@ -44,7 +46,7 @@ def write_geojson(
     features = [
         {
             "type": "Feature",
-            "geometry": (p := mark.position) and {"type": "Point", "coordinates": [p.lon, p.lat]},
+            "geometry": mark.position and _geojson_point(mark.position),
             "properties": {"name": mark.name} | mark.fields,
         }
         for review, _ in _charted(reviews, request)
@@ -92,7 +94,7 @@ def write_kml(
 def write_gpx(
     reviews: Sequence[Review], request: Request, progress: Callable[[float], None]
 ) -> None:
-    """A waypoint must have a position, so those with none are only counted."""
+    """Writes waypoints and tracks. Sightings that have no position are only counted."""
     root = Element(
         "gpx", version="1.1", creator="Skytally", xmlns="http://www.topografix.com/GPX/1/1"
     )
@@ -162,6 +164,10 @@ def _marks(review: Review, request: Request, progress: Callable[[float], None]) 
             int(record["class_id"]),
             f"{clock.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}" if clock else "",
         )
+
+
+def _geojson_point(position: Position) -> dict[str, object]:
+    return {"type": "Point", "coordinates": [position.lon, position.lat]}
 
 
 def _legs(chart: Chart | None) -> list[list[LatLon]]:

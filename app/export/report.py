@@ -1,4 +1,5 @@
-"""One HTML file that needs nothing else, and prints."""
+"""Writes the report: one printable HTML file that needs nothing else, from
+resources/report.html."""
 
 import base64
 from collections.abc import Callable, Sequence
@@ -25,7 +26,7 @@ from detector.atomic import write_atomically
 
 MOST_CROPS = 600
 _PLOT_BINS = 200
-_MARKER_PICTURE_PX = 1000
+_PICTURE_PX = 1000
 
 
 def write_report(
@@ -81,7 +82,7 @@ def _section(
             for each in review.bookmarks.values()
             if span[0] <= each.time_s <= span[1]
         ),
-        "marker_pictures": _marker_pictures(review, blur),
+        "line_and_zone_pictures": _line_and_zone_pictures(review, blur),
         "map": map_section(review, rows, span),
         "map_method": method_text(review),
         "map_remarks": position_remarks(review, rows),
@@ -110,7 +111,7 @@ def _inside(spans: Sequence[Span], window: Span) -> list[Span]:
 def _blurred_crops(
     review: Review, rows: np.ndarray, blur: PeopleBlur, progress: Callable[[float], None]
 ) -> dict[int, bytes]:
-    """Cut afresh from the footage, since a car's crop can show a person who stands beside it."""
+    """Cuts the crops afresh from blurred footage, since a car's can show a person beside it."""
     records, crops = review.sightings.records, dict[int, bytes]()
     with Footage(review.flight.folder, review.flight.segments) as footage:
         for time_s in np.unique(records["best_s"][rows]).tolist():
@@ -122,8 +123,8 @@ def _blurred_crops(
     return crops
 
 
-def _marker_pictures(review: Review, blur: PeopleBlur | None) -> list[bytes]:
-    """As few frames as show every line and zone. The report does without if the video is away."""
+def _line_and_zone_pictures(review: Review, blur: PeopleBlur | None) -> list[bytes]:
+    """Returns as few frames as show every line and zone, or none if the video is missing."""
     pictures, left = [], list(review.lines_and_zones.values())
     try:
         with Footage(review.flight.folder, review.flight.segments) as footage:
@@ -135,7 +136,7 @@ def _marker_pictures(review: Review, blur: PeopleBlur | None) -> list[bytes]:
                     if blur:
                         blur.apply(pixels, frame)
                     Canvas(pixels).lines_and_zones(lines_and_zones)
-                    pictures.append(thumbnail_of(pixels, _MARKER_PICTURE_PX))
+                    pictures.append(thumbnail_of(pixels, _PICTURE_PX))
                     shown = {each.name for each in lines_and_zones if each.is_within(frame.size)}
                     left = [e for e in left if e.name not in shown and e.time_s != time_s]
     except MissingFootage:

@@ -1,4 +1,4 @@
-"""A flight's map, laid out for the report's SVG."""
+"""Lays out a flight's map for the report's SVG."""
 
 from pathlib import Path
 
@@ -19,6 +19,7 @@ _NUMBER_SIZE = 15 + 9j
 
 
 def map_section(review: Review, rows: np.ndarray, span: Span) -> dict[str, object] | None:
+    """Returns the values that the template draws, or None if the span has no GPS positions."""
     if not (chart := chart_of(review, rows, span)):
         return None
     middle_m, size_m = chart.extent_m()
@@ -33,7 +34,7 @@ def map_section(review: Review, rows: np.ndarray, span: Span) -> dict[str, objec
         return "M" + "L".join(f"{each.real:g} {each.imag:g}" for each in on_page(points_m))
 
     bar_m, bar_text = scale_bar(_WIDTH / 4 / per_m)
-    spots = on_page(chart.spots_m)
+    dots = on_page(chart.spots_m)
     corners_m = middle_m - half / per_m, middle_m + half / per_m
     return {
         "height": height,
@@ -41,17 +42,17 @@ def map_section(review: Review, rows: np.ndarray, span: Span) -> dict[str, objec
         "examined": "".join(f"{line(ring_m)}Z" for ring_m in chart.examined_m),
         "path": "".join(map(line, chart.legs_m)),
         "start": on_page(chart.path_m[:1])[0],
-        "spots": [
+        "dots": [
             {
                 "at": at,
                 "radius": None if np.isnan(radius_m) else round(float(radius_m * per_m), 1),
                 "rgb": class_rgb(class_id),
             }
-            for at, radius_m, class_id in zip(spots, chart.radii_m, chart.class_ids, strict=True)
+            for at, radius_m, class_id in zip(dots, chart.radii_m, chart.class_ids, strict=True)
         ],
         "numbers": [
             (at, review.sightings.number(chart.rows[index]))
-            for index, at in number_places(spots, _NUMBER_SIZE).items()
+            for index, at in number_places(dots, _NUMBER_SIZE).items()
         ],
         "bar": (round(bar_m * per_m, 1), bar_text),
         "middle": decimal_degrees(*chart.lat_lon(np.array([middle_m]))[0]),
@@ -59,7 +60,7 @@ def map_section(review: Review, rows: np.ndarray, span: Span) -> dict[str, objec
 
 
 def _base_map(path: str, origin: LatLon, low_m: complex, high_m: complex, height: int) -> bytes:
-    """The report does without if the file is away."""
+    """Returns the base map as a JPEG, or nothing if its file is missing."""
     if not path:
         return b""
     from app.geo.rasters import bounds_of, draw_base_map  # GDAL is slow to load

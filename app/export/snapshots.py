@@ -1,4 +1,4 @@
-"""One annotated frame, of a flight or of a live feed."""
+"""Writes one annotated frame, of a flight or of a live feed."""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -39,6 +39,7 @@ def write_live_snapshot(
     classes: Sequence[str],
     zones: Sequence[LineOrZone],
 ) -> Path:
+    """Writes a JPEG in the folder under a new name, and returns its path."""
     canvas = Canvas(pixels := pixels.copy())
     canvas.lines_and_zones(zones)
     canvas.boxes(boxes)

@@ -1,4 +1,4 @@
-"""CSV for spreadsheets, and MOTChallenge rows for tracking tools."""
+"""Writes CSV for spreadsheets, and MOTChallenge rows for tracking tools."""
 
 import csv
 from collections.abc import Callable, Iterable, Sequence
@@ -28,6 +28,7 @@ _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # and their full-width 
 
 
 def seen_in_range(review: Review, request: Request) -> np.ndarray:
+    """Returns the rows of the sightings that were in view in the range, counted or not."""
     sightings = review.sightings
     first_s, last_s = sightings.track_spans.T
     seen = is_in_span(review, first_s, last_s, (request.from_s, request.to_s))
@@ -35,7 +36,7 @@ def seen_in_range(review: Review, request: Request) -> np.ndarray:
 
 
 def rows_in_range(review: Review, request: Request) -> np.ndarray:
-    """The sightings that count and were in view in the range."""
+    """Returns the rows of the sightings that count and were in view in the range."""
     rows = seen_in_range(review, request)
     return rows[review.counted[rows]]
 
@@ -97,7 +98,7 @@ def write_counts(
 def write_mot_rows(
     reviews: Sequence[Review], request: Request, progress: Callable[[float], None]
 ) -> None:
-    """The id is the sighting's number, so an object keeps it when it is flown over again."""
+    """Writes a row for each box. Its id is the sighting's number, which lasts over overflights."""
     (review,) = reviews
     assert review.examination
     with replacing(request.out) as partial, partial.open("w", encoding="ascii", newline="") as file:
@@ -123,7 +124,7 @@ def _write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[objec
 
 
 def _as_text(cell: str) -> str:
-    """A spreadsheet would run it as a formula."""
+    """Marks a cell as text if a spreadsheet would run it as a formula."""
     return f"'{cell}" if cell.lstrip().startswith(_FORMULA_STARTS) else cell
 
 

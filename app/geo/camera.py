@@ -1,4 +1,4 @@
-"""A pinhole camera on a gimbal, and how far each thing that is said of it can be trusted."""
+"""A pinhole camera on a gimbal: its pose, the uncertainty of that, and the rays of its pixels."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,32 +9,33 @@ from app.telemetry.wgs84 import wrapped
 POSE = np.dtype(
     [
         *SAMPLE.descr,
-        # Each doubt is a standard deviation.
+        # Each `doubt` is the standard deviation of that value. Flights store these names.
         ("yaw_doubt_deg", "<f4"),
         ("tilt_doubt_deg", "<f4"),
-        ("focal_doubt", "<f4"),  # as a share
-        ("misfit", "<f4"),  # the share by which the picture's motion contradicts the rest
+        ("focal_doubt", "<f4"),  # as a fraction of the focal length
+        ("misfit", "<f4"),  # the fraction by which the picture's motion contradicts the rest
     ]
 )
 ASSUMED_35MM = 24.0
 _DIAGONAL_35MM = 43.27
 _WIDEST_SENSOR = 1.55  # a wider picture is a crop of a 4:3 sensor that keeps its width
-_YAW_DOUBT_DEG, _TILT_DOUBT_DEG = 3.0, 1.0
-_FOCAL_DOUBT, _UNKNOWN_FOCAL_DOUBT = 0.04, 0.5
+_YAW_SIGMA_DEG, _TILT_SIGMA_DEG = 3.0, 1.0
+_FOCAL_SIGMA, _UNKNOWN_FOCAL_SIGMA = 0.04, 0.5
 
 
 def poses_of(samples: np.ndarray, lens_35mm: float | None = None) -> np.ndarray:
-    """`focal_35mm` then includes the zoom. `lens_35mm` serves where the samples give none."""
+    """Returns a POSE for each telemetry sample, with the zoom included in `focal_35mm`. `lens_35mm`
+    is used where a sample has no focal length."""
     poses = blank(len(samples), POSE)
     poses[list(SAMPLE.names or ())] = samples
     stated = np.where(np.isnan(samples["focal_35mm"]), lens_35mm or np.nan, samples["focal_35mm"])
     zoom = np.nan_to_num(samples["zoom"], nan=1)
     poses["focal_35mm"] = np.nan_to_num(stated, nan=ASSUMED_35MM) * zoom
     # Cameras differ on whether their focal length has the digital zoom in it already.
-    poses["focal_doubt"] = np.where(np.isnan(stated), _UNKNOWN_FOCAL_DOUBT, _FOCAL_DOUBT)
+    poses["focal_doubt"] = np.where(np.isnan(stated), _UNKNOWN_FOCAL_SIGMA, _FOCAL_SIGMA)
     poses["focal_doubt"] += (zoom - 1) / 2
     poses["roll_deg"] = np.nan_to_num(samples["roll_deg"])
-    poses["yaw_doubt_deg"], poses["tilt_doubt_deg"] = _YAW_DOUBT_DEG, _TILT_DOUBT_DEG
+    poses["yaw_doubt_deg"], poses["tilt_doubt_deg"] = _YAW_SIGMA_DEG, _TILT_SIGMA_DEG
     # A yaw of exactly 0 may be north, or stand for "along the nose". The radius holds both.
     ambiguous = (samples["yaw_deg"] == 0) & np.isnan(samples["rival_yaw_deg"])
     aside_deg = np.where(ambiguous, np.nan_to_num(np.abs(wrapped(samples["heading_deg"]))), 0)
@@ -44,24 +45,28 @@ def poses_of(samples: np.ndarray, lens_35mm: float | None = None) -> np.ndarray:
 
 
 def lens_is_assumed(poses: np.ndarray) -> np.ndarray:
-    return poses["focal_doubt"] - (np.nan_to_num(poses["zoom"], nan=1) - 1) / 2 > 0.4
+    """Returns which poses have a focal length that is only a guess."""
+    zoom_sigma = (np.nan_to_num(poses["zoom"], nan=1) - 1) / 2
+    return poses["focal_doubt"] - zoom_sigma > 0.8 * _UNKNOWN_FOCAL_SIGMA
 
 
 def focal_px(poses: np.ndarray, sizes: ArrayLike) -> np.ndarray:
+    """Returns the focal lengths in pixels, for pictures of those sizes."""
     longer, shorter = np.max(sizes, axis=-1), np.min(sizes, axis=-1)
     diagonal = np.where(longer > _WIDEST_SENSOR * shorter, 1.25 * longer, np.hypot(longer, shorter))
     return poses["focal_35mm"] * diagonal / _DIAGONAL_35MM
 
 
-def off_axis(poses: np.ndarray, sizes: ArrayLike, pixels: np.ndarray) -> np.ndarray:
-    """In focal lengths: rightward is the real part, and downward the imaginary."""
+def normalized_points(poses: np.ndarray, sizes: ArrayLike, pixels: np.ndarray) -> np.ndarray:
+    """Converts pixels to normalized image coordinates, which are offsets from the picture's centre
+    in focal lengths. Rightward is the real part, and downward the imaginary."""
     centred = pixels - np.divide(sizes, 2)
     return (centred[..., 0] + 1j * centred[..., 1]) / focal_px(poses, sizes)
 
 
 def rays(poses: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For `off_axis` points: how far each ray goes over the ground, and how far it drops, for each
-    metre along the camera's axis."""
+    """Returns how far the ray of each normalized point travels over the ground, and how far it
+    drops, for each metre along the camera's axis."""
     pitch, yaw, roll = (np.radians(poses[f"{name}_deg"]) for name in ("pitch", "yaw", "roll"))
     level = points * np.exp(1j * roll)
     ahead = np.cos(pitch) + level.imag * np.sin(pitch)

@@ -1,4 +1,4 @@
-"""The camera's pose at any time: the telemetry, with what the operator and the pictures add."""
+"""Gives the camera's pose at any time, from the telemetry, the operator and the pictures."""
 
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -12,53 +12,58 @@ from app.telemetry.samples import Series, blank
 from app.telemetry.timeline import Telemetry
 from app.telemetry.wgs84 import LatLon, wrapped
 
-AIM = np.dtype(
+REFINEMENT = np.dtype(
     [
         ("time_s", "<f8"),
         *((name, "<f4") for name in ("yaw_deg", "yaw_doubt_deg", "focal_35mm", "focal_doubt")),
         ("misfit", "<f4"),
     ]
 )
-"""What the picture's motion says of a POSE."""
+"""The corrections to a POSE that the pictures give. A field that is NaN corrects nothing."""
 DISPUTE_DEG = 15
-_STATED_TILT_DOUBT_DEG = 2.5
+"""Two headings that differ by more than this contradict each other."""
+_STATED_TILT_SIGMA_DEG = 2.5
 
 
 class Setup(msgspec.Struct, frozen=True, kw_only=True):
-    """What the operator has said of a flight. It serves only where the telemetry is silent."""
+    """What the operator has said of a flight's camera. It is used where the telemetry is silent."""
 
     straight_down: bool = False
     lens_35mm: float | None = None
     terrain: str = ""
-    """The file that the flight's copy was cut from."""
+    """The file from which the flight's terrain model was copied."""
     take_off: LatLon | None = None
 
 
 class Believe(IntEnum):
-    """Which is right, where a log's gimbal heading and its compass are far apart."""
+    """Which heading to use where a log's gimbal heading and its compass are far apart."""
 
     NEITHER = 0
     GIMBAL = 1
     COMPASS = 2
 
 
-def aimed(poses: np.ndarray, aims: np.ndarray) -> np.ndarray:
-    """The poses, with all that an AIM for each says."""
+def refined(poses: np.ndarray, refinements: np.ndarray) -> np.ndarray:
+    """Returns a copy of the poses with one REFINEMENT applied to each."""
     poses = poses.copy()
-    for name in (AIM.names or ())[1:]:
-        poses[name] = np.where(np.isnan(aims[name]), poses[name], aims[name])
+    for name in (REFINEMENT.names or ())[1:]:
+        poses[name] = np.where(np.isnan(refinements[name]), poses[name], refinements[name])
     return poses
 
 
 @dataclass(frozen=True)
 class CameraPoses:
+    """A flight's camera poses over time."""
+
     telemetry: Telemetry
     setup: Setup
     believe: Believe = Believe.NEITHER
-    aims: np.ndarray = field(default_factory=lambda: blank(0, AIM))
+    refinements: np.ndarray = field(default_factory=lambda: blank(0, REFINEMENT))
     stills: bool = False
 
     def at(self, times_s: np.ndarray, late: float = 0) -> np.ndarray:
+        """Returns a POSE for each time. `late` shifts the telemetry by that many standard
+        deviations of its timing."""
         poses = poses_of(self.telemetry.at(times_s, late), self.setup.lens_35mm)
         apart_deg = np.nan_to_num(np.abs(wrapped(poses["yaw_deg"] - poses["rival_yaw_deg"])))
         if self.believe == Believe.COMPASS:
@@ -70,12 +75,13 @@ class CameraPoses:
         if self.setup.straight_down:
             stated = np.isnan(poses["pitch_deg"])
             poses["pitch_deg"][stated] = -90
-            poses["tilt_doubt_deg"][stated] = _STATED_TILT_DOUBT_DEG
-        return aimed(poses, self._aims.at(times_s))
+            poses["tilt_doubt_deg"][stated] = _STATED_TILT_SIGMA_DEG
+        return refined(poses, self._refinements.at(times_s))
 
     def mistimed(self, times_s: np.ndarray) -> list[np.ndarray]:
+        """Returns the poses as they would be if the telemetry ran early, and if it ran late."""
         return [self.at(times_s, late) for late in (-1, 1)]
 
     @cached_property
-    def _aims(self) -> Series:
-        return Series(self.aims, stills=self.stills)
+    def _refinements(self) -> Series:
+        return Series(self.refinements, stills=self.stills)

@@ -1,4 +1,4 @@
-"""A position in the forms that people read out, or type into a map."""
+"""Writes and reads positions in the forms that people read out or type into a map."""
 
 import re
 from collections.abc import Callable
@@ -24,7 +24,7 @@ def degrees_and_minutes(lat: float, lon: float) -> str:
 
 
 def in_utm(lat: float, lon: float) -> str:
-    """With the latitude band's letter, as handheld receivers show it."""
+    """Writes a position in UTM with its latitude band's letter, as handheld receivers do."""
     import pyproj  # slow to load, and `detect` does without it
 
     # MGRS begins with the UTM zone and band, and knows the irregular zones of Norway and Svalbard.
@@ -51,6 +51,7 @@ FORMS: dict[str, Callable[[float, float], str]] = {
 
 
 def read_lat_lon(text: str) -> LatLon:
+    """Reads a position that a person typed in decimal degrees."""
     match = _TYPED.fullmatch(text.replace("\N{MINUS SIGN}", "-").upper().strip(" ()"))
     if match and match[1].count(".") == match[3].count(".") == 1 and "." not in match.groups():
         lat = -abs(float(match[1])) if match[2] == "S" else float(match[1])

@@ -1,4 +1,4 @@
-"""Lays a flight log on a flight whose track is already known."""
+"""Finds the time offset of a flight log by matching it to the flight's known GPS track."""
 
 import numpy as np
 
@@ -16,8 +16,9 @@ _SAME_TRACK_M, _SLACK_M = 4.0, 0.15
 def offset_by_track(
     log: np.ndarray, fixes: np.ndarray, *, clock_known: bool
 ) -> tuple[float, float] | None:
-    """The seconds to add to the log's times so that it flies where the `fixes` did, and the doubt
-    about them. A camera's clock may be in any time zone. None for a log of another flight."""
+    """Returns the seconds to add to the log's times so that it flies where the `fixes` did, and
+    their uncertainty. Returns None for a log of another flight. A camera's clock may be in any time
+    zone."""
     fixes, series = fixes[:: len(fixes) // _MOST_FIXES + 1], Series(log[_COMPARED])
     low_s, high_s = fixes["time_s"][0] - log["time_s"][-1], fixes["time_s"][-1] - log["time_s"][0]
     if clock_known:
@@ -34,14 +35,14 @@ def offset_by_track(
     rough_m = costs_m(offsets_s)
     if not np.isfinite(rough_m).any():
         return None
-    rough_s, doubt_s = best_offset(offsets_s, rough_m, _SLACK_M)
-    if doubt_s > _FINE_S and clock_known:  # a hover fits at many, so the clocks decide
+    rough_s, sigma_s = best_offset(offsets_s, rough_m, _SLACK_M)
+    if sigma_s > _FINE_S and clock_known:  # a hover fits at many, so the clocks decide
         good_s = offsets_s[rough_m <= 1.15 * np.nanmin(rough_m) + _SLACK_M]
         off_zone_s = np.abs((good_s + 450) % 900 - 450)
         offset_s, least_m = float(good_s[np.lexsort((abs(good_s), off_zone_s))[0]]), rough_m
     else:
         offsets_s = rough_s + np.arange(-_FINE_S, _FINE_S, 0.05)
-        offset_s, fine_doubt_s = best_offset(offsets_s, least_m := costs_m(offsets_s), _SLACK_M)
-        doubt_s = max(doubt_s, fine_doubt_s)
+        offset_s, fine_sigma_s = best_offset(offsets_s, least_m := costs_m(offsets_s), _SLACK_M)
+        sigma_s = max(sigma_s, fine_sigma_s)
     rounding_m = np.nanmax(fixes["rounding_deg"]) * metres_per_degree(0)[1]
-    return (offset_s, doubt_s) if np.nanmin(least_m) <= _SAME_TRACK_M + rounding_m else None
+    return (offset_s, sigma_s) if np.nanmin(least_m) <= _SAME_TRACK_M + rounding_m else None

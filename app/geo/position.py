@@ -1,4 +1,4 @@
-"""A position as it is handed to people: always with its radius, or with whose it really is."""
+"""A sighting's position as it is shown and exported."""
 
 import math
 from dataclasses import dataclass
@@ -11,26 +11,28 @@ from app.geo.projection import Lack
 
 @dataclass(frozen=True)
 class Position:
+    """The object's position with its error radius, or the aircraft's with the reason for that."""
+
     lat: float
     lon: float
     error_m: float | None
-    """None for the aircraft's own, which says nothing of how far off the object is."""
+    """The radius, or None if this is only the aircraft's position."""
     lack: Lack
     time_s: float
     moving: bool
 
     @classmethod
-    def of(cls, placing: np.void) -> "Position | None":
-        """None where not even the aircraft's is known."""
-        if (lack := Lack(placing["lack"])) == Lack.FIX:
+    def of(cls, estimate: np.void) -> "Position | None":
+        """Converts an ESTIMATE record. Returns None if not even the aircraft's is known."""
+        if (lack := Lack(estimate["lack"])) == Lack.FIX:
             return None
         return cls(
-            round(float(placing["lat"]), 7),
-            round(float(placing["lon"]), 7),
-            None if lack else math.ceil(10 * placing["error_m"]) / 10,
+            round(float(estimate["lat"]), 7),
+            round(float(estimate["lon"]), 7),
+            None if lack else math.ceil(10 * estimate["error_m"]) / 10,
             lack,
-            round(float(placing["time_s"]), 3),
-            bool(placing["moving"]),
+            round(float(estimate["time_s"]), 3),
+            bool(estimate["moving"]),
         )
 
     @property
@@ -44,7 +46,7 @@ class Position:
         return f"within {math.ceil(self.error_m)} m{', moving' * self.moving}"
 
     def for_pasting(self, form: str) -> str:
-        """Bare, so that a map's search box takes it, unless it is only the aircraft's."""
+        """Returns bare coordinates for a map's search box, unless they are only the aircraft's."""
         return self.text(form) if self.lack else self.written(form)
 
     def written(self, form: str = USUAL_FORM) -> str:
@@ -55,13 +57,12 @@ class Position:
 
 
 def position_fields(position: Position | None) -> dict[str, object]:
-    """Under the names that every export uses."""
+    """Returns a position's values under the names that every export uses."""
+    note = (position.lack.text or "moving" * position.moving) if position else Lack.FIX.text
     return {
         "lat": position and position.lat,
         "lon": position and position.lon,
         "error_m": position and position.error_m,
         "position_of": position and position.whose,
-        "position_note": (position.lack.text or "moving" * position.moving)
-        if position
-        else Lack.FIX.text,
+        "position_note": note,
     }

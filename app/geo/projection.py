@@ -1,38 +1,38 @@
-"""Follows boxes through the camera to the ground, and says how far off each may be."""
+"""Projects boxes through the camera onto the ground, and computes an error radius for each."""
 
 from collections.abc import Sequence
 from enum import IntEnum
 
 import numpy as np
 
-from app.geo.camera import focal_px, off_axis, rays
+from app.geo.camera import focal_px, normalized_points, rays
 from app.geo.terrain import FlatGround, Ground
 from app.telemetry.wgs84 import apart_m, metres_per_degree, moved
 
 HORIZON_DEG = 10.0
 """A ray that dips by less than this gives no position."""
 UNCHECKED_YAW_DEG = 180.0
-"""The `yaw_doubt_deg` of a heading that nothing bears out, and that may be wrong by any angle.
-The `misfit` of such a pose says by how many of its heights the whole view may be misplaced."""
-LANDING = np.dtype(
+"""The `yaw_doubt_deg` of a heading that nothing confirms, and that may be wrong by any angle. The
+`misfit` of such a pose is how far the whole view may be misplaced, in multiples of its height."""
+GROUND_POINT = np.dtype(
     [
-        ("lat", "<f8"),  # the aircraft's own, if there is a `lack`
+        ("lat", "<f8"),  # the aircraft's own, unless `lack` is NONE
         ("lon", "<f8"),
         ("error_m", "<f4"),
         ("size_m", "<f4"),
-        ("lack", "u1"),
+        ("lack", "u1"),  # why the object has no position of its own
     ]
 )
-_GPS_DOUBT_M = 1.5
-_HEIGHT_DOUBT_M, _HEIGHT_DOUBT = 1.2, 0.02  # the first includes the object's own height
-_BOX_DOUBT = 0.12
-_PORTRAIT_DOUBT = 0.15  # some cameras turn their sensor for it, and others crop
+_GPS_SIGMA_M = 1.5
+_HEIGHT_SIGMA_M, _HEIGHT_SIGMA = 1.2, 0.02  # the first includes the object's own height
+_BOX_SIGMA = 0.12
+_PORTRAIT_SIGMA = 0.15  # some cameras turn their sensor for it, and others crop
 _BORDER = np.array([(x, 0) for x in range(4)] + [(4, y) for y in range(4)]) / 4
 _BORDER = np.vstack([_BORDER, 1 - _BORDER])
 
 
 class Lack(IntEnum):
-    """Why there is no position on the ground."""
+    """The reason why an object has no position on the ground."""
 
     NONE = 0
     FIX = 1
@@ -60,61 +60,65 @@ def yaw_is_unchecked(poses: np.ndarray) -> np.ndarray:
 
 
 def reach_m(poses: np.ndarray, points: np.ndarray, ground: Ground) -> np.ndarray:
-    """From below the aircraft to each `off_axis` point on the ground; NaN near the horizon."""
+    """Returns the offset from below the aircraft to where each normalized point lies on the ground,
+    or NaN near the horizon."""
     across, drop = rays(poses, points)
     drop = np.where(_dips(across, drop), drop, np.nan)
     return across * ground.depths_m(poses, across + 0 * drop, drop)
 
 
-def land(
+def project_boxes(
     poses: np.ndarray,
     sizes: np.ndarray,
     xyxy: np.ndarray,
     ground: Ground | None = None,
     mistimed: Sequence[np.ndarray] = (),
 ) -> np.ndarray:
-    """A LANDING for each box. `mistimed` are the poses if the telemetry runs early, and late."""
+    """Returns a GROUND_POINT for each box, given the pose and the size of its picture. `mistimed`
+    holds the poses as they would be if the telemetry ran early, and late."""
     ground = ground or FlatGround()
-    points = off_axis(poses, sizes, (xyxy[:, :2] + xyxy[:, 2:]) / 2)
+    points = normalized_points(poses, sizes, (xyxy[:, :2] + xyxy[:, 2:]) / 2)
     across, drop = rays(poses, points)
     dips = _dips(across, drop)
     depths_m = ground.depths_m(poses, np.where(dips, across, np.nan), np.where(dips, drop, np.nan))
     offsets_m = across * depths_m
-    landings = np.zeros(len(poses), LANDING)
+    ground_points = np.zeros(len(poses), GROUND_POINT)
     extents_px = np.sqrt(np.prod(xyxy[:, 2:] - xyxy[:, :2], axis=1).clip(min=1))
-    landings["size_m"] = extents_px / focal_px(poses, sizes) * depths_m
+    ground_points["size_m"] = extents_px / focal_px(poses, sizes) * depths_m
     portrait = np.diff(sizes, axis=-1)[..., 0] > 0
     shifts_m = _shifts_m(poses, points, offsets_m, ground, mistimed, portrait)
     rounding_m = np.nan_to_num(poses["rounding_deg"]) * metres_per_degree(0)[1] / np.sqrt(12)
-    all_round_m2 = _GPS_DOUBT_M**2 + rounding_m**2 + (_BOX_DOUBT * landings["size_m"]) ** 2
+    all_round_m2 = _GPS_SIGMA_M**2 + rounding_m**2 + (_BOX_SIGMA * ground_points["size_m"]) ** 2
     all_round_m2 += (poses["misfit"] * np.abs(offsets_m) / 2) ** 2
     # With any heading, the object is on a circle about the aircraft, and so within its diameter.
     unchecked_m = 2 * np.abs(offsets_m) + poses["misfit"] * ground.clearance_m(poses)
-    landings["error_m"] = _radius_m(shifts_m, all_round_m2)
-    landings["error_m"] += np.where(yaw_is_unchecked(poses), unchecked_m, 0)
+    ground_points["error_m"] = _radius_m(shifts_m, all_round_m2)
+    ground_points["error_m"] += np.where(yaw_is_unchecked(poses), unchecked_m, 0)
     reasons = {
         Lack.FIX: np.isnan(poses["lat"]),
         Lack.ANGLES: np.isnan(poses["pitch_deg"]),
         Lack.HEIGHT: np.isnan(poses["height_m"]) | (ground.clearance_m(poses) < 2),
         Lack.HEADING: np.isnan(poses["yaw_deg"]),
         Lack.HORIZON: ~dips,
-        Lack.TERRAIN: np.isnan(landings["error_m"]),
+        Lack.TERRAIN: np.isnan(ground_points["error_m"]),
     }
-    landings["lack"] = np.select(list(reasons.values()), list(reasons))
-    placed = landings["lack"] == Lack.NONE
-    landings["error_m"][~placed] = landings["size_m"][~placed] = np.nan
-    landings["lat"], landings["lon"] = moved(
-        poses["lat"], poses["lon"], np.where(placed, offsets_m, 0)
+    ground_points["lack"] = np.select(list(reasons.values()), list(reasons))
+    located = ground_points["lack"] == Lack.NONE
+    ground_points["error_m"][~located] = ground_points["size_m"][~located] = np.nan
+    ground_points["lat"], ground_points["lon"] = moved(
+        poses["lat"], poses["lon"], np.where(located, offsets_m, 0)
     )
-    return landings
+    return ground_points
 
 
 def footprints_m(poses: np.ndarray, sizes: np.ndarray, ground: Ground) -> np.ndarray:
-    """The outline of each picture on the ground, from below the aircraft, or NaN. It ends where
-    rays come too near the horizon to give positions."""
+    """Returns the outline of each picture on the ground, as offsets from below the aircraft, or
+    NaN. An outline ends where rays come too near the horizon to give positions."""
     each = np.repeat(poses, len(_BORDER))
     sizes = np.repeat(np.broadcast_to(sizes, (len(poses), 2)), len(_BORDER), axis=0)
-    across, drop = rays(each, off_axis(each, sizes, np.tile(_BORDER, (len(poses), 1)) * sizes))
+    across, drop = rays(
+        each, normalized_points(each, sizes, np.tile(_BORDER, (len(poses), 1)) * sizes)
+    )
     any_dips = _dips(across, drop).reshape(-1, len(_BORDER)).any(axis=1, keepdims=True)
     drop = np.maximum(drop, np.abs(across) * np.tan(np.radians(HORIZON_DEG)))
     outlines_m = (across * ground.depths_m(each, across, drop)).reshape(-1, len(_BORDER))
@@ -133,7 +137,7 @@ def _shifts_m(
     mistimed: Sequence[np.ndarray],
     portrait: np.ndarray,
 ) -> np.ndarray:
-    """How far each point moves for one standard deviation of each thing that is in doubt."""
+    """Returns how far each point moves for one standard deviation of each uncertain input."""
 
     def shift_m(other: np.ndarray) -> np.ndarray:
         across, drop = rays(other, points * poses["focal_35mm"] / other["focal_35mm"])
@@ -146,14 +150,14 @@ def _shifts_m(
             np.isnan(second_m) | (np.abs(first_m) > np.abs(second_m)), first_m, second_m
         )
 
-    def either_way(name: str, doubt: np.ndarray) -> np.ndarray:
+    def either_way(name: str, sigma: np.ndarray) -> np.ndarray:
         more, less = poses.copy(), poses.copy()
-        more[name], less[name] = poses[name] + doubt, poses[name] - doubt
+        more[name], less[name] = poses[name] + sigma, poses[name] - sigma
         return worse_of(shift_m(more), shift_m(less))
 
-    height_doubt_m = np.hypot(_HEIGHT_DOUBT_M, _HEIGHT_DOUBT * poses["height_m"])
+    height_sigma_m = np.hypot(_HEIGHT_SIGMA_M, _HEIGHT_SIGMA * poses["height_m"])
     wider = poses.copy()
-    wider["focal_35mm"] /= 1 + poses["focal_doubt"] + _PORTRAIT_DOUBT * portrait
+    wider["focal_35mm"] /= 1 + poses["focal_doubt"] + _PORTRAIT_SIGMA * portrait
     pitched_m = either_way("pitch_deg", poses["tilt_doubt_deg"])
     shifts_m = [
         pitched_m,
@@ -162,7 +166,7 @@ def _shifts_m(
         * np.radians(poses["tilt_doubt_deg"])
         * np.exp(-1j * np.radians(poses["yaw_deg"])),
         1j * offsets_m * np.radians(poses["yaw_doubt_deg"]) * ~yaw_is_unchecked(poses),
-        either_way("height_m", np.hypot(height_doubt_m, ground.doubt_m(np.abs(offsets_m)))),
+        either_way("height_m", np.hypot(height_sigma_m, ground.height_sigma_m(np.abs(offsets_m)))),
         shift_m(wider),
     ]
     if mistimed:
@@ -171,8 +175,8 @@ def _shifts_m(
 
 
 def _radius_m(shifts_m: np.ndarray, all_round_m2: np.ndarray) -> np.ndarray:
-    """Of the circle that holds 95% of a normal distribution: 1.96 deviations if it is a line, and
-    2.45 if it is round."""
+    """Returns the radius of the circle that holds 95% of a normal distribution. That is 1.96
+    standard deviations if the distribution is a line, and 2.45 if it is round."""
     mean_m2 = all_round_m2 + (np.abs(shifts_m) ** 2).sum(axis=0) / 2
     stretch_m2 = np.abs((shifts_m**2).sum(axis=0)) / 2
     major_m2, minor_m2 = mean_m2 + stretch_m2, mean_m2 - stretch_m2

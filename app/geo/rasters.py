@@ -1,4 +1,4 @@
-"""The user's own terrain models and base maps, read with GDAL and never from the network."""
+"""Reads the user's own terrain models and base maps with GDAL, never from the network."""
 
 import math
 import warnings
@@ -29,7 +29,7 @@ _OFFLINE = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR", "GTIFF_REPORT_COMPD_CS"
 
 
 def bounds_of(origin: LatLon, low_m: complex, high_m: complex) -> Bounds:
-    """East may pass 180, so that it always lies beyond west."""
+    """Returns the bounds of a rectangle of offsets. East may pass 180, so that it exceeds west."""
     east, north = map(float, metres_per_degree(origin.lat))
     return (
         origin.lon + low_m.real / east,
@@ -40,8 +40,8 @@ def bounds_of(origin: LatLon, low_m: complex, high_m: complex) -> Bounds:
 
 
 def read_terrain(path: Path, fixes: np.ndarray, take_off: LatLon | None) -> Terrain:
-    """The part that can be seen from the `fixes`. With no take-off point it takes the first fix,
-    and doubts that as much as the ground around it rises and falls."""
+    """Reads the part of a terrain model that can be seen from the `fixes`. Without a take-off point
+    it uses the first fix, whose height is as uncertain as the ground around it is uneven."""
     origin = take_off or LatLon(*fixes[["lat", "lon"]][0].tolist())
     path_m = np.append(offset_m(*origin, fixes["lat"], fixes["lon"]), 0)
     with _opened(path) as raster:
@@ -81,8 +81,8 @@ def check_base_map(path: Path, bounds: Bounds) -> None:
 
 
 def draw_base_map(path: Path, bounds: Bounds, size: tuple[int, int]) -> np.ndarray:
-    """RGBA with north up, clear where the map has nothing. It uses the file's coarser zoom levels
-    for a wide view, and also where the finer ones have no tiles."""
+    """Returns the map as RGBA with north up, transparent where it has nothing. The file's coarser
+    zoom levels are used for a wide view, and also where the finer ones have no tiles."""
     pixels = np.zeros((size[1], size[0], 4), np.uint8)
     with _opened(path) as raster:
         left, _, right, _ = transform_bounds(_DEGREES, raster.crs, *bounds)

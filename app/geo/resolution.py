@@ -1,4 +1,4 @@
-"""Whether the aircraft is too high, for its lens, for a model to find things."""
+"""Says whether the aircraft is too high, for its lens, for a model to find things."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from app.geo.terrain import Ground
 from detector.labels.synonyms import usual_name
 
 LEAST_PX = 10
-"""Along an object, as the network sees it. The bundled models' cards call them weak below this."""
+"""The length of an object in the network's input below which the bundled models are weak."""
 _SIZES_M = {
     "person": (0.6, 1.7),
     "bike": (1.8, 1.1),
@@ -22,11 +22,13 @@ _SIZES_M = {
     "truck": (7.5, 3.0),
     "bus": (11.5, 3.0),
 }
-"""Length and height, by `usual_name`."""
+"""The usual length and height of each class, by its `usual_name`."""
 
 
 @dataclass(frozen=True)
 class TooSmall:
+    """A warning that names the classes that are too small to find."""
+
     lengths_px: dict[str, float]
     least_px: float
 
@@ -41,8 +43,9 @@ class TooSmall:
 def lengths_px(
     poses: np.ndarray, sizes: ArrayLike, ground: Ground, name: str, measured_m: Mapping[str, float]
 ) -> np.ndarray:
-    """Of a usual object of that class in the middle of each picture, or straight below where the
-    angles are unknown. NaN for a class of unknown size that has not been `measured_m` either."""
+    """Returns how long a usual object of that class looks at the centre of each picture, or
+    straight below if the angles are unknown. It is NaN if the class's size is neither known nor
+    measured."""
     length_m, height_m = _SIZES_M.get(usual_name(name), (measured_m.get(name, np.nan), 0))
     dip = np.radians(np.clip(-np.nan_to_num(poses["pitch_deg"], nan=-90), 20, 90))
     clearance_m = ground.clearance_m(poses)
@@ -52,7 +55,7 @@ def lengths_px(
 
 
 def too_small(lengths_px: Mapping[str, float], input_scale: float) -> TooSmall | None:
-    """For a model that enlarges frames by `input_scale`."""
+    """Returns a warning if any class is too small for a model that enlarges by `input_scale`."""
     least_px = LEAST_PX / input_scale
     small = {name: px for name, px in lengths_px.items() if px < least_px}
     return TooSmall(small, least_px) if small else None

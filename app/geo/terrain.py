@@ -1,4 +1,4 @@
-"""The ground that rays end on: flat at take-off height, or a terrain model."""
+"""Models of the ground that rays end on: flat at take-off height, or a grid of heights."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,20 +10,22 @@ from app.telemetry.wgs84 import metres_per_degree, moved, wrapped
 
 FARTHEST_M = 3000
 _UNEVENNESS = 0.02  # of the distance from the aircraft, for ground that is taken to be flat
-_MODEL_DOUBT_M, _DOUBT_OF_CELL = 1.0, 0.1
+_MODEL_SIGMA_M, _SIGMA_PER_CELL = 1.0, 0.1
 _STEEPEST = 2.0  # rise over run; a ray may step through a ridge that is steeper and thin
 _LEAST_HEIGHT_M = 2.0
 
 
 class Ground(Protocol):
+    """What projection needs to know of the ground."""
+
     def depths_m(self, poses: np.ndarray, across: np.ndarray, drop: np.ndarray) -> np.ndarray:
-        """The multiple of each of the `rays` that reaches the ground, or NaN."""
+        """Returns the multiple of each of `camera.rays` that reaches the ground, or NaN."""
 
     def clearance_m(self, poses: np.ndarray) -> np.ndarray:
-        """The aircraft's height over the ground below it."""
+        """Returns the aircraft's height over the ground below it."""
 
-    def doubt_m(self, ranges_m: np.ndarray) -> np.ndarray:
-        """About the ground's height, that far from the aircraft."""
+    def height_sigma_m(self, ranges_m: np.ndarray) -> np.ndarray:
+        """Returns the standard deviation of the ground's height that far from the aircraft."""
 
 
 class FlatGround:
@@ -34,16 +36,18 @@ class FlatGround:
     def clearance_m(self, poses: np.ndarray) -> np.ndarray:
         return poses["height_m"]
 
-    def doubt_m(self, ranges_m: np.ndarray) -> np.ndarray:
+    def height_sigma_m(self, ranges_m: np.ndarray) -> np.ndarray:
         return _UNEVENNESS * ranges_m
 
 
 @dataclass(frozen=True)
 class Terrain:
+    """A digital elevation model on a grid of latitude and longitude."""
+
     heights_m: np.ndarray
-    """Above the take-off point, in rows from the north. NaN where the model has none."""
+    """Heights above the take-off point, in rows from the north. NaN where there is none."""
     bounds: tuple[float, float, float, float]
-    """West, south, east and north, of the cells' outer edges."""
+    """The west, south, east and north of the cells' outer edges."""
     take_off_doubt_m: float = 0
 
     @cached_property
@@ -52,6 +56,7 @@ class Terrain:
         return float(metres_per_degree(north)[1] * (north - south) / len(self.heights_m))
 
     def height_at(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+        """Interpolates the height bilinearly. Returns NaN outside the grid."""
         (west, south, east, north), (rows, columns) = self.bounds, self.heights_m.shape
         y = (north - lat) / (north - south) * rows - 0.5
         x = wrapped(lon - west) / (east - west) * columns - 0.5
@@ -65,7 +70,7 @@ class Terrain:
         return np.where(inside, upper * (1 - down) + lower * down, np.nan)
 
     def depths_m(self, poses: np.ndarray, across: np.ndarray, drop: np.ndarray) -> np.ndarray:
-        """Each ray advances by as much as cannot take it under the ground."""
+        """Marches along each ray, in steps too short to take it far under the ground."""
         lat, lon, height_m = (poses[name].astype(float) for name in ("lat", "lon", "height_m"))
         found_m, depth_m = np.full(len(poses), np.nan), np.zeros(len(poses))
         above_m, run = self.clearance_m(poses), np.abs(across)
@@ -78,9 +83,8 @@ class Terrain:
             now_m = height_m[going] - drop[going] * depth_m[going] - under_m
             met = now_m <= 0
             ended = going[met]
-            found_m[ended] = depth_m[ended] + step_m[met] * now_m[met] / (
-                above_m[ended] - now_m[met]
-            )
+            overshoot_m = step_m[met] * now_m[met] / (now_m[met] - above_m[ended])
+            found_m[ended] = depth_m[ended] - overshoot_m
             above_m[going] = now_m
             going = going[~met & (depth_m[going] < FARTHEST_M)]
         return found_m
@@ -88,6 +92,6 @@ class Terrain:
     def clearance_m(self, poses: np.ndarray) -> np.ndarray:
         return poses["height_m"] - self.height_at(poses["lat"], poses["lon"])
 
-    def doubt_m(self, ranges_m: np.ndarray) -> np.ndarray:
-        own_m = _MODEL_DOUBT_M + _DOUBT_OF_CELL * self.cell_m
+    def height_sigma_m(self, ranges_m: np.ndarray) -> np.ndarray:
+        own_m = _MODEL_SIGMA_M + _SIGMA_PER_CELL * self.cell_m
         return np.full(len(ranges_m), np.hypot(own_m, self.take_off_doubt_m))

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from app.geo.camera_poses import aimed
-from app.geo.projection import land
+from app.geo.camera_poses import refined
+from app.geo.projection import project_boxes
 from app.geo.still_headings import refine_still_poses
 from app.geo.terrain import FlatGround
 from app.registration.homography import within
@@ -65,7 +65,7 @@ class Survey:
 
     def checked_poses(self, ground=None):
         sizes = np.tile(SIZE, (len(self.poses), 1))
-        return aimed(
+        return refined(
             self.poses, refine_still_poses(self.poses, sizes, self.match, ground or FlatGround())
         )
 
@@ -74,12 +74,16 @@ class Survey:
         found = []
         for still in self.times_s if stills is None else stills:
             xyxy, cars = self.scene.boxes(still)
-            landings = land(np.repeat(poses[[still]], len(cars)), np.array([SIZE]), xyxy)
+            ground_points = project_boxes(
+                np.repeat(poses[[still]], len(cars)), np.array([SIZE]), xyxy
+            )
             lats, lons = self.scene.lat_lon(*self.scene.cars_m[cars].T)
             north, east = (
-                landings["lat"] - lats,
-                (landings["lon"] - lons) * np.cos(np.radians(lats)),
+                ground_points["lat"] - lats,
+                (ground_points["lon"] - lons) * np.cos(np.radians(lats)),
             )
-            found.append(np.column_stack([111_300 * np.hypot(north, east), landings["error_m"]]))
+            found.append(
+                np.column_stack([111_300 * np.hypot(north, east), ground_points["error_m"]])
+            )
         found = np.vstack(found)
         return found[np.isfinite(found[:, 1])].T

@@ -10,24 +10,25 @@ from detector.errors import UserError
 
 
 def copy_lines_and_zones(source: Review, target: Review, progress: Callable[[float], None]) -> None:
+    """Copies those whose names the target lacks, and raises if the ground under any is not
+    found."""
     if not (source.examination and target.examination and source.lines_and_zones):
         raise UserError("Both flights must be examined, and the other must have lines or zones.")
-    recognizer, founded_s = PlaceRecognizer(), {}
-    for time_s, place in target.examination.places():
+    recognizer, keyframe_times_s = PlaceRecognizer(), {}
+    for time_s, keyframe in target.examination.places():
         progress(time_s / target.flight.duration_s)
-        recognizer.add(place.id, place.size, target.examination.sketch(place.id))
-        founded_s[place.id] = time_s
-    sizes = {place.id: place.size for _, place in source.examination.places()}
+        recognizer.add(keyframe.id, keyframe.size, target.examination.sketch(keyframe.id))
+        keyframe_times_s[keyframe.id] = time_s
+    sizes = {keyframe.id: keyframe.size for _, keyframe in source.examination.places()}
 
     def carried(line_or_zone: LineOrZone) -> LineOrZone | None:
         frame = source.frame_near(line_or_zone.time_s)
         if not (source.examination and frame and frame.frame_pose.place in sizes):
             return None
-        sketch = Thumbnail.from_jpeg(
-            source.examination.sketch(frame.frame_pose.place), sizes[frame.frame_pose.place]
-        )
-        for place, link in recognizer.recognise(sketch).items():
-            return line_or_zone.moved(link @ frame.frame_pose.pose, founded_s[place])
+        own_id = frame.frame_pose.place
+        thumbnail = Thumbnail.from_jpeg(source.examination.sketch(own_id), sizes[own_id])
+        for other_id, link in recognizer.recognise(thumbnail).items():
+            return line_or_zone.moved(link @ frame.frame_pose.pose, keyframe_times_s[other_id])
         return None
 
     taken, lost = {line_or_zone.name for line_or_zone in target.lines_and_zones.values()}, []

@@ -1,4 +1,4 @@
-"""A flight's line and zone counts as a table: a row for each direction, a column for each class."""
+"""Lays out line and zone counts with a row for each direction and a column for each class."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -8,6 +8,7 @@ from app.flight.counts.counts import Category, categories_of
 
 
 def classes_counted(counts: Mapping[Category, int], order: Sequence[str]) -> list[str]:
+    """Returns the classes that have a count, in that order."""
     found = {category.class_name for category in counts}
     return [name for name in order if name in found]
 
@@ -15,7 +16,8 @@ def classes_counted(counts: Mapping[Category, int], order: Sequence[str]) -> lis
 def marker_rows(
     line_or_zone: LineOrZone, counts: Mapping[Category, int]
 ) -> list[tuple[str, Counter[str]]]:
-    """Its total under its name, then its directions, then the turns that begin at it."""
+    """Returns one line's or zone's rows: its total, its directions, and the turns that begin at
+    it."""
     total: Counter[str] = Counter()
     rows: dict[str, Counter[str]] = defaultdict(Counter)
     own = [category for category in counts if category.name == line_or_zone.name]

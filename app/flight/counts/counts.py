@@ -1,4 +1,4 @@
-"""Counts at lines and zones: by class and direction, and by turn from one to another."""
+"""Counts a flight's sightings at its lines and zones, by class, direction and turn."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -14,11 +14,13 @@ from app.flight.store.spans import Span
 
 
 class Category(NamedTuple):
+    """What one count is of. A turn is a journey from one line or zone to another."""
+
     kind: Literal["line", "zone", "turn"]
     name: str
-    """For a turn, where it entered."""
+    """The line's or zone's name. For a turn, it is the one where the object came in."""
     direction: str
-    """For a turn, "to" and where it left."""
+    """For a turn, this is 'to' and the name of the one where it went out."""
     class_name: str
 
     @property
@@ -32,13 +34,14 @@ class Occurrence(NamedTuple):
 
     category: Category
     spans: list[Span]
-    """When, in order and with both ends included. A crossing or a turn takes no time."""
+    """Its times, in order and with both ends included. A crossing or a turn takes no time."""
 
 
 def trace_lines_and_zones(
     review: Review, progress: Callable[[float], None] = lambda share: None
 ) -> list[Traffic]:
-    """Reads every box of the flight, which takes a second or two for each hour."""
+    """Returns a trace for each line and zone. Unless all are cached, it reads every box of the
+    flight, which takes a second or two for each hour."""
     if not (review.examination and review.lines_and_zones):
         return []
     shapes = list(review.lines_and_zones.values())
@@ -51,20 +54,16 @@ def trace_lines_and_zones(
     return list(filter(None, traces.values()))
 
 
-def find_occurrences(review: Review, traffic: Sequence[Traffic]) -> list[Occurrence]:
-    """Of the sightings that count now."""
+def find_occurrences(review: Review, traces: Sequence[Traffic]) -> list[Occurrence]:
+    """Returns what the sightings that now count did at the lines and zones."""
     sightings, counted = review.sightings, np.append(review.counted, False)
     occurrences = []
     journeys: dict[tuple[int, bool], list[tuple[float, str]]] = defaultdict(list)
-    for each in traffic:
+    for each in traces:
         line_or_zone, rows = each.line_or_zone, sightings.rows_of_tracks(each.stays["track"])
         stays, rows = each.stays[counted[rows]], rows[counted[rows]]
-        found = (
-            _crossings(line_or_zone, stays, rows)
-            if line_or_zone.is_line
-            else _visits(line_or_zone, stays, rows)
-        )
-        for row, direction, spans in found:
+        find = _crossings if line_or_zone.is_line else _visits
+        for row, direction, spans in find(line_or_zone, stays, rows):
             kind: Literal["line", "zone"] = "line" if line_or_zone.is_line else "zone"
             category = Category(kind, line_or_zone.name, direction, sightings.class_name(row))
             occurrences.append(Occurrence(category, spans))
@@ -79,8 +78,8 @@ def find_occurrences(review: Review, traffic: Sequence[Traffic]) -> list[Occurre
 
 
 def count_within(occurrences: Sequence[Occurrence], window: Span) -> Counter[Category]:
-    """An object is present in every window that it spent time in, so counts of presence do not add
-    up from one window to the next."""
+    """Counts the occurrences in a window of time. An object is present in every window that it
+    spent time in, so counts of presence do not add up from one window to the next."""
     return Counter(
         category
         for category, spans in occurrences
@@ -88,25 +87,23 @@ def count_within(occurrences: Sequence[Occurrence], window: Span) -> Counter[Cat
     )
 
 
-def tally(review: Review, traffic: Sequence[Traffic]) -> list[tuple[float, Category]]:
-    """One entry for each thing counted over the whole flight, with when it began, in order."""
-    return sorted((spans[0][0], category) for category, spans in find_occurrences(review, traffic))
+def tally(review: Review, traces: Sequence[Traffic]) -> list[tuple[float, Category]]:
+    """Returns the start time and the category of each thing counted in the flight, in order."""
+    return sorted((spans[0][0], category) for category, spans in find_occurrences(review, traces))
 
 
 def categories_of(line_or_zone: LineOrZone) -> list[Category]:
-    """With no class: for saying that nothing at all passed."""
+    """Returns its main categories with no class, for saying that nothing at all passed."""
     if not line_or_zone.is_line:
         return [Category("zone", line_or_zone.name, PRESENT, "")]
-    return [
-        Category("line", line_or_zone.name, line_or_zone.direction(forward=f), "")
-        for f in (True, False)
-    ]
+    directions = (line_or_zone.direction(forward=forward) for forward in (True, False))
+    return [Category("line", line_or_zone.name, direction, "") for direction in directions]
 
 
 def _crossings(
     line: LineOrZone, stays: np.ndarray, rows: np.ndarray
 ) -> Iterator[tuple[int, str, list[Span]]]:
-    """The sighting's row, the direction and the time of each."""
+    """Yields the sighting's row, the direction and the time of each net crossing."""
     for time_s, row, direction in without_returns(find_crossings(line, stays, rows)):
         yield row, direction, [(time_s, time_s)]
 
@@ -114,7 +111,7 @@ def _crossings(
 def _visits(
     zone: LineOrZone, stays: np.ndarray, rows: np.ndarray
 ) -> Iterator[tuple[int, str, list[Span]]]:
-    """Each entry and exit, and then each sighting that was present, with all of its times."""
+    """Yields each entry and exit, and then each sighting that was present, with all its times."""
     inside: dict[int, list[Span]] = defaultdict(list)
     for first_s, last_s, row in find_presences(stays, rows):
         inside[row].append((first_s, last_s))

@@ -1,4 +1,4 @@
-"""How much of a line or zone was in examined pictures, and for how long."""
+"""Measures how much of a line or zone was in examined pictures, and for how long."""
 
 import math
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ _NEGLIGIBLE_S = 0.005
 
 @dataclass(frozen=True)
 class Watched:
-    """What a count rests on: how well its line or zone was seen in a stretch of time."""
+    """How well a line or zone was seen in one stretch of time, which is what its count rests on."""
 
     watched_s: float
     """How long any part of it was in examined pictures."""
@@ -33,7 +33,8 @@ class Watched:
 
     @staticmethod
     def combined(parts: Sequence["Watched"], asked_s: float) -> "Watched":
-        """Over several flights. Each counts by itself, so the one that saw least sets the share."""
+        """Adds up several flights. Each counts by itself, so the one that saw least sets the
+        share."""
         parts = [each for each in parts if each.watched_s]
         if not parts:
             return Watched(0, asked_s, 0, 0)
@@ -62,7 +63,7 @@ class Watched:
         return self.mean_percent == 100 and self.asked_s - self.watched_s < 0.1
 
     def phrases(self) -> list[str]:
-        """For the operator: the time, and then the part, unless that was all of it."""
+        """Says for the operator how long it was watched, and how much of it unless that was all."""
         if not self.watched_s:
             return ["never watched"]
         if self.stills:
@@ -81,11 +82,12 @@ class Watched:
 
 @dataclass(frozen=True)
 class Coverage:
-    """A row for each stretch of time in which the same part of a marker was in view."""
+    """When a line or zone was in view, with a row for each stretch that showed the same part of
+    it."""
 
     spans_s: np.ndarray
     visible: np.ndarray
-    """Which of the points that are spread evenly over the marker were in view."""
+    """Which of the points that are spread evenly over the line or zone were in view."""
     still: np.ndarray
 
     @property
@@ -93,6 +95,7 @@ class Coverage:
         return [(start_s, end_s) for start_s, end_s in self.spans_s.tolist()]
 
     def within(self, window: Span) -> Watched:
+        """Sums up the coverage in a window of time."""
         seconds = np.diff(self.spans_s.clip(*window), axis=1)[:, 0]
         rows, asked_s = seconds > 0, window[1] - window[0]
         if seconds.sum() < _NEGLIGIBLE_S:
@@ -107,10 +110,12 @@ class Coverage:
 
 
 class CoverageBuilder:
+    """Builds a Coverage from a flight's frames. Those under `bridge_s` apart are an unbroken
+    watch."""
+
     def __init__(
         self, line_or_zone: LineOrZone, segments: Sequence[Segment], bridge_s: float
     ) -> None:
-        """Examined frames under `bridge_s` apart count as an unbroken watch."""
         self._line_or_zone, self._segments, self._bridge_s = line_or_zone, segments, bridge_s
         # Clipping the shape to each frame with shapely takes three times as long as this.
         points = _spread_over(line_or_zone)
@@ -122,7 +127,7 @@ class CoverageBuilder:
         self._was_in_view = False
 
     def add(self, page: Sequence[ExaminedFrame], poses: np.ndarray) -> None:
-        """Takes frames in order, each with the homography from its pixels to the marker's."""
+        """Takes frames in order, each with the homography from its pixels to the shape's."""
         x, y, w = (np.linalg.inv(poses) @ self._homogeneous_points).swapaxes(0, 1)
         width, height = np.array([frame.size for frame in page]).T[..., None]
         in_frames = (w > 0) & (x >= 0) & (x <= width * w) & (y >= 0) & (y <= height * w)
@@ -154,7 +159,7 @@ class CoverageBuilder:
 
 
 def _spread_over(line_or_zone: LineOrZone) -> np.ndarray:
-    """Points that each stand for an equal part of a line's length or a zone's area."""
+    """Returns points that each stand for an equal part of a line's length or a zone's area."""
     corners = np.array(line_or_zone.points, float)
     if line_or_zone.is_line:
         steps = (np.arange(_SAMPLE_POINTS) + 0.5) / _SAMPLE_POINTS
@@ -172,7 +177,7 @@ def _spread_over(line_or_zone: LineOrZone) -> np.ndarray:
 
 
 def _percent(share: float) -> int:
-    """Never 0 for something that was seen."""
+    """Rounds to a percentage, but never to 0 for something that was seen."""
     return max(round(100 * share), share > 0)
 
 

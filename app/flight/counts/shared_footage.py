@@ -28,7 +28,7 @@ _PROBE = np.dtype([("time_s", "f8"), ("xyxy", "f4", 4), ("colour", "u1", 3)])
 
 
 def check_no_shared_files(flights: Sequence[Flight]) -> None:
-    """Quick: it goes by the files' fingerprints."""
+    """Raises if two flights hold the same file. It is quick, as it goes by fingerprints."""
     holders: dict[str, Flight] = {}
     for flight in flights:
         for segment in flight.segments:
@@ -42,9 +42,9 @@ def check_no_shared_files(flights: Sequence[Flight]) -> None:
 
 
 def check_no_shared_video(reviews: Sequence[Review], progress: Callable[[float], None]) -> None:
-    """Finds footage that was trimmed, converted or recorded twice, by its boxes: in both flights,
-    the same things are in the same parts of the picture at the same moments. Flights whose clocks
-    are known and do not overlap are not read."""
+    """Raises if two flights show footage that was trimmed, converted or recorded twice. Then the
+    same things are in the same parts of the picture at the same moments. Flights whose clocks are
+    known and do not overlap are not read."""
     for index, review in enumerate(reviews):
         others = [each for each in reviews[index + 1 :] if _may_overlap(review.flight, each.flight)]
         for other in others:
@@ -62,8 +62,9 @@ def check_no_shared_video(reviews: Sequence[Review], progress: Callable[[float],
 
 
 def check_watched_once(traced: Sequence[tuple[Flight, Sequence[Traffic]]]) -> None:
-    """Two cameras that watched one line or zone at the same time saw the same traffic."""
-    timed = [(flight, traffic) for flight, traffic in traced if not flight.facts.clock_guessed]
+    """Raises if two flights watched one line or zone at the same time, and so saw the same
+    traffic."""
+    timed = [(flight, traces) for flight, traces in traced if not flight.facts.clock_guessed]
     for (first, own), (second, others) in itertools.combinations(timed, 2):
         later_s = _later_s(first, second)
         for each, other in itertools.product(own, others):
@@ -99,8 +100,9 @@ class _Boxes:
         return _Boxes(records, tree, review.examination.spans())
 
     def repeat_of(self, probes: np.ndarray) -> Span | None:
-        """The probes' times that these boxes repeat. Each probe votes for the offsets in time at
-        which it has a twin, and most of the probes that could have one must agree."""
+        """Returns the span of the probes' times that these boxes repeat. Each probe votes for the
+        time offsets at which it has a twin, and most of the probes that could have one must
+        agree."""
         votes = [self._offsets_of(probe) for probe in probes]
         voters = np.repeat(np.arange(len(probes)), [len(each) for each in votes])
         ballots = np.concatenate(votes)
@@ -117,7 +119,7 @@ class _Boxes:
         return float(times_s.min()), float(times_s.max())
 
     def _offsets_of(self, probe: np.ndarray) -> np.ndarray:
-        """In steps, and both of those around each, since two flights' frames need not coincide."""
+        """Returns the steps on both sides of each twin's offset, since frames need not coincide."""
         reach = _SAME_BOX_SIZES * np.sqrt(sides(probe["xyxy"]).prod())
         twins = self.records[self.tree.query_ball_point(probe["xyxy"], reach, p=np.inf)]
         twins = twins[colour_distance(twins["colour"], probe["colour"]) < _SAME_COLOUR]
@@ -126,7 +128,7 @@ class _Boxes:
 
 
 def _probes(review: Review, *, moving_only: bool) -> np.ndarray:
-    """The surest few boxes of frames that are spread over the flight."""
+    """Returns the surest few boxes of frames that are spread over the flight."""
     assert review.examination
     step_s = max(_PROBE_STEP_S, review.flight.duration_s / _MOST_PROBE_FRAMES)
     parts = [np.zeros(0, _PROBE)]
@@ -143,7 +145,7 @@ def _probes(review: Review, *, moving_only: bool) -> np.ndarray:
 
 
 def _as_probes(frame: ExaminedFrame, boxes: np.ndarray) -> np.ndarray:
-    """In picture widths from the picture's middle, which a smaller or a wider copy keeps."""
+    """Measures boxes in picture widths from the centre, which a smaller or a wider copy keeps."""
     probes = np.zeros(len(boxes), _PROBE)
     width, height = frame.size
     probes["time_s"], probes["colour"] = frame.time_s, boxes["colour"]
@@ -170,7 +172,7 @@ def _later_s(first: Flight, second: Flight) -> float:
 
 
 def _both(first: Flight, second: Flight) -> str:
-    """A copy has its original's name, and then only their folders tell them apart."""
+    """Names two flights. A copy has its original's name, and then their folders are given."""
     if first.facts.name == second.facts.name:
         return f"{first.folder} and {second.folder}"
     return f"{first.facts.name} and {second.facts.name}"

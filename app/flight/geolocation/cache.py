@@ -1,8 +1,8 @@
-"""Where an examination's tracks are on the ground. It is kept, and can be worked out again."""
+"""Stores an examination's positions in the flight, so that they are computed only once."""
 
 import io
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import astuple, dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -13,15 +13,18 @@ from app.flight.store.records import encode
 from detector.errors import UserError
 
 _REVISION = 3
-"""Of the way that positions are worked out. Raising it has every flight's worked out again."""
+"""Raise this with any change to how positions are computed, to have every flight's recomputed."""
+_STORED_NAMES = ("track_ids", "placings", "joins", "aims", "believe", "examined")  # in field order
 
 
 @dataclass(frozen=True)
 class Geolocation:
+    """All that `locate` computes for one examination."""
+
     track_ids: np.ndarray
     placings: np.ndarray
     joins: np.ndarray
-    """Pairs of tracks that their positions show to be of one object."""
+    """The pairs of tracks that their positions show to be of one object."""
     aims: np.ndarray
     believe: np.ndarray
     examined: np.ndarray
@@ -29,10 +32,12 @@ class Geolocation:
 
 
 class Version(NamedTuple):
+    """What a geolocation was computed from."""
+
     basis: str
-    """With another, its positions are wrong."""
+    """The revision, telemetry and camera setup. If these change, the positions are wrong."""
     until_s: float
-    """With another, they are only incomplete."""
+    """How far the flight had been examined. If this changes, they are only incomplete."""
 
 
 def version_wanted(flight: Flight, examination: Examination) -> Version:
@@ -41,7 +46,7 @@ def version_wanted(flight: Flight, examination: Examination) -> Version:
     return Version(basis, spans[-1][1] if spans else 0)
 
 
-def version_kept(flight: Flight, examination: Examination) -> Version | None:
+def version_stored(flight: Flight, examination: Examination) -> Version | None:
     rows = flight.database.rows(
         "SELECT basis, until_s FROM sitings WHERE examination = ?", examination.id
     )
@@ -52,13 +57,16 @@ def load_geolocation(flight: Flight, examination: Examination, basis: str) -> Ge
     packed = flight.database.value(
         "SELECT siting FROM sitings WHERE examination = ? AND basis = ?", examination.id, basis
     )
-    return Geolocation(**np.load(io.BytesIO(packed))) if packed else None
+    if not packed:
+        return None
+    arrays = np.load(io.BytesIO(packed))
+    return Geolocation(*(arrays[name] for name in _STORED_NAMES))
 
 
 def save_geolocation(
     flight: Flight, examination: Examination, version: Version, geolocation: Geolocation
 ) -> None:
     packed = io.BytesIO()
-    np.savez(packed, **{each.name: getattr(geolocation, each.name) for each in fields(geolocation)})
+    np.savez(packed, **dict(zip(_STORED_NAMES, astuple(geolocation), strict=True)))
     with suppress(UserError):  # a flight that cannot be written to has positions all the same
         flight.database.put("sitings", [(examination.id, *version, packed.getvalue())])

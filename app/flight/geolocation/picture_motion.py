@@ -1,4 +1,4 @@
-"""How the ground moved through the picture, from what an examination has stored."""
+"""Measures how the ground moved through the picture, from an examination's stored frame poses."""
 
 import itertools
 from collections.abc import Callable, Sequence
@@ -7,7 +7,7 @@ import numpy as np
 
 from app.flight.store.examination import Examination, ExaminedFrame
 from app.flight.store.flight import Flight
-from app.geo.pose_refinement import WATCHED_POINT, PictureMotion
+from app.geo.pose_refinement import REFERENCE_POINT, PictureMotion
 from app.registration.homography import project
 from app.registration.keyframe_graph import NOWHERE, KeyframeGraph
 
@@ -15,28 +15,27 @@ _STEP_S, _LONGEST_STEP_S = 0.25, 2.5
 
 
 def sample_frames(flight: Flight, examination: Examination) -> list[ExaminedFrame]:
-    """A few a second, and every still."""
+    """Returns a few examined frames for each second, and every still."""
     return examination.sample(0.01 if flight.has_stills else _STEP_S)
 
 
 def picture_motion(
     flight: Flight,
     frames: Sequence[ExaminedFrame],
-    ground: KeyframeGraph,
+    graph: KeyframeGraph,
     progress: Callable[[float], None],
 ) -> PictureMotion:
+    """Computes the shift and the turn of the ground from each of the frames to the next."""
     came_from, turns_deg = np.full((len(frames), 2), np.nan), np.full(len(frames), np.nan)
     longest_s = np.inf if flight.has_stills else _LONGEST_STEP_S
     for row, (before, frame) in enumerate(itertools.pairwise(frames), 1):
         progress(row / len(frames))
-        places = before.frame_pose.place, frame.frame_pose.place
-        if NOWHERE in places or frame.time_s - before.time_s > longest_s:
+        keyframe_ids = before.frame_pose.place, frame.frame_pose.place
+        registered = NOWHERE not in keyframe_ids and all(map(graph.knows, keyframe_ids))
+        if not registered or frame.time_s - before.time_s > longest_s:
             continue
-        if (
-            all(map(ground.knows, places))
-            and (back := ground.between(frame.frame_pose, before.frame_pose)) is not None
-        ):
-            point = np.multiply(frame.size, WATCHED_POINT)
+        if (back := graph.between(frame.frame_pose, before.frame_pose)) is not None:
+            point = np.multiply(frame.size, REFERENCE_POINT)
             came_from[row], above = project(back, np.array([point, point - (0, 1)]))
             right, down = above - came_from[row]
             turns_deg[row] = np.degrees(np.arctan2(right, -down))

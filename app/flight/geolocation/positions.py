@@ -1,8 +1,7 @@
-"""Where each of a flight's sightings is."""
+"""Keeps the positions of an open flight's sightings up to date."""
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -11,35 +10,42 @@ from app.flight.geolocation.cache import (
     Version,
     load_geolocation,
     save_geolocation,
-    version_kept,
+    version_stored,
     version_wanted,
 )
-from app.flight.geolocation.locate import locate, place_clearest
+from app.flight.geolocation.locate import locate, locate_by_clearest_view
 from app.flight.geolocation.track_views import are_faint
 from app.flight.review.sightings import Sightings
 from app.flight.store.examination import Examination
 from app.flight.store.flight import Flight
 from app.geo.camera_poses import Believe, CameraPoses
-from app.geo.position_fusion import PLACING, SEPARATE_ERROR_RADII, combine, nowhere
+from app.geo.position_fusion import ESTIMATE, SEPARATE_ERROR_RADII, fuse, unlocated
 
 
 class Positions:
+    """A flight's stored geolocation, and the position that it gives each sighting."""
+
     def __init__(self, flight: Flight) -> None:
         self._flight = flight
         self.geolocation: Geolocation | None = None
         self.outdated = False
-        """Whether `work_out` has anything to do."""
+        """Whether the positions have yet to be computed for the flight as it now is."""
         self._subject: tuple[int, str] | None = None
         self._version: Version | None = None
-        self._placed: tuple[Sightings, np.ndarray] | None = None
+        self._poses: CameraPoses | None = None
+        self._estimates: tuple[Sightings, np.ndarray] | None = None
 
     def reload(self, examination: Examination | None) -> None:
+        """Loads that examination's stored positions, and notes whether they are out of date."""
         flight, self._examination = self._flight, examination
         if not (examination and flight.geodata.sources):
             self._take(None)
             self.outdated, self._subject = False, None
             return
-        self._wanted, kept = version_wanted(flight, examination), version_kept(flight, examination)
+        self._wanted, kept = (
+            version_wanted(flight, examination),
+            version_stored(flight, examination),
+        )
         subject = examination.id, self._wanted.basis
         if subject != self._subject or self._version not in (self._wanted, kept):
             self._take(load_geolocation(flight, examination, self._wanted.basis))
@@ -47,6 +53,7 @@ class Positions:
         self.outdated = self._version != self._wanted
 
     def work_out(self, progress: Callable[[float], None] = lambda share: None) -> None:
+        """Computes and stores the positions if they are out of date, which can take seconds."""
         if self.outdated and self._examination:
             geolocation = locate(self._flight, self._examination, progress)
             save_geolocation(self._flight, self._examination, self._wanted, geolocation)
@@ -54,18 +61,25 @@ class Positions:
             self.outdated, self._version = False, self._wanted
 
     def take_from(self, other: "Positions") -> None:
-        """What another thread has worked out, which it may not have been able to keep."""
+        """Takes the positions that another thread computed, and may not have been able to store."""
         if self.outdated and other._subject == self._subject:
             self._take(other.geolocation)
             self.outdated, self._version = other._version != self._wanted, other._version
 
-    @cached_property
+    @property
     def viewpoints(self) -> CameraPoses:
-        viewpoints = self._flight.viewpoints()
+        """The camera's poses, with the refinements that the pictures gave."""
+        self._poses = self._poses or self._refined_poses()
+        return self._poses
+
+    def _refined_poses(self) -> CameraPoses:
+        camera_poses = self._flight.viewpoints()
         if not self.geolocation:
-            return viewpoints
+            return camera_poses
         return replace(
-            viewpoints, believe=Believe(int(self.geolocation.believe)), aims=self.geolocation.aims
+            camera_poses,
+            believe=Believe(int(self.geolocation.believe)),
+            refinements=self.geolocation.aims,
         )
 
     @property
@@ -73,30 +87,28 @@ class Positions:
         return self.geolocation.joins if self.geolocation else np.zeros((0, 2), int)
 
     def placings(self, sightings: Sightings) -> np.ndarray:
-        """A PLACING for each row."""
-        if not (self._placed and self._placed[0] is sightings):
-            self._placed = sightings, self._place(sightings)
-        return self._placed[1]
+        """Returns an ESTIMATE for each sighting."""
+        if not (self._estimates and self._estimates[0] is sightings):
+            self._estimates = sightings, self._estimate(sightings)
+        return self._estimates[1]
 
     def _take(self, geolocation: Geolocation | None) -> None:
-        self.geolocation, self._placed = geolocation, None
-        self.__dict__.pop("viewpoints", None)
+        self.geolocation, self._estimates, self._poses = geolocation, None, None
 
-    def _place(self, sightings: Sightings) -> np.ndarray:
+    def _estimate(self, sightings: Sightings) -> np.ndarray:
         tracks, geolocation = sightings.tracks, self.geolocation
         if not geolocation:
-            return nowhere(len(sightings.records))
-        placings, sited = (
-            np.zeros(len(tracks), PLACING),
-            np.isin(tracks["id"], geolocation.track_ids),
-        )
-        placings[sited] = geolocation.placings[
-            np.searchsorted(geolocation.track_ids, tracks["id"][sited])
-        ]
-        if not sited.all():  # kept by the operator alone, or examined since
-            placings[~sited] = place_clearest(self._flight, self.viewpoints, tracks[~sited])
+            return unlocated(len(sightings.records))
+        estimates = np.zeros(len(tracks), ESTIMATE)
+        stored = np.isin(tracks["id"], geolocation.track_ids)
+        stored_rows = np.searchsorted(geolocation.track_ids, tracks["id"][stored])
+        estimates[stored] = geolocation.placings[stored_rows]
+        if not stored.all():  # kept by the operator alone, or examined since
+            estimates[~stored] = locate_by_clearest_view(
+                self._flight, self.viewpoints, tracks[~stored]
+            )
         rows = sightings.track_rows
         threshold = self._examination.method.threshold if self._examination else 0
         # What the operator marked has no score.
         faint = are_faint(tracks["score"], rows, threshold) & (tracks["id"] > 0)
-        return combine(placings, rows, -tracks["clarity"], faint, SEPARATE_ERROR_RADII)
+        return fuse(estimates, rows, -tracks["clarity"], faint, SEPARATE_ERROR_RADII)

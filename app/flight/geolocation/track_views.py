@@ -1,4 +1,4 @@
-"""Chooses a few of each track's boxes to work out its position from."""
+"""Chooses the few boxes (views) of each track from which its position is computed."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ VIEW = np.dtype(
         ("xyxy", "f4", 4),
         ("colour", "f4", 3),
         ("place", "i8"),
-        ("pose", "f8", (3, 3)),  # with `place`, its frame's Fix
+        ("pose", "f8", (3, 3)),  # with `place`, its frame's FramePose
     ]
 )
 _MOST_VIEWS = 16
@@ -23,13 +23,14 @@ _MUCH_FAINTER = 1.8
 
 
 def are_faint(scores: np.ndarray, owners: np.ndarray, threshold: float) -> np.ndarray:
-    """Which are below the model's threshold, and far below the best of the same owner."""
+    """Returns which scores are below the threshold, and far below the best of the same owner."""
     best = np.zeros(owners.max(initial=-1) + 1)
     np.maximum.at(best, owners, scores)
     return scores < np.minimum(threshold, best[owners] / _MUCH_FAINTER)
 
 
 def clearest_views(flight: Flight, tracks: np.ndarray) -> np.ndarray:
+    """Returns a VIEW of each track's best box."""
     views = np.zeros(len(tracks), VIEW)
     views["row"], views["time_s"] = np.arange(len(tracks)), tracks["best_s"]
     views["xyxy"] = tracks["best_xyxy"]
@@ -41,7 +42,8 @@ def clearest_views(flight: Flight, tracks: np.ndarray) -> np.ndarray:
 def sampled_views(
     frames: Sequence[ExaminedFrame], tracks: np.ndarray, threshold: float = 0
 ) -> np.ndarray:
-    """Spread evenly over each track, in order of track. With a `threshold`, none is faint."""
+    """Returns VIEW records that are spread evenly over each track, in order of track. With a
+    `threshold`, faint boxes are left out."""
     if not (frames and len(tracks)):
         return np.zeros(0, VIEW)
     boxes = np.concatenate([frame.boxes for frame in frames])
@@ -54,11 +56,8 @@ def sampled_views(
     spread = starts[:, None] + np.linspace(0, counts - 1, _MOST_VIEWS, axis=1).round().astype(int)
     kept = kept[np.unique(spread)]
     views = np.zeros(len(kept), VIEW)
-    views["row"], views["xyxy"], views["colour"] = (
-        rows[kept],
-        boxes["xyxy"][kept],
-        boxes["colour"][kept],
-    )
+    views["row"] = rows[kept]
+    views["xyxy"], views["colour"] = boxes["xyxy"][kept], boxes["colour"][kept]
     views["time_s"] = np.array([frame.time_s for frame in frames])[frame_of[kept]]
     views["size"] = np.array([frame.size for frame in frames])[frame_of[kept]]
     views["place"] = np.array([frame.frame_pose.place for frame in frames])[frame_of[kept]]

@@ -48,3 +48,10 @@ def test_a_zone_counts_an_object_once_however_often_it_enters():
 def test_what_stands_on_a_zones_edge_belongs_where_it_mostly_is():
     assert directions(crossings(L_SHAPED, [38, 41, 37, 39], y=70)) == ["present"]
     assert not crossings(L_SHAPED, [42, 39, 43, 41], y=70)
+
+
+def test_a_line_with_fixed_directions_keeps_their_names_when_it_is_turned():
+    half_turn = np.array([[-1, 0, 200], [0, -1, 100], [0, 0, 1]])
+    assert directions(crossings(LINE.moved(half_turn, 0), [130, 90])) == ["leftward"]
+    copied = LINE.with_fixed_directions().moved(half_turn, 0)
+    assert directions(crossings(copied, [130, 90])) == ["rightward"]

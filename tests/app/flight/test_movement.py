@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from app.flight.geolocation.track_placing import TrackPlacer
+from app.flight.geolocation.track_locator import TrackLocator
 from app.flight.geolocation.track_views import sampled_views
 from app.flight.store.examination import BOX, ExaminedFrame
 from app.geo.camera_poses import CameraPoses, Setup
-from app.geo.position_fusion import PLACING, SEPARATE_ERROR_RADII, combine
+from app.geo.position_fusion import ESTIMATE, SEPARATE_ERROR_RADII, fuse
 from app.geo.terrain import FlatGround
 from app.registration.keyframe_graph import NOWHERE, FramePose, Keyframe, KeyframeGraph
 from app.telemetry.samples import blank
@@ -21,7 +21,7 @@ TIMES_S = np.arange(0, 12, 0.25)
 CAR_M, PERSON_M = (4.4, 1.9), (0.7, 0.7)
 
 
-def placing_of(east_m, scores=0.8, *, gps_m=0, place=0, sides_m=CAR_M):
+def estimate_of(east_m, scores=0.8, *, gps_m=0, place=0, sides_m=CAR_M):
     """Of one track that is at `east_m` in the picture at each of TIMES_S, while GPS has
     the aircraft `gps_m` east of where it began."""
     samples = blank(len(TIMES_S))
@@ -36,37 +36,37 @@ def placing_of(east_m, scores=0.8, *, gps_m=0, place=0, sides_m=CAR_M):
     frames = [
         ExaminedFrame(t, t, 0, SIZE, FramePose(place), boxes[[i]]) for i, t in enumerate(TIMES_S)
     ]
-    tracks, ground_map = np.ones(1, TRACK), KeyframeGraph()
+    tracks, graph = np.ones(1, TRACK), KeyframeGraph()
     tracks["best_s"] = TIMES_S[boxes["score"].argmax()]
-    ground_map.add(Keyframe(0, SIZE, {}))
-    viewpoints = CameraPoses(Telemetry([(Source(name=""), samples)]), Setup())
-    placer, clear_views = (
-        TrackPlacer(viewpoints, FlatGround()),
+    graph.add(Keyframe(0, SIZE, {}))
+    camera_poses = CameraPoses(Telemetry([(Source(name=""), samples)]), Setup())
+    locator, clear_views = (
+        TrackLocator(camera_poses, FlatGround()),
         sampled_views(frames, tracks, THRESHOLD),
     )
-    placings = placer.place(tracks, sampled_views(frames, tracks), print)
-    placer.clear_false_movement(placings, tracks, clear_views, ground_map, print)
-    return placings[0]
+    estimates = locator.locate(tracks, sampled_views(frames, tracks), print)
+    locator.clear_false_movement(estimates, tracks, clear_views, graph, print)
+    return estimates[0]
 
 
 @pytest.mark.parametrize("place", [0, NOWHERE])
 @pytest.mark.parametrize("faint", [TIMES_S < 9, TIMES_S > 4], ids=["before", "after"])
 def test_faint_false_boxes_in_a_parked_cars_track_do_not_move_it(faint, place):
     hops_m = np.random.default_rng(1).uniform(-35, 0, len(TIMES_S))
-    placing = placing_of(np.where(faint, hops_m, 20), np.where(faint, 0.25, 0.8), place=place)
-    assert not placing["moving"] and placing["error_m"] < 7
-    assert abs(offset_m(*ORIGIN, placing["lat"], placing["lon"]) - 20) < 0.3
+    estimate = estimate_of(np.where(faint, hops_m, 20), np.where(faint, 0.25, 0.8), place=place)
+    assert not estimate["moving"] and estimate["error_m"] < 7
+    assert abs(offset_m(*ORIGIN, estimate["lat"], estimate["lon"]) - 20) < 0.3
 
 
 def test_drifting_telemetry_widens_a_parked_cars_radius_and_does_not_move_it():
-    steady, drifting = placing_of(5), placing_of(5, gps_m=TIMES_S)
+    steady, drifting = estimate_of(5), estimate_of(5, gps_m=TIMES_S)
     assert not drifting["moving"] and drifting["error_m"] > max(6, steady["error_m"])
 
 
 def test_a_lorry_that_is_mostly_beyond_the_frames_edge_is_not_moving():
     flown_m, edge_m = np.where(TIMES_S < 11, 0, 20), SIZE[0] / 2 / PX_PER_M
-    placing = placing_of(edge_m + 8.6 - flown_m, gps_m=flown_m, place=NOWHERE, sides_m=(18, 2.6))
-    assert not placing["moving"]
+    estimate = estimate_of(edge_m + 8.6 - flown_m, gps_m=flown_m, place=NOWHERE, sides_m=(18, 2.6))
+    assert not estimate["moving"]
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_a_lorry_that_is_mostly_beyond_the_frames_edge_is_not_moving():
     ids=["creeps", "drives off", "clear once", "clear briefly", "walks", "followed", "on a ship"],
 )
 def test_what_moves_is_marked(track):
-    assert placing_of(**track)["moving"]
+    assert estimate_of(**track)["moving"]
 
 
 @pytest.mark.parametrize(
@@ -91,9 +91,9 @@ def test_what_moves_is_marked(track):
     [(8, False, False), (3, True, False), (30, False, True)],
 )
 def test_a_sighting_of_two_tracks(apart_m, faint_and_moving, moving):
-    tracks, second = np.zeros(2, PLACING), np.array([False, faint_and_moving])
+    tracks, second = np.zeros(2, ESTIMATE), np.array([False, faint_and_moving])
     tracks["lat"], tracks["lon"] = moved(*ORIGIN, np.array([0j, apart_m]))
     tracks["error_m"], tracks["size_m"], tracks["moving"] = 5, 3, second
-    (placing,) = combine(tracks, np.zeros(2, int), np.arange(2), second, SEPARATE_ERROR_RADII)
-    assert placing["moving"] == moving
-    assert moving or placing["error_m"] > apart_m / 2 + 1
+    (estimate,) = fuse(tracks, np.zeros(2, int), np.arange(2), second, SEPARATE_ERROR_RADII)
+    assert estimate["moving"] == moving
+    assert moving or estimate["error_m"] > apart_m / 2 + 1

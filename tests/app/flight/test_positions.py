@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from app.flight.geolocation.cache import Version, save_geolocation
-from app.flight.geolocation.locate import place_clearest
+from app.flight.geolocation.locate import locate_by_clearest_view
 from app.flight.ingest.camera_setup import set_up
 from app.flight.review.remarks import position_remarks
 from app.flight.review.review import Review
@@ -118,11 +118,11 @@ def test_a_lone_stills_radii_allow_for_a_wrong_yaw_tag(tmp_path):
         errors_m, radii_m = errors_and_radii(scene, review)
         assert errors_m.max() > 30 and (errors_m < radii_m).all()
         assert "could not be checked" in str(position_remarks(review, counted_rows(review)))
-        not_yet_sited = place_clearest(
+        not_yet_located = locate_by_clearest_view(
             review.flight, review.flight.viewpoints(), review.examination.tracks()
         )
         np.testing.assert_allclose(
-            not_yet_sited["error_m"], review.positions.geolocation.placings["error_m"], rtol=1e-4
+            not_yet_located["error_m"], review.positions.geolocation.placings["error_m"], rtol=1e-4
         )
 
 

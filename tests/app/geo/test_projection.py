@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from app.geo.camera import poses_of
-from app.geo.projection import Lack, footprints_m, land
+from app.geo.projection import Lack, footprints_m, project_boxes
 from app.geo.terrain import FlatGround
 from app.telemetry.samples import blank
 from tests.support.oblique import PLACES, USUAL_BIAS, Scene
@@ -25,9 +25,9 @@ def test_oblique_views_land_on_the_truth(origin, yaw, pitch):
     scene = Scene([(0, 5, -8, 60, yaw, pitch)], origin)
     xyxy, cars = scene.boxes(0)
     poses = np.repeat(scene.told_pose(0), len(cars))
-    landings = land(poses, SIZE, np.tile(scene.pixels_of(0, scene.cars_m[cars]), 2))
-    found_m = [scene.metres(each["lat"], each["lon"]) for each in landings]
-    assert len(xyxy) > 4 and not landings["lack"].any()
+    ground_points = project_boxes(poses, SIZE, np.tile(scene.pixels_of(0, scene.cars_m[cars]), 2))
+    found_m = [scene.metres(each["lat"], each["lon"]) for each in ground_points]
+    assert len(xyxy) > 4 and not ground_points["lack"].any()
     np.testing.assert_allclose(found_m, scene.cars_m[cars], atol=0.02)
 
 
@@ -38,9 +38,9 @@ def test_the_radius_holds_the_truth_under_usual_errors_without_being_idle(pitch)
         scene = Scene([(0, 0, 0, 60, 40, pitch)], bias=bias)
         xyxy, cars = scene.boxes(0)
         pick = rng.integers(len(cars))
-        (landing,) = land(scene.told_pose(0), SIZE, xyxy[[pick]])
-        miss_m = scene.metres(landing["lat"], landing["lon"]) - scene.cars_m[cars[pick]]
-        shares.append(np.linalg.norm(miss_m) / landing["error_m"])
+        (ground_point,) = project_boxes(scene.told_pose(0), SIZE, xyxy[[pick]])
+        miss_m = scene.metres(ground_point["lat"], ground_point["lon"]) - scene.cars_m[cars[pick]]
+        shares.append(np.linalg.norm(miss_m) / ground_point["error_m"])
     assert np.mean(np.array(shares) <= 1) >= 0.92 and np.median(shares) > 0.25
 
 
@@ -56,15 +56,15 @@ def test_the_radius_holds_the_truth_under_usual_errors_without_being_idle(pitch)
     ],
 )
 def test_no_position_is_invented(change, lack):
-    (landing,) = land(pose(**change), SIZE, MIDDLE)
-    assert (landing["lack"], landing["lat"], landing["lon"]) == (lack, -30, -60)
-    assert np.isnan(landing["error_m"])
+    (ground_point,) = project_boxes(pose(**change), SIZE, MIDDLE)
+    assert (ground_point["lack"], ground_point["lat"], ground_point["lon"]) == (lack, -30, -60)
+    assert np.isnan(ground_point["error_m"])
 
 
 def test_an_unknown_lens_and_a_rounded_position_widen_the_radius():
     corner = np.array([[0.0, 250, 10, 260]])
     plain, *doubtful = (
-        land(pose(pitch_deg=-90, **change), SIZE, corner)["error_m"][0]
+        project_boxes(pose(pitch_deg=-90, **change), SIZE, corner)["error_m"][0]
         for change in ({}, {"focal_35mm": np.nan}, {"rounding_deg": 1e-4})
     )
     assert min(doubtful) > plain + 3

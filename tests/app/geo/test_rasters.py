@@ -3,7 +3,7 @@ import pytest
 import rasterio
 from PIL import Image
 
-from app.geo.projection import Lack, land
+from app.geo.projection import Lack, project_boxes
 from app.geo.rasters import bounds_of, check_base_map, draw_base_map, read_terrain
 from app.telemetry.wgs84 import LatLon
 from detector.errors import UserError
@@ -29,13 +29,15 @@ def test_rays_end_on_the_terrain(hill):
     poses, size = np.repeat(SCENE.told_pose(0), 3), np.array([SCENE.size])
 
     def misses_m(ground):
-        found_m = [SCENE.metres(e["lat"], e["lon"]) for e in land(poses, size, xyxy, ground)]
+        found_m = [
+            SCENE.metres(e["lat"], e["lon"]) for e in project_boxes(poses, size, xyxy, ground)
+        ]
         return np.linalg.norm(found_m - spots_m, axis=1)
 
     terrain = read_terrain(hill, poses, ORIGIN)
     assert misses_m(terrain).max() < 0.3 and misses_m(None).min() > 10
     poses["height_m"] = 1500
-    assert set(land(poses, size, xyxy, terrain)["lack"]) == {Lack.TERRAIN}
+    assert set(project_boxes(poses, size, xyxy, terrain)["lack"]) == {Lack.TERRAIN}
 
 
 def test_heights_in_feet_and_an_unknown_take_off(hill, tmp_path):
