@@ -1,1 +1,1 @@
-"""Video files and streams, decoded to upright RGB."""
+"""Reads and writes video files, receives live streams, and decodes both to upright RGB."""

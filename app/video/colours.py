@@ -42,7 +42,7 @@ _STRIP_ROWS = 16  # so that what is being worked on stays in the processor's cac
 
 
 class ColourTags(NamedTuple):
-    """What a container says of its video's colours, in FFmpeg's numbers."""
+    """A video's colour metadata, as its container or a frame gives it, in FFmpeg's numbers."""
 
     matrix: int
     primaries: int
@@ -58,13 +58,13 @@ class ColourTags(NamedTuple):
         return self.matrix == self.primaries == self.transfer == _UNTAGGED
 
     def fill_in(self, frame: VideoFrame) -> None:
-        """FFmpeg's H.265 decoder drops the container's tags, even if the stream has none."""
+        """Gives an untagged frame these tags, as FFmpeg's H.265 decoder drops the container's."""
         if self.of(frame).is_blank and not self.is_blank:
             frame.colorspace, frame.color_primaries, frame.color_trc, frame.color_range = self
 
 
 def source_colorspace(frame: VideoFrame) -> Colorspace | None:
-    """The matrix to decode with, or None if the frame's own tag will do.
+    """Returns the YUV matrix to decode a frame with, or None if the frame's own tag will do.
 
     FFmpeg takes untagged video for standard definition, whatever its size.
     """
@@ -84,7 +84,7 @@ def source_colorspace(frame: VideoFrame) -> Colorspace | None:
 
 
 class ColourTable:
-    """Holds the BT.709 colour for each 8-bit RGB colour of one kind of video.
+    """A lookup table from each 8-bit RGB colour of one kind of video to its BT.709 colour.
 
     Filling all 16 million entries would take seconds, so each is computed when it is first met.
     Threads can share a table, since they can only write the same values.
@@ -121,7 +121,7 @@ class ColourTable:
         self._entries[indices] = rgba.view("<u4")[:, 0]
 
     def _light(self, signal: np.ndarray) -> np.ndarray:
-        """Linear light as a display would give it, in which white is 1."""
+        """Returns the linear light that a display would give, scaled so that white is 1."""
         if self._transfer == ColorTrc.ARIB_STD_B67:
             scene = _hlg_scene_light(signal)
             luminance = (scene * self._luminance_weights).sum(axis=1, keepdims=True)
@@ -132,7 +132,7 @@ class ColourTable:
 
 
 def colour_table_for(frame: VideoFrame) -> ColourTable | None:
-    """None for ordinary video, which needs no conversion."""
+    """Returns the lookup table that converts this frame, or None if it needs no conversion."""
     primaries = _primaries(frame)
     if frame.color_trc in _HDR_TRANSFERS or primaries in _WIDE_GAMUTS_XY:
         return _shared_table(frame.color_trc, primaries)
@@ -145,7 +145,7 @@ def _shared_table(transfer: int, primaries: int) -> ColourTable:
 
 
 def _primaries(frame: VideoFrame) -> int:
-    """Where the tag is missing, HDR or BT.2020's matrix implies BT.2020's primaries."""
+    """Returns the frame's primaries. If they are untagged, HDR or its matrix implies BT.2020."""
     implies_bt2020 = frame.color_trc in _HDR_TRANSFERS or frame.colorspace in _BT2020_MATRICES
     if frame.color_primaries == ColorPrimaries.UNSPECIFIED and implies_bt2020:
         return ColorPrimaries.BT2020
@@ -159,13 +159,13 @@ def _rgb_to_xyz(primaries_xy: tuple[tuple[float, float], ...]) -> np.ndarray:
 
 
 def _hlg_scene_light(signal: np.ndarray) -> np.ndarray:
-    """The inverse of HLG's OETF, from 0 to 1."""
+    """Applies the inverse of HLG's OETF, which gives scene light from 0 to 1."""
     a, b, c = 0.17883277, 0.28466892, 0.55991073
     return np.where(signal <= 0.5, signal**2 / 3, (np.exp((signal - c) / a) + b) / 12)
 
 
 def _pq_display_light(signal: np.ndarray) -> np.ndarray:
-    """PQ's EOTF, from 0 to 1."""
+    """Applies PQ's EOTF, which gives display light from 0 to 1."""
     m1, m2 = 2610 / 16384, 2523 / 32
     c1, c2, c3 = 3424 / 4096, 2413 / 128, 2392 / 128
     root = signal ** (1 / m2)
@@ -173,7 +173,7 @@ def _pq_display_light(signal: np.ndarray) -> np.ndarray:
 
 
 def _compress_highlights(light: np.ndarray) -> np.ndarray:
-    """Reinhard's curve above the knee. A pixel's channels are scaled alike, which keeps its hue."""
+    """Applies Reinhard's curve above the knee. A pixel's channels scale alike, to keep its hue."""
     brightest = light.max(axis=1, keepdims=True).clip(min=_KNEE)
     excess = (brightest - _KNEE) / (1 - _KNEE)
     return light * (_KNEE + (1 - _KNEE) * excess / (1 + excess)) / brightest

@@ -29,7 +29,7 @@ def open_container(
     hardware: HWAccel | None = None,
     demuxer: str | None = None,
 ) -> InputContainer:
-    """The timeouts are for opening and for each read. Without a demuxer, FFmpeg finds one."""
+    """Opens a file or stream to read. The two timeouts are for opening and for each read."""
     return av.open(
         source,
         "r",

@@ -1,4 +1,4 @@
-"""A video file with exact seeking: a seek gives the frame that decoding from the start would."""
+"""Reads video files with exact seeking: a seek gives the same frame as decoding from 0."""
 
 import contextlib
 import itertools
@@ -18,37 +18,37 @@ from detector.errors import Cancelled, UserError
 from detector.images import Picture
 
 SAME_TIME_S = 0.0004
-"""Times this near are one frame's. MKV keeps whole milliseconds."""
+"""Two times this close belong to the same frame. MKV stores only whole milliseconds."""
 _DECODE_AHEAD_S = 1.5  # to a frame this near, decoding is quicker than seeking
 _MOST_SOFTWARE_PX2 = 1920 * 1088  # up to this, copying from a chip would cost what it saves
-_HOLE_S = 0.5
-_LONGEST_RUN_S = 30.0
+_GAP_S = 0.5
+_LONGEST_KEYFRAME_INTERVAL_S = 30.0
 
 
 class VideoFrame(NamedTuple):
     time_s: float
-    """From the first frame."""
+    """This is counted from the file's first frame."""
     end_s: float
-    """When the next one is shown, unless frames are missing after it."""
+    """This is when the next frame is shown, unless frames are missing after this one."""
     pixels: Picture
     is_last: bool
 
 
-class _Raw(NamedTuple):
+class _DecodedFrame(NamedTuple):
     time_s: float
     frame: av.VideoFrame
     after_loss: bool
-    """Whether the file has frames just before it that could not be decoded."""
+    """This is true if the frames just before this one could not be decoded."""
     pixel_aspect: SupportsFloat | None
 
 
 class VideoFile:
-    """For one thread."""
+    """An open video file that decodes the frame at any time. Use it from one thread only."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.origin_s: float | None = None
-        """The first frame's time on the file's own clock; None if frames carry no times."""
+        """This is the first frame's timestamp, or None if the frames have no timestamps."""
         self.makes_pixels_square = True
         """If set to False, frames come at `stored_size`."""
         self._convert = Converter()
@@ -56,9 +56,9 @@ class VideoFile:
         self._open()
         first = self._current.frame
         self.stored_size = upright_size(first, None)
-        """The first frame's, upright."""
+        """This is the first frame's size when upright, before its pixels are made square."""
         self.size = upright_size(first, self._current.pixel_aspect)
-        """The first frame's, upright and with square pixels."""
+        """This is the first frame's size when upright and with square pixels."""
 
     def __enter__(self) -> Self:
         return self
@@ -76,7 +76,7 @@ class VideoFile:
 
     @property
     def tags(self) -> dict[str, str]:
-        """Bytes that are not UTF-8 become the replacement character."""
+        """Returns the container's metadata, with bytes that are not UTF-8 replaced."""
         return {
             name: value.encode(errors="surrogateescape").decode(errors="replace")
             for name, value in self._container.metadata.items()
@@ -84,21 +84,21 @@ class VideoFile:
 
     @cached_property
     def duration_s(self) -> float:
-        """Of what the file really holds, which its header may overstate."""
+        """Measures the duration from the last packets, since the header may overstate it."""
         with open_file(self.path) as container:
             stream = container.streams[self._stream.index]
-            start_s = self._stated_s if self.origin_s is not None else 0
+            start_s = self._header_duration_s if self.origin_s is not None else 0
             back_s, spans = 1.0, list[tuple[float, float]]()
             while not spans:
                 if self.origin_s is not None:
                     self._seek(container, start_s - back_s)
                 with contextlib.suppress(av.FFmpegError):
                     for packet in filter(lambda packet: packet.size, container.demux(stream)):
-                        stamp = packet.dts if packet.pts is None else packet.pts
+                        pts = packet.dts if packet.pts is None else packet.pts
                         time_s = sum(spans[-1]) if spans else 0
-                        if self.origin_s is not None and stamp is not None:
-                            time_s = float(stamp * (stream.time_base or 0)) - self.origin_s
-                        spans.append((time_s, self._lasts_s(packet.duration)))
+                        if self.origin_s is not None and pts is not None:
+                            time_s = float(pts * (stream.time_base or 0)) - self.origin_s
+                        spans.append((time_s, self._frame_duration_s(packet.duration)))
                 if back_s > start_s:
                     break
                 back_s *= 4
@@ -106,60 +106,59 @@ class VideoFile:
 
     @property
     def has_few_keyframes(self) -> bool:
-        """If so, a seek may have to decode a long way."""
-        tick, index = self._stream.time_base or 0, self._stream.index_entries
-        times_s = [float(entry.timestamp * tick) for entry in index if entry.is_keyframe]
+        """Says whether keyframes are so far apart that a seek may have to decode a long way."""
+        time_base, index = self._stream.time_base or 0, self._stream.index_entries
+        times_s = [float(entry.timestamp * time_base) for entry in index if entry.is_keyframe]
         if not 0 < len(times_s) < len(index):  # only an index of every frame can tell
             return False
-        runs = itertools.pairwise([*times_s, times_s[0] + self.duration_s])
-        return any(end_s - start_s > _LONGEST_RUN_S for start_s, end_s in runs)
+        intervals = itertools.pairwise([*times_s, times_s[0] + self.duration_s])
+        return any(end_s - start_s > _LONGEST_KEYFRAME_INTERVAL_S for start_s, end_s in intervals)
 
     def pauses(self, least_s: float) -> list[tuple[float, float]]:
-        """Where an MP4 has no frame for that long."""
-        stamps = [entry.timestamp for entry in self._stream.index_entries]
-        times_s = [float((stamp - stamps[0]) * (self._stream.time_base or 0)) for stamp in stamps]
+        """Returns the start and end of each gap of over `least_s` between an MP4's frames."""
+        time_base, ticks = self._stream.time_base, [e.timestamp for e in self._stream.index_entries]
+        times_s = [float((each - ticks[0]) * (time_base or 0)) for each in ticks]
         steps = itertools.pairwise(times_s)
         return [(round(a + USUAL_FRAME_S, 6), round(b, 6)) for a, b in steps if b - a > least_s]
 
     @property
     def is_cut_short(self) -> bool:
         # Without a length of its own, the video may simply end before the sound does.
-        missing_s = self._stated_s - self.duration_s
-        return missing_s > (_HOLE_S if self._stream.duration else 2.0 + (self.origin_s or 0))
+        missing_s = self._header_duration_s - self.duration_s
+        return missing_s > (_GAP_S if self._stream.duration else 2.0 + (self.origin_s or 0))
 
     def frame_at(self, time_s: float, cancelled: Callable[[], bool] = lambda: False) -> VideoFrame:
-        """The frame on screen at that time."""
+        """Returns the frame that a player would show at that time."""
         time_s = max(time_s, 0) + SAME_TIME_S
         behind_s = time_s - self._current.time_s
         if behind_s < 0 or (behind_s > _DECODE_AHEAD_S and self.origin_s is not None):
-            self._go_to_before(time_s)
+            self._seek_before(time_s)
         while self._next and self._next.time_s <= time_s:
             if cancelled():
                 raise Cancelled
             self._step()
-        return self._shown()
+        return self._converted_frame()
 
     def frames_from(self, time_s: float) -> Iterator[VideoFrame]:
         yield self.frame_at(time_s)
         while self._next:
             self._step()
-            yield self._shown()
+            yield self._converted_frame()
 
     @property
-    def _stated_s(self) -> float:
+    def _header_duration_s(self) -> float:
         if self._stream.duration and self._stream.time_base:
             return float(self._stream.duration * self._stream.time_base)
         return (self._container.duration or 0) / av.time_base
 
-    def _lasts_s(self, ticks: int | None) -> float:
-        """A raw stream says so too, though it gives no times."""
+    def _frame_duration_s(self, ticks: int | None) -> float:
+        """Converts a frame's duration to seconds. Even a stream with no timestamps has these."""
         return float((ticks or 0) * (self._stream.time_base or 0)) or USUAL_FRAME_S
 
     def _open(self) -> None:
         self._open_with(None)
-        if self._current.frame.height * self._current.frame.width > _MOST_SOFTWARE_PX2 and (
-            hardware := hardware_decoder()
-        ):
+        area_px2 = self._current.frame.height * self._current.frame.width
+        if area_px2 > _MOST_SOFTWARE_PX2 and (hardware := hardware_decoder()):
             self.close()
             try:
                 self._open_with(hardware)
@@ -178,8 +177,8 @@ class VideoFile:
             self._container.close()
             raise
 
-    def _go_to_before(self, time_s: float) -> None:
-        """A seek can land late, or on frames that need earlier ones, so it backs off."""
+    def _seek_before(self, time_s: float) -> None:
+        """Seeks to a frame at or before that time, and backs off while the seek lands late."""
         back_s = 0.0
         while self.origin_s is not None and back_s < time_s - SAME_TIME_S:
             self._seek(self._container, time_s - back_s)
@@ -191,9 +190,9 @@ class VideoFile:
 
     def _seek(self, container: av.container.InputContainer, time_s: float) -> None:
         stream = container.streams[self._stream.index]
-        stamp = ((self.origin_s or 0) + max(time_s, 0)) / (stream.time_base or 1)
+        pts = ((self.origin_s or 0) + max(time_s, 0)) / (stream.time_base or 1)
         with contextlib.suppress(av.FFmpegError):  # the caller checks where it landed
-            container.seek(int(stamp), stream=stream)
+            container.seek(int(pts), stream=stream)
 
     def _restart(self) -> bool:
         self._frames = self._decode()
@@ -207,49 +206,50 @@ class VideoFile:
         assert self._next
         self._current, self._next = self._next, next(self._frames, None)
 
-    def _shown(self) -> VideoFrame:
+    def _converted_frame(self) -> VideoFrame:
         time_s, frame, _, pixel_aspect = self._current
-        end_s = round(time_s + self._lasts_s(frame.duration), 6)
-        if self._next and not (self._next.after_loss and self._next.time_s > end_s + _HOLE_S):
+        end_s = round(time_s + self._frame_duration_s(frame.duration), 6)
+        if self._next and not (self._next.after_loss and self._next.time_s > end_s + _GAP_S):
             end_s = self._next.time_s
         pixels = self._convert(frame, pixel_aspect if self.makes_pixels_square else None)
         return VideoFrame(time_s, end_s, pixels, not self._next)
 
     def _pixel_aspect(self, frame: av.VideoFrame) -> SupportsFloat | None:
-        """The container's tag overrules the codec's, but only describes the file's first size.
-
-        It is remembered for each size, since the decoder runs ahead of the frames that it gives.
-        """
+        """Returns the frame's pixel aspect ratio. The container's overrules the codec's, but only
+        describes the file's first size. It is remembered for each size, since the decoder runs
+        ahead of the frames that it returns."""
         source = self._stream.codec_context if self._pixel_aspects else self._stream
         size = frame.width, frame.height
         return self._pixel_aspects.setdefault(size, source.sample_aspect_ratio)
 
-    def _decode(self) -> Generator[_Raw]:
+    def _decode(self) -> Generator[_DecodedFrame]:
         last_s: float | None = None
-        unseen: list[int] = []
-        for frame in self._undamaged_frames(unseen):
-            stamp = frame.best_effort_timestamp
-            if stamp is None or not self._stream.time_base:
-                time_s = 0.0 if last_s is None else round(last_s + self._lasts_s(frame.duration), 6)
+        pending_pts: list[int] = []
+        for frame in self._undamaged_frames(pending_pts):
+            pts = frame.best_effort_timestamp
+            if pts is None or not self._stream.time_base:
+                duration_s = self._frame_duration_s(frame.duration)
+                time_s = 0.0 if last_s is None else round(last_s + duration_s, 6)
             else:
-                clock_s = float(stamp * self._stream.time_base)
+                clock_s = float(pts * self._stream.time_base)
                 self.origin_s = clock_s if self.origin_s is None else self.origin_s
                 time_s = round(clock_s - self.origin_s, 6)
-            if last_s is not None and time_s < last_s - 2 * _HOLE_S:
+            if last_s is not None and time_s < last_s - 2 * _GAP_S:
                 raise UserError(
                     f"The clock in {self.path.name} jumps back after {last_s:.0f} s, as when "
                     "recordings are joined. Use the separate files."
                 )
             if last_s is None or time_s > last_s + 2 * SAME_TIME_S:
                 last_s = time_s
-                after_loss = stamp is not None and any(each < stamp for each in unseen)
-                unseen[:] = [each for each in unseen if stamp is not None and each > stamp]
+                after_loss = pts is not None and any(each < pts for each in pending_pts)
+                pending_pts[:] = [each for each in pending_pts if pts is not None and each > pts]
                 self._colour_tags.fill_in(frame)
-                yield _Raw(time_s, frame, after_loss, self._pixel_aspect(frame))
+                yield _DecodedFrame(time_s, frame, after_loss, self._pixel_aspect(frame))
 
-    def _undamaged_frames(self, stamps: list[int]) -> Iterator[av.VideoFrame]:
+    def _undamaged_frames(self, pending_pts: list[int]) -> Iterator[av.VideoFrame]:
         with contextlib.suppress(av.FFmpegError):  # the rest of the file cannot be read
             for packet in self._container.demux(self._stream):
-                stamps += [] if packet.pts is None else [packet.pts]
+                if packet.pts is not None:
+                    pending_pts.append(packet.pts)
                 with contextlib.suppress(av.FFmpegError):  # later packets recover
                     yield from self._stream.decode(packet)

@@ -1,4 +1,4 @@
-"""Tiny grey pictures of a video, by which one moment can be found in two recordings."""
+"""Reduces frames to tiny grey pictures, by which one moment can be found in two recordings."""
 
 import contextlib
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ _STEP_S, _LONGEST_STEP_S = 0.5, 2.6
 
 
 def frame_signature(pixels: Picture) -> np.ndarray:
-    """Of the middle at 16:9, which is what a live feed shows of a taller recording."""
+    """Shrinks the frame's middle at 16:9, which is what a live feed shows of a taller recording."""
     height, width, _ = pixels.shape
     spare, stride = max(height - width * 9 // 16, 0) // 2, max(width // 640, 1)
     middle = np.ascontiguousarray(pixels[spare : height - spare : stride, ::stride])
@@ -26,7 +26,7 @@ def frame_signature(pixels: Picture) -> np.ndarray:
 
 
 def frame_signatures(path: Path) -> Iterator[tuple[float, np.ndarray]]:
-    """One every second or two. Keyframes decode alone, so it takes those if there are enough."""
+    """Yields a time and signature every second or two, from keyframes alone if there are enough."""
     with VideoFile(path) as video:
         origin_s, duration_s, due_s = video.origin_s or 0, video.duration_s, -1.0
     convert = Converter()

@@ -11,7 +11,7 @@ _KINDS = ("cuda", "videotoolbox", "d3d11va", "vaapi")
 
 @functools.cache
 def hardware_decoder() -> HWAccel | None:
-    """The first that opens. FFmpeg decodes in software whatever it then cannot handle."""
+    """Returns the first hardware decoder that opens. FFmpeg does in software what it cannot."""
     for kind in [kind for kind in _KINDS if kind in hwdevices_available()]:
         with contextlib.suppress(av.FFmpegError, NotImplementedError):
             if av.CodecContext.create("h264", "r", HWAccel(kind)).is_hwaccel:

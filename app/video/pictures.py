@@ -16,10 +16,10 @@ _MOST_STRETCH = 4.0  # no camera or standard goes so far, so the tag is taken to
 
 
 def square_pixel_size(frame: VideoFrame, pixel_aspect: SupportsFloat | None) -> tuple[int, int]:
-    """The frame's size once its pixels are square, before any rotation.
+    """Returns the frame's size once its pixels are square, before any rotation.
 
-    `pixel_aspect` is a stored pixel's width over its height. One side grows and neither shrinks,
-    so small objects lose no detail.
+    `pixel_aspect` is a stored pixel's width over its height. One side grows and neither shrinks, so
+    small objects lose no detail.
     """
     aspect = float(pixel_aspect or 1)
     if _NEARLY_SQUARE < aspect <= _MOST_STRETCH:
@@ -30,18 +30,18 @@ def square_pixel_size(frame: VideoFrame, pixel_aspect: SupportsFloat | None) -> 
 
 
 def upright_size(frame: VideoFrame, pixel_aspect: SupportsFloat | None) -> tuple[int, int]:
-    """The size of the picture that a `Converter` makes of the frame."""
+    """Returns the size of the picture that a `Converter` makes of the frame."""
     width, height = square_pixel_size(frame, pixel_aspect)
     return (height, width) if _quarter_turns(frame) % 2 else (width, height)
 
 
 def _quarter_turns(frame: VideoFrame) -> int:
-    """How many anticlockwise turns make the frame upright."""
+    """Returns how many anticlockwise quarter turns make the frame upright."""
     return round(frame.rotation / 90)
 
 
 class Converter:
-    """Keeps FFmpeg's conversion tables from frame to frame. For one thread."""
+    """Converts decoded frames to pictures, reusing FFmpeg's tables. Use it from one thread only."""
 
     def __init__(self) -> None:
         self._reformatter = VideoReformatter()

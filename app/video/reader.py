@@ -1,4 +1,4 @@
-"""Plays a file from start to end."""
+"""Decodes a video file from start to end."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -11,7 +11,7 @@ from detector.images import Picture
 
 class Decoded(NamedTuple):
     time_s: float
-    """From the first frame."""
+    """This is counted from the file's first frame."""
     pixels: Picture
 
 

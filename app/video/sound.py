@@ -1,4 +1,4 @@
-"""A file's sound, as stereo float32 that lines up with its frames."""
+"""Reads a file's sound as stereo float32 samples that line up with its frames."""
 
 import contextlib
 import functools
@@ -12,7 +12,7 @@ from av.container import InputContainer
 from app.video.containers import open_file
 
 SAMPLE_RATE = 48_000
-_SLIP = SAMPLE_RATE // 50  # timestamps are rounded, so only more than this is a hole or an overlap
+_JITTER_SAMPLES = SAMPLE_RATE // 50  # timestamps are rounded, so less is no gap or overlap
 _LEAD_S = 0.5  # a decoder needs the packets before the first one wanted
 
 
@@ -22,14 +22,14 @@ def has_sound(path: Path) -> bool:
 
 
 class Sound:
-    """Read onwards from a time on the file's own clock. It is silent where the file has none."""
+    """Reads sound onwards from a time on the file's own clock, with silence where there is none."""
 
     def __init__(self, path: Path | None = None, start_s: float = 0) -> None:
         self._container = open_file(path) if path and has_sound(path) else None
         self._blocks = _blocks(self._container, start_s) if self._container else iter(())
         self._start_s = start_s
-        self._done = 0
-        self._ahead = 0, np.zeros((2, 0), np.float32)
+        self._samples_read = 0
+        self._pending = 0, np.zeros((2, 0), np.float32)
 
     def close(self) -> None:
         if self._container:
@@ -38,17 +38,17 @@ class Sound:
     def read(self, count: int) -> np.ndarray:
         samples = np.zeros((2, count), np.float32)
         while True:
-            position, block = self._ahead
-            offset = position - self._done
+            position, block = self._pending
+            offset = position - self._samples_read
             part = block[:, max(-offset, 0) : max(count - offset, 0)]
             samples[:, max(offset, 0) :][:, : part.shape[1]] = part
             if offset + block.shape[1] >= count or not (timed := next(self._blocks, None)):
                 break
-            follows_on = position + block.shape[1]
+            block_end = position + block.shape[1]
             position = round((timed[0] - self._start_s) * SAMPLE_RATE)
-            joins = block.size and abs(position - follows_on) < _SLIP
-            self._ahead = follows_on if joins else position, timed[1]
-        self._done += count
+            joins = block.size and abs(position - block_end) < _JITTER_SAMPLES
+            self._pending = block_end if joins else position, timed[1]
+        self._samples_read += count
         return samples
 
 

@@ -1,4 +1,4 @@
-"""The subtitle track inside a video, where some cameras put their telemetry."""
+"""Reads the subtitle track inside a video, where some cameras put their telemetry."""
 
 import contextlib
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ _LENGTH_BYTES = {"mov_text": 2}
 
 
 def embedded_cues(path: Path) -> Iterator[tuple[float, str]]:
-    """Each with its time from the start of the video."""
+    """Yields each cue's time from the start of the video, and its text."""
     with open_file(path) as container:
         if not (tracks := container.streams.subtitles):
             return

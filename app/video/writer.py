@@ -24,7 +24,7 @@ _FOR_SCRUBBING = {"preset": "ultrafast", "tune": "fastdecode", "crf": "25", "g":
 
 
 def fitted(size: tuple[int, int], longest_px: int, shortest_px: int) -> tuple[int, int]:
-    """Shrunk to fit if need be, and even, as H.264's half-size colour planes require."""
+    """Shrinks a size to fit if need be, and makes it even, as H.264's colour planes require."""
     scale = min(longest_px / max(size), shortest_px / min(size), 1)
     width, height = (2 * math.ceil(round(side * scale) / 2) for side in size)
     return max(width, 2), max(height, 2)
@@ -36,7 +36,7 @@ def tag_as_hd(codec: av.VideoCodecContext) -> None:
 
 
 def choose_encoder(size: tuple[int, int]) -> str:
-    """NVENC is listed even where no GPU has it, so only opening it tells."""
+    """Returns NVENC if it opens, or else libx264. FFmpeg lists NVENC even where no GPU has it."""
     try:
         trial = av.CodecContext.create("h264_nvenc", "w")
         trial.width, trial.height = size
@@ -74,9 +74,9 @@ class VideoWriter:
             dst_colorspace=Colorspace.ITU709,
             dst_color_range=ColorRange.MPEG,
         )
-        stamp = round(time_s / _TICK)
-        frame.pts, frame.time_base = stamp, _TICK
-        self._durations[stamp] = round(end_s / _TICK) - stamp
+        pts = round(time_s / _TICK)
+        frame.pts, frame.time_base = pts, _TICK
+        self._durations[pts] = round(end_s / _TICK) - pts
         self._mux_video(frame)
 
     def add_sound_until(self, time_s: float, source: Sound) -> None:
@@ -107,7 +107,7 @@ def writing_video(
     proxy: bool = False,
     tags: dict[str, str] | None = None,
 ) -> Iterator[VideoWriter]:
-    """Frames keep their own times; `rate` only guides the encoder. It has only these `tags`."""
+    """Opens an MP4 with only these `tags`. Frames keep their times; `rate` guides the encoder."""
     with (
         replacing(path) as partial,
         av.open(f"file:{partial}", "w", "mp4", {"movflags": "+faststart"}) as output,

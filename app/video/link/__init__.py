@@ -1,1 +1,1 @@
-"""Live video: every kind of link gives the same coded pictures, to record and to decode."""
+"""Receives live video. Every kind of link gives the same packets, to record and to decode."""

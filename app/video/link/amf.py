@@ -1,4 +1,4 @@
-"""As much of AMF0, RTMP's notation for commands, as receiving a stream needs."""
+"""Encodes and decodes as much of AMF0, RTMP's notation for commands, as a receiver needs."""
 
 import contextlib
 import io
@@ -30,7 +30,7 @@ def encode(*values: float | str | dict[str, float | str] | None) -> bytes:
 
 
 def leading_values(data: bytes) -> Iterator[Plain | dict[str, Plain]]:
-    """A command's values, up to the end of its first object or the first of an unknown kind."""
+    """Yields a command's values, until its first object ends or a value is of an unknown type."""
     stream = io.BytesIO(data)
     with contextlib.suppress(_Unreadable):
         while (kind := _read(stream, 1)[0]) not in (_OBJECT, _ECMA_ARRAY):
@@ -41,7 +41,7 @@ def leading_values(data: bytes) -> Iterator[Plain | dict[str, Plain]]:
 
 
 class _Unreadable(Exception):
-    """The data ends, or goes on with a kind of value that is not needed."""
+    """Raised when the data ends, or goes on with a type of value that is not needed."""
 
 
 def _leading_members(stream: io.BytesIO) -> Iterator[tuple[str, Plain]]:

@@ -1,4 +1,4 @@
-"""Cameras and HDMI capture cards, by the names that the system gives them."""
+"""Receives video from cameras and HDMI capture cards, by the names that the system gives them."""
 
 import contextlib
 import itertools
@@ -19,7 +19,7 @@ _OTHER_RATES = ("20", "15", "100", "120", "119.88", "90", "12.5", "10", "9", "7.
 
 
 def list_cameras() -> dict[str, str]:
-    """What to open, by name. The second of two alike gains a number."""
+    """Maps each camera's name to what FFmpeg opens. A second camera of one name gains a number."""
     cameras: dict[str, str] = {}
     with contextlib.suppress(av.FFmpegError):
         for device in av.enumerate_input_devices(_DRIVER):
@@ -32,7 +32,7 @@ def list_cameras() -> dict[str, str]:
 
 
 def _modes() -> Iterator[dict[str, str]]:
-    """The options to try, best first. FFmpeg cannot be asked what a device offers.
+    """Yields the capture options to try, best first, as FFmpeg cannot ask what a device offers.
 
     No pixel format is named, since FFmpeg then takes one that the device has.
     """
@@ -53,7 +53,7 @@ class CameraLink(Link):
 
     def receive(self, stopped: Stopped) -> Generator[Piece]:
         cameras = list_cameras()  # anew each time, as one that is plugged in again gets a new path
-        if self._name not in cameras:
+        if (device := cameras.get(self._name)) is None:
             others = f"These are: {', '.join(cameras)}." if cameras else "Check its cable."
             raise LinkDown(f"No camera called {self._name} is plugged in. {others}")
         # DirectShow's own buffer is smaller than one raw 1080p frame.
@@ -62,9 +62,7 @@ class CameraLink(Link):
             if stopped():
                 return
             try:
-                container = av.open(
-                    cameras[self._name], "r", _DRIVER, opening | mode, timeout=SILENT_S
-                )
+                container = av.open(device, "r", _DRIVER, opening | mode, timeout=SILENT_S)
             except av.FFmpegError:
                 continue
             with container:

@@ -10,7 +10,8 @@ from app.video.link.nals import Coded
 from app.video.pictures import Converter
 from detector.images import Picture
 
-_FILLING_S = (2.0, 12.0)  # the least and the most that a picture begun without a keyframe needs
+# Begun without a keyframe, the picture fills in bit by bit (intra refresh), which takes this long.
+_SHORTEST_REFRESH_S, _LONGEST_REFRESH_S = 2.0, 12.0
 _BLANK_SHARE = 0.1
 
 
@@ -30,7 +31,7 @@ def new_decoder(codec: str) -> av.VideoCodecContext:
 
 
 def picture_size(coded: Coded) -> tuple[int, int] | None:
-    """As stored. None if a recording cannot start with this picture."""
+    """Returns the frame's stored size, or None if a recording cannot start at this access unit."""
     try:
         decoder = new_decoder(coded.codec)
         frames = decoder.decode(av.Packet(coded.as_start)) + decoder.decode(None)
@@ -40,16 +41,16 @@ def picture_size(coded: Coded) -> tuple[int, int] | None:
 
 
 class LiveDecoder:
-    """For one thread."""
+    """Decodes one feed's access units, and marks damaged frames. Use it from one thread only."""
 
     def __init__(self) -> None:
         self._convert = Converter()
         self._decoder: av.VideoCodecContext | None = None
         self._arrivals: dict[int, float] = {}
-        self._filling_from_s: float | None = None
+        self._refresh_start_s: float | None = None
 
     def restart(self) -> None:
-        """For when pictures have been left out."""
+        """Starts decoding afresh, as is needed after access units have been skipped."""
         self._decoder = None
 
     def decode(self, unit: Stamped) -> list[LivePicture]:
@@ -59,13 +60,13 @@ class LiveDecoder:
         if starting := self._decoder is None:
             if not coded.can_start:
                 return []
-            self._filling_from_s = unit.pts_s
+            self._refresh_start_s = unit.pts_s
         self._decoder = self._decoder or new_decoder(coded.codec)
         if coded.keyframe:
-            self._filling_from_s = None
+            self._refresh_start_s = None
         packet = av.Packet(coded.as_start if starting else coded.data)
-        packet.pts = stamp = round(unit.pts_s / TICK)
-        self._arrivals = dict([*self._arrivals.items(), (stamp, unit.arrived_s)][-32:])
+        packet.pts = pts = round(unit.pts_s / TICK)
+        self._arrivals = dict([*self._arrivals.items(), (pts, unit.arrived_s)][-32:])
         try:
             frames = self._decoder.decode(packet)
         except av.FFmpegError:  # damaged: later pictures recover
@@ -77,13 +78,12 @@ class LiveDecoder:
 
     def _picture(self, frame: av.VideoFrame, pixels: Picture, unit: Stamped) -> LivePicture:
         time_s = float((frame.pts or 0) * TICK)
-        if self._filling_from_s is not None:
+        if self._refresh_start_s is not None:
             # What has not been sent yet is mid-grey.
-            blank = (np.abs(pixels[::16, ::16].astype(int) - 129) < 8).all(axis=2).mean()
-            needed_s = _FILLING_S[int(blank > _BLANK_SHARE)]
-            if time_s - self._filling_from_s > needed_s:
-                self._filling_from_s = None
-        damaged = frame.is_corrupt or self._filling_from_s is not None
-        return LivePicture(
-            time_s, self._arrivals.get(frame.pts or 0, unit.arrived_s), pixels, damaged
-        )
+            is_blank = (np.abs(pixels[::16, ::16].astype(int) - 129) < 8).all(axis=2)
+            needed_s = _LONGEST_REFRESH_S if is_blank.mean() > _BLANK_SHARE else _SHORTEST_REFRESH_S
+            if time_s - self._refresh_start_s > needed_s:
+                self._refresh_start_s = None
+        damaged = frame.is_corrupt or self._refresh_start_s is not None
+        arrived_s = self._arrivals.get(frame.pts or 0, unit.arrived_s)
+        return LivePicture(time_s, arrived_s, pixels, damaged)

@@ -1,4 +1,4 @@
-"""Takes pieces from anything that FFmpeg opens. What is not H.264 or H.265 is encoded."""
+"""Reads packets from anything that FFmpeg opens. Video that is not H.264 or H.265 is encoded."""
 
 import contextlib
 import time
@@ -18,19 +18,22 @@ from app.video.pictures import Converter, square_pixel_size
 from app.video.writer import tag_as_hd
 
 QUICK_OPENING = {"analyzeduration": "100000", "fpsprobesize": "0"}
-"""Also keeps sound that is announced but never sent from holding up the picture."""
+"""These options cut probing short, so that sound that never comes cannot hold up the picture."""
 _ENCODING = {"preset": "ultrafast", "tune": "zerolatency", "crf": "21", "g": "30"}
 
 
 def pieces_of(container: InputContainer, stream: VideoStream, stopped: Stopped) -> Iterator[Piece]:
-    """Ends quietly when the link breaks."""
-    codec, record = stream.codec_context.name, stream.codec_context.extradata or b""
-    has_lengths = record.startswith(b"\1")
-    copied = codec == "h264" or (codec in CODECS and not has_lengths)
-    sets, width = read_avcc(record) if has_lengths else (split_at_start_codes(record), 0)
+    """Yields a video stream's packets as NAL units, and ends quietly when the link breaks."""
+    codec, extradata = stream.codec_context.name, stream.codec_context.extradata or b""
+    is_avcc = extradata.startswith(b"\1")
+    copied = codec == "h264" or (codec in CODECS and not is_avcc)
+    # Each NAL unit follows a length prefix of this many bytes, or if that is 0 a start code.
+    parameter_sets, prefix = split_at_start_codes(extradata), 0
+    if is_avcc:
+        parameter_sets, prefix = read_avcc(extradata)
     encoder = _Encoder()
     if copied:
-        yield Piece(sets, codec=codec)
+        yield Piece(parameter_sets, codec=codec)
     with contextlib.suppress(av.FFmpegError):
         for packet in _packets(container, stream):
             if stopped():
@@ -40,19 +43,18 @@ def pieces_of(container: InputContainer, stream: VideoStream, stopped: Stopped) 
                     for frame in stream.decode(packet):
                         yield from encoder.encode(frame, stream.codec_context.sample_aspect_ratio)
             elif packet.size:
-                if packet.has_sidedata("new_extradata") and width:
-                    sets, width = read_avcc(bytes(packet.get_sidedata("new_extradata")))
-                    yield Piece(sets)
+                if packet.has_sidedata("new_extradata") and prefix:
+                    parameter_sets, prefix = read_avcc(bytes(packet.get_sidedata("new_extradata")))
+                    yield Piece(parameter_sets)
                 data, tick = bytes(packet), packet.time_base or 0
-                pts_s, dts_s = (
-                    None if t is None else float(t * tick) for t in (packet.pts, packet.dts)
-                )
-                nals = split_by_lengths(data, width) if width else split_at_start_codes(data)
+                pts_s = None if packet.pts is None else float(packet.pts * tick)
+                dts_s = None if packet.dts is None else float(packet.dts * tick)
+                nals = split_by_lengths(data, prefix) if prefix else split_at_start_codes(data)
                 yield Piece(nals, pts_s, dts_s, codec)
 
 
 def _packets(container: InputContainer, stream: VideoStream) -> Iterator[av.Packet]:
-    """macOS's cameras say "not yet" between frames rather than wait."""
+    """Yields FFmpeg's packets, retrying for macOS's cameras, which do not wait between frames."""
     heard_s = time.monotonic()
     while time.monotonic() - heard_s < SILENT_S:
         try:
@@ -65,7 +67,7 @@ def _packets(container: InputContainer, stream: VideoStream) -> Iterator[av.Pack
 
 
 class _Encoder:
-    """Gives BT.709 with square pixels, whatever it is given."""
+    """Encodes any frames as H.264 in BT.709, with square pixels."""
 
     def __init__(self) -> None:
         self._codec: av.VideoCodecContext | None = None
@@ -79,7 +81,7 @@ class _Encoder:
             frame = av.VideoFrame.from_ndarray(self._convert(frame, pixel_aspect), "rgb24")
             pixel_aspect = None
         width, height = square_pixel_size(frame, pixel_aspect)
-        size = width & ~1, height & ~1
+        size = width // 2 * 2, height // 2 * 2
         if not self._codec or (self._codec.width, self._codec.height) != size:
             self._codec = av.CodecContext.create("libx264", "w")
             self._codec.width, self._codec.height = size

@@ -1,4 +1,4 @@
-"""Ports that Skytally listens on, and the addresses at which others reach them."""
+"""Opens the ports that Skytally listens on, and finds the addresses at which others reach them."""
 
 import errno
 import ipaddress
@@ -25,9 +25,8 @@ def bound_socket(host: str, port: int, kind: socket.SocketKind) -> socket.socket
     except OSError as error:
         listener.close()
         if error.errno == errno.EADDRINUSE:
-            raise UserError(
-                f"Port {port} is in use. Close what uses it, or choose another."
-            ) from None
+            message = f"Port {port} is in use. Close what uses it, or choose another."
+            raise UserError(message) from None
         raise UserError(
             f"Skytally cannot listen on {host}, port {port} ({error.strerror}). Use one of this "
             "computer's own addresses, and a port above 1023."
@@ -36,7 +35,7 @@ def bound_socket(host: str, port: int, kind: socket.SocketKind) -> socket.socket
 
 
 def own_addresses() -> dict[str, str]:
-    """This computer's addresses with their networks' names, likeliest first. Nothing is sent."""
+    """Maps this computer's addresses to their networks' names, likeliest first. Nothing is sent."""
     up = {name for name, state in psutil.net_if_stats().items() if state.isup}
     found = {
         each.address: name

@@ -1,4 +1,4 @@
-"""What the rest of the app asks of a link."""
+"""Defines a link: a source of live video, such as an RTSP stream, a UDP port or a camera."""
 
 from collections.abc import Callable, Generator
 from typing import NamedTuple
@@ -8,17 +8,17 @@ from detector.errors import UserError
 Stopped = Callable[[], bool]
 LARGEST_PICTURE_BYTES = 16_000_000
 POLL_S = 0.1
-"""How often a waiting link looks whether it should stop."""
+"""A waiting link checks this often whether it should stop."""
 SILENT_S = 3.0
 """After this long without video, a connection is given up."""
 
 
 class LinkDown(UserError):
-    """Worth trying again. Any other `UserError` from a link is not."""
+    """A failure after which to try again. Any other `UserError` from a link is final."""
 
 
 class Piece(NamedTuple):
-    """One picture's NAL units, or parameter sets alone, with the sender's times if it gave any."""
+    """A packet: one frame's NAL units, or parameter sets alone, with any times the sender gave."""
 
     nals: list[bytes]
     pts_s: float | None = None
@@ -27,11 +27,11 @@ class Piece(NamedTuple):
 
 
 class Link:
-    """One thread opens it, calls `receive` once for each connection, and closes it."""
+    """A source of packets. One thread opens it, calls `receive` per connection, and closes it."""
 
     waiting = "Connecting…"
     listens = False
-    """Whether `receive` itself waits for a sender, so that there is nothing to back off from."""
+    """If so, `receive` itself waits for a sender, and can be called again with no delay."""
     is_connectionless = False
     """If so, the sender knows nothing of a break, and will not describe its stream again."""
 
@@ -42,7 +42,7 @@ class Link:
         raise NotImplementedError
 
     def interrupt(self) -> None:
-        """From another thread: ends a wait early, where that is safe."""
+        """Ends a wait in `receive` early, where that is safe. Another thread calls this."""
 
     def close(self) -> None:
         pass

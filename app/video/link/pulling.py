@@ -1,7 +1,4 @@
-"""RTSP and RTMP streams that Skytally fetches.
-
-FFmpeg's error text can hold the password, so it is never passed on.
-"""
+"""Fetches RTSP and RTMP streams. FFmpeg's errors can hold the password, so they are never shown."""
 
 from collections.abc import Generator
 
@@ -23,9 +20,8 @@ class PulledLink(Link):
     def receive(self, stopped: Stopped) -> Generator[Piece]:
         name = without_secrets(self._address)
         is_rtsp = self._address.startswith("rtsp")
-        options = QUICK_OPENING | (
-            {"rtsp_flags": "prefer_tcp"} if is_rtsp else {"rtmp_live": "live"}
-        )
+        protocol_options = {"rtsp_flags": "prefer_tcp"} if is_rtsp else {"rtmp_live": "live"}
+        options = QUICK_OPENING | protocol_options
         read_s = SILENT_S / 2 if is_rtsp else SILENT_S  # RTSP waits twice as long as it is told
         try:
             container = open_container(self._address, options, (OPEN_TIMEOUT_S, read_s))

@@ -1,7 +1,7 @@
-"""RTMP's handshake and chunk stream, from the server's side (Adobe's specification, section 5).
+"""Implements the server's side of RTMP's handshake and chunks (Adobe's specification, section 5).
 
-It is lenient where DJI's apps are reported to be irregular: a chunk stream may begin without a
-full header, times may run backwards, and a continuation may or may not repeat its long timestamp.
+It is lenient where DJI's apps are reported to be irregular: a chunk stream may begin without a full
+header, times may run backwards, and a continuation may or may not repeat an extended timestamp.
 """
 
 import contextlib
@@ -18,7 +18,7 @@ VIDEO, COMMAND_AMF3, COMMAND = 9, 17, 20
 WINDOW_BYTES = 2_500_000
 _VERSION, _HANDSHAKE_BYTES = b"\3", 1536
 _FIRST_CHUNK_BYTES = 128
-_LONG_TIME = 0xFFFFFF
+_EXTENDED_TIMESTAMP = 0xFFFFFF
 _MOST_STREAMS = 64
 
 
@@ -33,18 +33,18 @@ class _Stream:
     kind: int = 0
     length: int = 0
     time_ms: int = 0
-    step_ms: int = 0
-    long_time: bytes = b""
+    delta_ms: int = 0
+    extended_timestamp: bytes = b""
     body: bytearray = field(default_factory=bytearray)
 
 
 class ChunkStream:
-    """For one thread. A peer that breaks the protocol or hangs up raises `OSError`."""
+    """Reads and sends RTMP messages, from one thread. A faulty or lost peer raises `OSError`."""
 
     def __init__(self, connection: socket.socket) -> None:
         self.most_bytes = 1 << 16
-        """That unfinished messages may hold. Little, until the sender has shown its key."""
-        self.patience_s = 10.0
+        """This limits unfinished messages. It stays small until the sender has shown its key."""
+        self.timeout_s = 10.0
         self._connection = connection
         connection.settimeout(2 * POLL_S)
         self._buffer = bytearray()
@@ -61,15 +61,14 @@ class ChunkStream:
         self._take(_HANDSHAKE_BYTES)
 
     def send(self, kind: int, body: bytes, stream: int = 0) -> None:
-        channel = 3 if kind == COMMAND else 2
-        header = bytes([channel, 0, 0, 0, *len(body).to_bytes(3), kind]) + stream.to_bytes(
-            4, "little"
-        )
+        chunk_stream_id = 3 if kind == COMMAND else 2
+        header = bytes([chunk_stream_id, 0, 0, 0, *len(body).to_bytes(3), kind])
+        header += stream.to_bytes(4, "little")
         chunks = (body[at:][:_FIRST_CHUNK_BYTES] for at in range(0, len(body), _FIRST_CHUNK_BYTES))
-        self._connection.sendall(header + bytes([0xC0 | channel]).join(chunks))
+        self._connection.sendall(header + bytes([0xC0 | chunk_stream_id]).join(chunks))
 
     def read(self) -> Message:
-        """The next that is not about the chunk stream itself."""
+        """Returns the next message, after acting on any that only control the chunk stream."""
         while True:
             if not (message := self._read_chunk()):
                 continue
@@ -84,29 +83,28 @@ class ChunkStream:
                 return message
 
     def _read_chunk(self) -> Message | None:
-        form, channel = divmod(self._take(1)[0], 64)
-        if channel < 2:
-            channel = 64 + int.from_bytes(self._take(channel + 1), "little")
-        stream = self._streams.setdefault(channel, _Stream())
-        if form < 3:
-            header = self._take((11, 7, 3)[form])
+        header_type, chunk_stream_id = divmod(self._take(1)[0], 64)
+        if chunk_stream_id < 2:
+            chunk_stream_id = 64 + int.from_bytes(self._take(chunk_stream_id + 1), "little")
+        stream = self._streams.setdefault(chunk_stream_id, _Stream())
+        if header_type < 3:
+            header = self._take((11, 7, 3)[header_type])
             stream.body.clear()
-            stream.step_ms = int.from_bytes(header[:3])
-            stream.long_time = self._take(4) if stream.step_ms == _LONG_TIME else b""
-            if stream.long_time:
-                stream.step_ms = int.from_bytes(stream.long_time, signed=True)
-            if form < 2:
+            stream.delta_ms = int.from_bytes(header[:3])
+            stream.extended_timestamp = b""
+            if stream.delta_ms == _EXTENDED_TIMESTAMP:
+                stream.extended_timestamp = self._take(4)
+                stream.delta_ms = int.from_bytes(stream.extended_timestamp, signed=True)
+            if header_type < 2:
                 stream.length, stream.kind = int.from_bytes(header[3:6]), header[6]
-            if form == 0:
+            if header_type == 0:
                 stream.time_ms = 0
-        elif stream.long_time and self._peek(4) == stream.long_time:
+        elif stream.extended_timestamp and self._peek(4) == stream.extended_timestamp:
             self._take(4)
         if not stream.body:
-            stream.time_ms += stream.step_ms
-            expected = stream.length + sum(
-                each.length for each in self._streams.values() if each.body
-            )
-            if expected > self.most_bytes or len(self._streams) > _MOST_STREAMS:
+            stream.time_ms += stream.delta_ms
+            unfinished = sum(each.length for each in self._streams.values() if each.body)
+            if unfinished + stream.length > self.most_bytes or len(self._streams) > _MOST_STREAMS:
                 raise ConnectionError("too much")
         stream.body += self._take(min(self._chunk_bytes, stream.length - len(stream.body)))
         if len(stream.body) < stream.length:
@@ -132,8 +130,8 @@ class ChunkStream:
         return bytes(self._buffer[:count])
 
     def _recv(self) -> bytes:
-        """In short waits, as on Windows a hang-up from another thread does not end a long one."""
-        deadline_s = time.monotonic() + self.patience_s
+        """Receives in short waits, as on Windows another thread cannot end a long one."""
+        deadline_s = time.monotonic() + self.timeout_s
         while time.monotonic() < deadline_s:
             with contextlib.suppress(TimeoutError):
                 return self._connection.recv(1 << 16)

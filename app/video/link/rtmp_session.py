@@ -1,4 +1,4 @@
-"""One RTMP publisher: its commands, and then its video.
+"""Talks to one RTMP publisher: answers its commands, and then reads its video.
 
 Sound and the sender's description of its tracks are ignored, since DJI's are often wrong.
 """
@@ -21,17 +21,17 @@ _MOST_MESSAGES_BEFORE_PUBLISHING = 100
 _H264, _CONFIGURATION, _PICTURE = 7, 0, 1
 _PING, _PONG = b"\0\6", b"\0\7"
 _PADDING = string.whitespace + "/\0"
-_PATIENCE = 60  # video messages of other kinds, in a row
+_LONGEST_OTHER_CODEC_RUN = 60  # video messages in a row that are not H.264
 
 
 class RtmpSession:
-    """For one thread."""
+    """One publisher's connection, from its handshake on. Use it from one thread at a time."""
 
     def __init__(self, connection: socket.socket) -> None:
         self._chunks = rtmp.ChunkStream(connection)
 
     def await_keys(self) -> list[str]:
-        """What the address that it asks to publish at may end in, with the likeliest first."""
+        """Waits for `publish`, and returns the stream keys that it may mean, likeliest first."""
         chunks = self._chunks
         connection: dict[str, amf.Plain] = {}
         chunks.shake_hands()
@@ -39,8 +39,9 @@ class RtmpSession:
             message = chunks.read()
             if message.kind not in (rtmp.COMMAND, rtmp.COMMAND_AMF3):
                 continue
-            values = amf.leading_values(message.body[message.kind == rtmp.COMMAND_AMF3 :])
-            name, number, details, target = itertools.islice(itertools.chain(values, [None] * 4), 4)
+            body = message.body[1:] if message.kind == rtmp.COMMAND_AMF3 else message.body
+            padded_values = itertools.chain(amf.leading_values(body), [None] * 4)
+            name, transaction, details, target = itertools.islice(padded_values, 4)
             if name == "publish":
                 return _possible_keys(connection, target if isinstance(target, str) else "")
             if name == "connect":
@@ -52,46 +53,46 @@ class RtmpSession:
                 chunks.send(rtmp.COMMAND, amf.encode("_result", 1, server, result))
             elif name == "play":
                 break
-            elif isinstance(number, float) and number:
+            elif isinstance(transaction, float) and transaction:
                 answer = _STREAM_ID if name == "createStream" else None
-                chunks.send(rtmp.COMMAND, amf.encode("_result", number, None, answer))
+                chunks.send(rtmp.COMMAND, amf.encode("_result", transaction, None, answer))
         raise ConnectionError("not a publisher")
 
-    def answer(self, *, welcome: bool) -> None:
+    def answer(self, *, accepted: bool) -> None:
         status = _status("error", "NetStream.Publish.BadName")
-        if welcome:
-            self._chunks.patience_s = _SILENCE_S
+        if accepted:
+            self._chunks.timeout_s = _SILENCE_S
             self._chunks.most_bytes = LARGEST_PICTURE_BYTES
             self._chunks.send(rtmp.USER_CONTROL, bytes(2) + _STREAM_ID.to_bytes(4))  # it begins
             status = _status("status", "NetStream.Publish.Start")
         self._chunks.send(rtmp.COMMAND, amf.encode("onStatus", 0, None, status), _STREAM_ID)
 
-    def pieces(self) -> Iterator[Piece]:
-        width, strangers = 4, 0
-        while strangers < _PATIENCE:
+    def packets(self) -> Iterator[Piece]:
+        prefix_bytes, other_codec_run = 4, 0
+        while other_codec_run < _LONGEST_OTHER_CODEC_RUN:
             kind, time_ms, body = self._chunks.read()
             if kind == rtmp.USER_CONTROL and body.startswith(_PING):
                 self._chunks.send(kind, _PONG + body[2:6])
             if kind != rtmp.VIDEO or len(body) < 6:
                 continue
-            strangers = 0 if body[0] & 0x8F == _H264 else strangers + 1
-            data, held_ms = body[5:], int.from_bytes(body[2:5], signed=True)
-            if strangers or body[1] not in (_CONFIGURATION, _PICTURE):
+            other_codec_run = 0 if body[0] & 0x8F == _H264 else other_codec_run + 1
+            data, composition_ms = body[5:], int.from_bytes(body[2:5], signed=True)
+            if other_codec_run or body[1] not in (_CONFIGURATION, _PICTURE):
                 continue
-            if data.startswith(START) and width == 4:  # no picture is one byte long
+            if data.startswith(START) and prefix_bytes == 4:  # no picture is one byte long
                 nals = split_at_start_codes(data)
             elif body[1] == _CONFIGURATION:
-                nals, width = read_avcc(data)
+                nals, prefix_bytes = read_avcc(data)
             else:
-                nals = split_by_lengths(data, width)
-            yield Piece(nals, (time_ms + held_ms) / 1000, time_ms / 1000)
+                nals = split_by_lengths(data, prefix_bytes)
+            yield Piece(nals, (time_ms + composition_ms) / 1000, time_ms / 1000)
         raise LinkDown("The controller's video is not H.264. Choose H.264 in its settings.")
 
 
 def _possible_keys(connection: dict[str, amf.Plain], stream_name: str) -> list[str]:
-    """Senders cut an address into an app and a stream name, each at a slash of its own choosing.
+    """Returns each reading of the stream key, as senders split an address at different slashes.
 
-    After a closing slash the key is in the app and the name is empty. A query may belong to
+    After a closing slash the key is in the app and the stream name is empty. A query may belong to
     either part, or be cut in two, so the name is read both alone and joined to the app.
     """
     apps = [connection[field] for field in ("app", "tcUrl") if connection.get(field)]

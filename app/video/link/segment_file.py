@@ -1,4 +1,4 @@
-"""Copies coded pictures into an MP4 that is readable up to its last half second at any moment."""
+"""Records a live stream into a fragmented MP4, without decoding it."""
 
 import os
 from pathlib import Path
@@ -19,7 +19,7 @@ _OPTIONS = {
 
 
 class SegmentFile:
-    """For one thread."""
+    """An MP4 being written by one thread. It is always readable up to its last half second."""
 
     def __init__(self, path: Path, first: Stamped, size: tuple[int, int]) -> None:
         self.start_s = self.last_s = first.dts_s
@@ -33,16 +33,15 @@ class SegmentFile:
     def write(self, unit: Stamped) -> None:
         packet = av.Packet(unit.coded.data if self._begun else unit.coded.as_start)
         packet.stream, packet.time_base = self._stream, TICK
-        packet.dts, packet.pts = (
-            round((s - self.start_s) / TICK) for s in (unit.dts_s, unit.pts_s)
-        )
+        packet.dts = round((unit.dts_s - self.start_s) / TICK)
+        packet.pts = round((unit.pts_s - self.start_s) / TICK)
         packet.duration = round((unit.dts_s - self.last_s or USUAL_FRAME_S) / TICK)
         packet.is_keyframe = unit.coded.is_recovery_point or not self._begun
         self._begun, self.last_s = True, unit.dts_s
         self._output.mux(packet)
 
     def sync(self) -> None:
-        """Against a power cut. A killed process loses nothing that it has written."""
+        """Flushes to disk in case of a power cut. A killed process loses nothing either way."""
         os.fsync(self._on_disk.fileno())
 
     def close(self) -> None:

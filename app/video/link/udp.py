@@ -1,4 +1,4 @@
-"""H.264 sent to a UDP port: raw, in RTP or in MPEG-TS, told apart by what arrives."""
+"""Receives H.264 on a UDP port: raw, in RTP or in MPEG-TS, told apart by what arrives."""
 
 import contextlib
 import io
@@ -58,7 +58,7 @@ class UdpLink(Link):
             yield from _from_ts(datagrams, stopped) if _is_ts(first) else _from_raw(datagrams)
 
     def _datagrams(self, stopped: Stopped) -> Iterator[bytes]:
-        """From the first sender alone, until it falls silent."""
+        """Yields the datagrams of the first sender heard, until that sender falls silent."""
         sender, heard_s = None, time.monotonic()
         self._socket.settimeout(POLL_S)
         while not stopped():
@@ -72,7 +72,7 @@ class UdpLink(Link):
 
 
 def _is_ts(datagrams: Iterable[bytes]) -> bool:
-    """Some senders cut the stream into datagrams without regard to its packets."""
+    """Looks for MPEG-TS sync bytes at any offset, as some senders cut datagrams mid-packet."""
     data = b"".join(datagrams)
     return len(data) >= 2 * _TS_BYTES and any(
         set(data[start::_TS_BYTES]) == {_TS_SYNC} for start in range(_TS_BYTES)
@@ -80,7 +80,7 @@ def _is_ts(datagrams: Iterable[bytes]) -> bool:
 
 
 def _from_raw(datagrams: Iterator[bytes]) -> Iterator[Piece]:
-    """A picture is known to be complete when the next begins. There are no times."""
+    """Parses a raw stream, which has no timestamps. A frame is complete when the next begins."""
     parser, waiting_bytes = av.CodecContext.create("h264", "r"), 0
     for datagram in itertools.dropwhile(lambda each: START[1:] not in each, datagrams):
         if (waiting_bytes := waiting_bytes + len(datagram)) > LARGEST_PICTURE_BYTES:
@@ -92,10 +92,9 @@ def _from_raw(datagrams: Iterator[bytes]) -> Iterator[Piece]:
 
 def _from_ts(datagrams: Iterator[bytes], stopped: Stopped) -> Iterator[Piece]:
     no_video = LinkDown("The MPEG-TS stream holds no video. Check the sender's settings.")
+    options = QUICK_OPENING | {"scan_all_pmts": "0"}
     try:
-        container = open_container(
-            _Reader(datagrams), QUICK_OPENING | {"scan_all_pmts": "0"}, demuxer="mpegts"
-        )
+        container = open_container(_DatagramFile(datagrams), options, demuxer="mpegts")
     except av.FFmpegError:
         raise no_video from None
     with container:
@@ -104,7 +103,7 @@ def _from_ts(datagrams: Iterator[bytes], stopped: Stopped) -> Iterator[Piece]:
         yield from pieces_of(container, container.streams.video[0], stopped)
 
 
-class _Reader(io.RawIOBase):
+class _DatagramFile(io.RawIOBase):
     def __init__(self, datagrams: Iterator[bytes]) -> None:
         self._datagrams, self._left = filter(None, datagrams), b""
 

@@ -57,7 +57,7 @@ def test_a_picture_begun_between_keyframes_is_damaged_until_the_next(listening, 
 
 
 def test_a_stream_with_no_keyframes(listening, port, monkeypatch):
-    monkeypatch.setattr(files, "_LONGEST_RUN_S", 3)
+    monkeypatch.setattr(files, "_LONGEST_KEYFRAME_INTERVAL_S", 3)
     with RoughPublisher(port) as publisher:
         publisher.send(without_keyframes(140))
         listening.until_number(139)
