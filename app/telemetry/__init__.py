@@ -1,1 +1,1 @@
-"""Reads what the aircraft recorded about itself, in each format."""
+"""Reads where the aircraft was and where its camera pointed. `files.py` lists the formats."""

@@ -1,4 +1,4 @@
-"""The values in one subtitle cue, in each of the forms that DJI and Autel cameras write."""
+"""Parses the values in one subtitle cue, in each of the forms that DJI and Autel cameras write."""
 
 import contextlib
 import math
@@ -23,7 +23,7 @@ _HEIGHT = re.compile(
 )
 _SPEED = re.compile(rf"\bh\.s\b\s*(?:({_NUMBER})(m/s|km/h|mph|ft/s)|({_NOT_KNOWN}))?")
 _ZOOM = re.compile(rf"\bdzoom (?!\s*:)\s*(?:({_NUMBER})(,)|({_NOT_KNOWN}))?")
-_METRIC = {"ft": 0.3048, "ft/s": 0.3048, "km/h": 1 / 3.6, "mph": 0.44704}
+_TO_METRIC = {"ft": 0.3048, "ft/s": 0.3048, "km/h": 1 / 3.6, "mph": 0.44704}
 _FIELDS = {
     "latitude": "lat",
     "longitude": "lon",
@@ -43,19 +43,19 @@ _FIELDS = {
     "dzoom_ratio": "zoom",
 }
 _OTHER_KNOWN_NAMES = {"barometer", "drone_pitch"}
-_UNITS_OF_INTEGERS = {"focal_len": 10, "dzoom_ratio": 10_000}
+_INTEGER_DIVISORS = {"focal_len": 10, "dzoom_ratio": 10_000}
 _AXIS_OF_LETTER = {"n": "lat", "s": "lat", "e": "lon", "w": "lon"}
 
 
 @dataclass
 class CueFields:
     values: dict[str, float] = field(default_factory=dict)
-    """By the names of a SAMPLE's fields."""
+    """The keys are the names of fields in `samples.SAMPLE`."""
     unreadable: set[str] = field(default_factory=set)
-    """Fields that the cue has, but whose value is cut off or is not a number."""
+    """The cue has these fields, but their values are cut off or are not numbers."""
     unknown_names: set[str] = field(default_factory=set)
     decimals: int = 0
-    """Of the latitude as it is written."""
+    """The latitude is written with this many decimal places."""
     home: LatLon | None = None
     focal_includes_zoom: bool = False
 
@@ -68,7 +68,7 @@ def read_fields(text: str) -> CueFields:
         if match := pattern.search(text):
             number, unit, not_known = match.groups()
             if number:
-                fields.values[name] = float(number) * _METRIC.get(unit, 1)
+                fields.values[name] = float(number) * _TO_METRIC.get(unit, 1)
             elif not not_known:
                 fields.unreadable.add(name)
     _read_groups(text, fields)
@@ -91,7 +91,7 @@ def _read_named(text: str, fields: CueFields) -> None:
             if name not in _OTHER_KNOWN_NAMES:
                 fields.unknown_names.add(name)
         elif number:
-            scale = 1 if "." in number else _UNITS_OF_INTEGERS.get(name, 1)
+            scale = 1 if "." in number else _INTEGER_DIVISORS.get(name, 1)
             fields.values[_FIELDS[name]] = float(number) / scale
             if name == "latitude":
                 fields.decimals = _decimals(number)
@@ -127,7 +127,8 @@ def _read_groups(text: str, fields: CueFields) -> None:
 
 
 def _read_parts(parts: list[str], names: tuple[str, ...], fields: CueFields) -> dict[str, str]:
-    """Also returns the numbers as they are written. A hemisphere's letter overrules the order."""
+    """Reads a group's numbers into `names`, in order unless a hemisphere's letter says otherwise.
+    Returns the numbers as they were written."""
     written = {}
     if len(parts) > 3:  # as with decimal commas, which shift every value
         parts = []

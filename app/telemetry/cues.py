@@ -1,11 +1,11 @@
-"""The timed texts of a subtitle file, as SubRip (.SRT) or Advanced SubStation (.ASS)."""
+"""Splits a subtitle file, SubRip (.SRT) or Advanced SubStation (.ASS), into its timed cues."""
 
 import math
 import re
 from collections.abc import Iterator
 
 Cue = tuple[float, str]
-"""Its start in seconds, which is NaN if that is damaged, and its text."""
+"""A cue is its start in seconds, which is NaN if that is damaged, and its text."""
 
 _TIME = r"(\d{1,3}):(\d\d):(\d\d)[,.](\d{1,3})"
 _SRT_START = re.compile(rf"(?<!\d){_TIME}\s{{0,9}}--+>")
@@ -16,13 +16,13 @@ _LOST_CUE = (math.nan, "?")
 
 
 def cues_of(subtitles: str) -> Iterator[Cue]:
-    """The cues in the file's order. The text shows which of the two formats it is in."""
+    """Yields the cues in the file's order. The text itself shows which format it is in."""
     subtitles = re.sub(r"\r\n?", "\n", subtitles)
     return _ass_cues(subtitles) if _ASS_EVENT.search(subtitles) else _srt_cues(subtitles)
 
 
 def _srt_cues(subtitles: str) -> Iterator[Cue]:
-    """Cues are found by their times, so that a damaged one does not hide the next."""
+    """Finds cues by their time lines, so that a damaged one does not hide the next."""
     starts = list(_SRT_START.finditer(subtitles))
     ends = [start.start() for start in starts] + [len(subtitles)]
     yield from _lost_cues(subtitles[: ends[0]], readable=0)
@@ -34,7 +34,7 @@ def _srt_cues(subtitles: str) -> Iterator[Cue]:
 
 
 def _lost_cues(text: str, readable: int) -> list[Cue]:
-    """Stands in for the cues within the text whose own time lines cannot be read."""
+    """Returns a placeholder for each cue within the text whose time line cannot be read."""
     positions = _POSITION.findall(text)
     repeated = positions.count(positions[0]) - readable if positions else 0
     return [_LOST_CUE] * max(text.count("-->"), repeated)

@@ -1,7 +1,13 @@
-"""Reads the telemetry of a video, still, subtitle file or flight log."""
+"""Chooses the reader for a file's telemetry.
 
+To add a format, write a reader that returns `samples.Readings`, and give it a row in `_FORMATS`.
+The command line, the Attach dialog and dropping a file all follow that table.
+"""
+
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from app.telemetry.cues import cues_of
 from app.telemetry.flight_logs import read_log
@@ -12,14 +18,36 @@ from app.video.subtitles import embedded_cues
 from detector.errors import UserError
 from detector.images import IMAGE_SUFFIXES
 
-SUBTITLE_SUFFIXES = frozenset({".srt", ".ass"})
-TELEMETRY_SUFFIXES = SUBTITLE_SUFFIXES | {".csv"}
+SUBTITLE_SUFFIXES = (".srt", ".ass")
 _CAPTIONS = "Turn on Video Subtitles in the aircraft's camera settings, or use its flight log."
-_SPOILT = "Copy it from the card again, or use the flight log."
+_COPY_AGAIN = "Copy it from the card again, or use the flight log."
+
+
+class _Format(NamedTuple):
+    suffixes: Collection[str]
+    read: Callable[[Path], Readings]
+    remedy_if_empty: str
+
+
+def _read_subtitles(path: Path) -> Readings:
+    return read_cues(cues_of(read_text(path)))
+
+
+def _read_log(path: Path) -> Readings:
+    return read_log(read_text(path), path.name)
+
+
+# A file with any other suffix is taken for a video: see `_read_video`.
+_FORMATS = (
+    _Format(SUBTITLE_SUFFIXES, _read_subtitles, _COPY_AGAIN),
+    _Format((".csv",), _read_log, "Choose another flight's log."),
+    _Format(IMAGE_SUFFIXES, read_still, "Use the original from the card, not an edited copy."),
+)
+TELEMETRY_SUFFIXES = tuple(s for each in _FORMATS for s in each.suffixes if s not in IMAGE_SUFFIXES)
 
 
 def read_telemetry(path: Path) -> Readings:
-    """Never empty."""
+    """Reads the telemetry of a video, still, subtitle file or log. Raises if it has none."""
     readings, remedy = _read(path)
     if not len(readings.samples):
         lost = f" Left out: {'; '.join(readings.omissions)}." if readings.omissions else ""
@@ -28,21 +56,18 @@ def read_telemetry(path: Path) -> Readings:
 
 
 def own_telemetry(path: Path) -> Readings:
-    """Of a video or still. Most footage has none, so it may be empty, but then its omissions say
-    whether there was any that could not be used."""
+    """Reads the telemetry that comes with a video or still. Most footage has none, so it may be
+    empty, and then its omissions say whether there was any that could not be used."""
     readings, _ = _read(path)
     return readings
 
 
 def _read(path: Path) -> tuple[Readings, str]:
-    """With the remedy, should they be empty."""
+    """Returns the file's readings, and what to tell the operator if they are empty."""
     suffix = path.suffix.lower()
-    if suffix in IMAGE_SUFFIXES:
-        return read_still(path), "Use the original from the card, not an edited copy."
-    if suffix == ".csv":
-        return read_log(read_text(path), path.name), "Choose another flight's log."
-    if suffix in SUBTITLE_SUFFIXES:
-        return _read_subtitles(path), _SPOILT
+    for each in _FORMATS:
+        if suffix in each.suffixes:
+            return each.read(path), each.remedy_if_empty
     if suffix in (".txt", ".dat") and path.is_file():
         raise UserError(
             f"{path.name} is not an .SRT, an .ASS or a .csv. DJI's own flight records cannot be "
@@ -51,12 +76,8 @@ def _read(path: Path) -> tuple[Readings, str]:
     return _read_video(path)
 
 
-def _read_subtitles(path: Path) -> Readings:
-    return read_cues(cues_of(read_text(path)))
-
-
 def _read_video(path: Path) -> tuple[Readings, str]:
-    """From the first subtitle file beside it that holds any, or else from its subtitle track."""
+    """Reads the first usable subtitle file beside a video, or else the video's subtitle track."""
     passed_over = []
     for each in _subtitles_beside(path):
         try:
@@ -68,18 +89,14 @@ def _read_video(path: Path) -> tuple[Readings, str]:
             return replace(readings, omissions=(*passed_over, *readings.omissions)), ""
         passed_over.append(f"{each.name} (no position, height or angles)")
     readings = read_cues(embedded_cues(path))
-    remedy = (
-        _SPOILT if passed_over else f"Put its .SRT file beside it (Autel's is .ASS). {_CAPTIONS}"
-    )
+    no_subtitles = f"Put its .SRT file beside it (Autel's is .ASS). {_CAPTIONS}"
+    remedy = _COPY_AGAIN if passed_over else no_subtitles
     return replace(readings, omissions=(*passed_over, *readings.omissions)), remedy
 
 
 def _subtitles_beside(video: Path) -> list[Path]:
-    """In any letter case, with .SRT before .ASS."""
+    """Returns the subtitle files of the video's name, in any letter case, with .SRT before .ASS."""
     wanted = {f"{video.stem}{suffix}".casefold() for suffix in SUBTITLE_SUFFIXES}
     beside = video.parent.glob("*.[sSaA][rRsS][tTsS]") if video.is_file() else ()
-    return sorted((e for e in beside if e.name.casefold() in wanted), key=_srt_first)
-
-
-def _srt_first(path: Path) -> tuple[bool, str]:
-    return path.suffix.lower() != ".srt", path.name
+    found = [path for path in beside if path.name.casefold() in wanted]
+    return sorted(found, key=lambda path: (path.suffix.lower() != ".srt", path.name))

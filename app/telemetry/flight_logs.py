@@ -1,4 +1,4 @@
-"""Flight logs as Airdata and Litchi write them in CSV."""
+"""Reads flight logs as Airdata and Litchi write them in CSV."""
 
 import contextlib
 import csv
@@ -18,20 +18,15 @@ from app.telemetry.wgs84 import LatLon
 from detector.errors import UserError
 
 _LENGTHS_M = {"feet": 0.3048, "ft": 0.3048, "meters": 1, "metres": 1, "m": 1}
-_SPEEDS_M_S = {
-    "mph": 0.44704,
-    "m/s": 1,
-    "mps": 1,
-    "ft/s": 0.3048,
-    "knots": 1852 / 3600,
-} | dict.fromkeys(("km/h", "kmh", "kph"), 1 / 3.6)
+_SPEEDS_M_S = {"mph": 0.44704, "m/s": 1, "mps": 1, "ft/s": 0.3048, "knots": 1852 / 3600}
+_SPEEDS_M_S |= dict.fromkeys(("km/h", "kmh", "kph"), 1 / 3.6)
 _TIMES_S = {"millisecond": 0.001, "milliseconds": 0.001, "ms": 0.001, "seconds": 1}
 _DEGREES = {"degrees": 1, "deg": 1, "°": 1, "": 1}
 _TENTHS = {"": 0.1}
 _WHOLE_NUMBER_UNITS = (0.001, 0.1)
 
 _Columns = dict[str, tuple[str, Mapping[str, float]]]
-"""By a heading's letters: its field, and its units. The first heading found for a field is used."""
+"""This maps a heading's letters to its sample field and units. A field's first heading wins."""
 _AIRDATA: _Columns = {
     "time": ("time_s", _TIMES_S),
     "latitude": ("lat", _DEGREES),
@@ -54,50 +49,50 @@ _LITCHI: _Columns = _AIRDATA | {
     "gimbalrollraw": ("roll_deg", _TENTHS),
 }
 _ONLY_IN_LITCHI = {"istakingvideo", "istakingphoto", "yaw"} | {k for k in _LITCHI if "raw" in k}
-_OF_NO_USE = {"pitch", "pitchraw", "maxaltitude", "maxascent", "heightsonar", "ultrasonicheight"}
+_IGNORED = {"pitch", "pitchraw", "maxaltitude", "maxascent", "heightsonar", "ultrasonicheight"}
 _HOME = ("homelatitude", "homelongitude")
 _NEEDED = ("time", "datetime", "latitude", "longitude")
 _MOST_TITLE_LINES = 30
 _ON_THE_GROUND_M = 5
-_GROUPED = re.compile(r"[\s,.'\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}(?!\d))")
+_THOUSANDS_SEPARATOR = re.compile(r"[\s,.'\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}(?!\d))")
 _LONGEST_TICK_S = 61  # a spreadsheet keeps only the minutes
 _AGAIN = "Get the flight's CSV from Airdata or Litchi again, and use it as it comes."
 
 
-class _Head(NamedTuple):
+class _Heading(NamedTuple):
     column: int
     unit: str
     title: str
 
 
 class _Table(NamedTuple):
-    heads: dict[str, _Head]
-    """By their letters alone."""
+    headings: dict[str, _Heading]
+    """The keys are the headings in lower case, with everything but letters removed."""
     rows: list[list[str]]
     cut_off: int
-    """How many more rows there were, with too few cells."""
+    """This many more rows were dropped for having too few cells."""
 
     def cells(self, key: str) -> list[str]:
-        return [row[self.heads[key].column].strip() for row in self.rows]
+        return [row[self.headings[key].column].strip() for row in self.rows]
 
 
 def read_log(text: str, name: str) -> Readings:
-    table = _table(text, name)
+    table = _parse_table(text, name)
     omissions = Omissions("rows", len(table.rows) + table.cut_off)
     omissions.drop_readings("cut off", table.cut_off)
-    samples, columns = blank(len(table.rows)), _columns_of(table.heads)
+    samples, columns = blank(len(table.rows)), _columns_of(table.headings)
     for key, (field, units) in columns.items():
-        if key in table.heads and np.isnan(samples[field]).all():
+        if key in table.headings and np.isnan(samples[field]).all():
             samples[field] = _read_column(table, key, units, name)
             if field in FIELD_WORDS:
                 written = np.array(list(map(bool, table.cells(key))), bool)
                 written &= np.isfinite(samples["time_s"])  # or else the whole row is left out
                 unreadable = int((written & np.isnan(samples[field])).sum())
-                omissions.drop_values(table.heads[key].title, "not a number", unreadable)
+                omissions.drop_values(table.headings[key].title, "not a number", unreadable)
     pairs = zip(table.cells("latitude"), table.cells("longitude"), strict=True)
     omissions.drop_values("position", "half is missing", sum(bool(a) != bool(b) for a, b in pairs))
-    unread = table.heads.keys() - {*columns, *_OF_NO_USE, *_HOME}
-    titles = [table.heads[key].title for key in unread] if table.rows else []
+    unread = table.headings.keys() - {*columns, *_IGNORED, *_HOME}
+    titles = [table.headings[key].title for key in unread] if table.rows else []
     omissions.drop_unknown_fields(titles, missing_fields(samples))
     latitudes = (re.search(r"[.,](\d+)", cell) for cell in table.cells("latitude"))
     samples["rounding_deg"] = 10.0 ** -max((len(m[1]) for m in latitudes if m), default=0)
@@ -107,12 +102,12 @@ def read_log(text: str, name: str) -> Readings:
     return Readings(samples, _take_off(table, samples), True, omissions.phrases())
 
 
-def _columns_of(heads: Mapping[str, _Head]) -> _Columns:
-    return _LITCHI if heads.keys() & _ONLY_IN_LITCHI else _AIRDATA
+def _columns_of(headings: Mapping[str, _Heading]) -> _Columns:
+    return _LITCHI if headings.keys() & _ONLY_IN_LITCHI else _AIRDATA
 
 
 def _read_column(table: _Table, key: str, units: Mapping[str, float], name: str) -> np.ndarray:
-    _, unit, title = table.heads[key]
+    _, unit, title = table.headings[key]
     if unit not in units:
         raise UserError(f"{name} gives {title} in '{unit}', an unknown unit. {_AGAIN}")
     cells, whole = table.cells(key), units[unit] in _WHOLE_NUMBER_UNITS
@@ -124,11 +119,11 @@ def _read_column(table: _Table, key: str, units: Mapping[str, float], name: str)
 
 
 def _take_off(table: _Table, samples: np.ndarray) -> LatLon | None:
-    """Where the log begins on the ground, or else its first home point."""
+    """Returns where the log begins, if that is on the ground, or else its first home point."""
     first = samples[np.isfinite(samples["lat"])][:1]
     if len(first) and abs(first["height_m"][0]) < _ON_THE_GROUND_M:
         return LatLon(*first[["lat", "lon"]][0].tolist())
-    if table.heads.keys() >= set(_HOME):
+    if table.headings.keys() >= set(_HOME):
         for cells in zip(*map(table.cells, _HOME), strict=True):
             lat, lon = (_number(cell, False) for cell in cells)
             if abs(lat) <= 90 and abs(lon) <= 180 and (lat or lon):
@@ -136,88 +131,94 @@ def _take_off(table: _Table, samples: np.ndarray) -> LatLon | None:
     return None
 
 
-def _table(text: str, name: str) -> _Table:
+def _parse_table(text: str, name: str) -> _Table:
     lines = text.splitlines()
-    for (number, line), mark in itertools.product(enumerate(lines[:_MOST_TITLE_LINES]), ",;\t|"):
-        headings = _cells(line, mark)
-        heads = _heads(headings)
-        if all(key in heads for key in _NEEDED):
-            if heads["datetime"].unit != "utc":
+    first_lines = enumerate(lines[:_MOST_TITLE_LINES])
+    for (number, line), delimiter in itertools.product(first_lines, ",;\t|"):
+        header_row = _cells(line, delimiter)
+        headings = _parse_headings(header_row)
+        if all(key in headings for key in _NEEDED):
+            if headings["datetime"].unit != "utc":
                 raise UserError(f"{name} does not give its times in UTC. {_AGAIN}")
             # A row that is cut off may end in half a number, so the cell after it must be there.
-            used = heads.keys() & {*_columns_of(heads), *_NEEDED, *_HOME}
-            least = min(max(heads[key].column for key in used) + 2, len(headings))
-            rows = [_cells(each.lstrip("\ufeff"), mark) for each in lines[number + 1 :]]
-            rows = [row for row in rows if "".join(row).strip(" \t\x1a") and row != headings]
+            used = headings.keys() & {*_columns_of(headings), *_NEEDED, *_HOME}
+            least = min(max(headings[key].column for key in used) + 2, len(header_row))
+            rows = [_cells(each.lstrip("\ufeff"), delimiter) for each in lines[number + 1 :]]
+            rows = [row for row in rows if "".join(row).strip(" \t\x1a") and row != header_row]
             whole = [row for row in rows if len(row) >= least]
-            return _Table(heads, whole, len(rows) - len(whole))
+            return _Table(headings, whole, len(rows) - len(whole))
     raise UserError(
         f"{name} is not an Airdata or Litchi flight log: it lacks the columns time(millisecond), "
         f"datetime(utc), latitude and longitude. {_AGAIN}"
     )
 
 
-def _heads(headings: Sequence[str]) -> dict[str, _Head]:
-    heads: dict[str, _Head] = {}
-    for column, heading in enumerate(headings):
+def _parse_headings(header_row: Sequence[str]) -> dict[str, _Heading]:
+    headings: dict[str, _Heading] = {}
+    for column, heading in enumerate(header_row):
         title, _, unit = heading.partition("(")
         key, unit = re.sub("[^a-z]", "", title.lower()), unit.strip(" )").lower()
-        if key not in heads or unit == "utc":  # Litchi has a datetime(local) too
-            heads[key] = _Head(column, unit, title.strip())
-    return heads
+        if key not in headings or unit == "utc":  # Litchi has a datetime(local) too
+            headings[key] = _Heading(column, unit, title.strip())
+    return headings
 
 
-def _cells(line: str, mark: str) -> list[str]:
-    """A line at a time, so that a stray quotation mark costs only its own."""
+def _cells(line: str, delimiter: str) -> list[str]:
+    """Splits one line on its own, so that a stray quotation mark spoils no other line."""
     with contextlib.suppress(csv.Error):
-        return next(csv.reader([line], delimiter=mark, skipinitialspace=True), [])
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
     return []
 
 
 def _number(cell: str, whole: bool) -> float:
     try:
-        value = float((_GROUPED.sub("", cell) if whole else cell).replace(",", "."))
+        value = float((_THOUSANDS_SEPARATOR.sub("", cell) if whole else cell).replace(",", "."))
     except ValueError:
         return math.nan
     return value if abs(value) < 1e9 else math.nan
 
 
-def _set_clock(samples: np.ndarray, stamps: Sequence[str], name: str) -> None:
-    """Where logs are joined the times start again, so each part is put on the first one's clock."""
+def _set_clock(samples: np.ndarray, timestamps: Sequence[str], name: str) -> None:
+    """Sets each sample's wall clock. The parts of joined logs are put on the first part's times."""
     times_s, restarts = samples["time_s"], []
     timed = np.flatnonzero(np.isfinite(times_s))
     falls = np.flatnonzero(np.diff(times_s[timed]) < 0)
     for before, row in zip(timed[falls], timed[falls + 1], strict=True):
-        passed_s = _moment_s(stamps[row], name) - _moment_s(stamps[before], name)
+        passed_s = _unix_time_s(timestamps[row], name) - _unix_time_s(timestamps[before], name)
         if passed_s > 0 or abs(passed_s - (times_s[row] - times_s[before])) > _LONGEST_TICK_S:
             restarts.append(int(row))
     first_zero_s = math.nan
     for start, end in itertools.pairwise([0, *restarts, len(samples)]):
-        zero_s = _zero_clock_s(times_s[start:end], stamps[start:end], name)
+        zero_s = _zero_clock_s(times_s[start:end], timestamps[start:end], name)
         first_zero_s = zero_s if math.isnan(first_zero_s) else first_zero_s
         if abs(zero_s - first_zero_s) > 1:  # less is the stamps' own rounding
             times_s[start:end] += zero_s - first_zero_s
     samples["clock_s"] = times_s + first_zero_s
 
 
-def _zero_clock_s(times_s: np.ndarray, stamps: Sequence[str], name: str) -> float:
-    """The stamps are whole seconds, or after a spreadsheet minutes, so it looks where they tick."""
-    order = [i for i in np.argsort(times_s).tolist() if math.isfinite(times_s[i]) and stamps[i]]
-    ticks = [i for before, i in itertools.pairwise(order) if stamps[i] != stamps[before]]
-    zeros_s = np.array([_moment_s(stamps[i], name) - times_s[i] for i in ticks[:200] or order[:1]])
+def _zero_clock_s(times_s: np.ndarray, timestamps: Sequence[str], name: str) -> float:
+    """Estimates the wall clock at time zero from where the timestamps change, as they hold only
+    whole seconds, or whole minutes after a spreadsheet has saved them."""
+    order = [i for i in np.argsort(times_s).tolist() if math.isfinite(times_s[i]) and timestamps[i]]
+    ticks = [i for before, i in itertools.pairwise(order) if timestamps[i] != timestamps[before]]
+    rows = ticks[:200] or order[:1]
+    zeros_s = np.array([_unix_time_s(timestamps[i], name) - times_s[i] for i in rows])
     if order and not np.isfinite(zeros_s).any():
-        raise UserError(f"The time '{stamps[order[0]][:40]}' in {name} cannot be read. {_AGAIN}")
+        example = timestamps[order[0]][:40]
+        raise UserError(f"The time '{example}' in {name} cannot be read. {_AGAIN}")
     return float(np.nanmedian(zeros_s)) if order else math.nan
 
 
-def _moment_s(stamp: str, name: str) -> float:
-    if not (re.search(r"\d:\d\d", stamp) and re.search(r"\d[-/. ]\w+[-/., ]+\d", stamp)):
+def _unix_time_s(timestamp: str, name: str) -> float:
+    if not (re.search(r"\d:\d\d", timestamp) and re.search(r"\d[-/. ]\w+[-/., ]+\d", timestamp)):
         return math.nan
-    orders = {True} if re.match(r"\d\d?\.", stamp) else {False, not re.match(r"\d{4}", stamp)}
+    # 31.12.2024 has the day first and 2024-12-31 has not, but 01/02/2024 could be either.
+    is_dotted, has_year_first = re.match(r"\d\d?\.", timestamp), re.match(r"\d{4}", timestamp)
+    day_first = {True} if is_dotted else {False} if has_year_first else {False, True}
     try:
-        first, *others = {dates.parse(stamp, dayfirst=each) for each in orders}
+        first, *others = {dates.parse(timestamp, dayfirst=each) for each in day_first}
     except (ValueError, ArithmeticError):
         return math.nan
     if others:
-        raise UserError(f"'{stamp}' in {name} could have the day or the month first. {_AGAIN}")
+        raise UserError(f"'{timestamp}' in {name} could have the day or the month first. {_AGAIN}")
     return first.replace(tzinfo=first.tzinfo or UTC).timestamp()

@@ -1,4 +1,4 @@
-"""What a telemetry reader found in a file and could not use, in the operator's words."""
+"""Describes, in the operator's words, what a telemetry reader found in a file and could not use."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -35,7 +35,7 @@ class Omissions:
     """Collects the omissions of one file. What a file never had, such as a GPS fix, is not one."""
 
     def __init__(self, unit: str = "", total: int = 1) -> None:
-        """`unit` is what the file has `total` of: cues or rows. A still has no unit."""
+        """Takes the file's `total` of some `unit`, such as 600 rows. A still has no unit."""
         self._unit, self._total = unit, total
         self._counts: Counter[tuple[str, str]] = Counter()
         self._others: list[str] = []
@@ -55,10 +55,10 @@ class Omissions:
             self._others.append(f"{listed} (not a field that Skytally knows)")
 
     def phrases(self) -> tuple[str, ...]:
-        """Each can follow the words "left out"."""
+        """Returns a phrase for each kind of omission, worded to follow "left out"."""
         phrases = []
-        for (what, reason), count in (+self._counts).items():
-            share = self._unit and f"{count} of {self._total} {self._unit}"
-            subject = " in ".join(filter(None, [what and f"the {what}", share]))
+        for (what, reason), count in (+self._counts).items():  # the plus drops counts of zero
+            share = f"{count} of {self._total} {self._unit}" if self._unit else ""
+            subject = " in ".join(filter(None, [f"the {what}" if what else "", share]))
             phrases.append(f"{subject or 'its tags'} ({reason})")
         return (*phrases, *self._others)

@@ -1,4 +1,4 @@
-"""What a file says about the aircraft, a record for each moment. NaN is unknown."""
+"""Defines, cleans and interpolates telemetry samples: one record a moment, with NaN for unknown."""
 
 import json
 import unicodedata
@@ -16,10 +16,10 @@ from detector.errors import UserError
 SAMPLE = np.dtype(
     [
         ("time_s", "<f8"),
-        ("clock_s", "<f8"),  # from 1970, as the file's clock reads
+        ("clock_s", "<f8"),  # the wall clock in seconds since 1970, in the file's time zone
         ("lat", "<f8"),
         ("lon", "<f8"),
-        ("rounding_deg", "<f4"),  # the step of those two as written
+        ("rounding_deg", "<f4"),  # the precision with which lat and lon were written
         ("height_m", "<f4"),  # above take-off
         ("altitude_m", "<f4"),  # above a zero that cannot be relied on
         ("speed_m_s", "<f4"),
@@ -34,7 +34,7 @@ SAMPLE = np.dtype(
 )
 MAX_FILE_BYTES = 200_000_000
 _ANGLES = ("lon", "heading_deg", "yaw_deg", "roll_deg", "rival_yaw_deg")
-_POSSIBLE = {
+_VALID_RANGES = {
     "lat": (-90, 90),
     "lon": (-180, 180),
     "height_m": (-3000, 10_000),
@@ -55,7 +55,7 @@ _LEAST_TURN_DEG = 30
 
 
 class Pause(NamedTuple):
-    """Where one clip of a joined file follows another, and the time that passed between them."""
+    """The point where one clip of a joined file follows another, and the time between them."""
 
     time_s: float
     length_s: float
@@ -63,12 +63,14 @@ class Pause(NamedTuple):
 
 @dataclass(frozen=True)
 class Readings:
+    """All the telemetry that was read from one file. Every format's reader returns this."""
+
     samples: np.ndarray
     take_off: LatLon | None = None
     is_log: bool = False
-    """A log's clock is UTC. A camera's is local time."""
+    """A flight log's clock is in UTC, whereas a camera's is in local time."""
     omissions: tuple[str, ...] = ()
-    """What the file holds that could not be used. Each can follow the words "left out"."""
+    """These say what could not be used, in phrases that can follow the words "left out"."""
     pauses: tuple[Pause, ...] = ()
 
     @property
@@ -76,18 +78,17 @@ class Readings:
         return zero_clock_of(self.samples)
 
     def with_pauses(self) -> np.ndarray:
-        """The samples at the times that really passed, where joined clips had pauses between."""
+        """Returns the samples at their real times, by putting back the pauses between clips."""
         samples = self.samples.copy()
         for pause in self.pauses:
-            samples["time_s"][self.samples["time_s"] >= pause.time_s - _SAME_MOMENT_S] += (
-                pause.length_s
-            )
+            is_after = self.samples["time_s"] >= pause.time_s - _SAME_MOMENT_S
+            samples["time_s"][is_after] += pause.length_s
         return samples[np.argsort(samples["time_s"], kind="stable")]
 
 
 def zero_clock_of(samples: np.ndarray) -> float | None:
-    """What the clock read at time zero. Only the first few readings are asked, since the two drift
-    apart in slow motion and in joined clips."""
+    """Returns what the wall clock read at time zero. Only the first few samples are used, since the
+    two drift apart in slow motion and in joined clips."""
     zeros_s = samples["clock_s"] - samples["time_s"]
     zeros_s = zeros_s[np.isfinite(zeros_s)][:_CLOCK_READINGS]
     return float(np.median(zeros_s)) if len(zeros_s) else None
@@ -116,34 +117,33 @@ def read_text(path: Path) -> str:
 
 
 def cleaned(samples: np.ndarray, omissions: Omissions) -> np.ndarray:
-    """In order of time, without what cannot be true, and without moments that say nothing. What is
-    dropped is entered in `omissions`."""
+    """Sorts samples by time, and drops impossible values and samples that hold nothing useful. What
+    is dropped is entered in `omissions`."""
     timed = samples[np.isfinite(samples["time_s"])]
     omissions.drop_readings("time damaged", len(samples) - len(timed))
-    samples = _telling(timed)  # first, as a blank cue may share its time with a whole one
+    samples = _informative(timed)  # first, as a blank cue may share its time with a whole one
     if len(samples):  # or else it is a file of something other than telemetry
         omissions.drop_readings("no position, height or angles", len(timed) - len(samples))
     samples = _one_for_each_time(samples, omissions)
-    for name, (low, high) in _POSSIBLE.items():
+    for name, (low, high) in _VALID_RANGES.items():
         impossible = (samples[name] < low) | (samples[name] > high)
         if name in FIELD_WORDS:  # cameras write 0 for a lens or zoom that they do not know
             count = np.count_nonzero(samples[name][impossible])
             omissions.drop_values(FIELD_WORDS[name], "impossible value", int(count))
         samples[name][impossible] = np.nan
-    no_fix = np.isnan(samples["lat"] + samples["lon"]) | (
-        (samples["lat"] == 0) & (samples["lon"] == 0)
-    )
-    leaps = _leaps(samples[~no_fix])
-    omissions.drop_values("position", "far off the track", int(leaps.sum()))
-    no_fix[~no_fix] = leaps
+    at_zero = (samples["lat"] == 0) & (samples["lon"] == 0)
+    no_fix = at_zero | np.isnan(samples["lat"] + samples["lon"])
+    outliers = _position_outliers(samples[~no_fix])
+    omissions.drop_values("position", "far off the track", int(outliers.sum()))
+    no_fix[~no_fix] = outliers
     samples["lat"][no_fix] = samples["lon"][no_fix] = np.nan
     _clean_gimbal(samples, omissions)
-    return _telling(samples)
+    return _informative(samples)
 
 
 def without_zero_gimbal(samples: np.ndarray) -> np.ndarray:
-    """Some aircraft write 0 for every gimbal angle wherever the camera points. A camera that is
-    truly level and due north loses little by this, as it sees the ground too flatly to place."""
+    """Marks gimbal angles unknown where all are 0, as some aircraft write whatever the truth. A
+    camera that is really level and due north loses little: its view is too flat to geolocate."""
     samples = samples.copy()
     all_zero = (samples["pitch_deg"] == 0) & (samples["yaw_deg"] == 0)
     all_zero &= ~(np.abs(samples["roll_deg"]) > 0)
@@ -153,13 +153,13 @@ def without_zero_gimbal(samples: np.ndarray) -> np.ndarray:
 
 
 def thinned(samples: np.ndarray) -> np.ndarray:
-    """A camera repeats each reading for several frames."""
+    """Keeps one sample for each short step of time, as a camera repeats each for several frames."""
     _, firsts = np.unique(samples["time_s"] // _KEPT_STEP_S, return_index=True)
     return samples[np.union1d(firsts, [len(samples) - 1])]
 
 
 def right_way_up(samples: np.ndarray) -> np.ndarray:
-    """Near straight down, some gimbals flip to the same attitude with a roll of 180 degrees."""
+    """Undoes the 180-degree roll with which some gimbals report a view near straight down."""
     samples, flipped = samples.copy(), np.abs(wrapped(samples["roll_deg"])) > 135
     flipped &= samples["pitch_deg"] < -45
     samples["pitch_deg"][flipped] = -180 - samples["pitch_deg"][flipped]
@@ -169,7 +169,7 @@ def right_way_up(samples: np.ndarray) -> np.ndarray:
 
 
 class Series:
-    """Records at any time. Nothing is made up across a gap, or between `stills`."""
+    """Interpolates records at any time, but never across a gap or between `stills`."""
 
     def __init__(self, records: np.ndarray, *, stills: bool = False) -> None:
         self._dtype, self._stills = records.dtype, stills
@@ -190,17 +190,18 @@ class Series:
             after = np.searchsorted(known_s, times_s)
             before_s, after_s = known_s.take([after - 1, after], mode="clip")
             nearest_s = np.minimum(np.abs(times_s - before_s), np.abs(after_s - times_s))
-            told = nearest_s <= _SAME_MOMENT_S
+            known_here = nearest_s <= _SAME_MOMENT_S
             if not self._stills:
-                told |= (after_s - before_s <= _LONGEST_GAP_S) & (nearest_s <= _LONGEST_GAP_S / 2)
-                told &= (before_s < after_s) | (nearest_s <= self._hold_s)
-            found = np.interp(times_s[told], known_s, values)
-            records[name][told] = wrapped(found) if name in _ANGLES else found
+                gap_is_short = after_s - before_s <= _LONGEST_GAP_S
+                known_here |= gap_is_short & (nearest_s <= _LONGEST_GAP_S / 2)
+                known_here &= (before_s < after_s) | (nearest_s <= self._hold_s)
+            found = np.interp(times_s[known_here], known_s, values)
+            records[name][known_here] = wrapped(found) if name in _ANGLES else found
         return records
 
 
 def _one_for_each_time(samples: np.ndarray, omissions: Omissions) -> np.ndarray:
-    """The first of each. Nothing is lost with one that only repeats its position."""
+    """Keeps the first sample at each time, and reports the others if their positions differ."""
     _, firsts, which = np.unique(samples["time_s"], return_index=True, return_inverse=True)
     differing = np.abs(apart_m(samples[firsts][which], samples)) > _SAME_PLACE_M
     omissions.drop_readings("same time as another", int(differing.sum()))
@@ -212,29 +213,26 @@ def _clean_gimbal(samples: np.ndarray, omissions: Omissions) -> None:
     samples[:] = without_zero_gimbal(samples)
     has_angles = np.isfinite(samples["pitch_deg"])
     # A level camera that pans through north reads 0 for a moment, which its neighbours bridge.
-    bridged = np.isfinite(
-        Series(samples[["time_s", "pitch_deg"]]).at(samples["time_s"])["pitch_deg"]
-    )
-    omissions.drop_values(
-        "gimbal angles", "all 0, so not recorded", int((had_angles & ~bridged).sum())
-    )
+    interpolated = Series(samples[["time_s", "pitch_deg"]]).at(samples["time_s"])
+    lost = had_angles & ~np.isfinite(interpolated["pitch_deg"])
+    omissions.drop_values("gimbal angles", "all 0, so not recorded", int(lost.sum()))
     headings_deg = samples["heading_deg"][has_angles & np.isfinite(samples["heading_deg"])]
     turns = len(headings_deg) and np.ptp(np.unwrap(headings_deg, period=360)) > _LEAST_TURN_DEG
     if turns and (samples["yaw_deg"][has_angles] == 0).all():  # the picture's motion will decide
         samples["rival_yaw_deg"] = samples["heading_deg"]
 
 
-def _telling(samples: np.ndarray) -> np.ndarray:
-    told = [np.isfinite(samples[name]) for name in ("lat", "height_m", "pitch_deg")]
-    return samples[np.any(told, axis=0)]
+def _informative(samples: np.ndarray) -> np.ndarray:
+    known_here = [np.isfinite(samples[name]) for name in ("lat", "height_m", "pitch_deg")]
+    return samples[np.any(known_here, axis=0)]
 
 
-def _leaps(fixes: np.ndarray) -> np.ndarray:
-    """Those that lie far from the fixes around them, as when a digit is damaged."""
+def _position_outliers(fixes: np.ndarray) -> np.ndarray:
+    """Marks the GPS fixes that lie far from their neighbours, as when a digit is damaged."""
     if len(fixes) < 5:
         return np.zeros(len(fixes), bool)
-    usual = fixes.copy()
+    medians = fixes.copy()
     for name in ("lat", "lon"):
-        usual[name] = np.median(sliding_window_view(np.pad(fixes[name], 2, "reflect"), 5), axis=1)
+        medians[name] = np.median(sliding_window_view(np.pad(fixes[name], 2, "reflect"), 5), axis=1)
     span_s = np.ptp(sliding_window_view(np.pad(fixes["time_s"], 2, "edge"), 5), axis=1)
-    return np.abs(apart_m(usual, fixes)) > _JUMP_M + _FASTEST_M_S * span_s
+    return np.abs(apart_m(medians, fixes)) > _JUMP_M + _FASTEST_M_S * span_s

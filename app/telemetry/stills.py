@@ -1,4 +1,4 @@
-"""The telemetry in a still's EXIF and XMP."""
+"""Reads the telemetry in a still's EXIF and XMP."""
 
 import math
 import re
@@ -30,8 +30,8 @@ _XMP_FIELDS = {
     "GimbalYawDegree": "yaw_deg",
     "GimbalRollDegree": "roll_deg",
 }
-# Not of the camera, or not a height above the ground.
-_OF_NO_USE = re.compile(
+# These tags look useful by name, but are not the camera's angles or a height above the ground.
+_IGNORED_TAGS = re.compile(
     r"^(exif\w*|aux|crs|rdf):|:(Flight|LRF|Rtk|Calibrated|Perspective)|Type$|[Ii]mageHeight"
 )
 _COORDINATES = {
@@ -43,7 +43,7 @@ _ROLL_OF_ORIENTATION_DEG = {0: 0, 1: 0, 3: 180, 6: -90, 8: 90}
 
 
 def read_still(path: Path) -> Readings:
-    """The angles are those of the picture as it is shown."""
+    """Returns a still's one sample, with the angles of the picture as it is shown, upright."""
     _, orientation = size_and_orientation(path)
     tags, omissions = read_tags(path), Omissions()
     sample = blank(1)
@@ -67,7 +67,8 @@ def _read_xmp(xmp: bytes, sample: np.ndarray, omissions: Omissions) -> None:
         prefix, _, name = key.partition(":")
         field = _XMP_FIELDS.get(name) if prefix in _DRONE_PREFIXES else None
         if not field:
-            unread += [] if _OF_NO_USE.search(key) else [key]
+            if not _IGNORED_TAGS.search(key):
+                unread.append(key)
         elif math.isnan(sample[field][0]):
             sample[field] = _number(written.replace(",", "."))
             if math.isnan(sample[field][0]) and written.strip():
@@ -95,7 +96,7 @@ def _read_position(tags: Tags, sample: np.ndarray, omissions: Omissions) -> None
 
 
 def _degrees(written: object) -> float:
-    """From degrees, minutes and seconds. Negative if any of them is."""
+    """Converts degrees, minutes and seconds to degrees, which are negative if any part is."""
     parts = [_number(part) for part in (written if isinstance(written, tuple) else [written])]
     degrees = sum(abs(part) / 60**place for place, part in enumerate(parts[:3]))
     return -degrees if any(part < 0 for part in parts) else degrees

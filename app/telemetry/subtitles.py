@@ -23,8 +23,8 @@ def read_cues(cues: Iterable[Cue]) -> Readings:
     for name in samples.dtype.names or ():
         samples[name] = [fields.values.get(name, np.nan) for fields in parsed]
     samples["time_s"] = [time_s for time_s, _ in timed]
-    fixed = [fields for fields in parsed if fields.values.get("lat")]
-    samples["rounding_deg"] = 10.0 ** -max((fields.decimals for fields in fixed), default=0)
+    with_position = [fields for fields in parsed if fields.values.get("lat")]
+    samples["rounding_deg"] = 10.0 ** -max((fields.decimals for fields in with_position), default=0)
     for fields in parsed:
         for what in sorted({FIELD_WORDS[name] for name in fields.unreadable}):
             omissions.drop_values(what, "cut off, or not a number")
@@ -35,12 +35,12 @@ def read_cues(cues: Iterable[Cue]) -> Readings:
     _forget_stray_times(samples["time_s"])
     pauses = _lay_clips_end_to_end(samples)
     samples = cleaned(samples, omissions)
-    take_off = next((fields.home for fields in fixed if fields.home), None)
+    take_off = next((fields.home for fields in with_position if fields.home), None)
     return Readings(samples, take_off, omissions=omissions.phrases(), pauses=pauses)
 
 
 def _focal_includes_zoom(samples: np.ndarray, by_form: bool) -> bool:
-    """Where the zoom changes, the focal length shows it by changing in step."""
+    """Says whether the focal length includes the digital zoom: it does if they change in step."""
     zoomed = samples[(samples["zoom"] >= 1) & (samples["focal_35mm"] > 0)]
     if by_form or not len(zoomed) or np.ptp(np.log(zoomed["zoom"])) < _LEAST_ZOOM_CHANGE:
         return by_form
@@ -60,8 +60,8 @@ def _forget_stray_times(times_s: np.ndarray) -> None:
 
 
 def _lay_clips_end_to_end(samples: np.ndarray) -> tuple[Pause, ...]:
-    """In a file of joined clips the times start again. Shifts each clip's to follow the one before,
-    as its pictures do in the joined video, and returns where the camera's clock skips."""
+    """Shifts the times of each clip in a joined file, which start again, to follow the clip before,
+    as in the joined video. Returns the pauses where the camera's clock skips."""
     rows = np.flatnonzero(np.isfinite(samples["time_s"]))
     steps_s = np.diff(samples["time_s"][rows])
     step_s = float(np.median(steps_s[steps_s > 0])) if (steps_s > 0).any() else 1.0

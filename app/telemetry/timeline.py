@@ -1,4 +1,4 @@
-"""All that is known of the aircraft on a flight's clock, from one file or several."""
+"""Merges the telemetry of one or several files on a flight's clock."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -10,23 +10,27 @@ from app.telemetry.samples import SAMPLE, Series, blank, right_way_up, without_z
 from app.telemetry.wgs84 import LatLon, apart_m, bearing_deg, metres_per_degree
 
 Alignment = Literal["own", "file", "clock", "track", "pictures", "hand"]
-_LEAST_DOUBT_S = 0.1
+_LEAST_UNCERTAINTY_S = 0.1
 _POSITION = ["lat", "lon", "rounding_deg"]
 _GIMBAL = ["pitch_deg", "yaw_deg", "roll_deg", "rival_yaw_deg"]
-_ALONE = ("height_m", "altitude_m", "speed_m_s", "heading_deg")
-_TOGETHER = (_GIMBAL, ["focal_35mm", "zoom"], *([name] for name in _ALONE))
+_SINGLE_FIELDS = ("height_m", "altitude_m", "speed_m_s", "heading_deg")
+_FIELD_GROUPS = (_GIMBAL, ["focal_35mm", "zoom"], *([name] for name in _SINGLE_FIELDS))
 _UNDER_WAY_M_S = 0.7
 
 
 class Source(msgspec.Struct, frozen=True, kw_only=True):
+    """Describes one file of a flight's telemetry, and how it is aligned with the flight."""
+
     name: str
     alignment: Alignment = "own"
     offset_s: float = 0
-    """Added to its samples' times, which are as its video or else the clocks put them."""
+    """This is added to the samples' times, which its video or else the wall clocks gave."""
     doubt_s: float = 0
     stills: bool = False
     is_log: bool = False
     take_off: LatLon | None = None
+    omissions: tuple[str, ...] = ()
+    """These say what its files held that could not be used, as in `Readings.omissions`."""
 
 
 class Motion(NamedTuple):
@@ -36,9 +40,9 @@ class Motion(NamedTuple):
 
 class Telemetry:
     def __init__(self, sources: Sequence[tuple[Source, np.ndarray]]) -> None:
-        """Later sources supply what earlier ones lack, or positions with more decimals."""
+        """Merges sources: later ones supply what earlier ones lack, or more precise positions."""
         self._parts = [
-            (source, _series(source, samples), _doubt_s(source, samples))
+            (source, _series(source, samples), _timing_uncertainty_s(source, samples))
             for source, samples in sources
         ]
         self.times_s = np.sort(
@@ -47,21 +51,22 @@ class Telemetry:
         self.take_off = next((each.take_off for each, _ in sources if each.take_off), None)
 
     def at(self, times_s: np.ndarray, late: float = 0) -> np.ndarray:
-        """`late` shifts each source by that many times the doubt about its timing."""
+        """Returns samples at these times. `late` shifts each source by that many uncertainties."""
         merged = blank(len(times_s), SAMPLE)
         merged["time_s"] = times_s
-        for source, series, doubt_s in self._parts:
-            own = series.at(times_s - source.offset_s + late * doubt_s)
+        for source, series, uncertainty_s in self._parts:
+            own = series.at(times_s - source.offset_s + late * uncertainty_s)
             finer = np.isnan(merged["lat"]) | (merged["rounding_deg"] > 5e-6 + own["rounding_deg"])
             taken = [(_POSITION, finer & np.isfinite(own["lat"]))]
-            taken += [(n, np.isnan(merged[n[0]]) & np.isfinite(own[n[0]])) for n in _TOGETHER]
+            for names in _FIELD_GROUPS:  # each is taken whole, where its first field is missing
+                taken.append((names, np.isnan(merged[names[0]]) & np.isfinite(own[names[0]])))
             for names, rows in taken:
                 for name in names:
                     merged[name][rows] = own[name][rows]
         return merged
 
     def motion_at(self, time_s: float) -> Motion:
-        """From the track, unless the aircraft gave its speed. No course while it hovers."""
+        """Returns the speed, logged or else from the track, and the course unless hovering."""
         now = self.at(np.array([time_s]))[0]
         coarse = now["rounding_deg"] * metres_per_degree(0)[1] > 2
         around = self.at(time_s + np.linspace(-1, 1, 9) * (4 if coarse else 0.8))
@@ -76,12 +81,12 @@ class Telemetry:
 
 
 def _series(source: Source, samples: np.ndarray) -> Series:
-    """A stored flight may still hold the zeros that reading a file now drops."""
+    """Prepares samples to interpolate. Older flights may still hold all-zero gimbal angles."""
     return Series(right_way_up(without_zero_gimbal(samples)), stills=source.stills)
 
 
-def _doubt_s(source: Source, samples: np.ndarray) -> float:
+def _timing_uncertainty_s(source: Source, samples: np.ndarray) -> float:
     if source.stills:
         return 0
     step_s = np.median(np.diff(samples["time_s"])) if len(samples) > 1 else 1
-    return float(np.hypot(source.doubt_s, max(step_s / 2, _LEAST_DOUBT_S)))
+    return float(np.hypot(source.doubt_s, max(step_s / 2, _LEAST_UNCERTAINTY_S)))

@@ -1,4 +1,4 @@
-"""Adds telemetry to a flight afterwards, from a log or a card, and lays it on its clock."""
+"""Adds telemetry from a log or a card to an existing flight, and aligns it in time."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -16,13 +16,10 @@ from app.telemetry.samples import Readings, thinned
 from app.telemetry.timeline import Alignment, Source, Telemetry
 from detector.errors import UserError
 
-CLOCK_DOUBT_S = 2.0
-"""Two devices' clocks, and the delay of a live link."""
+CLOCK_UNCERTAINTY_S = 2.0
+"""This allows for two devices' clocks disagreeing, and for the delay of a live link."""
 _SAME_LENGTH_S = 1.5
 _DAY_S = 86_400
-
-Found = tuple[Alignment, float, float]
-"""How, the offset, and the doubt about it."""
 
 
 def attach_readings(
@@ -34,31 +31,31 @@ def attach_readings(
     offset_s: float | None = None,
     starts_s: tuple[float, float] | None = None,
 ) -> Source:
-    """`offset_s` is the operator's, from where its video or else the clocks put it. `starts_s` is
-    the flight time of the file's time zero and the doubt about that, if its pictures show it."""
+    """Aligns a file's readings with the flight and stores them. `offset_s` is the operator's own
+    correction. `starts_s` is the flight time at which the file starts and the uncertainty of that,
+    if matching its pictures has found them."""
     samples, zero_s = thinned(readings.samples), _zero_by_clock_s(flight, readings)
     own_s = _own_start_s(flight, name, readings)
-    source = Source(name=name, is_log=readings.is_log, take_off=readings.take_off)
-    found: Found = "hand", 0, 0
+    is_log, take_off = readings.is_log, readings.take_off
+    source = Source(name=name, is_log=is_log, take_off=take_off, omissions=readings.omissions)
     if starts_s:
-        samples["time_s"] += starts_s[0]
-        found = "pictures", 0, starts_s[1]
+        start_s, uncertainty_s = starts_s
+        samples["time_s"] += start_s
+        source = _aligned(source, "pictures", 0, uncertainty_s)
     elif own_s is not None:
         samples["time_s"] += own_s
-        found = "file", 0, 0
+        source = _aligned(source, "file", 0, 0)
     else:
         samples = thinned(readings.with_pauses())
         samples["time_s"] += zero_s or 0
         if offset_s is None:
-            found = _align(flight, source, samples, zero_s is not None, progress)
-        if abs(found[1]) > _DAY_S:  # from a clock that was never set, which is no use to see
-            samples["time_s"] += found[1]
-            found = found[0], 0, found[2]
+            source = _align(flight, source, samples, zero_s is not None, progress)
+        if abs(source.offset_s) > _DAY_S:  # from a clock that was never set, which is no use to see
+            samples["time_s"] += source.offset_s
+            source = msgspec.structs.replace(source, offset_s=0)
     if offset_s is not None:
-        found = "hand", offset_s, CLOCK_DOUBT_S
-    source = msgspec.structs.replace(
-        source, alignment=found[0], offset_s=round(found[1], 3), doubt_s=found[2]
-    )
+        source = _aligned(source, "hand", offset_s, CLOCK_UNCERTAINTY_S)
+    source = msgspec.structs.replace(source, offset_s=round(source.offset_s, 3))
     _check_overlap(flight, source, samples)
     with flight.repositioning() as geodata:
         for source_id, earlier in geodata.attached.items():
@@ -70,8 +67,8 @@ def attach_readings(
 
 def set_offset(flight: Flight, source_id: int, offset_s: float) -> None:
     source = flight.geodata.sources[source_id]
-    doubt_s = max(source.doubt_s, min(abs(offset_s - source.offset_s), CLOCK_DOUBT_S))
-    source = msgspec.structs.replace(source, alignment="hand", offset_s=offset_s, doubt_s=doubt_s)
+    doubt_s = max(source.doubt_s, min(abs(offset_s - source.offset_s), CLOCK_UNCERTAINTY_S))
+    source = _aligned(source, "hand", offset_s, doubt_s)
     _check_overlap(flight, source, flight.geodata.samples(source_id))
     with flight.repositioning() as geodata:
         geodata.amend(source_id, source)
@@ -83,8 +80,12 @@ def detach(flight: Flight, source_ids: Sequence[int]) -> None:
             geodata.remove(source_id)
 
 
+def _aligned(source: Source, how: Alignment, offset_s: float, uncertainty_s: float) -> Source:
+    return msgspec.structs.replace(source, alignment=how, offset_s=offset_s, doubt_s=uncertainty_s)
+
+
 def _is_same(one: Source, samples: np.ndarray, other: Source, others: np.ndarray) -> bool:
-    """Every card has a DJI_0001.SRT, so the name alone proves nothing."""
+    """Says whether two sources are one file. A name is no proof: every card has a DJI_0001.SRT."""
     return one.name == other.name and np.array_equal(samples["lat"], others["lat"], equal_nan=True)
 
 
@@ -96,7 +97,7 @@ def _zero_by_clock_s(flight: Flight, readings: Readings) -> float | None:
 
 
 def _own_start_s(flight: Flight, name: str, readings: Readings) -> float | None:
-    """For the subtitles of one of the flight's own videos, which may have been renamed."""
+    """Returns when a video starts in the flight, if these are its subtitles, even if renamed."""
     if readings.is_log:
         return None
     videos = [each for each in flight.segments if not each.still]
@@ -114,7 +115,8 @@ def _align(
     samples: np.ndarray,
     has_clock: bool,
     progress: Callable[[float], None],
-) -> Found:
+) -> Source:
+    """Finds the source's offset: by the flight's GPS track, by camera motion, or by the clocks."""
     clock_known = has_clock and not flight.facts.clock_guessed
     cameras = Telemetry([part for part in flight.geodata.parts() if not part[0].is_log])
     fixes = cameras.at(cameras.times_s)
@@ -124,7 +126,7 @@ def _align(
                 f"{source.name} does not follow the track of {flight.facts.name} at that time. "
                 "Choose this flight's log, or correct when it began in Details."
             )
-        return "track", matched[0], min(matched[1], CLOCK_DOUBT_S)
+        return _aligned(source, "track", matched[0], min(matched[1], CLOCK_UNCERTAINTY_S))
     if not has_clock:
         raise UserError(f"{source.name} has no clock to align it by. Attach its video with it.")
     if not clock_known:
@@ -136,9 +138,9 @@ def _align(
         frames = sample_frames(flight, examination)
         motion = picture_motion(flight, frames, examination.ground(), progress)
         viewpoints = replace(flight.viewpoints(), telemetry=Telemetry([(source, samples)]))
-        if (matched := offset_by_motion(viewpoints, motion)) and matched[1] < CLOCK_DOUBT_S:
-            return "pictures", *matched
-    return "clock", 0, CLOCK_DOUBT_S
+        if (matched := offset_by_motion(viewpoints, motion)) and matched[1] < CLOCK_UNCERTAINTY_S:
+            return _aligned(source, "pictures", *matched)
+    return _aligned(source, "clock", 0, CLOCK_UNCERTAINTY_S)
 
 
 def _check_overlap(flight: Flight, source: Source, samples: np.ndarray) -> None:

@@ -13,24 +13,22 @@ _FARTHEST_TAKE_OFF_M = 30_000
 
 
 def set_up(flight: Flight, **changes: object) -> None:
-    """Of its Setup. A change of terrain or take-off point reads the terrain's file again."""
+    """Changes the flight's `Setup`. A new terrain or take-off point rereads the terrain file."""
     from app.geo.rasters import read_terrain  # GDAL is slow to load, and seldom needed
 
     setup, geodata = msgspec.structs.replace(flight.facts.setup, **changes), flight.geodata
     reread = "terrain" in changes or "take_off" in changes
     if setup == flight.facts.setup and not reread:
         return
-    if (
-        setup.take_off
-        and abs(offset_m(*_first_fix(flight), *setup.take_off)) > _FARTHEST_TAKE_OFF_M
-    ):
+    take_off_m = abs(offset_m(*_first_fix(flight), *setup.take_off)) if setup.take_off else 0
+    if take_off_m > _FARTHEST_TAKE_OFF_M:
         raise UserError(
             f"That take-off point is over {_FARTHEST_TAKE_OFF_M // 1000} km from the flight. "
             "Give the latitude first, with a minus for south and west."
         )
     terrain = None
     if reread and setup.terrain:
-        _first_fix(flight)
+        _first_fix(flight)  # raises if the flight has no positions
         take_off = setup.take_off or known_take_off(flight)
         terrain = read_terrain(Path(setup.terrain), geodata.fixes, take_off)
     with flight.repositioning(setup=setup):
@@ -51,7 +49,7 @@ def set_base_map(flight: Flight, path: Path | None) -> None:
 
 
 def known_take_off(flight: Flight) -> LatLon | None:
-    """The home point, or where a recording began on the ground."""
+    """Returns the telemetry's home point, or else where a recording began on the ground."""
     first = flight.geodata.fixes[:1]
     landed = len(first) and abs(first["height_m"][0]) < 2
     return flight.geodata.telemetry.take_off or (_first_fix(flight) if landed else None)

@@ -27,8 +27,8 @@ from detector.errors import UserError
 def carry_edits(
     live: Review, card: Review, starts_s: Mapping[str, float], progress: Callable[[float], None]
 ) -> int:
-    """`starts_s` has the live time at which each of the card's files began, by fingerprint. What
-    was decided on the card's own flight stands. Returns how many edits were carried."""
+    """Copies edits to the card's flight, except where it has a decision already, and returns how
+    many. `starts_s` maps each card file's fingerprint to the live time at which it began."""
     own = EditLog(card.flight.database)
     # The frames of the two never match exactly, so a drawn box goes over as a confirmation.
     edits: list[Edit] = [Verdict(box.anchor, "confirmed") for box in live.sightings.drawn]
@@ -40,8 +40,8 @@ def carry_edits(
         Footage(card.flight.folder, card.flight.segments) as card_footage,
     ):
 
-        def moment(time_s: float) -> tuple[Shot, np.ndarray]:
-            """The card's frame, and the homography to it from the live one."""
+        def card_frame_at(time_s: float) -> tuple[Shot, np.ndarray]:
+            """Returns the card's frame at a live time, and the homography from live to card."""
             for segment in card.flight.segments:
                 inside_s = time_s - starts_s.get(segment.fingerprint, np.inf)
                 if 0 <= inside_s < segment.duration_s:
@@ -55,7 +55,7 @@ def carry_edits(
         def anchor_for(anchor: Anchor) -> Anchor:
             if anchor not in anchors:
                 time_s, box = live.identities.first_view(anchor.view)  # so one object stays one
-                shot, homography = moment(time_s)
+                shot, homography = card_frame_at(time_s)
                 xyxy = move_boxes(homography, np.array(box)).round(1)
                 anchors[anchor] = Anchor(shot.time_s, tuple(xyxy.tolist()), anchor.class_name)
                 crops[anchors[anchor]] = crop_of(shot.pixels, xyxy)
@@ -69,9 +69,9 @@ def carry_edits(
                 decided = row >= 0 and card.sightings.decision(row) != Decision()
                 return None if decided else msgspec.structs.replace(edit, anchor=anchor)
             if isinstance(edit, Bookmark):
-                return Bookmark(moment(edit.time_s)[0].time_s, edit.text)
+                return Bookmark(card_frame_at(edit.time_s)[0].time_s, edit.text)
             if isinstance(edit, LineOrZone) and edit.name not in names:
-                shot, homography = moment(edit.time_s)
+                shot, homography = card_frame_at(edit.time_s)
                 return edit.moved(homography, shot.time_s)
             return None
 
@@ -87,32 +87,29 @@ def carry_edits(
 
 
 def carry_geodata(live: Flight, card: Flight, progress: Callable[[float], None]) -> None:
-    """Logs, the setup and the maps, unless the card's flight has its own."""
+    """Copies flight logs, the camera setup and the maps, unless the card's flight has its own."""
     for source, samples in live.geodata.parts():
         if source.is_log and source.name not in {s.name for s in card.geodata.sources.values()}:
             with suppress(UserError):  # it is of another battery
-                attach_readings(
-                    card, source.name, Readings(samples, source.take_off, True), progress
-                )
+                readings = Readings(samples, source.take_off, True, source.omissions)
+                attach_readings(card, source.name, readings, progress)
     fresh, ground = card.facts.setup == Setup(), live.geodata.ground
     setup = live.facts.setup if fresh else card.facts.setup
-    with card.repositioning(
-        setup=setup, base_map=card.facts.base_map or live.facts.base_map
-    ) as data:
+    base_map = card.facts.base_map or live.facts.base_map
+    with card.repositioning(setup=setup, base_map=base_map) as data:
         if fresh and isinstance(ground, Terrain):
             data.set_terrain(ground)
 
 
 class _NotOnCard(Exception):
-    """The card was not recording then."""
+    """Raised for a moment at which the card was not recording."""
 
 
 def _homography(live: Shot, card: Shot) -> np.ndarray:
-    """By the ground in both, which makes up for a frame or two of misalignment."""
-    known, sketch = (
-        Thumbnail.of(FlowFrame.of(each.pixels).fine, each.size) for each in (card, live)
-    )
+    """Registers the live frame to the card's, which makes up for a frame or two of misalignment."""
+    card_thumbnail = Thumbnail.of(FlowFrame.of(card.pixels).fine, card.size)
+    live_thumbnail = Thumbnail.of(FlowFrame.of(live.pixels).fine, live.size)
     scale = card.size[0] / live.size[0]
     top = (card.size[1] - scale * live.size[1]) / 2
-    found = register(known, sketch)
+    found = register(card_thumbnail, live_thumbnail)
     return np.array([[scale, 0, 0], [0, scale, top], [0, 0, 1]]) if found is None else found

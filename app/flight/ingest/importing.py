@@ -4,6 +4,7 @@ import itertools
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -14,8 +15,8 @@ from app.flight.ingest.timeline import clock_at_zero, lay_out, placed
 from app.flight.store.flight import Facts, create_flight
 from app.flight.store.pictures import thumbnail_of
 from app.flight.store.segments import Segment
+from app.telemetry.samples import Readings
 from app.telemetry.timeline import Source
-from app.telemetry.wgs84 import LatLon
 from app.video.files import VideoFile
 from detector.errors import UserError
 from detector.images import read_picture
@@ -25,8 +26,8 @@ _EARLIEST_S = 2 * 86_400  # Windows has no local time around the start of 1970, 
 
 
 def sort_into_flights(recordings: Sequence[Recording]) -> list[list[Recording]]:
-    """By camera, and then wherever nothing was recorded for a while. A video in slow motion cannot
-    share a clock with the next, so it is a flight of its own."""
+    """Groups recordings by camera, and splits each group wherever nothing was recorded for a while.
+    A slow-motion video cannot share a clock with the next, so it is a flight of its own."""
     cameras = defaultdict(list)
     for each in recordings:
         cameras[each.camera, None if each.started else each.path.parent].append(each)
@@ -38,11 +39,8 @@ def sort_into_flights(recordings: Sequence[Recording]) -> list[list[Recording]]:
         segments = lay_out(own)
         for index, recording in enumerate(own):
             paused_s = segments[index].start_s - segments[index - 1].end_s
-            if (
-                not index
-                or paused_s > SAME_FLIGHT_S
-                or not _may_continue(own[index - 1], recording)
-            ):
+            follows_soon = index > 0 and paused_s <= SAME_FLIGHT_S
+            if not (follows_soon and _may_continue(own[index - 1], recording)):
                 flights.append([])
             flights[-1].append(recording)
     return flights
@@ -59,8 +57,8 @@ def import_flight(folder: Path, recordings: Sequence[Recording]) -> None:
         clock_guessed=not all(each.started for each in recordings),
         thumbnail=_thumbnail(recordings),
     )
-    places = placed(recordings)
-    create_flight(folder, facts, [segment for _, segment in places], _own_telemetry(places))
+    layout = placed(recordings)
+    create_flight(folder, facts, [segment for _, segment in layout], _own_telemetry(layout))
 
 
 def name_for(recordings: Sequence[Recording]) -> str:
@@ -69,30 +67,28 @@ def name_for(recordings: Sequence[Recording]) -> str:
     return f"{first.path.parent.name} stills" if stills else first.path.stem
 
 
-def _own_telemetry(places: Sequence[tuple[Recording, Segment]]) -> list[tuple[Source, np.ndarray]]:
-    """One source for the videos, and one for the stills."""
-    parts: dict[bool, list[tuple[np.ndarray, LatLon | None]]] = defaultdict(list)
-    for recording, segment in places:
+def _own_telemetry(layout: Sequence[tuple[Recording, Segment]]) -> list[tuple[Source, np.ndarray]]:
+    """Joins the recordings' telemetry into one source for the videos and one for the stills."""
+    parts: dict[bool, list[Readings]] = defaultdict(list)
+    for recording, segment in layout:
         if readings := recording.readings:
             samples = readings.samples[readings.samples["time_s"] <= segment.duration_s]
             samples["time_s"] += segment.start_s
-            parts[segment.still] += [(samples, readings.take_off)] if len(samples) else []
-    return [
-        (
-            Source(
-                name="The stills' own tags" if stills else "The video's own subtitles",
-                stills=stills,
-                take_off=next((take_off for _, take_off in own if take_off), None),
-            ),
-            np.concatenate([samples for samples, _ in own]),
-        )
-        for stills, own in parts.items()
-        if own
-    ]
+            own = replace(readings, samples=samples, omissions=recording.omissions)
+            parts[segment.still] += [own] if len(samples) else []
+    sources = []
+    for stills, files in parts.items():
+        if files:
+            name = "The stills' own tags" if stills else "The video's own subtitles"
+            take_off = next((each.take_off for each in files if each.take_off), None)
+            omissions = tuple(dict.fromkeys(text for each in files for text in each.omissions))
+            source = Source(name=name, stills=stills, take_off=take_off, omissions=omissions)
+            sources.append((source, np.concatenate([each.samples for each in files])))
+    return sources
 
 
 def _may_continue(before: Recording, recording: Recording) -> bool:
-    """With no clock, only a video's name can say so: the same, but for the next number."""
+    """Says whether two recordings may be one flight. With no clock, their names must count up."""
     if recording.started or recording.segment.still:
         return True
     earlier, later = (re.split(r"(\d+)", each.path.stem) for each in (before, recording))

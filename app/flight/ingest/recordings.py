@@ -25,9 +25,9 @@ from detector.images import (
 VIDEO_SUFFIXES = frozenset({".mp4", ".mov", ".m4v", ".mkv", ".avi", ".ts", ".mts", ".webm", ".flv"})
 MAX_FILES = 20_000
 STILL_S = 0.1
-"""How long a still lasts on the flight's clock."""
+"""A still lasts this long on the flight's clock."""
 SPLIT_FILE_S = 2.0
-"""How far apart the clocks of a split recording's files can be, as they keep whole seconds."""
+"""The clocks of a split recording's files can be this far apart, as they keep whole seconds."""
 _CLOCK_SLACK_SHARE = 0.03
 _SLOWEST_MOTION = 12  # 240 frames a second played at 24, with room for whole-second clocks
 _OUTLASTING_S = 2.5
@@ -38,12 +38,14 @@ _UNSET_CLOCK_UNTIL = 2005
 
 @dataclass(frozen=True)
 class Recording:
+    """One video or still that was chosen for import, with its start time and telemetry."""
+
     segment: Segment
-    """Not yet placed on a flight's clock."""
+    """Its start on a flight's clock is not set yet."""
     started: datetime | None
     readings: Readings | None = field(default=None, compare=False)
     omissions: tuple[str, ...] = ()
-    """What its telemetry holds that could not be used."""
+    """These say what its telemetry holds that could not be used."""
 
     @property
     def path(self) -> Path:
@@ -51,13 +53,13 @@ class Recording:
 
     @property
     def camera(self) -> tuple[object, ...]:
-        """An aircraft's wide, zoom and thermal cameras record at the same time."""
+        """Returns a key that tells apart an aircraft's cameras, which record at the same time."""
         still = self.segment.still
         return still, self.lens, None if still else self.segment.size
 
     @property
     def lens(self) -> str | None:
-        """The letter by which DJI's names tell an aircraft's cameras apart."""
+        """Returns the letter by which DJI's file names tell wide, zoom and thermal apart."""
         name = _DJI_NAME.match(self.path.name)
         return name[3] if name else None
 
@@ -80,8 +82,8 @@ def read_recordings(
     *,
     on_note: Callable[[str], None] | None = None,
 ) -> list[Recording]:
-    """One bad file does not cost the rest of a card. A copy of another file is left out, and so are
-    subtitles, which are read with their videos. `on_note`, or else `on_problem`, is told what falls
+    """Reads each video and still, skipping copies and subtitle files. An unreadable file is told to
+    `on_problem`, and the rest are still read. `on_note`, or else `on_problem`, is told what falls
     short in the files that were read."""
     paths = [path for path in paths if path.suffix.lower() not in SUBTITLE_SUFFIXES] or paths
     paths = without_raw_copies(paths)
@@ -105,14 +107,14 @@ def read_recordings(
 
 
 def in_order(recordings: Sequence[Recording]) -> list[Recording]:
-    """Those with no clock come last, as they were given."""
+    """Sorts recordings by time. Those with no clock come last, in the order given."""
     timed = sorted((e for e in recordings if e.started), key=lambda e: (e.started, e.path.name))
     return timed + [each for each in recordings if not each.started]
 
 
 def slow_motion(recordings: Sequence[Recording]) -> dict[Recording, Recording]:
-    """The videos that would still be playing when their camera began its next, each with that next
-    one, in order. Files with about the same time are parts of one recording, or copies."""
+    """Finds videos that would still be playing when their camera began its next, and maps each to
+    that next one. Files with about the same time are parts of one recording, or copies."""
     lenses, found = defaultdict(list), {}
     for each in in_order(recordings):
         if each.started and not each.segment.still:
@@ -127,7 +129,7 @@ def slow_motion(recordings: Sequence[Recording]) -> dict[Recording, Recording]:
 
 
 def omission_notes(recordings: Sequence[Recording]) -> list[str]:
-    """A few sentences, however many files there are."""
+    """Sums up the telemetry that was left out, in a few sentences however many files there are."""
     alike = defaultdict(list)
     for each in recordings:
         if each.omissions:
@@ -138,9 +140,8 @@ def omission_notes(recordings: Sequence[Recording]) -> list[str]:
     ]
     if len(notes) <= _MOST_NOTES:
         return notes
-    rest = _and_others(
-        [name for names in list(alike.values())[_MOST_NOTES - 1 :] for name in names]
-    )
+    unlisted = list(alike.values())[_MOST_NOTES - 1 :]
+    rest = _and_others([name for names in unlisted for name in names])
     return [
         *notes[: _MOST_NOTES - 1],
         f"Some telemetry of {rest} was left out too. `skytally telemetry FILE` says what.",
@@ -189,7 +190,7 @@ def _read(path: Path) -> Recording:
 
 
 def _video_clock(path: Path, creation_time: str, readings: Readings) -> datetime | None:
-    """The tag is in UTC. DJI's names and subtitles are in local time, which gives the zone."""
+    """Returns when a video began. Its tag is in UTC; DJI's names and subtitles give the zone."""
     tagged = named = None
     if (clock_s := readings.zero_clock_s) and 0 < clock_s < 1e10:
         named = datetime.fromtimestamp(clock_s, UTC).replace(tzinfo=None)

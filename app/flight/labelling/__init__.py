@@ -1,1 +1,1 @@
-"""A flight's labels, as the box editor and retraining use them."""
+"""Manages a flight's training labels, for the box editor and for retraining."""

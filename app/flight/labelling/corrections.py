@@ -1,5 +1,4 @@
-"""A flight's labels as the box editor and retraining see them: a person's own, those that follow
-from them, and the model's sightings."""
+"""Combines the labels that a person drew, those propagated from them, and the model's boxes."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,14 +17,16 @@ Origin = Literal["yours", "followed", "confirmed", "model"]
 
 @dataclass(frozen=True)
 class Shown:
+    """A box that the editor shows on a frame, with where it came from."""
+
     label: Label
     origin: Origin
     sure: bool = True
-    """Enough to learn from."""
+    """This is true if the box is reliable enough to train on."""
 
 
 class Corrections:
-    """For one thread. Every change is saved at once."""
+    """Reads and edits one flight's labels, from one thread. Every change is saved at once."""
 
     def __init__(self, review: Review) -> None:
         self.review = review
@@ -49,7 +50,7 @@ class Corrections:
         return labels_at(self.frames, time_s)
 
     def shown(self, time_s: float) -> list[Shown]:
-        """One box for each object, from the most trusted source that has one."""
+        """Returns one box for each object in a frame, from the most trusted source that has one."""
         frame = self.frame(time_s)
         shown = [Shown(label, "yours") for label in frame.labels]
         if frame.complete_for:
@@ -57,13 +58,13 @@ class Corrections:
         followed = [
             Shown(box, "followed", sure) for box, sure in followed_at(self.followed, time_s)
         ]
-        for offered in (followed, self._sighted(time_s)):
+        for offered in (followed, self._sighting_boxes(time_s)):
             taken = [*(each.label.xyxy for each in shown), *frame.wrong, *frame.replaced]
             shown += [each for each in offered if not is_among(each.label.xyxy, taken)]
         return shown
 
     def dismissed(self, time_s: float) -> list[Box]:
-        """What a person said is no object, here or in the review."""
+        """Returns the boxes that a person said hold no object, in the editor or in the review."""
         sightings, frame = self.review.sightings, self.review.frame_near(time_s)
         boxes = self._judged_at(time_s, "dismissed")
         if frame and frame.number:  # boxes between examined frames are only estimates
@@ -88,27 +89,27 @@ class Corrections:
                 self._log.add(_without(frame, box))
 
     def mark_complete(self, time_s: float, classes: tuple[str, ...]) -> None:
-        """Accepts every box on show. With no classes, takes the mark off again."""
+        """Accepts the shown boxes as all there are of `classes`. With none, removes that mark."""
         with self._changing(time_s) as frame:
             labels = tuple(each.label for each in self.shown(time_s))
             self._log.add(replace(frame, labels=labels, complete_for=classes))
 
     def undo(self, *, redo: bool = False) -> float | None:
-        """The time of the frame that changed."""
+        """Undoes or redoes one change, and returns the time of the frame that changed, if any."""
         frame = self._log.redo() if redo else self._log.undo()
         self.reload()
         return frame.time_s if frame else None
 
     @contextmanager
     def _changing(self, time_s: float) -> Iterator[FrameLabels]:
-        """A change stores the whole frame, to which another window may have added."""
+        """Yields a frame's labels, reread in a transaction, as another window may add to them."""
         with self.review.flight.database.transaction():
             self.frames = self._log.frames()
             yield self.frame(time_s)
         self.reload()
 
-    def _sighted(self, time_s: float) -> list[Shown]:
-        """Whatever the class switches, as a hidden class must not be taken for absent."""
+    def _sighting_boxes(self, time_s: float) -> list[Shown]:
+        """Returns the sightings' boxes, including hidden classes, lest they be taken as absent."""
         review, sightings = self.review, self.review.sightings
         shown = [Shown(label, "confirmed") for label in self._judged_at(time_s, "confirmed")]
         if frame := review.frame_near(time_s):
@@ -126,7 +127,7 @@ class Corrections:
         return shown
 
     def _judged_at(self, time_s: float, standing: str) -> list[Label]:
-        """Their clearest views, which last even if the present model misses them."""
+        """Returns judged sightings' clearest views at that time, even if this model misses them."""
         sightings = self.review.sightings
         rows = [
             row

@@ -1,7 +1,4 @@
-"""Which parts of a flight retraining may learn from, and which it is judged on.
-
-They are the same whatever is labelled, so that no earlier model has learnt the held-out ones.
-"""
+"""Splits a flight's footage into parts to train on and held-out parts to judge the result on."""
 
 from typing import Literal
 
@@ -16,10 +13,12 @@ _GAP_SHARE, _LONGEST_GAP_S = 0.03, 3.0
 
 
 class Stretches:
+    """A flight's split. It is fixed, so that no earlier model has seen the held-out parts."""
+
     def __init__(self, flight: Flight) -> None:
         self._flight = flight
         self._starts_s, ends_s = np.array(flight.recorded).T
-        self._before_s = np.append(0, np.cumsum(ends_s - self._starts_s))  # of footage
+        self._before_s = np.append(0, np.cumsum(ends_s - self._starts_s))  # footage before each
         self._gap = min(_GAP_SHARE, _LONGEST_GAP_S / self._before_s[-1])
 
     def part_at(self, time_s: float) -> Part:
@@ -30,9 +29,9 @@ class Stretches:
         return "held out" if outside <= 0 else "between" if outside < self._gap else "learnt"
 
     def spread(self, count: int) -> list[float]:
-        """Times at even steps through the footage; fewer if there are fewer stills."""
-        places_s = (np.arange(count) + 0.5) / count * self._before_s[-1]
-        indices = np.searchsorted(self._before_s, places_s) - 1
-        times_s = (self._starts_s[indices] + places_s - self._before_s[indices]).tolist()
+        """Returns `count` times at even steps through the footage, or fewer if stills are fewer."""
+        positions_s = (np.arange(count) + 0.5) / count * self._before_s[-1]
+        indices = np.searchsorted(self._before_s, positions_s) - 1
+        times_s = (self._starts_s[indices] + positions_s - self._before_s[indices]).tolist()
         placed = [(time_s, self._flight.segment_at(time_s)) for time_s in times_s]
         return list(dict.fromkeys(each.start_s if each.still else t for t, each in placed))

@@ -1,4 +1,4 @@
-"""Where each drawn box's object goes in the frames around it."""
+"""Propagates each drawn box to the frames around it, with a single-object tracker."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -19,9 +19,9 @@ from detector.errors import UserError
 REACH_S = 30.0
 
 _STEP_S = 0.06
-_BACKWARD_BYTES = 300_000_000  # video decodes only forwards, so going back holds a piece of it
-_SAME_TRAIL_IOU = 0.3
-# A tiny object's trail can pass to something beside it, with no sign that it has.
+_BACKWARD_BYTES = 300_000_000  # video decodes only forwards, so going back buffers some of it
+_SAME_OBJECT_IOU = 0.3
+# The tracker can slip from a tiny object to something beside it, with no sign that it has.
 _SURE_S_PER_PX = 0.1
 
 
@@ -32,71 +32,74 @@ class LabelPropagation:
         self._loaded: dict[tuple[float, Box], np.ndarray] = {}
 
     def missing(self, frame: FrameLabels) -> list[Box]:
+        """Returns the frame's drawn boxes that have not been propagated yet."""
         drawn = [label.xyxy for label in frame.labels if label.drawn]
         if self._flight.segment_at(frame.time_s).still:
             return []
-        return [box for box in drawn if self._rows(frame.time_s, box) is None]
+        return [box for box in drawn if self._stored_track(frame.time_s, box) is None]
 
     def make(self, frame: FrameLabels, progress: Callable[[float], None]) -> None:
+        """Tracks the frame's new boxes forwards and backwards, and stores their tracks."""
         if not (boxes := self.missing(frame)):
             return
-        trails = [[(frame.time_s, *box)] for box in boxes]
+        tracks = [[(frame.time_s, *box)] for box in boxes]
         with Footage(self._flight.folder, self._flight.segments) as footage:
             first = footage.shot_at(frame.time_s)
             for box in boxes:
                 self._keep_crop(first, frame.time_s, box)
-            for half, shots in enumerate((_onwards(footage, first), _back(footage, first))):
-                active = {
-                    i: SingleObjectTracker(first.pixels, np.array(box))
-                    for i, box in enumerate(boxes)
-                }
+            for half, shots in enumerate(
+                (_frames_after(footage, first), _frames_before(footage, first))
+            ):
+                trackers = (SingleObjectTracker(first.pixels, np.array(box)) for box in boxes)
+                active = dict(enumerate(trackers))
                 for shot in shots:
                     progress((half + abs(shot.time_s - first.time_s) / REACH_S) / 2)
-                    for index, follower in list(active.items()):
-                        if (xyxy := follower.follow(shot.pixels)) is None:
+                    for index, tracker in list(active.items()):
+                        if (xyxy := tracker.follow(shot.pixels)) is None:
                             del active[index]
                         else:
-                            trails[index].append((shot.time_s, *as_box(xyxy)))
+                            tracks[index].append((shot.time_s, *as_box(xyxy)))
                     if not active:
                         break
-        for box, trail in zip(boxes, trails, strict=True):
-            self._store.put(_maker(box), frame.time_s, sorted(trail))
+        for box, track in zip(boxes, tracks, strict=True):
+            self._store.put(_track_key(box), frame.time_s, sorted(track))
 
     def make_all(self, frames: Sequence[FrameLabels], progress: Callable[[float], None]) -> None:
-        """The editor makes them as boxes are drawn, unless it is closed first."""
-        wanting = list(filter(self.missing, frames))
-        for done, frame in enumerate(wanting):
-            self.make(frame, lambda share: progress((done + share) / len(wanting)))  # noqa: B023
+        """Propagates every box that the editor was closed too soon to propagate."""
+        pending = list(filter(self.missing, frames))
+        for done, frame in enumerate(pending):
+            self.make(frame, lambda share: progress((done + share) / len(pending)))  # noqa: B023
 
     def crop(self, time_s: float, box: Box) -> bytes:
-        """Of a drawn box. It is cut from the footage once, and is empty if that is away."""
-        if crop := self._store.get(_crop_maker(box), time_s, bytes):
+        """Returns a drawn box's crop, which is cut once and stored. It is empty without footage."""
+        if crop := self._store.get(_crop_key(box), time_s, bytes):
             return crop
         with suppress(UserError), Footage(self._flight.folder, self._flight.segments) as footage:
             return self._keep_crop(footage.shot_at(time_s), time_s, box)
         return b""
 
     def standing(self, frames: Sequence[FrameLabels]) -> list["PropagatedLabel"]:
-        """Each as far as the first frame in which a person moved or deleted its box."""
+        """Returns the propagated labels, each cut off where a person moved or deleted its box."""
         cuts = [frame for frame in frames if frame.replaced]
-        trails = []
+        tracks = []
         for frame in frames:
             for label in frame.labels:
-                if label.drawn and (rows := self._rows(frame.time_s, label.xyxy)) is not None:
-                    trails.append(trail := PropagatedLabel(frame.time_s, label, rows))
+                rows = self._stored_track(frame.time_s, label.xyxy) if label.drawn else None
+                if rows is not None:
+                    tracks.append(track := PropagatedLabel(frame.time_s, label, rows))
                     for cut in cuts:
-                        trail.end_at(cut)
-        return trails
+                        track.end_at(cut)
+        return tracks
 
     def _keep_crop(self, shot: Shot, time_s: float, box: Box) -> bytes:
         crop = crop_of(shot.pixels, np.array(box))
         with suppress(UserError):  # a flight that cannot be written to shows it all the same
-            self._store.put(_crop_maker(box), time_s, crop)
+            self._store.put(_crop_key(box), time_s, crop)
         return crop
 
-    def _rows(self, time_s: float, box: Box) -> np.ndarray | None:
+    def _stored_track(self, time_s: float, box: Box) -> np.ndarray | None:
         if (time_s, box) not in self._loaded:
-            if (rows := self._store.get(_maker(box), time_s, list[list[float]])) is None:
+            if (rows := self._store.get(_track_key(box), time_s, list[list[float]])) is None:
                 return None
             self._loaded[time_s, box] = np.array(rows)
         return self._loaded[time_s, box]
@@ -126,16 +129,14 @@ class PropagatedLabel:
                 self.from_s = cut.time_s + 2 * SAME_TIME_S
 
 
-def followed_at(trails: Sequence[PropagatedLabel], time_s: float) -> list[tuple[Label, bool]]:
-    """Each with whether it is sure enough to learn from.
-
-    Between two drawn boxes of one object, each trail makes up for the other's drift.
-    """
-    near = sorted((t for t in trails if t.covers(time_s)), key=lambda t: abs(t.drawn_s - time_s))
-    boxes = as_array([trail.box_at(time_s) for trail in near])
-    ages_s = np.array([time_s - trail.drawn_s for trail in near])
-    same, free, labels = ious(boxes, boxes) >= _SAME_TRAIL_IOU, np.ones(len(near), bool), []
-    for index, trail in enumerate(near):
+def followed_at(tracks: Sequence[PropagatedLabel], time_s: float) -> list[tuple[Label, bool]]:
+    """Returns the propagated boxes at a time, each with whether it is reliable enough to train on.
+    Between two drawn boxes of one object, the two tracks are blended to cancel their drift."""
+    near = sorted((t for t in tracks if t.covers(time_s)), key=lambda t: abs(t.drawn_s - time_s))
+    boxes = as_array([track.box_at(time_s) for track in near])
+    ages_s = np.array([time_s - track.drawn_s for track in near])
+    same, free, labels = ious(boxes, boxes) >= _SAME_OBJECT_IOU, np.ones(len(near), bool), []
+    for index, track in enumerate(near):
         if free[index]:
             box = boxes[index]
             sure = abs(ages_s[index]) <= _SURE_S_PER_PX * extent(sides(box))
@@ -144,32 +145,32 @@ def followed_at(trails: Sequence[PropagatedLabel], time_s: float) -> list[tuple[
                 sure = True
             # Two boxes that were drawn in one frame are two objects, however near.
             free &= ~same[index] | (ages_s == ages_s[index])
-            labels.append((Label(as_box(box), trail.class_name, drawn=False), bool(sure)))
+            labels.append((Label(as_box(box), track.class_name, drawn=False), bool(sure)))
     return labels
 
 
-def _maker(box: Box) -> str:
+def _track_key(box: Box) -> str:
     return f"trail of {box}"
 
 
-def _crop_maker(box: Box) -> str:
+def _crop_key(box: Box) -> str:
     return f"crop of {box}"
 
 
-def _onwards(footage: Footage, first: Shot) -> Iterator[Shot]:
-    return _between(footage, first, first.time_s + _STEP_S, first.time_s + REACH_S)
+def _frames_after(footage: Footage, first: Shot) -> Iterator[Shot]:
+    return _frames_between(footage, first, first.time_s + _STEP_S, first.time_s + REACH_S)
 
 
-def _back(footage: Footage, first: Shot) -> Iterator[Shot]:
-    piece_s = min(max(_BACKWARD_BYTES / first.pixels.nbytes * _STEP_S, 0.5), 4)
+def _frames_before(footage: Footage, first: Shot) -> Iterator[Shot]:
+    buffer_s = min(max(_BACKWARD_BYTES / first.pixels.nbytes * _STEP_S, 0.5), 4)
     to_s, start_s = first.time_s, max(first.time_s - REACH_S, first.segment.start_s)
     while to_s > start_s:
-        from_s = max(to_s - piece_s, start_s)
-        yield from reversed(list(_between(footage, first, from_s, to_s - 2 * SAME_TIME_S)))
+        from_s = max(to_s - buffer_s, start_s)
+        yield from reversed(list(_frames_between(footage, first, from_s, to_s - 2 * SAME_TIME_S)))
         to_s = from_s
 
 
-def _between(footage: Footage, first: Shot, from_s: float, to_s: float) -> Iterator[Shot]:
+def _frames_between(footage: Footage, first: Shot, from_s: float, to_s: float) -> Iterator[Shot]:
     for shot in footage.shots_of(first.segment, min(from_s, first.segment.end_s)):
         if shot.time_s > to_s:
             return

@@ -1,4 +1,4 @@
-"""The few frames whose correction would teach a model most."""
+"""Suggests the few frames whose correction would teach a model most (active learning)."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from app.flight.labelling.holdout import Stretches
 from app.flight.review.review import Review
 from app.flight.store.footage import Footage
 
-_LOOKED_AT = 48
+_CANDIDATES = 48
 _SUGGESTED = {"learnt": 5, "held out": 3}  # so that there is evidence to judge the result by
 _UNSURE_WITHIN = 0.12
 _FLICKER_S = 0.3
@@ -23,40 +23,40 @@ class Suggestion(NamedTuple):
 
 
 def suggest_frames(corrections: Corrections, progress: Callable[[float], None]) -> list[Suggestion]:
-    """In order of time. None is like a frame that is complete already."""
+    """Returns frames to label, in order of time, unlike each other and those already complete."""
     review, flight = corrections.review, corrections.review.flight
-    stretches = Stretches(flight)
+    split = Stretches(flight)
     done = [time_s for time_s, each in corrections.frames.items() if each.complete_for]
-    wanted = done[:: len(done) // _LOOKED_AT + 1]
-    wanted += [_most_doubtful_near(review, time_s) for time_s in stretches.spread(_LOOKED_AT)]
-    looks = {}
+    wanted = done[:: len(done) // _CANDIDATES + 1]
+    wanted += [_most_uncertain_near(review, time_s) for time_s in split.spread(_CANDIDATES)]
+    descriptors = {}
     with Footage(flight.folder, flight.segments, proxies=True) as footage:
         for number, time_s in enumerate(wanted):
             progress(number / len(wanted))
             shot = footage.shot_at(time_s)
-            looks[time_s if shot.from_proxy else shot.time_s] = look_of(shot.pixels)
-    times_s = list(looks)
-    doubts = np.array([_doubts(review, time_s) for time_s in times_s])
-    worth = doubts.sum(axis=1) / max(doubts.sum(axis=1).max(), 1)
+            descriptors[time_s if shot.from_proxy else shot.time_s] = look_of(shot.pixels)
+    times_s = list(descriptors)
+    uncertainties = np.array([_uncertainty(review, time_s) for time_s in times_s])
+    worth = uncertainties.sum(axis=1) / max(uncertainties.sum(axis=1).max(), 1)
     taken = [i for i, time_s in enumerate(times_s) if corrections.frame(time_s).complete_for]
-    order = most_varied(np.array(list(looks.values())), worth, taken)
+    order = most_varied(np.array(list(descriptors.values())), worth, taken)
     chosen = [
         index
         for part, count in _SUGGESTED.items()
-        for index in [i for i in order if stretches.part_at(times_s[i]) == part][:count]
+        for index in [i for i in order if split.part_at(times_s[i]) == part][:count]
     ]
-    return sorted(Suggestion(times_s[i], _reason(*doubts[i])) for i in chosen)
+    return sorted(Suggestion(times_s[i], _reason(*uncertainties[i])) for i in chosen)
 
 
-def _most_doubtful_near(review: Review, time_s: float) -> float:
+def _most_uncertain_near(review: Review, time_s: float) -> float:
     if not review.examination:
         return time_s
     near = review.examination.frames(time_s - _FLICKER_S / 2, time_s + _FLICKER_S / 2)
-    return max((f.time_s for f in near), key=lambda t: sum(_doubts(review, t)), default=time_s)
+    return max((f.time_s for f in near), key=lambda t: sum(_uncertainty(review, t)), default=time_s)
 
 
-def _doubts(review: Review, time_s: float) -> tuple[int, int]:
-    """How many boxes are near the threshold, and how many objects around it this frame lacks."""
+def _uncertainty(review: Review, time_s: float) -> tuple[int, int]:
+    """Counts the boxes near the threshold, and the tracks that flicker off in this frame."""
     if not (review.examination and (frame := review.examination.frame_near(time_s))):
         return 0, 0
     threshold = review.box_filter.threshold

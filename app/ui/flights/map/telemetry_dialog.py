@@ -1,4 +1,4 @@
-"""A flight's telemetry files, its camera, its terrain and its base map. Changes apply at once."""
+"""Edits a flight's telemetry files, camera, terrain and base map. Changes apply at once."""
 
 from collections.abc import Callable
 from functools import partial
@@ -23,10 +23,12 @@ from app.flight.ingest.camera_setup import set_base_map, set_up
 from app.flight.review.remarks import position_remarks, source_text
 from app.flight.store.flight import Flight
 from app.geo.coordinates import decimal_degrees, read_lat_lon
+from app.telemetry.files import TELEMETRY_SUFFIXES
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.widgets.basics import button, label, row
 
-_TELEMETRY_FILES = "Card videos, subtitles and logs (*.mp4 *.mov *.srt *.ass *.csv);;All files (*)"
+_PATTERNS = " ".join(f"*{suffix}" for suffix in (".mp4", ".mov", *TELEMETRY_SUFFIXES))
+_TELEMETRY_FILES = f"Card videos, subtitles and logs ({_PATTERNS});;All files (*)"
 _MAP_FILES = "Maps (*.mbtiles *.tif *.tiff);;All files (*)"
 _TERRAIN_FILES = "GeoTIFF (*.tif *.tiff);;All files (*)"
 _NO_LENS_MM = 3
@@ -51,9 +53,8 @@ class TelemetryDialog(QDialog):
         self.lens.setAccessibleName("Lens")
         for box in (self.offset, self.lens):
             box.setKeyboardTracking(False)
-        self.take_off = QLineEdit(
-            placeholderText="Latitude, longitude. Used only with a terrain model"
-        )
+        self.take_off = QLineEdit()
+        self.take_off.setPlaceholderText("Latitude, longitude. Used only with a terrain model")
         self.terrain, self.base_map = label(), label()
         self._no_terrain = button("Remove", partial(self._set_up, terrain=""))
         self._no_map = button("Remove", partial(self._change, partial(set_base_map, path=None)))
@@ -79,23 +80,13 @@ class TelemetryDialog(QDialog):
         form = QFormLayout(self, verticalSpacing=10, horizontalSpacing=16)
         form.setContentsMargins(20, 20, 20, 20)
         form.addRow("Telemetry", sources)
-        form.addRow(
-            "", label("The card's video with its subtitles, or an Airdata or Litchi log.", "muted")
-        )
-        form.addRow(
-            "Offset", row(self.offset, label("Raise it if the map runs ahead.", "muted"), None)
-        )
+        hint = partial(label, role="muted")
+        form.addRow("", hint("The card's video with its subtitles, or an Airdata or Litchi log."))
+        form.addRow("Offset", row(self.offset, hint("Raise it if the map runs ahead."), None))
         form.addRow("Camera", self.straight_down)
-        form.addRow(
-            "Lens", row(self.lens, label("35 mm equivalent, from its data sheet", "muted"), None)
-        )
-        form.addRow(
-            "", label("Camera and lens apply only where the telemetry lacks them.", "muted")
-        )
-        form.addRow(
-            "Terrain",
-            row(self.terrain, None, self._no_terrain, self.choose_terrain),
-        )
+        form.addRow("Lens", row(self.lens, hint("35 mm equivalent, from its data sheet"), None))
+        form.addRow("", hint("Camera and lens apply only where the telemetry lacks them."))
+        form.addRow("Terrain", row(self.terrain, None, self._no_terrain, self.choose_terrain))
         form.addRow("Took off at", self.take_off)
         form.addRow("Base map", row(self.base_map, None, self._no_map, self.choose_map))
         form.addRow(self.remarks)
@@ -165,7 +156,7 @@ class TelemetryDialog(QDialog):
 
 
 def _show_value(box: QDoubleSpinBox, value: float) -> None:
-    """Without disturbing a number that is being typed."""
+    """Shows a value without signalling, and without disturbing a number that is being typed."""
     if round(value, box.decimals()) != box.value():
         with QSignalBlocker(box):
             box.setValue(value)
