@@ -34,7 +34,7 @@ def has_libraries(wanted: list[Requirement]) -> bool:
 
 
 def install_libraries(wanted: list[Requirement]) -> bool:
-    """Returns whether this process can go on, or must restart in the virtual environment."""
+    """Installs what is missing. Returns False if this process must restart in the environment."""
     if not VENV.is_usable():
         if reason := Interpreter.running().why_unsupported():
             raise SetupError(reason)
@@ -57,7 +57,9 @@ def offer_system_libraries(*, window: bool) -> None:
         return
     say(f"Skytally needs these system packages: {' '.join(packages)}")
     terminal = sys.stdin is not None and sys.stdin.isatty()
-    sudo = [] if os.geteuid() == 0 else ["sudo"] if terminal else ["sudo", "-n"]
+    sudo = ["sudo"] if terminal else ["sudo", "-n"]  # -n fails rather than ask for a password
+    if os.geteuid() == 0:
+        sudo = []
     allowed = not sudo or bool(shutil.which("sudo"))
     if allowed and terminal:
         say("Install them now? [Y/n]")

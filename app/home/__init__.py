@@ -1,1 +1,1 @@
-"""What Skytally keeps on this computer: its resources, settings and models."""
+"""Manages what Skytally keeps on this computer: its resources, settings, secrets and models."""

@@ -1,4 +1,4 @@
-"""The rotating log of unexpected errors, in the user's data folder."""
+"""Writes unexpected errors to a rotating log in the user's data folder."""
 
 import logging
 from contextlib import closing
@@ -22,7 +22,7 @@ def log_path() -> Path:
 
 
 def write_entry(text: str) -> None:
-    """The file is open only meanwhile: Windows cannot rotate one that another process holds."""
+    """Appends an entry and closes the file, as Windows cannot rotate one that is held open."""
     log_path().parent.mkdir(parents=True, exist_ok=True)
     file = _LogFile(log_path(), "a", MOST_BYTES, OLDER_FILES, "utf-8", errors="backslashreplace")
     with closing(file):

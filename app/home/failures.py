@@ -1,4 +1,4 @@
-"""What the operator is told when work fails, and the net under errors that nothing expected."""
+"""Words failures for the operator, and catches and logs the errors that nothing expected."""
 
 import logging
 import platform
@@ -20,7 +20,7 @@ _log = logging.getLogger("app")
 
 
 class Mishap(NamedTuple):
-    """An unexpected error, in words that are safe to show."""
+    """An unexpected error, described with no password or key, so that it is safe to show."""
 
     cause: str
     advice: str
@@ -41,9 +41,9 @@ def report_unexpected(error: BaseException | None, what: str = "Unexpected failu
 
 @contextmanager
 def catching_unexpected(tell: Callable[[Mishap], None]) -> Iterator[None]:
-    """Meanwhile, what is reported or goes uncaught is logged, and `tell` is called in the thread
-    where it happened. An inner use takes the place of an outer one."""
-    usual = sys.excepthook, threading.excepthook, sys.unraisablehook
+    """Logs every reported or uncaught error within the block, and calls `tell` in the thread where
+    it happened. A nested use takes the place of the outer one."""
+    previous_hooks = sys.excepthook, threading.excepthook, sys.unraisablehook
     handlers, propagate = _log.handlers, _log.propagate
 
     sys.excepthook = lambda kind, error, trace: report_unexpected(error)  # also for Qt's slots
@@ -54,26 +54,26 @@ def catching_unexpected(tell: Callable[[Mishap], None]) -> Iterator[None]:
     try:
         yield
     finally:
-        sys.excepthook, threading.excepthook, sys.unraisablehook = usual
+        sys.excepthook, threading.excepthook, sys.unraisablehook = previous_hooks
         _log.handlers, _log.propagate = handlers, propagate
 
 
 class _Reporter(logging.Handler):
-    """A fault in painting or counting comes back with every frame, so repeats are passed over."""
+    """Logs and announces errors, skipping repeats, as a fault can come back with every frame."""
 
     def __init__(self, tell: Callable[[Mishap], None]) -> None:
         super().__init__(logging.WARNING)
         self._tell = tell
-        self._told_s: dict[object, float] = {}
+        self._reported_s: dict[object, float] = {}
 
     def emit(self, record: logging.LogRecord) -> None:
         if not (record.exc_info and (error := record.exc_info[1])):
             return
         lines = [(frame.f_code, line) for frame, line in traceback.walk_tb(error.__traceback__)]
         fault, now_s = (type(error), *lines[-1:]), time.monotonic()
-        if fault in self._told_s and now_s - self._told_s[fault] < REPEAT_AFTER_S:
+        if fault in self._reported_s and now_s - self._reported_s[fault] < REPEAT_AFTER_S:
             return
-        self._told_s[fault] = now_s
+        self._reported_s[fault] = now_s
         where = f"{record.threadName}, Python {platform.python_version()} on {sys.platform}"
         try:
             write_entry(f"{where}: {self.format(record)}")

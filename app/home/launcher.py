@@ -67,16 +67,16 @@ def launcher_path(system: str = sys.platform) -> Path:
 
 
 def has_launcher() -> bool:
-    """One that starts this copy."""
+    """Says whether there is a launcher, and it starts this copy of Skytally."""
     try:
-        return launcher_path().exists() and _own("start.py").read_bytes() == _start_script()
+        return launcher_path().exists() and _data_file("start.py").read_bytes() == _start_script()
     except OSError:
         return False
 
 
 def add_launcher(icon_png: bytes, system: str = sys.platform) -> str:
-    """Returns where the operator finds it."""
-    write_atomically(script := _own("start.py"), _start_script())
+    """Installs the launcher, and returns where the operator will find it, in words."""
+    write_atomically(script := _data_file("start.py"), _start_script())
     command, path = [sys.executable, "-P", str(script)], launcher_path(system)
     if system == "win32":
         _write_shortcut(path, command, icon_png)
@@ -88,7 +88,7 @@ def add_launcher(icon_png: bytes, system: str = sys.platform) -> str:
     return "the applications menu"
 
 
-def _own(name: str) -> Path:
+def _data_file(name: str) -> Path:
     return home().absolute() / "launcher" / name
 
 
@@ -99,7 +99,7 @@ def _start_script() -> bytes:
 
 
 def _write_desktop_entry(path: Path, command: list[str], icon_png: bytes) -> None:
-    write_atomically(icon := _own("icon.png"), icon_png)
+    write_atomically(icon := _data_file("icon.png"), icon_png)
     # Through sh, as GNOME looks for the program before it undoes the doubling of a `%`.
     words = ['exec "$@"', "skytally", *command]
     quoted = ('"' + re.sub(r'["`$\\]', r"\\\g<0>", word).replace("%", "%%") + '"' for word in words)
@@ -119,7 +119,7 @@ def _write_desktop_entry(path: Path, command: list[str], icon_png: bytes) -> Non
 
 
 def _write_bundle(path: Path, command: list[str], icon_png: bytes) -> None:
-    facts = {
+    info_plist = {
         "CFBundleName": "Skytally",
         "CFBundleIdentifier": "app.skytally.launcher",
         "CFBundlePackageType": "APPL",
@@ -134,11 +134,11 @@ def _write_bundle(path: Path, command: list[str], icon_png: bytes) -> None:
     with replacing(path / "Contents/MacOS/skytally") as partial:
         partial.write_bytes(os.fsencode(f"#!/bin/sh\nexec {shlex.join(command)}\n"))
         partial.chmod(0o755)
-    write_atomically(path / "Contents/Info.plist", plistlib.dumps(facts))
+    write_atomically(path / "Contents/Info.plist", plistlib.dumps(info_plist))
 
 
 def _write_shortcut(path: Path, command: list[str], icon_png: bytes) -> None:
-    write_atomically(icon := _own("icon.ico"), _converted(icon_png, "ICO"))
+    write_atomically(icon := _data_file("icon.ico"), _converted(icon_png, "ICO"))
     write_atomically(path, b"")  # the shell only edits a shortcut that exists
     values = {
         "LINK_FOLDER": str(path.parent),

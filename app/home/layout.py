@@ -1,4 +1,4 @@
-"""How the window was arranged. It is no loss, so a file that cannot be used is passed over."""
+"""Remembers how the window was arranged. A file that cannot be used is ignored."""
 
 from contextlib import suppress
 from typing import Annotated
@@ -16,9 +16,9 @@ FORMAT_VERSION = 1
 class Layout(msgspec.Struct, frozen=True):
     format: int = FORMAT_VERSION
     window: bytes = b""
-    """Its place and size, in Qt's own form."""
+    """This is the window's position and size, as `QWidget.saveGeometry` gives them."""
     map_share: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.38
-    """Of the width that a flight's video and map have between them."""
+    """The map takes this share of the width that a flight's video and map have between them."""
 
 
 def read_layout() -> Layout:
@@ -33,7 +33,7 @@ def change_layout(**changes: object) -> None:
 
 
 def _stored() -> Layout | None:
-    """None for a newer Skytally's, which is left as it is."""
+    """Reads the layout, or returns None for a newer Skytally's file, which must not be changed."""
     try:
         text = (home() / "layout.json").read_bytes()
         return None if is_newer(text, FORMAT_VERSION) else msgspec.json.decode(text, type=Layout)

@@ -1,4 +1,4 @@
-"""Which installed model another came from."""
+"""Traces which installed models a model was trained from."""
 
 from pathlib import Path
 
@@ -7,18 +7,18 @@ from detector.errors import UserError
 
 
 def ancestors(path: Path) -> list[Path]:
-    """Its parent first, and back as far as they are installed."""
-    models, line = installed_models(), [path]
-    while (card := ModelEntry.of(line[-1]).card) and card.parent in models:
-        if models[card.parent] in line:
+    """Returns a model's parent, grandparent and so on, as far back as they are installed."""
+    models, lineage = installed_models(), [path]
+    while (card := ModelEntry.of(lineage[-1]).card) and card.parent in models:
+        if models[card.parent] in lineage:
             break
-        line.append(models[card.parent])
-    return line[1:]
+        lineage.append(models[card.parent])
+    return lineage[1:]
 
 
 def parent_of(path: Path) -> Path:
-    if not (line := ancestors(path)):
+    if not (lineage := ancestors(path)):
         raise UserError(
             f"{path.stem} did not come from an installed model, so there is none to go back to."
         )
-    return line[0]
+    return lineage[0]

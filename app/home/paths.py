@@ -1,4 +1,4 @@
-"""Where things are."""
+"""Locates the bundled resources and the user's data folder."""
 
 import os
 from pathlib import Path
@@ -12,6 +12,6 @@ RESOURCES = _INSTALLED if _INSTALLED.is_dir() else _PACKAGE.parent / "resources"
 
 
 def home() -> Path:
-    """The folder of all user data. It may not exist yet."""
+    """Returns the folder of all user data, which may not exist yet."""
     chosen = os.environ.get("SKYTALLY_HOME")
     return Path(chosen).expanduser() if chosen else platformdirs.user_data_path("Skytally", False)

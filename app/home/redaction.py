@@ -14,7 +14,7 @@ _secrets: set[str] = set()
 
 
 def conceal(secret: str) -> None:
-    """From now on it is hidden, in any letter case and however an address would spell it."""
+    """Registers a secret for `redacted` to hide, in any letter case and however a URL spells it."""
     spellings = {secret, unquote(secret), quote(secret, safe="", errors="replace")}
     # Its parts too, as `repr` and parsers escape and cut at whatever lies between them.
     parts = {part for each in spellings for part in re.findall(r"[A-Za-z0-9]+", each)}
@@ -23,10 +23,10 @@ def conceal(secret: str) -> None:
 
 
 def conceal_address(address: str) -> None:
-    """All but its host and port, as cameras also take passwords in the path and query."""
-    login, _, place = address.strip().partition("://")[2].rpartition("@")
+    """Conceals all of an address but host and port, as passwords also go in the path and query."""
+    login, _, location = address.strip().partition("://")[2].rpartition("@")
     # With an `@` beyond the first slash, there is no telling which part is the host.
-    path = place if re.search(r"[/?#]", login) else re.sub(r"^[^/?#]*.?", "", place)
+    path = location if re.search(r"[/?#]", login) else re.sub(r"^[^/?#]*.?", "", location)
     for secret in (login, login.partition(":")[2], path):
         conceal(secret)
     if login:  # as RTSP sends it

@@ -1,4 +1,4 @@
-"""Passwords and keys live in the system's keyring. Where there is none, they are not kept."""
+"""Keeps passwords and keys in the system's keyring. Where there is none, they are not kept."""
 
 import logging
 import secrets
@@ -10,7 +10,7 @@ _KEY_LENGTH = 8
 
 
 def recall(name: str) -> str:
-    """Empty if it was not kept."""
+    """Returns the secret kept under that name, or an empty string."""
     import keyring
 
     try:
@@ -21,7 +21,7 @@ def recall(name: str) -> str:
 
 
 def keep(name: str, secret: str) -> bool:
-    """Says whether it could be. An empty secret is forgotten."""
+    """Stores a secret, and says whether it could. An empty secret deletes the stored one."""
     import keyring
 
     try:
@@ -43,7 +43,7 @@ _unkept: dict[str, str] = {}  # with no keyring, the key lasts as long as the pr
 
 
 def stream_key() -> tuple[str, bool]:
-    """The key that controllers push with, and whether it will be the same next time."""
+    """Returns the key that controllers push with, and whether it will be the same next time."""
     if key := recall(_STREAM_KEY):
         return key, True
     key = _unkept.setdefault(_STREAM_KEY, new_key())

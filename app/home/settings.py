@@ -1,4 +1,4 @@
-"""The operator's choices, in one JSON file."""
+"""Reads and changes the operator's settings, which are kept in one JSON file."""
 
 import filelock
 import msgspec
@@ -10,18 +10,18 @@ from detector.errors import UserError
 
 FORMAT_VERSION = 1
 STARTER = "starter"
-_TURN_WAIT_S = 5
+_LOCK_TIMEOUT_S = 5
 
 
 class Settings(msgspec.Struct, frozen=True):
     format: int = FORMAT_VERSION
     model: str = STARTER
     model_chosen: bool = False
-    """By the operator. Until then, live video gets the starter that suits the computer."""
+    """Until the operator picks a model, live video gets the starter that suits the computer."""
     flights: tuple[str, ...] = ()
-    """Folders outside the library's own that it also lists."""
+    """The library also lists these flight folders, which lie outside its own."""
     recent: tuple[str, ...] = ()
-    """Links, without their secrets."""
+    """These are the addresses of recent links, without their secrets."""
     alert_classes: tuple[str, ...] = ("person",)
 
 
@@ -38,10 +38,10 @@ def read_settings() -> Settings:
 
 
 def change_settings(**changes: object) -> None:
-    """A function is given the present value, which no other thread or window changes meanwhile."""
+    """Changes settings under a lock. A value may be a function from the old value to the new."""
     path = home() / "settings.json"
     try:
-        with filelock.FileLock(home() / ".settings", _TURN_WAIT_S):
+        with filelock.FileLock(home() / ".settings", _LOCK_TIMEOUT_S):
             old = read_settings()
             new = {k: v(getattr(old, k)) if callable(v) else v for k, v in changes.items()}
             settings = msgspec.structs.replace(old, **new)

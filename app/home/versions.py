@@ -1,4 +1,4 @@
-"""The format version of a JSON file in the data folder."""
+"""Checks the format version of a JSON file in the data folder."""
 
 import msgspec
 
@@ -8,5 +8,5 @@ class _Versioned(msgspec.Struct):
 
 
 def is_newer(text: str | bytes, known: int) -> bool:
-    """To be asked before the rest is read, or a newer file might be taken for a damaged one."""
+    """Says whether the format is newer than `known`. Ask first, or such a file seems damaged."""
     return msgspec.json.decode(text, type=_Versioned).format > known

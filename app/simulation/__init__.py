@@ -1,1 +1,1 @@
-"""A flight that the project draws itself, with exact truth."""
+"""Renders a simulated flight with exact ground truth, for the demo, tests and benchmarks."""

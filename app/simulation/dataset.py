@@ -1,4 +1,4 @@
-"""Writes frames of simulated flights as a VOC dataset, which can mark slivers as ignored."""
+"""Writes simulated frames as a VOC dataset, with objects cut by the edge marked as ignored."""
 
 from collections.abc import Iterable
 from pathlib import Path

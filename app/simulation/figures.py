@@ -42,7 +42,7 @@ _PARTS: dict[str, tuple[_Part, ...]] = {
 def draw_actor(
     picture: Picture, actor: Actor, centre_px: np.ndarray, ground_to_picture: np.ndarray
 ) -> np.ndarray:
-    """Draws with the 2x2 map from metres to pixels, and returns the box around the outline."""
+    """Draws an actor, given the 2x2 matrix from metres to pixels, and returns its bounding box."""
     cos, sin = math.cos(actor.heading_rad), math.sin(actor.heading_rad)
     to_picture = ground_to_picture @ np.array([[cos, -sin], [sin, cos]]) * actor.size_m / 2
     shapes = [_shape(part) @ to_picture.T + centre_px for part in _PARTS[actor.kind]]

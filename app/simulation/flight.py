@@ -1,4 +1,4 @@
-"""A camera that looks straight down while it drifts, turns and climbs over the town."""
+"""Simulates a camera that looks straight down while it drifts, turns and climbs over the town."""
 
 import math
 from collections.abc import Callable
@@ -40,15 +40,15 @@ def demo_route(time_s: float) -> Camera:
 class SimulatedFrame:
     pixels: Picture
     truth: Labels
-    """Class ids index `traffic.CLASSES`."""
+    """These are the true boxes, whose class ids index `traffic.CLASSES`."""
     slivers: Labels
-    """Objects that are mostly outside the frame."""
+    """These are the boxes of objects that are mostly outside the frame."""
     actor_ids: Ints
-    """For each true box, its place in the flight's `actors`."""
+    """For each true box, this is its object's index in the flight's `actors`."""
 
 
 class SimulatedFlight:
-    """Endless, and the same for the same seed."""
+    """An endless flight that renders any moment on request, the same for the same seed."""
 
     def __init__(
         self,
@@ -63,8 +63,8 @@ class SimulatedFlight:
         self.actors = populate(rng)
 
     def frame_at(self, time_s: float) -> SimulatedFrame:
-        *place_m, yaw_rad, view_width_m = self.route(time_s)
-        camera_m, px_per_m = np.array(place_m), self.size[0] / view_width_m
+        *position_m, yaw_rad, view_width_m = self.route(time_s)
+        camera_m, px_per_m = np.array(position_m), self.size[0] / view_width_m
         cos, sin = math.cos(yaw_rad), math.sin(yaw_rad)
         to_picture = px_per_m * np.array([[cos, sin], [-sin, cos]])
         middle = np.array(self.size) / 2

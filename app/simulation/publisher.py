@@ -1,4 +1,4 @@
-"""A stand-in for a controller: it pushes 720p video over RTMP at 30 frames a second."""
+"""Stands in for a drone's controller, by pushing 720p video over RTMP at 30 frames a second."""
 
 import contextlib
 import itertools
@@ -14,27 +14,31 @@ import av
 
 from app.simulation import town
 from app.simulation.flight import Camera, SimulatedFlight
+from app.video.reader import read_file
 from detector.images import Picture
 
 RATE, SIZE, LOOP_S = 30, (1280, 720), 20
 _KEYFRAME_EVERY = 60
 _BITS_A_SECOND = 5_000_000
 _BT601_MATRIX = 6  # what PyAV converts RGB with. Untagged, 720p would be read as BT.709
-_DOWN_UNTIL, _SILENTLY, _FIRST_KEYFRAME, _SENT = range(4)  # places in the shared memory
+_DOWN_UNTIL, _SILENTLY, _FIRST_KEYFRAME, _SENT = range(4)  # indices into the shared memory
 _REMEMBERED = 300
 
 
 def simulated_loop() -> Iterator[Picture]:
-    """Once across the town, which repeats, so that the end joins the start."""
+    """Yields the frames of one crossing of the town, which repeats, so the end joins the start."""
 
     def route(time_s: float) -> Camera:
         turn = 2 * math.pi * time_s / LOOP_S
-        return Camera(
-            town.SIDE_M * time_s / LOOP_S, 46 + 8 * math.sin(turn), 0.3 * math.sin(turn), 96
-        )
+        x_m, y_m = town.SIDE_M * time_s / LOOP_S, 46 + 8 * math.sin(turn)
+        return Camera(x_m, y_m, yaw_rad=0.3 * math.sin(turn), view_width_m=96)
 
     flight = SimulatedFlight(size=SIZE, route=route)
     return (flight.frame_at(number / RATE).pixels for number in range(LOOP_S * RATE))
+
+
+def benchmark_pictures(video: Path | None) -> Iterator[Picture]:
+    return (each.pixels for each in read_file(video, lambda: False)) if video else simulated_loop()
 
 
 def write_loop(path: Path, pictures: Iterable[Picture]) -> None:
@@ -50,7 +54,7 @@ def write_loop(path: Path, pictures: Iterable[Picture]) -> None:
 
 
 class Publisher:
-    """Its clock runs on through a drop, as a camera's does. Times are `time.monotonic()`.
+    """Pushes a looped video. Its clock runs on through a dropout, and is `time.monotonic()`.
 
     It is a process, as PyAV holds the interpreter's lock while it connects, and a receiver in the
     same process could then never answer.
@@ -72,23 +76,21 @@ class Publisher:
 
     @property
     def first_keyframe_s(self) -> float:
-        """Since it last connected, or zero."""
+        """Returns when this connection's first keyframe was sent, or zero if none has been."""
         return self._shared[_FIRST_KEYFRAME]
 
     def sent_s(self, number: int) -> float:
-        """For one of the last few hundred frames."""
+        """Returns when a frame was sent. Only the last few hundred frames are remembered."""
         return self._shared[_SENT + number % _REMEMBERED]
 
     def drop(self, seconds: float, *, silently: bool) -> None:
-        """Silently, the old connection is left open, as when a radio link fails."""
+        """Stops sending for a while. `silently` leaves the connection open, like a radio fault."""
         self._shared[_SILENTLY], self._shared[_DOWN_UNTIL] = silently, time.monotonic() + seconds
 
 
 def _publish(video: Path, address: str, shared: MutableSequence[float]) -> None:
     with av.open(f"file:{video}") as source, contextlib.suppress(av.FFmpegError):
-        loop = [
-            (bytes(packet), packet.is_keyframe) for packet in source.demux(video=0) if packet.size
-        ]
+        loop = [(bytes(each), each.is_keyframe) for each in source.demux(video=0) if each.size]
         output, abandoned, started_s = None, list[av.container.OutputContainer](), 0.0
         for number, (data, keyframe) in enumerate(itertools.cycle(loop)):
             time.sleep(max(started_s + number / RATE - time.monotonic(), 0))
@@ -105,11 +107,8 @@ def _publish(video: Path, address: str, shared: MutableSequence[float]) -> None:
                 started_s = started_s or time.monotonic()
             packet = av.Packet(data)
             packet.pts = packet.dts = number
-            packet.stream, packet.time_base, packet.is_keyframe = (
-                stream,
-                Fraction(1, RATE),
-                keyframe,
-            )
+            packet.stream, packet.time_base = stream, Fraction(1, RATE)
+            packet.is_keyframe = keyframe
             shared[_SENT + number % _REMEMBERED] = time.monotonic()
             if keyframe and not shared[_FIRST_KEYFRAME]:
                 shared[_FIRST_KEYFRAME] = time.monotonic()

@@ -1,4 +1,4 @@
-"""The ground of the simulated flight: a block of streets that repeats in both directions."""
+"""Draws the ground of the simulated flight: a block of streets that repeats in both directions."""
 
 import cv2
 import numpy as np
@@ -10,11 +10,11 @@ from detector.images import Picture
 PX_PER_M = 10
 SIDE_M = 160
 ROADS_M = (40, 120)
-"""Where the centre lines lie, on either axis."""
+"""The roads' centre lines lie here, on either axis."""
 ROAD_HALF_WIDTH_M = 5.0
 PAVEMENT_M = 3.5
 CAR_PARKS_M = ((52, 52), (84, 92), (132, 54), (4, 92), (56, 132))
-"""The top-left corner of each row of bays."""
+"""These are the top-left corners of the rows of parking bays."""
 BAYS, BAY_WIDTH_M, BAY_LENGTH_M = 8, 3.0, 6.0
 
 _ROOFS = ((150, 84, 66), (116, 120, 128), (176, 170, 158), (92, 104, 120))
@@ -70,9 +70,8 @@ def _area(x: float, y: float, width: float, height: float) -> tuple[slice, slice
 
 def _draw_tree(ground: Picture, centre: np.ndarray, rng: Generator) -> None:
     radius = rng.uniform(1.4, 2.6) * PX_PER_M
-    cv2.circle(
-        ground, (centre + 5).astype(int).tolist(), int(radius), (46, 62, 40), -1, cv2.LINE_AA
-    )
+    shadow_centre = (centre + 5).astype(int).tolist()
+    cv2.circle(ground, shadow_centre, int(radius), (46, 62, 40), -1, cv2.LINE_AA)
     for _ in range(26):
         spot = (centre + rng.uniform(-0.6, 0.6, 2) * radius).astype(int).tolist()
         leaf = (np.array((52, 92, 46)) * rng.uniform(0.75, 1.4)).tolist()

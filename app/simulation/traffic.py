@@ -1,4 +1,4 @@
-"""Who is in the simulated town, and where each is at any time."""
+"""Fills the simulated town with vehicles and people, and says where each is at any time."""
 
 import math
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class Actor:
     kind: str
     colour: Colour
     size_m: tuple[float, float]
-    """Along and across its heading."""
+    """This is its length along its heading, and its width across it."""
     start_m: tuple[float, float]
     heading_rad: float
     speed_m_s: float
@@ -47,25 +47,25 @@ class Actor:
 def populate(rng: Generator) -> list[Actor]:
     actors = []
 
-    def add(kind: str, place: tuple[float, float], heading_rad: float, speed_m_s: float) -> None:
+    def add(kind: str, start_m: tuple[float, float], heading_rad: float, speed_m_s: float) -> None:
         length, width = np.array(_SIZES_M[kind]) * rng.uniform(0.92, 1.08)
         colour = _COLOURS[rng.integers(len(_COLOURS))]
-        actors.append(Actor(kind, colour, (length, width), place, heading_rad, speed_m_s))
+        actors.append(Actor(kind, colour, (length, width), start_m, heading_rad, speed_m_s))
 
     for x, y in town.CAR_PARKS_M:
         for bay in np.flatnonzero(rng.random(town.BAYS) < 0.65):
-            place = (x + (bay + 0.5) * town.BAY_WIDTH_M, y + town.BAY_LENGTH_M / 2)
-            add("car", place, rng.choice([-1, 1]) * math.pi / 2 + rng.normal(0, 0.04), 0)
+            start_m = (x + (bay + 0.5) * town.BAY_WIDTH_M, y + town.BAY_LENGTH_M / 2)
+            add("car", start_m, rng.choice([-1, 1]) * math.pi / 2 + rng.normal(0, 0.04), 0)
     for road in town.ROADS_M:
         for quarter in range(4):
             heading = quarter * math.pi / 2
             for kind, along in _platoons(rng, first_m=town.ROADS_M[0] + quarter % 2 * _BLOCK_M / 2):
-                add(kind, _place(road, quarter, along, _LANE_OFFSET_M), heading, _SPEED_M_S)
+                add(kind, _road_point(road, quarter, along, _LANE_OFFSET_M), heading, _SPEED_M_S)
             pace = rng.uniform(1.0, 1.6)
             for along in np.flatnonzero(rng.random(town.SIDE_M // 4) < 0.2) * 4.0:
                 if min(abs(along - crossing) for crossing in town.ROADS_M) > _STROLL_M + 8:
                     offset = town.ROAD_HALF_WIDTH_M + rng.uniform(0.9, town.PAVEMENT_M - 0.9)
-                    add("person", _place(road, quarter, along, offset), heading, pace)
+                    add("person", _road_point(road, quarter, along, offset), heading, pace)
     return actors
 
 
@@ -83,8 +83,8 @@ def _platoons(rng: Generator, first_m: float) -> list[tuple[str, float]]:
     return vehicles
 
 
-def _place(road_m: float, quarter: int, along_m: float, right_m: float) -> tuple[float, float]:
-    """A point `right_m` to the right of the centre line, facing east, south, west or north."""
+def _road_point(road_m: float, quarter: int, along_m: float, right_m: float) -> tuple[float, float]:
+    """Returns a point right of a road's centre line. `quarter` faces east, south, west or north."""
     across = road_m + (right_m if quarter in (0, 3) else -right_m)
     along = along_m if quarter < 2 else -along_m
     return (across, along) if quarter % 2 else (along, across)

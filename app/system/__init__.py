@@ -1,1 +1,1 @@
-"""What the computer offers. Standard library only: the launcher runs this before installing."""
+"""Deals with the computer itself. It needs only the standard library, so it runs before setup."""

@@ -11,7 +11,7 @@ ERROR_START = "skytally: "
 
 
 def start_command(*arguments: str) -> subprocess.Popen[str]:
-    """Its standard input and error are pipes. -P keeps a stray app.py from being run instead."""
+    """Starts a command with pipes for stdin and stderr. -P keeps a stray app.py from being run."""
     paths = [str(Path(app.__file__).parents[1]), *filter(None, [os.environ.get("PYTHONPATH")])]
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "app", *arguments],

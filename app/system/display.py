@@ -1,4 +1,4 @@
-"""Whether a window can be shown."""
+"""Says whether there is a display to show a window on."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""A checkout's virtual environment: makes it, and mends it when it no longer works."""
+"""Makes a checkout's virtual environment, and mends it when it no longer works."""
 
 import os
 import shutil
@@ -32,11 +32,11 @@ class Environment:
         self.python = self.folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
     def is_running(self) -> bool:
-        """Whether this process is its Python."""
+        """Says whether this process is running the environment's Python."""
         return Path(sys.prefix).resolve() == self.folder.resolve()
 
     def is_usable(self) -> bool:
-        """Whether its Python starts, is supported, and is still the version that it was."""
+        """Says whether its Python starts, is supported, and is still the version that it was."""
         return terminal.succeeds_quietly(self.python, "-c", _PROBE, self._checkout, self.folder)
 
     def is_half_installed(self, wanted: Sequence[Requirement]) -> bool:
@@ -48,13 +48,13 @@ class Environment:
         )
 
     def forget_unfinished_packages(self) -> None:
-        """Removes their records, so that pip installs them again."""
+        """Removes the records of half-installed packages, so that pip installs them again."""
         if self._is_own():
             for record in package_records.unfinished_records(self._site_packages()):
                 shutil.rmtree(record)
 
     def make(self) -> None:
-        """Makes it afresh around the running Python, keeping libraries that this Python can use."""
+        """Makes the environment from the running Python, and keeps any libraries that still fit."""
         self._refuse_other_folders()
         with self.locked():
             if (self.folder / "pyvenv.cfg").exists():
@@ -73,7 +73,7 @@ class Environment:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """A second launcher would take the first one's work in progress for damage."""
+        """Keeps out a second launcher, which would take an install in progress for damage."""
         self.folder.resolve().mkdir(exist_ok=True)
         with (self.folder / _LOCK).open("w") as file:
             try:
@@ -85,7 +85,7 @@ class Environment:
             yield
 
     def _is_own(self) -> bool:
-        """A link leads to an environment that others may use, so nothing in it is removed."""
+        """Says whether the environment may be changed. A link may lead to one that others use."""
         is_link = self.folder.resolve() != self.folder
         return not is_link and (self.folder / "pyvenv.cfg").is_file()
 
@@ -115,12 +115,12 @@ class Environment:
                 path.unlink(missing_ok=True)
 
     def _site_packages(self) -> Path:
-        """Where the running version of Python keeps them."""
+        """Returns the environment's package folder for the running version of Python."""
         return Path(sysconfig.get_path("purelib", "venv", {"base": str(self.folder)}))
 
 
 def _lock(descriptor: int) -> None:
-    """Until the file is closed or the process ends."""
+    """Locks a file until it is closed or the process ends. Raises at once if it is locked."""
     if sys.platform == "win32":
         import msvcrt
 

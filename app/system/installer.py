@@ -47,7 +47,7 @@ def _ensure_pip() -> None:
 
 
 def _install_torch(pair: Sequence[Requirement]) -> None:
-    """PyPI's torch has no CUDA on Windows, and on Linux always brings gigabytes of CUDA 13."""
+    """Installs a fitting torch: PyPI's has no CUDA on Windows, and gigabytes of it on Linux."""
     gpu = nvidia.find_gpu()
     if gpu and (sys.platform == "win32" or not gpu.runs_cuda_13):
         terminal.say(f"Installing a torch that can use the {gpu.name}.")
@@ -60,14 +60,14 @@ def _install_torch(pair: Sequence[Requirement]) -> None:
 
 
 def _install_from_index(pair: Sequence[Requirement], index: str, *options: str) -> bool:
-    """From that index alone, since builds from two sources may not work together."""
+    """Installs from that index alone, since builds from two sources may not work together."""
     command = (*_INSTALL, *map(str, pair), "--index-url", index, *options)
     return terminal.run_for_errors(*command, variables=os.environ | _NO_OTHER_SOURCES) is None
 
 
 def _remove_mismatched_builds() -> bool:
-    """pip accepts PyPI's torchvision beside any build of torch, although it may not load there.
-    Returns whether anything was removed."""
+    """Uninstalls torch and torchvision if they do not work together, and says whether it did. pip
+    accepts PyPI's torchvision beside any build of torch, although it may not load there."""
     # Only builds from elsewhere have a local label, as in 2.14.1+cpu.
     from_elsewhere = any("+" in installed_version(name) for name in _TORCH_PAIR)
     if not from_elsewhere or terminal.succeeds_quietly(sys.executable, "-c", _USE_TORCHVISION):

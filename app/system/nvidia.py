@@ -16,7 +16,7 @@ class NvidiaGpu:
 
     @property
     def torch_index(self) -> str:
-        """PyTorch's own index for the newest CUDA that both GPU and driver support."""
+        """Returns PyTorch's package index for the newest CUDA that GPU and driver support."""
         if self.runs_cuda_13:
             build = "cu130"
         else:

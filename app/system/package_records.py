@@ -11,12 +11,12 @@ _UNCONDITIONAL_DEPENDENCY = re.compile(r"\nRequires-Dist: ([\w.-]+)[^;\n]*(?=\n)
 
 
 def unfinished_records(site_packages: Path) -> list[Path]:
-    """The `.dist-info` folders of packages that pip would take as installed, but are not whole."""
+    """Returns the `.dist-info` folders of incomplete packages that pip takes as installed."""
     return [record for record in _records(site_packages).values() if not _is_whole(record)]
 
 
 def lacks_dependencies(site_packages: Path, names: Iterable[str]) -> bool:
-    """Whether one of these packages is absent, or something that they need on every system."""
+    """Says whether any of these packages, or of their unconditional dependencies, is absent."""
     records = _records(site_packages)
     waiting, seen = set(map(_normalized, names)), set[str]()
     while waiting:
@@ -30,14 +30,14 @@ def lacks_dependencies(site_packages: Path, names: Iterable[str]) -> bool:
 
 
 def _records(site_packages: Path) -> dict[str, Path]:
-    """By package. pip hides a version that it is replacing behind a tilde."""
+    """Maps each package to its `.dist-info`, except one that pip is replacing (marked by `~`)."""
     folders = site_packages.glob("[!~.]*.dist-info")
     return {_normalized(folder.name.partition("-")[0]): folder for folder in folders}
 
 
 def _is_whole(record: Path) -> bool:
-    """pip writes INSTALLER after the package's last file. Only the top folders and modules are
-    looked for, as this runs at every start."""
+    """Says whether a package was fully installed: pip writes INSTALLER after its last file. Only
+    the top folders and modules are looked for, as this runs at every start."""
     files = _text(record / "RECORD")
     if not (files and (record / "INSTALLER").exists() and _text(record / "METADATA")):
         return False

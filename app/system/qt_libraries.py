@@ -1,4 +1,4 @@
-"""The system libraries that Qt and OpenCV need on Linux."""
+"""Finds which of the system libraries that Qt and OpenCV need on Linux are missing."""
 
 import sys
 

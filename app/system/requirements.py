@@ -27,7 +27,7 @@ class Requirement:
         return f"{self.name}>={self.oldest}" + (f",<{self.too_new}" if self.too_new else "")
 
     def admits(self, version: str) -> bool:
-        """A local label such as `+cpu` is ignored. A pre-release of either bound is outside."""
+        """Says whether a version is in range. `+cpu` is ignored; a bound's pre-release is out."""
         if not (match := _VERSION.match(version)):
             return False
         release, is_final = _release(match[1]), not match[2]
@@ -36,12 +36,12 @@ class Requirement:
         return (release, is_final) >= (_release(self.oldest), True)
 
     def is_met(self) -> bool:
-        """Whether the running Python has a version that it admits."""
+        """Says whether the running Python has an admissible version installed."""
         return self.admits(installed_version(self.name))
 
 
 def installed_version(name: str) -> str:
-    """Empty if the running Python lacks the package, or its record was only half written."""
+    """Returns a package's version, or an empty string if it is absent or only half recorded."""
     try:
         return importlib.metadata.metadata(name).get_all("Version", [""])[0]
     except importlib.metadata.PackageNotFoundError:
@@ -55,5 +55,5 @@ def read_requirements(checkout: Path, *extras: str) -> list[Requirement]:
 
 
 def _release(numbers: str) -> tuple[int, ...]:
-    """Without trailing zeros, so that 2.0 equals 2."""
+    """Parses a version's numbers without trailing zeros, so that 2.0 equals 2."""
     return tuple(map(int, re.sub(r"(\.0+)+$", "", numbers).split(".")))

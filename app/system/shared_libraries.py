@@ -1,4 +1,4 @@
-"""Whether the system has a shared library."""
+"""Says whether the system has a shared library."""
 
 import ctypes
 

@@ -15,7 +15,7 @@ class Chime:
         self._playing: subprocess.Popen[bytes] | None = None
 
     def play(self) -> bool:
-        """Returns at once, and says whether there is anything to play it with."""
+        """Starts the sound without waiting, and says whether there is a program to play it."""
         if sys.platform == "win32":
             import winsound
 

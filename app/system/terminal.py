@@ -1,4 +1,4 @@
-"""What the launcher prints and runs. All goes to stderr, since stdout may be promised to --json."""
+"""Prints and runs commands for `main.py`, all on stderr, as stdout may be promised to --json."""
 
 import subprocess
 import sys
@@ -14,12 +14,12 @@ def say(message: str) -> None:
 
 
 def run(*command: str | Path) -> bool:
-    """Shows the command's progress, and returns whether it succeeded."""
+    """Runs a command with its output showing, and says whether it succeeded."""
     return subprocess.run(command, stdout=sys.stderr, check=False).returncode == 0
 
 
 def run_for_errors(*command: str | Path, variables: dict[str, str] | None = None) -> str | None:
-    """Shows the command's progress. Returns None if it succeeded, or else its error output."""
+    """Runs a command with its output showing. Returns its error output, or None on success."""
     with subprocess.Popen(
         command,
         stdout=sys.stderr,

@@ -1,4 +1,4 @@
-"""Microsoft's Visual C++ runtime, which ONNX Runtime and torch need on Windows."""
+"""Checks for Microsoft's Visual C++ runtime, which ONNX Runtime and torch need on Windows."""
 
 import sys
 

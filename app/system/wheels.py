@@ -1,4 +1,4 @@
-"""The Pythons and computers for which some of Skytally's libraries publish no wheel."""
+"""Knows the Pythons and computers for which some of Skytally's libraries publish no wheel."""
 
 import platform
 import sys
@@ -15,9 +15,9 @@ _GET_PYTHON = f"Python {_NEWEST} from https://www.python.org/downloads/"
 class Interpreter:
     version: tuple[int, int]
     system: str
-    """As `sys.platform` names it."""
+    """This is the operating system, as `sys.platform` names it."""
     processor: str
-    """The one that it was built for, which the computer may only emulate."""
+    """This is the processor that Python was built for, which the computer may only emulate."""
     bits: int = 64
     free_threaded: bool = False
 
@@ -34,7 +34,7 @@ class Interpreter:
         )
 
     def why_unsupported(self) -> str:
-        """Which libraries cannot be installed and what to do. Empty if none is known."""
+        """Says which libraries cannot be installed and what to do, or nothing if all can be."""
         command = f"py -{_NEWEST}" if self.system == "win32" else f"python{_NEWEST}"
         then_run = f"then run `{command} main.py`."
         if self.system == "darwin" and self.processor == "x86_64":
@@ -68,7 +68,7 @@ class Interpreter:
         return ""
 
     def explain_missing_wheel(self, requirement: str) -> str:
-        """For a library that pip could not find, although none was known to be missing."""
+        """Words the error for a library that pip could not find, although it was expected to."""
         return (
             f"pip found no build of {requirement} for {self._name} on {platform.platform()}. "
             f"Update the operating system, or use {_GET_PYTHON}. If this network limits what pip "

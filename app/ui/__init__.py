@@ -1,1 +1,1 @@
-"""The window: the only Qt in Skytally. One folder a workspace, and shared widgets."""
+"""Holds the window, and all of Skytally's Qt: a folder for each workspace, and shared widgets."""

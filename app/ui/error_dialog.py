@@ -1,4 +1,4 @@
-"""Says that something unexpected went wrong. There is one, and it never blocks the video."""
+"""Tells the operator of an unexpected error, in one dialog that never blocks the video."""
 
 from PySide6.QtCore import Qt, QUrl, Signal
 from PySide6.QtGui import QDesktopServices
@@ -16,7 +16,7 @@ _REMEDY = (
 
 class ErrorDialog(QDialog):
     reported = Signal(object)
-    """Takes a Mishap, from any thread."""
+    """Any thread may emit this with a `Mishap` to show it."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -39,7 +39,7 @@ class ErrorDialog(QDialog):
         self.reported.connect(self._show, Qt.ConnectionType.QueuedConnection)
 
     def _show(self, mishap: Mishap) -> None:
-        """The first stays, as later ones often follow from it."""
+        """Shows an error unless one is showing, as later errors often follow from the first."""
         if not self.isVisible():
             self.cause.setText(mishap.cause)
             self.advice.setText(mishap.advice)

@@ -1,4 +1,4 @@
-"""Keeps the window's place and size from one start to the next."""
+"""Keeps the window's position and size from one start to the next."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
@@ -10,7 +10,7 @@ _TITLE_BAR_PX = 40
 
 
 def restore_geometry(window: QWidget) -> None:
-    """Qt ignores what it cannot read, and brings back a window whose screen has gone."""
+    """Restores the window's geometry. Qt itself copes with bad data and a screen that has gone."""
     usual = window.geometry()
     cramped = usual.height() + _TITLE_BAR_PX > window.screen().availableSize().height()
     if not window.restoreGeometry(read_layout().window) and cramped:

@@ -1,4 +1,4 @@
-"""Every key, by the screen on which it works. A test holds this to the window's shortcuts."""
+"""Lists every key by the screen on which it works. A test checks it against the real shortcuts."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFormLayout, QHBoxLayout, QVBoxLayout, QWidget

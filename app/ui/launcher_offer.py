@@ -1,4 +1,4 @@
-"""The first screen's offer to start Skytally without a terminal."""
+"""Offers, on the first screen, to add a launcher so that Skytally starts without a terminal."""
 
 from PySide6.QtCore import QBuffer, QSize
 from PySide6.QtWidgets import QApplication, QWidget

@@ -1,4 +1,4 @@
-"""`bench`: the real window, receiver, detector and recorder, with a stopwatch on the painting."""
+"""Measures the live delay for `bench`, through the real receiver, detector, recorder and window."""
 
 import itertools
 import socket
@@ -17,11 +17,10 @@ from app.home.secrets import new_key
 from app.live.feeds.sources import receiver_source
 from app.live.meters import Delays
 from app.live.records import Frame
-from app.simulation.publisher import RATE, Publisher, simulated_loop, write_loop
+from app.simulation.publisher import RATE, Publisher, benchmark_pictures, write_loop
 from app.ui.application import make_application
 from app.ui.main_window import MainWindow
 from app.ui.session import Session
-from app.video.reader import read_file
 from detector.errors import UserError
 
 _WARM_UP_S = 4.0
@@ -42,10 +41,7 @@ def measure_live(
     application = QApplication.instance() or make_application()
     with tempfile.TemporaryDirectory() as scratch:
         say("Preparing the video")
-        pictures = (
-            (each.pixels for each in read_file(video, lambda: False)) if video else simulated_loop()
-        )
-        write_loop(loop := Path(scratch, "loop.mp4"), pictures)
+        write_loop(loop := Path(scratch, "loop.mp4"), benchmark_pictures(video))
         session = Session(model, device, threshold)
         session.notice.connect(say)
         window = MainWindow(session)
@@ -74,7 +70,7 @@ class _Stopwatch:
         (tile,) = window.live.grid.tiles
         self._channel, self._publisher = tile.channel, publisher
         self._delays: list[Delays] = []
-        self._sound_at_s = 0.0
+        self._first_undamaged_s = 0.0
         tile.painted.connect(self._painted)
 
     def watch(self, minutes: float, say: Callable[[str], None]) -> dict[str, Any]:
@@ -101,23 +97,23 @@ class _Stopwatch:
         }
 
     def drop(self, count: int, say: Callable[[str], None]) -> dict[str, Any]:
-        """Recovered means that an undamaged picture is on screen again."""
+        """Cuts the link `count` times, and times how soon an undamaged picture is shown again."""
         publisher, times_s = self._publisher, []
         for number, outage_s in zip(range(count), itertools.cycle(_OUTAGES_S)):
             say(f"Drop {number + 1} of {count}")
             publisher.drop(outage_s, silently=number % 2 == 1)
             _wait(lambda: False, outage_s)
-            self._sound_at_s = 0
-            if _wait(lambda: self._sound_at_s and publisher.first_keyframe_s, _GIVE_UP_S):
-                times_s.append(self._sound_at_s - publisher.first_keyframe_s)
+            self._first_undamaged_s = 0
+            if _wait(lambda: self._first_undamaged_s and publisher.first_keyframe_s, _GIVE_UP_S):
+                times_s.append(self._first_undamaged_s - publisher.first_keyframe_s)
             _wait(lambda: False, 0.5)
         slowest_s = round(max(times_s), 2) if times_s else None
         return {"made": count, "recovered": len(times_s), "slowest_s": slowest_s}
 
     def _painted(self, frame: Frame) -> None:
         now_s = time.monotonic()
-        if not (frame.damaged or self._sound_at_s):
-            self._sound_at_s = now_s
+        if not (frame.damaged or self._first_undamaged_s):
+            self._first_undamaged_s = now_s
         for delays in self._delays:
             sent_s = self._publisher.sent_s(round(frame.time_s * RATE))
             delays.add(now_s - min(sent_s, frame.arrived_s))
@@ -126,11 +122,11 @@ class _Stopwatch:
 def _wait(condition: Callable[[], object], most_s: float) -> bool:
     loop, timer, deadline_s = QEventLoop(), QTimer(), time.monotonic() + most_s
 
-    def look() -> None:
+    def poll() -> None:
         if condition() or time.monotonic() > deadline_s:
             loop.quit()
 
-    timer.timeout.connect(look)
+    timer.timeout.connect(poll)
     timer.start(50)
     loop.exec()
     timer.stop()

@@ -1,4 +1,4 @@
-"""The one window: workspaces, messages and the status line."""
+"""Builds the main window from the four workspaces, the message banner and the status line."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -40,7 +40,7 @@ class MainWindow(QMainWindow):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self._bare = self._quitting = False
+        self._full_screen = self._quitting = False
         self.setWindowTitle("Skytally")
         self.setAcceptDrops(True)
         self.resize(self.screen().availableSize().boundedTo(QSize(1600, 940)))
@@ -96,13 +96,14 @@ class MainWindow(QMainWindow):
         session.status_changed.connect(self._show_status)
         session.flight_saved.connect(self._show_recording)
         session.channels_changed.connect(
-            lambda: self._set_bare(self._bare and bool(session.run.channels))
+            lambda: self._set_full_screen(self._full_screen and bool(session.run.channels))
         )
         self.flights.retraining_requested.connect(lambda folder: self._offer_to_train([folder]))
-        self.live.controls.examine_requested.connect(self.open_flights)
-        self.live.controls.full_screen_requested.connect(lambda: self._set_bare(not self._bare))
+        controls = self.live.controls
+        controls.examine_requested.connect(self.open_flights)
+        controls.full_screen_requested.connect(lambda: self._set_full_screen(not self._full_screen))
         self.live.alerts.changed.connect(self._count_alerts)
-        self.tabs.currentChanged.connect(lambda: self._set_bare(False))
+        self.tabs.currentChanged.connect(lambda: self._set_full_screen(False))
         QShortcut(QKeySequence("Esc"), self, self._escape)
         self.controller.refresh()  # which recovers any recording that was cut off
 
@@ -115,7 +116,7 @@ class MainWindow(QMainWindow):
         urls = event.mimeData().urls()
         if urls and all(url.isLocalFile() for url in urls):
             event.acceptProposedAction()
-            self.drop_hint.setText(f"Drop to {self._meaning_of(event)[0]}")
+            self.drop_hint.setText(f"Drop to {self._drop_action(event)[0]}")
             self.drop_hint.setGeometry(self.tabs.rect())
             self.drop_hint.raise_()
             self.drop_hint.show()
@@ -125,23 +126,24 @@ class MainWindow(QMainWindow):
 
     def dropEvent(self, event: QDropEvent) -> None:
         self.drop_hint.hide()
-        self._meaning_of(event)[1]()
+        _, action = self._drop_action(event)
+        action()
 
     def quit(self) -> None:
-        """Without asking."""
+        """Closes the window and its dialogs without asking about unfinished work."""
         self._quitting = True
         for dialog in self.findChildren(QDialog):
             dialog.reject()
         self.close()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        unfinished = "An export is not finished. " * self.controller.is_exporting
-        unfinished += "Training will stop, and can be continued. " * bool(self.train.trainer.child)
+        unfinished = "An export is not finished. " if self.controller.is_exporting else ""
+        if self.train.trainer.child:
+            unfinished += "Training will stop, and can be continued. "
         if waiting := len(self.live.alerts.queue.waiting):
             unfinished += f"Live has {alerts_text(waiting)} unanswered. "
-        unfinished += (
-            "A feed is being recorded; what has come so far is kept." * self._session.is_recording
-        )
+        if self._session.is_recording:
+            unfinished += "A feed is being recorded; what has come so far is kept."
         question = f"Quit Skytally? {unfinished}"
         if unfinished and not self._quitting and not confirm(self, question, "Quit"):
             event.ignore()
@@ -152,7 +154,7 @@ class MainWindow(QMainWindow):
         self.flights.close_flight()
         self.controller.close()
 
-    def _meaning_of(self, drop: QDropEvent) -> tuple[str, Callable[[], None]]:
+    def _drop_action(self, drop: QDropEvent) -> tuple[str, Callable[[], None]]:
         paths = [Path(url.toLocalFile()) for url in drop.mimeData().urls()]
         first, workspace = paths[0], self.tabs.currentWidget()
         if looks_like_model(first):
@@ -178,14 +180,14 @@ class MainWindow(QMainWindow):
         if self.banner.messages:
             self.banner.dismiss()
         else:
-            self._set_bare(False)
+            self._set_full_screen(False)
 
-    def _set_bare(self, bare: bool) -> None:
-        if bare != self._bare:
-            self._bare = bare
-            self.live.set_bare(bare)
+    def _set_full_screen(self, full_screen: bool) -> None:
+        if full_screen != self._full_screen:
+            self._full_screen = full_screen
+            self.live.set_full_screen(full_screen)
             for widget in (self.tabs.tabBar(), self.tabs.cornerWidget(), self.statusBar()):
-                widget.setVisible(not bare)
+                widget.setVisible(not full_screen)
             self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
 
     def _count_alerts(self) -> None:
@@ -193,7 +195,7 @@ class MainWindow(QMainWindow):
         self.tabs.setTabText(0, f"Live ({waiting})" if waiting else "Live")
 
     def _show_recording(self, folder: Path) -> None:
-        """It opens for review, unless that would take the operator from something else."""
+        """Opens a finished recording for review, unless the operator is busy elsewhere."""
         self.controller.recording_saved(folder)
         if not self._session.run.channels and self.tabs.currentWidget() is self.live:
             self.open_flights([folder])

@@ -1,4 +1,4 @@
-"""Brings the live run's news into Qt's thread, and the operator's requests to the run."""
+"""Brings the live run's events into Qt's thread, and the operator's requests to the run."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -33,9 +33,9 @@ class Session(QObject):
     alerted = Signal(object)
     flight_saved = Signal(object)
     notice = Signal(str)
-    """A warning."""
+    """This carries a warning for the operator."""
     news = Signal(str)
-    """That something went well."""
+    """This carries a message that something went well."""
     _view_ready = Signal()
     _worker_alert = Signal(object)
     _worker_notice = Signal(str)
@@ -46,7 +46,7 @@ class Session(QObject):
         super().__init__()
         self.device = device
         self.first_threshold = threshold
-        """From the command line; it stands in for the first model's own."""
+        """This comes from the command line, and overrides the first model's own threshold."""
         self.lowest_score = min(threshold or LOWEST_SCORE, LOWEST_SCORE)
         self._untried: WeakKeyDictionary[Source, str] = WeakKeyDictionary()
         # Queued, so that a notice from before the window exists still reaches it.
@@ -54,9 +54,8 @@ class Session(QObject):
         self._view_ready.connect(self.views_ready, queued)
         self._worker_notice.connect(self.notice, queued)
         self._worker_alert.connect(self.alerted, queued)
-        listeners = Listeners(
-            self._view_ready.emit, self._worker_notice.emit, self._worker_alert.emit
-        )
+        on_view, on_notice = self._view_ready.emit, self._worker_notice.emit
+        listeners = Listeners(on_view, on_notice, self._worker_alert.emit)
         # Importing torch would take the interpreter from the window that is being built.
         shown = threading.Event()
         QTimer.singleShot(_FIRST_PAINT_MS, self, shown.set)
@@ -87,7 +86,7 @@ class Session(QObject):
     def play(
         self, source: Source, record_to: Callable[[], Path] = _library_folder, remember_as: str = ""
     ) -> None:
-        """A link is remembered once it has given a picture, so a mistyped one never is."""
+        """Opens a source. Its address is remembered only once it gives a picture, so no typo is."""
         with self.reporting():
             self.run.open(source, record_to)
             if remember_as:

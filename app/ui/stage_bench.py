@@ -1,4 +1,4 @@
-"""`bench`: the stages of a frame, with the real video view for the last of them."""
+"""Times each stage of a frame for `bench`, with the real video view doing the painting."""
 
 import itertools
 from collections.abc import Callable, Sequence
@@ -11,10 +11,9 @@ from PySide6.QtWidgets import QApplication
 
 from app.home.model_library import find_model
 from app.operations.benchmark import SIZES, measure_stages
-from app.simulation.publisher import simulated_loop
+from app.simulation.publisher import benchmark_pictures
 from app.ui.application import make_application
 from app.ui.widgets.video_view import VideoView
-from app.video.reader import read_file
 from detector.boxes import Detections
 from detector.devices import choose_device
 from detector.images import Picture
@@ -27,12 +26,9 @@ def measure_frames(
 ) -> dict[str, Any]:
     path = find_model(model)
     choose_device(device)
-    source = (
-        (each.pixels for each in read_file(video, lambda: False)) if video else simulated_loop()
-    )
     pictures = [
         np.asarray(cv2.resize(each, SIZES["720p"], interpolation=cv2.INTER_AREA), np.uint8)
-        for each in itertools.islice(source, count)
+        for each in itertools.islice(benchmark_pictures(video), count)
     ]
     _ = QApplication.instance() or make_application()
     view = VideoView()

@@ -1,4 +1,4 @@
-"""Colours, and the style sheet that uses them."""
+"""Defines the window's colours, and applies the style sheet that uses them."""
 
 from string import Template
 

@@ -1,1 +1,1 @@
-"""Worker threads, their hand-overs and their progress."""
+"""Provides worker threads, the hand-overs between them, and progress reporting."""

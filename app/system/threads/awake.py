@@ -10,7 +10,7 @@ _IDLE_POLLS = 5  # an idle computer would go to sleep in the gap between one job
 
 @contextmanager
 def staying_awake(is_working: Callable[[], bool] = lambda: True) -> Iterator[None]:
-    """Within the block, whenever `is_working` is true. That is called from another thread.
+    """Prevents sleep within the block whenever `is_working`, polled from another thread, is true.
 
     The work never waits for the system's answer, and short work makes no request at all.
     """
@@ -28,9 +28,7 @@ def _prevent_sleep(is_working: Callable[[], bool], ended: threading.Event) -> No
     while not ended.wait(POLL_S):
         if not is_working():
             continue
-        with suppress(
-            Exception
-        ):  # the work matters more than any failure of the desktop's services
+        with suppress(Exception):  # a failing desktop service must not stop the work
             from wakepy import keep
 
             with keep.running(on_fail="pass"):

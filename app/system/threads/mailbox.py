@@ -1,4 +1,4 @@
-"""The hand-over between two live threads."""
+"""Hands the latest item from one live thread to another."""
 
 import threading
 from typing import Generic, TypeVar
@@ -7,10 +7,10 @@ T = TypeVar("T")
 
 
 class Mailbox(Generic[T]):
-    """Holds one item. A newer one replaces it, so a slow reader never falls behind."""
+    """A queue of one item. A newer item replaces it, so a slow reader never falls behind."""
 
     def __init__(self, doorbell: threading.Event) -> None:
-        """The reader waits on `doorbell`, which its other mailboxes may share."""
+        """Takes the event to set at each `put`. A reader may share one among its mailboxes."""
         self._doorbell = doorbell
         self._lock = threading.Lock()
         self._item: T | None = None

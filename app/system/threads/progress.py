@@ -1,4 +1,4 @@
-"""How far long work has got, and how much longer it will take."""
+"""Tracks how far long work has got, and estimates how much longer it will take."""
 
 import time
 from collections import deque
@@ -9,11 +9,11 @@ from detector.errors import Cancelled
 _PACE_SAMPLES, _SAMPLE_EVERY_S = 60, 1.0
 
 Notify = Callable[[str], None]
-"""Takes a notice for the operator."""
+"""This is a function that shows a notice to the operator."""
 
 
 class Progress:
-    """One thread reports; any may read, or cancel."""
+    """The stage and share done of one job. One thread reports; any thread may read or cancel."""
 
     def __init__(self, on_change: Callable[[str], None] = lambda text: None) -> None:
         self.stage = ""
@@ -23,7 +23,7 @@ class Progress:
         self._samples: deque[tuple[float, float]] = deque(maxlen=_PACE_SAMPLES)
 
     def begin(self, stage: str) -> Callable[[float], None]:
-        """Returns the function to report that stage's share to. Both raise once cancelled."""
+        """Starts a stage and returns a function to report its share to. Both raise on cancel."""
         self.stage, self.share = stage, 0.0
         self._samples.clear()
         self._check()
@@ -34,8 +34,9 @@ class Progress:
         if samples:
             parts.append(f"{self.share:.0%}")
         if len(samples) > 2 and samples[-1][1] > samples[0][1]:
-            pace = (samples[-1][0] - samples[0][0]) / (samples[-1][1] - samples[0][1])
-            parts.append(f"{roughly((1 - self.share) * pace)} left")
+            (first_s, first_share), (last_s, last_share) = samples[0], samples[-1]
+            whole_stage_s = (last_s - first_s) / (last_share - first_share)
+            parts.append(f"{roughly((1 - self.share) * whole_stage_s)} left")
         return ", ".join(parts)
 
     def _report(self, share: float) -> None:

@@ -1,4 +1,4 @@
-"""A thread with an owner and a stop path."""
+"""Provides the base class of a long-lived thread that can be woken and stopped."""
 
 import threading
 from abc import ABC, abstractmethod
@@ -15,17 +15,17 @@ class Worker(ABC):
         self._thread.start()
 
     def stop(self) -> None:
-        """Returns at once; `join` waits."""
+        """Asks the thread to end, and returns at once. Use `join` to wait."""
         self._stopping.set()
         self._doorbell.set()
 
     def join(self, timeout_s: float) -> bool:
-        """Whether the thread has ended."""
+        """Waits for the thread to end, and says whether it has."""
         self._thread.join(max(timeout_s, 0))
         return not self._thread.is_alive()
 
     def _wait_for_work(self, timeout_s: float | None = None) -> bool:
-        """False once the worker should end."""
+        """Sleeps until woken or the time is up. Returns False once the worker should end."""
         if not self._stopping.is_set():
             self._doorbell.wait(timeout_s)
             self._doorbell.clear()

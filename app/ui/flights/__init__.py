@@ -1,1 +1,1 @@
-"""The Flights workspace."""
+"""Holds the Flights workspace, where stored flights are listed, reviewed, labelled and exported."""

@@ -1,4 +1,4 @@
-"""Moments that the operator wants to come back to."""
+"""Lists a flight's bookmarks, the moments that the operator wants to come back to."""
 
 from PySide6.QtWidgets import QListWidget, QVBoxLayout, QWidget
 
@@ -20,23 +20,22 @@ class BookmarkPanel(QWidget):
         self.list.setAccessibleName("Bookmarks")
         self._empty = EmptyState("No bookmarks yet", "Press B to mark the frame on screen.")
         add = tip(button("New bookmark", self.add), "Marks the frame on screen", "B")
-        self._removing = tip(button("Remove", self._remove, "Del"), "Undo brings it back")
+        self._remove_button = tip(button("Remove", self._remove, "Del"), "Undo brings it back")
         layout = QVBoxLayout(self)
         layout.setContentsMargins(10, 8, 10, 8)
-        layout.addLayout(row(add, self._removing, spacing=4))
+        layout.addLayout(row(add, self._remove_button, spacing=4))
         layout.addWidget(self.list, 1)
         layout.addWidget(self._empty, 1)
-        self.list.currentRowChanged.connect(self._enable)
+        self.list.currentRowChanged.connect(self._enable_buttons)
         self.list.itemClicked.connect(self._jump)
         self.list.itemActivated.connect(self._jump)
-        flight.changed.connect(self._list)
-        self._list()
+        flight.changed.connect(self._refresh)
+        self._refresh()
 
     def add(self) -> None:
         time_s = self._flight.time_s
-        if (
-            text := ask_text(self, f"Bookmark at {clock_text(time_s)}. A note, if you like:")
-        ) is not None:
+        text = ask_text(self, f"Bookmark at {clock_text(time_s)}. A note, if you like:")
+        if text is not None:
             self._flight.change(lambda review: review.edit(Bookmark(time_s, text)))
 
     def _jump(self) -> None:
@@ -46,7 +45,7 @@ class BookmarkPanel(QWidget):
         removal = Removal(self._listed[self.list.currentRow()][0])
         self._flight.change(lambda review: review.edit(removal))
 
-    def _list(self) -> None:
+    def _refresh(self) -> None:
         listed = sorted(self._flight.review.bookmarks.items(), key=lambda item: item[1].time_s)
         if listed != self._listed:
             self._listed = listed
@@ -54,7 +53,7 @@ class BookmarkPanel(QWidget):
             self.list.addItems([f"{clock_text(each.time_s)}   {each.text}" for _, each in listed])
         self._empty.setVisible(not listed)
         self.list.setVisible(bool(listed))
-        self._enable()
+        self._enable_buttons()
 
-    def _enable(self) -> None:
-        self._removing.setEnabled(self.list.currentRow() >= 0)
+    def _enable_buttons(self) -> None:
+        self._remove_button.setEnabled(self.list.currentRow() >= 0)

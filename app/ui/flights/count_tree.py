@@ -1,4 +1,4 @@
-"""The table of what each line and zone has counted."""
+"""Shows the table of what each line and zone has counted."""
 
 from collections import Counter
 
@@ -36,7 +36,7 @@ class CountTree(QTreeWidget):
 
     @property
     def edit_id(self) -> int | None:
-        """Of the chosen line or zone."""
+        """Returns the id of the edit that made the chosen line or zone, if one is chosen."""
         item = self.currentItem()
         return item.data(0, _EDIT) if item else None
 
@@ -68,9 +68,8 @@ class CountTree(QTreeWidget):
         self.setHeaderLabels(["", "All", *classes])
         _align(self.headerItem())
         for index, (edit_id, line_or_zone) in enumerate(flight.review.lines_and_zones.items()):
-            watched = (
-                coverage[line_or_zone].within(whole_flight) if line_or_zone in coverage else None
-            )
+            is_counted = line_or_zone in coverage
+            watched = coverage[line_or_zone].within(whole_flight) if is_counted else None
             total, *parts = marker_rows(line_or_zone, counts)
             add(self, *total)
             if top := self.topLevelItem(index):
@@ -90,16 +89,16 @@ class CountTree(QTreeWidget):
         self._fit_names()
 
     def _fit_names(self) -> None:
-        """With many classes the table scrolls sideways, and the names stay readable."""
+        """Keeps the name column readable. With many classes the table scrolls sideways."""
         figures_px = self.header().length() - self.columnWidth(0)
         self.setColumnWidth(0, max(self.viewport().width() - figures_px, _NAME_PX))
 
 
-def _add_coverage(marker_item: QTreeWidgetItem, watched: Watched) -> None:
-    """Lines of text across the table, which are amber if part of the count may be missing."""
+def _add_coverage(parent: QTreeWidgetItem, watched: Watched) -> None:
+    """Adds rows that say how much was watched, in amber if part of the count may be missing."""
     for phrase in watched.phrases():
-        item = QTreeWidgetItem(marker_item, [phrase.capitalize()])
-        item.setData(0, _EDIT, marker_item.data(0, _EDIT))
+        item = QTreeWidgetItem(parent, [phrase.capitalize()])
+        item.setData(0, _EDIT, parent.data(0, _EDIT))
         item.setForeground(0, QColor(COLOURS["muted" if watched.is_whole else "warning"]))
         item.setFirstColumnSpanned(True)
 

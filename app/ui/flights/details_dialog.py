@@ -1,4 +1,4 @@
-"""A flight's name, and when it began."""
+"""Lets the operator change a flight's name, and when it began."""
 
 from datetime import datetime
 

@@ -1,4 +1,4 @@
-"""Counting lines and zones, with what each has counted."""
+"""Lets the operator draw, rename and remove lines and zones, and shows what each has counted."""
 
 from functools import partial
 from itertools import count
@@ -29,12 +29,14 @@ class LineAndZonePanel(QWidget):
         self._flight, self._view = flight, view
         self.tree = CountTree()
         self._empty = EmptyState("No lines or zones yet", _EMPTY)
-        self._others = QMenu(self)
-        self._others.aboutToShow.connect(self._fill_others)
+        self._other_flights = QMenu(self)
+        self._other_flights.aboutToShow.connect(self._list_other_flights)
         copy = tip(button("Copy from…", lambda: None), "Another flight over the same ground")
-        copy.setMenu(self._others)
+        copy.setMenu(self._other_flights)
         line, zone = (button(f"New {kind}", partial(self.draw, kind)) for kind in ("line", "zone"))
-        self._on_one = (
+        tip(line, "Counts what crosses it", "L")
+        tip(zone, "Counts what is inside it", "Z")
+        self._selection_buttons = (
             tip(button("Rename…", self._rename), "Those of one name add up over flights"),
             tip(button("Remove", self._remove, "Del"), "Undo brings it back"),
         )
@@ -43,32 +45,24 @@ class LineAndZonePanel(QWidget):
 
         layout = QVBoxLayout(self)
         layout.setContentsMargins(10, 8, 10, 8)
-        layout.addLayout(
-            row(
-                tip(line, "Counts what crosses it", "L"),
-                tip(zone, "Counts what is inside it", "Z"),
-                copy,
-                spacing=4,
-            )
-        )
+        layout.addLayout(row(line, zone, copy, spacing=4))
         layout.addWidget(self.tree, 1)
         layout.addWidget(self._empty, 1)
-        layout.addLayout(row(*self._on_one, self._export, spacing=4))
+        layout.addLayout(row(*self._selection_buttons, self._export, spacing=4))
         self.tree.itemClicked.connect(self._jump)
         self.tree.itemActivated.connect(self._jump)
-        self.tree.currentItemChanged.connect(self._enable)
+        self.tree.currentItemChanged.connect(self._enable_buttons)
         view.drawn.connect(self._add, Qt.ConnectionType.QueuedConnection)
-        flight.changed.connect(self._list)
+        flight.changed.connect(self._refresh)
 
     def showEvent(self, event: object) -> None:
-        self._list()
+        self._refresh()
 
     def draw(self, kind: str) -> None:
         flight = self._flight
         if not flight.frame:
-            flight.controller.notice.emit(
-                f"Move to a frame that has been examined to draw a {kind}."
-            )
+            advice = f"Move to a frame that has been examined to draw a {kind}."
+            flight.controller.notice.emit(advice)
             return
         flight.player.playing = False
         self._view.start_drawing(kind)
@@ -76,16 +70,16 @@ class LineAndZonePanel(QWidget):
     def _add(self, points: tuple[Point, ...] | None) -> None:
         if points and (frame := self._flight.frame):
             kind = "line" if len(points) == 2 else "zone"
-            taken = {
-                line_or_zone.name for line_or_zone in self._flight.review.lines_and_zones.values()
-            }
-            usual = next(free for i in count(1) if (free := f"{kind.title()} {i}") not in taken)
+            taken = {each.name for each in self._flight.review.lines_and_zones.values()}
+            default_name = next(
+                free for i in count(1) if (free := f"{kind.title()} {i}") not in taken
+            )
             shown = self._view.lines_and_zones
-            self._view.lines_and_zones = [
-                *shown,
-                LineOrZone(usual, frame.time_s, points),
-            ]  # while it is named
-            name = self._ask_for_name(kind, usual, taken)
+            preview = LineOrZone(
+                default_name, frame.time_s, points
+            )  # shown while it is being named
+            self._view.lines_and_zones = [*shown, preview]
+            name = self._ask_for_name(kind, default_name, taken)
             self._view.lines_and_zones = shown
             self._view.update()
             if name:
@@ -96,9 +90,8 @@ class LineAndZonePanel(QWidget):
         if edit_id := self.tree.edit_id:
             line_or_zone = lines_and_zones[edit_id]
             taken = {each.name for each in lines_and_zones.values()} - {line_or_zone.name}
-            name = self._ask_for_name(
-                "line" if line_or_zone.is_line else "zone", line_or_zone.name, taken
-            )
+            kind = "line" if line_or_zone.is_line else "zone"
+            name = self._ask_for_name(kind, line_or_zone.name, taken)
             if name and name != line_or_zone.name:
                 self._flight.rename_line_or_zone(edit_id, name)
 
@@ -108,15 +101,15 @@ class LineAndZonePanel(QWidget):
             prompt = f"That name is taken. Another name for the {kind}:"
         return name
 
-    def _fill_others(self) -> None:
-        self._others.clear()
+    def _list_other_flights(self) -> None:
+        self._other_flights.clear()
         flight = self._flight
         for other in flight.controller.summaries:
             if other.facts and other.marker_count and other.folder != flight.folder:
                 copy = partial(flight.controller.copy_lines, other.folder, flight.folder)
-                self._others.addAction(other.facts.name.replace("&", "&&"), copy)
-        if self._others.isEmpty():
-            self._others.addAction("No other flight has lines or zones").setEnabled(False)
+                self._other_flights.addAction(other.facts.name.replace("&", "&&"), copy)
+        if self._other_flights.isEmpty():
+            self._other_flights.addAction("No other flight has lines or zones").setEnabled(False)
 
     def _remove(self) -> None:
         if edit_id := self.tree.edit_id:
@@ -126,15 +119,15 @@ class LineAndZonePanel(QWidget):
         if line_or_zone := self._flight.review.lines_and_zones.get(self.tree.edit_id or 0):
             self._flight.seek(line_or_zone.time_s)
 
-    def _enable(self) -> None:
-        for each in self._on_one:
+    def _enable_buttons(self) -> None:
+        for each in self._selection_buttons:
             each.setEnabled(self.tree.edit_id is not None)
 
-    def _list(self) -> None:
+    def _refresh(self) -> None:
         if self.isVisible():
             any_drawn = bool(self._flight.review.lines_and_zones)
             self._empty.setVisible(not any_drawn)
             self.tree.setVisible(any_drawn)
             self.tree.show_counts(self._flight)
             self._export.setEnabled(any_drawn)
-            self._enable()
+            self._enable_buttons()

@@ -1,4 +1,4 @@
-"""The file that was last exported, and a way to it."""
+"""Names the file that was last exported, with buttons to open it or its folder."""
 
 from pathlib import Path
 
@@ -30,15 +30,15 @@ class SavedLine(QFrame):
         layout.setStretch(0, 1)
         layout.setContentsMargins(12, 4, 12, 4)
         self.setLayout(layout)
-        self._going = QTimer(self, singleShot=True, interval=_SHOWN_MS)
-        self._going.timeout.connect(self.hide)
+        self._hide_timer = QTimer(self, singleShot=True, interval=_SHOWN_MS)
+        self._hide_timer.timeout.connect(self.hide)
         controller.saved.connect(self._show)
 
     def _show(self, path: Path) -> None:
         self._path = path
         self._text.setText(f"Saved {path}")
         self.show()
-        self._going.start()
+        self._hide_timer.start()
 
     def _open(self, path: Path) -> None:
         self.hide()

@@ -1,4 +1,4 @@
-"""Play, step, speed, and the two ends of a range."""
+"""Provides the playback controls: play, step, speed, and the two ends of a range."""
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
@@ -14,7 +14,7 @@ _SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)
 
 class Transport(QWidget):
     def __init__(self, flight: OpenFlight, timeline: Timeline | None) -> None:
-        """With a timeline, it can mark a range there."""
+        """Builds the controls, with buttons to mark a range if there is a timeline."""
         super().__init__()
         self.setObjectName("transport")
         self._flight = flight
@@ -68,5 +68,6 @@ class Transport(QWidget):
         flight, time_s = self._flight.review.flight, self._flight.time_s
         clock = "" if flight.facts.clock_guessed else f"    {flight.facts.clock(time_s):%H:%M:%S}"
         self.time.setText(f"  {clock_text(time_s, 2)} of {clock_text(flight.duration_s)}{clock}")
-        self.speed.setCurrentIndex(_SPEEDS.index(self._flight.player.speed))  # it has two of these
+        # The review page and the box editor each have these controls, for the one player.
+        self.speed.setCurrentIndex(_SPEEDS.index(self._flight.player.speed))
         self.play.setText("Pause" if self._flight.player.playing else "Play")

@@ -1,1 +1,1 @@
-"""The Live workspace."""
+"""Holds the Live workspace, where feeds are connected, watched and recorded."""

@@ -1,4 +1,4 @@
-"""Alerts, one at a time and oldest first, each settled with one key."""
+"""Shows alerts one at a time, oldest first, each to be confirmed or dismissed with one key."""
 
 import time
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ class AlertPanel(QWidget):
         self.queue = AlertQueue(lambda: session.run.channels)
         with session.reporting():
             self.queue.classes = frozenset(read_settings().alert_classes)
-        self._known: Sequence[str] = ()
+        self._classes: Sequence[str] = ()
         self._silent: set[int] = set()
         self._chime, self._chimed_s = Chime(RESOURCES / "alert.wav"), -_CHIME_EVERY_S
         self.sound = QAction("Play a sound", self, checkable=True, checked=True)
@@ -45,17 +45,12 @@ class AlertPanel(QWidget):
         self.crop = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
         self.crop.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.title, self.detail = label(role="name", wrap=True), label(role="muted", wrap=True)
-        self._verdicts = (
-            tip(
-                button("Confirm  (C)", partial(self.decide, "confirmed"), "C", "primary"),
-                "It is real",
-            ),
-            tip(button("Dismiss  (X)", partial(self.decide, "dismissed"), "X"), "A false alarm"),
-        )
+        confirm = button("Confirm  (C)", partial(self.decide, "confirmed"), "C", "primary")
+        dismiss = button("Dismiss  (X)", partial(self.decide, "dismissed"), "X")
+        self._verdicts = tip(confirm, "It is real"), tip(dismiss, "A false alarm")
         self.settled = label(role="muted", wrap=True)
-        self._reverse = tip(
-            button("Change", self.reverse_last), "Change your last answer", key_text("Ctrl+Z")
-        )
+        self._reverse = button("Change", self.reverse_last)
+        tip(self._reverse, "Change your last answer", key_text("Ctrl+Z"))
         self._card = QFrame()
         self._card.setObjectName("alert")
         self._card.setMaximumHeight(_CARD_PX)
@@ -84,12 +79,11 @@ class AlertPanel(QWidget):
         self._column.addStretch(1)
 
     def set_classes(self, classes: Sequence[str]) -> None:
-        self._known = classes
+        self._classes = classes
         self.menu.clear()
         for class_id, name in enumerate(classes):
-            action = self.menu.addAction(
-                class_icon(class_id), f"Each new {name.replace('&', '&&')}"
-            )
+            text = f"Each new {name.replace('&', '&&')}"
+            action = self.menu.addAction(class_icon(class_id), text)
             action.setIconVisibleInMenu(False)
             action.setCheckable(True)
             action.setData(name)
@@ -144,18 +138,19 @@ class AlertPanel(QWidget):
         for widget in (self.crop, self.title, *self._verdicts):
             widget.setVisible(bool(waiting))
         set_role(self._card, "warning" if waiting else "")
-        self._column.setStretchFactor(self._card, 100 * bool(waiting))
+        self._column.setStretchFactor(self._card, 100 if waiting else 0)
         self._show_last()
         if waiting:
             alert, feeds = waiting[0], [each.id for each in self._session.run.channels]
             name = alert.anchor.class_name
             self.title.setText(f"{name} entered {alert.zone}" if alert.zone else f"New {name}")
             parts = [f"{alert.at:%H:%M:%S}", f"{alert.score:.0%} sure"]
-            parts += [f"feed {feeds.index(alert.feed_id) + 1}"] if feeds[1:] else []
+            if len(feeds) > 1:
+                parts.append(f"feed {feeds.index(alert.feed_id) + 1}")
             self.detail.setText("  ·  ".join(parts))
             self._show_crop()
         else:
-            chosen = [f"each new {name}" for name in self._known if self.queue.watches(name)]
+            chosen = [f"each new {name}" for name in self._classes if self.queue.watches(name)]
             wanted = ", ".join([*chosen, "anything that enters a zone"])
             self.detail.setText(f"None now. Watching for {wanted}.")
         self._heading.setText(f"ALERTS: {len(waiting)}" if waiting else "ALERTS")

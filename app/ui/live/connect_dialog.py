@@ -1,4 +1,4 @@
-"""Starts from what the operator flies, and gives the steps for it."""
+"""Asks what the operator flies, gives the steps to connect it, and opens the link."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFormLayout, QHBoxLayout, QListWidget, QVBoxLayout, QWidget
@@ -28,16 +28,15 @@ class ConnectDialog(QDialog):
         self.choices.setAccessibleName("What do you fly?")
         self.choices.setFixedWidth(290)
         self.choices.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.choices.addItems(
-            [route.title for route in ROUTES] + [f"Again: {_title(a)}" for a in recent]
-        )
+        self.choices.addItems([route.title for route in ROUTES])
+        self.choices.addItems([f"Again: {_title(address)}" for address in recent])
         self.form = LinkForm()
         self._steps = QFormLayout(verticalSpacing=12, horizontalSpacing=12)
         self._steps.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         self._remark = label(role="muted", wrap=True)
         self.problem = label(role="warning", wrap=True)
-        self._go = button("Connect", self.accept, role="primary")
-        self._go.setDefault(True)
+        self._connect_button = button("Connect", self.accept, role="primary")
+        self._connect_button.setDefault(True)
 
         left, self._right = QVBoxLayout(), QVBoxLayout()
         left.addWidget(label("What do you fly?", "name"))
@@ -48,7 +47,7 @@ class ConnectDialog(QDialog):
         for widget in (self._remark, self.form, self.problem):
             self._right.addWidget(widget)
         self._right.addStretch()
-        self._right.addLayout(row(None, button("Cancel", self.reject), self._go))
+        self._right.addLayout(row(None, button("Cancel", self.reject), self._connect_button))
         layout = QHBoxLayout(self)
         layout.setContentsMargins(20, 20, 20, 20)
         layout.setSpacing(20)
@@ -85,7 +84,7 @@ class ConnectDialog(QDialog):
         old.hide()
         old.deleteLater()
         self.setTabOrder(self.choices, self.form)
-        self._go.setText(self.form.action)
+        self._connect_button.setText(self.form.action)
 
     def _form_for(self, route: Route) -> LinkForm:
         if route.form == "listen":

@@ -1,4 +1,4 @@
-"""The buttons under the picture. They act on the chosen feed."""
+"""Provides the buttons under the live picture, which act on the chosen feed."""
 
 from collections.abc import Callable
 
@@ -74,7 +74,7 @@ class Controls(QWidget):
         keys: str = "",
         on: QWidget | None = None,
     ) -> QPushButton:
-        """Its key also works in full screen, where the button is hidden."""
+        """Makes a button for the chosen feed. Its key also works in full screen, which hides it."""
 
         def act() -> None:
             if self._grid.chosen:
@@ -94,9 +94,9 @@ class Controls(QWidget):
 
     def _close(self, tile: FeedTile) -> None:
         channel = tile.channel
-        at_work = channel.recorder and channel.state is not FeedState.FAILED and channel.frames
+        is_recording = channel.recorder and channel.state is not FeedState.FAILED and channel.frames
         question = f"Disconnect {channel.source.name}? Its recording ends, and is kept in Flights."
-        if not at_work or confirm(self, question, "Disconnect"):
+        if not is_recording or confirm(self, question, "Disconnect"):
             self._session.stop(channel)
 
     def _toggle_recording(self, tile: FeedTile) -> None:

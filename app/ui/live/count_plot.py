@@ -1,4 +1,4 @@
-"""How many of each class were in view, over the last two minutes."""
+"""Plots how many of each class were in view over the last two minutes."""
 
 from PySide6.QtCore import Qt  # isort: skip  (pyqtgraph takes whichever Qt is imported first)
 
@@ -34,9 +34,8 @@ class CountPlot(pyqtgraph.PlotWidget):
         times_s, counts = history.series(box_filter)
         joined = np.diff(times_s, append=np.inf) < _LONGEST_STEP_S
         while len(self.lines) < len(history.classes):
-            self.lines.append(
-                self.plot(pen=pyqtgraph.mkPen(class_colour(len(self.lines)), width=2))
-            )
+            pen = pyqtgraph.mkPen(class_colour(len(self.lines)), width=2)
+            self.lines.append(self.plot(pen=pen))
         for class_id, line in enumerate(self.lines):
             if class_id < len(history.classes) and counts[:, class_id].any():
                 line.setData(times_s, counts[:, class_id], connect=joined)

@@ -1,4 +1,4 @@
-"""Up to four feeds side by side. The controls and counts are of the chosen one."""
+"""Shows up to four feeds side by side. The controls and counts follow the chosen one."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ from app.ui.live.feed_tile import FeedTile
 
 class FeedGrid(QWidget):
     chosen_changed = Signal()
-    """Another feed was chosen, or the chosen one shows other boxes."""
+    """This is emitted when another feed is chosen, or the chosen one shows other boxes."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -31,7 +31,7 @@ class FeedGrid(QWidget):
                 tile.hide()
                 tile.deleteLater()
         for index, tile in enumerate(self.tiles):
-            tile.title = f"{index + 1}  {tile.channel.source.name}" if self.tiles[1:] else ""
+            tile.title = f"{index + 1}  {tile.channel.source.name}" if len(self.tiles) > 1 else ""
             self._layout.addWidget(tile, *divmod(index, 2))
             tile.show()  # at once, or a dialog that closes hands the focus to another feed
         new = [tile for tile in self.tiles if tile.channel not in known]

@@ -1,4 +1,4 @@
-"""One feed's picture, with its boxes, zones and state."""
+"""Shows one feed's picture, with its boxes, zones and state."""
 
 import time
 from pathlib import Path
@@ -26,19 +26,19 @@ _DAMAGE_SHOWN_S, _FLASH_S = 0.5, 1.5
 class FeedTile(LineAndZoneView):
     chosen_by_operator = Signal(object)
     painted = Signal(object)
-    """Once for each frame."""
+    """This is emitted once for each frame, when it has been painted."""
 
     def __init__(self, channel: Channel, box_filter: BoxFilter) -> None:
         super().__init__()
         self.setMinimumSize(240, 135)
         self.channel = channel
         self.view: View | None = None
-        """As it is shown: its boxes are the sightings that the count holds."""
+        """This is the view on screen, whose boxes are the sightings that have been counted."""
         self._model_view: View | None = None
         self._snapshot: Snapshot | None = None
         self.history = CountHistory()
         self.title = ""
-        """Shown when it is one of several."""
+        """This is shown only when the feed is one of several."""
         self.framed = False
         self._box_filter = box_filter
         self._unpainted: Frame | None = None
@@ -50,7 +50,7 @@ class FeedTile(LineAndZoneView):
 
     @property
     def in_view(self) -> dict[str, int]:
-        """What a stale picture shows is not in view."""
+        """Counts the boxes on screen by class. A stale picture has no counts."""
         if not self.view or self.alarm:
             return {}
         counts = self._box_filter.count(self.view.detections, self.view.classes)
@@ -58,7 +58,7 @@ class FeedTile(LineAndZoneView):
 
     @property
     def so_far(self) -> dict[str, int]:
-        """Never under what is in view, which the count has yet to take in at a feed's start."""
+        """Returns the running count by class, or what is in view if the count still lags that."""
         counts = self._snapshot.count(self._box_filter) if self._snapshot else {}
         return counts | {name: max(n, counts.get(name, 0)) for name, n in self.in_view.items()}
 
@@ -84,10 +84,8 @@ class FeedTile(LineAndZoneView):
         damaged = now_s - (self._damaged_since_s or now_s) > _DAMAGE_SHOWN_S
         badges = status_text.badges(channel, status, damaged=damaged, behind_s=channel.behind_s())
         if self._held:
-            badges = (
-                "PICTURE HELD: CLICK EACH CORNER, THE LAST TWICE. ESC CANCELS",
-                *(b for b in badges if b != "LIVE"),
-            )
+            instructions = "PICTURE HELD: CLICK EACH CORNER, THE LAST TWICE. ESC CANCELS"
+            badges = (instructions, *(each for each in badges if each != "LIVE"))
         if now_s < self._flash[0]:
             badges += (Calm(self._flash[1]),)
         remedy = status_text.remedy(channel, self._addresses[1])
@@ -97,7 +95,7 @@ class FeedTile(LineAndZoneView):
         self._flash = time.monotonic() + _FLASH_S, badge
 
     def draw_zone(self) -> None:
-        """On the last frame that was fixed to the ground."""
+        """Freezes the picture on the last registered frame, for the operator to draw a zone."""
         if not (held := self.channel.counting.snapshot):
             raise UserError("A zone can be drawn once a frame has been examined.")
         self._held, self.lines_and_zones = held, held.zones
@@ -124,7 +122,7 @@ class FeedTile(LineAndZoneView):
             self.painted.emit(frame)
 
     def _show_view(self) -> None:
-        """The boxes and both counts come from one snapshot, so that they agree."""
+        """Shows the latest view. Boxes and counts come from one snapshot, so that they agree."""
         self._snapshot = self.channel.counting.snapshot
         if not (view := self._model_view):
             return

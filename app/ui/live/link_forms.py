@@ -1,4 +1,4 @@
-"""What the Connect dialog asks for, for each kind of link."""
+"""Provides the Connect dialog's form for each kind of link."""
 
 from collections.abc import Sequence
 
@@ -29,7 +29,7 @@ class LinkForm(QWidget):
         self.rows.setContentsMargins(0, 0, 0, 0)
 
     def fill(self, address: str) -> None:
-        """With a recent one."""
+        """Fills the form in from a recently used address."""
 
     def address(self) -> str:
         raise NotImplementedError
@@ -53,12 +53,9 @@ class _PortForm(LinkForm):
         self.rows.insertRow(0, self.shown)
         self.refresh = QTimer(self)
         self.refresh.start(round(1000 * ADDRESSES_EVERY_S))
-        for changed in (
-            self.refresh.timeout,
-            self.port.valueChanged,
-            self.network.currentIndexChanged,
-        ):
-            changed.connect(self._show_address)
+        self.refresh.timeout.connect(self._show_address)
+        self.port.valueChanged.connect(self._show_address)
+        self.network.currentIndexChanged.connect(self._show_address)
 
     def fill(self, address: str) -> None:
         host, port = host_and_port(address.partition("://")[2])
@@ -68,7 +65,7 @@ class _PortForm(LinkForm):
         self.port.setValue(port)
 
     def _addresses(self) -> list[str]:
-        """Where the aircraft is to send its video."""
+        """Returns the addresses to which the aircraft can send its video."""
         raise NotImplementedError
 
     def _show_address(self) -> None:
@@ -96,7 +93,7 @@ class ListenForm(_PortForm):
     def __init__(self, keys_in_use: Sequence[str]) -> None:
         super().__init__(RTMP_PORT)
         key, kept = secrets.stream_key()
-        self._place, key = next_controller(key, keys_in_use)
+        self._controller_index, key = next_controller(key, keys_in_use)
         self.key = QLineEdit(key)
         self.key.setValidator(QRegularExpressionValidator(QRegularExpression(KEY_FORM), self))
         self.key.setToolTip("The end of the address. Only a controller that has it is let in.")
@@ -115,13 +112,13 @@ class ListenForm(_PortForm):
 
     def source(self) -> Source:
         source = self._source()
-        if not self._place:
+        if not self._controller_index:
             secrets.keep_stream_key(self.key.text())
         return source
 
     def _source(self) -> Source:
         host, port = self.network.currentData(), self.port.value()
-        return receiver_source(host, port, self.key.text(), self._place)
+        return receiver_source(host, port, self.key.text(), self._controller_index)
 
     def _addresses(self) -> list[str]:
         return stream_addresses(self._source())
@@ -138,12 +135,13 @@ class AddressForm(LinkForm):
         self.setFocusProxy(self.field)
 
     def fill(self, address: str) -> None:
-        whole = secrets.recall(address)
-        self.field.setText(whole or address)
-        self.field.setEchoMode(QLineEdit.EchoMode.Password if whole else QLineEdit.EchoMode.Normal)
+        full_address = secrets.recall(address)
+        self.field.setText(full_address or address)
+        modes = QLineEdit.EchoMode
+        self.field.setEchoMode(modes.Password if full_address else modes.Normal)
         self.remark.setText(
             "The whole address is in this computer's keyring, and is not shown."
-            if whole
+            if full_address
             else "Only this much was kept. Add any user name, password and path again."
         )
 

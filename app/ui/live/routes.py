@@ -1,4 +1,4 @@
-"""How video gets here from each kind of aircraft. From DJI's documents, and users' reports."""
+"""Lists the steps to connect each kind of aircraft, from DJI's documents and users' reports."""
 
 from typing import Literal, NamedTuple
 

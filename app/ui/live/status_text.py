@@ -1,4 +1,4 @@
-"""The run's state in the operator's words."""
+"""Describes the state of the live feeds and the model in the operator's words."""
 
 from collections.abc import Sequence
 
@@ -17,15 +17,13 @@ _BEHIND_S = 3.0
 
 
 def stream_addresses(source: Source) -> list[str]:
-    """None while there is no network, as a controller could reach none of them."""
-    unreachable = (
-        source.publish_at and source.publish_at[0] == EVERY_NETWORK and not own_addresses()
-    )
-    return [] if unreachable else publishing_addresses(source)
+    """Returns the addresses that a controller can push to, or none while there is no network."""
+    on_every_network = source.publish_at and source.publish_at[0] == EVERY_NETWORK
+    return [] if on_every_network and not own_addresses() else publishing_addresses(source)
 
 
 def alarm(channel: Channel) -> str:
-    """Written across a picture that must not pass for live."""
+    """Returns the text to write across a picture that must not pass for live, if any."""
     feed, state = channel.feed, channel.state
     if not isinstance(feed, LiveFeed):
         texts = {FeedState.OPENING: "Opening…", FeedState.FAILED: "Cannot play this video"}
@@ -39,7 +37,7 @@ def alarm(channel: Channel) -> str:
 
 
 def remedy(channel: Channel, addresses: list[str]) -> str:
-    """Under the alarm."""
+    """Returns the advice to write under the alarm."""
     feed, state = channel.feed, channel.state
     if not (isinstance(feed, LiveFeed) and alarm(channel)):
         return ""
@@ -76,7 +74,7 @@ def badges(channel: Channel, status: Status, *, damaged: bool, behind_s: float) 
 
 
 def play_action(channel: Channel) -> str:
-    """What the play button does now; empty if nothing."""
+    """Returns the play button's label, which is empty if the button has nothing to do."""
     over = channel.state in (FeedState.ENDED, FeedState.FAILED)
     if channel.source.live:
         return "Try again" if over else ""
@@ -84,7 +82,7 @@ def play_action(channel: Channel) -> str:
 
 
 def outages(channels: Sequence[Channel]) -> str:
-    """For the status line, which is seen from every workspace."""
+    """Names the feeds that are down, for the status line that every workspace shows."""
     lost = [each for each in channels if each.source.live and each.frames and alarm(each)]
     return "   ·   ".join(f"{each.source.name[:30]}: {alarm(each)}" for each in lost)
 

@@ -1,4 +1,4 @@
-"""The first screen."""
+"""Shows the first screen, which offers a drone, a video or a simulated flight."""
 
 from collections.abc import Callable
 
@@ -39,9 +39,8 @@ class Welcome(QWidget):
         icon.setPixmap(QApplication.windowIcon().pixmap(QSize(_ICON_PX, _ICON_PX)))
         layout.addWidget(icon, alignment=centred)
         layout.addWidget(label("Skytally", "title"), alignment=centred)
-        layout.addWidget(
-            label("Finds and counts what your drone sees.", "muted"), alignment=centred
-        )
+        tagline = label("Finds and counts what your drone sees.", "muted")
+        layout.addWidget(tagline, alignment=centred)
         layout.addSpacing(28)
         layout.addLayout(choices)
         layout.addSpacing(18)

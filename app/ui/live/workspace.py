@@ -1,4 +1,4 @@
-"""The feeds with their counts, alerts and controls."""
+"""Lays out the Live workspace: the feeds with their counts, alerts and controls."""
 
 import time
 from functools import partial
@@ -32,7 +32,7 @@ class LiveWorkspace(QStackedWidget):
         self._session = session
         self._model: LoadedModel | None = None
         self._plotted_s = 0.0
-        self._bare = False
+        self._full_screen = False
         self._folder = str(Path.home())
         self.welcome = Welcome(self.ask_for_link, self.ask_for_video, session.open_simulation)
         self.grid = FeedGrid()
@@ -64,11 +64,11 @@ class LiveWorkspace(QStackedWidget):
         with self._session.reporting():
             ConnectDialog(self, self._session).open()
 
-    def set_bare(self, bare: bool) -> None:
-        """For full screen: only the pictures, and any alert."""
-        self._bare = bare
+    def set_full_screen(self, full_screen: bool) -> None:
+        """Hides everything but the pictures and any alert, or shows it all again."""
+        self._full_screen = full_screen
         for widget in (self.controls, self.plot, self.panel):
-            widget.setVisible(not bare)
+            widget.setVisible(not full_screen)
         self._apply_alerts()
 
     def _lay_out(self) -> None:
@@ -89,8 +89,8 @@ class LiveWorkspace(QStackedWidget):
         self.addWidget(self._watching)
 
     def _focus(self, index: int) -> None:
-        for tile in self.grid.tiles[index : index + 1]:
-            tile.setFocus()
+        if index < len(self.grid.tiles):
+            self.grid.tiles[index].setFocus()
 
     def _show_channels(self) -> None:
         self.grid.show_channels(self._session.run.channels, self.panel.box_filter)
@@ -107,14 +107,14 @@ class LiveWorkspace(QStackedWidget):
         self._show_counts()
 
     def _apply_alerts(self) -> None:
-        self.alerts.setVisible(not self._bare or bool(self.alerts.queue.waiting))
+        self.alerts.setVisible(not self._full_screen or bool(self.alerts.queue.waiting))
         for channel in self._session.run.channels if self._model else ():
             channel.counting.watch = Watch(self.panel.box_filter, self.alerts.queue.classes)
 
     def _show_counts(self) -> None:
         if tile := self.grid.chosen:
             tiles = self.grid.tiles
-            self.panel.caption.setText(f"FEED {tiles.index(tile) + 1}" if tiles[1:] else "")
+            self.panel.caption.setText(f"FEED {tiles.index(tile) + 1}" if len(tiles) > 1 else "")
             self.panel.show_counts(0, tile.in_view)
             self.panel.show_counts(1, tile.so_far)
             self.controls.show_state()

@@ -1,1 +1,1 @@
-"""Widgets that any workspace may use."""
+"""Holds the widgets that any workspace may use."""

@@ -1,4 +1,4 @@
-"""Messages that never block the video. A warning stays until it is closed, and good news passes."""
+"""Shows messages without blocking the video. A warning stays until closed; good news expires."""
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame
@@ -36,7 +36,7 @@ class Banner(QFrame):
         self._show()
 
     def tell(self, news: str) -> None:
-        """It takes the place of earlier news, and never of a warning."""
+        """Shows good news in place of any earlier news, and leaves the warnings."""
         self._news = news
         if news:
             self.expiry.start()

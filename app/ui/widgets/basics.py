@@ -1,4 +1,4 @@
-"""Labels, buttons and small questions in the theme's roles."""
+"""Makes labels, buttons, rows and small dialogs. A `role` picks their style in the theme."""
 
 from collections.abc import Callable
 
@@ -22,7 +22,7 @@ VIDEO_FILES = "Videos (*.mp4 *.mov *.mkv *.avi *.ts *.mts *.flv *.lrf *.m4v *.we
 
 
 def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
-    """Always plain text: names come from users' files, and Qt would take them for HTML."""
+    """Makes a plain-text label, since Qt would otherwise take names from users' files for HTML."""
     widget = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
     widget.setProperty("role", role)
     if wrap:  # a long path has nowhere to wrap, and must not widen the window
@@ -33,7 +33,7 @@ def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
 
 
 def set_role(widget: QWidget, role: str) -> None:
-    """For one that is already shown, which Qt does not restyle by itself."""
+    """Changes the role of a widget that is already shown, which Qt does not restyle by itself."""
     if widget.property("role") != role:
         widget.setProperty("role", role)
         widget.style().polish(widget)
@@ -53,12 +53,12 @@ def button(text: str, action: Callable[[], object], keys: str = "", role: str = 
 
 
 def key_text(keys: str) -> str:
-    """As this system writes them: on a Mac, Ctrl is the Command key."""
+    """Returns keys as this system writes them. On a Mac, Ctrl is the Command key."""
     return QKeySequence(keys).toString(QKeySequence.SequenceFormat.NativeText)
 
 
 def row(*items: QWidget | None, spacing: int = 6) -> QHBoxLayout:
-    """None is a stretch."""
+    """Lays widgets out side by side. A None among them is a stretch."""
     layout = QHBoxLayout()
     layout.setSpacing(spacing)
     for item in items:
@@ -87,7 +87,7 @@ def dialog_buttons(dialog: QDialog, action: str) -> QHBoxLayout:
 def shortcut(
     keys: str, action: Callable[[], object], *widgets: QWidget, anywhere: bool = False
 ) -> None:
-    """It works while one of the widgets or a child has the focus, or with `anywhere` is shown."""
+    """Binds keys while a widget or its child has the focus, or with `anywhere` while it shows."""
     contexts = Qt.ShortcutContext
     context = contexts.WindowShortcut if anywhere else contexts.WidgetWithChildrenShortcut
     for widget in widgets:

@@ -21,14 +21,14 @@ _EDGE = QColor(0, 0, 0)
 
 
 def outlines(xyxy: np.ndarray) -> np.ndarray:
-    """Whole-pixel rectangles around boxes given in the widget's pixels."""
+    """Returns the whole-pixel rectangles to draw around boxes given in the widget's pixels."""
     centres = (xyxy[:, :2] + xyxy[:, 2:]) / 2
     half = np.maximum((xyxy[:, 2:] - xyxy[:, :2]) / 2 + _GAP_PX, MIN_SIDE_PX / 2)
     return np.hstack([centres - half, centres + half]).round().astype(np.float32)
 
 
 def paint_candidates(painter: QPainter, xyxy: np.ndarray) -> None:
-    """Thin dashes around outlines, which cannot be taken for any class."""
+    """Draws uncounted boxes in thin white dashes, which cannot be taken for any class."""
     rectangles = _rectangles(xyxy)
     for pen in (QPen(_EDGE, 1), QPen(QColor(Qt.GlobalColor.white), 1, Qt.PenStyle.DashLine)):
         painter.setPen(pen)
@@ -38,7 +38,7 @@ def paint_candidates(painter: QPainter, xyxy: np.ndarray) -> None:
 def paint_boxes(
     painter: QPainter, found: Detections, tag_of: Callable[[int], str], hovered: int | None
 ) -> None:
-    """`found` holds outlines, best first."""
+    """Draws boxes and their names. `found` holds the results of `outlines`, best first."""
     rectangles = _rectangles(found.xyxy)
     large = (found.xyxy[:, 2:] - found.xyxy[:, :2]).max(axis=1) >= _NAMED_FROM_PX
     # Qt draws one-pixel lines many times faster than wider ones.

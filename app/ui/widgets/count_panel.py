@@ -1,4 +1,4 @@
-"""Counts by class, with the filters that decide what is counted."""
+"""Shows counts by class, with the class switches and threshold that decide what is counted."""
 
 import math
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ class CountPanel(QWidget):
         self._columns = columns
         self.switches: dict[str, QCheckBox] = {}
         self.figures: dict[str, list[QLabel]] = {}
-        """By class, then column."""
+        """This maps each class to its count's label in each column."""
         self.totals: list[QLabel] = []
         self._rows = QScrollArea(widgetResizable=True)
         self._rows.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -64,7 +64,7 @@ class CountPanel(QWidget):
         return BoxFilter(self.slider.value() / 100, hidden)
 
     def fit_height(self, most_rows: int) -> None:
-        """Otherwise it takes all the height there is."""
+        """Fixes the height to fit that many classes. Otherwise the panel takes all there is."""
         self._rows.setFixedHeight(_HEAD_PX + _ROW_PX * min(len(self.switches), most_rows))
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
 
@@ -105,7 +105,7 @@ class CountPanel(QWidget):
             self.slider.setValue(round(box_filter.threshold * 100))
 
     def show_counts(self, column: int, counts: dict[str, int]) -> None:
-        """A class that is hidden or was not looked for has no count, which is not a zero."""
+        """Fills a column. A class that is hidden or was not looked for shows a dash, not a zero."""
         for name, figures in self.figures.items():
             known = name in counts and self.switches[name].isChecked()
             figures[column].setText(str(counts[name]) if known else NOT_KNOWN)

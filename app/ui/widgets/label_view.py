@@ -1,4 +1,4 @@
-"""A picture on which boxes are drawn, moved and resized."""
+"""Shows a picture on which the operator draws, moves and resizes boxes."""
 
 from collections.abc import Sequence
 
@@ -20,7 +20,7 @@ class LabelView(VideoView):
     box_chosen = Signal(int)
     box_drawn = Signal(object)
     box_changed = Signal(object)
-    """Of the chosen one."""
+    """This carries the chosen box's new corners."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -28,46 +28,45 @@ class LabelView(VideoView):
         self.origins: Sequence[Origin] = ()
         self.chosen = -1
         self._press: QPointF | None = None
-        self._held = np.zeros(4, bool)  # which sides of the chosen box the pointer moves
+        self._dragged_sides = np.zeros(4, bool)  # which sides of the chosen box the pointer moves
         self._draft: np.ndarray | None = None
 
     def new_box(self) -> None:
-        """In the middle, for the arrow keys to place."""
+        """Makes a box in the middle of the view, for the arrow keys to place."""
         middle, half = self._in_picture(QRectF(self.rect()).center()), _NEW_SIDE_PX / 2
-        self._offer(
-            np.tile(middle, 2) + np.repeat((-half, half), 2) / self.viewport.scale, new=True
-        )
+        reach = half / self.viewport.scale
+        self._emit_box(np.hstack([middle - reach, middle + reach]), new=True)
 
     def reveal_chosen(self) -> None:
         for xyxy in self.viewport.to_widget(self.boxes.xyxy[self.chosen : self.chosen + 1]):
             if not QRectF(self.rect()).contains(_rectangle(xyxy)):
-                self.viewport.pan(
-                    (QRectF(self.rect()).center() - _rectangle(xyxy).center()).toTuple()
-                )
+                shift = QRectF(self.rect()).center() - _rectangle(xyxy).center()
+                self.viewport.pan(shift.toTuple())
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         super().mousePressEvent(event)
         if event.button() == Qt.MouseButton.LeftButton:
             self.pressed.emit()
-            self._press, self._held = event.position(), self._sides_at(event.position())
+            self._press, self._dragged_sides = event.position(), self._sides_at(event.position())
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._press is None:
             self.setCursor(_cursor_for(self._sides_at(event.position())))
             super().mouseMoveEvent(event)
-        elif (
-            self._draft is not None or (event.position() - self._press).manhattanLength() > _DRAG_PX
-        ):
+            return
+        dragged_px = (event.position() - self._press).manhattanLength()
+        if self._draft is not None or dragged_px > _DRAG_PX:
             start, end = self._in_picture(self._press), self._in_picture(event.position())
             self._draft = np.hstack([start, end])
-            if self._held.any() and self.chosen >= 0:
-                self._draft = self.boxes.xyxy[self.chosen] + np.tile(end - start, 2) * self._held
+            if self._dragged_sides.any() and self.chosen >= 0:
+                shift = np.tile(end - start, 2) * self._dragged_sides
+                self._draft = self.boxes.xyxy[self.chosen] + shift
             self.update()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         draft, press, self._draft, self._press = self._draft, self._press, None, None
         if draft is not None:
-            self._offer(draft, new=not self._held.any())
+            self._emit_box(draft, new=not self._dragged_sides.any())
         elif press is not None:
             index = self._hovered(self._outlines())
             self.box_chosen.emit(-1 if index is None else index)
@@ -78,23 +77,22 @@ class LabelView(VideoView):
             super().keyPressEvent(event)
             return
         keys = Qt.KeyboardModifier
-        step = -np.sign(PAN_KEYS[event.key()]) * (
-            8 if event.modifiers() & keys.ControlModifier else 1
-        )
-        corner = 0 * step if event.modifiers() & keys.ShiftModifier else step
-        self._offer(self.boxes.xyxy[self.chosen] + np.hstack([corner, step]), new=False)
+        step_px = 8 if event.modifiers() & keys.ControlModifier else 1
+        step = -np.sign(PAN_KEYS[event.key()]) * step_px
+        top_left_step = 0 * step if event.modifiers() & keys.ShiftModifier else step
+        self._emit_box(self.boxes.xyxy[self.chosen] + np.hstack([top_left_step, step]), new=False)
 
-    def _offer(self, corners: np.ndarray, *, new: bool) -> None:
+    def _emit_box(self, corners: np.ndarray, *, new: bool) -> None:
         xyxy = np.sort(corners.reshape(2, 2), axis=0).clip(0, self._size).ravel()
         if (xyxy[2:] - xyxy[:2]).min() >= _LEAST_SIDE_PX:
             (self.box_drawn if new else self.box_changed).emit(xyxy)
 
     def _in_picture(self, point: QPointF) -> np.ndarray:
         self._measure()
-        return (np.array(point.toTuple()) - self.viewport.origin) / self.viewport.scale
+        return self.viewport.to_picture(point.toTuple())
 
     def _sides_at(self, point: QPointF) -> np.ndarray:
-        """Of the chosen box: those under the pointer, or all four from inside it."""
+        """Marks the chosen box's sides that are under the pointer, or all four from inside it."""
         if self.chosen < 0:
             return np.zeros(4, bool)
         xyxy = self.viewport.to_widget(self.boxes.xyxy[self.chosen])
@@ -103,7 +101,7 @@ class LabelView(VideoView):
         return (near if near.any() else ~near) & (inward.min() >= -_GRIP_PX)
 
     def _paint_boxes(self, painter: QPainter) -> None:
-        """Exactly on their objects, since their edges are what is being judged."""
+        """Draws boxes with no gap around their objects, since their edges are being judged."""
         placed, hovered = self.viewport.to_widget(self.boxes.xyxy), self._hovered(self._outlines())
         for index, (xyxy, origin) in enumerate(zip(placed, self.origins, strict=True)):
             style = _STYLES.get(origin, Qt.PenStyle.SolidLine)

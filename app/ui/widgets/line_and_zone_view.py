@@ -1,4 +1,4 @@
-"""A picture whose boxes can be chosen, and on which lines and zones are shown and drawn."""
+"""Shows a picture on which the operator picks boxes, and sees and draws lines and zones."""
 
 from collections.abc import Sequence
 
@@ -21,16 +21,16 @@ _HINTS = {
 class LineAndZoneView(VideoView):
     box_clicked = Signal(int)
     drawn = Signal(object)
-    """The points, or None if the operator gave up."""
+    """This carries the points that were drawn, or None if the operator gave up."""
 
     drawing = ""
-    """A line, a zone or nothing."""
+    """This says what is being drawn: "line", "zone", or nothing."""
 
     def __init__(self) -> None:
         super().__init__()
         self.numbers: Sequence[int] = ()
         self.chosen: Sequence[int] = ()
-        """Indices among the boxes."""
+        """These are the indices of the boxes to circle."""
         self.lines_and_zones: Sequence[LineOrZone] = ()
         self._points: list[Point] = []
         self._pressed = QPointF()
@@ -93,9 +93,8 @@ class LineAndZoneView(VideoView):
             self.stop_drawing()
 
     def _add_point(self, position: QPointF) -> None:
-        """One on top of the last, or of the first, closes a zone."""
-        point = (np.array(position.toTuple()) - self.viewport.origin) / self.viewport.scale
-        point = point.clip(0, self._size)
+        """Adds a corner. One on top of the last, or of the first, closes a zone."""
+        point = self.viewport.to_picture(position.toTuple()).clip(0, self._size)
         ends = np.reshape(self._points[:1] + self._points[-1:], (-1, 2))
         if not (np.abs(ends - point).max(axis=1) * self.viewport.scale <= _CLICK_PX).any():
             self._points.append((float(point[0]), float(point[1])))
@@ -124,7 +123,7 @@ class LineAndZoneView(VideoView):
         corners = self._on_widget([(0, 0), self._size])
         painter.setClipRect(QRectF(corners[0], corners[1]))
         for line_or_zone in self.lines_and_zones:
-            self._paint_marker(painter, line_or_zone)
+            self._paint_line_or_zone(painter, line_or_zone)
         painter.restore()
         if self.drawing:
             points = self._on_widget(self._points) + ([self._pointer] if self._pointer else [])
@@ -141,25 +140,23 @@ class LineAndZoneView(VideoView):
         with QPainter(self) as painter:
             flags = Qt.AlignmentFlag.AlignHCenter | Qt.TextFlag.TextWordWrap
             painter.setFont(self.font())
-            area = painter.boundingRect(
-                self.rect().adjusted(12, 0, -12, 0), flags, _HINTS[self.drawing]
-            )
+            hint = _HINTS[self.drawing]
+            area = painter.boundingRect(self.rect().adjusted(12, 0, -12, 0), flags, hint)
             area.moveBottom(self.height() - 12)
             painter.fillRect(area.adjusted(-10, -5, 10, 5), QColor(0, 0, 0, 210))
             painter.setPen(QColor(COLOURS["text"]))
-            painter.drawText(area, flags, _HINTS[self.drawing])
+            painter.drawText(area, flags, hint)
 
-    def _paint_marker(self, painter: QPainter, line_or_zone: LineOrZone) -> None:
+    def _paint_line_or_zone(self, painter: QPainter, line_or_zone: LineOrZone) -> None:
         points = self._on_widget(line_or_zone.points)
         for pen in _pens(COLOURS["text"]):
             painter.setPen(pen)
             painter.drawPolygon(points)
         visible = painter.clipBoundingRect().intersected(QRectF(self.rect())).adjusted(-1, -1, 1, 1)
-        for point in [point for point in points if visible.contains(point)][:1]:
-            tag = QRectF(painter.fontMetrics().boundingRect(line_or_zone.name)).adjusted(
-                -5, -1, 5, 1
-            )
-            tag.moveCenter(point)
+        if visible_points := [point for point in points if visible.contains(point)]:
+            tag = QRectF(painter.fontMetrics().boundingRect(line_or_zone.name))
+            tag.adjust(-5, -1, 5, 1)
+            tag.moveCenter(visible_points[0])
             tag.moveLeft(max(min(tag.left(), visible.right() - tag.width()), visible.left()))
             tag.moveTop(max(min(tag.top(), visible.bottom() - tag.height()), visible.top()))
             painter.fillRect(tag, QColor(COLOURS["text"]))

@@ -1,4 +1,4 @@
-"""What is written over a picture: badges in its corner, and an alarm across it."""
+"""Paints a feed's state over its picture: badges in the corner, and an alarm across it."""
 
 from collections.abc import Sequence
 from typing import Self
@@ -13,7 +13,7 @@ _CENTRED = Qt.AlignmentFlag.AlignHCenter | Qt.TextFlag.TextWordWrap
 
 
 class Calm(str):
-    """A badge that is no warning. Any other is amber, so that amber always means "look here"."""
+    """The text of a badge that is no warning. Other badges are amber, which means "look here"."""
 
     lamp: str
 
@@ -29,7 +29,7 @@ def paint_badges(painter: QPainter, area: QRect, font: QFont, badges: Sequence[s
     left = top = _MARGIN_PX
     for text in badges:
         lamp = text.lamp if isinstance(text, Calm) else ""
-        ground, ink = ("canvas", "text") if isinstance(text, Calm) else ("warning", "canvas")
+        background, ink = ("canvas", "text") if isinstance(text, Calm) else ("warning", "canvas")
         indent, room = _LAMP_PX * bool(lamp), area.width() - 4 * _MARGIN_PX
         shown = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, room - indent)
         width = painter.fontMetrics().horizontalAdvance(shown) + 2 * _MARGIN_PX + indent
@@ -37,7 +37,7 @@ def paint_badges(painter: QPainter, area: QRect, font: QFont, badges: Sequence[s
             left, top = _MARGIN_PX, top + _BADGE_PX + 6
         badge = QRect(left, top, width, _BADGE_PX)
         painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(QColor(COLOURS[ground]))
+        painter.setBrush(QColor(COLOURS[background]))
         painter.drawRoundedRect(badge, 5, 5)
         if lamp:
             painter.setBrush(QColor(COLOURS[lamp]))

@@ -16,7 +16,7 @@ class SavePlace:
         self.folder = folder if folder.is_dir() else Path.home()
 
     def ask(self, parent: QWidget, name: str, kind: str, suffixes: Sequence[str]) -> Path | None:
-        """The caller asks before replacing a file, since the suffix may be added only here."""
+        """Asks for a path. The caller confirms any overwrite, as the suffix may be added here."""
         chosen, _ = QFileDialog.getSaveFileName(
             parent,
             "Export",

@@ -1,4 +1,4 @@
-"""Tooltips that say what a control does, and then its keys."""
+"""Sets tooltips that say what a control does, and then its keys."""
 
 from typing import TypeVar
 
@@ -8,7 +8,7 @@ W = TypeVar("W", bound=QWidget)
 
 
 def tip(widget: W, text: str, keys: str = "") -> W:
-    """A button that was made with keys keeps those."""
+    """Sets a widget's tooltip and returns the widget. A button made with keys keeps those."""
     keys = keys or widget.toolTip()
     widget.setToolTip(f"{text}  ({keys})" if keys else text)
     return widget

@@ -1,4 +1,4 @@
-"""A name, shortened to the room that the buttons beside it leave."""
+"""Shows a name, shortened to the room that the buttons beside it leave."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter, QPaintEvent

@@ -1,4 +1,4 @@
-"""A picture with boxes, which the operator can zoom and pan."""
+"""Shows a picture with boxes, which the operator can zoom and pan."""
 
 from collections.abc import Sequence
 
@@ -32,7 +32,7 @@ class VideoView(QWidget):
         self.viewport = Viewport()
         self.boxes = Detections.empty()
         self.candidates = Detections.empty()
-        """Boxes that are not counted, and so are drawn without a class."""
+        """These boxes are not counted, and so are drawn without a class."""
         self.badges: Sequence[str] = ()
         self.alarm = self.remedy = ""
         self._classes: Sequence[str] = ()
@@ -48,7 +48,7 @@ class VideoView(QWidget):
         classes: Sequence[str],
         size: tuple[int, int] | None = None,
     ) -> None:
-        """`size` is the one that the boxes are measured in, if the picture is a smaller copy."""
+        """Shows a frame. If `pixels` is a smaller copy, `size` is the size that the boxes fit."""
         self._size = size or (pixels.shape[1], pixels.shape[0])
         if pixels is not self._pixels:
             height, width, _ = pixels.shape
@@ -62,7 +62,7 @@ class VideoView(QWidget):
         self.update()
 
     def show_state(self, badges: Sequence[str], alarm: str, remedy: str = "") -> None:
-        """Badges sit in the corner. An alarm dims the picture and is written across it."""
+        """Shows badges in the corner, and any alarm across the dimmed picture."""
         if (badges, alarm, remedy) != (self.badges, self.alarm, self.remedy):
             self.badges, self.alarm, self.remedy = badges, alarm, remedy
             self.update()

@@ -1,4 +1,4 @@
-"""Zoom and pan: where a picture lies in a widget."""
+"""Works out where a zoomed and panned picture lies in a widget."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +9,7 @@ MAX_ZOOM = 32.0
 class Viewport:
     def __init__(self) -> None:
         self.zoom = 1.0
-        """At 1 the whole picture fits."""
+        """At a zoom of 1 the whole picture just fits."""
         self._centre = np.array([0.5, 0.5])  # as shares of the picture
         self._picture = np.ones(2)
         self._widget = np.ones(2)
@@ -24,16 +24,19 @@ class Viewport:
 
     @property
     def origin(self) -> np.ndarray:
-        """The picture's top-left corner in the widget."""
+        """Returns where the picture's top-left corner is in the widget."""
         return self._widget / 2 - self._centre * self._picture * self.scale
 
     def to_widget(self, xyxy: np.ndarray) -> np.ndarray:
         return xyxy * self.scale + np.tile(self.origin, 2)
 
+    def to_picture(self, point: ArrayLike) -> np.ndarray:
+        return (np.asarray(point) - self.origin) / self.scale
+
     def zoom_by(self, factor: float, anchor: ArrayLike | None = None) -> None:
-        """What lies under `anchor`, or in the middle, stays there."""
+        """Zooms so that what lies under `anchor`, or else in the middle, stays there."""
         point = self._widget / 2 if anchor is None else np.asarray(anchor)
-        held = (point - self.origin) / self.scale
+        held = self.to_picture(point)
         self.zoom = min(max(self.zoom * factor, 1), MAX_ZOOM)
         self.pan(point - (self.origin + held * self.scale))
 

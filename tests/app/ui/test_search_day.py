@@ -100,9 +100,9 @@ class Day:
         assert len(alerts.queue.waiting) == 1
         self._type("x")
         self.until(lambda: live.panel.figures["person"][1].text() == "0")
-        live.set_bare(True)  # as in full screen, where the answered panel is hidden
+        live.set_full_screen(True)  # as in full screen, where the answered panel is hidden
         self._type("z", Qt.KeyboardModifier.ControlModifier)
-        live.set_bare(False)
+        live.set_full_screen(False)
         self.until(lambda: live.panel.figures["person"][1].text() == "1")
         assert alerts.settled.text() == "Last: person confirmed"
 

@@ -1,1 +1,1 @@
-"""The box editor."""
+"""Holds the box editor, in which the operator corrects a flight's boxes for retraining."""

@@ -1,4 +1,4 @@
-"""The state of the box editor: this frame's boxes, the chosen one, and the class to draw."""
+"""Holds the box editor's state: this frame's boxes, the chosen one, and the class to draw."""
 
 from collections.abc import Callable
 from functools import partial
@@ -14,13 +14,13 @@ from app.operations.labelling import choose_frames, follow_boxes
 from app.ui.flights.open_flight import OpenFlight
 from detector.labels.class_rules import spelt_as_in
 
-_FOLLOW_AFTER_MS = 700  # once the box has stopped moving
+_PROPAGATE_AFTER_MS = 700  # once the box has stopped moving
 
 
 class BoxEditing(QObject):
     frame_changed = Signal()
     changed = Signal()
-    """Anything but the frame on screen."""
+    """This is emitted when anything changes other than the frame on screen."""
 
     def __init__(self, flight: OpenFlight, parent: QObject) -> None:
         super().__init__(parent)
@@ -31,23 +31,23 @@ class BoxEditing(QObject):
         self._added: list[str] = []
         self._chosen: Label | None = None
         self.class_name = next(iter(self.classes), "")
-        self._following: Job | None = None
-        self._follow_soon = QTimer(self, singleShot=True, interval=_FOLLOW_AFTER_MS)
-        self._follow_soon.timeout.connect(self._follow)
-        self._follow_soon.start()
+        self._propagating: Job | None = None
+        self._propagate_soon = QTimer(self, singleShot=True, interval=_PROPAGATE_AFTER_MS)
+        self._propagate_soon.timeout.connect(self._propagate)
+        self._propagate_soon.start()
         self._suggesting = flight.controller.glance(
             partial(choose_frames, flight.folder), self._suggest
         )
         flight.controller.shown_in_place.add(self._suggesting)
-        flight.shot_changed.connect(self._look)
+        flight.shot_changed.connect(self._load_frame)
         flight.changed.connect(self._reload)
-        self._look()
+        self._load_frame()
 
     def close(self) -> None:
-        self.flight.shot_changed.disconnect(self._look)
+        self.flight.shot_changed.disconnect(self._load_frame)
         self.flight.changed.disconnect(self._reload)
-        self._follow_soon.stop()
-        for job in filter(None, (self._following, self._suggesting)):
+        self._propagate_soon.stop()
+        for job in filter(None, (self._propagating, self._suggesting)):
             job.cancel()
         self.flight.take_drawn_boxes()
 
@@ -67,18 +67,17 @@ class BoxEditing(QObject):
 
     @property
     def stops(self) -> list[Suggestion]:
-        """The suggested frames, and those that the operator has worked on."""
-        stops = {
-            self.corrections.frame(each.time_s).time_s: each for each in self.suggestions or ()
-        }
+        """Returns the frames to check: those suggested, and those the operator has worked on."""
+        suggested = self.suggestions or ()
+        stops = {self.corrections.frame(each.time_s).time_s: each for each in suggested}
         own = {time_s: Suggestion(time_s, "corrected by you") for time_s in self.corrections.frames}
         return sorted((own | stops).values())
 
     @property
     def activity(self) -> str:
-        """What is being worked out meanwhile, if anything."""
+        """Returns the progress of any label propagation or frame suggestion that is under way."""
         pending = [job for lane in self.flight.controller.lanes for job in lane.pending]
-        jobs = (job for job in (self._following, self._suggesting) if job and job in pending)
+        jobs = (job for job in (self._propagating, self._suggesting) if job and job in pending)
         return next((str(job.progress) for job in jobs if job.progress.share), "")
 
     def pause(self) -> None:
@@ -90,18 +89,18 @@ class BoxEditing(QObject):
 
     def next_stop(self, step: int) -> None:
         ahead = [s.time_s for s in self.stops if (s.time_s - self.flight.time_s) * step > 1e-3]
-        for time_s in ahead[::step][:1]:
-            self.go_to(time_s)
+        if ahead:
+            self.go_to(ahead[0] if step > 0 else ahead[-1])
 
     def choose(self, index: int) -> None:
         self._chosen = self.shown[index].label if index >= 0 else None
         self.frame_changed.emit()
 
     def choose_next(self, step: int) -> None:
-        """From left to right."""
+        """Chooses the next or previous box, in order from left to right."""
         if order := sorted(range(len(self.shown)), key=lambda i: self.shown[i].label.xyxy):
-            place = order.index(self.chosen) + step if self.chosen >= 0 else min(step, 0)
-            self.choose(order[place % len(order)])
+            position = order.index(self.chosen) + step if self.chosen >= 0 else min(step, 0)
+            self.choose(order[position % len(order)])
 
     def draw(self, xyxy: np.ndarray) -> None:
         if self.class_name:
@@ -114,7 +113,7 @@ class BoxEditing(QObject):
             self._put(Label(as_box(xyxy), self._chosen.class_name), self.shown[self.chosen])
 
     def use_class(self, name: str) -> None:
-        """For the chosen box, and for those drawn from now on. A new name adds a class."""
+        """Sets the class of the chosen box and of later ones. A new name adds a class."""
         name = spelt_as_in(self.classes, name)
         self._added.append(name)
         self.class_name = name
@@ -151,33 +150,33 @@ class BoxEditing(QObject):
         self._edited()
 
     def _edited(self) -> None:
-        if self._following:
-            self._following.cancel()
-        self._follow_soon.start()
-        self._look()
+        if self._propagating:
+            self._propagating.cancel()
+        self._propagate_soon.start()
+        self._load_frame()
         self.changed.emit()
 
-    def _follow(self) -> None:
+    def _propagate(self) -> None:
         work = partial(follow_boxes, self.flight.folder)
-        self._following = self.flight.controller.write(work, self._followed)
-        self.flight.controller.shown_in_place.add(self._following)
+        self._propagating = self.flight.controller.write(work, self._propagated)
+        self.flight.controller.shown_in_place.add(self._propagating)
 
-    def _followed(self, any_made: bool) -> None:
+    def _propagated(self, any_made: bool) -> None:
         if any_made:
             self._reload()
-            self._follow()
+            self._propagate()
 
     def _reload(self) -> None:
         with self.flight.controller.reporting():
             self.corrections.reload()
-        self._look()
+        self._load_frame()
         self.changed.emit()
 
     def _suggest(self, suggestions: list[Suggestion]) -> None:
         self.suggestions = suggestions
         self.changed.emit()
 
-    def _look(self) -> None:
+    def _load_frame(self) -> None:
         self.shown = []
         with self.flight.controller.reporting():
             self.shown = self.corrections.shown(self.flight.shot.time_s) if self.flight.shot else []

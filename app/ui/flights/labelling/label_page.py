@@ -1,4 +1,4 @@
-"""The box editor: a flight's picture, with the boxes that retraining will learn from."""
+"""Lays out the box editor: a flight's picture, with the boxes that retraining will learn from."""
 
 from collections.abc import Callable
 from functools import partial
@@ -60,7 +60,8 @@ class LabelPage(QWidget):
             formats.addAction(f"As {name}…", partial(self.ask_for_export, name))
         export = button("Export labels", lambda: None)
         export.setMenu(formats)
-        (title := TitleLabel()).setText(self.editing.flight.review.flight.facts.name)
+        title = TitleLabel()
+        title.setText(self.editing.flight.review.flight.facts.name)
         top = row(
             tip(button("Back to review", self.left.emit, "Ctrl+W"), "Everything here is saved"),
             title,
@@ -103,7 +104,7 @@ class LabelPage(QWidget):
             shortcut(keys, action, self)
 
     def ask_for_export(self, format_name: str) -> None:
-        """Into a new folder inside the chosen one."""
+        """Asks for a folder, and exports the labels into a new folder inside it."""
         flight = self.editing.flight
         if chosen := QFileDialog.getExistingDirectory(self, "Where to put the labels"):
             names = (f"{flight.folder.name} {format_name} {n}" for n in count(1))
@@ -133,4 +134,4 @@ class LabelPage(QWidget):
             self.video.clear()
         self._delete.setEnabled(editing.chosen >= 0)
         missing = "The video has moved" if editing.flight.missing and not shot else ""
-        self.video.show_state((Calm("COMPLETE"),) * editing.is_complete, missing)
+        self.video.show_state((Calm("COMPLETE"),) if editing.is_complete else (), missing)

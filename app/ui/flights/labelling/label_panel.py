@@ -1,4 +1,4 @@
-"""Beside the box editor: the classes, and the frames worth checking."""
+"""Lists the classes and the frames worth checking, beside the box editor."""
 
 from functools import partial
 
@@ -36,14 +36,9 @@ class LabelPanel(QWidget):
         layout.setContentsMargins(10, 8, 10, 8)
         layout.addLayout(row(label("CLASS", "heading"), None, add))
         layout.addWidget(self.classes, 3)
-        layout.addLayout(
-            row(
-                self._heading,
-                None,
-                tip(button("Back", partial(editing.next_stop, -1), "PgUp"), "In this list"),
-                tip(button("Next", partial(editing.next_stop, 1), "PgDown"), "In this list"),
-            )
-        )
+        back = tip(button("Back", partial(editing.next_stop, -1), "PgUp"), "In this list")
+        forward = tip(button("Next", partial(editing.next_stop, 1), "PgDown"), "In this list")
+        layout.addLayout(row(self._heading, None, back, forward))
         layout.addWidget(self.frames, 4)
         layout.addWidget(self.complete)
         layout.addWidget(label(_HELP, "muted", wrap=True))
@@ -51,19 +46,19 @@ class LabelPanel(QWidget):
             signal.connect(lambda item: self.use_class(self.classes.row(item)))
         for signal in (self.frames.itemClicked, self.frames.itemActivated):
             signal.connect(lambda item: editing.go_to(item.data(Qt.ItemDataRole.UserRole)))
-        editing.changed.connect(self._list)
+        editing.changed.connect(self._refresh)
         editing.frame_changed.connect(self._show_frame)
-        self._list()
+        self._refresh()
 
     def use_class(self, class_id: int) -> None:
-        for name in self._editing.classes[class_id : class_id + 1]:
-            self._editing.use_class(name)
+        if class_id < len(self._editing.classes):
+            self._editing.use_class(self._editing.classes[class_id])
 
     def _add(self) -> None:
         if name := ask_text(self, "Name of the new class:"):
             self._editing.use_class(name[:60])
 
-    def _list(self) -> None:
+    def _refresh(self) -> None:
         editing, scrolled = self._editing, self.frames.verticalScrollBar().value()
         self.classes.clear()
         for class_id, name in enumerate(editing.classes):
@@ -71,9 +66,8 @@ class LabelPanel(QWidget):
             self.classes.addItem(QListWidgetItem(class_icon(class_id), text))
             if name == editing.class_name:
                 self.classes.setCurrentRow(class_id)
-        self._heading.setText(
-            "CHOOSING FRAMES…" if editing.suggestions is None else "WORTH CHECKING"
-        )
+        is_choosing = editing.suggestions is None
+        self._heading.setText("CHOOSING FRAMES…" if is_choosing else "WORTH CHECKING")
         self.frames.clear()
         for time_s, reason in editing.stops:
             done = editing.corrections.frame(time_s).complete_for
@@ -85,9 +79,8 @@ class LabelPanel(QWidget):
 
     def _show_frame(self) -> None:
         editing = self._editing
-        self.complete.setText(
-            "Complete: take the mark off" if editing.is_complete else "Every box here is right"
-        )
+        text = "Complete: take the mark off" if editing.is_complete else "Every box here is right"
+        self.complete.setText(text)
         times_s = [stop.time_s for stop in editing.stops]
         here = [i for i, time_s in enumerate(times_s) if abs(time_s - editing.flight.time_s) < 1e-3]
         self.frames.setCurrentRow(here[0] if here else -1)

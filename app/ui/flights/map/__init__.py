@@ -1,1 +1,1 @@
-"""A flight's map, positions and telemetry."""
+"""Shows a flight's map, positions and telemetry."""

@@ -1,4 +1,4 @@
-"""The user's base map under a view of the chart, drawn by a job so that panning never waits."""
+"""Draws the user's base map under the flight's map, in a job so that panning never waits."""
 
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,7 @@ from app.telemetry.wgs84 import LatLon
 from app.ui.flights.controller import FlightController
 from app.ui.flights.map.map_painter import Sheet
 
-_REST_MS = 120
+_DEBOUNCE_MS = 120
 
 
 class BaseMap(QObject):
@@ -25,17 +25,17 @@ class BaseMap(QObject):
         self._wanted: tuple[str, LatLon, Sheet, float] | None = None
         self._picture: tuple[QImage, Sheet] | None = None
         self._job: Job | None = None
-        self._resting = QTimer(self, singleShot=True, interval=_REST_MS)
-        self._resting.timeout.connect(self._draw)
+        self._debounce = QTimer(self, singleShot=True, interval=_DEBOUNCE_MS)
+        self._debounce.timeout.connect(self._draw)
 
     def paint(self, painter: QPainter, path: str, origin: LatLon, sheet: Sheet) -> None:
-        """The last picture is stretched to serve until the view has rested."""
+        """Paints the last rendering, stretched to fit, and asks for another once the view rests."""
         wanted = path, origin, sheet, painter.device().devicePixelRatio()
         if not self._wanted or wanted[:2] != self._wanted[:2]:
             self.stop()
             self._picture = self._job = None
         if wanted != self._wanted and not (self._job and self._job.failure):  # it is told once
-            self._resting.start()
+            self._debounce.start()
         self._wanted = wanted
         if self._picture:
             low, high = sheet.to_px(np.array(self._picture[1].corners_m)).tolist()
@@ -43,7 +43,7 @@ class BaseMap(QObject):
             painter.drawImage(area, self._picture[0])
 
     def stop(self) -> None:
-        self._resting.stop()
+        self._debounce.stop()
         if self._job:
             self._job.cancel()
 

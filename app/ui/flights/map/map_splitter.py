@@ -1,4 +1,4 @@
-"""A flight's video beside its map, divided as the operator last left them."""
+"""Puts a flight's video beside its map, divided as the operator last left them."""
 
 from PySide6.QtWidgets import QSplitter, QWidget
 

@@ -1,4 +1,4 @@
-"""Where the chosen sighting is, and a way to copy that."""
+"""Shows where the chosen sighting is, with a button to copy its coordinates."""
 
 from functools import partial
 
@@ -13,7 +13,7 @@ from app.ui.widgets.basics import button, key_text, label, row
 
 class PositionLine(QWidget):
     _form = USUAL_FORM
-    """The one last copied, in any flight."""
+    """This is the coordinate format that was last copied, in any flight."""
 
     def __init__(self, flight: OpenFlight) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""Height, speed and heading under the video, and the way to the map and the telemetry."""
+"""Shows height, speed and heading under the video, with the Map and Telemetry buttons."""
 
 from collections.abc import Callable
 
@@ -28,11 +28,11 @@ class TelemetryStrip(QWidget):
         layout.setStretch(0, 1)
         layout.setContentsMargins(12, 6, 12, 0)
         self.setLayout(layout)
-        self._due = QTimer(self, singleShot=True, interval=_EVERY_MS)  # readable while playing
-        self._due.timeout.connect(self._show)
-        flight.shot_changed.connect(lambda: self._due.isActive() or self._due.start())
+        self._throttle = QTimer(self, singleShot=True, interval=_EVERY_MS)  # readable while playing
+        self._throttle.timeout.connect(self._show)
+        flight.shot_changed.connect(lambda: self._throttle.isActive() or self._throttle.start())
         flight.changed.connect(self._show)
-        flight.closing.connect(self._due.stop)
+        flight.closing.connect(self._throttle.stop)
         self._show()
 
     def _show(self) -> None:
