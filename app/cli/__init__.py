@@ -1,4 +1,8 @@
-"""The `skytally` command. Its modules import heavy libraries only inside `run`."""
+"""The `skytally` command.
+
+Each subcommand is a module with `configure`, which adds its options, and `run`. Its docstring is
+its line in `--help`. It imports heavy libraries only inside `run`, so that `--help` is quick.
+"""
 
 import argparse
 import io
@@ -7,23 +11,12 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from app.cli import (
-    analyze,
-    bench,
-    dataset,
-    detect,
-    doctor,
-    evaluate,
-    export,
-    models,
-    record,
-    retrain,
-    telemetry,
-    train,
-    window,
-)
+from app.cli import detect
+from app.cli.flights import analyze, export, record, telemetry
 from app.cli.options import expand_wildcards
 from app.cli.output import say
+from app.cli.system import bench, doctor, window
+from app.cli.training import dataset, evaluate, models, retrain, train
 from app.home.failures import Mishap, catching_unexpected, report_unexpected
 from app.home.redaction import redacted
 from app.system.threads.awake import staying_awake

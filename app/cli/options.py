@@ -4,7 +4,11 @@ import argparse
 import glob
 import math
 from collections.abc import Callable
+from dataclasses import fields
 from pathlib import Path
+from typing import Any, TypeVar
+
+Settings = TypeVar("Settings")
 
 
 def add_model_options(
@@ -29,11 +33,13 @@ def add_json_option(parser: argparse.ArgumentParser) -> None:
 
 def add_owned_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--owned", action="store_true", help="take orders on stdin, as the window's"
+        "--owned", action="store_true", help="obey pause and stop on stdin, for the window"
     )
 
 
 def number(low: float, high: float, kind: type = float) -> Callable[[str], float]:
+    """Returns an argparse type that accepts a number from `low` to `high`."""
+
     def parse(text: str) -> float:
         try:
             value = kind(text)
@@ -47,8 +53,15 @@ def number(low: float, high: float, kind: type = float) -> Callable[[str], float
     return parse
 
 
+def settings_from(args: argparse.Namespace, kind: type[Settings], **parsed: Any) -> Settings:
+    """Builds a dataclass from the options that have its fields' names, or else from `parsed`."""
+    options = vars(args) | parsed
+    given = {field.name: options[field.name] for field in fields(kind)}  # type: ignore[arg-type]
+    return kind(**{name: tuple(v) if isinstance(v, list) else v for name, v in given.items()})
+
+
 def expand_wildcards(args: argparse.Namespace) -> None:
-    """In each list of paths, as Windows' shells leave that to the program."""
+    """Expands wildcards in each list of paths, since Windows' shells leave that to programs."""
     for values in vars(args).values():
         if isinstance(values, list) and all(isinstance(each, Path) for each in values):
             values[:] = [match for path in values for match in _matches(path)]

@@ -1,4 +1,4 @@
-"""What to export. It needs only the standard library, so that `--help` can list the choices."""
+"""Describes an export. It needs only the standard library, so that `--help` can list choices."""
 
 import math
 import re
@@ -57,18 +57,23 @@ class Request:
     from_s: float = 0
     to_s: float = math.inf
     sighting: int | None = None
-    """Its number. A clip or snapshot is then of that object."""
+    """The number of the sighting that a clip or snapshot is to show."""
     layers: frozenset[str] = frozenset(LAYERS)
     blur_people: bool = False
     interval_min: int = USUAL_INTERVAL_MIN
     threshold: float | None = None
-    """In place of each flight's own."""
+    """A threshold to use in place of each flight's own."""
     location: bool = False
     """Whether a clip or snapshot says where it was taken."""
 
+    @property
+    def is_ranged(self) -> bool:
+        """Whether it asks for part of a flight rather than the whole."""
+        return (self.from_s, self.to_s) != (0, math.inf)
+
 
 def file_stem(name: str) -> str:
-    """A flight's name, as the start of a file name that Windows, macOS and Linux all accept."""
+    """Turns a flight's name into a file stem that Windows, macOS and Linux all accept."""
     stem = re.sub(r'[\\/:*?"<>|\x00-\x1f]', "_", name).encode(errors="ignore")
     stem = stem[:_LONGEST_STEM_BYTES]
     return _RESERVED.sub(r"\1_", stem.decode(errors="ignore").strip(". ")) or "Flight"

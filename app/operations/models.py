@@ -1,9 +1,8 @@
-"""The Models workspace's longer tasks, as functions for a job to run."""
+"""Tries a model on one frame, puts a model to use, and exports models."""
 
 import shutil
 import subprocess
 from collections import Counter
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -11,10 +10,11 @@ from typing import NamedTuple
 from app.flight.store.database import is_flight
 from app.flight.store.flight import Flight
 from app.flight.store.footage import Footage
-from app.home.model_library import ONNX
+from app.home.model_import import add_model
+from app.home.model_library import ONNX, open_for_detection, remember_model
 from app.simulation.flight import SimulatedFlight
 from app.system.child_process import ERROR_START, start_command
-from app.system.threads.progress import Progress
+from app.system.threads.progress import Notify, Progress
 from app.video.files import VideoFile
 from detector.atomic import replacing
 from detector.boxes import Detections
@@ -22,7 +22,7 @@ from detector.errors import UserError
 from detector.images import IMAGE_SUFFIXES, Picture, read_picture
 from detector.models.card import Card
 
-_LOOK_EVERY_S = 0.2
+_POLL_EVERY_S = 0.2
 
 
 class Trial(NamedTuple):
@@ -40,7 +40,8 @@ class Trial(NamedTuple):
 
 
 def frame_from(source: Path | None, time_s: float | None) -> Picture:
-    """Of a flight, video or picture, or else simulated. Without a time, it is the middle one."""
+    """Returns a frame of a flight, video or picture, or a simulated one if there is no source.
+    Without a time, it takes the middle frame."""
     if source is None:
         return SimulatedFlight().frame_at(0).pixels
     if is_flight(source):
@@ -54,38 +55,57 @@ def frame_from(source: Path | None, time_s: float | None) -> Picture:
 
 def try_model(
     path: Path,
-    frame: Callable[[], Picture],
+    source: Path | None,
+    time_s: float | None,
     device: str,
-    notify: Callable[[str], None],
+    notify: Notify,
     progress: Progress,
 ) -> Trial:
-    """It leaves the model in use as it is."""
+    """Runs a model on one frame, without changing the model in use."""
     progress.begin(f"Trying {path.stem}")
-    pixels = frame()
+    pixels = frame_from(source, time_s)
 
-    from detector.inference.loading import open_model
     from detector.inference.predictor import Predictor
 
-    model = open_model(path)
+    model = open_for_detection(path)
     predictor = Predictor(model, device, notify=notify, cancelled=lambda: progress.cancelled)
     return Trial(path, model.card, pixels, predictor.predict([pixels])[0])
 
 
+def use_model(path: Path) -> None:
+    """Installs a model if it is not installed, checks that it loads, and makes it the default."""
+    installed = add_model(path)
+    open_for_detection(installed)
+    remember_model(installed)
+
+
+def write_onnx(path: Path, out: Path) -> None:
+    """Converts a model to ONNX in this process. It takes a minute, and cannot be interrupted."""
+    from detector.inference.loading import open_model
+    from detector.inference.onnx_export import export_onnx
+    from detector.models.checkpoint import Model
+
+    model = open_model(path)
+    if not isinstance(model, Model):
+        raise UserError(f"{path.name} cannot be exported: only Skytally and Darknet models can.")
+    export_onnx(model, out)
+
+
 def export_model(path: Path, out: Path, progress: Progress) -> Path:
-    """As ONNX or as it is, by the suffix."""
+    """Copies a model to `out`, or converts it if `out` ends in `.onnx`. It can be cancelled."""
     progress.begin(stage := f"Exporting {out.name}")
     if out.suffix.lower() != ONNX:
         with replacing(out) as partial:
             shutil.copyfile(path, partial)
         return out
-    # In a process of its own, since torch's exporter takes a minute and cannot be interrupted.
+    # The command runs `write_onnx` in a process of its own, which can be killed.
     with start_command("models", "export", str(path), str(out), "--overwrite") as process:
         said = ""
         try:
             while process.returncode is None:
                 progress.begin(f"{stage}, which takes about a minute")
                 with suppress(subprocess.TimeoutExpired):
-                    said = process.communicate(timeout=_LOOK_EVERY_S)[1]
+                    said = process.communicate(timeout=_POLL_EVERY_S)[1]
         finally:
             process.kill()
     if process.returncode:

@@ -1,39 +1,39 @@
 """Trains a colour starter further, on all of VisDrone and on scenes outside towns. Run it again
 to continue after an interruption.
 
-    python resources/recipes/starter_wild.py DATA OUT.safetensors --from MODEL [options of `train`]
+    python resources/recipes/starter_wild.py DATA OUT.safetensors --from MODEL
 
 DATA holds `visdrone/train`, `kit`, `ground` and `maritime`. The scenes stay in `wild` beside OUT.
 Making them needs `transformers`, and downloads Segment Anything once.
 """
 
-import sys
 from pathlib import Path
 
-from starter import NARROWED, train_in_colour  # which also makes Skytally importable
-
-# isort: split
 import numpy as np
+from stages import Settings, running
+from starter import PRUNED, train_in_colour
 from wild import write_scenes
 from wild_sources import write_backgrounds, write_objects
 
+from detector.errors import UserError
 from detector.labels.formats import read_dataset
 from detector.labels.splits import hold_out
 
 HELD_OUT_SHARE = 0.04
 SCENES = 2134  # two for each background
-SCHEDULE = (
-    "--steps", "6000", "--rate", "0.0025", "--freeze", "2", "--least-zoom", "0.45",
-    "--most-zoom", "2.4", "--paste", "0.2", "--seed", "3",
-    "--holdout", f"visdrone/train:{HELD_OUT_SHARE}", "--share", "wild:0.18",
+SCHEDULE = Settings(
+    steps=6000, learning_rate=0.0025, frozen_stages=2, least_zoom=0.45, most_zoom=2.4,
+    paste_share=0.2, seed=3, holdout=(f"visdrone/train:{HELD_OUT_SHARE}",), share=("wild:0.18",),
 )  # fmt: skip
-CREDITS = (
-    "--credit", "VisDrone2019-DET, about 2,000 pictures of its training set: AISKYEYE team, "
-    "Tianjin University; reported as CC BY-NC-SA 3.0",
-    "--credit", "Ground: OpenDroneMap's Caliterra and Lewis example data; CC0",
-    "--credit", "Water: Aerial Maritime Drone data set, Jacob Solawetz, Roboflow; MIT",
-    "--credit", "Cut-outs were masked by facebook/sam2.1-hiera-tiny; Apache-2.0",
-)  # fmt: skip
+CREDITS = Settings(
+    credit=(
+        "VisDrone2019-DET, about 2,000 pictures of its training set: AISKYEYE team, Tianjin "
+        "University; reported as CC BY-NC-SA 3.0",
+        "Ground: OpenDroneMap's Caliterra and Lewis example data; CC0",
+        "Water: Aerial Maritime Drone data set, Jacob Solawetz, Roboflow; MIT",
+        "Cut-outs were masked by facebook/sam2.1-hiera-tiny; Apache-2.0",
+    )
+)
 
 
 def make_scenes(data: Path, folder: Path) -> None:
@@ -48,8 +48,8 @@ def make_scenes(data: Path, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 5:
-        sys.exit(__doc__)
-    data, out, *options = sys.argv[1:]
-    make_scenes(Path(data), scenes := Path(out).with_name("wild"))
-    sys.exit(train_in_colour(data, out, *NARROWED, *SCHEDULE, *CREDITS, *options, more=[scenes]))
+    with running(__doc__) as args:
+        if not args.overrides.parent:
+            raise UserError("Name the model to train further, with --from MODEL.")
+        make_scenes(args.data, scenes := args.out.with_name("wild"))
+        train_in_colour(args, args.out, PRUNED | SCHEDULE | CREDITS, more=[scenes])

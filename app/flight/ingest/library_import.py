@@ -1,26 +1,34 @@
-"""Adds footage to the library as flights, without importing any file twice."""
+"""Imports footage, either as the library's flights or as one flight in a given folder.
 
+No file is imported twice: a flight that holds it already learns where it is now.
+"""
+
+import itertools
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from app.flight import library
 from app.flight.ingest.importing import import_flight, name_for, sort_into_flights
-from app.flight.ingest.recordings import Recording, footage_under, read_recordings
+from app.flight.ingest.recordings import Recording, footage_under, read_recordings, slow_motion
 from app.flight.store.flight import Flight
 from app.system.threads.progress import Notify, Progress
+from detector.errors import UserError
+from detector.images import IMAGE_SUFFIXES
 
-_importing = threading.Lock()  # Live and Flights may bring in one file at the same moment
+_importing = threading.Lock()  # Live and Flights may import one file at the same moment
 
 
 class Imported(NamedTuple):
+    """The folders of the flights that an import made, and of those that existed already."""
+
     new: list[Path]
     known: list[Path]
 
 
 def summarise_library(progress: Progress) -> list[library.Summary]:
-    """Newest first."""
+    """Returns a summary of each flight in the library, newest first."""
     summaries = []
     for folder in library.flight_folders():
         progress.begin("Listing flights")
@@ -28,23 +36,70 @@ def summarise_library(progress: Progress) -> list[library.Summary]:
     return sorted(summaries, key=lambda each: -each.facts.started.timestamp() if each.facts else 0)
 
 
+def read_footage(
+    sources: Sequence[Path],
+    on_problem: Notify,
+    report: Callable[[float], None] = lambda share: None,
+    *,
+    on_note: Notify | None = None,
+    on_stills_left_out: Notify | None = None,
+) -> list[Recording]:
+    """Reads the videos and stills in these files and folders. With `on_stills_left_out`, a folder
+    that holds videos gives only those, as its stills would count the same objects again."""
+    paths = []
+    for source in sources:
+        found = footage_under(source)
+        videos = [path for path in found if path.suffix.lower() not in IMAGE_SUFFIXES]
+        if on_stills_left_out and videos and (stills := len(found) - len(videos)):
+            on_stills_left_out(f"{source} holds videos, so its {stills} stills are left out.")
+            found = videos
+        paths += found
+    return read_recordings(paths, on_problem, report, on_note=on_note) if paths else []
+
+
 def import_footage(sources: Sequence[Path], notify: Notify, progress: Progress) -> Imported:
-    """What is in the library already is not imported again, and its flight learns where the file
-    is now."""
-    report = progress.begin("Reading the footage")
-    paths = [path for source in sources for path in footage_under(source)]
-    recordings = read_recordings(paths, notify, report)
+    """Sorts the footage into flights, by camera and time, and adds them to the library."""
+    recordings = read_footage(sources, notify, progress.begin("Reading the footage"))
     with _importing:
-        return _import_recordings(recordings, notify, progress)
+        return _import_into_library(recordings, notify, progress)
 
 
-def _import_recordings(recordings: list[Recording], notify: Notify, progress: Progress) -> Imported:
+def import_as_one_flight(folder: Path, recordings: list[Recording]) -> None:
+    """Makes a flight of all the recordings, unless two cameras filmed the same moment."""
+    slow = slow_motion(recordings)
+    timed = [(each.started.timestamp(), each) for each in recordings if each.started]
+    timed.sort(key=lambda pair: pair[0])
+    for (first_s, first), (second_s, second) in itertools.pairwise(timed):
+        at_once = second_s - first_s < first.segment.duration_s / 2 and first not in slow
+        if at_once and first.camera != second.camera:
+            raise UserError(
+                f"{first.path.name} and {second.path.name} are of the same moment from different "
+                "cameras, so everything would be counted twice. Name one camera's files."
+            )
+    import_flight(folder, recordings)
+
+
+def relink_flight(folder: Path, recordings: Sequence[Recording]) -> None:
+    """Tells a flight where its missing files are now. Refuses footage that is not its own."""
+    with Flight(folder) as flight:
+        own = {segment.fingerprint for segment in flight.segments}
+        for each in recordings:
+            if each.segment.fingerprint not in own:
+                raise UserError(
+                    f"{folder} is a flight of other footage than {each.path.name}. "
+                    "Use another --out."
+                )
+        if flight.missing_segments():
+            flight.relink(each.path for each in recordings)
+
+
+def _import_into_library(
+    recordings: list[Recording], notify: Notify, progress: Progress
+) -> Imported:
     imported, groups = Imported([], []), sort_into_flights(recordings)
     for known in summarise_library(progress):
         if own := [each for each in recordings if each.segment.fingerprint in known.fingerprints]:
-            with Flight(known.folder) as flight:
-                if flight.missing_segments():
-                    flight.relink(each.path for each in own)
+            relink_flight(known.folder, own)
             recordings = [each for each in recordings if each not in own]
             imported.known.append(known.folder)
     for whole in groups:

@@ -14,8 +14,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from app.export.exporting import check_request
-from app.export.preconditions import unmet_precondition
+from app.export.preconditions import check_contents, check_request, check_review, check_scope
 from app.export.request import INTERVALS_MIN, LAYERS, USUAL_INTERVAL_MIN, Kind, Request
 from app.flight.store.spans import Span, clock_text
 from app.ui.flights.open_flight import OpenFlight
@@ -38,7 +37,7 @@ _LAYER_NAMES = {"ids": "Numbers", "lines": "Lines and zones"}
 
 class ExportDialog(QDialog):
     _last = Kind.REPORT, USUAL_INTERVAL_MIN
-    """What was last exported, of any flight."""
+    """The format and interval of the last export, of any flight."""
 
     def __init__(
         self, parent: QWidget, flight: OpenFlight, marked: Span | None, wanted: Kind | None
@@ -72,7 +71,7 @@ class ExportDialog(QDialog):
         self.others.setAccessibleName("Flights to add")
         self.others.setStyleSheet("::item { padding: 4px 6px; }")
         self.others.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        for other in flight.controller.summaries:
+        for other in flight.controller.library.summaries:
             if other.facts and other.folder != flight.folder:
                 item = QListWidgetItem(f"{other.facts.name}   {other.facts.started:%Y-%m-%d %H:%M}")
                 item.setData(Qt.ItemDataRole.UserRole, str(other.folder))
@@ -104,10 +103,10 @@ class ExportDialog(QDialog):
         self.adjustSize()
 
     def accept(self) -> None:
-        if self._check():
+        if not self._check():
             return
         kind, name = self.kind.currentData(), self._flight.review.flight.facts.name
-        word, place = _KINDS[kind][1], self._flight.controller.save_place
+        word, place = _KINDS[kind][1], self._flight.controller.exports.save_place
         if not (out := place.ask(self, f"{name} {word}", word.title(), kind.suffixes)):
             return
         try:
@@ -115,7 +114,9 @@ class ExportDialog(QDialog):
         except UserError as error:
             self._say(str(error))
             return
-        taken = out.exists() or any(each.out == out for each in self._flight.controller.exporting)
+        taken = out.exists() or any(
+            each.out == out for each in self._flight.controller.exports.requests
+        )
         if not taken or confirm(self, f"{out.name} exists. Replace it?", "Replace"):
             self.request = request
             ExportDialog._last = kind, request.interval_min
@@ -126,13 +127,23 @@ class ExportDialog(QDialog):
         ticked = [item for item in items if item.checkState() == Qt.CheckState.Checked]
         return [Path(item.data(Qt.ItemDataRole.UserRole)) for item in ticked]
 
-    def _check(self) -> str:
-        """So that what cannot work is said before a file is chosen."""
+    def _check(self) -> bool:
+        """Shows why the choices cannot work, before a file is chosen. Returns whether they can."""
         kind, flight = self.kind.currentData(), self._flight
-        others = [each for each in flight.controller.summaries if each.folder in self._ticked(kind)]
-        ranged = bool(self._parts.get(self.part.currentText()))
-        self._say(problem := unmet_precondition(kind, flight.review, others, ranged=ranged))
-        return problem
+        ticked, is_ranged = self._ticked(kind), bool(self._parts.get(self.part.currentText()))
+        try:
+            check_scope(kind, 1 + len(ticked), ranged=is_ranged)
+            check_review(kind, flight.review)
+            for other in flight.controller.library.summaries:
+                if other.facts and other.folder in ticked:
+                    examined, drawn = other.examined_share > 0, other.marker_count > 0
+                    name = other.facts.name
+                    check_contents(kind, name, examined=examined, has_lines_or_zones=drawn)
+        except UserError as error:
+            self._say(str(error))
+            return False
+        self._say("")
+        return True
 
     def _say(self, problem: str) -> None:
         self.problem.setText(problem)

@@ -21,24 +21,24 @@ class JobStrip(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         timer = QTimer(self)
-        for lane in controller.lanes:
-            layout.addWidget(line := _Line(lane, controller.shown_in_place))
+        for queue in controller.jobs.queues:
+            layout.addWidget(line := _Line(queue, controller.jobs.shown_in_place))
             timer.timeout.connect(line.refresh)
         timer.start(_EVERY_MS)
         layout.addWidget(SavedLine(controller))
 
 
 class _Line(QFrame):
-    def __init__(self, lane: JobQueue, left_out: Container[Job]) -> None:
+    def __init__(self, queue: JobQueue, left_out: Container[Job]) -> None:
         super().__init__()
         self.setObjectName("jobs")
         self.hide()
-        self._lane, self._left_out = lane, left_out
+        self._queue, self._left_out = queue, left_out
         self._job: Job | None = None
         self._text, self._bar = TitleLabel(role=""), QProgressBar(textVisible=False)
         self._bar.setFixedWidth(260)
         cancel = button("Cancel", self._cancel)
-        self._cancel_all = button("Cancel all", lane.cancel_all)
+        self._cancel_all = button("Cancel all", queue.cancel_all)
         layout = row(self._text, self._bar, cancel, self._cancel_all, spacing=14)
         layout.setStretch(0, 1)
         layout.setContentsMargins(12, 4, 12, 4)
@@ -46,7 +46,7 @@ class _Line(QFrame):
 
     def refresh(self) -> None:
         """A job shows from its second tick, so that quick ones do not make the window jump."""
-        pending = [job for job in self._lane.pending if job not in self._left_out]
+        pending = [job for job in self._queue.pending if job not in self._left_out]
         job, waiting = next(iter(pending), None), pending[1:]
         self.setVisible(job is not None and (job is self._job or not self.isHidden()))
         self._job = job

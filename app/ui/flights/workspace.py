@@ -22,7 +22,7 @@ class FlightsWorkspace(QStackedWidget):
         self.page: ReviewPage | None = None
         self.editor: LabelPage | None = None
         self.addWidget(self.library)
-        controller.open_requested.connect(self._open)
+        controller.library.open_requested.connect(self._open)
 
     def close_flight(self) -> None:
         self._close_editor()
@@ -43,7 +43,7 @@ class FlightsWorkspace(QStackedWidget):
             self.addWidget(self.page)
             self.setCurrentWidget(self.page)
             self.page.video.setFocus()
-        self._controller.refresh()
+        self._controller.library.refresh()
 
     def _open_editor(self) -> None:
         if self.page and not self.editor:

@@ -1,12 +1,13 @@
 """Shows what the chosen model finds in one frame, without putting it to use."""
 
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtWidgets import QComboBox, QFileDialog, QVBoxLayout, QWidget
 
 from app.flight.ingest.recordings import VIDEO_SUFFIXES
 from app.operations.jobs import Job
-from app.operations.models import Trial
+from app.operations.models import Trial, try_model
 from app.ui.flights.controller import FlightController
 from app.ui.widgets.basics import button, label, row
 from app.ui.widgets.empty_state import EmptyState
@@ -22,9 +23,9 @@ _HINT = "Press Try, or drop a picture or video here.\nThe model in use does not 
 class TrialView(QWidget):
     """Once it has been asked, it tries each model and frame that is chosen."""
 
-    def __init__(self, controller: FlightController) -> None:
+    def __init__(self, controller: FlightController, device: str) -> None:
         super().__init__()
-        self._controller = controller
+        self._controller, self._device = controller, device
         self._model: Path | None = None
         self._files: list[Path] = []
         self._job: Job | None = None
@@ -50,11 +51,11 @@ class TrialView(QWidget):
         layout.addWidget(self._empty, 1)
         layout.addWidget(self.result)
         self.frames.activated.connect(self._begin)
-        controller.library_changed.connect(self._list)
+        controller.library.changed.connect(self._list)
         self._list()
 
     def set_model(self, path: Path | None) -> None:
-        """None is one that cannot be used."""
+        """Chooses the model to try. None stands for one that cannot be used."""
         before, self._model = self._model, path
         self.setEnabled(path is not None)
         if self._job and path != before and self.isVisible():
@@ -75,7 +76,7 @@ class TrialView(QWidget):
         self.frames.clear()
         for path in self._files:
             self.frames.addItem(path.name, str(path))
-        for each in self._controller.summaries:
+        for each in self._controller.library.summaries:
             if each.facts and not each.recording:
                 self.frames.addItem(each.facts.name, str(each.folder))
         self.frames.addItem("A simulated town", "")
@@ -85,10 +86,11 @@ class TrialView(QWidget):
         if self._job:
             self._job.cancel()
         if self._model:
-            source = self.frames.currentData()
-            self._job = self._controller.try_model(
-                self._model, Path(source) if source else None, self._show
-            )
+            source = Path(chosen) if (chosen := self.frames.currentData()) else None
+            time_s = self._controller.left_at_s.get(source) if source else None
+            notify = self._controller.notice.emit
+            work = partial(try_model, self._model, source, time_s, self._device, notify)
+            self._job = self._controller.jobs.read(work, self._show)
 
     def _show(self, trial: Trial) -> None:
         self.video.show_picture(trial.pixels, trial.boxes, trial.card.classes)

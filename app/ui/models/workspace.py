@@ -44,7 +44,7 @@ class ModelsWorkspace(QWidget):
         self.names.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.title = TitleLabel("figure")
         self.card = CardView()
-        self.trial = TrialView(self._controller)
+        self.trial = TrialView(controller, session.device)
         self.use = button("Use this model", self._use_selected, role="primary")
         self.roll_back = button("Roll back", self._roll_back)
         self.roll_back.hide()
@@ -72,11 +72,11 @@ class ModelsWorkspace(QWidget):
 
     def ask_for_export(self, suffix: str) -> None:
         entry = self._entries[self.names.currentRow()]
-        out = self._controller.save_place.ask(self, entry.name, "Model", [suffix])
+        out = self._controller.exports.save_place.ask(self, entry.name, "Model", [suffix])
         if out and (
             not out.exists() or confirm(self, f"{out.name} exists. Replace it?", "Replace")
         ):
-            self._controller.export_model(entry.path, out)
+            self._controller.exports.export_model(entry.path, out)
 
     def _lay_out(self) -> None:
         side, column = side_column(_SIDE_PX)

@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QListWidgetItem
 
+from app.operations.jobs import Job
 from app.operations.labelling import describe_labelling
 from app.ui.flights.controller import FlightController
 from app.ui.train.hinted_list import HintedList
@@ -25,10 +26,10 @@ class SourceList(HintedList):
         self._added: list[Path] = []
         self._wishes: dict[Path, bool] = {}
         self.itemChanged.connect(self._note_wish)
-        controller.library_changed.connect(self._describe)
+        controller.library.changed.connect(self._describe)
 
     def showEvent(self, event: object) -> None:
-        self._controller.refresh()
+        self._controller.library.refresh()
 
     @property
     def ticked(self) -> list[Path]:
@@ -43,9 +44,8 @@ class SourceList(HintedList):
 
     def _describe(self) -> None:
         if self.isVisible():
-            self._controller.glance(
-                partial(describe_labelling, self._controller.summaries), self._list
-            )
+            work = partial(describe_labelling, self._controller.library.summaries)
+            self._controller.jobs.listing.add(Job(work, self._list))
 
     def _note_wish(self, item: QListWidgetItem) -> None:
         self._wishes[Path(item.data(_PATH))] = item.checkState() == Qt.CheckState.Checked

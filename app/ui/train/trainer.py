@@ -41,7 +41,9 @@ class Trainer(QObject):
         return self.controller.model.path if self.controller.model else None
 
     def source_names(self, record: Record) -> list[str]:
-        flights = {each.folder: each.facts.name for each in self.controller.summaries if each.facts}
+        flights = {
+            each.folder: each.facts.name for each in self.controller.library.summaries if each.facts
+        }
         return [flights.get(path, path.name) for path in map(Path, record.sources)]
 
     def retrain(self, sources: Sequence[Path]) -> None:
@@ -72,7 +74,7 @@ class Trainer(QObject):
         self.runs_changed.emit(run)
 
     def conclude(self, run: Run) -> None:
-        self.controller.write(
+        self.controller.jobs.write(
             lambda _: promotion.conclude(run), lambda record: self._ruled(run, record)
         )
 
@@ -81,7 +83,7 @@ class Trainer(QObject):
             self._session.use_model(path)
             self.runs_changed.emit(run)
 
-        self.controller.write(lambda _: promotion.install(run), switch)
+        self.controller.jobs.write(lambda _: promotion.install(run), switch)
 
     def roll_back(self) -> None:
         with self.controller.reporting():
@@ -98,7 +100,7 @@ class Trainer(QObject):
     def _start(self, make: Callable[[], Run]) -> None:
         """Making a run takes a moment, in which a second press must not make another."""
         if not self.child and (not self._starting or self._starting.answered):
-            self._starting = self.controller.glance(lambda _: make(), self.resume)
+            self._starting = self.controller.jobs.read(lambda _: make(), self.resume)
 
     def _tick(self) -> None:
         if self.child:

@@ -1,4 +1,4 @@
-from app.cli import bench
+from app.cli.system import bench
 
 
 def test_every_stage_is_timed_at_every_size(skytally, qapp, clip, monkeypatch):

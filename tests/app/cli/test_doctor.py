@@ -1,7 +1,7 @@
 import av
 import pytest
 
-from app.cli import doctor
+from app.cli.system import doctor
 from app.system import visual_cpp
 from app.video.writer import VideoWriter
 

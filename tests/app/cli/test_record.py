@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from app.cli import record_run
+from app.cli.flights import record_run
 from app.flight.review.review import Review
 from tests.support.links import KEY, RoughPublisher, encoded, numbers_on, recorded_in, wait_for_port
 from tests.support.rtsp import PASSWORD, free_port

@@ -244,7 +244,8 @@ def test_two_processes_share_what_they_learn_and_resume_from_the_leaders_disk(da
 def test_the_papers_networks_download_only_when_asked(skytally, dataset, out, monkeypatch):
     asked = []
     monkeypatch.setattr(
-        "app.cli.train_model.load_imagenet_weights", lambda _, name: asked.append(name) or set()
+        "app.operations.training.starting_model.load_imagenet_weights",
+        lambda _, name: asked.append(name) or set(),
     )
     common = (
         "train",

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFileDialog
 
 from app.flight.library import Summary
 from app.flight.review.review import Review
-from app.operations import flights as flight_operations
+from app.operations import model_choice
 from app.retraining.runs import Run
 from app.ui.flights import library_page
 from app.ui.flights.details_dialog import DetailsDialog
@@ -51,7 +51,7 @@ def test_import_cancel_continue_and_list(
     detection_source = true_detections(
         junction_frames, window.controller.model.method.fingerprint, slow
     )
-    monkeypatch.setattr(flight_operations, "model_detections", lambda *_: detection_source)
+    monkeypatch.setattr(model_choice, "model_detections", lambda *_: detection_source)
     window.tabs.setCurrentWidget(window.flights)
     assert "No flights yet" in all_text(window)
     drop(window, junction_video.parent)
@@ -68,8 +68,10 @@ def test_import_cancel_continue_and_list(
 
     press(window, "All flights")
     drop(window, junction_video)  # known already, so it opens
-    until(lambda: window.flights.page and window.controller.summaries[0].examined_share == 1)
-    (summary,) = window.controller.summaries
+    until(
+        lambda: window.flights.page and window.controller.library.summaries[0].examined_share == 1
+    )
+    (summary,) = window.controller.library.summaries
     assert summary.totals["car"] == 4 and summary.facts.thumbnail
 
 
@@ -142,7 +144,7 @@ def test_a_video_that_is_pulled_while_open_can_be_found(window, until, junction_
     video = shutil.copy(junction_video, tmp_path / "a.mp4")
     drop(window, make_flight(tmp_path / "f", [video]))
     page = window.flights.page
-    until(lambda: page.flight.shot and not any(lane.pending for lane in window.controller.lanes))
+    until(lambda: page.flight.shot and not window.controller.jobs.pending)
     video.write_bytes(b"")
     page.flight.seek(5)
     until(page.relink.isVisible)
@@ -152,11 +154,11 @@ def test_a_video_that_is_pulled_while_open_can_be_found(window, until, junction_
 def test_a_flight_from_elsewhere_is_only_taken_off_the_list(page, window, until, monkeypatch):
     folder = page.flight.folder
     press(window, "All flights")
-    until(lambda: window.controller.summaries)
+    until(lambda: window.controller.library.summaries)
     window.flights.library.grid.choose(0)
     monkeypatch.setattr(library_page, "confirm", lambda *_: True)
     press(window, "Remove…")
-    until(lambda: not window.controller.summaries)
+    until(lambda: not window.controller.library.summaries)
     Review(folder).close()
 
 
@@ -171,7 +173,7 @@ def test_a_guessed_clock_can_be_confirmed_as_it_stands(window, flight):
 
 def test_a_flight_that_a_run_is_learning_from_cannot_be_removed(window, flight, until):
     with Run.create(sources=(str(flight),)).working():
-        window.train.trainer.controller.remove(flight)
+        window.train.trainer.controller.library.remove(flight)
     until(lambda: "is being worked on" in all_text(window))
 
 
@@ -180,5 +182,5 @@ def test_pressing_retrain_twice_starts_one_run(window, flight, until, monkeypatc
     monkeypatch.setattr(trainer, "resume", started.append)
     trainer.retrain([flight])
     trainer.retrain([flight])
-    until(lambda: started and not any(lane.pending for lane in trainer.controller.lanes))
+    until(lambda: started and not trainer.controller.jobs.pending)
     assert len(Run.all()) == 1

@@ -15,11 +15,13 @@ def test_answers_on_a_played_file_are_kept_and_waiting_alerts_are_spoken_of(
 
     session.open(str(junction_video))
     assert "unanswered" in window.banner.messages[0] and not alerts.queue.waiting
-    until(lambda: window.controller.summaries and window.live.controls.examine.isVisible())
+    until(lambda: window.controller.library.summaries and window.live.controls.examine.isVisible())
     examined = []
-    monkeypatch.setattr(window.controller, "examine", examined.append)
+    monkeypatch.setattr(
+        "app.ui.flights.controller.examine_flight", lambda folder, *_: examined.append(folder)
+    )
     press(window, "Examine every frame")
-    until(lambda: window.flights.page)
+    until(lambda: window.flights.page and examined)
     flight = window.flights.page.flight
     standings = [each.standing for each in flight.review.sightings.decisions.values()]
     assert sorted(standings) == ["confirmed", "dismissed"] and examined == [flight.folder]

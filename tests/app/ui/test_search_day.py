@@ -155,9 +155,9 @@ class Day:
         self.patch(QFileDialog, "getOpenFileNames", lambda *_, **__: ([str(video)], ""))
         self.patch(TelemetryDialog, "exec", lambda box: (box.show(), press(box, "Attach…")))
         self._type("t")
-        desk, review = self.window.controller, self.page.flight.review
+        controller, review = self.window.controller, self.page.flight.review
         self.until(lambda: self.page.map.isVisible() and review.positions.geolocation)
-        self.until(lambda: len(desk.summaries) == 2 and not any(x.pending for x in desk.lanes))
+        self.until(lambda: len(controller.library.summaries) == 2 and not controller.jobs.pending)
 
     def radio_a_coordinate(self):
         gallery, review = self.page.gallery, self.page.flight.review

@@ -8,7 +8,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QDesktopServices
 
-from app.operations import flights as flight_operations
+from app.operations import model_choice
 from app.ui.flights import export_dialog
 from tests.support.flights import EAST, RATE, WEST, rows_of, true_detections, write_timed_video
 from tests.support.hands import KEYS, Hands, choose_from_menu, counts_on_show, nothing_unexpected
@@ -40,7 +40,7 @@ def test_the_surveyors_day(
 ):
     hands = Hands(qtbot, monkeypatch)
     detection_source = true_detections(junction_frames)
-    monkeypatch.setattr(flight_operations, "model_detections", lambda *_: detection_source)
+    monkeypatch.setattr(model_choice, "model_detections", lambda *_: detection_source)
 
     def bring_in(video):
         drop(window, video)
@@ -53,7 +53,7 @@ def test_the_surveyors_day(
     def export(button, name, fill_in=lambda dialog: None):
         out = tmp_path / name
         assert not hands.export(page, button, out, fill_in)
-        until(lambda: f"Saved {out}" in all_text(window) and not window.controller.exporting)
+        until(lambda: f"Saved {out}" in all_text(window) and not window.controller.exports.requests)
         return out
 
     window.activateWindow()
@@ -98,7 +98,7 @@ def test_the_surveyors_day(
 
     press(page, "All flights")
     page = bring_in(second_battery)
-    until(lambda: len(window.controller.summaries) == 2)
+    until(lambda: len(window.controller.library.summaries) == 2)
 
     def both(dialog, kind="Line and zone counts, for a spreadsheet"):
         dialog.kind.setCurrentText(kind)
@@ -129,7 +129,7 @@ def test_the_surveyors_day(
     table.write_text("old")
     monkeypatch.setattr(export_dialog, "confirm", lambda *_: False)
     hands.export(page, "Export counts…", table.with_suffix(""), both)
-    assert not window.controller.exporting and table.read_text() == "old"
+    assert not window.controller.exports.requests and table.read_text() == "old"
     monkeypatch.setattr(export_dialog, "confirm", lambda *_: True)
     hands.export(page, "Export counts…", table.with_suffix(""), both)
     until(lambda: table.read_bytes() == written)

@@ -191,8 +191,8 @@ def test_quitting_asks_first_while_a_model_is_exported(window, tmp_path, monkeyp
     asked, finish = [], threading.Event()
     monkeypatch.setattr("app.operations.models.export_model", lambda *_: finish.wait(10))
     monkeypatch.setattr("app.ui.main_window.confirm", lambda _, text, __: asked.append(text))
-    window.controller.export_model(tmp_path / "a.safetensors", tmp_path / "a.onnx")
+    window.controller.exports.export_model(tmp_path / "a.safetensors", tmp_path / "a.onnx")
     assert not window.close() and "An export is not finished" in asked[0]
-    window.controller.lanes[1].cancel_all()
+    window.controller.jobs.files.cancel_all()
     finish.set()
     window.quit()

@@ -21,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from app.home.model_import import add_model
-    from app.home.model_library import find_model, remember_model
+    from app.home.model_library import find_model
 
     if args.action not in ("list", "rollback") and not args.model:
         raise UserError(f"Say which model, as in `skytally models {args.action} yard.safetensors`.")
@@ -33,12 +33,10 @@ def run(args: argparse.Namespace) -> int:
         say(f"Added as {add_model(args.model, args.scale).stem}")
     elif args.action != "list":
         from app.home.lineage import parent_of
-        from detector.inference.loading import open_model
+        from app.operations.models import use_model
 
         path = find_model(args.model)
-        path = parent_of(path) if args.action == "rollback" else add_model(path)
-        open_model(path)  # refuses one that is damaged
-        remember_model(path)
+        use_model(parent_of(path) if args.action == "rollback" else path)
     return _list(args.json)
 
 
@@ -68,9 +66,7 @@ def _list(as_json: bool) -> int:
 
 def _export(args: argparse.Namespace) -> int:
     from app.home.model_library import find_model
-    from detector.inference.loading import open_model
-    from detector.inference.onnx_export import export_onnx
-    from detector.models.checkpoint import Model
+    from app.operations.models import write_onnx
 
     source = find_model(args.model)
     out = args.file or args.out or Path(f"{source.stem}.onnx")
@@ -78,11 +74,8 @@ def _export(args: argparse.Namespace) -> int:
         raise UserError(f"{out} should end in .onnx.")
     if out.exists() and not args.overwrite:
         raise UserError(f"{out} exists. Choose another name, or add --overwrite.")
-    model = open_model(source)
-    if not isinstance(model, Model):
-        raise UserError(f"{source.name} cannot be exported: only Skytally and Darknet models can.")
     say(f"Exporting {source.stem}; this takes about a minute")
-    export_onnx(model, out)
+    write_onnx(source, out)
     if args.json:
         print_json({"model": str(out)})
     else:

@@ -1,14 +1,13 @@
-"""Turns the options of `train` into the model to start from."""
+"""Builds the model that a training run starts from."""
 
-import argparse
 import statistics
-from collections.abc import Callable
 from dataclasses import replace
 
 import torch
 
-from app.cli.options import number
 from app.home.model_library import find_model
+from app.operations.training.settings import TrainingSettings
+from app.system.threads.progress import Notify
 from detector.errors import UserError
 from detector.inference.loading import open_model
 from detector.models.architecture import ARCHITECTURES, Architecture
@@ -25,20 +24,22 @@ from detector.training.plan import Plan
 from detector.training.pruning import CROPS, can_prune, narrow
 
 _IMAGENET = "imagenet"
-_NARROWING_PX = 192
-_SWITCHES = (
+_PRUNING_CROP_PX = 192
+_ARCHITECTURE_FIELDS = (
     "width", "activations", "attention", "context", "asff", "loss", "head", "levels",
     "neck_channels", "window_px",
 )  # fmt: skip
 
 
-def find_parent(args: argparse.Namespace) -> tuple[str, Model] | None:
-    if args.parent and args.scratch:
+def find_parent(settings: TrainingSettings) -> tuple[str, Model] | None:
+    """Returns the name and weights of the model to start from, if the settings name one."""
+    if settings.parent and settings.scratch:
         raise UserError("Give either --from or --scratch.")
-    return None if args.parent in (None, _IMAGENET) else open_own_model(args.parent)
+    return None if settings.parent in (None, _IMAGENET) else open_own_model(settings.parent)
 
 
 def open_own_model(name_or_file: str) -> tuple[str, Model]:
+    """Returns a model's name and weights. Refuses one that can only be run, such as ONNX."""
     path = find_model(name_or_file)
     model = open_model(path)
     if not isinstance(model, Model):
@@ -49,41 +50,42 @@ def open_own_model(name_or_file: str) -> tuple[str, Model]:
 
 
 def starting_model(
-    args: argparse.Namespace,
+    settings: TrainingSettings,
     named_parent: tuple[str, Model] | None,
     data: TrainingData,
     aliases: dict[str, str],
-    say: Callable[[str], None] | None,
+    say: Notify | None,
 ) -> Model:
-    """Without `say`, the weights stay random, as they are about to be replaced."""
+    """Builds the network and its card, and fills it from the parent or from ImageNet weights.
+    Without `say` the weights stay random, for a caller that is about to replace them."""
     origin, parent = named_parent or ("", None)
-    classes, seed = data.datasets[0].classes, args.seed or 0
-    architecture = _architecture(args, parent)
+    classes, seed = data.datasets[0].classes, settings.seed or 0
+    architecture = _architecture(settings, parent)
     if parent:
         standardised = parent.network.architecture.imagenet_input
         architecture = replace(architecture, imagenet_input=standardised)
-    elif args.parent == _IMAGENET:
+    elif settings.parent == _IMAGENET:
         if not (origin := imagenet_weights_for(architecture)):
             raise UserError(
                 "ImageNet weights fit only the full width, and not --arch slim. Leave out --from."
             )
         architecture = replace(architecture, imagenet_input=True)
-    elif architecture.imagenet_input and not args.scratch:
+    elif architecture.imagenet_input and not settings.scratch:
         origin = imagenet_weights_for(architecture)
-    scale = _input_scale(args, parent, data, architecture.window_px)
-    if args.anchors:
+    scale = _input_scale(settings, parent, data, architecture.window_px)
+    if settings.anchors:
         if architecture.head != "anchors":
             raise UserError(
                 "This network has no anchors. Add --head anchors, or leave out --anchors."
             )
-        anchors = cluster_anchors(data.datasets, args.anchors, scale, seed)
+        anchors = cluster_anchors(data.datasets, settings.anchors, scale, seed)
         architecture = replace(architecture, anchors=anchors)
 
     torch.manual_seed(seed)
     network = Network(architecture, len(classes))
     if say and parent and parent.card.classes == classes and can_prune(parent.network, network):
         plan = Plan(batch_size=CROPS, seed=seed)
-        sampler = CropSampler(data.datasets, data.shares, _NARROWING_PX, scale, plan)
+        sampler = CropSampler(data.datasets, data.shares, _PRUNING_CROP_PX, scale, plan)
         pixels = Batch.of(sampler.crops(0, 0)).pixels
         narrow(parent.network, network, pixels.permute(0, 3, 1, 2) / 255)
         say(f"Narrowed {origin} to its most telling channels.")
@@ -98,13 +100,13 @@ def starting_model(
     elif say and origin:
         say(describe_transfer(network, load_imagenet_weights(network.backbone, origin)))
 
-    credits = args.credit or [
+    credits = settings.credit or [
         f"{dataset.root.absolute().name} ({len(dataset.images)} pictures)"
         for dataset in data.datasets
     ]
     sources = [each.card for each in (parent, data.teacher) if each]
     learnt_from = [*(line for card in sources for line in card.training_data), *credits]
-    licences = filter(None, [*(card.licence for card in sources), args.licence])
+    licences = filter(None, [*(card.licence for card in sources), settings.licence])
     card = Card(
         architecture=architecture,
         classes=classes,
@@ -113,17 +115,21 @@ def starting_model(
         parent=origin,
         training_data=tuple(dict.fromkeys(learnt_from)),
         licence="; ".join(dict.fromkeys(licences)),
-        limits=tuple(args.limit),
+        limits=settings.limit,
     )
     return Model(network, card)
 
 
-def _architecture(args: argparse.Namespace, parent: Model | None) -> Architecture:
-    base = ARCHITECTURES[args.arch or "yolod-s"]
+def _architecture(settings: TrainingSettings, parent: Model | None) -> Architecture:
+    base = ARCHITECTURES[settings.arch or "yolod-s"]
     if parent:
         own = parent.network.architecture
-        base = own if args.arch in (None, own.name) else replace(base, width=own.width)
-    changes = {name: value for name in _SWITCHES if (value := getattr(args, name)) is not None}
+        base = own if settings.arch in (None, own.name) else replace(base, width=own.width)
+    changes = {
+        name: value
+        for name in _ARCHITECTURE_FIELDS
+        if (value := getattr(settings, name)) is not None
+    }
     try:
         return replace(base, **changes)
     except ValueError as error:
@@ -131,14 +137,11 @@ def _architecture(args: argparse.Namespace, parent: Model | None) -> Architectur
 
 
 def _input_scale(
-    args: argparse.Namespace, parent: Model | None, data: TrainingData, window_px: int
+    settings: TrainingSettings, parent: Model | None, data: TrainingData, window_px: int
 ) -> float:
-    if args.scale is None:
+    if settings.scale is None:
         return parent.card.input_scale if parent else 1.0
-    if args.scale == "fit":
+    if settings.scale == "fit":
         longest = statistics.median(max(i.size) for each in data.datasets for i in each.images)
         return round(min(max(window_px / longest, INPUT_SCALES[0]), INPUT_SCALES[1]), 4)
-    try:
-        return number(*INPUT_SCALES)(args.scale)
-    except argparse.ArgumentTypeError as error:
-        raise UserError(f"--scale {error}, or the word fit.") from None
+    return settings.scale

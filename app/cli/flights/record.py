@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from app.cli.record_run import record
+    from app.cli.flights.record_run import record
 
     totals, complete = record(args)
     print_totals(totals, as_json=args.json)

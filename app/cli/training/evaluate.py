@@ -3,10 +3,11 @@
 import argparse
 from pathlib import Path
 
-from app.cli.dataset_options import add_class_options, add_reading_options
-from app.cli.options import add_json_option, add_model_options, number
-from app.cli.output import print_json
-from app.cli.score_table import score_table, scores_json
+from app.cli.options import add_json_option, add_model_options, number, settings_from
+from app.cli.output import ProgressLines, print_json, say
+from app.cli.training.dataset_options import add_class_options, add_reading_options
+from app.cli.training.score_table import score_table
+from app.operations.training.score_fields import scores_json
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,9 +25,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from app.cli.evaluate_run import score_models
+    from app.operations.training.scoring import ScoringSettings, score_models
 
-    scores, before, not_scored = score_models(args)
+    settings = settings_from(args, ScoringSettings)
+    scores, before, not_scored = score_models(args.dataset, settings, say, ProgressLines())
     if args.json:
         against = scores_json(before) if before else None
         print_json(scores_json(scores) | {"not_scored": not_scored, "against": against})

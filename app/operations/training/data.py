@@ -1,10 +1,11 @@
-"""Turns the options of `train` into the pictures to learn from and to score on."""
+"""Divides datasets into the pictures to learn from and those to score on."""
 
-import argparse
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from pathlib import Path
 
-from app.cli.dataset_options import class_rules, read_sound_datasets, share_of
-from app.cli.train_options import DEFAULT_HOLDOUT
+from app.operations.training.datasets import class_rules, read_sound_datasets, share_of
+from app.operations.training.settings import DEFAULT_HOLDOUT, TrainingSettings
+from app.system.threads.progress import Notify
 from detector.errors import UserError
 from detector.labels.class_rules import ClassRules, apply_rules, class_index
 from detector.labels.dataset import Dataset, LabelledImage
@@ -15,17 +16,17 @@ from detector.training.loop import TrainingData
 
 
 def training_data(
-    args: argparse.Namespace, parent: Card | None, say: Callable[[str], None]
+    paths: Sequence[Path], settings: TrainingSettings, parent: Card | None, say: Notify
 ) -> tuple[TrainingData, dict[str, str]]:
-    """The data in terms of the new model's classes, and the other names that those go by."""
-    datasets = read_sound_datasets([*args.datasets, *args.val], args, say)
+    """Returns the data in terms of the new model's classes, and the aliases of those classes."""
+    datasets = read_sound_datasets([*paths, *settings.val], settings, say)
     known = parent.classes if parent else ()
-    listed = args.classes and ClassRules().names_for(n.strip() for n in args.classes.split(","))
-    rules = class_rules(args, datasets, listed or known)
+    listed = ClassRules().names_for(settings.classes)
+    rules = class_rules(settings, datasets, listed or known)
     inherited = {
-        k: v
-        for k, v in (parent.aliases if parent else {}).items()
-        if k not in class_index(listed or ())
+        alias: name
+        for alias, name in (parent.aliases if parent else {}).items()
+        if alias not in class_index(listed)
     }
     for dataset, each in zip(datasets, rules, strict=True):
         for name in dataset.classes:
@@ -39,7 +40,7 @@ def training_data(
     ]
     classes = listed or ClassRules().names_for([*known, *found])
     mapped = [
-        with_distance(apply_rules(dataset, each, classes), args.far_px)
+        with_distance(apply_rules(dataset, each, classes), settings.far_px)
         for dataset, each in zip(datasets, rules, strict=True)
     ]
     index = class_index(classes)
@@ -49,21 +50,20 @@ def training_data(
         for old, new in each.renames.items()
         if new.casefold() in index and old not in index
     }
-    return _split(args, mapped, say), aliases
+    return _split(mapped[: len(paths)], mapped[len(paths) :], settings, say), aliases
 
 
 def _split(
-    args: argparse.Namespace, datasets: Sequence[Dataset], say: Callable[[str], None]
+    given: Sequence[Dataset], scoring: Sequence[Dataset], settings: TrainingSettings, say: Notify
 ) -> TrainingData:
-    given, scoring = datasets[: len(args.datasets)], datasets[len(args.datasets) :]
     held_out = [image for dataset in scoring for image in dataset.images]
     scored_paths = {image.path.resolve() for image in held_out}
     training: list[Dataset] = []
     test: list[LabelledImage] = []
     for dataset in given:
-        asked = share_of(dataset, args.holdout or [], given)
+        asked = share_of(dataset, settings.holdout, given)
         holdout = (0 if scoring else DEFAULT_HOLDOUT) if asked is None else asked
-        parts = divide(dataset, holdout, args.test or 0)
+        parts = divide(dataset, holdout, settings.test or 0)
         kept, held, tested = parts["train"], parts["val"].images, parts["test"].images
         if not kept.images:
             raise UserError(
@@ -83,7 +83,7 @@ def _split(
         raise UserError("The training pictures hold no boxes, so there is nothing to learn.")
     if held_out and not any(len(image.labels) for image in held_out):
         raise UserError("The pictures set aside hold no boxes. Change --holdout, or use --val.")
-    shares = [share_of(dataset, args.share or [], given) for dataset in given]
+    shares = [share_of(dataset, settings.share, given) for dataset in given]
     if 0 in shares or sum(share or 0 for share in shares) > 1:
         raise UserError("Each --share must be above 0, and together they cannot exceed 1.")
     return TrainingData(training, shares, held_out, test)

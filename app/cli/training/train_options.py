@@ -1,34 +1,25 @@
-"""The options of `train`, and each paper's recipe as a set of them."""
+"""Adds the options of `train`, and turns them into settings."""
 
 import argparse
 from pathlib import Path
 from typing import get_args
 
-from app.cli.ablations import ABLATIONS
-from app.cli.dataset_options import add_class_options, add_reading_options
-from app.cli.options import add_device_option, add_json_option, number
+from app.cli.options import add_device_option, add_json_option, number, settings_from
+from app.cli.training.dataset_options import add_class_options, add_reading_options
+from app.operations.training.ablation_rows import ABLATIONS
+from app.operations.training.settings import (
+    DEFAULT_HOLDOUT,
+    DEFAULT_MINUTES,
+    PRESETS,
+    TrainingSettings,
+)
+from detector.errors import UserError
 from detector.models import architecture
 from detector.training.plan import Optimizer, Plan
 
-DEFAULT_MINUTES = 30.0
-DEFAULT_HOLDOUT = 0.1
-
-PRESETS: dict[str, dict[str, object]] = {
-    "yolod": {
-        "arch": "yolod", "window_px": 416, "scale": "fit", "optimizer": "sgd", "momentum": 0.937,
-        "batch_size": 4, "epochs": 100, "mosaic_share": 0.5, "label_smoothing": 0.01,
-        "holdout": ["0.1"], "test": 0.1,
-    },
-    "uav-yolo": {
-        "arch": "uav-yolo", "window_px": 608, "scale": "fit", "optimizer": "sgd", "momentum": 0.9,
-        "learning_rate": 0.001, "epochs": 100, "mosaic_share": 0.0, "anchors": 9, "balance": True,
-        "far_share": 0.1, "holdout": [str(1 / 7)],
-    },
-}  # fmt: skip
-
 
 def add_train_options(parser: argparse.ArgumentParser) -> None:
-    """None has a default here, so that `with_preset` can tell which were given."""
+    """Adds the options without their defaults, so that a preset can tell which were given."""
     add = parser.add_argument
     add("datasets", nargs="+", type=Path, metavar="DATASET")
     add("--out", type=Path, required=True, metavar="FILE", help="the .safetensors file to write")
@@ -107,11 +98,16 @@ def add_train_options(parser: argparse.ArgumentParser) -> None:
     add("--limit", action="append", default=[], metavar="TEXT", help="what the model is poor at")
 
 
-def with_preset(args: argparse.Namespace) -> argparse.Namespace:
-    preset = dict(PRESETS.get(args.preset, {}))
-    if args.minutes or args.steps:
-        preset.pop("epochs", None)
-    if args.val:
-        preset.pop("holdout", None)
-    given = vars(args)
-    return argparse.Namespace(**given | {k: v for k, v in preset.items() if given[k] is None})
+def training_settings(args: argparse.Namespace) -> TrainingSettings:
+    """Returns the settings that the parsed options describe."""
+    from detector.models.card import INPUT_SCALES
+
+    scale = args.scale
+    if scale not in (None, "fit"):
+        try:
+            scale = number(*INPUT_SCALES)(scale)
+        except argparse.ArgumentTypeError as error:
+            raise UserError(f"--scale {error}, or the word fit.") from None
+    classes = [name.strip() for name in args.classes.split(",")] if args.classes else []
+    shares = {"holdout": args.holdout or [], "share": args.share or []}
+    return settings_from(args, TrainingSettings, scale=scale, classes=classes, **shares)

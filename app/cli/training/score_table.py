@@ -1,9 +1,8 @@
-"""Scores as `train` and `eval` print them."""
+"""Lays scores out as the table that `train` and `eval` print."""
 
 from __future__ import annotations
 
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from detector.training.scoring.scores import Figures, Scores
@@ -14,13 +13,8 @@ _COLUMNS = {
 }  # fmt: skip
 
 
-def scores_json(scores: Scores) -> dict[str, Any]:
-    rest = asdict(scores)
-    return rest.pop("overall") | rest
-
-
 def score_table(scores: Scores, before: Scores | None = None) -> str:
-    """With `before`, each row ends with that model's AP50 and the change from it."""
+    """Returns the table. With `before`, each row ends with that model's AP50 and the change."""
     rows, earlier = _rows(scores), _rows(before) if before else {}
     width = max(map(len, rows)) + 1
     lines = [f"{'':{width}}{'boxes':>7}" + "".join(f"{title:>7}" for title in _COLUMNS)]

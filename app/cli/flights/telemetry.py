@@ -40,6 +40,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from app.cli.telemetry_run import change_and_print
+    from app.cli.flights.telemetry_run import change_and_print
 
     return change_and_print(args)

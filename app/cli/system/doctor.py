@@ -17,8 +17,8 @@ from app.system import display, nvidia, qt_libraries, visual_cpp
 _LIBRARIES = (
     "torch", "torchvision", "numpy", "cv2", "av", "PIL", "PySide6", "safetensors", "msgspec",
     "yaml", "platformdirs", "faster_coco_eval", "matplotlib", "openvino", "rasterio", "jinja2",
-    "mgrs", "utm", "dateutil", "filelock", "psutil", "pyqtgraph", "onnxruntime", "rawpy", "scipy",
-    "wakepy",
+    "mgrs", "dateutil", "filelock", "psutil", "pyqtgraph", "onnxruntime", "rawpy", "scipy",
+    "pyproj", "shapely", "wakepy",
 )  # fmt: skip
 _CLIP_SIZE, _CLIP_GREYS, _GREY_TOLERANCE = (320, 180), (40, 120, 200), 8
 _REINSTALL = "Reinstall Skytally: in a checkout, delete .venv and run `python main.py`."

@@ -42,16 +42,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     request = _request(args)
 
-    from app.export.exporting import check_request
-    from app.operations.flights import export_file
+    from app.export.preconditions import check_request
+    from app.operations.exports import export_file, unexamined_s
     from app.system.threads.progress import Progress
 
     check_request(request)
     if args.out.exists() and not args.overwrite and not _may_replace(args.out):
         raise UserError(f"{args.out} exists. Choose another name, or add --overwrite.")
     export_file(request, Progress(ProgressLines()))
-    if not request.kind.is_picture:  # which says so itself
-        _say_what_is_unexamined(request)
+    if not request.kind.is_picture:  # a picture says so itself
+        for folder in request.flights:
+            if seconds := unexamined_s(folder, request):
+                say(f"{seconds:.1f} s of {folder} have not been examined, and so are left out.")
     if args.json:
         print_json({"out": str(args.out)})
     else:
@@ -90,16 +92,6 @@ def _request(args: argparse.Namespace) -> Request:
         args.conf,
         args.location,
     )
-
-
-def _say_what_is_unexamined(request: Request) -> None:
-    from app.flight.review.review import Review
-    from app.flight.store.spans import overlap_s
-
-    for folder in request.flights:
-        with Review(folder, locating=False) as review:
-            if seconds := overlap_s(review.unexamined(), (request.from_s, request.to_s)):
-                say(f"{seconds:.1f} s of {folder} have not been examined, and so are left out.")
 
 
 def _may_replace(out: Path) -> bool:

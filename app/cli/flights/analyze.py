@@ -1,0 +1,55 @@
+"""Examines recordings, and stores them as a flight. Run it again to resume."""
+
+import argparse
+from pathlib import Path
+
+from app.cli.options import add_json_option, add_model_options
+from app.cli.output import ProgressLines, print_totals, say
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "sources", nargs="*", type=Path, metavar="VIDEO|FOLDER", help="none, for an existing flight"
+    )
+    add("--out", type=Path, required=True, metavar="FLIGHT", help="the flight's folder")
+    add("--detections", type=Path, metavar="MOT.txt", help="take boxes from this, not a model")
+    add("--again", action="store_true", help="start afresh, as after mending a damaged file")
+    add_model_options(
+        parser, "the flight's, at first the model's own", "the flight's, at first the model in use"
+    )
+    add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from app.cli.flight_totals import flight_totals
+    from app.flight.review.review import Review
+    from app.operations.analyzing import Listeners, analyze_footage
+    from app.operations.model_choice import ExaminationSettings
+    from app.system.threads.progress import Progress
+
+    warnings: list[str] = []
+    problems: list[str] = []
+
+    def warn(warning: str) -> None:
+        warnings.append(warning)
+        say(warning)
+
+    def complain(problem: str) -> None:
+        problems.append(problem)
+        say(f"skytally: {problem}")
+
+    settings = ExaminationSettings(
+        args.model, args.detections, args.conf, args.device, args.again, keep_own_model=True
+    )
+    listeners, progress = Listeners(say, warn, complain), Progress(ProgressLines())
+    last_frame = analyze_footage(args.sources, args.out, settings, listeners, progress)
+    with Review(args.out) as review:
+        totals = flight_totals(review)
+        for segment in review.flight.segments:
+            if segment.cut_short:
+                say(f"The end of {segment.name} is missing; {segment.duration_s:.1f} s remain.")
+    if last_frame > totals["frames"]:
+        say(f"The boxes run to frame {last_frame}, but the footage has only {totals['frames']}.")
+    print_totals(totals | {"warnings": warnings + totals["warnings"]}, as_json=args.json)
+    return 1 if problems else 0

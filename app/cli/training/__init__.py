@@ -1,0 +1,1 @@
+"""The commands for datasets, training, scoring and the model library."""

@@ -1,0 +1,65 @@
+"""Examines a flight from start to finish, importing its footage first if it is new."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from app.flight.ingest.library_import import import_as_one_flight, read_footage, relink_flight
+from app.flight.store.database import is_flight
+from app.flight.store.flight import Flight
+from app.operations.examining import examine
+from app.operations.flights import follow_drawn_boxes
+from app.operations.model_choice import ExaminationSettings, choose_detection_source
+from app.system.threads.progress import Notify, Progress
+from detector.errors import UserError
+
+
+class Listeners(NamedTuple):
+    """Where an analysis sends its messages, by how serious they are."""
+
+    on_notice: Notify
+    on_warning: Notify
+    """Hears what falls short in a file that could be read."""
+    on_problem: Notify
+    """Hears of footage that could not be examined."""
+
+
+def examine_flight(
+    folder: Path, settings: ExaminationSettings, notify: Notify, progress: Progress
+) -> None:
+    """Examines a flight that exists, and sends every message to `notify`."""
+    progress.begin("Loading the model")
+    if detection_source := choose_detection_source(folder, settings, notify, progress):
+        with Flight(folder) as flight:
+            examine(flight, detection_source, progress, notify, again=settings.again)
+
+
+def analyze_footage(
+    sources: Sequence[Path],
+    folder: Path,
+    settings: ExaminationSettings,
+    listeners: Listeners,
+    progress: Progress,
+) -> int:
+    """Makes one flight of the sources in `folder`, or resumes the flight there, and examines it.
+    Returns the last frame that `settings.detections` mentions, or 0 for a model."""
+    on_notice, on_warning, on_problem = listeners
+    is_new = not is_flight(folder)
+    if settings.detections and settings.model:
+        raise UserError("Give either --detections or --model.")
+    if is_new and not sources:
+        raise UserError(f"{folder} is not a flight yet. Name the videos or folders to examine.")
+    recordings = read_footage(sources, on_problem, on_note=on_warning, on_stills_left_out=on_notice)
+    if not is_new:
+        relink_flight(folder, recordings)
+    # The model is loaded first, so that a bad one leaves no flight behind.
+    detection_source = choose_detection_source(folder, settings, on_notice, progress)
+    if is_new:
+        import_as_one_flight(folder, recordings)
+    with Flight(folder) as flight:
+        if detection_source:
+            examine(flight, detection_source, progress, on_problem, again=settings.again)
+        if settings.threshold:
+            flight.change(threshold=settings.threshold)
+    follow_drawn_boxes(folder, progress)
+    return detection_source.last_frame if detection_source else 0

@@ -1,0 +1,90 @@
+"""Keeps the window's list of flights up to date, and adds flights to it or removes them."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QFile, QMetaMethod, QObject, Signal
+
+from app.flight.ingest.library_import import Imported, import_footage, summarise_library
+from app.flight.library import Summary, remember_flight
+from app.flight.store.database import is_flight
+from app.operations.jobs import Job
+from app.operations.library import acknowledge_recovery, is_unexamined, remove_flight
+from app.telemetry.files import TELEMETRY_SUFFIXES
+from app.ui.controllers.exports import ExportController
+from app.ui.controllers.job_queues import JobQueues
+from app.ui.session import Session
+
+
+class LibraryController(QObject):
+    changed = Signal()
+    open_requested = Signal(object)
+    examination_requested = Signal(object)
+    """Carries the folder of a flight that was imported and has no results yet."""
+    telemetry_offered = Signal(object)
+    """Carries the paths of subtitles or logs, for the flight that is open."""
+
+    def __init__(self, session: Session, jobs: JobQueues, exports: ExportController) -> None:
+        super().__init__(session)
+        self.summaries: list[Summary] = []
+        self._session, self._jobs, self._exports = session, jobs, exports
+        self._listing: Job | None = None
+        self._opens_import = False
+        jobs.ended.connect(self._refresh_after)
+
+    def refresh(self) -> None:
+        """Lists the flights again in the background, unless a listing is waiting to start."""
+        waiting = self._jobs.listing.pending[1:]
+        if self._listing not in waiting:
+            self._listing = self._jobs.listing.add(Job(summarise_library, self._show))
+
+    def add(self, paths: Sequence[Path]) -> None:
+        """Takes in what the operator chose or dropped: flights, footage or telemetry."""
+        notify = self._session.notice.emit
+        if all(path.suffix.lower() in TELEMETRY_SUFFIXES and path.is_file() for path in paths):
+            if not self.isSignalConnected(QMetaMethod.fromSignal(self.telemetry_offered)):
+                notify("Open the flight that this telemetry belongs to, and drop it there.")
+            self.telemetry_offered.emit(paths)
+            return
+        for folder in [path.resolve() for path in paths if is_flight(path)]:
+            with self._session.reporting():
+                remember_flight(folder)
+            self.open_requested.emit(folder)
+        if footage := [path for path in paths if not is_flight(path)]:
+            # A flight that opened after a long wait would interrupt other work.
+            self._opens_import = not self._jobs.files.pending
+            self._jobs.write(partial(import_footage, footage, notify), self._imported)
+
+    def remove(self, folder: Path) -> None:
+        busy = [job.flight for job in self._jobs.pending if job.flight]
+        busy += [flight for request in self._exports.requests for flight in request.flights]
+        with self._session.reporting():
+            remove_flight(folder, busy, lambda path: QFile(str(path)).moveToTrash())
+        self.refresh()
+
+    def _imported(self, imported: Imported) -> None:
+        folders = imported.new + imported.known
+        for folder in folders:
+            with self._session.reporting():
+                if is_unexamined(folder):  # a known one can be, if a verdict in Live imported it
+                    self.examination_requested.emit(folder)
+        if len(folders) == 1 and self._opens_import:
+            self.open_requested.emit(folders[0])
+        elif known := len(imported.known):
+            self._session.notice.emit(f"In the library already: {known} of those flights.")
+
+    def _show(self, summaries: list[Summary]) -> None:
+        self.summaries = summaries
+        for each in summaries:
+            if each.facts and each.facts.recovered:
+                self._session.notice.emit(
+                    f"{each.facts.name} was cut off, and has been recovered. It is in Flights."
+                )
+                with self._session.reporting():
+                    acknowledge_recovery(each.folder)
+        self.changed.emit()
+
+    def _refresh_after(self, job: Job) -> None:
+        if job.flight or job.then == self._imported:
+            self.refresh()
