@@ -4,29 +4,14 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
-from app.export.clips import write_clip
-from app.export.map_files import write_geojson, write_gpx, write_kml
+from app.export.formats import Kind
 from app.export.preconditions import check_request, check_review
-from app.export.report import write_report
-from app.export.request import Kind, Request
-from app.export.snapshots import write_snapshot
-from app.export.tables import write_counts, write_mot_rows, write_sightings
+from app.export.request import Request
 from app.flight.counts.shared_footage import check_no_shared_video
 from app.flight.review.review import Review
 from detector.errors import UserError
 
 _LEAD_S = 2.0  # before and after a sighting
-_WRITERS = {
-    Kind.CLIP: write_clip,
-    Kind.SNAPSHOT: write_snapshot,
-    Kind.SIGHTINGS: write_sightings,
-    Kind.COUNTS: write_counts,
-    Kind.MOT: write_mot_rows,
-    Kind.REPORT: write_report,
-    Kind.GEOJSON: write_geojson,
-    Kind.KML: write_kml,
-    Kind.GPX: write_gpx,
-}
 
 
 def export(request: Request, progress: Callable[[float], None] = lambda share: None) -> None:
@@ -40,7 +25,7 @@ def export(request: Request, progress: Callable[[float], None] = lambda share: N
             if request.threshold:
                 _use_threshold(review, request.threshold)
         check_no_shared_video(reviews, progress)
-        _WRITERS[request.kind](reviews, _around_sighting(reviews, request), progress)
+        request.kind.writer(reviews, _around_sighting(reviews, request), progress)
 
 
 def _use_threshold(review: Review, threshold: float) -> None:

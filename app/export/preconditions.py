@@ -3,7 +3,8 @@
 from contextlib import ExitStack
 from pathlib import Path
 
-from app.export.request import Kind, Request
+from app.export.formats import Kind
+from app.export.request import Request
 from app.flight.counts.shared_footage import check_no_shared_files
 from app.flight.review.review import Review
 from app.flight.store.database import is_flight

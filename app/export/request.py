@@ -3,50 +3,15 @@
 import math
 import re
 from dataclasses import dataclass
-from enum import Enum, auto
 from pathlib import Path
+
+from app.export.formats import Kind
 
 LAYERS = ("boxes", "ids", "counts", "time", "lines")
 INTERVALS_MIN = (1, 2, 5, 10, 15, 20, 30, 60)
 USUAL_INTERVAL_MIN = 15
 _LONGEST_STEM_BYTES = 120
 _RESERVED = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)(?= *(\.|$))", re.IGNORECASE)
-
-
-class Kind(Enum):
-    CLIP = auto()
-    SNAPSHOT = auto()
-    SIGHTINGS = auto()
-    COUNTS = auto()
-    MOT = auto()
-    REPORT = auto()
-    GEOJSON = auto()
-    KML = auto()
-    GPX = auto()
-
-    @property
-    def suffixes(self) -> tuple[str, ...]:
-        return {
-            Kind.CLIP: (".mp4",),
-            Kind.SNAPSHOT: (".jpg", ".jpeg", ".png"),
-            Kind.MOT: (".txt",),
-            Kind.REPORT: (".html", ".htm"),
-            Kind.GEOJSON: (".geojson",),
-            Kind.KML: (".kml",),
-            Kind.GPX: (".gpx",),
-        }.get(self, (".csv",))
-
-    @property
-    def is_picture(self) -> bool:
-        return self in (Kind.CLIP, Kind.SNAPSHOT)
-
-    @property
-    def can_blur(self) -> bool:
-        return self.is_picture or self is Kind.REPORT
-
-    @property
-    def spans_flights(self) -> bool:
-        return not self.is_picture and self is not Kind.MOT
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from app.registration.homography import centres
 from app.retraining.time_budget import batch_size_for
 from app.retraining.training_set import TrainingSet
 from detector.boxes import Labels, areas, clipped
+from detector.devices import Device
 from detector.errors import UserError
 from detector.images import read_picture, write_jpeg
 from detector.labels.dataset import Dataset, LabelledImage
@@ -45,7 +46,7 @@ def learn(
     training_set: TrainingSet,
     out: Path,
     scratch: Path,
-    device: torch.device,
+    device: Device,
     report: Report,
     goes_on: Callable[[], bool],
 ) -> None:

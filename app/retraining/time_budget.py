@@ -8,6 +8,7 @@ import numpy as np
 import psutil
 import torch
 
+from detector.devices import Device
 from detector.inference.predictor import Predictor
 from detector.labels.dataset import LabelledImage
 from detector.training.scoring.evaluation import examine
@@ -51,7 +52,7 @@ class Pace:
         return float(math.ceil(np.clip(_WANTED_CROPS * crop_s / 60, *_USUAL_MINUTES)))
 
 
-def batch_size_for(device: torch.device, window_px: int) -> int:
+def batch_size_for(device: Device, window_px: int) -> int:
     """A CPU learns more from many small steps. Either leaves half of the free memory."""
     if device.type == "cuda":
         free_bytes, most = torch.cuda.mem_get_info(device)[0], 32

@@ -6,19 +6,17 @@ from pathlib import Path
 
 from app.cli.options import add_json_option, number
 from app.cli.output import ProgressLines, print_json, say
-from app.export.request import INTERVALS_MIN, LAYERS, USUAL_INTERVAL_MIN, Kind, Request
+from app.export.formats import Kind
+from app.export.request import INTERVALS_MIN, LAYERS, USUAL_INTERVAL_MIN, Request
 from detector.errors import UserError
+
+_SUFFIXES = " ".join(dict.fromkeys(suffix for kind in Kind for suffix in kind.suffixes))
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add, seconds = parser.add_argument, number(0, 1e9)
     add("flights", nargs="+", type=Path, metavar="FLIGHT")
-    add(
-        "out",
-        type=Path,
-        metavar="OUT",
-        help=".mp4 .jpg .png .csv .txt (MOT) .geojson .kml .gpx .html",
-    )
+    add("out", type=Path, metavar="OUT", help=f"its suffix gives the format: {_SUFFIXES}")
     add("--from", dest="from_s", type=seconds, default=Request.from_s, metavar="S")
     add("--to", dest="to_s", type=seconds, default=Request.to_s, metavar="S", help="flight time")
     add("--conf", type=number(0.01, 1), help="the threshold; default: each flight's own")
@@ -64,8 +62,7 @@ def run(args: argparse.Namespace) -> int:
 def _request(args: argparse.Namespace) -> Request:
     kinds = [kind for kind in Kind if args.out.suffix.lower() in kind.suffixes]
     if not kinds:
-        suffixes = dict.fromkeys(suffix for kind in Kind for suffix in kind.suffixes)
-        raise UserError(f"{args.out.name} should end in one of {' '.join(suffixes)}.")
+        raise UserError(f"{args.out.name} should end in one of {_SUFFIXES}.")
     if args.counts and Kind.COUNTS not in kinds:
         raise UserError("--counts writes a .csv file.")
     kind = Kind.COUNTS if args.counts else kinds[0]

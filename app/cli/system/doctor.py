@@ -135,14 +135,13 @@ def _device() -> Finding:
 
 
 def _model() -> Finding:
-    from app.home.model_library import find_model
+    from app.home.model_library import find_model, open_for_detection
     from app.simulation.flight import SimulatedFlight
-    from detector.inference.loading import open_model
     from detector.inference.predictor import Predictor
 
     path = find_model()
     notices: list[str] = []
-    predictor = Predictor(open_model(path), notify=notices.append)
+    predictor = Predictor(open_for_detection(path), notify=notices.append)
     (found,) = predictor.predict([SimulatedFlight().frame_at(0).pixels])
     if notices:
         return Finding("warning", notices[0], "Update the graphics driver.")

@@ -14,24 +14,14 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from app.export.formats import Kind
 from app.export.preconditions import check_contents, check_request, check_review, check_scope
-from app.export.request import INTERVALS_MIN, LAYERS, USUAL_INTERVAL_MIN, Kind, Request
+from app.export.request import INTERVALS_MIN, LAYERS, USUAL_INTERVAL_MIN, Request
 from app.flight.store.spans import Span, clock_text
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.widgets.basics import confirm, dialog_buttons, label, row
 from detector.errors import UserError
 
-_KINDS = {
-    Kind.CLIP: ("Video clip", "clip"),
-    Kind.SNAPSHOT: ("Snapshot of the frame on screen", "snapshot"),
-    Kind.REPORT: ("Report to read or print", "report"),
-    Kind.SIGHTINGS: ("Sightings, for a spreadsheet", "sightings"),
-    Kind.COUNTS: ("Line and zone counts, for a spreadsheet", "counts"),
-    Kind.GPX: ("GPX, for a handheld GPS or a phone", "map"),
-    Kind.KML: ("KML, for Google Earth", "map"),
-    Kind.GEOJSON: ("GeoJSON, for GIS tools", "map"),
-    Kind.MOT: ("MOTChallenge rows, for tracking tools", "tracks"),
-}
 _LAYER_NAMES = {"ids": "Numbers", "lines": "Lines and zones"}
 
 
@@ -47,9 +37,9 @@ class ExportDialog(QDialog):
         self._flight = flight
         self.request: Request | None = None
         self.kind, self.part, self.interval = QComboBox(), QComboBox(), QComboBox()
-        for kind, (text, _) in _KINDS.items():
-            self.kind.addItem(text, kind)
-        self.kind.setCurrentIndex(list(_KINDS).index(wanted or self._last[0]))
+        for kind in Kind:
+            self.kind.addItem(kind.label, kind)
+        self.kind.setCurrentIndex(list(Kind).index(wanted or self._last[0]))
         self._parts: dict[str, dict[str, float]] = {"The whole flight": {}}
         if marked:
             text = f"The range, {clock_text(marked[0], 1)} to {clock_text(marked[1], 1)}"
@@ -106,7 +96,7 @@ class ExportDialog(QDialog):
         if not self._check():
             return
         kind, name = self.kind.currentData(), self._flight.review.flight.facts.name
-        word, place = _KINDS[kind][1], self._flight.controller.exports.save_place
+        word, place = kind.file_word, self._flight.controller.exports.save_place
         if not (out := place.ask(self, f"{name} {word}", word.title(), kind.suffixes)):
             return
         try:
@@ -177,6 +167,6 @@ class ExportDialog(QDialog):
         self._form.setRowVisible(self.part, kind is not Kind.SNAPSHOT)
         self._form.setRowVisible(self._drawn, kind.is_picture)
         self._form.setRowVisible(self.blur, kind.can_blur)
-        self._form.setRowVisible(self.interval, kind in (Kind.COUNTS, Kind.REPORT))
+        self._form.setRowVisible(self.interval, kind.has_intervals)
         self._form.setRowVisible(self.others, kind.spans_flights and self.others.count() > 0)
         self._check()
