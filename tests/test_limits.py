@@ -4,7 +4,7 @@ import av
 import pytest
 
 from app.flight.ingest import mot
-from app.video.pictures import MAX_SIDE_PX, Converter
+from app.video.pictures import MAX_SIDE_PX, FrameConverter
 from detector.errors import UserError
 from detector.inference.loading import open_model
 from detector.labels import builder, text
@@ -21,9 +21,9 @@ def grown(path, limit_bytes):
 
 
 def test_a_frame_that_is_too_wide():
-    assert Converter()(av.VideoFrame(MAX_SIDE_PX, 2)).shape == (2, MAX_SIDE_PX, 3)
+    assert FrameConverter()(av.VideoFrame(MAX_SIDE_PX, 2)).shape == (2, MAX_SIDE_PX, 3)
     with pytest.raises(UserError, match="8192 pixels a side"):
-        Converter()(av.VideoFrame(MAX_SIDE_PX + 2, 2))
+        FrameConverter()(av.VideoFrame(MAX_SIDE_PX + 2, 2))
 
 
 @pytest.mark.parametrize("name", ["big.safetensors", "big.onnx", "big.weights"])

@@ -27,6 +27,7 @@ class Mishap(NamedTuple):
 
 
 def describe_failure(error: Exception) -> str:
+    """Returns the message to show for an error, and logs the error if it was unexpected."""
     if isinstance(error, UserError):
         return str(error)
     if isinstance(error, OSError):

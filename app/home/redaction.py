@@ -34,6 +34,7 @@ def conceal_address(address: str) -> None:
 
 
 def redacted(text: str) -> str:
+    """Returns the text with every address and every concealed secret hidden."""
     text = _ADDRESS.sub(rf"\1://{HIDDEN}", text)
     patterns = [
         re.escape(each) if len(each) >= _SHORTEST_PART else rf"(?<!\w){re.escape(each)}(?!\w)"

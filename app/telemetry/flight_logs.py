@@ -77,6 +77,7 @@ class _Table(NamedTuple):
 
 
 def read_log(text: str, name: str) -> Readings:
+    """Parses a log's text into readings. `name` is the file's name, for messages."""
     table = _parse_table(text, name)
     omissions = Omissions("rows", len(table.rows) + table.cut_off)
     omissions.drop_readings("cut off", table.cut_off)

@@ -41,9 +41,11 @@ class Omissions:
         self._others: list[str] = []
 
     def drop_readings(self, reason: str, count: int = 1) -> None:
+        """Notes that whole cues or rows were left out."""
         self._counts["", reason] += count
 
     def drop_values(self, what: str, reason: str, count: int = 1) -> None:
+        """Notes that one value was left out of cues or rows that were otherwise kept."""
         self._counts[what, reason] += count
 
     def drop_unknown_fields(self, names: Iterable[str], missing_fields: Iterable[str]) -> None:

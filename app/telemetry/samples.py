@@ -99,10 +99,12 @@ def missing_fields(samples: np.ndarray) -> list[str]:
 
 
 def blank(count: int, dtype: np.dtype = SAMPLE) -> np.ndarray:
+    """Returns `count` records in which every field is unknown."""
     return np.full(count, np.nan, dtype)
 
 
 def read_text(path: Path) -> str:
+    """Reads a text file in any Unicode encoding, with look-alike characters made plain."""
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise UserError(

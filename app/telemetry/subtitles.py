@@ -16,6 +16,7 @@ _LEAST_ZOOM_CHANGE, _SAME_LENS_SHARE = 0.1, 0.03
 
 
 def read_cues(cues: Iterable[Cue]) -> Readings:
+    """Parses each cue into a sample, and joins and cleans the samples."""
     timed = [(time_s, read_fields(text)) for time_s, text in cues if text.strip()]
     parsed = [fields for _, fields in timed]
     omissions = Omissions("cues", len(parsed))

@@ -39,6 +39,8 @@ class Motion(NamedTuple):
 
 
 class Telemetry:
+    """A flight's telemetry from all of its sources, which can be read at any time."""
+
     def __init__(self, sources: Sequence[tuple[Source, np.ndarray]]) -> None:
         """Merges sources: later ones supply what earlier ones lack, or more precise positions."""
         self._parts = [

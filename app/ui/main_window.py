@@ -155,6 +155,7 @@ class MainWindow(QMainWindow):
         self.controller.close()
 
     def _drop_action(self, drop: QDropEvent) -> tuple[str, Callable[[], None]]:
+        """Decides what dropping these files would do, and returns its wording and its action."""
         paths = [Path(url.toLocalFile()) for url in drop.mimeData().urls()]
         first, workspace = paths[0], self.tabs.currentWidget()
         if looks_like_model(first):

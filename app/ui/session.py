@@ -26,6 +26,8 @@ def _library_folder() -> Path:
 
 
 class Session(QObject):
+    """The window's handle on the `LiveRun`, whose events it turns into Qt signals."""
+
     views_ready = Signal()
     status_changed = Signal(object)
     channels_changed = Signal()
@@ -70,6 +72,7 @@ class Session(QObject):
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
+        """Shows a `UserError` raised within the block as a notice, and swallows it."""
         try:
             yield
         except UserError as error:

@@ -13,7 +13,7 @@ from av.codec.hwaccel import HWAccel
 from app.video.colours import ColourTags
 from app.video.containers import USUAL_FRAME_S, not_video, open_file, video_stream
 from app.video.hardware import hardware_decoder
-from app.video.pictures import Converter, upright_size
+from app.video.pictures import FrameConverter, upright_size
 from detector.errors import Cancelled, UserError
 from detector.images import Picture
 
@@ -51,7 +51,7 @@ class VideoFile:
         """This is the first frame's timestamp, or None if the frames have no timestamps."""
         self.makes_pixels_square = True
         """If set to False, frames come at `stored_size`."""
-        self._convert = Converter()
+        self._convert = FrameConverter()
         self._pixel_aspects: dict[tuple[int, int], SupportsFloat | None] = {}
         self._open()
         first = self._current.frame

@@ -10,7 +10,7 @@ import numpy as np
 
 from app.video.containers import not_video, open_file, video_stream
 from app.video.files import VideoFile
-from app.video.pictures import Converter
+from app.video.pictures import FrameConverter
 from detector.images import Picture
 
 _SIZE = (96, 54)
@@ -29,7 +29,7 @@ def frame_signatures(path: Path) -> Iterator[tuple[float, np.ndarray]]:
     """Yields a time and signature every second or two, from keyframes alone if there are enough."""
     with VideoFile(path) as video:
         origin_s, duration_s, due_s = video.origin_s or 0, video.duration_s, -1.0
-    convert = Converter()
+    convert = FrameConverter()
     with open_file(path) as container, contextlib.suppress(av.FFmpegError):
         stream = video_stream(container, not_video(path))
         stream.codec_context.thread_type = "AUTO"

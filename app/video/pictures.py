@@ -30,7 +30,7 @@ def square_pixel_size(frame: VideoFrame, pixel_aspect: SupportsFloat | None) -> 
 
 
 def upright_size(frame: VideoFrame, pixel_aspect: SupportsFloat | None) -> tuple[int, int]:
-    """Returns the size of the picture that a `Converter` makes of the frame."""
+    """Returns the size of the picture that a `FrameConverter` makes of the frame."""
     width, height = square_pixel_size(frame, pixel_aspect)
     return (height, width) if _quarter_turns(frame) % 2 else (width, height)
 
@@ -40,7 +40,7 @@ def _quarter_turns(frame: VideoFrame) -> int:
     return round(frame.rotation / 90)
 
 
-class Converter:
+class FrameConverter:
     """Converts decoded frames to pictures, reusing FFmpeg's tables. Use it from one thread only."""
 
     def __init__(self) -> None:

@@ -19,6 +19,7 @@ TimedPictures = Iterator[Decoded]
 
 
 def read_file(path: Path, stopped: Callable[[], bool]) -> TimedPictures:
+    """Yields every frame with its time, and raises at the end if the file is cut short."""
     with VideoFile(path) as video:
         for frame in video.frames_from(0):
             if stopped():

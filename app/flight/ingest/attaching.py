@@ -66,6 +66,7 @@ def attach_readings(
 
 
 def set_offset(flight: Flight, source_id: int, offset_s: float) -> None:
+    """Sets the time offset of an attached source by hand, and so changes the positions."""
     source = flight.geodata.sources[source_id]
     doubt_s = max(source.doubt_s, min(abs(offset_s - source.offset_s), CLOCK_UNCERTAINTY_S))
     source = _aligned(source, "hand", offset_s, doubt_s)

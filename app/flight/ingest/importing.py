@@ -47,6 +47,7 @@ def sort_into_flights(recordings: Sequence[Recording]) -> list[list[Recording]]:
 
 
 def import_flight(folder: Path, recordings: Sequence[Recording]) -> None:
+    """Creates a flight in `folder` from the recordings, with the telemetry that they carry."""
     first = in_order(recordings)[0]
     ended_s = first.path.stat().st_mtime
     began_s = max(round(ended_s - first.segment.duration_s), _EARLIEST_S)

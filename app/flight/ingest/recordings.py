@@ -65,6 +65,7 @@ class Recording:
 
 
 def footage_under(source: Path) -> list[Path]:
+    """Returns a folder's videos and stills in natural order, or the one file that was given."""
     if not source.exists():
         raise UserError(f"There is no file or folder at {source}. Check the name.")
     paths = files_under(source, VIDEO_SUFFIXES | IMAGE_SUFFIXES) if source.is_dir() else [source]

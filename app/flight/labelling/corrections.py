@@ -16,7 +16,7 @@ Origin = Literal["yours", "followed", "confirmed", "model"]
 
 
 @dataclass(frozen=True)
-class Shown:
+class EditorBox:
     """A box that the editor shows on a frame, with where it came from."""
 
     label: Label
@@ -49,14 +49,14 @@ class Corrections:
     def frame(self, time_s: float) -> FrameLabels:
         return labels_at(self.frames, time_s)
 
-    def shown(self, time_s: float) -> list[Shown]:
+    def shown(self, time_s: float) -> list[EditorBox]:
         """Returns one box for each object in a frame, from the most trusted source that has one."""
         frame = self.frame(time_s)
-        shown = [Shown(label, "yours") for label in frame.labels]
+        shown = [EditorBox(label, "yours") for label in frame.labels]
         if frame.complete_for:
             return shown
         followed = [
-            Shown(box, "followed", sure) for box, sure in followed_at(self.followed, time_s)
+            EditorBox(box, "followed", sure) for box, sure in followed_at(self.followed, time_s)
         ]
         for offered in (followed, self._sighting_boxes(time_s)):
             taken = [*(each.label.xyxy for each in shown), *frame.wrong, *frame.replaced]
@@ -76,12 +76,12 @@ class Corrections:
             ]
         return list(dict.fromkeys([*self.frame(time_s).wrong, *(each.xyxy for each in boxes)]))
 
-    def draw(self, time_s: float, label: Label, instead_of: Shown | None = None) -> None:
+    def draw(self, time_s: float, label: Label, instead_of: EditorBox | None = None) -> None:
         with self._changing(time_s) as frame:
             kept = _without(frame, instead_of) if instead_of else frame
             self._log.add(replace(kept, labels=(*kept.labels, label)))
 
-    def delete(self, time_s: float, box: Shown) -> None:
+    def delete(self, time_s: float, box: EditorBox) -> None:
         with self._changing(time_s) as frame:
             if box.origin in ("model", "confirmed"):
                 self._log.add(replace(frame, wrong=(*frame.wrong, box.label.xyxy)))
@@ -108,10 +108,10 @@ class Corrections:
             yield self.frame(time_s)
         self.reload()
 
-    def _sighting_boxes(self, time_s: float) -> list[Shown]:
+    def _sighting_boxes(self, time_s: float) -> list[EditorBox]:
         """Returns the sightings' boxes, including hidden classes, lest they be taken as absent."""
         review, sightings = self.review, self.review.sightings
-        shown = [Shown(label, "confirmed") for label in self._judged_at(time_s, "confirmed")]
+        shown = [EditorBox(label, "confirmed") for label in self._judged_at(time_s, "confirmed")]
         if frame := review.frame_near(time_s):
             judged = [each.label.xyxy for each in shown]
             rows = sightings.rows_of_tracks(frame.boxes["track"]).tolist()
@@ -123,7 +123,7 @@ class Corrections:
                 if standing == "confirmed" or (standing == "unreviewed" and sure):
                     label = Label(box, sightings.class_name(row), drawn=False)
                     exact = standing == "confirmed" and frame.number > 0
-                    shown.append(Shown(label, "confirmed" if exact else "model", exact))
+                    shown.append(EditorBox(label, "confirmed" if exact else "model", exact))
         return shown
 
     def _judged_at(self, time_s: float, standing: str) -> list[Label]:
@@ -141,7 +141,7 @@ class Corrections:
         return [Label(as_box(view.xyxy), view.class_name, drawn=False) for view in views]
 
 
-def _without(frame: FrameLabels, box: Shown) -> FrameLabels:
+def _without(frame: FrameLabels, box: EditorBox) -> FrameLabels:
     if box.origin != "yours":
         return replace(frame, replaced=(*frame.replaced, box.label.xyxy))
     return replace(frame, labels=tuple(label for label in frame.labels if label != box.label))

@@ -22,6 +22,7 @@ class Stretches:
         self._gap = min(_GAP_SHARE, _LONGEST_GAP_S / self._before_s[-1])
 
     def part_at(self, time_s: float) -> Part:
+        """Returns the part that a time is in. "between" is a margin, which neither side uses."""
         index = max(int(np.searchsorted(self._starts_s, time_s + 1e-6)) - 1, 0)
         inside_s = time_s - self._starts_s[index] + self._flight.segment_at(time_s).frame_s / 2
         share = (self._before_s[index] + inside_s) / self._before_s[-1]

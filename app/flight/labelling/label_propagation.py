@@ -26,6 +26,8 @@ _SURE_S_PER_PX = 0.1
 
 
 class LabelPropagation:
+    """Makes, stores and loads the tracks of one flight's drawn boxes."""
+
     def __init__(self, flight: Flight) -> None:
         self._flight = flight
         self._store = MachineLabels(flight.database)
@@ -106,6 +108,8 @@ class LabelPropagation:
 
 
 class PropagatedLabel:
+    """A drawn box's track, which gives its label a box from `from_s` to `to_s`."""
+
     def __init__(self, drawn_s: float, label: Label, rows: np.ndarray) -> None:
         self.drawn_s, self.drawn_xyxy, self.class_name = drawn_s, label.xyxy, label.class_name
         self._columns = list(rows.T.copy())
@@ -122,6 +126,7 @@ class PropagatedLabel:
         return np.column_stack([np.interp(times_s, own_times_s, edge) for edge in edges])
 
     def end_at(self, cut: FrameLabels) -> None:
+        """Shortens the track to stop at a frame, if a person replaced its box there."""
         if self.covers(cut.time_s) and is_among(self.box_at(cut.time_s), cut.replaced):
             if cut.time_s > self.drawn_s:
                 self.to_s = cut.time_s - 2 * SAME_TIME_S

@@ -16,7 +16,7 @@ from app.tracking.box_filter import BoxFilter
 from app.ui.live import status_text
 from app.ui.theme import COLOURS
 from app.ui.widgets.line_and_zone_view import LineAndZoneView
-from app.ui.widgets.picture_state import Calm
+from app.ui.widgets.picture_state import InfoBadge
 from detector.boxes import Detections
 from detector.errors import UserError
 
@@ -87,9 +87,9 @@ class FeedTile(LineAndZoneView):
             instructions = "PICTURE HELD: CLICK EACH CORNER, THE LAST TWICE. ESC CANCELS"
             badges = (instructions, *(each for each in badges if each != "LIVE"))
         if now_s < self._flash[0]:
-            badges += (Calm(self._flash[1]),)
+            badges += (InfoBadge(self._flash[1]),)
         remedy = status_text.remedy(channel, self._addresses[1])
-        self.show_state((*filter(None, [Calm(self.title)]), *badges), alarm, remedy)
+        self.show_state((*filter(None, [InfoBadge(self.title)]), *badges), alarm, remedy)
 
     def flash(self, badge: str) -> None:
         self._flash = time.monotonic() + _FLASH_S, badge

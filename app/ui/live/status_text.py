@@ -8,7 +8,7 @@ from app.live.feeds.feed import FeedState
 from app.live.feeds.live_feed import LiveFeed
 from app.live.feeds.sources import Source, publishing_addresses
 from app.live.run import Status
-from app.ui.widgets.picture_state import Calm
+from app.ui.widgets.picture_state import InfoBadge
 from app.video.link.ports import EVERY_NETWORK, own_addresses
 
 ADDRESSES_EVERY_S = 2.0  # the operator may join the controller's network only now
@@ -57,9 +57,9 @@ def badges(channel: Channel, status: Status, *, damaged: bool, behind_s: float) 
     recorded = clock_text(recorder.recorded_s if recorder else 0)
     behind = behind_s > _BEHIND_S and status.model and not damaged
     shown = {
-        Calm("SIMULATED", "accent"): source.simulated,
-        Calm("LIVE", "good"): source.live and state is FeedState.PLAYING,
-        Calm(f"REC {recorded}", "recording"): recorder and recorder.folder,
+        InfoBadge("SIMULATED", "accent"): source.simulated,
+        InfoBadge("LIVE", "good"): source.live and state is FeedState.PLAYING,
+        InfoBadge(f"REC {recorded}", "recording"): recorder and recorder.folder,
         "NOT RECORDING": source.live and not recorder,
         f"DISK FULL IN {minutes_left or 0:.0f} MIN": minutes_left is not None,
         "PICTURE DAMAGED: NOT DETECTING": damaged and state is FeedState.PLAYING,

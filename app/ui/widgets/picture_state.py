@@ -12,7 +12,7 @@ _MARGIN_PX, _BADGE_PX, _LAMP_PX = 10, 26, 16
 _CENTRED = Qt.AlignmentFlag.AlignHCenter | Qt.TextFlag.TextWordWrap
 
 
-class Calm(str):
+class InfoBadge(str):
     """The text of a badge that is no warning. Other badges are amber, which means "look here"."""
 
     lamp: str
@@ -28,8 +28,9 @@ def paint_badges(painter: QPainter, area: QRect, font: QFont, badges: Sequence[s
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     left = top = _MARGIN_PX
     for text in badges:
-        lamp = text.lamp if isinstance(text, Calm) else ""
-        background, ink = ("canvas", "text") if isinstance(text, Calm) else ("warning", "canvas")
+        lamp, background, ink = "", "warning", "canvas"
+        if isinstance(text, InfoBadge):
+            lamp, background, ink = text.lamp, "canvas", "text"
         indent, room = _LAMP_PX * bool(lamp), area.width() - 4 * _MARGIN_PX
         shown = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, room - indent)
         width = painter.fontMetrics().horizontalAdvance(shown) + 2 * _MARGIN_PX + indent

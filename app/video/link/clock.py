@@ -48,6 +48,7 @@ class StreamClock:
         self._sent_s = self._connected_s = None
 
     def stamp(self, packet: Piece, coded: Coded, arrived_s: float, wall_s: float) -> Stamped:
+        """Times an access unit. Both arrival times are needed: `time.monotonic` and `time.time`."""
         sent_s = packet.pts_s if packet.dts_s is None else packet.dts_s
         waited_s = 0 if self._arrived_s is None else arrived_s - self._arrived_s
         if wall_s - self._wall_s > waited_s + _ASLEEP_S:  # UDP has no connection to break meanwhile

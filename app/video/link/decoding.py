@@ -7,7 +7,7 @@ import numpy as np
 
 from app.video.link.clock import TICK, Stamped
 from app.video.link.nals import Coded
-from app.video.pictures import Converter
+from app.video.pictures import FrameConverter
 from detector.images import Picture
 
 # Begun without a keyframe, the picture fills in bit by bit (intra refresh), which takes this long.
@@ -34,7 +34,7 @@ def picture_size(coded: Coded) -> tuple[int, int] | None:
     """Returns the frame's stored size, or None if a recording cannot start at this access unit."""
     try:
         decoder = new_decoder(coded.codec)
-        frames = decoder.decode(av.Packet(coded.as_start)) + decoder.decode(None)
+        frames = decoder.decode(av.Packet(coded.startable_data)) + decoder.decode(None)
     except av.FFmpegError:
         return None
     return (frames[0].width, frames[0].height) if frames else None
@@ -44,7 +44,7 @@ class LiveDecoder:
     """Decodes one feed's access units, and marks damaged frames. Use it from one thread only."""
 
     def __init__(self) -> None:
-        self._convert = Converter()
+        self._convert = FrameConverter()
         self._decoder: av.VideoCodecContext | None = None
         self._arrivals: dict[int, float] = {}
         self._refresh_start_s: float | None = None
@@ -64,7 +64,7 @@ class LiveDecoder:
         self._decoder = self._decoder or new_decoder(coded.codec)
         if coded.keyframe:
             self._refresh_start_s = None
-        packet = av.Packet(coded.as_start if starting else coded.data)
+        packet = av.Packet(coded.startable_data if starting else coded.data)
         packet.pts = pts = round(unit.pts_s / TICK)
         self._arrivals = dict([*self._arrivals.items(), (pts, unit.arrived_s)][-32:])
         try:

@@ -14,7 +14,7 @@ from av.video.stream import VideoStream
 from app.video.colours import colour_table_for, source_colorspace
 from app.video.link.nals import CODECS, read_avcc, split_at_start_codes, split_by_lengths
 from app.video.link.protocol import SILENT_S, Piece, Stopped
-from app.video.pictures import Converter, square_pixel_size
+from app.video.pictures import FrameConverter, square_pixel_size
 from app.video.writer import tag_as_hd
 
 QUICK_OPENING = {"analyzeduration": "100000", "fpsprobesize": "0"}
@@ -72,7 +72,7 @@ class _Encoder:
     def __init__(self) -> None:
         self._codec: av.VideoCodecContext | None = None
         self._reformatter = VideoReformatter()
-        self._convert = Converter()
+        self._convert = FrameConverter()
         self._count = 0
 
     def encode(self, frame: av.VideoFrame, pixel_aspect: SupportsFloat | None) -> Iterator[Piece]:

@@ -76,7 +76,7 @@ class Coded:
         return self.keyframe or self.codec == "h264"
 
     @property
-    def as_start(self) -> bytes:
+    def startable_data(self) -> bytes:
         """Returns the data in a form at which a decoder will start, even if it is no keyframe."""
         if self.keyframe:
             return self.data

@@ -39,6 +39,7 @@ class Link:
         pass
 
     def receive(self, stopped: Stopped) -> Generator[Piece]:
+        """Yields one connection's packets, until it breaks or `stopped` returns True."""
         raise NotImplementedError
 
     def interrupt(self) -> None:

@@ -29,6 +29,8 @@ _receivers_lock = threading.Lock()
 
 
 class ReceivedLink(Link):
+    """A link that waits for a controller to push RTMP with one stream key."""
+
     waiting = "Waiting for the controller…"
     listens = True
 
@@ -91,6 +93,8 @@ class ReceivedLink(Link):
 
 
 class _Receiver:
+    """One listening port, shared by the links that wait on it."""
+
     def __init__(self, host: str, port: int) -> None:
         self.links: tuple[ReceivedLink, ...] = ()
         self._listener = bound_socket(host, port, socket.SOCK_STREAM)

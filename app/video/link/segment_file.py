@@ -31,7 +31,7 @@ class SegmentFile:
         self._begun = False
 
     def write(self, unit: Stamped) -> None:
-        packet = av.Packet(unit.coded.data if self._begun else unit.coded.as_start)
+        packet = av.Packet(unit.coded.data if self._begun else unit.coded.startable_data)
         packet.stream, packet.time_base = self._stream, TICK
         packet.dts = round((unit.dts_s - self.start_s) / TICK)
         packet.pts = round((unit.pts_s - self.start_s) / TICK)

@@ -8,7 +8,7 @@ from app.export.request import Kind, Request
 from app.simulation.publisher import write_loop
 from app.video.colours import colour_table_for
 from app.video.files import VideoFile
-from app.video.pictures import Converter
+from app.video.pictures import FrameConverter
 from detector.errors import UserError
 from detector.images import read_picture
 from tests.support.flights import make_flight
@@ -119,14 +119,14 @@ def test_highlights_above_white_stay_apart_and_grey(tmp_path, encode, tags):
 def test_a_matrix_tag_that_ffmpeg_refuses_still_plays(colorspace):
     frame = av.VideoFrame.from_ndarray(np.full((48, 32), 128, np.uint8), "yuv420p")
     frame.colorspace = colorspace
-    assert Converter()(frame)[9, 9].tolist() == pytest.approx([130] * 3, abs=3)
+    assert FrameConverter()(frame)[9, 9].tolist() == pytest.approx([130] * 3, abs=3)
 
 
 def test_a_matrix_that_cannot_be_decoded_is_named():
     frame = av.VideoFrame(32, 32, "yuv420p")
     frame.colorspace = 14
     with pytest.raises(UserError, match="ICtCp"):
-        Converter()(frame)
+        FrameConverter()(frame)
 
 
 @pytest.mark.parametrize("tag", [BT709, UNTAGGED, BT601])

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from app.flight.labelling.corrections import Corrections, Shown
+from app.flight.labelling.corrections import Corrections, EditorBox
 from app.flight.labelling.suggestions import Suggestion
 from app.flight.store.labels import Label, as_box
 from app.operations.jobs import Job
@@ -26,7 +26,7 @@ class BoxEditing(QObject):
         super().__init__(parent)
         self.flight = flight
         self.corrections = Corrections(flight.review)
-        self.shown: list[Shown] = []
+        self.shown: list[EditorBox] = []
         self.suggestions: list[Suggestion] | None = None
         self._added: list[str] = []
         self._chosen: Label | None = None
@@ -135,7 +135,7 @@ class BoxEditing(QObject):
                 self.go_to(time_s)
         self._edited()
 
-    def _put(self, label: Label, instead_of: Shown | None) -> None:
+    def _put(self, label: Label, instead_of: EditorBox | None) -> None:
         self._chosen = label
         self._change(partial(self.corrections.draw, label=label, instead_of=instead_of))
 

@@ -17,7 +17,7 @@ from app.ui.flights.timeline import Timeline
 from app.ui.flights.transport import Transport
 from app.ui.widgets.basics import button, row, shortcut
 from app.ui.widgets.label_view import LabelView
-from app.ui.widgets.picture_state import Calm
+from app.ui.widgets.picture_state import InfoBadge
 from app.ui.widgets.tips import tip
 from app.ui.widgets.title_label import TitleLabel
 from app.ui.widgets.video_view import ZOOM_STEP
@@ -134,4 +134,4 @@ class LabelPage(QWidget):
             self.video.clear()
         self._delete.setEnabled(editing.chosen >= 0)
         missing = "The video has moved" if editing.flight.missing and not shot else ""
-        self.video.show_state((Calm("COMPLETE"),) if editing.is_complete else (), missing)
+        self.video.show_state((InfoBadge("COMPLETE"),) if editing.is_complete else (), missing)
