@@ -3,9 +3,11 @@
     register -> plan -> detect -> track and link
 
 Each stage is a call, and the caller decides which thread makes it: `operations.examining` for
-stored flights, and the workers in `live` for feeds. Positions and counts are computed later, from
-the stored tracks. Nothing verifies tracks yet: that stage belongs in `Engine.track`, which has the
-pixels and the tracks that changed.
+stored flights, and the workers in `live` for feeds. Live's planner needs no pose, so there a frame
+is registered while the next is being detected. Positions and counts follow from the stored tracks.
+
+Nothing verifies tracks yet. That stage belongs in `Engine.track`, which has the frame and the
+tracks that changed.
 """
 
 from collections.abc import Callable, Sequence

@@ -13,7 +13,7 @@ class FeedScheduler:
         self._doorbell = doorbell
         self._lock = threading.Lock()
         self._latest: dict[int, Frame | None] = {}  # in the order of their turns
-        self._fresh: set[int] = set()
+        self._unexamined: set[int] = set()
 
     def add(self, feed_id: int) -> None:
         with self._lock:
@@ -22,19 +22,19 @@ class FeedScheduler:
     def remove(self, feed_id: int) -> None:
         with self._lock:
             self._latest.pop(feed_id, None)
-            self._fresh.discard(feed_id)
+            self._unexamined.discard(feed_id)
 
     def put(self, frame: Frame) -> None:
         with self._lock:
             if frame.feed_id in self._latest:
                 self._latest[frame.feed_id] = frame
-                self._fresh.add(frame.feed_id)
+                self._unexamined.add(frame.feed_id)
         self._doorbell.set()
 
     def repeat(self, feed_ids: Container[int] | None = None) -> None:
         """Offers the latest frames again, since a paused feed will send no other."""
         with self._lock:
-            self._fresh |= {
+            self._unexamined |= {
                 feed_id
                 for feed_id, frame in self._latest.items()
                 if frame and (feed_ids is None or feed_id in feed_ids)
@@ -43,8 +43,8 @@ class FeedScheduler:
     def take(self) -> Frame | None:
         with self._lock:
             for feed_id in self._latest:
-                if feed_id in self._fresh:
-                    self._fresh.remove(feed_id)
+                if feed_id in self._unexamined:
+                    self._unexamined.remove(feed_id)
                     self._latest[feed_id] = frame = self._latest.pop(feed_id)
                     self._doorbell.set()  # others may be waiting
                     return frame

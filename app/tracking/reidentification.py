@@ -76,11 +76,9 @@ class Reidentifier:
         """Returns the landmarks in view, and their boxes in the frame. All are searched only when
         the keyframe changes, so that a frame's work does not grow with the flight."""
         if seen.frame_pose.place != self._near_keyframe:
-            self._near_keyframe, self._near = (
-                seen.frame_pose.place,
-                np.arange(len(self._landmarks.rows)),
-            )
-            self._near, _ = self._within(self._near, seen, _KEYFRAME_MARGIN)
+            self._near_keyframe = seen.frame_pose.place
+            all_rows = np.arange(len(self._landmarks.rows))
+            self._near, _ = self._within(all_rows, seen, _KEYFRAME_MARGIN)
         rows, xyxy = self._within(np.unique(self._near), seen, _FRAME_MARGIN)
         return self._landmarks.rows[rows], xyxy
 

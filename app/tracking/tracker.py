@@ -65,9 +65,8 @@ class Tracker:
         # A slow detector may get only one look at an object, so each look counts for more.
         waited_s = seen.time_s - self._last.time_s if self._last else 0
         pace_s, self._waited_s = min(waited_s, self._waited_s), waited_s
-        hits_per_box = (
-            _LEAST_HITS if seen.still else int(np.clip(1 + pace_s / _SLOW_S, 1, _LEAST_HITS))
-        )
+        by_pace = int(np.clip(1 + pace_s / _SLOW_S, 1, _LEAST_HITS))
+        hits_per_box = _LEAST_HITS if seen.still else by_pace
         step_s = self._advance(seen)
         if hints is not None and len(self._active):
             self._take_hints(hints)
@@ -107,6 +106,7 @@ class Tracker:
         return self._active["track"][self._active["track"]["clarity"] > 0]
 
     def _advance(self, seen: Observation) -> float:
+        """Predicts the tracks to this frame and ends the lost ones. Returns the time step."""
         last, active = self._last, self._active
         if (
             not last
@@ -119,16 +119,13 @@ class Tracker:
             self._full_level = 0.0
             return math.inf if seen.still else 1 / 30
         step_s = seen.time_s - last.time_s
-        camera = (
-            None
-            if seen.frame_pose.place == NOWHERE
-            else self._ground.between(last.frame_pose, seen.frame_pose)
-        )
+        is_registered = seen.frame_pose.place != NOWHERE
+        camera = self._ground.between(last.frame_pose, seen.frame_pose) if is_registered else None
         kalman.predict(active, camera, step_s)
         sure = active["hits"] >= _LEAST_HITS
-        overdue = (
-            seen.time_s - active["track"]["last_s"] > np.where(sure, _UNSEEN_S, _NEW_UNSEEN_S)
-        ) & (active["misses"] > np.where(sure, _UNSEEN_FRAMES, _NEW_UNSEEN_FRAMES))
+        unseen_s = seen.time_s - active["track"]["last_s"]
+        overdue = unseen_s > np.where(sure, _UNSEEN_S, _NEW_UNSEEN_S)
+        overdue &= active["misses"] > np.where(sure, _UNSEEN_FRAMES, _NEW_UNSEEN_FRAMES)
         # A standing object that has left the picture is better found again by its landmark.
         gone = ~within(active["centre"], seen.size, -active["sides"] / 2) & sure & active["stood"]
         self._end(overdue | gone | ~np.isfinite(active["velocity"]).all(axis=1))
@@ -141,10 +138,9 @@ class Tracker:
         active = self._active[rows]
         away = np.linalg.norm(hints[active["box"]] - active["centre"], axis=1)
         reach = _HINT_GATE * np.sqrt(active["variance"][:, 0] + kalman.noise(active["sides"]))
-        knows = (active["hits"] >= _LEAST_HITS) & (
-            active["track"]["last_s"] > active["track"]["first_s"]
-        )
-        rows = rows[away < np.where(knows, reach, np.inf)]
+        seen_twice = active["track"]["last_s"] > active["track"]["first_s"]
+        knows_speed = seen_twice & (active["hits"] >= _LEAST_HITS)
+        rows = rows[away < np.where(knows_speed, reach, np.inf)]
         hinted = self._active[rows]
         shift = hints[hinted["box"]] - hinted["centre"]
         kalman.correct(hinted, shift, _HINT_NOISE * kalman.noise(hinted["sides"]))
@@ -163,6 +159,7 @@ class Tracker:
     def _extended(
         self, hit: np.ndarray, seen: Observation, columns: np.ndarray, hits_per_box: int
     ) -> np.ndarray:
+        """Returns the matched tracks, each updated with its box in `columns`."""
         found, cut, track = seen.found[columns], seen.cut[columns], hit["track"]
         kalman.observe(hit, found.xyxy, cut, seen.time_s, seen.time_s - track["last_s"])
         whole = ~cut.any(axis=1)
@@ -195,10 +192,8 @@ class Tracker:
         landmark["whole"] &= hit["moved_s"] < seen.time_s
         renewed = whole | ~landmark["whole"]
         landmark["xyxy"][renewed] = move_boxes(seen.frame_pose.pose, kalman.boxes(hit)[renewed])
-        landmark["keyframe"][renewed], landmark["whole"][renewed] = (
-            seen.frame_pose.place,
-            whole[renewed],
-        )
+        landmark["keyframe"][renewed] = seen.frame_pose.place
+        landmark["whole"][renewed] = whole[renewed]
         hit["stood"][renewed] = kalman.has_stayed(hit, seen.time_s)[renewed]
         landmark["colour"][renewed] = hit["colour"][renewed]
         landmark["class_id"], landmark["last_s"] = track["class_id"], seen.time_s
@@ -208,23 +203,18 @@ class Tracker:
         """Links new tracks to the sightings that stood there before. Only what has stood since it
         came into view qualifies: a car that drives up to a stop line is not the last to wait."""
         active, track = self._active, self._active["track"]
-        rows = np.flatnonzero(
-            (active["box"] >= 0)
-            & (track["clarity"] > 0)
-            & ((seen.time_s - track["first_s"] < _NEWCOMER_S) | (active["hits"] % _RETRY_HITS == 0))
-            & (track["sighting"] == track["id"])
-            & np.isinf(active["moved_s"])
-            & kalman.is_standing(active, seen.time_s)
-        )
+        has_box, is_reported = active["box"] >= 0, track["clarity"] > 0
+        is_unlinked = track["sighting"] == track["id"]
+        is_new = seen.time_s - track["first_s"] < _NEWCOMER_S
+        is_due = is_new | (active["hits"] % _RETRY_HITS == 0)
+        never_moved = np.isinf(active["moved_s"]) & kalman.is_standing(active, seen.time_s)
+        rows = np.flatnonzero(has_box & is_reported & is_unlinked & is_due & never_moved)
         if len(rows) and seen.frame_pose.place != NOWHERE:
             standing = active["landmark"][rows]
             standing["xyxy"] = kalman.boxes(active[rows])
-            in_view = track["sighting"][
-                (active["box"] >= 0) & (active["level"] > self._lowest_score)
-            ]
-            known, landmarks = self._reidentifier.recognise(
-                seen, standing, track["first_s"][rows], in_view
-            )
+            in_view = track["sighting"][has_box & (active["level"] > self._lowest_score)]
+            first_s = track["first_s"][rows]
+            known, landmarks = self._reidentifier.recognise(seen, standing, first_s, in_view)
             track["sighting"][rows[known]] = landmarks["sighting"]
             better = landmarks["whole"] & ~standing["whole"][known]
             active["landmark"][rows[known][better]] = landmarks[better]

@@ -1,5 +1,6 @@
 """A flight can be examined in passes, in any order, and each adds to the last."""
 
+import threading
 from collections import Counter
 from dataclasses import replace
 
@@ -138,3 +139,24 @@ def test_a_frame_is_examined_again_only_more_closely_and_no_other_is_decoded(
         (frame,) = flight.shown_examination().frames()
     assert widths == [SIZE[0] / 2, SIZE[0] * 2] and decoded == [0]
     assert frame.scale == 2 and frame.boxes["xyxy"].tolist() == [[0, 0, *SIZE]]
+
+
+def test_the_planner_knows_the_pose_and_later_frames_are_registered_during_detection(
+    scene, tmp_path, monkeypatch
+):
+    poses, planned_next = {}, threading.Event()
+
+    def note_pose(planner, frame):
+        poses[frame.number] = frame.frame_pose
+        if frame.number == 2:
+            planned_next.set()
+        return float(frame.number == 1)
+
+    def wait_and_stop(*_):
+        assert planned_next.wait(30)
+        raise Cancelled
+
+    monkeypatch.setattr(Sampling, "scale_for", note_pose)
+    with pytest.raises(Cancelled):
+        examine_with(scene.new_flight(tmp_path), replace(scene.source, find=wait_and_stop))
+    assert poses[2].pose.tobytes() == scene.one_pass["frames"][1][3] != np.eye(3).tobytes()
