@@ -25,7 +25,7 @@ class LauncherOffer(QWidget):
         png = QBuffer()
         QApplication.windowIcon().pixmap(QSize(_ICON_PX, _ICON_PX), 1).save(png, "PNG")
         icon = bytes(png.data().data())
-        self._controller.write(lambda _: add_launcher(icon), self._added)
+        self._controller.jobs.write(lambda _: add_launcher(icon), self._added)
 
     def _added(self, place: str) -> None:
         self.hide()

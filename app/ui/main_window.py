@@ -105,12 +105,12 @@ class MainWindow(QMainWindow):
         self.live.alerts.changed.connect(self._count_alerts)
         self.tabs.currentChanged.connect(lambda: self._set_full_screen(False))
         QShortcut(QKeySequence("Esc"), self, self._escape)
-        self.controller.refresh()  # which recovers any recording that was cut off
+        self.controller.library.refresh()  # which recovers any recording that was cut off
 
     def open_flights(self, paths: Sequence[Path]) -> None:
         """Opens a flight's folder, or imports footage."""
         self.tabs.setCurrentWidget(self.flights)
-        self.controller.bring_in(paths)
+        self.controller.library.add(paths)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         urls = event.mimeData().urls()
@@ -137,7 +137,7 @@ class MainWindow(QMainWindow):
         self.close()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        unfinished = "An export is not finished. " if self.controller.is_exporting else ""
+        unfinished = "An export is not finished. " if self.controller.exports.is_busy else ""
         if self.train.trainer.child:
             unfinished += "Training will stop, and can be continued. "
         if waiting := len(self.live.alerts.queue.waiting):
@@ -152,7 +152,7 @@ class MainWindow(QMainWindow):
         self.train.trainer.close()
         self._session.close()
         self.flights.close_flight()
-        self.controller.close()
+        self.controller.jobs.close()
 
     def _drop_action(self, drop: QDropEvent) -> tuple[str, Callable[[], None]]:
         """Decides what dropping these files would do, and returns its wording and its action."""

@@ -104,7 +104,7 @@ class LineAndZonePanel(QWidget):
     def _list_other_flights(self) -> None:
         self._other_flights.clear()
         flight = self._flight
-        for other in flight.controller.summaries:
+        for other in flight.controller.library.summaries:
             if other.facts and other.marker_count and other.folder != flight.folder:
                 copy = partial(flight.controller.copy_lines, other.folder, flight.folder)
                 self._other_flights.addAction(other.facts.name.replace("&", "&&"), copy)

@@ -32,7 +32,7 @@ class SavedLine(QFrame):
         self.setLayout(layout)
         self._hide_timer = QTimer(self, singleShot=True, interval=_SHOWN_MS)
         self._hide_timer.timeout.connect(self.hide)
-        controller.saved.connect(self._show)
+        controller.exports.saved.connect(self._show)
 
     def _show(self, path: Path) -> None:
         self._path = path

@@ -35,10 +35,10 @@ class BoxEditing(QObject):
         self._propagate_soon = QTimer(self, singleShot=True, interval=_PROPAGATE_AFTER_MS)
         self._propagate_soon.timeout.connect(self._propagate)
         self._propagate_soon.start()
-        self._suggesting = flight.controller.glance(
+        self._suggesting = flight.controller.jobs.read(
             partial(choose_frames, flight.folder), self._suggest
         )
-        flight.controller.shown_in_place.add(self._suggesting)
+        flight.controller.jobs.shown_in_place.add(self._suggesting)
         flight.shot_changed.connect(self._load_frame)
         flight.changed.connect(self._reload)
         self._load_frame()
@@ -76,7 +76,7 @@ class BoxEditing(QObject):
     @property
     def activity(self) -> str:
         """Returns the progress of any label propagation or frame suggestion that is under way."""
-        pending = [job for lane in self.flight.controller.lanes for job in lane.pending]
+        pending = self.flight.controller.jobs.pending
         jobs = (job for job in (self._propagating, self._suggesting) if job and job in pending)
         return next((str(job.progress) for job in jobs if job.progress.share), "")
 
@@ -158,8 +158,8 @@ class BoxEditing(QObject):
 
     def _propagate(self) -> None:
         work = partial(follow_boxes, self.flight.folder)
-        self._propagating = self.flight.controller.write(work, self._propagated)
-        self.flight.controller.shown_in_place.add(self._propagating)
+        self._propagating = self.flight.controller.jobs.write(work, self._propagated)
+        self.flight.controller.jobs.shown_in_place.add(self._propagating)
 
     def _propagated(self, any_made: bool) -> None:
         if any_made:

@@ -109,7 +109,7 @@ class LabelPage(QWidget):
         if chosen := QFileDialog.getExistingDirectory(self, "Where to put the labels"):
             names = (f"{flight.folder.name} {format_name} {n}" for n in count(1))
             out = next(path for name in names if not (path := Path(chosen, name)).exists())
-            flight.controller.export_labels(flight.folder, format_name.lower(), out)
+            flight.controller.exports.export_labels(flight.folder, format_name.lower(), out)
 
     def _choose_next(self, step: int) -> None:
         self.editing.choose_next(step)

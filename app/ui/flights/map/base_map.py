@@ -53,7 +53,7 @@ class BaseMap(QObject):
             path, origin, sheet, ratio = self._wanted
             size = round(sheet.size.real * ratio), round(sheet.size.imag * ratio)
             work = partial(draw_map, Path(path), origin, sheet.corners_m, size)
-            self._job = self._controller.glance(work, partial(self._take, sheet))
+            self._job = self._controller.jobs.read(work, partial(self._take, sheet))
 
     def _take(self, sheet: Sheet, pixels: np.ndarray) -> None:
         height, width, _ = pixels.shape
