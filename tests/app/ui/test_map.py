@@ -29,17 +29,17 @@ def open_page(qtbot, status, until):
     run = SimpleNamespace(status=lambda: status)
     session = QObject()
     session.reporting, session.run = nullcontext, run
-    session.notice = session.news = print
+    session.notice = session.news = SimpleNamespace(emit=print)
     controller = FlightController(session)
     workspace = FlightsWorkspace(controller)
     qtbot.addWidget(
-        workspace, before_close_func=lambda _: (workspace.close_flight(), controller.close())
+        workspace, before_close_func=lambda _: (workspace.close_flight(), controller.jobs.close())
     )
     workspace.resize(1366, 660)
     workspace.show()
 
     def opened(folder):
-        controller.bring_in([folder])
+        controller.library.add([folder])
         until(lambda: workspace.page and workspace.page.flight.frame)
         until(lambda: not workspace.page.flight.review.positions.outdated)
         return workspace.page
@@ -83,7 +83,7 @@ def test_attaching_a_log_and_choosing_maps(open_page, tilted, tmp_path, until, m
     page = open_page(tilted)
     flight = page.flight
     assert page.map.isHidden() and page.strip.readout.text() == "No telemetry"
-    flight.controller.bring_in([TILTED.write_log(tmp_path / "log.csv")])
+    flight.controller.library.add([TILTED.write_log(tmp_path / "log.csv")])
     until(lambda: page.map.isVisible() and flight.review.positions.geolocation)
 
     dialog = TelemetryDialog(page, flight)
