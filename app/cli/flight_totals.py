@@ -1,4 +1,4 @@
-"""What `analyze` and `record` report of a flight."""
+"""Collects the totals that `analyze` and `record` print for a flight."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from app.flight.review.review import Review
 
 
 def flight_totals(review: Review) -> dict[str, Any]:
-    """Warnings are also said, on stderr."""
+    """Returns the totals as `--json` gives them, and prints any warnings on stderr."""
     examination, flight, unexamined = review.examination, review.flight, review.unexamined()
     frames, boxes = examination.totals() if examination else (0, 0)
     missed = sum(

@@ -1,4 +1,4 @@
-"""Options and value checks that several commands share."""
+"""Adds and checks the options that several commands share."""
 
 import argparse
 import glob
@@ -68,7 +68,7 @@ def expand_wildcards(args: argparse.Namespace) -> None:
 
 
 def _matches(path: Path) -> list[Path]:
-    """Only `*` and `?` are wild. What matches nothing stays, for the command to complain of."""
+    """Expands `*` and `?`. A path that matches nothing stays, for the command to complain of."""
     pattern = str(path).replace("[", "[[]")
     found = [] if path.exists() else glob.glob(pattern)  # noqa: PTH207 (it may be absolute)
     return sorted(map(Path, found)) or [path]

@@ -1,4 +1,4 @@
-"""Results go to stdout, and everything else to stderr."""
+"""Prints results on stdout, and everything else on stderr."""
 
 import json
 import sys
@@ -26,7 +26,7 @@ def print_totals(totals: dict[str, Any], *, as_json: bool) -> None:
 
 
 class ProgressLines:
-    """Lets a line through every few seconds."""
+    """Prints a line of progress every few seconds, and drops the others."""
 
     def __init__(self, every_s: float = _PROGRESS_EVERY_S) -> None:
         self._every_s, self._said_at_s = every_s, -every_s

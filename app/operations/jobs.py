@@ -1,4 +1,4 @@
-"""Work that takes longer than a moment, done in order by a thread of its own."""
+"""Runs work that takes longer than a moment as jobs, one after another in a thread."""
 
 import queue
 from collections.abc import Callable
@@ -17,9 +17,9 @@ from detector.errors import Cancelled
 class Job:
     work: Callable[[Progress], Any]
     then: Callable[[Any], None] | None = None
-    """For the job's owner to call with the result, if there is one."""
+    """The job's owner calls this with the result, in its own thread, if the job succeeds."""
     flight: Path | None = None
-    """The one that it writes to."""
+    """The folder of the flight that the job writes to, if any."""
     progress: Progress = field(default_factory=Progress)
     result: Any = None
     failure: str = ""
@@ -32,7 +32,7 @@ class Job:
 
 
 class JobQueue(Worker):
-    """`add`, `pending` and `cancel_all` belong to the thread that made it."""
+    """A thread that runs jobs in order. Only the thread that made it may add or cancel them."""
 
     def __init__(self, name: str, on_ended: Callable[[Job], None]) -> None:
         """`on_ended` runs in the queue's thread."""
@@ -44,7 +44,7 @@ class JobQueue(Worker):
 
     @property
     def pending(self) -> list[Job]:
-        """The running one first."""
+        """The jobs that have not ended, with the running one first."""
         return list(self._pending)
 
     def add(self, job: Job) -> Job:

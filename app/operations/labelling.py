@@ -1,4 +1,5 @@
-"""The box editor's longer tasks, as functions for a job to run."""
+"""Propagates drawn boxes, suggests frames to label, and exports and summarises a flight's
+labels."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +13,8 @@ from app.system.threads.progress import Progress
 
 
 def follow_boxes(folder: Path, progress: Progress) -> bool:
-    """Those of one frame that have no trail yet. Whether there were any."""
+    """Propagates the drawn boxes of the first frame that needs it. Returns whether there was
+    one."""
     with Review(folder) as review:
         corrections = Corrections(review)
         for frame in filter(corrections.trails.missing, corrections.frames.values()):
@@ -33,7 +35,7 @@ def write_labels(folder: Path, format_name: str, out: Path, progress: Progress) 
 def describe_labelling(
     flights: Sequence[Summary], progress: Progress
 ) -> dict[Path, tuple[str, str]]:
-    """Each flight's name, and what a person has done in it."""
+    """Returns each flight's name, and a line that counts its verdicts and corrections."""
     described = {}
     for each in flights:
         progress.begin("Listing flights")

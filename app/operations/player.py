@@ -1,4 +1,4 @@
-"""The thread that decodes a stored flight for the window. The newest request wins."""
+"""Decodes a stored flight for the window in a thread. The newest request replaces any before it."""
 
 import threading
 import time
@@ -98,7 +98,8 @@ class Player(Worker):
         self._show(footage.shot_after(shot) if forward else footage.shot_before(shot))
 
     def _play(self, shot: Shot) -> None:
-        """Frames are passed over to keep to the clock, but never a whole file."""
+        """Shows the next frame when it is due. It skips frames to keep time, but never a whole
+        file."""
         segment = shot.segment
         rate = self.speed * (segment.duration_s / _STILL_S if segment.still else 1)
         due_s = self._moved_s + max((shot.end_s - self._position_s) / rate, _LEAST_FRAME_S)

@@ -1,4 +1,4 @@
-"""Attaches a card's files or a flight log to a flight, and works out its positions."""
+"""Attaches a card's files or a flight log to a flight, and computes its positions."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -23,18 +23,18 @@ from app.flight.review.review import Review
 from app.flight.store.database import is_flight
 from app.flight.store.flight import Flight
 from app.system.threads.progress import Notify, Progress
-from app.telemetry.files import TELEMETRY_SUFFIXES, read_telemetry
+from app.telemetry.files import SUBTITLE_SUFFIXES, TELEMETRY_SUFFIXES, read_telemetry
 from app.telemetry.omissions import omission_note
 from app.telemetry.wgs84 import LatLon
 from detector.errors import UserError
 
 
-class Card(NamedTuple):
-    """The videos of a card that show what a flight shows."""
+class CardVideos(NamedTuple):
+    """The videos on a memory card that show the same scene as a flight."""
 
     recordings: list[Recording]
     starts_s: dict[str, float]
-    """By fingerprint: when each began on that flight's clock."""
+    """When each video began on that flight's clock, by the video's fingerprint."""
 
 
 def attach_files(
@@ -45,31 +45,28 @@ def attach_files(
     offset_s: float | None = None,
     *,
     on_note: Notify | None = None,
-) -> Card:
-    """One file that does not fit does not cost the others. `on_note`, or else `notify`, is told
-    what was left out of the files that were attached."""
+) -> CardVideos:
+    """Aligns videos, subtitles and logs with a flight, and adds their telemetry. A file that does
+    not fit is reported, and the rest are attached. `on_note`, or else `notify`, is told what was
+    left out of the files that were attached."""
     paths = [path for source in sources for path in footage_under(source)]
     videos = [path for path in paths if path.suffix.lower() in VIDEO_SUFFIXES]
-    taken = {(path.parent, path.stem.casefold()) for path in videos}
-    texts = [
-        path
-        for path in paths
-        if path.suffix.lower() == ".csv"
-        or (
-            path.suffix.lower() in TELEMETRY_SUFFIXES
-            and (path.parent, path.stem.casefold()) not in taken
-        )
-    ]
+    telemetry = [path for path in paths if path.suffix.lower() in TELEMETRY_SUFFIXES]
+    subtitles = [path for path in telemetry if path.suffix.lower() in SUBTITLE_SUFFIXES]
+    logs = [path for path in telemetry if path not in subtitles]
+    # Subtitles that lie beside their video are read with it.
+    stems = {(path.parent, path.stem.casefold()) for path in videos}
+    texts = [path for path in subtitles if (path.parent, path.stem.casefold()) not in stems] + logs
     if not (videos or texts):
         raise UserError(
             "Choose the card's video, its .SRT or .ASS file, or an Airdata or Litchi log (.csv)."
         )
-    card, problems = Card([], {}), list[str]()
+    card, problems = CardVideos([], {}), list[str]()
     with Flight(folder) as flight:
         if videos:
             _attach_videos(flight, videos, card, problems.append, progress)
         attached, notes = len(card.recordings), omission_notes(card.recordings)
-        for path in sorted(texts, key=lambda path: path.suffix.lower() == ".csv"):
+        for path in texts:
             report = progress.begin(f"Aligning {path.name}")
             try:
                 readings = read_telemetry(path)
@@ -88,9 +85,9 @@ def attach_files(
     return card
 
 
-def make_card_flight(folder: Path, card: Card, out: Path | None, progress: Progress) -> Path:
-    """The card's video as a flight with the other's verdicts: at `out`, or else in the library,
-    where it may be already."""
+def make_card_flight(folder: Path, card: CardVideos, out: Path | None, progress: Progress) -> Path:
+    """Makes a flight of the card's video, and copies the verdicts of the flight in `folder` to it.
+    It goes to `out`, or else into the library unless it is there already."""
     if not out:
         summaries = map(library.Summary.of, library.flight_folders())
         known = (each.folder for each in summaries if each.fingerprints & card.starts_s.keys())
@@ -109,7 +106,7 @@ def make_card_flight(folder: Path, card: Card, out: Path | None, progress: Progr
 def attach_in_library(
     folder: Path, sources: Sequence[Path], notify: Notify, progress: Progress
 ) -> Path | None:
-    """Returns the card's own flight, if there was video."""
+    """Attaches the files, and returns the library's flight of the card's video if there was any."""
     card = attach_files(folder, sources, notify, progress)
     return make_card_flight(folder, card, None, progress) if card.starts_s else None
 
@@ -121,7 +118,7 @@ def locate_flight(folder: Path, progress: Progress) -> Positions:
 
 
 def change_flight(folder: Path, action: Callable[[Flight], None], progress: Progress) -> str:
-    """Returns why it was refused, if it was."""
+    """Applies a change to a flight. Returns why it was refused, or an empty string."""
     progress.begin("Changing the flight's telemetry and maps")
     try:
         with Flight(folder) as flight:
@@ -145,13 +142,13 @@ def draw_map(
 
 
 def _attach_videos(
-    flight: Flight, paths: Sequence[Path], card: Card, complain: Notify, progress: Progress
+    flight: Flight, paths: Sequence[Path], card: CardVideos, complain: Notify, progress: Progress
 ) -> None:
     # Most of a card is of other flights, so the notes wait until it is known what is attached.
     reading = progress.begin("Reading the card")
     recordings = read_recordings(paths, complain, reading, on_note=lambda note: None)
     own = {segment.fingerprint: segment.start_s for segment in flight.segments}
-    clock, strangers = None, []
+    clock, unmatched = None, []
     for each in recordings:
         segment, name = each.segment, each.path.name
         report = progress.begin(f"Finding {name} in {flight.facts.name}")
@@ -163,7 +160,7 @@ def _attach_videos(
             clock = clock or PictureClock(flight, report)
             starts_s = clock.start_of(each.path, segment.duration_s, report)
         if not starts_s:
-            strangers.append(name)
+            unmatched.append(name)
             continue
         if each.readings:
             attach_readings(flight, name, each.readings, report, starts_s=starts_s)
@@ -173,9 +170,10 @@ def _attach_videos(
             card.starts_s[segment.fingerprint] = starts_s[0]
         if each.readings or segment.fingerprint not in own:
             card.recordings.append(each)
-    if strangers and not card.recordings:
+    if unmatched and not card.recordings:
+        others = " and the other videos" if len(unmatched) > 1 else ""
         complain(
-            f"{strangers[0]}{' and the other videos' * (len(strangers) > 1)} could not be found "
-            f"in the pictures of {flight.facts.name}. Choose the video from the same camera and "
-            "time, or attach its .SRT file alone, which is aligned by the clock."
+            f"{unmatched[0]}{others} could not be found in the pictures of {flight.facts.name}. "
+            "Choose the video from the same camera and time, or attach its .SRT file alone, which "
+            "is aligned by the clock."
         )

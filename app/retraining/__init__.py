@@ -1,1 +1,1 @@
-"""A retraining run, and the child process in which it runs."""
+"""Retrains a model from an operator's flights and datasets, in a child process."""

@@ -1,4 +1,4 @@
-"""Owns the process of a run: the public command, which reports in JSON lines."""
+"""Runs `skytally retrain` or `train` as a child process, and reads its JSON lines of progress."""
 
 import json
 from collections.abc import Callable
@@ -15,13 +15,13 @@ from detector.errors import UserError
 
 
 class TrainingChild(Worker):
-    """`stop` leaves the run as a crash would, to be continued."""
+    """A thread that owns one run's process. `stop` kills it, and the run can be resumed later."""
 
     def __init__(self, run: Run, device: str, on_ended: Callable[[], None]) -> None:
         """`on_ended` runs in this worker's thread."""
         super().__init__("training")
         self.run, self.activity, self.failure = run, Activity(), ""
-        self.paused = self.keeping = self._cancelled = False
+        self.paused = self.stopping_early = self._cancelled = False
         self._on_ended = on_ended
         self._curves = CurveWriter(run)
         record = run.read()
@@ -36,13 +36,15 @@ class TrainingChild(Worker):
     def pause(self, paused: bool) -> None:
         if paused != self.paused:
             self.paused = paused
-            self._order(PAUSE if paused else GO_ON)
+            self._send(PAUSE if paused else GO_ON)
 
     def stop_and_keep(self) -> None:
-        self.keeping, self.paused = True, False
-        self._order(STOP)
+        """Ends the learning now, and lets the run go on with the weights that it has."""
+        self.stopping_early, self.paused = True, False
+        self._send(STOP)
 
     def cancel(self) -> None:
+        """Kills the process, and throws away what the run has learnt."""
         self._cancelled = True
         self.stop()
 
@@ -50,7 +52,7 @@ class TrainingChild(Worker):
         super().stop()
         self._process.kill()
 
-    def _order(self, word: str) -> None:
+    def _send(self, word: str) -> None:
         with suppress(OSError, ValueError):  # it has just ended
             print(word, file=self._process.stdin, flush=True)
 
@@ -59,21 +61,20 @@ class TrainingChild(Worker):
         with staying_awake(lambda: not self.paused), suppress(OSError), self._process as process:
             for line in process.stderr or ():
                 if line.startswith('{"event"') and line.endswith("\n"):
-                    with suppress(
-                        OSError, UserError, ValueError
-                    ):  # a full disk costs only the curve here
-                        self._take(json.loads(line))
+                    # A full disk costs only the curve here.
+                    with suppress(OSError, UserError, ValueError):
+                        self._handle_event(json.loads(line))
                 elif failure or line.startswith(ERROR_START):
                     failure += line.removeprefix(ERROR_START)
                 else:
                     last = line.strip() or last
         try:
-            self._settle(failure.strip() or f"It ended unexpectedly. {last}".strip())
+            self._record_outcome(failure.strip() or f"It ended unexpectedly. {last}".strip())
         except (UserError, OSError) as error:
             self.failure = str(error)
         self._on_ended()
 
-    def _take(self, event: dict) -> None:
+    def _handle_event(self, event: dict) -> None:
         now = self.activity
         if event["event"] == "notice":
             self.activity = Activity(
@@ -89,7 +90,7 @@ class TrainingChild(Worker):
             self._curves.add_accuracy(event["ap"])
             self.run.change(after=event)
 
-    def _settle(self, failure: str) -> None:
+    def _record_outcome(self, failure: str) -> None:
         if self.run.read().state != "unfinished":
             return
         if self._cancelled:

@@ -1,4 +1,4 @@
-"""Thins a run's steps to the points of its curves."""
+"""Averages a run's many steps into the few points of its loss and accuracy curves."""
 
 from statistics import fmean
 

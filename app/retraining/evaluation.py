@@ -1,4 +1,4 @@
-"""Runs the old and the new model over the held-out pictures, and writes down the gate's ruling."""
+"""Compares the old and the new model on held-out pictures, and records the gate's ruling."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
@@ -22,13 +22,14 @@ _MOST_SHOWN = 24
 _CROP_PX = 320
 
 
-def judge(
+def compare_models(
     run: Run,
     training_set: TrainingSet,
     old: Predictor,
     new: Predictor,
     report: Callable[[float], None],
 ) -> Ruling:
+    """Runs both models on the held-out pictures and on simulated scenes, and applies the gate."""
     classes = training_set.classes
     scenes = simulated_scenes(STANDARD_SEEDS, run.scratch, len(classes), len(classes))
     images = [*training_set.held_out, *scenes]
@@ -52,7 +53,8 @@ def judge(
     )
 
 
-def carry_out(run: Run, training_set: TrainingSet, ruling: Ruling) -> Record:
+def record_ruling(run: Run, training_set: TrainingSet, ruling: Ruling) -> Record:
+    """Stores the scores, and promotes the new model, refuses it or leaves questions to answer."""
     open_ones = [
         each
         for each in ruling.differences
@@ -62,9 +64,9 @@ def carry_out(run: Run, training_set: TrainingSet, ruling: Ruling) -> Record:
     shown = asked or _sample(ruling.differences, _MOST_SHOWN)
     run.change(
         measure=training_set.measure,
-        before=_plain(ruling.before),
-        after=_plain(ruling.after),
-        changes=_pictured(shown, training_set.held_out, asked=bool(asked)),
+        before=_scores_as_dict(ruling.before),
+        after=_scores_as_dict(ruling.after),
+        changes=_with_crops(shown, training_set.held_out, asked=bool(asked)),
     )
     if ruling.outcome == "better":
         return promote(run, ruling.reason)
@@ -75,7 +77,7 @@ def carry_out(run: Run, training_set: TrainingSet, ruling: Ruling) -> Record:
 
 
 def _sample(differences: Sequence[Difference], most: int) -> list[Difference]:
-    """At random within each class, and from the classes in turn."""
+    """Picks up to `most` differences, from each class in turn and at random within a class."""
     rng = np.random.default_rng(0)
     mixed = [differences[i] for i in rng.permutation(len(differences))]
     mixed.sort(key=lambda each: each.class_name)
@@ -83,10 +85,10 @@ def _sample(differences: Sequence[Difference], most: int) -> list[Difference]:
     return [each for row in zip_longest(*classes) for each in row if each][:most]
 
 
-def _pictured(
+def _with_crops(
     differences: Sequence[Difference], images: Sequence[LabelledImage], *, asked: bool
 ) -> tuple[Change, ...]:
-    """One that a label settles counts as answered."""
+    """Crops a picture of each difference. One that a label settles counts as answered."""
     changes = []
     for picture, own in groupby(sorted(differences, key=lambda d: d.picture), lambda d: d.picture):
         pixels = read_picture(images[picture].path)
@@ -98,7 +100,7 @@ def _pictured(
     return tuple(changes)
 
 
-def _plain(scores: Scores | None) -> dict[str, object] | None:
+def _scores_as_dict(scores: Scores | None) -> dict[str, object] | None:
     if not scores:
         return None
     classes = {name: asdict(figures) for name, figures in scores.classes.items()}

@@ -1,4 +1,4 @@
-"""The recipe by which retraining moves the weights. docs/retraining.md gives its reasons."""
+"""Fine-tunes a model on a training set. docs/retraining.md gives the reasons for its settings."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -37,10 +37,10 @@ _PLAN = Plan(
 )
 _PLAN_WITH_NEW_CLASSES = replace(_PLAN, learning_rate=2e-3, degrade_share=0)
 _REHEARSED_SHARE, _REHEARSED_SHARE_WITH_NEW_CLASSES, _REPLAYED_SHARE = 0.2, 0.4, 0.25
-_WATCHED_PICTURES, _WATCHED_PX = 3, 448
+_MONITORED_PICTURES, _MONITORED_PX = 3, 448
 
 
-def learn(
+def fine_tune(
     parent: Model,
     parent_name: str,
     training_set: TrainingSet,
@@ -50,7 +50,8 @@ def learn(
     report: Report,
     goes_on: Callable[[], bool],
 ) -> None:
-    """Continues from the resume file beside `out` if there is one."""
+    """Trains a copy of `parent` and writes it to `out`. It resumes if it was interrupted, and
+    halves the batch if memory runs out."""
     parts = (training_set.new, None), (training_set.replayed, _REPLAYED_SHARE)
     adds_classes = training_set.classes != parent.card.classes
     rehearsed_share = _REHEARSED_SHARE_WITH_NEW_CLASSES if adds_classes else _REHEARSED_SHARE
@@ -60,7 +61,7 @@ def learn(
         [Dataset(scratch, "", classes, tuple(images)) for images, _ in filled],
         [share for _, share in filled],
         held_out=(),
-        watched=_pieces(training_set.held_out, scratch),
+        watched=_monitoring_crops(training_set.held_out, scratch),
         kept_classes=len(parent.card.classes),
     )
     plan = replace(
@@ -72,7 +73,7 @@ def learn(
     )
     while True:
         try:
-            model = _child_of(parent, parent_name, training_set)
+            model = _new_model(parent, parent_name, training_set)
             train(model, data, plan, out, ProcessGroup(device), report, goes_on)
             return
         except Diverged:
@@ -89,8 +90,9 @@ def learn(
         report("Memory is short, so learning goes on in smaller steps.")
 
 
-def _child_of(parent: Model, parent_name: str, training_set: TrainingSet) -> Model:
-    """It keeps the threshold, which held-out frames cannot set for a class that they lack."""
+def _new_model(parent: Model, parent_name: str, training_set: TrainingSet) -> Model:
+    """Copies the parent, with room for any new classes. The threshold stays the same, since
+    held-out frames cannot set it for a class that they lack."""
     torch.manual_seed(0)
     network = Network(parent.network.architecture, len(training_set.classes))
     inherit(parent, network, training_set.classes)
@@ -106,14 +108,19 @@ def _child_of(parent: Model, parent_name: str, training_set: TrainingSet) -> Mod
     return Model(network, card)
 
 
-def _pieces(images: Sequence[LabelledImage], folder: Path) -> list[LabelledImage]:
-    """Small enough to score often, for the curve."""
+def _monitoring_crops(images: Sequence[LabelledImage], folder: Path) -> list[LabelledImage]:
+    """Cuts out the busiest part of a few held-out pictures, small enough to score often for the
+    accuracy curve."""
     pieces: list[LabelledImage] = []
-    for image in [each for each in images if len(each.labels)][:_WATCHED_PICTURES]:
-        middles = centres(image.labels.xyxy)
-        crowd = (np.abs(middles[:, None] - middles).max(axis=2) < _WATCHED_PX / 2).sum(axis=1)
-        span = np.minimum(max(_WATCHED_PX, 2 * np.sqrt(areas(image.labels.xyxy).max())), image.size)
-        corner = (middles[crowd.argmax()] - span / 2).clip(0, image.size - span)
+    for image in [each for each in images if len(each.labels)][:_MONITORED_PICTURES]:
+        box_centres = centres(image.labels.xyxy)
+        crowd = (np.abs(box_centres[:, None] - box_centres).max(axis=2) < _MONITORED_PX / 2).sum(
+            axis=1
+        )
+        span = np.minimum(
+            max(_MONITORED_PX, 2 * np.sqrt(areas(image.labels.xyxy).max())), image.size
+        )
+        corner = (box_centres[crowd.argmax()] - span / 2).clip(0, image.size - span)
         left, top, right, bottom = window = np.hstack([corner, corner + span]).astype(int).tolist()
         labels, ignored = (
             Labels(

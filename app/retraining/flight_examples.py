@@ -1,4 +1,4 @@
-"""Turns a flight into pictures to learn from and to be judged on."""
+"""Turns a flight's verdicts and corrected boxes into training and held-out pictures."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -18,7 +18,7 @@ from detector.images import write_jpeg
 from detector.labels.dataset import LabelledImage
 from detector.labels.subsets import FAR
 
-_MOST_JUDGED, _MOST_DERIVED, _MOST_BARE = 120, 60, 40
+_MOST_JUDGED, _MOST_DERIVED, _MOST_UNLABELLED = 120, 60, 40
 _UNLABELLED_HELD_OUT = 12
 
 
@@ -33,10 +33,12 @@ class FlightExamples:
         self.corrected: set[str] = set()
 
     def held_out(self, footage: Footage) -> list[LabelledImage]:
-        """Complete frames, and then others in which everything is ignored."""
+        """Returns the held-out frames that were marked complete, and some others with no labels."""
         frames = self._corrections.frames
         complete = self._within("held out", [t for t in frames if frames[t].complete_for])
-        others = _evenly(self._within("held out", self._stretches.spread(48)), _UNLABELLED_HELD_OUT)
+        others = _evenly_spaced(
+            self._within("held out", self._stretches.spread(48)), _UNLABELLED_HELD_OUT
+        )
         images = {}
         for shot in map(footage.shot_at, complete + others):
             frame = self._corrections.frame(shot.time_s)
@@ -46,8 +48,9 @@ class FlightExamples:
             images[shot.time_s] = self._image(shot, labels, self._unjudged(shot, judged))
         return [images[time_s] for time_s in self._within("held out", list(images))]
 
-    def known_times(self) -> list[float]:
-        """Of the frames to learn from of which a person has said something, or it follows."""
+    def labelled_times(self) -> list[float]:
+        """Returns the times of training frames that have a person's label, or one propagated from
+        it."""
         corrections, sightings = self._corrections, self._corrections.review.sightings
         rows = [row for row, e in sightings.decisions.items() if e.standing != "unreviewed"]
         judged = self._within("learnt", sorted(sightings.records["best_s"][rows].tolist()))
@@ -55,13 +58,16 @@ class FlightExamples:
         spans += sightings.track_spans[np.isin(sightings.track_rows, rows)].tolist()
         along = {(from_s + to_s) / 2 for from_s, to_s in spans}  # so that short ones have a frame
         along |= {t for t in self._stretches.spread(200) if any(a <= t <= b for a, b in spans)}
-        derived = _evenly(self._within("learnt", sorted(along)), _MOST_DERIVED)
+        derived = _evenly_spaced(self._within("learnt", sorted(along)), _MOST_DERIVED)
         own = self._within("learnt", list(corrections.frames))
-        return sorted({*own, *_evenly(judged, _MOST_JUDGED), *map(self._examined_near, derived)})
+        return sorted(
+            {*own, *_evenly_spaced(judged, _MOST_JUDGED), *map(self._examined_near, derived)}
+        )
 
     def varied_times(self, footage: Footage, progress: Callable[[float], None]) -> list[float]:
-        """Of frames for the machine to label, the most useful first."""
-        times_s, looks = self._within("learnt", self._stretches.spread(_MOST_BARE)), {}
+        """Returns the times of frames to pseudo-label, ordered so that the first are the most
+        varied."""
+        times_s, looks = self._within("learnt", self._stretches.spread(_MOST_UNLABELLED)), {}
         for number, shot in enumerate(map(footage.shot_at, times_s)):
             progress(number / len(times_s))
             if not self._corrections.frame(shot.time_s).complete_for:
@@ -69,8 +75,11 @@ class FlightExamples:
         order = most_varied(np.array([*looks.values()]), [0] * len(looks)) if looks else []
         return [list(looks)[index] for index in order]
 
-    def lesson(self, shot: Shot, machine: PseudoLabels | None = None) -> LabelledImage | None:
-        """None if it would teach nothing. A person's word goes before the machine's."""
+    def training_example(
+        self, shot: Shot, pseudo: PseudoLabels | None = None
+    ) -> LabelledImage | None:
+        """Returns the frame with its labels, or None if it would teach nothing. A person's labels
+        override the pseudo-labels."""
         if self._stretches.part_at(shot.time_s) != "learnt":  # it begins before the time asked for
             return None
         corrections, class_id = self._corrections, self._sources.class_id
@@ -88,10 +97,10 @@ class FlightExamples:
         ignored = [(e.label.xyxy, EVERY_CLASS) for e in doubtful if e.origin == "followed"]
         if not frame.labels:
             ignored += [(each.label.xyxy, i) for each in doubtful for i in new]
-        if machine and not frame.complete_for:
+        if pseudo and not frame.complete_for:
             taken = [*boxes, *wrong, *frame.replaced, *(box for box, i in ignored if i < 0)]
-            labels += [(box, i) for box, i in machine.sure if not is_among(box, taken)]
-            ignored += [(box, EVERY_CLASS) for box in machine.doubtful]
+            labels += [(box, i) for box, i in pseudo.sure if not is_among(box, taken)]
+            ignored += [(box, EVERY_CLASS) for box in pseudo.doubtful]
             judged |= set(range(self._old_class_count))
         if not (labels or wrong or judged):
             return None
@@ -104,12 +113,14 @@ class FlightExamples:
         return [time_s for time_s in times_s if self._stretches.part_at(time_s) == part]
 
     def _examined_near(self, time_s: float) -> float:
-        """In a live recording, only examined frames have exact boxes."""
+        """Moves a time to an examined frame nearby, since only those have exact boxes after
+        Live."""
         examination = self._corrections.review.examination
         frame = examination.frame_near(time_s, 0.25) if examination else None
         return frame.time_s if frame else time_s
 
     def _unjudged(self, shot: Shot, judged: set[int | None]) -> list[tuple[Box, int]]:
+        """Returns whole-picture ignored regions for the classes that nobody has labelled here."""
         everywhere = (0, 0, *shot.size)
         return [(everywhere, i) for i in range(len(self._sources.classes)) if i not in judged]
 
@@ -123,6 +134,6 @@ class FlightExamples:
         return LabelledImage(path, shot.size, Labels.of(labels), name, Labels.of(ignored))
 
 
-def _evenly(times_s: list[float], most: int) -> list[float]:
+def _evenly_spaced(times_s: list[float], most: int) -> list[float]:
     picks = np.linspace(0, len(times_s) - 1, min(most, len(times_s))).round().astype(int)
     return [times_s[index] for index in picks]

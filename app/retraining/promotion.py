@@ -1,4 +1,4 @@
-"""What becomes of a candidate: the operator's answers, its place in the library, its lineage."""
+"""Decides on a run's new model from the operator's answers, and installs it if it is better."""
 
 from pathlib import Path
 
@@ -24,7 +24,7 @@ def install(run: Run) -> Path:
 
 
 def promote(run: Run, reason: str) -> Record:
-    """A choice of model that the operator made during the run stands."""
+    """Installs the run's model and puts it to use, unless the operator chose another meanwhile."""
     path = install(run)
     if name_in_use() in (run.read().in_use, path.stem):
         remember_model(path)
@@ -38,14 +38,14 @@ def name_in_use() -> str:
 
 
 def answer(run: Run, index: int, is_object: bool | None) -> Record:
-    """None is for a picture in which the operator cannot tell."""
+    """Stores the operator's answer to one question. None means that they could not tell."""
     changes = list(run.read().changes)
     changes[index] = replace(changes[index], is_object=is_object, answered=True)
     return run.change(changes=tuple(changes))
 
 
 def conclude(run: Run) -> Record:
-    """Once every question has its answer."""
+    """Promotes or refuses the new model, once every question has its answer."""
     record = run.read()
     answers = [each for each in record.changes if each.asked and each.is_object is not None]
     won = _wins(answers)
@@ -63,7 +63,7 @@ def conclude(run: Run) -> Record:
 
 
 def earlier_sources(model: Path) -> list[Path]:
-    """What this model and its ancestors were retrained on."""
+    """Returns the flights and datasets that this model and its ancestors were retrained on."""
     records = {r.installed: r for r in readable_runs().values() if r.options is None}
     sources: list[str] = []
     name = model.stem if model in installed_models().values() else None

@@ -1,4 +1,4 @@
-"""A run of training or retraining is a folder in the user's data. Free of torch."""
+"""Stores each training or retraining run as a folder in the user's data. It needs no torch."""
 
 import shutil
 from collections.abc import Iterator, Sequence
@@ -29,28 +29,30 @@ class Change(msgspec.Struct, frozen=True):
     is_new: bool
     is_object: bool | None
     asked: bool = False
-    """Whether the operator is to say that."""
+    """Whether the operator is asked if the box holds an object."""
     answered: bool = False
 
 
 class Budget(msgspec.Struct, frozen=True):
     minutes: float | None = None
-    """For the whole run; None suits the machine."""
+    """The time for the whole run. None lets the computer's speed decide."""
     steps: int | None = None
-    """Of learning, however long they take."""
+    """The number of training steps, however long they take."""
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True):
+    """What `run.json` holds: how a run was started, and how it ended."""
+
     format: int = FORMAT_VERSION
     started: datetime
     sources: tuple[str, ...]
     parent: str = ""
-    """Its path."""
+    """The path of the model that is retrained."""
     in_use: str = ""
     """The model that was in use when the run began."""
     budget: Budget = Budget()
     options: tuple[str, ...] | None = None
-    """For an advanced run, those of `train`."""
+    """The options of `train` for an advanced run, and None for a retraining."""
     state: State = "unfinished"
     reason: str = ""
     measure: str = "ap"
@@ -83,7 +85,7 @@ class Run:
 
     @classmethod
     def all(cls) -> list["Run"]:
-        """Newest first."""
+        """Returns every run, newest first."""
         files = (home().absolute() / "runs").glob("*/run.json")
         folders = [file.parent for file in files if file.parent.name.isdecimal()]
         return [cls(folder) for folder in sorted(folders, key=lambda f: -int(f.name))]
@@ -98,7 +100,7 @@ class Run:
 
     @property
     def scratch(self) -> Path:
-        """For what is needed only until the run ends."""
+        """The folder for files that are needed only until the run ends."""
         return self.folder / "scratch"
 
     def read(self) -> Record:
@@ -124,7 +126,8 @@ class Run:
             file.write(b"\n" + msgspec.json.encode(point))
 
     def points(self) -> list[Point]:
-        """Without those that a resumed run went back over, or that a crash cut short."""
+        """Returns the curves' points, without those that a crash cut short or a resumed run
+        repeated."""
         path, points = self.folder / "curves.jsonl", list[Point]()
         for line in path.read_bytes().splitlines() if path.exists() else ():
             with suppress(msgspec.DecodeError):
@@ -136,6 +139,7 @@ class Run:
 
     @contextmanager
     def working(self) -> Iterator[None]:
+        """Holds the run's lock, so that no other process works on it meanwhile."""
         try:
             with filelock.FileLock(self.folder / ".working", timeout=1):
                 yield
@@ -153,7 +157,7 @@ class Run:
         shutil.rmtree(self.scratch, ignore_errors=True)
 
     def cancel(self) -> None:
-        """Only its record and curves stay."""
+        """Deletes what the run has learnt. Only its record and curves stay."""
         with self.working():
             self.clear_scratch()
             for path in [
@@ -168,7 +172,7 @@ class Run:
 
 
 def readable_runs() -> dict[Run, Record]:
-    """Newest first. A damaged record costs only its own run."""
+    """Returns each run's record, newest first, leaving out any that is damaged."""
     records = {}
     for run in Run.all():
         with suppress(UserError):
@@ -177,14 +181,14 @@ def readable_runs() -> dict[Run, Record]:
 
 
 def sources_in_use() -> list[Path]:
-    """The flights and datasets that a run is learning from at this moment."""
+    """Returns the flights and datasets that any run is learning from at this moment."""
     unfinished = {run: each for run, each in readable_runs().items() if each.state == "unfinished"}
     going_on = (record for run, record in unfinished.items() if run.is_being_worked_on())
     return [Path(source) for record in going_on for source in record.sources]
 
 
 def unfinished_run(number: int | None, sources: Sequence[Path]) -> Run:
-    """The newest retraining that has that number, and those sources if any are given."""
+    """Returns the newest unfinished retraining, with that number and those sources if given."""
     wanted = {str(path.resolve()) for path in sources}
     for run, record in readable_runs().items():
         fits = number in (None, run.number) and wanted in (set(), set(record.sources))

@@ -1,4 +1,5 @@
-"""Simulated towns stand in for what a model learnt from before, which is not on this computer."""
+"""Renders simulated towns, which stand in for the model's original training data so that it does
+not forget its old classes."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -21,7 +22,8 @@ _VIEW_WIDTHS_M = (_USUAL_WIDTH_M, 40, 26, _USUAL_WIDTH_M, 33)
 def simulated_scenes(
     seeds: Iterable[int], folder: Path, old_class_count: int, class_count: int
 ) -> list[LabelledImage]:
-    """Their objects are only scenery. Old classes are left to the old model; new are absent."""
+    """Returns one picture for each seed. Its boxes only guide the cropping: the old model teaches
+    the old classes there, and the new classes are absent."""
     images = []
     for seed in seeds:
         flight = _over_traffic(seed)
@@ -34,7 +36,7 @@ def simulated_scenes(
 
 
 def _over_traffic(seed: int) -> SimulatedFlight:
-    """A low camera is put where most vehicles are."""
+    """Returns a simulated flight whose camera, if it is low, hovers where most vehicles are."""
     flight, width_m = SimulatedFlight(seed), _VIEW_WIDTHS_M[seed % len(_VIEW_WIDTHS_M)]
     if width_m != _USUAL_WIDTH_M:
         vehicles = [each for each in flight.actors if each.kind != "person"]

@@ -1,4 +1,4 @@
-"""Tells flights from datasets from bare footage, and settles the new model's classes."""
+"""Opens a run's flights, datasets and unlabelled footage, and settles the new model's classes."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -22,9 +22,9 @@ MOST_CLASSES = 200
 @dataclass
 class Sources:
     flights: dict[Path, Path] = field(default_factory=dict)
-    """For each source that is footage, the folder of a flight over it."""
+    """The folder of a flight for each source that is footage."""
     datasets: dict[Path, Dataset] = field(default_factory=dict)
-    """In terms of `classes`."""
+    """The datasets, with their labels mapped to `classes`."""
     classes: tuple[str, ...] = ()
     synonyms: dict[str, str] = field(default_factory=dict)
 
@@ -40,7 +40,8 @@ def open_sources(
     scratch: Path,
     say: Callable[[str], None],
 ) -> Sources:
-    """An earlier source that can no longer be read is left out."""
+    """Opens the sources that were given, and the earlier ones to replay. An earlier one that can no
+    longer be read is left out."""
     sources = Sources(classes=card.classes)
     for number, path in enumerate([*given, *earlier]):
         try:
@@ -104,7 +105,8 @@ def _labelled_classes(folder: Path) -> list[str]:
 def _add_classes(
     sources: Sources, names: Sequence[str], aliases: dict[str, str], say: Callable[[str], None]
 ) -> dict[str, str]:
-    """Returns the aliases that applied."""
+    """Adds each name as a new class, unless it is a synonym or an alias of an old one. Returns the
+    aliases that applied."""
     applied = {}
     for name in dict.fromkeys(names):
         key = name.casefold()

@@ -1,4 +1,4 @@
-"""Checks what a run is asked to do, and gives it its folder. Free of the training code."""
+"""Checks what a run is asked to do, and creates its folder, without loading the training code."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +11,7 @@ from detector.errors import UserError
 
 
 def start_retraining(sources: Sequence[Path], parent: Path, budget: Budget) -> Run:
-    named = _named(sources)
+    named = _absolute_paths(sources)
     if parent.is_dir() or parent.suffix.lower() == ONNX:
         raise UserError(f"{parent.stem} can be run but not retrained. Choose another in Models.")
     installed = add_model(parent)  # so that there is something to roll back to
@@ -19,10 +19,10 @@ def start_retraining(sources: Sequence[Path], parent: Path, budget: Budget) -> R
 
 
 def start_training(datasets: Sequence[Path], options: Sequence[str]) -> Run:
-    return Run.create(sources=_named(datasets), options=tuple(options))
+    return Run.create(sources=_absolute_paths(datasets), options=tuple(options))
 
 
-def _named(sources: Sequence[Path]) -> tuple[str, ...]:
+def _absolute_paths(sources: Sequence[Path]) -> tuple[str, ...]:
     for path in sources:
         if not path.exists():
             raise UserError(f"There is no flight, dataset or video at {path}. Check the name.")

@@ -1,4 +1,5 @@
-"""What a run learns from and is judged on. It is written down once, so that the run can resume."""
+"""Holds the pictures that a run learns from and is scored on. They are saved so that it can
+resume."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,22 +14,24 @@ from detector.labels.dataset import LabelledImage, Split
 
 @dataclass
 class TrainingSet:
-    """Class ids run on past `classes`, into `keeping.EXTRA_CLASSES`."""
+    """Class ids past the end of `classes` stand for `self_distillation.EXTRA_CLASSES`."""
 
     classes: tuple[str, ...]
     new: list[LabelledImage] = field(default_factory=list)
     replayed: list[LabelledImage] = field(default_factory=list)
+    """Pictures that the model's ancestors were retrained on."""
     rehearsed: list[LabelledImage] = field(default_factory=list)
+    """Simulated scenes, which keep the old classes from being forgotten."""
     held_out: list[LabelledImage] = field(default_factory=list)
     corrected: set[str] = field(default_factory=set)
     """The classes of which a person labelled or dismissed something that is learnt from."""
     credits: list[str] = field(default_factory=list)
     measure: str = "ap"
     judging_s: float = 0
-    """How long the held-out pictures will take."""
+    """How long the gate will take over the held-out pictures."""
     minutes: float | None = None
     steps: int | None = None
-    """One of the two ends the learning."""
+    """Learning ends after `steps` if that is set, and otherwise after `minutes`."""
 
     def save(self, path: Path) -> None:
         pictures = {name: list(map(_Stored.of, getattr(self, name))) for name in _PARTS}

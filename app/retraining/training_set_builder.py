@@ -1,4 +1,4 @@
-"""Chooses a run's pictures from all its sources, within its time."""
+"""Builds a run's training set from all its sources, within its time budget."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -17,7 +17,7 @@ from app.retraining.flight_examples import FlightExamples
 from app.retraining.pseudo_labels import pseudo_labels
 from app.retraining.scenes import REHEARSED_SEEDS, simulated_scenes
 from app.retraining.sources import Sources
-from app.retraining.time_budget import JUDGING_PASSES, Pace
+from app.retraining.time_budget import GATE_PASSES, DetectionSpeed
 from app.retraining.training_set import TrainingSet
 from detector.boxes import Labels, areas
 from detector.errors import UserError
@@ -30,9 +30,9 @@ from detector.training.scoring.gate import LEAST_BOXES, LEAST_PICTURES
 from detector.training.test_time_augmentation import FAINTEST_SCORE
 
 _HELD_OUT_SHARE = 0.25
-_JUDGING_SHARE = 0.15  # of the run's time, and more if the least evidence needs it
+_GATE_SHARE = 0.15  # of the run's time, and more if the least evidence needs it
 _LEAST_TO_ASK_ABOUT = 6
-_LOOKALIKES = 3  # in a picture
+_HARD_NEGATIVES = 3  # in a picture
 _LABELLING_SHARE, _LABELLING_SHARE_ALONE = 0.15, 0.4
 
 Stage = Callable[[str], Callable[[float], None]]
@@ -42,29 +42,28 @@ Stage = Callable[[str], Callable[[float], None]]
 class TrainingSetBuilder:
     sources: Sources
     given: Sequence[Path]
-    """The other sources are replayed."""
+    """The sources that the operator chose. The others are replayed from earlier runs."""
     predictor: Predictor
-    maker: str
-    """What the old model's labels are filed under."""
-    scoring_pace: Callable[[LabelledImage], Pace]
+    model_key: str
+    """The key under which the old model's pseudo-labels are stored."""
+    measure_speed: Callable[[LabelledImage], DetectionSpeed]
     budget_s: float
     folder: Path
     begin: Stage
 
-    def gather(self) -> TrainingSet:
-        training_set, old_count = (
-            TrainingSet(self.sources.classes),
-            len(self.predictor.card.classes),
-        )
+    def build(self) -> TrainingSet:
+        training_set = TrainingSet(self.sources.classes)
+        old_count = len(self.predictor.card.classes)
         held_out = []
         for path, dataset in self.sources.datasets.items():
             parts = divide(dataset, _HELD_OUT_SHARE, 0)
             self._part_for(path, training_set).extend(parts["train"].images)
             held_out.append(list(parts["val"].images))
             training_set.corrected |= {name for name, n in parts["train"].box_counts().items() if n}
-            training_set.credits += [f"The dataset {path.name}"] * (path in self.given)
+            if path in self.given:
+                training_set.credits.append(f"The dataset {path.name}")
         with ExitStack() as stack:
-            bare = []
+            unlabelled = []
             for number, (path, folder) in enumerate(self.sources.flights.items()):
                 review = stack.enter_context(Review(folder))
                 footage = stack.enter_context(Footage(folder, review.flight.segments))
@@ -75,26 +74,27 @@ class TrainingSetBuilder:
                 held_out.append(flight.held_out(footage))
                 if any(len(image.labels) for image in held_out[-1]):
                     training_set.measure = "ap50"  # accepted boxes fit the old model exactly
-                self._part_for(path, training_set).extend(self._known(flight, footage, path))
+                self._part_for(path, training_set).extend(
+                    self._labelled_frames(flight, footage, path)
+                )
                 training_set.corrected |= flight.corrected
                 if path in self.given:
                     training_set.credits.append(f"The flight {review.flight.facts.name}")
-                    bare.append(self._self_labelled(flight, footage, review))
+                    unlabelled.append(self._pseudo_labelled(flight, footage, review))
                 footage.close()  # many open decoders would fill the memory
             # The old model would label the new class's objects as something else.
             if not (adds_classes := len(training_set.classes) > old_count):
-                self._add_self_labelled(training_set, bare)
+                self._add_pseudo_labelled(training_set, unlabelled)
         if not any(len(image.labels) for image in training_set.new):
             raise UserError(
                 "There is nothing to learn from: no labels outside the held-out frames, and no "
                 "object that the model is sure of. Confirm some sightings, or correct some boxes."
             )
-        training_set.new, training_set.replayed = map(
-            _with_far, (training_set.new, training_set.replayed)
-        )
+        training_set.new = _tag_smallest_as_far(training_set.new)
+        training_set.replayed = _tag_smallest_as_far(training_set.replayed)
         if adds_classes:
-            training_set.new = self._with_lookalikes(training_set)
-        training_set.held_out, training_set.judging_s = self._affordable(held_out)
+            training_set.new = self._with_hard_negatives(training_set)
+        training_set.held_out, training_set.judging_s = self._held_out_within_budget(held_out)
         training_set.rehearsed = simulated_scenes(
             REHEARSED_SEEDS, self.folder, old_count, len(training_set.classes)
         )
@@ -104,36 +104,38 @@ class TrainingSetBuilder:
         return training_set.new if source in self.given else training_set.replayed
 
     def _with_trails(self, corrections: Corrections) -> Corrections:
-        """The editor makes them, unless it was closed first."""
+        """Propagates any drawn boxes that the editor was closed too soon to propagate."""
         corrections.review.follow_drawn(self.begin("Following the boxes that you drew"))
         corrections.reload()
         return corrections
 
-    def _known(self, flight: FlightExamples, footage: Footage, path: Path) -> list[LabelledImage]:
-        report, times_s, images = self.begin(f"Reading {path.name}"), flight.known_times(), {}
+    def _labelled_frames(
+        self, flight: FlightExamples, footage: Footage, path: Path
+    ) -> list[LabelledImage]:
+        report, times_s, images = self.begin(f"Reading {path.name}"), flight.labelled_times(), {}
         for done, time_s in enumerate(times_s):
             report(done / len(times_s))
-            if image := flight.lesson(footage.shot_at(time_s)):
+            if image := flight.training_example(footage.shot_at(time_s)):
                 images[image.path] = image
         return list(images.values())
 
-    def _self_labelled(
+    def _pseudo_labelled(
         self, flight: FlightExamples, footage: Footage, review: Review
     ) -> Iterator[LabelledImage | None]:
         store = MachineLabels(review.flight.database)
         for time_s in flight.varied_times(footage, lambda share: None):
             shot = footage.shot_at(time_s)
-            labels = pseudo_labels(self.predictor, self.maker, shot, footage, store)
+            labels = pseudo_labels(self.predictor, self.model_key, shot, footage, store)
             footage.close()
-            yield flight.lesson(shot, labels)
+            yield flight.training_example(shot, labels)
 
-    def _add_self_labelled(
+    def _add_pseudo_labelled(
         self, training_set: TrainingSet, flights: list[Iterator[LabelledImage | None]]
     ) -> None:
-        """A frame from each flight in turn, until their share of the time is spent."""
-        allowed_s = self.budget_s * (
-            _LABELLING_SHARE if training_set.new else _LABELLING_SHARE_ALONE
-        )
+        """Pseudo-labels a frame from each flight in turn, until their share of the time is
+        spent."""
+        share = _LABELLING_SHARE if training_set.new else _LABELLING_SHARE_ALONE
+        allowed_s = share * self.budget_s
         report, spent_s = self.begin("Studying unlabelled frames"), 0.0
         images = {image.path: image for image in training_set.new}
         while flights and spent_s < allowed_s:
@@ -146,8 +148,9 @@ class TrainingSetBuilder:
             spent_s += time.monotonic() - started_s
         training_set.new = list(images.values())
 
-    def _with_lookalikes(self, training_set: TrainingSet) -> list[LabelledImage]:
-        """Crops are cut around labels, and would miss what else resembles an object."""
+    def _with_hard_negatives(self, training_set: TrainingSet) -> list[LabelledImage]:
+        """Marks a few things that the old model faintly detects. Crops are cut around marks and
+        labels, so they would otherwise never show what resembles the new class."""
         report, started_s = self.begin("Looking for what could be mistaken"), time.monotonic()
         rng, images = np.random.default_rng(0), list(training_set.new)
         allowed_s = self.budget_s * _LABELLING_SHARE
@@ -157,33 +160,36 @@ class TrainingSetBuilder:
             report(spent_s / allowed_s)
             image = images[index]
             (found,) = self.predictor.predict([read_picture(image.path)], FAINTEST_SCORE)
-            spots = rng.permutation(found.xyxy)[:_LOOKALIKES]
-            scenery = Labels(spots, np.full(len(spots), len(training_set.classes) + 1))
+            negatives = rng.permutation(found.xyxy)[:_HARD_NEGATIVES]
+            scenery = Labels(negatives, np.full(len(negatives), len(training_set.classes) + 1))
             images[index] = replace(image, labels=Labels.join([image.labels, scenery]))
         return images
 
-    def _affordable(self, sources: list[list[LabelledImage]]) -> tuple[list[LabelledImage], float]:
-        """Labelled ones first, from each source in turn, spread along it; and the time that they
-        will take."""
+    def _held_out_within_budget(
+        self, sources: list[list[LabelledImage]]
+    ) -> tuple[list[LabelledImage], float]:
+        """Chooses as many held-out pictures as the gate has time for, labelled ones first and from
+        each source in turn. Returns them with the time that they will take."""
         rng = np.random.default_rng(0)
         mixed = zip_longest(*([each[i] for i in rng.permutation(len(each))] for each in sources))
         images = [image for row in mixed for image in row if image]
         chosen: list[LabelledImage] = []
         spent_s, boxes = 0.0, 0
-        pace = self.scoring_pace(images[0]) if images else Pace(0)
+        speed = self.measure_speed(images[0]) if images else DetectionSpeed(0)
         for image in sorted(images, key=lambda image: not len(image.labels)):
             askable = len(image.labels) or len(chosen) < _LEAST_TO_ASK_ABOUT
             lacking = len(chosen) < LEAST_PICTURES or (boxes < LEAST_BOXES and askable)
-            cost_s = JUDGING_PASSES * pace.looking_s(image.size)
-            if not lacking and spent_s + cost_s > _JUDGING_SHARE * self.budget_s:
+            cost_s = GATE_PASSES * speed.detection_s(image.size)
+            if not lacking and spent_s + cost_s > _GATE_SHARE * self.budget_s:
                 break
             chosen.append(image)
             spent_s, boxes = spent_s + cost_s, boxes + len(image.labels)
         return chosen, spent_s
 
 
-def _with_far(images: Sequence[LabelledImage]) -> list[LabelledImage]:
-    """The run ends on the hard ones, and the third whose objects are smallest."""
+def _tag_smallest_as_far(images: Sequence[LabelledImage]) -> list[LabelledImage]:
+    """Tags as far the third of the pictures whose objects are smallest, for the run's last
+    phase."""
     sizes = [float(np.median(areas(i.labels.xyxy))) if len(i.labels) else np.inf for i in images]
     far = set(np.argsort(sizes)[: len(images) // 3 + 1].tolist())
     return [replace(image, subsets=(FAR,)) if i in far else image for i, image in enumerate(images)]

@@ -1,4 +1,4 @@
-"""A run in the operator's words, for the window and the command line alike."""
+"""Describes a run in the operator's words, for the window and the command line alike."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,9 +15,9 @@ _STATES = {"unfinished": "cut off", "promoted": "better", "undecided": "needs yo
 class Activity:
     stage: str = "Starting"
     share: float = 0
-    """Of that stage."""
+    """How much of that stage is done."""
     left_s: float | None = None
-    """Of the whole run."""
+    """The time left of the whole run."""
     notices: tuple[str, ...] = ()
 
     @property
@@ -50,7 +50,7 @@ def headline(record: Record) -> str:
 
 
 def class_rows(record: Record) -> list[tuple[str, ...]]:
-    """Class, held-out boxes, old score, new score and the change."""
+    """Returns a row for each class: its name, held-out boxes, old and new score, and the change."""
     rows: list[tuple[str, ...]] = []
     for name, figures in (record.after["classes"] if record.after else {}).items():
         new = 100 * figures[record.measure]

@@ -1,4 +1,4 @@
-"""One run of `record`, from its options to its totals."""
+"""Carries out `record`. It is apart from the options because it loads the video libraries."""
 
 import argparse
 import signal
@@ -27,12 +27,12 @@ from app.video.link.rtmp_receiver import RTMP_PORT
 from detector.errors import UserError
 
 FIRST_PICTURE_S = {False: 15.0, True: 120.0}
-"""How long a timed run waits for it, by whether it listens."""
+"""How long a timed run waits for its first picture, without and with `--listen`."""
 _TICK_S = 0.05
 
 
 def record(args: argparse.Namespace) -> tuple[dict[str, Any], bool]:
-    """Also says whether it ran until it was meant to stop."""
+    """Records a feed. Returns its totals, and whether it ran until it was meant to stop."""
     source, directions = (_listening_source if args.listen else _fetched_source)(args.address)
     check_vacant(args.out)
     find_model(args.model)
@@ -99,14 +99,19 @@ def _listening_source(address: str | None) -> tuple[Source, list[str]]:
     given = path.strip("/").partition("/")[2].rpartition("/")[2]
     key, kept = (given, True) if given else stream_key()
     source = receiver_source(*host_and_port(place, RTMP_PORT), key)
-    shown = [a.removesuffix(given) + "KEY" * bool(given) for a in publishing_addresses(source)]
-    unkept = "This computer has no keyring to keep the key in. Next time, give it in the address."
-    return source, [f"Stream to {each}" for each in shown] + [unkept] * (not kept)
+    placeholder = "KEY" if given else ""  # a key that the operator gave is not printed
+    addresses = [each.removesuffix(given) + placeholder for each in publishing_addresses(source)]
+    directions = [f"Stream to {each}" for each in addresses]
+    if not kept:
+        directions.append(
+            "This computer has no keyring to keep the key in. Next time, give it in the address."
+        )
+    return source, directions
 
 
 @contextmanager
 def _stop_requests() -> Iterator[threading.Event]:
-    """Ctrl+C is how a recording normally ends."""
+    """Yields an event that Ctrl+C or SIGTERM sets, since that is how a recording normally ends."""
     stopping, kinds = threading.Event(), (signal.SIGINT, signal.SIGTERM)
     usual = [signal.signal(kind, lambda *_: stopping.set()) for kind in kinds]
     try:

@@ -1,4 +1,4 @@
-"""One run of `telemetry`."""
+"""Carries out `telemetry`. It is apart from the options because it loads heavy libraries."""
 
 import argparse
 import math
@@ -128,7 +128,7 @@ def _rows(samples: np.ndarray) -> list[dict[str, float | None]]:
 
 
 def _print_table(samples: np.ndarray) -> None:
-    """Without the columns that are never known."""
+    """Prints a sample of the readings, without the columns that are never known."""
     shown = np.unique(np.linspace(0, len(samples) - 1, _PRINTED_ROWS).round().astype(int))
     names = [name for name, (field, _) in _COLUMNS.items() if np.isfinite(samples[field]).any()]
     rows = [

@@ -101,7 +101,7 @@ def _video() -> Finding:
 
 
 def _write_and_read_clip() -> list[float]:
-    """Uses the code that exports and plays video. Returns each decoded frame's mean grey."""
+    """Writes and reads a clip as exporting and playing do. Returns each frame's mean grey."""
     import numpy as np
 
     from app.video.files import VideoFile

@@ -25,9 +25,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from app.retraining.control import ControlInput
 
-    orders = ControlInput()
+    control = ControlInput()
     if args.owned:
-        orders.listen()
+        control.listen()
 
     from app.home.model_library import find_model
     from app.retraining.retrain import Listener, retrain
@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
         text = f"{stage}, {share:.0%}; {roughly(left_s)} left"
         throttled(json.dumps(event) if args.json else text)
 
-    record = retrain(chosen, args.device, Listener(notice, progress), orders)
+    record = retrain(chosen, args.device, Listener(notice, progress), control)
     questions = sum(each.asked and not each.answered for each in record.changes)
     if args.json:
         print_json(

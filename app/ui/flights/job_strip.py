@@ -1,4 +1,4 @@
-"""What is being worked on, each with its progress and a way to cancel it."""
+"""Shows each running job with its progress and a button to cancel it."""
 
 from collections.abc import Container
 

@@ -1,4 +1,4 @@
-"""The library, or one flight from it."""
+"""Switches the Flights workspace between the library, one open flight and its box editor."""
 
 from pathlib import Path
 

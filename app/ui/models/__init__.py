@@ -1,1 +1,1 @@
-"""The Models workspace."""
+"""The Models workspace shows the installed models and switches between them."""

@@ -1,4 +1,4 @@
-"""A model's card."""
+"""Shows a model's card: its classes, limits, scores, training data and licence."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QScrollArea, QVBoxLayout, QWidget

@@ -1,4 +1,4 @@
-"""The installed models: read their cards, add, try, export, and switch while the video runs."""
+"""Lists the installed models, for the operator to read about, add, try, export or switch to."""
 
 from functools import partial
 from pathlib import Path

@@ -1,1 +1,1 @@
-"""The Train workspace."""
+"""The Train workspace starts retraining runs and shows their results."""

@@ -1,4 +1,4 @@
-"""Old against new: the scores of each class, and pictures of what changed."""
+"""Shows the old and the new model's scores for each class, and pictures of what changed."""
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QGridLayout, QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget

@@ -1,4 +1,4 @@
-"""A run's loss and accuracy over its minutes."""
+"""Plots a run's loss and accuracy against time."""
 
 from collections.abc import Sequence
 from itertools import accumulate
@@ -48,7 +48,7 @@ class CurvePlots(QWidget):
 
 
 def _trend(pairs: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:
-    """A running mean, since each step's loss depends mostly on which pictures it drew."""
+    """Returns a running mean, since a step's loss depends mostly on which pictures it drew."""
     reach = max(len(pairs) // 10, 3)
     sums = [0, *accumulate(loss for _, loss in pairs)]
     spans = ((max(i - reach, 0), min(i + reach + 1, len(pairs))) for i in range(len(pairs)))

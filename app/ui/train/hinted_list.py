@@ -1,4 +1,4 @@
-"""A list that says what belongs in it while it is empty."""
+"""Provides a list that says what belongs in it while it is empty."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent

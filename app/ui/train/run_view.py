@@ -1,4 +1,4 @@
-"""One run: how it is going or how it ended, and what can be done about it."""
+"""Shows how one run is going or how it ended, with buttons for what can be done next."""
 
 import textwrap
 from collections.abc import Callable
@@ -103,7 +103,7 @@ class RunView(QWidget):
             self.title.setText(activity_text(child.activity, paused=child.paused))
             self.text.setText("\n".join(child.activity.notices[-5:]))
             self.bar.setValue(round(100 * child.activity.share))
-            self.keep.setEnabled(child.activity.is_learning and not child.keeping)
+            self.keep.setEnabled(child.activity.is_learning and not child.stopping_early)
             self.plots.show_points(points := child.run.points())
             self.plots.setVisible(bool(points))
 

@@ -1,4 +1,4 @@
-"""What retraining will learn from: the library's flights, and datasets that the operator adds."""
+"""Lists what retraining can learn from: the library's flights, and folders that were added."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -24,8 +24,8 @@ class SourceList(HintedList):
         self._controller = controller
         self._flights: dict[Path, tuple[str, str]] = {}
         self._added: list[Path] = []
-        self._wishes: dict[Path, bool] = {}
-        self.itemChanged.connect(self._note_wish)
+        self._choices: dict[Path, bool] = {}
+        self.itemChanged.connect(self._note_choice)
         controller.library.changed.connect(self._describe)
 
     def showEvent(self, event: object) -> None:
@@ -39,7 +39,7 @@ class SourceList(HintedList):
     def add(self, paths: Sequence[Path]) -> None:
         paths = [path.resolve() for path in paths]
         self._added = list(dict.fromkeys([*paths, *self._added]))
-        self._wishes |= dict.fromkeys(paths, True)
+        self._choices |= dict.fromkeys(paths, True)
         self._list(self._flights)
 
     def _describe(self) -> None:
@@ -47,8 +47,8 @@ class SourceList(HintedList):
             work = partial(describe_labelling, self._controller.library.summaries)
             self._controller.jobs.listing.add(Job(work, self._list))
 
-    def _note_wish(self, item: QListWidgetItem) -> None:
-        self._wishes[Path(item.data(_PATH))] = item.checkState() == Qt.CheckState.Checked
+    def _note_choice(self, item: QListWidgetItem) -> None:
+        self._choices[Path(item.data(_PATH))] = item.checkState() == Qt.CheckState.Checked
 
     def _list(self, flights: dict[Path, tuple[str, str]]) -> None:
         self._flights = flights
@@ -58,7 +58,7 @@ class SourceList(HintedList):
         rows |= {p: f"{name}\n{done or 'No labels yet'}" for p, (name, done) in flights.items()}
         self.clear()
         for path, text in rows.items():
-            item, ticked = QListWidgetItem(text), self._wishes.get(path, path in usual)
+            item, ticked = QListWidgetItem(text), self._choices.get(path, path in usual)
             item.setData(_PATH, str(path))
             item.setCheckState(Qt.CheckState.Checked if ticked else Qt.CheckState.Unchecked)
             self.addItem(item)

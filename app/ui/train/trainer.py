@@ -1,4 +1,4 @@
-"""Starts, steers and ends the window's one run, and brings its news into Qt's thread."""
+"""Starts, pauses and ends the window's one training run, and reports on it in Qt's thread."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -23,7 +23,7 @@ _CLOSE_WAIT_S = 5.0
 class Trainer(QObject):
     ticked = Signal()
     runs_changed = Signal(object)
-    """With the run that changed."""
+    """Carries the run that changed."""
     _ended = Signal()
 
     def __init__(self, session: Session, controller: FlightController, parent: QObject) -> None:
@@ -75,7 +75,7 @@ class Trainer(QObject):
 
     def conclude(self, run: Run) -> None:
         self.controller.jobs.write(
-            lambda _: promotion.conclude(run), lambda record: self._ruled(run, record)
+            lambda _: promotion.conclude(run), lambda record: self._apply_ruling(run, record)
         )
 
     def use(self, run: Run) -> None:
@@ -90,7 +90,7 @@ class Trainer(QObject):
             self._session.use_model(parent_of(self.model_path or find_model()))
 
     def close(self) -> None:
-        """The run can be continued later."""
+        """Stops the training process. Its run can be continued later."""
         self._timer.stop()
         if child := self.child:
             self.child = None
@@ -98,14 +98,14 @@ class Trainer(QObject):
             child.join(_CLOSE_WAIT_S)
 
     def _start(self, make: Callable[[], Run]) -> None:
-        """Making a run takes a moment, in which a second press must not make another."""
+        """Creates a run in the background and starts it. A second press meanwhile does nothing."""
         if not self.child and (not self._starting or self._starting.answered):
             self._starting = self.controller.jobs.read(lambda _: make(), self.resume)
 
     def _tick(self) -> None:
         if self.child:
             live = any(channel.source.live for channel in self._session.run.channels)
-            self.child.pause(live and not self.child.keeping)
+            self.child.pause(live and not self.child.stopping_early)
             self.ticked.emit()
 
     def _finish(self) -> None:
@@ -117,11 +117,11 @@ class Trainer(QObject):
                     f"Training stopped, and changed no model. {child.failure}"
                 )
             with self.controller.reporting():
-                self._ruled(child.run, record := child.run.read())
+                self._apply_ruling(child.run, record := child.run.read())
                 if record.state in ("promoted", "refused", "undecided", "trained"):
                     self.controller.news.emit(f"Training has ended. {headline(record)}. See Train.")
 
-    def _ruled(self, run: Run, record: Record) -> None:
+    def _apply_ruling(self, run: Run, record: Record) -> None:
         with self.controller.reporting():
             if record.state == "promoted" and promotion.name_in_use() == record.installed:
                 self._session.use_model(installed_models()[record.installed])

@@ -1,4 +1,4 @@
-"""One Retrain button, with what it learns from, beside the runs so far."""
+"""Lays out the Retrain button, what it learns from, and the runs so far."""
 
 from pathlib import Path
 

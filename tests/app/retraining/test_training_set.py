@@ -6,7 +6,7 @@ from app.flight.labelling.corrections import Corrections
 from app.flight.labelling.holdout import Stretches
 from app.flight.store.labels import Label
 from app.retraining.sources import open_sources
-from app.retraining.time_budget import Pace
+from app.retraining.time_budget import DetectionSpeed
 from app.retraining.training_set import TrainingSet
 from app.retraining.training_set_builder import TrainingSetBuilder
 from detector.boxes import Detections
@@ -38,11 +38,11 @@ def gather(starter, tmp_path):
         facts = (
             predictor or StandIn(starter.card, False),
             "old",
-            lambda _: Pace(0),
+            lambda _: DetectionSpeed(0),
             budget_s,
             scratch,
         )
-        TrainingSetBuilder(sources, given, *facts, lambda _: lambda share: None).gather().save(
+        TrainingSetBuilder(sources, given, *facts, lambda _: lambda share: None).build().save(
             scratch / "l"
         )
         return TrainingSet.load(scratch / "l"), said
