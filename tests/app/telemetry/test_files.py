@@ -1,9 +1,12 @@
+from dataclasses import replace
 from fractions import Fraction
 
 import av
 import numpy as np
 import pytest
 
+from app.flight.ingest.attaching import attach_readings
+from app.flight.ingest.importing import import_flight
 from app.flight.ingest.recordings import read_recordings
 from app.flight.store.flight import Flight
 from app.telemetry.files import read_telemetry
@@ -91,3 +94,18 @@ def test_importing_says_what_the_telemetry_lost_in_few_notes(tmp_path):
     ]
     (note,) = notes_on(*stills)
     assert "0.jpg and 4 more: the gimbal angles" in note
+
+
+def test_a_flight_keeps_what_its_telemetry_files_lost(tmp_path):
+    video = write_video(tmp_path / "a.mp4")
+    CLIMB.write_srt(tmp_path / "a.srt")
+    (tmp_path / "a.srt").write_text((tmp_path / "a.srt").read_text().replace("00:00:00,2", "?", 2))
+    lost = read_telemetry(video).omissions
+    folder = tmp_path / "flight"
+    import_flight(folder, read_recordings([video], fail, on_note=lambda note: None))
+    with Flight(folder) as flight:
+        readings = replace(read_telemetry(video), omissions=("the zoom (not a number)",))
+        attach_readings(flight, "b.srt", readings, lambda share: None, starts_s=(0, 0))
+    with Flight(folder) as flight:
+        stored = [source.omissions for source in flight.geodata.sources.values()]
+    assert lost and stored == [lost, ("the zoom (not a number)",)]
