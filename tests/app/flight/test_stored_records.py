@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 import pytest
 
+from app.counting.lines_and_zones import LineOrZone
 from app.flight.review.review import Review
 from app.flight.store.edits import AddedSighting, Anchor, CrossingEdit, EditLog, Split
 from app.flight.store.embeddings import Embedding, read_embeddings, save_embeddings
@@ -53,12 +54,12 @@ def test_embeddings_are_kept_by_track_and_time_and_go_with_their_examination(fol
         assert not read_embeddings(flight.database, examination.id)
 
 
-def test_telemetry_grows_while_another_connection_reads_it(folder):
+def test_telemetry_keeps_its_omissions_and_grows_while_another_connection_reads_it(folder):
     with Flight(folder, recording=True) as writer, Flight(folder) as reader:
-        writer.geodata.add([(Source(name="link"), samples_at())])
+        writer.geodata.add([(Source(name="link", omissions=("3 readings",)), samples_at())])
         reader.reload()
-        (source_id,) = reader.geodata.sources
-        assert not len(reader.geodata.fixes)
+        ((source_id, source),) = reader.geodata.sources.items()
+        assert source.omissions == ("3 readings",) and not len(reader.geodata.fixes)
         for later_s, all_s in (((0, 0.25), [0, 0.25]), ((0.5,), [0, 0.25, 0.5])):
             writer.geodata.append(source_id, samples_at(*later_s))
             reader.reload()
@@ -67,13 +68,14 @@ def test_telemetry_grows_while_another_connection_reads_it(folder):
         assert not len(reader.geodata.samples(source_id))
 
 
-def test_sightings_crossings_and_splits_made_by_hand_are_kept_and_can_be_undone(folder):
+def test_sightings_crossings_splits_and_direction_names_are_kept_and_can_be_undone(folder):
     first, later = (Anchor(time_s, (80, 90, 120, 110), "car") for time_s in (0, 0.5))
     edits = [
         AddedSighting(0.25, "person", xyxy=(1, 2, 3, 4), note="Red jacket"),
         AddedSighting(0.5, "person", position=LatLon(50.1, 8.2)),
         CrossingEdit("gate", 0.25, forward=True, class_name="van"),
         CrossingEdit("gate", 0.5, forward=False, class_name="car", anchor=first, counts=False),
+        LineOrZone("gate", 0, ((0, 0), (0, 9)), directions=("in", "out")),
         Split(first, later),
     ]
     with Review(folder) as review:
