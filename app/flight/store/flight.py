@@ -105,12 +105,14 @@ class Flight:
         facts = self.database.rows("SELECT name, value FROM facts")
         self.facts = decode(encode({name: msgspec.Raw(value) for name, value in facts}), Facts)
         self.segments = self._read_segments()
+        self.all_sealed = all(each.fingerprint for each in self.segments)
+        """Whether every file was complete. If not, it is being recorded or was cut off."""
         self.geodata.reload()
-        if self._recording:
-            return
-        if not all(each.fingerprint for each in self.segments):
+        if not (self.all_sealed or self._recording):
             self._recover()
-        if not self.segments:
+        self.recorded: list[Span] = [span for each in self.segments for span in each.recorded]
+        """The times for which there is footage."""
+        if not (self.segments or self._recording):
             raise UserError(f"{self.facts.name} holds no video yet, or ended before any was saved.")
 
     def add_segment(self, segment: Segment) -> None:
@@ -130,10 +132,6 @@ class Flight:
     @property
     def duration_s(self) -> float:
         return self.segments[-1].end_s
-
-    @property
-    def recorded(self) -> list[Span]:
-        return [span for each in self.segments for span in each.recorded]
 
     @property
     def has_stills(self) -> bool:
