@@ -121,7 +121,7 @@ class Window:
         self.wait(lambda: self.flight.shot)
         self.window.grab()
         self.open_s = time.perf_counter() - started_s
-        self.wait(lambda: not any(lane.pending for lane in self.window.controller.workers))
+        self.wait(lambda: not self.window.controller.jobs.pending)
 
     def wait(self, condition):
         while not condition():

@@ -20,6 +20,16 @@ def car(track, x, y):
     return track, (x - 20, y - 10, x + 20, y + 10)
 
 
+def sightings_of(review):
+    """All that a review says of its sightings, for comparing with another."""
+    sightings, counted = review.sightings, review.counted
+    rows = [
+        (sightings.number(row), sightings.anchor(row), sightings.decision(row), counted[row])
+        for row in range(len(sightings.records))
+    ]
+    return rows, sightings.tracks["id"].tolist(), sightings.track_rows.tolist()
+
+
 def store_flight(
     folder, duration_s, fps, boxes_at, *, camera_x=lambda time_s: 0, started=NOON, same=None
 ):

@@ -21,9 +21,9 @@ def find_appearances(
     stays true whatever the verdicts and the threshold."""
     parts = [np.zeros(0, APPEARANCE)]
     before: list[ExaminedFrame] = []
-    for page in review.examination.pages(from_s) if review.examination else ():
+    for page in review.pages(from_s):
         progress(page[0].time_s / review.flight.duration_s)
-        frames = [*before, *map(review.with_drawn, page)]
+        frames = [*before, *page]
         before = frames[-1:]  # so that appearances meet across pages
         tracks = np.concatenate([frame.boxes["track"] for frame in frames]).astype(int)
         if not len(tracks):

@@ -23,24 +23,24 @@ _TRAIL_STEP_S, _MOST_TRAIL_STEPS = 0.2, 40
 _LEAST_TRAIL_HITS = 2  # one could be a passer-by
 
 
-def alike(box: Box | np.ndarray, others: np.ndarray) -> np.ndarray:
-    """The indexes of the other boxes that could be of the same object, the likeliest first."""
+def matching_boxes(box: Box | np.ndarray, others: np.ndarray) -> list[int]:
+    """Returns the indexes of the other boxes that could be of the same object, the best first."""
     own = np.array(box, np.float32).reshape(1, 4)
-    overlaps = ious(own, others)[0]
+    touching = np.flatnonzero(((others[:, :2] < own[:, 2:]) & (others[:, 2:] > own[:, :2])).all(1))
+    if not len(touching):  # the usual case, and the rest takes far longer
+        return []
+    near = others[touching]
+    overlaps = ious(own, near)[0]
     # Models differ most in how tightly they box what is tiny.
-    offsets = np.abs(centres(own) - centres(others))
-    concentric = (offsets < np.minimum(sides(own), sides(others)) / 2).all(axis=1)
-    found = np.flatnonzero(
-        (overlaps >= _SAME_OBJECT_IOU) | (concentric & (overlaps >= _CONCENTRIC_IOU))
-    )
-    return found[np.argsort(-overlaps[found])]
+    offsets = np.abs(centres(own) - centres(near))
+    concentric = (offsets < np.minimum(sides(own), sides(near)) / 2).all(axis=1)
+    matches = (overlaps >= _SAME_OBJECT_IOU) | (concentric & (overlaps >= _CONCENTRIC_IOU))
+    return touching[matches][np.argsort(-overlaps[matches])].tolist()
 
 
 def are_alike(box: Box | None, other: Box | None) -> bool:
-    if not (box and other):
-        return False
-    touching = box[0] < other[2] and other[0] < box[2] and box[1] < other[3] and other[1] < box[3]
-    return touching and len(alike(box, as_array([other]))) > 0  # which takes far longer
+    """Returns whether two boxes could be of the same object."""
+    return bool(box and other and matching_boxes(box, as_array([other])))
 
 
 class TrackSearch:
@@ -155,7 +155,7 @@ class TrackSearch:
         return None
 
     def _track_in(self, frame: ExaminedFrame, box: Box | np.ndarray) -> int | None:
-        tracks = frame.boxes["track"][alike(box, frame.boxes["xyxy"])].tolist()
+        tracks = frame.boxes["track"][matching_boxes(box, frame.boxes["xyxy"])].tolist()
         return next((track for track in tracks if track in self._sightings), None)
 
     def _tracks_elsewhere(self, drawn: DrawnBox) -> list[int]:
@@ -176,12 +176,14 @@ class TrackSearch:
         ]
 
     def _other_views(self, drawn: DrawnBox) -> Iterator[tuple[ExaminedFrame, Box]]:
+        """Yields other frames that show a drawn box's object, each with its box there."""
         if drawn.trail:
             first_s, last_s = drawn.span
             step_s = max((last_s - first_s) / _MOST_TRAIL_STEPS, _TRAIL_STEP_S)
-            for time_s in np.arange(first_s, last_s + SAME_TIME_S, step_s).tolist():
-                frame = self.examination.frame_near(time_s, _TRAIL_STEP_S / 2)
-                if frame and (box := drawn.box_at(frame.time_s)):
-                    yield frame, box
+            steps_s = np.arange(first_s, last_s + SAME_TIME_S, step_s).tolist()
+            near = (self.examination.frame_near(each, _TRAIL_STEP_S / 2) for each in steps_s)
+            frames = [frame for frame in near if frame and drawn.is_in_view(frame.time_s)]
+            boxes = drawn.trail.boxes_at(np.array([frame.time_s for frame in frames]))
+            yield from zip(frames, map(as_box, boxes.tolist()), strict=True)
         for time_s, box in self.in_other_stills(drawn.anchor.view).items():
             yield self._still_frames[time_s], box

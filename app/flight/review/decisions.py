@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from app.flight.review.drawn import DrawnBox
 from app.flight.store.edits import Anchor, Edit, Merge, Note, Standing, Verdict, View, anchors_of
@@ -20,17 +20,27 @@ class Decision:
     def rank(self) -> int:
         return _RANKS.index(self.standing)
 
+    def after(self, edit: Verdict | Note) -> "Decision":
+        """Returns the decision as an edit leaves it. Confirming also sets the class."""
+        if isinstance(edit, Note):
+            return Decision(self.standing, self.class_name, edit.text)
+        class_name = edit.anchor.class_name if edit.standing == "confirmed" else self.class_name
+        return Decision(edit.standing, class_name, self.note)
+
     def merged_with(self, other: "Decision") -> "Decision":
         surer, lesser = (other, self) if other.rank > self.rank else (self, other)
         note = "; ".join(filter(None, (self.note, other.note)))
         return Decision(surer.standing, surer.class_name or lesser.class_name, note)
 
 
+UNDECIDED = Decision()
+
+
 @dataclass(eq=False)
 class JudgedObject:
     """One object that a person gave a verdict, a note or a box, or merged from several."""
 
-    decision: Decision = Decision()
+    decision: Decision = UNDECIDED
     anchors: dict[View, tuple[Anchor, int]] = field(default_factory=dict)
     """Each with twice the id of its first edit, plus one if it is the other of a merge."""
     drawn: list[DrawnBox] = field(default_factory=list)
@@ -45,6 +55,14 @@ class JudgedObject:
     @property
     def views(self) -> list[View]:
         return [*self.anchors, *(box.anchor.view for box in self.drawn)]
+
+    def add_anchor(self, anchor: Anchor, edit_id: int, place_in_edit: int = 0) -> None:
+        self.anchors.setdefault(anchor.view, (anchor, 2 * edit_id + place_in_edit))
+
+    def apply(self, edit_id: int, edit: Verdict | Note) -> None:
+        self.decision = self.decision.after(edit)
+        if isinstance(edit, Verdict) and edit.standing == "dismissed":
+            self.first_dismissal = min(self.first_dismissal, edit_id)
 
     def absorb(self, other: "JudgedObject") -> None:
         self.decision = self.decision.merged_with(other.decision)
@@ -68,17 +86,9 @@ def judged_objects(
         judged.decision = Decision("confirmed", judged.drawn[0].anchor.class_name)
     for edit_id, edit in edits.items():
         for place, anchor in enumerate(anchors_of(edit)):
-            object_at(anchor).anchors.setdefault(anchor.view, (anchor, 2 * edit_id + place))
-        if isinstance(edit, Verdict):
-            judged = object_at(edit.anchor)
-            judged.decision = replace(judged.decision, standing=edit.standing)
-            if edit.standing == "confirmed":
-                judged.decision = replace(judged.decision, class_name=edit.anchor.class_name)
-            elif edit.standing == "dismissed":
-                judged.first_dismissal = min(judged.first_dismissal, edit_id)
-        elif isinstance(edit, Note):
-            judged = object_at(edit.anchor)
-            judged.decision = replace(judged.decision, note=edit.text)
+            object_at(anchor).add_anchor(anchor, edit_id, place)
+        if isinstance(edit, Verdict | Note):
+            object_at(edit.anchor).apply(edit_id, edit)
         elif isinstance(edit, Merge):
             judged, other = object_at(edit.anchor), object_at(edit.other)
             if other is not judged:

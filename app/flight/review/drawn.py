@@ -32,10 +32,12 @@ class DrawnBox:
             return self.anchor.time_s, self.anchor.time_s
         return self.trail.from_s + SAME_TIME_S, self.trail.to_s - SAME_TIME_S
 
+    def is_in_view(self, time_s: float, within_s: float = SAME_TIME_S) -> bool:
+        return self.span[0] - within_s <= time_s <= self.span[1] + within_s
+
     def box_at(self, time_s: float, within_s: float = SAME_TIME_S) -> Box | None:
-        """None if it is not in view then, nor within that many seconds."""
-        first_s, last_s = self.span
-        if not first_s - within_s <= time_s <= last_s + within_s:
+        """Returns its box then, or None if it is not in view within that many seconds."""
+        if not self.is_in_view(time_s, within_s):
             return None
         return self.trail.box_at(time_s) if self.trail else self.anchor.xyxy
 

@@ -1,50 +1,70 @@
-"""Decides which of a person's anchors and drawn boxes are views of one object.
+"""Decides which of the operator's anchors and drawn boxes are views of one object.
 
-Two anchors are two objects unless the person was shown them as one. The examination on show has no
-say in that, so examining again can never make one verdict overrule another.
+Two anchors are two objects unless the operator was shown them as one. The current examination has
+no say in that, so examining again can never make one verdict overrule another.
 """
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
 
-from app.flight.review.anchoring import TrackSearch, alike, are_alike
+from app.flight.review.anchoring import TrackSearch, are_alike, matching_boxes
 from app.flight.review.drawn import DrawnBox
 from app.flight.store.edits import Edit, Verdict, View, anchors_of
 from app.flight.store.labels import is_among
 
-_CUT_TRAIL_S = 0.1  # a trail ends just short of the frame in which its box was moved
+_CUT_TRAIL_S = 0.1  # a propagated box ends just short of the frame in which it was moved
 
 
 class Identities:
+    """Groups the views that edits and drawn boxes name, with one group for each object."""
+
     def __init__(
         self, edits: Mapping[int, Edit], drawn: Sequence[DrawnBox], searches: Sequence[TrackSearch]
     ) -> None:
         """`searches` has one for each of the flight's examinations, the oldest first."""
-        self._searches = searches
+        self._searches, self._drawn = searches, drawn
+        self._first_engine = [s for s in searches if not s.examination.method.shares_anchors]
         judged = list(dict.fromkeys(a.view for edit in edits.values() for a in anchors_of(edit)))
         self._drawn_views = {each.anchor.view for each in drawn}
         self._groups = {view: [view] for view in (*judged, *self._drawn_views)}
         judged = [view for view in judged if view not in self._drawn_views]
         self._join_repeated_answers(judged)
         self._corrections = {each.track for each in drawn if self._corrects_a_model(each)}
+        # The drawn boxes that lie on each sighting, by the index of its search and its id there.
+        self._on_sighting: dict[tuple[int, int | None], list[DrawnBox]] = defaultdict(list)
+        for index, search in enumerate(searches):
+            for box in drawn:
+                for sighting in search.sightings_along(box):
+                    self._on_sighting[index, sighting].append(box)
         if drawn:
-            self._join_drawn(drawn, judged, edits)
+            self._join_drawn(judged, edits)
 
     def first_view(self, view: View) -> View:
-        """The one view that stands for all those of the same object."""
-        return self._groups[view][0]
+        """Returns the one view that stands for all those of the same object."""
+        return self._groups.get(view, [view])[0]
 
     def is_correction(self, box: DrawnBox) -> bool:
-        """Whether it was made by moving or relabelling a model's box."""
+        """Returns whether the box was made by moving or relabelling a model's box."""
         return box.track in self._corrections
 
+    def stands_alone(self, view: View, shown: TrackSearch) -> bool:
+        """Returns whether neither a drawn box nor an earlier examination could join this view to
+        another."""
+        sightings = enumerate(search.sighting_under(view) for search in self._searches)
+        return not (
+            self._drawn_leading_to([view])[0]
+            or any(self._on_sighting[each] for each in sightings)
+            or any(each.found_exactly(view) for each in self._first_engine if each is not shown)
+        )
+
     def _join_repeated_answers(self, judged: Sequence[View]) -> None:
-        """An edit takes the anchor that its sighting already has. With the first engine it took a
-        new one, so there one sighting can have been given several."""
-        searches = [each for each in self._searches if not each.examination.method.shares_anchors]
+        """Joins the anchors of one sighting. An edit now reuses its sighting's anchor, but with the
+        first engine each edit took a new one."""
+        searches = self._first_engine
         earlier: dict[tuple[int, int | None], list[View]] = defaultdict(list)
         for view in judged:
             seen_in = [s for s in searches if s.track_under(view) and s.found_exactly(view)]
@@ -65,43 +85,33 @@ class Identities:
             for search in self._searches
         )
 
-    def _join_drawn(
-        self, drawn: Sequence[DrawnBox], judged: Sequence[View], edits: Mapping[int, Edit]
-    ) -> None:
-        """A box is of the same object as another, or an anchor, if its trail or a track leads
-        there. The tracks are the first examination's, which no later one changes, and those of
-        any in which the person judged or corrected that very box."""
-        expected = self._expected_boxes(drawn, [view[0] for view in self._groups])
-        on_sighting: dict[tuple[int, int | None], list[DrawnBox]] = defaultdict(list)
-        for index, search in enumerate(self._searches):
-            for box in drawn:
-                for sighting in search.sightings_along(box):
-                    on_sighting[index, sighting].append(box)
-
-        def leading_to(view: View) -> list[DrawnBox]:
-            return [drawn[index] for index in alike(view[1], expected[view[0]])]
-
-        for box in drawn:
-            for other in leading_to(box.anchor.view):
+    def _join_drawn(self, judged: Sequence[View], edits: Mapping[int, Edit]) -> None:
+        """Joins a drawn box to another, or to an anchor, if its propagated boxes or a track lead
+        there. The tracks are the first examination's, which no later one changes, and those of any
+        in which the operator judged or corrected that very box."""
+        drawn_views = [box.anchor.view for box in self._drawn]
+        for box, others in zip(self._drawn, self._drawn_leading_to(drawn_views), strict=True):
+            for other in others:
                 if other.anchor.class_name == box.anchor.class_name:
                     self._join(other.anchor.view, box.anchor.view)
-        for (index, _), boxes in on_sighting.items():
+        for (index, _), boxes in self._on_sighting.items():
             for box, other in combinations(boxes, 2):
                 if index == 0 or self.is_correction(box) or self.is_correction(other):
                     self._join(box.anchor.view, other.anchor.view)
         wanted = {a.view for e in edits.values() if not _is_dismissal(e) for a in anchors_of(e)}
         named = {(a.view, a.class_name) for edit in edits.values() for a in anchors_of(edit)}
-        for view in judged:
+        for view, leading in zip(judged, self._drawn_leading_to(judged), strict=True):
+            time_s, xyxy = view
             showing = [
                 box
-                for box in leading_to(view)
+                for box in leading
                 if (view, box.anchor.class_name) in named
-                or (view[0] == box.anchor.time_s and is_among(view[1], [box.anchor.xyxy]))
+                or (time_s == box.anchor.time_s and is_among(xyxy, [box.anchor.xyxy]))
             ]
             showing += [
                 box
                 for index, search in enumerate(self._searches)
-                for box in on_sighting[index, search.sighting_under(view)]
+                for box in self._on_sighting[index, search.sighting_under(view)]
                 if index == 0 or self.is_correction(box) or search.found_exactly(view)
             ]
             # Whoever draws a box over a sighting that they had dismissed has changed their mind.
@@ -109,29 +119,38 @@ class Identities:
                 if view in wanted or self.is_correction(box):
                     self._join(view, box.anchor.view)
 
-    def _expected_boxes(
-        self, drawn: Sequence[DrawnBox], times_s: Sequence[float]
-    ) -> dict[float, np.ndarray]:
-        """For each time, where each drawn box's object is. The box is empty if that is unknown."""
-        places = {time_s: place for place, time_s in enumerate(dict.fromkeys(times_s))}
-        distinct_s = np.array(list(places))
-        boxes = np.zeros((len(places), len(drawn), 4), np.float32)
-        for index, box in enumerate(drawn):
-            boxes[places[box.anchor.time_s], index] = box.anchor.xyxy
+    def _drawn_leading_to(self, views: Sequence[View]) -> list[list[DrawnBox]]:
+        """Returns, for each view, the drawn boxes whose objects are there then, the best first."""
+        times_s, moments = np.unique([time_s for time_s, _ in views], return_inverse=True)
+        expected = self._expected_boxes(times_s)
+        any_in_view = [boxes.any() for boxes in expected]
+        return [
+            [self._drawn[index] for index in matching_boxes(xyxy, expected[moment])]
+            if any_in_view[moment]
+            else []
+            for (_, xyxy), moment in zip(views, moments.tolist(), strict=True)
+        ]
+
+    def _expected_boxes(self, times_s: np.ndarray) -> np.ndarray:
+        """Returns times x drawn boxes x 4: where each object is, or an empty box if unknown."""
+        moments = {time_s: moment for moment, time_s in enumerate(times_s.tolist())}
+        boxes = np.zeros((len(times_s), len(self._drawn), 4), np.float32)
+        for index, box in enumerate(self._drawn):
+            known = {box.anchor.time_s: box.anchor.xyxy}
+            for search in self._searches[:1]:
+                known |= search.in_other_stills(box.anchor.view)
+            for time_s in known.keys() & moments.keys():
+                boxes[moments[time_s], index] = known[time_s]
             if box.trail:
                 first_s, last_s = box.span
-                along = (distinct_s >= first_s - _CUT_TRAIL_S) & (
-                    distinct_s <= last_s + _CUT_TRAIL_S
-                )
-                boxes[along, index] = box.trail.boxes_at(distinct_s[along])
-            for search in self._searches[:1]:
-                for time_s, xyxy in search.in_other_stills(box.anchor.view).items():
-                    if time_s in places:
-                        boxes[places[time_s], index] = xyxy
-        return dict(zip(places, boxes, strict=True))
+                start = bisect_left(times_s, first_s - _CUT_TRAIL_S)
+                stop = bisect_right(times_s, last_s + _CUT_TRAIL_S)
+                if start < stop:
+                    boxes[start:stop, index] = box.trail.boxes_at(times_s[start:stop])
+        return boxes
 
     def _join(self, view: View, other: View) -> None:
-        """Unless that would make one object of two that the person told apart."""
+        """Joins two groups, unless that would make one object of two that were told apart."""
         group, others = self._groups[view], self._groups[other]
         if group is others or not any(self._drawn_views.issuperset(g) for g in (group, others)):
             return

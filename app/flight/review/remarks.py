@@ -11,6 +11,7 @@ from app.geo.camera import lens_is_assumed
 from app.geo.camera_poses import DISPUTE_DEG, Believe
 from app.geo.projection import Lack, yaw_is_unchecked
 from app.geo.resolution import TooSmall, lengths_px, too_small
+from app.geo.still_headings import heading_remarks
 from app.geo.terrain import Terrain
 from app.telemetry.timeline import Source
 from app.telemetry.wgs84 import wrapped
@@ -125,23 +126,6 @@ def method_text(review: Review) -> str:
     ground = "a terrain model" if setup.terrain else "ground that is flat at take-off height"
     stated = ", and a camera said to point straight down" * setup.straight_down
     return f"Each radius should hold its object 19 times in 20, given {ground}{stated}."
-
-
-def heading_remarks(tagged: np.ndarray, checked: np.ndarray) -> list[str]:
-    """Of stills' poses, as their tags give them and as their overlap does."""
-    placed = np.isfinite(checked["lat"] + checked["height_m"] + checked["pitch_deg"])
-    unchecked = placed & yaw_is_unchecked(checked) & np.isfinite(checked["yaw_deg"])
-    corrected = np.abs(wrapped(checked["yaw_deg"] - tagged["yaw_deg"])) > DISPUTE_DEG
-    texts = {
-        "does not fit the pictures, and was corrected from their overlap": corrected,
-        "could not be checked against overlapping stills, so the radii there allow for any "
-        "heading": unchecked,
-    }
-    return [
-        f"The heading of {which.sum()} of {len(checked)} stills {text}."
-        for text, which in texts.items()
-        if which.any()
-    ]
 
 
 def _poses_throughout(review: Review) -> np.ndarray:

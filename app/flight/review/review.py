@@ -1,10 +1,7 @@
-"""A flight as the operator has reviewed it. The window and every export read it through this."""
+"""Applies the operator's edits to an examination. The window and every export read this."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 
@@ -13,101 +10,99 @@ from app.flight.geolocation.positions import Positions
 from app.flight.labelling.label_propagation import LabelPropagation
 from app.flight.review.anchoring import TrackSearch
 from app.flight.review.decisions import judged_objects
-from app.flight.review.drawn import FIRST_DRAWN_TRACK, DrawnBox, boxes_at, drawn_boxes
+from app.flight.review.drawn import DrawnBox, drawn_boxes
+from app.flight.review.examined_flight import ExaminedFlight
 from app.flight.review.identities import Identities
-from app.flight.review.interpolation import frame_between
+from app.flight.review.overlay import Overlay, shown_boxes, with_drawn_boxes
 from app.flight.review.sightings import Sightings
-from app.flight.store.edits import Anchor, Bookmark, Edit, EditLog, Merge, Note, Standing, Verdict
+from app.flight.store.edits import (
+    Anchor,
+    Bookmark,
+    Edit,
+    EditLog,
+    Merge,
+    Note,
+    Standing,
+    Verdict,
+    anchors_of,
+)
 from app.flight.store.examination import Examination, ExaminedFrame
-from app.flight.store.flight import Flight
 from app.flight.store.labels import LabelLog
-from app.flight.store.spans import Span, subtract
 from app.geo.position import Position
-from app.registration.keyframe_graph import KeyframeGraph
 from app.tracking.box_filter import BoxFilter
 from app.video.files import SAME_TIME_S
-from detector.boxes import Detections
 from detector.errors import UserError
 
 
-@dataclass(frozen=True)
-class Overlay:
-    """What is drawn on a frame."""
+class Review(ExaminedFlight):
+    """A flight's sightings as the operator has judged them. Each thread needs its own.
 
-    boxes: Detections
-    """With their sightings' classes and scores, best first."""
-    rows: np.ndarray
-    lines_and_zones: list[LineOrZone]
-
-
-class Review:
-    """For one thread."""
+    A sighting is addressed by its row in `sightings`, which can change with any edit.
+    """
 
     def __init__(self, folder: Path, *, locating: bool = True) -> None:
-        """Without `locating`, positions that are out of date are left for another thread."""
-        self.flight = Flight(folder)
+        """Opens the flight. Without `locating`, outdated positions are left to another thread."""
+        super().__init__(folder)
         self.positions, self._locating = Positions(self.flight), locating
         self._log, self.trails = EditLog(self.flight.database), LabelPropagation(self.flight)
         self._searches: dict[int, TrackSearch] = {}
+        self._checksum = 0
+        self.lines_and_zones: dict[int, LineOrZone] = {}
         try:
             self.reload()
         except UserError:
             self.close()
             raise
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self.flight.close()
-
     def reload(self, located: Positions | None = None) -> None:
-        """Takes in what an examination has added, and positions from another thread."""
-        self.flight.reload()
-        facts, examination = self.flight.facts, self.flight.shown_examination()
-        self.examination = examination
+        """Reads what other threads have saved, and takes the positions that one has computed."""
+        super().reload()
+        facts, examination = self.flight.facts, self.examination
         self.positions.reload(examination)
         if located:
             self.positions.take_from(located)
         if self._locating:
             self.positions.work_out()
         self._seen_live = examination.seen_live() if examination else None
-        self._keep_searches()
-        self.__dict__.pop("ground", None)
+        self._refresh_searches()
         own_threshold = examination.method.threshold if examination else 0
         self.box_filter = BoxFilter(facts.threshold or own_threshold, facts.hidden)
         self.drawn = self._read_drawn()
-        self._apply_edits()
+        self._read_edits()
+        self._build_sightings()
 
     def reload_drawn(self) -> None:
-        """Takes in boxes that have been drawn, changed or followed since."""
+        """Reads the boxes that have been drawn, changed or propagated since the last reload."""
         before, self.drawn = self.drawn, self._read_drawn()
         if [(e.anchor, e.span) for e in before] != [(e.anchor, e.span) for e in self.drawn]:
-            self._apply_edits()
+            self._read_edits()
+            self._build_sightings()
 
     def follow_drawn(self, progress: Callable[[float], None]) -> None:
-        """Gives a trail to each drawn box that still lacks one, for which it needs the video."""
+        """Propagates each drawn box to the frames around it, unless done. It needs the video."""
         self.trails.make_all(list(LabelLog(self.flight.database).frames().values()), progress)
         self.reload_drawn()
 
-    @cached_property
-    def ground(self) -> KeyframeGraph:
-        return self.examination.ground() if self.examination else KeyframeGraph()
-
     @property
     def counted(self) -> np.ndarray:
+        """For each sighting, whether it counts under the verdicts and the filter."""
         return self.sightings.counted(self.box_filter)
 
+    @property
+    def counts_stamp(self) -> tuple[object, ...]:
+        """A value that changes with the sightings, their classes, or which of them count."""
+        return self.sightings, self.sightings.records["class_id"].tobytes(), self.counted.tobytes()
+
     def totals(self) -> dict[str, int]:
+        """Returns the count of each class that has any."""
         return {name: count for name, count in self.sightings.count(self.counted).items() if count}
 
     def in_view(self, overlay: Overlay) -> dict[str, int]:
+        """Returns the count of each class in one frame."""
         return self.sightings.count(overlay.rows[self.counted[overlay.rows]])
 
     def so_far(self, time_s: float) -> dict[str, int]:
+        """Returns the count of each class that has been seen by that time."""
         seen = self.sightings.records["first_s"] <= time_s + SAME_TIME_S
         return self.sightings.count(self.counted & seen)
 
@@ -116,74 +111,39 @@ class Review:
 
     @property
     def placings(self) -> np.ndarray:
-        """A PLACING for each sighting."""
+        """The ground position of each sighting, as an ESTIMATE record."""
         return self.positions.placings(self.sightings)
 
     def new_finds(self) -> np.ndarray | None:
-        """Which sightings were not shown live; None unless a recording has had its second pass."""
+        """Marks the sightings that were not shown live. Returns None unless the flight was
+        recorded live and examined again afterwards."""
         if self._seen_live is None:
             return None
         new = np.append(self.sightings.found_by_model(), False)
         new[self.sightings.rows_of_tracks(np.array(self._seen_live, int))] = False
         return new[:-1]
 
-    def unexamined(self) -> list[Span]:
-        return subtract(self.flight.recorded, self.examination.spans() if self.examination else [])
-
-    def gaps(self) -> list[Span]:
-        """Where no video was recorded. The pauses between stills are not gaps."""
-        segments = self.flight.segments
-        if all(each.still for each in segments):
-            return []
-        return subtract([(segments[0].start_s, segments[-1].end_s)], self.flight.recorded)
-
-    def frame_near(self, time_s: float, within_s: float = SAME_TIME_S) -> ExaminedFrame | None:
-        frame = self.examination.frame_near(time_s, within_s) if self.examination else None
-        if frame and not self.ground.knows(
-            frame.frame_pose.place
-        ):  # examined since the last reload
-            del self.ground
-        if not frame and self.examination and self.examination.method.live:
-            return frame_between(self.examination, self.ground, time_s)
-        return frame
-
-    def with_drawn(self, frame: ExaminedFrame) -> ExaminedFrame:
-        """Adds a box for each drawn object that is in view, and has none from the model."""
-        sightings = self.sightings
-        drawn = boxes_at(sightings.drawn, frame.time_s, sightings.classes)
-        if not len(drawn):
-            return frame
-        rows, firsts = np.unique(sightings.rows_of_tracks(drawn["track"]), return_index=True)
-        missed = firsts[~np.isin(rows, sightings.rows_of_tracks(frame.boxes["track"]))]
-        return replace(frame, boxes=np.concatenate([frame.boxes, drawn[missed]]))
-
-    def pages(self) -> Iterator[list[ExaminedFrame]]:
-        """Every examined frame, with the drawn objects in it, a page at a time."""
-        for page in self.examination.pages() if self.examination else ():
-            yield list(map(self.with_drawn, page)) if self.sightings.drawn else page
+    def pages(self, from_s: float = 0) -> Iterator[list[ExaminedFrame]]:
+        """Yields the examined frames from that time on, a page at a time, with the drawn boxes."""
+        for page in self.examination.pages(from_s) if self.examination else ():
+            first_s, last_s = page[0].time_s - SAME_TIME_S, page[-1].time_s + SAME_TIME_S
+            near = [e for e in self.sightings.drawn if e.span[0] <= last_s and e.span[1] >= first_s]
+            yield (
+                [with_drawn_boxes(frame, self.sightings, near) for frame in page] if near else page
+            )
 
     def overlay(self, frame: ExaminedFrame, also: int = -1) -> Overlay:
-        """`also` is a sighting to show even if it does not count."""
-        frame = self.with_drawn(frame)
-        rows = self.sightings.rows_of_tracks(frame.boxes["track"])
-        shown = np.append(self.counted, False)[rows] | ((rows == also) & (rows >= 0))
-        surest = np.flatnonzero(shown)[np.argsort(-frame.boxes["score"][shown], kind="stable")]
-        rows, firsts = np.unique(rows[surest], return_index=True)  # one box for each sighting
-        xyxy = frame.boxes["xyxy"][surest[firsts]]
-        records = self.sightings.records[rows]
-        scores = np.where(records["id"] >= FIRST_DRAWN_TRACK, 1, records["score"])
-        order = np.argsort(-scores, kind="stable")
-        boxes = Detections(xyxy, records["class_id"], scores.astype(np.float32))
-        moved = (
-            self._marker_on(line_or_zone, frame) for line_or_zone in self.lines_and_zones.values()
-        )
-        return Overlay(
-            boxes[order], rows[order], [line_or_zone for line_or_zone in moved if line_or_zone]
-        )
+        """Returns what to draw on a frame. Row `also` is shown even if it does not count."""
+        shown = self.counted
+        if also >= 0:
+            shown[also] = True
+        boxes, rows = shown_boxes(frame, self.sightings, shown)
+        carried = [self.carried_to(frame, each) for each in self.lines_and_zones.values()]
+        return Overlay(boxes, rows, [each for each in carried if each])
 
     def earlier_tracks(self, wanted: Callable[[str], bool]) -> list[tuple[Examination, list[int]]]:
-        """For the confirmed sightings whose class is wanted: their tracks in the other examinations
-        in which they were judged, where they may have been followed for longer."""
+        """Returns the tracks that confirmed sightings of the wanted classes had in the other
+        examinations in which they were judged. Those may have followed them for longer."""
         views = self.sightings.confirmed_views(wanted)
         found = []
         for search in self._searches.values():
@@ -194,6 +154,7 @@ class Review:
         return found
 
     def crop(self, row: int) -> bytes:
+        """Returns a JPEG of the sighting's clearest view."""
         if (edit_id := self.sightings.edit_behind(row)) is not None:
             return self._log.crop(edit_id)
         if drawn := self.sightings.drawn_box_behind(row):
@@ -201,7 +162,14 @@ class Review:
         assert self.examination
         return self.examination.crop(int(self.sightings.records["id"][row]))
 
+    def row_at(self, anchor: Anchor) -> int:
+        """Returns the row of the sighting at that time and box, or -1 if there is none."""
+        if (row := self.sightings.row_at(anchor)) >= 0 or not self._search:
+            return row
+        return self.sightings.row_of_track(self._search.track_under(anchor.view) or 0)
+
     def keep_filter(self) -> None:
+        """Saves the threshold and the hidden classes with the flight."""
         self.flight.change(threshold=self.box_filter.threshold, hidden=self.box_filter.hidden)
 
     def decide(self, row: int, standing: Standing, class_name: str = "") -> None:
@@ -215,29 +183,40 @@ class Review:
         self.edit(Note(anchor, text), self.crop(row) if row >= 0 else b"")
 
     def edit(self, edit: Edit, crop: bytes = b"") -> None:
-        if isinstance(edit, LineOrZone) and any(
-            m.name == edit.name for m in self.lines_and_zones.values()
-        ):
+        """Saves an edit and applies it. The crop shows its sighting if a later model misses it."""
+        taken_names = {each.name for each in self.lines_and_zones.values()}
+        if isinstance(edit, LineOrZone) and edit.name in taken_names:
             raise UserError(f"There is already a line or zone called {edit.name}.")
-        self._log.add(edit, crop)
-        self._apply_edits()
+        edit_id = self._log.add(edit, crop)
+        checksum = self._log.checksum()
+        is_only_change = checksum == self._checksum + edit_id  # other threads can edit too
+        if is_only_change and self._apply_alone(edit_id, edit):
+            self._checksum = checksum
+            return
+        self._read_edits()
+        if anchors_of(edit) or not is_only_change:
+            self._build_sightings()
 
     def undo(self, *, redo: bool = False) -> Edit | None:
+        """Undoes the last edit, or redoes the last undone one, and returns it."""
         edit = self._log.redo() if redo else self._log.undo()
-        self._apply_edits()
+        self._read_edits()
+        self._build_sightings()
         return edit
-
-    def row_at(self, anchor: Anchor) -> int:
-        if (row := self.sightings.row_at(anchor)) >= 0 or not self._search:
-            return row
-        return self.sightings.row_of_track(self._search.track_under(anchor.view) or 0)
 
     def _read_drawn(self) -> list[DrawnBox]:
         frames = list(LabelLog(self.flight.database).frames().values())
         return drawn_boxes(frames, self.trails.standing(frames))
 
-    def _apply_edits(self) -> None:
-        edits = self._log.read()
+    def _read_edits(self) -> None:
+        self._checksum = self._log.checksum()
+        edits = self._log.read().items()
+        self._sighting_edits = {i: edit for i, edit in edits if anchors_of(edit)}
+        self.lines_and_zones = {i: edit for i, edit in edits if isinstance(edit, LineOrZone)}
+        self.bookmarks = {i: edit for i, edit in edits if isinstance(edit, Bookmark)}
+
+    def _build_sightings(self) -> None:
+        edits = self._sighting_edits
         self.identities = Identities(edits, self.drawn, list(self._searches.values()))
         drawn = [box for box in self.drawn if not self._is_only_a_label(box)]
         self.sightings = Sightings(
@@ -246,21 +225,19 @@ class Review:
             self.positions.joins,
             self.flight.facts.edits_before_positions,
         )
-        self.lines_and_zones = {
-            i: edit for i, edit in edits.items() if isinstance(edit, LineOrZone)
-        }
-        self.bookmarks = {i: edit for i, edit in edits.items() if isinstance(edit, Bookmark)}
 
-    def _marker_on(self, line_or_zone: LineOrZone, frame: ExaminedFrame) -> LineOrZone | None:
-        drawn_on = self.frame_near(line_or_zone.time_s)
-        if not drawn_on:
-            return None
-        return line_or_zone.carried(
-            self.ground, drawn_on.frame_pose, frame.frame_pose, frame.time_s
+    def _apply_alone(self, edit_id: int, edit: Edit) -> bool:
+        """Applies a verdict or a note in place if it can change only its own sighting, which is
+        far quicker than building them all again. Returns whether it could."""
+        return (
+            isinstance(edit, Verdict | Note)
+            and self._search is not None
+            and self.identities.stands_alone(edit.anchor.view, self._search)
+            and self.sightings.apply_alone(edit_id, edit, self._search)
         )
 
-    def _keep_searches(self) -> None:
-        """What was looked up in an examination holds for as long as that cannot grow."""
+    def _refresh_searches(self) -> None:
+        """Keeps each examination's search, with its cached answers, unless that can still grow."""
         kept, self._searches = self._searches, {}
         for each in self.flight.examinations():
             search = kept.get(each.id)
@@ -271,11 +248,11 @@ class Review:
         self._search = self._searches[self.examination.id] if self.examination else None
 
     def _is_only_a_label(self, box: DrawnBox) -> bool:
-        """Correcting a box of an object that the model counts anyway says nothing of the count."""
+        """Returns whether the box only corrects an object that the model counts anyway."""
         search = self._search
         if not (search and self.identities.is_correction(box)):
             return False
         if not (track := search.track_under(box.anchor.view)):
             return False
-        its_tracks = search.tracks[search.tracks["sighting"] == search.sighting_of(track)]
-        return bool(its_tracks["score"].max() >= search.examination.method.threshold)
+        scores = search.tracks["score"][search.tracks["sighting"] == search.sighting_of(track)]
+        return bool(scores.max() >= search.examination.method.threshold)

@@ -1,18 +1,20 @@
 """A flight's sightings: the tracker's, with the operator's verdicts laid over them."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
 from app.flight.review.anchoring import TrackSearch
-from app.flight.review.decisions import Decision, JudgedObject
+from app.flight.review.decisions import UNDECIDED, Decision, JudgedObject
 from app.flight.review.drawn import FIRST_DRAWN_TRACK, DrawnBox
-from app.flight.store.edits import Anchor, Standing, View
+from app.flight.store.edits import Anchor, Note, Standing, Verdict, View
 from app.tracking.box_filter import BoxFilter
 from app.tracking.tracks import TRACK, group_tracks
 from detector.boxes import Mask
 
 _FAINTEST = 1e-9  # the score of a track that no model found
+_VERDICT_SCORES = {"confirmed": np.inf, "dismissed": -np.inf}
 
 
 class Sightings:
@@ -61,25 +63,54 @@ class Sightings:
         row_of_number[self.records["sighting"]] = np.arange(len(records))
         rows_of = {each: int(row_of_number[renumbered[numbers[each]]]) for each in objects}
         self._view_rows = {view: row for each, row in rows_of.items() for view in each.views}
+        self._views_on: dict[int | None, set[View]] = defaultdict(set)  # by the tracker's sighting
+        for view in self._view_rows:
+            self._views_on[search.sighting_under(view) if search else None].add(view)
         # Of objects that were joined, only one has a decision, and it comes last.
-        decided_last = sorted(objects, key=lambda each: each.decision != Decision())
+        decided_last = sorted(objects, key=lambda each: each.decision != UNDECIDED)
         self._objects = dict(sorted({rows_of[each]: each for each in decided_last}.items()))
-        self.decisions = {row: each.decision for row, each in self._objects.items()}
-        self._merit = np.where(self.records["id"] < 0, -np.inf, self.records["score"])
-        for row, decision in self.decisions.items():
-            if decision.standing != "unreviewed":
-                self._merit[row] = np.inf if decision.standing == "confirmed" else -np.inf
-            if decision.class_name:
-                self.records["class_id"][row] = self.classes.index(decision.class_name)
+        self.decisions: dict[int, Decision] = {}
+        self._model_scores = np.where(self.records["id"] < 0, -np.inf, self.records["score"])
+        self._scores = self._model_scores.copy()
+        """Infinite for a confirmed sighting, and minus infinity for a dismissed one."""
+        for row, each in self._objects.items():
+            self._set_decision(row, each.decision)
+
+    def apply_alone(self, edit_id: int, edit: Verdict | Note, search: TrackSearch) -> bool:
+        """Applies an edit in place, and returns True, if that cannot move a track to another row.
+
+        Tracks move when two objects claim one sighting, or when a decision that prevented a join
+        by position comes or goes.
+        """
+        view = edit.anchor.view
+        if not (track := search.track_under(view)) or edit.anchor.class_name not in self.classes:
+            return False
+        sighting, row = search.sighting_of(track), self.row_of_track(track)
+        if self._views_on[sighting] - {view}:
+            return False
+        if judged := self._objects.get(row):
+            if judged.views != [view] or UNDECIDED in (
+                judged.decision,
+                judged.decision.after(edit),
+            ):
+                return False
+        else:
+            judged = self._objects[row] = JudgedObject()
+            judged.add_anchor(edit.anchor, edit_id)
+            self._view_rows[view] = row
+            self._views_on[sighting].add(view)
+        judged.apply(edit_id, edit)
+        self._set_decision(row, judged.decision)
+        return True
 
     def counted(self, box_filter: BoxFilter) -> Mask:
         """A confirmed sighting counts whatever the threshold, and a dismissed one never."""
-        return box_filter.passes(self._merit, self.records["class_id"], self.classes)
+        return box_filter.passes(self._scores, self.records["class_id"], self.classes)
 
     def listed(self, box_filter: BoxFilter, only: Standing | None = None) -> np.ndarray:
         """The rows that count, and those that the operator has dismissed or written about."""
         scores = (
-            self._merit.copy() if only in (None, "unreviewed") else np.zeros_like(self._merit) - 1
+            self._scores.copy() if only in (None, "unreviewed") else np.zeros_like(self._scores) - 1
         )
         for row, decision in self.decisions.items():
             kept = decision.note or decision.standing == "confirmed"
@@ -138,7 +169,7 @@ class Sightings:
         return self.classes[self.records["class_id"][row]]
 
     def decision(self, row: int) -> Decision:
-        return self.decisions.get(row, Decision())
+        return self.decisions.get(row, UNDECIDED)
 
     def anchor(self, row: int, class_name: str = "") -> Anchor:
         """What an edit names it by: the anchor that it has already, or else its clearest view."""
@@ -149,6 +180,12 @@ class Sightings:
         record = self.records[row]
         box = tuple(record["best_xyxy"].tolist())
         return Anchor(float(record["best_s"]), box, self.class_name(row))
+
+    def _set_decision(self, row: int, decision: Decision) -> None:
+        self.decisions[row] = decision
+        self._scores[row] = _VERDICT_SCORES.get(decision.standing, self._model_scores[row])
+        if decision.class_name:
+            self.records["class_id"][row] = self.classes.index(decision.class_name)
 
     def _own_tracks(
         self,
@@ -191,7 +228,7 @@ def _claim_tracks(objects: Sequence[JudgedObject], search: TrackSearch) -> dict[
     """Whose each track is, in order of claim. A confirmed object chooses first, so where it shares
     a track with a dismissed one, the track counts."""
     owners: dict[int, JudgedObject] = {}
-    ranked = sorted(objects, key=lambda each: (each.decision == Decision(), -each.decision.rank))
+    ranked = sorted(objects, key=lambda each: (each.decision == UNDECIDED, -each.decision.rank))
     for each in ranked:
         drawn = {box.anchor.view: search.track_under_drawn(box) for box in each.drawn}
         under = {view: search.track_under(view) for view in each.anchors} | drawn
@@ -230,7 +267,7 @@ def _join(
 ) -> np.ndarray:
     """The new number for each old one. Never so that one decision overrules another. Nor with an
     object that was dismissed earlier, which may have been for being the other's double."""
-    decided = {number: each for number, each in objects.items() if each.decision != Decision()}
+    decided = {number: each for number, each in objects.items() if each.decision != UNDECIDED}
     renumbered = np.arange(highest + 1)
 
     def current(number: int) -> int:

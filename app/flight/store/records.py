@@ -1,10 +1,13 @@
-"""Small records are kept in a flight as JSON."""
+"""Converts a flight's small records to and from JSON."""
 
+from functools import cache
 from typing import Any
 
 import msgspec
 
 from detector.errors import UserError
+
+_decoder_for = cache(msgspec.json.Decoder)  # making one takes ten times as long as using it
 
 
 def encode(record: object) -> str:
@@ -16,6 +19,6 @@ def encode(record: object) -> str:
 
 def decode(text: str, kind: Any) -> Any:
     try:
-        return msgspec.json.decode(text, type=kind)
+        return _decoder_for(kind).decode(text)
     except msgspec.DecodeError as error:
         raise UserError(f"The flight is damaged ({error}). Copy it again.") from None

@@ -52,9 +52,8 @@ class Segment(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def recorded(self) -> list[Span]:
-        outages = [
-            (self.start_s + start_s, self.start_s + end_s) for start_s, end_s in self.outages
-        ]
+        """The times for which it has pictures."""
+        outages = [(self.start_s + from_s, self.start_s + to_s) for from_s, to_s in self.outages]
         return subtract([(self.start_s, self.end_s)], outages)
 
     @property

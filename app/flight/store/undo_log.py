@@ -13,9 +13,13 @@ class UndoLog(Generic[T]):
         self._database, self._table, self._kind = database, table, kind
 
     def read(self) -> dict[int, T]:
-        """Those that stand, by id and oldest first."""
+        """Returns the edits that have not been undone, by id and oldest first."""
         rows = self._select("NOT undone ORDER BY id")
         return {edit_id: decode(text, self._kind) for edit_id, text in rows}
+
+    def checksum(self) -> int:
+        """Returns the sum of the ids that `read` would give, as a quick sign of any change."""
+        return self._database.value(f"SELECT sum(id) FROM {self._table} WHERE NOT undone") or 0
 
     def add(self, edit: T, crop: bytes = b"") -> int:
         database, table = self._database, self._table

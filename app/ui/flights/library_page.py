@@ -49,25 +49,25 @@ class LibraryPage(QWidget):
         layout.addWidget(self.empty, 1)
         self.grid.activated.connect(self._open)
         self.grid.selectionModel().selectionChanged.connect(self._enable)
-        controller.library_changed.connect(self._list)
+        controller.library.changed.connect(self._list)
         self._list()
 
     def showEvent(self, event: object) -> None:
-        self._controller.refresh()
+        self._controller.library.refresh()
         if not isinstance(self.window().focusWidget(), QTabBar):  # whose arrows must go on working
             self.grid.setFocus()
 
     def _ask_for_videos(self) -> None:
         if paths := QFileDialog.getOpenFileNames(self, "Import videos", filter=VIDEO_FILES)[0]:
-            self._controller.bring_in([Path(path) for path in paths])
+            self._controller.library.add([Path(path) for path in paths])
 
     def _ask_for_folder(self) -> None:
         title = "Choose a card, a folder of videos or stills, or a flight"
         if path := QFileDialog.getExistingDirectory(self, title):
-            self._controller.bring_in([Path(path)])
+            self._controller.library.add([Path(path)])
 
     def _open(self) -> None:
-        self._controller.open_requested.emit(self._listed[self.grid.current].folder)
+        self._controller.library.open_requested.emit(self._listed[self.grid.current].folder)
 
     def _remove(self) -> None:
         folder = self._listed[self.grid.current].folder
@@ -79,7 +79,7 @@ class LibraryPage(QWidget):
                 "imported stay where they are."
             )
         if confirm(self, question, "Remove"):
-            self._controller.remove(folder)
+            self._controller.library.remove(folder)
 
     def _enable(self) -> None:
         for each in self._on_one:
@@ -87,7 +87,7 @@ class LibraryPage(QWidget):
 
     def _list(self) -> None:
         chosen = self._listed[self.grid.current].folder if self.grid.current >= 0 else None
-        self._listed = self._controller.summaries
+        self._listed = self._controller.library.summaries
         folders = [each.folder for each in self._listed]
         self.grid.set_count(len(folders))
         self.grid.choose(folders.index(chosen) if chosen in folders else min(len(folders) - 1, 0))

@@ -23,6 +23,7 @@ from app.flight.store.segments import Segment
 from app.geo.resolution import TooSmall
 from app.operations.flights import find_missing, trace_flight
 from app.operations.jobs import Job
+from app.operations.model_choice import NextExamination, next_examination
 from app.operations.player import Player
 from app.operations.telemetry import locate_flight
 from app.registration.keyframe_graph import NOWHERE
@@ -33,7 +34,13 @@ from app.video.files import SAME_TIME_S
 _FOLLOW_EXAMINING_MS = 2000
 _KEEP_FILTER_MS = 400
 _LOCATING_REST = 5  # times as long as it took, while an examination needs the processor
-_AGAIN = "Examine again"
+_OFFERS = {
+    NextExamination.FIRST: "Examine",
+    NextExamination.SKIPPED_FRAMES: "Examine skipped frames",
+    NextExamination.OTHER_MODEL: "Examine with {model}",
+    NextExamination.CONTINUE: "Continue examining",
+    NextExamination.AGAIN: "Examine again",
+}
 
 
 class OpenFlight(QObject):
@@ -72,7 +79,7 @@ class OpenFlight(QObject):
         self._following.timeout.connect(self._follow_work)
         self._following.start()
         controller.flight_changed.connect(self._reload)
-        controller.telemetry_offered.connect(self.attach)
+        controller.library.telemetry_offered.connect(self.attach)
         self._trace()
         self._locate()
         if not all(box.trail for box in self.review.drawn):
@@ -82,7 +89,7 @@ class OpenFlight(QObject):
         self._closed = True
         self.closing.emit()
         self.controller.flight_changed.disconnect(self._reload)
-        self.controller.telemetry_offered.disconnect(self.attach)
+        self.controller.library.telemetry_offered.disconnect(self.attach)
         self._shot_ready.disconnect()
         self._following.stop()
         self.settle()
@@ -128,23 +135,16 @@ class OpenFlight(QObject):
 
     @property
     def next_examination(self) -> str:
-        """In the operator's words; empty if there is nothing to offer."""
-        examination, model = self.review.examination, self.controller.model
-        recording = not self.review.flight.segments[-1].fingerprint
-        if self.missing or recording or self.controller.is_examining(self.folder):
+        """The text of the button that examines it, or an empty one if there is nothing to do."""
+        if self.missing or self.controller.is_examining(self.folder):
             return ""
-        if not examination:
-            return "Examine"
-        if examination.method.live:
-            return "Examine skipped frames"
-        if model and examination.method.fingerprint != model.method.fingerprint:
-            return f"Examine with {model.path.stem[:24]}"
-        if not examination.finished:
-            return "Continue examining"
-        return _AGAIN if self.review.unexamined() else ""
+        model = self.controller.model
+        offer = next_examination(self.review, model.method if model else None)
+        return _OFFERS[offer].format(model=model.path.stem[:24] if model else "") if offer else ""
 
     def examine(self) -> None:
-        self.controller.examine(self.folder, again=self.next_examination == _AGAIN)
+        again = self.next_examination == _OFFERS[NextExamination.AGAIN]
+        self.controller.examine(self.folder, again=again)
         self.changed.emit()
 
     def marker_counts(self) -> Counter[Category]:
@@ -221,7 +221,7 @@ class OpenFlight(QObject):
         segment = self.review.flight.segment_at(self.time_s)
         if segment.is_present(self.folder):
             player.seek(self.time_s)
-        self._looking = self.controller.glance(
+        self._looking = self.controller.jobs.read(
             partial(find_missing, self.folder), self._note_missing
         )
         return player
@@ -233,7 +233,7 @@ class OpenFlight(QObject):
                 self.shot = self.frame = None
                 self.shot_changed.emit()
             self.controller.notice.emit(failure)
-            self._looking = self.controller.glance(
+            self._looking = self.controller.jobs.read(
                 partial(find_missing, self.folder), self._note_missing
             )
 
@@ -308,7 +308,7 @@ class OpenFlight(QObject):
         under_way = job and not (job.progress.cancelled or job.failure)
         if self.review.positions.outdated and not (resting or under_way):
             then = partial(self._located, time.monotonic())
-            self._locating = self.controller.glance(partial(locate_flight, self.folder), then)
+            self._locating = self.controller.jobs.read(partial(locate_flight, self.folder), then)
 
     def _located(self, began_s: float, positions: Positions) -> None:
         now_s, self._locating = time.monotonic(), None
@@ -321,7 +321,7 @@ class OpenFlight(QObject):
         lines_and_zones = list(self.review.lines_and_zones.values())
         if lines_and_zones != [each.line_or_zone for each in self.traffic or []]:
             self.traffic = None
-        self._tracing = self.controller.glance(partial(trace_flight, self.folder), self._traced)
+        self._tracing = self.controller.jobs.read(partial(trace_flight, self.folder), self._traced)
 
     def _traced(self, traffic: list[Traffic]) -> None:
         before, self.traffic, self._tracing = self.traffic, traffic, None

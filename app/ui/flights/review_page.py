@@ -158,7 +158,7 @@ class ReviewPage(QWidget):
         self.flight.settle()
         dialog = ExportDialog(self, self.flight, self.timeline.marked, kind)
         if dialog.exec() and dialog.request:
-            self.flight.controller.export(dialog.request)
+            self.flight.controller.exports.export_flight(dialog.request)
         dialog.deleteLater()
 
     def _ask_for_details(self) -> None:

@@ -48,6 +48,7 @@ class Timeline(QWidget):
         self._duration_s = flight.review.flight.duration_s
         self._view = (0.0, self._duration_s)
         self._backdrop = QPixmap()
+        self._drawn_for: object = None
         self.appearances = np.zeros(0, APPEARANCE)
         """Empty until another thread has read them."""
         self._reading: Job | None = None
@@ -55,7 +56,7 @@ class Timeline(QWidget):
         self._read_appearances()
         flight.closing.connect(self._stop_reading)
         self.range_changed.connect(self.update)
-        flight.changed.connect(self._redraw)
+        flight.changed.connect(self._redraw_if_changed)
         flight.selection_changed.connect(self.update)
         flight.shot_changed.connect(self._follow)
 
@@ -121,6 +122,12 @@ class Timeline(QWidget):
             playhead = self._band((flight.time_s,) * 2, 0, _TICKS_BOTTOM + 4)
             painter.fillRect(playhead, QColor(COLOURS["accent" if self.hasFocus() else "text"]))
 
+    def _redraw_if_changed(self) -> None:
+        review = self._flight.review
+        if (stamp := (review.counts_stamp, review.bookmarks)) != self._drawn_for:
+            self._drawn_for = stamp
+            self._redraw()
+
     def _redraw(self) -> None:
         if self._duration_s != self._flight.review.flight.duration_s:  # its recording has ended
             self._duration_s = self._flight.review.flight.duration_s
@@ -145,7 +152,7 @@ class Timeline(QWidget):
         )
         self._read_for = wanted
         work = partial(_extend_appearances, flight.folder, kept)
-        self._reading = flight.controller.glance(work, self._take_appearances)
+        self._reading = flight.controller.jobs.read(work, self._take_appearances)
 
     def _take_appearances(self, appearances: np.ndarray) -> None:
         self.appearances = appearances
@@ -226,13 +233,15 @@ class Timeline(QWidget):
 
     def _paint_sightings(self, painter: QPainter) -> None:
         """A tick where each was first seen."""
-        records = self._flight.review.sightings.records[self._flight.review.counted]
-        records = records[
-            (records["first_s"] >= self._view[0]) & (records["first_s"] <= self._view[1])
-        ]
-        ticks = np.column_stack([-records["class_id"], self.x_of(records["first_s"]).astype(int)])
-        for negated_class, x in np.unique(ticks, axis=0).tolist():
-            painter.fillRect(x - 1, _PLOT_BOTTOM + 4, 2, 8, class_colour(-negated_class))
+        review = self._flight.review
+        first_s, class_ids = (review.sightings.records[name] for name in ("first_s", "class_id"))
+        shown = review.counted & (first_s >= self._view[0]) & (first_s <= self._view[1])
+        for class_id in np.unique(class_ids[shown])[::-1]:
+            xs = np.unique(self.x_of(first_s[shown & (class_ids == class_id)]).astype(int))
+            apart = np.diff(xs) > 2  # ticks that touch are painted as one
+            lefts, rights = xs[np.r_[True, apart]] - 1, xs[np.r_[apart, True]] + 1
+            for left, right in zip(lefts.tolist(), rights.tolist(), strict=True):
+                painter.fillRect(left, _PLOT_BOTTOM + 4, right - left, 8, class_colour(class_id))
 
 
 def _extend_appearances(folder: Path, known: np.ndarray, progress: Progress) -> np.ndarray:

@@ -63,7 +63,7 @@ def detail(pixels, box):
     return np.abs(np.diff(area, axis=0)).max()
 
 
-@pytest.mark.parametrize("engine", [{}, {"engine": ""}], ids=["today's", "the first engine's"])
+@pytest.mark.parametrize("engine", [{}, {"engine": 1}], ids=["today's", "the first engine's"])
 @pytest.mark.parametrize("model", ["steady", "faint", "blind"])
 @pytest.mark.parametrize(
     ("verdicts", "count"),

@@ -27,6 +27,7 @@ from app.operations import examining
 from app.system.threads.progress import Progress
 from detector.errors import Cancelled
 from tests.support.flights import fail, make_flight
+from tests.support.stored_flights import sightings_of
 from tests.support.walkers import FRAMES, MODELS, RATE, detections_for, write_walkers_video
 
 _ROWS = st.integers(0, 9)
@@ -140,6 +141,11 @@ class Operator(RuleBasedStateMachine):
     @invariant()
     def a_whole_result_is_on_show(self):
         assert self.review.examination.method.name == self.shown and not self.review.unexamined()
+
+    @invariant()
+    def edits_applied_in_place_give_what_opening_anew_does(self):
+        with Review(self.review.flight.folder) as fresh:
+            assert sightings_of(self.review) == sightings_of(fresh)
 
     @invariant()
     def everything_made_is_there(self):

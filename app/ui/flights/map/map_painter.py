@@ -1,6 +1,8 @@
 """Draws a chart: what lies still on it, and the aircraft and the chosen sighting over that."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -14,6 +16,9 @@ _DIAMOND = 6 * np.array([1, 1j, -1, -1j])
 _ARROW = np.array([-10j, 7 + 8j, 4j, -7 + 8j])
 _NUMBER_SIZE_PX = 19 + 13j
 _MARGIN_PX = 10
+_SHAPES_PER_STEP = 100
+
+PaintingStep = Callable[[QPainter], None]
 
 
 @dataclass(frozen=True)
@@ -36,30 +41,22 @@ class Sheet:
         return self.to_m(1j * self.size.imag), self.to_m(self.size.real)
 
 
-def paint_chart(painter: QPainter, chart: Chart, sheet: Sheet, numbers: np.ndarray) -> None:
-    examined = QPainterPath()
-    for ring_m in chart.examined_m:
-        examined.addPolygon(_polygon(sheet.to_px(ring_m)))
-        examined.closeSubpath()
-    _ink(painter, _colour("good", 170), 1, _colour("good", 40))
-    painter.drawPath(examined)
-    for name, width in (("canvas", 3.5), ("accent", 1.6)):
-        _ink(painter, _colour(name), width)
-        for leg in map(sheet.to_px, chart.legs_m):
-            painter.drawLines([_point(each) for each in np.column_stack([leg[:-1], leg[1:]]).flat])
+def painting_steps(chart: Chart, sheet: Sheet, numbers: np.ndarray) -> Iterator[PaintingStep]:
+    """Yields the work of painting a chart, from the bottom layer up, in steps of a few
+    milliseconds each."""
+    yield partial(_paint_examined, [sheet.to_px(ring_m) for ring_m in chart.examined_m])
+    legs = [sheet.to_px(leg_m) for leg_m in chart.legs_m]
+    lines = np.concatenate([np.column_stack([leg[:-1], leg[1:]]) for leg in legs])
+    for colour, width in (("canvas", 3.5), ("accent", 1.6)):
+        for batch in _batches(lines):
+            yield partial(_paint_lines, batch, _colour(colour), width)
     spots, radii = sheet.to_px(chart.spots_m), chart.radii_m * sheet.px_per_m
     from_middle = np.abs(spots - sheet.size / 2) - np.nan_to_num(radii)
     shown = np.flatnonzero(from_middle < abs(sheet.size) / 2)
-    for index in shown[radii[shown] > _DOT_PX]:
-        colour = class_colour(chart.class_ids[index])
-        colour.setAlpha(120)
-        _ink(painter, colour, 1)
-        painter.drawEllipse(_point(spots[index]), radii[index], radii[index])
-    for index in shown:
-        _paint_spot(painter, spots[index], radii[index], class_colour(chart.class_ids[index]))
-    for index, at in number_places(spots[shown], _NUMBER_SIZE_PX).items():
-        text = str(numbers[shown[index]])
-        _write(painter, at - painter.fontMetrics().horizontalAdvance(text) / 2 + 4j, text)
+    for paint, indexes in ((_paint_circles, shown[radii[shown] > _DOT_PX]), (_paint_spots, shown)):
+        for batch in _batches(indexes):
+            yield partial(paint, spots[batch], radii[batch], chart.class_ids[batch])
+    yield partial(_paint_numbers, spots[shown], numbers[shown])
 
 
 def paint_aircraft(painter: QPainter, aircraft: Aircraft, sheet: Sheet) -> None:
@@ -110,6 +107,46 @@ def paint_legend(painter: QPainter, chart: Chart, sheet: Sheet) -> None:
     if np.isnan(chart.radii_m).any():
         _paint_spot(painter, corner, np.nan, _colour("text"))
         _write(painter, corner + 11 + 4j, "Only the aircraft's position")
+
+
+def _batches(items: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(items, len(items) // _SHAPES_PER_STEP + 1)
+
+
+def _paint_examined(rings: list[np.ndarray], painter: QPainter) -> None:
+    examined = QPainterPath()
+    for ring in rings:
+        examined.addPolygon(_polygon(ring))
+        examined.closeSubpath()
+    _ink(painter, _colour("good", 170), 1, _colour("good", 40))
+    painter.drawPath(examined)
+
+
+def _paint_lines(ends: np.ndarray, colour: QColor, width: float, painter: QPainter) -> None:
+    _ink(painter, colour, width)
+    painter.drawLines([_point(each) for each in ends.flat])
+
+
+def _paint_circles(
+    spots: np.ndarray, radii: np.ndarray, class_ids: np.ndarray, painter: QPainter
+) -> None:
+    for spot, radius, colour in zip(spots, radii, map(class_colour, class_ids), strict=True):
+        colour.setAlpha(120)
+        _ink(painter, colour, 1)
+        painter.drawEllipse(_point(spot), radius, radius)
+
+
+def _paint_spots(
+    spots: np.ndarray, radii: np.ndarray, class_ids: np.ndarray, painter: QPainter
+) -> None:
+    for spot, radius, class_id in zip(spots, radii, class_ids, strict=True):
+        _paint_spot(painter, spot, radius, class_colour(class_id))
+
+
+def _paint_numbers(spots: np.ndarray, numbers: np.ndarray, painter: QPainter) -> None:
+    for index, at in number_places(spots, _NUMBER_SIZE_PX).items():
+        text = str(numbers[index])
+        _write(painter, at - painter.fontMetrics().horizontalAdvance(text) / 2 + 4j, text)
 
 
 def _paint_spot(

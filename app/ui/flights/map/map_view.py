@@ -1,9 +1,11 @@
 """The flight's map. It follows the player, and a click on a sighting or the path moves that."""
 
+import time
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QPointF, Qt, QTimer
 from PySide6.QtGui import (
     QColor,
     QKeyEvent,
@@ -19,11 +21,12 @@ from app.flight.review.map_data import Chart, aircraft_on, chart_of
 from app.flight.review.remarks import NO_TELEMETRY
 from app.ui.flights.map.base_map import BaseMap
 from app.ui.flights.map.map_painter import (
+    PaintingStep,
     Sheet,
     paint_aircraft,
-    paint_chart,
     paint_chosen,
     paint_legend,
+    painting_steps,
 )
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.theme import COLOURS
@@ -31,6 +34,8 @@ from app.ui.theme import COLOURS
 _FILLED = 0.86
 _PX_PER_M = (1e-5, 60.0)
 _REACH_PX, _DRAG_PX, _KEY_STEP_PX = 10, 4, 60
+_PAINTED_AT_ONCE = 1000  # sightings and points of the path
+_SLICE_S = 0.008
 _PANS: dict[int, complex] = {
     Qt.Key.Key_Left: 1, Qt.Key.Key_Right: -1, Qt.Key.Key_Up: 1j, Qt.Key.Key_Down: -1j,
 }  # fmt: skip
@@ -46,14 +51,23 @@ class MapView(QWidget):
         self._flight = flight
         self._chart: Chart | None = None
         self._charted = False
+        self._charted_for: object = None
         self._view: tuple[complex, float] | None = None  # until it is moved, it shows everything
-        self._backdrop: tuple[QPixmap, Sheet] | None = None
+        self._backdrop = QPixmap()
+        # A large chart is painted a slice at a time, so that the window stays responsive.
+        self._draft = QPixmap()
+        self._draft_sheet: Sheet | None = None
+        self._draft_is_outdated = True
+        self._steps: Iterator[PaintingStep] = iter(())
+        self._next_slice = QTimer(self, singleShot=True, interval=1)
+        self._next_slice.timeout.connect(self._paint_slice)
         self._held: tuple[complex, bool] | None = None  # and whether it has become a drag
         self.base.drawn.connect(self._redraw)
         flight.changed.connect(self._rechart)
         flight.selection_changed.connect(self._follow)
         flight.shot_changed.connect(self._follow)
         flight.closing.connect(self.base.stop)
+        flight.closing.connect(self._next_slice.stop)
 
     @property
     def chart(self) -> Chart | None:
@@ -118,9 +132,9 @@ class MapView(QWidget):
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
                 painter.drawText(self.rect().adjusted(20, 0, -20, 0), flags, text)
                 return
-            if not self._backdrop or self._backdrop[1] != sheet:
-                self._backdrop = self._paint_backdrop(chart, sheet), sheet
-            painter.drawPixmap(0, 0, self._backdrop[0])
+            if self._draft_is_outdated or self._draft_sheet != sheet:
+                self._begin_draft(chart, sheet)
+            painter.drawPixmap(0, 0, self._backdrop)
             self._prepare(painter)
             if aircraft := aircraft_on(chart, flight.review, flight.pose):
                 paint_aircraft(painter, aircraft, sheet)
@@ -132,15 +146,38 @@ class MapView(QWidget):
             if self.hasFocus():
                 painter.fillRect(0, self.height() - 2, self.width(), 2, QColor(COLOURS["accent"]))
 
-    def _paint_backdrop(self, chart: Chart, sheet: Sheet) -> QPixmap:
-        review, backdrop = self._flight.review, QPixmap(self.size() * self.devicePixelRatio())
-        backdrop.setDevicePixelRatio(self.devicePixelRatio())
-        backdrop.fill(QColor(COLOURS["panel"]))
-        with QPainter(backdrop) as painter:
+    def _begin_draft(self, chart: Chart, sheet: Sheet) -> None:
+        """Starts a new backdrop. The old one stays meanwhile, unless the view has moved."""
+        review, self._draft = self._flight.review, QPixmap(self.size() * self.devicePixelRatio())
+        self._draft.setDevicePixelRatio(self.devicePixelRatio())
+        self._draft.fill(QColor(COLOURS["panel"]))
+        numbers = review.sightings.records["sighting"][chart.rows]
+        self._steps = painting_steps(chart, sheet, numbers)
+        is_small = len(chart.rows) + len(chart.path_m) <= _PAINTED_AT_ONCE
+        with QPainter(self._draft) as painter:
             self._prepare(painter)
             self.base.paint(painter, review.flight.facts.base_map, chart.origin, sheet)
-            paint_chart(painter, chart, sheet, review.sightings.records["sighting"][chart.rows])
-        return backdrop
+            for step in self._steps if is_small else ():
+                step(painter)
+        if is_small or sheet != self._draft_sheet:
+            self._backdrop = self._draft
+        if not is_small:
+            self._next_slice.start()
+        self._draft_sheet, self._draft_is_outdated = sheet, False
+
+    def _paint_slice(self) -> None:
+        until_s = time.monotonic() + _SLICE_S
+        with QPainter(self._draft) as painter:
+            self._prepare(painter)
+            for step in self._steps:
+                step(painter)
+                if time.monotonic() > until_s:
+                    self._next_slice.start()
+                    break
+            else:
+                self._backdrop = self._draft
+        if self._backdrop is self._draft:
+            self.update()
 
     def _prepare(self, painter: QPainter) -> None:
         font = self.font()
@@ -149,11 +186,13 @@ class MapView(QWidget):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
     def _rechart(self) -> None:
-        self._charted = False
-        self._redraw()
+        review = self._flight.review
+        if (stamp := (review.counts_stamp, review.flight.facts)) != self._charted_for:
+            self._charted, self._charted_for = False, stamp
+            self._redraw()
 
     def _redraw(self) -> None:
-        self._backdrop = None
+        self._draft_is_outdated = True
         self.update()
 
     def _follow(self) -> None:
