@@ -32,7 +32,7 @@ class PeopleBlur:
                 f"{examination.method.name} does not find people, so they cannot be blurred. "
                 "Examine the flight with a model that does."
             )
-        if examination and examination.method.live:
+        if examination and examination.skips_frames:
             raise UserError(
                 "Only some of this recording's frames were examined, so people could be missed. "
                 "Examine the skipped frames first."

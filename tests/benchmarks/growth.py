@@ -118,16 +118,13 @@ def counts(scratch):
         print(f"{minutes} minutes: line {line_s:.2f} s, zone {zone_s:.2f} s, clip {clip_s:.2f} s")
 
 
-def stills(scratch, counts=(200, 2000)):
+def stills(scratch, counts=(200, 2000), textured=True):
     """Tiny stills of a survey in strips, with two boxes each."""
     for count in counts:
-        (folder := scratch / f"stills {count}").mkdir()
-        route = [
-            (3 * i, i // 50 * 4 - 80, abs((i + 50) % 100 - 50) * 3.2 - 80) for i in range(count)
-        ]
-        scene = Scene(
-            [(*each, 12, 1, -90) for each in route], size=(160, 120), cars_m=np.zeros((0, 2))
-        )
+        (folder := scratch / f"stills {count} {textured}").mkdir()
+        spots_m = [(i // 50 * 4 - 80, abs((i + 50) % 100 - 50) * 3.2 - 80) for i in range(count)]
+        route = [(3 * i, *spot_m, 12, 1, -90) for i, spot_m in enumerate(spots_m)]
+        scene = Scene(route, size=(160, 120), cars_m=np.zeros((1, 2)), textured=textured)
         paths = [scene.write_still(folder / f"{i}.jpg", 3 * i) for i in range(count)]
         rows = (f"{i + 1},-1,{x},50,20,10,0.9\n" for i in range(count) for x in (30, 90))
         (folder / "boxes.txt").write_text("".join(rows))

@@ -127,7 +127,7 @@ def _trace(
     review: Review, shapes: Sequence[LineOrZone], progress: Callable[[float], None]
 ) -> list[Traffic]:
     assert review.examination
-    segments, bridge_s = review.flight.segments, review.examination.method.bridge_s
+    segments, bridge_s = review.flight.segments, review.examination.bridge_s
     tracers = [
         Tracer(shape, review.frame_near(shape.time_s), segments, bridge_s) for shape in shapes
     ]
