@@ -13,7 +13,6 @@ from app.flight.review.review import Review
 from app.geo.position import position_fields
 from app.video.files import SAME_TIME_S
 from detector.atomic import replacing
-from detector.errors import UserError
 
 _SIGHTING_COLUMNS = (
     "flight", "sighting", "class", "score", "verdict", "note", "clock", "clock_estimated",
@@ -71,12 +70,6 @@ def write_sightings(
 def write_counts(
     reviews: Sequence[Review], request: Request, progress: Callable[[float], None]
 ) -> None:
-    for review in reviews:
-        if not review.lines_and_zones:
-            raise UserError(
-                f"{review.flight.facts.name} has no lines or zones. Draw them in Flights, or copy "
-                "them from another flight."
-            )
     guessed = {each.flight.facts.name for each in reviews if each.flight.facts.clock_guessed}
     rows = (
         (

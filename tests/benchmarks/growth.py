@@ -1,7 +1,7 @@
 """How the CPU time of positions, counts and clips grows with a flight's length, and why some
 geometry is not left to shapely and pyproj.
 
-python -m tests.benchmarks.growth [positions] [counts] [stills] [libraries]
+python -m tests.benchmarks.growth [positions] [counts] [stills] [recognition] [libraries]
 """
 
 import sys
@@ -9,6 +9,7 @@ import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import msgspec
 import numpy as np
@@ -25,7 +26,9 @@ from app.flight.review.review import Review
 from app.flight.store.examination import BOX, ExaminedFrame, Findings
 from app.flight.store.flight import Flight
 from app.flight.store.records import encode
+from app.registration import place_recognition
 from app.registration.keyframe_graph import FramePose, Keyframe
+from app.registration.thumbnail import Thumbnail
 from app.telemetry.samples import blank
 from app.telemetry.timeline import Source
 from app.telemetry.wgs84 import moved, offset_m
@@ -118,13 +121,13 @@ def counts(scratch):
         print(f"{minutes} minutes: line {line_s:.2f} s, zone {zone_s:.2f} s, clip {clip_s:.2f} s")
 
 
-def stills(scratch, counts=(200, 2000), textured=True):
-    """Tiny stills of a survey in strips, with two boxes each."""
-    for count in counts:
-        (folder := scratch / f"stills {count} {textured}").mkdir()
+def stills(scratch):
+    """Tiny, featureless stills of a survey in strips, with two boxes each."""
+    for count in (200, 2000):
+        (folder := scratch / f"stills {count}").mkdir()
         spots_m = [(i // 50 * 4 - 80, abs((i + 50) % 100 - 50) * 3.2 - 80) for i in range(count)]
         route = [(3 * i, *spot_m, 12, 1, -90) for i, spot_m in enumerate(spots_m)]
-        scene = Scene(route, size=(160, 120), cars_m=np.zeros((1, 2)), textured=textured)
+        scene = Scene(route, size=(160, 120), cars_m=np.zeros((1, 2)), textured=False)
         paths = [scene.write_still(folder / f"{i}.jpg", 3 * i) for i in range(count)]
         rows = (f"{i + 1},-1,{x},50,20,10,0.9\n" for i in range(count) for x in (30, 90))
         (folder / "boxes.txt").write_text("".join(rows))
@@ -135,6 +138,22 @@ def stills(scratch, counts=(200, 2000), textured=True):
             f"{count} stills: import {import_s:.2f} s, examination {examine_s:.2f} s, "
             f"positions {locate_s:.2f} s"
         )
+
+
+def recognition(scratch):
+    """Looking one still up among the keyframes, each with 7,000 random visual words."""
+    rng, recognizer = np.random.default_rng(0), place_recognition.PlaceRecognizer()
+    jpeg = Thumbnail.of(np.zeros((8, 64), np.uint8), (64, 8)).to_jpeg()
+
+    def random_words(thumbnail):
+        return np.unique(rng.integers(12 << 20, size=7000, dtype=np.int32))
+
+    with patch.multiple(place_recognition, _visual_words=random_words, register=lambda *_: None):
+        for keyframe in range(2000):
+            thumbnail = recognizer.add(keyframe, (64, 8), jpeg)
+            if keyframe + 1 in (200, 2000):
+                took_ms = 1e3 * min(cpu_s(recognizer.recognise, thumbnail) for _ in range(3))
+                print(f"Recognition among {keyframe + 1} keyframes: {took_ms:.0f} ms")
 
 
 def libraries(scratch):
@@ -167,7 +186,7 @@ def libraries(scratch):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (positions, counts, stills, libraries)}
+    parts = {part.__name__: part for part in (positions, counts, stills, recognition, libraries)}
     with tempfile.TemporaryDirectory() as scratch:
         for name in sys.argv[1:] or parts:
             parts[name](Path(scratch))

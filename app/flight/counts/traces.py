@@ -97,7 +97,7 @@ class TraceCache:
     def __init__(self, database: Database, examination: Examination, sightings: Sightings) -> None:
         self._database, self._examination = database, examination
         drawn = [(box.track, box.anchor.view, box.span) for box in sightings.drawn]
-        inputs = _REVISION, examination.method, examination.spans(), drawn
+        inputs = _REVISION, examination.method, examination.passes(), examination.spans(), drawn
         self._inputs = repr(inputs).encode()
         if drawn:  # a drawn box is left out of the frames where its sighting has another
             self._inputs += sightings.tracks["id"].tobytes() + sightings.track_rows.tobytes()
