@@ -11,6 +11,7 @@ MAX_KEYFRAMES = 3000
 """Each takes about 50 kB. Beyond this number the oldest are forgotten."""
 _WORD_BITS, _WORDS_A_FEATURE = 20, 12
 _HYPERPLANES = np.random.default_rng(0).normal(size=(128, _WORDS_A_FEATURE * _WORD_BITS))
+_BLOCK = 128  # keyframes; a word and a keyframe's slot in its block then fit in an int32
 _CANDIDATES = 4
 _LEAST_SHARED_WORDS = 6
 LEAST_AGREEMENT = 0.4
@@ -19,30 +20,37 @@ LEAST_AGREEMENT = 0.4
 class _Entry(NamedTuple):
     size: tuple[int, int]
     jpeg: bytes
-    words: np.ndarray
 
 
 class PlaceRecognizer:
     def __init__(self) -> None:
         self._entries: dict[int, _Entry] = {}
+        # An inverted index for each block of keyframes: `word * _BLOCK + slot`, in sorted order.
+        self._indexes: dict[int, np.ndarray] = {}
 
     def add(self, keyframe: int, size: tuple[int, int], jpeg: bytes) -> Thumbnail:
         """Remembers a keyframe, and returns its thumbnail as decoded, as a resumed run will."""
         thumbnail = Thumbnail.from_jpeg(jpeg, size)
-        self._entries[keyframe] = _Entry(size, jpeg, _visual_words(thumbnail))
+        self._entries[keyframe] = _Entry(size, jpeg)
+        block, slot = divmod(keyframe, _BLOCK)
+        keys = _visual_words(thumbnail) * _BLOCK + slot
+        earlier = self._indexes.get(block, keys[:0])
+        self._indexes[block] = np.insert(earlier, np.searchsorted(earlier, keys), keys)
         if len(self._entries) > MAX_KEYFRAMES:
-            del self._entries[next(iter(self._entries))]
+            oldest = next(iter(self._entries))
+            del self._entries[oldest]
+            self._indexes.pop(oldest // _BLOCK - 1, None)
         return thumbnail
 
     def recognise(
         self, thumbnail: Thumbnail, leaving_out: Collection[int] = ()
     ) -> dict[int, np.ndarray]:
         """Returns the homographies from this picture to a few keyframes that it overlaps, by id."""
-        present = np.zeros(_WORDS_A_FEATURE << _WORD_BITS, bool)
-        present[_visual_words(thumbnail)] = True
+        words = _visual_words(thumbnail)
+        counts = {block: _shared_words(index, words) for block, index in self._indexes.items()}
         shared = {
-            keyframe: np.count_nonzero(present[entry.words])
-            for keyframe, entry in self._entries.items()
+            keyframe: counts[keyframe // _BLOCK][keyframe % _BLOCK]
+            for keyframe in self._entries
             if keyframe not in leaving_out
         }
         links = {}
@@ -61,6 +69,14 @@ def register(known: Thumbnail, thumbnail: Thumbnail) -> np.ndarray | None:
     guess = known.search(thumbnail)
     aligned = None if guess is None else known.align(thumbnail, guess)
     return aligned[0] if aligned and aligned[1] >= LEAST_AGREEMENT else None
+
+
+def _shared_words(index: np.ndarray, words: np.ndarray) -> list[int]:
+    """Returns how many of the words each keyframe of one block's index has."""
+    starts, ends = (np.searchsorted(index, each * _BLOCK) for each in (words, words + 1))
+    lengths = ends - starts
+    rows = np.repeat(ends - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
+    return np.bincount(index[rows] % _BLOCK, minlength=_BLOCK).tolist()
 
 
 def _visual_words(thumbnail: Thumbnail) -> np.ndarray:
