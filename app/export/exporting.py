@@ -24,7 +24,7 @@ def export(request: Request, progress: Callable[[float], None] = lambda share: N
             check_review(request.kind, review)
             if request.threshold:
                 _use_threshold(review, request.threshold)
-        check_no_shared_video(reviews, progress)
+        check_no_shared_video([review.flight for review in reviews], progress)
         request.kind.writer(reviews, _around_sighting(reviews, request), progress)
 
 

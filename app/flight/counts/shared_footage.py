@@ -11,8 +11,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from app.flight.counts.traces import Traffic
-from app.flight.review.review import Review
-from app.flight.store.examination import ExaminedFrame
+from app.flight.store.examination import Examination, ExaminedFrame
 from app.flight.store.flight import Flight
 from app.flight.store.spans import Span, clock_text, overlap_s, subtract
 from app.registration.homography import centres, extent, sides
@@ -41,21 +40,20 @@ def check_no_shared_files(flights: Sequence[Flight]) -> None:
                 )
 
 
-def check_no_shared_video(reviews: Sequence[Review], progress: Callable[[float], None]) -> None:
+def check_no_shared_video(flights: Sequence[Flight], progress: Callable[[float], None]) -> None:
     """Raises if two flights show footage that was trimmed, converted or recorded twice. Then the
     same things are in the same parts of the picture at the same moments. Flights whose clocks are
     known and do not overlap are not read."""
-    for index, review in enumerate(reviews):
-        others = [each for each in reviews[index + 1 :] if _may_overlap(review.flight, each.flight)]
-        for other in others:
+    for first, second in itertools.combinations(flights, 2):
+        if _may_overlap(first, second):
             # Probes come from the flight that was examined less often, so that each has its twin.
-            sparse, dense = sorted((review, other), key=_frames_a_second)
-            at_once = not (review.flight.facts.clock_guessed or other.flight.facts.clock_guessed)
+            sparse, dense = sorted((first, second), key=_frames_a_second)
+            at_once = not (first.facts.clock_guessed or second.facts.clock_guessed)
             # Things that stand look the same at any time, which is proof only if the clocks agree.
             probes = _probes(sparse, moving_only=not at_once)
             if len(probes) and (span := _Boxes.of(dense, progress).repeat_of(probes)):
                 raise UserError(
-                    f"{_both(sparse.flight, dense.flight)} show the same footage, from about "
+                    f"{_both(sparse, dense)} show the same footage, from about "
                     f"{clock_text(span[0])} to {clock_text(span[1])} of the first, so what it "
                     "shows would be counted twice. Export one of them."
                 )
@@ -89,15 +87,15 @@ class _Boxes:
     examined: list[Span]
 
     @staticmethod
-    def of(review: Review, progress: Callable[[float], None]) -> "_Boxes":
-        assert review.examination
+    def of(flight: Flight, progress: Callable[[float], None]) -> "_Boxes":
+        examination = _examination(flight)
         parts = [np.zeros(0, _PROBE)]
-        for page in review.examination.pages():
-            progress(page[0].time_s / review.flight.duration_s)
+        for page in examination.pages():
+            progress(page[0].time_s / flight.duration_s)
             parts.append(np.concatenate([_as_probes(frame, frame.boxes) for frame in page]))
         records = np.concatenate(parts)
         tree = KDTree(records["xyxy"], balanced_tree=False)
-        return _Boxes(records, tree, review.examination.spans())
+        return _Boxes(records, tree, examination.spans())
 
     def repeat_of(self, probes: np.ndarray) -> Span | None:
         """Returns the span of the probes' times that these boxes repeat. Each probe votes for the
@@ -127,12 +125,12 @@ class _Boxes:
         return np.union1d(steps, steps + 1)
 
 
-def _probes(review: Review, *, moving_only: bool) -> np.ndarray:
+def _probes(flight: Flight, *, moving_only: bool) -> np.ndarray:
     """Returns the surest few boxes of frames that are spread over the flight."""
-    assert review.examination
-    step_s = max(_PROBE_STEP_S, review.flight.duration_s / _MOST_PROBE_FRAMES)
+    examination = _examination(flight)
+    step_s = max(_PROBE_STEP_S, flight.duration_s / _MOST_PROBE_FRAMES)
     parts = [np.zeros(0, _PROBE)]
-    for frame, later in itertools.pairwise(review.examination.sample(step_s)):
+    for frame, later in itertools.pairwise(examination.sample(step_s)):
         boxes = frame.boxes
         if moving_only:
             _, own, then = np.intersect1d(boxes["track"], later.boxes["track"], return_indices=True)
@@ -153,10 +151,16 @@ def _as_probes(frame: ExaminedFrame, boxes: np.ndarray) -> np.ndarray:
     return probes
 
 
-def _frames_a_second(review: Review) -> float:
-    assert review.examination
-    examined_s = sum(end_s - start_s for start_s, end_s in review.examination.spans())
-    return review.examination.totals()[0] / max(examined_s, 1e-3)
+def _frames_a_second(flight: Flight) -> float:
+    examination = _examination(flight)
+    examined_s = sum(end_s - start_s for start_s, end_s in examination.spans())
+    return examination.totals()[0] / max(examined_s, 1e-3)
+
+
+def _examination(flight: Flight) -> Examination:
+    examination = flight.shown_examination()
+    assert examination, "only examined flights are exported together"
+    return examination
 
 
 def _may_overlap(first: Flight, second: Flight) -> bool:
