@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from app.flight.ingest.library_import import import_as_one_flight, read_footage, relink_flight
 from app.flight.store.database import is_flight
@@ -12,16 +11,6 @@ from app.operations.flights import follow_drawn_boxes
 from app.operations.model_choice import ExaminationSettings, choose_detection_source
 from app.system.threads.progress import Notify, Progress
 from detector.errors import UserError
-
-
-class Listeners(NamedTuple):
-    """Where an analysis sends its messages, by how serious they are."""
-
-    on_notice: Notify
-    on_warning: Notify
-    """Hears what falls short in a file that could be read."""
-    on_problem: Notify
-    """Hears of footage that could not be examined."""
 
 
 def examine_flight(
@@ -38,12 +27,15 @@ def analyze_footage(
     sources: Sequence[Path],
     folder: Path,
     settings: ExaminationSettings,
-    listeners: Listeners,
     progress: Progress,
+    on_notice: Notify,
+    on_warning: Notify,
+    on_problem: Notify,
 ) -> int:
     """Makes one flight of the sources in `folder`, or resumes the flight there, and examines it.
-    Returns the last frame that `settings.detections` mentions, or 0 for a model."""
-    on_notice, on_warning, on_problem = listeners
+    Returns the last frame that `settings.detections` mentions, or 0 for a model.
+
+    A warning says what falls short in a file, and a problem is footage that was not examined."""
     is_new = not is_flight(folder)
     if settings.detections and settings.model:
         raise UserError("Give either --detections or --model.")

@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from app.cli.flight_totals import flight_totals
     from app.flight.review.review import Review
-    from app.operations.analyzing import Listeners, analyze_footage
+    from app.operations.analyzing import analyze_footage
     from app.operations.model_choice import ExaminationSettings
     from app.system.threads.progress import Progress
 
@@ -42,8 +42,8 @@ def run(args: argparse.Namespace) -> int:
     settings = ExaminationSettings(
         args.model, args.detections, args.conf, args.device, args.again, keep_own_model=True
     )
-    listeners, progress = Listeners(say, warn, complain), Progress(ProgressLines())
-    last_frame = analyze_footage(args.sources, args.out, settings, listeners, progress)
+    progress = Progress(ProgressLines())
+    last_frame = analyze_footage(args.sources, args.out, settings, progress, say, warn, complain)
     with Review(args.out) as review:
         totals = flight_totals(review)
         for segment in review.flight.segments:

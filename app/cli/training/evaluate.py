@@ -7,7 +7,6 @@ from app.cli.options import add_json_option, add_model_options, number, settings
 from app.cli.output import ProgressLines, print_json, say
 from app.cli.training.dataset_options import add_class_options, add_reading_options
 from app.cli.training.score_table import score_table
-from app.operations.training.score_fields import scores_json
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from app.operations.training.scoring import ScoringSettings, score_models
+    from app.operations.training.scoring import ScoringSettings, score_models, scores_json
 
     settings = settings_from(args, ScoringSettings)
     scores, before, not_scored = score_models(args.dataset, settings, say, ProgressLines())

@@ -12,7 +12,6 @@ from app.cli.output import ProgressLines, print_json, say
 from app.cli.training.score_table import score_table
 from app.cli.training.train_options import add_train_options, training_settings
 from app.operations.training.ablation_rows import ABLATIONS
-from app.operations.training.score_fields import scores_json
 from detector.errors import UserError
 
 if TYPE_CHECKING:
@@ -35,6 +34,7 @@ def run(args: argparse.Namespace) -> int:
         control.listen()
 
     from app.operations.training.run import train_model
+    from app.operations.training.scoring import scores_json
     from detector.devices import choose_device
     from detector.training.process_group import joined_process_group
 
@@ -83,6 +83,7 @@ def _run_ablation(args: argparse.Namespace, group: ProcessGroup) -> int:
 
 def _reporter(args: argparse.Namespace) -> Report:
     """Returns a function that prints a run's events on stderr, as text or as JSON lines."""
+    from app.operations.training.scoring import scores_json
     from detector.training.loop import Step
     from detector.training.scoring.scores import Scores
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from app.operations.training.ablation_rows import Row
 from app.operations.training.run import train_model
-from app.operations.training.score_fields import scores_json
+from app.operations.training.scoring import scores_json
 from app.operations.training.settings import TrainingSettings
 from app.system.threads.progress import Notify
 from detector.atomic import write_atomically

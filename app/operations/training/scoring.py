@@ -1,8 +1,9 @@
 """Scores a model on a labelled dataset, alone or against another."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from app.home.model_library import find_model, open_for_detection
 from app.operations.training.datasets import class_rules, read_sound_datasets
@@ -66,6 +67,12 @@ def score_models(
 
             write_plots(settings.plots, found, images, classes, results[0].threshold)
     return results[0], results[1] if settings.against else None, unknown
+
+
+def scores_json(scores: Scores) -> dict[str, Any]:
+    """Returns the overall figures at the top level, beside those by class, size and subset."""
+    rest = asdict(scores)
+    return rest.pop("overall") | rest
 
 
 def _unknown_classes(dataset: Dataset, rules: ClassRules, classes: Sequence[str]) -> list[str]:
