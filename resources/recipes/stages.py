@@ -64,7 +64,7 @@ def running(description: str | None, names: Sequence[str] = ()) -> Iterator[Argu
     try:
         with staying_awake(lambda: True):
             yield Arguments(args.data, args.out, args.device, overrides, getattr(args, "name", ""))
-    except UserError as error:
+    except (UserError, OSError) as error:
         sys.exit(str(error))
 
 

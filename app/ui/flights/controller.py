@@ -6,7 +6,6 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from app.flight.library import Summary
 from app.flight.store.flight import Flight
 from app.live.detector_worker import LoadedModel
 from app.operations.analyzing import examine_flight
@@ -35,23 +34,6 @@ class FlightController(QObject):
         self._session = session
         self.jobs.ended.connect(self._announce_change)
         self.library.examination_requested.connect(self.examine)
-        # BEGIN earlier names, until their callers have moved
-        self.glance, self.write, self.close = self.jobs.read, self.jobs.write, self.jobs.close
-        self.lanes, self.shown_in_place = self.jobs.queues, self.jobs.shown_in_place
-        self.refresh, self.library_changed = self.library.refresh, self.library.changed
-        self.bring_in, self.remove = self.library.add, self.library.remove
-        self.open_requested = self.library.open_requested
-        self.telemetry_offered = self.library.telemetry_offered
-        self.export, self.export_labels = self.exports.export_flight, self.exports.export_labels
-        self.saved = self.exports.saved
-
-    @property
-    def summaries(self) -> list[Summary]:
-        return self.library.summaries
-
-    @property
-    def is_exporting(self) -> bool:
-        return self.exports.is_busy  # END earlier names
 
     @property
     def model(self) -> LoadedModel | None:
