@@ -1,12 +1,33 @@
-"""How many of the processor's cores a network may use."""
+"""Decides how many of the processor's cores a network may use, without importing torch."""
 
-import torch
+import os
+from contextvars import ContextVar
 
-CORES = torch.get_num_threads()
+import psutil
+
+
+def _count_cores() -> int:
+    """Returns the physical cores that this process may use, or fewer if OpenMP is told so."""
+    cores = psutil.cpu_count(logical=False) or os.cpu_count() or 1
+    if not psutil.MACOS:  # which cannot confine a process to some cores
+        cores = min(cores, len(psutil.Process().cpu_affinity()))
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return min(cores, int(limit)) if limit.isdecimal() and int(limit) else cores
+
+
+CORES = _count_cores()
+_usable_cores = ContextVar("usable_cores", default=CORES)
 
 
 def leave_cores(spare: int) -> None:
-    """For the calling thread's networks. torch's threads wait for each other after every layer, so
-    one that must share its core with video slows them all many times over."""
-    torch.get_num_threads()  # a thread's first use of torch would undo the setting
-    torch.set_num_threads(max(CORES - spare, 1))
+    """Makes the networks that the calling thread starts from now on leave this many cores free.
+
+    A network's threads wait for each other after every layer, so one that must share its core with
+    video slows them all many times over.
+    """
+    _usable_cores.set(max(CORES - spare, 1))
+
+
+def usable_cores() -> int:
+    """Returns how many cores a network that the calling thread starts may use."""
+    return _usable_cores.get()

@@ -30,9 +30,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from app.flight.geolocation.loose_stills import LooseStills
     from app.geo.still_positions import StillView
-    from app.home.model_library import find_model
+    from app.home.model_library import find_model, open_for_detection
     from app.telemetry.omissions import omission_note
     from detector.images import read_picture, without_raw_copies
+    from detector.inference.predictor import Predictor
 
     paths = without_raw_copies(path for each in args.sources for path in _pictures_in(each))
     if args.explain or args.out:
@@ -45,12 +46,7 @@ def run(args: argparse.Namespace) -> int:
         if args.out.exists():
             raise UserError(f"{args.out} exists. Choose another name.")
     model_path = find_model(args.model)
-
-    from detector.inference.loading import open_model
-    from detector.inference.predictor import Predictor
-
-    model = open_model(model_path)
-    predictor = Predictor(model, args.device, notify=say)
+    predictor = Predictor(open_for_detection(model_path), args.device, notify=say)
     say(f"Model {model_path.stem} on {predictor.device_name}")
     progress = ProgressLines()
     stills, examined = LooseStills(), []
@@ -67,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
         if args.explain:
             from app.cli.explain import explain
 
-            explain(model, picture, found, args.explain, args.out)
+            explain(model_path, picture, found, args.explain, args.out)
         names = [predictor.card.classes[class_id] for class_id in found.class_ids]
         if view.omissions:
             say(omission_note(path.name, view.omissions))

@@ -1,4 +1,4 @@
-"""`detect --explain`: a Grad-CAM picture of one detection."""
+"""Draws a Grad-CAM picture of one detection, for `detect --explain`."""
 
 from pathlib import Path
 
@@ -7,15 +7,14 @@ from detector.atomic import write_atomically
 from detector.boxes import Detections
 from detector.errors import UserError
 from detector.images import Picture, encoded
-from detector.inference.runtime import ForeignModel
+from detector.inference.loading import open_model
 from detector.models.checkpoint import Model
 from detector.training.grad_cam import grad_cam, render
 
 
-def explain(
-    model: Model | ForeignModel, picture: Picture, found: Detections, number: int, out: Path
-) -> None:
-    """`number` counts from 1, best score first."""
+def explain(model_path: Path, picture: Picture, found: Detections, number: int, out: Path) -> None:
+    """Writes the picture for the detection with this `number`, counted from 1 and best first."""
+    model = open_model(model_path)
     if not isinstance(model, Model):
         raise UserError("Only Skytally and Darknet models can be explained.")
     if number > len(found):

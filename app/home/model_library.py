@@ -14,7 +14,7 @@ from detector.errors import UserError
 from detector.models.card import PICKLE_SUFFIXES, Card, read_card, read_card_beside
 
 if TYPE_CHECKING:
-    from detector.inference.runtime import ForeignModel
+    from detector.inference.runtime import RunnableModel
     from detector.models.checkpoint import Model
 
 OWN, ONNX, HUGGING_FACE = ".safetensors", ".onnx", ".hf"
@@ -82,8 +82,9 @@ def remember_model(path: Path) -> None:
     change_settings(model=path.stem, model_chosen=True)
 
 
-def open_for_detection(path: Path) -> "Model | ForeignModel":
-    """Opens a model that is only to be given to a `Predictor`."""
+def open_for_detection(path: Path) -> "Model | RunnableModel":
+    """Opens a model only for a `Predictor`, which then keeps its conversion for later runs."""
+    from detector.inference.conversion_cache import ConversionCache
     from detector.inference.loading import open_model
 
-    return open_model(path)
+    return open_model(path, ConversionCache(home() / "cache" / "models"))

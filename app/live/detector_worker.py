@@ -141,7 +141,7 @@ class DetectorWorker(Worker):
             self._notify(message + (f" Using {self.model.path.stem}." if self.model else ""))
 
     def _open(self, path: Path) -> None:
-        # Imported here, so that the window is up during the seconds that torch takes.
+        # Imported here, so that the window is up while they load.
         from detector.cores import leave_cores
         from detector.devices import choose_device
         from detector.inference.predictor import Predictor
@@ -199,7 +199,6 @@ class DetectorWorker(Worker):
         assert self._predictor
         started_s = time.monotonic()
         found = self._predictor.predict(pictures, self.lowest_score)
-        if not self._predictor.is_preparing:
-            pixel_count = sum(each.shape[0] * each.shape[1] for each in pictures)
-            self._planner.record_timing(time.monotonic() - started_s, pixel_count)
+        pixel_count = sum(each.shape[0] * each.shape[1] for each in pictures)
+        self._planner.record_timing(time.monotonic() - started_s, pixel_count)
         return found

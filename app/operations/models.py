@@ -74,8 +74,10 @@ def try_model(
 
 def use_model(path: Path) -> None:
     """Installs a model if it is not installed, checks that it loads, and makes it the default."""
+    from detector.inference.loading import open_model
+
     installed = add_model(path)
-    open_for_detection(installed)
+    open_model(installed)
     remember_model(installed)
 
 

@@ -1,7 +1,7 @@
 """Runs a network on an NVIDIA GPU. Frames go up whole, and only finished boxes come back."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from detector.boxes import Detections
-from detector.devices import describe_device
+from detector.devices import describe_device, exclusive_use
 from detector.errors import Cancelled
 from detector.images import Picture
 from detector.inference.merging import (
@@ -19,7 +19,7 @@ from detector.inference.merging import (
     VOTING_SCORE,
     settled,
 )
-from detector.inference.runtime import PADDING_GREY, padded_side
+from detector.inference.runtime import PADDING_GREY, RuntimeOptions, padded_side, require_numbers
 from detector.inference.stage_timer import lap
 from detector.inference.tiling import Tile
 from detector.inference.torch_runtime import for_inference
@@ -34,27 +34,42 @@ _MOST_BOXES_ON_GPU = 20_000  # torchvision's NMS keeps a bit for each pair: 50 M
 
 
 class CudaRuntime:
-    def __init__(
-        self,
-        network: Network,
-        device: torch.device,
-        cancelled: Callable[[], bool],
-        half: bool,
-    ) -> None:
-        self._device = device
-        self._cancelled = cancelled
-        self._precision = torch.float16 if half else torch.float32
-        self._network = for_inference(network)
-        self._network.to(device, self._precision, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._propose = Replayer(self._proposals, device)
-        self.name = f"{describe_device(device)}, {'fp16' if half else 'fp32'}"
-        self.tile_size = (_TILE_PX, _TILE_PX)
+    """Meets `Runtime` by running the tiles of several frames together, in fp16 where that works."""
 
-    @torch.no_grad()  # a graph recorded in inference mode would break later ones in training
+    workers = 1
+    gains_from_batches = True
+
+    def __init__(self, network: Network, options: RuntimeOptions) -> None:
+        self.tile_size = (_TILE_PX, _TILE_PX)
+        self._device = options.device
+        self._cancelled = options.cancelled
+        self._source_network = network
+        self._load(torch.float16)
+
     def examine(
         self, frames: Sequence[Picture], tilings: Sequence[Sequence[Tile]], min_score: float
     ) -> list[list[Detections]]:
-        """Each tile's boxes without duplicates, in the pixels of the frame resized to its tiles."""
+        with exclusive_use(self._device):
+            try:
+                return self._examine(frames, tilings, min_score)
+            except FloatingPointError:
+                if self._precision == torch.float32:
+                    raise
+            # Some cards, such as the GTX 16 series, give NaN in fp16 alone.
+            self._load(torch.float32)
+            return self._examine(frames, tilings, min_score)
+
+    def _load(self, precision: torch.dtype) -> None:
+        self._precision = precision
+        self._network = for_inference(self._source_network)
+        self._network.to(self._device, precision, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._propose = Replayer(self._proposals, self._device)
+        self.name = f"{describe_device(self._device)}, fp{8 * precision.itemsize}"
+
+    @torch.no_grad()  # a graph recorded in inference mode would break later ones in training
+    def _examine(
+        self, frames: Sequence[Picture], tilings: Sequence[Sequence[Tile]], min_score: float
+    ) -> list[list[Detections]]:
         pictures = [self._uploaded(*each) for each in zip(frames, tilings, strict=True)]
         by_shape: dict[tuple[int, int], list[tuple[int, Tile]]] = defaultdict(list)
         for number, tiles in enumerate(tilings):
@@ -107,8 +122,7 @@ def finished(rows: Tensor, tile: Tile, min_score: float) -> Detections:
     from torchvision.ops import batched_nms, box_iou, nms  # takes as long to import as torch
 
     rows = rows[~(rows[:, 4] < min(min_score, VOTING_SCORE))]
-    if rows.isnan().any():
-        raise FloatingPointError("the network's results are not numbers")
+    require_numbers(not rows.isnan().any())
     rows[:, 0:4:2].clamp_(0, tile.right - tile.left)
     rows[:, 1:4:2].clamp_(0, tile.bottom - tile.top)
     rows = rows[(rows[:, 2:4] - rows[:, :2]).prod(dim=1) >= 1]

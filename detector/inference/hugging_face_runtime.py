@@ -2,7 +2,6 @@
 
 import copy
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +9,13 @@ import numpy as np
 import torch
 
 from detector.boxes import Detections
+from detector.cores import usable_cores
 from detector.devices import describe_device
 from detector.errors import UserError
 from detector.images import Picture
-from detector.inference.runtime import PADDING_GREY, ForeignModel, make_cancellable
+from detector.inference.runtime import RunnableModel, RuntimeOptions, TileByTileRuntime, padded
 from detector.inference.stage_timer import lap
+from detector.inference.torch_runtime import make_cancellable
 from detector.models.card import Card, damaged
 from detector.models.hugging_face_files import check_folder, licence_of
 
@@ -22,29 +23,26 @@ _UNUSED_LABEL = "N/A"  # COCO's numbering has gaps
 _USUAL_SIDE_PX = 800
 
 
-class HuggingFaceRuntime:
+class HuggingFaceRuntime(TileByTileRuntime):
     def __init__(
-        self,
-        network: Any,
-        processor: Any,
-        class_ids: np.ndarray,
-        device: torch.device,
-        cancelled: Callable[[], bool],
+        self, network: Any, processor: Any, class_ids: np.ndarray, options: RuntimeOptions
     ) -> None:
-        self.name = describe_device(device)
-        self.tile_size = _tile_size(processor)
+        device = options.device
+        super().__init__(describe_device(device), _tile_size(processor), device, options.cancelled)
         self._network = copy.deepcopy(network).to(device)
+        self._threads = usable_cores()
         self._processor = processor
         self._class_ids = class_ids
-        make_cancellable(self._network, cancelled)
+        make_cancellable(self._network, options.cancelled)
 
     @torch.inference_mode()
     def propose(self, picture: Picture, min_score: float) -> Detections:
+        if torch.get_num_threads() != self._threads:  # each calling thread has its own number
+            torch.set_num_threads(self._threads)
         # Padded to its own shape, so that the processor keeps the picture's scale.
         width, height = self.tile_size
-        padding = ((0, height - picture.shape[0]), (0, width - picture.shape[1]), (0, 0))
-        padded = np.pad(picture, padding, constant_values=PADDING_GREY)
-        inputs = self._processor(images=padded, return_tensors="pt").to(self._network.device)
+        pixels = padded(picture, self.tile_size)
+        inputs = self._processor(images=pixels, return_tensors="pt").to(self._network.device)
         (result,) = self._processor.post_process_object_detection(
             self._network(**inputs), threshold=min_score, target_sizes=[(height, width)]
         )
@@ -54,7 +52,7 @@ class HuggingFaceRuntime:
         return found[found.class_ids >= 0]
 
 
-def load_hugging_face(folder: Path) -> ForeignModel:
+def load_hugging_face(folder: Path) -> RunnableModel:
     check_folder(folder)
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     import transformers
@@ -86,8 +84,8 @@ def load_hugging_face(folder: Path) -> ForeignModel:
         licence=licence_of(folder),
         limits=(f"It finds at most {most} objects in each tile of a frame.",) if most else (),
     )
-    return ForeignModel(
-        card, lambda *where: HuggingFaceRuntime(network.eval(), processor, class_ids, *where)
+    return RunnableModel(
+        card, lambda options: HuggingFaceRuntime(network.eval(), processor, class_ids, options)
     )
 
 

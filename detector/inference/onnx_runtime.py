@@ -4,6 +4,7 @@ import ast
 import os
 import re
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,19 @@ import numpy as np
 import onnxruntime
 
 from detector.boxes import Detections
+from detector.devices import CPU
 from detector.errors import UserError
 from detector.images import Picture
 from detector.inference.onnx_layouts import Layout, UnknownLayout, decode, recognise
-from detector.inference.runtime import PADDING_GREY, ForeignModel
+from detector.inference.runtime import (
+    RunnableModel,
+    RuntimeOptions,
+    TileByTileRuntime,
+    padded,
+    require_numbers,
+)
 from detector.inference.stage_timer import lap
 from detector.inference.tiling import TILE_PX
-from detector.models.architecture import SIDE_MULTIPLE_PX
 from detector.models.card import Card, card_from, damaged, distinct_names
 
 onnxruntime.disable_telemetry_events()
@@ -34,7 +41,9 @@ _EXPORT_COMMAND = "yolo export model=YOURS.pt format=onnx"
 
 
 @dataclass
-class OnnxRuntime:
+class _Network:
+    """An opened ONNX model, and how to give it pictures and read its results."""
+
     session: onnxruntime.InferenceSession
     path: Path
     class_count: int
@@ -42,32 +51,16 @@ class OnnxRuntime:
     pads_to_tile: bool
     channels: int = 3
     layout: Layout = "v8"
-    name: str = "CPU (ONNX Runtime)"
-
-    def propose(self, picture: Picture, min_score: float) -> Detections:
-        output = self.raw_output(picture)
-        lap("network")
-        if not np.isfinite(output).all():
-            raise FloatingPointError("the network's results are not numbers")
-        try:
-            found = decode(output, self.layout, self.class_count, self.tile_size)
-        except UnknownLayout as error:
-            raise _refusal(self.path, str(error)) from None
-        return found[(found.scores >= min_score) & (found.scores > 0)]
 
     def raw_output(self, picture: Picture) -> np.ndarray:
         """The model's first output, without the batch dimension."""
-        height, width, _ = picture.shape
-        right, below = -width % SIDE_MULTIPLE_PX, -height % SIDE_MULTIPLE_PX
-        if self.pads_to_tile:
-            right, below = self.tile_size[0] - width, self.tile_size[1] - height
-        padded = np.pad(picture, ((0, below), (0, right), (0, 0)), constant_values=PADDING_GREY)
+        pixels = padded(picture, self.tile_size if self.pads_to_tile else None)
         if self.channels == 1:
-            padded = np.asarray(cv2.cvtColor(padded, cv2.COLOR_RGB2GRAY), np.uint8)[..., None]
+            pixels = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)[..., None]
         (entry,) = self.session.get_inputs()
         batch_size = entry.shape[0] if isinstance(entry.shape[0], int) else 1
         planes = np.divide(
-            padded.transpose(2, 0, 1), 255, dtype=_INPUT_TYPES[entry.type], order="C"
+            pixels.transpose(2, 0, 1), 255, dtype=_INPUT_TYPES[entry.type], order="C"
         )
         try:
             outputs = self.session.run(None, {entry.name: planes[None].repeat(batch_size, axis=0)})
@@ -79,7 +72,24 @@ class OnnxRuntime:
         return np.asarray(outputs[0][0], np.float32)
 
 
-def load_onnx(path: Path) -> ForeignModel:
+class OnnxRuntime(TileByTileRuntime):
+    def __init__(self, network: _Network, options: RuntimeOptions) -> None:
+        super().__init__("CPU (ONNX Runtime)", network.tile_size, CPU, options.cancelled)
+        self._network = network
+
+    def propose(self, picture: Picture, min_score: float) -> Detections:
+        network = self._network
+        output = network.raw_output(picture)
+        lap("network")
+        require_numbers(np.isfinite(output).all())
+        try:
+            found = decode(output, network.layout, network.class_count, self.tile_size)
+        except UnknownLayout as error:
+            raise _refusal(network.path, str(error)) from None
+        return found[(found.scores >= min_score) & (found.scores > 0)]
+
+
+def load_onnx(path: Path) -> RunnableModel:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = _ERRORS_ONLY
     try:
@@ -92,58 +102,58 @@ def load_onnx(path: Path) -> ForeignModel:
     if "skytally_format" in metadata:
         own = card_from(metadata, path)
         tile_size = (TILE_PX, TILE_PX)
-        runtime = OnnxRuntime(session, path, len(own.classes), tile_size, pads_to_tile=False)
+        network = _Network(session, path, len(own.classes), tile_size, pads_to_tile=False)
         origin = own.architecture.name if own.architecture else "Skytally"
         card = msgspec.structs.replace(own, architecture=None, network=f"{origin} as ONNX")
-        return ForeignModel(card, lambda device, cancelled: runtime)
+        return RunnableModel(card, partial(OnnxRuntime, network))
 
     classes = _class_names(metadata, path)
     channels, height, width = _input_shape(session, metadata, path)
-    runtime = OnnxRuntime(
+    network = _Network(
         session, path, len(classes), (width, height), pads_to_tile=True, channels=channels
     )
-    runtime.layout, row_count = _find_layout(runtime, metadata)
+    network.layout, row_count = _find_layout(network, metadata)
     limits = []
-    if runtime.layout not in ("v5", "v8") and row_count:
+    if network.layout not in ("v5", "v8") and row_count:
         limits.append(
             f"It finds at most {row_count} objects in each {width}x{height} tile of a frame."
         )
     if channels == 1:
         limits.append("It sees every picture in grey.")
     card = Card(
-        network=f"ONNX with {runtime.layout} outputs, on {width}x{height} tiles",
+        network=f"ONNX with {network.layout} outputs, on {width}x{height} tiles",
         classes=classes,
         threshold=0.25,
         licence=metadata.get("license", ""),
         training_data=tuple(filter(None, [metadata.get("description")])),
         limits=tuple(limits),
     )
-    return ForeignModel(card, lambda device, cancelled: runtime)
+    return RunnableModel(card, partial(OnnxRuntime, network))
 
 
-def _find_layout(runtime: OnnxRuntime, metadata: dict[str, str]) -> tuple[Layout, int]:
+def _find_layout(network: _Network, metadata: dict[str, str]) -> tuple[Layout, int]:
     """Runs the model once. Returns the layout of its output, and the number of rows in it."""
     try:
-        output = runtime.raw_output(np.full((1, 1, 3), 255, np.uint8))
+        output = network.raw_output(np.full((1, 1, 3), 255, np.uint8))
     except RuntimeError as error:
-        raise damaged(runtime.path, f"it does not run: {str(error)[-160:]}") from None
+        raise damaged(network.path, f"it does not run: {str(error)[-160:]}") from None
     if not np.isfinite(output).all():
-        raise damaged(runtime.path, "its results are not numbers")
+        raise damaged(network.path, "its results are not numbers")
     # Older exports name no head, and their description is "Ultralytics NETWORK model trained on…".
-    network = metadata.get("head") or metadata.get("description", "").partition(" trained on")[0]
+    kind = metadata.get("head") or metadata.get("description", "").partition(" trained on")[0]
     options = _literal(metadata.get("args", ""))
     has_nms = isinstance(options, dict) and bool(options.get("nms"))
     try:
         layout = recognise(
             output,
-            runtime.class_count,
-            runtime.tile_size,
-            said_to_be_rt_detr=bool(re.search("rt.?detr", network, re.IGNORECASE)),
+            network.class_count,
+            network.tile_size,
+            said_to_be_rt_detr=bool(re.search("rt.?detr", kind, re.IGNORECASE)),
             said_to_be_end_to_end=has_nms or metadata.get("end2end") == "True",
         )
-        decode(output, layout, runtime.class_count, runtime.tile_size)  # which checks the scores
+        decode(output, layout, network.class_count, network.tile_size)  # which checks the scores
     except UnknownLayout as error:
-        raise _refusal(runtime.path, str(error)) from None
+        raise _refusal(network.path, str(error)) from None
     return layout, len(output)
 
 

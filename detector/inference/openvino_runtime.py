@@ -1,156 +1,134 @@
-"""Runs a network on the CPU in OpenVINO, which is prepared anew for each size of tile."""
+"""Runs a converted network on the CPU in OpenVINO, without torch."""
 
 import contextlib
-import functools
-import math
-import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
-import torch
-from torch import Tensor
 
 from detector.boxes import Detections
+from detector.cores import usable_cores
 from detector.devices import CPU
 from detector.errors import Cancelled
 from detector.images import Picture
-from detector.inference.openvino_graph import Graph, Ranges, openvino, ops
-from detector.inference.runtime import PADDING_GREY, padded_side
+from detector.inference.openvino_library import openvino
+from detector.inference.runtime import RuntimeOptions, TileByTileRuntime, padded, require_numbers
 from detector.inference.stage_timer import lap
 from detector.inference.tiling import TILE_PX
-from detector.inference.torch_runtime import TorchRuntime, for_inference
-from detector.models.decoding import Grid, cells_of, decode_rows
-from detector.models.network import Network
+from detector.models.architecture import Architecture
+from detector.models.box_coding import (
+    BOX_VALUES,
+    NUMPY,
+    Cells,
+    class_scores,
+    decode_boxes,
+    split_logits,
+)
 
-_SIZES_KEPT = 8  # a frame's tiles have at most four, and so have its overview's
 _MOST_WORKERS = 4
-_LOOK_EVERY_MS = 30
-_BYTE_PROCESSORS = ("AVX2", "AVX512")
+_CANCEL_POLL_MS = 30
+_CV_CPU_AVX2 = 11  # OpenCV's number for this feature, which its Python module does not name
+_LOGIT_MARGIN = 0.01  # far more than rounding can move one
 
 
-@dataclass(frozen=True)
-class _Prepared:
-    compiled: openvino.CompiledModel
-    cells: Tensor
+class Converted(NamedTuple):
+    """A network that OpenVINO has compiled for this kind of processor and for tiles of any size."""
+
+    precision: Literal["int8", "fp32"]
+    exported_model: bytes
 
 
-class OpenVinoRuntime:
+class OpenVinoRuntime(TileByTileRuntime):
+    """Runs tiles of any size. The first of each size takes a little longer, to build kernels."""
+
     def __init__(
-        self, network: Network, cancelled: Callable[[], bool], *, live: bool, workers: bool
+        self, converted: Converted, architecture: Architecture, options: RuntimeOptions
     ) -> None:
-        """If `live`, torch serves while a size is being prepared. With `workers`, the cores are
-        shared out between pictures, which gets through more of them than all on one."""
-        self._network = for_inference(network)
-        self._ranges: Ranges = network.byte_ranges if gains_from_int8() else {}
-        self._cancelled = cancelled
-        self._threads = torch.get_num_threads()
-        self.workers = min(self._threads, _MOST_WORKERS) if workers else 1
-        self.tile_size = (TILE_PX, TILE_PX)
-        self._lock = threading.Lock()
-        self._preparation = functools.lru_cache(_SIZES_KEPT)(self._begin)
-        self._awaited: Future[_Prepared] | None = None
-        self._meanwhile = TorchRuntime(network, CPU, self._is_overtaken) if live else None
-
-    @property
-    def name(self) -> str:
-        if self.is_preparing:
-            return "CPU (getting faster…)"
-        return f"CPU (OpenVINO, {'int8' if self._ranges else 'fp32'})"
-
-    @property
-    def is_preparing(self) -> bool:
-        awaited = self._awaited
-        return bool(awaited and not awaited.done())
+        name = f"CPU (OpenVINO, {converted.precision})"
+        super().__init__(name, (TILE_PX, TILE_PX), CPU, options.cancelled)
+        self.workers = min(usable_cores(), _MOST_WORKERS) if options.parallel_frames else 1
+        self._architecture = architecture
+        self._compiled = openvino.Core().import_model(
+            converted.exported_model, "CPU", _settings(self.workers)
+        )
 
     def propose(self, picture: Picture, min_score: float) -> Detections:
-        if self._cancelled():
-            raise Cancelled
         pixels = padded(picture)
-        with self._lock:
-            preparation = self._preparation(pixels.shape[1::-1])
-        if self._meanwhile and not preparation.done():
-            self._awaited = preparation
-            try:
-                return self._meanwhile.propose(picture, min_score)
-            except Cancelled:
-                if self._cancelled():
-                    raise
-        prepared = preparation.result()
         lap("preprocess")
-        rows = self._run(prepared.compiled, pixels)
+        maps = self._run(pixels)
         lap("network")
-        if not math.isfinite(rows.sum()):
-            raise FloatingPointError("the network's results are not numbers")
-        # No score exceeds its logits' sigmoids, so most cells need no decoding.
-        floor = np.full(rows.shape[1], np.inf, np.float32)
-        floor[4:] = torch.tensor(min_score).logit() - 0.01
-        likely = np.unique(np.flatnonzero(rows >= floor) // len(floor))
-        found = decode_rows(
-            torch.from_numpy(rows[None, likely]), prepared.cells[likely], self._network.architecture
+        require_numbers(np.isfinite(sum(raw.sum() for raw in maps)))
+        return Detections.join(
+            [self._decode(raw, level, len(pixels), min_score) for level, raw in enumerate(maps)]
         )
-        return Detections(*found.best_above(min_score))
 
-    def _is_overtaken(self) -> bool:
-        return self._cancelled() or not self.is_preparing
-
-    def _begin(self, size: tuple[int, int]) -> Future[_Prepared]:
-        thread = ThreadPoolExecutor(1, "skytally-conversion")
-        preparation = thread.submit(self._prepare, size)
-        thread.shutdown(wait=False)
-        return preparation
-
-    def _prepare(self, size: tuple[int, int]) -> _Prepared:
-        graph = Graph(self._network, size, self._ranges)
-        levels = [ops.reshape(each, [-1, each.shape[4]], False) for each in graph.maps]
-        strides = zip(self._network.strides, graph.maps, strict=True)
-        grids = [Grid(stride, *tuple(each.shape)[1:4]) for stride, each in strides]
-        compiled = compile_for_cpu(
-            graph.model([ops.concat(levels, 0)]), self._threads, self.workers
-        )
-        return _Prepared(compiled, cells_of(grids, self._network.architecture, CPU))
-
-    def _run(self, compiled: openvino.CompiledModel, pixels: Picture) -> np.ndarray:
-        request = compiled.create_infer_request()
+    def _run(self, pixels: Picture) -> Sequence[np.ndarray]:
+        """Returns each head's raw map, as rows x columns x slots x values."""
+        request = self._compiled.create_infer_request()
         request.start_async(pixels[None], share_inputs=True)
-        while not request.wait_for(_LOOK_EVERY_MS):
+        while not request.wait_for(_CANCEL_POLL_MS):
             if self._cancelled():
                 request.cancel()
                 with contextlib.suppress(RuntimeError):  # it says that it was cancelled
                     request.wait()
                 raise Cancelled
-        return request.get_output_tensor().data
+        return [output.data[0] for output in request.output_tensors[: self._architecture.levels]]
+
+    def _decode(self, raw: np.ndarray, level: int, height_px: int, min_score: float) -> Detections:
+        """Returns the proposals of one head that reach `min_score`, each with its best class."""
+        architecture, stride = self._architecture, height_px // len(raw)
+        rows, columns, slots = _likely_proposals(raw, min_score)
+        likely = raw[rows, columns, slots]
+        cells = Cells(
+            centres=(np.column_stack([columns, rows]).astype(np.float32) + 0.5) * stride,
+            strides=stride,
+            centre_reach=architecture.centre_reach[level],
+            anchors=np.array(architecture.anchors[level], np.float32)[slots],
+        )
+        xyxy = decode_boxes(likely, cells, architecture.head, NUMPY)
+        scores = class_scores(*split_logits(likely, architecture.head), NUMPY)
+        found = Detections(xyxy, scores.argmax(axis=1), scores.max(axis=1))
+        return found[found.scores >= min_score]
+
+
+def _likely_proposals(raw: np.ndarray, min_score: float) -> tuple[np.ndarray, ...]:
+    """Returns the row, column and slot of each proposal that may reach `min_score`.
+
+    No score exceeds the sigmoid of its highest logit, so most proposals need no decoding.
+    """
+    value_count = raw.shape[-1]
+    lowest = np.full(value_count, np.inf, np.float32)
+    with np.errstate(divide="ignore"):  # the logits of 0 and 1 are infinite
+        lowest[BOX_VALUES:] = np.log(min_score) - np.log1p(-min_score) - _LOGIT_MARGIN
+    proposals = np.unique(np.flatnonzero(raw >= lowest) // value_count)
+    return np.unravel_index(proposals, raw.shape[:-1])
 
 
 def gains_from_int8() -> bool:
-    """By the processor's kind, since a stopwatch could answer differently on a rerun."""
-    return torch.backends.cpu.get_cpu_capability() in _BYTE_PROCESSORS
+    """Returns whether this processor runs int8 faster than fp32.
+
+    It goes by the processor's kind, since a stopwatch could answer differently on a rerun.
+    """
+    return cv2.checkHardwareSupport(_CV_CPU_AVX2)
 
 
-def padded(picture: Picture) -> Picture:
-    below, right = (padded_side(side) - side for side in picture.shape[:2])
-    grey = (PADDING_GREY,) * 3
-    return np.asarray(
-        cv2.copyMakeBorder(picture, 0, below, 0, right, cv2.BORDER_CONSTANT, value=grey), np.uint8
-    )
+def describe_target() -> str:
+    """Names all about this computer that a conversion depends on, for use in a cache's key."""
+    processor = openvino.Core().get_property("CPU", "FULL_DEVICE_NAME")
+    best_precision = "int8" if gains_from_int8() else "fp32"
+    return f"{openvino.__version__} {processor} {cv2.getCPUFeaturesLine()} {best_precision}"
 
 
-def greatest_values(network: Network, pictures: Sequence[Picture]) -> dict[str, np.ndarray]:
-    """At each place that can be rounded to bytes, for each of these pictures of one size."""
-    graph = Graph(for_inference(network), pictures[0].shape[1::-1], {})
-    greatest = [ops.reduce_max(ops.abs(each), [0, 1, 2, 3]) for each in graph.roundable.values()]
-    compiled = compile_for_cpu(graph.model(greatest), torch.get_num_threads(), 1)
-    values = np.array([compiled(picture[None]).to_tuple() for picture in pictures])
-    return dict(zip(graph.roundable, values.T, strict=True))
+def compile_for_cpu(model: openvino.Model) -> openvino.CompiledModel:
+    """Compiles a model for one request at a time."""
+    return openvino.Core().compile_model(model, "CPU", _settings(workers=1))
 
 
-def compile_for_cpu(model: openvino.Model, threads: int, workers: int) -> openvino.CompiledModel:
-    settings = {
-        "INFERENCE_NUM_THREADS": threads,
+def _settings(workers: int) -> dict[str, object]:
+    return {
+        "INFERENCE_NUM_THREADS": usable_cores(),
         "NUM_STREAMS": workers,
         "INFERENCE_PRECISION_HINT": "f32",  # or it takes sixteen bits, at an unmeasured cost
         "ENABLE_CPU_PINNING": False,  # video and tracking share the cores
     }
-    return openvino.Core().compile_model(model, "CPU", settings)

@@ -14,14 +14,14 @@ _LARGE_PX = 64
 _SURE_SCORE = 0.6
 
 
-def in_doubt(found: Detections, input_scale: float) -> Mask:
+def uncertain_large_boxes(found: Detections, input_scale: float) -> Mask:
     lengths_px = (found.xyxy[:, 2:] - found.xyxy[:, :2]).max(axis=1) * input_scale
     return (lengths_px >= _LARGE_PX) & (found.scores >= VOTING_SCORE) & (found.scores < _SURE_SCORE)
 
 
-def reconsidered(found: Detections, doubted: Mask, overview: Detections) -> Detections:
+def rescore_from_overview(found: Detections, uncertain: Mask, overview: Detections) -> Detections:
     """A doubted box takes the class and score of a surer one in its place. Both come best first."""
-    class_ids, scores, rows = found.class_ids.copy(), found.scores.copy(), np.flatnonzero(doubted)
+    class_ids, scores, rows = found.class_ids.copy(), found.scores.copy(), np.flatnonzero(uncertain)
     for other, alike in enumerate(ious(overview.xyxy, found.xyxy[rows]) >= SAME_CLASS_IOU):
         for row in rows[alike][:1]:
             if overview.scores[other] > scores[row]:

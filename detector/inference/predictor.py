@@ -1,23 +1,24 @@
 """Finds objects in whole frames, hiding the tiles, the runtime and a GPU's failures."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
 
-import cv2
 import numpy as np
 
-from detector.boxes import Detections, areas, clipped
+from detector.boxes import Detections
 from detector.devices import CPU, choose_device, exclusive_use
 from detector.errors import UserError
 from detector.images import Picture
-from detector.inference.cuda_runtime import CudaRuntime
-from detector.inference.merging import VOTING_SCORE, merge_tiles, settled
-from detector.inference.overview import OVERVIEW_SCALE, in_doubt, reconsidered
-from detector.inference.runtime import ForeignModel, Runtime
+from detector.inference.merging import VOTING_SCORE, merge_tiles
+from detector.inference.overview import OVERVIEW_SCALE, rescore_from_overview, uncertain_large_boxes
+from detector.inference.runtime import RunnableModel, Runtime, RuntimeOptions
+from detector.inference.runtime_choice import start_runtime
 from detector.inference.stage_timer import lap
 from detector.inference.tiling import Tile, plan_tiles
-from detector.inference.torch_runtime import TorchRuntime
-from detector.models.checkpoint import Model
+
+if TYPE_CHECKING:
+    from detector.models.checkpoint import Model
 
 # torch reports a failing device, driver or kernel as RuntimeError, and a build without it as
 # AssertionError.
@@ -25,15 +26,15 @@ _RUNTIME_FAILURES = (RuntimeError, AssertionError, FloatingPointError)
 
 
 class Predictor:
-    """For `workers` threads at a time. Once `cancelled` returns true, `predict` raises `Cancelled`.
+    """Runs a model on frames of any size, and moves to the CPU if the GPU fails.
 
-    On a CPU, a model from `open_model` runs in OpenVINO and any other in torch. Only for "live"
-    does torch stand in during the conversion, so all other work gives the same boxes every time.
+    Up to `workers` threads may call `predict` at once, which is more than one only when the `work`
+    is a recording. Once `cancelled` returns true, `predict` raises `Cancelled`.
     """
 
     def __init__(
         self,
-        model: Model | ForeignModel,
+        model: "Model | RunnableModel",
         device: str = "auto",
         *,
         work: Literal["pictures", "recording", "live"] = "pictures",
@@ -42,12 +43,11 @@ class Predictor:
     ) -> None:
         self.card = model.card
         self._model = model
-        self._work = work
         self._notify = notify
-        self._cancelled = cancelled
-        self._device = choose_device(device)
-        self._half = self._device.type == "cuda" and isinstance(model, Model)
-        self._runtime: Runtime | CudaRuntime
+        self._options = RuntimeOptions(
+            choose_device(device), cancelled, parallel_frames=work == "recording"
+        )
+        self._runtime: Runtime
         self._start_or_fall_back()
 
     @property
@@ -56,97 +56,63 @@ class Predictor:
 
     @property
     def workers(self) -> int:
-        return getattr(self._runtime, "workers", 1)
-
-    @property
-    def is_preparing(self) -> bool:
-        """Whether it is about to get faster."""
-        return getattr(self._runtime, "is_preparing", False)
+        return self._runtime.workers
 
     @property
     def gains_from_batches(self) -> bool:
-        return isinstance(self._runtime, CudaRuntime)
+        return self._runtime.gains_from_batches
 
     def predict(
         self, frames: Sequence[Picture], min_score: float | None = None
     ) -> list[Detections]:
-        """Each frame's boxes, best first, down to `min_score` or the model's own threshold."""
+        """Returns each frame's boxes, best first, down to `min_score` or the model's threshold."""
         min_score = self.card.threshold if min_score is None else min_score
-        scale = self.card.input_scale
         try:
-            found = self._examine(frames, scale, min(min_score, VOTING_SCORE))
-            for index, frame in enumerate(frames if self._takes_overviews else ()):
-                if (doubted := in_doubt(found[index], scale)).any():
-                    (overview,) = self._examine([frame], scale * OVERVIEW_SCALE, VOTING_SCORE)
-                    found[index] = reconsidered(found[index], doubted, overview)
+            found = self._examine(frames, self.card.input_scale, min(min_score, VOTING_SCORE))
+            if self._gains_from_overview:
+                found = list(map(self._rescore_large_boxes, frames, found))
         except _RUNTIME_FAILURES as error:
             self._fall_back(error)
             return self.predict(frames, min_score)
         return [each[each.scores >= min_score] for each in found]
 
     @property
-    def _takes_overviews(self) -> bool:
-        """The others see to a stride of 32, and mostly learn from large objects."""
-        return isinstance(self._model, Model) and not self._model.network.architecture.is_darknet
+    def _gains_from_overview(self) -> bool:
+        """Darknet and foreign networks reach a stride of 32, and mostly learn large objects."""
+        architecture = self.card.architecture
+        return architecture is not None and not architecture.is_darknet
 
-    def _start_or_fall_back(self) -> None:
-        try:
-            with exclusive_use(self._device):
-                self._runtime = self._start()
-        except _RUNTIME_FAILURES as error:
-            self._fall_back(error)
-
-    def _start(self) -> Runtime | CudaRuntime:
-        if isinstance(self._model, ForeignModel):
-            return self._model.start(self._device, self._cancelled)
-        if self._device == CPU and self._model.in_use:
-            from detector.inference.openvino_runtime import OpenVinoRuntime
-
-            live, workers = self._work == "live", self._work == "recording"
-            return OpenVinoRuntime(self._model.network, self._cancelled, live=live, workers=workers)
-        if self._device.type == "cuda":
-            return CudaRuntime(self._model.network, self._device, self._cancelled, self._half)
-        return TorchRuntime(self._model.network, self._device, self._cancelled)
+    def _rescore_large_boxes(self, frame: Picture, found: Detections) -> Detections:
+        scale = self.card.input_scale
+        uncertain = uncertain_large_boxes(found, scale)
+        if not uncertain.any():
+            return found
+        (overview,) = self._examine([frame], scale * OVERVIEW_SCALE, VOTING_SCORE)
+        return rescore_from_overview(found, uncertain, overview)
 
     def _examine(
         self, frames: Sequence[Picture], scale: float, min_score: float
     ) -> list[Detections]:
         runtime = self._runtime
         tilings = [plan_tiles(_scaled_size(each, scale), runtime.tile_size) for each in frames]
-        if isinstance(runtime, CudaRuntime):
-            with exclusive_use(self._device):
-                parts = runtime.examine(frames, tilings, min_score)
-        else:
-            pictures = (_resized(each, scale) for each in frames)
-            parts = [
-                [self._examine_tile(runtime, picture, tile, min_score) for tile in tiles]
-                for picture, tiles in zip(pictures, tilings, strict=True)
-            ]
-        found = list(map(_in_source_pixels, parts, tilings, frames))
+        by_tile = runtime.examine(frames, tilings, min_score)
+        found = list(map(_in_source_pixels, by_tile, tilings, frames))
         lap("merge")
         return found
 
-    def _examine_tile(
-        self, runtime: Runtime, picture: Picture, tile: Tile, min_score: float
-    ) -> Detections:
-        piece = picture[tile.top : tile.bottom, tile.left : tile.right]
-        with exclusive_use(self._device):  # for one tile, so that live video gets its turn
-            found = runtime.propose(piece, min_score)
-        xyxy = clipped(found.xyxy + np.array(tile[:2] * 2, np.float32), tile)
-        found = settled(Detections(xyxy, found.class_ids, found.scores)[areas(xyxy) >= 1])
-        lap("merge")
-        return found
+    def _start_or_fall_back(self) -> None:
+        try:
+            with exclusive_use(self._options.device):
+                self._runtime = start_runtime(self._model, self._options)
+        except _RUNTIME_FAILURES as error:
+            self._fall_back(error)
 
     def _fall_back(self, error: Exception) -> None:
+        """Moves from a GPU that failed to the CPU. If the CPU failed, the model is at fault."""
         cause = str(error).strip().split("\n")[0][:200]
-        if self._device == CPU:
+        if self._options.device == CPU:
             raise UserError(f"The model failed to run ({cause}). Try another model.") from error
-        if self._half and isinstance(error, FloatingPointError):
-            # Some cards, such as the GTX 16 series, give NaN in fp16 alone.
-            self._half = False
-            self._start_or_fall_back()
-            return
-        self._device = CPU
+        self._options = replace(self._options, device=CPU)
         self._start_or_fall_back()
         self._notify(f"The GPU failed ({cause}). Detection continues on the CPU, more slowly.")
 
@@ -156,16 +122,9 @@ def _scaled_size(frame: Picture, scale: float) -> tuple[int, int]:
     return width, height
 
 
-def _resized(frame: Picture, scale: float) -> Picture:
-    if scale == 1:
-        return frame
-    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
-    return np.asarray(cv2.resize(frame, _scaled_size(frame, scale), interpolation=method), np.uint8)
-
-
 def _in_source_pixels(
-    parts: Sequence[Detections], tiles: Sequence[Tile], frame: Picture
+    by_tile: Sequence[Detections], tiles: Sequence[Tile], frame: Picture
 ) -> Detections:
-    found, (height, width, _) = merge_tiles(parts, tiles), frame.shape
-    back = np.array([width / tiles[-1].right, height / tiles[-1].bottom] * 2, np.float32)
-    return Detections(found.xyxy * back, found.class_ids, found.scores)
+    found, (height, width, _) = merge_tiles(by_tile, tiles), frame.shape
+    to_source = np.array([width / tiles[-1].right, height / tiles[-1].bottom] * 2, np.float32)
+    return Detections(found.xyxy * to_source, found.class_ids, found.scores)

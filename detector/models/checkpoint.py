@@ -23,8 +23,8 @@ _Ranges = dict[str, Annotated[float, msgspec.Meta(gt=0)]]
 class Model:
     network: Network
     card: Card
-    in_use: bool = False
-    """Opened to be run, so worth converting; its weights will not change."""
+    is_final: bool = False
+    """Whether its weights have stopped changing, so that converting it for the CPU pays."""
 
 
 def save_model(model: Model, path: Path) -> None:

@@ -1,21 +1,29 @@
-"""Turns the heads' raw maps into boxes, for the loss and for inference alike."""
+"""Turns the heads' raw maps into boxes in torch, for the loss and for inference alike."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from detector.models.architecture import Architecture
+from detector.models.box_coding import (
+    ArrayFunctions,
+    Cells,
+    class_scores,
+    decode_boxes,
+    split_logits,
+)
 from detector.models.graphs import constants
 
-_LARGEST_LOG_SIZE = 6.0  # keeps exp() finite early in training
-_TYPICAL_REACH_CELLS = 2.0  # from an object's centre to its side
+_TORCH = ArrayFunctions(torch.exp, torch.sigmoid, cast(Any, torch.cat))
 
 
 class Grid(NamedTuple):
+    """The layout of one head's map. Each cell makes `slots` proposals."""
+
     stride: int
     rows: int
     columns: int
@@ -42,13 +50,11 @@ class Candidates:
     """How the N are laid out: level by level, row by row."""
 
     def scores(self) -> Tensor:
-        scores = self.class_logits.sigmoid()
-        if self.object_logits is None:
-            return scores
-        return scores * self.object_logits.sigmoid()[..., None]
+        """Returns B x N x classes scores, from 0 to 1."""
+        return class_scores(self.class_logits, self.object_logits, _TORCH)
 
     def best_above(self, min_score: float) -> list[np.ndarray]:
-        """Of the first picture: the boxes, best classes and scores that reach that score."""
+        """Returns the first picture's boxes, best classes and scores that reach `min_score`."""
         scores, class_ids = self.scores()[0].max(dim=1)
         return [t[scores >= min_score].cpu().numpy() for t in (self.xyxy[0], class_ids, scores)]
 
@@ -56,32 +62,18 @@ class Candidates:
 def decode(
     maps: Sequence[Tensor], architecture: Architecture, strides: Sequence[int]
 ) -> Candidates:
+    """Returns the proposals of all the heads' maps in one list for each picture."""
     raw = torch.cat([x.flatten(1, 3) for x in maps], dim=1).float()
     grids = tuple(Grid(strides[i], *x.shape[1:4]) for i, x in enumerate(maps))
-    return decode_rows(raw, cells_of(grids, architecture, raw.device), architecture, grids)
-
-
-def decode_rows(
-    raw: Tensor, cells: Tensor, architecture: Architecture, grids: tuple[Grid, ...] = ()
-) -> Candidates:
-    """Of any choice among the proposals, each with its row of `cells_of`."""
-    centres, stride, centre_reach, anchors = cells.split([2, 1, 1, 2], dim=1)
-    if architecture.head == "points":
-        reach = raw[..., :4].clamp(max=_LARGEST_LOG_SIZE).exp() * _TYPICAL_REACH_CELLS * stride
-        xyxy = torch.cat([centres - reach[..., :2], centres + reach[..., 2:]], dim=-1)
-        return Candidates(xyxy, raw[..., 4:], None, centres, stride[:, 0], anchors, grids)
-    middle = centres + (raw[..., :2].sigmoid() - 0.5) * centre_reach * stride
-    half = raw[..., 2:4].clamp(max=_LARGEST_LOG_SIZE).exp() * anchors / 2
-    xyxy = torch.cat([middle - half, middle + half], dim=-1)
-    return Candidates(xyxy, raw[..., 5:], raw[..., 4], centres, stride[:, 0], anchors, grids)
-
-
-def cells_of(grids: Sequence[Grid], architecture: Architecture, device: torch.device) -> Tensor:
-    """For each proposal: centre x and y, stride, centre reach, anchor width and height."""
-    return torch.cat([_cells(grid, architecture, i, device) for i, grid in enumerate(grids)])
+    table = torch.cat([_cells(grid, architecture, i, raw.device) for i, grid in enumerate(grids)])
+    cells = Cells(*table.split([2, 1, 1, 2], dim=1))
+    xyxy = decode_boxes(raw, cells, architecture.head, _TORCH)
+    logits = split_logits(raw, architecture.head)
+    return Candidates(xyxy, *logits, cells.centres, cells.strides[:, 0], cells.anchors, grids)
 
 
 def _cells(grid: Grid, architecture: Architecture, level: int, device: torch.device) -> Tensor:
+    """Returns a row for each proposal of one level, with the fields of `Cells` side by side."""
     stride, rows, columns, slots = grid
     ys, xs = ((torch.arange(n, device=device) + 0.5) * stride for n in (rows, columns))
     centres = torch.stack(torch.meshgrid(xs, ys, indexing="xy"), dim=2)[:, :, None]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from detector.devices import exclusive_use
+from detector.devices import Device, exclusive_use
 
 _PLAIN_CALLS = 2  # the first allocates what lasts, such as moments and cuDNN's plans
 _SHAPES_KEPT = 8
@@ -39,7 +39,7 @@ class Replayer:
     def __init__(
         self,
         function: Callable[..., Tensor],
-        device: torch.device,
+        device: Device,
         after_failed_capture: Callable[[], None] = lambda: None,
     ) -> None:
         """A capture runs no kernel, but it does run the function's Python code.

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from detector.devices import Device
 from detector.errors import UserError
 from detector.inference.torch_runtime import for_inference
 from detector.models.checkpoint import Model
@@ -33,7 +34,7 @@ class Pupil(nn.Module):
 
 
 class Teacher:
-    def __init__(self, network: Network, device: torch.device) -> None:
+    def __init__(self, network: Network, device: Device) -> None:
         self._network = for_inference(network).requires_grad_(False)
         self._network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 

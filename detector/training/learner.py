@@ -8,6 +8,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
+from detector.devices import Device
 from detector.errors import UserError
 from detector.models.decoding import decode
 from detector.models.graphs import Replayer
@@ -35,7 +36,7 @@ class Diverged(UserError):
     """The loss is no longer a number."""
 
 
-def mixed_precision_type(device: torch.device) -> torch.dtype | None:
+def mixed_precision_type(device: Device) -> torch.dtype | None:
     """Sixteen bits where the hardware has them; emulated, they are slower than 32."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)

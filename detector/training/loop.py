@@ -152,7 +152,7 @@ def _keep_if_best(
 ) -> None:
     # Watched pictures only draw a curve, which is not worth a conversion each time.
     scored = as_it_will_run(model) if data.held_out else model
-    predictor = Predictor(scored, str(process_group.device), notify=report)
+    predictor = Predictor(scored, process_group.device, notify=report)
     if not data.held_out:
         if data.watched:
             report(evaluate(predictor, data.watched, model.card.classes, model.card.threshold))

@@ -10,6 +10,7 @@ import torch
 from torch import distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from detector.devices import Device
 from detector.errors import UserError
 
 _LONGEST_WAIT = timedelta(hours=6)  # the others wait while the leader scores
@@ -17,7 +18,7 @@ _LONGEST_WAIT = timedelta(hours=6)  # the others wait while the leader scores
 
 @dataclass(frozen=True)
 class ProcessGroup:
-    device: torch.device
+    device: Device
     rank: int = 0
     size: int = 1
 
@@ -52,14 +53,14 @@ class ProcessGroup:
 
 
 @contextmanager
-def joined_process_group(device: torch.device) -> Iterator[ProcessGroup]:
+def joined_process_group(device: Device) -> Iterator[ProcessGroup]:
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield ProcessGroup(device)
         return
     if device.type == "mps":
         raise UserError("Apple's GPU cannot train in several processes. Leave out torchrun.")
     if device.type == "cuda":
-        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+        device = Device(f"cuda:{int(os.environ['LOCAL_RANK'])}")
         torch.cuda.set_device(device)
     backend = "nccl" if device.type == "cuda" and distributed.is_nccl_available() else "gloo"
     distributed.init_process_group(backend, timeout=_LONGEST_WAIT)

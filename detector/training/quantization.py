@@ -29,7 +29,8 @@ def calibrate_int8(
     """Measures how large the network's values get, and adds that to its file if rounding them to
     bytes costs at most a point of AP50. Says whether it did. `inherited` are a parent's
     ranges, which stand for the pictures that it learnt from."""
-    from detector.inference.openvino_runtime import gains_from_int8, greatest_values
+    from detector.inference.openvino_conversion import activation_maxima
+    from detector.inference.openvino_runtime import gains_from_int8
 
     model = open_to_run(path)
     network = model.network
@@ -37,10 +38,10 @@ def calibrate_int8(
     if network.architecture.is_darknet or boxes < _LEAST_BOXES or not gains_from_int8():
         return False
     chosen, scale = learnt_from[:: -(-len(learnt_from) // _SAMPLES)], model.card.input_scale
-    greatest = greatest_values(network, [_around_an_object(image, scale) for image in chosen])
+    maxima = activation_maxima(network, [_around_an_object(image, scale) for image in chosen])
     ranges = {
-        place: max(float(np.quantile(values, 0.95)), (inherited or {}).get(place, _LEAST_RANGE))
-        for place, values in greatest.items()
+        point: max(float(np.quantile(values, 0.95)), (inherited or {}).get(point, _LEAST_RANGE))
+        for point, values in maxima.items()
     }
     scores = []
     for model.network.byte_ranges in ({}, ranges):

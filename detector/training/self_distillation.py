@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy
 
+from detector.devices import Device
 from detector.inference.torch_runtime import for_inference
 from detector.models.decoding import Candidates, decode
 from detector.models.network import Network
@@ -27,7 +28,7 @@ _WEIGHT = 0.1  # of a crop's summed departures, beside the mean loss of a labell
 
 
 class SelfDistillation:
-    def __init__(self, network: Network, old_class_count: int, device: torch.device) -> None:
+    def __init__(self, network: Network, old_class_count: int, device: Device) -> None:
         """`network` is as it was before the run, with any new classes after the old."""
         self._network = for_inference(network).requires_grad_(False)
         self._network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -22,9 +22,10 @@ from app.home.model_library import find_model
 from app.operations.benchmark import frames_a_second
 from app.video.reader import read_file
 from detector.cores import CORES
-from detector.inference.openvino_graph import Graph, openvino
-from detector.inference.openvino_runtime import compile_for_cpu, padded
-from detector.inference.torch_runtime import for_inference
+from detector.inference.openvino_graph import Graph
+from detector.inference.openvino_library import openvino
+from detector.inference.openvino_runtime import compile_for_cpu
+from detector.inference.runtime import padded
 from detector.models.checkpoint import load_model
 
 RIVALS = ("yolo26n", "yolo11n")
@@ -49,7 +50,7 @@ print(json.dumps(fps))
 
 
 def network_ms(model, pixels):
-    request, times = compile_for_cpu(model, CORES, 1).create_infer_request(), []
+    request, times = compile_for_cpu(model).create_infer_request(), []
     for _ in range(REPEATS):
         started = time.perf_counter()
         request.infer(pixels, share_inputs=True, share_outputs=True)
@@ -76,7 +77,7 @@ def rival(name, throwaway, video, pixels):
 def own(name, video, pixels):
     network, times = load_model(path := find_model(name)).network, []
     for ranges in [{}, network.byte_ranges][: 1 + bool(network.byte_ranges)]:
-        graph = Graph(for_inference(network), pixels.shape[2:0:-1], ranges)
+        graph = Graph(network, ranges)
         times.append(network_ms(graph.model(graph.maps), pixels))
     return frames_a_second(video, path, "cpu", print), times
 

@@ -9,10 +9,11 @@ import torch
 import torchvision
 
 from detector.boxes import Detections
-from detector.devices import CPU
-from detector.inference import cuda_runtime
+from detector.devices import CPU, Device
+from detector.inference import cuda_runtime, torch_runtime
 from detector.inference import predictor as predictor_module
 from detector.inference.predictor import Predictor
+from detector.inference.runtime import TileByTileRuntime
 from detector.inference.tiling import Tile
 from detector.labels.formats import read_dataset
 from detector.models.graphs import Replayer
@@ -25,13 +26,13 @@ from detector.training.process_group import ProcessGroup
 from tests.support.gpus import FakeCuda
 from tests.support.models import tiny_model
 
-CUDA = torch.device("cuda")
+CUDA = Device("cuda")
 PICTURE = np.random.default_rng(0).integers(0, 255, (32, 32, 3), np.uint8)
 
 
 @pytest.fixture
 def cuda(monkeypatch):
-    monkeypatch.setattr(predictor_module, "choose_device", torch.device)
+    monkeypatch.setattr(predictor_module, "choose_device", Device)
     return FakeCuda(monkeypatch)
 
 
@@ -43,10 +44,9 @@ def in_three_threads(work):
 def test_one_thread_at_a_time_loads_or_runs_a_model_on_apples_gpu(monkeypatch):
     inside, company = [], []
 
-    class Runtime:
-        tile_size = (64, 64)
-
-        def __init__(self, *_):
+    class Runtime(TileByTileRuntime):
+        def __init__(self, network, device, cancelled):
+            super().__init__("MPS", (64, 64), device, cancelled)
             self.propose()
 
         def propose(self, *_):
@@ -56,8 +56,8 @@ def test_one_thread_at_a_time_loads_or_runs_a_model_on_apples_gpu(monkeypatch):
             inside.remove(self)
             return Detections.empty()
 
-    monkeypatch.setattr(predictor_module, "choose_device", torch.device)
-    monkeypatch.setattr(predictor_module, "TorchRuntime", Runtime)
+    monkeypatch.setattr(predictor_module, "choose_device", Device)
+    monkeypatch.setattr(torch_runtime, "TorchRuntime", Runtime)
     model = tiny_model()
     in_three_threads(lambda: Predictor(model, "mps").predict([PICTURE]))
     assert company == [1] * 6

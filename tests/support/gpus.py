@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import torch
 
+from detector.devices import Device
 from detector.models.graphs import Replayer
 
 
@@ -31,7 +32,7 @@ class FakeCuda:
         to, empty = torch.Tensor.to, torch.empty
 
         def to_cpu(tensor, *arguments, **options):
-            moved = ("cpu" if isinstance(each, torch.device) else each for each in arguments)
+            moved = ("cpu" if isinstance(x, torch.device | Device) else x for x in arguments)
             return to(tensor, *moved, **options)
 
         monkeypatch.setattr(torch.Tensor, "to", to_cpu)

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from detector.devices import Device
 from detector.training.data.crops import Crop
 from detector.training.data.sampler import CropSampler
 
@@ -56,7 +57,7 @@ class Batch(NamedTuple):
 class Loader:
     """Threads cut the coming batches while a GPU learns. A CPU has no core to spare for that."""
 
-    def __init__(self, sampler: CropSampler, device: torch.device) -> None:
+    def __init__(self, sampler: CropSampler, device: Device) -> None:
         self._sampler = sampler
         self._pinned = device.type == "cuda"
         threads = 1 if device.type == "cpu" else min(os.cpu_count() or 1, _MOST_THREADS)

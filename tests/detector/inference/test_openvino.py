@@ -8,15 +8,18 @@ import torch
 
 from app.home.model_library import find_model
 from app.simulation.flight import SimulatedFlight
+from detector.devices import CPU
 from detector.errors import Cancelled, UserError
+from detector.inference import openvino_runtime
 from detector.inference.loading import open_model
+from detector.inference.openvino_conversion import convert
 from detector.inference.openvino_runtime import OpenVinoRuntime, gains_from_int8
 from detector.inference.predictor import Predictor
+from detector.inference.runtime import RuntimeOptions
 from detector.inference.torch_runtime import TorchRuntime
 from detector.models.architecture import ARCHITECTURES
 from tests.support.footage import share_found
 from tests.support.models import enliven, tiny_model
-from tests.support.waiting import wait_until
 
 
 @pytest.fixture(scope="module")
@@ -43,11 +46,12 @@ def test_every_kind_of_network_proposes_what_it_does_in_torch(changes, pixels):
     network, picture = enliven(tiny_model(("a", "b"), **changes).network), pixels[:130, 220:0:-1]
     for head in network.heads:
         head.predict.weight.data *= 20
-    in_torch = TorchRuntime(network, torch.device("cpu"), bool)
+    in_torch = TorchRuntime(network, CPU, bool)
     scores = np.sort(in_torch.propose(picture, 0).scores)[-60:]
     lowest = scores[np.diff(scores).argmax() :][:2].mean()
     expected = in_torch.propose(picture, lowest)
-    found = OpenVinoRuntime(network, bool, live=False, workers=False).propose(picture, lowest)
+    in_openvino = OpenVinoRuntime(convert(network), network.architecture, RuntimeOptions())
+    found = in_openvino.propose(picture, lowest)
     assert len(expected) and np.array_equal(found.class_ids, expected.class_ids)
     assert np.allclose(found.xyxy, expected.xyxy, rtol=1e-3, atol=0.01)
     assert np.allclose(found.scores, expected.scores, rtol=1e-3)
@@ -55,16 +59,16 @@ def test_every_kind_of_network_proposes_what_it_does_in_torch(changes, pixels):
 
 @pytest.mark.skipif(not gains_from_int8(), reason="this processor runs in fp32")
 @pytest.mark.parametrize("name", ["starter", "starter-fast"])
-def test_a_bundled_model_finds_the_same_objects_in_eight_bits(name, pixels):
+def test_a_bundled_model_finds_the_same_objects_in_int8(name, pixels):
     model = open_model(find_model(name))
-    rounded, exact = Predictor(model, "cpu"), Predictor(replace(model, in_use=False), "cpu")
+    rounded, exact = Predictor(model, "cpu"), Predictor(replace(model, is_final=False), "cpu")
     assert (rounded.device_name, exact.device_name) == ("CPU (OpenVINO, int8)", "CPU")
     for one, other in ((rounded, exact), (exact, rounded)):
         (sure,), (likely,) = one.predict([pixels], 0.5), other.predict([pixels], 0.4)
         assert len(sure) > 5 and share_found(sure.xyxy, likely.xyxy, 0.7) > 0.95
 
 
-def test_lanes_give_the_very_boxes_of_one_thread(fast, pixels):
+def test_workers_give_the_very_boxes_of_one_thread(fast, pixels):
     frames = [np.roll(pixels, 9 * i, axis=1) for i in range(6)]
     expected = Predictor(fast, "cpu").predict(frames, 0.1)
     predictor = Predictor(fast, "cpu", work="recording")
@@ -73,32 +77,21 @@ def test_lanes_give_the_very_boxes_of_one_thread(fast, pixels):
     assert all(map(same, found, expected)) and not same(*expected[:2])
 
 
-def test_torch_serves_live_video_during_the_conversion_and_recordings_wait(
-    fast, pixels, monkeypatch
-):
-    in_torch, converted = (
-        Predictor(model, "cpu").predict([pixels])[0]
-        for model in (replace(fast, in_use=False), fast)
-    )
-    prepare, sizes, go_on = OpenVinoRuntime._prepare, [], threading.Event()
+def test_a_frames_boxes_do_not_depend_on_the_sizes_that_came_before(fast, pixels):
+    pictures = [pixels, pixels[:200, :330], pixels[:431, :97], pixels]
+    predictor = Predictor(fast, "cpu")
+    found = [predictor.predict([picture], 0.1)[0] for picture in pictures]
+    assert len(found[1]) and same(found[0], found[3])
+    assert same(found[1], Predictor(fast, "cpu").predict([pictures[1]], 0.1)[0])
 
-    def slowly(runtime, size):
-        sizes.append(size)
-        go_on.wait(60)
-        return prepare(runtime, size)
 
-    monkeypatch.setattr(OpenVinoRuntime, "_prepare", slowly)
-    live, recording = (Predictor(fast, "cpu", work=work) for work in ("live", "recording"))
-    with ThreadPoolExecutor(1) as thread:
-        waiting = thread.submit(recording.predict, [pixels])
-        try:
-            assert same(live.predict([pixels])[0], in_torch)
-            assert live.is_preparing and not waiting.done()
-        finally:
-            go_on.set()
-    wait_until(lambda: not live.is_preparing)
-    assert same(live.predict([pixels])[0], converted) and same(waiting.result()[0], converted)
-    assert not same(in_torch, converted) and sizes.count((768, 448)) == 2
+def test_a_recordings_workers_each_get_a_share_of_the_cores(fast, monkeypatch):
+    monkeypatch.setattr(openvino_runtime, "usable_cores", lambda: 2)
+    converted, architecture = convert(fast.network), fast.card.architecture
+    for parallel, workers in ((True, 2), (False, 1)):
+        runtime = OpenVinoRuntime(converted, architecture, RuntimeOptions(parallel_frames=parallel))
+        assert runtime.workers == workers
+        assert int(str(runtime._compiled.get_property("NUM_STREAMS"))) == workers
 
 
 def test_cancelling_leaves_the_predictor_usable(fast, pixels):
@@ -113,7 +106,7 @@ def test_cancelling_leaves_the_predictor_usable(fast, pixels):
 
 
 def test_results_that_are_not_numbers_are_refused(pixels):
-    model = replace(tiny_model(arch="slim"), in_use=True)
+    model = replace(tiny_model(arch="slim"), is_final=True)
     model.network.heads[0].predict.bias.data[0] = torch.inf
     with pytest.raises(UserError, match="not numbers"):
         Predictor(model, "cpu").predict([pixels[:64, :64]])

@@ -3,7 +3,7 @@ import pytest
 
 from app.video.files import VideoFile
 from detector.boxes import Detections, ious
-from detector.inference.overview import in_doubt, reconsidered
+from detector.inference.overview import rescore_from_overview, uncertain_large_boxes
 from detector.inference.predictor import Predictor
 from tests.benchmarks.following import true_boxes
 
@@ -19,7 +19,7 @@ def test_only_a_large_doubtful_box_takes_the_overviews_surer_word():
     found = boxes(sure, small, (300, 80, 0, better), doubtful)
     overview = boxes(*((x, side, 1, 0.9) for x, side in ((0, 80), (100, 40), (205, 80), (500, 80))))
     overview = Detections.join([overview, boxes((300, 80, 1, 0.25))])
-    result = reconsidered(found, in_doubt(found, 1), overview)
+    result = rescore_from_overview(found, uncertain_large_boxes(found, 1), overview)
     assert result.xyxy[:, 0].tolist() == [200, 0, 100, 300]
     assert result.class_ids.tolist() == [1, 0, 0, 0]
     assert result.scores == pytest.approx([0.9, 0.7, 0.4, better])

@@ -5,8 +5,7 @@ import torch
 
 from app.simulation.flight import SimulatedFlight
 from detector.errors import Cancelled
-from detector.inference import predictor as predictor_module
-from detector.inference import torch_runtime
+from detector.inference import cuda_runtime, torch_runtime
 from detector.inference.predictor import Predictor
 from detector.models.checkpoint import Model
 from tests.support.footage import share_found
@@ -52,10 +51,10 @@ def test_a_failing_gpu_hands_the_same_frame_to_the_cpu(starter, frame, on_cpu, m
         def examine(self, *_):
             raise torch.OutOfMemoryError("CUDA out of memory.\nAdvice for programmers")
 
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(predictor_module, "CudaRuntime", FailingGpu)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(cuda_runtime, "CudaRuntime", FailingGpu)
     notices = []
-    predictor = Predictor(starter, notify=notices.append)
+    predictor = Predictor(starter, "cuda", notify=notices.append)
     assert np.array_equal(predictor.predict([frame.pixels])[0].xyxy, on_cpu.xyxy)
     assert predictor.device_name == "CPU"
     assert len(notices) == 1 and "GPU failed (CUDA out of memory.)" in notices[0]
