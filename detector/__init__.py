@@ -1,1 +1,1 @@
-"""Small-object detectors for drone pictures: models, inference, training and datasets."""
+"""Detects small objects in drone pictures, and holds the models, their training and datasets."""

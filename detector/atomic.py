@@ -1,4 +1,4 @@
-"""Writes that leave the old file or the new one, never a part of either."""
+"""Writes files so that a crash leaves the old one or the new one, never a part of either."""
 
 import os
 import platform
@@ -20,7 +20,7 @@ _COMPUTER = f"{zlib.crc32(os.fsencode(platform.node())):08x}"  # a folder may be
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yields a hidden place for a file or a folder, which becomes `path` if nothing is raised."""
+    """Yields a temporary path for a file or folder, which becomes `path` if nothing is raised."""
     partial = path.with_name(f".{_COMPUTER}-{os.getpid()}-{uuid.uuid4().hex}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -48,7 +48,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def _clear_abandoned(folder: Path) -> None:
-    """A process that is killed leaves its half-written file, which may be gigabytes of video."""
+    """Removes what killed processes left half written, which may be gigabytes of video."""
     for partial in folder.glob(f".{_COMPUTER}-*-*.partial"):
         with suppress(OSError, ValueError):
             if not psutil.pid_exists(int(partial.name.split("-")[1])):
@@ -63,7 +63,7 @@ def _remove(partial: Path) -> None:
 
 
 def _replace(partial: Path, path: Path) -> None:
-    """Windows refuses while either is open, as when a thread or a virus scanner is reading it."""
+    """Renames the file, and tries again while Windows refuses because something has it open."""
     for _ in range(_TRIES):
         with suppress(PermissionError):
             partial.replace(path)

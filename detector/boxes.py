@@ -1,4 +1,4 @@
-"""The records that carry boxes: float32 `x1 y1 x2 y2` in upright source pixels."""
+"""Defines the records that carry boxes, as float32 `x1 y1 x2 y2` in upright source pixels."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ EVERY_CLASS = -1
 
 @dataclass(frozen=True)
 class Detections:
-    """What a model believes it sees."""
+    """The boxes that a model predicts in one picture, each with a class and a score."""
 
     xyxy: Floats
     class_ids: Ints
@@ -45,13 +45,14 @@ class Detections:
 
 @dataclass(frozen=True)
 class Labels:
-    """What is known to be there. A prediction is never one of these."""
+    """The boxes that are known to be in one picture. A prediction is never one of these."""
 
     xyxy: Floats
     class_ids: Ints
 
     @classmethod
     def of(cls, rows: Sequence[tuple[Sequence[float], int]] = ()) -> Labels:
+        """Builds labels from pairs of a box and a class id."""
         return cls(
             np.array([box for box, _ in rows], np.float32).reshape(-1, 4),
             np.array([class_id for _, class_id in rows], np.int64),
@@ -77,24 +78,29 @@ def areas(xyxy: Floats) -> Floats:
 
 
 def clipped(xyxy: Floats, window: Sequence[float]) -> Floats:
+    """Returns the boxes cut down to a window, which is given as left, top, right and bottom."""
     left, top, right, bottom = window
     return xyxy.clip([left, top, left, top], [right, bottom, right, bottom]).astype(np.float32)
 
 
 def intersections(a: Floats, b: Floats) -> Floats:
-    """The shared area of every pair, as a len(a) x len(b) matrix."""
+    """Returns the shared area of every pair of boxes, as a len(a) x len(b) matrix."""
     corners = [np.maximum(a[:, None, :2], b[:, :2]), np.minimum(a[:, None, 2:], b[:, 2:])]
     return areas(np.concatenate(corners, axis=-1))
 
 
 def ious(a: Floats, b: Floats) -> Floats:
+    """Returns the intersection over union of every pair of boxes, as a len(a) x len(b) matrix."""
     shared = intersections(a, b)
     return np.divide(shared, np.maximum(areas(a)[:, None] + areas(b) - shared, 1e-9))
 
 
 def points_inside(xyxy: np.ndarray, points: np.ndarray) -> tuple[Ints, Ints]:
-    """Rows of the boxes and of the points that they hold, in pairs. It sweeps along x, which for
-    thousands of small boxes is many times faster than comparing all with all."""
+    """Returns the indices of a box and of a point for each point that lies inside a box.
+
+    It sweeps along x, which for thousands of small boxes is many times faster than comparing all
+    with all.
+    """
     order = np.argsort(points[:, 0], kind="stable")
     starts, ends = np.searchsorted(points[order, 0], xyxy[:, ::2].T)
     boxes = np.repeat(np.arange(len(xyxy)), ends - starts)

@@ -1,8 +1,8 @@
-"""Failures that the person at the keyboard can act on."""
+"""Defines the errors that are not bugs: those that the operator can act on, and cancellation."""
 
 
 class UserError(Exception):
-    """Its text names the cause and the remedy, and is shown as it stands, with no traceback."""
+    """An error whose text names the cause and the remedy, and is shown with no traceback."""
 
 
 class Cancelled(Exception):

@@ -20,7 +20,7 @@ _ABANDONED_AFTER_S = 3600
 
 
 def add_model(source: str | Path, input_scale: float | None = None, name: str = "") -> Path:
-    """Takes a file, a folder or a Hugging Face name, and runs the model once before keeping it."""
+    """Adds a file, a folder or a Hugging Face name, if the model runs, and returns its new path."""
     path = Path(source)
     name = name or (path.absolute().name if path.is_dir() else path.stem)
     if path in installed_models().values() and input_scale is None:
@@ -93,7 +93,7 @@ def _same(staged: Path, installed: Path) -> bool:
 
 
 def _same_contents(staged: Path, installed: Path) -> bool:
-    """safetensors writes its header in any order, so compare cards and checksums."""
+    """Compares cards and checksums, not bytes, as safetensors writes its header in any order."""
     from detector.models.checkpoint import load_model
 
     try:

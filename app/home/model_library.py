@@ -1,4 +1,4 @@
-"""The bundled models and those that the operator added.
+"""Lists and finds the bundled models and those that the operator added.
 
 Each is a `NAME.safetensors` file or, if it cannot be retrained, a `NAME.onnx` file or a
 `NAME.hf` folder with its card beside it.
@@ -24,6 +24,8 @@ _CORES_FOR_STARTER = 4
 
 @dataclass(frozen=True)
 class ModelEntry:
+    """A model in the library, with its card if that can be read."""
+
     path: Path
     card: Card | None
     problem: str = ""
@@ -47,6 +49,7 @@ def looks_like_model(path: Path) -> bool:
 
 
 def installed_models() -> dict[str, Path]:
+    """Returns the path of each bundled or added model, by name."""
     return {
         path.stem: path
         for folder in (RESOURCES / "models", home() / "models")
@@ -57,7 +60,7 @@ def installed_models() -> dict[str, Path]:
 
 
 def find_model(name_or_file: str | None = None) -> Path:
-    """With no name, the model in use."""
+    """Returns the path of an installed model or a file, or with no name of the model in use."""
     wanted = name_or_file or read_settings().model
     models = installed_models()
     if wanted in models:
@@ -71,10 +74,11 @@ def find_model(name_or_file: str | None = None) -> Path:
 
 
 def model_for_live(cores: int, has_gpu: bool) -> Path:
-    """The operator's choice, or else the better starter that this computer can keep up with."""
+    """Returns the operator's choice, or else the best starter that this computer keeps up with."""
     settings = read_settings()
-    free = settings.model == STARTER and not settings.model_chosen
-    return find_model(FAST_STARTER if free and not has_gpu and cores < _CORES_FOR_STARTER else None)
+    is_default = settings.model == STARTER and not settings.model_chosen
+    is_slow = not has_gpu and cores < _CORES_FOR_STARTER
+    return find_model(FAST_STARTER if is_default and is_slow else None)
 
 
 def remember_model(path: Path) -> None:

@@ -29,7 +29,7 @@ from detector.boxes import Detections
 from detector.cores import leave_cores
 from detector.images import Picture
 from detector.inference.predictor import Predictor
-from detector.inference.stage_timer import lap, timing
+from detector.inference.stage_timer import end_stage, timing_stages
 
 SIZES = {"720p": (1280, 720), "1080p": (1920, 1080), "4K": (3840, 2160)}
 STAGES = ("decode", "preprocess", "network", "merge", "track", "paint")
@@ -87,17 +87,17 @@ def _stage_times(
     engine, frames = Engine(len(classes), LOWEST_SCORE), read_file(video, lambda: False)
     timings: list[Any] = []
     while True:
-        with timing() as spent_s:
+        with timing_stages() as spent_s:
             if not (frame := next(frames, None)):
                 break
-            lap("decode")
+            end_stage("decode")
             time_s, pixels = frame
             (found,) = predictor.predict([pixels], LOWEST_SCORE)
             decoded = EngineFrame(time_s, time_s, len(timings) + 1, pixels.shape[1::-1], pixels)
             engine.track(engine.register(decoded).with_boxes(found))
-            lap("track")
+            end_stage("track")
             paint(pixels, shown.apply(found, classes), classes)
-            lap("paint")
+            end_stage("paint")
         timings.append(spent_s)
     means = {f"{s}_ms": round(1e3 * statistics.mean(e[s] for e in timings[1:]), 1) for s in STAGES}
     return {"device": predictor.device_name} | means

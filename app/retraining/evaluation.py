@@ -15,7 +15,7 @@ from detector.images import read_picture
 from detector.inference.predictor import Predictor
 from detector.labels.dataset import LabelledImage
 from detector.training.scoring.evaluation import examine
-from detector.training.scoring.gate import Difference, Ruling, Trial, rule
+from detector.training.scoring.gate import Comparison, Decision, Difference, decide
 from detector.training.scoring.scores import Scores
 
 _MOST_SHOWN = 24
@@ -28,7 +28,7 @@ def compare_models(
     old: Predictor,
     new: Predictor,
     report: Callable[[float], None],
-) -> Ruling:
+) -> Decision:
     """Runs both models on the held-out pictures and on simulated scenes, and applies the gate."""
     classes = training_set.classes
     scenes = simulated_scenes(STANDARD_SEEDS, run.scratch, len(classes), len(classes))
@@ -36,14 +36,14 @@ def compare_models(
     was = examine(old, images, range(len(classes)), lambda n: report(n / len(images) / 2))
     now = examine(new, images, range(len(classes)), lambda n: report((1 + n / len(images)) / 2))
     held_out, standard = (
-        Trial(was[part], now[part], images[part], classes, old.card.threshold)
+        Comparison(was[part], now[part], images[part], classes, old.card.threshold)
         for part in (slice(len(training_set.held_out)), slice(len(training_set.held_out), None))
     )
     learnt = {
         i for image in (*training_set.new, *training_set.replayed) for i in image.labels.class_ids
     }
     taught = {name for class_id, name in enumerate(classes) if class_id in learnt}
-    return rule(
+    return decide(
         held_out,
         standard,
         taught=taught,
@@ -53,7 +53,7 @@ def compare_models(
     )
 
 
-def record_ruling(run: Run, training_set: TrainingSet, ruling: Ruling) -> Record:
+def record_ruling(run: Run, training_set: TrainingSet, ruling: Decision) -> Record:
     """Stores the scores, and promotes the new model, refuses it or leaves questions to answer."""
     open_ones = [
         each

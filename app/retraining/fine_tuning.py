@@ -62,7 +62,7 @@ def fine_tune(
         [share for _, share in filled],
         held_out=(),
         watched=_monitoring_crops(training_set.held_out, scratch),
-        kept_classes=len(parent.card.classes),
+        old_class_count=len(parent.card.classes),
     )
     plan = replace(
         _PLAN_WITH_NEW_CLASSES if adds_classes else _PLAN,

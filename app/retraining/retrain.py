@@ -79,7 +79,7 @@ class _Retraining:
         begin = self._stage(lambda share: (1 - share) * self._gate_s(training_set))
         report = begin("Comparing old and new")
         report(0)
-        if ranges := self._parent.network.byte_ranges:
+        if ranges := self._parent.network.int8_ranges:
             calibrate_int8(run.candidate, training_set.new, training_set.held_out, ranges)
         new = Predictor(open_model(run.candidate), self._device, notify=self._listener.say)
         ruling = compare_models(run, training_set, self._old, new, report)

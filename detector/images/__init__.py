@@ -1,4 +1,4 @@
-"""Still pictures on disk, read upright and as RGB."""
+"""Reads still pictures from disk, upright and as RGB, and reads their EXIF and XMP tags."""
 
 import io
 import struct
@@ -20,7 +20,7 @@ Picture = NDArray[np.uint8]
 """Height x width x 3, RGB."""
 
 IMAGE_SUFFIXES = raw.SUFFIXES | {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"}
-"""With the raw formats that are not read, so that they are refused and not passed over."""
+"""These include the raw formats that are not read, so that such files are refused, not skipped."""
 FORMATS_READ = "JPEG, DNG, PNG, TIFF, BMP or WebP"
 MAX_PIXELS = 120_000_000
 _HIDDEN = (".", "$RECYCLE.BIN")
@@ -28,15 +28,20 @@ _QUARTER_TURNS = {5, 6, 7, 8}  # EXIF orientations that swap width and height
 
 
 class Tags(NamedTuple):
+    """A photograph's EXIF and XMP metadata."""
+
     camera: dict[int, Any]
-    """The main directory and the EXIF one together, as raw files use either."""
+    """The main directory and the EXIF directory together, since raw files use either."""
     gps: dict[int, Any]
     xmp: bytes
 
 
 def files_under(folder: Path, suffixes: frozenset[str] | set[str]) -> list[Path]:
-    """Matching files at any depth, without macOS's `._` twins, a disk's bin, or the raw copies of
-    photographs."""
+    """Returns the files with these suffixes at any depth, sorted.
+
+    It leaves out hidden files, such as macOS's `._` twins and a disk's bin, and the raw copies of
+    photographs.
+    """
     return without_raw_copies(
         sorted(
             path
@@ -49,8 +54,11 @@ def files_under(folder: Path, suffixes: frozenset[str] | set[str]) -> list[Path]
 
 
 def without_raw_copies(paths: Iterable[Path]) -> list[Path]:
-    """A camera can save a photograph both raw and as a JPEG, under one name. The JPEG is kept, as
-    the camera has corrected it for the lens. In another folder it must also have the same time."""
+    """Returns the paths without each raw file whose photograph is also there as a JPEG.
+
+    The JPEG is kept because the camera has corrected it for the lens. The two must have the same
+    name and, if they are in different folders, the same time.
+    """
     paths, developed = list(paths), defaultdict(list)
     for path in paths:
         if path.suffix.lower() in IMAGE_SUFFIXES and not raw.is_raw(path):
@@ -64,6 +72,7 @@ def without_raw_copies(paths: Iterable[Path]) -> list[Path]:
 
 
 def read_picture(path: Path) -> Picture:
+    """Returns a picture's pixels, turned upright by its EXIF orientation."""
     if _is_dng(path):
         size_and_orientation(path)  # refuses one that is too large, before it is developed
         return raw.develop(path)
@@ -78,20 +87,23 @@ def read_picture(path: Path) -> Picture:
 
 
 def encoded(pixels: Picture, kind: str, **options: Any) -> bytes:
-    """For the caller to write. Writing to a file itself, Pillow overlooks a disk that fills."""
+    """Returns the bytes of a picture file of this kind, such as `PNG`.
+
+    The caller writes them, because Pillow overlooks a disk that fills when it writes a file itself.
+    """
     content = io.BytesIO()
     Image.fromarray(pixels).save(content, kind, **options)
     return content.getvalue()
 
 
 def write_jpeg(path: Path, pixels: Picture) -> None:
-    """Nearly without loss, for pictures that are learnt from."""
+    """Writes a JPEG with nearly no loss, as suits a picture for training."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(encoded(pixels, "JPEG", quality=95, subsampling=0))
 
 
 def size_and_orientation(path: Path) -> tuple[tuple[int, int], int]:
-    """The width and height of what `read_picture` returns, and the file's EXIF orientation."""
+    """Returns a picture's upright width and height, and its EXIF orientation, from its header."""
     if _is_dng(path):
         orientation = read_tags(path).camera.get(ExifTags.Base.Orientation, 1)
         width, height = raw.developed_size(path)
@@ -116,7 +128,7 @@ def read_tags(path: Path) -> Tags:
 
 
 def time_taken(path: Path) -> datetime | None:
-    """In this computer's time zone, unless the camera gave its own."""
+    """Returns when a photograph was taken, in this computer's time zone unless it names its own."""
     exif = read_tags(path).camera
     text = str(exif.get(ExifTags.Base.DateTimeOriginal, ""))[:19].replace(":", "-", 2)
     zone = str(exif.get(ExifTags.Base.OffsetTimeOriginal, "")).strip(" :\0")
@@ -146,7 +158,10 @@ def _is_same_photograph(original: Path, developed: Path) -> bool:
 
 
 def _is_dng(path: Path) -> bool:
-    """Refuses any other raw file. Most are TIFFs, of which Pillow would read only the preview."""
+    """Returns whether a file is a DNG, and refuses any other raw file.
+
+    Most of those are TIFFs, of which Pillow would read only the preview.
+    """
     suffix = path.suffix.lower()
     if suffix in (".tif", ".tiff"):
         return ExifTags.Base.DNGVersion in read_tags(path).camera
@@ -183,7 +198,7 @@ def _is_preview(exif: Image.Exif) -> bool:
 
 @contextmanager
 def _reporting(path: Path) -> Iterator[None]:
-    """Turns Pillow's errors into messages."""
+    """Turns Pillow's errors into `UserError`s that name the file."""
     try:
         yield
     except Image.DecompressionBombError:

@@ -25,14 +25,14 @@ def is_raw(path: Path) -> bool:
 
 
 def develop(path: Path) -> NDArray[np.uint8]:
-    """The sensor's whole picture, upright, as RGB with the camera's white balance."""
+    """Returns the sensor's whole picture, upright, as RGB with the camera's white balance."""
     with _opened(path) as raw:
         pixels = raw.postprocess(use_camera_wb=True)
     return np.ascontiguousarray(np.broadcast_to(pixels, (*pixels.shape[:2], 3)))  # some are grey
 
 
 def developed_size(path: Path) -> tuple[int, int]:
-    """The width and height of what `develop` returns, from the header alone."""
+    """Returns the width and height that `develop` would give, from the header alone."""
     with _opened(path) as raw:
         sizes = raw.sizes
     return (sizes.height, sizes.width) if sizes.flip & _SWAPS_AXES else (sizes.width, sizes.height)

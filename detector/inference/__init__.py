@@ -1,1 +1,1 @@
-"""From pictures of any size to boxes."""
+"""Runs a model on pictures of any size. `loading` opens a model, and `predictor` runs it."""

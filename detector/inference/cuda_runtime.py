@@ -1,4 +1,4 @@
-"""Runs a network on an NVIDIA GPU. Frames go up whole, and only finished boxes come back."""
+"""Runs a network on an NVIDIA GPU. Frames are uploaded whole, and only final boxes come back."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -17,10 +17,10 @@ from detector.inference.merging import (
     SAME_CLASS_IOU,
     VOTING_IOU,
     VOTING_SCORE,
-    settled,
+    merge_duplicates,
 )
 from detector.inference.runtime import PADDING_GREY, RuntimeOptions, padded_side, require_numbers
-from detector.inference.stage_timer import lap
+from detector.inference.stage_timer import end_stage
 from detector.inference.tiling import Tile
 from detector.inference.torch_runtime import for_inference
 from detector.models.decoding import decode
@@ -87,16 +87,17 @@ class CudaRuntime:
                     pixels[i, : bottom - top, : right - left] = pictures[number][
                         top:bottom, left:right
                     ]
-                lap("preprocess")
+                end_stage("preprocess")
                 proposals = self._propose(pixels)
                 torch.cuda.current_stream(self._device).synchronize()  # as the next line would
-                lap("network")
+                end_stage("network")
                 for (number, tile), rows in zip(batch, proposals, strict=True):
-                    found[number, tile] = finished(rows, tile, min_score)
-                lap("merge")
+                    found[number, tile] = merge_duplicates_on_device(rows, tile, min_score)
+                end_stage("merge")
         return [[found[number, tile] for tile in tiles] for number, tiles in enumerate(tilings)]
 
     def _uploaded(self, frame: Picture, tiles: Sequence[Tile]) -> Tensor:
+        """Copies a frame to the GPU, and resizes it there to the area that its tiles cover."""
         pinned = torch.empty(frame.shape, dtype=torch.uint8, pin_memory=True)
         pinned.numpy()[:] = frame
         pixels = pinned.to(self._device, non_blocking=True)
@@ -108,17 +109,18 @@ class CudaRuntime:
         return resized[0].permute(1, 2, 0).round().byte()
 
     def _proposals(self, pixels: Tensor) -> Tensor:
-        """B x N x (x1, y1, x2, y2, score, class). A score is NaN if the network overflowed."""
+        """Returns B x N x (x1, y1, x2, y2, score, class), with a NaN score after an overflow."""
         network = self._network
         maps = network(pixels.permute(0, 3, 1, 2).to(self._precision) / 255)
         candidates = decode(maps, network.architecture, network.strides)
         scores, class_ids = candidates.scores().max(dim=2, keepdim=True)
-        scores = scores + 0 * torch.cat([candidates.xyxy, candidates.class_logits], 2).sum(2, True)
+        total = torch.cat([candidates.xyxy, candidates.class_logits], 2).sum(2, keepdim=True)
+        scores = scores + 0 * total  # zero times an infinity is NaN
         return torch.cat([candidates.xyxy, scores, class_ids], dim=2)
 
 
-def finished(rows: Tensor, tile: Tile, min_score: float) -> Detections:
-    """A tile's proposals, treated on their device as `merging.settled` treats them."""
+def merge_duplicates_on_device(rows: Tensor, tile: Tile, min_score: float) -> Detections:
+    """Removes the duplicates among one tile's proposals on their device, by `merging`'s rules."""
     from torchvision.ops import batched_nms, box_iou, nms  # takes as long to import as torch
 
     rows = rows[~(rows[:, 4] < min(min_score, VOTING_SCORE))]
@@ -127,7 +129,7 @@ def finished(rows: Tensor, tile: Tile, min_score: float) -> Detections:
     rows[:, 1:4:2].clamp_(0, tile.bottom - tile.top)
     rows = rows[(rows[:, 2:4] - rows[:, :2]).prod(dim=1) >= 1]
     if len(rows) > _MOST_BOXES_ON_GPU:
-        found = settled(_on_host(rows, tile))
+        found = merge_duplicates(_on_host(rows, tile))
         return found[found.scores >= min_score]
     best = rows[batched_nms(rows[:, :4], rows[:, 4], rows[:, 5], SAME_CLASS_IOU)]
     best = best[nms(best[:, :4], best[:, 4], ANY_CLASS_IOU)]

@@ -14,7 +14,7 @@ from detector.devices import describe_device
 from detector.errors import UserError
 from detector.images import Picture
 from detector.inference.runtime import RunnableModel, RuntimeOptions, TileByTileRuntime, padded
-from detector.inference.stage_timer import lap
+from detector.inference.stage_timer import end_stage
 from detector.inference.torch_runtime import make_cancellable
 from detector.models.card import Card, damaged
 from detector.models.hugging_face_files import check_folder, licence_of
@@ -46,13 +46,14 @@ class HuggingFaceRuntime(TileByTileRuntime):
         (result,) = self._processor.post_process_object_detection(
             self._network(**inputs), threshold=min_score, target_sizes=[(height, width)]
         )
-        lap("network")
+        end_stage("network")
         xyxy, labels, scores = (result[key].cpu().numpy() for key in ("boxes", "labels", "scores"))
         found = Detections(xyxy, self._class_ids[labels], scores)
         return found[found.class_ids >= 0]
 
 
 def load_hugging_face(folder: Path) -> RunnableModel:
+    """Opens a model's folder, without the network and without running any code from it."""
     check_folder(folder)
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     import transformers
@@ -90,7 +91,7 @@ def load_hugging_face(folder: Path) -> RunnableModel:
 
 
 def _tile_size(processor: Any) -> tuple[int, int]:
-    """The size that the processor would leave as it is."""
+    """Returns the width and height that the image processor would not resize."""
     size = dict(processor.size)
     side = size.get("shortest_edge") or size.get("max_height") or _USUAL_SIDE_PX
     return size.get("width") or side, size.get("height") or side

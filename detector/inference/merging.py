@@ -28,18 +28,22 @@ _BOXES_A_ROUND = 512
 
 
 def suppress_duplicates(found: Detections) -> Detections:
-    """Keeps the best of each pile of boxes, in falling order of score, however many there are."""
+    """Applies non-maximum suppression within and then across classes. The best box comes first."""
     found = found[np.argsort(-found.scores, kind="stable")]
     xyxy = found.xyxy.astype(float)
-    apart = xyxy + np.outer(found.class_ids, (1, 0, 1, 0)) * (np.ptp(xyxy) + 1 if len(xyxy) else 0)
-    kept = _survivors(apart, SAME_CLASS_IOU)
-    return found[kept[_survivors(xyxy[kept], ANY_CLASS_IOU)]]
+    # Moving each class sideways, clear of the others, lets one pass treat them all separately.
+    spacing_px = np.ptp(xyxy) + 1 if len(xyxy) else 0
+    apart = xyxy + np.outer(found.class_ids, (1, 0, 1, 0)) * spacing_px
+    kept = _non_max_suppression(apart, SAME_CLASS_IOU)
+    return found[kept[_non_max_suppression(xyxy[kept], ANY_CLASS_IOU)]]
 
 
-def settled(proposals: Detections) -> Detections:
-    """Without duplicates, and each box moved to the mean of those that it stands for."""
+def merge_duplicates(proposals: Detections) -> Detections:
+    """Removes duplicates, and moves each box to the weighted mean of those like it (box voting)."""
     kept, voters = suppress_duplicates(proposals), proposals[proposals.scores >= VOTING_SCORE]
-    owners, rows = _alike(kept.xyxy[kept.scores >= VOTING_SCORE], voters.xyxy, VOTING_IOU)
+    owners, rows = _overlapping_pairs(
+        kept.xyxy[kept.scores >= VOTING_SCORE], voters.xyxy, VOTING_IOU
+    )
     weights = voters.scores[rows] ** 2 * (kept.class_ids[owners] == voters.class_ids[rows])
     sums = np.zeros((len(kept), 5))
     np.add.at(sums, owners, weights[:, None] * np.c_[voters.xyxy[rows], np.ones(len(rows))])
@@ -47,22 +51,28 @@ def settled(proposals: Detections) -> Detections:
     return Detections(means, kept.class_ids, kept.scores)
 
 
-def _survivors(xyxy: np.ndarray, most_iou: float) -> Ints:
-    """Greedy suppression of boxes that are given best first. Comparing all with all takes seconds
-    for a frame's faint boxes, so the best few are settled first, and thin out the rest."""
+def _non_max_suppression(xyxy: np.ndarray, most_iou: float) -> Ints:
+    """Returns the indices that greedy non-maximum suppression keeps, of boxes given best first.
+
+    Comparing all with all takes seconds for a frame's low-scoring boxes, so each round takes the
+    best few and uses them to thin out the rest.
+    """
     kept, waiting = [np.zeros(0, np.int64)], np.arange(len(xyxy))
     while len(waiting):
         best, waiting = waiting[:_BOXES_A_ROUND], waiting[_BOXES_A_ROUND:]
         xywh = np.hstack([xyxy[best, :2], xyxy[best, 2:] - xyxy[best, :2]])
         ranks = list(range(len(best), 0, -1))
         kept.append(best[np.array(cv2.dnn.NMSBoxes(xywh.tolist(), ranks, 0, most_iou), int)])
-        waiting = np.delete(waiting, _alike(xyxy[kept[-1]], xyxy[waiting], most_iou)[1])
+        waiting = np.delete(waiting, _overlapping_pairs(xyxy[kept[-1]], xyxy[waiting], most_iou)[1])
     return np.concatenate(kept)
 
 
-def _alike(few: np.ndarray, many: np.ndarray, above_iou: float) -> tuple[Ints, Ints]:
-    """The pairs' places in each. Above an IoU of a half, each of two boxes holds the other's
-    centre, so few pairs need be compared."""
+def _overlapping_pairs(few: np.ndarray, many: np.ndarray, above_iou: float) -> tuple[Ints, Ints]:
+    """Returns the indices in `few` and in `many` of the pairs whose IoU is above `above_iou`.
+
+    Above an IoU of a half, each of two boxes holds the other's centre, so only such pairs are
+    compared.
+    """
     owners, rows = points_inside(few, (many[:, :2] + many[:, 2:]) / 2)
     a, b = many[rows], few[owners]
     shared = areas(np.hstack([np.maximum(a, b)[:, :2], np.minimum(a, b)[:, 2:]]))
@@ -100,7 +110,7 @@ def _touches_seam(found: Detections, tile: Tile, tiles: Sequence[Tile]) -> Mask:
 
 
 def _part_of(pieces: Detections, wholes: Detections, tile: Tile) -> Mask:
-    """Pieces x wholes."""
+    """Returns a matrix that says for each cut box whether it is a part of each whole box."""
     shared = intersections(pieces.xyxy, wholes.xyxy)
     inside = shared > _CONTAINED_SHARE * areas(pieces.xyxy)[:, None]
     # Half a bus can look like a car, so a piece of the right shape needs no class in common.
@@ -110,7 +120,7 @@ def _part_of(pieces: Detections, wholes: Detections, tile: Tile) -> Mask:
 
 
 def _rejoin(pieces: Sequence[Detections], tiles: Sequence[Tile]) -> Detections:
-    """Pieces are of one object if they coincide in the strip that their tiles share."""
+    """Joins the cut boxes of neighbouring tiles that coincide in the strip that the tiles share."""
     starts = np.cumsum([0, *map(len, pieces)])
     groups = np.arange(starts[-1])
     for a, b in itertools.combinations(range(len(tiles)), 2):

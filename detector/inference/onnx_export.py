@@ -20,18 +20,21 @@ _USUAL_SIZE = [640, 640]  # for tools that want one
 
 
 class _Decoded(nn.Module):
+    """A network followed by the decoding of its boxes."""
+
     def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, images: Tensor) -> Tensor:
-        """1 x (centre x, centre y, width, height, then a score a class) x proposals."""
+        """Returns 1 x (centre x, centre y, width, height, a score for each class) x proposals."""
         found = decode(self.network(images), self.network.architecture, self.network.strides)
         low, high = found.xyxy.split(2, dim=2)
         return torch.cat([(low + high) / 2, high - low, found.scores()], dim=2).transpose(1, 2)
 
 
 def export_onnx(model: Model, path: Path) -> None:
+    """Writes the model to `path`, with its card in the metadata."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # the exporter imports ONNX Runtime
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     # Several windows each way, as torch would fix a dimension that it saw to be 1.

@@ -30,7 +30,7 @@ _LEAST_ROWS_FOR_A_TREND = 32
 
 
 class UnknownLayout(Exception):
-    """Says what is wrong with the output, in words that follow the model's name."""
+    """An error whose text says what is wrong with the output, worded to follow the model's name."""
 
 
 def recognise(
@@ -41,7 +41,7 @@ def recognise(
     said_to_be_rt_detr: bool,
     said_to_be_end_to_end: bool,
 ) -> Layout:
-    """`output` is the result of a trial run on one picture, without the batch dimension."""
+    """Returns the layout of a trial run's output for one picture, without the batch dimension."""
     row_count, column_count = output.shape
     if said_to_be_rt_detr:
         return _rt_detr_layout(output, class_count)
@@ -78,8 +78,11 @@ def recognise(
 def decode(
     output: np.ndarray, layout: Layout, class_count: int, input_size: tuple[int, int]
 ) -> Detections:
-    """Every box in the input's pixels. The values are checked each time, since a model that
-    suppresses its own duplicates shows none in the trial run."""
+    """Returns every box in a model's output, in the pixels of its input.
+
+    The values are checked each time, since a model that suppresses its own duplicates shows no box
+    in the trial run.
+    """
     rows = output.T if layout == "v8" else output
     boxes = rows[:, :4]
     if layout in ("end-to-end", "RT-DETR"):
@@ -110,7 +113,7 @@ def _rt_detr_layout(output: np.ndarray, class_count: int) -> Layout:
 
 
 def _cell_counts(input_size: tuple[int, int]) -> set[int]:
-    """How many cells a YOLO head has in all, for each choice of finest and coarsest stride."""
+    """Returns how many cells a YOLO head has in all, for each usual range of strides."""
     cells = {
         stride: math.prod(math.ceil(side / stride) for side in input_size)
         for stride in (4, 8, 16, 32, 64)
@@ -123,7 +126,7 @@ def _cell_counts(input_size: tuple[int, int]) -> set[int]:
 
 
 def _has_class_numbers(rows: np.ndarray, class_count: int) -> bool:
-    """A row without a score is padding, whose class number may be -1."""
+    """Returns whether the sixth column holds class numbers. A padding row may have -1 there."""
     if rows.shape[1] != 6:
         return False
     is_padding = (rows[:, 4] == 0) & (rows[:, 5] == -1)
@@ -131,7 +134,7 @@ def _has_class_numbers(rows: np.ndarray, class_count: int) -> bool:
 
 
 def _filled_boxes(rows: np.ndarray) -> np.ndarray:
-    """The boxes of the rows that are not padding."""
+    """Returns the boxes of the rows that are not padding."""
     return rows[(rows[:, :4] > 0).any(axis=1), :4]
 
 
@@ -140,7 +143,7 @@ def _are_normalised(boxes: np.ndarray) -> bool:
 
 
 def _could_be_corners(boxes: np.ndarray) -> bool:
-    """By the majority, as a network can turn the odd box inside out."""
+    """Returns whether most boxes read as two corners. A network can turn a few inside out."""
     in_order = (boxes[:, 2:] >= boxes[:, :2]).all(axis=1)
     return bool(2 * np.count_nonzero(in_order) >= len(boxes))
 
@@ -152,7 +155,7 @@ def _check_corners(boxes: np.ndarray) -> None:
 
 
 def _check_dense_boxes(rows: np.ndarray) -> None:
-    """A second corner moves across the picture with the first, while a size does not."""
+    """Refuses corners in place of sizes, which show by growing with the box's position."""
     boxes = _filled_boxes(rows)
     _check_pixels(boxes)
     if len(np.unique(boxes, axis=0)) >= _LEAST_ROWS_FOR_A_TREND and _could_be_corners(boxes):

@@ -27,7 +27,7 @@ from detector.inference.runtime import (
     padded,
     require_numbers,
 )
-from detector.inference.stage_timer import lap
+from detector.inference.stage_timer import end_stage
 from detector.inference.tiling import TILE_PX
 from detector.models.card import Card, card_from, damaged, distinct_names
 
@@ -53,7 +53,7 @@ class _Network:
     layout: Layout = "v8"
 
     def raw_output(self, picture: Picture) -> np.ndarray:
-        """The model's first output, without the batch dimension."""
+        """Runs the model on one tile, and returns its first output without the batch dimension."""
         pixels = padded(picture, self.tile_size if self.pads_to_tile else None)
         if self.channels == 1:
             pixels = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)[..., None]
@@ -80,7 +80,7 @@ class OnnxRuntime(TileByTileRuntime):
     def propose(self, picture: Picture, min_score: float) -> Detections:
         network = self._network
         output = network.raw_output(picture)
-        lap("network")
+        end_stage("network")
         require_numbers(np.isfinite(output).all())
         try:
             found = decode(output, network.layout, network.class_count, self.tile_size)
@@ -90,6 +90,7 @@ class OnnxRuntime(TileByTileRuntime):
 
 
 def load_onnx(path: Path) -> RunnableModel:
+    """Opens an ONNX model, and works out its classes, its tile size and its output's layout."""
     options = onnxruntime.SessionOptions()
     options.log_severity_level = _ERRORS_ONLY
     try:
@@ -164,7 +165,7 @@ def _refusal(path: Path, fault: str) -> UserError:
 
 
 def _literal(text: str) -> Any:
-    """Ultralytics stores values as Python would print them. This reads, and never runs, them."""
+    """Parses a Python literal, as Ultralytics stores its values, without running any code."""
     try:
         return ast.literal_eval(text)
     except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
@@ -187,7 +188,7 @@ def _class_names(metadata: dict[str, str], path: Path) -> tuple[str, ...]:
 def _input_shape(
     session: onnxruntime.InferenceSession, metadata: dict[str, str], path: Path
 ) -> tuple[int, int, int]:
-    """Channels, height and width. The metadata supply those that the graph leaves open."""
+    """Returns the input's channels, height and width, from the metadata if the graph is open."""
     inputs = session.get_inputs()
     if len(inputs) != 1 or len(inputs[0].shape) != 4:
         raise _refusal(path, "takes something other than one picture")

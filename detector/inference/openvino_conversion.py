@@ -13,7 +13,7 @@ from detector.models.network import Network
 
 def convert(network: Network) -> Converted:
     """Compiles the network for this processor, in int8 if it is calibrated and that is faster."""
-    int8_ranges = network.byte_ranges if gains_from_int8() else {}
+    int8_ranges = network.int8_ranges if gains_from_int8() else {}
     graph = Graph(network, int8_ranges)
     compiled = compile_for_cpu(graph.model(graph.maps))
     return Converted("int8" if int8_ranges else "fp32", compiled.export_model().getvalue())

@@ -14,7 +14,7 @@ from detector.errors import Cancelled
 from detector.images import Picture
 from detector.inference.openvino_library import openvino
 from detector.inference.runtime import RuntimeOptions, TileByTileRuntime, padded, require_numbers
-from detector.inference.stage_timer import lap
+from detector.inference.stage_timer import end_stage
 from detector.inference.tiling import TILE_PX
 from detector.models.architecture import Architecture
 from detector.models.box_coding import (
@@ -55,9 +55,9 @@ class OpenVinoRuntime(TileByTileRuntime):
 
     def propose(self, picture: Picture, min_score: float) -> Detections:
         pixels = padded(picture)
-        lap("preprocess")
+        end_stage("preprocess")
         maps = self._run(pixels)
-        lap("network")
+        end_stage("network")
         require_numbers(np.isfinite(sum(raw.sum() for raw in maps)))
         return Detections.join(
             [self._decode(raw, level, len(pixels), min_score) for level, raw in enumerate(maps)]

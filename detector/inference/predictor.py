@@ -14,7 +14,7 @@ from detector.inference.merging import VOTING_SCORE, merge_tiles
 from detector.inference.overview import OVERVIEW_SCALE, rescore_from_overview, uncertain_large_boxes
 from detector.inference.runtime import RunnableModel, Runtime, RuntimeOptions
 from detector.inference.runtime_choice import start_runtime
-from detector.inference.stage_timer import lap
+from detector.inference.stage_timer import end_stage
 from detector.inference.tiling import Tile, plan_tiles
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ class Predictor:
         tilings = [plan_tiles(_scaled_size(each, scale), runtime.tile_size) for each in frames]
         by_tile = runtime.examine(frames, tilings, min_score)
         found = list(map(_in_source_pixels, by_tile, tilings, frames))
-        lap("merge")
+        end_stage("merge")
         return found
 
     def _start_or_fall_back(self) -> None:

@@ -12,8 +12,8 @@ from detector.boxes import Detections, areas, clipped
 from detector.devices import CPU, Device, exclusive_use
 from detector.errors import Cancelled
 from detector.images import Picture
-from detector.inference.merging import settled
-from detector.inference.stage_timer import lap
+from detector.inference.merging import merge_duplicates
+from detector.inference.stage_timer import end_stage
 from detector.inference.tiling import Tile
 from detector.models.architecture import SIDE_MULTIPLE_PX
 from detector.models.card import Card
@@ -97,8 +97,8 @@ class TileByTileRuntime(ABC):
         with exclusive_use(self._device):  # for one tile, so that live video gets its turn
             found = self.propose(piece, min_score)
         xyxy = clipped(found.xyxy + np.array(tile[:2] * 2, np.float32), tile)
-        found = settled(Detections(xyxy, found.class_ids, found.scores)[areas(xyxy) >= 1])
-        lap("merge")
+        found = merge_duplicates(Detections(xyxy, found.class_ids, found.scores)[areas(xyxy) >= 1])
+        end_stage("merge")
         return found
 
 

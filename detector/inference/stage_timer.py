@@ -1,4 +1,4 @@
-"""A stopwatch that the stages of detection press as they end, for whoever asks to time them."""
+"""Measures how long each stage of detection takes, for a caller that asks."""
 
 import time
 from collections import defaultdict
@@ -8,26 +8,28 @@ from contextvars import ContextVar
 
 
 class StageTimer:
+    """The seconds spent in each stage so far, and when the current stage began."""
+
     def __init__(self) -> None:
         self.spent_s: defaultdict[str, float] = defaultdict(float)
-        self.pressed_s = time.perf_counter()
+        self.stage_started_s = time.perf_counter()
 
 
-_running: ContextVar[StageTimer | None] = ContextVar("laps", default=None)
+_running: ContextVar[StageTimer | None] = ContextVar("stage_timer", default=None)
 
 
 @contextmanager
-def timing() -> Iterator[dict[str, float]]:
-    """Fills with the seconds that this thread spends in each stage."""
-    token = _running.set(laps := StageTimer())
+def timing_stages() -> Iterator[dict[str, float]]:
+    """Yields a dictionary that fills with the seconds that this thread spends in each stage."""
+    token = _running.set(timer := StageTimer())
     try:
-        yield laps.spent_s
+        yield timer.spent_s
     finally:
         _running.reset(token)
 
 
-def lap(stage: str) -> None:
-    """The time since the last lap was spent in this stage."""
-    if laps := _running.get():
-        started_s, laps.pressed_s = laps.pressed_s, time.perf_counter()
-        laps.spent_s[stage] += laps.pressed_s - started_s
+def end_stage(stage: str) -> None:
+    """Adds the time since the previous stage ended to this stage, if the thread is being timed."""
+    if timer := _running.get():
+        started_s, timer.stage_started_s = timer.stage_started_s, time.perf_counter()
+        timer.spent_s[stage] += timer.stage_started_s - started_s

@@ -17,7 +17,7 @@ class Tile(NamedTuple):
 
 
 def plan_tiles(size: tuple[int, int], tile_size: tuple[int, int]) -> list[Tile]:
-    """As few tiles as fit, of even size. A picture that fits in one is not divided."""
+    """Returns as few tiles of about equal size as cover a picture, row by row."""
     return [
         Tile(left, top, right, bottom)
         for top, bottom in _spans(size[1], tile_size[1])
@@ -26,6 +26,7 @@ def plan_tiles(size: tuple[int, int], tile_size: tuple[int, int]) -> list[Tile]:
 
 
 def _spans(length: int, tile_px: int) -> list[tuple[int, int]]:
+    """Returns where each tile starts and ends along one side."""
     if length <= tile_px:
         return [(0, length)]
     tile_px -= tile_px % SIDE_MULTIPLE_PX

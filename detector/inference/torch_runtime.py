@@ -12,7 +12,7 @@ from detector.devices import Device, describe_device
 from detector.errors import Cancelled
 from detector.images import Picture
 from detector.inference.runtime import TileByTileRuntime, padded, require_numbers
-from detector.inference.stage_timer import lap
+from detector.inference.stage_timer import end_stage
 from detector.inference.tiling import TILE_PX
 from detector.models.blocks import normalised_convolutions
 from detector.models.decoding import decode
@@ -30,10 +30,10 @@ class TorchRuntime(TileByTileRuntime):
     def propose(self, picture: Picture, min_score: float) -> Detections:
         pixels = torch.from_numpy(padded(picture)).to(self._device)
         x = pixels[None].permute(0, 3, 1, 2) / 255
-        lap("preprocess")
+        end_stage("preprocess")
         maps = self._network(x.contiguous(memory_format=torch.channels_last))
         require_numbers(all(raw.isfinite().all() for raw in maps))
-        lap("network")
+        end_stage("network")
         candidates = decode(maps, self._network.architecture, self._network.strides)
         return Detections(*candidates.best_above(min_score))
 

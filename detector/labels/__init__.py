@@ -1,1 +1,1 @@
-"""Datasets on disk: one module per label format, class rules and splits."""
+"""Reads and writes labelled datasets, with a module for each format, and prepares them for use."""

@@ -1,4 +1,4 @@
-"""Gathers what a format's reader finds into a dataset, and keeps account of all that it cannot."""
+"""Collects what a format's reader finds into a dataset, and records all that had to be left out."""
 
 import math
 from collections import Counter
@@ -29,16 +29,18 @@ _MIRRORED_AFTER_SWAP = {5: (False, False), 6: (True, False), 7: (True, True), 8:
 
 @dataclass(frozen=True)
 class Shape:
+    """One labelled object as a file gives it. `place` names the file and line for messages."""
+
     place: str
     name: str
     points: Sequence[float]
-    """x, y, x, y and so on. Its box is the smallest that holds them all."""
+    """The coordinates as x, y, x, y and so on. The box is the smallest that holds them all."""
     crowd: bool = False
-    """Ignored for its own class."""
+    """Whether it is an ignored region for its own class."""
 
 
-def turned_box(corners: Sequence[float], angle_deg: float) -> list[float]:
-    """The upright box around the box `x1 y1 x2 y2` when that is turned about its centre."""
+def rotated_box(corners: Sequence[float], angle_deg: float) -> list[float]:
+    """Returns the upright box around the box `x1 y1 x2 y2` after a rotation about its centre."""
     left, top, right, bottom = corners
     x, y = (left + right) / 2, (top + bottom) / 2
     half_width, half_height = abs(right - left) / 2, abs(bottom - top) / 2
@@ -48,6 +50,8 @@ def turned_box(corners: Sequence[float], angle_deg: float) -> list[float]:
 
 
 class DatasetBuilder:
+    """Takes pictures and shapes from a format's reader, checks them, and makes a `Dataset`."""
+
     def __init__(self, root: Path, pictures: PictureIndex) -> None:
         self.root = root
         self.pictures = pictures
@@ -60,23 +64,25 @@ class DatasetBuilder:
         self._unused: set[str] = set()
 
     def note(self, message: str) -> None:
+        """Records a problem that does not prevent training."""
         self._problems.append(Problem(message))
 
     def note_once(self, place: str, message: str) -> None:
-        """For what may hold of every row. It is listed once, with its first place and a count."""
+        """Records a problem that every row may have. It is listed once, with a count."""
         self._first_places.setdefault(message, place)
         self._repeats[message] += 1
 
     def note_prediction(self, place: str, fields: str = "the confidences") -> None:
+        """Records that a row looks like a model's output, and was taken for a label."""
         self.note_once(place, f"passed over {fields}, so every such box counts as a label")
 
     def note_unused(self, fields: Iterable[str]) -> None:
-        """For fields that have no bearing on a box, such as how much of its object is hidden."""
+        """Records fields that have no bearing on a box, such as how much of it is hidden."""
         self._unused.update(fields)
 
     @contextmanager
     def noting_errors(self) -> Iterator[None]:
-        """So that one bad row or file does not hide the next."""
+        """Records an error as a serious problem and goes on, so that it does not hide the next."""
         try:
             yield
         except (UserError, OSError) as error:
@@ -85,7 +91,7 @@ class DatasetBuilder:
     def shapes_of(
         self, entries: Iterable[tuple[str, T]], parse: Callable[[T, str], Shape]
     ) -> list[Shape]:
-        """Each entry comes after its place. One that cannot be parsed is noted, and left out."""
+        """Parses pairs of a place and an entry. One that fails is recorded and left out."""
         shapes = []
         for number, (place, entry) in enumerate(entries, start=1):
             _check_count(number, place)
@@ -94,10 +100,12 @@ class DatasetBuilder:
         return shapes
 
     def declare(self, names: Iterable[str]) -> None:
+        """Adds classes in this order, even if no box has them."""
         for name in names:
             self._class_id(name)
 
     def picture_for(self, name: str, label_file: Path, place: str = "") -> Path | None:
+        """Claims the picture that a label file names, or records why there is none to claim."""
         place = place or str(label_file)
         match self.pictures.find(name, label_file):
             case []:
@@ -110,11 +118,12 @@ class DatasetBuilder:
                 self._sources[picture] = place
                 return picture
             case [first, second, *_]:
-                doubt = f"{place}: could be for {first} or {second}. Move one, or use --images."
-                self._problems.append(Problem(doubt, serious=True))
+                ambiguity = f"{place}: could be for {first} or {second}. Move one, or use --images."
+                self._problems.append(Problem(ambiguity, serious=True))
         return None
 
     def unclaimed(self) -> list[Path]:
+        """Returns the pictures that no label file has claimed."""
         return [p for p in self.pictures.paths if p not in self._sources and p not in self.images]
 
     def add(
@@ -127,7 +136,11 @@ class DatasetBuilder:
         flight: str = "",
         split: Split | None = None,
     ) -> None:
-        """Points are in pixels of `stated_size` if there is one, or shares of the upright size."""
+        """Adds a picture with its shapes.
+
+        Their points are fractions of the upright size if `relative`. Otherwise they are pixels, of
+        a picture of `stated_size` if the label file states one.
+        """
         _check_count(len(shapes), str(picture))
         size, orientation = size_and_orientation(picture)
         corners = [np.reshape(shape.points, (-1, 2)) for shape in shapes]
@@ -187,6 +200,7 @@ class DatasetBuilder:
         orientation: int,
         picture: Path,
     ) -> np.ndarray:
+        """Rotates or scales boxes that were drawn on a picture of another size to fit the file."""
         width, height = size
         if orientation in _MIRRORED_AFTER_SWAP and tuple(stated) == (height, width):
             xyxy = xyxy[:, [1, 0, 3, 2]]  # the labelling tool showed the picture as it is stored

@@ -1,4 +1,4 @@
-"""Brings a dataset's classes onto a model's. Names match in any letter case."""
+"""Maps a dataset's classes onto a model's. Names match in any letter case."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,31 +14,31 @@ _DROPPED = -2
 
 @dataclass(frozen=True)
 class ClassRules:
-    """All names are case-folded, except the new names in `renames`."""
+    """Says which classes to rename, ignore or drop. Only the new names keep their letter case."""
 
     renames: Mapping[str, str] = field(default_factory=dict)
     ignored: frozenset[str] = frozenset()
-    """Their boxes become ignored regions."""
+    """The classes whose boxes become ignored regions."""
     dropped: frozenset[str] = frozenset()
-    """Their boxes become background."""
+    """The classes whose boxes become background."""
     unlabelled: frozenset[str] = frozenset()
-    """May be in the pictures without a box, so finding one is never a mistake."""
+    """The classes that may be in the pictures without a box, so that finding one is no mistake."""
 
     def name_for(self, name: str) -> str | None:
-        """What a class is called under these rules, or None if it is ignored or dropped."""
+        """Returns a class's name under these rules, or None if it is ignored or dropped."""
         renamed = self.renames.get(name.casefold(), name)
         removed = {name.casefold(), renamed.casefold()} & (self.ignored | self.dropped)
         return None if removed else renamed
 
     def names_for(self, names: Iterable[str]) -> tuple[str, ...]:
-        """The distinct names that remain, in order."""
+        """Returns the distinct names that remain under these rules, in order."""
         kept: dict[str, str] = {}
         for name in filter(None, map(self.name_for, names)):
             kept.setdefault(name.casefold(), name)
         return tuple(kept.values())
 
     def after(self, aliases: Mapping[str, str]) -> "ClassRules":
-        """These rules, with a model's own other names for its classes applied first."""
+        """Returns these rules with a model's aliases for its classes applied first."""
         chained = {old: self.renames.get(new.casefold(), new) for old, new in aliases.items()}
         return replace(
             self,
@@ -49,16 +49,17 @@ class ClassRules:
 
 
 def class_index(classes: Sequence[str]) -> dict[str, int]:
+    """Returns each class's id under its case-folded name."""
     return {name.casefold(): class_id for class_id, name in enumerate(classes)}
 
 
 def spelt_as_in(classes: Sequence[str], name: str) -> str:
-    """A name that is none of the classes stays as it is."""
+    """Returns the name in the letter case of the class that it matches, or else unchanged."""
     return next((each for each in classes if each.casefold() == name.casefold()), name)
 
 
 def apply_rules(dataset: Dataset, rules: ClassRules, classes: Sequence[str]) -> Dataset:
-    """The dataset in terms of `classes`. A class that it does not list is unlabelled in it."""
+    """Returns the dataset with the ids of `classes`. A class that it lacks counts as unlabelled."""
     index = class_index(classes)
     counts = dataset.box_counts()
     new_ids = []

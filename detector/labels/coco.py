@@ -1,4 +1,4 @@
-"""COCO: one JSON file for all pictures."""
+"""Reads and writes COCO labels, which are one JSON file for all pictures."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,7 @@ import msgspec
 from detector.boxes import EVERY_CLASS
 from detector.errors import UserError
 from detector.labels import text
-from detector.labels.builder import IGNORED_REGION, DatasetBuilder, Shape, turned_box
+from detector.labels.builder import IGNORED_REGION, DatasetBuilder, Shape, rotated_box
 from detector.labels.dataset import LabelledImage
 from detector.labels.pictures import split_named
 
@@ -50,7 +50,7 @@ class _ReadCategory(_Category):
 
 
 class _ReadAnnotation(_Annotation):
-    """With the fields that other tools add. Raw ones are only looked at, never decoded."""
+    """An annotation with the fields that other tools add. Those that are raw are never decoded."""
 
     ignore: Any = None
     score: Any = None
@@ -98,7 +98,7 @@ def _read_file(builder: DatasetBuilder, file: Path) -> None:
 
 
 def _names_by_id(entries: Iterable[tuple[int | str, str]], kind: str, file: Path) -> dict[str, str]:
-    """Refuses an id with two meanings, as its boxes could be for either."""
+    """Returns each id's name, and refuses an id with two, as its boxes could be for either."""
     names: dict[str, str] = {}
     for entry_id, name in entries:
         if (first := names.setdefault(str(entry_id), name)) != name:
@@ -109,7 +109,7 @@ def _names_by_id(entries: Iterable[tuple[int | str, str]], kind: str, file: Path
 
 
 def _only_groups_the_others(category: _ReadCategory, document: _ReadDocument) -> bool:
-    """Roboflow lists the project as a category, and makes it every real one's supercategory."""
+    """Returns whether a category is only the others' supercategory, as Roboflow's project is."""
     others = (other for other in document.categories if other is not category)
 
     def is_member(other: _ReadCategory) -> bool:
@@ -124,7 +124,7 @@ def _only_groups_the_others(category: _ReadCategory, document: _ReadDocument) ->
 
 
 def write(path: Path, images: dict[str, LabelledImage], classes: Sequence[str]) -> None:
-    """`images` is keyed by the file name to write."""
+    """Writes one COCO file. `images` is keyed by the file name to give each picture."""
     document = _Document([], [_Category(i, name) for i, name in enumerate(classes, start=1)], [])
     for image_id, (name, image) in enumerate(images.items(), start=1):
         document.images.append(_Image(image_id, name, *image.size))
@@ -154,7 +154,7 @@ def _shape(
     corners = [x, y, x + width, y + height]
     attributes = dict(annotation.attributes) if isinstance(annotation.attributes, dict) else {}
     if rotation := attributes.pop("rotation", 0):  # CVAT gives the box as it was before turning
-        corners = turned_box(corners, *text.numbers([str(rotation)], place, "a rotation"))
+        corners = rotated_box(corners, *text.numbers([str(rotation)], place, "a rotation"))
     if annotation.score is not None:
         builder.note_prediction(place)
     outlines = {"segmentation": annotation.segmentation, "keypoints": annotation.keypoints}

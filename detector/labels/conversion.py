@@ -20,7 +20,7 @@ def convert(
     out: Path,
     on_image: Callable[[int], None] = lambda done: None,
 ) -> list[str]:
-    """`out` appears whole or not at all. Returns what the format could not hold."""
+    """Writes the dataset to `out`, whole or not at all. Returns notes on what the format lost."""
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise UserError(f"{out} is not empty. Choose a new folder.")
     if out.resolve().is_relative_to(dataset.root.resolve()):
@@ -61,7 +61,7 @@ def _write(
 
 
 def _unique_names(dataset: Dataset) -> dict[str, LabelledImage]:
-    """Label files go by a picture's stem, so no two may share one."""
+    """Gives each picture a file name with a stem of its own, since label files go by the stem."""
     taken: set[str] = set()
     named = {}
     for image in dataset.images:

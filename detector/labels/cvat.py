@@ -1,4 +1,4 @@
-"""CVAT for images: one XML file for all pictures."""
+"""Reads CVAT's export for images, which is one XML file for all pictures."""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 from detector.errors import UserError
 from detector.labels import text
-from detector.labels.builder import DatasetBuilder, Shape, turned_box
+from detector.labels.builder import DatasetBuilder, Shape, rotated_box
 from detector.labels.pictures import split_named
 
 
@@ -66,7 +66,7 @@ def _points(element: Element, place: str) -> list[float]:
             left, top, width, height = values("left", "top", "width", "height")
             return [left, top, left + width, top + height]
         case "box":
-            return turned_box(values("xtl", "ytl", "xbr", "ybr"), angle_deg)
+            return rotated_box(values("xtl", "ytl", "xbr", "ybr"), angle_deg)
         case "ellipse":
             x, y, a, b = values("cx", "cy", "rx", "ry")
             cos, sin = math.cos(math.radians(angle_deg)), math.sin(math.radians(angle_deg))

@@ -1,4 +1,4 @@
-"""A dataset in memory: where its pictures are and what is in them. Pixels stay on disk."""
+"""Defines a dataset in memory: where its pictures are and what is in them. Pixels stay on disk."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,7 +13,7 @@ Split = Literal["train", "val", "test"]
 class LabelledImage:
     path: Path
     size: tuple[int, int]
-    """Upright width and height."""
+    """The upright width and height."""
     labels: Labels
     flight: str
     """Pictures that share this are too alike to sit on both sides of a split."""
@@ -22,15 +22,17 @@ class LabelledImage:
     subsets: tuple[str, ...] = ()
     """The user's tags, and near or far."""
     split: Split = "train"
-    """As the dataset's own folders or lists have it."""
+    """The split that the dataset's own folders or lists put it in."""
 
 
 @dataclass(frozen=True)
 class Problem:
+    """Something in a dataset's files that was left out or changed."""
+
     text: str
-    """Starts with the file, and the line or entry."""
+    """The message, which starts with the file and the line or entry."""
     serious: bool = False
-    """A label may be lost, so training would learn its object as background."""
+    """Whether a label may be lost, so that training would learn its object as background."""
 
 
 @dataclass(frozen=True)

@@ -45,11 +45,11 @@ _SINGLE_FILE_FORMATS = {"coco", "cvat"}
 
 
 class NoLabels(UserError):
-    """It may still hold pictures."""
+    """The folder holds no labels in a known format, though it may hold pictures."""
 
 
 def read_dataset(path: Path, format_name: str | None = None, images: Path | None = None) -> Dataset:
-    """`path` is a folder, a `data.yaml`, or one COCO or CVAT file."""
+    """Reads a dataset from a folder, a `data.yaml`, or one COCO or CVAT file."""
     for given in filter(None, (path, images)):
         if not given.exists():
             raise UserError(f"There is no file or folder at {given}. Check the name.")
@@ -96,7 +96,7 @@ def read_dataset(path: Path, format_name: str | None = None, images: Path | None
 def _read_as_declared(
     description: Path, splits: dict[Path, Split], notes: list[str]
 ) -> Dataset | None:
-    """Only what a data.yaml names, by Ultralytics' rules. None if that leads to no label."""
+    """Reads only what a data.yaml names, by Ultralytics' rules. Returns None if it has no label."""
     pictures = PictureIndex(sorted(splits))
     folders = {_swap_folder(picture.parent, "images", "labels") for picture in splits}
     files = sorted({file for folder in folders for file in files_under(folder, {".txt"})})
@@ -116,7 +116,7 @@ def _read_as_declared(
 
 
 def _pictures_near(root: Path) -> list[Path]:
-    """Those in the folder, or else where labelling tools keep them beside it."""
+    """Returns the pictures in the folder, or else those where labelling tools keep them."""
     folder = root.absolute()
     beside = [_swap_folder(folder, "labels", "images")]
     beside += [above / name for above in folder.parents[:2] for name in PICTURE_FOLDERS]
@@ -133,6 +133,7 @@ def _swap_folder(path: Path, old: str, new: str) -> Path:
 
 
 def _by_format(files: list[Path], pictures: PictureIndex) -> dict[str, list[Path]]:
+    """Sorts the label files by their format, and leaves out files that are not labels."""
     found: dict[str, list[Path]] = defaultdict(list)
     for suffix, signs in _SIGNS.items():
         kinds: dict[Path, str | None] = {}

@@ -25,6 +25,7 @@ _TEXT_MARK = "'"  # keeps a spreadsheet from running a name as a formula
 
 
 def group_pictures(builder: DatasetBuilder, *, read_lists: bool = True) -> None:
+    """Sets each picture's flight, split and tags from its name, its folder and the lists."""
     root = builder.root.absolute()
     for path, image in builder.images.items():
         inside = path.absolute().is_relative_to(root)
@@ -49,7 +50,7 @@ def group_pictures(builder: DatasetBuilder, *, read_lists: bool = True) -> None:
 
 
 def write_tags(path: Path, images: dict[str, LabelledImage]) -> None:
-    """`images` is keyed by the file name to write."""
+    """Writes a `tags.csv`. `images` is keyed by the file name to give each picture."""
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["image", "tag", "video"])

@@ -1,4 +1,4 @@
-"""LabelMe: one JSON file a picture."""
+"""Reads LabelMe labels, which are one JSON file for each picture."""
 
 import math
 from collections.abc import Sequence

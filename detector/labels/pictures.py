@@ -1,4 +1,4 @@
-"""Finds the picture that a label file speaks of."""
+"""Finds the picture that a label file refers to."""
 
 import re
 from collections import defaultdict
@@ -14,18 +14,20 @@ _SPLIT_NAME = re.compile(r"(?:^|[-_])(train|val|test)(?:id|idation|ing)?(?:\d*|-
 
 
 def name_key(name: str) -> str:
-    """The same for a name as Windows, macOS and Linux would write it."""
+    """Returns a form of a file name that is the same however Windows, macOS or Linux wrote it."""
     return normalize("NFC", name).casefold()
 
 
 def split_named(names: Iterable[str]) -> Split | None:
-    """The split that names such as `valid`, `train2017` or `obj_Test_data` stand for."""
+    """Returns the split that names such as `valid`, `train2017` or `obj_Test_data` stand for."""
     named = {match[1] for name in names if (match := _SPLIT_NAME.search(name.lower()))}
     order: tuple[Split, ...] = ("test", "val", "train")
     return next((split for split in order if split in named), None)
 
 
 class PictureIndex:
+    """Looks up a dataset's pictures by the names that label files give them."""
+
     def __init__(self, paths: Sequence[Path]) -> None:
         self.paths = paths
         self._by_stem = defaultdict(list)
@@ -33,8 +35,10 @@ class PictureIndex:
             self._by_stem[name_key(path.stem)].append(path)
 
     def find(self, name: str, label_file: Path) -> list[Path]:
-        """The likeliest pictures, of which there should be one. `name` is a stem, or a path from
-        another computer."""
+        """Returns the pictures that fit a name best, of which there should be exactly one.
+
+        `name` is a file's stem, or a path from another computer.
+        """
         written = PureWindowsPath(name)  # which reads both kinds of slash
         stem = written.stem if written.suffix.lower() in IMAGE_SUFFIXES else written.name
         wanted = [name_key(part) for part in reversed(written.parts)]

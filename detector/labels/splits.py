@@ -8,7 +8,7 @@ from detector.labels.dataset import Dataset, Split
 
 
 def divide(dataset: Dataset, val_share: float, test_share: float) -> dict[Split, Dataset]:
-    """The dataset's own division where it has one, and otherwise the shares of its pictures."""
+    """Returns the dataset's own splits, and takes any that it lacks from its training pictures."""
     order: tuple[Split, ...] = ("train", "test", "val")
     parts = {
         split: replace(dataset, images=tuple(i for i in dataset.images if i.split == split))
@@ -23,7 +23,7 @@ def divide(dataset: Dataset, val_share: float, test_share: float) -> dict[Split,
 
 
 def hold_out(dataset: Dataset, share: float) -> tuple[Dataset, Dataset]:
-    """(training part, held-out part); the same for the same files on any machine.
+    """Returns a training part and a held-out part, the same for the same files on any machine.
 
     Whole flights are held out: as many as fit in `share` of the pictures and, if that falls far
     short, the next smallest. Where that would take most of the pictures, as with one long video,

@@ -1,4 +1,4 @@
-"""UAV-YOLO's division of pictures by distance, for which the size of their objects stands in."""
+"""Tags pictures as near or far, as UAV-YOLO does, judging the distance by their objects' size."""
 
 from dataclasses import replace
 
@@ -11,9 +11,10 @@ NEAR, FAR = "near", "far"
 
 
 def with_distance(dataset: Dataset, far_px: float) -> Dataset:
-    """A picture is far if the root of its median box's area is under `far_px`.
+    """Tags each picture as far if the square root of its median box area is under `far_px`.
 
-    One that the user tagged near or far keeps that, and one with no boxes is neither.
+    The others are near. One that the user tagged near or far keeps that, and one with no boxes is
+    neither.
     """
 
     def tagged(image: LabelledImage) -> LabelledImage:

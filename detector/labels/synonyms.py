@@ -1,4 +1,4 @@
-"""Other words for a model's classes, which need no mapping from the operator."""
+"""Knows other words for common classes, so that the operator need not map them."""
 
 from collections.abc import Iterable, Sequence
 
@@ -16,13 +16,13 @@ _GROUPS = (
 
 
 def usual_name(name: str) -> str:
-    """The first word of its group, as `person` for `Pedestrians`, or else itself in lower case."""
+    """Returns a class's commonest name, such as `person` for `Pedestrians`, in lower case."""
     forms = {name.casefold(), *_singulars(name.casefold())}
     return next((group[0] for group in _GROUPS if forms & set(group)), name.casefold())
 
 
 def plain_synonyms(names: Iterable[str], classes: Sequence[str]) -> dict[str, str]:
-    """For each name that is one of the classes in other words or in the plural: that class."""
+    """Maps each name that is a synonym or the plural of one of the classes to that class."""
     index = class_index(classes)
     found = {}
     for name in (name.casefold() for name in names):

@@ -1,4 +1,4 @@
-"""Label files as text, XML or JSON, and the numbers in them. Errors name the place."""
+"""Reads label files as text, XML or JSON, with errors that name the file and the line."""
 
 import csv
 import math
@@ -27,13 +27,14 @@ def read_text(path: Path, limit_bytes: int = MAX_TEXT_BYTES) -> str:
 
 
 def read_lines(path: Path, limit_bytes: int = MAX_TEXT_BYTES) -> Iterator[tuple[str, str]]:
-    """Each line that says something, after the place to cite for it."""
+    """Yields the place to cite and the text of each line that is not blank."""
     for number, line in enumerate(read_text(path, limit_bytes).split("\n"), start=1):
         if line.strip().strip(",; \t\x1a"):
             yield f"{path}, line {number}", line.strip()
 
 
 def cells(line: str, separator: str, place: str) -> list[str]:
+    """Splits one line of CSV into its cells."""
     try:
         return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     except csv.Error as error:
@@ -51,7 +52,7 @@ def read_xml(path: Path) -> ElementTree.Element:
 
 
 def read_json(path: Path, shape: type[T]) -> T:
-    """Keeps only the fields that `shape` names, so masks and embedded pictures cost no memory."""
+    """Reads only the fields that `shape` names, so masks and embedded pictures cost no memory."""
     try:
         return msgspec.json.decode(read_text(path, MAX_DOCUMENT_BYTES), type=shape, strict=False)
     except (msgspec.DecodeError, RecursionError) as error:
@@ -59,21 +60,22 @@ def read_json(path: Path, shape: type[T]) -> T:
 
 
 def is_set(value: object) -> bool:
-    """Whether an optional field says more than labelling tools write there by default."""
+    """Returns whether an optional field holds more than the default that labelling tools write."""
     return bool(value) and str(value).strip().lower() not in _DEFAULT_VALUES
 
 
 def fields_set(fields: object) -> set[str]:
-    """The names of those that are set. Anything but a dictionary has none."""
+    """Returns the names of a dictionary's fields that are set. Any other value has none."""
     return {name for name in fields if is_set(fields[name])} if isinstance(fields, dict) else set()
 
 
 def tidy(name: str) -> str:
-    """So that a name matches what a person types for it."""
+    """Normalises a name's Unicode and spaces, so that it matches what a person types for it."""
     return " ".join(normalize("NFC", name).split())
 
 
 def numbers(fields: Sequence[str | float], place: str, expected: str) -> list[float]:
+    """Parses finite numbers, or raises an error that says what was `expected` at that place."""
     try:
         values = [float(field) for field in fields]
         if all(math.isfinite(value) and abs(value) < 1e9 for value in values):

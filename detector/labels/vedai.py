@@ -1,4 +1,4 @@
-"""VEDAI: four corners an object, in one text file a picture or in one for all.
+"""Reads VEDAI labels: four corners for each object, in a text file for each picture or one for all.
 
 Each scene has a colour picture `N_co.png` and an infrared one `N_ir.png`.
 """
@@ -20,10 +20,12 @@ _COMBINED = re.compile(r"annotation(512|1024)", re.IGNORECASE)
 
 
 def is_combined(file: Path) -> bool:
+    """Returns whether this is the file that holds the labels of all pictures."""
     return bool(_COMBINED.fullmatch(file.stem))
 
 
 def picture_names(scene: str, file: Path, pictures: PictureIndex) -> list[str]:
+    """Returns the stems of those of a scene's colour and infrared pictures that are present."""
     return [name for name in (f"{scene}_co", f"{scene}_ir") if pictures.find(name, file)]
 
 
@@ -56,7 +58,7 @@ def read(builder: DatasetBuilder, files: Sequence[Path]) -> None:
 def _add_scene(
     builder: DatasetBuilder, scene: str, shapes: Sequence[Shape], file: Path, stated_width: int
 ) -> None:
-    """Only a combined file states the width of the pictures that it describes."""
+    """Adds a scene's pictures. `stated_width` is 0 unless the labels come from a combined file."""
     place = shapes[0].place if stated_width else str(file)
     for name in picture_names(scene, file, builder.pictures) or [f"{scene}_co"]:
         if picture := builder.picture_for(name, file, place):

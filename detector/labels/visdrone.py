@@ -1,4 +1,4 @@
-"""VisDrone-DET: one text file a picture, with rows of `x,y,w,h,score,class,...`."""
+"""Reads VisDrone-DET labels: a text file for each picture, with rows of `x,y,w,h,score,class`."""
 
 from collections.abc import Sequence
 from functools import partial

@@ -1,4 +1,4 @@
-"""PASCAL VOC: one XML file a picture."""
+"""Reads and writes PASCAL VOC labels, which are one XML file for each picture."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 from detector.errors import UserError
 from detector.labels import text
-from detector.labels.builder import IGNORED_REGION, DatasetBuilder, Shape, turned_box
+from detector.labels.builder import IGNORED_REGION, DatasetBuilder, Shape, rotated_box
 from detector.labels.dataset import LabelledImage
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
@@ -33,7 +33,7 @@ def read(builder: DatasetBuilder, files: Sequence[Path]) -> None:
 
 
 def write(path: Path, picture: str, image: LabelledImage, classes: Sequence[str]) -> None:
-    """`picture` is the file name to write."""
+    """Writes one picture's label file. `picture` is the file name to give the picture in it."""
     names = [classes[class_id] for class_id in image.labels.class_ids]
     names += [IGNORED_REGION] * len(image.ignored)
     boxes = [*image.labels.xyxy.tolist(), *image.ignored.xyxy.tolist()]
@@ -68,7 +68,7 @@ def _shape(builder: DatasetBuilder, element: Element, place: str) -> Shape:
     for attribute in element.findall("attributes/attribute"):  # as CVAT writes them
         others[attribute.findtext("name", "attribute")] = attribute.findtext("value")
     if text.is_set(rotation := others.pop("rotation", None)):
-        corners = turned_box(corners, *text.numbers([str(rotation)], place, "a rotation"))
+        corners = rotated_box(corners, *text.numbers([str(rotation)], place, "a rotation"))
     given = text.fields_set(others)
     if given & _CONFIDENCES:
         builder.note_prediction(place)

@@ -1,4 +1,7 @@
-"""YOLO: one text file a picture, with a class and then a box or polygon in shares of its size."""
+"""Reads and writes YOLO labels, which are one text file for each picture.
+
+A row holds a class number and then a box or a polygon, in fractions of the picture's size.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -59,7 +62,7 @@ def write(path: Path, image: LabelledImage) -> None:
 
 
 def _survey(files: Sequence[Path]) -> tuple[RowSurvey, int]:
-    """A first pass over every row, which also counts the classes. The second reports errors."""
+    """Makes a first pass over every row, and counts the classes. The second pass reports errors."""
     survey, class_count = RowSurvey(), 0
     for file in files:
         with suppress(UserError, OSError):

@@ -1,4 +1,4 @@
-"""What a YOLO dataset says of itself: its class names and, in a `data.yaml`, its pictures."""
+"""Reads what a YOLO dataset says of itself: its class names and, in a `data.yaml`, its pictures."""
 
 import os
 from collections import Counter
@@ -27,12 +27,12 @@ Note = Callable[[str], None]
 @dataclass(frozen=True)
 class Description:
     names: tuple[str, ...]
-    """Empty if nothing names or counts the classes."""
+    """The class names, which are empty if no file names or counts the classes."""
     has_keypoints: bool
 
 
 def describe(root: Path, data_yaml: Path | None, note: Note) -> Description:
-    """Goes by `data_yaml` if there is one, and for what that lacks by the files nearest `root`."""
+    """Reads the classes from `data_yaml` if it has them, or else from the files nearest `root`."""
     if data_yaml and _class_names(data_yaml):
         files = [data_yaml]
     else:
@@ -57,7 +57,7 @@ def numbered_names(class_count: int) -> tuple[str, ...]:
 
 
 def _files_near(root: Path) -> list[Path]:
-    """Those that may describe the dataset, nearest first. Refuses class lists that disagree."""
+    """Returns the files that may describe the dataset, nearest first, if their classes agree."""
     inside = files_under(root, {".txt", ".names", ".labels", *YAML_SUFFIXES})
     above = [
         path
@@ -105,7 +105,7 @@ def _check_names(names: Sequence[str], path: Path, note: Note) -> None:
 
 
 def declared_pictures(path: Path, note: Note) -> dict[Path, Split]:
-    """Those that a data.yaml's `train`, `val` and `test` lead to."""
+    """Returns the split of each picture that a data.yaml's `train`, `val` and `test` lead to."""
     fields = _fields(path)
     bases = [path.parent / str(fields.get("path", "")), path.parent]
     pictures: dict[Path, Split] = {}
@@ -126,7 +126,7 @@ def declared_pictures(path: Path, note: Note) -> dict[Path, Split]:
 
 
 def _split_entries(fields: dict[str, Any]) -> Iterator[tuple[Split, str]]:
-    """CVAT spells the keys as its user did, such as `Train` and `Validation`."""
+    """Yields each split's paths. CVAT spells the keys as its user did, such as `Validation`."""
     for split in _SPLITS:
         for key, entries in fields.items():
             if entries and key.isalpha() and split_named([key]) == split:
@@ -135,8 +135,11 @@ def _split_entries(fields: dict[str, Any]) -> Iterator[tuple[Split, str]]:
 
 
 def _listed_pictures(list_file: Path, bases: Sequence[Path], note: Note) -> list[Path]:
-    """CVAT starts each line with a `data` folder that it does not export, and a list from another
-    computer starts them with that computer's folders."""
+    """Returns the pictures that a list file names.
+
+    CVAT starts each line with a `data` folder that it does not export, and a list from another
+    computer starts them with that computer's folders, so the ends of the paths are tried too.
+    """
     folders = [list_file.parent, *(base.resolve() for base in bases)]
     pictures, moved_count = [], 0
     for place, line in text.read_lines(list_file):

@@ -21,6 +21,8 @@ _TOO_MANY_FOR_CHANCE = 3
 
 
 class Form(Enum):
+    """What a row's numbers after its class can be read as."""
+
     BOX = auto()
     POLYGON = auto()
     ONE_SPARE = auto()
@@ -34,7 +36,7 @@ class Form(Enum):
 
 
 class RowSurvey:
-    """Is shown every row of a dataset with `add`, and can then `split` any of them.
+    """Learns the forms of all of a dataset's rows through `add`, and can then `split` any of them.
 
     `values` are always a row's numbers after its class, of which there are at least four.
     """
@@ -56,7 +58,7 @@ class RowSurvey:
     def split(
         self, values: Sequence[float], last_field: str, file: Path, place: str
     ) -> tuple[Sequence[float], str]:
-        """The box or polygon, and in words what followed it, if anything did."""
+        """Returns a row's box or polygon, and in words what followed it, if anything did."""
         if _is_long(values) and 2 * self._rows_like_keypoints > self._long_rows:
             raise UserError(
                 f"{place}: looks like a box with keypoints rather than a polygon. "
@@ -117,7 +119,7 @@ def are_coordinates(values: Sequence[float]) -> bool:
 
 
 def _prevailing(forms: Counter[Form]) -> Form | None:
-    """None if the rows that are certain are of both kinds, or there are none."""
+    """Returns the form that the unambiguous rows suggest, or None if they suggest both or none."""
     has_predictions = bool(forms[Form.TRACKED] or forms[Form.ONE_SPARE])
     if has_predictions == bool(forms[Form.POLYGON]):
         return None
@@ -145,12 +147,12 @@ def _is_confidence(value: float) -> bool:
 
 
 def _is_track_number(value: float) -> bool:
-    """-1 stands for no track."""
+    """Returns whether a value can be a track number, where -1 stands for no track."""
     return value.is_integer() and value >= -1
 
 
 def _could_be_predicted(shape: Sequence[float]) -> bool:
-    """Predicted boxes are clipped to the picture."""
+    """Returns whether a box lies within the picture, as predicted boxes do."""
     if len(shape) > _BOX_VALUES:
         return True
     x, y, width, height = shape
@@ -163,8 +165,11 @@ def _is_long(values: Sequence[float]) -> bool:
 
 
 def _looks_like_keypoints(values: Sequence[float]) -> bool:
-    """Keypoints lie in their box. So may a polygon's corners lie in the box that its first two
-    would spell, but then the second corner, which stands where the size would, does too."""
+    """Returns whether a long row is a box followed by keypoints, which lie inside that box.
+
+    A polygon's corners may also lie in the box that its first two would spell. But then its second
+    corner, which stands where the size would, does too.
+    """
     x, y, width, height = box = values[:_BOX_VALUES]
 
     def is_inside(point_x: float, point_y: float) -> bool:

@@ -1,1 +1,1 @@
-"""Networks, read as blocks, backbone, neck and head, and the files that hold them."""
+"""Defines the networks, as blocks, backbones, necks and heads, and the files that hold them."""

@@ -1,4 +1,4 @@
-"""The description from which a network is built. Free of torch, so that cards list quickly."""
+"""Describes how a network is built. It does not import torch, so that model cards list quickly."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -18,6 +18,8 @@ SIDE_MULTIPLE_PX = 32
 
 @dataclass(frozen=True, kw_only=True)
 class Architecture:
+    """The choices that decide a network's layers and its loss."""
+
     name: str
     backbone: Literal["darknet53", "uav-darknet", "cspdarknet53", "resnet18", "resnet50", "slim"]
     width: float = 1.0
@@ -25,12 +27,12 @@ class Architecture:
     imagenet_input: bool = False
     """Whether pixels are standardised as timm's weights expect, or left from 0 to 1."""
     activations: Activations
-    """The backbone's."""
+    """The backbone's activation functions."""
     attention: Attention = "none"
     context: Context = "none"
     neck: Literal["fpn", "panet"]
     neck_channels: int = 128
-    """At the finest level."""
+    """The neck's channels at its finest level."""
     asff: bool = False
     head: HeadKind = "anchors"
     """Anchor boxes at each cell, or one box measured from the cell's centre."""
@@ -45,7 +47,7 @@ class Architecture:
 
     @property
     def is_darknet(self) -> bool:
-        """The others are ResNets, which see at strides 4 to 16 and have a light neck."""
+        """Whether the backbone is a Darknet. The others are ResNets, with strides 4 to 16."""
         return "darknet" in self.backbone
 
     def __post_init__(self) -> None:
@@ -67,7 +69,7 @@ class Architecture:
 
 
 def scaled(channels: int, width: float) -> int:
-    """In whole eights, which CPUs and GPUs work in."""
+    """Multiplies a channel count by `width`, and rounds it to a multiple of eight, for speed."""
     return max(round(channels * width / 8), 1) * 8
 
 

@@ -1,4 +1,4 @@
-"""Efficient channel attention, plain and as YOLOD improves it (its Figure 3)."""
+"""Implements efficient channel attention (ECA), plain and as YOLOD improves it (its Figure 3)."""
 
 import math
 
@@ -29,4 +29,6 @@ class Eca(nn.Module):
 
 
 class Ieca(Eca):
+    """YOLOD's improved ECA, which uses each channel's maximum as well as its mean."""
+
     poolings = (average_into, maximum_into)  # type: ignore[assignment]

@@ -1,4 +1,4 @@
-"""Feature extractors. Each returns three maps, from fine to coarse."""
+"""Builds the feature extractors. Each returns three maps, from fine to coarse."""
 
 from collections.abc import Sequence
 
@@ -25,10 +25,11 @@ _ACTIVATIONS: dict[Activations, Sequence[Activation]] = {
 
 
 class Backbone(nn.Module):
+    """Runs a stem and then its stages, and returns the maps of the last three."""
+
     def __init__(
         self, stages: Sequence[nn.Module], channels: Sequence[int], strides: Sequence[int]
     ) -> None:
-        """`stages` starts with the stem."""
         super().__init__()
         self.stages = nn.ModuleList(stages)
         self.channels = tuple(channels)
@@ -73,7 +74,7 @@ def _stage(inputs: int, outputs: int, units: int, pairs: int, activation: Activa
 
 
 def _resnet(block: type[BasicBlock | Bottleneck], units: Sequence[int], width: float) -> Backbone:
-    """Without its last stage, which holds most of its weights."""
+    """Builds a ResNet without its last stage, which holds most of its weights."""
     first = scaled(64, width)
     stem = nn.Sequential(*Conv(3, first, 7, relu, stride=2), nn.MaxPool2d(3, 2, 1))
     channels = [scaled(each, width) * block.expansion for each in (64, 128, 256)]
@@ -82,7 +83,7 @@ def _resnet(block: type[BasicBlock | Bottleneck], units: Sequence[int], width: f
 
 
 def _slim(width: float) -> Backbone:
-    """A narrow ResNet. It shrinks by convolutions, as pooling would blur the smallest objects."""
+    """Builds a narrow ResNet whose stem has no pooling, which would blur the smallest objects."""
     first, *channels = (scaled(each, width) for each in (16, 32, 64, 128))
     stem = nn.Sequential(Conv(3, first, 3, relu, 2), Conv(first, channels[0], 3, relu, 2))
     inputs = [channels[0], *channels]

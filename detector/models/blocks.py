@@ -1,4 +1,4 @@
-"""Convolution blocks of the Darknet family."""
+"""Defines the convolution blocks of the Darknet family."""
 
 import itertools
 from collections.abc import Callable
@@ -18,7 +18,7 @@ def relu() -> nn.Module:
 
 
 class Conv(nn.Sequential):
-    """Convolution, batch normalisation, activation."""
+    """A convolution, followed by batch normalisation and an activation."""
 
     def __init__(
         self,
@@ -39,7 +39,7 @@ class Conv(nn.Sequential):
 
 
 class Residual(nn.Module):
-    """Darknet's unit, which UAV-YOLO calls RU_1."""
+    """Darknet's residual unit, which UAV-YOLO calls RU_1."""
 
     def __init__(self, channels: int, hidden: int, activation: Activation) -> None:
         super().__init__()
@@ -86,7 +86,7 @@ class CspStage(nn.Module):
 
 
 def alternating(inputs: int, outputs: int, depth: int, activation: Activation) -> nn.Sequential:
-    """YOLO's neck unit: 1x1 and 3x3 convolutions in turn, twice as wide inside as at its end."""
+    """Builds YOLO's neck unit: 1x1 and 3x3 convolutions in turn, twice as wide inside."""
     layers = []
     for position in range(depth):
         width = 2 * outputs if position % 2 and position < depth - 1 else outputs
@@ -98,9 +98,9 @@ def alternating(inputs: int, outputs: int, depth: int, activation: Activation) -
 def normalised_convolutions(
     root: nn.Module,
 ) -> list[tuple[nn.Module, tuple[str, nn.Conv2d], tuple[str, nn.BatchNorm2d]]]:
-    """Each convolution with the normalisation that it feeds, by name within their parent.
+    """Returns each convolution and the batch normalisation after it, with their parent and names.
 
-    Every block here declares the one straight after the other.
+    It relies on every block here declaring the one straight after the other.
     """
     return [
         (parent, (conv_name, conv), (norm_name, norm))

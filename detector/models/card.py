@@ -1,4 +1,4 @@
-"""What a model file says about itself. Free of torch, so that a library lists quickly."""
+"""Reads and writes a model's card, without torch, so that a library of models lists quickly."""
 
 import shlex
 from collections.abc import Iterable, Iterator
@@ -20,13 +20,15 @@ PICKLE_SUFFIXES = {".pt", ".pth", ".ckpt", ".pkl", ".bin"}
 
 
 class Card(msgspec.Struct, frozen=True, kw_only=True):
+    """What a model says about itself: its classes, how to run it, and where it came from."""
+
     architecture: Architecture | None = None
-    """None for a model that can be run but not retrained."""
+    """The network's layers, or None for a model that can be run but not retrained."""
     network: str = ""
-    """What such a model is, in words."""
+    """What a model without an architecture is, in words."""
     classes: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
     input_scale: Annotated[float, msgspec.Meta(ge=INPUT_SCALES[0], le=INPUT_SCALES[1])] = 1.0
-    """Frames are enlarged by this before the network sees them."""
+    """The factor by which frames are resized before the network sees them."""
     threshold: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.3
     """The score from which a box is shown unless the operator chooses another."""
     aliases: dict[str, str] = {}
@@ -39,11 +41,12 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     """What was measured, and the result from 0 to 1."""
 
     def to_metadata(self) -> dict[str, str]:
+        """Returns the card and the format's version, as the metadata of a model file."""
         return {"skytally_format": str(FORMAT_VERSION), "card": msgspec.json.encode(self).decode()}
 
 
 def distinct_names(names: Iterable[str]) -> tuple[str, ...]:
-    """Counts go by name, so a class that repeats another's gains its number."""
+    """Adds its number to each class name that repeats an earlier one, since counts go by name."""
     seen: list[str] = []
     for number, name in enumerate(names):
         seen.append(f"{name} ({number})" if name in seen else name)
@@ -51,12 +54,13 @@ def distinct_names(names: Iterable[str]) -> tuple[str, ...]:
 
 
 def read_card(path: Path) -> Card:
+    """Reads the card in a safetensors model file, without reading its weights."""
     with opened(path, "numpy") as file:
         return card_from(file.metadata() or {}, path)
 
 
 def card_beside(path: Path) -> Path:
-    """Where the card is kept for a model that cannot hold one."""
+    """Returns the path of the card file for a model that cannot hold its own card."""
     return path.with_name(f"{path.name}.card")
 
 
@@ -73,6 +77,7 @@ def read_card_beside(path: Path) -> Card:
 
 
 def card_from(metadata: dict[str, str], path: Path) -> Card:
+    """Parses the card in a model's metadata. `path` is only for the error messages."""
     version = metadata.get("skytally_format")
     if version is None:
         raise UserError(f"{path.name} is not a Skytally model. Choose a file made by its trainer.")
@@ -88,11 +93,12 @@ def card_from(metadata: dict[str, str], path: Path) -> Card:
 
 
 def damaged(path: Path, cause: str) -> UserError:
+    """Returns the error that tells the operator that a model file is damaged."""
     return UserError(f"{path.name} is damaged ({cause}). Copy it again from where it came.")
 
 
 def check_file(path: Path) -> None:
-    """Refuses what is not worth opening, or not safe to."""
+    """Refuses a model file that is missing, is too large, or is a pickle and so unsafe to open."""
     if not path.is_file():
         raise UserError(f"There is no model file at {path}. Check the name.")
     if path.suffix.lower() in PICKLE_SUFFIXES:
@@ -107,6 +113,7 @@ def check_file(path: Path) -> None:
 
 @contextmanager
 def opened(path: Path, framework: str) -> Iterator[Any]:
+    """Opens a safetensors file for `framework`, and turns its errors into `UserError`s."""
     check_file(path)
     try:
         with safe_open(path, framework) as file:

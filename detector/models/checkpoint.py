@@ -1,4 +1,4 @@
-"""A model as one safetensors file: half-precision weights, their checksum and a card."""
+"""Saves and loads a model as one safetensors file: fp16 weights, their checksum and a card."""
 
 import hashlib
 from collections.abc import Mapping
@@ -21,6 +21,8 @@ _Ranges = dict[str, Annotated[float, msgspec.Meta(gt=0)]]
 
 @dataclass(frozen=True)
 class Model:
+    """A torch network with its card, which can be trained as well as run."""
+
     network: Network
     card: Card
     is_final: bool = False
@@ -30,12 +32,13 @@ class Model:
 def save_model(model: Model, path: Path) -> None:
     weights = {name: _compact(tensor) for name, tensor in model.network.state_dict().items()}
     metadata = model.card.to_metadata() | {"weights_sha256": _checksum(weights)}
-    if ranges := model.network.byte_ranges:
+    if ranges := model.network.int8_ranges:
         metadata["byte_ranges"] = msgspec.json.encode(ranges).decode()
     write_atomically(path, safetensors.torch.save(weights, metadata))
 
 
 def load_model(path: Path) -> Model:
+    """Loads a model in fp32, and refuses a file that is damaged."""
     with opened(path, "pt") as file:
         metadata = file.metadata() or {}
         card = card_from(metadata, path)
@@ -54,9 +57,9 @@ def load_model(path: Path) -> Model:
     except (RuntimeError, ValueError, IndexError):
         raise damaged(path, "its weights do not fit the network that it describes") from None
     try:
-        network.byte_ranges = msgspec.json.decode(metadata.get("byte_ranges", "{}"), type=_Ranges)
+        network.int8_ranges = msgspec.json.decode(metadata.get("byte_ranges", "{}"), type=_Ranges)
     except msgspec.DecodeError:
-        raise damaged(path, "its ranges for eight bits are wrong") from None
+        raise damaged(path, "its ranges for int8 are wrong") from None
     return Model(network.float().eval(), card)
 
 

@@ -1,4 +1,4 @@
-"""The three ways of widening the coarsest map's view that YOLOD compares."""
+"""Defines the three ways of widening the coarsest map's receptive field that YOLOD compares."""
 
 import torch
 from torch import Tensor, nn
@@ -13,7 +13,7 @@ _RFB_BRANCHES = ((1, 1), (3, 3), (5, 5))  # kernel, then dilation
 
 
 class Spp(nn.Module):
-    """YOLOv4's: maxima over three neighbourhoods, beside the map itself."""
+    """YOLOv4's spatial pyramid pooling, which adds the maxima over three neighbourhoods."""
 
     growth = 4
 
@@ -22,7 +22,7 @@ class Spp(nn.Module):
 
 
 class PyramidPooling(nn.Module):
-    """PSPNet's (YOLOD's Figure 4): means over four grids, beside the map itself."""
+    """PSPNet's pyramid pooling (YOLOD's Figure 4), which adds the means over four grids."""
 
     growth = 2
 

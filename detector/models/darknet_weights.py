@@ -26,6 +26,7 @@ _MOST_CLASSES = 2000
 
 
 def load_darknet(path: Path) -> Model:
+    """Loads a `.weights` file, with the class names and anchors from the files beside it."""
     with path.open("rb") as file:
         major, minor, *_ = np.frombuffer(file.read(8).ljust(8, b"\0"), "<i4").tolist()
     header_bytes = 20 if major * 10 + minor >= 2 else 16  # the count of pictures seen grew
@@ -45,6 +46,7 @@ def load_darknet(path: Path) -> Model:
 
 
 def tensors_in_file_order(network: Network) -> Iterator[Tensor]:
+    """Yields the network's tensors in the order in which Darknet stores them."""
     down, up, (fine, middle, coarse) = network.top_down, network.bottom_up, network.heads
     steps = [[down.narrow[i], down.lateral[i], down.mix[i]] for i in (1, 0)]
     if network.architecture.neck == "fpn":
@@ -63,6 +65,7 @@ def tensors_in_file_order(network: Network) -> Iterator[Tensor]:
 
 
 def _recognise(path: Path, value_count: float) -> tuple[Architecture, int]:
+    """Returns the architecture and the number of classes that have this many weights."""
     for name in ("yolov3", "yolov4"):
         with torch.device("meta"):
             one, two = (
@@ -96,6 +99,7 @@ def _class_names(path: Path, count: int) -> tuple[str, ...]:
 
 
 def _configured(architecture: Architecture, path: Path, class_count: int) -> Architecture:
+    """Returns the architecture with the anchors and activations of its `.cfg` file, if any."""
     file = _beside(path, ".cfg")
     if file is None:
         if class_count != _COCO_CLASS_COUNT:  # other anchors would silently give wrong boxes
@@ -131,6 +135,8 @@ def _configured(architecture: Architecture, path: Path, class_count: int) -> Arc
 
 
 def _beside(path: Path, suffix: str) -> Path | None:
-    """Darknet names its saves `NAME_best`, `NAME_final` and so on, and its lists `obj.names`."""
+    """Finds a companion file. Darknet saves `NAME_best` and so on, and lists classes in
+    `obj.names`.
+    """
     stems = (path.stem, path.stem.rpartition("_")[0], "obj")
     return next((p for stem in stems if (p := path.parent / f"{stem}{suffix}").is_file()), None)

@@ -1,4 +1,4 @@
-"""CUDA graphs. Launching a small network's kernels one by one takes longer than running them."""
+"""Records and replays CUDA graphs, since launching small kernels takes longer than running them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ _SHAPES_KEPT = 8
 
 
 def constants(rows: Sequence[Sequence[float]], like: Tensor) -> Tensor:
-    """A small table, made on the device because a graph cannot record a copy from the host."""
+    """Builds a table on the device of `like`, as a graph cannot record a copy from the host."""
     values = [like.new_full((), value) for row in rows for value in row]
     return torch.stack(values).reshape(len(rows), -1)
 
@@ -42,8 +42,11 @@ class Replayer:
         device: Device,
         after_failed_capture: Callable[[], None] = lambda: None,
     ) -> None:
-        """A capture runs no kernel, but it does run the function's Python code.
-        `after_failed_capture` resets whatever that may have left half changed."""
+        """Wraps `function`.
+
+        A capture runs no kernel, but it does run the function's Python code, so
+        `after_failed_capture` must reset whatever that may have left half changed.
+        """
         self._function = function
         self._device = device
         self._after_failed_capture = after_failed_capture
@@ -77,7 +80,7 @@ class Replayer:
         return self._function(*(x.to(self._device, non_blocking=True) for x in inputs))
 
     def _call_on_own_stream(self, inputs: Sequence[Tensor]) -> Tensor:
-        """On the stream that will record, as libraries keep their workspaces by stream."""
+        """Calls the function on the stream that will record, as libraries keep memory by stream."""
         self._stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(self._stream):
             output = self._call(inputs)

@@ -1,4 +1,4 @@
-"""The last layers. They give raw numbers; `decoding` says what those mean."""
+"""Defines a network's last layers. They give raw numbers, and `box_coding` says what those mean."""
 
 import math
 
@@ -34,7 +34,7 @@ class Head(nn.Module):
             bias[:, 4:] = _PRIOR_LOGIT
 
     def rows(self) -> tuple[Tensor, Tensor]:
-        """Views of the last layer's weight and bias, indexed by slot and then by output."""
+        """Returns views of the last layer's weight and bias, indexed by slot and then by output."""
         assert self.predict.bias is not None
         return (
             self.predict.weight.unflatten(0, (self.slots, -1)),
@@ -42,5 +42,5 @@ class Head(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        """Batch x rows x columns x slots x outputs."""
+        """Returns a raw map of batch x rows x columns x slots x outputs."""
         return self.predict(self.hidden(x)).permute(0, 2, 3, 1).unflatten(3, (self.slots, -1))

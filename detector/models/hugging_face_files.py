@@ -1,4 +1,4 @@
-"""The files of a Hugging Face model: which are needed, and how they are fetched by name."""
+"""Knows which files a Hugging Face model needs, checks them, and downloads them by name."""
 
 import importlib.util
 import os
@@ -13,15 +13,17 @@ _PATTERNS = ("*.json", "*.safetensors", "README.md")  # never pickles, never cod
 
 
 def is_hub_name(text: str) -> bool:
-    """Like `facebook/detr-resnet-50`."""
+    """Returns whether the text has the form of a hub name, such as `facebook/detr-resnet-50`."""
     return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", text, re.ASCII))
 
 
 def files_in(folder: Path) -> list[Path]:
+    """Returns the files in a model's folder that are needed and safe to open."""
     return sorted(path for pattern in _PATTERNS for path in folder.glob(pattern))
 
 
 def check_folder(folder: Path) -> None:
+    """Refuses a folder that is not a Hugging Face model that can be run here."""
     if not (folder / "config.json").is_file():
         raise UserError(f"{folder} is not a Hugging Face model, as it has no config.json.")
     if not any(folder.glob("*.safetensors")):
@@ -37,7 +39,7 @@ def check_folder(folder: Path) -> None:
 
 
 def download(name: str) -> Path:
-    """Returns the folder in the hub's cache."""
+    """Downloads a model, and returns its folder in the hub's cache."""
     _require_transformers()
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     from huggingface_hub import snapshot_download
@@ -52,6 +54,7 @@ def download(name: str) -> Path:
 
 
 def licence_of(folder: Path) -> str:
+    """Returns the licence that a model's README names, or an empty text."""
     readme = folder / "README.md"
     text = readme.read_text("utf-8", "replace") if readme.is_file() else ""
     match = re.search(r"^license: *(\S.*)", text, re.MULTILINE)

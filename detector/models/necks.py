@@ -1,4 +1,4 @@
-"""Fusion of the backbone's three maps: PANet's two paths, and ASFF. Lists run fine to coarse."""
+"""Fuses the backbone's three maps by PANet's two paths and by ASFF. Lists run fine to coarse."""
 
 from collections.abc import Sequence
 

@@ -17,13 +17,13 @@ _IMAGENET_MEAN_AND_SPREAD = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
 
 
 class Network(nn.Module):
-    """RGB from 0 to 1 in; one raw map a head out."""
+    """Takes RGB pictures with values from 0 to 1, and returns a raw map for each head."""
 
     def __init__(self, architecture: Architecture, class_count: int) -> None:
         super().__init__()
         self.architecture = architecture
-        self.byte_ranges: dict[str, float] = {}
-        """How large its values get, if it has been shown to work in eight bits."""
+        self.int8_ranges: dict[str, float] = {}
+        """The range of each activation, if calibration has shown that it works in int8."""
         self.backbone = build_backbone(architecture)
         channels, strides = self.backbone.channels, self.backbone.strides
         self.strides = strides[: architecture.levels]
@@ -59,15 +59,15 @@ class Network(nn.Module):
         self.outputs = nn.ModuleList(self.heads)
 
     def train(self, mode: bool = True) -> Self:
-        if mode:  # other weights would have to prove themselves
-            self.byte_ranges = {}
+        if mode:  # changed weights must be calibrated again
+            self.int8_ranges = {}
         return super().train(mode)
 
     def forward(self, pictures: Tensor) -> list[Tensor]:
         return self.raw_maps(self.features(pictures))
 
     def features(self, pictures: Tensor) -> list[Tensor]:
-        """What each head reads."""
+        """Returns the feature map that each head reads."""
         if self.architecture.imagenet_input:
             mean, spread = constants(_IMAGENET_MEAN_AND_SPREAD, pictures)[..., None, None]
             pictures = (pictures - mean) / spread

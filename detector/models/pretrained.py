@@ -1,4 +1,4 @@
-"""ImageNet weights for a backbone, downloaded when a training run needs them."""
+"""Downloads ImageNet weights for a backbone, when a training run needs them."""
 
 import os
 import re
@@ -27,12 +27,12 @@ _WEIGHT_RMS = 0.08
 
 
 def imagenet_weights_for(architecture: Architecture) -> str:
-    """Their name, or nothing for a slim, narrowed or widened backbone, which has none."""
+    """Returns the name of the backbone's ImageNet weights, or an empty text if it has none."""
     return _WEIGHTS.get(architecture.backbone, "") if architecture.width == 1 else ""
 
 
 def load_imagenet_weights(backbone: Backbone, name: str) -> set[nn.Module]:
-    """Returns the convolutions that were filled."""
+    """Copies the named weights into the backbone, and returns the convolutions that were filled."""
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     try:
         donor = _download(name)
@@ -44,7 +44,7 @@ def load_imagenet_weights(backbone: Backbone, name: str) -> set[nn.Module]:
     filled: set[nn.Module] = set()
     for stage, layers in zip(backbone.stages, _stages_of(donor), strict=True):
         filled |= copy_layers(layers, stage)
-    _even_out(backbone, filled)
+    _rescale_weights(backbone, filled)
     return filled
 
 
@@ -54,10 +54,8 @@ def _download(name: str) -> nn.Module:
 
     if name != _DETR:
         return timm.create_model(name.removeprefix("timm/"), pretrained=True)
-    donor, weights = (
-        timm.create_model("resnet50"),
-        load_file(hf_hub_download(name, "model.safetensors")),
-    )
+    donor = timm.create_model("resnet50")
+    weights = load_file(hf_hub_download(name, "model.safetensors"))
     used = [key for key in donor.state_dict() if not re.search("^(layer4|fc)|tracked$", key)]
     donor.load_state_dict({key: weights[_DETR_BACKBONE + key] for key in used}, strict=False)
     return donor
@@ -74,7 +72,7 @@ def _stages_of(donor: Any) -> list[list[Layer]]:
 
 
 def _csp_layers(stage: nn.Module) -> list[Layer]:
-    """timm starts both branches with one convolution, and joins them in the other order."""
+    """Reorders timm's layers, which start both branches as one and join them in the other order."""
     down, both, *through, join = layers_of(stage)
 
     def half(which: int) -> Layer:
@@ -86,7 +84,7 @@ def _csp_layers(stage: nn.Module) -> list[Layer]:
 
 
 @torch.no_grad()
-def _even_out(backbone: nn.Module, filled: set[nn.Module]) -> None:
+def _rescale_weights(backbone: nn.Module, filled: set[nn.Module]) -> None:
     """Rescales the weights without changing what they compute.
 
     ResNet's are ten times the size of new ones, so at one learning rate they would hardly move.

@@ -1,4 +1,4 @@
-"""ResNet's two units. torchvision has them, but importing it takes as long as importing torch."""
+"""Defines ResNet's two units, because importing torchvision's takes as long as importing torch."""
 
 from torch import Tensor, nn
 

@@ -18,11 +18,12 @@ _NAMES_SHOWN = 12
 
 
 def layers_of(module: nn.Module) -> list[Layer]:
+    """Returns the state of each convolution and its normalisation in a module, in order."""
     return [layer.state_dict() for layer in _layers(module)]
 
 
 def copy_layers(layers: Sequence[Layer], into: nn.Module) -> set[nn.Module]:
-    """In order, so that a deeper stage takes a shallower one's. Returns the convolutions filled."""
+    """Copies layers in order where their shapes agree, and returns the convolutions filled."""
     filled = set()
     for ours, theirs in zip(_layers(into), layers, strict=False):
         if ours[0].weight.shape == theirs["0.weight"].shape:
@@ -33,7 +34,10 @@ def copy_layers(layers: Sequence[Layer], into: nn.Module) -> set[nn.Module]:
 
 @torch.no_grad()
 def inherit(parent: Model, network: Network, classes: Sequence[str]) -> set[nn.Module]:
-    """Classes that the parent knew keep their outputs. Returns the convolutions filled."""
+    """Copies the parent's weights that fit, and returns the convolutions filled.
+
+    Classes that the parent knew keep their outputs.
+    """
     filled: set[nn.Module] = set()
     old = parent.network
     if _family(old) == _family(network):
@@ -54,10 +58,8 @@ def inherit(parent: Model, network: Network, classes: Sequence[str]) -> set[nn.M
                 filled |= set(module.modules())
     old_ids = class_index(parent.card.classes)
     for head, old_head in zip(network.heads, old.heads, strict=False):
-        if head.hidden[0] in filled and (head.slots, head.leading) == (
-            old_head.slots,
-            old_head.leading,
-        ):
+        same_layout = (head.slots, head.leading) == (old_head.slots, old_head.leading)
+        if head.hidden[0] in filled and same_layout:
             filled.add(head.predict)
             for rows, old_rows in zip(head.rows(), old_head.rows(), strict=True):
                 rows[:, : head.leading] = old_rows[:, : head.leading]
@@ -68,6 +70,7 @@ def inherit(parent: Model, network: Network, classes: Sequence[str]) -> set[nn.M
 
 
 def describe_transfer(network: Network, filled: set[nn.Module]) -> str:
+    """Returns a sentence for the user that says which layers were filled."""
     convolutions = {
         name: module
         for name, module in network.named_modules()
@@ -92,7 +95,7 @@ def _family(network: Network) -> str:
 
 
 def _is_unit(module: nn.Module) -> bool:
-    """A convolution with its normalisation, or one that has none."""
+    """Returns whether a module is copied whole: a convolution with its normalisation, if any."""
     if isinstance(module, nn.Conv2d):
         return module.bias is not None
     return isinstance(module, nn.Conv1d | Conv)

@@ -20,12 +20,14 @@ _overridable: Any = wrap_torch_function(lambda x, *_: [x])  # OpenVINO has its o
 
 
 def window_grid(x: Tensor, window_cells: int) -> tuple[int, int]:
+    """Returns how many rows and columns of pooling windows a map is divided into."""
     rows, columns = (torch.sym_max((n + window_cells // 2) // window_cells, 1) for n in x.shape[2:])
     return cast(int, rows), cast(int, columns)  # symbols, while being exported
 
 
 @_overridable
 def average_into(x: Tensor, rows: int, columns: int) -> Tensor:
+    """Applies adaptive average pooling to a grid of this size."""
     pooled = x.permute(0, 2, 3, 1)  # so that each product runs over whole channel vectors
     for bins in (rows, columns):
         starts, ends = _bin_edges(pooled.shape[1], bins, x.device)
@@ -37,6 +39,7 @@ def average_into(x: Tensor, rows: int, columns: int) -> Tensor:
 
 @_overridable
 def maximum_into(x: Tensor, rows: int, columns: int) -> Tensor:
+    """Applies adaptive maximum pooling to a grid of this size."""
     if _is_single(rows, columns):
         return x.amax(dim=(2, 3), keepdim=True)
     pooled = x.permute(0, 2, 3, 1)
@@ -49,7 +52,7 @@ def maximum_into(x: Tensor, rows: int, columns: int) -> Tensor:
 
 @_overridable
 def spread(pooled: Tensor, like: Tensor) -> Tensor:
-    """Back to the size of `like`, or to one that broadcasts to it."""
+    """Enlarges a pooled map to the size of `like`, or leaves one that broadcasts to it."""
     if _is_single(*pooled.shape[2:]):
         return pooled
     pooled = pooled.contiguous(memory_format=torch.channels_last)
@@ -62,5 +65,5 @@ def _bin_edges(length: int, bins: int, device: torch.device) -> tuple[Tensor, Te
 
 
 def _is_single(rows: int, columns: int) -> bool:
-    """The quick case of every training step. An exported graph must not assume it."""
+    """Returns whether there is one window, as in training. An exported graph must not assume so."""
     return not torch.compiler.is_exporting() and rows == columns == 1

@@ -1,1 +1,1 @@
-"""Training and scoring."""
+"""Trains models, and scores them."""

@@ -1,6 +1,7 @@
-"""How wrong a box is, by each paper's measure. Each takes pairs and gives one number a pair.
+"""Computes each paper's box loss. Each function takes pairs of boxes and gives a number for each.
 
-torchvision's losses, and the gradient of `prod`, make a GPU wait for the host.
+torchvision's losses, and the gradient of `prod`, are avoided because they make a GPU wait for the
+host.
 """
 
 import math
@@ -18,7 +19,7 @@ def paired_iou(a: Tensor, b: Tensor) -> Tensor:
 
 
 def eiou_loss(predicted: Tensor, true: Tensor) -> Tensor:
-    """YOLOD, equations 17 and 18."""
+    """Computes the efficient IoU loss of YOLOD's equations 17 and 18."""
     hull_squared = _hull_squared(predicted, true)
     distance = _shifts(predicted, true).square().sum(dim=-1) / hull_squared.sum(dim=-1)
     sides = ((_sizes(predicted) - _sizes(true)).square() / hull_squared).sum(dim=-1)
@@ -26,7 +27,7 @@ def eiou_loss(predicted: Tensor, true: Tensor) -> Tensor:
 
 
 def ciou_loss(predicted: Tensor, true: Tensor) -> Tensor:
-    """YOLOv4's."""
+    """Computes the complete IoU loss that YOLOv4 uses."""
     miss = 1 - paired_iou(predicted, true)
     diagonal_squared = _hull_squared(predicted, true).sum(dim=-1)
     distance = _shifts(predicted, true).square().sum(dim=-1) / diagonal_squared
@@ -36,7 +37,7 @@ def ciou_loss(predicted: Tensor, true: Tensor) -> Tensor:
 
 
 def squared_loss(predicted: Tensor, true: Tensor, strides: Tensor, window_px: int) -> Tensor:
-    """From UAV-YOLO's equation 2: centres in cells, and sizes as shares of the input."""
+    """Computes UAV-YOLO's equation 2, with centres in cells and sizes as fractions of the input."""
     roots = [(_sizes(boxes) / window_px + _EPSILON).sqrt() for boxes in (predicted, true)]
     centres = _shifts(predicted, true) / strides[:, None]
     return (centres.square() + (roots[0] - roots[1]).square()).sum(dim=-1)

@@ -1,4 +1,4 @@
-"""Lets a narrow network learn from a strong one, which looks at every crop with it."""
+"""Distils a strong network (the teacher) into a small one (the student), on the same crops."""
 
 import torch
 from torch import Tensor, nn
@@ -16,9 +16,12 @@ from detector.training.targets import Targets
 _FAINTEST_SCORE = 0.05  # below this the teacher's box is noise, and the cell counts as background
 
 
-class Pupil(nn.Module):
-    """Everything that learns: the network and, if it has a teacher, a 1x1 convolution from each
-    head's features to the teacher's."""
+class Student(nn.Module):
+    """Holds everything that is trained.
+
+    That is the network and, with a teacher, a 1x1 convolution from each head's features to the
+    teacher's.
+    """
 
     def __init__(self, network: Network, teacher: Network | None) -> None:
         super().__init__()
@@ -27,19 +30,21 @@ class Pupil(nn.Module):
         self.adapters = nn.ModuleList(nn.Conv2d(ours, theirs, 1) for ours, theirs in widths)
 
     def forward(self, pictures: Tensor) -> tuple[list[Tensor], list[Tensor]]:
-        """The raw maps, and its features or, with a teacher, its guesses at the teacher's."""
+        """Returns the raw maps, and the features, adapted to the teacher's if there is one."""
         features = self.network.features(pictures)
-        guesses = [adapt(x) for adapt, x in zip(self.adapters, features, strict=False)]
-        return self.network.raw_maps(features), guesses or features
+        adapted = [adapt(x) for adapt, x in zip(self.adapters, features, strict=False)]
+        return self.network.raw_maps(features), adapted or features
 
 
 class Teacher:
+    """A frozen network whose outputs the student learns to match."""
+
     def __init__(self, network: Network, device: Device) -> None:
         self._network = for_inference(network).requires_grad_(False)
         self._network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def loss(self, pictures: Tensor, candidates: Candidates, guesses: list[Tensor]) -> Tensor:
-        """For the teacher's scores and boxes at every cell, and for its standardised features."""
+    def loss(self, pictures: Tensor, candidates: Candidates, adapted: list[Tensor]) -> Tensor:
+        """Computes how far the student is from the teacher's scores, boxes and features."""
         network = self._network
         features = network.features(pictures)
         taught = decode(network.raw_maps(features), network.architecture, network.strides)
@@ -47,13 +52,14 @@ class Teacher:
         scores = scores.where(scores >= _FAINTEST_SCORE, 0)
         targets = Targets(scores, taught.xyxy, torch.ones_like(scores, dtype=torch.bool))
         loss = loss_towards(targets, candidates, network.architecture)
-        for guess, x in zip(guesses, features, strict=True):
+        for ours, x in zip(adapted, features, strict=True):
             standardised = functional.batch_norm(x, None, None, training=True)
-            loss = loss + (guess - standardised).square().mean(dtype=torch.float32)
+            loss = loss + (ours - standardised).square().mean(dtype=torch.float32)
         return loss
 
 
-def check_teacher(teacher: Model, pupil: Model) -> None:
+def check_teacher(teacher: Model, student: Model) -> None:
+    """Refuses a teacher whose outputs cannot be compared with the student's."""
     facts = [
         (
             each.card.classes,
@@ -61,9 +67,9 @@ def check_teacher(teacher: Model, pupil: Model) -> None:
             each.network.strides,
             each.network.architecture.head,
         )
-        for each in (teacher, pupil)
+        for each in (teacher, student)
     ]
-    if facts[0] != facts[1] or pupil.network.architecture.head != "points":
+    if facts[0] != facts[1] or student.network.architecture.head != "points":
         raise UserError(
             "A teacher needs the new model's classes, scale and strides, and neither may have "
             "anchors. Train it on the same data with --arch teacher."

@@ -1,4 +1,4 @@
-"""Grad-CAM: where the network looked for one detection."""
+"""Computes and draws Grad-CAM, which shows where the network looked for one detection."""
 
 import copy
 
@@ -21,7 +21,7 @@ _SMALLEST_VIEW_PX = 96
 
 
 def grad_cam(model: Model, picture: Picture, box: Floats, class_id: int) -> Floats:
-    """Heat from 0 to 1 at each pixel of the picture.
+    """Returns a heat map from 0 to 1, of the picture's size.
 
     Grad-CAM weighs each channel of a map by its mean gradient. One detection's gradient is local,
     and that mean is mostly noise, so here each place keeps its own (the element-wise form). The
@@ -56,7 +56,7 @@ def grad_cam(model: Model, picture: Picture, box: Floats, class_id: int) -> Floa
 
 
 def render(picture: Picture, box: Floats, heat: Floats) -> Picture:
-    """The detection's surroundings, enlarged: plain on the left and with the heat on the right."""
+    """Draws the detection's surroundings, plain on the left and with the heat on the right."""
     reach = max(_SMALLEST_VIEW_PX, _SHOWN_BOX_SIDES * (box[2:] - box[:2]).max()) / 2
     left, top, right, bottom = _around(box, reach, picture, align=1)
     zoom = _PANEL_PX / max(right - left, bottom - top)

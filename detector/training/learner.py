@@ -1,4 +1,4 @@
-"""One optimisation step, with mixed precision and a moving average of the weights."""
+"""Takes optimisation steps, with mixed precision and a moving average of the weights."""
 
 import copy
 import math
@@ -14,7 +14,7 @@ from detector.models.decoding import decode
 from detector.models.graphs import Replayer
 from detector.models.network import Network
 from detector.training.data.batches import Batch
-from detector.training.distillation import Pupil, Teacher
+from detector.training.distillation import Student, Teacher
 from detector.training.losses import detection_loss
 from detector.training.muon import Muon
 from detector.training.optimizers import make_optimizers
@@ -24,12 +24,13 @@ from detector.training.self_distillation import SelfDistillation
 
 _GRADIENT_LIMIT = 10.0
 _AVERAGE_DECAY = 0.999
+_STUDENT_PREFIX = "pupil/"  # as resume files store it
 _SCALE_TRIES = 17  # GradScaler begins at 2 ** 16, and halves its scale at each overflow
 _NO_MEMORY = re.compile("out of memory|not enough memory|can't allocate memory")
 
 
 class OutOfMemory(UserError):
-    """A smaller batch may fit."""
+    """A step ran out of memory, where a smaller batch may fit."""
 
 
 class Diverged(UserError):
@@ -37,7 +38,7 @@ class Diverged(UserError):
 
 
 def mixed_precision_type(device: Device) -> torch.dtype | None:
-    """Sixteen bits where the hardware has them; emulated, they are slower than 32."""
+    """Returns the 16-bit type that the hardware has, or None, since emulating one is slow."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
         return torch.bfloat16 if native else torch.float16
@@ -47,7 +48,11 @@ def mixed_precision_type(device: Device) -> torch.dtype | None:
 
 
 class Learner:
-    """A step has two halves, with the one wait for the GPU between them."""
+    """Trains a network a batch at a time.
+
+    A step first finds the gradients and then moves the weights, and waits for the GPU only between
+    the two.
+    """
 
     def __init__(
         self,
@@ -55,20 +60,21 @@ class Learner:
         plan: Plan,
         process_group: ProcessGroup,
         teacher: Network | None = None,
-        kept_classes: int = 0,
+        old_class_count: int = 0,
     ) -> None:
-        """With `kept_classes`, it keeps what it knows of that many first classes."""
+        """Self-distillation preserves what it knows of its first `old_class_count` classes."""
         device = process_group.device
         self._self_distillation = (
-            SelfDistillation(network, kept_classes, device) if kept_classes else None
+            SelfDistillation(network, old_class_count, device) if old_class_count else None
         )
-        self._pupil = Pupil(network, teacher).to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        self._student = Student(network, teacher).train()
+        self._student.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._teacher = Teacher(teacher, device) if teacher else None
         self.network = network
         self.network.backbone.stages[: plan.frozen_stages].requires_grad_(False).eval()
-        if kept_classes:
+        if old_class_count:
             self.network.eval()  # a new site's batch statistics would displace all the others'
-        self._shared = process_group.averaging_gradients(self._pupil)
+        self._shared = process_group.averaging_gradients(self._student)
         self.average: Network = copy.deepcopy(self.network).eval().requires_grad_(False)
         self._process_group = process_group
         self._label_smoothing = plan.label_smoothing
@@ -76,10 +82,11 @@ class Learner:
         self._statistics_before = [each.clone() for each in self._statistics]
         # Tensors, since a graph would keep a plain number as it first saw it.
         self._rate, self._decay = torch.zeros(2, device=device if device.type == "cuda" else "cpu")
-        self._optimizers = make_optimizers(self._pupil, plan, self._rate)
+        self._optimizers = make_optimizers(self._student, plan, self._rate)
         self.use_precision(mixed_precision_type(device))
 
     def use_precision(self, precision: torch.dtype | None) -> None:
+        """Makes later steps use this 16-bit type, or fp32 if it is None."""
         self.precision = precision
         for optimizer in self._optimizers:
             if isinstance(optimizer, Muon):
@@ -89,7 +96,7 @@ class Learner:
         self._update = self._replayed(self._move_weights)
 
     def learn(self, batch: Batch, step: int, rate: float) -> float:
-        """The team's mean loss. It is NaN if, and only if, the weights could not be moved."""
+        """Takes one step, and returns all processes' mean loss, or NaN if it moved no weight."""
         for _ in range(_SCALE_TRIES):
             loss, norm = self._loss_and_norm(batch)
             if math.isfinite(loss) and math.isfinite(norm):
@@ -118,7 +125,7 @@ class Learner:
         return self._process_group.mean(loss), norm
 
     def _renew_scaler(self) -> None:
-        """One that was interrupted between `unscale_` and `update` refuses to go on."""
+        """Replaces the loss scaler, which is stuck if it was interrupted before its `update`."""
         enabled = self.precision == torch.float16
         self._scaler = torch.amp.GradScaler(self._process_group.device.type, enabled=enabled)
 
@@ -129,7 +136,7 @@ class Learner:
         return lambda *inputs: function(*(x.to(device) for x in inputs))
 
     def _find_gradients(self, pixels: Tensor, rows: Tensor) -> Tensor:
-        """The loss, and the gradients' length."""
+        """Runs the forward and backward passes, and returns the loss and the gradients' norm."""
         torch._foreach_copy_(self._statistics_before, self._statistics)
         pictures, architecture = pixels.permute(0, 3, 1, 2) / 255, self.network.architecture
         mixed = torch.autocast(
@@ -137,22 +144,24 @@ class Learner:
         )
         with mixed:
             maps, features = self._shared(pictures)
-            seen = self._self_distillation.look(pictures) if self._self_distillation else None
+            old_outputs = (
+                self._self_distillation.run_old(pictures) if self._self_distillation else None
+            )
         candidates = decode(maps, architecture, self.network.strides)
-        if self._self_distillation and seen:
-            loss = self._self_distillation.loss(seen, candidates, features, rows)
+        if self._self_distillation and old_outputs:
+            loss = self._self_distillation.loss(old_outputs, candidates, features, rows)
         else:
             loss = detection_loss(candidates, rows, architecture, self._label_smoothing)
         if self._teacher:
             with mixed:
                 loss = loss + self._teacher.loss(pictures, candidates, features)
         # In place, so that every graph finds the gradients where it left them.
-        if gradients := [w.grad for w in self._pupil.parameters() if w.grad is not None]:
+        if gradients := [w.grad for w in self._student.parameters() if w.grad is not None]:
             torch._foreach_zero_(gradients)
         self._scaler.scale(loss).backward()
         for optimizer in self._optimizers:
             self._scaler.unscale_(optimizer)
-        norm = nn.utils.clip_grad_norm_(self._pupil.parameters(), _GRADIENT_LIMIT)
+        norm = nn.utils.clip_grad_norm_(self._student.parameters(), _GRADIENT_LIMIT)
         self._scaler.update()
         return torch.stack([loss.detach(), norm])
 
@@ -170,7 +179,8 @@ class Learner:
         return self._rate
 
     def state(self) -> dict[str, Tensor]:
-        tensors = self._pupil.state_dict(prefix="pupil/")
+        """Returns the weights and the optimisers' state, from which `restore` can go on."""
+        tensors = self._student.state_dict(prefix=_STUDENT_PREFIX)
         tensors |= self.average.state_dict(prefix="average/")
         for which, optimizer in enumerate(self._optimizers):
             for index, moments in optimizer.state_dict()["state"].items():
@@ -181,7 +191,7 @@ class Learner:
         def under(prefix: str) -> dict[str, Tensor]:
             return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
 
-        self._pupil.load_state_dict(under("pupil/"))
+        self._student.load_state_dict(under(_STUDENT_PREFIX))
         self.average.load_state_dict(under("average/"))
         for which, optimizer in enumerate(self._optimizers):
             for index, weight in enumerate(optimizer.param_groups[0]["params"]):

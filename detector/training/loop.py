@@ -1,4 +1,4 @@
-"""The training run: steps until the budget is spent, keeping the best model on the way."""
+"""Runs the training loop until its budget is spent, and keeps the best model on the way."""
 
 import hashlib
 import math
@@ -19,8 +19,8 @@ from detector.training.distillation import check_teacher
 from detector.training.learner import Diverged, Learner
 from detector.training.plan import Plan
 from detector.training.process_group import ProcessGroup
-from detector.training.resume import Position, restore_position, resume_file, save_position
-from detector.training.scoring.evaluation import as_it_will_run, evaluate, with_scores
+from detector.training.resume import RunState, restore_run_state, resume_file, save_run_state
+from detector.training.scoring.evaluation import as_if_saved, evaluate, with_scores
 from detector.training.scoring.scores import Scores
 
 SAVE_EVERY_S = 30.0
@@ -34,24 +34,26 @@ _GPU_CACHE_BYTES = 4_000_000_000  # of the host's memory; a GPU outruns the deco
 
 @dataclass(frozen=True)
 class TrainingData:
-    """Everything here is already in terms of the model's classes."""
+    """The pictures of a training run, with their labels already in the model's classes."""
 
     datasets: Sequence[Dataset]
     shares: Sequence[float | None]
     held_out: Sequence[LabelledImage]
-    """Chooses the checkpoint and its threshold."""
+    """The pictures on which the best checkpoint and its threshold are chosen."""
     test: Sequence[LabelledImage] = ()
-    """Has no say in the run."""
+    """The pictures that are scored only at the end, and have no say in the run."""
     teacher: Model | None = None
-    """Its view of each crop is learnt beside the labels."""
+    """A model to distil from, beside learning the labels."""
     watched: Sequence[LabelledImage] = ()
     """If nothing is held out, these are scored along the way. They have no say in the run."""
-    kept_classes: int = 0
+    old_class_count: int = 0
     """How many of the first classes the model knew before, and must not forget."""
 
 
 @dataclass(frozen=True)
 class Step:
+    """A report of one training step."""
+
     step: int
     progress: float
     elapsed_s: float
@@ -69,7 +71,7 @@ def train(
     process_group: ProcessGroup,
     report: Report = lambda event: None,
     goes_on: Callable[[], bool] = lambda: True,
-) -> Position:
+) -> RunState:
     """Writes the best model to `out`. Continues from the resume file beside it if there is one.
 
     `goes_on` is asked before each step. It may end the run early, or wait without using its time.
@@ -80,30 +82,30 @@ def train(
     if data.teacher:
         check_teacher(data.teacher, model)
     teacher = data.teacher.network if data.teacher else None
-    learner = Learner(model.network, plan, process_group, teacher, data.kept_classes)
+    learner = Learner(model.network, plan, process_group, teacher, data.old_class_count)
     averaged, saved = Model(learner.average, model.card), resume_file(out)
-    position = restore_position(saved, learner, _identity(model, data, plan), process_group)
-    if process_group.leads:
-        save_position(saved, learner, position)  # an unwritable folder fails now, not later
-    saved_at_s = position.elapsed_s
+    state = restore_run_state(saved, learner, _identity(model, data, plan), process_group)
+    if process_group.is_leader:
+        save_run_state(saved, learner, state)  # an unwritable folder fails now, not later
+    saved_at_s = state.elapsed_s
     failed_steps = failed_in_a_row = 0
 
     def progress(ahead: int = 0) -> float:
-        crops = position.crops_seen + ahead * plan.batch_size * process_group.size
+        crops = state.crops_seen + ahead * plan.batch_size * process_group.size
         epochs_done = crops / sampler.crops_per_epoch
-        return plan.progress(position.elapsed_s, epochs_done, position.step + ahead)
+        return plan.progress(state.elapsed_s, epochs_done, state.step + ahead)
 
     def order(ahead: int) -> tuple[int, float]:
-        return (position.step + ahead) * process_group.size + process_group.rank, progress(ahead)
+        return (state.step + ahead) * process_group.size + process_group.rank, progress(ahead)
 
     with closing(Loader(sampler, process_group.device)) as loader:
         while progress() < 1 and goes_on():
             started_s = time.monotonic()
             batch, rate = loader.next_batch(order), plan.rate_at(progress())
-            loss = _learn(learner, batch, position.step, rate, report)
-            position.step += 1
-            position.crops_seen += plan.batch_size * process_group.size
-            position.elapsed_s += process_group.mean(time.monotonic() - started_s)
+            loss = _learn(learner, batch, state.step, rate, report)
+            state.step += 1
+            state.crops_seen += plan.batch_size * process_group.size
+            state.elapsed_s += process_group.mean(time.monotonic() - started_s)
             if not math.isfinite(loss):
                 failed_steps += 1
                 failed_in_a_row += 1
@@ -111,25 +113,25 @@ def train(
                     raise Diverged(_DIVERGED)
                 continue
             failed_in_a_row = 0
-            if not process_group.leads:
+            if not process_group.is_leader:
                 continue
-            report(Step(position.step, progress(), position.elapsed_s, loss))
+            report(Step(state.step, progress(), state.elapsed_s, loss))
             due = int(progress() * plan.evaluations)
-            if position.evaluations_done < due < plan.evaluations:
-                _keep_if_best(averaged, data, position, out, process_group, report)
-                position.evaluations_done = due
+            if state.evaluations_done < due < plan.evaluations:
+                _keep_if_best(averaged, data, state, out, process_group, report)
+                state.evaluations_done = due
                 saved_at_s = -SAVE_EVERY_S
-            if position.elapsed_s - saved_at_s >= SAVE_EVERY_S or progress() == 1:
-                save_position(saved, learner, position)
-                saved_at_s = position.elapsed_s
-    if 2 * failed_steps > position.step:
+            if state.elapsed_s - saved_at_s >= SAVE_EVERY_S or progress() == 1:
+                save_run_state(saved, learner, state)
+                saved_at_s = state.elapsed_s
+    if 2 * failed_steps > state.step:
         raise Diverged(_DIVERGED)
-    if process_group.leads:
+    if process_group.is_leader:
         if failed_steps:
-            report(f"{failed_steps} of {position.step} steps were skipped: the loss was no number.")
-        _keep_if_best(averaged, data, position, out, process_group, report)
+            report(f"{failed_steps} of {state.step} steps were skipped: the loss was no number.")
+        _keep_if_best(averaged, data, state, out, process_group, report)
         saved.unlink()
-    return position
+    return state
 
 
 def _learn(learner: Learner, batch: Batch, step: int, rate: float, report: Report) -> float:
@@ -145,13 +147,13 @@ def _learn(learner: Learner, batch: Batch, step: int, rate: float, report: Repor
 def _keep_if_best(
     model: Model,
     data: TrainingData,
-    position: Position,
+    state: RunState,
     out: Path,
     process_group: ProcessGroup,
     report: Report,
 ) -> None:
     # Watched pictures only draw a curve, which is not worth a conversion each time.
-    scored = as_it_will_run(model) if data.held_out else model
+    scored = as_if_saved(model) if data.held_out else model
     predictor = Predictor(scored, process_group.device, notify=report)
     if not data.held_out:
         if data.watched:
@@ -160,13 +162,13 @@ def _keep_if_best(
         return
     scores = evaluate(predictor, data.held_out, model.card.classes, threshold=None)
     report(scores)
-    if position.best is None or not out.exists() or scores.overall.ap >= position.best.overall.ap:
+    if state.best is None or not out.exists() or scores.overall.ap >= state.best.overall.ap:
         save_model(with_scores(model, scores), out)
-        position.best = scores
+        state.best = scores
 
 
 def _identity(model: Model, data: TrainingData, plan: Plan) -> str:
-    """The budget, the batch and the rate may change between the parts of a run."""
+    """Returns a digest of what must not change when a run resumes. The budget and rate may."""
     parts = [*(dataset.images for dataset in data.datasets), data.held_out]
     names = [[image.path.name for image in part] for part in parts]
     card = model.card

@@ -1,4 +1,4 @@
-"""What training minimises: a loss on boxes, and a cross-entropy on scores that suits the head."""
+"""Computes what training minimises: a box loss, and a score loss that suits the head."""
 
 import torch
 from torch import Tensor
@@ -18,7 +18,7 @@ _EPSILON = 1e-7
 def detection_loss(
     candidates: Candidates, rows: Tensor, architecture: Architecture, label_smoothing: float = 0
 ) -> Tensor:
-    """`rows` are a batch's."""
+    """Computes the loss of a batch's proposals against its labels, which are `Batch.rows`."""
     squared = architecture.loss == "squared"
     targets = assign(candidates, Boxes.of(rows[0]), Boxes.of(rows[1]), best_anchor_only=squared)
     return loss_towards(targets, candidates, architecture, label_smoothing)
@@ -27,6 +27,7 @@ def detection_loss(
 def loss_towards(
     targets: Targets, candidates: Candidates, architecture: Architecture, label_smoothing: float = 0
 ) -> Tensor:
+    """Computes the loss of a batch's proposals against targets that are already assigned."""
     squared = architecture.loss == "squared"
     weight = targets.quality.amax(dim=2)
     # A mask alone would let a background box with no size make every gradient NaN.

@@ -1,7 +1,7 @@
-"""Muon, which gives every direction of a convolution's update about the same size.
+"""Implements the Muon optimiser, which makes all directions of an update about the same size.
 
-In runs as short as a CPU allows it learns faster than AdamW. torch's own takes only matrices
-and works in bfloat16, which most CPUs emulate slowly.
+In runs as short as a CPU allows it learns faster than AdamW. torch's own takes only matrices and
+works in bfloat16, which most CPUs emulate slowly.
 """
 
 from collections.abc import Callable
@@ -42,7 +42,7 @@ class Muon(torch.optim.Optimizer):
 
 
 def _orthogonalised(x: Tensor, half: bool) -> Tensor:
-    """Of each matrix in a stack."""
+    """Orthogonalises each matrix in a stack, approximately, by Newton-Schulz iteration."""
     if x.shape[1] > x.shape[2]:
         return _orthogonalised(x.mT, half).mT
     a, b, c = _NEWTON_SCHULZ

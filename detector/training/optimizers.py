@@ -1,4 +1,4 @@
-"""Which optimiser moves which weights."""
+"""Chooses which optimiser moves which weights."""
 
 import warnings
 from functools import partial
@@ -15,7 +15,7 @@ _OUTPUT_LAYERS = ("predict.weight", "weigh.weight")
 
 
 def make_optimizers(network: nn.Module, plan: Plan, rate: Tensor) -> list[torch.optim.Optimizer]:
-    """One for the hidden convolutions, and one without decay for outputs, scales and biases.
+    """Returns an optimiser for the hidden convolutions, and one without decay for the rest.
 
     They read `rate` at each step. On CUDA they are of the kinds that a graph can record.
     """

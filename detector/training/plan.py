@@ -1,4 +1,4 @@
-"""How long and how hard to train. Free of torch."""
+"""Holds a training run's budget and hyperparameters, without importing torch."""
 
 import math
 from dataclasses import dataclass
@@ -13,16 +13,18 @@ _USUAL_RATES = {"muon": 3e-3, "adamw": 1e-3, "sgd": 1e-2}
 
 @dataclass(frozen=True)
 class Plan:
+    """How long a run trains, with which optimiser, and with how much of each augmentation."""
+
     minutes: float | None = None
     epochs: float | None = None
     """An epoch is as many crops as cover the training pictures once."""
     steps: int | None = None
     batch_size: int = 8
-    """For each process."""
+    """The crops in each step of each process."""
     optimizer: Optimizer = "muon"
     learning_rate: float | None = None
     momentum: float = 0.937
-    """SGD's."""
+    """The momentum, which only SGD uses."""
     label_smoothing: float = 0.0
     mosaic_share: float = 0.3
     paste_share: float = 0.0
@@ -46,7 +48,7 @@ class Plan:
         return bool(self.minutes or self.epochs or self.steps)
 
     def progress(self, elapsed_s: float, epochs_done: float, steps_done: int) -> float:
-        """From 0 to 1, by whichever budget runs out first."""
+        """Returns how far the run has come, from 0 to 1, by whichever budget runs out first."""
         spent = (
             (elapsed_s / 60, self.minutes),
             (epochs_done, self.epochs),
@@ -55,7 +57,7 @@ class Plan:
         return min(max(done / budget for done, budget in spent if budget), 1.0)
 
     def rate_at(self, progress: float) -> float:
-        """A linear warm-up, then half a cosine."""
+        """Returns the learning rate, which warms up linearly and then falls along half a cosine."""
         peak = self.learning_rate or _USUAL_RATES[self.optimizer]
         warmth = min(0.05 + progress / _WARM_UP_SHARE, 1)
         return peak * warmth * (0.02 + 0.49 * (1 + math.cos(math.pi * progress)))

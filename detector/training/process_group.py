@@ -1,4 +1,4 @@
-"""The processes that `torchrun` starts for one run. Started plainly, the team is one process."""
+"""Coordinates the processes that `torchrun` starts for one run. A plain run is a group of one."""
 
 import os
 from collections.abc import Iterator
@@ -18,21 +18,23 @@ _LONGEST_WAIT = timedelta(hours=6)  # the others wait while the leader scores
 
 @dataclass(frozen=True)
 class ProcessGroup:
+    """This process's device and rank among all that train together."""
+
     device: Device
     rank: int = 0
     size: int = 1
 
     @property
-    def leads(self) -> bool:
-        """Only the leader scores, reports and touches files."""
+    def is_leader(self) -> bool:
+        """Whether this is the process that scores, reports and writes files."""
         return self.rank == 0
 
     def averaging_gradients(self, network: nn.Module) -> nn.Module:
-        """Also gives every process the leader's weights."""
+        """Wraps a network so that all processes share the leader's weights and their gradients."""
         return DistributedDataParallel(network) if self.size > 1 else network
 
     def mean(self, value: float) -> float:
-        """The same number in every process, so that all take the same turn."""
+        """Returns the mean of all processes' values, so that all can make the same decision."""
         if self.size == 1:
             return value
         total = torch.tensor([value], dtype=torch.float64, device=self.device)
@@ -40,13 +42,13 @@ class ProcessGroup:
         return total.item() / self.size
 
     def from_leader(self, content: bytes) -> bytes:
-        """For machines that share no disk."""
+        """Returns the leader's `content` in every process, as their machines may share no disk."""
         if self.size == 1:
             return content
-        length = round(self.mean(len(content) if self.leads else 0) * self.size)
+        length = round(self.mean(len(content) if self.is_leader else 0) * self.size)
         if not length:
             return b""
-        buffer = bytearray(content if self.leads else length)
+        buffer = bytearray(content if self.is_leader else length)
         shared = torch.frombuffer(buffer, dtype=torch.uint8).to(self.device)
         distributed.broadcast(shared, 0)
         return shared.cpu().numpy().tobytes()
@@ -54,6 +56,7 @@ class ProcessGroup:
 
 @contextmanager
 def joined_process_group(device: Device) -> Iterator[ProcessGroup]:
+    """Joins the other processes that `torchrun` started, if any, for as long as the block lasts."""
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield ProcessGroup(device)
         return

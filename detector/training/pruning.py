@@ -1,7 +1,7 @@
-"""Fills a narrow ResNet detector from a wide one, which keeps most of what the wide one learnt.
+"""Prunes the channels of a ResNet detector, keeping most of what it learnt.
 
-Each layer keeps the channels that best explain all of its parent's. Its weights are then fitted,
-by least squares, to give those channels from what the narrow layers before it really produce.
+Each layer keeps the channels that best explain all of its parent's. Its weights are then fitted, by
+least squares, to give those channels from what the pruned layers before it really produce.
 """
 
 from collections.abc import Callable, Iterator
@@ -17,29 +17,30 @@ from detector.models.blocks import normalised_convolutions
 from detector.models.network import Network
 from detector.models.resnet_blocks import BasicBlock
 
-CROPS = 96
-"""Enough to outnumber the weights of a filter on the coarsest map ten times."""
+FITTING_CROPS = 96
+"""These are enough to outnumber a filter's weights ten times on the coarsest map."""
 _CELLS = 24_000
 _RIDGE = 1e-3
 
 
 @dataclass(frozen=True)
-class _Seen:
-    """A layer of the parent, before its activation."""
+class _LayerRecord:
+    """What one layer of the parent gave before its activation, and how much each part matters."""
 
     values: Tensor
-    channel_worth: Tensor
-    cell_worth: Tensor
-    """Both by how much the detections change with it."""
+    channel_importance: Tensor
+    cell_importance: Tensor
+    """Both kinds of importance are how much the detections change with the channel or cell."""
 
     def sample(self) -> tuple[Tensor, ...]:
-        """Picture, row and column of some cells. Half go by their worth, and half anywhere."""
-        odds = self.cell_worth.flatten() / self.cell_worth.mean() + 1
+        """Returns the picture, row and column of some cells, half of them drawn by importance."""
+        odds = self.cell_importance.flatten() / self.cell_importance.mean() + 1
         cells = torch.multinomial(odds, min(_CELLS, 2 * len(odds)), replacement=True)
-        return torch.unravel_index(cells, self.cell_worth.shape)
+        return torch.unravel_index(cells, self.cell_importance.shape)
 
 
 def can_prune(parent: Network, network: Network) -> bool:
+    """Returns whether the network is the parent with fewer channels."""
     wide, slim = dict(_layers(parent)), dict(_layers(network))
     ours, theirs = network.architecture, parent.architecture
     return (
@@ -54,19 +55,22 @@ def can_prune(parent: Network, network: Network) -> bool:
     )
 
 
-def narrow(parent: Network, network: Network, pictures: Tensor) -> None:
-    """Both have the same classes. `pictures` are like those that it will learn from."""
-    seen = _watch(parent.eval(), pictures)
+def prune_channels(parent: Network, network: Network, pictures: Tensor) -> None:
+    """Fills the network from its wider parent, which must have the same classes.
+
+    `pictures` should be like those that it will be trained on.
+    """
+    records = _record_layers(parent.eval(), pictures)
     layers, wide = dict(_layers(network)), dict(_layers(parent))
     kept: dict[str, Tensor] = {}
     for group in _sharing_channels(network):
         count = layers[group[0]][0].out_channels
-        kept |= dict.fromkeys(group, _most_telling([seen[name] for name in group], count))
+        kept |= dict.fromkeys(group, _select_channels([records[name] for name in group], count))
     shortcuts: dict[str, Tensor] = {}
 
     def fit(name: str, conv: nn.Conv2d, inputs: tuple[Tensor]) -> None:
-        wanted = seen[name].values[:, kept[name]] - shortcuts.pop(name, 0)
-        cells = seen[name].sample()
+        wanted = records[name].values[:, kept[name]] - shortcuts.pop(name, 0)
+        cells = records[name].sample()
         weight, mean, spread, bias = _least_squares(
             _patches(conv, inputs[0], cells), _at(wanted, cells)
         )
@@ -99,17 +103,18 @@ def _layers(network: Network) -> Iterator[tuple[str, tuple[nn.Conv2d, nn.BatchNo
 def _note_shortcuts(
     network: Network, hooks: ExitStack, note: Callable[[str, Tensor], None]
 ) -> None:
-    """Tells what is about to be added to each residual block's last layer."""
+    """Calls `note` with what is about to be added to each residual block's last layer."""
     for name, block in network.named_modules():
         if isinstance(block, BasicBlock):
             hook = partial(lambda name, _, __, around: note(name, around), f"{name}.conv2")
             hooks.enter_context(block.downsample.register_forward_hook(hook))
 
 
-def _watch(parent: Network, pictures: Tensor) -> dict[str, _Seen]:
+def _record_layers(parent: Network, pictures: Tensor) -> dict[str, _LayerRecord]:
+    """Runs the parent forwards and backwards, and returns what each of its layers did."""
     values: dict[str, Tensor] = {}
     shortcuts: dict[str, Tensor] = {}
-    seen = {}
+    records = {}
 
     def note(name: str, _: nn.Module, __: object, output: Tensor) -> Tensor:
         values[name] = output.detach() + shortcuts.pop(name, torch.zeros(1)).detach()
@@ -117,8 +122,10 @@ def _watch(parent: Network, pictures: Tensor) -> dict[str, _Seen]:
         return output.clone()  # activations work in place
 
     def weigh(name: str, gradient: Tensor) -> None:
-        worth = gradient.square()
-        seen[name] = _Seen(values[name], worth.mean(dim=(0, 2, 3)), worth.sum(dim=1).sqrt())
+        importance = gradient.square()
+        records[name] = _LayerRecord(
+            values[name], importance.mean(dim=(0, 2, 3)), importance.sum(dim=1).sqrt()
+        )
 
     with ExitStack() as hooks:
         for name, (conv, norm) in _layers(parent):
@@ -130,11 +137,11 @@ def _watch(parent: Network, pictures: Tensor) -> dict[str, _Seen]:
     scores = [each.detach()[..., 4:].amax(dim=-1, keepdim=True).sigmoid() for each in maps]
     nudges = [torch.randn_like(each) * score for each, score in zip(maps, scores, strict=True)]
     torch.autograd.grad(maps, pictures, nudges)
-    return seen
+    return records
 
 
 def _sharing_channels(network: Network) -> list[list[str]]:
-    """Layers whose outputs are added together must keep the same channels."""
+    """Groups the layers whose outputs are added together, and so must keep the same channels."""
     names = [name for name, _ in _layers(network)]
 
     def under(*prefixes: str) -> list[str]:
@@ -151,17 +158,17 @@ def _sharing_channels(network: Network) -> list[list[str]]:
     return groups + [[name] for name in names if not any(name in group for group in groups)]
 
 
-def _most_telling(layers: list[_Seen], count: int) -> Tensor:
-    """Greedily, the channels from which a linear map best restores all of them."""
-    if count == len(layers[0].channel_worth):
+def _select_channels(layers: list[_LayerRecord], count: int) -> Tensor:
+    """Greedily chooses the channels from which a linear map best restores all of them."""
+    if count == len(layers[0].channel_importance):
         return torch.arange(count)
     active = [_at(each.values, each.sample()).relu().double() for each in layers]
     unexplained = torch.stack([each.T.cov() for each in active])
-    worth = torch.stack([each.channel_worth for each in layers]).double()
+    importance = torch.stack([each.channel_importance for each in layers]).double()
     chosen: list[int] = []
     for _ in range(count):
         variances = unexplained.diagonal(dim1=1, dim2=2).clamp(min=1e-9)
-        gains = ((worth[:, :, None] * unexplained**2).sum(dim=1) / variances).sum(dim=0)
+        gains = ((importance[:, :, None] * unexplained**2).sum(dim=1) / variances).sum(dim=0)
         gains[chosen] = -1
         chosen.append(best := int(gains.argmax()))
         column = unexplained[:, :, best, None]
@@ -174,14 +181,14 @@ def _at(values: Tensor, cells: tuple[Tensor, ...]) -> Tensor:
 
 
 def _patches(conv: nn.Conv2d, x: Tensor, cells: tuple[Tensor, ...]) -> Tensor:
-    """What the filter covers at each cell."""
+    """Returns the input values that the filter covers at each of the cells."""
     side, step = conv.kernel_size[0], conv.stride[0]
     windows = functional.pad(x, [side // 2] * 4).unfold(2, side, step).unfold(3, side, step)
     return windows.movedim(1, 3)[cells].flatten(1)
 
 
 def _least_squares(inputs: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """Weights, the mean and deviation of their products with the inputs, and the bias."""
+    """Returns fitted weights, the mean and deviation of their outputs, and the bias."""
     centred = inputs - inputs.mean(dim=0)
     gram = (centred.T @ centred).double()
     gram += torch.eye(len(gram)) * (_RIDGE * gram.diagonal().mean() + 1e-9)

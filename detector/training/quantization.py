@@ -1,5 +1,6 @@
-"""Finds out whether a trained model may run in eight bits, which a CPU does in half the time."""
+"""Calibrates a trained model for int8, which a CPU runs in about half the time."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -26,9 +27,11 @@ def calibrate_int8(
     held_out: Sequence[LabelledImage],
     inherited: Mapping[str, float] | None = None,
 ) -> bool:
-    """Measures how large the network's values get, and adds that to its file if rounding them to
-    bytes costs at most a point of AP50. Says whether it did. `inherited` are a parent's
-    ranges, which stand for the pictures that it learnt from."""
+    """Adds int8 ranges to a model's file if they cost at most a point of AP50, and says if it did.
+
+    The ranges are measured on pictures that it learnt from. `inherited` are a parent's ranges,
+    which stand in for the parent's pictures.
+    """
     from detector.inference.openvino_conversion import activation_maxima
     from detector.inference.openvino_runtime import gains_from_int8
 
@@ -37,14 +40,15 @@ def calibrate_int8(
     boxes = sum(len(image.labels) for image in held_out)
     if network.architecture.is_darknet or boxes < _LEAST_BOXES or not gains_from_int8():
         return False
-    chosen, scale = learnt_from[:: -(-len(learnt_from) // _SAMPLES)], model.card.input_scale
+    chosen, scale = learnt_from[:: math.ceil(len(learnt_from) / _SAMPLES)], model.card.input_scale
     maxima = activation_maxima(network, [_around_an_object(image, scale) for image in chosen])
     ranges = {
         point: max(float(np.quantile(values, 0.95)), (inherited or {}).get(point, _LEAST_RANGE))
         for point, values in maxima.items()
     }
     scores = []
-    for model.network.byte_ranges in ({}, ranges):
+    for tried in ({}, ranges):  # fp32, then int8
+        network.int8_ranges = tried
         predictor = Predictor(model, "cpu")
         scores.append(evaluate(predictor, held_out, model.card.classes, None).overall.ap50)
     if allowed := scores[0] - scores[1] <= MOST_AP50_LOSS:
@@ -53,6 +57,7 @@ def calibrate_int8(
 
 
 def _around_an_object(image: LabelledImage, scale: float) -> Picture:
+    """Returns a square piece of the picture, around its first object if it has one."""
     pixels = cv2.resize(read_picture(image.path), None, fx=scale, fy=scale)
     size = np.array(pixels.shape[1::-1])
     middle = image.labels.xyxy[0, :2] * scale if len(image.labels) else size / 2

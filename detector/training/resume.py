@@ -1,4 +1,4 @@
-"""The file beside a run's model from which the run continues after a kill."""
+"""Saves and restores the file from which a training run continues after it was killed."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +16,7 @@ from detector.training.scoring.scores import Scores
 
 
 @dataclass
-class Position:
+class RunState:
     """How far a run has come."""
 
     identity: str
@@ -32,29 +32,29 @@ def resume_file(model_path: Path) -> Path:
     return model_path.with_name(model_path.name + ".resume")
 
 
-def save_position(path: Path, learner: Learner, position: Position) -> None:
-    encoded = torch.frombuffer(bytearray(msgspec.json.encode(position)), dtype=torch.uint8)
+def save_run_state(path: Path, learner: Learner, state: RunState) -> None:
+    encoded = torch.frombuffer(bytearray(msgspec.json.encode(state)), dtype=torch.uint8)
     write_atomically(path, safetensors.torch.save(learner.state() | {"position": encoded}))
 
 
-def restore_position(
+def restore_run_state(
     path: Path, learner: Learner, identity: str, process_group: ProcessGroup
-) -> Position:
-    """The start, if there is no file."""
+) -> RunState:
+    """Restores the learner and returns its run's state, or a new state if there is no file."""
     content = process_group.from_leader(
-        path.read_bytes() if process_group.leads and path.exists() else b""
+        path.read_bytes() if process_group.is_leader and path.exists() else b""
     )
     if not content:
-        return Position(identity)
+        return RunState(identity)
     try:
         tensors = safetensors.torch.load(content)
-        position = msgspec.json.decode(tensors["position"].numpy().tobytes(), type=Position)
+        state = msgspec.json.decode(tensors["position"].numpy().tobytes(), type=RunState)
     except (SafetensorError, KeyError, msgspec.DecodeError):
         raise UserError(f"{path} is damaged. Add --overwrite to start again.") from None
-    if position.identity != identity:
+    if state.identity != identity:
         raise UserError(
             f"{path} belongs to a run with other data, classes or network. Repeat that "
             "run's command with --resume, or use --overwrite to start again."
         )
     learner.restore(tensors)
-    return position
+    return state

@@ -1,7 +1,7 @@
-"""Keeps what a model knew while it learns more: wherever the labels say nothing, it must answer
-as its old self does.
+"""Keeps a model from forgetting while it learns more, by distilling its old self into it.
 
-In such a run the datasets have two classes beyond the model's, which crops are also cut around.
+Wherever the labels say nothing, it must answer as it did before the run. In such a run the datasets
+have two classes beyond the model's, which crops are also cut around.
 """
 
 from dataclasses import replace
@@ -20,7 +20,7 @@ from detector.training.losses import loss_towards
 from detector.training.targets import assign
 
 EXTRA_CLASSES = ("(nothing)", "(scenery)")
-"""A box that is known to hold no object, and one that is only worth looking at."""
+"""The classes of a box that is known to hold no object, and of one that is only worth cropping."""
 
 _SAME_OBJECT_IOU = 0.5
 _FAINTEST_SCORE = 0.05
@@ -28,36 +28,40 @@ _WEIGHT = 0.1  # of a crop's summed departures, beside the mean loss of a labell
 
 
 class SelfDistillation:
+    """A frozen copy of a network from before the run, and the loss that keeps close to it."""
+
     def __init__(self, network: Network, old_class_count: int, device: Device) -> None:
-        """`network` is as it was before the run, with any new classes after the old."""
+        """Copies the network, in which any new classes must come after the old."""
         self._network = for_inference(network).requires_grad_(False)
         self._network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._old_class_count = old_class_count
 
-    def look(self, pictures: Tensor) -> tuple[list[Tensor], list[Tensor]]:
-        """The raw maps, and the features that they were read from."""
+    def run_old(self, pictures: Tensor) -> tuple[list[Tensor], list[Tensor]]:
+        """Returns the old network's raw maps, and the features that they were read from."""
         features = self._network.features(pictures)
         return self._network.raw_maps(features), features
 
     def loss(
         self,
-        seen: tuple[list[Tensor], list[Tensor]],
+        old_outputs: tuple[list[Tensor], list[Tensor]],
         candidates: Candidates,
         features: list[Tensor],
         rows: Tensor,
     ) -> Tensor:
+        """Computes the loss on the labels, plus the distance from the old network elsewhere."""
         architecture, class_count = self._network.architecture, candidates.class_logits.shape[2]
-        old = decode(seen[0], architecture, self._network.strides)
+        old = decode(old_outputs[0], architecture, self._network.strides)
         boxes = Boxes.of(rows[0])
         targets = assign(
             candidates,
-            _below(boxes, class_count),
+            _classes_below(boxes, class_count),
             Boxes.of(rows[1]),
             best_anchor_only=architecture.loss == "squared",
         )
         # A label overrules the old model's view of the same object, in any picture.
-        judged = targets.judged | _describe(old, _below(boxes, class_count + 1))[..., None]
-        learning = loss_towards(replace(targets, judged=judged), candidates, architecture)
+        overruled = _matching_proposals(old, _classes_below(boxes, class_count + 1))
+        judged = targets.judged | overruled[..., None]
+        supervised = loss_towards(replace(targets, judged=judged), candidates, architecture)
 
         known = slice(self._old_class_count)
         scores, old_scores = candidates.scores()[..., known], old.scores()[..., known]
@@ -68,22 +72,22 @@ class SelfDistillation:
         weight = (old_scores * open_cells).amax(dim=2)
         weight = weight.where(weight >= _FAINTEST_SCORE, 0)
         box = eiou_loss(candidates.xyxy.where(weight[..., None] > 0, 0), old.xyxy) * weight
-        keeping = ((divergence * open_cells).sum() + box.sum()) / len(weight)
+        distillation = ((divergence * open_cells).sum() + box.sum()) / len(weight)
         drift = [
             (ours - theirs).float().square().mean() / theirs.float().square().mean().clamp(min=1e-6)
-            for ours, theirs in zip(features, seen[1], strict=True)
+            for ours, theirs in zip(features, old_outputs[1], strict=True)
         ]
-        return learning + _WEIGHT * keeping + torch.stack(drift).mean()
+        return supervised + _WEIGHT * distillation + torch.stack(drift).mean()
 
 
-def _below(boxes: Boxes, class_id: int) -> Boxes:
-    """The others become padding."""
+def _classes_below(boxes: Boxes, class_id: int) -> Boxes:
+    """Turns the boxes of this class and later ones into padding."""
     kept = boxes.class_ids < class_id
     return Boxes(boxes.pictures.where(kept, -1), boxes.class_ids.where(kept, -1), boxes.xyxy)
 
 
-def _describe(proposals: Candidates, boxes: Boxes) -> Tensor:
-    """B x N: which proposals are of the same object as one of the boxes."""
+def _matching_proposals(proposals: Candidates, boxes: Boxes) -> Tensor:
+    """Returns B x N flags for the proposals that show the same object as one of the boxes."""
     alike = paired_iou(proposals.xyxy[boxes.pictures], boxes.xyxy[:, None]) > _SAME_OBJECT_IOU
     pictures = torch.arange(len(proposals.xyxy), device=alike.device)
     return (boxes.pictures == pictures[:, None]).float() @ alike.float() > 0

@@ -1,6 +1,6 @@
-"""Decides which of the network's proposals answers for which object.
+"""Assigns each labelled object to the proposals that should find it.
 
-A whole batch is settled at once, and no tensor's shape depends on its contents, so a GPU never
+A whole batch is assigned at once, and no tensor's shape depends on its contents, so a GPU never
 waits for the host. Each of the M objects considers only the K proposals around its centre.
 """
 
@@ -22,6 +22,8 @@ _NEAR_MISS_IOU = 0.7  # YOLOv4 does not punish an unassigned box that is this go
 
 @dataclass(frozen=True)
 class Targets:
+    """What each of the N proposals of B pictures should have been."""
+
     quality: Tensor
     """B x N x classes: the score that each proposal should give; zero for background."""
     xyxy: Tensor
@@ -32,13 +34,14 @@ class Targets:
 
 @dataclass(frozen=True)
 class _Pairs:
-    """M x K."""
+    """Each of the M objects paired with the K proposals around it. Every field is M x K."""
 
     proposals: Tensor
-    """Among the N of a picture."""
+    """The proposal's index among the N of its picture."""
     places: Tensor
-    """Among the B x N of the batch."""
+    """The proposal's index among the B x N of the batch."""
     real: Tensor
+    """Whether the object is not padding, and the cell is on the map."""
     iou: Tensor
 
 
@@ -46,13 +49,14 @@ class _Pairs:
 def assign(
     candidates: Candidates, truth: Boxes, ignored: Boxes, *, best_anchor_only: bool
 ) -> Targets:
+    """Returns every proposal's target. One that several objects choose goes to the best match."""
     pictures, count, class_count = candidates.class_logits.shape
     pairs = _nearby(candidates, truth)
     judged = ~_ignored_cells(candidates, ignored)
     numbers = torch.arange(pairs.iou.numel(), device=judged.device).view_as(pairs.iou)
 
     def greatest(values: Tensor, among: Tensor) -> Tensor:
-        """For each place, over the pairs that name it; -1 if there are none."""
+        """Returns each proposal's greatest value over the pairs `among`, or -1 if it has none."""
         # The other pairs change nothing, and are spread out so as not to queue at one address.
         places = pairs.places.where(among, numbers % (pictures * count)).flatten()
         result = values.new_full((pictures * count,), -1)
@@ -119,8 +123,11 @@ def _match_points(
 def _match_anchors(
     candidates: Candidates, truth: Boxes, pairs: _Pairs, best_only: bool
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """In the cell that holds the object's centre: the anchor most like it, as in YOLOv3, or all
-    that are alike, as in YOLOv4."""
+    """Assigns anchors in the cell that holds the object's centre.
+
+    With `best_only` it takes the one most like the object, as YOLOv3 does, and otherwise all that
+    are alike, as YOLOv4 does.
+    """
     strides = candidates.strides[pairs.proposals, None]
     cells = candidates.centres[pairs.proposals] // strides
     in_cell = pairs.real & (_middles(truth) // strides == cells).all(dim=2)
@@ -133,7 +140,7 @@ def _match_anchors(
 
 
 def _ignored_cells(candidates: Candidates, regions: Boxes) -> Tensor:
-    """B x N x classes: where the absence of a label says nothing."""
+    """Returns B x N x classes flags for the cells in which the lack of a label says nothing."""
     pictures, _, class_count = candidates.class_logits.shape
     x, y = candidates.centres.T
     left, top, right, bottom = regions.xyxy[..., None].unbind(dim=1)

@@ -1,4 +1,4 @@
-"""Machine labels from a slow second look: what a model finds however a picture is shown to it."""
+"""Makes pseudo-labels from what a model finds in a picture at every zoom and in a mirror."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,17 +17,22 @@ _SAME_OBJECT_IOU = 0.5
 _SURE_SHARE = 0.9  # of the model's threshold, for the mean score over all views
 
 
-class Opinion(NamedTuple):
+class Consensus(NamedTuple):
+    """The boxes on which all views of a picture agree, and those on which they do not."""
+
     sure: Detections
     doubtful: Floats
-    """Neither an object nor background."""
+    """The boxes that should count neither as objects nor as background."""
 
 
 def predict_with_augmentation(
     predictor: Predictor, pixels: Picture, neighbours: Sequence[Detections] = ()
-) -> Opinion:
-    """`neighbours` are other frames' boxes, carried along their objects' tracks to this one.
-    They can veto a box, and lend it their scores."""
+) -> Consensus:
+    """Detects in several views of a picture, and sorts the boxes by whether all views agree.
+
+    `neighbours` are other frames' boxes, carried along their objects' tracks to this one. They can
+    veto a box, and lend it their scores.
+    """
     views = [_view(predictor, pixels, *view) for view in _VIEWS]
     everything = Detections.join([*views, *neighbours])
     view_of = np.repeat(np.arange(len(views) + len(neighbours)), [*map(len, [*views, *neighbours])])
@@ -48,7 +53,7 @@ def predict_with_augmentation(
             sure.append(Detections(xyxy, own.class_ids[:1], votes.mean(keepdims=True)))
         else:
             doubtful[best] = True
-    return Opinion(Detections.join(sure), everything.xyxy[doubtful])
+    return Consensus(Detections.join(sure), everything.xyxy[doubtful])
 
 
 def _view(predictor: Predictor, pixels: Picture, zoom: float, mirrored: bool) -> Detections:

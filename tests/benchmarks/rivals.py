@@ -76,7 +76,7 @@ def rival(name, throwaway, video, pixels):
 
 def own(name, video, pixels):
     network, times = load_model(path := find_model(name)).network, []
-    for ranges in [{}, network.byte_ranges][: 1 + bool(network.byte_ranges)]:
+    for ranges in [{}, network.int8_ranges][: 1 + bool(network.int8_ranges)]:
         graph = Graph(network, ranges)
         times.append(network_ms(graph.model(graph.maps), pixels))
     return frames_a_second(video, path, "cpu", print), times

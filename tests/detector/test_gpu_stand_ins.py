@@ -127,9 +127,9 @@ def test_a_flood_of_faint_boxes_never_reaches_the_gpus_quadratic_nms(monkeypatch
     corners, sides = rng.uniform(0, 100, (900, 2)), rng.uniform(15, 25, (900, 2))
     rows = np.c_[corners, corners + sides, rng.uniform(0, 0.5, 900), rng.integers(2, size=900)]
     tile = Tile(300, 100, 410, 300)
-    expected = cuda_runtime.finished(torch.tensor(rows).float(), tile, 0.3)
+    expected = cuda_runtime.merge_duplicates_on_device(torch.tensor(rows).float(), tile, 0.3)
     monkeypatch.setattr(cuda_runtime, "_MOST_BOXES_ON_GPU", 100)
     monkeypatch.setattr(torchvision.ops, "batched_nms", pytest.fail)
-    found = cuda_runtime.finished(torch.tensor(rows).float(), tile, 0.3)
+    found = cuda_runtime.merge_duplicates_on_device(torch.tensor(rows).float(), tile, 0.3)
     assert len(found) > 10 and np.allclose(found.xyxy, expected.xyxy, atol=1e-3)
     assert np.array_equal(found.class_ids, expected.class_ids)

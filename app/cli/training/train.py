@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
             return _run_ablation(args, group)
         settings, report = training_settings(args), _reporter(args)
         end, test = train_model(args.datasets, args.out, settings, group, report, control.goes_on)
-    if not group.leads:
+    if not group.is_leader:
         return 0
     if args.json:
         scores = scores_json(end.best) if end.best else {"ap": None, "ap50": None}
@@ -69,14 +69,14 @@ def _run_ablation(args: argparse.Namespace, group: ProcessGroup) -> int:
         raise UserError(f"--seeds {args.seeds} should be whole numbers, as in --seeds 0,1.")
     rows, settings = ABLATIONS[args.ablation], training_settings(args)
     seeds = [int(seed) for seed in args.seeds.split(",")]
-    if group.leads:
+    if group.is_leader:
         names = vars(args).keys() - _NOT_PART_OF_AN_ABLATION
         claim_folder(args.out, {name: getattr(args, name) for name in names})
     run_ablation(args.datasets, args.out, settings, rows, seeds, group, _reporter(args), say)
-    if group.leads and args.json:
+    if group.is_leader and args.json:
         results = {row.name: row_results(args.out, row) for row in rows}
         print_json({"table": str(args.out / "table.md"), "rows": results})
-    elif group.leads:
+    elif group.is_leader:
         print(write_table(args.out, rows), end="")
     return 0
 

@@ -43,12 +43,12 @@ def run_ablation(
     settings = replace(settings, evaluations=1, resume=True, overwrite=True)
     for seed, row in itertools.product(seeds, rows):
         result = folder / f"{row.name}.seed{seed}.json"
-        if process_group.mean(process_group.leads and result.exists()):  # the leader's disk decides
+        if process_group.mean(process_group.is_leader and result.exists()):  # on the leader's disk
             continue
         say(f"{row.name}, seed {seed}")
         out, own = result.with_suffix(".safetensors"), replace(settings | row.settings, seed=seed)
         end, test = train_model(datasets, out, own, process_group, report)
-        if process_group.leads:
+        if process_group.is_leader:
             if not (scores := test or end.best):
                 raise UserError("An ablation needs pictures to score. Use --val or --holdout.")
             figures = scores_json(scores) | {"steps": end.step, "elapsed_s": end.elapsed_s}

@@ -18,7 +18,7 @@ from detector.training.loop import Report, train
 from detector.training.plan import Plan
 from detector.training.process_group import ProcessGroup
 from detector.training.quantization import calibrate_int8
-from detector.training.resume import Position, resume_file
+from detector.training.resume import RunState, resume_file
 from detector.training.scoring.evaluation import evaluate, with_scores
 from detector.training.scoring.scores import Scores
 
@@ -30,18 +30,18 @@ def train_model(
     process_group: ProcessGroup,
     report: Report,
     goes_on: Callable[[], bool] = lambda: True,
-) -> tuple[Position, Scores | None]:
+) -> tuple[RunState, Scores | None]:
     """Trains a model and writes it to `out`. Returns where the run ended, and the best model's
     scores on the test part if there is one. Only the leading process reports."""
     settings, saved = with_preset(settings), resume_file(out)
-    if process_group.leads:
+    if process_group.is_leader:
         _check_destination(out, settings)
     resuming = settings.resume and saved.exists()
     given = {field.name: getattr(settings, field.name) for field in fields(Plan)}
     plan = Plan(**{name: value for name, value in given.items() if value is not None})
     if not plan.has_budget:
         plan = replace(plan, minutes=DEFAULT_MINUTES)
-    report = report if process_group.leads else lambda event: None
+    report = report if process_group.is_leader else lambda event: None
 
     parent = find_parent(settings)
     data, aliases = training_data(datasets, settings, parent[1].card if parent else None, report)
@@ -52,7 +52,7 @@ def train_model(
         plan = replace(plan, far_share=0)
         report("No training picture is far, so there is no far phase. --far-px sets the limit.")
     # The other processes take the leader's weights, and a resumed run its own.
-    needs_weights = process_group.leads and not resuming
+    needs_weights = process_group.is_leader and not resuming
     model = starting_model(settings, parent, data, aliases, report if needs_weights else None)
     if needs_weights:
         saved.unlink(missing_ok=True)
@@ -63,12 +63,12 @@ def train_model(
         f"with {len(data.held_out)} pictures held out"
     )
     end = train(model, data, plan, out, process_group, report, goes_on)
-    if process_group.leads and goes_on():
+    if process_group.is_leader and goes_on():
         learnt_from = [image for dataset in data.datasets for image in dataset.images]
         if calibrate_int8(out, learnt_from, data.held_out):
             report("It is as good in eight bits, which a CPU runs faster.")
             end.best = _score_again(out, data.held_out, process_group, report)
-    if not (process_group.leads and any(len(image.labels) for image in data.test)):
+    if not (process_group.is_leader and any(len(image.labels) for image in data.test)):
         return end, None
     best = Predictor(open_to_run(out), str(process_group.device), notify=report)
     return end, evaluate(best, data.test, best.card.classes, best.card.threshold)

@@ -21,7 +21,7 @@ from detector.training.data.batches import Batch
 from detector.training.data.sampler import CropSampler
 from detector.training.loop import TrainingData
 from detector.training.plan import Plan
-from detector.training.pruning import CROPS, can_prune, narrow
+from detector.training.pruning import FITTING_CROPS, can_prune, prune_channels
 
 _IMAGENET = "imagenet"
 _PRUNING_CROP_PX = 192
@@ -84,10 +84,10 @@ def starting_model(
     torch.manual_seed(seed)
     network = Network(architecture, len(classes))
     if say and parent and parent.card.classes == classes and can_prune(parent.network, network):
-        plan = Plan(batch_size=CROPS, seed=seed)
+        plan = Plan(batch_size=FITTING_CROPS, seed=seed)
         sampler = CropSampler(data.datasets, data.shares, _PRUNING_CROP_PX, scale, plan)
         pixels = Batch.of(sampler.crops(0, 0)).pixels
-        narrow(parent.network, network, pixels.permute(0, 3, 1, 2) / 255)
+        prune_channels(parent.network, network, pixels.permute(0, 3, 1, 2) / 255)
         say(f"Narrowed {origin} to its most telling channels.")
     elif say and parent:
         filled = inherit(parent, network, classes)

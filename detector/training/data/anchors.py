@@ -1,4 +1,4 @@
-"""Anchor sizes for a dataset, by k-means as in UAV-YOLO."""
+"""Chooses anchor sizes for a dataset by k-means, as UAV-YOLO does."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ _RESTARTS = 10
 
 
 def cluster_anchors(datasets: Sequence[Dataset], count: int, scale: float, seed: int) -> Anchors:
-    """By the paper's Euclidean distance, on widths and heights. The smallest go finest."""
+    """Clusters the boxes' widths and heights, and gives the smallest to the finest level."""
     boxes = np.concatenate([image.labels.xyxy for each in datasets for image in each.images])
     sizes = ((boxes[:, 2:] - boxes[:, :2]) * scale).astype(np.float32)
     if len(np.unique(sizes, axis=0)) < count:

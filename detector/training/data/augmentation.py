@@ -1,4 +1,4 @@
-"""Changes to a finished crop that stand for other headings, cameras and links."""
+"""Augments a finished crop, to imitate other headings, cameras and video links."""
 
 import cv2
 import numpy as np
@@ -15,8 +15,8 @@ _PASTE_MARGIN_PX = 3
 _PASTE_REACH_PX = 48
 
 
-def turned(crop: Crop, rng: Generator) -> Crop:
-    """By whole quarters, since at any other angle an upright box no longer fits its object."""
+def rotated(crop: Crop, rng: Generator) -> Crop:
+    """Rotates a crop by quarter turns. At other angles an upright box would not fit its object."""
     quarters, side = int(rng.integers(1, 4)), len(crop.pixels)
 
     def moved(labels: Labels) -> Labels:
@@ -30,9 +30,12 @@ def turned(crop: Crop, rng: Generator) -> Crop:
     return Crop(pixels, moved(crop.labels), moved(crop.ignored))
 
 
-def pasted(crop: Crop, rng: Generator) -> Crop:
-    """With mirrored copies of its small objects. They land near their originals, where the ground
-    and the light are alike, and never on another box."""
+def copy_pasted(crop: Crop, rng: Generator) -> Crop:
+    """Pastes in mirrored copies of a crop's small objects.
+
+    They land near their originals, where the ground and the light are alike, and never on another
+    box.
+    """
     pixels, labels, side = crop.pixels.copy(), crop.labels, len(crop.pixels)
     small, margin = np.flatnonzero(areas(labels.xyxy) < _SMALL_PX2), _PASTE_MARGIN_PX
     originals = np.vstack([labels.xyxy, crop.ignored.xyxy])
@@ -57,11 +60,12 @@ def pasted(crop: Crop, rng: Generator) -> Crop:
 
 
 def inverted(crop: Crop) -> Crop:
-    """For thermal pictures: what is colder than the ground at noon is warmer at night."""
+    """Inverts a thermal crop, since what is colder than the ground at noon is warmer at night."""
     return Crop(255 - crop.pixels, crop.labels, crop.ignored)
 
 
 def degraded(crop: Crop, rng: Generator) -> Crop:
+    """Changes a crop's tone, sharpness and compression at random."""
     pixels = crop.pixels
     for change in (_retoned, _refocused, _compressed):
         if rng.random() < 2 / 3:
@@ -70,14 +74,14 @@ def degraded(crop: Crop, rng: Generator) -> Crop:
 
 
 def _retoned(pixels: Picture, rng: Generator) -> Picture:
-    """From haze to burnt-out highlights."""
+    """Applies a random tone curve, anywhere from haze to burnt-out highlights."""
     gamma, contrast = np.exp(rng.uniform((-0.5, -0.4), (0.4, 0.7)))
     curve = (np.linspace(0, 1, 256) ** gamma - 0.45) * contrast + 0.45
     return np.asarray(cv2.LUT(pixels, (curve.clip(0, 1) * 255).astype(np.uint8)), np.uint8)
 
 
 def _refocused(pixels: Picture, rng: Generator) -> Picture:
-    """Blurred, unevenly as by motion, or sharpened as by a camera's firmware."""
+    """Blurs a picture unevenly, as motion does, or sharpens it, as a camera's firmware does."""
     across, down = rng.uniform(0.3, 1.5, 2)
     blurred = cv2.GaussianBlur(pixels, (7, 7), sigmaX=across, sigmaY=down)
     share = 1.0 if rng.random() < 0.6 else -rng.uniform(0.5, 2)
@@ -85,6 +89,6 @@ def _refocused(pixels: Picture, rng: Generator) -> Picture:
 
 
 def _compressed(pixels: Picture, rng: Generator) -> Picture:
-    """JPEG's blocks and lost colour stand in for a video codec's."""
+    """Compresses a picture as JPEG, whose blocks and lost colour resemble a video codec's."""
     _, content = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(20, 80))])
     return np.asarray(cv2.imdecode(content, cv2.IMREAD_COLOR), np.uint8)

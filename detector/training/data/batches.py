@@ -19,10 +19,10 @@ _MOST_THREADS = 6  # beyond this they queue for Python's lock
 
 
 class Boxes(NamedTuple):
-    """Those of a whole batch, in one list."""
+    """The boxes of a whole batch, in one list."""
 
     pictures: Tensor
-    """Which picture each is in; negative for the rows that only fill the list."""
+    """The index of each box's picture, which is negative in the rows that are only padding."""
     class_ids: Tensor
     xyxy: Tensor
 
@@ -32,6 +32,8 @@ class Boxes(NamedTuple):
 
 
 class Batch(NamedTuple):
+    """The crops of one training step, as tensors."""
+
     pixels: Tensor
     """B x side x side x 3 bytes."""
     rows: Tensor
@@ -44,7 +46,8 @@ class Batch(NamedTuple):
         )
         np.stack([crop.pixels for crop in crops], out=pixels.numpy())
         kinds = [crop.labels for crop in crops], [crop.ignored for crop in crops]
-        length = 2 ** max(sum(map(len, kind)) for kind in kinds).bit_length()
+        most_boxes = max(sum(map(len, kind)) for kind in kinds)
+        length = 2 ** most_boxes.bit_length()  # the next power of two, so that shapes repeat
         rows = np.full((2, length, 6), _PADDING, np.float32)
         for table, kind in zip(rows, kinds, strict=True):
             used = table[: sum(map(len, kind))]
@@ -55,7 +58,9 @@ class Batch(NamedTuple):
 
 
 class Loader:
-    """Threads cut the coming batches while a GPU learns. A CPU has no core to spare for that."""
+    """Prepares batches, in threads and ahead of time for a GPU. A CPU has no core to spare for
+    that.
+    """
 
     def __init__(self, sampler: CropSampler, device: Device) -> None:
         self._sampler = sampler
@@ -66,7 +71,7 @@ class Loader:
         self._coming: deque[Future[Batch]] = deque()
 
     def next_batch(self, order: Callable[[int], tuple[int, float]]) -> Batch:
-        """`order` gives the batch's number and the run's progress, so many steps from now."""
+        """Returns the next batch. `order(n)` gives the batch number and the progress n steps on."""
         while len(self._coming) <= self._ahead:
             self._coming.append(self._pool.submit(self._cut, *order(len(self._coming))))
         return self._coming.popleft().result()

@@ -35,7 +35,7 @@ def cut_crop(
     class_weights: Floats,
     rng: Generator,
 ) -> Crop:
-    """A scaled, perhaps mirrored piece of `size` (width, height), most often around an object."""
+    """Cuts a scaled, perhaps mirrored crop of `size` (width, height), usually around an object."""
     stretch = _STRETCH ** rng.uniform(-1, 1)
     span = np.maximum(np.round(np.array(size) / (scale * stretch, scale / stretch)), 1).astype(int)
     room = np.array(image.size) - span
@@ -71,7 +71,7 @@ def cut_crop(
 
 
 def mosaic(cut: Callable[[tuple[int, int]], Crop], side: int, rng: Generator) -> Crop:
-    """Four crops from `cut`, meeting at a random point."""
+    """Joins four crops from `cut` into one square, in which they meet at a random point."""
     x, y = (int(share * side) for share in rng.uniform(0.3, 0.7, 2))
     pixels = np.empty((side, side, 3), np.uint8)
     labels, ignored = [], []

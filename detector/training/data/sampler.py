@@ -10,7 +10,7 @@ from detector.errors import UserError
 from detector.images import read_picture
 from detector.labels.dataset import Dataset, LabelledImage
 from detector.labels.subsets import FAR
-from detector.training.data.augmentation import degraded, inverted, pasted, turned
+from detector.training.data.augmentation import copy_pasted, degraded, inverted, rotated
 from detector.training.data.crops import Crop, cut_crop, mosaic
 from detector.training.plan import Plan
 
@@ -22,6 +22,8 @@ _CROPS_PER_DECODE = 4
 
 
 class CropSampler:
+    """Draws augmented crops from one or more datasets."""
+
     def __init__(
         self,
         datasets: Sequence[Dataset],
@@ -31,7 +33,8 @@ class CropSampler:
         plan: Plan,
         cache_bytes: int = 0,
     ) -> None:
-        """A dataset gives its share of the crops; those with none divide the rest by content.
+        """Each dataset gives its share of the crops, and those without one divide the rest by
+        content.
 
         With `cache_bytes`, more pictures than the window's stay decoded.
         """
@@ -55,6 +58,7 @@ class CropSampler:
         self._image_at = functools.lru_cache(self._window * 16)(self._draw_image)
 
     def crops(self, batch_number: int, progress: float) -> list[Crop]:
+        """Returns the crops of one batch, at this progress of the run from 0 to 1."""
         plan, side = self._plan, self._side_px
         rng = np.random.default_rng([plan.seed, 0, batch_number])
         start = batch_number * plan.batch_size // _CROPS_PER_DECODE
@@ -69,10 +73,10 @@ class CropSampler:
         def finished() -> Crop:
             crop = mosaic(cut, side, rng) if rng.random() < mosaic_share else cut((side, side))
             if plan.paste_share and rng.random() < plan.paste_share:
-                crop = pasted(crop, rng)
+                crop = copy_pasted(crop, rng)
             if plan.invert_share and rng.random() < plan.invert_share:
                 crop = inverted(crop)
-            crop = turned(crop, rng) if rng.random() < plan.turn_share else crop
+            crop = rotated(crop, rng) if rng.random() < plan.turn_share else crop
             return degraded(crop, rng) if rng.random() < plan.degrade_share else crop
 
         return [finished() for _ in range(plan.batch_size)]
@@ -86,6 +90,7 @@ class CropSampler:
 def _picture_odds(
     datasets: Sequence[Dataset], shares: Sequence[float | None], *, balance: bool
 ) -> np.ndarray:
+    """Returns the probability with which each picture of all the datasets is drawn."""
     pairs = [(_content(each, balance), share) for each, share in zip(datasets, shares, strict=True)]
     free_share = 1 - sum(share for share in shares if share is not None)
     free_content = sum(part.sum() for part, share in pairs if share is None)
@@ -99,7 +104,7 @@ def _picture_odds(
 
 
 def _content(dataset: Dataset, balance: bool) -> np.ndarray:
-    """A crowded picture holds more different crops than a bare one."""
+    """Returns each picture's sampling weight. A crowded one holds more different crops."""
     content = np.array([(len(image.labels) + 2) ** 0.75 for image in dataset.images])
     kinds = {image.subsets for image in dataset.images if image.subsets}
     if balance and kinds:

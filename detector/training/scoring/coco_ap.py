@@ -1,4 +1,4 @@
-"""COCO's average precision, computed by faster-coco-eval."""
+"""Computes COCO's average precision with faster-coco-eval."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -15,7 +15,10 @@ MAX_BOXES_PER_IMAGE = 500
 def coco_ap(
     found: Sequence[Detections], images: Sequence[LabelledImage], class_count: int
 ) -> np.ndarray:
-    """AP by IoU (0.5 to 0.95), class and size (any, small, medium, large); NaN without boxes."""
+    """Returns AP by IoU (0.5 to 0.95), class and size (any, small, medium, large).
+
+    It is NaN where there are no labels.
+    """
     truth, proposed = [], []
     for image_id, (image, boxes) in enumerate(zip(images, found, strict=True)):
         for box, class_id in zip(image.labels.xyxy, image.labels.class_ids, strict=True):

@@ -26,7 +26,10 @@ def examine(
     scored_as: Sequence[int | None],
     on_image: Callable[[int], None] = lambda done: None,
 ) -> list[Detections]:
-    """`scored_as` gives each model class's id among the labels, or None to leave it out."""
+    """Returns each picture's boxes, down to a low score and in the labels' classes.
+
+    `scored_as` gives each model class's id among the labels, or None to leave it out.
+    """
     table = np.array([-1 if place is None else place for place in scored_as], np.int64)
     found = []
     for image in images:
@@ -43,14 +46,16 @@ def evaluate(
     classes: Sequence[str],
     threshold: float | None,
 ) -> Scores:
-    """For pictures that are labelled with the model's own classes."""
+    """Scores a model on pictures that are labelled with its own classes."""
     return score(examine(predictor, images, range(len(classes))), images, classes, threshold)
 
 
-def as_it_will_run(model: Model) -> Model:
-    """A model in training as it would be opened from its file: with weights rounded to half
-    precision, and in the runtime that finished models use. Either can tip a box from one class
-    into another, so only this copy scores exactly what `eval` will."""
+def as_if_saved(model: Model) -> Model:
+    """Returns a model in training as it would be opened from its file.
+
+    That has its weights rounded to fp16, and runs in the runtime of finished models. Either can tip
+    a box from one class into another, so only this copy scores exactly what `eval` will.
+    """
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.safetensors")
         save_model(model, path)
@@ -58,7 +63,7 @@ def as_it_will_run(model: Model) -> Model:
 
 
 def with_scores(model: Model, held_out_scores: Scores) -> Model:
-    """The model with these scores, and the threshold that they chose, on its card."""
+    """Returns the model with these scores, and the threshold that they chose, on its card."""
     where, overall = f"on {held_out_scores.images} held-out pictures", held_out_scores.overall
     measured = {f"AP {where}": overall.ap, f"AP50 {where}": overall.ap50}
     card = msgspec.structs.replace(model.card, threshold=held_out_scores.threshold, scores=measured)

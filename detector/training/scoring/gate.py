@@ -12,7 +12,7 @@ import numpy as np
 
 from detector.boxes import Detections, Floats, ious
 from detector.labels.dataset import LabelledImage
-from detector.training.scoring.matching import MATCH_IOU, excused
+from detector.training.scoring.matching import MATCH_IOU, in_ignored_region
 from detector.training.scoring.scores import Figures, Scores, score
 
 LEAST_PICTURES, LEAST_BOXES, LEAST_CLASS_BOXES = 3, 30, 10
@@ -25,21 +25,21 @@ _FREE_CHANGES, _FREE_LOST_SHARE, _FREE_GAINED_SHARE = 2, 0.15, 0.3
 
 @dataclass(frozen=True)
 class Difference:
-    """A box that only one of the two shows."""
+    """A box that only one of the old and the new model shows."""
 
     picture: int
     xyxy: Floats
     class_name: str
     is_new: bool
     is_object: bool | None
-    """None where no label says."""
+    """Whether the labels have an object there, or None where they say nothing."""
     shown_as: frozenset[str] = frozenset()
-    """What the other one calls it."""
+    """The classes that the other model gives to boxes in the same place."""
 
 
 @dataclass(frozen=True)
-class Trial:
-    """What both found in the same pictures."""
+class Comparison:
+    """What the old and the new model found in the same pictures."""
 
     old: Sequence[Detections]
     new: Sequence[Detections]
@@ -48,15 +48,17 @@ class Trial:
     threshold: float
 
     def shown_by_old(self, class_name: str) -> int:
+        """Returns how many boxes of a class the old model shows."""
         class_id = self.classes.index(class_name)
         return sum(int((self._shown(each).class_ids == class_id).sum()) for each in self.old)
 
     def is_found(self, class_name: str) -> bool:
-        """By the new model."""
+        """Returns whether the new model shows any box of a class."""
         class_id = self.classes.index(class_name)
         return any(class_id in self._shown(each).class_ids for each in self.new)
 
     def differences(self) -> list[Difference]:
+        """Returns the boxes that only one of the two models shows."""
         found = []
         for picture, (old, new) in enumerate(zip(self.old, self.new, strict=True)):
             image = self.images[picture]
@@ -65,7 +67,7 @@ class Trial:
                 theirs = theirs[theirs.scores >= self.threshold - _SCORE_SLACK]
                 boxes = boxes[~_matched(boxes, theirs.xyxy, theirs.class_ids)]
                 right = _matched(boxes, image.labels.xyxy, image.labels.class_ids).tolist()
-                unknown = excused(boxes, image).tolist()
+                unknown = in_ignored_region(boxes, image).tolist()
                 alike = ious(boxes.xyxy, theirs.xyxy) >= MATCH_IOU
                 found += [
                     Difference(
@@ -85,28 +87,33 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Ruling:
+class Decision:
+    """The gate's decision on a retrained model, with its reason and its evidence."""
+
     outcome: Literal["better", "refused", "ask"]
     reason: str
     before: Scores | None
     after: Scores | None
     differences: list[Difference]
     open_classes: frozenset[str]
-    """Those for which only the operator can say."""
+    """The classes for which only the operator can say which model is better."""
 
 
-def rule(
-    held_out: Trial,
-    standard: Trial,
+def decide(
+    held_out: Comparison,
+    standard: Comparison,
     *,
     taught: set[str],
     corrected: set[str],
     measure: str,
     least_questions: int,
-) -> Ruling:
-    """`standard` is of scenes unlike the lessons. `taught` are the classes that had labels of any
+) -> Decision:
+    """Decides whether the new model is better, is refused, or must be put to the operator.
+
+    `standard` is of scenes unlike the training set. `taught` are the classes that had labels of any
     kind, and `corrected` those that had a person's. `measure` is `ap` or `ap50`. Fewer
-    disagreements than `least_questions` cannot be put to the operator."""
+    disagreements than `least_questions` cannot be put to the operator.
+    """
     before = after = None
     if any(len(image.labels) for image in held_out.images):
         before, after = (
@@ -123,15 +130,15 @@ def rule(
     }
     differences = held_out.differences()
     unmeasured = [name for name in held_out.classes if name not in pairs]
-    faults = [fault for name in pairs if (fault := _fall(name, *pairs[name], measure))]
+    faults = [fault for name in pairs if (fault := _regression(name, *pairs[name], measure))]
     open_classes = set()
     for name in unmeasured:
         own = [each for each in differences if each.class_name == name]
-        lost, gained, mistakes = _tally(own)
+        lost, gained, mistakes = _count_changes(own)
         shown = held_out.shown_by_old(name)
         loses = lost > max(_FREE_CHANGES, _FREE_LOST_SHARE * shown)
         # A forklift that the old one took for a truck is not a truck lost.
-        renamed, _, _ = _tally([each for each in own if each.shown_as & corrected])
+        renamed, _, _ = _count_changes([each for each in own if each.shown_as & corrected])
         forgets = lost - renamed > max(_FREE_CHANGES, _FREE_LOST_SHARE * shown)
         gains = gained > max(_FREE_CHANGES, _FREE_GAINED_SHARE * shown)
         if mistakes > max(_FREE_CHANGES, _FREE_LOST_SHARE * shown):
@@ -155,17 +162,18 @@ def rule(
         outcome, open_classes = "ask", set(held_out.classes)
         reason = "Too few complete frames were held out to measure it."
     else:
-        outcome, reason = _weigh(list(pairs.values()), measure, sorted(open_classes))
+        outcome, reason = _compare_scores(list(pairs.values()), measure, sorted(open_classes))
     if unseen := [name for name in unmeasured if name in corrected and not held_out.is_found(name)]:
         reason += (
             f" It finds no {' or '.join(unseen)} in the held-out frames, and may need more boxes."
         )
-    return Ruling(outcome, reason, before, after, differences, frozenset(open_classes))
+    return Decision(outcome, reason, before, after, differences, frozenset(open_classes))
 
 
-def _weigh(
+def _compare_scores(
     pairs: Sequence[tuple[Figures, Figures]], measure: str, open_classes: Sequence[str]
 ) -> tuple[Literal["better", "refused", "ask"], str]:
+    """Decides by the old and new figures of the classes that have enough held-out boxes."""
     weights = [old.boxes for old, _ in pairs]
     before, after = np.average([[getattr(f, measure) for f in pair] for pair in pairs], 0, weights)
     were, are = (sum(_mistakes(pair[side]) for pair in pairs) for side in (0, 1))
@@ -182,7 +190,8 @@ def _weigh(
     return "refused", f"It is no better. {facts}"
 
 
-def _fall(name: str, old: Figures, new: Figures, measure: str) -> str:
+def _regression(name: str, old: Figures, new: Figures, measure: str) -> str:
+    """Returns a sentence that says how a class got clearly worse, or else an empty text."""
     for field, words in ((measure, "score"), ("f1", "share of right boxes")):
         before, after = getattr(old, field), getattr(new, field)
         # In a small class, a single box is worth more than the limit.
@@ -191,7 +200,8 @@ def _fall(name: str, old: Figures, new: Figures, measure: str) -> str:
     return ""
 
 
-def _forgotten(standard: Trial) -> list[str]:
+def _forgotten(standard: Comparison) -> list[str]:
+    """Returns a sentence for each class that the new model misses in the standard scenes."""
     lost = [each.class_name for each in standard.differences() if not each.is_new]
     return [
         f"In a standard scene it misses {lost.count(name)} of the {shown} {name} boxes that the "
@@ -202,14 +212,15 @@ def _forgotten(standard: Trial) -> list[str]:
     ]
 
 
-def _tally(differences: Sequence[Difference]) -> tuple[int, int, int]:
-    """Boxes lost and gained where no label says, and the mistakes added where one does."""
+def _count_changes(differences: Sequence[Difference]) -> tuple[int, int, int]:
+    """Counts the boxes lost and gained where no label says, and mistakes added where one does."""
     unknown = [each.is_new for each in differences if each.is_object is None]
     mended = [each.is_new == each.is_object for each in differences if each.is_object is not None]
     return unknown.count(False), unknown.count(True), mended.count(False) - mended.count(True)
 
 
 def _mistakes(figures: Figures) -> int:
+    """Returns the number of missed objects and false alarms together."""
     hits = figures.recall * figures.boxes
     return round(figures.boxes - hits + (hits / figures.precision - hits if hits else 0))
 

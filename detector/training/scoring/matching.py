@@ -14,50 +14,52 @@ _SIZE_LIMITS_PX = (32, 96)  # COCO's, on the root of the area
 
 
 @dataclass(frozen=True)
-class Outcomes:
-    """One entry a detection, best score first, and one `true_` entry a label."""
+class Matches:
+    """How each detection fared, best score first. The `true_` fields describe the labels."""
 
     scores: np.ndarray
     class_ids: np.ndarray
     sizes: np.ndarray
     """An index into `SIZES`: the object's if it was hit, or else the detection's own."""
     ious: np.ndarray
-    """With the object that it hit; zero for a false alarm."""
+    """The IoU with the object that it hit, which is zero for a false alarm."""
     true_class_ids: np.ndarray
     true_sizes: np.ndarray
 
-    def only(self, class_id: int | None = None, size: int | None = None) -> "Outcomes":
-        def chosen(class_ids: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-            return ((class_ids == class_id) | (class_id is None)) & (
-                (sizes == size) | (size is None)
-            )
+    def only(self, class_id: int | None = None, size: int | None = None) -> "Matches":
+        """Returns the detections and labels of one class, one size, or both."""
 
-        found, true = (
-            chosen(self.class_ids, self.sizes),
-            chosen(self.true_class_ids, self.true_sizes),
-        )
+        def chosen(class_ids: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+            of_class = (class_ids == class_id) | (class_id is None)
+            of_size = (sizes == size) | (size is None)
+            return of_class & of_size
+
+        found = chosen(self.class_ids, self.sizes)
+        true = chosen(self.true_class_ids, self.true_sizes)
         kept = (self.scores[found], self.class_ids[found], self.sizes[found], self.ious[found])
-        return Outcomes(*kept, self.true_class_ids[true], self.true_sizes[true])
+        return Matches(*kept, self.true_class_ids[true], self.true_sizes[true])
 
     def curve(self) -> tuple[np.ndarray, np.ndarray]:
-        """Recall and precision after each detection."""
+        """Returns the recall and the precision after each detection."""
         hits = np.cumsum(self.ious > 0)
         return hits / len(self.true_class_ids), hits / np.arange(1, len(hits) + 1)
 
 
-def judge(found: Sequence[Detections], images: Sequence[LabelledImage]) -> Outcomes:
-    """A detection hits the object of its class that it overlaps most, unless a better one did."""
+def match_detections(found: Sequence[Detections], images: Sequence[LabelledImage]) -> Matches:
+    """Matches each detection to the label of its class that it overlaps most, if that is still
+    free.
+    """
     rows = []
     for boxes, image in zip(found, images, strict=True):
         boxes = boxes[np.argsort(-boxes.scores, kind="stable")]
         objects, overlap = _hits(boxes, image, same_class=True)
         sizes = _sizes(boxes.xyxy)
         sizes[objects >= 0] = _sizes(image.labels.xyxy)[objects[objects >= 0]]
-        judged = (objects >= 0) | ~excused(boxes, image)
+        judged = (objects >= 0) | ~in_ignored_region(boxes, image)
         rows.append([column[judged] for column in (boxes.scores, boxes.class_ids, sizes, overlap)])
     scores, class_ids, sizes, overlap = map(np.concatenate, zip(*rows, strict=True))
     order = np.argsort(-scores, kind="stable")
-    return Outcomes(
+    return Matches(
         scores[order],
         class_ids[order],
         sizes[order],
@@ -70,7 +72,7 @@ def judge(found: Sequence[Detections], images: Sequence[LabelledImage]) -> Outco
 def confusion(
     found: Sequence[Detections], images: Sequence[LabelledImage], class_count: int, threshold: float
 ) -> np.ndarray:
-    """Counts by true class, then by class found. The last row and column stand for "nothing"."""
+    """Returns counts by true class, then by class found. The last row and column mean no object."""
     counts = np.zeros((class_count + 1, class_count + 1), int)
     for boxes, image in zip(found, images, strict=True):
         boxes = boxes[np.argsort(-boxes.scores, kind="stable")]
@@ -78,7 +80,7 @@ def confusion(
         objects, _ = _hits(boxes, image, same_class=False)
         hit = objects >= 0
         np.add.at(counts, (image.labels.class_ids[objects[hit]], boxes.class_ids[hit]), 1)
-        np.add.at(counts[-1], boxes.class_ids[~hit & ~excused(boxes, image)], 1)
+        np.add.at(counts[-1], boxes.class_ids[~hit & ~in_ignored_region(boxes, image)], 1)
         np.add.at(counts[:, -1], np.delete(image.labels.class_ids, objects[hit]), 1)
     return counts
 
@@ -86,7 +88,7 @@ def confusion(
 def _hits(
     boxes: Detections, image: LabelledImage, *, same_class: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For boxes given best first: the object that each hits or -1, and their IoU or 0."""
+    """Returns the label that each box hits, or -1, and their IoU, or 0. Boxes come best first."""
     objects, overlap = np.full(len(boxes), -1), np.zeros(len(boxes))
     if len(image.labels):
         table = ious(boxes.xyxy, image.labels.xyxy)
@@ -98,7 +100,8 @@ def _hits(
     return objects, overlap
 
 
-def excused(boxes: Detections, image: LabelledImage) -> Mask:
+def in_ignored_region(boxes: Detections, image: LabelledImage) -> Mask:
+    """Returns which boxes lie mostly in an ignored region, and so are not false alarms."""
     regions = image.ignored
     inside = intersections(boxes.xyxy, regions.xyxy) >= MATCH_IOU * areas(boxes.xyxy)[:, None]
     applies = (regions.class_ids == boxes.class_ids[:, None]) | (regions.class_ids == EVERY_CLASS)

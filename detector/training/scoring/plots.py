@@ -1,4 +1,4 @@
-"""Precision-recall curves and the confusion matrix, as pictures."""
+"""Draws precision-recall curves and the confusion matrix."""
 
 import io
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from detector.atomic import write_atomically
 from detector.boxes import Detections
 from detector.labels.dataset import LabelledImage
-from detector.training.scoring.matching import MATCH_IOU, Outcomes, confusion, judge
+from detector.training.scoring.matching import MATCH_IOU, Matches, confusion, match_detections
 from detector.training.scoring.scores import voc_ap
 
 _LINE_STYLES = ("-", "--", ":", "-.")
@@ -28,7 +28,7 @@ def write_plots(
 ) -> None:
     counts = confusion(found, images, len(classes), threshold)
     for name, figure in (
-        ("precision-recall", _curves(judge(found, images), classes)),
+        ("precision-recall", _curves(match_detections(found, images), classes)),
         ("confusion", _matrix(counts, classes, threshold)),
     ):
         content = io.BytesIO()
@@ -36,12 +36,12 @@ def write_plots(
         write_atomically(folder / f"{name}.png", content.getvalue())
 
 
-def _curves(outcomes: Outcomes, classes: Sequence[str]) -> Figure:
+def _curves(matches: Matches, classes: Sequence[str]) -> Figure:
     figure = Figure((6, 5))
     axes = figure.subplots()
     lines, names = [], []
-    for number, class_id in enumerate(np.unique(outcomes.true_class_ids)):
-        curve = outcomes.only(class_id).curve()
+    for number, class_id in enumerate(np.unique(matches.true_class_ids)):
+        curve = matches.only(class_id).curve()
         lines += axes.plot(*curve, linestyle=_LINE_STYLES[number // 10 % len(_LINE_STYLES)])
         names.append(f"{classes[class_id]}: AP {100 * voc_ap(*curve)[0]:.1f}")
     axes.set(xlim=(0, 1), ylim=(0, 1.02), xlabel="Recall", ylabel="Precision")

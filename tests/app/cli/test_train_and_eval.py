@@ -50,7 +50,7 @@ def test_a_model_allowed_eight_bits_is_scored_in_them(skytally, dataset, out, mo
         "train", dataset, "--from", "starter-fast", "--steps", "1", "--batch", "2",
         "--evaluations", "1", "--out", out, *options,
     ).json  # fmt: skip
-    assert load_model(out).network.byte_ranges
+    assert load_model(out).network.int8_ranges
     for split, reported in (("val", trained), ("test", trained["test"])):
         scored = skytally("eval", dataset, "--model", out, "--split", split, *options).json
         assert scored["classes"] == reported["classes"] and scored["mean_iou"] > 0

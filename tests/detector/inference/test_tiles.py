@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from torchvision.ops import batched_nms, nms
 
 from detector.boxes import Detections, areas, clipped
-from detector.inference.cuda_runtime import finished
-from detector.inference.merging import merge_tiles, settled, suppress_duplicates
+from detector.inference.cuda_runtime import merge_duplicates_on_device
+from detector.inference.merging import merge_duplicates, merge_tiles, suppress_duplicates
 from detector.inference.tiling import OVERLAP_PX, TILE_PX, Tile, plan_tiles
 from tests.support.footage import detections
 
@@ -82,12 +82,12 @@ def test_thousands_of_piled_boxes_are_thinned_as_torchvision_does():
 
 
 def test_a_box_moves_towards_its_duplicates_but_not_towards_neighbours_or_other_classes():
-    found = settled(detections(
+    found = merge_duplicates(detections(
         ((0, 0, 20, 20), 0, 0.8), ((2.5, 0, 22.5, 20), 0, 0.4),
         ((0, 2, 20, 22), 1, 0.7), ((12, 0, 32, 20), 0, 0.6),
     ))  # fmt: skip
     assert np.allclose(found.xyxy, [(0.5, 0, 20.5, 20), (12, 0, 32, 20)])
-    assert np.allclose(found.scores, [0.8, 0.6]) and not len(settled(Detections.empty()))
+    assert np.allclose(found.scores, [0.8, 0.6]) and not len(merge_duplicates(Detections.empty()))
 
 
 def test_the_gpus_way_of_settling_boxes_gives_the_same_on_a_cpu():
@@ -96,6 +96,6 @@ def test_the_gpus_way_of_settling_boxes_gives_the_same_on_a_cpu():
     rows = np.c_[corners, corners + sides, rng.uniform(0.1, 1, 900), rng.integers(2, size=900)]
     rows = rows.astype(np.float32)
     proposals = Detections(rows[:, :4], rows[:, 5].astype(np.int64), rows[:, 4])
-    found = finished(torch.from_numpy(rows), Tile(0, 0, 200, 200), 0)
-    assert np.allclose(found.xyxy, settled(proposals).xyxy, atol=1e-3)
+    found = merge_duplicates_on_device(torch.from_numpy(rows), Tile(0, 0, 200, 200), 0)
+    assert np.allclose(found.xyxy, merge_duplicates(proposals).xyxy, atol=1e-3)
     assert not np.allclose(found.xyxy, suppress_duplicates(proposals).xyxy, atol=0.1)

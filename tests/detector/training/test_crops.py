@@ -8,7 +8,7 @@ from detector.boxes import Labels, areas
 from detector.labels.dataset import Dataset, LabelledImage
 from detector.labels.formats import read_dataset
 from detector.labels.subsets import with_distance
-from detector.training.data.augmentation import degraded, turned
+from detector.training.data.augmentation import degraded, rotated
 from detector.training.data.crops import cut_crop, mosaic
 from detector.training.data.sampler import CropSampler
 from detector.training.plan import Plan
@@ -40,7 +40,7 @@ def test_boxes_follow_their_pixels_and_no_object_becomes_background(as_mosaic):
     cut, boxes = cutter(rng), 0
     for _ in range(150):
         crop = mosaic(cut, 96, rng) if as_mosaic else cut((96, 96))
-        crop = turned(crop, rng) if rng.random() < 0.5 else crop
+        crop = rotated(crop, rng) if rng.random() < 0.5 else crop
         assert (crop.pixels[painted(crop.labels, -1.5)].mean(axis=1) > 150).all()
         marked = painted(Labels.join([crop.labels, crop.ignored]), 1.5)
         assert (crop.pixels[~marked].mean(axis=1) < 185).all()

@@ -4,7 +4,7 @@ import pytest
 
 from detector.boxes import EVERY_CLASS, Labels
 from detector.labels.dataset import LabelledImage
-from detector.training.scoring.gate import Trial, rule
+from detector.training.scoring.gate import Comparison, decide
 from tests.support.footage import detections
 
 CLASSES = PERSON, CAR, BOAT = "person", "car", "boat"
@@ -23,10 +23,10 @@ def ruling(old, new, pictures=4, labelled=True, standard=((), ()), taught=(CAR,)
     ignored = Labels.of([(EVERYWHERE, i) for i in ((0, 2) if labelled else (EVERY_CLASS,))])
     image = LabelledImage(Path(), (1000, 1000), cars, "", ignored)
     trials = [
-        Trial([detections(*a)] * n, [detections(*b)] * n, [image] * n, CLASSES, 0.4)
+        Comparison([detections(*a)] * n, [detections(*b)] * n, [image] * n, CLASSES, 0.4)
         for a, b, n in ((old, new, pictures), (*standard, 1))
     ]
-    return rule(
+    return decide(
         *trials, taught=set(taught), corrected=set(corrected), measure="ap", least_questions=4
     )
 

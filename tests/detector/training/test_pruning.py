@@ -8,7 +8,7 @@ from app.home.model_library import find_model
 from detector.models.architecture import ARCHITECTURES
 from detector.models.checkpoint import load_model
 from detector.models.network import Network
-from detector.training.pruning import can_prune, narrow
+from detector.training.pruning import can_prune, prune_channels
 from tests.support.footage import simulated_frames
 
 
@@ -25,7 +25,7 @@ def test_a_narrowed_network_sees_what_its_parent_does_in_other_pictures(starter)
     network = Network(replace(parent.architecture, width=0.5), len(starter.card.classes))
     assert can_prune(parent, network)
     wanted, before = (scores(each, pieces[1::2]) for each in (parent, network))
-    narrow(parent, network, pieces[::2])
+    prune_channels(parent, network, pieces[::2])
     likeness = torch.stack([wanted, before, scores(network, pieces[1::2])]).corrcoef()[0]
     assert likeness[1] < 0.2 and likeness[2] > 0.6
 

@@ -18,7 +18,7 @@ def unproven(tmp_path, dataset, monkeypatch):
     model = load_model(find_model("starter-fast"))
     model.network.train().eval()
     save_model(model, path := tmp_path / "m.safetensors")
-    assert not load_model(path).network.byte_ranges
+    assert not load_model(path).network.int8_ranges
     images = apply_rules(read_dataset(dataset), ClassRules(), model.card.classes).images
     return SimpleNamespace(path=path, images=images)
 
@@ -26,7 +26,7 @@ def unproven(tmp_path, dataset, monkeypatch):
 def test_ranges_are_kept_where_they_cost_little(unproven, monkeypatch):
     monkeypatch.setattr(quantization, "MOST_AP50_LOSS", 0.05)  # six pictures score coarsely
     assert quantization.calibrate_int8(unproven.path, unproven.images, unproven.images)
-    assert load_model(unproven.path).network.byte_ranges
+    assert load_model(unproven.path).network.int8_ranges
 
 
 def test_a_model_that_suffers_or_cannot_be_scored_stays_as_it_is(unproven, monkeypatch):

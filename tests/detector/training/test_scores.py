@@ -53,11 +53,11 @@ def test_coco_ap_equals_pycocotools_by_class_and_size():
         xywh = np.hstack(
             [rng.uniform(0, 800, (25, 2)), np.exp(rng.uniform(2, 5.2, (25, 2)))]
         ).round()
-        ids, guesses = (
+        ids, adapted = (
             rng.integers(2, size=25),
             (xywh + xywh[:, [2, 3, 2, 3]] * rng.normal(0, 0.1, (25, 4))).round(),
         )
-        boxes, guessed = (np.hstack([b[:, :2], b[:, :2] + b[:, 2:]]) for b in (xywh, guesses))
+        boxes, guessed = (np.hstack([b[:, :2], b[:, :2] + b[:, 2:]]) for b in (xywh, adapted))
         labels = Labels.of(list(zip(boxes, ids, strict=True)))
         images.append(
             LabelledImage(Path(), (999, 999), labels[np.arange(20)], "", labels[np.arange(20, 22)])
@@ -70,7 +70,7 @@ def test_coco_ap_equals_pycocotools_by_class_and_size():
                 truth.append(row | extra | {"bbox": xywh[i].tolist()})
             if i >= 3:
                 results.append(
-                    row | {"bbox": guesses[i].tolist(), "score": found[-1].scores[i - 3]}
+                    row | {"bbox": adapted[i].tolist(), "score": found[-1].scores[i - 3]}
                 )
     reference = COCO()
     reference.dataset = {"info": {}, "images": [{"id": i} for i in range(12)], "annotations": truth}

@@ -21,7 +21,7 @@ def score_gradient(network, keeper, labels, shift=0.0):
     """Of the loss, for each proposal's logits once they have been raised by `shift`."""
     pixels = np.random.default_rng(0).integers(0, 255, (64, 64, 3), np.uint8)
     batch = Batch.of([Crop(pixels, labels, UNKNOWN)])
-    maps, features = seen = keeper.look(batch.pixels.permute(0, 3, 1, 2) / 255)
+    maps, features = seen = keeper.run_old(batch.pixels.permute(0, 3, 1, 2) / 255)
     maps = [x.clone().requires_grad_() for x in maps]
     raised = [torch.cat([x[..., :4], x[..., 4:] + shift], dim=-1) for x in maps]
     candidates = decode(raised, network.architecture, network.strides)
@@ -49,7 +49,7 @@ def test_a_dismissed_box_lowers_just_the_proposals_of_that_object():
     assert alike.any() and ((gradient[:, 1] > 0).numpy() == alike).all()
 
 
-def test_a_thorough_look_finds_the_cars_and_a_neighbouring_frame_can_veto_them(starter):
+def test_augmented_views_find_the_cars_and_a_neighbouring_frame_can_veto_them(starter):
     frame, predictor = SimulatedFlight(size=(640, 360)).frame_at(0), Predictor(starter)
     cars = frame.truth.xyxy[frame.truth.class_ids == 1]
     sure, _ = predict_with_augmentation(predictor, frame.pixels)
