@@ -1,14 +1,14 @@
 """Listing 500 flights, and giving verdicts in a flight with 22,800 sightings.
 
-python -m tests.benchmarks.large_flights FOLDER [library | "FLIGHT NAME"]...
+python -m tests.benchmarks.large_flights FOLDER [library | "FLIGHT NAME"]
 
 It generates its flights in FOLDER (1.2 GB), and keeps them for the next run. Times are the
 processor time of the thread that does the work, so they leave out waiting for the disk.
 """
 
-import gc
 import os
 import shutil
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -87,6 +87,7 @@ def measure_verdicts(folder):
     (folder.parent / "home" / "settings.json").unlink(missing_ok=True)
     print(f"{folder.name}: opens in {thread_ms(lambda: Review(folder).close()):.0f} ms")
     shown = Window(folder)
+    shown.wait(lambda: not shown.window.flights.page.map._next_slice.isActive())
     gallery = shown.window.flights.page.gallery
     shown.flight.select(int(gallery.rows[5000]))
 
@@ -98,15 +99,16 @@ def measure_verdicts(folder):
         times_ms = [with_repainting(lambda s=standing: gallery.decide(s)) for _ in range(10)]
         print(f"  {standing}: {spread(times_ms)}")
     print(f"  undo: {spread([with_repainting(shown.flight.undo) for _ in range(20)])}")
-    print(f"  a full garbage collection: {thread_ms(gc.collect):.0f} ms")
     shown.window.close()
 
 
 if __name__ == "__main__":
     (root := Path(sys.argv[1]).absolute()).mkdir(parents=True, exist_ok=True)
     prepare(root)
-    for name in sys.argv[2:] or ("library", *FLIGHTS):
-        if name == "library":
-            measure_library(root)
-        else:
-            measure_verdicts(root / name)
+    if len(sys.argv) == 2:
+        for name in ("library", *FLIGHTS):  # each window needs a process of its own
+            subprocess.run([sys.executable, "-m", __spec__.name, root, name], check=True)
+    elif sys.argv[2] == "library":
+        measure_library(root)
+    else:
+        measure_verdicts(root / sys.argv[2])

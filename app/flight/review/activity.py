@@ -1,4 +1,4 @@
-"""How many of each class were in view over a flight: the boxes that its frames show."""
+"""Counts how many sightings of each class are in view at each time, for the timeline's plot."""
 
 from collections.abc import Callable
 
@@ -10,15 +10,15 @@ from app.flight.store.spans import Span
 from app.video.files import SAME_TIME_S
 
 APPEARANCE = np.dtype([("track", "i8"), ("first_s", "f8"), ("last_s", "f8"), ("until_s", "f8")])
-"""Consecutive examined frames in each of which a track has a box. The last is on show until
-`until_s`."""
+"""A run of consecutive examined frames in which a track has a box. The last of them is on screen
+until `until_s`."""
 
 
 def find_appearances(
     review: Review, progress: Callable[[float], None] = lambda share: None, from_s: float = 0
 ) -> np.ndarray:
-    """Reads every box from that time on, which takes a second or two for each hour. The result
-    stays true whatever the verdicts and the threshold."""
+    """Returns every APPEARANCE from that time on, which takes a second or two for each hour. The
+    result holds whatever the verdicts and the threshold."""
     parts = [np.zeros(0, APPEARANCE)]
     before: list[ExaminedFrame] = []
     for page in review.pages(from_s):
@@ -47,8 +47,8 @@ def find_appearances(
 def most_in_view(
     review: Review, edges_s: np.ndarray, appearances: np.ndarray | None = None
 ) -> np.ndarray:
-    """Classes x bins: the most sightings on any one frame between each two edges. A sighting counts
-    once, under its own class, however many of its tracks have a box there."""
+    """Returns classes x bins: the most sightings in any one frame between each two edges. Each
+    counts once, however many of its tracks have a box there."""
     sightings = review.sightings
     if appearances is None:
         appearances = find_appearances(review)
@@ -58,7 +58,7 @@ def most_in_view(
     counted = np.append(review.counted, False)[rows]
     counted &= is_in_span(review, first_s, last_s, (edges_s[0], edges_s[-1]))
     until_s = np.r_[appearances["until_s"], _shown_until(review, kept["last_s"])]
-    rows, first_s, until_s = _joined(rows[counted], first_s[counted], until_s[counted])
+    rows, first_s, until_s = _merge_overlapping(rows[counted], first_s[counted], until_s[counted])
     class_ids = sightings.records["class_id"][rows]
     most = np.zeros((len(sightings.classes), len(edges_s) - 1), int)
     for class_id in np.unique(class_ids):
@@ -73,23 +73,23 @@ def most_in_view(
 
 
 def is_in_span(review: Review, first_s: np.ndarray, last_s: np.ndarray, span: Span) -> np.ndarray:
-    """Which runs of frames, given by the times of their first and last, reach into the span. A span
-    has the frames that start in it or, if it is too short for that, the one that is on show."""
+    """Marks the runs of frames, given by their first and last times, that reach into a span. A span
+    has the frames that start in it or, if it is too short for that, the one that is on screen."""
     within_one_frame = span[1] - 2 * SAME_TIME_S <= _shown_until(review, last_s)
     return (first_s < span[1]) & ((last_s >= span[0]) | within_one_frame)
 
 
 def _shown_until(review: Review, times_s: np.ndarray) -> np.ndarray:
-    """The last moment at which the frame of each of those times is on show."""
+    """Returns the last moment at which the frame of each of those times is on screen."""
     starts_s, frames_s = np.array([(e.start_s, e.frame_s) for e in review.flight.segments]).T
     shown_s = frames_s[np.searchsorted(starts_s, times_s + SAME_TIME_S, "right") - 1]
     return times_s + shown_s - SAME_TIME_S
 
 
-def _joined(
+def _merge_overlapping(
     rows: np.ndarray, starts_s: np.ndarray, ends_s: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each sighting's stretches of time, with those that overlap made one."""
+    """Merges each sighting's overlapping spans, and returns their rows, starts and ends."""
     by_start, by_end = np.lexsort((starts_s, rows)), np.lexsort((ends_s, rows))
     rows, starts_s, ends_s = rows[by_start], starts_s[by_start], ends_s[by_end]
     # With both in order, a stretch is over when as many have ended as have started.

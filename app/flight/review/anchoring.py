@@ -1,4 +1,4 @@
-"""Finds which of an examination's tracks a person's anchor or drawn box lies on."""
+"""Finds which of an examination's tracks an anchor or a drawn box lies on."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -44,7 +44,7 @@ def are_alike(box: Box | None, other: Box | None) -> bool:
 
 
 class TrackSearch:
-    """It remembers its answers, so an examination that has grown needs a new one."""
+    """Looks up tracks in one examination. It caches its answers, so that must not have grown."""
 
     def __init__(self, examination: Examination, *, stills: bool) -> None:
         self.examination, self._stills = examination, stills
@@ -68,13 +68,14 @@ class TrackSearch:
         return {self._sightings[track] for track in self.tracks_along(drawn)}
 
     def track_under(self, view: View) -> int | None:
+        """Returns the track with a matching box in that frame or one nearby, if there is one."""
         if view not in self._under:
             self._under[view] = self._search_for(*view)
         return self._under[view]
 
     def track_under_drawn(self, drawn: DrawnBox) -> int | None:
-        """A rider is not the bicycle. So a track of another class is the drawn object's only if the
-        box takes the place of its own, as the editor shows it."""
+        """Returns the track that a drawn box lies on. A rider is not the bicycle, so a track of
+        another class is taken only if the drawn box replaces its box in the editor."""
         track = self.track_under(drawn.anchor.view)
         if not track or self._is_of_class(track, drawn.anchor.class_name):
             return track
@@ -83,7 +84,7 @@ class TrackSearch:
         return track if is_among(drawn.anchor.xyxy, its_boxes) else None
 
     def found_exactly(self, view: View, *, rounded: bool = False) -> bool:
-        """Whether this examination gave that very box, so that the person may have seen it here."""
+        """Returns whether this examination gave that very box, so the operator may have seen it."""
         (time_s, xyxy), within_px = view, _ROUNDING_PX if rounded else 0
         if (view, within_px) not in self._found:
             frame = self.examination.frame_near(time_s)
@@ -92,7 +93,7 @@ class TrackSearch:
         return self._found[view, within_px]
 
     def tracks_along(self, drawn: DrawnBox) -> list[int]:
-        """The tracks of its object: under the box itself, and in other frames that show it."""
+        """Returns the tracks of a drawn box's object: under the box, and in other frames."""
         key = drawn.anchor, drawn.span
         if key not in self._along:
             under = self.track_under_drawn(drawn)
@@ -100,8 +101,8 @@ class TrackSearch:
         return self._along[key]
 
     def in_other_stills(self, view: View) -> dict[float, Box]:
-        """Where a box in one still lies in those that overlap it, by their times. Nowhere in video,
-        as another object may have come to that spot."""
+        """Returns where a box in one still lies in those that overlap it, by their times. It
+        returns nothing for video, where another object may have come to the same place."""
         source = self._still_frames.get(view[0])
         if view not in self._carried and source and source.frame_pose.place != NOWHERE:
             boxes = self._carried[view] = {}
@@ -138,7 +139,7 @@ class TrackSearch:
         return usual_name(own) == usual_name(class_name)
 
     def _search_for(self, time_s: float, xyxy: Box) -> int | None:
-        """Another model may have missed the object in that very frame."""
+        """Tries the frame and then its neighbours, as this model may have missed the object."""
         if not (own := self.examination.frame_near(time_s)):
             return None
         if track := self._track_in(own, xyxy):
@@ -159,8 +160,8 @@ class TrackSearch:
         return next((track for track in tracks if track in self._sightings), None)
 
     def _tracks_elsewhere(self, drawn: DrawnBox) -> list[int]:
-        """A trail can stray to a neighbour. So a track must be of the drawn class, and must not
-        have been somewhere else in the frame that was drawn on."""
+        """Returns the tracks under a drawn box in other frames. Propagation can stray to a
+        neighbour, so a track must have the drawn class, and not be elsewhere in the drawn frame."""
         hits = Counter(self._track_in(frame, box) for frame, box in self._other_views(drawn))
         drawn_on = self.examination.frame_near(drawn.anchor.time_s)
         in_view = drawn_on.boxes["track"].tolist() if drawn_on else []

@@ -1,4 +1,4 @@
-"""What a person has decided about each object, from their edits and drawn boxes alone."""
+"""Works out what the operator decided about each object, from edits and drawn boxes alone."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -12,6 +12,8 @@ _RANKS = ("dismissed", "unreviewed", "confirmed")
 
 @dataclass(frozen=True)
 class Decision:
+    """The operator's verdict, class and note for one object."""
+
     standing: Standing = "unreviewed"
     class_name: str = ""
     note: str = ""
@@ -38,18 +40,18 @@ UNDECIDED = Decision()
 
 @dataclass(eq=False)
 class JudgedObject:
-    """One object that a person gave a verdict, a note or a box, or merged from several."""
+    """An object that the operator gave a verdict, a note or a box, or merged from several."""
 
     decision: Decision = UNDECIDED
     anchors: dict[View, tuple[Anchor, int]] = field(default_factory=dict)
-    """Each with twice the id of its first edit, plus one if it is the other of a merge."""
+    """Each anchor with a unique number: twice its first edit's id, plus 1 for a merge's second."""
     drawn: list[DrawnBox] = field(default_factory=list)
     first_dismissal: float = math.inf
-    """The id of that edit."""
+    """The id of the first edit that dismissed it."""
 
     @property
     def anchor(self) -> Anchor:
-        """The one that further edits name it by."""
+        """The anchor by which further edits name it."""
         return next(iter(self.anchors.values()))[0] if self.anchors else self.drawn[0].anchor
 
     @property
@@ -74,7 +76,7 @@ class JudgedObject:
 def judged_objects(
     edits: Mapping[int, Edit], drawn: Sequence[DrawnBox], first_view: Callable[[View], View]
 ) -> list[JudgedObject]:
-    """Drawing a box confirms its object, until an edit says otherwise."""
+    """Replays the edits in order. Drawing a box confirms its object, until an edit says not."""
     objects: dict[View, JudgedObject] = {}
 
     def object_at(anchor: Anchor) -> JudgedObject:

@@ -1,4 +1,4 @@
-"""The boxes that a person drew, each of which is a view of an object that they vouch for."""
+"""Turns the boxes that the operator drew into tracks, so that they can be counted."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -18,12 +18,14 @@ FIRST_DRAWN_TRACK = 2**31
 
 @dataclass(frozen=True)
 class DrawnBox:
+    """A box that the operator drew, with the track id that stands for it."""
+
     track: int
     anchor: Anchor
     replaced: tuple[Box, ...]
     """The machine-made boxes of its frame that the person moved, relabelled or deleted."""
     trail: PropagatedLabel | None
-    """None in a still, and until the box has been followed."""
+    """Its boxes in the frames around it. It is None in a still, and until it is propagated."""
 
     @cached_property
     def span(self) -> tuple[float, float]:
@@ -43,7 +45,7 @@ class DrawnBox:
 
 
 def drawn_boxes(frames: Iterable[FrameLabels], trails: Sequence[PropagatedLabel]) -> list[DrawnBox]:
-    """In order of time. A machine's box that the person only accepted is not one of them."""
+    """Returns the drawn boxes in order of time, without machines' boxes that were only accepted."""
     trail_of = {(trail.drawn_s, trail.drawn_xyxy): trail for trail in trails}
     boxes: list[DrawnBox] = []
     for frame in frames:
@@ -56,7 +58,7 @@ def drawn_boxes(frames: Iterable[FrameLabels], trails: Sequence[PropagatedLabel]
 
 
 def boxes_at(drawn: Iterable[DrawnBox], time_s: float, classes: Sequence[str]) -> np.ndarray:
-    """A BOX record for each that is in view. The one drawn nearest in time comes first."""
+    """Returns a BOX record for each that is in view, the one drawn nearest in time first."""
     in_view = [(each, xyxy) for each in drawn if (xyxy := each.box_at(time_s))]
     in_view.sort(key=lambda pair: abs(pair[0].anchor.time_s - time_s))
     records = [

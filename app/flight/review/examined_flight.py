@@ -57,7 +57,7 @@ class ExaminedFlight:
         frame = self.examination.frame_near(time_s, within_s)
         if frame and not self.ground.knows(frame.frame_pose.place):
             del self.ground  # the frame was examined after the keyframes were read
-        if not frame and self.examination.method.live:
+        if not frame and self.examination.skips_frames:
             return frame_between(self.examination, self.ground, time_s)
         return frame
 

@@ -1,4 +1,7 @@
-"""A flight's map, in complex metres east and north of one point, for the window and the report."""
+"""Computes a flight's map for the window and the report.
+
+A point is a complex number: metres east, and north, of the map's origin.
+"""
 
 import math
 from dataclasses import dataclass
@@ -18,16 +21,18 @@ _MOST_NUMBERS, _DOT_PX = 150, 8 + 8j
 
 @dataclass(frozen=True)
 class Chart:
+    """All that a map shows: the flight path, the examined ground and the sightings."""
+
     origin: LatLon
     path_s: np.ndarray
     path_m: np.ndarray
     examined_m: list[np.ndarray]
-    """Rings, of which those inside others are holes."""
+    """The outlines of the examined ground. One that lies inside another is a hole."""
     rows: np.ndarray
-    """Of the sightings that it shows, as for the next three."""
+    """The rows of the sightings that it shows. The next three fields have a value for each."""
     spots_m: np.ndarray
     radii_m: np.ndarray
-    """NaN for one that is shown at the aircraft's own position."""
+    """The radius of each position's error, or NaN if it is only the aircraft's position."""
     class_ids: np.ndarray
     stills: bool
 
@@ -38,7 +43,7 @@ class Chart:
         return np.split(self.path_m, np.flatnonzero(breaks) + 1)
 
     def extent_m(self) -> tuple[complex, complex]:
-        """The middle and the size of all that it shows."""
+        """Returns the middle and the size of all that it shows."""
         reach_m = np.nan_to_num(self.radii_m).clip(max=_MOST_FITTED_RADIUS_M) * (1 + 1j)
         points = np.concatenate(
             [self.path_m, self.spots_m - reach_m, self.spots_m + reach_m, *self.examined_m]
@@ -48,7 +53,8 @@ class Chart:
         return (low + high) / 2, complex(*np.maximum((size.real, size.imag), _LEAST_SPAN_M))
 
     def row_near(self, point_m: complex, reach_m: float, after: int) -> int | None:
-        """The nearest sighting's. Of several on one spot, the one that follows row `after`."""
+        """Returns the row of the nearest sighting within reach. Where several lie together, it is
+        the one that follows row `after`, so that clicking again steps through them."""
         apart_m = np.abs(self.spots_m - point_m)
         if apart_m.min(initial=np.inf) > reach_m:
             return None
@@ -56,7 +62,7 @@ class Chart:
         return rows[(rows.index(after) + 1) % len(rows)] if after in rows else rows[0]
 
     def time_near(self, point_m: complex, reach_m: float) -> float | None:
-        """When the aircraft passed there."""
+        """Returns when the aircraft passed a point, or None if it never came within reach."""
         steps_m, steps_s = (np.diff(each, append=each[-1]) for each in (self.path_m, self.path_s))
         flown = (steps_m != 0) & (steps_s <= _BREAK_S) & (not self.stills)
         shares = ((point_m - self.path_m) / np.where(flown, steps_m, np.inf)).real.clip(0, 1)
@@ -71,14 +77,16 @@ class Chart:
 
 @dataclass(frozen=True)
 class Aircraft:
+    """The aircraft on the map at one moment, with the ground that its camera sees."""
+
     spot_m: complex
     yaw_deg: float
-    """The camera's, or NaN."""
+    """The camera's heading, or NaN if it is not known."""
     footprint_m: np.ndarray
 
 
 def chart_of(review: Review, rows: np.ndarray, span: Span = (0, math.inf)) -> Chart | None:
-    """None for a flight with no positions in that span."""
+    """Returns the map of those sightings, or None if the span has no GPS position."""
     flight, geolocation = review.flight, review.positions.geolocation
     fixes = flight.geodata.fixes
     fixes = fixes[
@@ -109,7 +117,7 @@ def chart_of(review: Review, rows: np.ndarray, span: Span = (0, math.inf)) -> Ch
 
 
 def aircraft_on(chart: Chart, review: Review, pose: np.ndarray) -> Aircraft | None:
-    """For one POSE, in an array."""
+    """Returns the aircraft for an array of one POSE, or None if that has no position."""
     if np.isnan(pose["lat"][0]):
         return None
     spot_m = complex(offset_m(*chart.origin, pose["lat"][0], pose["lon"][0]))
@@ -118,8 +126,8 @@ def aircraft_on(chart: Chart, review: Review, pose: np.ndarray) -> Aircraft | No
     return Aircraft(spot_m, float(pose["yaw_deg"][0]), outline_m[np.isfinite(outline_m)])
 
 
-def number_places(spots_px: np.ndarray, size_px: complex) -> dict[int, complex]:
-    """The middle of each spot's number, by index, where there is room for one beside it."""
+def number_places(dots_px: np.ndarray, size_px: complex) -> dict[int, complex]:
+    """Returns the middle of each dot's label, by index, for those that have room for one."""
 
     def is_clear(at: complex, others: np.ndarray, other_size_px: complex) -> bool:
         apart, room = others - at, (size_px + other_size_px) / 2
@@ -127,17 +135,17 @@ def number_places(spots_px: np.ndarray, size_px: complex) -> dict[int, complex]:
 
     places: dict[int, complex] = {}
     step = (size_px + _DOT_PX) / 2 + (1 + 1j)
-    for index, spot in enumerate(spots_px.tolist() if len(spots_px) <= _MOST_NUMBERS else ()):
+    for index, dot in enumerate(dots_px.tolist() if len(dots_px) <= _MOST_NUMBERS else ()):
         taken = np.array(list(places.values()), complex)
-        for at in (spot + by for by in (step.real, -step.real, -1j * step.imag, 1j * step.imag)):
-            if is_clear(at, spots_px, _DOT_PX) and is_clear(at, taken, size_px):
+        for at in (dot + by for by in (step.real, -step.real, -1j * step.imag, 1j * step.imag)):
+            if is_clear(at, dots_px, _DOT_PX) and is_clear(at, taken, size_px):
                 places[index] = complex(np.round(at, 1))
                 break
     return places
 
 
 def scale_bar(most_m: float) -> tuple[float, str]:
-    """The longest round length within that, and its label."""
+    """Returns the longest round length that fits, and its label."""
     power = 10.0 ** math.floor(math.log10(most_m))
     length_m = max(each * power for each in (1, 2, 5) if each * power <= most_m * 1.001)
     return length_m, f"{length_m:g} m" if length_m < 1000 else f"{length_m / 1000:g} km"

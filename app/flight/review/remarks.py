@@ -1,4 +1,4 @@
-"""What the operator should know of a flight's telemetry and positions, in their words."""
+"""Writes the sentences that tell the operator about a flight's telemetry and positions."""
 
 import math
 from collections.abc import Sequence
@@ -42,7 +42,7 @@ def source_text(source: Source) -> str:
 
 
 def readout(review: Review, pose: np.ndarray) -> str:
-    """Height, speed and heading, for one POSE in an array."""
+    """Returns the height, speed and heading as one line, for an array of one POSE."""
     now = pose[0]
     motion = review.flight.geodata.telemetry.motion_at(now["time_s"])
     bearings = (("Heading", now["heading_deg"]), ("Heading", now["yaw_deg"]), ("Course", motion[1]))
@@ -62,7 +62,8 @@ def readout(review: Review, pose: np.ndarray) -> str:
 def size_warning(
     review: Review, classes: Sequence[str], input_scale: float, poses: np.ndarray | None = None
 ) -> TooSmall | None:
-    """For the classes that are switched on, at those poses or else over most of the flight."""
+    """Returns which of the shown classes have too few pixels to be found, if any. It judges at
+    those poses, or else over the whole flight."""
     flight, sightings = review.flight, review.sightings
     if not flight.geodata.sources:
         return None
@@ -78,7 +79,7 @@ def size_warning(
 
 
 def position_remarks(review: Review, rows: np.ndarray) -> list[str]:
-    """Why some of those sightings have no position of their own, and what widens the radii."""
+    """Explains why some of those sightings have no position, and what widens the error radii."""
     flight = review.flight
     if not (flight.geodata.sources and review.positions.geolocation):
         return [] if flight.geodata.sources else [NO_TELEMETRY]
@@ -121,7 +122,7 @@ def position_remarks(review: Review, rows: np.ndarray) -> list[str]:
 
 
 def method_text(review: Review) -> str:
-    """What the radii take for granted."""
+    """Returns a sentence that states what the error radii assume."""
     setup = review.flight.facts.setup
     ground = "a terrain model" if setup.terrain else "ground that is flat at take-off height"
     stated = ", and a camera said to point straight down" * setup.straight_down

@@ -1,4 +1,4 @@
-"""A flight's sightings: the tracker's, with the operator's verdicts laid over them."""
+"""Builds a flight's sightings from the tracker's tracks and the operator's decisions."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -18,9 +18,11 @@ _VERDICT_SCORES = {"confirmed": np.inf, "dismissed": -np.inf}
 
 
 class Sightings:
-    """Rows are in order of first appearance. Each object that the operator judged has a row of its
-    own, whatever the examination made of it. Where no track is left for it, its `id` is negative,
-    or that of a drawn box."""
+    """A table with a row for each sighting, in order of first appearance.
+
+    Each object that the operator judged has a row of its own, whatever the examination made of
+    it. Where no track is left for it, its `id` is negative, or is that of a drawn box.
+    """
 
     def __init__(
         self,
@@ -56,7 +58,7 @@ class Sightings:
         records, rows = group_tracks(tracks)
         order = np.lexsort((records["sighting"], records["first_s"]))
         self.records = records[order]
-        """TRACK records, whose `sighting` is the number that the operator sees."""
+        """A TRACK record for each row, whose `sighting` is the number that the operator sees."""
         self.track_rows = np.argsort(order)[rows]
         self.track_spans = np.column_stack([tracks["first_s"], tracks["last_s"]])
         row_of_number = np.zeros(len(renumbered), int)
@@ -104,14 +106,13 @@ class Sightings:
         return True
 
     def counted(self, box_filter: BoxFilter) -> Mask:
-        """A confirmed sighting counts whatever the threshold, and a dismissed one never."""
+        """Marks those that count. A confirmed one always does, and a dismissed one never."""
         return box_filter.passes(self._scores, self.records["class_id"], self.classes)
 
     def listed(self, box_filter: BoxFilter, only: Standing | None = None) -> np.ndarray:
-        """The rows that count, and those that the operator has dismissed or written about."""
-        scores = (
-            self._scores.copy() if only in (None, "unreviewed") else np.zeros_like(self._scores) - 1
-        )
+        """Returns the gallery's rows: those that count, were dismissed or have a note."""
+        lists_unreviewed = only in (None, "unreviewed")
+        scores = self._scores.copy() if lists_unreviewed else np.full_like(self._scores, -1)
         for row, decision in self.decisions.items():
             kept = decision.note or decision.standing == "confirmed"
             if only not in (None, decision.standing):
@@ -125,7 +126,7 @@ class Sightings:
         return dict(zip(self.classes, counts.tolist(), strict=True))
 
     def rows_of_tracks(self, track_ids: np.ndarray) -> np.ndarray:
-        """-1 for a flicker that never became a sighting."""
+        """Returns each track's row, or -1 for one that was too brief to become a sighting."""
         if not len(self._track_ids):
             return np.full(len(track_ids), -1)
         places = np.searchsorted(self._track_ids, track_ids).clip(max=len(self._track_ids) - 1)
@@ -135,7 +136,7 @@ class Sightings:
         return int(self.rows_of_tracks(np.array([track_id]))[0])
 
     def row_at(self, anchor: Anchor) -> int:
-        """For one that an edit or a drawn box holds, or else -1."""
+        """Returns the row that an edit or a drawn box names by this anchor, or else -1."""
         return self._view_rows.get(anchor.view, -1)
 
     def row_of(self, number: int) -> int:
@@ -143,23 +144,23 @@ class Sightings:
         return int(rows[0]) if len(rows) else -1
 
     def edit_behind(self, row: int) -> int | None:
-        """For a sighting that only the operator's edit keeps."""
+        """Returns the id of the edit that keeps a sighting with no track, or else None."""
         track = int(self.records["id"][row])
         return -track // 2 if track < 0 else None
 
     def drawn_box_behind(self, row: int) -> DrawnBox | None:
-        """For a sighting that only a drawn box shows."""
+        """Returns the drawn box that is a sighting's clearest view, or else None."""
         track = int(self.records["id"][row])
         drawn = self._objects[row].drawn if track >= FIRST_DRAWN_TRACK else []
         return next((box for box in drawn if box.track == track), None)
 
     def confirmed_views(self, wanted: Callable[[str], bool]) -> list[View]:
-        """Of the confirmed sightings whose class is wanted."""
+        """Returns the views of the confirmed sightings whose class is wanted."""
         confirmed = [e for e in self._objects.values() if e.decision.standing == "confirmed"]
         return [view for e in confirmed if wanted(e.decision.class_name) for view in e.views]
 
     def found_by_model(self) -> Mask:
-        """For each row."""
+        """Marks the sightings whose clearest view is the model's."""
         return (self.records["id"] > 0) & (self.records["id"] < FIRST_DRAWN_TRACK)
 
     def number(self, row: int) -> int:
@@ -172,7 +173,7 @@ class Sightings:
         return self.decisions.get(row, UNDECIDED)
 
     def anchor(self, row: int, class_name: str = "") -> Anchor:
-        """What an edit names it by: the anchor that it has already, or else its clearest view."""
+        """Returns the anchor for an edit: the one that it has already, or its clearest view."""
         named = self._objects[row].anchor if row in self._objects else self.clearest_view(row)
         return Anchor(*named.view, class_name or self.class_name(row))
 
@@ -194,7 +195,7 @@ class Sightings:
         search: TrackSearch | None,
         owners: dict[int, JudgedObject],
     ) -> Iterable[tuple[object, ...]]:
-        """A TRACK record for each drawn box, and for each anchor that has no track to itself."""
+        """Yields a TRACK record for each drawn box, and each anchor with no track of its own."""
 
         def record(
             track: int, anchor: Anchor, span: tuple[float, float], clarity: float
@@ -218,15 +219,16 @@ def _classes_of(objects: Sequence[JudgedObject]) -> Iterable[str]:
 
 
 def _numbered(tracks: np.ndarray, threshold: float) -> np.ndarray:
-    """From 1, first those at the model's own threshold. No verdict or slider changes them."""
+    """Returns each track's sighting number, counted from 1. Sightings that reach the model's own
+    threshold come first, and no verdict or slider changes the numbers."""
     records, rows = group_tracks(tracks)
     keys = records["sighting"], records["first_s"], records["score"] < threshold
     return np.argsort(np.lexsort(keys))[rows] + 1
 
 
 def _claim_tracks(objects: Sequence[JudgedObject], search: TrackSearch) -> dict[int, JudgedObject]:
-    """Whose each track is, in order of claim. A confirmed object chooses first, so where it shares
-    a track with a dismissed one, the track counts."""
+    """Returns the object that owns each track, in order of claim. Confirmed objects choose first,
+    so a track that one shares with a dismissed object counts."""
     owners: dict[int, JudgedObject] = {}
     ranked = sorted(objects, key=lambda each: (each.decision == UNDECIDED, -each.decision.rank))
     for each in ranked:
@@ -265,8 +267,9 @@ def _renumber(
 def _join(
     pairs: list[list[int]], objects: dict[int, JudgedObject], edits_before: int, highest: int
 ) -> np.ndarray:
-    """The new number for each old one. Never so that one decision overrules another. Nor with an
-    object that was dismissed earlier, which may have been for being the other's double."""
+    """Joins pairs of sightings, and returns the new number for each old one. It never lets one
+    decision overrule another, nor joins one that was dismissed before the positions were known,
+    which may have been for being the other's double."""
     decided = {number: each for number, each in objects.items() if each.decision != UNDECIDED}
     renumbered = np.arange(highest + 1)
 

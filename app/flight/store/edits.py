@@ -1,6 +1,6 @@
-"""What a person made, as a log that can be undone.
+"""Defines the operator's edits, which are stored as a log that can be undone.
 
-A sighting is named by a time and a box, never by a track, so edits outlive any examination.
+An edit names a sighting by a time and a box, never by a track, so it outlives any examination.
 """
 
 from typing import Literal
@@ -18,24 +18,28 @@ View = tuple[float, tuple[float, float, float, float]]
 
 
 class Anchor(msgspec.Struct, frozen=True):
+    """Names a sighting by its box in the frame at one time."""
+
     time_s: float
     xyxy: tuple[float, float, float, float]
     class_name: str
 
     @property
     def view(self) -> View:
-        """Anchors that differ only in class are of one object."""
+        """Its time and box. Anchors that differ only in class name the same object."""
         return self.time_s, self.xyxy
 
 
 class Verdict(msgspec.Struct, frozen=True, tag="verdict"):
-    """Confirming also fixes the class, as the anchor has it."""
+    """Confirms or dismisses a sighting. Confirming also gives it the anchor's class."""
 
     anchor: Anchor
     standing: Standing
 
 
 class Merge(msgspec.Struct, frozen=True, tag="merge"):
+    """Says that two sightings are one object."""
+
     anchor: Anchor
     other: Anchor
 
@@ -93,6 +97,7 @@ Edit = (
 
 
 def anchors_of(edit: Edit) -> tuple[Anchor, ...]:
+    """Returns the anchors of a verdict, note or merge, and none for any other edit."""
     if isinstance(edit, Merge):
         return edit.anchor, edit.other
     return (edit.anchor,) if isinstance(edit, Verdict | Note) else ()

@@ -1,4 +1,4 @@
-"""An open flight: its facts, its segments and the list of its examinations."""
+"""Creates and opens a flight: its facts, its segments and its list of examinations."""
 
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
@@ -40,26 +40,27 @@ class Facts(msgspec.Struct, frozen=True, kw_only=True):
     site: Site | None = None
     name: str
     started: datetime
-    """Flight time zero, with the offset from UTC that clock times are shown in."""
+    """The clock time at flight time zero, in the time zone that times are shown in."""
     clock_guessed: bool
     thumbnail: bytes
     examination: int | None = None
-    """The one that is shown."""
+    """The id of the examination that is shown."""
     threshold: float | None = None
-    """The operator's, if they moved it from the model's own."""
+    """The operator's score threshold, or None to use the model's own."""
     hidden: frozenset[str] = frozenset()
     recovered: bool = False
-    """Its recording was cut off, by a crash for instance, and the operator has yet to be told."""
+    """Whether its recording was cut off, as by a crash, and the operator has yet to be told."""
     setup: Setup = Setup()
     base_map: str = ""
     edits_before_positions: int = 0
-    """The last edit made before the telemetry or the setup last changed."""
+    """The id of the last edit made before the telemetry or the camera setup last changed."""
 
     def clock(self, time_s: float) -> datetime:
         return self.started + timedelta(seconds=time_s)
 
 
 def check_vacant(folder: Path) -> None:
+    """Raises a UserError unless a new flight can be made in the folder."""
     if folder.exists() and not (folder.is_dir() and all(_is_litter(p) for p in folder.iterdir())):
         what = "holds a flight already" if is_flight(folder) else "exists and is not a flight"
         raise UserError(f"{folder} {what}. Choose a new or empty folder.")
@@ -73,16 +74,16 @@ def create_flight(
 ) -> None:
     check_vacant(folder)
     with creating(folder) as database, database.transaction():
-        database.put("facts", [(k, encode(v)) for k, v in msgspec.structs.asdict(facts).items()])
+        _put_facts(database, msgspec.structs.asdict(facts))
         _put_segments(database, [each.at(Path(each.path), folder) for each in segments])
         Geodata(database).add(telemetry)
 
 
 class Flight:
-    """For one thread. Others open the same folder for themselves."""
+    """An open flight. Each thread needs its own."""
 
     def __init__(self, folder: Path, *, recording: bool = False) -> None:
-        """`recording` is for those who write it live, and takes its segments as they stand."""
+        """Opens it. The recorder passes `recording`, so that unfinished files are left alone."""
         self.folder, self._recording = folder.resolve(), recording
         self.database = Database(self.folder / FILE_NAME)
         self.geodata = Geodata(self.database)
@@ -102,6 +103,7 @@ class Flight:
         self.database.close()
 
     def reload(self) -> None:
+        """Reads the facts and segments again, and recovers a recording that was cut off."""
         facts = self.database.rows("SELECT name, value FROM facts")
         self.facts = decode(encode({name: msgspec.Raw(value) for name, value in facts}), Facts)
         self.segments = self._read_segments()
@@ -120,7 +122,8 @@ class Flight:
             _put_segments(self.database, [segment])
 
     def seal(self) -> None:
-        """A file that cannot be read now keeps its entry, as it may be readable later."""
+        """Stores the true start and length of each recorded file. One that cannot be read keeps
+        its entry, as it may be readable later."""
         entered = self._read_segments()
         self.segments = sealed(entered, self.folder, growing=False)
         done = {each.relative_path for each in self.segments}
@@ -138,31 +141,35 @@ class Flight:
         return any(each.still for each in self.segments)
 
     def viewpoints(self) -> CameraPoses:
-        """Without what an examination adds."""
+        """Returns the camera's poses from the telemetry alone, without any refinement."""
         return CameraPoses(self.geodata.telemetry, self.facts.setup, stills=self.has_stills)
 
     @contextmanager
     def repositioning(self, **facts: object) -> Iterator[Geodata]:
-        """For changing the telemetry, the terrain and those facts, all or not at all."""
+        """Changes the telemetry, the terrain and the given facts in one transaction."""
         if is_being_recorded(self.folder):
             raise UserError(f"{self.facts.name} is still being recorded. Stop the recording first.")
         with self.database.transaction():
             yield self.geodata
             facts["edits_before_positions"] = self.database.value("SELECT max(id) FROM edits") or 0
-            self.database.put("facts", [(name, encode(value)) for name, value in facts.items()])
+            _put_facts(self.database, facts)
         self.reload()
 
     def segment_at(self, time_s: float) -> Segment:
         return segment_at(self.segments, time_s)
 
     def change(self, **facts: object) -> None:
+        """Saves new values of those facts."""
         with self.database.transaction():
-            self.database.put("facts", [(name, encode(value)) for name, value in facts.items()])
+            _put_facts(self.database, facts)
         self.facts = msgspec.structs.replace(self.facts, **facts)
 
     def examinations(self) -> list[Examination]:
         rows = self.database.rows("SELECT id, method, finished FROM examinations ORDER BY id")
-        return [Examination(self.database, i, decode(m, Method), bool(f)) for i, m, f in rows]
+        return [
+            Examination(self.database, row_id, decode(method, Method), bool(finished))
+            for row_id, method, finished in rows
+        ]
 
     def shown_examination(self) -> Examination | None:
         return next((e for e in self.examinations() if e.id == self.facts.examination), None)
@@ -216,7 +223,7 @@ class Flight:
         return [each for each in self.segments if not each.is_present(self.folder)]
 
     def relink(self, candidates: Iterable[Path]) -> int:
-        """Points segments at whichever of the files hold their footage, and says how many."""
+        """Points segments at whichever files hold their footage, and returns how many it did."""
         found = {fingerprint_of(path): path for path in candidates}
         moved = [
             each.at(found[each.fingerprint], self.folder)
@@ -266,14 +273,14 @@ class Flight:
     def _show(self, examination: Examination) -> None:
         if self.facts.examination == examination.id:
             return
-        shown, method, threshold = (
-            self.shown_examination(),
-            examination.method,
-            self.facts.threshold,
-        )
-        if shown and shown.method.weights != method.weights:
-            threshold = None  # one model's says little of another
+        shown, threshold = self.shown_examination(), self.facts.threshold
+        if shown and shown.method.weights != examination.method.weights:
+            threshold = None  # one model's threshold says little about another's
         self.change(examination=examination.id, threshold=threshold)
+
+
+def _put_facts(database: Database, facts: dict[str, object]) -> None:
+    database.put("facts", [(name, encode(value)) for name, value in facts.items()])
 
 
 def _put_segments(database: Database, segments: Sequence[Segment]) -> None:

@@ -1,4 +1,4 @@
-"""A flight's pictures by flight time, across its files."""
+"""Decodes a flight's frames by flight time, from whichever of its files holds them."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -19,6 +19,8 @@ _OVERRUN_S = 1.0
 
 @dataclass(frozen=True)
 class Shot:
+    """One decoded frame or still, with the flight times at which it starts and ends."""
+
     time_s: float
     end_s: float
     pixels: Picture
@@ -27,12 +29,12 @@ class Shot:
 
     @property
     def size(self) -> tuple[int, int]:
-        """The source's, which boxes are measured in."""
+        """The size that boxes are measured in: the source's, even if the pixels are a proxy's."""
         return self.segment.size if self.from_proxy else self.pixels.shape[1::-1]
 
 
 class Footage:
-    """For one thread. It keeps one file open."""
+    """Reads a flight's frames, keeping one file open. Each thread needs its own."""
 
     def __init__(self, folder: Path, segments: Sequence[Segment], *, proxies: bool = False) -> None:
         self.segments = segments
@@ -52,6 +54,7 @@ class Footage:
             self._open = None
 
     def shot_at(self, time_s: float, cancelled: Callable[[], bool] = lambda: False) -> Shot:
+        """Returns the frame that is on screen at that time."""
         segment = segment_at(self.segments, time_s)
         if segment.still:
             pixels = read_picture(segment.locate(self._folder))
@@ -60,7 +63,7 @@ class Footage:
         inside_s = min(time_s - segment.start_s, segment.duration_s - 2 * SAME_TIME_S)
         frame = video.frame_at(inside_s, cancelled)
         self._check_end(frame, segment)
-        return _placed(frame, segment, is_proxy)
+        return _on_flight_clock(frame, segment, is_proxy)
 
     def shot_before(self, shot: Shot) -> Shot:
         index = self.segments.index(shot.segment)
@@ -69,7 +72,7 @@ class Footage:
         return self.shot_at(edge_s - 2 * SAME_TIME_S)
 
     def shot_after(self, shot: Shot) -> Shot:
-        """Or the same one, at the end."""
+        """Returns the next frame, or the same one at the end of the flight."""
         for segment in self.segments[self.segments.index(shot.segment) :][:2]:
             for each in self.shots_of(segment, shot.time_s):
                 if each.time_s > shot.time_s + SAME_TIME_S:
@@ -77,7 +80,7 @@ class Footage:
         return shot
 
     def shots_of(self, segment: Segment, from_s: float = 0) -> Iterator[Shot]:
-        """Starts with the one on screen at that time."""
+        """Yields a segment's frames, starting with the one that is on screen at that time."""
         if segment.still:
             yield self.shot_at(segment.start_s)
             return
@@ -85,7 +88,7 @@ class Footage:
         for frame in video.frames_from(from_s - segment.start_s):
             self._check_end(frame, segment)
             if frame.time_s < segment.duration_s - SAME_TIME_S:
-                yield _placed(frame, segment, is_proxy)
+                yield _on_flight_clock(frame, segment, is_proxy)
             elif frame.time_s > segment.duration_s + _OVERRUN_S and not is_proxy:
                 raise UserError(
                     f"{segment.name} runs on past its own end, as when recordings are joined. "
@@ -93,19 +96,19 @@ class Footage:
                 )
 
     def true_size(self, segment: Segment) -> tuple[int, int]:
-        """Its size with square pixels. An old flight's `segment.size` can differ."""
+        """Returns a segment's size with square pixels. In an old flight, its `size` can differ."""
         if segment.still or (video := self._video(segment)[0]).makes_pixels_square:
             return segment.size
         return video.size
 
     def in_true_shape(self, pixels: Picture, segment: Segment) -> Picture:
-        """Stretches one of the segment's pictures, if it is of an old flight that needs it."""
+        """Stretches a picture to square pixels, if it is from an old flight that needs it."""
         if (size := self.true_size(segment)) == segment.size:
             return pixels
         return np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_CUBIC), np.uint8)
 
     def _check_end(self, frame: VideoFrame, segment: Segment) -> None:
-        """A card that was pulled out looks like the end of its file."""
+        """Raises if the file has gone, since a card that was pulled out looks like its end."""
         if frame.is_last:
             segment.locate(self._folder)
 
@@ -121,7 +124,7 @@ class Footage:
         return self._open[1:]
 
 
-def _placed(frame: VideoFrame, segment: Segment, from_proxy: bool) -> Shot:
+def _on_flight_clock(frame: VideoFrame, segment: Segment, from_proxy: bool) -> Shot:
     time_s, end_s = (round(segment.start_s + each, 6) for each in frame[:2])
     if frame.is_last and segment.end_s - end_s < SEAM_S:
         end_s = segment.end_s

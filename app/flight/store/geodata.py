@@ -1,4 +1,4 @@
-"""A flight's telemetry and terrain. Both are copied into it, so it needs none of their files."""
+"""Stores a flight's telemetry and terrain inside it, so that it needs none of their files."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -15,10 +15,12 @@ _Grid = tuple[int, tuple[float, float, float, float], float]
 
 
 class Geodata:
+    """A flight's telemetry sources and terrain, each read when it is first needed."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self.stamp = ""
-        """Changes whenever the telemetry or the terrain does."""
+        """Text that changes whenever the telemetry or the terrain does."""
 
     def reload(self) -> None:
         rows = self._database.rows("SELECT id, source FROM telemetry ORDER BY id")
@@ -33,6 +35,7 @@ class Geodata:
 
     @property
     def attached(self) -> dict[int, Source]:
+        """The sources that the operator attached, rather than the footage's own."""
         return {i: each for i, each in self.sources.items() if each.alignment != "own"}
 
     @cached_property
@@ -41,15 +44,15 @@ class Geodata:
 
     @cached_property
     def fixes(self) -> np.ndarray:
-        """The moments that have a position."""
+        """The samples that have a position."""
         samples = self.telemetry.at(self.telemetry.times_s)
         return samples[np.isfinite(samples["lat"])]
 
     @cached_property
     def ground(self) -> Ground:
         for text, heights in self._database.rows("SELECT grid, heights FROM terrain"):
-            columns, bounds, doubt_m = decode(text, _Grid)
-            return Terrain(np.frombuffer(heights, "<f4").reshape(-1, columns), bounds, doubt_m)
+            columns, bounds, sigma_m = decode(text, _Grid)
+            return Terrain(np.frombuffer(heights, "<f4").reshape(-1, columns), bounds, sigma_m)
         return FlatGround()
 
     def samples(self, source_id: int) -> np.ndarray:
@@ -63,13 +66,14 @@ class Geodata:
         return np.frombuffer(b"".join(packed for _, packed in chunks), SAMPLE)
 
     def parts(self) -> list[tuple[Source, np.ndarray]]:
-        """Cameras' before logs, as a camera's clock is that of its pictures."""
+        """Returns each source with its samples. Cameras come before logs, since a camera's clock
+        is that of its pictures."""
         rows = self._database.rows("SELECT id, source FROM telemetry ORDER BY id")
         parts = [(decode(text, Source), self.samples(source_id)) for source_id, text in rows]
         parts = [(source, samples) for source, samples in parts if len(samples)]
         return sorted(parts, key=lambda part: part[0].is_log)
 
-    # The rest are for use in a transaction.
+    # The methods below write, and should be called inside a transaction.
 
     def add(self, parts: Sequence[tuple[Source, np.ndarray]]) -> None:
         self._database.put("telemetry", [(None, encode(s), each.tobytes()) for s, each in parts])

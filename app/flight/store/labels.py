@@ -1,4 +1,4 @@
-"""The boxes that a person drew or accepted. They go by time, so they outlive any examination."""
+"""Stores the boxes that the operator drew or accepted, by time, so they outlive examinations."""
 
 from collections.abc import Sequence
 
@@ -19,18 +19,18 @@ class Label(msgspec.Struct, frozen=True):
     xyxy: Box
     class_name: str
     drawn: bool = True
-    """If not, the box is a machine's, which the person accepted."""
+    """Whether the operator drew it, rather than accepting a machine's box."""
 
 
 class FrameLabels(msgspec.Struct, frozen=True):
-    """All that a person has said of one frame. Each change stores the whole of it again."""
+    """All that the operator has said of one frame. Each change stores the whole of it again."""
 
     time_s: float
     labels: tuple[Label, ...] = ()
     wrong: tuple[Box, ...] = ()
-    """A model's boxes that hold no object."""
+    """The model's boxes that hold no object."""
     replaced: tuple[Box, ...] = ()
-    """Other machine-made boxes that are no longer wanted. A trail ends at one of these."""
+    """Other machine-made boxes that are no longer wanted. Label propagation stops at these."""
     complete_for: tuple[str, ...] = ()
     """The classes of which every object has a box."""
 
@@ -40,7 +40,7 @@ class LabelLog(UndoLog[FrameLabels]):
         super().__init__(database, "labels", FrameLabels)
 
     def frames(self) -> dict[float, FrameLabels]:
-        """Each frame's latest state, in order of time."""
+        """Returns each labelled frame's latest state, in order of time."""
         latest = {each.time_s: each for each in self.read().values()}
         return {t: each for t, each in sorted(latest.items()) if each != FrameLabels(t)}
 
@@ -60,4 +60,5 @@ def as_array(boxes: Sequence[Box]) -> Floats:
 
 
 def is_among(box: Box, others: Sequence[Box]) -> bool:
+    """Returns whether one of the others overlaps the box enough to be the same object."""
     return bool((ious(as_array([box]), as_array(others)) >= SAME_OBJECT_IOU).any())

@@ -1,4 +1,4 @@
-"""Labels that no person has checked. They are kept apart, and can all be made again."""
+"""Stores labels that no person has checked. They can all be computed again."""
 
 from typing import Any
 
@@ -7,13 +7,13 @@ from app.flight.store.records import decode, encode
 
 
 class MachineLabels:
-    """Each record is filed under whatever made it and the time of a frame."""
+    """Keeps records by whatever made them and by the time of a frame."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def get(self, maker: str, time_s: float, kind: object) -> Any:
-        """None if there is none."""
+        """Returns the record, decoded as `kind`, or None if there is none."""
         text = self._database.value(
             "SELECT labels FROM machine_labels WHERE maker = ? AND time_s = ?", maker, time_s
         )

@@ -1,4 +1,4 @@
-"""The small JPEGs that a flight keeps, so that it can be browsed without its video."""
+"""Makes the small JPEGs that a flight keeps, so that it can be browsed without its video."""
 
 import cv2
 import numpy as np
@@ -17,7 +17,7 @@ def thumbnail_of(pixels: Picture, side_px: int = _THUMBNAIL_PX) -> bytes:
 
 
 def crop_of(pixels: Picture, xyxy: np.ndarray, side_px: int = _CROP_PX) -> bytes:
-    """The object in its surroundings, outlined so that it can be told from its neighbours."""
+    """Returns a JPEG of an object in its surroundings, outlined to tell it from its neighbours."""
     size = np.array(pixels.shape[1::-1])
     side = max(int(_CONTEXT * (xyxy[2:] - xyxy[:2]).max()), _LEAST_CROP_PX)
     span = np.minimum(side, size)

@@ -1,4 +1,4 @@
-"""Small copies of video that is too heavy to scrub through: the card's own, or one made here."""
+"""Finds or makes proxies: small copies of video that is too slow to scrub through."""
 
 import contextlib
 from collections.abc import Callable
@@ -15,12 +15,14 @@ _SAME_LENGTH_S = 0.5
 
 
 def is_heavy(segment: Segment) -> bool:
+    """Returns whether a segment decodes or seeks too slowly to be played without a proxy."""
     cost = segment.size[0] * segment.size[1] * (1 if segment.codec == "h264" else 2)
     slow = cost > _HEAVY_ABOVE_PX or segment.few_keyframes
     return slow and not segment.still and bool(segment.fingerprint)
 
 
 def find_proxy(folder: Path, segment: Segment) -> Path | None:
+    """Returns a heavy segment's proxy, if it has one: one made here, or the card's LRF file."""
     if not is_heavy(segment):
         return None
     if (made := _made_proxy(folder, segment)).is_file():
@@ -37,7 +39,7 @@ def find_proxy(folder: Path, segment: Segment) -> Path | None:
 
 
 def make_proxy(folder: Path, segment: Segment, progress: Callable[[float], None]) -> None:
-    """It has the same frames at the same times, so boxes fit it exactly."""
+    """Writes a proxy with the same frames at the same times, so that boxes fit it exactly."""
     size = fitted(segment.size, *_PROXY_SIDES_PX)
     target = _made_proxy(folder, segment)
     with (

@@ -1,4 +1,4 @@
-"""A flight that is being recorded, and what is done for one whose recording was cut off.
+"""Locks a flight while it is recorded, and completes its segments afterwards.
 
 A segment is entered before its file is written, with no fingerprint. Sealing it reads its true
 start and length from the file, in the same way after a clean stop as after a crash.
@@ -17,7 +17,7 @@ _OUTAGE_S = 1.0
 
 
 def recording_lock(folder: Path) -> filelock.BaseFileLock:
-    """Held while recording. The system releases it if the process dies."""
+    """Returns the lock that is held while recording. The system releases it if the process dies."""
     return filelock.FileLock(folder / ".recording", blocking=False)
 
 
@@ -32,6 +32,7 @@ def is_being_recorded(folder: Path) -> bool:
 
 
 def unsealed(name: str, start_s: float, size: tuple[int, int], codec: str) -> Segment:
+    """Returns the entry for a file that is about to be recorded."""
     return Segment(
         start_s=start_s,
         duration_s=0,
@@ -45,7 +46,8 @@ def unsealed(name: str, start_s: float, size: tuple[int, int], codec: str) -> Se
 
 
 def sealed(segments: Sequence[Segment], folder: Path, *, growing: bool) -> list[Segment]:
-    """One whose file gives no frame is left out. If the last is `growing`, it is only measured."""
+    """Returns the segments with their true starts, lengths and fingerprints, leaving out any whose
+    file gives no frame. If the last is still `growing`, it gets no fingerprint."""
     done: list[Segment] = []
     for segment in segments:
         if not segment.fingerprint:

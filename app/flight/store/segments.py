@@ -1,4 +1,4 @@
-"""A segment is one file of a flight, placed on the flight's clock."""
+"""Describes each file of a flight, and finds it again by its content."""
 
 import bisect
 import contextlib
@@ -16,7 +16,7 @@ from app.video.files import SAME_TIME_S, VideoFile
 from detector.errors import UserError
 
 SEAM_S = 0.25
-"""Less than this between two recorded files is not an outage, and the first is made to reach."""
+"""A shorter pause between two recorded files is not an outage: the first is made to fill it."""
 _SAMPLE_BYTES = 1 << 16
 
 
@@ -25,22 +25,24 @@ class MissingFootage(UserError):
 
 
 class Segment(msgspec.Struct, frozen=True, kw_only=True):
+    """One video file or still, placed on the flight's clock."""
+
     start_s: float
     duration_s: float
     frame_s: float
     """How long its first frame lasts."""
     size: tuple[int, int]
-    """Upright."""
+    """Its width and height once it is turned upright."""
     codec: str
-    """Empty for a still."""
+    """The name of its video codec, which is empty for a still."""
     path: str
     relative_path: str = ""
-    """From the flight's folder, so that the two can move together."""
+    """Its path from the flight's folder, so that the two can move together."""
     fingerprint: str
     cut_short: bool = False
     few_keyframes: bool = False
     outages: tuple[Span, ...] = ()
-    """From its start: where a live link stalled without breaking."""
+    """The times, from its own start, at which a live link stalled without breaking."""
     rate: float = 1.0
     """The real seconds that pass in each of its seconds: 0.25 in slow motion, 6 in a hyperlapse."""
     started: datetime | None = None
@@ -65,6 +67,7 @@ class Segment(msgspec.Struct, frozen=True, kw_only=True):
         return self.path.replace("\\", "/").rpartition("/")[2]  # it may be from another system
 
     def at(self, path: Path, folder: Path) -> "Segment":
+        """Returns a copy that points at another path."""
         path, relative = path.absolute(), ""
         with contextlib.suppress(ValueError):  # Windows has no path from one drive to another
             relative = Path(os.path.relpath(path, folder.absolute())).as_posix()
@@ -76,7 +79,7 @@ class Segment(msgspec.Struct, frozen=True, kw_only=True):
         return False
 
     def locate(self, folder: Path) -> Path:
-        """Every card has a DJI_0001.MP4, so the name alone proves nothing."""
+        """Returns its file, checked by content, since every card has a DJI_0001.MP4."""
         for path in (folder / self.relative_path, Path(self.path), folder / self.name):
             # One that is still being recorded has no fingerprint yet.
             if fingerprint_of(path) == self.fingerprint if self.fingerprint else path.is_file():
@@ -88,13 +91,13 @@ class Segment(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def segment_at(segments: Sequence[Segment], time_s: float) -> Segment:
-    """In a gap, the one after it."""
+    """Returns the segment that covers a time or, in a gap, the one that follows."""
     index = bisect.bisect(segments, time_s + SAME_TIME_S, key=lambda each: each.end_s)
     return segments[min(index, len(segments) - 1)]
 
 
 def describe_video(path: Path, outage_s: float = math.inf) -> tuple[Segment, float, dict[str, str]]:
-    """Not yet placed on a flight's clock. Also its first frame's time on its own, and its tags."""
+    """Returns a video as a segment that starts at 0, its first frame's timestamp, and its tags."""
     with VideoFile(path) as video:
         _, frame_s, pixels, _ = video.frame_at(0)
         segment = Segment(
@@ -113,7 +116,7 @@ def describe_video(path: Path, outage_s: float = math.inf) -> tuple[Segment, flo
 
 
 def fingerprint_of(path: Path) -> str:
-    """The size, and a hash of the start, middle and end. Empty for what cannot be read."""
+    """Returns a file's size and a hash of its start, middle and end, or "" if it is unreadable."""
     try:
         if not path.is_file():
             return ""

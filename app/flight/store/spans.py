@@ -1,4 +1,4 @@
-"""Stretches of flight time. Lists of them are in order, and do not overlap."""
+"""Computes with spans of flight time. A list of spans is in order, and they do not overlap."""
 
 from collections.abc import Sequence
 
@@ -7,6 +7,7 @@ _NEGLIGIBLE_S = 0.005
 
 
 def subtract(spans: Sequence[Span], holes: Sequence[Span]) -> list[Span]:
+    """Returns the parts of the spans that no hole covers, without any under 5 ms."""
     left, index = [], 0
     for start_s, end_s in spans:
         while index < len(holes) and holes[index][0] < end_s:
@@ -24,7 +25,7 @@ def overlap_s(spans: Sequence[Span], window: Span) -> float:
 
 
 def clock_text(time_s: float, decimals: int = 0) -> str:
-    """As 1:02:03.4, or 2:03.4 under an hour."""
+    """Formats a time as 1:02:03.4, or as 2:03.4 if it is under an hour."""
     whole, fraction = divmod(int(time_s * 10**decimals + 1e-3), 10**decimals)
     hours, minutes, seconds = whole // 3600, whole // 60 % 60, whole % 60
     text = f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"

@@ -1,4 +1,4 @@
-"""A table of a flight that is only added to, with undo and redo that outlast a restart."""
+"""Keeps edits in a table that is only added to, so that undo and redo outlast a restart."""
 
 from typing import Generic, TypeVar
 
@@ -22,6 +22,7 @@ class UndoLog(Generic[T]):
         return self._database.value(f"SELECT sum(id) FROM {self._table} WHERE NOT undone") or 0
 
     def add(self, edit: T, crop: bytes = b"") -> int:
+        """Saves an edit, forgets any that could have been redone, and returns its id."""
         database, table = self._database, self._table
         with database.transaction():
             database.rows(f"DELETE FROM {table} WHERE undone")

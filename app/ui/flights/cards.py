@@ -1,4 +1,4 @@
-"""A grid of captioned pictures that asks only for those on screen."""
+"""Shows a grid of captioned pictures, and loads only those that are on screen."""
 
 import html
 from collections.abc import Callable
@@ -16,7 +16,7 @@ _PAD_PX, _LINE_PX = 4, 17
 class Card(NamedTuple):
     jpeg: bytes
     lines: tuple[str, ...]
-    """The first is bold."""
+    """The lines of its caption, of which the first is bold."""
     badge: str = ""
     badge_colour: str = "warning"
     dimmed: bool = False
@@ -26,8 +26,8 @@ class CardGrid(QListView):
     def __init__(self, card_at: Callable[[int], Card], picture: QSize, lines: int) -> None:
         super().__init__()
         self.setObjectName("cards")
-        self._model = _Rows(card_at)
-        self._delegate = _Painter(card_at, picture, lines)
+        self._model = _CardModel(card_at)
+        self._delegate = _CardDelegate(card_at, picture, lines)
         for helper in (self._model, self._delegate):
             helper.setParent(self)
         self.setModel(self._model)
@@ -44,7 +44,7 @@ class CardGrid(QListView):
         return self.currentIndex().row() if self.selectionModel().hasSelection() else -1
 
     def set_count(self, count: int) -> None:
-        """Keeps the scrolling position."""
+        """Changes the number of cards, and keeps the scrolling position."""
         rows = self._model
         if count > rows.count:
             rows.beginInsertRows(QModelIndex(), rows.count, count - 1)
@@ -63,7 +63,7 @@ class CardGrid(QListView):
             self.setCurrentIndex(self._model.index(position))
 
 
-class _Rows(QAbstractListModel):
+class _CardModel(QAbstractListModel):
     def __init__(self, card_at: Callable[[int], Card]) -> None:
         super().__init__()
         self.count = 0
@@ -81,7 +81,7 @@ class _Rows(QAbstractListModel):
         return ", ".join((*card.lines, card.badge))
 
 
-class _Painter(QStyledItemDelegate):
+class _CardDelegate(QStyledItemDelegate):
     def __init__(self, card_at: Callable[[int], Card], picture: QSize, lines: int) -> None:
         super().__init__()
         self._card_at, self._picture = card_at, picture

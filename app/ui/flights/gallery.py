@@ -1,4 +1,4 @@
-"""The best crop of each sighting, with one key for each verdict."""
+"""Shows the best crop of each sighting, with one key for each verdict."""
 
 from functools import partial
 
@@ -77,7 +77,7 @@ class Gallery(QWidget):
         self._list()
 
     def decide(self, standing: Standing, class_name: str = "") -> None:
-        """Then moves on to the next."""
+        """Gives the chosen sighting a verdict, and moves on to the next."""
         flight, row = self._flight, self._flight.row
         if row >= 0:
             following = self.rows[self.grid.current + 1 :][: int(self.grid.current >= 0)]
@@ -90,7 +90,7 @@ class Gallery(QWidget):
             self.decide("confirmed", name)
 
     def merge(self) -> None:
-        """Once on the first, and again on the second."""
+        """Marks the chosen sighting for merging, or merges it with the one that was marked."""
         flight, sightings = self._flight, self._flight.review.sightings
         first, second = sightings.row_of_track(self._merging), flight.row
         self._merging = int(sightings.records["id"][second]) if first < 0 <= second else 0

@@ -1,4 +1,4 @@
-"""Every flight, with its picture, date and counts."""
+"""Shows every flight in the library, with its picture, date and counts."""
 
 from pathlib import Path
 

@@ -1,5 +1,6 @@
-"""The flight under review: its player, the chosen sighting, and the operator's edits."""
+"""Holds the state that the review page's widgets share, and runs its background work."""
 
+import gc
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -31,8 +32,8 @@ from app.tracking.box_filter import BoxFilter
 from app.ui.flights.controller import FlightController
 from app.video.files import SAME_TIME_S
 
-_FOLLOW_EXAMINING_MS = 2000
-_KEEP_FILTER_MS = 400
+_POLL_MS = 2000
+_SAVE_FILTER_MS = 400
 _LOCATING_REST = 5  # times as long as it took, while an examination needs the processor
 _OFFERS = {
     NextExamination.FIRST: "Examine",
@@ -44,12 +45,14 @@ _OFFERS = {
 
 
 class OpenFlight(QObject):
+    """The flight under review, with its player and the chosen sighting."""
+
     changed = Signal()
-    """Anything but the picture."""
+    """Emitted when anything but the picture or the selection has changed."""
     shot_changed = Signal()
     selection_changed = Signal()
     refused = Signal(str)
-    """Why a `reposition` could not be done."""
+    """Emitted when a `reposition` ends, with the reason if it could not be done."""
     closing = Signal()
     _shot_ready = Signal()
     _player_failed = Signal(str)
@@ -62,7 +65,7 @@ class OpenFlight(QObject):
         self.shot: Shot | None = None
         self.frame: ExaminedFrame | None = None
         self.traffic: list[Traffic] | None = []
-        """None while it is being worked out."""
+        """The trace of each line and zone, or None while they are being computed."""
         self.time_s = 0.0
         self._track = 0  # of the chosen sighting, whose row and number can both change
         self._tracing: Job | None = None
@@ -70,18 +73,19 @@ class OpenFlight(QObject):
         self._model = controller.model
         self._locate_from_s, self._closed = 0.0, False
         self._shot_ready.connect(self._take_shot, Qt.ConnectionType.QueuedConnection)
-        self._player_failed.connect(self._explain, Qt.ConnectionType.QueuedConnection)
+        self._player_failed.connect(self._report_player_failure, Qt.ConnectionType.QueuedConnection)
         self.player = self._new_player()
         self._proxy_job = controller.make_proxies(folder, self._use_proxies)
-        self._keeping = QTimer(self, singleShot=True, interval=_KEEP_FILTER_MS)
-        self._keeping.timeout.connect(self._keep_filter)
-        self._following = QTimer(self, interval=_FOLLOW_EXAMINING_MS)
-        self._following.timeout.connect(self._follow_work)
-        self._following.start()
+        self._filter_timer = QTimer(self, singleShot=True, interval=_SAVE_FILTER_MS)
+        self._filter_timer.timeout.connect(self._save_filter)
+        self._poll_timer = QTimer(self, interval=_POLL_MS)
+        self._poll_timer.timeout.connect(self._poll)
+        self._poll_timer.start()
         controller.flight_changed.connect(self._reload)
         controller.library.telemetry_offered.connect(self.attach)
         self._trace()
         self._locate()
+        QTimer.singleShot(0, self, self._freeze_objects)  # once the last flight has been closed
         if not all(box.trail for box in self.review.drawn):
             controller.follow_drawn_boxes(folder)
 
@@ -91,17 +95,18 @@ class OpenFlight(QObject):
         self.controller.flight_changed.disconnect(self._reload)
         self.controller.library.telemetry_offered.disconnect(self.attach)
         self._shot_ready.disconnect()
-        self._following.stop()
+        self._poll_timer.stop()
         self.settle()
-        for job in filter(None, (self._tracing, self._locating, self._proxy_job, self._looking)):
+        for job in filter(None, (self._tracing, self._locating, self._proxy_job, self._file_check)):
             job.cancel()
         self.player.stop()
         self.player.shots.take()
         self.review.close()
+        gc.unfreeze()
 
     @property
     def row(self) -> int:
-        """The chosen sighting's, or -1."""
+        """The row of the chosen sighting, or -1."""
         return self.review.sightings.row_of_track(self._track)
 
     @property
@@ -120,7 +125,7 @@ class OpenFlight(QObject):
         return self.review.positions.viewpoints.at(np.array([self.time_s]))
 
     def too_small(self, *, throughout: bool = False) -> TooSmall | None:
-        """For the model in use."""
+        """Returns which classes are too small for the model in use, now or in the whole flight."""
         if not (self.controller.model and self.review.flight.geodata.sources):
             return None
         card, poses = self.controller.model.card, None if throughout else self.pose
@@ -151,7 +156,7 @@ class OpenFlight(QObject):
         return Counter(category for _, category in tally(self.review, self.traffic or []))
 
     def add_line_or_zone(self, line_or_zone: LineOrZone) -> None:
-        """One that was drawn on the frame on screen."""
+        """Saves a line or zone that was drawn on the frame on screen."""
         self.change(lambda review: review.edit(line_or_zone))
         if self.frame and self.frame.frame_pose.place == NOWHERE:
             self.controller.notice.emit(
@@ -166,7 +171,7 @@ class OpenFlight(QObject):
         self.change(rename)
 
     def take_drawn_boxes(self) -> None:
-        """When the box editor closes: shows them as sightings, and follows any that it had not."""
+        """Shows the box editor's boxes as sightings, and propagates any that it had not."""
         if not all(box.trail for box in self.review.drawn):
             self.controller.follow_drawn_boxes(self.folder)
         self._reload(self.folder)
@@ -185,16 +190,16 @@ class OpenFlight(QObject):
 
     def set_filter(self, box_filter: BoxFilter) -> None:
         self.review.box_filter = box_filter
-        self._keeping.start()
+        self._filter_timer.start()
         self.changed.emit()
 
     def settle(self) -> None:
-        """So that another thread sees the flight as it is on screen."""
-        if self._keeping.isActive():
-            self._keep_filter()
+        """Saves any pending filter, so that other threads see the flight as it is on screen."""
+        if self._filter_timer.isActive():
+            self._save_filter()
 
     def change(self, action: Callable[[Review], object]) -> bool:
-        """Saved at once. Says whether it could be."""
+        """Runs an edit, reports any error to the operator, and returns whether it succeeded."""
         lines_and_zones, done = self.review.lines_and_zones, False
         with self.controller.reporting():
             action(self.review)
@@ -205,7 +210,7 @@ class OpenFlight(QObject):
         return done
 
     def undo(self, *, redo: bool = False) -> None:
-        """Also shows what was undone."""
+        """Undoes or redoes an edit, and goes to what it changed."""
         undone: list[Edit | None] = []
         self.change(lambda review: undone.append(review.undo(redo=redo)))
         for edit in undone:
@@ -221,19 +226,19 @@ class OpenFlight(QObject):
         segment = self.review.flight.segment_at(self.time_s)
         if segment.is_present(self.folder):
             player.seek(self.time_s)
-        self._looking = self.controller.jobs.read(
+        self._file_check = self.controller.jobs.read(
             partial(find_missing, self.folder), self._note_missing
         )
         return player
 
-    def _explain(self, failure: str) -> None:
-        """The video may have been taken away, and then Find the video must be offered."""
+    def _report_player_failure(self, failure: str) -> None:
+        """Reports a failure to play, and checks whether the video has been taken away."""
         if not self._closed:
             if self.shot and not self.shot.time_s - SAME_TIME_S <= self.time_s < self.shot.end_s:
                 self.shot = self.frame = None
                 self.shot_changed.emit()
             self.controller.notice.emit(failure)
-            self._looking = self.controller.jobs.read(
+            self._file_check = self.controller.jobs.read(
                 partial(find_missing, self.folder), self._note_missing
             )
 
@@ -242,7 +247,7 @@ class OpenFlight(QObject):
         self.changed.emit()
 
     def _restart_player(self) -> None:
-        self._looking.cancel()
+        self._file_check.cancel()
         old, self.player = self.player, self._new_player()
         self.player.speed = old.speed
         if old.playing:
@@ -267,8 +272,16 @@ class OpenFlight(QObject):
             with self.controller.reporting():
                 self.frame = self.review.frame_near(shot.time_s, within_s)
 
-    def _follow_work(self) -> None:
+    def _freeze_objects(self) -> None:
+        """Exempts all existing objects from garbage collection until the flight is closed. A full
+        collection would stall the window for 0.2 s, nearly all of it on the libraries' objects."""
+        if not self._closed:
+            gc.freeze()
+
+    def _poll(self) -> None:
         model, self._model = self._model, self.controller.model
+        if self._model and not model:  # the first model's libraries have now been imported
+            self._freeze_objects()
         if self.controller.is_examining(self.folder):
             self._reload(self.folder)
         elif model is not self._model:  # which decides what is too small
@@ -328,7 +341,7 @@ class OpenFlight(QObject):
         if traffic or before != []:
             self.changed.emit()
 
-    def _keep_filter(self) -> None:
-        self._keeping.stop()
+    def _save_filter(self) -> None:
+        self._filter_timer.stop()
         with self.controller.reporting():
             self.review.keep_filter()

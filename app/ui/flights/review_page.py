@@ -1,4 +1,4 @@
-"""One flight: the player, map and timeline, beside its counts, sightings, lines and bookmarks."""
+"""Lays out one flight's player, map and timeline, beside its counts, sightings and lines."""
 
 from collections.abc import Callable
 from functools import partial

@@ -1,4 +1,4 @@
-"""The flight from end to end: counts, sightings, bookmarks and what was not examined."""
+"""Plots the flight from end to end: counts, sightings, bookmarks and what was not examined."""
 
 from functools import partial
 from pathlib import Path
@@ -50,7 +50,7 @@ class Timeline(QWidget):
         self._backdrop = QPixmap()
         self._drawn_for: object = None
         self.appearances = np.zeros(0, APPEARANCE)
-        """Empty until another thread has read them."""
+        """When each track is in view. It is empty until another thread has read them."""
         self._reading: Job | None = None
         self._read_for: tuple[int | None, bytes] | None = None
         self._read_appearances()
@@ -137,7 +137,7 @@ class Timeline(QWidget):
         self.update()
 
     def _read_appearances(self) -> None:
-        """Again whenever the tracks have changed. While they grow, only what is new is read."""
+        """Reads the appearances if the tracks have changed. While they grow, it reads the rest."""
         flight, tracks = self._flight, self._flight.review.sightings.tracks
         examination = flight.review.flight.facts.examination
         wanted = examination, tracks["last_s"][tracks["id"] > 0].tobytes()
@@ -232,7 +232,7 @@ class Timeline(QWidget):
         painter.drawText(_MARGIN_PX + 4, _PLOT_TOP - 2, f"In view: up to {peak} {name}")
 
     def _paint_sightings(self, painter: QPainter) -> None:
-        """A tick where each was first seen."""
+        """Paints a tick at the time when each sighting was first seen."""
         review = self._flight.review
         first_s, class_ids = (review.sightings.records[name] for name in ("first_s", "class_id"))
         shown = review.counted & (first_s >= self._view[0]) & (first_s <= self._view[1])

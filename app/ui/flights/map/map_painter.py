@@ -1,4 +1,4 @@
-"""Draws a chart: what lies still on it, and the aircraft and the chosen sighting over that."""
+"""Paints a flight's map, and over it the aircraft, the chosen sighting and the legend."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ PaintingStep = Callable[[QPainter], None]
 
 @dataclass(frozen=True)
 class Sheet:
-    """Where a chart's metres lie in a widget, whose pixels are complex too."""
+    """Converts between the map's metres and a widget's pixels, both as complex numbers."""
 
     middle_m: complex
     px_per_m: float
@@ -37,7 +37,7 @@ class Sheet:
 
     @property
     def corners_m(self) -> tuple[complex, complex]:
-        """South-west, and north-east."""
+        """The south-west and north-east corners of the widget."""
         return self.to_m(1j * self.size.imag), self.to_m(self.size.real)
 
 
@@ -50,62 +50,62 @@ def painting_steps(chart: Chart, sheet: Sheet, numbers: np.ndarray) -> Iterator[
     for colour, width in (("canvas", 3.5), ("accent", 1.6)):
         for batch in _batches(lines):
             yield partial(_paint_lines, batch, _colour(colour), width)
-    spots, radii = sheet.to_px(chart.spots_m), chart.radii_m * sheet.px_per_m
-    from_middle = np.abs(spots - sheet.size / 2) - np.nan_to_num(radii)
+    dots, radii = sheet.to_px(chart.spots_m), chart.radii_m * sheet.px_per_m
+    from_middle = np.abs(dots - sheet.size / 2) - np.nan_to_num(radii)
     shown = np.flatnonzero(from_middle < abs(sheet.size) / 2)
-    for paint, indexes in ((_paint_circles, shown[radii[shown] > _DOT_PX]), (_paint_spots, shown)):
+    for paint, indexes in ((_paint_circles, shown[radii[shown] > _DOT_PX]), (_paint_dots, shown)):
         for batch in _batches(indexes):
-            yield partial(paint, spots[batch], radii[batch], chart.class_ids[batch])
-    yield partial(_paint_numbers, spots[shown], numbers[shown])
+            yield partial(paint, dots[batch], radii[batch], chart.class_ids[batch])
+    yield partial(_paint_numbers, dots[shown], numbers[shown])
 
 
 def paint_aircraft(painter: QPainter, aircraft: Aircraft, sheet: Sheet) -> None:
-    _ink(painter, _colour("text"), 1.4, _colour("text", 30))
+    _set_style(painter, _colour("text"), 1.4, _colour("text", 30))
     painter.drawPolygon(_polygon(sheet.to_px(aircraft.footprint_m)))
-    _ink(painter, _colour("canvas"), 1.4, _colour("text"))
-    spot = sheet.to_px(aircraft.spot_m)
+    _set_style(painter, _colour("canvas"), 1.4, _colour("text"))
+    dot = sheet.to_px(aircraft.spot_m)
     if np.isnan(aircraft.yaw_deg):
-        painter.drawEllipse(_point(spot), 6, 6)
+        painter.drawEllipse(_point(dot), 6, 6)
     else:
-        painter.drawPolygon(_polygon(spot + _ARROW * np.exp(1j * np.radians(aircraft.yaw_deg))))
+        painter.drawPolygon(_polygon(dot + _ARROW * np.exp(1j * np.radians(aircraft.yaw_deg))))
 
 
 def paint_chosen(painter: QPainter, chart: Chart, sheet: Sheet, index: int, number: int) -> None:
-    spot, radius = sheet.to_px(chart.spots_m[index]), chart.radii_m[index] * sheet.px_per_m
-    _ink(painter, _colour("text"), 2, _colour("accent", 90))
-    painter.drawEllipse(_point(spot), *[np.fmax(radius, 9)] * 2)
-    _paint_spot(painter, spot, radius, class_colour(chart.class_ids[index]))
+    dot, radius = sheet.to_px(chart.spots_m[index]), chart.radii_m[index] * sheet.px_per_m
+    _set_style(painter, _colour("text"), 2, _colour("accent", 90))
+    painter.drawEllipse(_point(dot), *[np.fmax(radius, 9)] * 2)
+    _paint_dot(painter, dot, radius, class_colour(chart.class_ids[index]))
     text = f"#{number}" + " (aircraft)" * bool(np.isnan(radius))
     plate = QRectF(0, 0, painter.fontMetrics().horizontalAdvance(text) + 8, 17)
-    plate.moveCenter(_point(spot - 1j * (np.fmax(radius.clip(max=30), 9) + 10)))
-    if 0 <= spot.real <= sheet.size.real:
+    plate.moveCenter(_point(dot - 1j * (np.fmax(radius.clip(max=30), 9) + 10)))
+    if 0 <= dot.real <= sheet.size.real:
         plate.moveLeft(max(min(plate.left(), sheet.size.real - plate.width() - 2), 2))
-    _ink(painter, _colour("text"), 1, _colour("canvas"))
+    _set_style(painter, _colour("text"), 1, _colour("canvas"))
     painter.drawRoundedRect(plate, 3, 3)
     painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)
 
 
 def paint_legend(painter: QPainter, chart: Chart, sheet: Sheet) -> None:
-    """With the scale, and north."""
+    """Paints the legend, the scale bar and the north arrow."""
     length_m, text = scale_bar(sheet.size.real / 3 / sheet.px_per_m)
     left, right = (
         complex(_MARGIN_PX + m * sheet.px_per_m, sheet.size.imag - 10) for m in (0, length_m)
     )
     north = complex(sheet.size.real - 16, 24)
     for colour, width in (("canvas", 4), ("text", 1.6)):
-        _ink(painter, _colour(colour), width)
+        _set_style(painter, _colour(colour), width)
         painter.drawPolyline(_polygon(np.array([left - 6j, left, right, right - 6j])))
         painter.drawPolyline(_polygon(north + np.array([22j, 0, -5 + 8j, 0, 5 + 8j])))
     _write(painter, left + 5 - 6j, text)
     _write(painter, north - 4 - 6j, "N")
     corner = complex(_MARGIN_PX + 6, 16)
     if chart.examined_m:
-        _ink(painter, _colour("good"), 1, _colour("good", 70))
+        _set_style(painter, _colour("good"), 1, _colour("good", 70))
         painter.drawRect(QRectF(corner.real - 5, corner.imag - 5, 10, 10))
         _write(painter, corner + 11 + 4j, "Ground examined")
         corner += 18j
     if np.isnan(chart.radii_m).any():
-        _paint_spot(painter, corner, np.nan, _colour("text"))
+        _paint_dot(painter, corner, np.nan, _colour("text"))
         _write(painter, corner + 11 + 4j, "Only the aircraft's position")
 
 
@@ -118,57 +118,55 @@ def _paint_examined(rings: list[np.ndarray], painter: QPainter) -> None:
     for ring in rings:
         examined.addPolygon(_polygon(ring))
         examined.closeSubpath()
-    _ink(painter, _colour("good", 170), 1, _colour("good", 40))
+    _set_style(painter, _colour("good", 170), 1, _colour("good", 40))
     painter.drawPath(examined)
 
 
 def _paint_lines(ends: np.ndarray, colour: QColor, width: float, painter: QPainter) -> None:
-    _ink(painter, colour, width)
+    _set_style(painter, colour, width)
     painter.drawLines([_point(each) for each in ends.flat])
 
 
 def _paint_circles(
-    spots: np.ndarray, radii: np.ndarray, class_ids: np.ndarray, painter: QPainter
+    dots: np.ndarray, radii: np.ndarray, class_ids: np.ndarray, painter: QPainter
 ) -> None:
-    for spot, radius, colour in zip(spots, radii, map(class_colour, class_ids), strict=True):
+    for dot, radius, colour in zip(dots, radii, map(class_colour, class_ids), strict=True):
         colour.setAlpha(120)
-        _ink(painter, colour, 1)
-        painter.drawEllipse(_point(spot), radius, radius)
+        _set_style(painter, colour, 1)
+        painter.drawEllipse(_point(dot), radius, radius)
 
 
-def _paint_spots(
-    spots: np.ndarray, radii: np.ndarray, class_ids: np.ndarray, painter: QPainter
+def _paint_dots(
+    dots: np.ndarray, radii: np.ndarray, class_ids: np.ndarray, painter: QPainter
 ) -> None:
-    for spot, radius, class_id in zip(spots, radii, class_ids, strict=True):
-        _paint_spot(painter, spot, radius, class_colour(class_id))
+    for dot, radius, class_id in zip(dots, radii, class_ids, strict=True):
+        _paint_dot(painter, dot, radius, class_colour(class_id))
 
 
-def _paint_numbers(spots: np.ndarray, numbers: np.ndarray, painter: QPainter) -> None:
-    for index, at in number_places(spots, _NUMBER_SIZE_PX).items():
+def _paint_numbers(dots: np.ndarray, numbers: np.ndarray, painter: QPainter) -> None:
+    for index, at in number_places(dots, _NUMBER_SIZE_PX).items():
         text = str(numbers[index])
         _write(painter, at - painter.fontMetrics().horizontalAdvance(text) / 2 + 4j, text)
 
 
-def _paint_spot(
-    painter: QPainter, spot: complex | np.ndarray, radius: float, colour: QColor
-) -> None:
+def _paint_dot(painter: QPainter, dot: complex | np.ndarray, radius: float, colour: QColor) -> None:
     if np.isnan(radius):
-        _ink(painter, colour, 1.6, _colour("canvas"))
-        painter.drawPolygon(_polygon(spot + _DIAMOND))
+        _set_style(painter, colour, 1.6, _colour("canvas"))
+        painter.drawPolygon(_polygon(dot + _DIAMOND))
     else:
-        _ink(painter, _colour("canvas"), 1, colour)
-        painter.drawEllipse(_point(spot), _DOT_PX, _DOT_PX)
+        _set_style(painter, _colour("canvas"), 1, colour)
+        painter.drawEllipse(_point(dot), _DOT_PX, _DOT_PX)
 
 
 def _write(painter: QPainter, where: complex | np.ndarray, text: str) -> None:
-    """Outlined, so that it reads on any base map."""
+    """Writes outlined text, which can be read on any base map."""
     letters = QPainterPath()
     letters.addText(_point(where), painter.font(), text)
     painter.strokePath(letters, QPen(_colour("canvas"), 3, j=Qt.PenJoinStyle.RoundJoin))
     painter.fillPath(letters, _colour("text"))
 
 
-def _ink(painter: QPainter, line: QColor, width: float, fill: QColor | None = None) -> None:
+def _set_style(painter: QPainter, line: QColor, width: float, fill: QColor | None = None) -> None:
     painter.setPen(QPen(line, width, c=Qt.PenCapStyle.RoundCap, j=Qt.PenJoinStyle.RoundJoin))
     painter.setBrush(fill or Qt.BrushStyle.NoBrush)
 

@@ -1,4 +1,4 @@
-"""The flight's map. It follows the player, and a click on a sighting or the path moves that."""
+"""Shows the flight's map. It follows the player, and a click on it moves the player."""
 
 import time
 from collections.abc import Iterator
@@ -36,6 +36,7 @@ _PX_PER_M = (1e-5, 60.0)
 _REACH_PX, _DRAG_PX, _KEY_STEP_PX = 10, 4, 60
 _PAINTED_AT_ONCE = 1000  # sightings and points of the path
 _SLICE_S = 0.008
+_REDRAW_DELAY_MS = 100
 _PANS: dict[int, complex] = {
     Qt.Key.Key_Left: 1, Qt.Key.Key_Right: -1, Qt.Key.Key_Up: 1j, Qt.Key.Key_Down: -1j,
 }  # fmt: skip
@@ -59,7 +60,7 @@ class MapView(QWidget):
         self._draft_sheet: Sheet | None = None
         self._draft_is_outdated = True
         self._steps: Iterator[PaintingStep] = iter(())
-        self._next_slice = QTimer(self, singleShot=True, interval=1)
+        self._next_slice = QTimer(self, singleShot=True)
         self._next_slice.timeout.connect(self._paint_slice)
         self._held: tuple[complex, bool] | None = None  # and whether it has become a drag
         self.base.drawn.connect(self._redraw)
@@ -161,8 +162,8 @@ class MapView(QWidget):
                 step(painter)
         if is_small or sheet != self._draft_sheet:
             self._backdrop = self._draft
-        if not is_small:
-            self._next_slice.start()
+        if not is_small:  # a new verdict is shown everywhere else first
+            self._next_slice.start(0 if sheet != self._draft_sheet else _REDRAW_DELAY_MS)
         self._draft_sheet, self._draft_is_outdated = sheet, False
 
     def _paint_slice(self) -> None:
@@ -172,7 +173,7 @@ class MapView(QWidget):
             for step in self._steps:
                 step(painter)
                 if time.monotonic() > until_s:
-                    self._next_slice.start()
+                    self._next_slice.start(1)
                     break
             else:
                 self._backdrop = self._draft
@@ -196,7 +197,7 @@ class MapView(QWidget):
         self.update()
 
     def _follow(self) -> None:
-        """A view that is zoomed in keeps the aircraft in sight, or at rest the chosen sighting."""
+        """Pans a zoomed view to keep the aircraft in sight, or at rest the chosen sighting."""
         flight = self._flight
         if self._view and not self._held and self.isVisible() and (chart := self.chart):
             chosen_m = chart.spots_m[chart.rows == flight.row] if flight.at_chosen else []
