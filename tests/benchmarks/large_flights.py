@@ -2,7 +2,7 @@
 
 python -m tests.benchmarks.large_flights FOLDER [library | "FLIGHT NAME"]
 
-It generates its flights in FOLDER (1.2 GB), and keeps them for the next run. Times are the
+It generates its flights in FOLDER (0.9 GB), and keeps them for the next run. Times are the
 processor time of the thread that does the work, so they leave out waiting for the disk.
 """
 
@@ -25,7 +25,7 @@ from app.telemetry.samples import blank
 from app.telemetry.timeline import Source
 from tests.benchmarks.flights import RATE, Window, generate, spread, write_flyover
 
-FLIGHTS = "22,800 sightings", "with drawn boxes", "with a map"
+FLIGHTS = "22,800 sightings", "with a map"
 
 
 def draw_boxes(folder, count=200):
@@ -53,13 +53,13 @@ def add_telemetry(folder):
 
 
 def prepare(root):
-    plain, drawn, mapped = (root / name for name in FLIGHTS)
+    plain, mapped = (root / name for name in FLIGHTS)
     if not is_flight(plain):
         video = write_flyover(root / "720p.mp4", (1280, 720), 10, "libx264", "yuv420p")
         generate(root / "a minute", video, 1)
         generate(plain, video, 120)
-        draw_boxes(shutil.copytree(plain, drawn))
-        add_telemetry(shutil.copytree(drawn, mapped))
+        draw_boxes(shutil.copytree(plain, mapped))
+        add_telemetry(mapped)
         with Flight(root / "a minute") as flight:  # listing reads no pictures but the thumbnail
             flight.database.rows("DELETE FROM sketches")
             flight.database.rows("DELETE FROM crops")

@@ -27,7 +27,12 @@ def sightings_of(review):
         (sightings.number(row), sightings.anchor(row), sightings.decision(row), counted[row])
         for row in range(len(sightings.records))
     ]
-    return rows, sightings.tracks["id"].tolist(), sightings.track_rows.tolist()
+    with_boxes = sightings.tracks["id"] > 0
+    return (
+        rows,
+        sightings.tracks["id"][with_boxes].tolist(),
+        sightings.track_rows[with_boxes].tolist(),
+    )
 
 
 def store_flight(

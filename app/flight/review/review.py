@@ -229,12 +229,12 @@ class Review(ExaminedFlight):
     def _apply_alone(self, edit_id: int, edit: Edit) -> bool:
         """Applies a verdict or a note in place if it can change only its own sighting, which is
         far quicker than building them all again. Returns whether it could."""
-        return (
-            isinstance(edit, Verdict | Note)
-            and self._search is not None
-            and self.identities.stands_alone(edit.anchor.view, self._search)
-            and self.sightings.apply_alone(edit_id, edit, self._search)
-        )
+        if not (isinstance(edit, Verdict | Note) and (search := self._search)):
+            return False
+        if self.sightings.is_already_confirmed(edit):
+            return True
+        stands_alone = self.identities.stands_alone(edit.anchor.view, search)
+        return stands_alone and self.sightings.apply_alone(edit_id, edit, search)
 
     def _refresh_searches(self) -> None:
         """Keeps each examination's search, with its cached answers, unless that can still grow."""

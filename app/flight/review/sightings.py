@@ -78,6 +78,11 @@ class Sightings:
         for row, each in self._objects.items():
             self._set_decision(row, each.decision)
 
+    def is_already_confirmed(self, edit: Verdict | Note) -> bool:
+        """Returns whether an edit only repeats a confirmation, as on a box that was drawn."""
+        decision = self.decision(self.row_at(edit.anchor))
+        return decision.standing == "confirmed" and decision.after(edit) == decision
+
     def apply_alone(self, edit_id: int, edit: Verdict | Note, search: TrackSearch) -> bool:
         """Applies an edit in place, and returns True, if that cannot move a track to another row.
 

@@ -80,15 +80,16 @@ def test_the_map_and_the_player_move_each_other(open_page, tilted, qtbot, until)
 
 def test_a_map_painted_in_slices_ends_as_one_painted_at_once(open_page, tilted, until, monkeypatch):
     page = open_page(tilted)
-    until(lambda: not page.flight.controller.jobs.pending)
     before = page.map.grab().toImage()
-    monkeypatch.setattr("app.ui.flights.map.map_view._PAINTED_AT_ONCE", 0)
-    monkeypatch.setattr("app.ui.flights.map.map_view._SLICE_S", 0)
-    page.flight.change(lambda review: review.decide(int(page.map.chart.rows[0]), "dismissed"))
-    assert page.map.grab().toImage() == before
-    until(lambda: page.map.grab().toImage() != before)
-    page.flight.change(lambda review: review.undo())
-    until(lambda: page.map.grab().toImage() == before)
+    with monkeypatch.context() as patch:
+        patch.setattr("app.ui.flights.map.map_view._PAINTED_AT_ONCE", 0)
+        patch.setattr("app.ui.flights.map.map_view._SLICE_S", 0)
+        page.flight.change(lambda review: review.decide(int(page.map.chart.rows[0]), "dismissed"))
+        assert page.map.grab().toImage() == before
+        until(lambda: page.map.grab() and not page.map._next_slice.isActive())
+        in_slices = page.map.grab().toImage()
+    page.map.base.drawn.emit()
+    assert page.map.grab().toImage() == in_slices != before
 
 
 def test_attaching_a_log_and_choosing_maps(open_page, tilted, tmp_path, until, monkeypatch):
