@@ -27,6 +27,7 @@ from detector.models.box_coding import (
 )
 
 _MOST_WORKERS = 4
+_KERNELS_KEPT = 1000  # a dozen tile sizes' worth; each size takes about 5 MB
 _CANCEL_POLL_MS = 30
 _CV_CPU_AVX2 = 11  # OpenCV's number for this feature, which its Python module does not name
 _LOGIT_MARGIN = 0.01  # far more than rounding can move one
@@ -131,4 +132,5 @@ def _settings(workers: int) -> dict[str, object]:
         "NUM_STREAMS": workers,
         "INFERENCE_PRECISION_HINT": "f32",  # or it takes sixteen bits, at an unmeasured cost
         "ENABLE_CPU_PINNING": False,  # video and tracking share the cores
+        "CPU_RUNTIME_CACHE_CAPACITY": _KERNELS_KEPT,
     }
