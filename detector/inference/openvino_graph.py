@@ -155,8 +155,12 @@ class Symbol:
         return self._apply(ops.adaptive_max_pool, _shape_node([rows, columns]), "i32")
 
     def spread(self, like: Symbol) -> Symbol:
-        size = _shape_node(like.shape[2:])
-        return self._apply(ops.interpolate, size, "linear_onnx", "sizes", axes=[2, 3])
+        pooled, size = self, _shape_node(like.shape[2:])
+        if self.graph.int8_ranges and not self.is_quantized:
+            # A 1x1 pooling changes no value, but makes OpenVINO put the channels last while the map
+            # is still small. Reordering the enlarged map would take 3% of the network's time.
+            pooled = self._apply(ops.max_pool, [1, 1], [1, 1], [0, 0], [0, 0], [1, 1])
+        return pooled._apply(ops.interpolate, size, "linear_onnx", "sizes", axes=[2, 3])
 
     def interpolate(self, scale_factor: float, **_: Any) -> Symbol:
         scales = np.full(2, scale_factor, np.float32)
