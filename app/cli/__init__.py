@@ -17,7 +17,7 @@ from app.cli.options import expand_wildcards
 from app.cli.output import say
 from app.cli.system import bench, doctor, window
 from app.cli.training import dataset, evaluate, models, retrain, train
-from app.home.failures import Mishap, catching_unexpected, report_unexpected
+from app.home.failures import ErrorReport, catching_unexpected, report_unexpected
 from app.home.redaction import redacted
 from app.system.threads.awake import staying_awake
 from detector.errors import UserError
@@ -68,7 +68,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _run(command: Callable[[argparse.Namespace], int], args: argparse.Namespace) -> int:
     mishaps = []
 
-    def tell(mishap: Mishap) -> None:
+    def tell(mishap: ErrorReport) -> None:
         mishaps.append(mishap)
         say(f"skytally: Something went wrong ({mishap.cause}). {mishap.advice}")
 

@@ -7,7 +7,7 @@ from app.export.blurring import PeopleBlur
 from app.export.drawing import Canvas
 from app.export.location_tags import aircraft_caption
 from app.export.request import Request
-from app.flight.counts.counts import tally, trace_lines_and_zones
+from app.flight.counts.counts import list_counted, trace_lines_and_zones
 from app.flight.review.review import Overlay, Review
 from app.flight.store.footage import Shot
 from app.flight.store.spans import Span, clock_text
@@ -28,7 +28,7 @@ class Annotator:
         self._traces = trace_lines_and_zones(review, progress) if shows_line_counts else []
         self._due = [
             (time_s, f"{category.name}, {category.direction}")
-            for time_s, category in reversed(tally(review, self._traces))
+            for time_s, category in reversed(list_counted(review, self._traces))
             if category.is_main
         ]
         self._passed: Counter[str] = Counter()

@@ -44,7 +44,7 @@ class PeopleBlur:
                     f"{clock_text(start_s)} to {clock_text(end_s)} has not been examined, so "
                     "people there would not be blurred. Examine it, or choose another range."
                 )
-        review.follow_drawn(progress)
+        review.propagate_drawn(progress)
         self._review = review
         self._drawn = [box for box in review.drawn if _is_person(box.anchor.class_name)]
         self._earlier_tracks = review.earlier_tracks(_is_person)

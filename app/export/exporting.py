@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
-from app.export.formats import Kind
+from app.export.formats import ExportFormat
 from app.export.preconditions import check_request, check_review
 from app.export.request import Request
 from app.flight.counts.shared_footage import check_no_shared_video
@@ -46,7 +46,7 @@ def _around_sighting(reviews: Sequence[Review], request: Request) -> Request:
     if (row := sightings.row_of(request.sighting)) < 0:
         raise UserError(f"This flight has no sighting {request.sighting}. Its CSV lists them.")
     best_s = float(sightings.records["best_s"][row])
-    if request.kind is Kind.SNAPSHOT:
+    if request.kind is ExportFormat.SNAPSHOT:
         return replace(request, from_s=best_s)
     spans = sightings.track_spans[sightings.track_rows == row]
     spans = spans[(spans[:, 0] <= best_s) & (spans[:, 1] >= best_s)]

@@ -1,7 +1,7 @@
 """The table of export formats, from which the window and the command line both take their choices.
 
 To add a format, write a module in this folder with a function like `tables.write_sightings`, and
-add a row to `Kind`. This module needs only the standard library, so that `--help` is quick.
+add a row to `ExportFormat`. This module needs only the standard library, so that `--help` is quick.
 """
 
 import pkgutil
@@ -9,7 +9,7 @@ from collections.abc import Callable
 from enum import Enum
 
 
-class Kind(Enum):
+class ExportFormat(Enum):
     """An export format. The window lists them in this order. Where two have the same suffix, the
     command line takes the first."""
 
@@ -40,16 +40,16 @@ class Kind(Enum):
 
     @property
     def is_picture(self) -> bool:
-        return self in (Kind.CLIP, Kind.SNAPSHOT)
+        return self in (ExportFormat.CLIP, ExportFormat.SNAPSHOT)
 
     @property
     def can_blur(self) -> bool:
-        return self.is_picture or self is Kind.REPORT
+        return self.is_picture or self is ExportFormat.REPORT
 
     @property
     def has_intervals(self) -> bool:
-        return self in (Kind.COUNTS, Kind.REPORT)
+        return self in (ExportFormat.COUNTS, ExportFormat.REPORT)
 
     @property
     def spans_flights(self) -> bool:
-        return not self.is_picture and self is not Kind.MOT
+        return not self.is_picture and self is not ExportFormat.MOT

@@ -14,7 +14,7 @@ from app.flight.counts.counts import (
     find_occurrences,
     trace_lines_and_zones,
 )
-from app.flight.counts.coverage import Watched
+from app.flight.counts.coverage import CoverageSummary
 from app.flight.counts.shared_footage import check_watched_once
 from app.flight.review.review import Review
 from app.flight.store.flight import Facts
@@ -26,7 +26,7 @@ class Count:
     """A count, how well its line or zone was watched, and the flights that it is from."""
 
     count: int
-    watched: Watched
+    watched: CoverageSummary
     flights: tuple[str, ...]
 
     @property
@@ -53,12 +53,14 @@ class _Period:
 
     length_s: float = 0
     counts: Counter[Category] = field(default_factory=Counter)
-    watched: dict[str, list[tuple[str, Watched]]] = field(default_factory=lambda: defaultdict(list))
+    watched: dict[str, list[tuple[str, CoverageSummary]]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
     """For each line or zone, the flights that have it and how well each of them watched it."""
 
     def count(self, category: Category) -> Count:
         own, number = self.watched[category.name], self.counts[category]
-        watched = Watched.combined([part for _, part in own], self.length_s)
+        watched = CoverageSummary.combined([part for _, part in own], self.length_s)
         flights = [name for name, part in own if part.watched_s] or [name for name, _ in own]
         return Count(number, watched, tuple(flights))
 

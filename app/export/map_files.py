@@ -13,7 +13,7 @@ import numpy as np
 from app.export.colours import class_rgb
 from app.export.request import Request
 from app.export.tables import rows_in_range
-from app.flight.review.map_data import Chart, chart_of
+from app.flight.review.map_data import MapData, map_data_of
 from app.flight.review.remarks import method_text
 from app.flight.review.review import Review
 from app.flight.store.spans import clock_text
@@ -119,9 +119,9 @@ def write_gpx(
     _write_xml(request, root)
 
 
-def _charted(reviews: Sequence[Review], request: Request) -> list[tuple[Review, Chart | None]]:
+def _charted(reviews: Sequence[Review], request: Request) -> list[tuple[Review, MapData | None]]:
     span = request.from_s, request.to_s
-    charts = [chart_of(each, rows_in_range(each, request), span) for each in reviews]
+    charts = [map_data_of(each, rows_in_range(each, request), span) for each in reviews]
     if not any(charts):
         raise UserError(
             f"{reviews[0].flight.facts.name} has no GPS positions to put on a map. Attach the "
@@ -170,7 +170,7 @@ def _geojson_point(position: Position) -> dict[str, object]:
     return {"type": "Point", "coordinates": [position.lon, position.lat]}
 
 
-def _legs(chart: Chart | None) -> list[list[LatLon]]:
+def _legs(chart: MapData | None) -> list[list[LatLon]]:
     return [chart.lat_lon(leg_m) for leg_m in chart.legs_m if len(leg_m) > 1] if chart else []
 
 

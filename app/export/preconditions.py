@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from pathlib import Path
 
-from app.export.formats import Kind
+from app.export.formats import ExportFormat
 from app.export.request import Request
 from app.flight.counts.shared_footage import check_no_shared_files
 from app.flight.review.review import Review
@@ -14,7 +14,7 @@ from app.flight.store.spans import clock_text
 from detector.errors import UserError
 
 
-def check_scope(kind: Kind, flight_count: int, *, ranged: bool) -> None:
+def check_scope(kind: ExportFormat, flight_count: int, *, ranged: bool) -> None:
     """Refuses several flights where the format, or a range of time, allows only one."""
     if flight_count > 1 and not kind.spans_flights:
         raise UserError(f"A {kind.suffixes[0]} file is of one flight. Export each by itself.")
@@ -22,18 +22,20 @@ def check_scope(kind: Kind, flight_count: int, *, ranged: bool) -> None:
         raise UserError("A range applies to one flight. Leave it out, or export each by itself.")
 
 
-def check_contents(kind: Kind, name: str, *, examined: bool, has_lines_or_zones: bool) -> None:
+def check_contents(
+    kind: ExportFormat, name: str, *, examined: bool, has_lines_or_zones: bool
+) -> None:
     """Refuses the flight of this name if it lacks what the format is made of."""
     if not (examined or kind.is_picture):
         raise UserError(f"{name} has not been examined. Do that first.")
-    if kind is Kind.COUNTS and not has_lines_or_zones:
+    if kind is ExportFormat.COUNTS and not has_lines_or_zones:
         raise UserError(
             f"{name} has no lines or zones. Draw one in Flights, with L or Z, or copy them from "
             "another flight."
         )
 
 
-def check_review(kind: Kind, review: Review) -> None:
+def check_review(kind: ExportFormat, review: Review) -> None:
     """Applies `check_contents` to a flight that is open."""
     name, examined = review.flight.facts.name, bool(review.examination)
     check_contents(kind, name, examined=examined, has_lines_or_zones=bool(review.lines_and_zones))

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from app.export.colours import class_rgb
-from app.flight.review.map_data import chart_of, number_places, scale_bar
+from app.flight.review.map_data import map_data_of, place_labels, scale_bar
 from app.flight.review.review import Review
 from app.flight.store.spans import Span
 from app.geo.coordinates import decimal_degrees
@@ -20,7 +20,7 @@ _NUMBER_SIZE = 15 + 9j
 
 def map_section(review: Review, rows: np.ndarray, span: Span) -> dict[str, object] | None:
     """Returns the values that the template draws, or None if the span has no GPS positions."""
-    if not (chart := chart_of(review, rows, span)):
+    if not (chart := map_data_of(review, rows, span)):
         return None
     middle_m, size_m = chart.extent_m()
     height = round(float(np.clip(_WIDTH * size_m.imag / size_m.real, *_HEIGHTS)))
@@ -34,7 +34,7 @@ def map_section(review: Review, rows: np.ndarray, span: Span) -> dict[str, objec
         return "M" + "L".join(f"{each.real:g} {each.imag:g}" for each in on_page(points_m))
 
     bar_m, bar_text = scale_bar(_WIDTH / 4 / per_m)
-    dots = on_page(chart.spots_m)
+    dots = on_page(chart.sightings_m)
     corners_m = middle_m - half / per_m, middle_m + half / per_m
     return {
         "height": height,
@@ -52,7 +52,7 @@ def map_section(review: Review, rows: np.ndarray, span: Span) -> dict[str, objec
         ],
         "numbers": [
             (at, review.sightings.number(chart.rows[index]))
-            for index, at in number_places(dots, _NUMBER_SIZE).items()
+            for index, at in place_labels(dots, _NUMBER_SIZE).items()
         ],
         "bar": (round(bar_m * per_m, 1), bar_text),
         "middle": decimal_degrees(*chart.lat_lon(np.array([middle_m]))[0]),

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from app.export.formats import Kind
+from app.export.formats import ExportFormat
 
 LAYERS = ("boxes", "ids", "counts", "time", "lines")
 INTERVALS_MIN = (1, 2, 5, 10, 15, 20, 30, 60)
@@ -16,7 +16,7 @@ _RESERVED = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)(?= *(\.|$))", re.IGNOREC
 
 @dataclass(frozen=True)
 class Request:
-    kind: Kind
+    kind: ExportFormat
     flights: tuple[Path, ...]
     out: Path
     from_s: float = 0

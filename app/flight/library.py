@@ -35,7 +35,7 @@ class Summary(msgspec.Struct, frozen=True):
     examined_share: float = 0
     only_live: bool = False
     recording: bool = False
-    marker_count: int = 0
+    line_and_zone_count: int = 0
     fingerprints: frozenset[str] = frozenset()
 
     @classmethod
@@ -70,7 +70,7 @@ def _summarise(review: Review, folder: Path) -> Summary:
         examined_share=min(1 - unexamined_s / footage_s, 0.99) if unexamined_s else 1,
         only_live=bool(review.examination and review.examination.method.live),
         recording=not segments[-1].fingerprint,
-        marker_count=len(review.lines_and_zones),
+        line_and_zone_count=len(review.lines_and_zones),
         fingerprints=frozenset(each.fingerprint for each in segments),
     )
 

@@ -25,7 +25,7 @@ DISPUTE_DEG = 15
 _STATED_TILT_SIGMA_DEG = 2.5
 
 
-class Setup(msgspec.Struct, frozen=True, kw_only=True):
+class CameraSetup(msgspec.Struct, frozen=True, kw_only=True):
     """What the operator has said of a flight's camera. It is used where the telemetry is silent."""
 
     straight_down: bool = False
@@ -35,7 +35,7 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
     take_off: LatLon | None = None
 
 
-class Believe(IntEnum):
+class HeadingSource(IntEnum):
     """Which heading to use where a log's gimbal heading and its compass are far apart."""
 
     NEITHER = 0
@@ -56,8 +56,8 @@ class CameraPoses:
     """A flight's camera poses over time."""
 
     telemetry: Telemetry
-    setup: Setup
-    believe: Believe = Believe.NEITHER
+    setup: CameraSetup
+    heading_source: HeadingSource = HeadingSource.NEITHER
     refinements: np.ndarray = field(default_factory=lambda: blank(0, REFINEMENT))
     stills: bool = False
 
@@ -66,10 +66,10 @@ class CameraPoses:
         deviations of its timing."""
         poses = poses_of(self.telemetry.at(times_s, late), self.setup.lens_35mm)
         apart_deg = np.nan_to_num(np.abs(wrapped(poses["yaw_deg"] - poses["rival_yaw_deg"])))
-        if self.believe == Believe.COMPASS:
+        if self.heading_source == HeadingSource.COMPASS:
             rivalled = np.isfinite(poses["rival_yaw_deg"])
             poses["yaw_deg"][rivalled] = poses["rival_yaw_deg"][rivalled]
-        elif self.believe == Believe.NEITHER:
+        elif self.heading_source == HeadingSource.NEITHER:
             poses["yaw_doubt_deg"] = np.hypot(poses["yaw_doubt_deg"], apart_deg / 2)
             poses["yaw_deg"][apart_deg > DISPUTE_DEG] = np.nan
         if self.setup.straight_down:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from app.geo.camera import lens_is_assumed, normalized_points
-from app.geo.camera_poses import DISPUTE_DEG, REFINEMENT, Believe, CameraPoses
+from app.geo.camera_poses import DISPUTE_DEG, REFINEMENT, CameraPoses, HeadingSource
 from app.geo.projection import reach_m
 from app.geo.terrain import FlatGround, Ground
 from app.geo.visual_odometry import best_offset, fit_paths, mean_costs
@@ -40,7 +40,9 @@ def refine_video_poses(
 ) -> CameraPoses:
     """Returns the poses with a REFINEMENT for each sampled frame, and a disputed heading
     settled."""
-    camera_poses = replace(camera_poses, believe=_which_heading(camera_poses, motion, ground))
+    camera_poses = replace(
+        camera_poses, heading_source=_which_heading(camera_poses, motion, ground)
+    )
     refinements = _straight_down(camera_poses, motion, ground)
     # A wrong height, lens or heading misplaces an object by the same fraction of its distance as
     # it misjudges the distance flown.
@@ -64,8 +66,8 @@ def offset_by_motion(
     offsets_s = np.arange(-_CLOCK_SEARCH_S, _CLOCK_SEARCH_S, 0.1)
     steps, shifts_s = np.tile(rows, len(offsets_s)), np.repeat(offsets_s, len(rows))
     tries = []
-    for believe in (Believe.GIMBAL, Believe.COMPASS):
-        tried = replace(camera_poses, believe=believe)
+    for heading_source in (HeadingSource.GIMBAL, HeadingSource.COMPASS):
+        tried = replace(camera_poses, heading_source=heading_source)
         before, now = (tried.at(motion.times_s[each] - shifts_s) for each in (steps - 1, steps))
         slips_m = _seen_steps_m(before, now, motion, steps, FlatGround()) - apart_m(before, now)
         costs = np.minimum(np.abs(slips_m), _WORST_SLIP_M).reshape(len(offsets_s), len(rows))
@@ -77,19 +79,21 @@ def offset_by_motion(
     return best_offset(offsets_s, means, _SLIP_SLACK_M)
 
 
-def _which_heading(camera_poses: CameraPoses, motion: PictureMotion, ground: Ground) -> Believe:
+def _which_heading(
+    camera_poses: CameraPoses, motion: PictureMotion, ground: Ground
+) -> HeadingSource:
     """Chooses the gimbal's heading or the compass, whichever fits the picture's motion."""
     reported = camera_poses.telemetry.at(motion.times_s)
     disputed = np.abs(wrapped(reported["yaw_deg"] - reported["rival_yaw_deg"])) > DISPUTE_DEG
     turned = {}
-    for believe in (Believe.GIMBAL, Believe.COMPASS) if disputed.any() else ():
-        poses = replace(camera_poses, believe=believe).at(motion.times_s)
+    for heading_source in (HeadingSource.GIMBAL, HeadingSource.COMPASS) if disputed.any() else ():
+        poses = replace(camera_poses, heading_source=heading_source).at(motion.times_s)
         poses["lat"][~disputed] = np.nan
         factors, sigmas = _fit(poses, motion, ground)
         if (clear := sigmas < _MAX_HEADING_SIGMA).any():
-            turned[believe] = float(np.median(np.abs(np.angle(factors[clear]))))
-    best = min(turned, key=turned.__getitem__, default=Believe.NEITHER)
-    return best if turned.get(best, np.inf) < _SETTLING_MISFIT else Believe.NEITHER
+            turned[heading_source] = float(np.median(np.abs(np.angle(factors[clear]))))
+    best = min(turned, key=turned.__getitem__, default=HeadingSource.NEITHER)
+    return best if turned.get(best, np.inf) < _SETTLING_MISFIT else HeadingSource.NEITHER
 
 
 def _straight_down(camera_poses: CameraPoses, motion: PictureMotion, ground: Ground) -> np.ndarray:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.geo.coordinates import FORMS, USUAL_FORM
-from app.geo.projection import Lack
+from app.geo.projection import NoPositionReason
 
 
 @dataclass(frozen=True)
@@ -17,14 +17,14 @@ class Position:
     lon: float
     error_m: float | None
     """The radius, or None if this is only the aircraft's position."""
-    lack: Lack
+    lack: NoPositionReason
     time_s: float
     moving: bool
 
     @classmethod
     def of(cls, estimate: np.void) -> "Position | None":
         """Converts an ESTIMATE record. Returns None if not even the aircraft's is known."""
-        if (lack := Lack(estimate["lack"])) == Lack.FIX:
+        if (lack := NoPositionReason(estimate["lack"])) == NoPositionReason.FIX:
             return None
         return cls(
             round(float(estimate["lat"]), 7),
@@ -58,7 +58,11 @@ class Position:
 
 def position_fields(position: Position | None) -> dict[str, object]:
     """Returns a position's values under the names that every export uses."""
-    note = (position.lack.text or "moving" * position.moving) if position else Lack.FIX.text
+    note = (
+        (position.lack.text or "moving" * position.moving)
+        if position
+        else NoPositionReason.FIX.text
+    )
     return {
         "lat": position and position.lat,
         "lon": position and position.lon,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.geo.projection import GROUND_POINT, Lack
+from app.geo.projection import GROUND_POINT, NoPositionReason
 from app.telemetry.wgs84 import apart_m, moved
 
 ESTIMATE = np.dtype(
@@ -35,8 +35,8 @@ def fuse(
     alike in them all. An `unreliable` view, such as one that the frame's edge cuts, has little
     weight.
     """
-    located = views["lack"] == Lack.NONE
-    order = np.lexsort((rank, views["lack"] == Lack.FIX, ~located, owners))
+    located = views["lack"] == NoPositionReason.NONE
+    order = np.lexsort((rank, views["lack"] == NoPositionReason.FIX, ~located, owners))
     leads = order[np.unique(owners[order], return_index=True)[1]]
     estimates = views[leads]
     errors_m, sizes_m = np.nan_to_num(views["error_m"], nan=1), np.nan_to_num(views["size_m"])
@@ -77,5 +77,5 @@ def unlocated(count: int) -> np.ndarray:
     """Returns that many ESTIMATE records that have no position at all."""
     estimates = np.zeros(count, ESTIMATE)
     estimates["lat"] = estimates["lon"] = estimates["error_m"] = estimates["size_m"] = np.nan
-    estimates["lack"] = Lack.FIX
+    estimates["lack"] = NoPositionReason.FIX
     return estimates

@@ -31,7 +31,7 @@ _BORDER = np.array([(x, 0) for x in range(4)] + [(4, y) for y in range(4)]) / 4
 _BORDER = np.vstack([_BORDER, 1 - _BORDER])
 
 
-class Lack(IntEnum):
+class NoPositionReason(IntEnum):
     """The reason why an object has no position on the ground."""
 
     NONE = 0
@@ -95,15 +95,15 @@ def project_boxes(
     ground_points["error_m"] = _radius_m(shifts_m, all_round_m2)
     ground_points["error_m"] += np.where(yaw_is_unchecked(poses), unchecked_m, 0)
     reasons = {
-        Lack.FIX: np.isnan(poses["lat"]),
-        Lack.ANGLES: np.isnan(poses["pitch_deg"]),
-        Lack.HEIGHT: np.isnan(poses["height_m"]) | (ground.clearance_m(poses) < 2),
-        Lack.HEADING: np.isnan(poses["yaw_deg"]),
-        Lack.HORIZON: ~dips,
-        Lack.TERRAIN: np.isnan(ground_points["error_m"]),
+        NoPositionReason.FIX: np.isnan(poses["lat"]),
+        NoPositionReason.ANGLES: np.isnan(poses["pitch_deg"]),
+        NoPositionReason.HEIGHT: np.isnan(poses["height_m"]) | (ground.clearance_m(poses) < 2),
+        NoPositionReason.HEADING: np.isnan(poses["yaw_deg"]),
+        NoPositionReason.HORIZON: ~dips,
+        NoPositionReason.TERRAIN: np.isnan(ground_points["error_m"]),
     }
     ground_points["lack"] = np.select(list(reasons.values()), list(reasons))
-    located = ground_points["lack"] == Lack.NONE
+    located = ground_points["lack"] == NoPositionReason.NONE
     ground_points["error_m"][~located] = ground_points["size_m"][~located] = np.nan
     ground_points["lat"], ground_points["lon"] = moved(
         poses["lat"], poses["lon"], np.where(located, offsets_m, 0)

@@ -72,7 +72,7 @@ def read_terrain(path: Path, fixes: np.ndarray, take_off: LatLon | None) -> Terr
         return terrain
     steps_m = np.linspace(-_SURROUNDINGS_M, _SURROUNDINGS_M, 41)
     around_m = terrain.height_at(*moved(*origin, steps_m + 1j * steps_m[:, None]))
-    return replace(terrain, take_off_doubt_m=float(np.sqrt(np.nanmean(around_m**2))))
+    return replace(terrain, take_off_sigma_m=float(np.sqrt(np.nanmean(around_m**2))))
 
 
 def check_base_map(path: Path, bounds: Bounds) -> None:

@@ -48,7 +48,7 @@ class Terrain:
     """Heights above the take-off point, in rows from the north. NaN where there is none."""
     bounds: tuple[float, float, float, float]
     """The west, south, east and north of the cells' outer edges."""
-    take_off_doubt_m: float = 0
+    take_off_sigma_m: float = 0
 
     @cached_property
     def cell_m(self) -> float:
@@ -94,4 +94,4 @@ class Terrain:
 
     def height_sigma_m(self, ranges_m: np.ndarray) -> np.ndarray:
         own_m = _MODEL_SIGMA_M + _SIGMA_PER_CELL * self.cell_m
-        return np.full(len(ranges_m), np.hypot(own_m, self.take_off_doubt_m))
+        return np.full(len(ranges_m), np.hypot(own_m, self.take_off_sigma_m))

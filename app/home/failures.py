@@ -19,7 +19,7 @@ _LONGEST_CAUSE = 300
 _log = logging.getLogger("app")
 
 
-class Mishap(NamedTuple):
+class ErrorReport(NamedTuple):
     """An unexpected error, described with no password or key, so that it is safe to show."""
 
     cause: str
@@ -41,7 +41,7 @@ def report_unexpected(error: BaseException | None, what: str = "Unexpected failu
 
 
 @contextmanager
-def catching_unexpected(tell: Callable[[Mishap], None]) -> Iterator[None]:
+def catching_unexpected(tell: Callable[[ErrorReport], None]) -> Iterator[None]:
     """Logs every reported or uncaught error within the block, and calls `tell` in the thread where
     it happened. A nested use takes the place of the outer one."""
     previous_hooks = sys.excepthook, threading.excepthook, sys.unraisablehook
@@ -62,7 +62,7 @@ def catching_unexpected(tell: Callable[[Mishap], None]) -> Iterator[None]:
 class _Reporter(logging.Handler):
     """Logs and announces errors, skipping repeats, as a fault can come back with every frame."""
 
-    def __init__(self, tell: Callable[[Mishap], None]) -> None:
+    def __init__(self, tell: Callable[[ErrorReport], None]) -> None:
         super().__init__(logging.WARNING)
         self._tell = tell
         self._reported_s: dict[object, float] = {}
@@ -82,7 +82,7 @@ class _Reporter(logging.Handler):
         except OSError as refusal:
             advice = f"The details could not be written to {log_path()} ({refusal.strerror})."
         if record.levelno >= logging.ERROR:  # a destructor's fault costs the operator nothing
-            self._tell(Mishap(_cause(error), advice))
+            self._tell(ErrorReport(_cause(error), advice))
 
 
 def _cause(error: BaseException) -> str:

@@ -31,7 +31,7 @@ class CountingWorker(Worker):
         """`played` is given if the feed is a file, and stores the verdicts on it."""
         super().__init__("counting")
         self.played = played
-        self.results: Mailbox[tuple[Result, FlowHints]] = Mailbox(self._doorbell)
+        self.results: Mailbox[tuple[Result, FlowHints]] = Mailbox(self._wake_event)
         self.snapshot: Snapshot | None = None
         self.recorder: Recorder | None = None
         self.watch: Watch | None = None
@@ -102,13 +102,13 @@ class CountingWorker(Worker):
 
     def _ask(self, request: Callable[[], None]) -> None:
         self._requests.put(request)
-        self._doorbell.set()
+        self._wake_event.set()
 
     def _run(self) -> None:
         running = True
         while running:
-            busy = self._doorbell.wait(SAVE_EVERY_S)
-            self._doorbell.clear()
+            busy = self._wake_event.wait(SAVE_EVERY_S)
+            self._wake_event.clear()
             running = not self._stopping.is_set()
             try:
                 self._serve(busy)
@@ -153,7 +153,7 @@ class CountingWorker(Worker):
             with self._storing():
                 self._writer.add(tracked)
                 if watch:
-                    self._writer.keep_filter(watch.box_filter)
+                    self._writer.save_filter(watch.box_filter)
         if watch and self._rules:
             for alert in self._rules.new_alerts(watch):
                 self._on_alert(alert)

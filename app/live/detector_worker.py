@@ -52,7 +52,7 @@ class DetectorWorker(Worker):
     def __init__(self, device: str, lowest_score: float, notify: Callable[[str], None]) -> None:
         """The callbacks run in this thread."""
         super().__init__("detector")
-        self._scheduler = FeedScheduler(self._doorbell)
+        self._scheduler = FeedScheduler(self._wake_event)
         self._listeners: dict[int, Callable[[Result], None]] = {}
         self.model: LoadedModel | None = None
         self.lowest_score = lowest_score
@@ -85,7 +85,7 @@ class DetectorWorker(Worker):
         """Switches to the file that `prepare` gives. The newest request wins; one that fails
         leaves the present model running."""
         self._wanted = _Request(prepare, fallback, on_loaded)
-        self._doorbell.set()
+        self._wake_event.set()
 
     def add_feed(self, feed_id: int, on_examined: Callable[[Result], None]) -> None:
         self._listeners[feed_id] = on_examined

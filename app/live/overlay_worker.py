@@ -17,8 +17,8 @@ class OverlayWorker(Worker):
     def __init__(self, on_view: Callable[[View], None], counting: CountingWorker) -> None:
         """Serves one feed. A frame must be put here before its result is."""
         super().__init__("overlay")
-        self.frames: Mailbox[Frame] = Mailbox(self._doorbell)
-        self.results: Mailbox[Result] = Mailbox(self._doorbell)
+        self.frames: Mailbox[Frame] = Mailbox(self._wake_event)
+        self.results: Mailbox[Result] = Mailbox(self._wake_event)
         self._on_view, self._counting = on_view, counting
         self._propagator = BoxPropagator()
         self._lineage = BoxLineage()

@@ -41,7 +41,7 @@ class ResultWriter:
             del self._thumbnails_due_s[0]
             self._flight.change(thumbnail=thumbnail_of(frame.pixels))
 
-    def keep_filter(self, box_filter: BoxFilter) -> None:
+    def save_filter(self, box_filter: BoxFilter) -> None:
         facts = self._flight.facts
         if (facts.threshold, facts.hidden) != (box_filter.threshold, box_filter.hidden):
             self._flight.change(threshold=box_filter.threshold, hidden=box_filter.hidden)

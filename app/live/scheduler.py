@@ -9,8 +9,8 @@ from app.live.records import Frame
 class FeedScheduler:
     """Holds each feed's latest frame. The feed that has waited longest goes next."""
 
-    def __init__(self, doorbell: threading.Event) -> None:
-        self._doorbell = doorbell
+    def __init__(self, wake_event: threading.Event) -> None:
+        self._wake_event = wake_event
         self._lock = threading.Lock()
         self._latest: dict[int, Frame | None] = {}  # in the order of their turns
         self._unexamined: set[int] = set()
@@ -29,7 +29,7 @@ class FeedScheduler:
             if frame.feed_id in self._latest:
                 self._latest[frame.feed_id] = frame
                 self._unexamined.add(frame.feed_id)
-        self._doorbell.set()
+        self._wake_event.set()
 
     def repeat(self, feed_ids: Container[int] | None = None) -> None:
         """Offers the latest frames again, since a paused feed will send no other."""
@@ -46,6 +46,6 @@ class FeedScheduler:
                 if feed_id in self._unexamined:
                     self._unexamined.remove(feed_id)
                     self._latest[feed_id] = frame = self._latest.pop(feed_id)
-                    self._doorbell.set()  # others may be waiting
+                    self._wake_event.set()  # others may be waiting
                     return frame
         return None

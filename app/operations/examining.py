@@ -127,9 +127,11 @@ class _Pass:
         if last := self._last:
             report = self.progress.begin(f"Resuming {self.flight.facts.name}")
             registrar, frame_pose = self._engine.registrar, last.registration.frame_pose
-            for time_s, keyframe in self.examination.places():
+            for time_s, keyframe in self.examination.keyframes():
                 report(time_s / last.end_s)
-                registrar.add_keyframe(time_s, keyframe, self.examination.sketch(keyframe.id))
+                registrar.add_keyframe(
+                    time_s, keyframe, self.examination.keyframe_thumbnail(keyframe.id)
+                )
             registrar.continue_from(self.footage.shot_at(last.time_s).pixels, frame_pose)
 
     def _decode(self, after_s: float, number: int) -> Iterator[EngineFrame]:

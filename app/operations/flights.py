@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from app.flight.counts.copying import copy_lines_and_zones
-from app.flight.counts.counts import Traffic, trace_lines_and_zones
+from app.flight.counts.counts import Trace, trace_lines_and_zones
 from app.flight.ingest.recordings import footage_under
 from app.flight.labelling.label_propagation import LabelPropagation
 from app.flight.review.review import Review
@@ -43,7 +43,7 @@ def relink_footage(folder: Path, source: Path, progress: Progress) -> None:
             raise UserError(f"{missing[0].name} is not there, or has changed. Look elsewhere.")
 
 
-def trace_flight(folder: Path, progress: Progress) -> list[Traffic]:
+def trace_flight(folder: Path, progress: Progress) -> list[Trace]:
     """Works out which tracks cross each of the flight's lines and zones."""
     with Review(folder) as review:
         return trace_lines_and_zones(review, progress.begin("Counting at lines and zones"))
@@ -59,6 +59,9 @@ def follow_drawn_boxes(folder: Path, progress: Progress) -> None:
     """Propagates any drawn boxes that the editor left unpropagated, since until then two boxes of
     one object count twice. It does nothing if the video is away or the flight is read-only."""
     with Flight(folder) as flight, suppress(UserError):
-        frames, trails = list(LabelLog(flight.database).frames().values()), LabelPropagation(flight)
-        if any(map(trails.missing, frames)):
-            trails.make_all(frames, progress.begin("Following your boxes through the video"))
+        frames, propagation = (
+            list(LabelLog(flight.database).frames().values()),
+            LabelPropagation(flight),
+        )
+        if any(map(propagation.missing, frames)):
+            propagation.make_all(frames, progress.begin("Following your boxes through the video"))

@@ -12,13 +12,15 @@ from app.flight.review.review import Review
 from app.system.threads.progress import Progress
 
 
-def follow_boxes(folder: Path, progress: Progress) -> bool:
+def propagate_labels(folder: Path, progress: Progress) -> bool:
     """Propagates the drawn boxes of the first frame that needs it. Returns whether there was
     one."""
     with Review(folder) as review:
         corrections = Corrections(review)
-        for frame in filter(corrections.trails.missing, corrections.frames.values()):
-            corrections.trails.make(frame, progress.begin("Following your boxes through the video"))
+        for frame in filter(corrections.propagation.missing, corrections.frames.values()):
+            corrections.propagation.make(
+                frame, progress.begin("Following your boxes through the video")
+            )
             return True
     return False
 

@@ -43,23 +43,23 @@ class Player(Worker):
     def seek(self, time_s: float) -> None:
         with self._lock:
             self._seek_s, self._steps = time_s, 0
-        self._doorbell.set()
+        self._wake_event.set()
 
     def step(self, frames: int) -> None:
         with self._lock:
             self.playing, self._steps = False, self._steps + frames
-        self._doorbell.set()
+        self._wake_event.set()
 
     def toggle(self) -> None:
         if not self.playing and self._at_end():
             self.seek(0)
         self.playing, self._moved_s = not self.playing, time.monotonic()
-        self._doorbell.set()
+        self._wake_event.set()
 
     def _run(self) -> None:
         with self._quick, self._full:
             while not self._stopping.is_set():
-                self._doorbell.clear()
+                self._wake_event.clear()
                 try:
                     self._serve()
                 except Cancelled:
@@ -87,9 +87,9 @@ class Player(Worker):
         elif self._stopping.is_set():
             return
         elif not (shot and shot.from_proxy):
-            self._doorbell.wait()
-        elif not self._doorbell.wait(_SETTLE_S):
-            self._show(self._full.shot_at(self._position_s, self._doorbell.is_set))
+            self._wake_event.wait()
+        elif not self._wake_event.wait(_SETTLE_S):
+            self._show(self._full.shot_at(self._position_s, self._wake_event.is_set))
 
     def _step(self, shot: Shot, *, forward: bool) -> None:
         footage, rough = self._quick, self._quick.shot_at(shot.time_s)
@@ -103,7 +103,7 @@ class Player(Worker):
         segment = shot.segment
         rate = self.speed * (segment.duration_s / _STILL_S if segment.still else 1)
         due_s = self._moved_s + max((shot.end_s - self._position_s) / rate, _LEAST_FRAME_S)
-        if self._doorbell.wait(due_s - time.monotonic()):
+        if self._wake_event.wait(due_s - time.monotonic()):
             return
         if self._at_end():
             self.playing = False

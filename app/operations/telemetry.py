@@ -11,7 +11,7 @@ from app.flight.geolocation.positions import Positions
 from app.flight.ingest.attaching import attach_readings
 from app.flight.ingest.card_copies import carry_edits, carry_geodata
 from app.flight.ingest.importing import import_flight, name_for
-from app.flight.ingest.picture_alignment import PictureClock
+from app.flight.ingest.picture_alignment import PictureAligner
 from app.flight.ingest.recordings import (
     VIDEO_SUFFIXES,
     Recording,
@@ -113,7 +113,7 @@ def attach_in_library(
 
 def locate_flight(folder: Path, progress: Progress) -> Positions:
     with Review(folder, locating=False) as review:
-        review.positions.work_out(progress.begin("Working out positions"))
+        review.positions.compute(progress.begin("Working out positions"))
         return review.positions
 
 
@@ -157,7 +157,7 @@ def _attach_videos(
         elif card.recordings and each.camera != card.recordings[0].camera:
             continue
         else:
-            clock = clock or PictureClock(flight, report)
+            clock = clock or PictureAligner(flight, report)
             starts_s = clock.start_of(each.path, segment.duration_s, report)
         if not starts_s:
             unmatched.append(name)

@@ -13,7 +13,7 @@ import numpy as np
 
 from app.registration.homography import project
 
-NOWHERE = -1
+UNREGISTERED = -1
 """The keyframe id of a frame that shows no steady ground, such as open water."""
 _NEAR_SIDES = 1.6  # in picture sides: a keyframe this far off can still hold something in view
 _ALWAYS_FOLLOWED_LINKS = 60  # so that a survey strip reaches the last one, even with no overlap
@@ -26,8 +26,7 @@ _Homographies = dict[int, np.ndarray]
 class FramePose:
     """Where a frame lies on the ground, relative to a keyframe."""
 
-    place: int = NOWHERE
-    """The keyframe's id."""
+    keyframe_id: int = UNREGISTERED
     pose: np.ndarray = field(default_factory=lambda: np.eye(3))
     """The homography from the frame's pixels to the keyframe's."""
 
@@ -60,7 +59,7 @@ class KeyframeGraph:
         self._searches.clear()
 
     def knows(self, keyframe_id: int) -> bool:
-        return keyframe_id == NOWHERE or keyframe_id in self._links
+        return keyframe_id == UNREGISTERED or keyframe_id in self._links
 
     def around(self, keyframe_id: int) -> _Homographies:
         """Returns the homography to this keyframe from each that is within reach. On ground that
@@ -70,7 +69,7 @@ class KeyframeGraph:
     def between(self, source: FramePose, target: FramePose) -> np.ndarray | None:
         """Returns the homography from one frame's pixels to another's, or None if no links join
         them. Two unregistered frames count as the same view."""
-        link = self._search(target.place, until=source.place).get(source.place)
+        link = self._search(target.keyframe_id, until=source.keyframe_id).get(source.keyframe_id)
         return None if link is None else np.linalg.inv(target.pose) @ link @ source.pose
 
     def _search(self, start: int, until: int | None = None) -> _Homographies:
@@ -81,7 +80,7 @@ class KeyframeGraph:
             found = {start: np.eye(3)}
             self._searches[start] = found, self._breadth_first(start, found)
         found, remaining = self._searches[start]
-        if until not in found and until != NOWHERE:
+        if until not in found and until != UNREGISTERED:
             for keyframe_id in remaining:
                 if keyframe_id == until:
                     break
@@ -89,7 +88,7 @@ class KeyframeGraph:
 
     def _breadth_first(self, start: int, found: _Homographies) -> Iterator[int]:
         """Adds each keyframe to `found` by as few links as possible, and yields its id."""
-        waiting = deque([(start, 0)] if start != NOWHERE else [])
+        waiting = deque([(start, 0)] if start != UNREGISTERED else [])
         while waiting:
             current, hops = waiting.popleft()
             for other, link in self._links[current].items():

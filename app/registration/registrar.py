@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.registration.homography import magnification, project, within
-from app.registration.keyframe_graph import NOWHERE, FramePose, Keyframe
+from app.registration.keyframe_graph import UNREGISTERED, FramePose, Keyframe
 from app.registration.optical_flow import FlowFrame, PosedFrame
 from app.registration.place_recognition import LEAST_AGREEMENT, PlaceRecognizer, register
 from app.registration.thumbnail import Thumbnail
@@ -65,7 +65,7 @@ class Registrar:
         if not self._current:
             return None, False
         known, guess = self._current[1], None
-        if last and last.frame_pose.place != NOWHERE and last.flow.size == frame.size:
+        if last and last.frame_pose.keyframe_id != UNREGISTERED and last.flow.size == frame.size:
             guess = last.pose_of(frame)
             aligned = known.align(thumbnail, last.frame_pose.pose if guess is None else guess)
             if aligned and (guess is not None or aligned[1] >= LEAST_AGREEMENT):
@@ -74,7 +74,7 @@ class Registrar:
         return guess if pose is None else pose, pose is not None
 
     def _has_moved_on(self, frame_pose: FramePose, thumbnail: Thumbnail) -> bool:
-        if not self._current or frame_pose.place == NOWHERE:
+        if not self._current or frame_pose.keyframe_id == UNREGISTERED:
             return False
         size, keyframe_size = thumbnail.size, self._current[0].size
         zoom = magnification(frame_pose.pose, np.divide(size, 2)) * max(size) / max(keyframe_size)
@@ -85,9 +85,9 @@ class Registrar:
         self, time_s: float, thumbnail: Thumbnail, frame_pose: FramePose
     ) -> Registration:
         links, neighbours = {}, []
-        if self._current and frame_pose.place != NOWHERE:
-            links[frame_pose.place] = frame_pose.pose
-            neighbours = [frame_pose.place, *self._current[0].links]
+        if self._current and frame_pose.keyframe_id != UNREGISTERED:
+            links[frame_pose.keyframe_id] = frame_pose.pose
+            neighbours = [frame_pose.keyframe_id, *self._current[0].links]
         links |= self._recognizer.recognise(thumbnail, leaving_out=neighbours)
         keyframe = Keyframe(self._current[0].id + 1 if self._current else 0, thumbnail.size, links)
         jpeg = thumbnail.to_jpeg()

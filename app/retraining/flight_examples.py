@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from app.flight.labelling.corrections import Corrections
-from app.flight.labelling.diversity import look_of, most_varied
-from app.flight.labelling.holdout import Stretches
+from app.flight.labelling.diversity import appearance_of, most_varied
+from app.flight.labelling.holdout import HoldoutSplit
 from app.flight.store.footage import Footage, Shot
 from app.flight.store.labels import Box, is_among
 from app.retraining.pseudo_labels import PseudoLabels
@@ -29,7 +29,7 @@ class FlightExamples:
         self._corrections, self._sources, self._pictures = corrections, sources, pictures
         self._old_class_count = old_class_count
         self._flight = corrections.review.flight
-        self._stretches = Stretches(self._flight)
+        self._stretches = HoldoutSplit(self._flight)
         self.corrected: set[str] = set()
 
     def held_out(self, footage: Footage) -> list[LabelledImage]:
@@ -71,7 +71,7 @@ class FlightExamples:
         for number, shot in enumerate(map(footage.shot_at, times_s)):
             progress(number / len(times_s))
             if not self._corrections.frame(shot.time_s).complete_for:
-                looks[shot.time_s] = look_of(shot.pixels)
+                looks[shot.time_s] = appearance_of(shot.pixels)
         order = most_varied(np.array([*looks.values()]), [0] * len(looks)) if looks else []
         return [list(looks)[index] for index in order]
 

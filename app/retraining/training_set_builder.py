@@ -105,7 +105,7 @@ class TrainingSetBuilder:
 
     def _with_trails(self, corrections: Corrections) -> Corrections:
         """Propagates any drawn boxes that the editor was closed too soon to propagate."""
-        corrections.review.follow_drawn(self.begin("Following the boxes that you drew"))
+        corrections.review.propagate_drawn(self.begin("Following the boxes that you drew"))
         corrections.reload()
         return corrections
 

@@ -93,12 +93,16 @@ class BoxPropagator:
 def _posed_after(known: _Shown | None, number: int, pixels: Picture) -> _Shown:
     flow = FlowFrame.of(pixels)
     if known and (pose := known.posed.pose_of(flow)) is not None:
-        return _Shown(number, PosedFrame(flow, FramePose(known.posed.frame_pose.place, pose)))
+        return _Shown(number, PosedFrame(flow, FramePose(known.posed.frame_pose.keyframe_id, pose)))
     return _Shown(number, PosedFrame(flow, FramePose(number)))
 
 
 def _between(source: FramePose, target: FramePose) -> np.ndarray | None:
-    return np.linalg.pinv(target.pose) @ source.pose if source.place == target.place else None
+    return (
+        np.linalg.pinv(target.pose) @ source.pose
+        if source.keyframe_id == target.keyframe_id
+        else None
+    )
 
 
 def _moved_centres(boxes: Detections, before: PosedFrame, after: PosedFrame) -> np.ndarray | None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from app.registration.homography import centres, extent, move_boxes, sides, within
-from app.registration.keyframe_graph import NOWHERE, KeyframeGraph
+from app.registration.keyframe_graph import UNREGISTERED, KeyframeGraph
 from app.tracking.association import greedy_match
 from app.tracking.observations import Observation, colour_distance
 from app.tracking.record_table import RecordTable
@@ -39,11 +39,11 @@ class Reidentifier:
     def update(self, landmarks: np.ndarray, stood: np.ndarray) -> None:
         """Stores the landmarks of tracks that ended, and forgets those of objects that left."""
         landmarks = landmarks.copy()
-        landmarks["keyframe"][~stood] = NOWHERE
+        landmarks["keyframe"][~stood] = UNREGISTERED
         for index, landmark in enumerate(landmarks):
             row = self._landmarks.row_of.get(int(landmark["sighting"]))
             known = None if row is None else self._landmarks.rows[row]
-            best = 0 if known is None or known["keyframe"] == NOWHERE else known["score"]
+            best = 0 if known is None or known["keyframe"] == UNREGISTERED else known["score"]
             if (stood[index] or best) and landmark["score"] >= _TRUSTED_SHARE * best:
                 rows = self._landmarks.put(landmarks["sighting"][[index]], landmarks[[index]])
                 self._near = np.append(self._near, rows)
@@ -75,8 +75,8 @@ class Reidentifier:
     def _in_view(self, seen: Observation) -> tuple[np.ndarray, np.ndarray]:
         """Returns the landmarks in view, and their boxes in the frame. All are searched only when
         the keyframe changes, so that a frame's work does not grow with the flight."""
-        if seen.frame_pose.place != self._near_keyframe:
-            self._near_keyframe = seen.frame_pose.place
+        if seen.frame_pose.keyframe_id != self._near_keyframe:
+            self._near_keyframe = seen.frame_pose.keyframe_id
             all_rows = np.arange(len(self._landmarks.rows))
             self._near, _ = self._within(all_rows, seen, _KEYFRAME_MARGIN)
         rows, xyxy = self._within(np.unique(self._near), seen, _FRAME_MARGIN)
@@ -85,7 +85,7 @@ class Reidentifier:
     def _within(
         self, rows: np.ndarray, seen: Observation, margin: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        around, landmarks = self._ground.around(seen.frame_pose.place), self._landmarks.rows
+        around, landmarks = self._ground.around(seen.frame_pose.keyframe_id), self._landmarks.rows
         keyframes, which = np.unique(landmarks["keyframe"][rows], return_inverse=True)
         links = np.array([around.get(keyframe, np.eye(3)) for keyframe in keyframes.tolist()])
         to_frame = np.linalg.inv(seen.frame_pose.pose) @ links.reshape(-1, 3, 3)

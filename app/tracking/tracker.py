@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from app.registration.homography import extent, move_boxes, sides, within
-from app.registration.keyframe_graph import NOWHERE, KeyframeGraph
+from app.registration.keyframe_graph import UNREGISTERED, KeyframeGraph
 from app.tracking import kalman
 from app.tracking.association import associate
 from app.tracking.observations import Observation
@@ -119,7 +119,7 @@ class Tracker:
             self._full_level = 0.0
             return math.inf if seen.still else 1 / 30
         step_s = seen.time_s - last.time_s
-        is_registered = seen.frame_pose.place != NOWHERE
+        is_registered = seen.frame_pose.keyframe_id != UNREGISTERED
         camera = self._ground.between(last.frame_pose, seen.frame_pose) if is_registered else None
         kalman.predict(active, camera, step_s)
         sure = active["hits"] >= _LEAST_HITS
@@ -192,7 +192,7 @@ class Tracker:
         landmark["whole"] &= hit["moved_s"] < seen.time_s
         renewed = whole | ~landmark["whole"]
         landmark["xyxy"][renewed] = move_boxes(seen.frame_pose.pose, kalman.boxes(hit)[renewed])
-        landmark["keyframe"][renewed] = seen.frame_pose.place
+        landmark["keyframe"][renewed] = seen.frame_pose.keyframe_id
         landmark["whole"][renewed] = whole[renewed]
         hit["stood"][renewed] = kalman.has_stayed(hit, seen.time_s)[renewed]
         landmark["colour"][renewed] = hit["colour"][renewed]
@@ -209,7 +209,7 @@ class Tracker:
         is_due = is_new | (active["hits"] % _RETRY_HITS == 0)
         never_moved = np.isinf(active["moved_s"]) & kalman.is_standing(active, seen.time_s)
         rows = np.flatnonzero(has_box & is_reported & is_unlinked & is_due & never_moved)
-        if len(rows) and seen.frame_pose.place != NOWHERE:
+        if len(rows) and seen.frame_pose.keyframe_id != UNREGISTERED:
             standing = active["landmark"][rows]
             standing["xyxy"] = kalman.boxes(active[rows])
             in_view = track["sighting"][has_box & (active["level"] > self._lowest_score)]
@@ -228,5 +228,5 @@ class Tracker:
         for name in ("sighting", "score"):
             ended["landmark"][name] = ended["track"][name]
         self._reidentifier.update(
-            ended["landmark"], ended["stood"] & (ended["landmark"]["keyframe"] != NOWHERE)
+            ended["landmark"], ended["stood"] & (ended["landmark"]["keyframe"] != UNREGISTERED)
         )

@@ -5,7 +5,7 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QDialog, QVBoxLayout
 
 from app.home.error_log import log_path
-from app.home.failures import Mishap
+from app.home.failures import ErrorReport
 from app.ui.widgets.basics import button, label, row
 
 _REMEDY = (
@@ -16,7 +16,7 @@ _REMEDY = (
 
 class ErrorDialog(QDialog):
     reported = Signal(object)
-    """Any thread may emit this with a `Mishap` to show it."""
+    """Any thread may emit this with a `ErrorReport` to show it."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -38,7 +38,7 @@ class ErrorDialog(QDialog):
         close.setFocus()
         self.reported.connect(self._show, Qt.ConnectionType.QueuedConnection)
 
-    def _show(self, mishap: Mishap) -> None:
+    def _show(self, mishap: ErrorReport) -> None:
         """Shows an error unless one is showing, as later errors often follow from the first."""
         if not self.isVisible():
             self.cause.setText(mishap.cause)

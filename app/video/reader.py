@@ -9,13 +9,13 @@ from detector.errors import UserError
 from detector.images import Picture
 
 
-class Decoded(NamedTuple):
+class TimedPicture(NamedTuple):
     time_s: float
     """This is counted from the file's first frame."""
     pixels: Picture
 
 
-TimedPictures = Iterator[Decoded]
+TimedPictures = Iterator[TimedPicture]
 
 
 def read_file(path: Path, stopped: Callable[[], bool]) -> TimedPictures:
@@ -24,6 +24,6 @@ def read_file(path: Path, stopped: Callable[[], bool]) -> TimedPictures:
         for frame in video.frames_from(0):
             if stopped():
                 return
-            yield Decoded(frame.time_s, frame.pixels)
+            yield TimedPicture(frame.time_s, frame.pixels)
         if video.is_cut_short:
             raise UserError(f"The rest of {path.name} is missing or damaged. Copy it again.")

@@ -83,7 +83,7 @@ def generate(folder, video, minutes):
                     links = {
                         other: np.eye(3) for other in (place - 1, place // 2) if 0 <= other < place
                     }
-                    findings.places.append(
+                    findings.keyframes.append(
                         (time_s, Keyframe(place, (1280, 720), links), bytes(40_000))
                     )
                 end_s = round((number + 1) / RATE, 6)

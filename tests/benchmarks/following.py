@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from app.flight.labelling.corrections import Corrections
-from app.flight.labelling.label_propagation import followed_at
+from app.flight.labelling.label_propagation import propagated_at
 from app.flight.review.review import Review
 from app.flight.store.labels import Label, as_array, as_box
 from app.video.files import VideoFile
@@ -37,14 +37,14 @@ if __name__ == "__main__":
             corrections, (drawn_s, box) = Corrections(review), truth[len(truth) // 2]
             corrections.draw(drawn_s, Label(box, "object"))
             started_s = time.process_time()
-            corrections.trails.make(corrections.frame(drawn_s), lambda share: None)
+            corrections.propagation.make(corrections.frame(drawn_s), lambda share: None)
             spent_s = time.process_time() - started_s
             corrections.reload()
             overlaps = np.array(
                 [
                     (ious(as_array([box]), as_array([label.xyxy]))[0, 0], sure)
                     for time_s, box in truth
-                    for label, sure in followed_at(corrections.followed, time_s)
+                    for label, sure in propagated_at(corrections.followed, time_s)
                 ]
             )
         right, sure = overlaps[:, 0] >= 0.5, overlaps[:, 1] > 0

@@ -18,7 +18,7 @@ import shapely
 
 from app.counting.lines_and_zones import LineOrZone
 from app.export.exporting import export
-from app.export.request import Kind, Request
+from app.export.request import ExportFormat, Request
 from app.flight.counts.counts import trace_lines_and_zones
 from app.flight.counts.coverage import CoverageBuilder
 from app.flight.ingest.detection_sources import file_detections
@@ -91,7 +91,7 @@ def findings_from(first):
         if number % KEYFRAME_FRAMES == 0:
             earlier = {keyframe - 1, keyframe // 2} & set(range(keyframe))
             links = {other: shift(number, other) for other in earlier}
-            findings.places.append((time_s, Keyframe(keyframe, SIZE, links), b""))
+            findings.keyframes.append((time_s, Keyframe(keyframe, SIZE, links), b""))
         pose = FramePose(keyframe, shift(number, keyframe))
         end_s = (number + 1) / RATE
         findings.frames.append(ExaminedFrame(time_s, end_s, number + 1, SIZE, pose, boxes.copy()))
@@ -114,7 +114,9 @@ def counts(scratch):
         with Review(folder) as review:
             review.edit(LINE)
             line_s = cpu_s(trace_lines_and_zones, review)
-            clip_s = cpu_s(export, Request(Kind.CLIP, (folder,), scratch / "clip.mp4", 0, 1.9))
+            clip_s = cpu_s(
+                export, Request(ExportFormat.CLIP, (folder,), scratch / "clip.mp4", 0, 1.9)
+            )
             review.undo()
             review.edit(ZONE)
             zone_s = cpu_s(trace_lines_and_zones, review)

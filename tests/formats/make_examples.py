@@ -137,7 +137,7 @@ def label_by_script(corrections):
     first, second, *_ = (each for each in corrections.shown(1) if each.origin == "model")
     corrections.draw(1, Label(first.label.xyxy, "forklift"), instead_of=first)
     corrections.delete(1, second)
-    corrections.trails.make(corrections.frame(1), lambda share: None)
+    corrections.propagation.make(corrections.frame(1), lambda share: None)
     corrections.reload()
     corrections.mark_complete(7, corrections.classes)
     corrections.draw(2, Label((10, 10, 30, 24), "undone"))

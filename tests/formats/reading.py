@@ -14,7 +14,7 @@ import torch
 from msgspec.structs import asdict as fields_of
 from PIL import Image
 
-from app.flight.counts.counts import tally, trace_lines_and_zones
+from app.flight.counts.counts import list_counted, trace_lines_and_zones
 from app.flight.labelling.corrections import Corrections
 from app.flight.library import flight_folders
 from app.flight.review.review import Review
@@ -91,7 +91,9 @@ def read_flight(folder):
     with Review(folder) as review, Footage(folder, review.flight.segments) as footage:
         flight, sightings, corrections = review.flight, review.sightings, Corrections(review)
         shots = [shot for segment in flight.segments for shot in footage.shots_of(segment)]
-        counts = Counter(category for _, category in tally(review, trace_lines_and_zones(review)))
+        counts = Counter(
+            category for _, category in list_counted(review, trace_lines_and_zones(review))
+        )
         ground = flight.geodata.ground
         return {
             "facts": fields_of(flight.facts) | {"thumbnail": look_of(flight.facts.thumbnail)},
@@ -112,7 +114,7 @@ def read_flight(folder):
             "labels": LabelLog(flight.database).read(),
             "followed": [(t.class_name, t.from_s, t.box_at(t.to_s)) for t in corrections.followed],
             "telemetry": [(s, len(each), each[-1]) for s, each in flight.geodata.parts()],
-            "terrain": (ground.bounds, ground.take_off_doubt_m, ground.heights_m[0, :2])
+            "terrain": (ground.bounds, ground.take_off_sigma_m, ground.heights_m[0, :2])
             if flight.facts.setup.terrain
             else None,
         }
@@ -130,13 +132,13 @@ def read_examination(examination):
             last.end_s,
             last.number,
             last.size,
-            last.frame_pose,
+            {"place": last.frame_pose.keyframe_id, "pose": last.frame_pose.pose},
             last.boxes[:2],
         ),
         "tracks": examination.tracks()[:2],
         "places": [
-            (time_s, place, look_of(examination.sketch(place.id)))
-            for time_s, place in examination.places()
+            (time_s, place, look_of(examination.keyframe_thumbnail(place.id)))
+            for time_s, place in examination.keyframes()
         ],
     }
 

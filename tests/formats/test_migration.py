@@ -141,7 +141,7 @@ def assert_opens_for_reading(folder, expected, refusal):
     before = (folder / FILE_NAME).read_bytes()
     with Review(folder) as review:
         assert shown_by(review) == expected
-        for write in (lambda: review.decide(0, "dismissed"), review.keep_filter):
+        for write in (lambda: review.decide(0, "dismissed"), review.save_filter):
             with pytest.raises(UserError, match=f"{refusal}.*Then open it again"):
                 write()
     assert (folder / FILE_NAME).read_bytes() == before

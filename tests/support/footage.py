@@ -5,10 +5,10 @@ import av
 import numpy as np
 
 from app.simulation.flight import FRAME_RATE, SimulatedFlight
-from app.video.link.clock import Stamped
+from app.video.link.clock import TimestampedUnit
 from app.video.link.decoding import LiveDecoder
-from app.video.link.demuxing import pieces_of
-from app.video.link.nals import Assembler
+from app.video.link.demuxing import demux_packets
+from app.video.link.nals import AccessUnitAssembler
 from detector.boxes import Detections, ious
 
 CASES = Path(__file__).parents[1] / "cases"
@@ -69,10 +69,12 @@ def write_frames(path, frames, codec="libx264", rotation=0, **settings):
 
 def shown_live(video):
     """The pictures that a file's stream gives when it comes over a link."""
-    assembler, decoder, pictures = Assembler(), LiveDecoder(), []
+    assembler, decoder, pictures = AccessUnitAssembler(), LiveDecoder(), []
     with av.open(str(video)) as container:
-        for piece in pieces_of(container, container.streams.video[0], lambda: False):
-            if coded := assembler.take(piece):
-                unit = Stamped(coded, pts_s=0, dts_s=0, arrived_s=0, follows_on=True)
+        for packet in demux_packets(container, container.streams.video[0], lambda: False):
+            if access_unit := assembler.take(packet):
+                unit = TimestampedUnit(
+                    access_unit, pts_s=0, dts_s=0, arrived_s=0, is_continuous=True
+                )
                 pictures += [each.pixels for each in decoder.decode(unit)]
     return pictures

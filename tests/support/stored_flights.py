@@ -54,7 +54,7 @@ def store_flight(
         name=folder.name, started=started or NOON, clock_guessed=not started, thumbnail=b""
     )
     create_flight(folder, facts, [segment])
-    findings, tracks = Findings(places=[(0, Keyframe(0, SIZE, {}), b"")]), {}
+    findings, tracks = Findings(keyframes=[(0, Keyframe(0, SIZE, {}), b"")]), {}
     for index in range(round(duration_s * fps)):
         time_s, left = index / fps, camera_x(index / fps)
         shown = [

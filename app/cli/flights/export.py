@@ -6,11 +6,11 @@ from pathlib import Path
 
 from app.cli.options import add_json_option, number
 from app.cli.output import ProgressLines, print_json, say
-from app.export.formats import Kind
+from app.export.formats import ExportFormat
 from app.export.request import INTERVALS_MIN, LAYERS, USUAL_INTERVAL_MIN, Request
 from detector.errors import UserError
 
-_SUFFIXES = " ".join(dict.fromkeys(suffix for kind in Kind for suffix in kind.suffixes))
+_SUFFIXES = " ".join(dict.fromkeys(suffix for kind in ExportFormat for suffix in kind.suffixes))
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -60,12 +60,12 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _request(args: argparse.Namespace) -> Request:
-    kinds = [kind for kind in Kind if args.out.suffix.lower() in kind.suffixes]
+    kinds = [kind for kind in ExportFormat if args.out.suffix.lower() in kind.suffixes]
     if not kinds:
         raise UserError(f"{args.out.name} should end in one of {_SUFFIXES}.")
-    if args.counts and Kind.COUNTS not in kinds:
+    if args.counts and ExportFormat.COUNTS not in kinds:
         raise UserError("--counts writes a .csv file.")
-    kind = Kind.COUNTS if args.counts else kinds[0]
+    kind = ExportFormat.COUNTS if args.counts else kinds[0]
     drawn = args.sighting or args.show or args.clean or args.location
     if drawn and not kind.is_picture:
         raise UserError("--sighting, --show, --clean and --location are for clips and snapshots.")

@@ -15,18 +15,22 @@ def copy_lines_and_zones(source: Review, target: Review, progress: Callable[[flo
     if not (source.examination and target.examination and source.lines_and_zones):
         raise UserError("Both flights must be examined, and the other must have lines or zones.")
     recognizer, keyframe_times_s = PlaceRecognizer(), {}
-    for time_s, keyframe in target.examination.places():
+    for time_s, keyframe in target.examination.keyframes():
         progress(time_s / target.flight.duration_s)
-        recognizer.add(keyframe.id, keyframe.size, target.examination.sketch(keyframe.id))
+        recognizer.add(
+            keyframe.id, keyframe.size, target.examination.keyframe_thumbnail(keyframe.id)
+        )
         keyframe_times_s[keyframe.id] = time_s
-    sizes = {keyframe.id: keyframe.size for _, keyframe in source.examination.places()}
+    sizes = {keyframe.id: keyframe.size for _, keyframe in source.examination.keyframes()}
 
     def carried(line_or_zone: LineOrZone) -> LineOrZone | None:
         frame = source.frame_near(line_or_zone.time_s)
-        if not (source.examination and frame and frame.frame_pose.place in sizes):
+        if not (source.examination and frame and frame.frame_pose.keyframe_id in sizes):
             return None
-        own_id = frame.frame_pose.place
-        thumbnail = Thumbnail.from_jpeg(source.examination.sketch(own_id), sizes[own_id])
+        own_id = frame.frame_pose.keyframe_id
+        thumbnail = Thumbnail.from_jpeg(
+            source.examination.keyframe_thumbnail(own_id), sizes[own_id]
+        )
         for other_id, link in recognizer.recognise(thumbnail).items():
             return line_or_zone.moved(link @ frame.frame_pose.pose, keyframe_times_s[other_id])
         return None

@@ -13,7 +13,7 @@ def classes_counted(counts: Mapping[Category, int], order: Sequence[str]) -> lis
     return [name for name in order if name in found]
 
 
-def marker_rows(
+def table_rows(
     line_or_zone: LineOrZone, counts: Mapping[Category, int]
 ) -> list[tuple[str, Counter[str]]]:
     """Returns one line's or zone's rows: its total, its directions, and the turns that begin at

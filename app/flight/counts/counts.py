@@ -8,7 +8,7 @@ import numpy as np
 
 from app.counting.crossings import PRESENT, find_crossings, find_presences, without_returns
 from app.counting.lines_and_zones import LineOrZone
-from app.flight.counts.traces import PageOfBoxes, TraceCache, Tracer, Traffic
+from app.flight.counts.traces import PageOfBoxes, Trace, TraceCache, Tracer
 from app.flight.review.review import Review
 from app.flight.store.spans import Span
 
@@ -39,7 +39,7 @@ class Occurrence(NamedTuple):
 
 def trace_lines_and_zones(
     review: Review, progress: Callable[[float], None] = lambda share: None
-) -> list[Traffic]:
+) -> list[Trace]:
     """Returns a trace for each line and zone. Unless all are cached, it reads every box of the
     flight, which takes a second or two for each hour."""
     if not (review.examination and review.lines_and_zones):
@@ -54,7 +54,7 @@ def trace_lines_and_zones(
     return list(filter(None, traces.values()))
 
 
-def find_occurrences(review: Review, traces: Sequence[Traffic]) -> list[Occurrence]:
+def find_occurrences(review: Review, traces: Sequence[Trace]) -> list[Occurrence]:
     """Returns what the sightings that now count did at the lines and zones."""
     sightings, counted = review.sightings, np.append(review.counted, False)
     occurrences = []
@@ -87,7 +87,7 @@ def count_within(occurrences: Sequence[Occurrence], window: Span) -> Counter[Cat
     )
 
 
-def tally(review: Review, traces: Sequence[Traffic]) -> list[tuple[float, Category]]:
+def list_counted(review: Review, traces: Sequence[Trace]) -> list[tuple[float, Category]]:
     """Returns the start time and the category of each thing counted in the flight, in order."""
     return sorted((spans[0][0], category) for category, spans in find_occurrences(review, traces))
 
@@ -125,7 +125,7 @@ def _visits(
 
 def _trace(
     review: Review, shapes: Sequence[LineOrZone], progress: Callable[[float], None]
-) -> list[Traffic]:
+) -> list[Trace]:
     assert review.examination
     segments, bridge_s = review.flight.segments, review.examination.bridge_s
     tracers = [

@@ -17,7 +17,7 @@ _NEGLIGIBLE_S = 0.005
 
 
 @dataclass(frozen=True)
-class Watched:
+class CoverageSummary:
     """How well a line or zone was seen in one stretch of time, which is what its count rests on."""
 
     watched_s: float
@@ -32,14 +32,14 @@ class Watched:
     """How many stills showed it, if no video did."""
 
     @staticmethod
-    def combined(parts: Sequence["Watched"], asked_s: float) -> "Watched":
+    def combined(parts: Sequence["CoverageSummary"], asked_s: float) -> "CoverageSummary":
         """Adds up several flights. Each counts by itself, so the one that saw least sets the
         share."""
         parts = [each for each in parts if each.watched_s]
         if not parts:
-            return Watched(0, asked_s, 0, 0)
+            return CoverageSummary(0, asked_s, 0, 0)
         watched_s = sum(each.watched_s for each in parts)
-        return Watched(
+        return CoverageSummary(
             watched_s,
             asked_s,
             min(each.seen_share for each in parts),
@@ -94,13 +94,13 @@ class Coverage:
     def spans(self) -> list[Span]:
         return [(start_s, end_s) for start_s, end_s in self.spans_s.tolist()]
 
-    def within(self, window: Span) -> Watched:
+    def within(self, window: Span) -> CoverageSummary:
         """Sums up the coverage in a window of time."""
         seconds = np.diff(self.spans_s.clip(*window), axis=1)[:, 0]
         rows, asked_s = seconds > 0, window[1] - window[0]
         if seconds.sum() < _NEGLIGIBLE_S:
-            return Watched(0, asked_s, 0, 0)
-        return Watched(
+            return CoverageSummary(0, asked_s, 0, 0)
+        return CoverageSummary(
             float(seconds.sum()),
             asked_s,
             float(self.visible[rows].any(axis=0).mean()),

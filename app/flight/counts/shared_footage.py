@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from app.flight.counts.traces import Traffic
+from app.flight.counts.traces import Trace
 from app.flight.store.examination import Examination, ExaminedFrame
 from app.flight.store.flight import Flight
 from app.flight.store.spans import Span, clock_text, overlap_s, subtract
@@ -59,7 +59,7 @@ def check_no_shared_video(flights: Sequence[Flight], progress: Callable[[float],
                 )
 
 
-def check_watched_once(traced: Sequence[tuple[Flight, Sequence[Traffic]]]) -> None:
+def check_watched_once(traced: Sequence[tuple[Flight, Sequence[Trace]]]) -> None:
     """Raises if two flights watched one line or zone at the same time, and so saw the same
     traffic."""
     timed = [(flight, traces) for flight, traces in traced if not flight.facts.clock_guessed]

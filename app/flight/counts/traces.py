@@ -29,7 +29,7 @@ _CUT_BOX_MARGIN_FACTOR = 5
 
 
 @dataclass(frozen=True)
-class Traffic:
+class Trace:
     """What happened around one line or zone. It holds whatever the verdicts and the threshold."""
 
     line_or_zone: LineOrZone
@@ -71,11 +71,11 @@ class Tracer:
         if not self._drawn_on:
             return
         origin, poses = self._drawn_on.frame_pose, [frame.frame_pose for frame in page.frames]
-        around, identity = graph.around(origin.place), np.eye(3)
-        links = np.array([around.get(pose.place, identity) for pose in poses])
+        around, identity = graph.around(origin.keyframe_id), np.eye(3)
+        links = np.array([around.get(pose.keyframe_id, identity) for pose in poses])
         to_shape = np.linalg.inv(origin.pose) @ links @ np.array([pose.pose for pose in poses])
         # A frame that no links reach gets a homography that puts everything behind the camera.
-        to_shape[[pose.place not in around for pose in poses]] = -identity
+        to_shape[[pose.keyframe_id not in around for pose in poses]] = -identity
         self._coverage.add(page.frames, to_shape)
 
         for_each_box = to_shape[page.frame_of]
@@ -86,9 +86,9 @@ class Tracer:
             find_stays(self._shape, page.tracks, page.times_s, points, sizes, lengths)
         )
 
-    def finish(self) -> Traffic:
+    def finish(self) -> Trace:
         stays = merge_standing(np.concatenate(self._stays))
-        return Traffic(self._shape, stays, self._coverage.build())
+        return Trace(self._shape, stays, self._coverage.build())
 
 
 class TraceCache:
@@ -102,14 +102,14 @@ class TraceCache:
         if drawn:  # a drawn box is left out of the frames where its sighting has another
             self._inputs += sightings.tracks["id"].tobytes() + sightings.track_rows.tobytes()
 
-    def load(self, shape: LineOrZone) -> Traffic | None:
+    def load(self, shape: LineOrZone) -> Trace | None:
         query = "SELECT trace FROM traces WHERE examination = ? AND basis = ?"
         if not (packed := self._database.value(query, self._examination.id, self._basis(shape))):
             return None
         arrays = dict(np.load(io.BytesIO(packed)))
-        return Traffic(shape, arrays.pop("stays"), Coverage(**arrays))
+        return Trace(shape, arrays.pop("stays"), Coverage(**arrays))
 
-    def save(self, trace: Traffic) -> None:
+    def save(self, trace: Trace) -> None:
         if not self._examination.is_final:
             return
         shape, packed = trace.line_or_zone, io.BytesIO()

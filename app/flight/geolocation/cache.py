@@ -22,11 +22,11 @@ class Geolocation:
     """All that `locate` computes for one examination."""
 
     track_ids: np.ndarray
-    placings: np.ndarray
+    estimates: np.ndarray
     joins: np.ndarray
     """The pairs of tracks that their positions show to be of one object."""
-    aims: np.ndarray
-    believe: np.ndarray
+    refinements: np.ndarray
+    heading_source: np.ndarray
     examined: np.ndarray
     """The outlines of the examined ground, as rows of ring, latitude and longitude."""
 

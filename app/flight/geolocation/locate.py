@@ -16,7 +16,7 @@ from app.geo.camera_poses import REFINEMENT, CameraPoses
 from app.geo.footprints import outlines_m
 from app.geo.pose_refinement import PictureMotion, refine_video_poses
 from app.geo.position_matching import STATIONARY_TRACK, find_joins
-from app.geo.projection import UNCHECKED_YAW_DEG, Lack, footprints_m, yaw_is_unchecked
+from app.geo.projection import UNCHECKED_YAW_DEG, NoPositionReason, footprints_m, yaw_is_unchecked
 from app.geo.still_headings import refine_still_poses
 from app.geo.terrain import Ground
 from app.registration.thumbnail import Thumbnail
@@ -43,7 +43,7 @@ def locate(
     ground, graph = flight.geodata.ground, examination.ground()
     threshold = examination.method.threshold
     motion = picture_motion(flight, frames, graph, quarter(0))
-    camera_poses = refine_video_poses(flight.viewpoints(), motion, ground)
+    camera_poses = refine_video_poses(flight.camera_poses(), motion, ground)
     camera_poses = _with_stills_refined(flight, examination, frames, camera_poses, quarter(1))
     seen = sampled_views(frames, tracks)
     views = np.concatenate([clearest_views(flight, tracks), seen])
@@ -64,7 +64,7 @@ def locate(
         estimates,
         find_joins(stationary, tracks, colour_distance),
         camera_poses.refinements,
-        np.array(camera_poses.believe),
+        np.array(camera_poses.heading_source),
         _examined(camera_poses, motion, ground),
     )
 
@@ -99,11 +99,11 @@ def _with_stills_refined(
     refinements = camera_poses.refinements.copy()
     rows = np.flatnonzero(np.isin(refinements["time_s"], still_times_s(flight)))
     stills = [frames[row] for row in rows.tolist()]
-    sizes = {keyframe.id: keyframe.size for _, keyframe in examination.places()}
+    sizes = {keyframe.id: keyframe.size for _, keyframe in examination.keyframes()}
     match = thumbnail_matcher(
         [still.frame_pose for still in stills],
         lambda keyframe_id: Thumbnail.from_jpeg(
-            examination.sketch(keyframe_id), sizes[keyframe_id]
+            examination.keyframe_thumbnail(keyframe_id), sizes[keyframe_id]
         ),
     )
     refinements[rows] = refine_still_poses(
@@ -131,7 +131,7 @@ def _stationary_tracks(
     counts = np.bincount(seen["row"], minlength=len(tracks))
     np.add.at(stationary["colour"], seen["row"], seen["colour"] / counts[seen["row"], None])
     sightings, rows = group_tracks(tracks)
-    usable = (estimates["lack"] == Lack.NONE) & (counts > 0) & ~estimates["moving"]
+    usable = (estimates["lack"] == NoPositionReason.NONE) & (counts > 0) & ~estimates["moving"]
     usable &= sightings["score"][rows] >= _JOINED_SHARE * threshold
     if not stills:
         lasted_s = tracks["last_s"] - tracks["first_s"]

@@ -9,7 +9,7 @@ from app.flight.store.examination import Examination, ExaminedFrame
 from app.flight.store.flight import Flight
 from app.geo.pose_refinement import REFERENCE_POINT, PictureMotion
 from app.registration.homography import project
-from app.registration.keyframe_graph import NOWHERE, KeyframeGraph
+from app.registration.keyframe_graph import UNREGISTERED, KeyframeGraph
 
 _STEP_S, _LONGEST_STEP_S = 0.25, 2.5
 
@@ -30,8 +30,8 @@ def picture_motion(
     longest_s = np.inf if flight.has_stills else _LONGEST_STEP_S
     for row, (before, frame) in enumerate(itertools.pairwise(frames), 1):
         progress(row / len(frames))
-        keyframe_ids = before.frame_pose.place, frame.frame_pose.place
-        registered = NOWHERE not in keyframe_ids and all(map(graph.knows, keyframe_ids))
+        keyframe_ids = before.frame_pose.keyframe_id, frame.frame_pose.keyframe_id
+        registered = UNREGISTERED not in keyframe_ids and all(map(graph.knows, keyframe_ids))
         if not registered or frame.time_s - before.time_s > longest_s:
             continue
         if (back := graph.between(frame.frame_pose, before.frame_pose)) is not None:

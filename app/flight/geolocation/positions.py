@@ -18,7 +18,7 @@ from app.flight.geolocation.track_views import are_faint
 from app.flight.review.sightings import Sightings
 from app.flight.store.examination import Examination
 from app.flight.store.flight import Flight
-from app.geo.camera_poses import Believe, CameraPoses
+from app.geo.camera_poses import CameraPoses, HeadingSource
 from app.geo.position_fusion import ESTIMATE, SEPARATE_ERROR_RADII, fuse, unlocated
 
 
@@ -52,7 +52,7 @@ class Positions:
             self._subject, self._version = subject, kept
         self.outdated = self._version != self._wanted
 
-    def work_out(self, progress: Callable[[float], None] = lambda share: None) -> None:
+    def compute(self, progress: Callable[[float], None] = lambda share: None) -> None:
         """Computes and stores the positions if they are out of date, which can take seconds."""
         if self.outdated and self._examination:
             geolocation = locate(self._flight, self._examination, progress)
@@ -67,26 +67,26 @@ class Positions:
             self.outdated, self._version = other._version != self._wanted, other._version
 
     @property
-    def viewpoints(self) -> CameraPoses:
+    def camera_poses(self) -> CameraPoses:
         """The camera's poses, with the refinements that the pictures gave."""
         self._poses = self._poses or self._refined_poses()
         return self._poses
 
     def _refined_poses(self) -> CameraPoses:
-        camera_poses = self._flight.viewpoints()
+        camera_poses = self._flight.camera_poses()
         if not self.geolocation:
             return camera_poses
         return replace(
             camera_poses,
-            believe=Believe(int(self.geolocation.believe)),
-            refinements=self.geolocation.aims,
+            heading_source=HeadingSource(int(self.geolocation.heading_source)),
+            refinements=self.geolocation.refinements,
         )
 
     @property
     def joins(self) -> np.ndarray:
         return self.geolocation.joins if self.geolocation else np.zeros((0, 2), int)
 
-    def placings(self, sightings: Sightings) -> np.ndarray:
+    def estimates(self, sightings: Sightings) -> np.ndarray:
         """Returns an ESTIMATE for each sighting."""
         if not (self._estimates and self._estimates[0] is sightings):
             self._estimates = sightings, self._estimate(sightings)
@@ -102,10 +102,10 @@ class Positions:
         estimates = np.zeros(len(tracks), ESTIMATE)
         stored = np.isin(tracks["id"], geolocation.track_ids)
         stored_rows = np.searchsorted(geolocation.track_ids, tracks["id"][stored])
-        estimates[stored] = geolocation.placings[stored_rows]
+        estimates[stored] = geolocation.estimates[stored_rows]
         if not stored.all():  # kept by the operator alone, or examined since
             estimates[~stored] = locate_by_clearest_view(
-                self._flight, self.viewpoints, tracks[~stored]
+                self._flight, self.camera_poses, tracks[~stored]
             )
         rows = sightings.track_rows
         threshold = self._examination.method.threshold if self._examination else 0

@@ -7,7 +7,7 @@ import numpy as np
 
 from app.geo.still_links import Matcher
 from app.registration.homography import project
-from app.registration.keyframe_graph import NOWHERE, FramePose
+from app.registration.keyframe_graph import UNREGISTERED, FramePose
 from app.registration.thumbnail import Thumbnail
 
 _THUMBNAILS_KEPT = 200  # about 400 kB each; enough to reach the last strip of most surveys
@@ -22,9 +22,11 @@ def thumbnail_matcher(
 
     def match(first: int, second: int) -> tuple[np.ndarray, np.ndarray]:
         one, other = frame_poses[first], frame_poses[second]
-        if NOWHERE in (one.place, other.place):
+        if UNREGISTERED in (one.keyframe_id, other.keyframe_id):
             return np.zeros((0, 2)), np.zeros((0, 2))
-        points, other_points = thumbnail_of(one.place).matches(thumbnail_of(other.place))
+        points, other_points = thumbnail_of(one.keyframe_id).matches(
+            thumbnail_of(other.keyframe_id)
+        )
         return (
             project(np.linalg.inv(one.pose), points),
             project(np.linalg.inv(other.pose), other_points),

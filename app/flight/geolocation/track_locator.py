@@ -10,7 +10,7 @@ from app.geo.position_fusion import ESTIMATE, SHARED_ERROR_RADII, estimates_of, 
 from app.geo.projection import project_boxes
 from app.geo.terrain import Ground
 from app.registration.homography import centres, extent, move_boxes, sides
-from app.registration.keyframe_graph import NOWHERE, FramePose, KeyframeGraph
+from app.registration.keyframe_graph import UNREGISTERED, FramePose, KeyframeGraph
 from app.tracking.observations import cut_sides
 
 STANDING_S, MAX_DRIFT_M_S = 1.0, 0.6
@@ -90,7 +90,9 @@ def _stray_in_pictures(views: np.ndarray, graph: KeyframeGraph) -> float:
     in multiples of the object's size. It is NaN if their frames are not registered to each
     other."""
     frame_poses = [FramePose(int(view["place"]), view["pose"]) for view in views]
-    if not all(pose.place != NOWHERE and graph.knows(pose.place) for pose in frame_poses):
+    if not all(
+        pose.keyframe_id != UNREGISTERED and graph.knows(pose.keyframe_id) for pose in frame_poses
+    ):
         return np.nan
     links = [
         graph.between(frame_pose, frame_poses[len(frame_poses) // 2]) for frame_pose in frame_poses

@@ -138,8 +138,8 @@ def _align(
     if examination := flight.shown_examination():
         frames = sample_frames(flight, examination)
         motion = picture_motion(flight, frames, examination.ground(), progress)
-        viewpoints = replace(flight.viewpoints(), telemetry=Telemetry([(source, samples)]))
-        if (matched := offset_by_motion(viewpoints, motion)) and matched[1] < CLOCK_UNCERTAINTY_S:
+        camera_poses = replace(flight.camera_poses(), telemetry=Telemetry([(source, samples)]))
+        if (matched := offset_by_motion(camera_poses, motion)) and matched[1] < CLOCK_UNCERTAINTY_S:
             return _aligned(source, "pictures", *matched)
     return _aligned(source, "clock", 0, CLOCK_UNCERTAINTY_S)
 

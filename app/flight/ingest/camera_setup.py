@@ -13,7 +13,7 @@ _FARTHEST_TAKE_OFF_M = 30_000
 
 
 def set_up(flight: Flight, **changes: object) -> None:
-    """Changes the flight's `Setup`. A new terrain or take-off point rereads the terrain file."""
+    """Changes the `CameraSetup`. A new terrain or take-off point rereads the terrain file."""
     from app.geo.rasters import read_terrain  # GDAL is slow to load, and seldom needed
 
     setup, geodata = msgspec.structs.replace(flight.facts.setup, **changes), flight.geodata

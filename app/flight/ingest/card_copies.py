@@ -14,7 +14,7 @@ from app.flight.store.edits import Anchor, Bookmark, Edit, EditLog, Merge, Note,
 from app.flight.store.flight import Flight
 from app.flight.store.footage import Footage, Shot
 from app.flight.store.pictures import crop_of
-from app.geo.camera_poses import Setup
+from app.geo.camera_poses import CameraSetup
 from app.geo.terrain import Terrain
 from app.registration.homography import move_boxes
 from app.registration.optical_flow import FlowFrame
@@ -93,7 +93,7 @@ def carry_geodata(live: Flight, card: Flight, progress: Callable[[float], None])
             with suppress(UserError):  # it is of another battery
                 readings = Readings(samples, source.take_off, True, source.omissions)
                 attach_readings(card, source.name, readings, progress)
-    fresh, ground = card.facts.setup == Setup(), live.geodata.ground
+    fresh, ground = card.facts.setup == CameraSetup(), live.geodata.ground
     setup = live.facts.setup if fresh else card.facts.setup
     base_map = card.facts.base_map or live.facts.base_map
     with card.repositioning(setup=setup, base_map=base_map) as data:

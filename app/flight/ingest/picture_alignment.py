@@ -17,7 +17,7 @@ _TIE_MARGIN = 0.002
 _LEAST_UNCERTAINTY_S = 0.05
 
 
-class PictureClock:
+class PictureAligner:
     """Aligns videos with a flight by their pictures: coarsely throughout, then frame by frame."""
 
     def __init__(self, flight: Flight, progress: Callable[[float], None]) -> None:

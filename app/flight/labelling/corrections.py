@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from app.flight.labelling.label_propagation import followed_at
+from app.flight.labelling.label_propagation import propagated_at
 from app.flight.review.review import Review
 from app.flight.store.labels import Box, FrameLabels, Label, LabelLog, as_box, is_among, labels_at
 from app.video.files import SAME_TIME_S
@@ -30,13 +30,13 @@ class Corrections:
 
     def __init__(self, review: Review) -> None:
         self.review = review
-        self.trails = review.trails
+        self.propagation = review.propagation
         self._log = LabelLog(review.flight.database)
         self.reload()
 
     def reload(self) -> None:
         self.frames = self._log.frames()
-        self.followed = self.trails.standing(list(self.frames.values()))
+        self.followed = self.propagation.standing(list(self.frames.values()))
         self.review.reload_drawn()
 
     @property
@@ -56,7 +56,7 @@ class Corrections:
         if frame.complete_for:
             return shown
         followed = [
-            EditorBox(box, "followed", sure) for box, sure in followed_at(self.followed, time_s)
+            EditorBox(box, "followed", sure) for box, sure in propagated_at(self.followed, time_s)
         ]
         for offered in (followed, self._sighting_boxes(time_s)):
             taken = [*(each.label.xyxy for each in shown), *frame.wrong, *frame.replaced]

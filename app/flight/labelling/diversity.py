@@ -10,7 +10,7 @@ from detector.images import Picture
 _CELLS = (8, 6)
 
 
-def look_of(pixels: Picture) -> np.ndarray:
+def appearance_of(pixels: Picture) -> np.ndarray:
     """Returns a descriptor of coarse colour and texture. Similar pictures give nearby vectors."""
     small = cv2.resize(pixels, (160, 120), interpolation=cv2.INTER_AREA)
     colour = cv2.cvtColor(small, cv2.COLOR_RGB2Lab).astype(np.float32)

@@ -12,7 +12,7 @@ _HELD_OUT_SHARES = ((0.30, 0.42), (0.76, 0.88))
 _GAP_SHARE, _LONGEST_GAP_S = 0.03, 3.0
 
 
-class Stretches:
+class HoldoutSplit:
     """A flight's split. It is fixed, so that no earlier model has seen the held-out parts."""
 
     def __init__(self, flight: Flight) -> None:

@@ -134,7 +134,7 @@ class PropagatedLabel:
                 self.from_s = cut.time_s + 2 * SAME_TIME_S
 
 
-def followed_at(tracks: Sequence[PropagatedLabel], time_s: float) -> list[tuple[Label, bool]]:
+def propagated_at(tracks: Sequence[PropagatedLabel], time_s: float) -> list[tuple[Label, bool]]:
     """Returns the propagated boxes at a time, each with whether it is reliable enough to train on.
     Between two drawn boxes of one object, the two tracks are blended to cancel their drift."""
     near = sorted((t for t in tracks if t.covers(time_s)), key=lambda t: abs(t.drawn_s - time_s))

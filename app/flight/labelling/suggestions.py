@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from app.flight.labelling.corrections import Corrections
-from app.flight.labelling.diversity import look_of, most_varied
-from app.flight.labelling.holdout import Stretches
+from app.flight.labelling.diversity import appearance_of, most_varied
+from app.flight.labelling.holdout import HoldoutSplit
 from app.flight.review.review import Review
 from app.flight.store.footage import Footage
 
@@ -25,7 +25,7 @@ class Suggestion(NamedTuple):
 def suggest_frames(corrections: Corrections, progress: Callable[[float], None]) -> list[Suggestion]:
     """Returns frames to label, in order of time, unlike each other and those already complete."""
     review, flight = corrections.review, corrections.review.flight
-    split = Stretches(flight)
+    split = HoldoutSplit(flight)
     done = [time_s for time_s, each in corrections.frames.items() if each.complete_for]
     wanted = done[:: len(done) // _CANDIDATES + 1]
     wanted += [_most_uncertain_near(review, time_s) for time_s in split.spread(_CANDIDATES)]
@@ -34,7 +34,7 @@ def suggest_frames(corrections: Corrections, progress: Callable[[float], None]) 
         for number, time_s in enumerate(wanted):
             progress(number / len(wanted))
             shot = footage.shot_at(time_s)
-            descriptors[time_s if shot.from_proxy else shot.time_s] = look_of(shot.pixels)
+            descriptors[time_s if shot.from_proxy else shot.time_s] = appearance_of(shot.pixels)
     times_s = list(descriptors)
     uncertainties = np.array([_uncertainty(review, time_s) for time_s in times_s])
     worth = uncertainties.sum(axis=1) / max(uncertainties.sum(axis=1).max(), 1)

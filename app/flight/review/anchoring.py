@@ -11,7 +11,7 @@ from app.flight.store.edits import View
 from app.flight.store.examination import Examination, ExaminedFrame
 from app.flight.store.labels import Box, as_array, as_box, is_among
 from app.registration.homography import centres, move_boxes, sides, within
-from app.registration.keyframe_graph import NOWHERE, KeyframeGraph
+from app.registration.keyframe_graph import UNREGISTERED, KeyframeGraph
 from app.video.files import SAME_TIME_S
 from detector.boxes import ious
 from detector.labels.synonyms import usual_name
@@ -104,7 +104,7 @@ class TrackSearch:
         """Returns where a box in one still lies in those that overlap it, by their times. It
         returns nothing for video, where another object may have come to the same place."""
         source = self._still_frames.get(view[0])
-        if view not in self._carried and source and source.frame_pose.place != NOWHERE:
+        if view not in self._carried and source and source.frame_pose.keyframe_id != UNREGISTERED:
             boxes = self._carried[view] = {}
             for time_s, target in self._still_frames.items():
                 # In this direction the map is searched only once.
@@ -127,7 +127,9 @@ class TrackSearch:
     def _still_frames(self) -> dict[float, ExaminedFrame]:
         frames = self.examination.frames() if self._stills else ()
         return {
-            frame.time_s: frame for frame in frames if self._ground.knows(frame.frame_pose.place)
+            frame.time_s: frame
+            for frame in frames
+            if self._ground.knows(frame.frame_pose.keyframe_id)
         }
 
     @cached_property
@@ -146,7 +148,9 @@ class TrackSearch:
             return track
         nearby = self.examination.frames(own.time_s - _NEIGHBOURS_S, own.time_s + _NEIGHBOURS_S)
         for frame in sorted(nearby, key=lambda frame: abs(frame.time_s - own.time_s)):
-            if not self._ground.knows(frame.frame_pose.place):  # examined since the map was read
+            if not self._ground.knows(
+                frame.frame_pose.keyframe_id
+            ):  # examined since the map was read
                 del self._ground
             homography = self._ground.between(own.frame_pose, frame.frame_pose)
             if homography is not None and (

@@ -55,7 +55,7 @@ class ExaminedFlight:
         if not self.examination:
             return None
         frame = self.examination.frame_near(time_s, within_s)
-        if frame and not self.ground.knows(frame.frame_pose.place):
+        if frame and not self.ground.knows(frame.frame_pose.keyframe_id):
             del self.ground  # the frame was examined after the keyframes were read
         if not frame and self.examination.skips_frames:
             return frame_between(self.examination, self.ground, time_s)

@@ -17,7 +17,7 @@ def frame_between(
     after = next((frame for frame in near if frame.time_s > time_s), None)
     if not (before and after and before.size == after.size):
         return None
-    if after.time_s - before.end_s > bridge_s or not ground.knows(after.frame_pose.place):
+    if after.time_s - before.end_s > bridge_s or not ground.knows(after.frame_pose.keyframe_id):
         return None
     share = (time_s - before.time_s) / (after.time_s - before.time_s)
     back = ground.between(after.frame_pose, before.frame_pose)
@@ -29,6 +29,6 @@ def frame_between(
     boxes = before.boxes[first]
     shift = move_boxes(back, after.boxes["xyxy"][second]) - boxes["xyxy"]
     boxes["xyxy"] = move_boxes(np.linalg.inv(to_before), boxes["xyxy"] + share * shift)
-    frame_pose = FramePose(before.frame_pose.place, before.frame_pose.pose @ to_before)
+    frame_pose = FramePose(before.frame_pose.keyframe_id, before.frame_pose.pose @ to_before)
     boxes = boxes[np.isfinite(boxes["xyxy"][:, 0])]
     return ExaminedFrame(time_s, time_s, 0, before.size, frame_pose, boxes)

@@ -10,7 +10,7 @@ import numpy as np
 
 from app.flight.review.review import Review
 from app.flight.store.spans import Span
-from app.geo.projection import Lack, footprints_m
+from app.geo.projection import NoPositionReason, footprints_m
 from app.telemetry.wgs84 import LatLon, moved, offset_m
 
 _LEAST_SPAN_M = 40
@@ -20,7 +20,7 @@ _MOST_NUMBERS, _DOT_PX = 150, 8 + 8j
 
 
 @dataclass(frozen=True)
-class Chart:
+class MapData:
     """All that a map shows: the flight path, the examined ground and the sightings."""
 
     origin: LatLon
@@ -30,7 +30,7 @@ class Chart:
     """The outlines of the examined ground. One that lies inside another is a hole."""
     rows: np.ndarray
     """The rows of the sightings that it shows. The next three fields have a value for each."""
-    spots_m: np.ndarray
+    sightings_m: np.ndarray
     radii_m: np.ndarray
     """The radius of each position's error, or NaN if it is only the aircraft's position."""
     class_ids: np.ndarray
@@ -46,7 +46,7 @@ class Chart:
         """Returns the middle and the size of all that it shows."""
         reach_m = np.nan_to_num(self.radii_m).clip(max=_MOST_FITTED_RADIUS_M) * (1 + 1j)
         points = np.concatenate(
-            [self.path_m, self.spots_m - reach_m, self.spots_m + reach_m, *self.examined_m]
+            [self.path_m, self.sightings_m - reach_m, self.sightings_m + reach_m, *self.examined_m]
         )
         low, high = (complex(end(points.real), end(points.imag)) for end in (np.min, np.max))
         size = high - low
@@ -55,7 +55,7 @@ class Chart:
     def row_near(self, point_m: complex, reach_m: float, after: int) -> int | None:
         """Returns the row of the nearest sighting within reach. Where several lie together, it is
         the one that follows row `after`, so that clicking again steps through them."""
-        apart_m = np.abs(self.spots_m - point_m)
+        apart_m = np.abs(self.sightings_m - point_m)
         if apart_m.min(initial=np.inf) > reach_m:
             return None
         rows = self.rows[apart_m <= apart_m.min() + reach_m / 5].tolist()
@@ -79,13 +79,13 @@ class Chart:
 class Aircraft:
     """The aircraft on the map at one moment, with the ground that its camera sees."""
 
-    spot_m: complex
+    position_m: complex
     yaw_deg: float
     """The camera's heading, or NaN if it is not known."""
     footprint_m: np.ndarray
 
 
-def chart_of(review: Review, rows: np.ndarray, span: Span = (0, math.inf)) -> Chart | None:
+def map_data_of(review: Review, rows: np.ndarray, span: Span = (0, math.inf)) -> MapData | None:
     """Returns the map of those sightings, or None if the span has no GPS position."""
     flight, geolocation = review.flight, review.positions.geolocation
     fixes = flight.geodata.fixes
@@ -98,35 +98,35 @@ def chart_of(review: Review, rows: np.ndarray, span: Span = (0, math.inf)) -> Ch
         _, firsts = np.unique(fixes["time_s"] // _PATH_STEP_S, return_index=True)
         fixes = fixes[np.union1d(firsts, [len(fixes) - 1])]
     origin = LatLon(*fixes[["lat", "lon"]][0].tolist())
-    rows = rows[review.placings["lack"][rows] != Lack.FIX]
-    placings = review.placings[rows]
+    rows = rows[review.estimates["lack"][rows] != NoPositionReason.FIX]
+    estimates = review.estimates[rows]
     whole = span[0] <= 0 and span[1] >= flight.duration_s
     rings, lats, lons = (geolocation.examined if geolocation and whole else np.zeros((0, 3))).T
     examined_m = np.split(offset_m(*origin, lats, lons), np.flatnonzero(np.diff(rings)) + 1)
-    return Chart(
+    return MapData(
         origin,
         fixes["time_s"],
         offset_m(*origin, fixes["lat"], fixes["lon"]),
         [ring for ring in examined_m if len(ring)],
         rows,
-        offset_m(*origin, placings["lat"], placings["lon"]),
-        placings["error_m"],
+        offset_m(*origin, estimates["lat"], estimates["lon"]),
+        estimates["error_m"],
         review.sightings.records["class_id"][rows],
         flight.has_stills,
     )
 
 
-def aircraft_on(chart: Chart, review: Review, pose: np.ndarray) -> Aircraft | None:
+def aircraft_on(chart: MapData, review: Review, pose: np.ndarray) -> Aircraft | None:
     """Returns the aircraft for an array of one POSE, or None if that has no position."""
     if np.isnan(pose["lat"][0]):
         return None
-    spot_m = complex(offset_m(*chart.origin, pose["lat"][0], pose["lon"][0]))
+    position_m = complex(offset_m(*chart.origin, pose["lat"][0], pose["lon"][0]))
     size = np.array(review.flight.segment_at(pose["time_s"][0]).size)
-    outline_m = spot_m + footprints_m(pose, size, review.flight.geodata.ground)[0]
-    return Aircraft(spot_m, float(pose["yaw_deg"][0]), outline_m[np.isfinite(outline_m)])
+    outline_m = position_m + footprints_m(pose, size, review.flight.geodata.ground)[0]
+    return Aircraft(position_m, float(pose["yaw_deg"][0]), outline_m[np.isfinite(outline_m)])
 
 
-def number_places(dots_px: np.ndarray, size_px: complex) -> dict[int, complex]:
+def place_labels(dots_px: np.ndarray, size_px: complex) -> dict[int, complex]:
     """Returns the middle of each dot's label, by index, for those that have room for one."""
 
     def is_clear(at: complex, others: np.ndarray, other_size_px: complex) -> bool:

@@ -8,8 +8,8 @@ import numpy as np
 from app.flight.geolocation.locate import still_times_s
 from app.flight.review.review import Review
 from app.geo.camera import lens_is_assumed
-from app.geo.camera_poses import DISPUTE_DEG, Believe
-from app.geo.projection import Lack, yaw_is_unchecked
+from app.geo.camera_poses import DISPUTE_DEG, HeadingSource
+from app.geo.projection import NoPositionReason, yaw_is_unchecked
 from app.geo.resolution import TooSmall, lengths_px, too_small
 from app.geo.still_headings import heading_remarks
 from app.geo.terrain import Terrain
@@ -25,12 +25,14 @@ _ALIGNED = {
     "hand": "aligned by you",
 }
 _REMEDIES = {
-    Lack.ANGLES: "Attach the flight log, or say that the camera pointed straight down.",
-    Lack.HEADING: "It is worked out from the picture once the aircraft flies over steady ground.",
-    Lack.HEIGHT: "Attach the flight log if the aircraft was in the air.",
-    Lack.HORIZON: "Tilt the camera further down.",
-    Lack.TERRAIN: "Use a larger one, or none.",
-    Lack.FIX: "The telemetry has none for that time.",
+    NoPositionReason.ANGLES: "Attach the flight log, or say that the camera pointed straight down.",
+    NoPositionReason.HEADING: (
+        "It is worked out from the picture once the aircraft flies over steady ground."
+    ),
+    NoPositionReason.HEIGHT: "Attach the flight log if the aircraft was in the air.",
+    NoPositionReason.HORIZON: "Tilt the camera further down.",
+    NoPositionReason.TERRAIN: "Use a larger one, or none.",
+    NoPositionReason.FIX: "The telemetry has none for that time.",
 }
 _WORRYING_MISFIT = 0.15
 _MOMENTS = 200
@@ -69,7 +71,7 @@ def size_warning(
         return None
     poses = _poses_throughout(review) if poses is None else poses
     sizes = np.array([flight.segment_at(time_s).size for time_s in poses["time_s"].tolist()])
-    sizes_m = np.where(review.counted, review.placings["size_m"], np.nan)
+    sizes_m = np.where(review.counted, review.estimates["size_m"], np.nan)
     lengths = {}
     for name in (each for each in classes if each not in review.box_filter.hidden):
         own_id = sightings.classes.index(name) if name in sightings.classes else -1
@@ -83,39 +85,43 @@ def position_remarks(review: Review, rows: np.ndarray) -> list[str]:
     flight = review.flight
     if not (flight.geodata.sources and review.positions.geolocation):
         return [] if flight.geodata.sources else [NO_TELEMETRY]
-    lacks, counts = np.unique(review.placings["lack"][rows], return_counts=True)
+    lacks, counts = np.unique(review.estimates["lack"][rows], return_counts=True)
     remarks = [
         f"{count} of {len(rows)} sightings have "
-        + ("no position." if lack == Lack.FIX else f"only the aircraft's position: {lack.text}.")
+        + (
+            "no position."
+            if lack == NoPositionReason.FIX
+            else f"only the aircraft's position: {lack.text}."
+        )
         + f" {_REMEDIES[lack]}"
-        for lack, count in zip(map(Lack, lacks), counts, strict=True)
+        for lack, count in zip(map(NoPositionReason, lacks), counts, strict=True)
         if lack
     ]
-    examined_s = review.positions.geolocation.aims["time_s"]
+    examined_s = review.positions.geolocation.refinements["time_s"]
     stills_s = np.intersect1d(examined_s, still_times_s(flight))
     remarks += heading_remarks(
-        flight.viewpoints().at(stills_s), review.positions.viewpoints.at(stills_s)
+        flight.camera_poses().at(stills_s), review.positions.camera_poses.at(stills_s)
     )
     poses = _poses_throughout(review)
     poses = poses[np.isfinite(poses["pitch_deg"] + poses["height_m"] + poses["lat"])]
     told, ground = flight.geodata.telemetry.at(poses["time_s"]), flight.geodata.ground
     disputed = np.abs(wrapped(told["yaw_deg"] - told["rival_yaw_deg"])) > DISPUTE_DEG
-    believe = review.positions.viewpoints.believe
+    heading_source = review.positions.camera_poses.heading_source
     misfits = poses["misfit"][~yaw_is_unchecked(poses)]
     conditions = {
         "The lens is not known, which widens the radii. Give its focal length.": (
             lens_is_assumed(poses).any()
         ),
         "The log's gimbal heading does not fit the picture, so its compass is used.": (
-            believe == Believe.COMPASS
+            heading_source == HeadingSource.COMPASS
         ),
         "The log's gimbal heading and compass disagree, and the picture cannot settle it.": (
-            believe == Believe.NEITHER and disputed.any()
+            heading_source == HeadingSource.NEITHER and disputed.any()
         ),
         "The picture does not move as the telemetry says, which widens the radii. Check the lens "
         "and the offset, or add a terrain model.": _median(misfits) > _WORRYING_MISFIT,
         "The take-off point is not known, which widens the radii. Give it.": (
-            isinstance(ground, Terrain) and ground.take_off_doubt_m > 2
+            isinstance(ground, Terrain) and ground.take_off_sigma_m > 2
         ),
     }
     return remarks + [text for text, holds in conditions.items() if holds]
@@ -136,7 +142,7 @@ def _poses_throughout(review: Review) -> np.ndarray:
         np.linspace(s.start_s, s.end_s, 1 if s.still else each, endpoint=False)
         for s in segments[:: len(segments) // _MOMENTS + 1]
     ]
-    return review.positions.viewpoints.at(np.concatenate(times_s))
+    return review.positions.camera_poses.at(np.concatenate(times_s))
 
 
 def _median(values: np.ndarray) -> float:

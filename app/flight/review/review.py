@@ -44,7 +44,7 @@ class Review(ExaminedFlight):
         """Opens the flight. Without `locating`, outdated positions are left to another thread."""
         super().__init__(folder)
         self.positions, self._locating = Positions(self.flight), locating
-        self._log, self.trails = EditLog(self.flight.database), LabelPropagation(self.flight)
+        self._log, self.propagation = EditLog(self.flight.database), LabelPropagation(self.flight)
         self._searches: dict[int, TrackSearch] = {}
         self._checksum = 0
         self.lines_and_zones: dict[int, LineOrZone] = {}
@@ -62,7 +62,7 @@ class Review(ExaminedFlight):
         if located:
             self.positions.take_from(located)
         if self._locating:
-            self.positions.work_out()
+            self.positions.compute()
         self._seen_live = examination.seen_live() if examination else None
         self._refresh_searches()
         own_threshold = examination.method.threshold if examination else 0
@@ -78,9 +78,9 @@ class Review(ExaminedFlight):
             self._read_edits()
             self._build_sightings()
 
-    def follow_drawn(self, progress: Callable[[float], None]) -> None:
+    def propagate_drawn(self, progress: Callable[[float], None]) -> None:
         """Propagates each drawn box to the frames around it, unless done. It needs the video."""
-        self.trails.make_all(list(LabelLog(self.flight.database).frames().values()), progress)
+        self.propagation.make_all(list(LabelLog(self.flight.database).frames().values()), progress)
         self.reload_drawn()
 
     @property
@@ -107,12 +107,12 @@ class Review(ExaminedFlight):
         return self.sightings.count(self.counted & seen)
 
     def position(self, row: int) -> Position | None:
-        return Position.of(self.placings[row])
+        return Position.of(self.estimates[row])
 
     @property
-    def placings(self) -> np.ndarray:
+    def estimates(self) -> np.ndarray:
         """The ground position of each sighting, as an ESTIMATE record."""
-        return self.positions.placings(self.sightings)
+        return self.positions.estimates(self.sightings)
 
     def new_finds(self) -> np.ndarray | None:
         """Marks the sightings that were not shown live. Returns None unless the flight was
@@ -158,7 +158,7 @@ class Review(ExaminedFlight):
         if (edit_id := self.sightings.edit_behind(row)) is not None:
             return self._log.crop(edit_id)
         if drawn := self.sightings.drawn_box_behind(row):
-            return self.trails.crop(*drawn.anchor.view)
+            return self.propagation.crop(*drawn.anchor.view)
         assert self.examination
         return self.examination.crop(int(self.sightings.records["id"][row]))
 
@@ -168,7 +168,7 @@ class Review(ExaminedFlight):
             return row
         return self.sightings.row_of_track(self._search.track_under(anchor.view) or 0)
 
-    def keep_filter(self) -> None:
+    def save_filter(self) -> None:
         """Saves the threshold and the hidden classes with the flight."""
         self.flight.change(threshold=self.box_filter.threshold, hidden=self.box_filter.hidden)
 
@@ -206,7 +206,7 @@ class Review(ExaminedFlight):
 
     def _read_drawn(self) -> list[DrawnBox]:
         frames = list(LabelLog(self.flight.database).frames().values())
-        return drawn_boxes(frames, self.trails.standing(frames))
+        return drawn_boxes(frames, self.propagation.standing(frames))
 
     def _read_edits(self) -> None:
         self._checksum = self._log.checksum()

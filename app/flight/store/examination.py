@@ -62,7 +62,7 @@ class Findings:
     """A batch of results, to be saved together."""
 
     frames: list[ExaminedFrame] = field(default_factory=list)
-    places: list[tuple[float, Keyframe, bytes]] = field(default_factory=list)
+    keyframes: list[tuple[float, Keyframe, bytes]] = field(default_factory=list)
     tracks: np.ndarray = field(default_factory=lambda: np.zeros(0, TRACK))
     crops: dict[int, bytes] = field(default_factory=dict)
 
@@ -109,12 +109,14 @@ class Examination:
         """Saves the batch in one transaction, so that a killed run resumes from a whole frame. Its
         frames must follow those already saved."""
         frames = list(map(_row_of, findings.frames))
-        places = [(each.id, time_s, _encode_keyframe(each)) for time_s, each, _ in findings.places]
+        keyframes = [
+            (each.id, time_s, _encode_keyframe(each)) for time_s, each, _ in findings.keyframes
+        ]
         with self._database.transaction():
             tables: dict[str, Sequence[Sequence[object]]] = {
                 "frames": frames,
-                "places": places,
-                "sketches": [(keyframe.id, jpeg) for _, keyframe, jpeg in findings.places],
+                "places": keyframes,
+                "sketches": [(keyframe.id, jpeg) for _, keyframe, jpeg in findings.keyframes],
                 "tracks": [(int(track["id"]), track.tobytes()) for track in findings.tracks],
                 "crops": list(findings.crops.items()),
                 "spans": self._spans_with(findings.frames),
@@ -202,19 +204,19 @@ class Examination:
         rows = self._select("jpeg FROM crops", "AND track = ?", track)
         return rows[0][0] if rows else b""
 
-    def places(self) -> Iterator[tuple[float, Keyframe]]:
+    def keyframes(self) -> Iterator[tuple[float, Keyframe]]:
         """Yields each keyframe with its time, in order."""
         for number, time_s, text in self._select("id, time_s, place FROM places", "ORDER BY id"):
             stored = decode(text, _StoredKeyframe)
             links = {other: np.array(link) for other, link in stored.links.items()}
             yield time_s, Keyframe(number, stored.size, links)
 
-    def sketch(self, keyframe_id: int) -> bytes:
+    def keyframe_thumbnail(self, keyframe_id: int) -> bytes:
         return self._select("jpeg FROM sketches", "AND place = ?", keyframe_id)[0][0]
 
     def ground(self) -> KeyframeGraph:
         ground = KeyframeGraph()
-        for _, keyframe in self.places():
+        for _, keyframe in self.keyframes():
             ground.add(keyframe)
         return ground
 
@@ -246,7 +248,7 @@ def _frame(row: tuple) -> ExaminedFrame:
 
 
 def _row_of(frame: ExaminedFrame) -> tuple:
-    pose = frame.frame_pose.place, frame.frame_pose.pose.astype("<f8").tobytes()
+    pose = frame.frame_pose.keyframe_id, frame.frame_pose.pose.astype("<f8").tobytes()
     result = frame.boxes.tobytes(), frame.pass_id, frame.scale
     return frame.time_s, frame.end_s, frame.number, *frame.size, *pose, *result
 

@@ -35,7 +35,7 @@ class ExaminationWriter:
             ExaminedFrame(*basics, frame_pose, boxes, frame.pass_id, frame.scale)
         )
         if new_keyframe:
-            self._unsaved.places.append((frame.time_s, new_keyframe, thumbnail_jpeg))
+            self._unsaved.keyframes.append((frame.time_s, new_keyframe, thumbnail_jpeg))
         self._unsaved_tracks.put(tracks["id"], tracks)
         for track in tracks[tracks["best_s"] == frame.time_s]:
             # Without pixels the crop is left empty, to be filled in when the pass ends.
@@ -56,11 +56,11 @@ def stored_frames(
     flight: Flight, examination: Examination, after_s: float = -math.inf
 ) -> Iterator[list[EngineFrame]]:
     """Yields every frame after that time, skipped ones too, a page at a time and without pixels."""
-    keyframes = dict(examination.places())
+    keyframes = dict(examination.keyframes())
 
     def restored(stored: ExaminedFrame) -> EngineFrame:
         keyframe = keyframes.get(stored.time_s)
-        thumbnail_jpeg = examination.sketch(keyframe.id) if keyframe else b""
+        thumbnail_jpeg = examination.keyframe_thumbnail(keyframe.id) if keyframe else b""
         return EngineFrame(
             stored.time_s,
             stored.end_s,

@@ -20,7 +20,7 @@ from app.flight.store.recording import is_being_recorded, sealed
 from app.flight.store.records import decode, encode
 from app.flight.store.segments import Segment, fingerprint_of, segment_at
 from app.flight.store.spans import Span
-from app.geo.camera_poses import CameraPoses, Setup
+from app.geo.camera_poses import CameraPoses, CameraSetup
 from app.telemetry.timeline import Source
 from detector.errors import UserError
 
@@ -50,7 +50,7 @@ class Facts(msgspec.Struct, frozen=True, kw_only=True):
     hidden: frozenset[str] = frozenset()
     recovered: bool = False
     """Whether its recording was cut off, as by a crash, and the operator has yet to be told."""
-    setup: Setup = Setup()
+    setup: CameraSetup = CameraSetup()
     base_map: str = ""
     edits_before_positions: int = 0
     """The id of the last edit made before the telemetry or the camera setup last changed."""
@@ -140,7 +140,7 @@ class Flight:
     def has_stills(self) -> bool:
         return any(each.still for each in self.segments)
 
-    def viewpoints(self) -> CameraPoses:
+    def camera_poses(self) -> CameraPoses:
         """Returns the camera's poses from the telemetry alone, without any refinement."""
         return CameraPoses(self.geodata.telemetry, self.facts.setup, stills=self.has_stills)
 

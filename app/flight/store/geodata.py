@@ -94,5 +94,5 @@ class Geodata:
     def set_terrain(self, terrain: Terrain | None) -> None:
         self._database.rows("DELETE FROM terrain")
         if terrain:
-            grid = encode((terrain.heights_m.shape[1], terrain.bounds, terrain.take_off_doubt_m))
+            grid = encode((terrain.heights_m.shape[1], terrain.bounds, terrain.take_off_sigma_m))
             self._database.put("terrain", [(None, grid, terrain.heights_m.astype("<f4").tobytes())])

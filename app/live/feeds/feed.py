@@ -80,11 +80,11 @@ class PacedFeed(Feed):
 
     def release(self) -> None:
         self._held = False
-        self._doorbell.set()
+        self._wake_event.set()
 
     def toggle_pause(self) -> None:
         self._paused = not self._paused
-        self._doorbell.set()
+        self._wake_event.set()
 
     def _state_under_way(self) -> FeedState:
         return FeedState.PAUSED if self._paused else FeedState.PLAYING

@@ -15,16 +15,16 @@ from app.live.feeds.feed import Feed, FeedState
 from app.live.feeds.recorder import Recorder
 from app.live.feeds.sources import Source
 from app.live.records import Frame
-from app.video.link.clock import Stamped, StreamClock
+from app.video.link.clock import StreamClock, TimestampedUnit
 from app.video.link.decoding import LiveDecoder
-from app.video.link.nals import Assembler
+from app.video.link.nals import AccessUnitAssembler
 from app.video.link.protocol import LinkDown
 
 STALE_AFTER_S = 0.7
 _RETRY_S = (0.1, 1.5)  # the first wait, which doubles, and the longest
 _TOO_LATE_S = 1.0
 _KEYFRAME_WAIT_S = 3.0
-_LONGEST_LEAD_IN = _PATIENCE_PIECES = 360  # twelve seconds
+_LONGEST_LEAD_IN = _MOST_USELESS_PACKETS = 360  # twelve seconds
 _UNDESCRIBED = (
     "Data is arriving, but no picture. Have the sender use H.264, and repeat its SPS and PPS."
 )
@@ -39,12 +39,12 @@ class LiveFeed(Feed):
         self.recorder: Recorder | None = None
         self.received_bytes = 0
         self._fed: Recorder | None = None
-        self._since_keyframe: list[Stamped] = []
-        self._assembler = Assembler()
+        self._since_keyframe: list[TimestampedUnit] = []
+        self._assembler = AccessUnitAssembler()
         self._link = source.link(notify)
         self.waiting = self.trouble = self._link.waiting
         self._recent: deque[tuple[float, int]] = deque(maxlen=120)
-        self._undecoded: queue.SimpleQueue[Stamped | None] = queue.SimpleQueue()
+        self._undecoded: queue.SimpleQueue[TimestampedUnit | None] = queue.SimpleQueue()
 
     @property
     def silent_s(self) -> float:
@@ -86,24 +86,24 @@ class LiveFeed(Feed):
 
     def _receive(self, clock: StreamClock) -> None:
         if not self._link.is_connectionless:
-            self._assembler = Assembler()
+            self._assembler = AccessUnitAssembler()
         useless, self._since_keyframe = 0, []
-        with contextlib.closing(self._link.receive(self._stopping.is_set)) as pieces:
-            for piece in pieces:
+        with contextlib.closing(self._link.receive(self._stopping.is_set)) as packets:
+            for packet in packets:
                 if self._stopping.is_set():
                     return
-                coded = self._assembler.take(piece)
-                useless = 0 if coded else useless + 1
-                if coded:
-                    self._hand_on(clock.stamp(piece, coded, time.monotonic(), time.time()))
-                elif useless > _PATIENCE_PIECES:
+                access_unit = self._assembler.take(packet)
+                useless = 0 if access_unit else useless + 1
+                if access_unit:
+                    self._hand_on(clock.stamp(packet, access_unit, time.monotonic(), time.time()))
+                elif useless > _MOST_USELESS_PACKETS:
                     self.trouble = _UNDESCRIBED
 
-    def _hand_on(self, unit: Stamped) -> None:
-        self.received_bytes += sum(map(len, unit.coded.nals))
+    def _hand_on(self, unit: TimestampedUnit) -> None:
+        self.received_bytes += sum(map(len, unit.access_unit.nals))
         self._recent.append((unit.arrived_s, self.received_bytes))
         self.trouble = ""
-        if unit.coded.keyframe or len(self._since_keyframe) > _LONGEST_LEAD_IN:
+        if unit.access_unit.keyframe or len(self._since_keyframe) > _LONGEST_LEAD_IN:
             self._since_keyframe = []
         if recorder := self.recorder:
             # One that starts between keyframes needs the pictures since the last.
@@ -127,7 +127,7 @@ class LiveFeed(Feed):
                     decoder.restart()
                     continue
                 waiting = skipping_since_s and now_s - skipping_since_s < _KEYFRAME_WAIT_S
-                if waiting and not unit.coded.keyframe:
+                if waiting and not unit.access_unit.keyframe:
                     continue
                 skipping_since_s = None
                 for time_s, arrived_s, pixels, damaged in decoder.decode(unit):

@@ -15,7 +15,7 @@ from app.flight.store.recording import recording_lock, unsealed
 from app.home.failures import describe_failure
 from app.system.threads.awake import staying_awake
 from app.system.threads.worker import Worker
-from app.video.link.clock import Stamped
+from app.video.link.clock import TimestampedUnit
 from app.video.link.decoding import picture_size
 from app.video.link.segment_file import SegmentFile
 from detector.errors import UserError
@@ -43,7 +43,7 @@ class Recorder(Worker):
         """How long there is room to record for; None until the disk is nearly full."""
         self.frames_before = frames_before
         self._new_folder, self._notify = new_folder, notify
-        self._waiting: queue.SimpleQueue[Stamped | None] = queue.SimpleQueue()
+        self._waiting: queue.SimpleQueue[TimestampedUnit | None] = queue.SimpleQueue()
         self._flight: Flight | None = None
         self._file: SegmentFile | None = None
         self._files = self._bytes = 0
@@ -56,7 +56,7 @@ class Recorder(Worker):
         """Returns whether that flight time has been recorded, or still will be."""
         return self.active or time_s <= self.recorded_s
 
-    def put(self, unit: Stamped) -> None:
+    def put(self, unit: TimestampedUnit) -> None:
         if self.active:
             self._waiting.put(unit)
 
@@ -91,20 +91,20 @@ class Recorder(Worker):
             if self._file or self._open_file(unit):
                 assert self._file and self.folder
                 self._file.write(unit)
-                self._bytes += sum(map(len, unit.coded.nals))
+                self._bytes += sum(map(len, unit.access_unit.nals))
                 self.recorded_s = unit.dts_s - self.zero_s
                 if time.monotonic() - looked_s > _LOOK_AT_DISK_S:
                     looked_s = time.monotonic()
                     self._file.sync()
                     self._check_space(self.folder)
 
-    def _open_file(self, unit: Stamped) -> bool:
-        if not (unit.coded.can_start and (size := picture_size(unit.coded))):
+    def _open_file(self, unit: TimestampedUnit) -> bool:
+        if not (unit.access_unit.can_start and (size := picture_size(unit.access_unit))):
             return False
         flight = self._flight or self._begin_flight(unit)
         self._files += 1
         name, start_s = f"video-{self._files:04}.mp4", round(unit.dts_s - self.zero_s, 6)
-        flight.add_segment(unsealed(name, start_s, size, unit.coded.codec))
+        flight.add_segment(unsealed(name, start_s, size, unit.access_unit.codec))
         self._file = SegmentFile(flight.folder / name, unit, size)
         return True
 
@@ -114,7 +114,7 @@ class Recorder(Worker):
             file.close()
             self._flight.seal()
 
-    def _begin_flight(self, unit: Stamped) -> Flight:
+    def _begin_flight(self, unit: TimestampedUnit) -> Flight:
         folder = self._new_folder().resolve()
         started = datetime.now().astimezone() - timedelta(seconds=time.monotonic() - unit.arrived_s)
         name = f"Live {started:%Y-%m-%d %H:%M:%S}"
@@ -149,9 +149,9 @@ class Recorder(Worker):
             )
 
 
-def _ends_file(file: SegmentFile, unit: Stamped) -> bool:
+def _ends_file(file: SegmentFile, unit: TimestampedUnit) -> bool:
     return (
-        not unit.follows_on
-        or unit.coded.format != file.format
-        or (unit.coded.keyframe and unit.dts_s - file.start_s >= SEGMENT_S)
+        not unit.is_continuous
+        or unit.access_unit.format != file.format
+        or (unit.access_unit.keyframe and unit.dts_s - file.start_s >= SEGMENT_S)
     )

@@ -17,7 +17,7 @@ from app.video.link.protocol import Link
 from app.video.link.pulling import PulledLink
 from app.video.link.rtmp_receiver import ReceivedLink
 from app.video.link.udp import UdpLink
-from app.video.reader import Decoded, TimedPictures, read_file
+from app.video.reader import TimedPicture, TimedPictures, read_file
 from detector.errors import UserError
 from detector.images.raw import is_raw
 
@@ -94,6 +94,6 @@ def simulated_source() -> Source:
     def read(stopped: Callable[[], bool]) -> TimedPictures:
         flight = SimulatedFlight()
         for number in itertools.takewhile(lambda _: not stopped(), itertools.count()):
-            yield Decoded(number / FRAME_RATE, flight.frame_at(number / FRAME_RATE).pixels)
+            yield TimedPicture(number / FRAME_RATE, flight.frame_at(number / FRAME_RATE).pixels)
 
     return Source("Simulated flight", read, simulated=True)

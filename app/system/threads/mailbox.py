@@ -9,16 +9,16 @@ T = TypeVar("T")
 class Mailbox(Generic[T]):
     """A queue of one item. A newer item replaces it, so a slow reader never falls behind."""
 
-    def __init__(self, doorbell: threading.Event) -> None:
+    def __init__(self, wake_event: threading.Event) -> None:
         """Takes the event to set at each `put`. A reader may share one among its mailboxes."""
-        self._doorbell = doorbell
+        self._wake_event = wake_event
         self._lock = threading.Lock()
         self._item: T | None = None
 
     def put(self, item: T) -> None:
         with self._lock:
             self._item = item
-        self._doorbell.set()
+        self._wake_event.set()
 
     def take(self) -> T | None:
         with self._lock:

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 
 class Worker(ABC):
     def __init__(self, name: str) -> None:
-        self._doorbell = threading.Event()
+        self._wake_event = threading.Event()
         self._stopping = threading.Event()
         # A daemon, because a network read or an import cannot be interrupted.
         self._thread = threading.Thread(target=self._run, name=f"skytally-{name}", daemon=True)
@@ -17,7 +17,7 @@ class Worker(ABC):
     def stop(self) -> None:
         """Asks the thread to end, and returns at once. Use `join` to wait."""
         self._stopping.set()
-        self._doorbell.set()
+        self._wake_event.set()
 
     def join(self, timeout_s: float) -> bool:
         """Waits for the thread to end, and says whether it has."""
@@ -27,8 +27,8 @@ class Worker(ABC):
     def _wait_for_work(self, timeout_s: float | None = None) -> bool:
         """Sleeps until woken or the time is up. Returns False once the worker should end."""
         if not self._stopping.is_set():
-            self._doorbell.wait(timeout_s)
-            self._doorbell.clear()
+            self._wake_event.wait(timeout_s)
+            self._wake_event.clear()
         return not self._stopping.is_set()
 
     @abstractmethod

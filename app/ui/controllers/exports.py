@@ -12,7 +12,7 @@ from app.operations.jobs import Job
 from app.operations.labelling import write_labels
 from app.ui.controllers.job_queues import JobQueues
 from app.ui.session import Session
-from app.ui.widgets.saving import SavePlace
+from app.ui.widgets.saving import SaveLocation
 
 
 class ExportController(QObject):
@@ -21,7 +21,7 @@ class ExportController(QObject):
 
     def __init__(self, session: Session, jobs: JobQueues) -> None:
         super().__init__(session)
-        self.save_place = SavePlace()
+        self.save_place = SaveLocation()
         self._session, self._jobs = session, jobs
         self._unfinished: dict[Job, Request | None] = {}
         jobs.ended.connect(lambda job: self._unfinished.pop(job, None))

@@ -6,8 +6,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
-from app.flight.counts.count_table import classes_counted, marker_rows
-from app.flight.counts.coverage import Watched
+from app.flight.counts.count_table import classes_counted, table_rows
+from app.flight.counts.coverage import CoverageSummary
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.theme import COLOURS
 from app.ui.widgets.count_panel import NOT_KNOWN
@@ -42,11 +42,11 @@ class CountTree(QTreeWidget):
 
     def show_counts(self, flight: OpenFlight) -> None:
         chosen, scrolled = self.edit_id, self.verticalScrollBar().value()
-        counts = flight.marker_counts()
+        counts = flight.line_and_zone_counts()
         classes = classes_counted(counts, flight.review.sightings.classes)
 
         whole_flight = 0, flight.review.flight.duration_s
-        coverage = {each.line_or_zone: each.coverage for each in flight.traffic or []}
+        coverage = {each.line_or_zone: each.coverage for each in flight.traces or []}
 
         def add(parent: QTreeWidget | QTreeWidgetItem, text: str, by_class: Counter[str]) -> None:
             numbers = [by_class.total(), *(by_class[name] for name in classes)]
@@ -70,7 +70,7 @@ class CountTree(QTreeWidget):
         for index, (edit_id, line_or_zone) in enumerate(flight.review.lines_and_zones.items()):
             is_counted = line_or_zone in coverage
             watched = coverage[line_or_zone].within(whole_flight) if is_counted else None
-            total, *parts = marker_rows(line_or_zone, counts)
+            total, *parts = table_rows(line_or_zone, counts)
             add(self, *total)
             if top := self.topLevelItem(index):
                 if watched:
@@ -94,7 +94,7 @@ class CountTree(QTreeWidget):
         self.setColumnWidth(0, max(self.viewport().width() - figures_px, _NAME_PX))
 
 
-def _add_coverage(parent: QTreeWidgetItem, watched: Watched) -> None:
+def _add_coverage(parent: QTreeWidgetItem, watched: CoverageSummary) -> None:
     """Adds rows that say how much was watched, in amber if part of the count may be missing."""
     for phrase in watched.phrases():
         item = QTreeWidgetItem(parent, [phrase.capitalize()])

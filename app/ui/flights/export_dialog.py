@@ -14,7 +14,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from app.export.formats import Kind
+from app.export.formats import ExportFormat
 from app.export.preconditions import check_contents, check_request, check_review, check_scope
 from app.export.request import INTERVALS_MIN, LAYERS, USUAL_INTERVAL_MIN, Request
 from app.flight.store.spans import Span, clock_text
@@ -26,20 +26,20 @@ _LAYER_NAMES = {"ids": "Numbers", "lines": "Lines and zones"}
 
 
 class ExportDialog(QDialog):
-    _last = Kind.REPORT, USUAL_INTERVAL_MIN
+    _last = ExportFormat.REPORT, USUAL_INTERVAL_MIN
     """The format and interval of the last export, of any flight."""
 
     def __init__(
-        self, parent: QWidget, flight: OpenFlight, marked: Span | None, wanted: Kind | None
+        self, parent: QWidget, flight: OpenFlight, marked: Span | None, wanted: ExportFormat | None
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Export")
         self._flight = flight
         self.request: Request | None = None
         self.kind, self.part, self.interval = QComboBox(), QComboBox(), QComboBox()
-        for kind in Kind:
+        for kind in ExportFormat:
             self.kind.addItem(kind.label, kind)
-        self.kind.setCurrentIndex(list(Kind).index(wanted or self._last[0]))
+        self.kind.setCurrentIndex(list(ExportFormat).index(wanted or self._last[0]))
         self._parts: dict[str, dict[str, float]] = {"The whole flight": {}}
         if marked:
             text = f"The range, {clock_text(marked[0], 1)} to {clock_text(marked[1], 1)}"
@@ -112,7 +112,7 @@ class ExportDialog(QDialog):
             ExportDialog._last = kind, request.interval_min
             super().accept()
 
-    def _ticked(self, kind: Kind) -> list[Path]:
+    def _ticked(self, kind: ExportFormat) -> list[Path]:
         items = [self.others.item(i) for i in range(self.others.count() * kind.spans_flights)]
         ticked = [item for item in items if item.checkState() == Qt.CheckState.Checked]
         return [Path(item.data(Qt.ItemDataRole.UserRole)) for item in ticked]
@@ -126,7 +126,7 @@ class ExportDialog(QDialog):
             check_review(kind, flight.review)
             for other in flight.controller.library.summaries:
                 if other.facts and other.folder in ticked:
-                    examined, drawn = other.examined_share > 0, other.marker_count > 0
+                    examined, drawn = other.examined_share > 0, other.line_and_zone_count > 0
                     name = other.facts.name
                     check_contents(kind, name, examined=examined, has_lines_or_zones=drawn)
         except UserError as error:
@@ -139,14 +139,16 @@ class ExportDialog(QDialog):
         self.problem.setText(problem)
         self._form.setRowVisible(self.problem, bool(problem))
 
-    def _request(self, kind: Kind, out: Path) -> Request:
+    def _request(self, kind: ExportFormat, out: Path) -> Request:
         part = self._parts[self.part.currentText()]
         return Request(
             kind,
             (self._flight.folder, *self._ticked(kind)),
             out,
-            self._flight.time_s if kind is Kind.SNAPSHOT else part.get("from_s", Request.from_s),
-            Request.to_s if kind is Kind.SNAPSHOT else part.get("to_s", Request.to_s),
+            self._flight.time_s
+            if kind is ExportFormat.SNAPSHOT
+            else part.get("from_s", Request.from_s),
+            Request.to_s if kind is ExportFormat.SNAPSHOT else part.get("to_s", Request.to_s),
             int(part["sighting"]) if "sighting" in part else None,
             frozenset(name for name, box in self.layers.items() if box.isChecked()),
             self.blur.isChecked() and kind.can_blur,
@@ -161,10 +163,10 @@ class ExportDialog(QDialog):
             [
                 text
                 for text, part in self._parts.items()
-                if kind is Kind.CLIP or "sighting" not in part
+                if kind is ExportFormat.CLIP or "sighting" not in part
             ]
         )
-        self._form.setRowVisible(self.part, kind is not Kind.SNAPSHOT)
+        self._form.setRowVisible(self.part, kind is not ExportFormat.SNAPSHOT)
         self._form.setRowVisible(self._drawn, kind.is_picture)
         self._form.setRowVisible(self.blur, kind.can_blur)
         self._form.setRowVisible(self.interval, kind.has_intervals)

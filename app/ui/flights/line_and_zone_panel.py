@@ -105,7 +105,7 @@ class LineAndZonePanel(QWidget):
         self._other_flights.clear()
         flight = self._flight
         for other in flight.controller.library.summaries:
-            if other.facts and other.marker_count and other.folder != flight.folder:
+            if other.facts and other.line_and_zone_count and other.folder != flight.folder:
                 copy = partial(flight.controller.copy_lines, other.folder, flight.folder)
                 self._other_flights.addAction(other.facts.name.replace("&", "&&"), copy)
         if self._other_flights.isEmpty():

@@ -12,7 +12,7 @@ import numpy as np
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from app.counting.lines_and_zones import LineOrZone
-from app.flight.counts.counts import Category, Traffic, tally
+from app.flight.counts.counts import Category, Trace, list_counted
 from app.flight.geolocation.positions import Positions
 from app.flight.review.remarks import size_warning
 from app.flight.review.review import Overlay, Review
@@ -27,7 +27,7 @@ from app.operations.jobs import Job
 from app.operations.model_choice import NextExamination, next_examination
 from app.operations.player import Player
 from app.operations.telemetry import locate_flight
-from app.registration.keyframe_graph import NOWHERE
+from app.registration.keyframe_graph import UNREGISTERED
 from app.tracking.box_filter import BoxFilter
 from app.ui.flights.controller import FlightController
 from app.video.files import SAME_TIME_S
@@ -64,7 +64,7 @@ class OpenFlight(QObject):
         self.missing: list[Segment] = []
         self.shot: Shot | None = None
         self.frame: ExaminedFrame | None = None
-        self.traffic: list[Traffic] | None = []
+        self.traces: list[Trace] | None = []
         """The trace of each line and zone, or None while they are being computed."""
         self.time_s = 0.0
         self._track = 0  # of the chosen sighting, whose row and number can both change
@@ -122,7 +122,7 @@ class OpenFlight(QObject):
     @property
     def pose(self) -> np.ndarray:
         """The camera's POSE now, in an array."""
-        return self.review.positions.viewpoints.at(np.array([self.time_s]))
+        return self.review.positions.camera_poses.at(np.array([self.time_s]))
 
     def too_small(self, *, throughout: bool = False) -> TooSmall | None:
         """Returns which classes are too small for the model in use, now or in the whole flight."""
@@ -152,13 +152,13 @@ class OpenFlight(QObject):
         self.controller.examine(self.folder, again=again)
         self.changed.emit()
 
-    def marker_counts(self) -> Counter[Category]:
-        return Counter(category for _, category in tally(self.review, self.traffic or []))
+    def line_and_zone_counts(self) -> Counter[Category]:
+        return Counter(category for _, category in list_counted(self.review, self.traces or []))
 
     def add_line_or_zone(self, line_or_zone: LineOrZone) -> None:
         """Saves a line or zone that was drawn on the frame on screen."""
         self.change(lambda review: review.edit(line_or_zone))
-        if self.frame and self.frame.frame_pose.place == NOWHERE:
+        if self.frame and self.frame.frame_pose.keyframe_id == UNREGISTERED:
             self.controller.notice.emit(
                 f"No steady ground shows here, so {line_or_zone.name} is fixed to the picture."
             )
@@ -295,7 +295,7 @@ class OpenFlight(QObject):
         with self.controller.reporting():
             self.review.reload(located)
         if before != self.review.flight.facts.examination:
-            self._track, self.traffic = 0, None
+            self._track, self.traces = 0, None
         if segments != self.review.flight.segments or (
             self.missing and not self.controller.is_examining(folder)
         ):
@@ -332,16 +332,16 @@ class OpenFlight(QObject):
         if self._tracing:
             self._tracing.cancel()
         lines_and_zones = list(self.review.lines_and_zones.values())
-        if lines_and_zones != [each.line_or_zone for each in self.traffic or []]:
-            self.traffic = None
+        if lines_and_zones != [each.line_or_zone for each in self.traces or []]:
+            self.traces = None
         self._tracing = self.controller.jobs.read(partial(trace_flight, self.folder), self._traced)
 
-    def _traced(self, traffic: list[Traffic]) -> None:
-        before, self.traffic, self._tracing = self.traffic, traffic, None
-        if traffic or before != []:
+    def _traced(self, traces: list[Trace]) -> None:
+        before, self.traces, self._tracing = self.traces, traces, None
+        if traces or before != []:
             self.changed.emit()
 
     def _save_filter(self) -> None:
         self._filter_timer.stop()
         with self.controller.reporting():
-            self.review.keep_filter()
+            self.review.save_filter()

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from app.export.request import Kind
+from app.export.request import ExportFormat
 from app.tracking.box_filter import LOWEST_SCORE
 from app.ui.flights.bookmark_panel import BookmarkPanel
 from app.ui.flights.details_dialog import DetailsDialog
@@ -68,7 +68,9 @@ class ReviewPage(QWidget):
         self._add_keys()
 
         self.panel.filter_changed.connect(lambda: flight.set_filter(self.panel.box_filter))
-        self.lines_and_zones.export_requested.connect(partial(self.ask_for_export, Kind.COUNTS))
+        self.lines_and_zones.export_requested.connect(
+            partial(self.ask_for_export, ExportFormat.COUNTS)
+        )
         self.video.box_clicked.connect(self._choose_box)
         flight.changed.connect(self._show_flight)
         flight.shot_changed.connect(self._show_frame)
@@ -153,7 +155,7 @@ class ReviewPage(QWidget):
         dialog.exec()
         dialog.deleteLater()
 
-    def ask_for_export(self, kind: Kind | None = None) -> None:
+    def ask_for_export(self, kind: ExportFormat | None = None) -> None:
         self.flight.player.playing = False
         self.flight.settle()
         dialog = ExportDialog(self, self.flight, self.timeline.marked, kind)

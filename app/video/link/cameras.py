@@ -7,8 +7,8 @@ from collections.abc import Generator, Iterator
 
 import av
 
-from app.video.link.demuxing import QUICK_OPENING, pieces_of
-from app.video.link.protocol import SILENT_S, Link, LinkDown, Piece, Stopped
+from app.video.link.demuxing import QUICK_OPENING, demux_packets
+from app.video.link.protocol import SILENT_S, Link, LinkDown, Packet, Stopped
 
 _DRIVER = {"win32": "dshow", "darwin": "avfoundation"}.get(sys.platform, "v4l2")
 _HD_SIZES = ("1920x1080", "1280x720")  # left to itself a device gives 640x480
@@ -51,7 +51,7 @@ class CameraLink(Link):
     def __init__(self, name: str) -> None:
         self._name = name
 
-    def receive(self, stopped: Stopped) -> Generator[Piece]:
+    def receive(self, stopped: Stopped) -> Generator[Packet]:
         cameras = list_cameras()  # anew each time, as one that is plugged in again gets a new path
         if (device := cameras.get(self._name)) is None:
             others = f"These are: {', '.join(cameras)}." if cameras else "Check its cable."
@@ -66,7 +66,7 @@ class CameraLink(Link):
             except av.FFmpegError:
                 continue
             with container:
-                yield from pieces_of(container, container.streams.video[0], stopped)
+                yield from demux_packets(container, container.streams.video[0], stopped)
             return
         raise LinkDown(
             f"{self._name} cannot be opened. Close other programs that use it, and check that "

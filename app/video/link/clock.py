@@ -7,8 +7,8 @@ than the network. Otherwise a frame is timed by its arrival.
 from dataclasses import dataclass
 from fractions import Fraction
 
-from app.video.link.nals import Coded
-from app.video.link.protocol import Piece
+from app.video.link.nals import AccessUnit
+from app.video.link.protocol import Packet
 
 TICK = Fraction(1, 90_000)
 _SHORTEST_STEP_S = 1 / 130  # quicker is a wrong rate, such as 192 for 24
@@ -22,15 +22,15 @@ _STEADY_S = (0.008, 0.3)  # between two pictures that were neither queued nor he
 
 
 @dataclass(frozen=True)
-class Stamped:
+class TimestampedUnit:
     """An access unit with its presentation and decoding times on the feed's own clock."""
 
-    coded: Coded
+    access_unit: AccessUnit
     pts_s: float
     dts_s: float
     arrived_s: float
     """This is when it was received, by `time.monotonic()`."""
-    follows_on: bool
+    is_continuous: bool
     """This is false for the first access unit of a connection."""
 
 
@@ -47,13 +47,15 @@ class StreamClock:
     def reconnect(self) -> None:
         self._sent_s = self._connected_s = None
 
-    def stamp(self, packet: Piece, coded: Coded, arrived_s: float, wall_s: float) -> Stamped:
+    def stamp(
+        self, packet: Packet, access_unit: AccessUnit, arrived_s: float, wall_s: float
+    ) -> TimestampedUnit:
         """Times an access unit. Both arrival times are needed: `time.monotonic` and `time.time`."""
         sent_s = packet.pts_s if packet.dts_s is None else packet.dts_s
         waited_s = 0 if self._arrived_s is None else arrived_s - self._arrived_s
         if wall_s - self._wall_s > waited_s + _ASLEEP_S:  # UDP has no connection to break meanwhile
             self.reconnect()
-        follows_on = self._connected_s is not None
+        is_continuous = self._connected_s is not None
         if self._connected_s is None:
             self._connected_s = arrived_s
             if self._arrived_s is not None:  # the monotonic clock stands still in a sleeping laptop
@@ -63,13 +65,13 @@ class StreamClock:
             self._dts_s += self._step(sent_s, arrived_s, waited_s)
         if arrived_s - self._connected_s < _SETTLING_S:
             lag_s = arrived_s - self._dts_s
-            self._lag_s = min(self._lag_s, lag_s) if follows_on else lag_s
+            self._lag_s = min(self._lag_s, lag_s) if is_continuous else lag_s
         self._sent_s, self._arrived_s, self._wall_s = sent_s, arrived_s, wall_s
         reorder_delay_s = 0 if packet.pts_s is None or sent_s is None else packet.pts_s - sent_s
         pts_s = self._dts_s + (reorder_delay_s if 0 <= reorder_delay_s < _JUMP_S else 0)
         self._latest_s = max(self._latest_s, pts_s)
         pts_s, dts_s = _rounded_to_ticks(pts_s), _rounded_to_ticks(self._dts_s)
-        return Stamped(coded, pts_s, dts_s, arrived_s, follows_on)
+        return TimestampedUnit(access_unit, pts_s, dts_s, arrived_s, is_continuous)
 
     def _step(self, sent_s: float | None, arrived_s: float, waited_s: float) -> float:
         """Returns how far to advance the clock: the sender's step if believable, else the wait."""

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import av
 import numpy as np
 
-from app.video.link.clock import TICK, Stamped
-from app.video.link.nals import Coded
+from app.video.link.clock import TICK, TimestampedUnit
+from app.video.link.nals import AccessUnit
 from app.video.pictures import FrameConverter
 from detector.images import Picture
 
@@ -30,11 +30,11 @@ def new_decoder(codec: str) -> av.VideoCodecContext:
     return decoder
 
 
-def picture_size(coded: Coded) -> tuple[int, int] | None:
+def picture_size(access_unit: AccessUnit) -> tuple[int, int] | None:
     """Returns the frame's stored size, or None if a recording cannot start at this access unit."""
     try:
-        decoder = new_decoder(coded.codec)
-        frames = decoder.decode(av.Packet(coded.startable_data)) + decoder.decode(None)
+        decoder = new_decoder(access_unit.codec)
+        frames = decoder.decode(av.Packet(access_unit.startable_data)) + decoder.decode(None)
     except av.FFmpegError:
         return None
     return (frames[0].width, frames[0].height) if frames else None
@@ -53,18 +53,18 @@ class LiveDecoder:
         """Starts decoding afresh, as is needed after access units have been skipped."""
         self._decoder = None
 
-    def decode(self, unit: Stamped) -> list[LivePicture]:
-        coded = unit.coded
-        if not unit.follows_on:
+    def decode(self, unit: TimestampedUnit) -> list[LivePicture]:
+        access_unit = unit.access_unit
+        if not unit.is_continuous:
             self.restart()
         if starting := self._decoder is None:
-            if not coded.can_start:
+            if not access_unit.can_start:
                 return []
             self._refresh_start_s = unit.pts_s
-        self._decoder = self._decoder or new_decoder(coded.codec)
-        if coded.keyframe:
+        self._decoder = self._decoder or new_decoder(access_unit.codec)
+        if access_unit.keyframe:
             self._refresh_start_s = None
-        packet = av.Packet(coded.startable_data if starting else coded.data)
+        packet = av.Packet(access_unit.startable_data if starting else access_unit.data)
         packet.pts = pts = round(unit.pts_s / TICK)
         self._arrivals = dict([*self._arrivals.items(), (pts, unit.arrived_s)][-32:])
         try:
@@ -76,7 +76,7 @@ class LiveDecoder:
         pixel_aspect = self._decoder.sample_aspect_ratio
         return [self._picture(frame, self._convert(frame, pixel_aspect), unit) for frame in frames]
 
-    def _picture(self, frame: av.VideoFrame, pixels: Picture, unit: Stamped) -> LivePicture:
+    def _picture(self, frame: av.VideoFrame, pixels: Picture, unit: TimestampedUnit) -> LivePicture:
         time_s = float((frame.pts or 0) * TICK)
         if self._refresh_start_s is not None:
             # What has not been sent yet is mid-grey.

@@ -13,7 +13,7 @@ from av.video.stream import VideoStream
 
 from app.video.colours import colour_table_for, source_colorspace
 from app.video.link.nals import CODECS, read_avcc, split_at_start_codes, split_by_lengths
-from app.video.link.protocol import SILENT_S, Piece, Stopped
+from app.video.link.protocol import SILENT_S, Packet, Stopped
 from app.video.pictures import FrameConverter, square_pixel_size
 from app.video.writer import tag_as_hd
 
@@ -22,7 +22,9 @@ QUICK_OPENING = {"analyzeduration": "100000", "fpsprobesize": "0"}
 _ENCODING = {"preset": "ultrafast", "tune": "zerolatency", "crf": "21", "g": "30"}
 
 
-def pieces_of(container: InputContainer, stream: VideoStream, stopped: Stopped) -> Iterator[Piece]:
+def demux_packets(
+    container: InputContainer, stream: VideoStream, stopped: Stopped
+) -> Iterator[Packet]:
     """Yields a video stream's packets as NAL units, and ends quietly when the link breaks."""
     codec, extradata = stream.codec_context.name, stream.codec_context.extradata or b""
     is_avcc = extradata.startswith(b"\1")
@@ -33,7 +35,7 @@ def pieces_of(container: InputContainer, stream: VideoStream, stopped: Stopped) 
         parameter_sets, prefix = read_avcc(extradata)
     encoder = _Encoder()
     if copied:
-        yield Piece(parameter_sets, codec=codec)
+        yield Packet(parameter_sets, codec=codec)
     with contextlib.suppress(av.FFmpegError):
         for packet in _packets(container, stream):
             if stopped():
@@ -45,12 +47,12 @@ def pieces_of(container: InputContainer, stream: VideoStream, stopped: Stopped) 
             elif packet.size:
                 if packet.has_sidedata("new_extradata") and prefix:
                     parameter_sets, prefix = read_avcc(bytes(packet.get_sidedata("new_extradata")))
-                    yield Piece(parameter_sets)
+                    yield Packet(parameter_sets)
                 data, tick = bytes(packet), packet.time_base or 0
                 pts_s = None if packet.pts is None else float(packet.pts * tick)
                 dts_s = None if packet.dts is None else float(packet.dts * tick)
                 nals = split_by_lengths(data, prefix) if prefix else split_at_start_codes(data)
-                yield Piece(nals, pts_s, dts_s, codec)
+                yield Packet(nals, pts_s, dts_s, codec)
 
 
 def _packets(container: InputContainer, stream: VideoStream) -> Iterator[av.Packet]:
@@ -75,7 +77,7 @@ class _Encoder:
         self._convert = FrameConverter()
         self._count = 0
 
-    def encode(self, frame: av.VideoFrame, pixel_aspect: SupportsFloat | None) -> Iterator[Piece]:
+    def encode(self, frame: av.VideoFrame, pixel_aspect: SupportsFloat | None) -> Iterator[Packet]:
         time_s = frame.time
         if colour_table_for(frame):
             frame = av.VideoFrame.from_ndarray(self._convert(frame, pixel_aspect), "rgb24")
@@ -100,4 +102,4 @@ class _Encoder:
         frame.pts, frame.time_base = self._count, Fraction(1, 30)
         frame.pict_type = av.video.frame.PictureType.NONE  # or each JPEG would be a keyframe
         for packet in self._codec.encode(frame):
-            yield Piece(split_at_start_codes(bytes(packet)), time_s)
+            yield Packet(split_at_start_codes(bytes(packet)), time_s)

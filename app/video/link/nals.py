@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from app.video.link.protocol import Piece
+from app.video.link.protocol import Packet
 
 START = b"\0\0\0\1"
 # An SEI message that says "decoding can start here". Without one, or a keyframe, FFmpeg shows
@@ -54,7 +54,7 @@ def read_avcc(record: bytes) -> tuple[list[bytes], int]:
 
 
 @dataclass(frozen=True)
-class Coded:
+class AccessUnit:
     """An access unit: one frame's NAL units, with the parameter sets needed to start at it."""
 
     codec: str
@@ -89,13 +89,13 @@ class Coded:
         return self.codec, self.parameter_sets[0 if self.codec == "h264" else 1]
 
 
-class Assembler:
+class AccessUnitAssembler:
     """Turns one connection's packets into access units, and remembers its parameter sets."""
 
     def __init__(self) -> None:
         self._parameter_sets: dict[int, list[bytes]] = {}
 
-    def take(self, packet: Piece) -> Coded | None:
+    def take(self, packet: Packet) -> AccessUnit | None:
         """Returns the packet's access unit, or None unless it holds a frame that can be decoded."""
         types = _NAL_TYPES[packet.codec]
         typed = [(nal[0] >> types.shift & types.mask, nal) for nal in packet.nals]
@@ -109,7 +109,7 @@ class Assembler:
         left_out = (types.delimiter, *types.parameter_sets) if keyframe else (types.delimiter,)
         nals = tuple(nal for nal_type, nal in typed if nal_type not in left_out)
         sets = tuple(nal for each in types.parameter_sets for nal in self._parameter_sets[each])
-        return Coded(packet.codec, nals, sets, keyframe)
+        return AccessUnit(packet.codec, nals, sets, keyframe)
 
 
 def _joined(nals: tuple[bytes, ...]) -> bytes:

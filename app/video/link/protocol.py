@@ -17,7 +17,7 @@ class LinkDown(UserError):
     """A failure after which to try again. Any other `UserError` from a link is final."""
 
 
-class Piece(NamedTuple):
+class Packet(NamedTuple):
     """A packet: one frame's NAL units, or parameter sets alone, with any times the sender gave."""
 
     nals: list[bytes]
@@ -38,7 +38,7 @@ class Link:
     def open(self) -> None:
         pass
 
-    def receive(self, stopped: Stopped) -> Generator[Piece]:
+    def receive(self, stopped: Stopped) -> Generator[Packet]:
         """Yields one connection's packets, until it breaks or `stopped` returns True."""
         raise NotImplementedError
 

@@ -6,8 +6,8 @@ import av
 
 from app.video.addresses import without_secrets
 from app.video.containers import open_container, video_stream
-from app.video.link.demuxing import QUICK_OPENING, pieces_of
-from app.video.link.protocol import SILENT_S, Link, LinkDown, Piece, Stopped
+from app.video.link.demuxing import QUICK_OPENING, demux_packets
+from app.video.link.protocol import SILENT_S, Link, LinkDown, Packet, Stopped
 from detector.errors import UserError
 
 OPEN_TIMEOUT_S = 4.0
@@ -17,7 +17,7 @@ class PulledLink(Link):
     def __init__(self, address: str) -> None:
         self._address = address
 
-    def receive(self, stopped: Stopped) -> Generator[Piece]:
+    def receive(self, stopped: Stopped) -> Generator[Packet]:
         name = without_secrets(self._address)
         is_rtsp = self._address.startswith("rtsp")
         protocol_options = {"rtsp_flags": "prefer_tcp"} if is_rtsp else {"rtmp_live": "live"}
@@ -35,7 +35,7 @@ class PulledLink(Link):
                 stream = video_stream(container, f"{name} sends no video. Check the address.")
             except UserError as error:
                 raise LinkDown(str(error)) from None
-            yield from pieces_of(container, stream, stopped)
+            yield from demux_packets(container, stream, stopped)
 
 
 def _why_not(error: av.FFmpegError) -> str:

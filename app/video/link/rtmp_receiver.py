@@ -14,7 +14,7 @@ import time
 from collections.abc import Callable, Generator
 
 from app.video.link.ports import bound_socket
-from app.video.link.protocol import POLL_S, Link, Piece, Stopped
+from app.video.link.protocol import POLL_S, Link, Packet, Stopped
 from app.video.link.rtmp_session import RtmpSession
 from detector.errors import UserError
 
@@ -76,7 +76,7 @@ class ReceivedLink(Link):
             self._admitted.put((connection, session))
         return True
 
-    def receive(self, stopped: Stopped) -> Generator[Piece]:
+    def receive(self, stopped: Stopped) -> Generator[Packet]:
         while self._admitted.empty():
             if stopped():
                 return

@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from app.video.link import amf
 from app.video.link import rtmp_chunks as rtmp
 from app.video.link.nals import START, read_avcc, split_at_start_codes, split_by_lengths
-from app.video.link.protocol import LARGEST_PICTURE_BYTES, LinkDown, Piece
+from app.video.link.protocol import LARGEST_PICTURE_BYTES, LinkDown, Packet
 
 _STREAM_ID = 1
 _SILENCE_S = 20.0  # long, as it may only be starting; a new connection need not wait for this
@@ -67,7 +67,7 @@ class RtmpSession:
             status = _status("status", "NetStream.Publish.Start")
         self._chunks.send(rtmp.COMMAND, amf.encode("onStatus", 0, None, status), _STREAM_ID)
 
-    def packets(self) -> Iterator[Piece]:
+    def packets(self) -> Iterator[Packet]:
         prefix_bytes, other_codec_run = 4, 0
         while other_codec_run < _LONGEST_OTHER_CODEC_RUN:
             kind, time_ms, body = self._chunks.read()
@@ -85,7 +85,7 @@ class RtmpSession:
                 nals, prefix_bytes = read_avcc(data)
             else:
                 nals = split_by_lengths(data, prefix_bytes)
-            yield Piece(nals, (time_ms + composition_ms) / 1000, time_ms / 1000)
+            yield Packet(nals, (time_ms + composition_ms) / 1000, time_ms / 1000)
         raise LinkDown("The controller's video is not H.264. Choose H.264 in its settings.")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from app.video.link.nals import split_by_lengths
-from app.video.link.protocol import LARGEST_PICTURE_BYTES, Piece
+from app.video.link.protocol import LARGEST_PICTURE_BYTES, Packet
 
 _AGGREGATE, _FRAGMENT = 24, 28  # STAP-A and FU-A
 _CLOCK_HZ = 90_000
@@ -30,7 +30,7 @@ def read_rtp(datagram: bytes) -> RtpPacket | None:
     return RtpPacket(datagram[1] >= 0x80, sequence, timestamp, payload) if payload else None
 
 
-def depacketise(packets: Iterable[RtpPacket]) -> Iterator[Piece]:
+def depacketise(packets: Iterable[RtpPacket]) -> Iterator[Packet]:
     """Yields each frame's NAL units. One that lost a fragment keeps its start, to show damage."""
     nals: list[bytearray] = []
     last, joining, size = None, False, 0
@@ -39,7 +39,7 @@ def depacketise(packets: Iterable[RtpPacket]) -> Iterator[Piece]:
         if step == 0 or step > 0xFFFF - 64:
             continue  # a copy, or too late
         if last and nals and (packet.timestamp != last.timestamp or size > LARGEST_PICTURE_BYTES):
-            yield Piece([bytes(nal) for nal in nals], last.timestamp / _CLOCK_HZ)
+            yield Packet([bytes(nal) for nal in nals], last.timestamp / _CLOCK_HZ)
             nals, size = [], 0
         payload, kind, last = packet.payload, packet.payload[0] & 0x1F, packet
         joining &= step == 1 and bool(nals) and kind == _FRAGMENT
@@ -54,5 +54,5 @@ def depacketise(packets: Iterable[RtpPacket]) -> Iterator[Piece]:
         elif joining:
             nals[-1] += payload[2:]
         if packet.ends_picture and nals:
-            yield Piece([bytes(nal) for nal in nals], packet.timestamp / _CLOCK_HZ)
+            yield Packet([bytes(nal) for nal in nals], packet.timestamp / _CLOCK_HZ)
             nals, size = [], 0

@@ -6,7 +6,7 @@ from pathlib import Path
 import av
 
 from app.video.containers import USUAL_FRAME_S
-from app.video.link.clock import TICK, Stamped
+from app.video.link.clock import TICK, TimestampedUnit
 
 _OPTIONS = {
     "movflags": "frag_keyframe+delay_moov+default_base_moof",
@@ -21,22 +21,26 @@ _OPTIONS = {
 class SegmentFile:
     """An MP4 being written by one thread. It is always readable up to its last half second."""
 
-    def __init__(self, path: Path, first: Stamped, size: tuple[int, int]) -> None:
+    def __init__(self, path: Path, first: TimestampedUnit, size: tuple[int, int]) -> None:
         self.start_s = self.last_s = first.dts_s
-        self.format = first.coded.format
+        self.format = first.access_unit.format
         self._on_disk = path.open("xb")
         self._output = av.open(f"file:{path}", "w", "mp4", dict(_OPTIONS))
-        self._stream = self._output.add_mux_stream(first.coded.codec, width=size[0], height=size[1])
+        self._stream = self._output.add_mux_stream(
+            first.access_unit.codec, width=size[0], height=size[1]
+        )
         self._stream.time_base = TICK
         self._begun = False
 
-    def write(self, unit: Stamped) -> None:
-        packet = av.Packet(unit.coded.data if self._begun else unit.coded.startable_data)
+    def write(self, unit: TimestampedUnit) -> None:
+        packet = av.Packet(
+            unit.access_unit.data if self._begun else unit.access_unit.startable_data
+        )
         packet.stream, packet.time_base = self._stream, TICK
         packet.dts = round((unit.dts_s - self.start_s) / TICK)
         packet.pts = round((unit.pts_s - self.start_s) / TICK)
         packet.duration = round((unit.dts_s - self.last_s or USUAL_FRAME_S) / TICK)
-        packet.is_keyframe = unit.coded.is_recovery_point or not self._begun
+        packet.is_keyframe = unit.access_unit.is_recovery_point or not self._begun
         self._begun, self.last_s = True, unit.dts_s
         self._output.mux(packet)
 

@@ -10,7 +10,7 @@ from collections.abc import Generator, Iterable, Iterator
 import av
 
 from app.video.containers import open_container
-from app.video.link.demuxing import QUICK_OPENING, pieces_of
+from app.video.link.demuxing import QUICK_OPENING, demux_packets
 from app.video.link.nals import START, split_at_start_codes
 from app.video.link.ports import bound_socket
 from app.video.link.protocol import (
@@ -19,7 +19,7 @@ from app.video.link.protocol import (
     SILENT_S,
     Link,
     LinkDown,
-    Piece,
+    Packet,
     Stopped,
 )
 from app.video.link.rtp import depacketise, read_rtp
@@ -43,7 +43,7 @@ class UdpLink(Link):
     def close(self) -> None:
         self._socket.close()
 
-    def receive(self, stopped: Stopped) -> Generator[Piece]:
+    def receive(self, stopped: Stopped) -> Generator[Packet]:
         datagrams = self._datagrams(stopped)
         first = list(itertools.islice(datagrams, 3))
         datagrams = itertools.chain(first, datagrams)
@@ -79,7 +79,7 @@ def _is_ts(datagrams: Iterable[bytes]) -> bool:
     )
 
 
-def _from_raw(datagrams: Iterator[bytes]) -> Iterator[Piece]:
+def _from_raw(datagrams: Iterator[bytes]) -> Iterator[Packet]:
     """Parses a raw stream, which has no timestamps. A frame is complete when the next begins."""
     parser, waiting_bytes = av.CodecContext.create("h264", "r"), 0
     for datagram in itertools.dropwhile(lambda each: START[1:] not in each, datagrams):
@@ -87,10 +87,10 @@ def _from_raw(datagrams: Iterator[bytes]) -> Iterator[Piece]:
             raise LinkDown("What arrives on that port is not H.264. Check the sender's settings.")
         for packet in parser.parse(datagram) if datagram else ():
             waiting_bytes = 0
-            yield Piece(split_at_start_codes(bytes(packet)))
+            yield Packet(split_at_start_codes(bytes(packet)))
 
 
-def _from_ts(datagrams: Iterator[bytes], stopped: Stopped) -> Iterator[Piece]:
+def _from_ts(datagrams: Iterator[bytes], stopped: Stopped) -> Iterator[Packet]:
     no_video = LinkDown("The MPEG-TS stream holds no video. Check the sender's settings.")
     options = QUICK_OPENING | {"scan_all_pmts": "0"}
     try:
@@ -100,7 +100,7 @@ def _from_ts(datagrams: Iterator[bytes], stopped: Stopped) -> Iterator[Piece]:
     with container:
         if not container.streams.video or not container.streams.video[0].codec_context:
             raise no_video
-        yield from pieces_of(container, container.streams.video[0], stopped)
+        yield from demux_packets(container, container.streams.video[0], stopped)
 
 
 class _DatagramFile(io.RawIOBase):

@@ -9,7 +9,7 @@ import pytest
 
 from app.export.colours import class_rgb
 from app.export.exporting import export
-from app.export.request import Kind, Request
+from app.export.request import ExportFormat, Request
 from app.flight.review.review import Review
 from app.flight.store.flight import Flight
 from app.flight.store.recording import recording_lock, unsealed
@@ -30,7 +30,7 @@ CLEAN = frozenset()
 
 
 def clip_of(folder, out, **choices):
-    export(Request(Kind.CLIP, (folder,), out, **choices))
+    export(Request(ExportFormat.CLIP, (folder,), out, **choices))
     with VideoFile(out) as video:
         return list(video.frames_from(0))
 
@@ -111,7 +111,7 @@ def test_a_sightings_clip_and_snapshot(review, tmp_path):
     record, choice = review.sightings.records[bus], {"sighting": review.sightings.number(bus)}
     frames = clip_of(review.flight.folder, tmp_path / "a.mp4", **choice)
     assert frames[-1].time_s >= record["last_s"] - record["first_s"]
-    export(Request(Kind.SNAPSHOT, (review.flight.folder,), tmp_path / "a.png", **choice))
+    export(Request(ExportFormat.SNAPSHOT, (review.flight.folder,), tmp_path / "a.png", **choice))
     pixels = read_picture(tmp_path / "a.png")
     ys, xs = np.nonzero((pixels == class_rgb(3)).all(axis=2))
     assert (xs.max(), ys.max()) == pytest.approx(record["best_xyxy"][2:], abs=4)
@@ -133,7 +133,9 @@ def test_people_are_blurred_even_if_dismissed_or_missed_for_a_frame(
     pictures = []
     for blur in (False, True):
         out = tmp_path / f"{blur}.png"
-        export(Request(Kind.SNAPSHOT, (folder,), out, from_s=2, layers=CLEAN, blur_people=blur))
+        export(
+            Request(ExportFormat.SNAPSHOT, (folder,), out, from_s=2, layers=CLEAN, blur_people=blur)
+        )
         pictures.append(read_picture(out).astype(int))
     left, top, right, bottom = junction_frames[20].truth.xyxy[-1].round().astype(int)
     sharp, blurred = (
@@ -158,7 +160,7 @@ def test_blurring_refuses_footage_that_was_not_examined(clip, tmp_path):
         clip_of(make_flight(tmp_path / "f", [clip]), tmp_path / "a.mp4", blur_people=True)
 
 
-@pytest.mark.parametrize("kind", [Kind.CLIP, Kind.MOT, Kind.SIGHTINGS])
+@pytest.mark.parametrize("kind", [ExportFormat.CLIP, ExportFormat.MOT, ExportFormat.SIGHTINGS])
 def test_cancelling_leaves_the_old_file_and_nothing_else(flight, tmp_path, kind):
     (out := tmp_path / "out" / f"a{kind.suffixes[0]}").parent.mkdir()
     out.write_text("old")
@@ -174,7 +176,9 @@ def test_cancelling_leaves_the_old_file_and_nothing_else(flight, tmp_path, kind)
     assert list(out.parent.iterdir()) == [out] and out.read_text() == "old"
 
 
-@pytest.mark.parametrize("kind", [Kind.CLIP, Kind.SNAPSHOT, Kind.MOT, Kind.REPORT])
+@pytest.mark.parametrize(
+    "kind", [ExportFormat.CLIP, ExportFormat.SNAPSHOT, ExportFormat.MOT, ExportFormat.REPORT]
+)
 def test_a_full_disk_leaves_nothing(flight, tmp_path, kind):
     (tmp_path / "out").mkdir()
     with files_limited_to(4000), pytest.raises(UserError, match="cannot be written"):

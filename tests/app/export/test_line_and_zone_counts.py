@@ -12,7 +12,7 @@ from app.cli.flight_totals import flight_totals
 from app.counting.lines_and_zones import LineOrZone
 from app.export.drawing import Canvas
 from app.export.exporting import export
-from app.export.request import Kind, Request
+from app.export.request import ExportFormat, Request
 from app.flight.labelling.corrections import Corrections
 from app.flight.review.activity import most_in_view
 from app.flight.review.review import Review
@@ -46,7 +46,7 @@ def draw(folder, *lines_and_zones):
 
 def counts_csv(*folders, **choices):
     out = folders[0].parent / "counts.csv"
-    export(Request(Kind.COUNTS, folders, out, interval_min=1, **choices))
+    export(Request(ExportFormat.COUNTS, folders, out, interval_min=1, **choices))
     return list(csv.DictReader(out.read_text("utf-8-sig").splitlines()))
 
 
@@ -56,7 +56,7 @@ def by_minute(rows, direction):
 
 def report_words(folder, **choices):
     out = folder.parent / "report.html"
-    export(Request(Kind.REPORT, (folder,), out, interval_min=1, **choices))
+    export(Request(ExportFormat.REPORT, (folder,), out, interval_min=1, **choices))
     return " ".join(re.sub(r"<[^>]*>", " ", out.read_text("utf-8")).split())
 
 
@@ -116,11 +116,11 @@ def test_a_snapshot_names_the_lines_that_were_partly_watched(flight, tmp_path, m
     captions = []
     monkeypatch.setattr(Canvas, "caption", lambda _, lines, **__: captions.extend(lines))
     draw(flight, WEST, LineOrZone("far", 0, ((-900, 0), (-900, 100))))
-    export(Request(Kind.SNAPSHOT, (flight,), tmp_path / "a.jpg", from_s=3))
+    export(Request(ExportFormat.SNAPSHOT, (flight,), tmp_path / "a.jpg", from_s=3))
     assert [line for line in captions if "watched" in line] == ["far: never watched"]
 
 
-@pytest.mark.parametrize("kind", [kind for kind in Kind if kind.spans_flights])
+@pytest.mark.parametrize("kind", [kind for kind in ExportFormat if kind.spans_flights])
 def test_a_flight_and_its_copy_are_refused(kind, tmp_path):
     folder = draw(store_flight(tmp_path / "a", 4, 1, parked), YARD)
     with Flight(shutil.copytree(folder, tmp_path / "b")) as copy:
@@ -135,9 +135,9 @@ def test_a_trimmed_copy_is_refused_and_other_traffic_is_not(started, tmp_path):
     whole = store_flight(tmp_path / "whole", 30, 10, traffic(0))
     trimmed = store_flight(tmp_path / "trimmed", 20, 4, traffic(0, 20.03), started=started)
     with pytest.raises(UserError, match=r"trimmed and whole .* about 0:00 to 0:09"):
-        export(Request(Kind.SIGHTINGS, (whole, trimmed), tmp_path / "a.csv"))
+        export(Request(ExportFormat.SIGHTINGS, (whole, trimmed), tmp_path / "a.csv"))
     other = store_flight(tmp_path / "other", 20, 4, traffic(1, 20), started=started)
-    export(Request(Kind.SIGHTINGS, (whole, other), tmp_path / "a.csv"))
+    export(Request(ExportFormat.SIGHTINGS, (whole, other), tmp_path / "a.csv"))
     assert '"other"' in (tmp_path / "a.csv").read_text("utf-8")
 
 

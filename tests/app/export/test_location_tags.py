@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from app.export.exporting import export
-from app.export.request import Kind, Request
+from app.export.request import ExportFormat, Request
 from app.telemetry.stills import read_still
 from detector.errors import UserError
 
@@ -12,8 +12,8 @@ from detector.errors import UserError
 @pytest.mark.parametrize("suffix", [".jpg", ".png"])
 def test_a_snapshot_says_where_only_if_asked(tilted, tmp_path, suffix):
     plain, located = (tmp_path / f"{name}{suffix}" for name in ("plain", "located"))
-    export(Request(Kind.SNAPSHOT, (tilted,), plain, 1))
-    export(Request(Kind.SNAPSHOT, (tilted,), located, 1, location=True))
+    export(Request(ExportFormat.SNAPSHOT, (tilted,), plain, 1))
+    export(Request(ExportFormat.SNAPSHOT, (tilted,), located, 1, location=True))
     with Image.open(plain) as image, Image.open(located) as captioned:
         assert not image.getexif() and "xmp" not in image.info
         assert not np.array_equal(image, captioned)
@@ -23,7 +23,7 @@ def test_a_snapshot_says_where_only_if_asked(tilted, tmp_path, suffix):
 
 def test_a_clip_says_where_only_if_asked(tilted, flight, tmp_path):
     def tags(folder, **choices):
-        export(Request(Kind.CLIP, (folder,), tmp_path / "a.mp4", 1, 2, **choices))
+        export(Request(ExportFormat.CLIP, (folder,), tmp_path / "a.mp4", 1, 2, **choices))
         with av.open(tmp_path / "a.mp4") as clip:
             assert len(clip.streams) == 1
             return clip.metadata

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from app.export.exporting import export
-from app.export.request import Kind, Request
+from app.export.request import ExportFormat, Request
 from app.flight.ingest.camera_setup import set_base_map
 from app.flight.review.review import Review
 from detector.errors import UserError
@@ -15,7 +15,7 @@ from tests.support.oblique import TILTED, swap_telemetry
 from tests.support.tools import require_program
 
 NOTE = '<script>alert("&")</script> ]]> 药'
-MAP_KINDS = (Kind.GEOJSON, Kind.KML, Kind.GPX)
+MAP_KINDS = (ExportFormat.GEOJSON, ExportFormat.KML, ExportFormat.GPX)
 
 
 def written(kind, *folders):
@@ -34,15 +34,17 @@ def read_by_gdal(path, layer):
 @pytest.mark.parametrize(
     ("kind", "layer", "lines"),
     [
-        (Kind.GEOJSON, "out", ""),
-        (Kind.KML, "Sightings", "Flight path"),
-        (Kind.GPX, "waypoints", "tracks"),
+        (ExportFormat.GEOJSON, "out", ""),
+        (ExportFormat.KML, "Sightings", "Flight path"),
+        (ExportFormat.GPX, "waypoints", "tracks"),
     ],
 )
 def test_gdal_reads_each_sighting_that_counts(tilted, kind, layer, lines):
     with Review(tilted) as review:
         review.decide(0, "dismissed")
-        review.write_note(review.sightings.anchor(1), NOTE + "\x07" * (kind != Kind.GEOJSON))
+        review.write_note(
+            review.sightings.anchor(1), NOTE + "\x07" * (kind != ExportFormat.GEOJSON)
+        )
         positions = [review.position(row) for row in np.flatnonzero(review.counted)]
     text = read_by_gdal(out := written(kind, tilted), layer)
     points = [part.partition(")")[0].split() for part in text.split("POINT (")[1:]]
@@ -52,8 +54,10 @@ def test_gdal_reads_each_sighting_that_counts(tilted, kind, layer, lines):
 
 
 def test_geojson_and_csv_agree_and_negative_degrees_stay_numbers(tilted):
-    features = json.loads(written(Kind.GEOJSON, tilted).read_text("utf-8"))["features"]
-    rows = csv.DictReader(io.StringIO(written(Kind.SIGHTINGS, tilted).read_text("utf-8-sig")))
+    features = json.loads(written(ExportFormat.GEOJSON, tilted).read_text("utf-8"))["features"]
+    rows = csv.DictReader(
+        io.StringIO(written(ExportFormat.SIGHTINGS, tilted).read_text("utf-8-sig"))
+    )
     for feature, row in zip(features, rows, strict=True):
         fields = feature["properties"]
         assert feature["geometry"]["coordinates"] == [float(row["lon"]), float(row["lat"])]
@@ -71,9 +75,9 @@ def test_the_aircrafts_own_position_is_labelled_in_every_file(tilted, tmp_path):
         count = review.totals()["car"]
     for kind in MAP_KINDS:
         assert written(kind, tilted).read_text("utf-8").count("AIRCRAFT at #") == count
-    table = written(Kind.SIGHTINGS, tilted).read_text("utf-8")
+    table = written(ExportFormat.SIGHTINGS, tilted).read_text("utf-8")
     assert table.count('"","aircraft","no gimbal angles"') == count
-    page = written(Kind.REPORT, tilted).read_text("utf-8")
+    page = written(ExportFormat.REPORT, tilted).read_text("utf-8")
     assert page.count("<br>the aircraft&#39;s position: no gimbal angles") == count
     assert "<circle" not in page
 
@@ -82,11 +86,11 @@ def test_the_report_has_the_map_with_or_without_its_base(tilted, tmp_path):
     with Review(tilted) as review:
         set_base_map(review.flight, TILTED.write_base_map(tmp_path / "town.tif"))
         count, first = review.totals()["car"], review.position(0)
-    page = written(Kind.REPORT, tilted).read_text("utf-8")
+    page = written(ExportFormat.REPORT, tilted).read_text("utf-8")
     assert page.count("<circle") == 2 * count and first.written() in page
     assert "<image" in page and "://" not in page
     (tmp_path / "town.tif").unlink()
-    page = written(Kind.REPORT, tilted).read_text("utf-8")
+    page = written(ExportFormat.REPORT, tilted).read_text("utf-8")
     assert "Map of the flight" in page and "<image" not in page
 
 
@@ -95,6 +99,8 @@ def test_a_flight_without_positions(flight, tilted):
         with pytest.raises(UserError, match="has no GPS positions"):
             written(kind, flight)
     assert not list(flight.parent.glob("out*"))
-    features = json.loads(written(Kind.GEOJSON, tilted, flight).read_text("utf-8"))["features"]
+    features = json.loads(written(ExportFormat.GEOJSON, tilted, flight).read_text("utf-8"))[
+        "features"
+    ]
     assert sum(each["geometry"] is None for each in features) == 6
-    assert "no position: 6" in written(Kind.GPX, tilted, flight).read_text("utf-8")
+    assert "no position: 6" in written(ExportFormat.GPX, tilted, flight).read_text("utf-8")

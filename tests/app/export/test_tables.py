@@ -6,7 +6,7 @@ import pytest
 
 from app.counting.lines_and_zones import LineOrZone
 from app.export.exporting import export
-from app.export.request import Kind, Request
+from app.export.request import ExportFormat, Request
 from app.flight.review.review import Review
 from app.flight.store.edits import Bookmark
 from detector.errors import UserError
@@ -40,13 +40,13 @@ def with_hostile_text(review):
 
 
 def test_sightings_follow_verdicts_and_text_stays_text(review, tmp_path):
-    rows = table(Kind.SIGHTINGS, [with_hostile_text(review)], tmp_path / "a.csv")
+    rows = table(ExportFormat.SIGHTINGS, [with_hostile_text(review)], tmp_path / "a.csv")
     assert sorted(row["class"] for row in rows) == [f"'{HOSTILE}"] + ["car"] * 4
     (bus,) = [row for row in rows if row["verdict"] == "confirmed"]
     assert bus["flight"] == bus["note"] == f"'{HOSTILE}" and bus["clock"].startswith(
         "2026-06-01 12:1"
     )
-    counts = table(Kind.COUNTS, [review.flight.folder], tmp_path / "b.csv")
+    counts = table(ExportFormat.COUNTS, [review.flight.folder], tmp_path / "b.csv")
     assert {row["name"] for row in counts} == {f"'{HOSTILE}"}
 
 
@@ -61,7 +61,9 @@ def test_counts_by_clock_interval_add_up_over_batteries(review, junction_frames,
         for line_or_zone in (WEST, CAR_PARK, LineOrZone("quiet", 0, ((100, 220), (150, 240)))):
             review.edit(line_or_zone)
             second.edit(line_or_zone)
-    rows = table(Kind.COUNTS, [tmp_path / "second", review.flight.folder], tmp_path / "a.csv")
+    rows = table(
+        ExportFormat.COUNTS, [tmp_path / "second", review.flight.folder], tmp_path / "a.csv"
+    )
     found = {
         (r["name"], r["direction"], r["class"], r["start"][11:16]): (
             int(r["count"]),
@@ -78,7 +80,7 @@ def test_counts_by_clock_interval_add_up_over_batteries(review, junction_frames,
 
 
 def test_mot_rows_are_the_boxes_with_their_sightings_numbers(review, junction_frames, tmp_path):
-    export(Request(Kind.MOT, (review.flight.folder,), tmp_path / "a.txt", from_s=1, to_s=2))
+    export(Request(ExportFormat.MOT, (review.flight.folder,), tmp_path / "a.txt", from_s=1, to_s=2))
     rows = np.loadtxt(tmp_path / "a.txt", delimiter=",")
     assert set(rows[:, 0]) == set(range(11, 21)) and rows.shape[1] == 10
     truth = junction_frames[14].truth.xyxy
@@ -103,7 +105,11 @@ class Page(HTMLParser):
 
 
 def test_the_report_is_self_contained_and_text_stays_text(review, tmp_path):
-    export(Request(Kind.REPORT, (with_hostile_text(review),), tmp_path / "a.html", threshold=0.45))
+    export(
+        Request(
+            ExportFormat.REPORT, (with_hostile_text(review),), tmp_path / "a.html", threshold=0.45
+        )
+    )
     page = Page((tmp_path / "a.html").read_text("utf-8"))
     names = [tag for tag, _ in page.tags]
     assert (
@@ -119,12 +125,16 @@ def test_the_report_is_self_contained_and_text_stays_text(review, tmp_path):
 
 def test_a_flight_listed_twice_is_refused(flight, tmp_path):
     with pytest.raises(UserError, match="twice"):
-        table(Kind.SIGHTINGS, [flight, flight / "."], tmp_path / "a.csv")
+        table(ExportFormat.SIGHTINGS, [flight, flight / "."], tmp_path / "a.csv")
 
 
 def test_a_report_counts_only_the_dismissals_in_its_range(review, tmp_path):
     spans = review.sightings.track_spans
     review.decide(int(review.sightings.track_rows[spans[:, 1].argmin()]), "dismissed")
     for from_s, dismissed in ((spans[:, 1].min() + 0.05, 0), (0, 1)):
-        export(Request(Kind.REPORT, (review.flight.folder,), tmp_path / "a.html", from_s=from_s))
+        export(
+            Request(
+                ExportFormat.REPORT, (review.flight.folder,), tmp_path / "a.html", from_s=from_s
+            )
+        )
         assert f"by the operator: {dismissed}." in (tmp_path / "a.html").read_text("utf-8")

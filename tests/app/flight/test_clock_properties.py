@@ -10,8 +10,8 @@ from app.flight.ingest.timeline import lay_out
 from app.flight.store.segments import Segment, segment_at
 from app.flight.store.spans import clock_text, overlap_s, subtract
 from app.video.link.clock import StreamClock
-from app.video.link.nals import Coded
-from app.video.link.protocol import Piece
+from app.video.link.nals import AccessUnit
+from app.video.link.protocol import Packet
 from tests.support.strategies import floats
 
 NOON = datetime(2026, 6, 1, 12, tzinfo=UTC)
@@ -65,11 +65,16 @@ def test_a_written_time_reads_back(hundredths):
 
 @given(st.lists(st.tuples(st.none() | floats(-5, 5), floats(0, 2), st.booleans()), max_size=9))
 def test_a_live_clock_only_goes_forwards_whatever_the_sender_says(pictures):
-    clock, coded, arrived_s, last_s = StreamClock(), Coded("h264", (), (), True), 100.0, -1.0
+    clock, access_unit, arrived_s, last_s = (
+        StreamClock(),
+        AccessUnit("h264", (), (), True),
+        100.0,
+        -1.0,
+    )
     for sent_s, waited_s, reconnected in pictures:
         if reconnected:
             clock.reconnect()
         arrived_s += waited_s
-        unit = clock.stamp(Piece([], sent_s, sent_s), coded, arrived_s, arrived_s)
+        unit = clock.stamp(Packet([], sent_s, sent_s), access_unit, arrived_s, arrived_s)
         assert last_s < unit.dts_s <= unit.pts_s
         last_s = unit.dts_s

@@ -5,7 +5,7 @@ import pytest
 
 from app.export.labels import export_labels
 from app.flight.labelling.corrections import Corrections
-from app.flight.labelling.holdout import Stretches
+from app.flight.labelling.holdout import HoldoutSplit
 from app.flight.labelling.suggestions import suggest_frames
 from app.flight.review.review import Review
 from app.flight.store.labels import Label, as_array, as_box
@@ -35,7 +35,7 @@ def corrections(review, junction_frames):
     """The bus has been boxed as a tram at 4 s, and followed."""
     corrections = Corrections(review)
     corrections.draw(4.0, Label(as_box(bus_in(junction_frames, 4)[0]), "tram"))
-    corrections.trails.make(corrections.frame(4.0), quietly)
+    corrections.propagation.make(corrections.frame(4.0), quietly)
     corrections.reload()
     return corrections
 
@@ -112,14 +112,14 @@ def test_suggestions_find_the_flicker_and_cover_the_held_out_stretches(flight, j
     examine_with(flight, true_detections(junction_frames, "unsteady", flicker))
     with Review(flight) as review:
         suggestions = suggest_frames(Corrections(review), quietly)
-        parts = [Stretches(review.flight).part_at(each.time_s) for each in suggestions]
+        parts = [HoldoutSplit(review.flight).part_at(each.time_s) for each in suggestions]
     assert sorted(parts) == ["held out"] * 3 + ["learnt"] * 5
     (doubtful,) = [each for each in suggestions if each.reason != "unlike the rest"]
     assert doubtful.time_s == 1.0 and "uncertain" in doubtful.reason and "flick" in doubtful.reason
 
 
 def test_learnt_and_held_out_frames_never_touch(review):
-    parts = [Stretches(review.flight).part_at(number / RATE) for number in range(60)]
+    parts = [HoldoutSplit(review.flight).part_at(number / RATE) for number in range(60)]
     assert 12 <= parts.count("held out") <= 17
     assert {"learnt", "held out"} not in map(set, itertools.pairwise(parts))
 

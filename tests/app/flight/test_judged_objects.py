@@ -13,7 +13,7 @@ from PIL import Image
 
 from app.cli import main
 from app.flight.labelling.corrections import Corrections
-from app.flight.review.map_data import chart_of
+from app.flight.review.map_data import map_data_of
 from app.flight.review.review import Review
 from app.flight.store.edits import Anchor, Verdict
 from app.flight.store.labels import Label, as_box
@@ -191,7 +191,7 @@ def test_a_drawn_box_has_the_position_that_the_models_box_would(tilted):
         examine_with(tilted, nothing)
         review.reload()
         Corrections(review).draw(seen.time_s, Label(as_box(seen.xyxy), "tent"))
-        assert chart_of(review, np.flatnonzero(review.counted)).rows.tolist() == [0]
+        assert map_data_of(review, np.flatnonzero(review.counted)).rows.tolist() == [0]
         position = review.position(0)
     assert abs(offset_m(expected.lat, expected.lon, position.lat, position.lon)) < position.error_m
 

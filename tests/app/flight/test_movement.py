@@ -6,10 +6,10 @@ import pytest
 from app.flight.geolocation.track_locator import TrackLocator
 from app.flight.geolocation.track_views import sampled_views
 from app.flight.store.examination import BOX, ExaminedFrame
-from app.geo.camera_poses import CameraPoses, Setup
+from app.geo.camera_poses import CameraPoses, CameraSetup
 from app.geo.position_fusion import ESTIMATE, SEPARATE_ERROR_RADII, fuse
 from app.geo.terrain import FlatGround
-from app.registration.keyframe_graph import NOWHERE, FramePose, Keyframe, KeyframeGraph
+from app.registration.keyframe_graph import UNREGISTERED, FramePose, Keyframe, KeyframeGraph
 from app.telemetry.samples import blank
 from app.telemetry.timeline import Source, Telemetry
 from app.telemetry.wgs84 import moved, offset_m
@@ -21,7 +21,7 @@ TIMES_S = np.arange(0, 12, 0.25)
 CAR_M, PERSON_M = (4.4, 1.9), (0.7, 0.7)
 
 
-def estimate_of(east_m, scores=0.8, *, gps_m=0, place=0, sides_m=CAR_M):
+def estimate_of(east_m, scores=0.8, *, gps_m=0, keyframe_id=0, sides_m=CAR_M):
     """Of one track that is at `east_m` in the picture at each of TIMES_S, while GPS has
     the aircraft `gps_m` east of where it began."""
     samples = blank(len(TIMES_S))
@@ -34,12 +34,13 @@ def estimate_of(east_m, scores=0.8, *, gps_m=0, place=0, sides_m=CAR_M):
     boxes["xyxy"] = np.hstack([centres - half_px, centres + half_px]).clip(0, SIZE * 2)
     boxes["score"], boxes["track"] = scores, 1
     frames = [
-        ExaminedFrame(t, t, 0, SIZE, FramePose(place), boxes[[i]]) for i, t in enumerate(TIMES_S)
+        ExaminedFrame(t, t, 0, SIZE, FramePose(keyframe_id), boxes[[i]])
+        for i, t in enumerate(TIMES_S)
     ]
     tracks, graph = np.ones(1, TRACK), KeyframeGraph()
     tracks["best_s"] = TIMES_S[boxes["score"].argmax()]
     graph.add(Keyframe(0, SIZE, {}))
-    camera_poses = CameraPoses(Telemetry([(Source(name=""), samples)]), Setup())
+    camera_poses = CameraPoses(Telemetry([(Source(name=""), samples)]), CameraSetup())
     locator, clear_views = (
         TrackLocator(camera_poses, FlatGround()),
         sampled_views(frames, tracks, THRESHOLD),
@@ -49,11 +50,13 @@ def estimate_of(east_m, scores=0.8, *, gps_m=0, place=0, sides_m=CAR_M):
     return estimates[0]
 
 
-@pytest.mark.parametrize("place", [0, NOWHERE])
+@pytest.mark.parametrize("place", [0, UNREGISTERED])
 @pytest.mark.parametrize("faint", [TIMES_S < 9, TIMES_S > 4], ids=["before", "after"])
-def test_faint_false_boxes_in_a_parked_cars_track_do_not_move_it(faint, place):
+def test_faint_false_boxes_in_a_parked_cars_track_do_not_move_it(faint, keyframe_id):
     hops_m = np.random.default_rng(1).uniform(-35, 0, len(TIMES_S))
-    estimate = estimate_of(np.where(faint, hops_m, 20), np.where(faint, 0.25, 0.8), place=place)
+    estimate = estimate_of(
+        np.where(faint, hops_m, 20), np.where(faint, 0.25, 0.8), keyframe_id=keyframe_id
+    )
     assert not estimate["moving"] and estimate["error_m"] < 7
     assert abs(offset_m(*ORIGIN, estimate["lat"], estimate["lon"]) - 20) < 0.3
 
@@ -65,7 +68,9 @@ def test_drifting_telemetry_widens_a_parked_cars_radius_and_does_not_move_it():
 
 def test_a_lorry_that_is_mostly_beyond_the_frames_edge_is_not_moving():
     flown_m, edge_m = np.where(TIMES_S < 11, 0, 20), SIZE[0] / 2 / PX_PER_M
-    estimate = estimate_of(edge_m + 8.6 - flown_m, gps_m=flown_m, place=NOWHERE, sides_m=(18, 2.6))
+    estimate = estimate_of(
+        edge_m + 8.6 - flown_m, gps_m=flown_m, keyframe_id=UNREGISTERED, sides_m=(18, 2.6)
+    )
     assert not estimate["moving"]
 
 
@@ -77,7 +82,7 @@ def test_a_lorry_that_is_mostly_beyond_the_frames_edge_is_not_moving():
         {"east_m": 3 * TIMES_S, "scores": np.where(TIMES_S == 6, 0.8, 0.25)},
         {"east_m": 2 * TIMES_S, "scores": np.where(abs(TIMES_S - 6) < 0.6, 0.8, 0.25)},
         {"east_m": TIMES_S, "scores": np.where(TIMES_S < 2, 0.8, 0.25), "sides_m": PERSON_M},
-        {"east_m": 0, "gps_m": TIMES_S, "place": NOWHERE},
+        {"east_m": 0, "gps_m": TIMES_S, "place": UNREGISTERED},
         {"east_m": 0, "gps_m": 5 * TIMES_S},
     ],
     ids=["creeps", "drives off", "clear once", "clear briefly", "walks", "followed", "on a ship"],

@@ -11,7 +11,7 @@ from app.flight.review.remarks import position_remarks
 from app.flight.review.review import Review
 from app.flight.store.flight import Flight
 from app.flight.store.records import encode
-from app.geo.projection import Lack
+from app.geo.projection import NoPositionReason
 from app.telemetry.wgs84 import LatLon
 from tests.support.flights import make_flight
 from tests.support.oblique import (
@@ -59,7 +59,7 @@ def test_without_angles_it_is_the_aircrafts_position_until_the_camera_is_said_to
     folder = scene.fly(tmp_path, gimbal=False)
     with Review(folder) as review:
         for position in map(review.position, counted_rows(review)):
-            assert (position.lack, position.error_m) == (Lack.ANGLES, None)
+            assert (position.lack, position.error_m) == (NoPositionReason.ANGLES, None)
             found_m = scene.metres(position.lat, position.lon)
             assert found_m == pytest.approx(scene.pose(position.time_s)[:2], abs=0.2)
             assert "the aircraft's position" in position.for_pasting("MGRS")
@@ -100,7 +100,7 @@ def test_a_strip_with_wrong_yaw_tags_is_corrected_even_in_a_flight_stored_earlie
         as_released = Version(
             flight.geodata.stamp + encode(flight.facts.setup), review.examination.spans()[-1][1]
         )
-        geolocation.placings["lat"] += 0.001
+        geolocation.estimates["lat"] += 0.001
         save_geolocation(flight, review.examination, as_released, geolocation)
     with Review(folder) as review:
         errors_m, radii_m = errors_and_radii(scene, review)
@@ -119,10 +119,10 @@ def test_a_lone_stills_radii_allow_for_a_wrong_yaw_tag(tmp_path):
         assert errors_m.max() > 30 and (errors_m < radii_m).all()
         assert "could not be checked" in str(position_remarks(review, counted_rows(review)))
         not_yet_located = locate_by_clearest_view(
-            review.flight, review.flight.viewpoints(), review.examination.tracks()
+            review.flight, review.flight.camera_poses(), review.examination.tracks()
         )
         np.testing.assert_allclose(
-            not_yet_located["error_m"], review.positions.geolocation.placings["error_m"], rtol=1e-4
+            not_yet_located["error_m"], review.positions.geolocation.estimates["error_m"], rtol=1e-4
         )
 
 
@@ -139,7 +139,7 @@ def test_stills_are_checked_beside_a_video_and_a_still_with_no_tags(tmp_path):
     )
     with Review(folder) as review:
         times_s = np.array([frame.time_s for frame in review.examination.frames()])
-        *poses, bare = review.positions.viewpoints.at(times_s)
+        *poses, bare = review.positions.camera_poses.at(times_s)
         assert len(poses) == 9 and np.isnan(bare["lat"])
         assert all(abs(pose["yaw_deg"]) < 2 and pose["yaw_doubt_deg"] < 6 for pose in poses)
 

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from app.export.exporting import export
-from app.export.request import Kind, Request
+from app.export.request import ExportFormat, Request
 from app.flight.labelling.corrections import Corrections
 from app.flight.review.review import Review
 from app.flight.store.footage import Footage
@@ -34,7 +34,9 @@ def pull(card):
 
 def test_no_short_clip_is_saved_as_whole(review, pull, tmp_path):
     with pytest.raises(MissingFootage):
-        export(Request(Kind.CLIP, (review.flight.folder,), tmp_path / "out" / "clip.mp4"), pull)
+        export(
+            Request(ExportFormat.CLIP, (review.flight.folder,), tmp_path / "out" / "clip.mp4"), pull
+        )
     assert not list((tmp_path / "out").iterdir())
 
 
@@ -57,5 +59,5 @@ def test_a_drawn_box_is_followed_again_later(review, pull, junction_frames):
     corrections = Corrections(review)
     corrections.draw(0.0, Label(as_box(junction_frames[0].truth.xyxy[0]), "tram"))
     with pytest.raises(MissingFootage):
-        corrections.trails.make(corrections.frame(0), pull)
-    assert corrections.trails.missing(corrections.frame(0))
+        corrections.propagation.make(corrections.frame(0), pull)
+    assert corrections.propagation.missing(corrections.frame(0))

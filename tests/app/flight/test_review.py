@@ -5,7 +5,7 @@ import pytest
 
 from app.counting.lines_and_zones import LineOrZone
 from app.flight.counts.copying import copy_lines_and_zones
-from app.flight.counts.counts import tally, trace_lines_and_zones
+from app.flight.counts.counts import list_counted, trace_lines_and_zones
 from app.flight.review.activity import most_in_view
 from app.flight.review.review import Review
 from app.flight.store.edits import Bookmark, Removal
@@ -28,7 +28,9 @@ EVERYTHING = {"person": 1, "car": 4, "bus": 1}
 
 
 def counts(review):
-    return Counter(tuple(category) for _, category in tally(review, trace_lines_and_zones(review)))
+    return Counter(
+        tuple(category) for _, category in list_counted(review, trace_lines_and_zones(review))
+    )
 
 
 def test_the_threshold_changes_without_examining_again(review, junction_frames):
@@ -37,7 +39,7 @@ def test_the_threshold_changes_without_examining_again(review, junction_frames):
     assert sorted(overlay.boxes.xyxy.tolist()) == sorted(junction_frames[30].truth.xyxy.tolist())
     review.box_filter = BoxFilter(0.6, frozenset({"person"}))
     assert review.totals() == {"car": 4} and len(review.overlay(review.frame_near(3.0)).rows) == 4
-    review.keep_filter()
+    review.save_filter()
     with Review(review.flight.folder) as again:
         assert again.totals() == {"car": 4}
 

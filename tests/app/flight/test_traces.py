@@ -3,7 +3,7 @@
 import pytest
 
 from app.counting.lines_and_zones import LineOrZone
-from app.flight.counts.counts import tally, trace_lines_and_zones
+from app.flight.counts.counts import list_counted, trace_lines_and_zones
 from app.flight.labelling.corrections import Corrections
 from app.flight.review.review import Review
 from app.flight.store.labels import Label
@@ -25,7 +25,7 @@ def counted(folder):
     """Returns the directions counted, the coverage, and whether any boxes were read."""
     with Review(folder) as review:
         traces = trace_lines_and_zones(review, (pages_read := []).append)
-        directions = sorted(category.direction for _, category in tally(review, traces))
+        directions = sorted(category.direction for _, category in list_counted(review, traces))
     return directions, [str(each.coverage.within((0, 4))) for each in traces], bool(pages_read)
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from app.geo.camera import poses_of
-from app.geo.projection import Lack, footprints_m, project_boxes
+from app.geo.projection import NoPositionReason, footprints_m, project_boxes
 from app.geo.terrain import FlatGround
 from app.telemetry.samples import blank
 from tests.support.oblique import PLACES, USUAL_BIAS, Scene
@@ -47,12 +47,12 @@ def test_the_radius_holds_the_truth_under_usual_errors_without_being_idle(pitch)
 @pytest.mark.parametrize(
     ("change", "lack"),
     [
-        ({"pitch_deg": np.nan}, Lack.ANGLES),
-        ({"yaw_deg": np.nan}, Lack.HEADING),
-        ({"height_m": np.nan}, Lack.HEIGHT),
-        ({"height_m": -3}, Lack.HEIGHT),
-        ({"pitch_deg": -6}, Lack.HORIZON),
-        ({"pitch_deg": 20}, Lack.HORIZON),
+        ({"pitch_deg": np.nan}, NoPositionReason.ANGLES),
+        ({"yaw_deg": np.nan}, NoPositionReason.HEADING),
+        ({"height_m": np.nan}, NoPositionReason.HEIGHT),
+        ({"height_m": -3}, NoPositionReason.HEIGHT),
+        ({"pitch_deg": -6}, NoPositionReason.HORIZON),
+        ({"pitch_deg": 20}, NoPositionReason.HORIZON),
     ],
 )
 def test_no_position_is_invented(change, lack):

@@ -3,7 +3,7 @@ import pytest
 import rasterio
 from PIL import Image
 
-from app.geo.projection import Lack, project_boxes
+from app.geo.projection import NoPositionReason, project_boxes
 from app.geo.rasters import bounds_of, check_base_map, draw_base_map, read_terrain
 from app.telemetry.wgs84 import LatLon
 from detector.errors import UserError
@@ -37,7 +37,7 @@ def test_rays_end_on_the_terrain(hill):
     terrain = read_terrain(hill, poses, ORIGIN)
     assert misses_m(terrain).max() < 0.3 and misses_m(None).min() > 10
     poses["height_m"] = 1500
-    assert set(project_boxes(poses, size, xyxy, terrain)["lack"]) == {Lack.TERRAIN}
+    assert set(project_boxes(poses, size, xyxy, terrain)["lack"]) == {NoPositionReason.TERRAIN}
 
 
 def test_heights_in_feet_and_an_unknown_take_off(hill, tmp_path):
@@ -46,7 +46,7 @@ def test_heights_in_feet_and_an_unknown_take_off(hill, tmp_path):
         raster.units = ["ft"]
     terrain = read_terrain(feet, SCENE.told_pose(0), None)
     assert terrain.height_at(*SCENE.lat_lon(0, 100)) == pytest.approx(20, abs=0.2)
-    assert terrain.take_off_doubt_m > 20
+    assert terrain.take_off_sigma_m > 20
 
 
 @pytest.mark.parametrize("name", ["town.tif", "town.mbtiles"])

@@ -11,7 +11,7 @@ from app.live.feeds.sources import Source, simulated_source, source_from
 from app.live.records import Frame
 from app.live.run import LiveRun
 from app.live.scheduler import FeedScheduler
-from app.video.reader import Decoded
+from app.video.reader import TimedPicture
 from detector.boxes import Detections
 from detector.inference.predictor import Predictor
 from tests.support.footage import share_found, simulated_frames
@@ -60,7 +60,7 @@ def test_the_latest_frame_wins_and_video_goes_on_meanwhile(start, monkeypatch):
 
     def read(stopped):
         for number in range(100):
-            yield Decoded(0, np.full((32, 32, 3), number, np.uint8))
+            yield TimedPicture(0, np.full((32, 32, 3), number, np.uint8))
             busy.wait(60)
 
     monkeypatch.setattr(Predictor, "predict", predict)

@@ -10,7 +10,7 @@ from app.flight.library import Summary
 from app.flight.review.review import Review
 from app.live.feeds import recorder
 from app.video.link.clock import StreamClock
-from app.video.link.protocol import Piece
+from app.video.link.protocol import Packet
 from tests.support.disks import files_limited_to
 from tests.support.links import RoughPublisher, encoded, numbers_on, recorded_in
 from tests.support.waiting import wait_until
@@ -75,7 +75,9 @@ def test_a_write_that_fails_costs_only_the_rest(listening, port):
 
 
 def stamps(clock, sent_and_arrived):
-    return [clock.stamp(Piece([], sent, sent), None, at, at).pts_s for sent, at in sent_and_arrived]
+    return [
+        clock.stamp(Packet([], sent, sent), None, at, at).pts_s for sent, at in sent_and_arrived
+    ]
 
 
 def test_the_clock_keeps_the_senders_steps_through_a_hiccup_and_measures_an_outage():
@@ -85,14 +87,14 @@ def test_the_clock_keeps_the_senders_steps_through_a_hiccup_and_measures_an_outa
     clock.reconnect()
     assert stamps(clock, [(0, 70), (0.04, 70.05)]) == pytest.approx([70, 70.04], abs=1e-4)
     clock.reconnect()  # a sleeping laptop's monotonic clock stands still
-    assert clock.stamp(Piece([]), None, 71, 700).pts_s == pytest.approx(700, abs=0.02)
+    assert clock.stamp(Packet([]), None, 71, 700).pts_s == pytest.approx(700, abs=0.02)
 
 
 def test_a_sleep_that_breaks_no_connection_is_an_outage_too():
     clock = StreamClock()
     stamps(clock, [(n / 30, n / 30) for n in range(61)])
-    woken = clock.stamp(Piece([], 602, 602), None, 2.03, 602)
-    assert woken.pts_s == pytest.approx(602) and not woken.follows_on
+    woken = clock.stamp(Packet([], 602, 602), None, 2.03, 602)
+    assert woken.pts_s == pytest.approx(602) and not woken.is_continuous
 
 
 @pytest.mark.parametrize("claimed_rate", [15, 24, 30, 40, 192])

@@ -65,7 +65,9 @@ def results(folder):
                 (f.time_s, f.end_s, f.number, f.frame_pose.pose.tobytes(), f.boxes.tobytes())
                 for f in shown.frames()
             ],
-            "keyframes": [(time_s, shown.sketch(each.id)) for time_s, each in shown.places()],
+            "keyframes": [
+                (time_s, shown.keyframe_thumbnail(each.id)) for time_s, each in shown.keyframes()
+            ],
             "tracks": tracks.tobytes(),
             "crops": [shown.crop(track) for track in tracks["id"].tolist()],
             "spans": shown.spans(),

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from app.flight.labelling.corrections import Corrections
-from app.flight.labelling.holdout import Stretches
+from app.flight.labelling.holdout import HoldoutSplit
 from app.flight.store.labels import Label
 from app.retraining.sources import open_sources
 from app.retraining.time_budget import DetectionSpeed
@@ -65,7 +65,7 @@ def test_verdicts_teach_but_only_complete_held_out_frames_are_evidence(review, g
     learnt = {int(i) for image in training_set.new for i in image.labels.class_ids}
     assert learnt == {2, 5, 6}  # the truck, the tent by its trail, and the nothing; no bare car
     assert all({0, 1, 2} <= {*image.ignored.class_ids} for image in training_set.new)
-    stretches = Stretches(review.flight)
+    stretches = HoldoutSplit(review.flight)
     assert {stretches.part_at(time_of(image)) for image in training_set.new} == {"learnt"}
     assert {stretches.part_at(time_of(image)) for image in training_set.held_out} == {"held out"}
     (evidence,) = [image for image in training_set.held_out if len(image.labels)]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from app.geo.projection import Lack
+from app.geo.projection import NoPositionReason
 from app.geo.still_positions import StillView
 from app.telemetry.stills import read_still
 from app.telemetry.wgs84 import offset_m
@@ -48,7 +48,10 @@ def test_real_thermal_stills(real_data):
     found = sample[["lat", "lon", "height_m", "pitch_deg", "yaw_deg"]].tolist()
     assert found == pytest.approx((36.729694, 119.843342, 37.7, 19.9, 91.3))
     box = np.array([[310.0, 246, 330, 266]])
-    assert StillView(folder / "DJI_XTS.jpg", (640, 512)).positions(box)[0].lack == Lack.HORIZON
+    assert (
+        StillView(folder / "DJI_XTS.jpg", (640, 512)).positions(box)[0].lack
+        == NoPositionReason.HORIZON
+    )
     assert StillView(folder / "M3T_DJI_0001_R.JPG", (640, 512)).positions(box) == [None]
 
 
@@ -80,7 +83,9 @@ def test_no_hemisphere_is_guessed(tmp_path):
 
 
 @pytest.mark.parametrize("orientation", [1, 6])
-@pytest.mark.parametrize(("pitch", "lack"), [(0, Lack.ANGLES), (-90, Lack.NONE)])
+@pytest.mark.parametrize(
+    ("pitch", "lack"), [(0, NoPositionReason.ANGLES), (-90, NoPositionReason.NONE)]
+)
 def test_a_yaw_of_zero_counts_unless_every_angle_is_zero(tmp_path, pitch, lack, orientation):
     angles = {"GimbalYawDegree": "+0.00", "GimbalRollDegree": "+0.00", "GimbalPitchDegree": pitch}
     xmp = xmp_of(DOWN | angles | {"FlightYawDegree": 63.4})

@@ -52,7 +52,7 @@ def test_the_map_and_the_player_move_each_other(open_page, tilted, qtbot, until)
     flight, chart = page.flight, page.map.chart
 
     def click(point_m):
-        at = page.map.sheet.to_px(point_m)
+        at = page.map.viewport.to_px(point_m)
         qtbot.mouseClick(
             page.map, Qt.MouseButton.LeftButton, pos=QPoint(int(at.real), int(at.imag))
         )
@@ -60,7 +60,7 @@ def test_the_map_and_the_player_move_each_other(open_page, tilted, qtbot, until)
     assert page.map.isVisible() and chart.examined_m and page.minimumSizeHint().height() < 660
     page.map.zoom_by(3)
     index = np.argmax(flight.review.sightings.records["best_s"][chart.rows])
-    click(chart.spots_m[index])
+    click(chart.sightings_m[index])
     until(lambda: flight.at_chosen)
     assert flight.row == chart.rows[index] and flight.time_s > 5
 
@@ -72,7 +72,7 @@ def test_the_map_and_the_player_move_each_other(open_page, tilted, qtbot, until)
     before = page.map.grab().toImage()
     click(chart.path_m[2])
     until(lambda: abs(flight.time_s - chart.path_s[2]) < 0.3)
-    assert abs(aircraft_on(chart, flight.review, flight.pose).spot_m - chart.path_m[2]) < 3
+    assert abs(aircraft_on(chart, flight.review, flight.pose).position_m - chart.path_m[2]) < 3
     assert page.map.grab().toImage() != before
     readout = r"Height 50 m +Speed 8.[34] m/s +Heading 330° +Camera -45°"
     until(lambda: re.fullmatch(readout, page.strip.readout.text()))

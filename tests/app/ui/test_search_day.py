@@ -11,7 +11,7 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog
 
-from app.export.request import Kind
+from app.export.request import ExportFormat
 from app.geo.coordinates import USUAL_FORM, read_lat_lon
 from app.home.failures import catching_unexpected
 from app.system.sound import Chime
@@ -172,7 +172,10 @@ class Day:
         assert error_m < min(review.position(row).error_m, 2)
 
     def hand_over(self, folder):
-        for kind, name in ((Kind.GEOJSON, "map.geojson"), (Kind.REPORT, "report.html")):
+        for kind, name in (
+            (ExportFormat.GEOJSON, "map.geojson"),
+            (ExportFormat.REPORT, "report.html"),
+        ):
 
             def answer(dialog, kind=kind):
                 dialog.kind.setCurrentIndex(dialog.kind.findData(kind))

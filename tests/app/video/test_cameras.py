@@ -36,10 +36,10 @@ def plug_in(monkeypatch, driver, offered, pixel_format="uyvy422"):
 
 
 def first_piece():
-    pieces = cameras.CameraLink("Card").receive(lambda: False)
-    piece = next(pieces)
-    pieces.close()
-    return piece
+    packets = cameras.CameraLink("Card").receive(lambda: False)
+    packet = next(packets)
+    packets.close()
+    return packet
 
 
 @pytest.mark.parametrize("driver", ["avfoundation", "dshow"])

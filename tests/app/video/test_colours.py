@@ -4,7 +4,7 @@ import pytest
 from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc
 
 from app.export.exporting import export
-from app.export.request import Kind, Request
+from app.export.request import ExportFormat, Request
 from app.simulation.publisher import write_loop
 from app.video.colours import colour_table_for
 from app.video.files import VideoFile
@@ -138,8 +138,8 @@ def test_ordinary_video_is_not_converted(tag):
 
 def test_hlg_is_exported_as_bt709_and_tagged_so(tmp_path):
     folder = make_flight(tmp_path / "flight", [CASES / "hlg" / "DJI_0004.MP4"])
-    export(Request(Kind.CLIP, (folder,), tmp_path / "a.mp4", layers=frozenset()))
-    export(Request(Kind.SNAPSHOT, (folder,), tmp_path / "a.png", layers=frozenset()))
+    export(Request(ExportFormat.CLIP, (folder,), tmp_path / "a.mp4", layers=frozenset()))
+    export(Request(ExportFormat.SNAPSHOT, (folder,), tmp_path / "a.png", layers=frozenset()))
     with av.open(str(tmp_path / "a.mp4")) as clip:
         frame = next(clip.decode(video=0))
     assert (frame.colorspace, frame.color_primaries, frame.color_trc) == (BT709,) * 3

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from app.export.exporting import export
-from app.export.request import Kind, Request
+from app.export.request import ExportFormat, Request
 from app.flight.store import proxies
 from app.flight.store.flight import Flight
 from app.flight.store.footage import Footage
@@ -39,8 +39,8 @@ def patch_size(pixels):
 
 def exported(folder, tmp_path):
     """The first picture of a clip, and a snapshot."""
-    export(Request(Kind.CLIP, (folder,), tmp_path / "out.mp4", layers=frozenset()))
-    export(Request(Kind.SNAPSHOT, (folder,), tmp_path / "out.png", layers=frozenset()))
+    export(Request(ExportFormat.CLIP, (folder,), tmp_path / "out.mp4", layers=frozenset()))
+    export(Request(ExportFormat.SNAPSHOT, (folder,), tmp_path / "out.png", layers=frozenset()))
     with av.open(str(tmp_path / "out.mp4")) as clip:
         assert float(clip.streams.video[0].sample_aspect_ratio or 1) == 1
         first = next(clip.decode(video=0)).to_ndarray(format="rgb24")

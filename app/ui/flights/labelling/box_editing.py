@@ -10,7 +10,7 @@ from app.flight.labelling.corrections import Corrections, EditorBox
 from app.flight.labelling.suggestions import Suggestion
 from app.flight.store.labels import Label, as_box
 from app.operations.jobs import Job
-from app.operations.labelling import choose_frames, follow_boxes
+from app.operations.labelling import choose_frames, propagate_labels
 from app.ui.flights.open_flight import OpenFlight
 from detector.labels.class_rules import spelt_as_in
 
@@ -157,7 +157,7 @@ class BoxEditing(QObject):
         self.changed.emit()
 
     def _propagate(self) -> None:
-        work = partial(follow_boxes, self.flight.folder)
+        work = partial(propagate_labels, self.flight.folder)
         self._propagating = self.flight.controller.jobs.write(work, self._propagated)
         self.flight.controller.jobs.shown_in_place.add(self._propagating)
 

@@ -11,7 +11,7 @@ from app.operations.jobs import Job
 from app.operations.telemetry import draw_map
 from app.telemetry.wgs84 import LatLon
 from app.ui.flights.controller import FlightController
-from app.ui.flights.map.map_painter import Sheet
+from app.ui.flights.map.map_painter import Viewport
 
 _DEBOUNCE_MS = 120
 
@@ -22,15 +22,15 @@ class BaseMap(QObject):
     def __init__(self, controller: FlightController, parent: QObject) -> None:
         super().__init__(parent)
         self._controller = controller
-        self._wanted: tuple[str, LatLon, Sheet, float] | None = None
-        self._picture: tuple[QImage, Sheet] | None = None
+        self._wanted: tuple[str, LatLon, Viewport, float] | None = None
+        self._picture: tuple[QImage, Viewport] | None = None
         self._job: Job | None = None
         self._debounce = QTimer(self, singleShot=True, interval=_DEBOUNCE_MS)
         self._debounce.timeout.connect(self._draw)
 
-    def paint(self, painter: QPainter, path: str, origin: LatLon, sheet: Sheet) -> None:
+    def paint(self, painter: QPainter, path: str, origin: LatLon, viewport: Viewport) -> None:
         """Paints the last rendering, stretched to fit, and asks for another once the view rests."""
-        wanted = path, origin, sheet, painter.device().devicePixelRatio()
+        wanted = path, origin, viewport, painter.device().devicePixelRatio()
         if not self._wanted or wanted[:2] != self._wanted[:2]:
             self.stop()
             self._picture = self._job = None
@@ -38,7 +38,7 @@ class BaseMap(QObject):
             self._debounce.start()
         self._wanted = wanted
         if self._picture:
-            low, high = sheet.to_px(np.array(self._picture[1].corners_m)).tolist()
+            low, high = viewport.to_px(np.array(self._picture[1].corners_m)).tolist()
             area = QRectF(low.real, high.imag, high.real - low.real, low.imag - high.imag)
             painter.drawImage(area, self._picture[0])
 
@@ -50,13 +50,13 @@ class BaseMap(QObject):
     def _draw(self) -> None:
         self.stop()
         if self._wanted and self._wanted[0]:
-            path, origin, sheet, ratio = self._wanted
-            size = round(sheet.size.real * ratio), round(sheet.size.imag * ratio)
-            work = partial(draw_map, Path(path), origin, sheet.corners_m, size)
-            self._job = self._controller.jobs.read(work, partial(self._take, sheet))
+            path, origin, viewport, ratio = self._wanted
+            size = round(viewport.size.real * ratio), round(viewport.size.imag * ratio)
+            work = partial(draw_map, Path(path), origin, viewport.corners_m, size)
+            self._job = self._controller.jobs.read(work, partial(self._take, viewport))
 
-    def _take(self, sheet: Sheet, pixels: np.ndarray) -> None:
+    def _take(self, viewport: Viewport, pixels: np.ndarray) -> None:
         height, width, _ = pixels.shape
         image = QImage(pixels.tobytes(), width, height, QImage.Format.Format_RGBA8888)
-        self._picture = image.copy(), sheet
+        self._picture = image.copy(), viewport
         self.drawn.emit()

@@ -8,7 +8,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
 
-from app.flight.review.map_data import Aircraft, Chart, number_places, scale_bar
+from app.flight.review.map_data import Aircraft, MapData, place_labels, scale_bar
 from app.ui.theme import COLOURS, class_colour
 
 _DOT_PX = 4.0
@@ -22,7 +22,7 @@ PaintingStep = Callable[[QPainter], None]
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Viewport:
     """Converts between the map's metres and a widget's pixels, both as complex numbers."""
 
     middle_m: complex
@@ -41,57 +41,61 @@ class Sheet:
         return self.to_m(1j * self.size.imag), self.to_m(self.size.real)
 
 
-def painting_steps(chart: Chart, sheet: Sheet, numbers: np.ndarray) -> Iterator[PaintingStep]:
+def painting_steps(
+    chart: MapData, viewport: Viewport, numbers: np.ndarray
+) -> Iterator[PaintingStep]:
     """Yields the work of painting a chart, from the bottom layer up, in steps of a few
     milliseconds each."""
-    yield partial(_paint_examined, [sheet.to_px(ring_m) for ring_m in chart.examined_m])
-    legs = [sheet.to_px(leg_m) for leg_m in chart.legs_m]
+    yield partial(_paint_examined, [viewport.to_px(ring_m) for ring_m in chart.examined_m])
+    legs = [viewport.to_px(leg_m) for leg_m in chart.legs_m]
     lines = np.concatenate([np.column_stack([leg[:-1], leg[1:]]) for leg in legs])
     for colour, width in (("canvas", 3.5), ("accent", 1.6)):
         for batch in _batches(lines):
             yield partial(_paint_lines, batch, _colour(colour), width)
-    dots, radii = sheet.to_px(chart.spots_m), chart.radii_m * sheet.px_per_m
-    from_middle = np.abs(dots - sheet.size / 2) - np.nan_to_num(radii)
-    shown = np.flatnonzero(from_middle < abs(sheet.size) / 2)
+    dots, radii = viewport.to_px(chart.sightings_m), chart.radii_m * viewport.px_per_m
+    from_middle = np.abs(dots - viewport.size / 2) - np.nan_to_num(radii)
+    shown = np.flatnonzero(from_middle < abs(viewport.size) / 2)
     for paint, indexes in ((_paint_circles, shown[radii[shown] > _DOT_PX]), (_paint_dots, shown)):
         for batch in _batches(indexes):
             yield partial(paint, dots[batch], radii[batch], chart.class_ids[batch])
     yield partial(_paint_numbers, dots[shown], numbers[shown])
 
 
-def paint_aircraft(painter: QPainter, aircraft: Aircraft, sheet: Sheet) -> None:
+def paint_aircraft(painter: QPainter, aircraft: Aircraft, viewport: Viewport) -> None:
     _set_style(painter, _colour("text"), 1.4, _colour("text", 30))
-    painter.drawPolygon(_polygon(sheet.to_px(aircraft.footprint_m)))
+    painter.drawPolygon(_polygon(viewport.to_px(aircraft.footprint_m)))
     _set_style(painter, _colour("canvas"), 1.4, _colour("text"))
-    dot = sheet.to_px(aircraft.spot_m)
+    dot = viewport.to_px(aircraft.position_m)
     if np.isnan(aircraft.yaw_deg):
         painter.drawEllipse(_point(dot), 6, 6)
     else:
         painter.drawPolygon(_polygon(dot + _ARROW * np.exp(1j * np.radians(aircraft.yaw_deg))))
 
 
-def paint_chosen(painter: QPainter, chart: Chart, sheet: Sheet, index: int, number: int) -> None:
-    dot, radius = sheet.to_px(chart.spots_m[index]), chart.radii_m[index] * sheet.px_per_m
+def paint_chosen(
+    painter: QPainter, chart: MapData, viewport: Viewport, index: int, number: int
+) -> None:
+    dot, radius = viewport.to_px(chart.sightings_m[index]), chart.radii_m[index] * viewport.px_per_m
     _set_style(painter, _colour("text"), 2, _colour("accent", 90))
     painter.drawEllipse(_point(dot), *[np.fmax(radius, 9)] * 2)
     _paint_dot(painter, dot, radius, class_colour(chart.class_ids[index]))
     text = f"#{number}" + " (aircraft)" * bool(np.isnan(radius))
     plate = QRectF(0, 0, painter.fontMetrics().horizontalAdvance(text) + 8, 17)
     plate.moveCenter(_point(dot - 1j * (np.fmax(radius.clip(max=30), 9) + 10)))
-    if 0 <= dot.real <= sheet.size.real:
-        plate.moveLeft(max(min(plate.left(), sheet.size.real - plate.width() - 2), 2))
+    if 0 <= dot.real <= viewport.size.real:
+        plate.moveLeft(max(min(plate.left(), viewport.size.real - plate.width() - 2), 2))
     _set_style(painter, _colour("text"), 1, _colour("canvas"))
     painter.drawRoundedRect(plate, 3, 3)
     painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)
 
 
-def paint_legend(painter: QPainter, chart: Chart, sheet: Sheet) -> None:
+def paint_legend(painter: QPainter, chart: MapData, viewport: Viewport) -> None:
     """Paints the legend, the scale bar and the north arrow."""
-    length_m, text = scale_bar(sheet.size.real / 3 / sheet.px_per_m)
+    length_m, text = scale_bar(viewport.size.real / 3 / viewport.px_per_m)
     left, right = (
-        complex(_MARGIN_PX + m * sheet.px_per_m, sheet.size.imag - 10) for m in (0, length_m)
+        complex(_MARGIN_PX + m * viewport.px_per_m, viewport.size.imag - 10) for m in (0, length_m)
     )
-    north = complex(sheet.size.real - 16, 24)
+    north = complex(viewport.size.real - 16, 24)
     for colour, width in (("canvas", 4), ("text", 1.6)):
         _set_style(painter, _colour(colour), width)
         painter.drawPolyline(_polygon(np.array([left - 6j, left, right, right - 6j])))
@@ -144,7 +148,7 @@ def _paint_dots(
 
 
 def _paint_numbers(dots: np.ndarray, numbers: np.ndarray, painter: QPainter) -> None:
-    for index, at in number_places(dots, _NUMBER_SIZE_PX).items():
+    for index, at in place_labels(dots, _NUMBER_SIZE_PX).items():
         text = str(numbers[index])
         _write(painter, at - painter.fontMetrics().horizontalAdvance(text) / 2 + 4j, text)
 

@@ -17,12 +17,12 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QWidget
 
-from app.flight.review.map_data import Chart, aircraft_on, chart_of
+from app.flight.review.map_data import MapData, aircraft_on, map_data_of
 from app.flight.review.remarks import NO_TELEMETRY
 from app.ui.flights.map.base_map import BaseMap
 from app.ui.flights.map.map_painter import (
     PaintingStep,
-    Sheet,
+    Viewport,
     paint_aircraft,
     paint_chosen,
     paint_legend,
@@ -50,14 +50,14 @@ class MapView(QWidget):
         self.setMinimumSize(220, 160)
         self.base = BaseMap(flight.controller, self)
         self._flight = flight
-        self._chart: Chart | None = None
+        self._chart: MapData | None = None
         self._charted = False
         self._charted_for: object = None
         self._view: tuple[complex, float] | None = None  # until it is moved, it shows everything
         self._backdrop = QPixmap()
         # A large chart is painted a slice at a time, so that the window stays responsive.
         self._draft = QPixmap()
-        self._draft_sheet: Sheet | None = None
+        self._draft_sheet: Viewport | None = None
         self._draft_is_outdated = True
         self._steps: Iterator[PaintingStep] = iter(())
         self._next_slice = QTimer(self, singleShot=True)
@@ -71,26 +71,26 @@ class MapView(QWidget):
         flight.closing.connect(self._next_slice.stop)
 
     @property
-    def chart(self) -> Chart | None:
+    def chart(self) -> MapData | None:
         if not self._charted:
             review, before = self._flight.review, self._chart
-            self._chart, self._charted = chart_of(review, np.flatnonzero(review.counted)), True
+            self._chart, self._charted = map_data_of(review, np.flatnonzero(review.counted)), True
             if not (before and self._chart and before.origin == self._chart.origin):
                 self._view = None
         return self._chart
 
     @property
-    def sheet(self) -> Sheet:
+    def viewport(self) -> Viewport:
         size = complex(self.width(), self.height())
         middle_m, span_m = self.chart.extent_m() if self.chart else (0j, size)
         fitted = _FILLED * min(size.real / span_m.real, size.imag / span_m.imag)
-        return Sheet(*(self._view or (middle_m, fitted)), size)
+        return Viewport(*(self._view or (middle_m, fitted)), size)
 
     def zoom_by(self, factor: float, pivot: complex | None = None) -> None:
-        sheet = self.sheet
-        pivot = sheet.size / 2 if pivot is None else pivot
-        zoomed = replace(sheet, px_per_m=float(np.clip(sheet.px_per_m * factor, *_PX_PER_M)))
-        self._look(sheet.middle_m + sheet.to_m(pivot) - zoomed.to_m(pivot), zoomed.px_per_m)
+        viewport = self.viewport
+        pivot = viewport.size / 2 if pivot is None else pivot
+        zoomed = replace(viewport, px_per_m=float(np.clip(viewport.px_per_m * factor, *_PX_PER_M)))
+        self._look(viewport.middle_m + viewport.to_m(pivot) - zoomed.to_m(pivot), zoomed.px_per_m)
 
     def fit(self) -> None:
         self._view = None
@@ -115,16 +115,16 @@ class MapView(QWidget):
             self._held = point, True
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        held, self._held, sheet = self._held, None, self.sheet
+        held, self._held, viewport = self._held, None, self.viewport
         if held and not held[1] and (chart := self.chart):
-            point_m, reach_m = sheet.to_m(held[0]), _REACH_PX / sheet.px_per_m
+            point_m, reach_m = viewport.to_m(held[0]), _REACH_PX / viewport.px_per_m
             if (row := chart.row_near(point_m, reach_m, after=self._flight.row)) is not None:
                 self._flight.select(row)
             elif (time_s := chart.time_near(point_m, reach_m)) is not None:
                 self._flight.seek(time_s)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        flight, chart, sheet = self._flight, self.chart, self.sheet
+        flight, chart, viewport = self._flight, self.chart, self.viewport
         with QPainter(self) as painter:
             if not chart:
                 painter.fillRect(self.rect(), QColor(COLOURS["panel"]))
@@ -133,38 +133,38 @@ class MapView(QWidget):
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
                 painter.drawText(self.rect().adjusted(20, 0, -20, 0), flags, text)
                 return
-            if self._draft_is_outdated or self._draft_sheet != sheet:
-                self._begin_draft(chart, sheet)
+            if self._draft_is_outdated or self._draft_sheet != viewport:
+                self._begin_draft(chart, viewport)
             painter.drawPixmap(0, 0, self._backdrop)
             self._prepare(painter)
             if aircraft := aircraft_on(chart, flight.review, flight.pose):
-                paint_aircraft(painter, aircraft, sheet)
+                paint_aircraft(painter, aircraft, viewport)
             for index in np.flatnonzero(chart.rows == flight.row).tolist():
                 paint_chosen(
-                    painter, chart, sheet, index, flight.review.sightings.number(flight.row)
+                    painter, chart, viewport, index, flight.review.sightings.number(flight.row)
                 )
-            paint_legend(painter, chart, sheet)
+            paint_legend(painter, chart, viewport)
             if self.hasFocus():
                 painter.fillRect(0, self.height() - 2, self.width(), 2, QColor(COLOURS["accent"]))
 
-    def _begin_draft(self, chart: Chart, sheet: Sheet) -> None:
+    def _begin_draft(self, chart: MapData, viewport: Viewport) -> None:
         """Starts a new backdrop. The old one stays meanwhile, unless the view has moved."""
         review, self._draft = self._flight.review, QPixmap(self.size() * self.devicePixelRatio())
         self._draft.setDevicePixelRatio(self.devicePixelRatio())
         self._draft.fill(QColor(COLOURS["panel"]))
         numbers = review.sightings.records["sighting"][chart.rows]
-        self._steps = painting_steps(chart, sheet, numbers)
+        self._steps = painting_steps(chart, viewport, numbers)
         is_small = len(chart.rows) + len(chart.path_m) <= _PAINTED_AT_ONCE
         with QPainter(self._draft) as painter:
             self._prepare(painter)
-            self.base.paint(painter, review.flight.facts.base_map, chart.origin, sheet)
+            self.base.paint(painter, review.flight.facts.base_map, chart.origin, viewport)
             for step in self._steps if is_small else ():
                 step(painter)
-        if is_small or sheet != self._draft_sheet:
+        if is_small or viewport != self._draft_sheet:
             self._backdrop = self._draft
         if not is_small:  # a new verdict is shown everywhere else first
-            self._next_slice.start(0 if sheet != self._draft_sheet else _REDRAW_DELAY_MS)
-        self._draft_sheet, self._draft_is_outdated = sheet, False
+            self._next_slice.start(0 if viewport != self._draft_sheet else _REDRAW_DELAY_MS)
+        self._draft_sheet, self._draft_is_outdated = viewport, False
 
     def _paint_slice(self) -> None:
         until_s = time.monotonic() + _SLICE_S
@@ -200,17 +200,17 @@ class MapView(QWidget):
         """Pans a zoomed view to keep the aircraft in sight, or at rest the chosen sighting."""
         flight = self._flight
         if self._view and not self._held and self.isVisible() and (chart := self.chart):
-            chosen_m = chart.spots_m[chart.rows == flight.row] if flight.at_chosen else []
+            chosen_m = chart.sightings_m[chart.rows == flight.row] if flight.at_chosen else []
             aircraft = aircraft_on(chart, flight.review, flight.pose)
-            for spot_m in [*chosen_m, *([aircraft.spot_m] if aircraft else [])][:1]:
-                point = complex(self.sheet.to_px(spot_m))
+            for position_m in [*chosen_m, *([aircraft.position_m] if aircraft else [])][:1]:
+                point = complex(self.viewport.to_px(position_m))
                 if not self.rect().contains(int(point.real), int(point.imag)):
-                    self._look(spot_m, self._view[1])
+                    self._look(position_m, self._view[1])
         self.update()
 
     def _pan(self, by: complex) -> None:
-        sheet = self.sheet
-        self._look(sheet.to_m(sheet.size / 2 - by), sheet.px_per_m)
+        viewport = self.viewport
+        self._look(viewport.to_m(viewport.size / 2 - by), viewport.px_per_m)
 
     def _look(self, middle_m: complex, px_per_m: float) -> None:
         self._view = complex(middle_m), px_per_m
