@@ -46,12 +46,21 @@ class PeopleBlur:
                 )
         review.propagate_drawn(progress)
         self._review = review
-        self._drawn = [box for box in review.drawn if _is_person(box.anchor.class_name)]
         self._earlier_tracks = review.earlier_tracks(_is_person)
         # Lower still, and false boxes would cover much of the picture.
         own = examination.method.threshold if examination else 0
         self._least_score = min(own, review.box_filter.threshold) / 2
-        self._is_person = np.array(list(map(_is_person, review.sightings.classes)), bool)
+        sightings = review.sightings
+        self._is_person = np.array(list(map(_is_person, sightings.classes)), bool)
+        # A verdict can make a person of what was drawn, or first confirmed, as something else.
+        tracks, judged_as = sightings.tracks, sightings.records["class_id"][sightings.track_rows]
+        people = tracks[self._is_person[tracks["class_id"]] | self._is_person[judged_as]]
+        self._without_track = people[people["id"] < 0]
+        self._drawn = [
+            box
+            for box in review.drawn
+            if _is_person(box.anchor.class_name) or box.track in people["id"]
+        ]
 
     def apply(self, pixels: Picture, frame: ExaminedFrame | None) -> None:
         """Blurs the people in place, or blacks out a frame that was not examined."""
@@ -79,10 +88,8 @@ class PeopleBlur:
                 boxes = other.boxes[np.isin(other.boxes["track"], tracks)]
                 nearest |= dict(zip(boxes["track"].tolist(), boxes["xyxy"], strict=True))
             yield from nearest.values()
-        sightings = self._review.sightings
-        then = np.abs(sightings.tracks["best_s"] - frame.time_s) <= _BRIDGED_S
-        kept = sightings.tracks[then & (sightings.tracks["id"] < 0)]
-        yield from kept["best_xyxy"][self._is_person[kept["class_id"]]]
+        kept = self._without_track
+        yield from kept["best_xyxy"][np.abs(kept["best_s"] - frame.time_s) <= _BRIDGED_S]
 
     def _people(self, frame: ExaminedFrame) -> np.ndarray:
         sightings = self._review.sightings

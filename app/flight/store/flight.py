@@ -249,7 +249,8 @@ class Flight:
                 self.change(recovered=True)
 
     def _examination_by(self, method: Method, planner: PassPlanner, again: bool) -> Examination:
-        earlier = [each for each in self.examinations() if each.method.serves_for(method)]
+        examinations = self.examinations()
+        earlier = [each for each in examinations if each.method.serves_for(method)]
         passes = earlier[-1].passes() if earlier else []
         if passes[-1:] == [planner] and not (again and earlier[-1].finished):
             return earlier[-1]
@@ -258,8 +259,11 @@ class Flight:
                 segment.locate(self.folder)
         # Not as soon as they are replaced, since an export may still be reading them then.
         last_finished = max((each.id for each in earlier if each.finished), default=0)
+        kept = {self.facts.examination}
+        if earlier != examinations:  # the first one's tracks join drawn boxes, so it stays first
+            kept.add(examinations[0].id)
         for replaced in earlier:
-            if replaced.id < last_finished and replaced.id != self.facts.examination:
+            if replaced.id < last_finished and replaced.id not in kept:
                 replaced.delete()
         with self.database.transaction():
             examination = self._new_examination(method)
