@@ -200,11 +200,14 @@ class OpenFlight(QObject):
 
     def change(self, action: Callable[[Review], object]) -> bool:
         """Runs an edit, reports any error to the operator, and returns whether it succeeded."""
-        lines_and_zones, done = self.review.lines_and_zones, False
+        review, done = self.review, False
+        lines_and_zones, sightings = review.lines_and_zones, review.sightings
         with self.controller.reporting():
-            action(self.review)
+            action(review)
             done = True
-        if self.review.lines_and_zones != lines_and_zones:
+        # A drawn box is traced only where its sighting has no other, which a merge can change.
+        is_regrouped = review.drawn and review.sightings is not sightings
+        if review.lines_and_zones != lines_and_zones or (lines_and_zones and is_regrouped):
             self._trace()
         self.changed.emit()
         return done
