@@ -2,7 +2,9 @@
 
 To add a planner, write a class with a `scale_for` method. One for recordings and stills must also
 be a frozen, tagged struct, listed in `PassPlanner`, because it is stored with its pass and must
-give the same answers when that pass is resumed.
+give the same answers when that pass is resumed. `Sampling` is an example. Then pass it as the
+`planner` of `operations.examining.examine`. No command or button chooses one yet, so only tests do.
+Live always uses `RealTimePlanner`.
 """
 
 from dataclasses import dataclass
@@ -50,5 +52,5 @@ class Sampling(msgspec.Struct, frozen=True, tag=True, omit_defaults=True):
 
 
 PassPlanner = Sampling
-"""The union of the planners that a pass over a stored flight can use."""
+"""The planners that a pass over a stored flight can use. Add one as `Sampling | Another`."""
 EVERY_FRAME = Sampling()

@@ -66,16 +66,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(command: Callable[[argparse.Namespace], int], args: argparse.Namespace) -> int:
-    mishaps = []
+    reports = []
 
-    def tell(mishap: ErrorReport) -> None:
-        mishaps.append(mishap)
-        say(f"skytally: Something went wrong ({mishap.cause}). {mishap.advice}")
+    def tell(report: ErrorReport) -> None:
+        reports.append(report)
+        say(f"skytally: Something went wrong ({report.cause}). {report.advice}")
 
     with catching_unexpected(tell):
         try:
             expand_wildcards(args)
-            return command(args) or int(bool(mishaps))
+            return command(args) or int(bool(reports))
         except UserError as error:
             say(f"skytally: {error}")
         except OSError as error:

@@ -69,7 +69,7 @@ class PeopleBlur:
             return
         hidden: dict[int, np.ndarray] = {}
         for other in _farthest_first(self._review.examination, frame.time_s):
-            homography = self._review.ground.between(other.frame_pose, frame.frame_pose)
+            homography = self._review.keyframe_graph.between(other.frame_pose, frame.frame_pose)
             boxes = other.boxes[self._people(other)]
             xyxy = move_boxes(np.eye(3) if homography is None else homography, boxes["xyxy"])
             hidden |= dict(zip(boxes["track"].tolist(), xyxy, strict=True))  # the nearest wins
@@ -80,7 +80,7 @@ class PeopleBlur:
     def _operators_people(self, frame: ExaminedFrame) -> Iterator[np.ndarray]:
         """Yields the boxes in this frame of people whom the model on show may have missed."""
         for drawn in self._drawn:
-            if xyxy := drawn.box_at(frame.time_s, _BRIDGED_S if drawn.trail else SAME_TIME_S):
+            if xyxy := drawn.box_at(frame.time_s, _BRIDGED_S if drawn.propagated else SAME_TIME_S):
                 yield np.array(xyxy)
         for examination, tracks in self._earlier_tracks:
             nearest: dict[int, np.ndarray] = {}

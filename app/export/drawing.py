@@ -59,7 +59,7 @@ class Canvas:
         self,
         text: str,
         bottom_left: Sequence[int],
-        ground: Rgb,
+        background: Rgb,
         ink: Rgb,
         scale: float,
         insist: bool = True,
@@ -72,6 +72,7 @@ class Canvas:
         area = np.array([(left, bottom - height, left + width, bottom)], np.float32)
         if insist or not intersections(area, self._taken).any():
             self._taken = np.vstack([self._taken, area])
-            cv2.rectangle(self._pixels, (left, bottom - height), (left + width, bottom), ground, -1)
+            corners = (left, bottom - height), (left + width, bottom)
+            cv2.rectangle(self._pixels, *corners, background, -1)
             origin = (left + pad, bottom - pad - round(3 * scale))
             cv2.putText(self._pixels, text, origin, _FONT, scale, ink, 1, cv2.LINE_AA)

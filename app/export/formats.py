@@ -1,7 +1,12 @@
 """The table of export formats, from which the window and the command line both take their choices.
 
 To add a format, write a module in this folder with a function like `tables.write_sightings`, and
-add a row to `ExportFormat`. This module needs only the standard library, so that `--help` is quick.
+add a row to `ExportFormat`. Write through `detector.atomic`, so that a cancelled export leaves no
+file. The properties below take a new format for a table that can span several flights, so name it
+in them if it is not. If its suffix is taken, it also needs an option in `cli/flights/export.py`,
+like `--counts`.
+
+This module needs only the standard library, so that `--help` is quick.
 """
 
 import pkgutil

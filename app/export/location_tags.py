@@ -35,9 +35,9 @@ def exif_of(location: LatLon) -> bytes:
 
     exif = Image.Exif()
     exif[ExifTags.IFD.GPSInfo] = {
-        ExifTags.GPS.GPSLatitudeRef: "NS"[location.lat < 0],
+        ExifTags.GPS.GPSLatitudeRef: "S" if location.lat < 0 else "N",
         ExifTags.GPS.GPSLatitude: sexagesimal(location.lat),
-        ExifTags.GPS.GPSLongitudeRef: "EW"[location.lon < 0],
+        ExifTags.GPS.GPSLongitudeRef: "W" if location.lon < 0 else "E",
         ExifTags.GPS.GPSLongitude: sexagesimal(location.lon),
     }
     return exif.tobytes()

@@ -67,17 +67,17 @@ def write_kml(
     for review, chart in _charted(reviews, request):
         for mark in _marks(review, request, progress):
             # A globe shows a description as a web page.
-            place = _add(
+            placemark = _add(
                 sightings, "Placemark", name=mark.name, description=html.escape(mark.description)
             )
             colour = bytes(class_rgb(mark.class_id)[::-1]).hex()
-            _add(_add(place, "Style"), "IconStyle", color=f"ff{colour}")
-            data = _add(place, "ExtendedData")
+            _add(_add(placemark, "Style"), "IconStyle", color=f"ff{colour}")
+            data = _add(placemark, "ExtendedData")
             for name, value in mark.fields.items():
                 if value is not None:
                     _add(data, "Data", value=value).set("name", name)
             if position := mark.position:
-                _add(place, "Point", coordinates=f"{position.lon:.7f},{position.lat:.7f}")
+                _add(placemark, "Point", coordinates=f"{position.lon:.7f},{position.lat:.7f}")
             if position and position.error_m:
                 circle = _add(radii, "Placemark", name=mark.name)
                 _add(style := _add(circle, "Style"), "LineStyle", color=f"ff{colour}")

@@ -18,6 +18,7 @@ class Position:
     error_m: float | None
     """The radius, or None if this is only the aircraft's position."""
     lack: NoPositionReason
+    """Why the object has no position of its own. It is NONE, which is false, if it has one."""
     time_s: float
     moving: bool
 
@@ -43,7 +44,7 @@ class Position:
     def caveat(self) -> str:
         if self.error_m is None:
             return f"the aircraft's position: {self.lack.text}"
-        return f"within {math.ceil(self.error_m)} m{', moving' * self.moving}"
+        return f"within {math.ceil(self.error_m)} m{', moving' if self.moving else ''}"
 
     def for_pasting(self, form: str) -> str:
         """Returns bare coordinates for a map's search box, unless they are only the aircraft's."""
@@ -58,11 +59,9 @@ class Position:
 
 def position_fields(position: Position | None) -> dict[str, object]:
     """Returns a position's values under the names that every export uses."""
-    note = (
-        (position.lack.text or "moving" * position.moving)
-        if position
-        else NoPositionReason.FIX.text
-    )
+    note = NoPositionReason.FIX.text
+    if position:
+        note = position.lack.text or ("moving" if position.moving else "")
     return {
         "lat": position and position.lat,
         "lon": position and position.lon,

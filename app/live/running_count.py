@@ -17,7 +17,7 @@ from app.tracking.record_table import RecordTable
 from app.tracking.tracks import TRACK, group_tracks
 from detector.boxes import Detections
 
-_FRAME_S = 0.03
+_FRAME_S = 0.03  # how long a live frame is taken to last
 _TRACKS_GROUPED_A_SECOND = 10_000
 _SETTLING_FRAMES = 3  # before which no track can have become a sighting
 
@@ -128,9 +128,9 @@ class RunningCount:
     def zones_in_view(self) -> tuple[LineOrZone, ...]:
         """Returns the zones in the pixels of the latest frame."""
         assert self.latest
-        frame, ground = self.latest[1].frame, self._engine.ground
+        frame, graph = self.latest[1].frame, self._engine.ground
         moved = (
-            zone.carried(ground, drawn_at, frame.registration.frame_pose, frame.time_s)
+            zone.carried(graph, drawn_at, frame.registration.frame_pose, frame.time_s)
             for zone, drawn_at in self.zones
         )
         return tuple(filter(None, moved))

@@ -72,8 +72,10 @@ def record_ruling(run: Run, training_set: TrainingSet, ruling: Decision) -> Reco
         return promote(run, ruling.reason)
     if asked:
         return run.change(state="undecided", reason=ruling.reason)
-    alike = " The two models differ too little there to choose by eye." * (ruling.outcome == "ask")
-    return run.change(state="refused", reason=ruling.reason + alike)
+    reason = ruling.reason
+    if ruling.outcome == "ask":
+        reason += " The two models differ too little there to choose by eye."
+    return run.change(state="refused", reason=reason)
 
 
 def _sample(differences: Sequence[Difference], most: int) -> list[Difference]:

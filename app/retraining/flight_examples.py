@@ -54,7 +54,7 @@ class FlightExamples:
         corrections, sightings = self._corrections, self._corrections.review.sightings
         rows = [row for row, e in sightings.decisions.items() if e.standing != "unreviewed"]
         judged = self._within("learnt", sorted(sightings.records["best_s"][rows].tolist()))
-        spans = [(trail.from_s, trail.to_s) for trail in corrections.followed]
+        spans = [(each.from_s, each.to_s) for each in corrections.followed]
         spans += sightings.track_spans[np.isin(sightings.track_rows, rows)].tolist()
         along = {(from_s + to_s) / 2 for from_s, to_s in spans}  # so that short ones have a frame
         along |= {t for t in self._stretches.spread(200) if any(a <= t <= b for a, b in spans)}

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -67,7 +67,7 @@ class TrainingSetBuilder:
             for number, (path, folder) in enumerate(self.sources.flights.items()):
                 review = stack.enter_context(Review(folder))
                 footage = stack.enter_context(Footage(folder, review.flight.segments))
-                corrections = self._with_trails(Corrections(review))
+                corrections = self._with_propagated(Corrections(review))
                 flight = FlightExamples(
                     corrections, self.sources, old_count, self.folder / str(number)
                 )
@@ -103,7 +103,7 @@ class TrainingSetBuilder:
     def _part_for(self, source: Path, training_set: TrainingSet) -> list[LabelledImage]:
         return training_set.new if source in self.given else training_set.replayed
 
-    def _with_trails(self, corrections: Corrections) -> Corrections:
+    def _with_propagated(self, corrections: Corrections) -> Corrections:
         """Propagates any drawn boxes that the editor was closed too soon to propagate."""
         corrections.review.propagate_drawn(self.begin("Following the boxes that you drew"))
         corrections.reload()
@@ -132,8 +132,7 @@ class TrainingSetBuilder:
     def _add_pseudo_labelled(
         self, training_set: TrainingSet, flights: list[Iterator[LabelledImage | None]]
     ) -> None:
-        """Pseudo-labels a frame from each flight in turn, until their share of the time is
-        spent."""
+        """Pseudo-labels a frame from each flight in turn, until the time for that is spent."""
         share = _LABELLING_SHARE if training_set.new else _LABELLING_SHARE_ALONE
         allowed_s = share * self.budget_s
         report, spent_s = self.begin("Studying unlabelled frames"), 0.0
@@ -141,10 +140,10 @@ class TrainingSetBuilder:
         while flights and spent_s < allowed_s:
             report(spent_s / allowed_s)
             started_s, flight = time.monotonic(), flights.pop(0)
-            for image in flight:
-                images |= {image.path: image} if image else {}
+            for image in islice(flight, 1):  # a flight with no frame left drops out
+                if image:
+                    images[image.path] = image
                 flights.append(flight)
-                break
             spent_s += time.monotonic() - started_s
         training_set.new = list(images.values())
 
@@ -188,8 +187,7 @@ class TrainingSetBuilder:
 
 
 def _tag_smallest_as_far(images: Sequence[LabelledImage]) -> list[LabelledImage]:
-    """Tags as far the third of the pictures whose objects are smallest, for the run's last
-    phase."""
+    """Tags the third of the pictures with the smallest objects as FAR, for the last phase."""
     sizes = [float(np.median(areas(i.labels.xyxy))) if len(i.labels) else np.inf for i in images]
     far = set(np.argsort(sizes)[: len(images) // 3 + 1].tolist())
     return [replace(image, subsets=(FAR,)) if i in far else image for i, image in enumerate(images)]

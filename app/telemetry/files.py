@@ -1,7 +1,8 @@
 """Chooses the reader for a file's telemetry.
 
 To add a format, write a reader that returns `samples.Readings`, and give it a row in `_FORMATS`.
-The command line, the Attach dialog and dropping a file all follow that table.
+The command line, the Attach dialog and dropping a file all follow that table. The steps are in
+docs/telemetry.md, under "Adding a format".
 """
 
 from collections.abc import Callable, Collection

@@ -20,18 +20,18 @@ LANDMARK = np.dtype(
         ("last_s", "f8"),
     ]
 )
-_REACH = 0.45  # sizes; cars in neighbouring bays are about 0.85 apart
+_REACH = 0.45  # in object sizes; cars in neighbouring bays are about 0.85 apart
 _REGISTRATION_ERROR = 0.004  # of the picture's longer side
 _MOST_SIZE_CHANGE = np.log(1.8)
-_FRAME_MARGIN, _KEYFRAME_MARGIN = 0.1, 0.6  # of that side too
+_FRAME_MARGIN, _KEYFRAME_MARGIN = 0.1, 0.6  # how far outside the picture to look, in that side
 _TRUSTED_SHARE = 0.75  # a much weaker track may be a false box beside the object
 
 
 class Reidentifier:
     """Keeps one landmark for each sighting that stood still: its box on the ground and its look."""
 
-    def __init__(self, ground: KeyframeGraph) -> None:
-        self._ground = ground
+    def __init__(self, graph: KeyframeGraph) -> None:
+        self._graph = graph
         self._landmarks = RecordTable(LANDMARK)
         self._near_keyframe: int | None = None
         self._near = np.zeros(0, int)
@@ -64,9 +64,9 @@ class Reidentifier:
         resized = np.abs(np.log(size / known_size)) / _MOST_SIZE_CHANGE * np.where(whole, 1, 0.5)
         recoloured = colour_distance(standing["colour"][:, None], stored["colour"])
         # Two that were in view together, or differ in class, must coincide to be one.
-        doubtful = (first_s[:, None] <= stored["last_s"]) | np.isin(stored["sighting"], in_view)
-        doubtful |= standing["class_id"][:, None] != stored["class_id"]
-        mismatch = np.maximum(distance, resized) * (1 + doubtful)
+        unlikely = (first_s[:, None] <= stored["last_s"]) | np.isin(stored["sighting"], in_view)
+        unlikely |= standing["class_id"][:, None] != stored["class_id"]
+        mismatch = np.maximum(distance, resized) * (1 + unlikely)
         rows, columns = np.nonzero((mismatch < 1) & (recoloured < 1))
         cost = distance + resized + recoloured - 2 * np.log(stored["score"])
         rows, columns = greedy_match(rows, columns, cost[rows, columns])
@@ -85,7 +85,7 @@ class Reidentifier:
     def _within(
         self, rows: np.ndarray, seen: Observation, margin: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        around, landmarks = self._ground.around(seen.frame_pose.keyframe_id), self._landmarks.rows
+        around, landmarks = self._graph.around(seen.frame_pose.keyframe_id), self._landmarks.rows
         keyframes, which = np.unique(landmarks["keyframe"][rows], return_inverse=True)
         links = np.array([around.get(keyframe, np.eye(3)) for keyframe in keyframes.tolist()])
         to_frame = np.linalg.inv(seen.frame_pose.pose) @ links.reshape(-1, 3, 3)

@@ -16,11 +16,11 @@ from app.tracking.reidentification import LANDMARK, Reidentifier
 from app.tracking.tracks import TRACK
 
 _LEAST_HITS = 3  # fewer boxes are a flicker, and never a sighting, except in a still
-_SLOW_S = 0.75
+_SLOW_S = 0.75  # each such wait between frames makes a box count as one more hit
 _SCORE_MEMORY_S = 0.4
 _UNSEEN_S, _NEW_UNSEEN_S = 1.2, 0.15
 _UNSEEN_FRAMES, _NEW_UNSEEN_FRAMES = 3, 1
-_BREAK_S = 5.0
+_BREAK_S = 5.0  # a longer gap between frames ends every track
 _NEWCOMER_S, _RETRY_HITS = 1.0, 8  # the ground around it may be recognised only later
 _MUCH_CLEARER = 1.8
 _HINT_NOISE = 4.0  # times a detection's
@@ -40,24 +40,26 @@ def _state_type(class_count: int) -> np.dtype:
         ("box", "i8"),  # its row in the last frame, or -1
         ("level", "f8"),  # its recent scores, with a miss as zero
         ("peak", "f8"),  # the highest that level has been
-        ("sums", "f8", 2),  # of its views' weights, and of their weighted scores
+        ("weight_sum", "f8"),  # over its boxes, of which the clearer weigh more
+        ("weighted_score_sum", "f8"),
         ("settled", "f8"),  # the clarity from which its movement is believed
     ]
     return np.dtype([*kalman.MOTION, *own])
 
 
 class Tracker:
-    def __init__(self, class_count: int, lowest_score: float, ground: KeyframeGraph) -> None:
+    def __init__(self, class_count: int, lowest_score: float, graph: KeyframeGraph) -> None:
         """Tracks below `lowest_score` are followed but not reported. A frame's keyframe must be in
-        `ground` before the frame comes here."""
+        `graph` before the frame comes here."""
         self._active: np.ndarray = np.zeros(0, _state_type(class_count))
         self._lowest_score = lowest_score
-        self._ground = ground
-        self._reidentifier = Reidentifier(ground)
+        self._graph = graph
+        self._reidentifier = Reidentifier(graph)
         self._ended: list[np.ndarray] = []
         self._last: Observation | None = None
         self._next_id = 1
-        self._full_level = self._waited_s = 0.0
+        self._full_level = 0.0  # the `level` of a track that had scored 1 in every frame
+        self._waited_s = 0.0
 
     def update(self, seen: Observation, hints: np.ndarray | None = None) -> np.ndarray:
         """Returns the track id of each box. Where frames are far apart, `hints` can say where
@@ -93,7 +95,8 @@ class Tracker:
         """Makes room for another model's classes, and lets it soon outvote the last model."""
         old, self._active = self._active, np.zeros(len(self._active), _state_type(class_count))
         for name in old.dtype.names or ():
-            self._active[name][tuple(map(slice, old[name].shape))] = old[name]
+            old_extent = tuple(slice(length) for length in old[name].shape)
+            self._active[name][old_extent] = old[name]
         votes = self._active["class_votes"]
         votes /= votes.max(axis=1, keepdims=True, initial=1)
 
@@ -120,7 +123,7 @@ class Tracker:
             return math.inf if seen.still else 1 / 30
         step_s = seen.time_s - last.time_s
         is_registered = seen.frame_pose.keyframe_id != UNREGISTERED
-        camera = self._ground.between(last.frame_pose, seen.frame_pose) if is_registered else None
+        camera = self._graph.between(last.frame_pose, seen.frame_pose) if is_registered else None
         kalman.predict(active, camera, step_s)
         sure = active["hits"] >= _LEAST_HITS
         unseen_s = seen.time_s - active["track"]["last_s"]
@@ -181,8 +184,10 @@ class Tracker:
         # It must be convincing for half a second or so, and over its better views as a whole.
         # Otherwise a bush that is watched for long enough would have its lucky moment.
         hit["peak"] = np.maximum(hit["peak"], sure * hit["level"] / self._full_level)
-        hit["sums"] += (clarity[:, None] + 1e-6) ** 2 * np.c_[np.ones(len(hit)), found.scores]
-        track["score"] = np.minimum(hit["peak"], hit["sums"][:, 1] / hit["sums"][:, 0])
+        weights = (clarity + 1e-6) ** 2
+        hit["weight_sum"] += weights
+        hit["weighted_score_sum"] += weights * found.scores
+        track["score"] = np.minimum(hit["peak"], hit["weighted_score_sum"] / hit["weight_sum"])
         clarity = (clarity + 1e-6) * np.sqrt(extent(sides(found.xyxy)))
         best = sure & (track["score"] >= self._lowest_score) & (clarity > track["clarity"])
         track["clarity"][best], track["best_s"][best] = clarity[best], seen.time_s

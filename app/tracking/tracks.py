@@ -11,7 +11,7 @@ TRACK = np.dtype(
         ("score", "<f8"),
         ("first_s", "<f8"),
         ("last_s", "<f8"),
-        ("clarity", "<f8"),  # of its best view
+        ("clarity", "<f8"),  # of its best view: higher for a confident, large, uncut box
         ("best_s", "<f8"),
         ("best_xyxy", "<f4", 4),
     ]
@@ -26,13 +26,15 @@ def group_tracks(tracks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     np.maximum.at(sightings["score"], rows, tracks["score"])
     np.minimum.at(sightings["first_s"], rows, tracks["first_s"])
     np.maximum.at(sightings["last_s"], rows, tracks["last_s"])
+    # A sighting takes the class with the most votes, summed over its tracks.
     sighting_and_class = rows << 32 | tracks["class_id"]
-    _, ballots = np.unique(sighting_and_class, return_inverse=True)
-    support = np.bincount(ballots, tracks["votes"])[ballots]
+    _, groups = np.unique(sighting_and_class, return_inverse=True)
+    support = np.bincount(groups, tracks["votes"])[groups]
     sightings["class_id"] = tracks["class_id"][_best_of_each(rows, support)]
     return sightings, rows
 
 
 def _best_of_each(rows: np.ndarray, merit: np.ndarray) -> np.ndarray:
+    """Returns, for each distinct value of `rows`, the index of its entry with the most merit."""
     order = np.lexsort((-merit, rows))
     return order[np.unique(rows[order], return_index=True)[1]]

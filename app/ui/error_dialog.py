@@ -38,11 +38,11 @@ class ErrorDialog(QDialog):
         close.setFocus()
         self.reported.connect(self._show, Qt.ConnectionType.QueuedConnection)
 
-    def _show(self, mishap: ErrorReport) -> None:
+    def _show(self, report: ErrorReport) -> None:
         """Shows an error unless one is showing, as later errors often follow from the first."""
         if not self.isVisible():
-            self.cause.setText(mishap.cause)
-            self.advice.setText(mishap.advice)
+            self.cause.setText(report.cause)
+            self.advice.setText(report.advice)
             self.resize(self.width(), self.heightForWidth(self.width()))
             self.show()
 

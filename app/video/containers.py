@@ -51,10 +51,10 @@ def open_file(path: Path, hardware: HWAccel | None = None) -> InputContainer:
     except av.FFmpegError as error:
         if error.errno == errno.EACCES:
             raise UserError(f"{path} cannot be opened. Check its permissions.") from None
-        raise UserError(not_video(path)) from None
+        raise UserError(not_video_message(path)) from None
 
 
-def not_video(path: Path) -> str:
+def not_video_message(path: Path) -> str:
     return f"{path.name} is not a video, or is too damaged to play. Choose another file."
 
 

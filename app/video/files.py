@@ -11,7 +11,7 @@ import av
 from av.codec.hwaccel import HWAccel
 
 from app.video.colours import ColourTags
-from app.video.containers import USUAL_FRAME_S, not_video, open_file, video_stream
+from app.video.containers import USUAL_FRAME_S, not_video_message, open_file, video_stream
 from app.video.hardware import hardware_decoder
 from app.video.pictures import FrameConverter, upright_size
 from detector.errors import Cancelled, UserError
@@ -168,11 +168,11 @@ class VideoFile:
     def _open_with(self, hardware: HWAccel | None) -> None:
         self._container = open_file(self.path, hardware)
         try:
-            self._stream = video_stream(self._container, not_video(self.path))
+            self._stream = video_stream(self._container, not_video_message(self.path))
             self._stream.codec_context.thread_type = "AUTO"
             self._colour_tags = ColourTags.of(self._stream.codec_context)  # decoding resets them
             if not self._restart():
-                raise UserError(not_video(self.path))
+                raise UserError(not_video_message(self.path))
         except UserError:
             self._container.close()
             raise

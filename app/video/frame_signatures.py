@@ -8,7 +8,7 @@ import av
 import cv2
 import numpy as np
 
-from app.video.containers import not_video, open_file, video_stream
+from app.video.containers import not_video_message, open_file, video_stream
 from app.video.files import VideoFile
 from app.video.pictures import FrameConverter
 from detector.images import Picture
@@ -31,7 +31,7 @@ def frame_signatures(path: Path) -> Iterator[tuple[float, np.ndarray]]:
         origin_s, duration_s, due_s = video.origin_s or 0, video.duration_s, -1.0
     convert = FrameConverter()
     with open_file(path) as container, contextlib.suppress(av.FFmpegError):
-        stream = video_stream(container, not_video(path))
+        stream = video_stream(container, not_video_message(path))
         stream.codec_context.thread_type = "AUTO"
         keys_only = sum(e.is_keyframe for e in stream.index_entries) * _LONGEST_STEP_S > duration_s
         for packet in container.demux(stream):

@@ -37,7 +37,7 @@ def export_onnx(model: Model, path: Path) -> None:
     """Writes the model to `path`, with its card in the metadata."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # the exporter imports ONNX Runtime
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    # Several windows each way, as torch would fix a dimension that it saw to be 1.
+    # The example spans several pooling windows each way, as torch freezes a dimension of size 1.
     window_px = model.network.architecture.window_px
     example = torch.zeros(1, 3, 2 * window_px + SIDE_MULTIPLE_PX, 3 * window_px)
     any_size = torch.export.Dim.DYNAMIC

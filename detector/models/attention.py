@@ -17,7 +17,7 @@ class Eca(nn.Module):
         super().__init__()
         self.window_cells = window_cells
         kernel = int(math.log2(channels) / 2 + 0.5) | 1  # the odd number nearest log2(C)/2 + 1/2
-        # One input row a pooling makes this the sum of one convolution over each.
+        # Each pooling is one input channel, so the result is the sum of their convolutions.
         self.conv = nn.Conv1d(len(self.poolings), 1, kernel, padding=kernel // 2, bias=False)
         nn.init.zeros_(self.conv.weight)  # start even, so that pretrained features pass undistorted
 

@@ -16,7 +16,8 @@ from torch import Tensor
 from torch.nn import functional
 from torch.overrides import wrap_torch_function
 
-_overridable: Any = wrap_torch_function(lambda x, *_: [x])  # OpenVINO has its own of these
+# This lets the conversion to OpenVINO replace each decorated function with its own operations.
+_overridable: Any = wrap_torch_function(lambda x, *_: [x])
 
 
 def window_grid(x: Tensor, window_cells: int) -> tuple[int, int]:

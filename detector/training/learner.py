@@ -62,7 +62,7 @@ class Learner:
         teacher: Network | None = None,
         old_class_count: int = 0,
     ) -> None:
-        """Self-distillation preserves what it knows of its first `old_class_count` classes."""
+        """Self-distillation preserves the network's first `old_class_count` classes, if any."""
         device = process_group.device
         self._self_distillation = (
             SelfDistillation(network, old_class_count, device) if old_class_count else None
@@ -74,13 +74,13 @@ class Learner:
         self.network.backbone.stages[: plan.frozen_stages].requires_grad_(False).eval()
         if old_class_count:
             self.network.eval()  # a new site's batch statistics would displace all the others'
-        self._shared = process_group.averaging_gradients(self._student)
+        self._distributed = process_group.averaging_gradients(self._student)
         self.average: Network = copy.deepcopy(self.network).eval().requires_grad_(False)
         self._process_group = process_group
         self._label_smoothing = plan.label_smoothing
         self._statistics = [each for each in network.buffers() if each.is_floating_point()]
         self._statistics_before = [each.clone() for each in self._statistics]
-        # Tensors, since a graph would keep a plain number as it first saw it.
+        # These are tensors, since a CUDA graph would freeze a plain number at its first value.
         self._rate, self._decay = torch.zeros(2, device=device if device.type == "cuda" else "cpu")
         self._optimizers = make_optimizers(self._student, plan, self._rate)
         self.use_precision(mixed_precision_type(device))
@@ -101,7 +101,7 @@ class Learner:
             loss, norm = self._loss_and_norm(batch)
             if math.isfinite(loss) and math.isfinite(norm):
                 self._rate.fill_(rate)
-                # Short runs forget their start.
+                # The decay warms up, so that a short run's average forgets the first weights.
                 self._decay.fill_(min(_AVERAGE_DECAY, step / (step + 20)))
                 self._update()
                 return loss
@@ -143,7 +143,7 @@ class Learner:
             pixels.device.type, self.precision, self.precision is not None, cache_enabled=False
         )
         with mixed:
-            maps, features = self._shared(pictures)
+            maps, features = self._distributed(pictures)
             old_outputs = (
                 self._self_distillation.run_old(pictures) if self._self_distillation else None
             )
@@ -155,7 +155,7 @@ class Learner:
         if self._teacher:
             with mixed:
                 loss = loss + self._teacher.loss(pictures, candidates, features)
-        # In place, so that every graph finds the gradients where it left them.
+        # In place, so that every CUDA graph finds the gradients where it left them.
         if gradients := [w.grad for w in self._student.parameters() if w.grad is not None]:
             torch._foreach_zero_(gradients)
         self._scaler.scale(loss).backward()
@@ -176,7 +176,7 @@ class Learner:
         lags = torch._foreach_sub(current, averaged)
         torch._foreach_mul_(lags, 1 - self._decay)
         torch._foreach_add_(averaged, lags)
-        return self._rate
+        return self._rate  # unused, but a replayed function must return a tensor
 
     def state(self) -> dict[str, Tensor]:
         """Returns the weights and the optimisers' state, from which `restore` can go on."""

@@ -111,7 +111,7 @@ def _describe(folder: Path, *, may_be_empty: bool) -> np.ndarray:
         if not (geodata.sources or may_be_empty):
             raise UserError(f"{NO_TELEMETRY} Name them with --attach.")
         for source in geodata.sources.values():
-            offset = f", offset {source.offset_s:z.2f} s" * (source.alignment != "own")
+            offset = f", offset {source.offset_s:z.2f} s" if source.alignment != "own" else ""
             say(f"Telemetry: {source_text(source)}{offset}")
         for remark in position_remarks(review, np.flatnonzero(review.counted)):
             say(remark)

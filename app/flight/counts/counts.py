@@ -135,5 +135,5 @@ def _trace(
         progress(page[0].time_s / review.flight.duration_s)
         boxes = PageOfBoxes(page)
         for tracer in tracers:
-            tracer.add(boxes, review.ground)
+            tracer.add(boxes, review.keyframe_graph)
     return [tracer.finish() for tracer in tracers]

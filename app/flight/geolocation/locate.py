@@ -40,7 +40,7 @@ def locate(
         return lambda share: progress((number + share) / 4)
 
     tracks, frames = examination.tracks(), sample_frames(flight, examination)
-    ground, graph = flight.geodata.ground, examination.ground()
+    ground, graph = flight.geodata.ground, examination.keyframe_graph()
     threshold = examination.method.threshold
     motion = picture_motion(flight, frames, graph, quarter(0))
     camera_poses = refine_video_poses(flight.camera_poses(), motion, ground)
@@ -126,7 +126,7 @@ def _stationary_tracks(
         (estimates, ["lat", "lon", "error_m", "size_m"]),
     ):
         stationary[names] = source[names]
-    stationary["track"], stationary["view"][seen["row"]] = tracks["id"], seen["place"]
+    stationary["track"], stationary["view"][seen["row"]] = tracks["id"], seen["keyframe_id"]
     stationary["batch"] = tracks["first_s"] // (0.01 if stills else _BATCH_S)
     counts = np.bincount(seen["row"], minlength=len(tracks))
     np.add.at(stationary["colour"], seen["row"], seen["colour"] / counts[seen["row"], None])

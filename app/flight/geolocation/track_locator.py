@@ -89,7 +89,7 @@ def _stray_in_pictures(views: np.ndarray, graph: KeyframeGraph) -> float:
     """Returns how far one track's boxes lie from their mean once the camera's motion is taken out,
     in multiples of the object's size. It is NaN if their frames are not registered to each
     other."""
-    frame_poses = [FramePose(int(view["place"]), view["pose"]) for view in views]
+    frame_poses = [FramePose(int(view["keyframe_id"]), view["pose"]) for view in views]
     if not all(
         pose.keyframe_id != UNREGISTERED and graph.knows(pose.keyframe_id) for pose in frame_poses
     ):

@@ -14,7 +14,7 @@ VIEW = np.dtype(
         ("size", "i4", 2),
         ("xyxy", "f4", 4),
         ("colour", "f4", 3),
-        ("place", "i8"),
+        ("keyframe_id", "i8"),
         ("pose", "f8", (3, 3)),  # with `keyframe_id`, its frame's FramePose
     ]
 )
@@ -60,6 +60,8 @@ def sampled_views(
     views["xyxy"], views["colour"] = boxes["xyxy"][kept], boxes["colour"][kept]
     views["time_s"] = np.array([frame.time_s for frame in frames])[frame_of[kept]]
     views["size"] = np.array([frame.size for frame in frames])[frame_of[kept]]
-    views["place"] = np.array([frame.frame_pose.keyframe_id for frame in frames])[frame_of[kept]]
+    views["keyframe_id"] = np.array([frame.frame_pose.keyframe_id for frame in frames])[
+        frame_of[kept]
+    ]
     views["pose"] = np.array([frame.frame_pose.pose for frame in frames])[frame_of[kept]]
     return views

@@ -68,8 +68,9 @@ def attach_readings(
 def set_offset(flight: Flight, source_id: int, offset_s: float) -> None:
     """Sets the time offset of an attached source by hand, and so changes the positions."""
     source = flight.geodata.sources[source_id]
-    doubt_s = max(source.doubt_s, min(abs(offset_s - source.offset_s), CLOCK_UNCERTAINTY_S))
-    source = _aligned(source, "hand", offset_s, doubt_s)
+    shift_s = abs(offset_s - source.offset_s)
+    uncertainty_s = max(source.doubt_s, min(shift_s, CLOCK_UNCERTAINTY_S))
+    source = _aligned(source, "hand", offset_s, uncertainty_s)
     _check_overlap(flight, source, flight.geodata.samples(source_id))
     with flight.repositioning() as geodata:
         geodata.amend(source_id, source)
@@ -137,7 +138,7 @@ def _align(
         )
     if examination := flight.shown_examination():
         frames = sample_frames(flight, examination)
-        motion = picture_motion(flight, frames, examination.ground(), progress)
+        motion = picture_motion(flight, frames, examination.keyframe_graph(), progress)
         camera_poses = replace(flight.camera_poses(), telemetry=Telemetry([(source, samples)]))
         if (matched := offset_by_motion(camera_poses, motion)) and matched[1] < CLOCK_UNCERTAINTY_S:
             return _aligned(source, "pictures", *matched)

@@ -34,7 +34,8 @@ class MotBoxes:
                 )
         table = np.array(rows).reshape(-1, 7)
         table = table[np.argsort(table[:, 0], kind="stable")]
-        self._frames = table[:, 0].astype(int) + (0 in table[:, 0])
+        counts_from_zero = 0 in table[:, 0]
+        self._frames = table[:, 0].astype(int) + (1 if counts_from_zero else 0)
         self._xyxy = np.hstack([table[:, 2:4], table[:, 2:4] + table[:, 4:6]])
         scores = table[:, 6]
         # Files of tracks keep a constant or a flag there.
@@ -56,4 +57,4 @@ def _row(where: str, line: str) -> list[float]:
     values = numbers(fields, where, _EXPECTED)
     if len(values) < 6 or not values[0].is_integer() or min(values[0], *values[4:6]) < 0:
         raise bad_row(where, fields, _EXPECTED)
-    return [*values, 1][:7]
+    return values if len(values) == 7 else [*values, 1]  # a row without a score is certain

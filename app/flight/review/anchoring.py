@@ -19,8 +19,8 @@ from detector.labels.synonyms import usual_name
 _SAME_OBJECT_IOU, _CONCENTRIC_IOU = 0.4, 0.2
 _NEIGHBOURS_S = 0.25
 _ROUNDING_PX = 0.051  # a label's box is kept to a tenth of a pixel
-_TRAIL_STEP_S, _MOST_TRAIL_STEPS = 0.2, 40
-_LEAST_TRAIL_HITS = 2  # one could be a passer-by
+_SAMPLE_STEP_S, _MOST_SAMPLES = 0.2, 40  # along a propagated label
+_LEAST_PROPAGATED_HITS = 2  # one could be a passer-by
 
 
 def matching_boxes(box: Box | np.ndarray, others: np.ndarray) -> list[int]:
@@ -44,7 +44,7 @@ def are_alike(box: Box | None, other: Box | None) -> bool:
 
 
 class TrackSearch:
-    """Looks up tracks in one examination. It caches its answers, so that must not have grown."""
+    """Looks up tracks in one examination. It caches answers, so make a new one if that grows."""
 
     def __init__(self, examination: Examination, *, stills: bool) -> None:
         self.examination, self._stills = examination, stills
@@ -85,7 +85,8 @@ class TrackSearch:
 
     def found_exactly(self, view: View, *, rounded: bool = False) -> bool:
         """Returns whether this examination gave that very box, so the operator may have seen it."""
-        (time_s, xyxy), within_px = view, _ROUNDING_PX if rounded else 0
+        time_s, xyxy = view
+        within_px = _ROUNDING_PX if rounded else 0
         if (view, within_px) not in self._found:
             frame = self.examination.frame_near(time_s)
             apart_px = np.abs((frame.boxes["xyxy"] if frame else as_array([])) - as_array([xyxy]))
@@ -107,8 +108,8 @@ class TrackSearch:
         if view not in self._carried and source and source.frame_pose.keyframe_id != UNREGISTERED:
             boxes = self._carried[view] = {}
             for time_s, target in self._still_frames.items():
-                # In this direction the map is searched only once.
-                back = self._ground.between(target.frame_pose, source.frame_pose)
+                # In this direction the graph is searched only once.
+                back = self._graph.between(target.frame_pose, source.frame_pose)
                 if back is not None and target is not source:
                     xyxy = move_boxes(np.linalg.inv(back), as_array([view[1]]))
                     if within(centres(xyxy), target.size).all():
@@ -120,8 +121,8 @@ class TrackSearch:
         return dict(self.tracks[["id", "sighting"]].tolist())
 
     @cached_property
-    def _ground(self) -> KeyframeGraph:
-        return self.examination.ground()
+    def _graph(self) -> KeyframeGraph:
+        return self.examination.keyframe_graph()
 
     @cached_property
     def _still_frames(self) -> dict[float, ExaminedFrame]:
@@ -129,7 +130,7 @@ class TrackSearch:
         return {
             frame.time_s: frame
             for frame in frames
-            if self._ground.knows(frame.frame_pose.keyframe_id)
+            if self._graph.knows(frame.frame_pose.keyframe_id)
         }
 
     @cached_property
@@ -148,11 +149,9 @@ class TrackSearch:
             return track
         nearby = self.examination.frames(own.time_s - _NEIGHBOURS_S, own.time_s + _NEIGHBOURS_S)
         for frame in sorted(nearby, key=lambda frame: abs(frame.time_s - own.time_s)):
-            if not self._ground.knows(
-                frame.frame_pose.keyframe_id
-            ):  # examined since the map was read
-                del self._ground
-            homography = self._ground.between(own.frame_pose, frame.frame_pose)
+            if not self._graph.knows(frame.frame_pose.keyframe_id):
+                del self._graph  # the frame was examined after the keyframes were read
+            homography = self._graph.between(own.frame_pose, frame.frame_pose)
             if homography is not None and (
                 track := self._track_in(frame, move_boxes(homography, as_array([xyxy])))
             ):
@@ -170,7 +169,7 @@ class TrackSearch:
         drawn_on = self.examination.frame_near(drawn.anchor.time_s)
         in_view = drawn_on.boxes["track"].tolist() if drawn_on else []
         beside = {self._sightings.get(track) for track in in_view}
-        least = _LEAST_TRAIL_HITS if drawn.trail else 1
+        least = _LEAST_PROPAGATED_HITS if drawn.propagated else 1
         return [
             track
             for track, count in hits.items()
@@ -182,13 +181,13 @@ class TrackSearch:
 
     def _other_views(self, drawn: DrawnBox) -> Iterator[tuple[ExaminedFrame, Box]]:
         """Yields other frames that show a drawn box's object, each with its box there."""
-        if drawn.trail:
+        if drawn.propagated:
             first_s, last_s = drawn.span
-            step_s = max((last_s - first_s) / _MOST_TRAIL_STEPS, _TRAIL_STEP_S)
+            step_s = max((last_s - first_s) / _MOST_SAMPLES, _SAMPLE_STEP_S)
             steps_s = np.arange(first_s, last_s + SAME_TIME_S, step_s).tolist()
-            near = (self.examination.frame_near(each, _TRAIL_STEP_S / 2) for each in steps_s)
+            near = (self.examination.frame_near(each, _SAMPLE_STEP_S / 2) for each in steps_s)
             frames = [frame for frame in near if frame and drawn.is_in_view(frame.time_s)]
-            boxes = drawn.trail.boxes_at(np.array([frame.time_s for frame in frames]))
+            boxes = drawn.propagated.boxes_at(np.array([frame.time_s for frame in frames]))
             yield from zip(frames, map(as_box, boxes.tolist()), strict=True)
         for time_s, box in self.in_other_stills(drawn.anchor.view).items():
             yield self._still_frames[time_s], box

@@ -24,15 +24,15 @@ class DrawnBox:
     anchor: Anchor
     replaced: tuple[Box, ...]
     """The machine-made boxes of its frame that the person moved, relabelled or deleted."""
-    trail: PropagatedLabel | None
+    propagated: PropagatedLabel | None
     """Its boxes in the frames around it. It is None in a still, and until it is propagated."""
 
     @cached_property
     def span(self) -> tuple[float, float]:
         """The times of the first and the last frame that show it."""
-        if not self.trail:
+        if not self.propagated:
             return self.anchor.time_s, self.anchor.time_s
-        return self.trail.from_s + SAME_TIME_S, self.trail.to_s - SAME_TIME_S
+        return self.propagated.from_s + SAME_TIME_S, self.propagated.to_s - SAME_TIME_S
 
     def is_in_view(self, time_s: float, within_s: float = SAME_TIME_S) -> bool:
         return self.span[0] - within_s <= time_s <= self.span[1] + within_s
@@ -41,19 +41,21 @@ class DrawnBox:
         """Returns its box then, or None if it is not in view within that many seconds."""
         if not self.is_in_view(time_s, within_s):
             return None
-        return self.trail.box_at(time_s) if self.trail else self.anchor.xyxy
+        return self.propagated.box_at(time_s) if self.propagated else self.anchor.xyxy
 
 
-def drawn_boxes(frames: Iterable[FrameLabels], trails: Sequence[PropagatedLabel]) -> list[DrawnBox]:
+def drawn_boxes(
+    frames: Iterable[FrameLabels], propagated: Sequence[PropagatedLabel]
+) -> list[DrawnBox]:
     """Returns the drawn boxes in order of time, without machines' boxes that were only accepted."""
-    trail_of = {(trail.drawn_s, trail.drawn_xyxy): trail for trail in trails}
+    by_view = {(each.drawn_s, each.drawn_xyxy): each for each in propagated}
     boxes: list[DrawnBox] = []
     for frame in frames:
         for label in frame.labels:
             if label.drawn:
                 anchor = Anchor(frame.time_s, label.xyxy, label.class_name)
                 track = FIRST_DRAWN_TRACK + len(boxes)
-                boxes.append(DrawnBox(track, anchor, frame.replaced, trail_of.get(anchor.view)))
+                boxes.append(DrawnBox(track, anchor, frame.replaced, by_view.get(anchor.view)))
     return boxes
 
 

@@ -33,11 +33,11 @@ class ExaminedFlight:
         """Reads what other threads have saved. It must also be called once after opening."""
         self.flight.reload()
         self.examination = self.flight.shown_examination()
-        self.__dict__.pop("ground", None)
+        self.__dict__.pop("keyframe_graph", None)
 
     @cached_property
-    def ground(self) -> KeyframeGraph:
-        return self.examination.ground() if self.examination else KeyframeGraph()
+    def keyframe_graph(self) -> KeyframeGraph:
+        return self.examination.keyframe_graph() if self.examination else KeyframeGraph()
 
     def unexamined(self) -> list[Span]:
         """Returns the times that have footage but no result."""
@@ -55,10 +55,10 @@ class ExaminedFlight:
         if not self.examination:
             return None
         frame = self.examination.frame_near(time_s, within_s)
-        if frame and not self.ground.knows(frame.frame_pose.keyframe_id):
-            del self.ground  # the frame was examined after the keyframes were read
+        if frame and not self.keyframe_graph.knows(frame.frame_pose.keyframe_id):
+            del self.keyframe_graph  # the frame was examined after the keyframes were read
         if not frame and self.examination.skips_frames:
-            return frame_between(self.examination, self.ground, time_s)
+            return frame_between(self.examination, self.keyframe_graph, time_s)
         return frame
 
     def carried_to(self, frame: ExaminedFrame, line_or_zone: LineOrZone) -> LineOrZone | None:
@@ -67,5 +67,5 @@ class ExaminedFlight:
         if not drawn_on:
             return None
         return line_or_zone.carried(
-            self.ground, drawn_on.frame_pose, frame.frame_pose, frame.time_s
+            self.keyframe_graph, drawn_on.frame_pose, frame.frame_pose, frame.time_s
         )

@@ -16,7 +16,7 @@ from app.flight.review.drawn import DrawnBox
 from app.flight.store.edits import Edit, Verdict, View, anchors_of
 from app.flight.store.labels import is_among
 
-_CUT_TRAIL_S = 0.1  # a propagated box ends just short of the frame in which it was moved
+_PROPAGATION_GAP_S = 0.1  # a propagated box ends just short of the frame in which it was moved
 
 
 class Identities:
@@ -141,12 +141,12 @@ class Identities:
                 known |= search.in_other_stills(box.anchor.view)
             for time_s in known.keys() & moments.keys():
                 boxes[moments[time_s], index] = known[time_s]
-            if box.trail:
+            if box.propagated:
                 first_s, last_s = box.span
-                start = bisect_left(times_s, first_s - _CUT_TRAIL_S)
-                stop = bisect_right(times_s, last_s + _CUT_TRAIL_S)
+                start = bisect_left(times_s, first_s - _PROPAGATION_GAP_S)
+                stop = bisect_right(times_s, last_s + _PROPAGATION_GAP_S)
                 if start < stop:
-                    boxes[start:stop, index] = box.trail.boxes_at(times_s[start:stop])
+                    boxes[start:stop, index] = box.propagated.boxes_at(times_s[start:stop])
         return boxes
 
     def _join(self, view: View, other: View) -> None:

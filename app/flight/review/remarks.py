@@ -131,7 +131,7 @@ def method_text(review: Review) -> str:
     """Returns a sentence that states what the error radii assume."""
     setup = review.flight.facts.setup
     ground = "a terrain model" if setup.terrain else "ground that is flat at take-off height"
-    stated = ", and a camera said to point straight down" * setup.straight_down
+    stated = ", and a camera said to point straight down" if setup.straight_down else ""
     return f"Each radius should hold its object 19 times in 20, given {ground}{stated}."
 
 

@@ -96,10 +96,8 @@ class Sightings:
         if self._views_on[sighting] - {view}:
             return False
         if judged := self._objects.get(row):
-            if judged.views != [view] or UNDECIDED in (
-                judged.decision,
-                judged.decision.after(edit),
-            ):
+            before, after = judged.decision, judged.decision.after(edit)
+            if judged.views != [view] or UNDECIDED in (before, after):
                 return False
         else:
             judged = self._objects[row] = JudgedObject()
@@ -134,8 +132,8 @@ class Sightings:
         """Returns each track's row, or -1 for one that was too brief to become a sighting."""
         if not len(self._track_ids):
             return np.full(len(track_ids), -1)
-        places = np.searchsorted(self._track_ids, track_ids).clip(max=len(self._track_ids) - 1)
-        return np.where(self._track_ids[places] == track_ids, self.track_rows[places], -1)
+        indexes = np.searchsorted(self._track_ids, track_ids).clip(max=len(self._track_ids) - 1)
+        return np.where(self._track_ids[indexes] == track_ids, self.track_rows[indexes], -1)
 
     def row_of_track(self, track_id: int) -> int:
         return int(self.rows_of_tracks(np.array([track_id]))[0])
@@ -151,7 +149,7 @@ class Sightings:
     def edit_behind(self, row: int) -> int | None:
         """Returns the id of the edit that keeps a sighting with no track, or else None."""
         track = int(self.records["id"][row])
-        return -track // 2 if track < 0 else None
+        return -track // 2 if track < 0 else None  # `add_anchor` numbers two anchors an edit
 
     def drawn_box_behind(self, row: int) -> DrawnBox | None:
         """Returns the drawn box that is a sighting's clearest view, or else None."""
@@ -253,9 +251,9 @@ def _renumber(
 ) -> dict[JudgedObject, int]:
     """Gives each object one number, and its tracks that number in place. A sighting goes to the
     first object that claimed one of its tracks, less the tracks that others claimed."""
-    places = np.searchsorted(tracks["id"], list(owners))
+    indexes = np.searchsorted(tracks["id"], list(owners))
     holders: dict[int, JudgedObject] = {}
-    for number, owner in zip(tracks["sighting"][places].tolist(), owners.values(), strict=True):
+    for number, owner in zip(tracks["sighting"][indexes].tolist(), owners.values(), strict=True):
         holders.setdefault(number, owner)
     numbers: dict[JudgedObject, int] = {}
     renumbered = np.arange(tracks["sighting"].max(initial=0) + 1)
@@ -265,7 +263,7 @@ def _renumber(
     unplaced.sort(key=lambda each: (bool(each.drawn), min(each.views)))
     numbers |= {each: number for number, each in enumerate(unplaced, len(renumbered))}
     tracks["sighting"] = renumbered[tracks["sighting"]]
-    tracks["sighting"][places] = [numbers[owner] for owner in owners.values()]
+    tracks["sighting"][indexes] = [numbers[owner] for owner in owners.values()]
     return numbers
 
 

@@ -214,11 +214,11 @@ class Examination:
     def keyframe_thumbnail(self, keyframe_id: int) -> bytes:
         return self._select("jpeg FROM sketches", "AND place = ?", keyframe_id)[0][0]
 
-    def ground(self) -> KeyframeGraph:
-        ground = KeyframeGraph()
+    def keyframe_graph(self) -> KeyframeGraph:
+        graph = KeyframeGraph()
         for _, keyframe in self.keyframes():
-            ground.add(keyframe)
-        return ground
+            graph.add(keyframe)
+        return graph
 
     def _spans_with(self, frames: Sequence[ExaminedFrame]) -> list[Span]:
         spans = self._select("start_s, end_s FROM spans", "ORDER BY start_s DESC LIMIT 1")

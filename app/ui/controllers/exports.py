@@ -21,7 +21,7 @@ class ExportController(QObject):
 
     def __init__(self, session: Session, jobs: JobQueues) -> None:
         super().__init__(session)
-        self.save_place = SaveLocation()
+        self.save_location = SaveLocation()
         self._session, self._jobs = session, jobs
         self._unfinished: dict[Job, Request | None] = {}
         jobs.ended.connect(lambda job: self._unfinished.pop(job, None))

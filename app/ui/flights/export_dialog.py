@@ -96,8 +96,8 @@ class ExportDialog(QDialog):
         if not self._check():
             return
         kind, name = self.kind.currentData(), self._flight.review.flight.facts.name
-        word, place = kind.file_word, self._flight.controller.exports.save_place
-        if not (out := place.ask(self, f"{name} {word}", word.title(), kind.suffixes)):
+        word, save_location = kind.file_word, self._flight.controller.exports.save_location
+        if not (out := save_location.ask(self, f"{name} {word}", word.title(), kind.suffixes)):
             return
         try:
             check_request(request := self._request(kind, out))

@@ -110,9 +110,8 @@ class Gallery(QWidget):
     def _fill_classes(self) -> None:
         self._classes.clear()
         for class_id, name in enumerate(self._flight.review.sightings.classes):
-            text = " ".join(name.replace("&", "&&").split()) + (
-                f"\t{class_id + 1}" * (class_id < 9)
-            )
+            key = f"\t{class_id + 1}" if class_id < 9 else ""
+            text = " ".join(name.replace("&", "&&").split()) + key
             self._classes.addAction(class_icon(class_id), text, partial(self.reclass, class_id))
         self._classes.addAction("Another class…", self._new_class)
 

@@ -99,9 +99,9 @@ class LibraryPage(QWidget):
         summary = self._listed[position]
         if not (facts := summary.facts):
             return Card(b"", (summary.folder.name, "Open it to see why."), "Cannot be opened")
-        when = f"{'About ' * facts.clock_guessed}{facts.started:%Y-%m-%d %H:%M}"
+        when = f"{'About ' if facts.clock_guessed else ''}{facts.started:%Y-%m-%d %H:%M}"
         length = f"{summary.stills} stills" if summary.stills else clock_text(summary.footage_s)
-        length += "   Has lines or zones" * bool(summary.line_and_zone_count)
+        length += "   Has lines or zones" if summary.line_and_zone_count else ""
         counts = ", ".join(f"{count} {name}" for name, count in summary.totals.items())
         badge = "" if summary.examined_share == 1 else f"{summary.examined_share:.0%} examined"
         if summary.recording or summary.only_live:

@@ -86,7 +86,7 @@ class OpenFlight(QObject):
         self._trace()
         self._locate()
         QTimer.singleShot(0, self, self._freeze_objects)  # once the last flight has been closed
-        if not all(box.trail for box in self.review.drawn):
+        if not all(box.propagated for box in self.review.drawn):
             controller.follow_drawn_boxes(folder)
 
     def close(self) -> None:
@@ -172,7 +172,7 @@ class OpenFlight(QObject):
 
     def take_drawn_boxes(self) -> None:
         """Shows the box editor's boxes as sightings, and propagates any that it had not."""
-        if not all(box.trail for box in self.review.drawn):
+        if not all(box.propagated for box in self.review.drawn):
             self.controller.follow_drawn_boxes(self.folder)
         self._reload(self.folder)
 

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from app.export.request import ExportFormat
+from app.export.formats import ExportFormat
 from app.tracking.box_filter import LOWEST_SCORE
 from app.ui.flights.bookmark_panel import BookmarkPanel
 from app.ui.flights.details_dialog import DetailsDialog

@@ -58,7 +58,7 @@ class Timeline(QWidget):
         self.range_changed.connect(self.update)
         flight.changed.connect(self._redraw_if_changed)
         flight.selection_changed.connect(self.update)
-        flight.shot_changed.connect(self._follow)
+        flight.shot_changed.connect(self._keep_playhead_in_view)
 
     def mark(self, *, start: bool) -> None:
         """Moves one end of the range to the frame on screen."""
@@ -145,11 +145,8 @@ class Timeline(QWidget):
             return
         if not (self._read_for and self._read_for[0] == examination):
             self.appearances = self.appearances[:0]
-        kept = (
-            self.appearances
-            if flight.controller.is_examining(flight.folder)
-            else self.appearances[:0]
-        )
+        is_growing = flight.controller.is_examining(flight.folder)
+        kept = self.appearances if is_growing else self.appearances[:0]
         self._read_for = wanted
         work = partial(_extend_appearances, flight.folder, kept)
         self._reading = flight.controller.jobs.read(work, self._take_appearances)
@@ -162,7 +159,7 @@ class Timeline(QWidget):
         if self._reading:
             self._reading.cancel()
 
-    def _follow(self) -> None:
+    def _keep_playhead_in_view(self) -> None:
         if not self._view[0] <= self._flight.time_s <= self._view[1]:
             span_s = self._view[1] - self._view[0]
             self._look_at(self._flight.time_s - span_s / 10, span_s)

@@ -72,7 +72,7 @@ class ModelsWorkspace(QWidget):
 
     def ask_for_export(self, suffix: str) -> None:
         entry = self._entries[self.names.currentRow()]
-        out = self._controller.exports.save_place.ask(self, entry.name, "Model", [suffix])
+        out = self._controller.exports.save_location.ask(self, entry.name, "Model", [suffix])
         if out and (
             not out.exists() or confirm(self, f"{out.name} exists. Replace it?", "Replace")
         ):

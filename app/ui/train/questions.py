@@ -18,7 +18,7 @@ class Questions(QWidget):
         super().__init__()
         self._trainer = trainer
         self._run: Run | None = None
-        self._open: list[int] = []
+        self._unanswered: list[int] = []
         self._answered: list[int] = []
         self.current = -1
         self.picture = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
@@ -49,14 +49,14 @@ class Questions(QWidget):
         if run != self._run:
             self._run, self._answered = run, []
         self._changes = record.changes
-        self._open = [i for i, each in enumerate(record.changes) if not each.answered]
-        self._ask(self._open[0] if self._open else -1)
+        self._unanswered = [i for i, each in enumerate(record.changes) if not each.answered]
+        self._ask(self._unanswered[0] if self._unanswered else -1)
 
     def _ask(self, index: int) -> None:
         self.current, picture = index, QPixmap()
         picture.loadFromData(self._changes[index].jpeg)
         self.picture.setPixmap(picture)
-        self.count.setText(f"{len(self._open)} LEFT" if self._open else "")
+        self.count.setText(f"{len(self._unanswered)} LEFT" if self._unanswered else "")
         name = self._changes[index].class_name
         self.question.setText(
             f"Does the box hold one {name}?" if index >= 0 else "That was the last question."

@@ -31,18 +31,18 @@ class TrainWorkspace(QWidget):
         self.retrain = button("Retrain", self._retrain, "Ctrl+R", "primary")
         tip(self.retrain, "Learns from what is ticked. The new model is used only if it is better")
         self.retrain.setMinimumHeight(44)
-        self._of = label(role="muted", wrap=True)
+        self._model_note = label(role="muted", wrap=True)
         self.runs = HintedList("Runs", "Each run will be listed here.")
         self.advanced = AdvancedDialog(self, self.trainer)
         self.unfold = tip(button("Advanced…", self.advanced.open), "Train any network on a dataset")
         self.view = RunView(self.trainer)
         self._lay_out()
         self.runs.currentRowChanged.connect(self._show_chosen)
-        self.trainer.runs_changed.connect(self._list)
+        self.trainer.runs_changed.connect(self._list_runs)
         session.status_changed.connect(self._show_model)
 
     def showEvent(self, event: object) -> None:
-        self._list(self.view.run)
+        self._list_runs(self.view.run)
 
     def _lay_out(self) -> None:
         side, column = side_column(_SIDE_PX)
@@ -51,7 +51,7 @@ class TrainWorkspace(QWidget):
         column.addLayout(row(label("LEARN FROM", "heading"), None, add))
         column.addWidget(self.sources, 3)
         column.addWidget(self.retrain)
-        column.addWidget(self._of)
+        column.addWidget(self._model_note)
         column.addLayout(row(label("RUNS", "heading"), None, self.unfold))
         column.addWidget(self.runs, 2)
         layout = QHBoxLayout(self)
@@ -69,7 +69,7 @@ class TrainWorkspace(QWidget):
         else:
             self.trainer.controller.notice.emit("Tick a flight to learn from, or add a folder.")
 
-    def _list(self, chosen: Run | None) -> None:
+    def _list_runs(self, chosen: Run | None) -> None:
         self._records, child = readable_runs(), self.trainer.child
         with QSignalBlocker(self.runs):
             self.runs.clear()
@@ -88,7 +88,7 @@ class TrainWorkspace(QWidget):
     def _show_model(self, status: Status) -> None:
         if (model := status.for_recordings) and model.path != self._model:
             self._model, classes = model.path, model.card.classes
-            self._of.setText(
+            self._model_note.setText(
                 f"It teaches {self._model.stem}, and keeps its {len(classes)} classes."
             )
             self._show_chosen()

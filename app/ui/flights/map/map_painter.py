@@ -79,7 +79,7 @@ def paint_chosen(
     _set_style(painter, _colour("text"), 2, _colour("accent", 90))
     painter.drawEllipse(_point(dot), *[np.fmax(radius, 9)] * 2)
     _paint_dot(painter, dot, radius, class_colour(chart.class_ids[index]))
-    text = f"#{number}" + " (aircraft)" * bool(np.isnan(radius))
+    text = f"#{number} (aircraft)" if np.isnan(radius) else f"#{number}"
     plate = QRectF(0, 0, painter.fontMetrics().horizontalAdvance(text) + 8, 17)
     plate.moveCenter(_point(dot - 1j * (np.fmax(radius.clip(max=30), 9) + 10)))
     if 0 <= dot.real <= viewport.size.real:
