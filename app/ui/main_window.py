@@ -32,8 +32,7 @@ from app.ui.models.workspace import ModelsWorkspace
 from app.ui.session import Session
 from app.ui.train.workspace import TrainWorkspace
 from app.ui.widgets.banner import Banner
-from app.ui.widgets.basics import button, confirm, key_text, label
-from app.ui.widgets.tips import tip
+from app.ui.widgets.basics import button, confirm, key_text, label, tip
 
 
 class MainWindow(QMainWindow):

@@ -5,9 +5,8 @@ from PySide6.QtWidgets import QListWidget, QVBoxLayout, QWidget
 from app.flight.store.edits import Bookmark, Removal
 from app.flight.store.spans import clock_text
 from app.ui.flights.open_flight import OpenFlight
-from app.ui.widgets.basics import ask_text, button, row
+from app.ui.widgets.basics import ask_text, button, row, tip
 from app.ui.widgets.empty_state import EmptyState
-from app.ui.widgets.tips import tip
 
 
 class BookmarkPanel(QWidget):

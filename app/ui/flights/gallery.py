@@ -12,8 +12,7 @@ from app.ui.flights.cards import Card, CardGrid
 from app.ui.flights.map.position_line import PositionLine
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.theme import class_icon
-from app.ui.widgets.basics import ask_text, button, label, row
-from app.ui.widgets.tips import tip
+from app.ui.widgets.basics import ask_text, button, label, row, tip
 from detector.labels.class_rules import spelt_as_in
 
 _LISTS: dict[str, Standing | None] = {

@@ -9,9 +9,8 @@ from app.flight.library import Summary, is_own
 from app.flight.store.spans import clock_text
 from app.ui.flights.cards import Card, CardGrid
 from app.ui.flights.controller import FlightController
-from app.ui.widgets.basics import VIDEO_FILES, button, confirm, row
+from app.ui.widgets.basics import VIDEO_FILES, button, confirm, row, tip
 from app.ui.widgets.empty_state import EmptyState
-from app.ui.widgets.tips import tip
 
 _EMPTY = (
     "Import videos, a memory card or a folder of stills, or drop them here.\n"

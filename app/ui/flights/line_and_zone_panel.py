@@ -10,10 +10,9 @@ from app.counting.lines_and_zones import LineOrZone, Point
 from app.flight.store.edits import Removal
 from app.ui.flights.count_tree import CountTree
 from app.ui.flights.open_flight import OpenFlight
-from app.ui.widgets.basics import ask_text, button, row
+from app.ui.widgets.basics import ask_text, button, row, tip
 from app.ui.widgets.empty_state import EmptyState
 from app.ui.widgets.line_and_zone_view import LineAndZoneView
-from app.ui.widgets.tips import tip
 
 _EMPTY = (
     "A line counts what crosses it, by direction.\nA zone counts what is inside it.\n"

@@ -28,10 +28,9 @@ from app.ui.flights.map.telemetry_strip import TelemetryStrip
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.flights.timeline import Timeline
 from app.ui.flights.transport import Transport
-from app.ui.widgets.basics import VIDEO_FILES, button, row, shortcut
+from app.ui.widgets.basics import VIDEO_FILES, button, row, shortcut, tip
 from app.ui.widgets.count_panel import CountPanel
 from app.ui.widgets.line_and_zone_view import LineAndZoneView
-from app.ui.widgets.tips import tip
 from app.ui.widgets.title_label import TitleLabel
 from app.ui.widgets.video_view import ZOOM_STEP
 from detector.boxes import Detections

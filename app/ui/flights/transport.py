@@ -6,8 +6,7 @@ from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
 from app.flight.store.spans import clock_text
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.flights.timeline import Timeline
-from app.ui.widgets.basics import button, label, row
-from app.ui.widgets.tips import tip
+from app.ui.widgets.basics import button, label, row, tip
 
 _SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)
 

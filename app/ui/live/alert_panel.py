@@ -17,8 +17,7 @@ from app.live.feeds.feed import FeedState
 from app.system.sound import Chime
 from app.ui.session import Session
 from app.ui.theme import class_icon
-from app.ui.widgets.basics import button, key_text, label, row, set_role
-from app.ui.widgets.tips import tip
+from app.ui.widgets.basics import button, key_text, label, row, set_role, tip
 
 _CHIME_EVERY_S = 1.5
 _CARD_PX = 368

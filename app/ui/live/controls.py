@@ -10,8 +10,7 @@ from app.ui.live import status_text
 from app.ui.live.feed_grid import FeedGrid
 from app.ui.live.feed_tile import FeedTile
 from app.ui.session import Session
-from app.ui.widgets.basics import button, confirm, key_text, label, row, shortcut
-from app.ui.widgets.tips import tip
+from app.ui.widgets.basics import button, confirm, key_text, label, row, shortcut, tip
 from app.ui.widgets.video_view import ZOOM_STEP
 
 

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QApplication, QHBoxLayout, QLabel, QVBoxLayout, QWidget
 
-from app.ui.widgets.basics import button, label
-from app.ui.widgets.tips import tip
+from app.ui.widgets.basics import button, label, tip
 
 _ICON_PX = 88
 

@@ -9,9 +9,8 @@ from app.flight.ingest.recordings import VIDEO_SUFFIXES
 from app.operations.jobs import Job
 from app.operations.models import Trial, try_model
 from app.ui.flights.controller import FlightController
-from app.ui.widgets.basics import button, label, row
+from app.ui.widgets.basics import button, label, row, tip
 from app.ui.widgets.empty_state import EmptyState
-from app.ui.widgets.tips import tip
 from app.ui.widgets.video_view import VideoView
 from detector.images import IMAGE_SUFFIXES
 

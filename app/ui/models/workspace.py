@@ -22,8 +22,7 @@ from app.ui.flights.controller import FlightController
 from app.ui.models.card_view import CardView
 from app.ui.models.trial_view import TrialView
 from app.ui.session import Session
-from app.ui.widgets.basics import button, confirm, label, row, side_column
-from app.ui.widgets.tips import tip
+from app.ui.widgets.basics import button, confirm, label, row, side_column, tip
 from app.ui.widgets.title_label import TitleLabel
 
 _MODEL_FILES = "Models (*.safetensors *.onnx *.weights);;All files (*)"

@@ -12,8 +12,7 @@ from app.ui.train.comparison import Comparison
 from app.ui.train.curve_plots import CurvePlots
 from app.ui.train.questions import Questions
 from app.ui.train.trainer import Trainer
-from app.ui.widgets.basics import button, confirm, label, row
-from app.ui.widgets.tips import tip
+from app.ui.widgets.basics import button, confirm, label, row, tip
 
 _INTRODUCTION = (
     "1.  In Flights, confirm or dismiss some sightings. Press Correct boxes to fix boxes or add a "

@@ -15,8 +15,7 @@ from app.ui.train.hinted_list import HintedList
 from app.ui.train.run_view import RunView
 from app.ui.train.source_list import SourceList
 from app.ui.train.trainer import Trainer
-from app.ui.widgets.basics import button, label, row, side_column
-from app.ui.widgets.tips import tip
+from app.ui.widgets.basics import button, label, row, side_column, tip
 
 _SIDE_PX = 350
 

@@ -3,8 +3,7 @@
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame
 
-from app.ui.widgets.basics import button, label, row, set_role
-from app.ui.widgets.tips import tip
+from app.ui.widgets.basics import button, label, row, set_role, tip
 
 _MOST_MESSAGES = 3
 _NEWS_SHOWN_MS = 8000

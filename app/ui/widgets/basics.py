@@ -1,6 +1,7 @@
-"""Makes labels, buttons, rows and small dialogs. A `role` picks their style in the theme."""
+"""Makes labels, buttons, tooltips, rows and small dialogs. A `role` picks a style in the theme."""
 
 from collections.abc import Callable
+from typing import TypeVar
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
@@ -18,6 +19,7 @@ from PySide6.QtWidgets import (
 
 from detector.labels.text import tidy
 
+W = TypeVar("W", bound=QWidget)
 VIDEO_FILES = "Videos (*.mp4 *.mov *.mkv *.avi *.ts *.mts *.flv *.lrf *.m4v *.webm);;All files (*)"
 
 
@@ -49,6 +51,13 @@ def button(text: str, action: Callable[[], object], keys: str = "", role: str = 
         # The button's own shortcut acts a tenth of a second late, and swallows quick presses.
         QShortcut(QKeySequence(keys), widget, widget.click)
         widget.setToolTip(key_text(keys))
+    return widget
+
+
+def tip(widget: W, text: str, keys: str = "") -> W:
+    """Sets a widget's tooltip and returns the widget. A button made with keys keeps those."""
+    keys = keys or widget.toolTip()
+    widget.setToolTip(f"{text}  ({keys})" if keys else text)
     return widget
 
 

@@ -15,10 +15,9 @@ from app.ui.flights.labelling.label_panel import LabelPanel
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.flights.timeline import Timeline
 from app.ui.flights.transport import Transport
-from app.ui.widgets.basics import button, row, shortcut
+from app.ui.widgets.basics import button, row, shortcut, tip
 from app.ui.widgets.label_view import LabelView
 from app.ui.widgets.picture_state import InfoBadge
-from app.ui.widgets.tips import tip
 from app.ui.widgets.title_label import TitleLabel
 from app.ui.widgets.video_view import ZOOM_STEP
 from detector.boxes import Detections

@@ -8,8 +8,7 @@ from PySide6.QtWidgets import QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 from app.flight.store.spans import clock_text
 from app.ui.flights.labelling.box_editing import BoxEditing
 from app.ui.theme import class_icon
-from app.ui.widgets.basics import ask_text, button, label, row
-from app.ui.widgets.tips import tip
+from app.ui.widgets.basics import ask_text, button, label, row, tip
 
 _HELP = (
     "Drag to draw a box; box every object of that class in the frame. Click a box to move or "

@@ -7,8 +7,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from app.flight.review.remarks import readout
 from app.ui.flights.open_flight import OpenFlight
-from app.ui.widgets.basics import button, label, row
-from app.ui.widgets.tips import tip
+from app.ui.widgets.basics import button, label, row, tip
 
 _EVERY_MS = 150
 
