@@ -66,8 +66,8 @@ class Engine:
 
     def __init__(self, class_count: int, lowest_score: float) -> None:
         self.registrar = Registrar()
-        self.ground = KeyframeGraph()
-        self.tracker = Tracker(class_count, lowest_score, self.ground)
+        self.keyframe_graph = KeyframeGraph()
+        self.tracker = Tracker(class_count, lowest_score, self.keyframe_graph)
 
     def register(self, frame: EngineFrame) -> EngineFrame:
         """Finds where the frame lies on the ground. One without pixels keeps its stored pose."""
@@ -81,7 +81,7 @@ class Engine:
         frames must come here too, since any frame may be a keyframe."""
         frame_pose, new_keyframe, _ = frame.registration
         if new_keyframe:
-            self.ground.add(new_keyframe)
+            self.keyframe_graph.add(new_keyframe)
         if frame.scale == SKIP:
             return TrackedFrame(frame, np.zeros(0, int), np.zeros(0, TRACK))
         observation = Observation(

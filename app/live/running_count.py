@@ -128,7 +128,7 @@ class RunningCount:
     def zones_in_view(self) -> tuple[LineOrZone, ...]:
         """Returns the zones in the pixels of the latest frame."""
         assert self.latest
-        frame, graph = self.latest[1].frame, self._engine.ground
+        frame, graph = self.latest[1].frame, self._engine.keyframe_graph
         moved = (
             zone.carried(graph, drawn_at, frame.registration.frame_pose, frame.time_s)
             for zone, drawn_at in self.zones

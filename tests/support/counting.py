@@ -79,7 +79,11 @@ class Counting:
 
     def __init__(self, class_count=4):
         self._engine = Engine(class_count, 0.1)
-        self.ground, self._tracker, self._tracks = self._engine.ground, self._engine.tracker, {}
+        self.keyframe_graph, self._tracker, self._tracks = (
+            self._engine.keyframe_graph,
+            self._engine.tracker,
+            {},
+        )
 
     def see(self, time_s, pixels, found, flow_hints=None):
         frame = self._engine.register(EngineFrame(time_s, time_s, 0, pixels.shape[1::-1], pixels))

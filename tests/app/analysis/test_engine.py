@@ -89,7 +89,10 @@ def test_a_hovering_camera_does_not_drift():
         counting.see(time_s, scene.frame_at(time_s).pixels, Detections.empty())
         fixes.append(counting.frame_pose)
     points = np.array([(100.0, 80), (540, 280)])
-    assert np.abs(project(counting.ground.between(fixes[-1], fixes[0]), points) - points).max() < 2
+    assert (
+        np.abs(project(counting.keyframe_graph.between(fixes[-1], fixes[0]), points) - points).max()
+        < 2
+    )
 
 
 def test_class_is_voted_and_a_flicker_is_no_sighting():

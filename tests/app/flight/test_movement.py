@@ -50,7 +50,7 @@ def estimate_of(east_m, scores=0.8, *, gps_m=0, keyframe_id=0, sides_m=CAR_M):
     return estimates[0]
 
 
-@pytest.mark.parametrize("place", [0, UNREGISTERED])
+@pytest.mark.parametrize("keyframe_id", [0, UNREGISTERED])
 @pytest.mark.parametrize("faint", [TIMES_S < 9, TIMES_S > 4], ids=["before", "after"])
 def test_faint_false_boxes_in_a_parked_cars_track_do_not_move_it(faint, keyframe_id):
     hops_m = np.random.default_rng(1).uniform(-35, 0, len(TIMES_S))
@@ -82,7 +82,7 @@ def test_a_lorry_that_is_mostly_beyond_the_frames_edge_is_not_moving():
         {"east_m": 3 * TIMES_S, "scores": np.where(TIMES_S == 6, 0.8, 0.25)},
         {"east_m": 2 * TIMES_S, "scores": np.where(abs(TIMES_S - 6) < 0.6, 0.8, 0.25)},
         {"east_m": TIMES_S, "scores": np.where(TIMES_S < 2, 0.8, 0.25), "sides_m": PERSON_M},
-        {"east_m": 0, "gps_m": TIMES_S, "place": UNREGISTERED},
+        {"east_m": 0, "gps_m": TIMES_S, "keyframe_id": UNREGISTERED},
         {"east_m": 0, "gps_m": 5 * TIMES_S},
     ],
     ids=["creeps", "drives off", "clear once", "clear briefly", "walks", "followed", "on a ship"],
