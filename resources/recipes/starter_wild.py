@@ -22,7 +22,7 @@ from detector.labels.splits import hold_out
 HELD_OUT_SHARE = 0.04
 SCENES = 2134  # two for each background
 SCHEDULE = Settings(
-    steps=6000, learning_rate=0.0025, frozen_stages=2, least_zoom=0.45, most_zoom=2.4,
+    steps=3000, learning_rate=0.0025, frozen_stages=2, least_zoom=0.45, most_zoom=2.4,
     paste_share=0.2, seed=3, holdout=(f"visdrone/train:{HELD_OUT_SHARE}",), share=("wild:0.18",),
 )  # fmt: skip
 CREDITS = Settings(
