@@ -42,13 +42,15 @@ class CropSampler:
         self._input_scale = input_scale
         self._plan = plan
         self._images = [image for dataset in datasets for image in dataset.images]
-        self._odds = _picture_odds(datasets, shares, balance=plan.balance)
-        self._far_odds = self._odds * [FAR in image.subsets for image in self._images]
-        if plan.far_share and not self._far_odds.any():
-            raise UserError("No training picture is far. Raise --far-px, or leave out --far-phase.")
         class_ids = np.concatenate([image.labels.class_ids for image in self._images])
         counts = np.bincount(class_ids, minlength=len(datasets[0].classes))
         self._class_weights = ((counts + 1) ** -0.5).astype(np.float32)  # favour rare classes
+        box_weights = self._class_weights / np.average(self._class_weights, weights=counts + 1e-9)
+        contents = [_content(dataset, box_weights, plan.balance) for dataset in datasets]
+        self._odds = _picture_odds(contents, shares)
+        self._far_odds = self._odds * [FAR in image.subsets for image in self._images]
+        if plan.far_share and not self._far_odds.any():
+            raise UserError("No training picture is far. Raise --far-px, or leave out --far-phase.")
         pixel_counts = [image.size[0] * image.size[1] for image in self._images]
         covering = int(sum(pixel_counts) * input_scale**2 / side_px**2)
         self.crops_per_epoch = max(covering, len(self._images))
@@ -87,11 +89,9 @@ class CropSampler:
         return self._images[rng.choice(len(self._images), p=odds)]
 
 
-def _picture_odds(
-    datasets: Sequence[Dataset], shares: Sequence[float | None], *, balance: bool
-) -> np.ndarray:
+def _picture_odds(contents: Sequence[np.ndarray], shares: Sequence[float | None]) -> np.ndarray:
     """Returns the probability with which each picture of all the datasets is drawn."""
-    pairs = [(_content(each, balance), share) for each, share in zip(datasets, shares, strict=True)]
+    pairs = list(zip(contents, shares, strict=True))
     free_share = 1 - sum(share for share in shares if share is not None)
     free_content = sum(part.sum() for part, share in pairs if share is None)
     odds = np.concatenate(
@@ -103,9 +103,11 @@ def _picture_odds(
     return odds / odds.sum()
 
 
-def _content(dataset: Dataset, balance: bool) -> np.ndarray:
-    """Returns each picture's sampling weight. A crowded one holds more different crops."""
-    content = np.array([(len(image.labels) + 2) ** 0.75 for image in dataset.images])
+def _content(dataset: Dataset, box_weights: np.ndarray, balance: bool) -> np.ndarray:
+    """Returns each picture's sampling weight. A crowded one holds more different crops, and a box
+    of a rare class counts as several."""
+    boxes = np.array([box_weights[image.labels.class_ids].sum() for image in dataset.images])
+    content = (boxes + 2) ** 0.75
     kinds = {image.subsets for image in dataset.images if image.subsets}
     if balance and kinds:
         members = [np.array([image.subsets == k for image in dataset.images]) for k in kinds]
