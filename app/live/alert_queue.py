@@ -7,7 +7,7 @@ from app.flight.store.edits import Standing
 from app.home.settings import change_settings
 from app.live.alerts import Alert
 from app.live.channel import Channel
-from app.live.feeds.sources import Source
+from app.live.feeds.sources import FeedSource
 from detector.labels.synonyms import usual_name
 
 MOST_WAITING = 100
@@ -21,7 +21,7 @@ class AlertQueue:
         self.last: tuple[Alert, Standing] | None = None
         self.classes = frozenset[str]()
         """The classes that raise alerts, by their usual names so as to hold for every model."""
-        self._sources: dict[int, Source] = {}
+        self._sources: dict[int, FeedSource] = {}
 
     def watches(self, class_name: str) -> bool:
         return usual_name(class_name) in self.classes
@@ -74,7 +74,7 @@ def alerts_text(count: int) -> str:
     return f"{count} alert{'s' * (count != 1)}"
 
 
-def _left_unanswered(source: Source, count: int) -> str:
+def _left_unanswered(source: FeedSource, count: int) -> str:
     text = f"{source.name} closed with {alerts_text(count)} unanswered."
     if source.live:
         return f"{text} What was recorded is in Flights, under To review."

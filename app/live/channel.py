@@ -15,7 +15,7 @@ from app.live.detector_worker import DetectorWorker
 from app.live.feeds.feed import Feed, FeedState, PacedFeed
 from app.live.feeds.live_feed import LiveFeed
 from app.live.feeds.recorder import Recorder
-from app.live.feeds.sources import Source
+from app.live.feeds.sources import FeedSource
 from app.live.meters import RateMeter
 from app.live.overlay_worker import OverlayWorker
 from app.live.played_file import PlayedFile
@@ -37,7 +37,7 @@ class Listeners:
 class Channel:
     """Its methods belong to the thread that made it, except `examined`, and none waits."""
 
-    def __init__(self, source: Source, detector: DetectorWorker, listeners: Listeners) -> None:
+    def __init__(self, source: FeedSource, detector: DetectorWorker, listeners: Listeners) -> None:
         self.source = source
         self.shown, self.examinations = RateMeter(45), RateMeter(8)
         self.delay_s: float | None = None

@@ -13,7 +13,7 @@ from app.home import model_library as library
 from app.home.settings import STARTER
 from app.live.channel import Channel, Listeners
 from app.live.detector_worker import DetectorWorker, LoadedModel
-from app.live.feeds.sources import Source
+from app.live.feeds.sources import FeedSource
 from app.live.model_importer import ModelImporter
 from app.system.threads.worker import Worker
 from app.tracking.box_filter import LOWEST_SCORE
@@ -60,7 +60,7 @@ class LiveRun:
         self._detector.load(first_model, fallback=starter)
         self._detector.start()
 
-    def open(self, source: Source, record_to: Callable[[], Path] | None = None) -> Channel:
+    def open(self, source: FeedSource, record_to: Callable[[], Path] | None = None) -> Channel:
         """Opens a feed beside the drones that are connected, and closes any other video."""
         if sum(each.source.live for each in self.channels) >= MOST_FEEDS:
             raise UserError(f"Skytally shows up to {MOST_FEEDS} feeds. Close one first.")

@@ -11,7 +11,7 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from app.flight.library import new_folder
 from app.live.channel import Channel, Listeners
 from app.live.feeds.recent_sources import remember_source
-from app.live.feeds.sources import Source, simulated_source, source_from
+from app.live.feeds.sources import FeedSource, simulated_source, source_from
 from app.live.run import LiveRun
 from app.tracking.box_filter import LOWEST_SCORE
 from detector.errors import UserError
@@ -50,7 +50,7 @@ class Session(QObject):
         self.first_threshold = threshold
         """This comes from the command line, and overrides the first model's own threshold."""
         self.lowest_score = min(threshold or LOWEST_SCORE, LOWEST_SCORE)
-        self._untried: WeakKeyDictionary[Source, str] = WeakKeyDictionary()
+        self._untried: WeakKeyDictionary[FeedSource, str] = WeakKeyDictionary()
         # Queued, so that a notice from before the window exists still reaches it.
         queued = Qt.ConnectionType.QueuedConnection
         self._view_ready.connect(self.views_ready, queued)
@@ -87,7 +87,10 @@ class Session(QObject):
         self.play(simulated_source())
 
     def play(
-        self, source: Source, record_to: Callable[[], Path] = _library_folder, remember_as: str = ""
+        self,
+        source: FeedSource,
+        record_to: Callable[[], Path] = _library_folder,
+        remember_as: str = "",
     ) -> None:
         """Opens a source. Its address is remembered only once it gives a picture, so no typo is."""
         with self.reporting():

@@ -18,7 +18,7 @@ from app.home.secrets import stream_key
 from app.live.alerts import Watch
 from app.live.channel import Channel, Listeners
 from app.live.feeds.feed import FeedState
-from app.live.feeds.sources import Source, publishing_addresses, receiver_source, source_from
+from app.live.feeds.sources import FeedSource, publishing_addresses, receiver_source, source_from
 from app.live.meters import Delays
 from app.live.run import LiveRun
 from app.tracking.box_filter import LOWEST_SCORE, BoxFilter
@@ -84,7 +84,7 @@ def _watch(channel: Channel, args: argparse.Namespace, stopping: threading.Event
             progress(f"Recording, {clock_text(time.monotonic() - began_s)}")
 
 
-def _fetched_source(address: str | None) -> tuple[Source, list[str]]:
+def _fetched_source(address: str | None) -> tuple[FeedSource, list[str]]:
     if not address:
         raise UserError("Give the feed's address, or --listen to wait for a controller.")
     if not (source := source_from(address)).live:
@@ -92,7 +92,7 @@ def _fetched_source(address: str | None) -> tuple[Source, list[str]]:
     return source, []
 
 
-def _listening_source(address: str | None) -> tuple[Source, list[str]]:
+def _listening_source(address: str | None) -> tuple[FeedSource, list[str]]:
     if address and scheme_of(address) != "rtmp":
         raise UserError("With --listen, the address is rtmp://HOST:PORT/live/KEY.")
     place, _, path = (address or "").strip().partition("://")[2].partition("/")

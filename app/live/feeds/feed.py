@@ -7,7 +7,7 @@ from collections.abc import Callable
 from enum import Enum, auto
 
 from app.home.failures import report_unexpected
-from app.live.feeds.sources import Source
+from app.live.feeds.sources import FeedSource
 from app.live.records import Frame
 from app.system.threads.worker import Worker
 from detector.errors import UserError
@@ -29,7 +29,7 @@ class FeedState(Enum):
 
 class Feed(Worker):
     def __init__(
-        self, source: Source, on_frame: Callable[[Frame], None], notify: Callable[[str], None]
+        self, source: FeedSource, on_frame: Callable[[Frame], None], notify: Callable[[str], None]
     ) -> None:
         super().__init__("feed")
         self.id = next(_ids)

@@ -13,7 +13,7 @@ from collections.abc import Callable
 
 from app.live.feeds.feed import Feed, FeedState
 from app.live.feeds.recorder import Recorder
-from app.live.feeds.sources import Source
+from app.live.feeds.sources import FeedSource
 from app.live.records import Frame
 from app.video.link.clock import StreamClock, TimestampedUnit
 from app.video.link.decoding import LiveDecoder
@@ -32,7 +32,7 @@ _UNDESCRIBED = (
 
 class LiveFeed(Feed):
     def __init__(
-        self, source: Source, on_frame: Callable[[Frame], None], notify: Callable[[str], None]
+        self, source: FeedSource, on_frame: Callable[[Frame], None], notify: Callable[[str], None]
     ) -> None:
         super().__init__(source, on_frame, notify)
         assert source.link

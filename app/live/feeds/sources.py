@@ -26,7 +26,7 @@ _SCHEMES = "An address starts rtsp://, rtmp://, udp:// or camera://."
 
 
 @dataclass(frozen=True, repr=False)  # a repr would show the password inside `link`
-class Source:
+class FeedSource:
     name: str
     """A name that is safe to show, as it holds no password or key."""
     read: Callable[[Callable[[], bool]], TimedPictures] | None = None
@@ -43,7 +43,7 @@ class Source:
         return self.link is not None
 
 
-def source_from(file_or_address: str) -> Source:
+def source_from(file_or_address: str) -> FeedSource:
     scheme = scheme_of(file_or_address)
     if scheme is None:
         path = Path(file_or_address)
@@ -51,20 +51,20 @@ def source_from(file_or_address: str) -> Source:
             raise UserError(f"That is neither a file nor an address. {_SCHEMES}")
         if is_raw(path):  # FFmpeg would show its preview, or the sensor's values undeveloped
             raise UserError(f"{path.name} is a raw photograph, not a video. Add it in Flights.")
-        return Source(path.name, partial(read_file, path), path=path)
+        return FeedSource(path.name, partial(read_file, path), path=path)
     rest = file_or_address.strip().partition("://")[2]
     if scheme == "camera":
-        return Source(rest, link=lambda _: CameraLink(rest))
+        return FeedSource(rest, link=lambda _: CameraLink(rest))
     if scheme in ("udp", "rtp"):
         host, port = host_and_port(rest)
-        return Source(f"UDP port {port}", link=lambda _: UdpLink(host, port))
+        return FeedSource(f"UDP port {port}", link=lambda _: UdpLink(host, port))
     if scheme not in ("rtsp", "rtmp"):
         raise UserError(f"Skytally cannot open {scheme}:// addresses. {_SCHEMES}")
     # FFmpeg takes what follows a space, or these options, as orders such as "listen".
     if re.search(r"\s|[?&]listen", rest):
         raise UserError("The address holds a space or a listen option. Write a space as %20.")
     conceal_address(address := f"{scheme}://{rest}")
-    return Source(without_secrets(address), link=lambda _: PulledLink(address))
+    return FeedSource(without_secrets(address), link=lambda _: PulledLink(address))
 
 
 def next_controller(key: str, keys_in_use: Sequence[str]) -> tuple[int, str]:
@@ -73,15 +73,17 @@ def next_controller(key: str, keys_in_use: Sequence[str]) -> tuple[int, str]:
     return next((slot, each) for slot, each in enumerate(keys) if each not in keys_in_use)
 
 
-def receiver_source(host: str, port: int, key: str, slot: int = 0) -> Source:
+def receiver_source(host: str, port: int, key: str, slot: int = 0) -> FeedSource:
     if not re.fullmatch(KEY_FORM, key):
         raise UserError("A stream key is 4 to 64 letters and digits.")
     conceal(key)
     name = f"Controller {slot + 1}" if slot else "Controller"
-    return Source(name, link=partial(ReceivedLink, host, port, key), publish_at=(host, port, key))
+    return FeedSource(
+        name, link=partial(ReceivedLink, host, port, key), publish_at=(host, port, key)
+    )
 
 
-def publishing_addresses(source: Source) -> list[str]:
+def publishing_addresses(source: FeedSource) -> list[str]:
     """Returns the addresses for the operator to type into a controller. They hold the key."""
     if not source.publish_at:
         return []
@@ -90,10 +92,10 @@ def publishing_addresses(source: Source) -> list[str]:
     return [f"rtmp://{each}:{port}/live/{key}" for each in hosts]
 
 
-def simulated_source() -> Source:
+def simulated_source() -> FeedSource:
     def read(stopped: Callable[[], bool]) -> TimedPictures:
         flight = SimulatedFlight()
         for number in itertools.takewhile(lambda _: not stopped(), itertools.count()):
             yield TimedPicture(number / FRAME_RATE, flight.frame_at(number / FRAME_RATE).pixels)
 
-    return Source("Simulated flight", read, simulated=True)
+    return FeedSource("Simulated flight", read, simulated=True)

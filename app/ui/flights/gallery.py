@@ -8,11 +8,11 @@ from PySide6.QtWidgets import QComboBox, QMenu, QVBoxLayout, QWidget
 
 from app.flight.store.edits import Standing
 from app.flight.store.spans import clock_text
-from app.ui.flights.cards import Card, CardGrid
 from app.ui.flights.map.position_line import PositionLine
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.theme import class_icon
 from app.ui.widgets.basics import ask_text, button, label, row, tip
+from app.ui.widgets.picture_grid import GridItem, PictureGrid
 from detector.labels.class_rules import spelt_as_in
 
 _LISTS: dict[str, Standing | None] = {
@@ -37,7 +37,7 @@ class Gallery(QWidget):
         self.rows = np.zeros(0, int)
         self._merging = 0  # a track of the first of the two
         self._updating = False
-        self.grid = CardGrid(self._card, QSize(112, 96), lines=2)
+        self.grid = PictureGrid(self._grid_item, QSize(112, 96), lines=2)
         self.grid.setAccessibleName("Sightings")
         self.which, self.order = QComboBox(), QComboBox()
         self.hint = label(role="muted", wrap=True)
@@ -165,7 +165,7 @@ class Gallery(QWidget):
         if not self._updating and self.grid.current >= 0:
             self._flight.select(int(self.rows[self.grid.current]))
 
-    def _card(self, position: int) -> Card:
+    def _grid_item(self, position: int) -> GridItem:
         review, row = self._flight.review, int(self.rows[position])
         sightings, decision = review.sightings, review.sightings.decision(row)
         record = sightings.records[row]
@@ -179,4 +179,4 @@ class Gallery(QWidget):
         badge = _BADGES.get(decision.standing, ("", ""))
         if row == sightings.row_of_track(self._merging):
             badge = ("Merging", "warning")
-        return Card(review.crop(row), lines, *badge, dimmed=decision.standing == "dismissed")
+        return GridItem(review.crop(row), lines, *badge, dimmed=decision.standing == "dismissed")

@@ -7,10 +7,10 @@ from PySide6.QtWidgets import QFileDialog, QTabBar, QVBoxLayout, QWidget
 
 from app.flight.library import Summary, is_own
 from app.flight.store.spans import clock_text
-from app.ui.flights.cards import Card, CardGrid
 from app.ui.flights.controller import FlightController
 from app.ui.widgets.basics import VIDEO_FILES, button, confirm, row, tip
 from app.ui.widgets.empty_state import EmptyState
+from app.ui.widgets.picture_grid import GridItem, PictureGrid
 
 _EMPTY = (
     "Import videos, a memory card or a folder of stills, or drop them here.\n"
@@ -23,7 +23,7 @@ class LibraryPage(QWidget):
         super().__init__()
         self._controller = controller
         self._listed: list[Summary] = []
-        self.grid = CardGrid(self._card, QSize(312, 176), lines=3)
+        self.grid = PictureGrid(self._grid_item, QSize(312, 176), lines=3)
         self.grid.setAccessibleName("Flights")
         self.grid.setSpacing(4)
         self.empty = EmptyState("No flights yet", _EMPTY)
@@ -70,10 +70,11 @@ class LibraryPage(QWidget):
 
     def _remove(self) -> None:
         folder = self._listed[self.grid.current].folder
-        question = f"Take {self._card(self.grid.current).lines[0]} off this list? Its folder stays."
+        name = self._grid_item(self.grid.current).lines[0]
+        question = f"Take {name} off this list? Its folder stays."
         if is_own(folder):
             question = (
-                f"Move {self._card(self.grid.current).lines[0]} to the bin, with its verdicts, "
+                f"Move {name} to the bin, with its verdicts, "
                 "lines, corrected boxes and any video recorded live? Videos and stills that you "
                 "imported stay where they are."
             )
@@ -94,10 +95,10 @@ class LibraryPage(QWidget):
         self.empty.setVisible(not folders)
         self._enable()
 
-    def _card(self, position: int) -> Card:
+    def _grid_item(self, position: int) -> GridItem:
         summary = self._listed[position]
         if not (facts := summary.facts):
-            return Card(b"", (summary.folder.name, "Open it to see why."), "Cannot be opened")
+            return GridItem(b"", (summary.folder.name, "Open it to see why."), "Cannot be opened")
         when = f"{'About ' if facts.clock_guessed else ''}{facts.started:%Y-%m-%d %H:%M}"
         length = f"{summary.stills} stills" if summary.stills else clock_text(summary.footage_s)
         length += "   Has lines or zones" if summary.line_and_zone_count else ""
@@ -105,7 +106,7 @@ class LibraryPage(QWidget):
         badge = "" if summary.examined_share == 1 else f"{summary.examined_share:.0%} examined"
         if summary.recording or summary.only_live:
             badge = "Recording…" if summary.recording else "Live results only"
-        return Card(
+        return GridItem(
             facts.thumbnail,
             (facts.name, f"{when}   {length}", counts or ("" if badge else "Nothing found")),
             "Examining…" if self._controller.is_examining(summary.folder) else badge,

@@ -8,7 +8,13 @@ from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QSpinBox, QWidg
 
 from app.home import secrets
 from app.live.feeds.recent_sources import LISTENING
-from app.live.feeds.sources import KEY_FORM, Source, next_controller, receiver_source, source_from
+from app.live.feeds.sources import (
+    KEY_FORM,
+    FeedSource,
+    next_controller,
+    receiver_source,
+    source_from,
+)
 from app.ui.live.status_text import ADDRESSES_EVERY_S, NO_NETWORK, stream_addresses
 from app.ui.widgets.basics import button, label, row
 from app.video.addresses import host_and_port, scheme_of
@@ -34,7 +40,7 @@ class LinkForm(QWidget):
     def address(self) -> str:
         raise NotImplementedError
 
-    def source(self) -> Source:
+    def source(self) -> FeedSource:
         return source_from(self.address())
 
 
@@ -110,13 +116,13 @@ class ListenForm(_PortForm):
     def address(self) -> str:
         return f"{LISTENING}://{self.network.currentData()}:{self.port.value()}"
 
-    def source(self) -> Source:
+    def source(self) -> FeedSource:
         source = self._source()
         if not self._controller_index:
             secrets.keep_stream_key(self.key.text())
         return source
 
-    def _source(self) -> Source:
+    def _source(self) -> FeedSource:
         host, port = self.network.currentData(), self.port.value()
         return receiver_source(host, port, self.key.text(), self._controller_index)
 

@@ -6,7 +6,7 @@ from app.flight.store.spans import clock_text
 from app.live.channel import Channel
 from app.live.feeds.feed import FeedState
 from app.live.feeds.live_feed import LiveFeed
-from app.live.feeds.sources import Source, publishing_addresses
+from app.live.feeds.sources import FeedSource, publishing_addresses
 from app.live.run import Status
 from app.ui.widgets.picture_state import InfoBadge
 from app.video.link.ports import EVERY_NETWORK, own_addresses
@@ -16,7 +16,7 @@ NO_NETWORK = "This computer is on no network yet."
 _BEHIND_S = 3.0
 
 
-def stream_addresses(source: Source) -> list[str]:
+def stream_addresses(source: FeedSource) -> list[str]:
     """Returns the addresses that a controller can push to, or none while there is no network."""
     on_every_network = source.publish_at and source.publish_at[0] == EVERY_NETWORK
     return [] if on_every_network and not own_addresses() else publishing_addresses(source)

@@ -5,8 +5,8 @@ from PySide6.QtWidgets import QGridLayout, QHeaderView, QTreeWidget, QTreeWidget
 
 from app.retraining.runs import Change, Record
 from app.retraining.wording import class_rows
-from app.ui.flights.cards import Card, CardGrid
 from app.ui.widgets.basics import label
+from app.ui.widgets.picture_grid import GridItem, PictureGrid
 
 
 class Comparison(QWidget):
@@ -21,7 +21,7 @@ class Comparison(QWidget):
         self.table.header().setStretchLastSection(False)
         self.table.header().setDefaultSectionSize(64)
         self.table.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.grid = CardGrid(self._card, QSize(132, 112), lines=2)
+        self.grid = PictureGrid(self._grid_item, QSize(132, 112), lines=2)
         self.grid.setAccessibleName("What changed")
         self._scores = label("SCORES OUT OF 100, ON FRAMES KEPT ASIDE", "heading")
         self._changed = label("WHERE THE TWO MODELS DIFFER", "heading")
@@ -46,10 +46,12 @@ class Comparison(QWidget):
         self._changes = record.changes
         self.grid.set_count(len(record.changes))
 
-    def _card(self, position: int) -> Card:
+    def _grid_item(self, position: int) -> GridItem:
         change = self._changes[position]
         lines = (change.class_name, "now found" if change.is_new else "no longer found")
         if change.is_object is None:
-            return Card(change.jpeg, lines)
+            return GridItem(change.jpeg, lines)
         better = change.is_new == change.is_object
-        return Card(change.jpeg, lines, *(("Better", "good") if better else ("Worse", "warning")))
+        return GridItem(
+            change.jpeg, lines, *(("Better", "good") if better else ("Worse", "warning"))
+        )

@@ -7,7 +7,7 @@ import pytest
 from app.home.settings import read_settings
 from app.live.channel import Listeners
 from app.live.feeds.feed import FeedState
-from app.live.feeds.sources import Source, simulated_source, source_from
+from app.live.feeds.sources import FeedSource, simulated_source, source_from
 from app.live.records import Frame
 from app.live.run import LiveRun
 from app.live.scheduler import FeedScheduler
@@ -65,7 +65,7 @@ def test_the_latest_frame_wins_and_video_goes_on_meanwhile(start, monkeypatch):
 
     monkeypatch.setattr(Predictor, "predict", predict)
     run = start()
-    run.open(Source("counter", read)).feed.release()
+    run.open(FeedSource("counter", read)).feed.release()
     view_where(run, lambda view: view.frame.number == 99)
     wait_until(lambda: run.channels[-1].state is FeedState.ENDED)
     finish.set()

@@ -13,7 +13,7 @@ from app.ui.theme import COLOURS
 _PAD_PX, _LINE_PX = 4, 17
 
 
-class Card(NamedTuple):
+class GridItem(NamedTuple):
     jpeg: bytes
     lines: tuple[str, ...]
     """The lines of its caption, of which the first is bold."""
@@ -22,12 +22,12 @@ class Card(NamedTuple):
     dimmed: bool = False
 
 
-class CardGrid(QListView):
-    def __init__(self, card_at: Callable[[int], Card], picture: QSize, lines: int) -> None:
+class PictureGrid(QListView):
+    def __init__(self, item_at: Callable[[int], GridItem], picture: QSize, lines: int) -> None:
         super().__init__()
-        self.setObjectName("cards")
-        self._model = _CardModel(card_at)
-        self._delegate = _CardDelegate(card_at, picture, lines)
+        self.setObjectName("pictures")
+        self._model = _ItemModel(item_at)
+        self._delegate = _ItemDelegate(item_at, picture, lines)
         for helper in (self._model, self._delegate):
             helper.setParent(self)
         self.setModel(self._model)
@@ -44,7 +44,7 @@ class CardGrid(QListView):
         return self.currentIndex().row() if self.selectionModel().hasSelection() else -1
 
     def set_count(self, count: int) -> None:
-        """Changes the number of cards, and keeps the scrolling position."""
+        """Changes the number of items, and keeps the scrolling position."""
         rows = self._model
         if count > rows.count:
             rows.beginInsertRows(QModelIndex(), rows.count, count - 1)
@@ -63,11 +63,11 @@ class CardGrid(QListView):
             self.setCurrentIndex(self._model.index(position))
 
 
-class _CardModel(QAbstractListModel):
-    def __init__(self, card_at: Callable[[int], Card]) -> None:
+class _ItemModel(QAbstractListModel):
+    def __init__(self, item_at: Callable[[int], GridItem]) -> None:
         super().__init__()
         self.count = 0
-        self._card_at = card_at
+        self._item_at = item_at
 
     def rowCount(self, parent: Any = None) -> int:
         return self.count
@@ -75,23 +75,23 @@ class _CardModel(QAbstractListModel):
     def data(self, index: Any, role: int = 0) -> str | None:
         if role not in (Qt.ItemDataRole.AccessibleTextRole, Qt.ItemDataRole.ToolTipRole):
             return None
-        card = self._card_at(index.row())
-        if role == Qt.ItemDataRole.ToolTipRole:  # in full, where the card has to shorten it
-            return f"<p style='white-space: pre'>{'<br>'.join(map(html.escape, card.lines))}</p>"
-        return ", ".join((*card.lines, card.badge))
+        item = self._item_at(index.row())
+        if role == Qt.ItemDataRole.ToolTipRole:  # in full, where the item has to shorten it
+            return f"<p style='white-space: pre'>{'<br>'.join(map(html.escape, item.lines))}</p>"
+        return ", ".join((*item.lines, item.badge))
 
 
-class _CardDelegate(QStyledItemDelegate):
-    def __init__(self, card_at: Callable[[int], Card], picture: QSize, lines: int) -> None:
+class _ItemDelegate(QStyledItemDelegate):
+    def __init__(self, item_at: Callable[[int], GridItem], picture: QSize, lines: int) -> None:
         super().__init__()
-        self._card_at, self._picture = card_at, picture
+        self._item_at, self._picture = item_at, picture
         self._size = picture + QSize(2 * _PAD_PX, 2 * _PAD_PX + 2 + lines * _LINE_PX)
 
     def sizeHint(self, option: Any, index: Any) -> QSize:
         return self._size
 
     def paint(self, painter: QPainter, option: Any, index: Any) -> None:
-        card, pixmap = self._card_at(index.row()), QPixmap()
+        item, pixmap = self._item_at(index.row()), QPixmap()
         area = QRect(option.rect.topLeft(), self._picture).translated(_PAD_PX, _PAD_PX)
         painter.save()
         if option.state & QStyle.StateFlag.State_Selected:
@@ -99,26 +99,26 @@ class _CardDelegate(QStyledItemDelegate):
             painter.setPen(QPen(QColor(COLOURS["accent"]), 2))
             painter.drawRect(option.rect.adjusted(1, 1, -1, -1))
         painter.fillRect(area, QColor(COLOURS["canvas"]))
-        if card.jpeg and pixmap.loadFromData(card.jpeg):
+        if item.jpeg and pixmap.loadFromData(item.jpeg):
             shown = pixmap.rect()
             shown.setSize(area.size().scaled(pixmap.size(), Qt.AspectRatioMode.KeepAspectRatio))
             shown.moveCenter(pixmap.rect().center())
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            painter.setOpacity(0.35 if card.dimmed else 1)
+            painter.setOpacity(0.35 if item.dimmed else 1)
             painter.drawPixmap(area, pixmap, shown)
             painter.setOpacity(1)
         font = painter.font()
         font.setPointSizeF(9)
-        for number, text in enumerate(card.lines):
+        for number, text in enumerate(item.lines):
             font.setBold(not number)
             painter.setFont(font)
-            painter.setPen(QColor(COLOURS["muted" if number or card.dimmed else "text"]))
+            painter.setPen(QColor(COLOURS["muted" if number or item.dimmed else "text"]))
             line = QRect(area.left(), area.bottom() + 3 + number * _LINE_PX, area.width(), _LINE_PX)
             text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, line.width())
             painter.drawText(line, Qt.AlignmentFlag.AlignVCenter, text)
-        if card.badge:
-            tag = QRect(area.topLeft(), painter.fontMetrics().size(0, card.badge) + QSize(10, 2))
-            painter.fillRect(tag, QColor(COLOURS[card.badge_colour]))
+        if item.badge:
+            tag = QRect(area.topLeft(), painter.fontMetrics().size(0, item.badge) + QSize(10, 2))
+            painter.fillRect(tag, QColor(COLOURS[item.badge_colour]))
             painter.setPen(QColor(COLOURS["canvas"]))
-            painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, card.badge)
+            painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, item.badge)
         painter.restore()
