@@ -10,7 +10,7 @@ from app.counting.lines_and_zones import LineOrZone
 from app.flight.ingest.library_import import import_footage
 from app.flight.review.anchoring import are_alike
 from app.flight.review.review import Review
-from app.flight.store.edits import Anchor, Verdict, View
+from app.flight.store.edits import Anchor, TimedBox, Verdict
 from app.flight.store.segments import fingerprint_of
 from app.system.threads.progress import Notify, Progress
 from detector.errors import UserError
@@ -26,7 +26,7 @@ class PlayedFile:
         self._path, self._notify = path, notify
         self._start_s = 0.0
         self._unsaved: list[tuple[Verdict, bytes]] = []
-        self._anchors: dict[View, Anchor] = {}
+        self._anchors: dict[TimedBox, Anchor] = {}
         """Maps each alert's view to the anchor that the flight knows its object by."""
 
     def keep_verdict(self, verdict: Verdict, crop: bytes) -> None:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from app.flight.review.drawn import DrawnBox
-from app.flight.store.edits import View
+from app.flight.store.edits import TimedBox
 from app.flight.store.examination import Examination, ExaminedFrame
 from app.flight.store.labels import Box, as_array, as_box, is_among
 from app.registration.homography import centres, move_boxes, sides, within
@@ -48,10 +48,10 @@ class TrackSearch:
 
     def __init__(self, examination: Examination, *, stills: bool) -> None:
         self.examination, self._stills = examination, stills
-        self._under: dict[View, int | None] = {}
-        self._found: dict[tuple[View, float], bool] = {}
+        self._under: dict[TimedBox, int | None] = {}
+        self._found: dict[tuple[TimedBox, float], bool] = {}
         self._along: dict[tuple[object, ...], list[int]] = {}
-        self._carried: dict[View, dict[float, Box]] = {}
+        self._carried: dict[TimedBox, dict[float, Box]] = {}
 
     @cached_property
     def tracks(self) -> np.ndarray:
@@ -60,14 +60,14 @@ class TrackSearch:
     def sighting_of(self, track: int) -> int:
         return self._sightings[track]
 
-    def sighting_under(self, view: View) -> int | None:
+    def sighting_under(self, view: TimedBox) -> int | None:
         track = self.track_under(view)
         return self._sightings[track] if track else None
 
     def sightings_along(self, drawn: DrawnBox) -> set[int]:
         return {self._sightings[track] for track in self.tracks_along(drawn)}
 
-    def track_under(self, view: View) -> int | None:
+    def track_under(self, view: TimedBox) -> int | None:
         """Returns the track with a matching box in that frame or one nearby, if there is one."""
         if view not in self._under:
             self._under[view] = self._search_for(*view)
@@ -83,7 +83,7 @@ class TrackSearch:
         its_boxes = frame.boxes["xyxy"][frame.boxes["track"] == track].tolist() if frame else []
         return track if is_among(drawn.anchor.xyxy, its_boxes) else None
 
-    def found_exactly(self, view: View, *, rounded: bool = False) -> bool:
+    def found_exactly(self, view: TimedBox, *, rounded: bool = False) -> bool:
         """Returns whether this examination gave that very box, so the operator may have seen it."""
         time_s, xyxy = view
         within_px = _ROUNDING_PX if rounded else 0
@@ -101,7 +101,7 @@ class TrackSearch:
             self._along[key] = [*filter(None, [under]), *self._tracks_elsewhere(drawn)]
         return self._along[key]
 
-    def in_other_stills(self, view: View) -> dict[float, Box]:
+    def in_other_stills(self, view: TimedBox) -> dict[float, Box]:
         """Returns where a box in one still lies in those that overlap it, by their times. It
         returns nothing for video, where another object may have come to the same place."""
         source = self._still_frames.get(view[0])

@@ -5,7 +5,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from app.flight.review.drawn import DrawnBox
-from app.flight.store.edits import Anchor, Edit, Merge, Note, Standing, Verdict, View, anchors_of
+from app.flight.store.edits import (
+    Anchor,
+    Edit,
+    Merge,
+    Note,
+    Standing,
+    TimedBox,
+    Verdict,
+    anchors_of,
+)
 
 _RANKS = ("dismissed", "unreviewed", "confirmed")
 
@@ -43,7 +52,7 @@ class JudgedObject:
     """An object that the operator gave a verdict, a note or a box, or merged from several."""
 
     decision: Decision = UNDECIDED
-    anchors: dict[View, tuple[Anchor, int]] = field(default_factory=dict)
+    anchors: dict[TimedBox, tuple[Anchor, int]] = field(default_factory=dict)
     """Each anchor with a unique number: twice its first edit's id, plus 1 for a merge's second."""
     drawn: list[DrawnBox] = field(default_factory=list)
     first_dismissal: float = math.inf
@@ -55,7 +64,7 @@ class JudgedObject:
         return next(iter(self.anchors.values()))[0] if self.anchors else self.drawn[0].anchor
 
     @property
-    def views(self) -> list[View]:
+    def views(self) -> list[TimedBox]:
         return [*self.anchors, *(box.anchor.view for box in self.drawn)]
 
     def add_anchor(self, anchor: Anchor, edit_id: int, place_in_edit: int = 0) -> None:
@@ -74,10 +83,10 @@ class JudgedObject:
 
 
 def judged_objects(
-    edits: Mapping[int, Edit], drawn: Sequence[DrawnBox], first_view: Callable[[View], View]
+    edits: Mapping[int, Edit], drawn: Sequence[DrawnBox], first_view: Callable[[TimedBox], TimedBox]
 ) -> list[JudgedObject]:
     """Replays the edits in order. Drawing a box confirms its object, until an edit says not."""
-    objects: dict[View, JudgedObject] = {}
+    objects: dict[TimedBox, JudgedObject] = {}
 
     def object_at(anchor: Anchor) -> JudgedObject:
         return objects.setdefault(first_view(anchor.view), JudgedObject())

@@ -13,7 +13,7 @@ import numpy as np
 
 from app.flight.review.anchoring import TrackSearch, are_alike, matching_boxes
 from app.flight.review.drawn import DrawnBox
-from app.flight.store.edits import Edit, Verdict, View, anchors_of
+from app.flight.store.edits import Edit, TimedBox, Verdict, anchors_of
 from app.flight.store.labels import is_among
 
 _PROPAGATION_GAP_S = 0.1  # a propagated box ends just short of the frame in which it was moved
@@ -43,7 +43,7 @@ class Identities:
         if drawn:
             self._join_drawn(judged, edits)
 
-    def first_view(self, view: View) -> View:
+    def first_view(self, view: TimedBox) -> TimedBox:
         """Returns the one view that stands for all those of the same object."""
         return self._groups.get(view, [view])[0]
 
@@ -51,7 +51,7 @@ class Identities:
         """Returns whether the box was made by moving or relabelling a model's box."""
         return box.track in self._corrections
 
-    def stands_alone(self, view: View, shown: TrackSearch) -> bool:
+    def stands_alone(self, view: TimedBox, shown: TrackSearch) -> bool:
         """Returns whether neither a drawn box nor an earlier examination could join this view to
         another."""
         sightings = enumerate(search.sighting_under(view) for search in self._searches)
@@ -61,11 +61,11 @@ class Identities:
             or any(each.found_exactly(view) for each in self._first_engine if each is not shown)
         )
 
-    def _join_repeated_answers(self, judged: Sequence[View]) -> None:
+    def _join_repeated_answers(self, judged: Sequence[TimedBox]) -> None:
         """Joins the anchors of one sighting. An edit now reuses its sighting's anchor, but with the
         first engine each edit took a new one."""
         searches = self._first_engine
-        earlier: dict[tuple[int, int | None], list[View]] = defaultdict(list)
+        earlier: dict[tuple[int, int | None], list[TimedBox]] = defaultdict(list)
         for view in judged:
             seen_in = [s for s in searches if s.track_under(view) and s.found_exactly(view)]
             for search in seen_in[:1]:
@@ -85,7 +85,7 @@ class Identities:
             for search in self._searches
         )
 
-    def _join_drawn(self, judged: Sequence[View], edits: Mapping[int, Edit]) -> None:
+    def _join_drawn(self, judged: Sequence[TimedBox], edits: Mapping[int, Edit]) -> None:
         """Joins a drawn box to another, or to an anchor, if its propagated boxes or a track lead
         there. The tracks are the first examination's, which no later one changes, and those of any
         in which the operator judged or corrected that very box."""
@@ -119,7 +119,7 @@ class Identities:
                 if view in wanted or self.is_correction(box):
                     self._join(view, box.anchor.view)
 
-    def _drawn_leading_to(self, views: Sequence[View]) -> list[list[DrawnBox]]:
+    def _drawn_leading_to(self, views: Sequence[TimedBox]) -> list[list[DrawnBox]]:
         """Returns, for each view, the drawn boxes whose objects are there then, the best first."""
         times_s, moments = np.unique([time_s for time_s, _ in views], return_inverse=True)
         expected = self._expected_boxes(times_s)
@@ -149,7 +149,7 @@ class Identities:
                     boxes[start:stop, index] = box.propagated.boxes_at(times_s[start:stop])
         return boxes
 
-    def _join(self, view: View, other: View) -> None:
+    def _join(self, view: TimedBox, other: TimedBox) -> None:
         """Joins two groups, unless that would make one object of two that were told apart."""
         group, others = self._groups[view], self._groups[other]
         if group is others or not any(self._drawn_views.issuperset(g) for g in (group, others)):
@@ -158,7 +158,7 @@ class Identities:
             group += others
             self._groups |= dict.fromkeys(others, group)
 
-    def _are_side_by_side(self, view: View, other: View) -> bool:
+    def _are_side_by_side(self, view: TimedBox, other: TimedBox) -> bool:
         """Two boxes that were drawn in one frame are two objects, however near."""
         both_drawn = self._drawn_views.issuperset((view, other))
         return view[0] == other[0] and (both_drawn or not are_alike(view[1], other[1]))

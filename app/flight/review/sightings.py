@@ -8,7 +8,7 @@ import numpy as np
 from app.flight.review.anchoring import TrackSearch
 from app.flight.review.decisions import UNDECIDED, Decision, JudgedObject
 from app.flight.review.drawn import FIRST_DRAWN_TRACK, DrawnBox
-from app.flight.store.edits import Anchor, Note, Standing, Verdict, View
+from app.flight.store.edits import Anchor, Note, Standing, TimedBox, Verdict
 from app.tracking.box_filter import BoxFilter
 from app.tracking.tracks import TRACK, group_tracks
 from detector.boxes import Mask
@@ -65,7 +65,9 @@ class Sightings:
         row_of_number[self.records["sighting"]] = np.arange(len(records))
         rows_of = {each: int(row_of_number[renumbered[numbers[each]]]) for each in objects}
         self._view_rows = {view: row for each, row in rows_of.items() for view in each.views}
-        self._views_on: dict[int | None, set[View]] = defaultdict(set)  # by the tracker's sighting
+        self._views_on: dict[int | None, set[TimedBox]] = defaultdict(
+            set
+        )  # by the tracker's sighting
         for view in self._view_rows:
             self._views_on[search.sighting_under(view) if search else None].add(view)
         # Of objects that were joined, only one has a decision, and it comes last.
@@ -157,7 +159,7 @@ class Sightings:
         drawn = self._objects[row].drawn if track >= FIRST_DRAWN_TRACK else []
         return next((box for box in drawn if box.track == track), None)
 
-    def confirmed_views(self, wanted: Callable[[str], bool]) -> list[View]:
+    def confirmed_views(self, wanted: Callable[[str], bool]) -> list[TimedBox]:
         """Returns the views of the confirmed sightings whose class is wanted."""
         confirmed = [e for e in self._objects.values() if e.decision.standing == "confirmed"]
         return [view for e in confirmed if wanted(e.decision.class_name) for view in e.views]

@@ -13,7 +13,7 @@ from app.flight.store.undo_log import UndoLog
 from app.telemetry.wgs84 import LatLon
 
 Standing = Literal["unreviewed", "confirmed", "dismissed"]
-View = tuple[float, tuple[float, float, float, float]]
+TimedBox = tuple[float, tuple[float, float, float, float]]
 """A time, and a box in the frame at that time."""
 
 
@@ -25,7 +25,7 @@ class Anchor(msgspec.Struct, frozen=True):
     class_name: str
 
     @property
-    def view(self) -> View:
+    def view(self) -> TimedBox:
         """Its time and box. Anchors that differ only in class name the same object."""
         return self.time_s, self.xyxy
 
