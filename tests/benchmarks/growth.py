@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
+import cv2
 import msgspec
 import numpy as np
 import pyproj
@@ -123,16 +124,26 @@ def counts(scratch):
         print(f"{minutes} minutes: line {line_s:.2f} s, zone {zone_s:.2f} s, clip {clip_s:.2f} s")
 
 
+def write_survey(folder, count):
+    """Writes small stills of ground that never repeats, in strips of 50, and two boxes for each."""
+    noise = np.random.default_rng(0).integers(256, size=(800, 800, 3), dtype=np.uint8)
+    ground = cv2.resize(noise, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
+    spots_m = [(i // 50 * 7.5 - 148, 6 * min(i % 100, 99 - i % 100) - 148) for i in range(count)]
+    route = [(3 * i, *spot_m, 14, 1, -90) for i, spot_m in enumerate(spots_m)]
+    scene = Scene(route, size=(160, 120), cars_m=np.zeros((1, 2)))
+    folder.mkdir()
+    rows = (f"{i + 1},-1,{x},50,20,10,0.9\n" for i in range(count) for x in (30, 90))
+    (folder / "boxes.txt").write_text("".join(rows))
+    with patch("tests.support.oblique._ground", lambda: ground):
+        return [scene.write_still(folder / f"{i}.jpg", 3 * i) for i in range(count)]
+
+
+@patch("app.registration.thumbnail._SIDE_PX", 160)
 def stills(scratch):
-    """Tiny, featureless stills of a survey in strips, with two boxes each."""
+    """Thumbnails are kept as small as the stills. That makes each still's own work light, so any
+    work that grows with their number stands out more than it does in a real survey."""
     for count in (200, 2000):
-        (folder := scratch / f"stills {count}").mkdir()
-        spots_m = [(i // 50 * 4 - 80, abs((i + 50) % 100 - 50) * 3.2 - 80) for i in range(count)]
-        route = [(3 * i, *spot_m, 12, 1, -90) for i, spot_m in enumerate(spots_m)]
-        scene = Scene(route, size=(160, 120), cars_m=np.zeros((1, 2)), textured=False)
-        paths = [scene.write_still(folder / f"{i}.jpg", 3 * i) for i in range(count)]
-        rows = (f"{i + 1},-1,{x},50,20,10,0.9\n" for i in range(count) for x in (30, 90))
-        (folder / "boxes.txt").write_text("".join(rows))
+        paths = write_survey(folder := scratch / f"stills {count}", count)
         flight, source = folder / "flight", file_detections(folder / "boxes.txt", 0.1)
         import_s, examine_s = cpu_s(make_flight, flight, paths), cpu_s(examine_with, flight, source)
         locate_s = cpu_s(lambda flight=flight: Review(flight).close())
