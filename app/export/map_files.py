@@ -155,7 +155,7 @@ def _marks(review: Review, request: Request, progress: Callable[[float], None]) 
             method_text(review) if position and position.error_m else "",
             decision.note,
         ]
-        whose = "AIRCRAFT at " if position and position.lack else ""
+        whose = "AIRCRAFT at " if position and position.no_position_reason else ""
         yield _Mark(
             f"{whose}#{sightings.number(row)} {name}",
             " ".join(filter(None, sentences)),

@@ -17,7 +17,7 @@ class Position:
     lon: float
     error_m: float | None
     """The radius, or None if this is only the aircraft's position."""
-    lack: NoPositionReason
+    no_position_reason: NoPositionReason
     """Why the object has no position of its own. It is NONE, which is false, if it has one."""
     time_s: float
     moving: bool
@@ -25,30 +25,30 @@ class Position:
     @classmethod
     def of(cls, estimate: np.void) -> "Position | None":
         """Converts an ESTIMATE record. Returns None if not even the aircraft's is known."""
-        if (lack := NoPositionReason(estimate["lack"])) == NoPositionReason.FIX:
+        if (reason := NoPositionReason(estimate["lack"])) == NoPositionReason.FIX:
             return None
         return cls(
             round(float(estimate["lat"]), 7),
             round(float(estimate["lon"]), 7),
-            None if lack else math.ceil(10 * estimate["error_m"]) / 10,
-            lack,
+            None if reason else math.ceil(10 * estimate["error_m"]) / 10,
+            reason,
             round(float(estimate["time_s"]), 3),
             bool(estimate["moving"]),
         )
 
     @property
     def whose(self) -> str:
-        return "aircraft" if self.lack else "object"
+        return "aircraft" if self.no_position_reason else "object"
 
     @property
     def caveat(self) -> str:
         if self.error_m is None:
-            return f"the aircraft's position: {self.lack.text}"
+            return f"the aircraft's position: {self.no_position_reason.text}"
         return f"within {math.ceil(self.error_m)} m{', moving' if self.moving else ''}"
 
     def for_pasting(self, form: str) -> str:
         """Returns bare coordinates for a map's search box, unless they are only the aircraft's."""
-        return self.text(form) if self.lack else self.written(form)
+        return self.text(form) if self.no_position_reason else self.written(form)
 
     def written(self, form: str = USUAL_FORM) -> str:
         return FORMS[form](self.lat, self.lon)
@@ -61,7 +61,7 @@ def position_fields(position: Position | None) -> dict[str, object]:
     """Returns a position's values under the names that every export uses."""
     note = NoPositionReason.FIX.text
     if position:
-        note = position.lack.text or ("moving" if position.moving else "")
+        note = position.no_position_reason.text or ("moving" if position.moving else "")
     return {
         "lat": position and position.lat,
         "lon": position and position.lon,

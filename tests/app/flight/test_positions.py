@@ -59,7 +59,10 @@ def test_without_angles_it_is_the_aircrafts_position_until_the_camera_is_said_to
     folder = scene.fly(tmp_path, gimbal=False)
     with Review(folder) as review:
         for position in map(review.position, counted_rows(review)):
-            assert (position.lack, position.error_m) == (NoPositionReason.ANGLES, None)
+            assert (position.no_position_reason, position.error_m) == (
+                NoPositionReason.ANGLES,
+                None,
+            )
             found_m = scene.metres(position.lat, position.lon)
             assert found_m == pytest.approx(scene.pose(position.time_s)[:2], abs=0.2)
             assert "the aircraft's position" in position.for_pasting("MGRS")

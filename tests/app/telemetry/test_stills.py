@@ -49,7 +49,7 @@ def test_real_thermal_stills(real_data):
     assert found == pytest.approx((36.729694, 119.843342, 37.7, 19.9, 91.3))
     box = np.array([[310.0, 246, 330, 266]])
     assert (
-        StillView(folder / "DJI_XTS.jpg", (640, 512)).positions(box)[0].lack
+        StillView(folder / "DJI_XTS.jpg", (640, 512)).positions(box)[0].no_position_reason
         == NoPositionReason.HORIZON
     )
     assert StillView(folder / "M3T_DJI_0001_R.JPG", (640, 512)).positions(box) == [None]
@@ -90,7 +90,10 @@ def test_a_yaw_of_zero_counts_unless_every_angle_is_zero(tmp_path, pitch, lack, 
     angles = {"GimbalYawDegree": "+0.00", "GimbalRollDegree": "+0.00", "GimbalPitchDegree": pitch}
     xmp = xmp_of(DOWN | angles | {"FlightYawDegree": 63.4})
     path = write_jpeg_still(tmp_path / "a.jpg", xmp=xmp, orientation=orientation)
-    assert StillView(path, (64, 48)).positions(np.array([[20.0, 30, 24, 34]]))[0].lack == lack
+    assert (
+        StillView(path, (64, 48)).positions(np.array([[20.0, 30, 24, 34]]))[0].no_position_reason
+        == lack
+    )
 
 
 def test_the_radius_of_a_yaw_of_zero_also_holds_the_place_along_the_nose(tmp_path):
