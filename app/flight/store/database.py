@@ -1,7 +1,8 @@
 """Opens a flight's SQLite file, upgrades an old one, and turns SQLite's errors into clear ones.
 
 It uses the rollback journal rather than WAL, so that a flight at rest is one file that can be
-copied, or opened from a network share. Each thread opens its own connection.
+copied, or opened from a network share. A connection can be handed from one thread to another,
+but only one may use it at a time.
 """
 
 import sqlite3
@@ -38,7 +39,7 @@ def creating(folder: Path) -> Iterator["Database"]:
 
 
 class Database:
-    """One thread's connection to a flight's file."""
+    """A connection to a flight's file."""
 
     def __init__(self, path: Path, *, new: bool = False) -> None:
         self._folder = path.parent
@@ -46,7 +47,9 @@ class Database:
         if not new and not path.is_file():
             raise UserError(f"{self._folder} is not a flight. Choose a folder with a {FILE_NAME}.")
         with self._explaining_errors():
-            self._connection = sqlite3.connect(path, timeout=_BUSY_WAIT_S, isolation_level=None)
+            self._connection = sqlite3.connect(
+                path, timeout=_BUSY_WAIT_S, isolation_level=None, check_same_thread=False
+            )
         try:
             if new:
                 self._create_tables()

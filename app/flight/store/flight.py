@@ -80,7 +80,7 @@ def create_flight(
 
 
 class Flight:
-    """An open flight. Each thread needs its own."""
+    """An open flight. Only one thread may use it at a time."""
 
     def __init__(self, folder: Path, *, recording: bool = False) -> None:
         """Opens it. The recorder passes `recording`, so that unfinished files are left alone."""
