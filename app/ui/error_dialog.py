@@ -2,11 +2,11 @@
 
 from PySide6.QtCore import Qt, QUrl, Signal
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QDialog, QVBoxLayout
+from PySide6.QtWidgets import QDialog
 
 from app.home.error_log import log_path
 from app.home.failures import ErrorReport
-from app.ui.widgets.basics import button, label, row
+from app.ui.widgets.basics import button, column, label, row
 
 _REMEDY = (
     "What you last did may not have been carried out. What was saved before is safe. "
@@ -16,25 +16,20 @@ _REMEDY = (
 
 class ErrorDialog(QDialog):
     reported = Signal(object)
-    """Any thread may emit this with a `ErrorReport` to show it."""
+    """Any thread may emit this with an `ErrorReport` to show it."""
 
     def __init__(self) -> None:
         super().__init__()
         self.setWindowTitle("Skytally")
         self.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating)  # keys stay with the video
         self.setFixedWidth(560)
-        self.cause, self.advice = label(role="warning", wrap=True), label(role="muted", wrap=True)
-        for each in (self.cause, self.advice):
-            each.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.cause = label(role="warning", wrap=True, selectable=True)
+        self.advice = label(role="muted", wrap=True, selectable=True)
         close = button("Close", self.accept, role="primary")
         close.setDefault(True)
-        layout = QVBoxLayout(self)
-        layout.setSpacing(12)
-        layout.setContentsMargins(20, 20, 20, 20)
-        layout.addWidget(label("Something went wrong", "name"))
-        for each in (label(_REMEDY, wrap=True), self.cause, self.advice):
-            layout.addWidget(each)
-        layout.addLayout(row(button("Show the log", _show_log), None, close))
+        texts = label("Something went wrong", "name"), label(_REMEDY, wrap=True)
+        buttons = row(button("Show the log", _show_log), None, close)
+        self.setLayout(column(*texts, self.cause, self.advice, buttons, spacing=12, margins=20))
         close.setFocus()
         self.reported.connect(self._show, Qt.ConnectionType.QueuedConnection)
 

@@ -1,9 +1,9 @@
 """Lists every key by the screen on which it works. A test checks it against the real shortcuts."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QFormLayout, QHBoxLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QDialog, QFormLayout, QWidget
 
-from app.ui.widgets.basics import button, key_text, label, row
+from app.ui.widgets.basics import button, column, key_text, label, row
 
 _DIGITS = "1 2 3 4 5 6 7 8 9"
 _ZOOM = ("+ = - 0", "Zoom in, out; fit")
@@ -89,18 +89,12 @@ class KeySheet(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Keys")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        columns = QHBoxLayout()
-        columns.setSpacing(32)
-        for screens in _COLUMNS:
-            columns.addLayout(_column(screens))
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(20, 8, 20, 16)
-        layout.addLayout(columns)
-        layout.addSpacing(8)
-        layout.addLayout(row(label(_ARROWS, "muted"), None, button("Close", self.accept)))
+        tables = row(*map(_table, _COLUMNS), spacing=32)
+        foot = row(label(_ARROWS, "muted"), None, button("Close", self.accept))
+        self.setLayout(column(tables, 8, foot, margins=(20, 8, 20, 16)))
 
 
-def _column(screens: tuple[str, ...]) -> QFormLayout:
+def _table(screens: tuple[str, ...]) -> QFormLayout:
     form = QFormLayout(verticalSpacing=4, horizontalSpacing=14)
     for screen in screens:
         heading = label(screen.upper(), "heading")

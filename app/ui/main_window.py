@@ -8,11 +8,9 @@ from PySide6.QtCore import QEvent, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import (
     QDialog,
-    QHBoxLayout,
     QMainWindow,
     QSizePolicy,
     QTabWidget,
-    QVBoxLayout,
     QWidget,
 )
 
@@ -32,7 +30,18 @@ from app.ui.models.workspace import ModelsWorkspace
 from app.ui.session import Session
 from app.ui.train.workspace import TrainWorkspace
 from app.ui.widgets.banner import Banner
-from app.ui.widgets.basics import button, confirm, key_text, label, tip
+from app.ui.widgets.basics import (
+    Grow,
+    button,
+    column,
+    confirm,
+    key_text,
+    label,
+    row,
+    tip,
+)
+
+_WORKSPACES = ("Live", "Flights", "Train", "Models")
 
 
 class MainWindow(QMainWindow):
@@ -58,27 +67,17 @@ class MainWindow(QMainWindow):
         self.model_line.setToolTip("The model in use, and what runs it. Change it in Models.")
 
         self.tabs = QTabWidget()
-        pages = (
-            ("Live", self.live),
-            ("Flights", self.flights),
-            ("Train", self.train),
-            ("Models", self.models),
-        )
-        for number, (name, page) in enumerate(pages):
-            self.tabs.addTab(page, name)
-            self.tabs.setTabToolTip(number, key_text(f"Ctrl+{number + 1}"))
-            keys = QKeySequence(f"Ctrl+{number + 1}")
-            QShortcut(keys, self, lambda page=page: self.tabs.setCurrentWidget(page))
+        pages = self.live, self.flights, self.train, self.models
+        for number, (name, page) in enumerate(zip(_WORKSPACES, pages, strict=True), 1):
+            keys = f"Ctrl+{number}"
+            self.tabs.setTabToolTip(self.tabs.addTab(page, name), key_text(keys))
+            QShortcut(QKeySequence(keys), self, partial(self.tabs.setCurrentWidget, page))
         QShortcut(QKeySequence("Ctrl+Q"), self, self.close)
         QShortcut(QKeySequence("F1"), self, self._show_keys)
         self.tabs.setCornerWidget(self._source_buttons())
         centre = QWidget()
-        layout = QVBoxLayout(centre)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
-        layout.addWidget(self.tabs, 1)
-        layout.addWidget(JobStrip(self.controller))
-        layout.addWidget(self.banner)
+        jobs = JobStrip(self.controller)
+        centre.setLayout(column(Grow(self.tabs), jobs, self.banner, spacing=0, margins=0))
         self.setCentralWidget(centre)
         self.drop_hint = label(role="drop")
         self.drop_hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -201,15 +200,14 @@ class MainWindow(QMainWindow):
             self.open_flights([folder])
 
     def _source_buttons(self) -> QWidget:
+        connect = button("Connect to a drone…", self.live.ask_for_link, "Ctrl+K")
+        video = button("Open a video…", self.live.ask_for_video, "Ctrl+O")
+        keys = button("Keys", self._show_keys)
+        tip(connect, "Watch and record its feed")
+        tip(video, "Watch it with boxes and counts")
+        tip(keys, "Every key, by screen", "F1")
         corner = QWidget()
-        layout = QHBoxLayout(corner)
-        layout.setContentsMargins(0, 6, 12, 6)
-        for text, action, key, purpose in (
-            ("Connect to a drone…", self.live.ask_for_link, "Ctrl+K", "Watch and record its feed"),
-            ("Open a video…", self.live.ask_for_video, "Ctrl+O", "Watch it with boxes and counts"),
-        ):
-            layout.addWidget(tip(button(text, action, key), purpose))
-        layout.addWidget(tip(button("Keys", self._show_keys), "Every key, by screen", "F1"))
+        corner.setLayout(row(connect, video, keys, margins=(0, 6, 12, 6)))
         return corner
 
     def _show_new_source(self) -> None:

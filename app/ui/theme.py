@@ -2,6 +2,8 @@
 
 from string import Template
 
+import pyqtgraph
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QIcon, QPalette, QPixmap
 from PySide6.QtWidgets import QApplication
 
@@ -21,6 +23,19 @@ COLOURS = {
     "warning": "#ffc247",
     "recording": "#ff5b52",
 }
+
+
+class Plot(pyqtgraph.PlotWidget):
+    """A plot in the theme's colours, which takes neither the pointer nor the focus."""
+
+    def __init__(self) -> None:
+        super().__init__(background=COLOURS["window"], enableMenu=False)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setMouseEnabled(False, False)
+        self.hideButtons()
+        for side in ("left", "bottom"):
+            self.getAxis(side).setPen(COLOURS["line"])
+            self.getAxis(side).setTextPen(COLOURS["muted"])
 
 
 def class_colour(class_id: int) -> QColor:

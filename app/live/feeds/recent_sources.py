@@ -13,15 +13,11 @@ _FETCHED = ("rtsp", "rtmp")
 _DJI_PATH = re.compile(r"/streaming/live/\d+$")  # any other path may be, or hold, a secret
 
 
-def recent_sources() -> tuple[str, ...]:
-    return read_settings().recent
-
-
 def remember_source(address: str) -> None:
     safe = _safe_part(address)
     if scheme_of(address) in _FETCHED:
         secrets.keep(safe, address)
-    recent = (safe, *(each for each in recent_sources() if each != safe))
+    recent = (safe, *(each for each in read_settings().recent if each != safe))
     for dropped in recent[_MOST:]:
         secrets.keep(dropped, "")
     change_settings(recent=recent[:_MOST])

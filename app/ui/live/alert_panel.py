@@ -6,7 +6,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction, QPixmap, QShortcut
-from PySide6.QtWidgets import QApplication, QFrame, QLabel, QMenu, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QApplication, QFrame, QLabel, QMenu, QSizePolicy, QWidget
 
 from app.flight.store.edits import Standing
 from app.home.paths import RESOURCES
@@ -17,10 +17,19 @@ from app.live.feeds.feed import FeedState
 from app.system.sound import Chime
 from app.ui.session import Session
 from app.ui.theme import class_icon
-from app.ui.widgets.basics import button, key_text, label, row, set_role, tip
+from app.ui.widgets.basics import (
+    Grow,
+    button,
+    column,
+    key_text,
+    label,
+    row,
+    set_role,
+    tip,
+)
 
 _CHIME_EVERY_S = 1.5
-_CARD_PX = 368
+_FRAME_HEIGHT_PX = 368
 
 
 class AlertPanel(QWidget):
@@ -50,32 +59,20 @@ class AlertPanel(QWidget):
         self.settled = label(role="muted", wrap=True)
         self._reverse = button("Change", self.reverse_last)
         tip(self._reverse, "Change your last answer", key_text("Ctrl+Z"))
-        self._card = QFrame()
-        self._card.setObjectName("alert")
-        self._card.setMaximumHeight(_CARD_PX)
-        self._column = QVBoxLayout(self)
-        self._lay_out(choose)
+        self._frame = QFrame()
+        self._frame.setObjectName("alert")
+        self._frame.setMaximumHeight(_FRAME_HEIGHT_PX)
+        parts = self.title, Grow(self.crop), self.detail, row(*self._verdicts)
+        self._frame.setLayout(column(*parts, margins=(10, 8, 10, 10)))
+        top, last = row(self._heading, None, choose), row(Grow(self.settled), self._reverse)
+        self._column = column(top, self._frame, last, Grow(None), margins=(14, 8, 14, 10))
+        self.setLayout(self._column)
         for key in self.findChildren(QShortcut):
             key.setAutoRepeat(False)  # a key that is held must not settle alerts unseen
         session.alerted.connect(self._add)
         session.status_changed.connect(self._ring_for_lost_links)
         session.channels_changed.connect(self._drop_closed)
         self._show()
-
-    def _lay_out(self, choose: QWidget) -> None:
-        card = QVBoxLayout(self._card)
-        card.setContentsMargins(10, 8, 10, 10)
-        card.addWidget(self.title)
-        card.addWidget(self.crop, 1)
-        card.addWidget(self.detail)
-        card.addLayout(row(*self._verdicts))
-        last = row(self.settled, self._reverse)
-        last.setStretch(0, 1)
-        self._column.setContentsMargins(14, 8, 14, 10)
-        self._column.addLayout(row(self._heading, None, choose))
-        self._column.addWidget(self._card)
-        self._column.addLayout(last)
-        self._column.addStretch(1)
 
     def set_classes(self, classes: Sequence[str]) -> None:
         self._classes = classes
@@ -136,8 +133,8 @@ class AlertPanel(QWidget):
                 action.setChecked(self.queue.watches(name))
         for widget in (self.crop, self.title, *self._verdicts):
             widget.setVisible(bool(waiting))
-        set_role(self._card, "warning" if waiting else "")
-        self._column.setStretchFactor(self._card, 100 if waiting else 0)
+        set_role(self._frame, "warning" if waiting else "")
+        self._column.setStretchFactor(self._frame, 100 if waiting else 0)
         self._show_last()
         if waiting:
             alert, feeds = waiting[0], [each.id for each in self._session.run.channels]
@@ -163,9 +160,9 @@ class AlertPanel(QWidget):
             self.settled.setText(f"Last: {alert.anchor.class_name[:16]} {standing}")
 
     def _show_crop(self) -> None:
-        if self.queue.waiting and (card := self._card.layout()):
+        if self.queue.waiting and (layout := self._frame.layout()):
             self._column.activate()
-            card.activate()
+            layout.activate()
             pixmap = QPixmap()
             pixmap.loadFromData(self.queue.waiting[0].crop)
             smooth = Qt.TransformationMode.SmoothTransformation

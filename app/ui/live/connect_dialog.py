@@ -1,13 +1,14 @@
 """Asks what the operator flies, gives the steps to connect it, and opens the link."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QFormLayout, QHBoxLayout, QListWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QDialog, QFormLayout, QListWidget, QWidget
 
-from app.live.feeds.recent_sources import LISTENING, recent_sources
+from app.home.settings import read_settings
+from app.live.feeds.recent_sources import LISTENING
 from app.ui.live.link_forms import AddressForm, CameraForm, LinkForm, ListenForm, UdpForm
 from app.ui.live.routes import ROUTES, Route
 from app.ui.session import Session
-from app.ui.widgets.basics import button, label, row
+from app.ui.widgets.basics import Grow, button, column, label, row
 from app.video.addresses import scheme_of
 from detector.errors import UserError
 
@@ -16,7 +17,7 @@ _FORMS = {LISTENING: "listen", "udp": "udp", "rtp": "udp", "camera": "camera"}
 
 class ConnectDialog(QDialog):
     def __init__(self, parent: QWidget, session: Session) -> None:
-        recent = recent_sources()
+        recent = read_settings().recent
         super().__init__(parent)
         self.setWindowTitle("Connect to a drone")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -38,21 +39,11 @@ class ConnectDialog(QDialog):
         self._connect_button = button("Connect", self.accept, role="primary")
         self._connect_button.setDefault(True)
 
-        left, self._right = QVBoxLayout(), QVBoxLayout()
-        left.addWidget(label("What do you fly?", "name"))
-        left.addWidget(self.choices)
-        self._right.setSpacing(14)
-        self._right.addWidget(label("What to do", "name"))
-        self._right.addLayout(self._steps)
-        for widget in (self._remark, self.form, self.problem):
-            self._right.addWidget(widget)
-        self._right.addStretch()
-        self._right.addLayout(row(None, button("Cancel", self.reject), self._connect_button))
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(20, 20, 20, 20)
-        layout.setSpacing(20)
-        layout.addLayout(left)
-        layout.addLayout(self._right, 1)
+        left = column(label("What do you fly?", "name"), self.choices, spacing=20)
+        advice = label("What to do", "name"), self._steps, self._remark
+        buttons = row(None, button("Cancel", self.reject), self._connect_button)
+        self._right = column(*advice, self.form, self.problem, None, buttons, spacing=14)
+        self.setLayout(row(left, Grow(self._right), spacing=20, margins=20))
         self.choices.currentRowChanged.connect(self._show_choice)
         self.choices.setCurrentRow(len(ROUTES) if recent else 0)
 

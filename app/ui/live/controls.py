@@ -10,7 +10,16 @@ from app.ui.live import status_text
 from app.ui.live.feed_grid import FeedGrid
 from app.ui.live.feed_tile import FeedTile
 from app.ui.session import Session
-from app.ui.widgets.basics import button, confirm, key_text, label, row, shortcut, tip
+from app.ui.widgets.basics import (
+    Grow,
+    button,
+    confirm,
+    key_text,
+    label,
+    row,
+    shortcut,
+    tip,
+)
 from app.ui.widgets.video_view import ZOOM_STEP
 
 
@@ -41,14 +50,13 @@ class Controls(QWidget):
             add("Snapshot", self._snapshot, "Save this picture with its boxes", "S"),
             add("Zone", FeedTile.draw_zone, "Draw an area, to be alerted when it is entered", "Z"),
             self.clear,
-            self._name,
+            Grow(self._name),
             add("\N{MINUS SIGN}", lambda tile: tile.zoom_by(1 / ZOOM_STEP), "Zoom out", "-"),
             zoom_in := add("+", lambda tile: tile.zoom_by(ZOOM_STEP), "Zoom in", "+"),
             add("Fit", FeedTile.fit, "Show the whole picture", "0"),
             add("Full screen", self._full_screen, "Only the picture, and any alert", "F"),
+            margins=(10, 6, 10, 0),
         )
-        layout.setStretchFactor(self._name, 1)
-        layout.setContentsMargins(10, 6, 10, 0)
         self.setLayout(layout)
         shortcut("=", zoom_in.click, grid)  # the + key without Shift
 

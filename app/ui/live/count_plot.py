@@ -1,31 +1,23 @@
 """Plots how many of each class were in view over the last two minutes."""
 
-from PySide6.QtCore import Qt  # isort: skip  (pyqtgraph takes whichever Qt is imported first)
-
 import numpy as np
 import pyqtgraph
 
 from app.flight.store.spans import clock_text
 from app.live.count_history import CountHistory
 from app.tracking.box_filter import BoxFilter
-from app.ui.theme import COLOURS, class_colour
+from app.ui.theme import Plot, class_colour
 
 _SHORTEST_SPAN_S = 10.0
 _LONGEST_STEP_S = 3.0  # no line is drawn across an outage, of which nothing is known
 
 
-class CountPlot(pyqtgraph.PlotWidget):
+class CountPlot(Plot):
     def __init__(self) -> None:
-        super().__init__(background=COLOURS["window"], enableMenu=False)
+        super().__init__()
         self.setFixedHeight(84)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setToolTip("How many of each class were in view")
-        self.setMouseEnabled(False, False)
-        self.hideButtons()
         self.lines: list[pyqtgraph.PlotDataItem] = []
-        for side in ("left", "bottom"):
-            self.getAxis(side).setPen(COLOURS["line"])
-            self.getAxis(side).setTextPen(COLOURS["muted"])
         self.getAxis("left").setLabel("in view")
         self.getAxis("left").setWidth(52)
         self.getPlotItem().setContentsMargins(4, 2, 10, 2)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QRegularExpression, Qt, QTimer
+from PySide6.QtCore import QRegularExpression, QTimer
 from PySide6.QtGui import QRegularExpressionValidator
 from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QSpinBox, QWidget
 
@@ -54,8 +54,7 @@ class _PortForm(LinkForm):
         for address, name in (own_addresses() | {"127.0.0.1": "this computer only"}).items():
             self.network.addItem(f"{address}  ({name})", address)
         self.rows.addRow("Listen on", row(self.network, label("  Port"), self.port, None))
-        self.shown = label(role="address", wrap=True)
-        self.shown.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.shown = label(role="address", wrap=True, selectable=True)
         self.rows.insertRow(0, self.shown)
         self.refresh = QTimer(self)
         self.refresh.start(round(1000 * ADDRESSES_EVERY_S))

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtWidgets import QApplication, QHBoxLayout, QLabel, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QApplication, QLabel, QWidget
 
-from app.ui.widgets.basics import button, label, tip
+from app.ui.widgets.basics import Grow, button, column, label, row, tip
 
 _ICON_PX = 88
 
@@ -19,33 +19,23 @@ class Welcome(QWidget):
     ) -> None:
         super().__init__()
         self.setObjectName("welcome")
-        choices = QHBoxLayout()
-        choices.setSpacing(14)
-        choices.addStretch()
-        for choice in (
+        choices = (
             tip(button("Connect to a drone", connect, role="primary"), "Watch and record its feed"),
             tip(button("Open a video", open_video), "Watch it with boxes and counts"),
             tip(button("Try a simulated flight", simulate), "See Skytally at work, with no drone"),
-        ):
+        )
+        for choice in choices:
             choice.setAutoDefault(True)  # so that Enter presses it
-            choices.addWidget(choice)
-        choices.addStretch()
-
-        centred = Qt.AlignmentFlag.AlignHCenter
-        self._column = layout = QVBoxLayout(self)
-        layout.addStretch(3)
-        icon = QLabel()
-        icon.setPixmap(QApplication.windowIcon().pixmap(QSize(_ICON_PX, _ICON_PX)))
-        layout.addWidget(icon, alignment=centred)
-        layout.addWidget(label("Skytally", "title"), alignment=centred)
+        icon = QLabel(pixmap=QApplication.windowIcon().pixmap(QSize(_ICON_PX, _ICON_PX)))
+        name = label("Skytally", "title")
         tagline = label("Finds and counts what your drone sees.", "muted")
-        layout.addWidget(tagline, alignment=centred)
-        layout.addSpacing(28)
-        layout.addLayout(choices)
-        layout.addSpacing(18)
         hint = label("Or drop a video, or the drone's card, on this window.", "muted")
-        layout.addWidget(hint, alignment=centred)
-        layout.addStretch(4)
+        for each in (icon, name, tagline, hint):
+            each.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        buttons = row(None, *choices, None, spacing=14)
+        above, below = Grow(None, 3), Grow(None, 4)
+        self._column = column(above, icon, name, tagline, 28, buttons, 18, hint, below)
+        self.setLayout(self._column)
 
     def add_footer(self, widget: QWidget) -> None:
         self._column.addWidget(widget)

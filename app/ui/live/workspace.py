@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFileDialog, QStackedWidget, QWidget
 
 from app.live.alerts import Watch
 from app.live.detector_worker import LoadedModel
@@ -19,7 +19,13 @@ from app.ui.live.count_plot import CountPlot
 from app.ui.live.feed_grid import FeedGrid
 from app.ui.live.welcome import Welcome
 from app.ui.session import Session
-from app.ui.widgets.basics import VIDEO_FILES, shortcut
+from app.ui.widgets.basics import (
+    VIDEO_FILES,
+    Grow,
+    column,
+    row,
+    shortcut,
+)
 from app.ui.widgets.count_panel import CountPanel
 
 _SIDE_PX, _MOST_CLASS_ROWS = 310, 6
@@ -41,7 +47,13 @@ class LiveWorkspace(QStackedWidget):
         self.panel = CountPanel(("In view", "So far"))
         self.alerts = AlertPanel(session)
         self._watching = QWidget()
-        self._lay_out()
+        for widget in (self.panel, self.alerts):
+            widget.setFixedWidth(_SIDE_PX)
+        centre = column(Grow(self.grid), self.controls, self.plot, spacing=2)
+        side = column(self.panel, self.alerts, spacing=0)
+        self._watching.setLayout(row(Grow(centre), side, spacing=0, margins=0))
+        self.addWidget(self.welcome)
+        self.addWidget(self._watching)
         for index in range(MOST_FEEDS):
             shortcut(str(index + 1), partial(self._focus, index), self.grid, anywhere=True)
         # Not on the panel, which full screen hides once its last alert is answered.
@@ -70,23 +82,6 @@ class LiveWorkspace(QStackedWidget):
         for widget in (self.controls, self.plot, self.panel):
             widget.setVisible(not full_screen)
         self._apply_alerts()
-
-    def _lay_out(self) -> None:
-        centre, side = QVBoxLayout(), QVBoxLayout()
-        centre.setSpacing(2)
-        centre.addWidget(self.grid, 1)
-        centre.addWidget(self.controls)
-        centre.addWidget(self.plot)
-        for widget in (self.panel, self.alerts):
-            widget.setFixedWidth(_SIDE_PX)
-            side.addWidget(widget)
-        layout = QHBoxLayout(self._watching)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
-        layout.addLayout(centre, 1)
-        layout.addLayout(side)
-        self.addWidget(self.welcome)
-        self.addWidget(self._watching)
 
     def _focus(self, index: int) -> None:
         if index < len(self.grid.tiles):

@@ -1,11 +1,10 @@
 """Shows a model's card: its classes, limits, scores, training data and licence."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QScrollArea, QWidget
 
 from app.home.lineage import ancestors
 from app.home.model_library import ModelEntry
-from app.ui.widgets.basics import label
+from app.ui.widgets.basics import column, label
 
 
 class CardView(QScrollArea):
@@ -15,16 +14,13 @@ class CardView(QScrollArea):
 
     def show_entry(self, entry: ModelEntry) -> None:
         page = QWidget()
-        layout = QVBoxLayout(page)
-        layout.setContentsMargins(0, 0, 12, 0)
-        layout.setSpacing(6)
+        page.setLayout(layout := column(margins=(0, 0, 12, 0)))
         for heading, paragraphs in _sections(entry).items():
             if paragraphs:
                 layout.addSpacing(10)
                 layout.addWidget(label(heading, "heading"))
             for text in paragraphs:
-                layout.addWidget(body := label(text, wrap=True))
-                body.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+                layout.addWidget(label(text, wrap=True, selectable=True))
         layout.addStretch()
         self.setWidget(page)
 

@@ -3,13 +3,13 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QComboBox, QFileDialog, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QFileDialog, QWidget
 
 from app.flight.ingest.recordings import VIDEO_SUFFIXES
 from app.operations.jobs import Job
 from app.operations.models import Trial, try_model
 from app.ui.flights.controller import FlightController
-from app.ui.widgets.basics import button, label, row, tip
+from app.ui.widgets.basics import Grow, button, column, label, row, tip
 from app.ui.widgets.empty_state import EmptyState
 from app.ui.widgets.video_view import VideoView
 from detector.images import IMAGE_SUFFIXES
@@ -40,15 +40,10 @@ class TrialView(QWidget):
         self.result = label(wrap=True)
         self._try = tip(button("Try", self._begin), "Show what this model finds in that frame")
         choose = tip(button("Another file…", self._ask_for_file), "A picture or a video")
-        choices = row(self.frames, choose, self._try, spacing=8)
-        choices.setStretch(0, 1)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 12, 0, 0)
-        layout.addWidget(label("TRY IT ON A FRAME", "heading"))
-        layout.addLayout(choices)
-        layout.addWidget(self.video, 1)
-        layout.addWidget(self._empty, 1)
-        layout.addWidget(self.result)
+        heading = label("TRY IT ON A FRAME", "heading")
+        choices = row(Grow(self.frames), choose, self._try, spacing=8)
+        shown = Grow(self.video), Grow(self._empty), self.result
+        self.setLayout(column(heading, choices, *shown, margins=(0, 12, 0, 0)))
         self.frames.activated.connect(self._begin)
         controller.library.changed.connect(self._list)
         self._list()

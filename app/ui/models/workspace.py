@@ -6,11 +6,9 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QFileDialog,
-    QHBoxLayout,
     QInputDialog,
     QListWidget,
     QMenu,
-    QVBoxLayout,
     QWidget,
 )
 
@@ -22,7 +20,16 @@ from app.ui.flights.controller import FlightController
 from app.ui.models.card_view import CardView
 from app.ui.models.trial_view import TrialView
 from app.ui.session import Session
-from app.ui.widgets.basics import button, confirm, label, row, side_column, tip
+from app.ui.widgets.basics import (
+    Grow,
+    button,
+    column,
+    confirm,
+    label,
+    row,
+    side_column,
+    tip,
+)
 from app.ui.widgets.title_label import TitleLabel
 
 _MODEL_FILES = "Models (*.safetensors *.onnx *.weights);;All files (*)"
@@ -78,34 +85,25 @@ class ModelsWorkspace(QWidget):
             self._controller.exports.export_model(entry.path, out)
 
     def _lay_out(self) -> None:
-        side, column = side_column(_SIDE_PX)
-        column.addWidget(label("INSTALLED MODELS", "heading"))
-        column.addWidget(self.names, 1)
-        add = button("Add a model…", self.ask_for_model)
         fetch = button("Add from Hugging Face…", self.ask_for_name)
-        column.addWidget(tip(add, "A Skytally, ONNX or Darknet file"))
-        column.addWidget(tip(fetch, "By its name. This needs the internet"))
-        column.addWidget(label("Or drop a model on this window.", "muted", wrap=True))
+        side = side_column(
+            _SIDE_PX,
+            label("INSTALLED MODELS", "heading"),
+            Grow(self.names),
+            tip(button("Add a model…", self.ask_for_model), "A Skytally, ONNX or Darknet file"),
+            tip(fetch, "By its name. This needs the internet"),
+            label("Or drop a model on this window.", "muted", wrap=True),
+        )
         top = row(
-            self.title,
+            Grow(self.title),
             tip(self.roll_back, "Use the model that the one in use came from. Both stay installed"),
             tip(self.export, "Skytally's own models can be exported"),
             tip(self.use, "For live video, and for flights that are examined from now on"),
             spacing=8,
         )
-        top.setStretch(0, 1)
-        chosen, beside = QVBoxLayout(), QHBoxLayout()
-        beside.addWidget(self.card, 2)
-        beside.addWidget(self.trial, 3)
-        beside.setSpacing(12)
-        chosen.setSpacing(0)
-        chosen.addLayout(top)
-        chosen.addLayout(beside, 1)
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(16, 16, 16, 16)
-        layout.setSpacing(20)
-        layout.addWidget(side)
-        layout.addLayout(chosen, 1)
+        about = row(Grow(self.card, 2), Grow(self.trial, 3), spacing=12)
+        chosen = column(top, Grow(about), spacing=0)
+        self.setLayout(row(side, Grow(chosen), spacing=20, margins=16))
 
     def _use_selected(self) -> None:
         if self.names.currentRow() >= 0:
@@ -137,9 +135,8 @@ class ModelsWorkspace(QWidget):
             }
         line = ancestors(in_use) if in_use and len(uses) == 1 else []
         self.roll_back.setVisible(bool(line))
-        self.roll_back.setText(
-            f"Roll back to {line[0].stem[:24]}".replace("&", "&&") if line else ""
-        )
+        if line:
+            self.roll_back.setText(f"Roll back to {line[0].stem[:24]}".replace("&", "&&"))
         self.names.clear()
         self._entries = list(entries.values())
         for entry in self._entries:

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QComboBox, QDialog, QDoubleSpinBox, QFileDialog, Q
 
 from app.home.model_library import OWN, installed_models
 from app.ui.train.trainer import Trainer
-from app.ui.widgets.basics import button, dialog_buttons, label, row
+from app.ui.widgets.basics import Grow, button, dialog_buttons, label, row
 from detector.models.architecture import ARCHITECTURES
 
 _PRESETS = {"YOLOD's recipe": "yolod", "UAV-YOLO's recipe": "uav-yolo"}
@@ -36,11 +36,9 @@ class AdvancedDialog(QDialog):
         self._chosen = label("None chosen", wrap=True)
         choose = button("Choose…", self._ask_for_dataset)
         choose.setAutoDefault(False)
-        dataset = row(self._chosen, choose)
-        dataset.setStretch(0, 1)
         layout = QFormLayout(self, verticalSpacing=12, horizontalSpacing=16)
         layout.setContentsMargins(20, 20, 20, 20)
-        layout.addRow("Dataset", dataset)
+        layout.addRow("Dataset", row(Grow(self._chosen), choose))
         layout.addRow("Start from", self.start)
         layout.addRow("Network", self.network)
         layout.addRow("Train for", row(self.minutes, None))

@@ -3,25 +3,20 @@
 from collections.abc import Sequence
 from itertools import accumulate
 
-from PySide6.QtCore import Qt  # isort: skip  (pyqtgraph takes whichever Qt is imported first)
-
 import pyqtgraph
-from PySide6.QtWidgets import QHBoxLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
 from app.retraining.runs import Point
-from app.ui.theme import COLOURS
+from app.ui.theme import COLOURS, Plot
+from app.ui.widgets.basics import row
 
 
 class CurvePlots(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.setMinimumHeight(150)
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        loss, accuracy = (
-            _plot("Error while learning (lower is better)"),
-            _plot("Score on samples kept aside (higher is better)"),
-        )
+        loss = _plot("Error while learning (lower is better)")
+        accuracy = _plot("Score on samples kept aside (higher is better)")
         self.loss = loss.plot(pen=pyqtgraph.mkPen(COLOURS["line"]), antialias=True)
         self.trend = loss.plot(pen=pyqtgraph.mkPen(COLOURS["accent"], width=2), antialias=True)
         self.accuracy = accuracy.plot(
@@ -32,8 +27,7 @@ class CurvePlots(QWidget):
             symbolBrush=COLOURS["good"],
         )
         self._plots = loss, accuracy
-        for plot in self._plots:
-            layout.addWidget(plot)
+        self.setLayout(row(loss, accuracy, margins=0))
 
     def show_points(self, points: Sequence[Point]) -> None:
         losses = [(each.minutes, each.loss) for each in points if each.loss is not None]
@@ -55,16 +49,10 @@ def _trend(pairs: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:
     return [(x, (sums[b] - sums[a]) / (b - a)) for (x, _), (a, b) in zip(pairs, spans, strict=True)]
 
 
-def _plot(title: str) -> pyqtgraph.PlotWidget:
-    plot = pyqtgraph.PlotWidget(background=COLOURS["window"], enableMenu=False)
-    plot.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    plot.setMouseEnabled(False, False)
-    plot.hideButtons()
+def _plot(title: str) -> Plot:
+    plot = Plot()
     plot.setTitle(title, color=COLOURS["muted"], size="10pt")
     for side in ("left", "bottom"):
-        axis = plot.getAxis(side)
-        axis.setPen(COLOURS["line"])
-        axis.setTextPen(COLOURS["muted"])
-        axis.enableAutoSIPrefix(False)
+        plot.getAxis(side).enableAutoSIPrefix(False)
     plot.getAxis("bottom").setLabel("minutes")
     return plot

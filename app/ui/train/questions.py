@@ -4,11 +4,11 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPixmap
-from PySide6.QtWidgets import QHBoxLayout, QLabel, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QLabel, QWidget
 
 from app.retraining.runs import Record, Run
 from app.ui.train.trainer import Trainer
-from app.ui.widgets.basics import button, label, row
+from app.ui.widgets.basics import Grow, button, column, label, row
 
 _PICTURE_PX = 320
 
@@ -32,18 +32,9 @@ class Questions(QWidget):
         self._back = button("Back", self._go_back, "Backspace")
         self.decide = button("Decide", self._decide, role="primary")
         self.decide.setAutoDefault(True)  # so that Enter presses it
-        words = QVBoxLayout()
-        words.addStretch()
-        words.addWidget(self.count)
-        words.addWidget(self.question)
-        words.addSpacing(12)
-        words.addLayout(row(*self._answers, self.decide, self._back, None))
-        words.addStretch()
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(24)
-        layout.addWidget(self.picture)
-        layout.addLayout(words, 1)
+        buttons = row(*self._answers, self.decide, self._back, None)
+        words = column(None, self.count, self.question, 12, buttons, None, spacing=24)
+        self.setLayout(row(self.picture, Grow(words), spacing=24, margins=0))
 
     def show_run(self, run: Run, record: Record) -> None:
         if run != self._run:

@@ -3,8 +3,7 @@
 import textwrap
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QProgressBar, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QProgressBar, QWidget
 
 from app.retraining.runs import Record, Run
 from app.retraining.wording import activity_text, headline
@@ -12,7 +11,7 @@ from app.ui.train.comparison import Comparison
 from app.ui.train.curve_plots import CurvePlots
 from app.ui.train.questions import Questions
 from app.ui.train.trainer import Trainer
-from app.ui.widgets.basics import button, confirm, label, row, tip
+from app.ui.widgets.basics import Grow, button, column, confirm, label, row, tip
 
 _INTRODUCTION = (
     "1.  In Flights, confirm or dismiss some sightings. Press Correct boxes to fix boxes or add a "
@@ -32,8 +31,7 @@ class RunView(QWidget):
         super().__init__()
         self._trainer = trainer
         self.run: Run | None = None
-        self.title, self.text = label(role="figure", wrap=True), label(wrap=True)
-        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.title, self.text = label(role="figure", wrap=True), label(wrap=True, selectable=True)
         self._about = label(role="muted", wrap=True)
         self.bar = QProgressBar(textVisible=False)
         self.keep = button("Stop and keep", self._stop_and_keep)
@@ -46,20 +44,11 @@ class RunView(QWidget):
         tip(self.resume, "Goes on from where it was cut off")
         tip(self.roll_back, "Goes back to the model before. This one stays in Models")
         self.plots, self.comparison, self.questions = CurvePlots(), Comparison(), Questions(trainer)
-        self._buttons = (self.keep, self.resume, self.cancel, self.use, self.roll_back)
-        top = row(self.title, *self._buttons, spacing=8)
-        top.setStretch(0, 1)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(20, 0, 0, 0)
-        layout.setSpacing(10)
-        layout.addLayout(top)
-        layout.addWidget(self._about)
-        layout.addWidget(self.bar)
-        layout.addWidget(self.text)
-        layout.addWidget(self.questions)
-        layout.addWidget(self.comparison, 2)
-        layout.addWidget(self.plots, 1)
-        layout.addStretch()
+        buttons = self.keep, self.resume, self.cancel, self.use, self.roll_back
+        top = row(Grow(self.title), *buttons, spacing=8)
+        status = self._about, self.bar, self.text
+        results = self.questions, Grow(self.comparison, 2), Grow(self.plots)
+        self.setLayout(column(top, *status, *results, None, spacing=10, margins=(20, 0, 0, 0)))
         trainer.ticked.connect(self._show_activity)
         self.show_run(None, None)
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QWidget
+from PySide6.QtWidgets import QFileDialog, QWidget
 
 from app.live.run import Status
 from app.retraining.runs import Record, Run, readable_runs
@@ -15,7 +15,7 @@ from app.ui.train.hinted_list import HintedList
 from app.ui.train.run_view import RunView
 from app.ui.train.source_list import SourceList
 from app.ui.train.trainer import Trainer
-from app.ui.widgets.basics import button, label, row, side_column, tip
+from app.ui.widgets.basics import Grow, button, label, row, side_column, tip
 
 _SIDE_PX = 350
 
@@ -44,19 +44,18 @@ class TrainWorkspace(QWidget):
         self._list_runs(self.view.run)
 
     def _lay_out(self) -> None:
-        side, column = side_column(_SIDE_PX)
         add = button("Add a folder…", self._ask_for_folder)
-        add.setToolTip("A labelled dataset, or unlabelled pictures and videos")
-        column.addLayout(row(label("LEARN FROM", "heading"), None, add))
-        column.addWidget(self.sources, 3)
-        column.addWidget(self.retrain)
-        column.addWidget(self._model_note)
-        column.addLayout(row(label("RUNS", "heading"), None, self.unfold))
-        column.addWidget(self.runs, 2)
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(16, 16, 16, 16)
-        layout.addWidget(side)
-        layout.addWidget(self.view, 1)
+        tip(add, "A labelled dataset, or unlabelled pictures and videos")
+        side = side_column(
+            _SIDE_PX,
+            row(label("LEARN FROM", "heading"), None, add),
+            Grow(self.sources, 3),
+            self.retrain,
+            self._model_note,
+            row(label("RUNS", "heading"), None, self.unfold),
+            Grow(self.runs, 2),
+        )
+        self.setLayout(row(side, Grow(self.view), margins=16))
 
     def _ask_for_folder(self) -> None:
         if path := QFileDialog.getExistingDirectory(self, "Choose a dataset, or footage"):

@@ -1,9 +1,9 @@
 """Shows messages without blocking the video. A warning stays until closed; good news expires."""
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame
 
-from app.ui.widgets.basics import button, label, row, set_role, tip
+from app.ui.widgets.basics import Grow, button, label, row, set_role, tip
 
 _MOST_MESSAGES = 3
 _NEWS_SHOWN_MS = 8000
@@ -18,13 +18,9 @@ class Banner(QFrame):
         self._news = ""
         self.expiry = QTimer(self, singleShot=True, interval=_NEWS_SHOWN_MS)
         self.expiry.timeout.connect(lambda: self.tell(""))
-        self._text = label(wrap=True)
-        self._text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self._text = label(wrap=True, selectable=True)
         close = tip(button("OK", self.dismiss), "Close this message", "Esc")
-        layout = row(self._text, close)
-        layout.setStretch(0, 1)
-        layout.setContentsMargins(12, 5, 12, 5)
-        self.setLayout(layout)
+        self.setLayout(row(Grow(self._text), close, margins=(12, 5, 12, 5)))
 
     @property
     def messages(self) -> list[str]:

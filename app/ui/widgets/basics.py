@@ -1,15 +1,17 @@
-"""Makes labels, buttons, tooltips, rows and small dialogs. A `role` picks a style in the theme."""
+"""Makes labels, buttons, layouts and small dialogs. A `role` picks a style in the theme."""
 
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import (
+    QBoxLayout,
     QDialog,
     QHBoxLayout,
     QInputDialog,
     QLabel,
+    QLayout,
     QMessageBox,
     QPushButton,
     QSizePolicy,
@@ -20,13 +22,19 @@ from PySide6.QtWidgets import (
 from detector.labels.text import tidy
 
 W = TypeVar("W", bound=QWidget)
+Margins = int | tuple[int, int, int, int] | None
+"""One margin for all sides, or the left, top, right and bottom. None keeps Qt's own."""
 VIDEO_FILES = "Videos (*.mp4 *.mov *.mkv *.avi *.ts *.mts *.flv *.lrf *.m4v *.webm);;All files (*)"
 
 
-def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
+def label(
+    text: str = "", role: str = "", *, wrap: bool = False, selectable: bool = False
+) -> QLabel:
     """Makes a plain-text label, since Qt would otherwise take names from users' files for HTML."""
     widget = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
     widget.setProperty("role", role)
+    if selectable:
+        widget.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
     if wrap:  # a long path has nowhere to wrap, and must not widen the window
         policy = widget.sizePolicy()
         policy.setHorizontalPolicy(QSizePolicy.Policy.Ignored)
@@ -66,28 +74,52 @@ def key_text(keys: str) -> str:
     return QKeySequence(keys).toString(QKeySequence.SequenceFormat.NativeText)
 
 
-def row(*items: QWidget | None, spacing: int = 6) -> QHBoxLayout:
-    """Lays widgets out side by side. A None among them is a stretch."""
-    layout = QHBoxLayout()
-    layout.setSpacing(spacing)
-    for item in items:
+class Grow(NamedTuple):
+    """An item of a row or column that takes a share of the spare room. None is empty space."""
+
+    item: QWidget | QLayout | None
+    share: int = 1
+
+
+LayoutItem = QWidget | QLayout | Grow | int | None
+"""In a row or column, a number is a gap in pixels, and None pushes its neighbours apart."""
+
+
+def row(*items: LayoutItem, spacing: int = 6, margins: Margins = None) -> QBoxLayout:
+    return _filled(QHBoxLayout(), items, spacing, margins)
+
+
+def column(*items: LayoutItem, spacing: int = 6, margins: Margins = None) -> QBoxLayout:
+    return _filled(QVBoxLayout(), items, spacing, margins)
+
+
+def _filled(
+    box: QBoxLayout, items: Sequence[LayoutItem], spacing: int, margins: Margins
+) -> QBoxLayout:
+    box.setSpacing(spacing)
+    if margins is not None:
+        box.setContentsMargins(*([margins] * 4 if isinstance(margins, int) else margins))
+    for each in items:
+        item, share = each if isinstance(each, Grow) else (each, 0)
         if item is None:
-            layout.addStretch()
+            box.addStretch(share)
+        elif isinstance(item, int):
+            box.addSpacing(item)
+        elif isinstance(item, QLayout):
+            box.addLayout(item, share)
         else:
-            layout.addWidget(item)
-    return layout
+            box.addWidget(item, share)
+    return box
 
 
-def side_column(width_px: int) -> tuple[QWidget, QVBoxLayout]:
+def side_column(width_px: int, *items: LayoutItem) -> QWidget:
     side = QWidget()
     side.setFixedWidth(width_px)
-    column = QVBoxLayout(side)
-    column.setContentsMargins(0, 0, 0, 0)
-    column.setSpacing(8)
-    return side, column
+    side.setLayout(column(*items, spacing=8, margins=0))
+    return side
 
 
-def dialog_buttons(dialog: QDialog, action: str) -> QHBoxLayout:
+def dialog_buttons(dialog: QDialog, action: str) -> QBoxLayout:
     go_ahead = button(action, dialog.accept, role="primary")
     go_ahead.setDefault(True)
     return row(None, button("Cancel", dialog.reject), go_ahead)

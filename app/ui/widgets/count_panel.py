@@ -7,18 +7,16 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import (
     QCheckBox,
     QGridLayout,
-    QHBoxLayout,
     QLabel,
     QScrollArea,
     QSizePolicy,
     QSlider,
-    QVBoxLayout,
     QWidget,
 )
 
 from app.tracking.box_filter import LOWEST_SCORE, BoxFilter
 from app.ui.theme import class_icon
-from app.ui.widgets.basics import label
+from app.ui.widgets.basics import Grow, column, label, row
 
 _HEAD_PX, _ROW_PX = 46, 22
 NOT_KNOWN = "\N{EN DASH}"
@@ -49,13 +47,10 @@ class CountPanel(QWidget):
         self.slider.valueChanged.connect(lambda value: self._percent.setText(f"{value}%"))
         self.slider.valueChanged.connect(self.filter_changed)
 
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(14, 8, 14, 8)
-        layout.setSpacing(4)
-        layout.addWidget(self._rows, 1)
-        layout.addLayout(_line(label("CONFIDENCE THRESHOLD", "heading"), self._percent))
-        layout.addWidget(self.slider)
-        layout.addLayout(_line(label("Miss fewer", "muted"), label("Be surer", "muted")))
+        heading = row(Grow(label("CONFIDENCE THRESHOLD", "heading")), self._percent)
+        ends = row(Grow(label("Miss fewer", "muted")), label("Be surer", "muted"))
+        parts = Grow(self._rows), heading, self.slider, ends
+        self.setLayout(column(*parts, spacing=4, margins=(14, 8, 14, 8)))
         self.set_classes((), BoxFilter(LOWEST_SCORE), LOWEST_SCORE)
 
     @property
@@ -76,12 +71,12 @@ class CountPanel(QWidget):
         grid.setColumnStretch(0, 1)
         grid.setRowStretch(len(classes) + 2, 1)
 
-        def add_row(row: int, first: QWidget, cells: list[QLabel]) -> list[QLabel]:
-            grid.addWidget(first, row, 0)
-            for column, cell in enumerate(cells, 1):
+        def add_row(line: int, first: QWidget, cells: list[QLabel]) -> list[QLabel]:
+            grid.addWidget(first, line, 0)
+            for place, cell in enumerate(cells, 1):
                 cell.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-                grid.addWidget(cell, row, column)
-                grid.setColumnMinimumWidth(column, 62)
+                grid.addWidget(cell, line, place)
+                grid.setColumnMinimumWidth(place, 62)
             return cells
 
         self.caption = label(role="heading")
@@ -110,10 +105,3 @@ class CountPanel(QWidget):
             known = name in counts and self.switches[name].isChecked()
             figures[column].setText(str(counts[name]) if known else NOT_KNOWN)
         self.totals[column].setText(str(sum(counts.values())) if counts else NOT_KNOWN)
-
-
-def _line(left: QWidget, right: QWidget) -> QHBoxLayout:
-    line = QHBoxLayout()
-    line.addWidget(left, 1)
-    line.addWidget(right)
-    return line
