@@ -16,7 +16,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from app.system import display, installer, qt_libraries, visual_cpp
+from app.system import installer, prerequisites
 from app.system.environment import Environment
 from app.system.requirements import Requirement, read_requirements
 from app.system.terminal import SetupError, run, say
@@ -42,8 +42,8 @@ def install_libraries(wanted: list[Requirement]) -> bool:
         return False
     if not VENV.is_running():
         return False
-    if visual_cpp.is_missing():
-        raise SetupError(f"{visual_cpp.MISSING} {visual_cpp.HOW_TO_INSTALL}")
+    if prerequisites.lacks_visual_cpp():
+        raise SetupError(f"{prerequisites.NO_VISUAL_CPP} {prerequisites.GET_VISUAL_CPP}")
     with VENV.locked():
         VENV.forget_unfinished_packages()
         installer.install(wanted)
@@ -52,7 +52,7 @@ def install_libraries(wanted: list[Requirement]) -> bool:
 
 
 def offer_system_libraries(*, window: bool) -> None:
-    packages = qt_libraries.missing_packages(window=window)
+    packages = prerequisites.missing_packages(window=window)
     if not packages or not shutil.which("apt-get"):
         return
     say(f"Skytally needs these system packages: {' '.join(packages)}")
@@ -69,7 +69,7 @@ def offer_system_libraries(*, window: bool) -> None:
     if allowed:
         run(*sudo, "apt-get", "update")  # one dead source fails this, and the rest still serve
     if not (allowed and run(*sudo, "apt-get", "install", "-y", *packages)):
-        say(qt_libraries.how_to_install(packages))
+        say(prerequisites.how_to_install(packages))
 
 
 def restart_in_venv(arguments: list[str]) -> int:
@@ -97,7 +97,7 @@ def main(arguments: list[str]) -> int:
             f"Could not set up {VENV.folder} ({error}). Close Skytally, and check that its folder "
             "can be written to."
         )
-    offer_system_libraries(window=testing or display.has_display())
+    offer_system_libraries(window=testing or prerequisites.has_display())
     if testing:
         pytest = [sys.executable, "-m", "pytest", *arguments[1:]]
         return subprocess.run(pytest, cwd=ROOT, check=False).returncode

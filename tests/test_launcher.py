@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import main as launcher
-from app.system import nvidia, qt_libraries, visual_cpp
+from app.system import nvidia, prerequisites
 from app.system.environment import Environment
 from app.system.wheels import Interpreter
 from tests.support.checkouts import Checkout, write_wheel
@@ -138,7 +138,7 @@ def test_nothing_is_installed_without_the_visual_cpp_runtime(tmp_path, monkeypat
     monkeypatch.setattr(launcher, "has_libraries", lambda wanted: False)
     monkeypatch.setattr(Environment, "is_usable", lambda self: True)
     monkeypatch.setattr(Environment, "is_running", lambda self: True)
-    monkeypatch.setattr(visual_cpp, "is_missing", lambda: True)
+    monkeypatch.setattr(prerequisites, "lacks_visual_cpp", lambda: True)
     monkeypatch.setattr(launcher.installer, "install", pytest.fail)
     with pytest.raises(SystemExit, match="vc_redist"):
         launcher.main([])
@@ -166,7 +166,7 @@ def test_system_libraries_are_offered(monkeypatch, commands, capsys, root, answe
     monkeypatch.setattr(sys, "stdin", stdin)
     monkeypatch.setattr(os, "geteuid", lambda: 0 if root else 1000, raising=False)
     monkeypatch.setattr(shutil, "which", lambda name: name)
-    monkeypatch.setattr(qt_libraries, "missing_packages", lambda window: ["libegl1"])
+    monkeypatch.setattr(prerequisites, "missing_packages", lambda window: ["libegl1"])
     launcher.offer_system_libraries(window=True)
     assert commands[-1:] == ([install] if install else [])
     assert ("run: sudo apt-get install libegl1" in capsys.readouterr().err) == (not install)

@@ -6,7 +6,7 @@ from typing import Annotated
 import msgspec
 
 from app.home.paths import home
-from app.home.versions import is_newer
+from app.home.settings import is_newer
 from detector.atomic import write_atomically
 from detector.errors import UserError
 

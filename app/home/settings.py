@@ -4,7 +4,6 @@ import filelock
 import msgspec
 
 from app.home.paths import home
-from app.home.versions import is_newer
 from detector.atomic import write_atomically
 from detector.errors import UserError
 
@@ -23,6 +22,15 @@ class Settings(msgspec.Struct, frozen=True):
     recent: tuple[str, ...] = ()
     """These are the addresses of recent links, without their secrets."""
     alert_classes: tuple[str, ...] = ("person",)
+
+
+class _Versioned(msgspec.Struct):
+    format: int = 1
+
+
+def is_newer(text: str | bytes, known: int) -> bool:
+    """Says whether a JSON file's format is newer than `known`. Such a file may seem damaged."""
+    return msgspec.json.decode(text, type=_Versioned).format > known
 
 
 def read_settings() -> Settings:

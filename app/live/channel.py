@@ -21,6 +21,7 @@ from app.live.overlay_worker import OverlayWorker
 from app.live.played_file import PlayedFile
 from app.live.records import Frame, Result, View
 from app.system.threads.mailbox import Mailbox
+from app.system.threads.progress import Notify
 from app.system.threads.worker import Worker
 from app.tracking.box_filter import BoxFilter
 
@@ -30,7 +31,7 @@ class Listeners:
     """The callbacks through which a channel reports. They are called from its workers' threads."""
 
     on_view: Callable[[], None]
-    notify: Callable[[str], None]
+    notify: Notify
     on_alert: Callable[[Alert], None] = lambda alert: None
 
 
@@ -98,10 +99,6 @@ class Channel:
             )
             recorder.start()
             self.feed.recorder = self.counting.recorder = recorder
-
-    def toggle_pause(self) -> None:
-        if isinstance(self.feed, PacedFeed):
-            self.feed.toggle_pause()
 
     def take_view(self) -> View | None:
         view = self._views.take()

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from app.home.failures import describe_failure
 from app.home.model_import import add_model
+from app.system.threads.progress import Notify
 from app.system.threads.worker import Worker
 
 
 class ModelImporter(Worker):
     def __init__(
-        self, source: str | Path, on_added: Callable[[Path], None], notify: Callable[[str], None]
+        self, source: str | Path, on_added: Callable[[Path], None], notify: Notify
     ) -> None:
         """The callbacks run in this thread. Once it is stopped, `on_added` is not called."""
         super().__init__("importer")

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from app.retraining.control import GO_ON, PAUSE, STOP
 from app.retraining.curves import CurveWriter
@@ -77,9 +78,7 @@ class TrainingChild(Worker):
     def _handle_event(self, event: dict) -> None:
         now = self.activity
         if event["event"] == "notice":
-            self.activity = Activity(
-                now.stage, now.share, now.left_s, (*now.notices, event["text"])
-            )
+            self.activity = replace(now, notices=(*now.notices, event["text"]))
         elif event["event"] == "stage":
             self.activity = Activity(event["stage"], event["share"], event["left_s"], now.notices)
         elif event["event"] == "step":

@@ -11,16 +11,17 @@ STOP, PAUSE, GO_ON = "stop", "pause", "go on"
 
 
 class ControlInput:
-    """The training process's end of that channel. Until `listen` is called, it never pauses or
-    stops."""
+    """The training process's end of that channel. It listens only if the window owns the run."""
 
-    def __init__(self) -> None:
+    def __init__(self, owned: bool = False) -> None:
         self.paused_s = 0.0
         self._stopped = False
         self._unpaused = threading.Event()
         self._unpaused.set()
+        if owned:
+            self._listen()
 
-    def listen(self) -> None:
+    def _listen(self) -> None:
         """Starts reading, and lowers this process's priority. It exits when the window closes the
         pipe."""
         psutil.Process().nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))

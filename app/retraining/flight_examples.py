@@ -12,7 +12,7 @@ from app.flight.labelling.holdout import HoldoutSplit
 from app.flight.store.footage import Footage, Shot
 from app.flight.store.labels import Box, is_among
 from app.retraining.pseudo_labels import PseudoLabels
-from app.retraining.sources import Sources
+from app.retraining.sources import RunSources
 from detector.boxes import EVERY_CLASS, Labels
 from detector.images import write_jpeg
 from detector.labels.dataset import LabelledImage
@@ -24,7 +24,7 @@ _UNLABELLED_HELD_OUT = 12
 
 class FlightExamples:
     def __init__(
-        self, corrections: Corrections, sources: Sources, old_class_count: int, pictures: Path
+        self, corrections: Corrections, sources: RunSources, old_class_count: int, pictures: Path
     ) -> None:
         self._corrections, self._sources, self._pictures = corrections, sources, pictures
         self._old_class_count = old_class_count

@@ -1,6 +1,6 @@
 """Opens a run's flights, datasets and unlabelled footage, and settles the new model's classes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from app.flight.ingest.recordings import VIDEO_SUFFIXES, footage_under, read_rec
 from app.flight.labelling.corrections import Corrections
 from app.flight.review.review import Review
 from app.flight.store.database import is_flight
+from app.system.threads.progress import Notify
 from detector.errors import UserError
 from detector.labels.class_rules import ClassRules, apply_rules, class_index
 from detector.labels.dataset import Dataset
@@ -20,7 +21,9 @@ MOST_CLASSES = 200
 
 
 @dataclass
-class Sources:
+class RunSources:
+    """Everything that one run learns from, opened and brought to one list of classes."""
+
     flights: dict[Path, Path] = field(default_factory=dict)
     """The folder of a flight for each source that is footage."""
     datasets: dict[Path, Dataset] = field(default_factory=dict)
@@ -34,15 +37,11 @@ class Sources:
 
 
 def open_sources(
-    given: Sequence[Path],
-    earlier: Sequence[Path],
-    card: Card,
-    scratch: Path,
-    say: Callable[[str], None],
-) -> Sources:
+    given: Sequence[Path], earlier: Sequence[Path], card: Card, scratch: Path, say: Notify
+) -> RunSources:
     """Opens the sources that were given, and the earlier ones to replay. An earlier one that can no
     longer be read is left out."""
-    sources = Sources(classes=card.classes)
+    sources = RunSources(classes=card.classes)
     for number, path in enumerate([*given, *earlier]):
         try:
             opened = _open(path, scratch / f"flight-{number}", say)
@@ -72,7 +71,7 @@ def open_sources(
     return sources
 
 
-def _open(path: Path, spare_folder: Path, say: Callable[[str], None]) -> Path | Dataset:
+def _open(path: Path, spare_folder: Path, say: Notify) -> Path | Dataset:
     if is_flight(path):
         with Review(path) as review:
             for segment in review.flight.segments:
@@ -103,7 +102,7 @@ def _labelled_classes(folder: Path) -> list[str]:
 
 
 def _add_classes(
-    sources: Sources, names: Sequence[str], aliases: dict[str, str], say: Callable[[str], None]
+    sources: RunSources, names: Sequence[str], aliases: dict[str, str], say: Notify
 ) -> dict[str, str]:
     """Adds each name as a new class, unless it is a synonym or an alias of an old one. Returns the
     aliases that applied."""

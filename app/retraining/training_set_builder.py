@@ -16,7 +16,7 @@ from app.flight.store.machine_labels import MachineLabels
 from app.retraining.flight_examples import FlightExamples
 from app.retraining.pseudo_labels import pseudo_labels
 from app.retraining.scenes import REHEARSED_SEEDS, simulated_scenes
-from app.retraining.sources import Sources
+from app.retraining.sources import RunSources
 from app.retraining.time_budget import GATE_PASSES, DetectionSpeed
 from app.retraining.training_set import TrainingSet
 from detector.boxes import Labels, areas
@@ -40,7 +40,7 @@ Stage = Callable[[str], Callable[[float], None]]
 
 @dataclass(frozen=True)
 class TrainingSetBuilder:
-    sources: Sources
+    sources: RunSources
     given: Sequence[Path]
     """The sources that the operator chose. The others are replayed from earlier runs."""
     predictor: Predictor

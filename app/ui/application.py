@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QApplication
 
 from app.home.failures import catching_unexpected, report_unexpected
 from app.ui.error_dialog import ErrorDialog
-from app.ui.geometry import keep_geometry, restore_geometry
 from app.ui.main_window import MainWindow
 from app.ui.session import Session
 from app.ui.theme import apply_theme
+from app.ui.window_geometry import keep_geometry, restore_geometry
 from app.video.addresses import scheme_of
 
 

@@ -18,6 +18,7 @@ from app.live.feeds.sources import receiver_source
 from app.live.meters import Delays
 from app.live.records import Frame
 from app.simulation.publisher import RATE, Publisher, benchmark_pictures, write_loop
+from app.system.threads.progress import Notify
 from app.ui.application import make_application
 from app.ui.main_window import MainWindow
 from app.ui.session import Session
@@ -35,7 +36,7 @@ def measure_live(
     model: str | None,
     device: str,
     threshold: float | None,
-    say: Callable[[str], None],
+    say: Notify,
 ) -> dict[str, Any]:
     find_model(model)
     application = QApplication.instance() or make_application()
@@ -73,7 +74,7 @@ class _Stopwatch:
         self._first_undamaged_s = 0.0
         tile.painted.connect(self._painted)
 
-    def watch(self, minutes: float, say: Callable[[str], None]) -> dict[str, Any]:
+    def watch(self, minutes: float, say: Notify) -> dict[str, Any]:
         _wait(lambda: self._channel.frames, 30)
         _wait(lambda: False, _WARM_UP_S)
         whole, parts = Delays(), []
@@ -96,7 +97,7 @@ class _Stopwatch:
             "last_minute": parts[-1],
         }
 
-    def drop(self, count: int, say: Callable[[str], None]) -> dict[str, Any]:
+    def drop(self, count: int, say: Notify) -> dict[str, Any]:
         """Cuts the link `count` times, and times how soon an undamaged picture is shown again."""
         publisher, times_s = self._publisher, []
         for number, outage_s in zip(range(count), itertools.cycle(_OUTAGES_S)):

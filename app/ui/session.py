@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from app.flight.library import new_folder
 from app.live.channel import Channel, Listeners
+from app.live.feeds.feed import PacedFeed
 from app.live.feeds.recent_sources import remember_source
 from app.live.feeds.sources import FeedSource, simulated_source, source_from
 from app.live.run import LiveRun
@@ -117,8 +118,8 @@ class Session(QObject):
             channel.record(_library_folder)
         self._show_status()
 
-    def toggle_pause(self, channel: Channel) -> None:
-        channel.toggle_pause()
+    def toggle_pause(self, feed: PacedFeed) -> None:
+        feed.toggle_pause()
         self._show_status()
 
     def use_model(self, source: str | Path) -> None:

@@ -1,7 +1,7 @@
 """Times each stage of a frame for `bench`, with the real video view doing the painting."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QApplication
 from app.home.model_library import find_model
 from app.operations.benchmark import SIZES, measure_stages
 from app.simulation.publisher import benchmark_pictures
+from app.system.threads.progress import Notify
 from app.ui.application import make_application
 from app.ui.widgets.video_view import VideoView
 from detector.boxes import Detections
@@ -22,7 +23,7 @@ _VIEW_SIZE = (1056, 594)  # the picture's share of a 1366x768 window
 
 
 def measure_frames(
-    count: int, video: Path | None, model: str | None, device: str, say: Callable[[str], None]
+    count: int, video: Path | None, model: str | None, device: str, say: Notify
 ) -> dict[str, Any]:
     path = find_model(model)
     choose_device(device)

@@ -1,12 +1,14 @@
 """Opens files and streams with PyAV, and finds the video in them."""
 
+import contextlib
 import errno
+import functools
 from io import RawIOBase
 from pathlib import Path
 from typing import Any
 
 import av
-from av.codec.hwaccel import HWAccel
+from av.codec.hwaccel import HWAccel, hwdevices_available
 from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
@@ -14,6 +16,7 @@ from av.video.stream import VideoStream
 from detector.errors import UserError
 
 USUAL_FRAME_S = 1 / 30
+_HARDWARE_KINDS = ("cuda", "videotoolbox", "d3d11va", "vaapi")
 _TEXT_ART_CODECS = {"ansi", "bintext", "xbin", "idf"}  # FFmpeg plays text files as video
 # Cameras write tags that are not UTF-8. PyAV 19 always reads them this way and has no such
 # argument, while 18, the last for Python 3.11, would refuse the whole file.
@@ -22,23 +25,19 @@ _LENIENT_TAGS: dict[str, Any] = (
 )
 
 
-def open_container(
-    source: str | RawIOBase,
-    options: dict[str, str],
-    timeout: tuple[float, float] | None = None,
-    hardware: HWAccel | None = None,
-    demuxer: str | None = None,
-) -> InputContainer:
-    """Opens a file or stream to read. The two timeouts are for opening and for each read."""
-    return av.open(
-        source,
-        "r",
-        demuxer,
-        container_options=options,
-        timeout=timeout,
-        hwaccel=hardware,
-        **_LENIENT_TAGS,
-    )
+@functools.cache
+def hardware_decoder() -> HWAccel | None:
+    """Returns the first hardware decoder that opens. FFmpeg does in software what it cannot."""
+    for kind in [kind for kind in _HARDWARE_KINDS if kind in hwdevices_available()]:
+        with contextlib.suppress(av.FFmpegError, NotImplementedError):
+            if av.CodecContext.create("h264", "r", HWAccel(kind)).is_hwaccel:
+                return HWAccel(kind)
+    return None
+
+
+def open_container(source: str | RawIOBase, options: dict[str, str], **more: Any) -> InputContainer:
+    """Opens a file or stream to read, with FFmpeg's `options` and more arguments of `av.open`."""
+    return av.open(source, "r", container_options=options, **more, **_LENIENT_TAGS)
 
 
 def open_file(path: Path, hardware: HWAccel | None = None) -> InputContainer:
@@ -47,7 +46,7 @@ def open_file(path: Path, hardware: HWAccel | None = None) -> InputContainer:
         raise UserError(f"{path} {what}. Choose a video file.")
     try:
         # A playlist dressed as a video must not make the app contact a host.
-        return open_container(f"file:{path}", {"protocol_whitelist": "file"}, hardware=hardware)
+        return open_container(f"file:{path}", {"protocol_whitelist": "file"}, hwaccel=hardware)
     except av.FFmpegError as error:
         if error.errno == errno.EACCES:
             raise UserError(f"{path} cannot be opened. Check its permissions.") from None

@@ -11,8 +11,13 @@ import av
 from av.codec.hwaccel import HWAccel
 
 from app.video.colours import ColourTags
-from app.video.containers import USUAL_FRAME_S, not_video_message, open_file, video_stream
-from app.video.hardware import hardware_decoder
+from app.video.containers import (
+    USUAL_FRAME_S,
+    hardware_decoder,
+    not_video_message,
+    open_file,
+    video_stream,
+)
 from app.video.pictures import FrameConverter, upright_size
 from detector.errors import Cancelled, UserError
 from detector.images import Picture

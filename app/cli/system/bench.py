@@ -7,7 +7,7 @@ from typing import Any
 
 from app.cli.options import add_json_option, add_model_options, number
 from app.cli.output import print_json, say
-from app.system import display
+from app.system import prerequisites
 from detector.errors import UserError
 
 
@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if not (args.frames or args.minutes):
         raise UserError("There is nothing to measure. Raise --frames or --minutes.")
-    if not display.has_display():
+    if not prerequisites.has_display():
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
 
     from app.ui.live_bench import measure_live

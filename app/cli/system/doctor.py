@@ -12,7 +12,7 @@ from typing import Literal
 
 from app.cli.options import add_json_option
 from app.cli.output import print_json
-from app.system import display, nvidia, qt_libraries, visual_cpp
+from app.system import nvidia, prerequisites
 
 _LIBRARIES = (
     "torch", "torchvision", "numpy", "cv2", "av", "PIL", "PySide6", "safetensors", "msgspec",
@@ -65,17 +65,18 @@ def _attempt(check: Callable[[], Finding], remedy: str) -> Finding:
 
 
 def _window() -> Finding:
-    if missing := qt_libraries.missing_packages():
-        status: Literal["warning", "problem"] = "problem" if display.has_display() else "warning"
-        return Finding(status, "system libraries are missing", qt_libraries.how_to_install(missing))
-    if not display.has_display():
+    has_display = prerequisites.has_display()
+    if missing := prerequisites.missing_packages():
+        detail, remedy = "system libraries are missing", prerequisites.how_to_install(missing)
+        return Finding("problem" if has_display else "warning", detail, remedy)
+    if not has_display:
         return Finding("warning", "no display", "The window needs a desktop. Commands do not.")
     return Finding("ok", "a display and Qt's system libraries are present")
 
 
 def _libraries() -> Finding:
-    if visual_cpp.is_missing():
-        return Finding("problem", visual_cpp.MISSING, visual_cpp.HOW_TO_INSTALL)
+    if prerequisites.lacks_visual_cpp():
+        return Finding("problem", prerequisites.NO_VISUAL_CPP, prerequisites.GET_VISUAL_CPP)
 
     # These two switch their libraries' usage reporting off.
     import detector.inference.onnx_runtime
@@ -92,10 +93,8 @@ def _video() -> Finding:
         return Finding(
             "problem", f"a test clip could not be encoded and decoded ({error})", _REINSTALL
         )
-    if len(greys) != len(_CLIP_GREYS) or any(
-        abs(read - written) > _GREY_TOLERANCE
-        for read, written in zip(greys, _CLIP_GREYS, strict=True)
-    ):
+    errors = [abs(read - written) for read, written in zip(greys, _CLIP_GREYS, strict=False)]
+    if len(greys) != len(_CLIP_GREYS) or max(errors) > _GREY_TOLERANCE:
         return Finding("problem", "a test clip was decoded with the wrong pictures", _REINSTALL)
     return Finding("ok", "a test clip was encoded as H.264 and decoded again")
 

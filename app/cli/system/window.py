@@ -5,7 +5,7 @@ import os
 import sys
 
 from app.cli.options import add_model_options
-from app.system import display, qt_libraries, visual_cpp
+from app.system import prerequisites
 from detector.errors import UserError
 
 
@@ -21,15 +21,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.demo and args.source:
         raise UserError("Give either a source or --demo.")
-    if not display.has_display():
+    if not prerequisites.has_display():
         raise UserError(
             "There is no display to show the window on. Start Skytally from a desktop, or see "
             "`skytally --help` for commands that need none."
         )
-    if missing := qt_libraries.missing_packages():
-        raise UserError(f"System libraries are missing. {qt_libraries.how_to_install(missing)}")
-    if visual_cpp.is_missing():
-        raise UserError(f"{visual_cpp.MISSING} {visual_cpp.HOW_TO_INSTALL}")
+    if missing := prerequisites.missing_packages():
+        raise UserError(f"System libraries are missing. {prerequisites.how_to_install(missing)}")
+    if prerequisites.lacks_visual_cpp():
+        raise UserError(f"{prerequisites.NO_VISUAL_CPP} {prerequisites.GET_VISUAL_CPP}")
 
     from app.ui.application import run_window
 

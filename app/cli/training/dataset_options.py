@@ -27,9 +27,7 @@ def add_class_options(parser: argparse.ArgumentParser) -> None:
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading datasets").add_argument
     add("--format", choices=_FORMATS, help="where a folder holds several; default: recognised")
-    add(
-        "--images", type=Path, metavar="FOLDER", help="where they are not with or beside the labels"
-    )
+    add("--images", type=Path, metavar="FOLDER", help="if they are not with or beside the labels")
     add(
         "--far-px",
         type=number(1, 10_000),

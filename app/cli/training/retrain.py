@@ -25,9 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from app.retraining.control import ControlInput
 
-    control = ControlInput()
-    if args.owned:
-        control.listen()
+    control = ControlInput(args.owned)  # before the slow imports
 
     from app.home.model_library import find_model
     from app.retraining.retrain import Listener, retrain

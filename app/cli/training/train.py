@@ -29,9 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from app.retraining.control import ControlInput
 
-    control = ControlInput()
-    if args.owned:
-        control.listen()
+    control = ControlInput(args.owned)  # before the slow imports
 
     from app.operations.training.run import train_model
     from app.operations.training.scoring import scores_json

@@ -9,6 +9,7 @@ from enum import Enum, auto
 from app.home.failures import report_unexpected
 from app.live.feeds.sources import FeedSource
 from app.live.records import Frame
+from app.system.threads.progress import Notify
 from app.system.threads.worker import Worker
 from detector.errors import UserError
 
@@ -29,7 +30,7 @@ class FeedState(Enum):
 
 class Feed(Worker):
     def __init__(
-        self, source: FeedSource, on_frame: Callable[[Frame], None], notify: Callable[[str], None]
+        self, source: FeedSource, on_frame: Callable[[Frame], None], notify: Notify
     ) -> None:
         super().__init__("feed")
         self.id = next(_ids)

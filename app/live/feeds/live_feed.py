@@ -15,6 +15,7 @@ from app.live.feeds.feed import Feed, FeedState
 from app.live.feeds.recorder import Recorder
 from app.live.feeds.sources import FeedSource
 from app.live.records import Frame
+from app.system.threads.progress import Notify
 from app.video.link.clock import StreamClock, TimestampedUnit
 from app.video.link.decoding import LiveDecoder
 from app.video.link.nals import AccessUnitAssembler
@@ -32,7 +33,7 @@ _UNDESCRIBED = (
 
 class LiveFeed(Feed):
     def __init__(
-        self, source: FeedSource, on_frame: Callable[[Frame], None], notify: Callable[[str], None]
+        self, source: FeedSource, on_frame: Callable[[Frame], None], notify: Notify
     ) -> None:
         super().__init__(source, on_frame, notify)
         assert source.link

@@ -14,6 +14,7 @@ from app.flight.store.flight import Facts, Flight, create_flight
 from app.flight.store.recording import recording_lock, unsealed
 from app.home.failures import describe_failure
 from app.system.threads.awake import staying_awake
+from app.system.threads.progress import Notify
 from app.system.threads.worker import Worker
 from app.video.link.clock import TimestampedUnit
 from app.video.link.decoding import picture_size
@@ -29,9 +30,7 @@ _MOST_WAITING = 6000  # pictures: over three minutes of a stalled disk
 
 
 class Recorder(Worker):
-    def __init__(
-        self, new_folder: Callable[[], Path], frames_before: int, notify: Callable[[str], None]
-    ) -> None:
+    def __init__(self, new_folder: Callable[[], Path], frames_before: int, notify: Notify) -> None:
         """The flight is made when the first picture comes. `notify` runs in this thread."""
         super().__init__("recorder")
         self.folder: Path | None = None

@@ -12,7 +12,7 @@ from app.simulation.flight import FRAME_RATE, SimulatedFlight
 from app.system.threads.progress import Notify
 from app.video.addresses import host_and_port, looks_like_address, scheme_of, without_secrets
 from app.video.link.cameras import CameraLink
-from app.video.link.ports import EVERY_NETWORK, own_addresses
+from app.video.link.ports import reachable_hosts
 from app.video.link.protocol import Link
 from app.video.link.pulling import PulledLink
 from app.video.link.rtmp_receiver import ReceivedLink
@@ -88,8 +88,7 @@ def publishing_addresses(source: FeedSource) -> list[str]:
     if not source.publish_at:
         return []
     host, port, key = source.publish_at
-    hosts = (list(own_addresses())[:3] or ["127.0.0.1"]) if host == EVERY_NETWORK else [host]
-    return [f"rtmp://{each}:{port}/live/{key}" for each in hosts]
+    return [f"rtmp://{each}:{port}/live/{key}" for each in reachable_hosts(host) or ["127.0.0.1"]]
 
 
 def simulated_source() -> FeedSource:

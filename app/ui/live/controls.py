@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QPushButton, QSizePolicy, QWidget
 
-from app.live.feeds.feed import FeedState
+from app.live.feeds.feed import FeedState, PacedFeed
 from app.ui.live import status_text
 from app.ui.live.feed_grid import FeedGrid
 from app.ui.live.feed_tile import FeedTile
@@ -96,8 +96,8 @@ class Controls(QWidget):
     def _play_or_pause(self, tile: FeedTile) -> None:
         if tile.channel.state in (FeedState.ENDED, FeedState.FAILED):
             self._session.reopen(tile.channel)
-        elif not tile.channel.source.live:
-            self._session.toggle_pause(tile.channel)
+        elif isinstance(tile.channel.feed, PacedFeed):
+            self._session.toggle_pause(tile.channel.feed)
 
     def _close(self, tile: FeedTile) -> None:
         channel = tile.channel

@@ -19,7 +19,7 @@ from app.ui.live.status_text import ADDRESSES_EVERY_S, NO_NETWORK, stream_addres
 from app.ui.widgets.basics import button, label, row
 from app.video.addresses import host_and_port, scheme_of
 from app.video.link.cameras import list_cameras
-from app.video.link.ports import EVERY_NETWORK, own_addresses
+from app.video.link.ports import EVERY_NETWORK, own_addresses, reachable_hosts
 from app.video.link.rtmp_receiver import RTMP_PORT
 from detector.errors import UserError
 
@@ -89,8 +89,7 @@ class UdpForm(_PortForm):
         return f"udp://{self.network.currentData()}:{self.port.value()}"
 
     def _addresses(self) -> list[str]:
-        host = self.network.currentData()
-        hosts = list(own_addresses())[:3] if host == EVERY_NETWORK else [host]
+        hosts = reachable_hosts(self.network.currentData())
         return [f"{each}, port {self.port.value()}" for each in hosts]
 
 

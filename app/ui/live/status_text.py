@@ -9,7 +9,7 @@ from app.live.feeds.live_feed import LiveFeed
 from app.live.feeds.sources import FeedSource, publishing_addresses
 from app.live.run import Status
 from app.ui.widgets.picture_state import InfoBadge
-from app.video.link.ports import EVERY_NETWORK, own_addresses
+from app.video.link.ports import reachable_hosts
 
 ADDRESSES_EVERY_S = 2.0  # the operator may join the controller's network only now
 NO_NETWORK = "This computer is on no network yet."
@@ -18,8 +18,8 @@ _BEHIND_S = 3.0
 
 def stream_addresses(source: FeedSource) -> list[str]:
     """Returns the addresses that a controller can push to, or none while there is no network."""
-    on_every_network = source.publish_at and source.publish_at[0] == EVERY_NETWORK
-    return [] if on_every_network and not own_addresses() else publishing_addresses(source)
+    is_reachable = source.publish_at and reachable_hosts(source.publish_at[0])
+    return publishing_addresses(source) if is_reachable else []
 
 
 def alarm(channel: Channel) -> str:

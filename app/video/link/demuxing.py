@@ -1,4 +1,4 @@
-"""Reads packets from anything that FFmpeg opens. Video that is not H.264 or H.265 is encoded."""
+"""Reads packets from anything that FFmpeg opens, and re-encodes other codecs as H.264."""
 
 import contextlib
 import time

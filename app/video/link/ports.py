@@ -51,3 +51,8 @@ def own_addresses() -> dict[str, str]:
 
     real = (address for address in found if not ipaddress.ip_address(address).is_loopback)
     return {address: found[address] for address in sorted(real, key=unlikeliness)}
+
+
+def reachable_hosts(listening_on: str) -> list[str]:
+    """Returns the likeliest few addresses at which a sender reaches a listener on that host."""
+    return list(own_addresses())[:3] if listening_on == EVERY_NETWORK else [listening_on]

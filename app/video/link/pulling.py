@@ -24,7 +24,7 @@ class PulledLink(Link):
         options = QUICK_OPENING | protocol_options
         read_s = SILENT_S / 2 if is_rtsp else SILENT_S  # RTSP waits twice as long as it is told
         try:
-            container = open_container(self._address, options, (OPEN_TIMEOUT_S, read_s))
+            container = open_container(self._address, options, timeout=(OPEN_TIMEOUT_S, read_s))
         except (av.error.HTTPUnauthorizedError, av.error.HTTPForbiddenError):
             # Trying on could lock the account.
             raise UserError(f"{name} refused the user name or password. Check both.") from None

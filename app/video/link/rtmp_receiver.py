@@ -11,8 +11,9 @@ import queue
 import socket
 import threading
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 
+from app.system.threads.progress import Notify
 from app.video.link.ports import bound_socket
 from app.video.link.protocol import POLL_S, Link, Packet, Stopped
 from app.video.link.rtmp_session import RtmpSession
@@ -34,7 +35,7 @@ class ReceivedLink(Link):
     waiting = "Waiting for the controller…"
     listens = True
 
-    def __init__(self, host: str, port: int, key: str, notify: Callable[[str], None]) -> None:
+    def __init__(self, host: str, port: int, key: str, notify: Notify) -> None:
         self.key = key.casefold()  # controllers' keyboards capitalise as they please
         self.notify = notify
         self._address = host, port

@@ -33,14 +33,13 @@ class SegmentFile:
         self._begun = False
 
     def write(self, unit: TimestampedUnit) -> None:
-        packet = av.Packet(
-            unit.access_unit.data if self._begun else unit.access_unit.startable_data
-        )
+        access_unit = unit.access_unit
+        packet = av.Packet(access_unit.data if self._begun else access_unit.startable_data)
         packet.stream, packet.time_base = self._stream, TICK
         packet.dts = round((unit.dts_s - self.start_s) / TICK)
         packet.pts = round((unit.pts_s - self.start_s) / TICK)
         packet.duration = round((unit.dts_s - self.last_s or USUAL_FRAME_S) / TICK)
-        packet.is_keyframe = unit.access_unit.is_recovery_point or not self._begun
+        packet.is_keyframe = access_unit.is_recovery_point or not self._begun
         self._begun, self.last_s = True, unit.dts_s
         self._output.mux(packet)
 

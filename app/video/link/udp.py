@@ -94,7 +94,7 @@ def _from_ts(datagrams: Iterator[bytes], stopped: Stopped) -> Iterator[Packet]:
     no_video = LinkDown("The MPEG-TS stream holds no video. Check the sender's settings.")
     options = QUICK_OPENING | {"scan_all_pmts": "0"}
     try:
-        container = open_container(_DatagramFile(datagrams), options, demuxer="mpegts")
+        container = open_container(_DatagramFile(datagrams), options, format="mpegts")
     except av.FFmpegError:
         raise no_video from None
     with container:

@@ -2,7 +2,7 @@ import av
 import pytest
 
 from app.cli.system import doctor
-from app.system import visual_cpp
+from app.system import prerequisites
 from app.video.writer import VideoWriter
 
 
@@ -43,6 +43,6 @@ def test_wrong_pictures_are_a_problem(problems, monkeypatch):
 def test_a_missing_visual_cpp_runtime_is_named_by_doctor_and_window(
     problems, skytally, monkeypatch
 ):
-    monkeypatch.setattr(visual_cpp, "is_missing", lambda: True)
+    monkeypatch.setattr(prerequisites, "lacks_visual_cpp", lambda: True)
     assert "vc_redist" in problems()["libraries"]
     assert "vc_redist" in skytally().err

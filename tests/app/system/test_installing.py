@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.specifiers import SpecifierSet
 
-from app.system import installer, nvidia, terminal, visual_cpp
+from app.system import installer, nvidia, prerequisites, terminal
 from app.system.requirements import Requirement, read_requirements
 from app.system.terminal import SetupError
 from app.system.wheels import Interpreter
@@ -73,8 +73,8 @@ def test_an_emulated_python_on_windows_on_arm_is_supported(monkeypatch):
 )
 def test_the_visual_cpp_runtime_is_looked_for_on_windows(monkeypatch, system, absent, missing):
     monkeypatch.setattr(sys, "platform", system)
-    monkeypatch.setattr(visual_cpp, "loads", lambda library: library != absent)
-    assert visual_cpp.is_missing() == missing
+    monkeypatch.setattr(prerequisites, "_loads", lambda library: library != absent)
+    assert prerequisites.lacks_visual_cpp() == missing
 
 
 class Pip:

@@ -159,8 +159,7 @@ def test_the_address_follows_the_network_and_is_never_one_that_no_controller_can
     window, monkeypatch
 ):
     networks = {}
-    for module in ("app.live.feeds.sources", "app.ui.live.status_text"):
-        monkeypatch.setattr(f"{module}.own_addresses", lambda: networks)
+    monkeypatch.setattr("app.video.link.ports.own_addresses", lambda: networks)
     form = connect_dialog(window, "DJI Fly").form
     assert form.shown.text() == status_text.NO_NETWORK
     networks["192.168.4.7"] = "hotspot"

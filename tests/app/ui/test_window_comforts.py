@@ -16,9 +16,9 @@ from app.home.layout import Layout, read_layout
 from app.ui import application
 from app.ui.error_dialog import ErrorDialog
 from app.ui.flights.map.map_splitter import MapSplitter
-from app.ui.geometry import keep_geometry, restore_geometry
 from app.ui.key_sheet import KEYS, KeySheet
 from app.ui.widgets.basics import button
+from app.ui.window_geometry import keep_geometry, restore_geometry
 from tests.support.window import drop, press
 
 

@@ -3,7 +3,7 @@ import pytest
 from av.codec.hwaccel import HWAccel
 
 from app.video import files
-from app.video.hardware import hardware_decoder
+from app.video.containers import hardware_decoder
 
 
 def pictures(clip):
