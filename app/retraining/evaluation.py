@@ -1,6 +1,6 @@
 """Compares the old and the new model on held-out pictures, and records the gate's ruling."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import groupby, zip_longest
 
@@ -11,6 +11,7 @@ from app.retraining.promotion import LEAST_ANSWERS, MOST_QUESTIONS, promote
 from app.retraining.runs import Change, Record, Run
 from app.retraining.scenes import STANDARD_SEEDS, simulated_scenes
 from app.retraining.training_set import TrainingSet
+from app.system.threads.progress import OnProgress
 from detector.images import read_picture
 from detector.inference.predictor import Predictor
 from detector.labels.dataset import LabelledImage
@@ -23,11 +24,7 @@ _CROP_PX = 320
 
 
 def compare_models(
-    run: Run,
-    training_set: TrainingSet,
-    old: Predictor,
-    new: Predictor,
-    report: Callable[[float], None],
+    run: Run, training_set: TrainingSet, old: Predictor, new: Predictor, report: OnProgress
 ) -> Decision:
     """Runs both models on the held-out pictures and on simulated scenes, and applies the gate."""
     classes = training_set.classes

@@ -1,6 +1,5 @@
 """Turns a flight's verdicts and corrected boxes into training and held-out pictures."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from app.flight.store.footage import Footage, Shot
 from app.flight.store.labels import Box, is_among
 from app.retraining.pseudo_labels import PseudoLabels
 from app.retraining.sources import RunSources
+from app.system.threads.progress import OnProgress
 from detector.boxes import EVERY_CLASS, Labels
 from detector.images import write_jpeg
 from detector.labels.dataset import LabelledImage
@@ -64,7 +64,7 @@ class FlightExamples:
             {*own, *_evenly_spaced(judged, _MOST_JUDGED), *map(self._examined_near, derived)}
         )
 
-    def varied_times(self, footage: Footage, progress: Callable[[float], None]) -> list[float]:
+    def varied_times(self, footage: Footage, progress: OnProgress) -> list[float]:
         """Returns the times of frames to pseudo-label, ordered so that the first are the most
         varied."""
         times_s, looks = self._within("learnt", self._stretches.spread(_MOST_UNLABELLED)), {}

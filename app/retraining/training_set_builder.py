@@ -19,6 +19,7 @@ from app.retraining.scenes import REHEARSED_SEEDS, simulated_scenes
 from app.retraining.sources import RunSources
 from app.retraining.time_budget import GATE_PASSES, DetectionSpeed
 from app.retraining.training_set import TrainingSet
+from app.system.threads.progress import OnProgress
 from detector.boxes import Labels, areas
 from detector.errors import UserError
 from detector.images import read_picture
@@ -35,7 +36,7 @@ _LEAST_TO_ASK_ABOUT = 6
 _HARD_NEGATIVES = 3  # in a picture
 _LABELLING_SHARE, _LABELLING_SHARE_ALONE = 0.15, 0.4
 
-Stage = Callable[[str], Callable[[float], None]]
+Stage = Callable[[str], OnProgress]
 
 
 @dataclass(frozen=True)

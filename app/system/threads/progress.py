@@ -9,7 +9,9 @@ from detector.errors import Cancelled
 _PACE_SAMPLES, _SAMPLE_EVERY_S = 60, 1.0
 
 Notify = Callable[[str], None]
-"""This is a function that shows a notice to the operator."""
+"""A function that shows a notice to the operator."""
+OnProgress = Callable[[float], None]
+"""A function that is told the share of some work that is done. It may raise to cancel."""
 
 
 class Progress:
@@ -22,7 +24,7 @@ class Progress:
         self._on_change = on_change
         self._samples: deque[tuple[float, float]] = deque(maxlen=_PACE_SAMPLES)
 
-    def begin(self, stage: str) -> Callable[[float], None]:
+    def begin(self, stage: str) -> OnProgress:
         """Starts a stage and returns a function to report its share to. Both raise on cancel."""
         self.stage, self.share = stage, 0.0
         self._samples.clear()
