@@ -1,5 +1,6 @@
 """Recognises ground that was seen before, by its look alone."""
 
+import itertools
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -47,19 +48,19 @@ class PlaceRecognizer:
     ) -> dict[int, np.ndarray]:
         """Returns the homographies from this picture to a few keyframes that it overlaps, by id."""
         words = _visual_words(thumbnail)
-        counts = {block: _shared_words(index, words) for block, index in self._indexes.items()}
-        shared = {
-            keyframe: counts[keyframe // _BLOCK][keyframe % _BLOCK]
-            for keyframe in self._entries
-            if keyframe not in leaving_out
-        }
+        shared = np.zeros((max(self._indexes, default=0) + 1, _BLOCK), int)
+        for block, index in self._indexes.items():
+            shared[block] = _shared_words(index, words)
+        counts = shared.ravel()  # by keyframe id
+        likely = np.flatnonzero(counts >= _LEAST_SHARED_WORDS)
+        ranked = likely[np.argsort(-counts[likely], kind="stable")].tolist()
+        allowed = (each for each in ranked if each in self._entries and each not in leaving_out)
         links = {}
-        for keyframe in sorted(shared, key=lambda keyframe: -shared[keyframe])[:_CANDIDATES]:
-            if shared[keyframe] >= _LEAST_SHARED_WORDS:
-                entry = self._entries[keyframe]
-                known = Thumbnail.from_jpeg(entry.jpeg, entry.size)
-                if (pose := register(known, thumbnail)) is not None:
-                    links[keyframe] = pose
+        for keyframe in itertools.islice(allowed, _CANDIDATES):
+            entry = self._entries[keyframe]
+            known = Thumbnail.from_jpeg(entry.jpeg, entry.size)
+            if (pose := register(known, thumbnail)) is not None:
+                links[keyframe] = pose
         return links
 
 
@@ -71,12 +72,12 @@ def register(known: Thumbnail, thumbnail: Thumbnail) -> np.ndarray | None:
     return aligned[0] if aligned and aligned[1] >= LEAST_AGREEMENT else None
 
 
-def _shared_words(index: np.ndarray, words: np.ndarray) -> list[int]:
+def _shared_words(index: np.ndarray, words: np.ndarray) -> np.ndarray:
     """Returns how many of the words each keyframe of one block's index has."""
     starts, ends = (np.searchsorted(index, each * _BLOCK) for each in (words, words + 1))
     lengths = ends - starts
     rows = np.repeat(ends - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
-    return np.bincount(index[rows] % _BLOCK, minlength=_BLOCK).tolist()
+    return np.bincount(index[rows] % _BLOCK, minlength=_BLOCK)
 
 
 def _visual_words(thumbnail: Thumbnail) -> np.ndarray:

@@ -25,6 +25,7 @@ _REGISTRATION_ERROR = 0.004  # of the picture's longer side
 _MOST_SIZE_CHANGE = np.log(1.8)
 _FRAME_MARGIN, _KEYFRAME_MARGIN = 0.1, 0.6  # how far outside the picture to look, in that side
 _TRUSTED_SHARE = 0.75  # a much weaker track may be a false box beside the object
+_NO_LINK = np.zeros((3, 3))  # projects to NaN, so a landmark that no links lead to is not in view
 
 
 class Reidentifier:
@@ -87,9 +88,8 @@ class Reidentifier:
     ) -> tuple[np.ndarray, np.ndarray]:
         around, landmarks = self._graph.around(seen.frame_pose.keyframe_id), self._landmarks.rows
         keyframes, which = np.unique(landmarks["keyframe"][rows], return_inverse=True)
-        links = np.array([around.get(keyframe, np.eye(3)) for keyframe in keyframes.tolist()])
+        links = np.array([around.get(keyframe, _NO_LINK) for keyframe in keyframes.tolist()])
         to_frame = np.linalg.inv(seen.frame_pose.pose) @ links.reshape(-1, 3, 3)
         xyxy = move_boxes(to_frame[which], landmarks["xyxy"][rows])
         near = within(centres(xyxy), seen.size, margin=-margin * max(seen.size))
-        near &= np.array([keyframe in around for keyframe in keyframes.tolist()], bool)[which]
         return rows[near], xyxy[near]
