@@ -10,7 +10,7 @@ from app.cli.output import ProgressLines, print_json, say
 from detector.errors import UserError
 
 if TYPE_CHECKING:
-    from app.geo.still_positions import StillView
+    from app.flight.geolocation.loose_stills import StillView
     from detector.boxes import Detections
 
 
@@ -28,8 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from app.flight.geolocation.loose_stills import LooseStills
-    from app.geo.still_positions import StillView
+    from app.flight.geolocation.loose_stills import LooseStills, StillView
     from app.home.model_library import find_model, open_for_detection
     from app.telemetry.omissions import omission_note
     from detector.images import read_picture, without_raw_copies

@@ -56,17 +56,15 @@ def find_stays(
     times_s: np.ndarray,
     points: np.ndarray,
     sizes: np.ndarray,
-    lengths: np.ndarray | None = None,
+    lengths: np.ndarray,
 ) -> np.ndarray:
     """Returns the STAY records of boxes that are given in order of time. Their centres, sizes and
-    longer sides are in the line's or zone's pixels. Without `lengths`, they are taken to be
-    square."""
+    longer sides are in the line's or zone's pixels."""
     order = np.argsort(tracks, kind="stable")
     order = order[np.isfinite(points[order, 0])]
     if not len(order):
         return np.zeros(0, STAY)
-    tracks, times_s, points = tracks[order], times_s[order], points[order]
-    lengths = (sizes if lengths is None else lengths)[order]
+    tracks, times_s, points, lengths = tracks[order], times_s[order], points[order], lengths[order]
     depth = line_or_zone.depth(points)
     side = np.sign(depth) * (np.abs(depth) > _MARGIN * sizes[order] + _MARGIN_PX)
     period = np.where(np.abs(depth) < _NEAR_LENGTHS * lengths, times_s // _NEAR_STAY_S, -1)

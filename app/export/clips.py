@@ -12,7 +12,6 @@ from app.export.annotating import Annotator
 from app.export.location_tags import camera_location, video_tags
 from app.export.request import Request
 from app.flight.review.review import Review
-from app.flight.store.footage import Footage
 from app.flight.store.segments import Segment
 from app.video.files import SAME_TIME_S, VideoFile
 from app.video.sound import Sound, has_sound
@@ -46,7 +45,7 @@ def write_clip(
             camera_location(review.flight.geodata.telemetry, first_s, from_s + span_s)
         )
     with ExitStack() as files:
-        footage = files.enter_context(Footage(folder, review.flight.segments))
+        footage = files.enter_context(review.flight.footage())
         size = fitted(footage.true_size(parts[0]), *_LARGEST_PX)
         writer = files.enter_context(writing_video(request.out, size, rate, sound=sound, tags=tags))
         end_s = 0.0

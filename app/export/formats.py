@@ -1,10 +1,13 @@
 """The table of export formats, from which the window and the command line both take their choices.
 
-To add a format, write a module in this folder with a function like `tables.write_sightings`, and
-add a row to `ExportFormat`. Write through `detector.atomic`, so that a cancelled export leaves no
-file. The properties below take a new format for a table that can span several flights, so name it
-in them if it is not. If its suffix is taken, it also needs an option in `cli/flights/export.py`,
-like `--counts`.
+To add a format:
+
+1. Write a module in this folder, with a function like `tables.write_sightings`. Write the file
+   through `detector.atomic`, so that a cancelled export leaves nothing behind.
+2. Add a row to `ExportFormat`, which `operations/exports.py` follows.
+3. A new format is treated like the sightings table: it can hold several flights, and has no
+   pictures or intervals. If yours differs, change the properties at the end of the class.
+4. If another format has its suffix, give it an option in `cli/flights/export.py`, like `--counts`.
 
 This module needs only the standard library, so that `--help` is quick.
 """

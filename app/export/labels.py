@@ -1,17 +1,14 @@
-"""Exports a flight's corrected frames as a dataset for other tools."""
+"""Turns a flight's corrected frames into a dataset, to train on or to export."""
 
 import re
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 from app.flight.labelling.corrections import Corrections
 from app.flight.review.review import Review
-from app.flight.store.footage import Footage
 from detector.boxes import EVERY_CLASS, Labels
 from detector.errors import UserError
 from detector.images import write_jpeg
-from detector.labels.conversion import convert
 from detector.labels.dataset import Dataset, LabelledImage, Problem
 
 
@@ -20,7 +17,7 @@ def flight_dataset(
 ) -> Dataset:
     """Writes the labelled frames to `pictures`, and returns them as a dataset of the operator's
     boxes. With `partial`, incomplete frames are included, with all around their boxes ignored."""
-    with Review(folder) as review, Footage(folder, review.flight.segments) as footage:
+    with Review(folder) as review, review.flight.footage() as footage:
         corrections, name = Corrections(review), review.flight.facts.name
         classes, stem = corrections.classes, re.sub(r"\W+", "_", name)[:60]
         labelled = [f for f in corrections.frames.values() if f.labels or f.complete_for]
@@ -43,17 +40,3 @@ def flight_dataset(
     left = len(labelled) - len(frames)
     problem = Problem(f"{name}: left out {left} frame(s) that are not complete for every class")
     return Dataset(folder, "flight", classes, tuple(images), (problem,) * bool(left))
-
-
-def export_labels(
-    folder: Path, format_name: str, out: Path, progress: Callable[[float], None]
-) -> str:
-    """Writes the dataset in that format, and returns what to tell the operator."""
-    with tempfile.TemporaryDirectory() as scratch:
-        dataset = flight_dataset(
-            folder, Path(scratch), lambda share: progress(share / 2), partial=format_name != "yolo"
-        )
-        count = len(dataset.images)
-        notes = convert(dataset, format_name, out, lambda done: progress((1 + done / count) / 2))
-    notes += [problem.text for problem in dataset.problems]
-    return "\n".join([f"Saved {count} labelled frame(s) in {out}", *notes])

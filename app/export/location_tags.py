@@ -5,22 +5,21 @@ from PIL import ExifTags, Image
 
 from app.geo.coordinates import decimal_degrees
 from app.telemetry.timeline import Telemetry
-from app.telemetry.wgs84 import LatLon
+from app.telemetry.wgs84 import LatLon, first_fix
 from detector.errors import UserError
 
 
 def aircraft_caption(telemetry: Telemetry, time_s: float) -> list[str]:
     """Returns a line that gives the aircraft's position at that time, or none if it is unknown."""
-    lat, lon = telemetry.at(np.array([time_s]))[["lat", "lon"]][0].tolist()
-    return [f"Aircraft {decimal_degrees(lat, lon)}"] if np.isfinite(lat) else []
+    fix = first_fix(telemetry.at(np.array([time_s])))
+    return [f"Aircraft {decimal_degrees(*fix)}"] if fix else []
 
 
 def camera_location(telemetry: Telemetry, from_s: float, to_s: float) -> LatLon:
     """Returns the aircraft's first position in that span, since tags say where the camera was."""
-    fixes = telemetry.at(np.linspace(from_s, to_s, 200))
-    if not len(fixes := fixes[np.isfinite(fixes["lat"])]):
+    if not (fix := first_fix(telemetry.at(np.linspace(from_s, to_s, 200)))):
         raise UserError("No GPS position is known for that time. Export it without the location.")
-    return LatLon(*fixes[["lat", "lon"]][0].tolist())
+    return fix
 
 
 def video_tags(location: LatLon) -> dict[str, str]:

@@ -1,8 +1,8 @@
-"""Writes the report: one printable HTML file that needs nothing else, from
-resources/report.html."""
+"""Writes the report, a printable HTML file that needs no other, from resources/report.html."""
 
 import base64
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import jinja2
 import numpy as np
@@ -17,10 +17,9 @@ from app.export.tables import rows_in_range, seen_in_range
 from app.flight.review.activity import most_in_view
 from app.flight.review.remarks import method_text, position_remarks, size_warning
 from app.flight.review.review import Review
-from app.flight.store.footage import Footage
 from app.flight.store.pictures import crop_of, thumbnail_of
 from app.flight.store.segments import MissingFootage
-from app.flight.store.spans import Span, clock_text, overlap_s
+from app.flight.store.spans import Span, clock_text
 from app.home.paths import RESOURCES
 from detector.atomic import write_atomically
 
@@ -38,9 +37,7 @@ def write_report(
     sections = [_section(review, request, most_crops, progress) for review in reviews]
     counts = count_by_interval(reviews, request, progress)
     page = pages.from_string((RESOURCES / "report.html").read_text("utf-8")).render(
-        flights=sections,
-        counts=counts,
-        interval_min=request.interval_min,
+        flights=sections, counts=counts, interval_min=request.interval_min
     )
     progress(1)
     write_atomically(request.out, page.encode())
@@ -105,7 +102,7 @@ def _section(
 
 def _inside(spans: Sequence[Span], window: Span) -> list[Span]:
     cut = [(max(start_s, window[0]), min(end_s, window[1])) for start_s, end_s in spans]
-    return [each for each in cut if overlap_s([each], window)]
+    return [(start_s, end_s) for start_s, end_s in cut if start_s < end_s]
 
 
 def _blurred_crops(
@@ -113,7 +110,7 @@ def _blurred_crops(
 ) -> dict[int, bytes]:
     """Cuts the crops afresh from blurred footage, since a car's can show a person beside it."""
     records, crops = review.sightings.records, dict[int, bytes]()
-    with Footage(review.flight.folder, review.flight.segments) as footage:
+    with review.flight.footage() as footage:
         for time_s in np.unique(records["best_s"][rows]).tolist():
             progress(len(crops) / len(rows))
             pixels = footage.shot_at(time_s).pixels.copy()
@@ -126,19 +123,16 @@ def _blurred_crops(
 def _line_and_zone_pictures(review: Review, blur: PeopleBlur | None) -> list[bytes]:
     """Returns as few frames as show every line and zone, or none if the video is missing."""
     pictures, left = [], list(review.lines_and_zones.values())
-    try:
-        with Footage(review.flight.folder, review.flight.segments) as footage:
-            while left:
-                time_s = left.pop(0).time_s
-                if frame := review.frame_near(time_s):
-                    lines_and_zones = review.overlay(frame).lines_and_zones
-                    pixels = footage.shot_at(time_s).pixels.copy()
-                    if blur:
-                        blur.apply(pixels, frame)
-                    Canvas(pixels).lines_and_zones(lines_and_zones)
-                    pictures.append(thumbnail_of(pixels, _PICTURE_PX))
-                    shown = {each.name for each in lines_and_zones if each.is_within(frame.size)}
-                    left = [e for e in left if e.name not in shown and e.time_s != time_s]
-    except MissingFootage:
-        pass
+    with suppress(MissingFootage), review.flight.footage() as footage:
+        while left:
+            time_s = left.pop(0).time_s
+            if frame := review.frame_near(time_s):
+                lines_and_zones = review.overlay(frame).lines_and_zones
+                pixels = footage.shot_at(time_s).pixels.copy()
+                if blur:
+                    blur.apply(pixels, frame)
+                Canvas(pixels).lines_and_zones(lines_and_zones)
+                pictures.append(thumbnail_of(pixels, _PICTURE_PX))
+                shown = {each.name for each in lines_and_zones if each.is_within(frame.size)}
+                left = [e for e in left if e.name not in shown and e.time_s != time_s]
     return pictures

@@ -11,7 +11,6 @@ from app.export.drawing import Canvas
 from app.export.location_tags import camera_location, exif_of
 from app.export.request import Request
 from app.flight.review.review import Review
-from app.flight.store.footage import Footage
 from detector.atomic import write_atomically
 from detector.boxes import Detections
 from detector.images import Picture, encoded
@@ -21,7 +20,7 @@ def write_snapshot(
     reviews: Sequence[Review], request: Request, progress: Callable[[float], None]
 ) -> None:
     (review,) = reviews
-    with Footage(review.flight.folder, review.flight.segments) as footage:
+    with review.flight.footage() as footage:
         shot = footage.shot_at(request.from_s)
         annotator = Annotator(review, request, (shot.time_s, shot.end_s), progress)
         pixels = footage.in_true_shape(annotator.annotate(shot), shot.segment)

@@ -37,10 +37,6 @@ class Position:
         )
 
     @property
-    def whose(self) -> str:
-        return "aircraft" if self.no_position_reason else "object"
-
-    @property
     def caveat(self) -> str:
         if self.error_m is None:
             return f"the aircraft's position: {self.no_position_reason.text}"
@@ -66,6 +62,6 @@ def position_fields(position: Position | None) -> dict[str, object]:
         "lat": position and position.lat,
         "lon": position and position.lon,
         "error_m": position and position.error_m,
-        "position_of": position and position.whose,
+        "position_of": position and ("aircraft" if position.no_position_reason else "object"),
         "position_note": note,
     }

@@ -54,11 +54,8 @@ def refine_still_poses(
 ) -> np.ndarray:
     """Returns a REFINEMENT for each POSE. The poses should be in the order of taking."""
     refinements = blank(len(poses), REFINEMENT)
-    refinements["time_s"], refinements["yaw_doubt_deg"], refinements["misfit"] = (
-        poses["time_s"],
-        UNCHECKED_YAW_DEG,
-        0,
-    )
+    refinements["time_s"] = poses["time_s"]
+    refinements["yaw_doubt_deg"], refinements["misfit"] = UNCHECKED_YAW_DEG, 0
     usable = np.flatnonzero(
         np.isfinite(poses["lat"] + poses["pitch_deg"]) & (ground.clearance_m(poses) > 0)
     )

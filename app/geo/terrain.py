@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 
@@ -15,34 +14,26 @@ _STEEPEST = 2.0  # rise over run; a ray may step through a ridge that is steeper
 _LEAST_HEIGHT_M = 2.0
 
 
-class Ground(Protocol):
-    """What projection needs to know of the ground."""
+class FlatGround:
+    """Level ground at the height of the take-off point."""
 
     def depths_m(self, poses: np.ndarray, across: np.ndarray, drop: np.ndarray) -> np.ndarray:
         """Returns the multiple of each of `camera.rays` that reaches the ground, or NaN."""
-
-    def clearance_m(self, poses: np.ndarray) -> np.ndarray:
-        """Returns the aircraft's height over the ground below it."""
-
-    def height_sigma_m(self, ranges_m: np.ndarray) -> np.ndarray:
-        """Returns the standard deviation of the ground's height that far from the aircraft."""
-
-
-class FlatGround:
-    def depths_m(self, poses: np.ndarray, across: np.ndarray, drop: np.ndarray) -> np.ndarray:
         meets = (drop > 1e-6) & (poses["height_m"] >= _LEAST_HEIGHT_M)
         return poses["height_m"] / np.where(meets, drop, np.nan)
 
     def clearance_m(self, poses: np.ndarray) -> np.ndarray:
+        """Returns the aircraft's height over the ground below it."""
         return poses["height_m"]
 
     def height_sigma_m(self, ranges_m: np.ndarray) -> np.ndarray:
+        """Returns the standard deviation of the ground's height that far from the aircraft."""
         return _UNEVENNESS * ranges_m
 
 
 @dataclass(frozen=True)
 class Terrain:
-    """A digital elevation model on a grid of latitude and longitude."""
+    """An elevation model on a grid of latitude and longitude, with the methods of `FlatGround`."""
 
     heights_m: np.ndarray
     """Heights above the take-off point, in rows from the north. NaN where there is none."""
@@ -57,17 +48,13 @@ class Terrain:
 
     def height_at(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
         """Interpolates the height bilinearly. Returns NaN outside the grid."""
+        from scipy.ndimage import map_coordinates  # slow to load, and `detect` does without it
+
         (west, south, east, north), (rows, columns) = self.bounds, self.heights_m.shape
         y = (north - lat) / (north - south) * rows - 0.5
         x = wrapped(lon - west) / (east - west) * columns - 0.5
-        inside = (y >= 0) & (y < rows - 1) & (x >= 0) & (x < columns - 1)
-        (row, down), (column, right) = (np.divmod(np.where(inside, each, 0), 1) for each in (y, x))
-        row, column, grid = row.astype(int), column.astype(int), self.heights_m
-        upper, lower = (
-            grid[each, column] * (1 - right) + grid[each, column + 1] * right
-            for each in (row, row + 1)
-        )
-        return np.where(inside, upper * (1 - down) + lower * down, np.nan)
+        cells = np.reshape([y, x], (2, -1))
+        return map_coordinates(self.heights_m, cells, float, order=1, cval=np.nan).reshape(y.shape)
 
     def depths_m(self, poses: np.ndarray, across: np.ndarray, drop: np.ndarray) -> np.ndarray:
         """Marches along each ray, in steps too short to take it far under the ground."""
@@ -95,3 +82,6 @@ class Terrain:
     def height_sigma_m(self, ranges_m: np.ndarray) -> np.ndarray:
         own_m = _MODEL_SIGMA_M + _SIGMA_PER_CELL * self.cell_m
         return np.full(len(ranges_m), np.hypot(own_m, self.take_off_sigma_m))
+
+
+Ground = FlatGround | Terrain

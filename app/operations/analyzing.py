@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from app.flight.ingest.library_import import import_as_one_flight, read_footage, relink_flight
+from app.flight.ingest.library_import import import_as_one_flight, relink_flight
+from app.flight.ingest.recordings import footage_under, read_recordings
 from app.flight.store.database import is_flight
 from app.flight.store.flight import Flight
 from app.operations.examining import examine
@@ -11,6 +12,7 @@ from app.operations.flights import follow_drawn_boxes
 from app.operations.model_choice import ExaminationSettings, choose_detection_source
 from app.system.threads.progress import Notify, Progress
 from detector.errors import UserError
+from detector.images import IMAGE_SUFFIXES
 
 
 def examine_flight(
@@ -41,7 +43,8 @@ def analyze_footage(
         raise UserError("Give either --detections or --model.")
     if is_new and not sources:
         raise UserError(f"{folder} is not a flight yet. Name the videos or folders to examine.")
-    recordings = read_footage(sources, on_problem, on_note=on_warning, on_stills_left_out=on_notice)
+    paths = [path for source in sources for path in _videos_or_stills(source, on_notice)]
+    recordings = read_recordings(paths, on_problem, on_note=on_warning)
     if not is_new:
         relink_flight(folder, recordings)
     # The model is loaded first, so that a bad one leaves no flight behind.
@@ -55,3 +58,12 @@ def analyze_footage(
             flight.change(threshold=settings.threshold)
     follow_drawn_boxes(folder, progress)
     return detection_source.last_frame if detection_source else 0
+
+
+def _videos_or_stills(source: Path, notify: Notify) -> list[Path]:
+    """A folder with videos gives only those, as its stills would count the same objects again."""
+    found = footage_under(source)
+    videos = [path for path in found if path.suffix.lower() not in IMAGE_SUFFIXES]
+    if videos and (stills := len(found) - len(videos)):
+        notify(f"{source} holds videos, so its {stills} stills are left out.")
+    return videos or found

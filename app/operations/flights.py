@@ -9,7 +9,6 @@ from app.flight.ingest.recordings import footage_under
 from app.flight.labelling.label_propagation import LabelPropagation
 from app.flight.review.review import Review
 from app.flight.store.flight import Flight
-from app.flight.store.labels import LabelLog
 from app.flight.store.proxies import find_proxy, is_heavy, make_proxy
 from app.flight.store.segments import Segment
 from app.system.threads.progress import Progress
@@ -59,9 +58,6 @@ def follow_drawn_boxes(folder: Path, progress: Progress) -> None:
     """Propagates any drawn boxes that the editor left unpropagated, since until then two boxes of
     one object count twice. It does nothing if the video is away or the flight is read-only."""
     with Flight(folder) as flight, suppress(UserError):
-        frames, propagation = (
-            list(LabelLog(flight.database).frames().values()),
-            LabelPropagation(flight),
-        )
-        if any(map(propagation.missing, frames)):
-            propagation.make_all(frames, progress.begin("Following your boxes through the video"))
+        propagation = LabelPropagation(flight)
+        if pending := propagation.pending():
+            propagation.make_all(pending, progress.begin("Following your boxes through the video"))

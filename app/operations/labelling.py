@@ -1,28 +1,27 @@
-"""Propagates drawn boxes, suggests frames to label, and exports and summarises a flight's
-labels."""
+"""Propagates, suggests, exports and summarises a flight's training labels."""
 
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from app.export.labels import export_labels
+from app.export.labels import flight_dataset
 from app.flight.labelling.corrections import Corrections
+from app.flight.labelling.label_propagation import LabelPropagation
 from app.flight.labelling.suggestions import Suggestion, suggest_frames
 from app.flight.library import Summary
 from app.flight.review.review import Review
+from app.flight.store.flight import Flight
 from app.system.threads.progress import Progress
+from detector.labels.conversion import convert
 
 
 def propagate_labels(folder: Path, progress: Progress) -> bool:
-    """Propagates the drawn boxes of the first frame that needs it. Returns whether there was
-    one."""
-    with Review(folder) as review:
-        corrections = Corrections(review)
-        for frame in filter(corrections.propagation.missing, corrections.frames.values()):
-            corrections.propagation.make(
-                frame, progress.begin("Following your boxes through the video")
-            )
-            return True
-    return False
+    """Propagates the boxes of the first frame that needs it, and returns whether there was one."""
+    with Flight(folder) as flight:
+        propagation = LabelPropagation(flight)
+        if pending := propagation.pending():
+            propagation.make(pending[0], progress.begin("Following your boxes through the video"))
+        return bool(pending)
 
 
 def choose_frames(folder: Path, progress: Progress) -> list[Suggestion]:
@@ -31,7 +30,16 @@ def choose_frames(folder: Path, progress: Progress) -> list[Suggestion]:
 
 
 def write_labels(folder: Path, format_name: str, out: Path, progress: Progress) -> str:
-    return export_labels(folder, format_name, out, progress.begin("Exporting the labels"))
+    """Exports the labelled frames in that format, and returns what to tell the operator."""
+    report = progress.begin("Exporting the labels")
+    with tempfile.TemporaryDirectory() as scratch:
+        dataset = flight_dataset(
+            folder, Path(scratch), lambda share: report(share / 2), partial=format_name != "yolo"
+        )
+        count = len(dataset.images)
+        notes = convert(dataset, format_name, out, lambda done: report((1 + done / count) / 2))
+    notes += [problem.text for problem in dataset.problems]
+    return "\n".join([f"Saved {count} labelled frame(s) in {out}", *notes])
 
 
 def describe_labelling(

@@ -112,9 +112,12 @@ def attach_in_library(
 
 
 def locate_flight(folder: Path, progress: Progress) -> Positions:
-    with Review(folder, locating=False) as review:
-        review.positions.compute(progress.begin("Working out positions"))
-        return review.positions
+    """Computes and stores a flight's positions, if they are out of date."""
+    with Flight(folder) as flight:
+        positions = Positions(flight)
+        positions.reload(flight.shown_examination())
+        positions.compute(progress.begin("Working out positions"))
+        return positions
 
 
 def change_flight(folder: Path, action: Callable[[Flight], None], progress: Progress) -> str:
@@ -148,7 +151,7 @@ def _attach_videos(
     reading = progress.begin("Reading the card")
     recordings = read_recordings(paths, complain, reading, on_note=lambda note: None)
     own = {segment.fingerprint: segment.start_s for segment in flight.segments}
-    clock, unmatched = None, []
+    aligner, unmatched = None, []
     for each in recordings:
         segment, name = each.segment, each.path.name
         report = progress.begin(f"Finding {name} in {flight.facts.name}")
@@ -157,8 +160,8 @@ def _attach_videos(
         elif card.recordings and each.camera != card.recordings[0].camera:
             continue
         else:
-            clock = clock or PictureAligner(flight, report)
-            starts_s = clock.start_of(each.path, segment.duration_s, report)
+            aligner = aligner or PictureAligner(flight, report)
+            starts_s = aligner.start_of(each.path, segment.duration_s, report)
         if not starts_s:
             unmatched.append(name)
             continue

@@ -59,8 +59,7 @@ def read_telemetry(path: Path) -> Readings:
 def own_telemetry(path: Path) -> Readings:
     """Reads the telemetry that comes with a video or still. Most footage has none, so it may be
     empty, and then its omissions say whether there was any that could not be used."""
-    readings, _ = _read(path)
-    return readings
+    return _read(path)[0]
 
 
 def _read(path: Path) -> tuple[Readings, str]:

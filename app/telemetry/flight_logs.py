@@ -14,7 +14,7 @@ from dateutil import parser as dates
 
 from app.telemetry.omissions import FIELD_WORDS, Omissions
 from app.telemetry.samples import Readings, blank, cleaned, missing_fields
-from app.telemetry.wgs84 import LatLon
+from app.telemetry.wgs84 import LatLon, first_fix
 from detector.errors import UserError
 
 _LENGTHS_M = {"feet": 0.3048, "ft": 0.3048, "meters": 1, "metres": 1, "m": 1}
@@ -123,7 +123,7 @@ def _take_off(table: _Table, samples: np.ndarray) -> LatLon | None:
     """Returns where the log begins, if that is on the ground, or else its first home point."""
     first = samples[np.isfinite(samples["lat"])][:1]
     if len(first) and abs(first["height_m"][0]) < _ON_THE_GROUND_M:
-        return LatLon(*first[["lat", "lon"]][0].tolist())
+        return first_fix(first)
     if table.headings.keys() >= set(_HOME):
         for cells in zip(*map(table.cells, _HOME), strict=True):
             lat, lon = (_number(cell, False) for cell in cells)

@@ -19,6 +19,12 @@ class LatLon(NamedTuple):
     lon: float
 
 
+def first_fix(records: np.ndarray) -> LatLon | None:
+    """Returns the first known position among records with `lat` and `lon`, if there is one."""
+    fixes = records[np.isfinite(records["lat"])]
+    return LatLon(*fixes[["lat", "lon"]][0].tolist()) if len(fixes) else None
+
+
 def wrapped(degrees: ArrayLike) -> np.ndarray:
     """Returns the same angles in the range from -180 to 180 degrees."""
     return (np.asarray(degrees) + 180) % 360 - 180

@@ -18,7 +18,6 @@ import pyproj
 import shapely
 
 from app.counting.lines_and_zones import LineOrZone
-from app.export.exporting import export
 from app.export.request import ExportFormat, Request
 from app.flight.counts.counts import trace_lines_and_zones
 from app.flight.counts.coverage import CoverageBuilder
@@ -27,6 +26,7 @@ from app.flight.review.review import Review
 from app.flight.store.examination import BOX, ExaminedFrame, Findings
 from app.flight.store.flight import Flight
 from app.flight.store.records import encode
+from app.operations.exports import export
 from app.registration import place_recognition
 from app.registration.keyframe_graph import FramePose, Keyframe
 from app.registration.thumbnail import Thumbnail

@@ -15,12 +15,12 @@ from pathlib import Path
 import numpy as np
 from rasterio.warp import transform
 
+from app.flight.geolocation.loose_stills import StillView
 from app.flight.ingest.camera_setup import set_up
 from app.flight.ingest.detection_sources import file_detections, model_detections
 from app.flight.review.review import Review
 from app.flight.store.examination import Findings
 from app.flight.store.flight import Flight
-from app.geo.still_positions import StillView
 from app.home.model_library import find_model
 from app.operations.telemetry import attach_files
 from app.system.threads.progress import Progress

@@ -10,8 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from app.flight.geolocation.loose_stills import LooseStills
-from app.geo.still_positions import StillView
+from app.flight.geolocation.loose_stills import LooseStills, StillView
 from detector.images import read_picture
 from tests.benchmarks.positions import distance_m, show
 from tests.support.surveys import Survey, lawnmower

@@ -82,12 +82,12 @@ def _request(args: argparse.Namespace) -> Request:
         args.out,
         args.from_s,
         args.to_s,
-        args.sighting,
-        frozenset() if args.clean else layers,
-        args.blur_people,
-        args.interval,
-        args.conf,
-        args.location,
+        sighting=args.sighting,
+        layers=frozenset() if args.clean else layers,
+        blur_people=args.blur_people,
+        interval_min=args.interval,
+        threshold=args.conf,
+        location=args.location,
     )
 
 

@@ -1,11 +1,10 @@
 """Computes each track's ground position from the telemetry, in some seconds per hour of video."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from app.flight.geolocation.cache import Geolocation
 from app.flight.geolocation.picture_motion import picture_motion, sample_frames
 from app.flight.geolocation.still_matching import thumbnail_matcher
 from app.flight.geolocation.track_locator import MAX_DRIFT_M_S, STANDING_S, TrackLocator
@@ -21,13 +20,27 @@ from app.geo.still_headings import refine_still_poses
 from app.geo.terrain import Ground
 from app.registration.thumbnail import Thumbnail
 from app.telemetry.samples import blank
-from app.telemetry.wgs84 import LatLon, moved, offset_m
+from app.telemetry.wgs84 import first_fix, moved, offset_m
 from app.tracking.observations import colour_distance
 from app.tracking.tracks import group_tracks
 
 _BATCH_S = 4.0
 _MOST_STRAY = 0.5  # in radii
 _JOINED_SHARE = 0.75  # of the model's threshold; a fainter track may be a false box nearby
+
+
+@dataclass(frozen=True)
+class Geolocation:
+    """All that `locate` computes for one examination."""
+
+    track_ids: np.ndarray
+    estimates: np.ndarray
+    joins: np.ndarray
+    """The pairs of tracks that their positions show to be of one object."""
+    refinements: np.ndarray
+    heading_source: np.ndarray
+    examined: np.ndarray
+    """The outlines of the examined ground, as rows of ring, latitude and longitude."""
 
 
 def locate(
@@ -51,21 +64,19 @@ def locate(
     estimates = locator.locate(tracks, views, quarter(2))
     clear_views = sampled_views(frames, tracks, threshold)
     locator.clear_false_movement(estimates, tracks, clear_views, graph, quarter(3))
-    stationary = _stationary_tracks(tracks, estimates, seen, threshold, flight.has_stills)
+    for_matching = estimates
     if (unchecked := yaw_is_unchecked(camera_poses.refinements)).any():
         # Objects that two stills' tags put in the same places are the same, checked or not.
-        trusting = TrackLocator(
-            replace(camera_poses, refinements=camera_poses.refinements[~unchecked]), ground
-        )
-        as_tagged = trusting.locate(tracks, views, lambda share: progress(1))
-        stationary = _stationary_tracks(tracks, as_tagged, seen, threshold, flight.has_stills)
+        as_tagged = replace(camera_poses, refinements=camera_poses.refinements[~unchecked])
+        for_matching = TrackLocator(as_tagged, ground).locate(tracks, views, lambda _: progress(1))
+    stationary = _stationary_tracks(tracks, for_matching, seen, threshold, flight.has_stills)
     return Geolocation(
         tracks["id"].copy(),
         estimates,
         find_joins(stationary, tracks, colour_distance),
         camera_poses.refinements,
         np.array(camera_poses.heading_source),
-        _examined(camera_poses, motion, ground),
+        _examined_ground(camera_poses, motion, ground),
     )
 
 
@@ -140,15 +151,14 @@ def _stationary_tracks(
     return stationary[usable]
 
 
-def _examined(camera_poses: CameraPoses, motion: PictureMotion, ground: Ground) -> np.ndarray:
+def _examined_ground(
+    camera_poses: CameraPoses, motion: PictureMotion, ground: Ground
+) -> np.ndarray:
     """Returns the outlines of the examined ground, as rows of ring, latitude and longitude."""
     poses = camera_poses.at(motion.times_s)
-    fixed = np.isfinite(poses["lat"])
     rows = [np.zeros((0, 3))]
-    if fixed.any():
-        poses = poses[fixed]
-        origin = LatLon(*poses[["lat", "lon"]][0].tolist())
+    if origin := first_fix(poses):  # the footprint of a pose with no fix is NaN, and is left out
         below_m = offset_m(*origin, poses["lat"], poses["lon"])[:, None]
-        rings_m = outlines_m(below_m + footprints_m(poses, motion.sizes[fixed], ground))
+        rings_m = outlines_m(below_m + footprints_m(poses, motion.sizes, ground))
         rows += [np.c_[np.full(len(m), i), *moved(*origin, m)] for i, m in enumerate(rings_m)]
     return np.concatenate(rows)

@@ -1,25 +1,36 @@
-"""Keeps the positions of an open flight's sightings up to date."""
+"""Keeps an open flight's positions up to date, and stores them so that they are computed once."""
 
+import io
 from collections.abc import Callable
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import astuple, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from app.flight.geolocation.cache import (
-    Geolocation,
-    Version,
-    load_geolocation,
-    save_geolocation,
-    version_stored,
-    version_wanted,
-)
-from app.flight.geolocation.locate import locate, locate_by_clearest_view
+from app.flight.geolocation.locate import Geolocation, locate, locate_by_clearest_view
 from app.flight.geolocation.track_views import are_faint
 from app.flight.review.sightings import Sightings
 from app.flight.store.examination import Examination
 from app.flight.store.flight import Flight
+from app.flight.store.records import encode
 from app.geo.camera_poses import CameraPoses, HeadingSource
 from app.geo.position_fusion import ESTIMATE, SEPARATE_ERROR_RADII, fuse, unlocated
+from detector.errors import UserError
+
+_REVISION = 3
+"""Raise this with any change to how positions are computed, to have every flight's recomputed."""
+_STORED_NAMES = ("track_ids", "placings", "joins", "aims", "believe", "examined")  # in field order
+
+
+class _Version(NamedTuple):
+    """What a geolocation was computed from."""
+
+    basis: str
+    """The revision, telemetry and camera setup. If these change, the positions are wrong."""
+    until_s: float
+    """How far the flight had been examined. If this changes, they are only incomplete."""
 
 
 class Positions:
@@ -30,9 +41,8 @@ class Positions:
         self.geolocation: Geolocation | None = None
         self.outdated = False
         """Whether the positions have yet to be computed for the flight as it now is."""
-        self._subject: tuple[int, str] | None = None
-        self._version: Version | None = None
-        self._poses: CameraPoses | None = None
+        self._subject: tuple[int, str] | None = None  # the examination's id, and the basis
+        self._version: _Version | None = None
         self._estimates: tuple[Sightings, np.ndarray] | None = None
 
     def reload(self, examination: Examination | None) -> None:
@@ -42,21 +52,22 @@ class Positions:
             self._take(None)
             self.outdated, self._subject = False, None
             return
-        self._wanted, kept = (
-            version_wanted(flight, examination),
-            version_stored(flight, examination),
-        )
-        subject = examination.id, self._wanted.basis
-        if subject != self._subject or self._version not in (self._wanted, kept):
-            self._take(load_geolocation(flight, examination, self._wanted.basis))
-            self._subject, self._version = subject, kept
+        spans = examination.spans()
+        basis = f"{_REVISION}:{flight.geodata.stamp}{encode(flight.facts.setup)}"
+        self._wanted = _Version(basis, spans[-1][1] if spans else 0)
+        query = "SELECT basis, until_s FROM sitings WHERE examination = ?"
+        stored = next((_Version(*row) for row in flight.database.rows(query, examination.id)), None)
+        subject = examination.id, basis
+        if subject != self._subject or self._version not in (self._wanted, stored):
+            self._take(self._load(*subject))
+            self._subject, self._version = subject, stored
         self.outdated = self._version != self._wanted
 
     def compute(self, progress: Callable[[float], None] = lambda share: None) -> None:
         """Computes and stores the positions if they are out of date, which can take seconds."""
         if self.outdated and self._examination:
             geolocation = locate(self._flight, self._examination, progress)
-            save_geolocation(self._flight, self._examination, self._wanted, geolocation)
+            self._save(self._examination.id, geolocation)
             self._take(geolocation)
             self.outdated, self._version = False, self._wanted
 
@@ -66,20 +77,15 @@ class Positions:
             self._take(other.geolocation)
             self.outdated, self._version = other._version != self._wanted, other._version
 
-    @property
+    @cached_property
     def camera_poses(self) -> CameraPoses:
         """The camera's poses, with the refinements that the pictures gave."""
-        self._poses = self._poses or self._refined_poses()
-        return self._poses
-
-    def _refined_poses(self) -> CameraPoses:
         camera_poses = self._flight.camera_poses()
         if not self.geolocation:
             return camera_poses
+        source, refinements = self.geolocation.heading_source, self.geolocation.refinements
         return replace(
-            camera_poses,
-            heading_source=HeadingSource(int(self.geolocation.heading_source)),
-            refinements=self.geolocation.refinements,
+            camera_poses, heading_source=HeadingSource(int(source)), refinements=refinements
         )
 
     @property
@@ -93,7 +99,22 @@ class Positions:
         return self._estimates[1]
 
     def _take(self, geolocation: Geolocation | None) -> None:
-        self.geolocation, self._estimates, self._poses = geolocation, None, None
+        self.geolocation, self._estimates = geolocation, None
+        self.__dict__.pop("camera_poses", None)
+
+    def _load(self, examination_id: int, basis: str) -> Geolocation | None:
+        query = "SELECT siting FROM sitings WHERE examination = ? AND basis = ?"
+        if not (packed := self._flight.database.value(query, examination_id, basis)):
+            return None
+        arrays = np.load(io.BytesIO(packed))
+        return Geolocation(*(arrays[name] for name in _STORED_NAMES))
+
+    def _save(self, examination_id: int, geolocation: Geolocation) -> None:
+        packed = io.BytesIO()
+        np.savez(packed, **dict(zip(_STORED_NAMES, astuple(geolocation), strict=True)))
+        row = examination_id, *self._wanted, packed.getvalue()
+        with suppress(UserError):  # a flight that cannot be written to has positions all the same
+            self._flight.database.put("sitings", [row])
 
     def _estimate(self, sightings: Sightings) -> np.ndarray:
         tracks, geolocation = sightings.tracks, self.geolocation

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC
 from pathlib import Path
 
 import msgspec
@@ -148,14 +148,11 @@ def _align(
 def _check_overlap(flight: Flight, source: Source, samples: np.ndarray) -> None:
     first_s, last_s = (samples["time_s"][[0, -1]] + source.offset_s).tolist()
     if last_s < 0 or first_s > flight.duration_s:
-        began, ended = (_local(flight, each) for each in (first_s, last_s))
+        # A damaged clock can lie beyond the years that a datetime holds.
+        began, ended = map(flight.facts.clock, np.clip([first_s, last_s], -3e10, 3e10))
         raise UserError(
             f"{source.name} runs from {began:%Y-%m-%d %H:%M:%S} to {ended:%H:%M:%S}, and "
             f"{flight.facts.name} from {flight.facts.started:%Y-%m-%d %H:%M:%S} to "
             f"{flight.facts.clock(flight.duration_s):%H:%M:%S}. Choose this flight's file, or "
             "correct the offset, or when the flight began in Details."
         )
-
-
-def _local(flight: Flight, time_s: float) -> datetime:
-    return flight.facts.clock(min(max(time_s, -3e10), 3e10))

@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 
 from app.flight.store.flight import Flight
-from app.telemetry.wgs84 import LatLon, offset_m
+from app.telemetry.wgs84 import LatLon, first_fix, offset_m
 from detector.errors import UserError
 
 _MAP_MARGIN_M = 300 + 300j
@@ -56,6 +56,6 @@ def known_take_off(flight: Flight) -> LatLon | None:
 
 
 def _first_fix(flight: Flight) -> LatLon:
-    if not len(fixes := flight.geodata.fixes):
+    if not (fix := first_fix(flight.geodata.fixes)):
         raise UserError(f"{flight.facts.name} has no GPS positions. Attach its telemetry first.")
-    return LatLon(*fixes[["lat", "lon"]][0].tolist())
+    return fix

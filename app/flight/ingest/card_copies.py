@@ -12,7 +12,7 @@ from app.flight.review.decisions import Decision
 from app.flight.review.review import Review
 from app.flight.store.edits import Anchor, Bookmark, Edit, EditLog, Merge, Note, Verdict
 from app.flight.store.flight import Flight
-from app.flight.store.footage import Footage, Shot
+from app.flight.store.footage import Shot
 from app.flight.store.pictures import crop_of
 from app.geo.camera_poses import CameraSetup
 from app.geo.terrain import Terrain
@@ -35,10 +35,7 @@ def carry_edits(
     edits += EditLog(live.flight.database).read().values()
     present = own.read().values()
     names = {line_or_zone.name for line_or_zone in card.lines_and_zones.values()}
-    with (
-        Footage(live.flight.folder, live.flight.segments) as live_footage,
-        Footage(card.flight.folder, card.flight.segments) as card_footage,
-    ):
+    with live.flight.footage() as live_footage, card.flight.footage() as card_footage:
 
         def card_frame_at(time_s: float) -> tuple[Shot, np.ndarray]:
             """Returns the card's frame at a live time, and the homography from live to card."""

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from app.flight.ingest.recordings import Recording, in_order, slow_motion
-from app.flight.ingest.timeline import clock_at_zero, lay_out, placed
+from app.flight.ingest.timeline import clock_at_zero, placed
 from app.flight.store.flight import Facts, create_flight
 from app.flight.store.pictures import thumbnail_of
 from app.flight.store.segments import Segment
@@ -36,7 +36,7 @@ def sort_into_flights(recordings: Sequence[Recording]) -> list[list[Recording]]:
         while slow := slow_motion(own):
             flights += [[each] for each in slow]
             own = [each for each in own if each not in slow]
-        segments = lay_out(own)
+        segments = [segment for _, segment in placed(own)]
         for index, recording in enumerate(own):
             paused_s = segments[index].start_s - segments[index - 1].end_s
             follows_soon = index > 0 and paused_s <= SAME_FLIGHT_S

@@ -5,7 +5,7 @@ No file is imported twice: a flight that holds it already learns where it is now
 
 import itertools
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +15,6 @@ from app.flight.ingest.recordings import Recording, footage_under, read_recordin
 from app.flight.store.flight import Flight
 from app.system.threads.progress import Notify, Progress
 from detector.errors import UserError
-from detector.images import IMAGE_SUFFIXES
 
 _importing = threading.Lock()  # Live and Flights may import one file at the same moment
 
@@ -36,30 +35,11 @@ def summarise_library(progress: Progress) -> list[library.Summary]:
     return sorted(summaries, key=lambda each: -each.facts.started.timestamp() if each.facts else 0)
 
 
-def read_footage(
-    sources: Sequence[Path],
-    on_problem: Notify,
-    report: Callable[[float], None] = lambda share: None,
-    *,
-    on_note: Notify | None = None,
-    on_stills_left_out: Notify | None = None,
-) -> list[Recording]:
-    """Reads the videos and stills in these files and folders. With `on_stills_left_out`, a folder
-    that holds videos gives only those, as its stills would count the same objects again."""
-    paths = []
-    for source in sources:
-        found = footage_under(source)
-        videos = [path for path in found if path.suffix.lower() not in IMAGE_SUFFIXES]
-        if on_stills_left_out and videos and (stills := len(found) - len(videos)):
-            on_stills_left_out(f"{source} holds videos, so its {stills} stills are left out.")
-            found = videos
-        paths += found
-    return read_recordings(paths, on_problem, report, on_note=on_note) if paths else []
-
-
 def import_footage(sources: Sequence[Path], notify: Notify, progress: Progress) -> Imported:
     """Sorts the footage into flights, by camera and time, and adds them to the library."""
-    recordings = read_footage(sources, notify, progress.begin("Reading the footage"))
+    report = progress.begin("Reading the footage")
+    paths = [path for source in sources for path in footage_under(source)]
+    recordings = read_recordings(paths, notify, report)
     with _importing:
         return _import_into_library(recordings, notify, progress)
 

@@ -41,7 +41,7 @@ class PictureAligner:
         if not (own_s and len(self._times_s)):
             return None
         times_s, fits = np.array(own_s), []
-        with Footage(self._flight.folder, self._flight.segments) as footage:
+        with self._flight.footage() as footage:
             for number, rough_s in enumerate(self._candidates_s(times_s, pictures)):
                 progress(0.8 + 0.2 * number / _CANDIDATES)
                 fits.append(self._refined(footage, rough_s, times_s, pictures))

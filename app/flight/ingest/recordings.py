@@ -97,7 +97,7 @@ def read_recordings(
             recordings.setdefault(recording.segment.fingerprint, recording)
         except UserError as error:
             problems.append(str(error))
-    if not recordings:
+    if problems and not recordings:
         raise UserError(problems[0])
     for problem in problems:
         on_problem(problem)

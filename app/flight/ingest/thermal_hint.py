@@ -18,6 +18,7 @@ class ThermalHint:
     """Gives its notice at most once, even if several threads call it."""
 
     def __init__(self, model: Path, notify: Callable[[str], None]) -> None:
+        # Only one thread can take an iterator's single item, so this needs no lock.
         self._due = iter([True] if model.stem in (STARTER, FAST_STARTER) else [])
         self._notify = notify
 

@@ -38,10 +38,6 @@ def placed(recordings: Sequence[Recording]) -> list[tuple[Recording, Segment]]:
     ]
 
 
-def lay_out(recordings: Sequence[Recording]) -> list[Segment]:
-    return [segment for _, segment in placed(recordings)]
-
-
 def clock_at_zero(recordings: Sequence[Recording]) -> datetime | None:
     """Returns the time of day at flight time 0, from the first file that lies at its true time."""
     slow = slow_motion(recordings)

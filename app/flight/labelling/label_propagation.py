@@ -7,7 +7,7 @@ import numpy as np
 
 from app.flight.store.flight import Flight
 from app.flight.store.footage import Footage, Shot
-from app.flight.store.labels import Box, FrameLabels, Label, as_array, as_box, is_among
+from app.flight.store.labels import Box, FrameLabels, Label, LabelLog, as_array, as_box, is_among
 from app.flight.store.machine_labels import MachineLabels
 from app.flight.store.pictures import crop_of
 from app.registration.homography import extent, sides
@@ -40,12 +40,16 @@ class LabelPropagation:
             return []
         return [box for box in drawn if self._stored_track(frame.time_s, box) is None]
 
+    def pending(self) -> list[FrameLabels]:
+        """Returns the labelled frames that have such a box."""
+        return list(filter(self.missing, LabelLog(self._flight.database).frames().values()))
+
     def make(self, frame: FrameLabels, progress: Callable[[float], None]) -> None:
         """Tracks the frame's new boxes forwards and backwards, and stores their tracks."""
         if not (boxes := self.missing(frame)):
             return
         tracks = [[(frame.time_s, *box)] for box in boxes]
-        with Footage(self._flight.folder, self._flight.segments) as footage:
+        with self._flight.footage() as footage:
             first = footage.shot_at(frame.time_s)
             for box in boxes:
                 self._keep_crop(first, frame.time_s, box)
@@ -76,7 +80,7 @@ class LabelPropagation:
         """Returns a drawn box's crop, which is cut once and stored. It is empty without footage."""
         if crop := self._store.get(_crop_key(box), time_s, bytes):
             return crop
-        with suppress(UserError), Footage(self._flight.folder, self._flight.segments) as footage:
+        with suppress(UserError), self._flight.footage() as footage:
             return self._keep_crop(footage.shot_at(time_s), time_s, box)
         return b""
 

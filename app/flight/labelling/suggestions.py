@@ -9,7 +9,6 @@ from app.flight.labelling.corrections import Corrections
 from app.flight.labelling.diversity import appearance_of, most_varied
 from app.flight.labelling.holdout import HoldoutSplit
 from app.flight.review.review import Review
-from app.flight.store.footage import Footage
 
 _CANDIDATES = 48
 _SUGGESTED = {"learnt": 5, "held out": 3}  # so that there is evidence to judge the result by
@@ -30,7 +29,7 @@ def suggest_frames(corrections: Corrections, progress: Callable[[float], None]) 
     wanted = done[:: len(done) // _CANDIDATES + 1]
     wanted += [_most_uncertain_near(review, time_s) for time_s in split.spread(_CANDIDATES)]
     descriptors = {}
-    with Footage(flight.folder, flight.segments, proxies=True) as footage:
+    with flight.footage(proxies=True) as footage:
         for number, time_s in enumerate(wanted):
             progress(number / len(wanted))
             shot = footage.shot_at(time_s)

@@ -2,10 +2,9 @@
 
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Self
 
 import filelock
 import msgspec
@@ -14,6 +13,7 @@ import numpy as np
 from app.analysis.planning import EVERY_FRAME, PassPlanner
 from app.flight.store.database import FILE_NAME, Database, creating, is_flight
 from app.flight.store.examination import Examination
+from app.flight.store.footage import Footage
 from app.flight.store.geodata import Geodata
 from app.flight.store.method import Method
 from app.flight.store.recording import is_being_recorded, sealed
@@ -79,7 +79,7 @@ def create_flight(
         Geodata(database).add(telemetry)
 
 
-class Flight:
+class Flight(AbstractContextManager["Flight"]):
     """An open flight. Only one thread may use it at a time."""
 
     def __init__(self, folder: Path, *, recording: bool = False) -> None:
@@ -92,9 +92,6 @@ class Flight:
         except UserError:
             self.close()
             raise
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -139,6 +136,10 @@ class Flight:
     @property
     def has_stills(self) -> bool:
         return any(each.still for each in self.segments)
+
+    def footage(self, *, proxies: bool = False) -> Footage:
+        """Returns a reader of its frames, for a `with` block."""
+        return Footage(self.folder, self.segments, proxies=proxies)
 
     def camera_poses(self) -> CameraPoses:
         """Returns the camera's poses from the telemetry alone, without any refinement."""

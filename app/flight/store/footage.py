@@ -1,9 +1,9 @@
 """Decodes a flight's frames by flight time, from whichever of its files holds them."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
 import cv2
 import numpy as np
@@ -33,7 +33,7 @@ class Shot:
         return self.segment.size if self.from_proxy else self.pixels.shape[1::-1]
 
 
-class Footage:
+class Footage(AbstractContextManager["Footage"]):
     """Reads a flight's frames, keeping one file open. Each thread needs its own."""
 
     def __init__(self, folder: Path, segments: Sequence[Segment], *, proxies: bool = False) -> None:
@@ -41,9 +41,6 @@ class Footage:
         self._folder = folder
         self._proxies = proxies
         self._open: tuple[Segment, VideoFile, bool] | None = None
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

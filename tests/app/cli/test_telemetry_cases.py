@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from app.flight.geolocation.loose_stills import StillView
 from app.flight.store.flight import Flight
 from app.geo.position import position_fields
-from app.geo.still_positions import StillView
 from tests.support.flights import make_flight, numbered_pictures, write_timed_video
 from tests.support.stills import DOWN, write_dng, write_jpeg_still, xmp_of
 

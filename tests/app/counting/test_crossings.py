@@ -12,7 +12,7 @@ def crossings(line_or_zone, xs, y=50, tracks=None, step_s=0.1):
     points = np.column_stack([xs, np.full(len(xs), y)]).astype(float)
     tracks = np.ones(len(xs), int) if tracks is None else np.array(tracks)
     stays = find_stays(
-        line_or_zone, tracks, np.arange(len(xs)) * step_s, points, np.full(len(xs), 20)
+        line_or_zone, tracks, np.arange(len(xs)) * step_s, points, *np.full((2, len(xs)), 20)
     )
     return find_crossings(line_or_zone, stays, np.zeros(len(stays), int))
 

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from app.export.colours import class_rgb
-from app.export.exporting import export
 from app.export.request import ExportFormat, Request
 from app.flight.review.review import Review
 from app.flight.store.flight import Flight
 from app.flight.store.recording import recording_lock, unsealed
+from app.operations.exports import export
 from app.video.files import VideoFile
 from detector.errors import Cancelled, UserError
 from detector.images import read_picture

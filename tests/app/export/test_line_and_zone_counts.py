@@ -11,13 +11,13 @@ import pytest
 from app.cli.flight_totals import flight_totals
 from app.counting.lines_and_zones import LineOrZone
 from app.export.drawing import Canvas
-from app.export.exporting import export
 from app.export.request import ExportFormat, Request
 from app.flight.labelling.corrections import Corrections
 from app.flight.review.activity import most_in_view
 from app.flight.review.review import Review
 from app.flight.store.flight import Flight
 from app.flight.store.labels import Label
+from app.operations.exports import export
 from detector.errors import UserError
 from tests.support.flights import WEST
 from tests.support.stored_flights import NOON, car, store_flight

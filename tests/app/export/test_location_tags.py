@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from app.export.exporting import export
 from app.export.request import ExportFormat, Request
+from app.operations.exports import export
 from app.telemetry.stills import read_still
 from detector.errors import UserError
 

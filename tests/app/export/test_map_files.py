@@ -6,10 +6,10 @@ import subprocess
 import numpy as np
 import pytest
 
-from app.export.exporting import export
 from app.export.request import ExportFormat, Request
 from app.flight.ingest.camera_setup import set_base_map
 from app.flight.review.review import Review
+from app.operations.exports import export
 from detector.errors import UserError
 from tests.support.oblique import TILTED, swap_telemetry
 from tests.support.tools import require_program

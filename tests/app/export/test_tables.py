@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from app.counting.lines_and_zones import LineOrZone
-from app.export.exporting import export
 from app.export.request import ExportFormat, Request
 from app.flight.review.review import Review
 from app.flight.store.edits import Bookmark
+from app.operations.exports import export
 from detector.errors import UserError
 from tests.support.flights import (
     CAR_PARK,

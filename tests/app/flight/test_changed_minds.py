@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from app.export.exporting import export
 from app.export.formats import ExportFormat
 from app.export.request import Request
 from app.flight.labelling.corrections import Corrections
 from app.flight.review.review import Review
 from app.flight.store.edits import Anchor, Verdict
 from app.flight.store.labels import Label
+from app.operations.exports import export
 from tests.support.flights import examine_with, make_flight
 from tests.support.walkers import LEFT, RIGHT, detections_for, write_walkers_video
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.flight.ingest.recordings import Recording
-from app.flight.ingest.timeline import lay_out
+from app.flight.ingest.timeline import placed
 from app.flight.store.segments import Segment, segment_at
 from app.flight.store.spans import clock_text, overlap_s, subtract
 from app.video.link.clock import StreamClock
@@ -38,7 +38,8 @@ def recording(number, started_s, duration_ms):
     )
 )
 def test_files_never_overlap_on_the_clock_and_each_moment_finds_its_own(files):
-    segments = lay_out([recording(number, *each) for number, each in enumerate(files)])
+    recordings = [recording(number, *each) for number, each in enumerate(files)]
+    segments = [segment for _, segment in placed(recordings)]
     assert len(segments) == len(files) and segments[0].start_s == 0
     assert all(a.end_s <= b.start_s for a, b in itertools.pairwise(segments))
     for each in segments:

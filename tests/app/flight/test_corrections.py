@@ -3,12 +3,13 @@ import itertools
 import numpy as np
 import pytest
 
-from app.export.labels import export_labels
 from app.flight.labelling.corrections import Corrections
 from app.flight.labelling.holdout import HoldoutSplit
 from app.flight.labelling.suggestions import suggest_frames
 from app.flight.review.review import Review
 from app.flight.store.labels import Label, as_array, as_box
+from app.operations.labelling import write_labels
+from app.system.threads.progress import Progress
 from detector.boxes import Detections, ious
 from detector.errors import UserError
 from detector.labels.formats import read_dataset
@@ -87,7 +88,7 @@ def test_labels_export_and_an_incomplete_frame_is_never_an_empty_one(
     corrections, flight, tmp_path, kind
 ):
     corrections.mark_complete(3.0, corrections.classes)
-    message = export_labels(flight, kind, tmp_path / "out", quietly)
+    message = write_labels(flight, kind, tmp_path / "out", Progress())
     dataset = read_dataset(tmp_path / "out")
     complete, *partial = dataset.images
     wanted = as_array([each.label.xyxy for each in corrections.shown(3.0)])
@@ -101,7 +102,7 @@ def test_labels_export_and_an_incomplete_frame_is_never_an_empty_one(
 
 def test_a_flight_without_labels_exports_nothing(flight, tmp_path):
     with pytest.raises(UserError, match="no labels"):
-        export_labels(flight, "coco", tmp_path / "out", quietly)
+        write_labels(flight, "coco", tmp_path / "out", Progress())
     assert not (tmp_path / "out").exists()
 
 

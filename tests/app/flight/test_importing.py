@@ -7,7 +7,7 @@ from PIL import ExifTags, Image
 
 from app.flight.ingest.importing import sort_into_flights
 from app.flight.ingest.recordings import footage_under, read_recordings
-from app.flight.ingest.timeline import lay_out
+from app.flight.ingest.timeline import placed
 from app.flight.review.review import Review
 from app.flight.store.footage import Footage
 from tests.support.flights import fail, make_flight, number_on, numbered_pictures, write_timed_video
@@ -44,7 +44,7 @@ def test_a_card_is_sorted_into_flights_by_camera_and_clock(card):
         ["0002_V"], ["0998_T"], ["0998_V", "0999_V", "0001_V"],
     ]  # fmt: skip
     assert len(problems) == 1 and "DJI_0003.MP4" in problems[0]
-    first, second, third = lay_out(max(flights, key=len))
+    first, second, third = (segment for _, segment in placed(max(flights, key=len)))
     assert second.start_s == first.end_s and third.start_s == 60
 
 
@@ -81,7 +81,11 @@ def test_stills_are_placed_by_their_exif(tmp_path):
         )
         Image.new("RGB", (40, 30), (shade,) * 3).save(tmp_path / f"{name}.JPG", exif=exif)
     recordings = read_recordings(footage_under(tmp_path), fail)
-    assert [(s.name[0], s.start_s) for s in lay_out(recordings)] == [("b", 0), ("c", 0.1), ("a", 4)]
+    assert [(s.name[0], s.start_s) for _, s in placed(recordings)] == [
+        ("b", 0),
+        ("c", 0.1),
+        ("a", 4),
+    ]
     assert recordings[0].started == datetime.fromisoformat("2026-06-01T13:00:09Z")
 
 

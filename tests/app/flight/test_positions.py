@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from app.flight.geolocation.cache import Version, save_geolocation
 from app.flight.geolocation.locate import locate_by_clearest_view
 from app.flight.ingest.camera_setup import set_up
 from app.flight.review.remarks import position_remarks
@@ -100,11 +99,10 @@ def test_a_strip_with_wrong_yaw_tags_is_corrected_even_in_a_flight_stored_earlie
     folder = make_flight(tmp_path / "flight", stills, scene.detection_source(range(6)))
     with Review(folder) as review:
         flight, geolocation = review.flight, review.positions.geolocation
-        as_released = Version(
-            flight.geodata.stamp + encode(flight.facts.setup), review.examination.spans()[-1][1]
-        )
         geolocation.estimates["lat"] += 0.001
-        save_geolocation(flight, review.examination, as_released, geolocation)
+        review.positions._save(review.examination.id, geolocation)
+        as_released = flight.geodata.stamp + encode(flight.facts.setup)
+        flight.database.rows("UPDATE sitings SET basis = ?", as_released)
     with Review(folder) as review:
         errors_m, radii_m = errors_and_radii(scene, review)
         assert len(errors_m) > 8 and errors_m.max() < 1 and radii_m.max() < 8

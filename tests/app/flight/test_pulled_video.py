@@ -4,7 +4,6 @@ import shutil
 
 import pytest
 
-from app.export.exporting import export
 from app.export.request import ExportFormat, Request
 from app.flight.labelling.corrections import Corrections
 from app.flight.review.review import Review
@@ -12,6 +11,7 @@ from app.flight.store.footage import Footage
 from app.flight.store.labels import Label, as_box
 from app.flight.store.proxies import make_proxy
 from app.flight.store.segments import MissingFootage
+from app.operations.exports import export
 from tests.support.flights import make_flight
 
 

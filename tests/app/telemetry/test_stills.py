@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
+from app.flight.geolocation.loose_stills import StillView
 from app.geo.projection import NoPositionReason
-from app.geo.still_positions import StillView
 from app.telemetry.stills import read_still
 from app.telemetry.wgs84 import offset_m
 from tests.benchmarks.positions import van_gaps_m

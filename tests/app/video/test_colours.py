@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc
 
-from app.export.exporting import export
 from app.export.request import ExportFormat, Request
+from app.operations.exports import export
 from app.simulation.publisher import write_loop
 from app.video.colours import colour_table_for
 from app.video.files import VideoFile

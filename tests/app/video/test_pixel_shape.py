@@ -4,11 +4,11 @@ import av
 import numpy as np
 import pytest
 
-from app.export.exporting import export
 from app.export.request import ExportFormat, Request
 from app.flight.store import proxies
 from app.flight.store.flight import Flight
 from app.flight.store.footage import Footage
+from app.operations.exports import export
 from app.video.files import VideoFile
 from detector.images import read_picture
 from tests.support.flights import make_flight
