@@ -156,8 +156,7 @@ def find_presences(stays: np.ndarray, owners: np.ndarray) -> list[Presence]:
 
 def _inside(stays: np.ndarray, owners: np.ndarray) -> np.ndarray:
     """Returns which stays are clearly in a zone, or on its edge and of an object that is more in
-    than out. Where it stood on the edge, only its standing there decides, not the way that it
-    came."""
+    than out. An object that stood on the edge is judged only by where it stood."""
     _, rows = np.unique(owners, return_inverse=True)
     on_the_edge = stays["side"] == 0
     standing_depth = np.bincount(rows, stays["depth"] * (on_the_edge & stays["standing"]))[rows]

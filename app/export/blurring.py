@@ -21,8 +21,7 @@ _BLOCKS = 3  # across a person's shorter side
 
 
 class PeopleBlur:
-    """Pixelates the people in a flight's frames. It refuses a span in which some could be
-    missed."""
+    """Pixelates the people in a flight's frames. Refuses a span in which some could be missed."""
 
     def __init__(self, review: Review, span: Span, progress: Callable[[float], None]) -> None:
         examination = review.examination
@@ -37,7 +36,7 @@ class PeopleBlur:
                 "Only some of this recording's frames were examined, so people could be missed. "
                 "Examine the skipped frames first."
             )
-        # What a finished examination left is damaged video, which `apply` blacks out.
+        # In a finished examination only damaged video is unexamined, and `apply` blacks that out.
         for start_s, end_s in () if examination and examination.finished else review.unexamined():
             if overlap_s([(start_s, end_s)], span) > 0:
                 raise UserError(

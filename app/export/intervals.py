@@ -31,8 +31,7 @@ class Count:
 
     @property
     def figure(self) -> int | None:
-        """The number to show, or None if the line or zone was never watched, which is not a
-        zero."""
+        """The number to show. It is None, rather than 0, if the line or zone was never watched."""
         return self.count if self.count or self.watched.watched_s else None
 
 

@@ -50,7 +50,7 @@ class Summary(msgspec.Struct, frozen=True):
                 summary = _summarise(review, folder)
         except UserError as error:
             return cls(folder, None, str(error))
-        if review.flight.all_sealed:  # or else its video changes while its database does not
+        if review.flight.all_sealed:  # a video that is still growing would outdate the cache
             with suppress(OSError):
                 cache = msgspec.json.encode((stamp, summary), enc_hook=lambda path: "")
                 (folder / _CACHE_NAME).write_bytes(cache)

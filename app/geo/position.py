@@ -47,6 +47,7 @@ class Position:
         return self.text(form) if self.no_position_reason else self.written(form)
 
     def written(self, form: str = USUAL_FORM) -> str:
+        """Returns the coordinates alone."""
         return FORMS[form](self.lat, self.lon)
 
     def text(self, form: str = USUAL_FORM) -> str:

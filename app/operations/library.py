@@ -1,4 +1,4 @@
-"""Looks after the flights in the library. `app.flight.ingest.library_import` adds them."""
+"""Checks and removes the library's flights. `app.flight.ingest.library_import` adds them."""
 
 from collections.abc import Callable, Collection
 from pathlib import Path

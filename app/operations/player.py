@@ -13,7 +13,7 @@ from app.system.threads.worker import Worker
 from app.video.files import SAME_TIME_S
 from detector.errors import Cancelled
 
-_SETTLE_S = 0.15  # of rest before a proxy's picture gives way to the full one
+_SETTLE_S = 0.15  # after this long at rest, the full picture replaces the proxy's
 _STILL_S = 1.0
 _LEAST_FRAME_S = 1 / 60
 

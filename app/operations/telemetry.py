@@ -156,21 +156,21 @@ def _attach_videos(
         segment, name = each.segment, each.path.name
         report = progress.begin(f"Finding {name} in {flight.facts.name}")
         if segment.fingerprint in own:
-            starts_s: tuple[float, float] | None = own[segment.fingerprint], 0
+            match: tuple[float, float] | None = own[segment.fingerprint], 0
         elif card.recordings and each.camera != card.recordings[0].camera:
             continue
         else:
             aligner = aligner or PictureAligner(flight, report)
-            starts_s = aligner.start_of(each.path, segment.duration_s, report)
-        if not starts_s:
+            match = aligner.start_of(each.path, segment.duration_s, report)
+        if not match:
             unmatched.append(name)
             continue
         if each.readings:
-            attach_readings(flight, name, each.readings, report, starts_s=starts_s)
+            attach_readings(flight, name, each.readings, report, match=match)
         else:
             complain(f"{name} has no telemetry. Put its .SRT file beside it, or attach the log.")
         if segment.fingerprint not in own:
-            card.starts_s[segment.fingerprint] = starts_s[0]
+            card.starts_s[segment.fingerprint] = match[0]
         if each.readings or segment.fingerprint not in own:
             card.recordings.append(each)
     if unmatched and not card.recordings:

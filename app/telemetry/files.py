@@ -1,8 +1,8 @@
 """Chooses the reader for a file's telemetry.
 
 To add a format, write a reader that returns `samples.Readings`, and give it a row in `_FORMATS`.
-The command line, the Attach dialog and dropping a file all follow that table. The steps are in
-docs/telemetry.md, under "Adding a format".
+The command line, the Attach dialog and dropping a file all follow that table. Three messages list
+the formats by name: see "Adding a format" in docs/telemetry.md.
 """
 
 from collections.abc import Callable, Collection

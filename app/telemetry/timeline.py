@@ -26,6 +26,7 @@ class Source(msgspec.Struct, frozen=True, kw_only=True):
     offset_s: float = 0
     """This is added to the samples' times, which its video or else the wall clocks gave."""
     doubt_s: float = 0
+    """The uncertainty of the offset."""
     stills: bool = False
     is_log: bool = False
     take_off: LatLon | None = None
@@ -42,7 +43,7 @@ class Telemetry:
     """A flight's telemetry from all of its sources, which can be read at any time."""
 
     def __init__(self, sources: Sequence[tuple[Source, np.ndarray]]) -> None:
-        """Merges sources: later ones supply what earlier ones lack, or more precise positions."""
+        """Later sources supply only what earlier ones lack, and more precise positions."""
         self._parts = [
             (source, _series(source, samples), _timing_uncertainty_s(source, samples))
             for source, samples in sources
@@ -53,7 +54,8 @@ class Telemetry:
         self.take_off = next((each.take_off for each, _ in sources if each.take_off), None)
 
     def at(self, times_s: np.ndarray, late: float = 0) -> np.ndarray:
-        """Returns samples at these times. `late` shifts each source by that many uncertainties."""
+        """Returns samples at these times. `late` shifts each source's clock by that many
+        standard deviations of its timing."""
         merged = blank(len(times_s), SAMPLE)
         merged["time_s"] = times_s
         for source, series, uncertainty_s in self._parts:

@@ -124,7 +124,7 @@ class Positions:
         stored = np.isin(tracks["id"], geolocation.track_ids)
         stored_rows = np.searchsorted(geolocation.track_ids, tracks["id"][stored])
         estimates[stored] = geolocation.estimates[stored_rows]
-        if not stored.all():  # kept by the operator alone, or examined since
+        if not stored.all():  # tracks that only the operator marked, or that were found since
             estimates[~stored] = locate_by_clearest_view(
                 self._flight, self.camera_poses, tracks[~stored]
             )

@@ -29,17 +29,17 @@ def attach_readings(
     progress: Callable[[float], None],
     *,
     offset_s: float | None = None,
-    starts_s: tuple[float, float] | None = None,
+    match: tuple[float, float] | None = None,
 ) -> Source:
     """Aligns a file's readings with the flight and stores them. `offset_s` is the operator's own
-    correction. `starts_s` is the flight time at which the file starts and the uncertainty of that,
-    if matching its pictures has found them."""
+    correction. If the file's video was found in the flight's pictures, `match` holds the flight
+    time at which it starts, and the uncertainty of that."""
     samples, zero_s = thinned(readings.samples), _zero_by_clock_s(flight, readings)
     own_s = _own_start_s(flight, name, readings)
     is_log, take_off = readings.is_log, readings.take_off
     source = Source(name=name, is_log=is_log, take_off=take_off, omissions=readings.omissions)
-    if starts_s:
-        start_s, uncertainty_s = starts_s
+    if match:
+        start_s, uncertainty_s = match
         samples["time_s"] += start_s
         source = _aligned(source, "pictures", 0, uncertainty_s)
     elif own_s is not None:

@@ -36,7 +36,7 @@ class Corrections:
 
     def reload(self) -> None:
         self.frames = self._log.frames()
-        self.followed = self.propagation.standing(list(self.frames.values()))
+        self.followed = self.propagation.propagated_labels(list(self.frames.values()))
         self.review.reload_drawn()
 
     @property
@@ -109,7 +109,7 @@ class Corrections:
         self.reload()
 
     def _sighting_boxes(self, time_s: float) -> list[EditorBox]:
-        """Returns the sightings' boxes, including hidden classes, lest they be taken as absent."""
+        """Returns the sightings' boxes, including hidden classes, which are still in the frame."""
         review, sightings = self.review, self.review.sightings
         shown = [EditorBox(label, "confirmed") for label in self._judged_at(time_s, "confirmed")]
         if frame := review.frame_near(time_s):

@@ -84,7 +84,7 @@ class LabelPropagation:
             return self._keep_crop(footage.shot_at(time_s), time_s, box)
         return b""
 
-    def standing(self, frames: Sequence[FrameLabels]) -> list["PropagatedLabel"]:
+    def propagated_labels(self, frames: Sequence[FrameLabels]) -> list["PropagatedLabel"]:
         """Returns the propagated labels, each cut off where a person moved or deleted its box."""
         cuts = [frame for frame in frames if frame.replaced]
         tracks = []

@@ -206,7 +206,7 @@ class Review(ExaminedFlight):
 
     def _read_drawn(self) -> list[DrawnBox]:
         frames = list(LabelLog(self.flight.database).frames().values())
-        return drawn_boxes(frames, self.propagation.standing(frames))
+        return drawn_boxes(frames, self.propagation.propagated_labels(frames))
 
     def _read_edits(self) -> None:
         self._checksum = self._log.checksum()

@@ -200,7 +200,7 @@ class Flight(AbstractContextManager["Flight"]):
             raise UserError(f"{name} cannot be changed ({error.strerror}). Use a copy.") from None
         try:
             self.reload()
-            examination = self._examination_by(method, planner, again)
+            examination = self._examination_for_pass(method, planner, again)
             shown = self.shown_examination()
             if not (shown and shown.finished):
                 self._show(examination)
@@ -249,16 +249,18 @@ class Flight(AbstractContextManager["Flight"]):
                 self.seal()
                 self.change(recovered=True)
 
-    def _examination_by(self, method: Method, planner: PassPlanner, again: bool) -> Examination:
+    def _examination_for_pass(
+        self, method: Method, planner: PassPlanner, again: bool
+    ) -> Examination:
         examinations = self.examinations()
         earlier = [each for each in examinations if each.method.serves_for(method)]
         passes = earlier[-1].passes() if earlier else []
         if passes[-1:] == [planner] and not (again and earlier[-1].finished):
             return earlier[-1]
-        if self.facts.examination is not None:  # nothing is begun that cannot replace it
+        if self.facts.examination is not None:  # a result is replaced only if all files are here
             for segment in self.segments:
                 segment.locate(self.folder)
-        # Not as soon as they are replaced, since an export may still be reading them then.
+        # Replaced examinations are deleted only now, as an export could still be reading them.
         last_finished = max((each.id for each in earlier if each.finished), default=0)
         kept = {self.facts.examination}
         if earlier != examinations:  # the first one's tracks join drawn boxes, so it stays first

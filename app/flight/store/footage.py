@@ -114,7 +114,7 @@ class Footage(AbstractContextManager["Footage"]):
             self.close()
             proxy = find_proxy(self._folder, segment) if self._proxies else None
             video = VideoFile(proxy or segment.locate(self._folder))
-            # Old flights measured anamorphic video as it is stored, and so are all their boxes.
+            # An old flight's boxes are in an anamorphic video's stored pixels, so those are kept.
             if video.size != segment.size == video.stored_size:
                 video.makes_pixels_square = False
             self._open = segment, video, bool(proxy)

@@ -105,7 +105,7 @@ def test_a_flight_keeps_what_its_telemetry_files_lost(tmp_path):
     import_flight(folder, read_recordings([video], fail, on_note=lambda note: None))
     with Flight(folder) as flight:
         readings = replace(read_telemetry(video), omissions=("the zoom (not a number)",))
-        attach_readings(flight, "b.srt", readings, lambda share: None, starts_s=(0, 0))
+        attach_readings(flight, "b.srt", readings, lambda share: None, match=(0, 0))
     with Flight(folder) as flight:
         stored = [source.omissions for source in flight.geodata.sources.values()]
     assert lost and stored == [lost, ("the zoom (not a number)",)]
