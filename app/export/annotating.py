@@ -1,7 +1,6 @@
 """Draws the chosen layers (boxes, numbers, counts, time, lines) on a flight's frames."""
 
 from collections import Counter
-from collections.abc import Callable
 
 from app.export.blurring import PeopleBlur
 from app.export.drawing import Canvas
@@ -11,15 +10,14 @@ from app.flight.counts.counts import list_counted, trace_lines_and_zones
 from app.flight.review.review import Overlay, Review
 from app.flight.store.footage import Shot
 from app.flight.store.spans import Span, clock_text
+from app.system.threads.progress import OnProgress
 from detector.images import Picture
 
 
 class Annotator:
     """Annotates, and if asked blurs, the frames of one clip or snapshot."""
 
-    def __init__(
-        self, review: Review, request: Request, span: Span, progress: Callable[[float], None]
-    ) -> None:
+    def __init__(self, review: Review, request: Request, span: Span, progress: OnProgress) -> None:
         self._review, self._layers = review, request.layers
         self._located = request.location and bool(request.layers)
         self._blur = PeopleBlur(review, span, progress) if request.blur_people else None

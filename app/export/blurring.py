@@ -1,7 +1,7 @@
 """Hides the people that the model found, even faintly and whatever the verdicts say, and those
 that the operator drew or confirmed."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
@@ -10,6 +10,7 @@ from app.flight.review.review import Review
 from app.flight.store.examination import Examination, ExaminedFrame
 from app.flight.store.spans import Span, clock_text, overlap_s
 from app.registration.homography import move_boxes, sides
+from app.system.threads.progress import OnProgress
 from app.video.files import SAME_TIME_S
 from detector.errors import UserError
 from detector.images import Picture
@@ -23,7 +24,7 @@ _BLOCKS = 3  # across a person's shorter side
 class PeopleBlur:
     """Pixelates the people in a flight's frames. Refuses a span in which some could be missed."""
 
-    def __init__(self, review: Review, span: Span, progress: Callable[[float], None]) -> None:
+    def __init__(self, review: Review, span: Span, progress: OnProgress) -> None:
         examination = review.examination
         classes = examination.method.classes if examination else ()
         if examination and not any(map(_is_person, classes)):

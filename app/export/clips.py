@@ -1,7 +1,7 @@
 """Writes a range of a flight as a video."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from app.export.location_tags import camera_location, video_tags
 from app.export.request import Request
 from app.flight.review.review import Review
 from app.flight.store.segments import Segment
+from app.system.threads.progress import OnProgress
 from app.video.files import SAME_TIME_S, VideoFile
 from app.video.sound import Sound, has_sound
 from app.video.writer import fitted, writing_video
@@ -23,9 +24,7 @@ _LARGEST_PX = (4096, 2304)  # what ordinary players decode
 _STILL_S = 1.0
 
 
-def write_clip(
-    reviews: Sequence[Review], request: Request, progress: Callable[[float], None]
-) -> None:
+def write_clip(reviews: Sequence[Review], request: Request, progress: OnProgress) -> None:
     """Writes the clip. Gaps are left out, so it can be shorter than its range."""
     (review,) = reviews
     folder, from_s, to_s = review.flight.folder, request.from_s, request.to_s - SAME_TIME_S

@@ -5,8 +5,8 @@ To add a format:
 1. Write a module in this folder, with a function like `tables.write_sightings`. Write the file
    through `detector.atomic`, so that a cancelled export leaves nothing behind.
 2. Add a row to `ExportFormat`, which `operations/exports.py` follows.
-3. A new format is treated like the sightings table: it can hold several flights, and has no
-   pictures or intervals. If yours differs, change the properties at the end of the class.
+3. Name it in whichever properties at the end of the class are true of it. Until you do, it takes
+   one examined flight, with no blurring and no intervals.
 4. If another format has its suffix, give it an option in `cli/flights/export.py`, like `--counts`.
 
 This module needs only the standard library, so that `--help` is quick.
@@ -60,4 +60,4 @@ class ExportFormat(Enum):
 
     @property
     def spans_flights(self) -> bool:
-        return not self.is_picture and self is not ExportFormat.MOT
+        return self.name in ("REPORT", "SIGHTINGS", "COUNTS", "GPX", "KML", "GEOJSON")

@@ -1,7 +1,7 @@
 """Splits line and zone counts by interval of the clock, and adds them up by name across flights."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
@@ -19,6 +19,7 @@ from app.flight.counts.shared_footage import check_watched_once
 from app.flight.review.review import Review
 from app.flight.store.flight import Facts
 from app.flight.store.spans import Span
+from app.system.threads.progress import OnProgress
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class _Period:
 
 
 def count_by_interval(
-    reviews: Sequence[Review], request: Request, progress: Callable[[float], None]
+    reviews: Sequence[Review], request: Request, progress: OnProgress
 ) -> list[IntervalCount]:
     """Returns a row for each category in each interval that was watched, even if nothing passed. A
     line or zone that was not watched at all has rows without a number, so that it is not lost."""

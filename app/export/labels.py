@@ -1,11 +1,11 @@
 """Turns a flight's corrected frames into a dataset, to train on or to export."""
 
 import re
-from collections.abc import Callable
 from pathlib import Path
 
 from app.flight.labelling.corrections import Corrections
 from app.flight.review.review import Review
+from app.system.threads.progress import OnProgress
 from detector.boxes import EVERY_CLASS, Labels
 from detector.errors import UserError
 from detector.images import write_jpeg
@@ -13,7 +13,7 @@ from detector.labels.dataset import Dataset, LabelledImage, Problem
 
 
 def flight_dataset(
-    folder: Path, pictures: Path, progress: Callable[[float], None], *, partial: bool = True
+    folder: Path, pictures: Path, progress: OnProgress, *, partial: bool = True
 ) -> Dataset:
     """Writes the labelled frames to `pictures`, and returns them as a dataset of the operator's
     boxes. With `partial`, incomplete frames are included, with all around their boxes ignored."""

@@ -3,7 +3,7 @@
 import html
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -18,6 +18,7 @@ from app.flight.review.remarks import method_text
 from app.flight.review.review import Review
 from app.flight.store.spans import clock_text
 from app.geo.position import Position, position_fields
+from app.system.threads.progress import OnProgress
 from app.telemetry.wgs84 import LatLon, moved
 from detector.atomic import write_atomically
 from detector.errors import UserError
@@ -40,9 +41,7 @@ class _Mark:
     """The time of day, which is empty if the flight's clock is a guess."""
 
 
-def write_geojson(
-    reviews: Sequence[Review], request: Request, progress: Callable[[float], None]
-) -> None:
+def write_geojson(reviews: Sequence[Review], request: Request, progress: OnProgress) -> None:
     features = [
         {
             "type": "Feature",
@@ -56,9 +55,7 @@ def write_geojson(
     write_atomically(request.out, json.dumps(collection, ensure_ascii=False, indent=1).encode())
 
 
-def write_kml(
-    reviews: Sequence[Review], request: Request, progress: Callable[[float], None]
-) -> None:
+def write_kml(reviews: Sequence[Review], request: Request, progress: OnProgress) -> None:
     root = Element("kml", xmlns="http://www.opengis.net/kml/2.2")
     document = _add(root, "Document", name=request.out.stem)
     sightings, radii, paths = (
@@ -91,9 +88,7 @@ def write_kml(
     _write_xml(request, root)
 
 
-def write_gpx(
-    reviews: Sequence[Review], request: Request, progress: Callable[[float], None]
-) -> None:
+def write_gpx(reviews: Sequence[Review], request: Request, progress: OnProgress) -> None:
     """Writes waypoints and tracks. Sightings that have no position are only counted."""
     root = Element(
         "gpx", version="1.1", creator="Skytally", xmlns="http://www.topografix.com/GPX/1/1"
@@ -130,7 +125,7 @@ def _charted(reviews: Sequence[Review], request: Request) -> list[tuple[Review, 
     return list(zip(reviews, charts, strict=True))
 
 
-def _marks(review: Review, request: Request, progress: Callable[[float], None]) -> Iterator[_Mark]:
+def _marks(review: Review, request: Request, progress: OnProgress) -> Iterator[_Mark]:
     facts, sightings = review.flight.facts, review.sightings
     for row in rows_in_range(review, request):
         record, position = sightings.records[row], review.position(row)

@@ -1,7 +1,7 @@
 """Writes the report, a printable HTML file that needs no other, from resources/report.html."""
 
 import base64
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 import jinja2
@@ -21,6 +21,7 @@ from app.flight.store.pictures import crop_of, thumbnail_of
 from app.flight.store.segments import MissingFootage
 from app.flight.store.spans import Span, clock_text
 from app.home.paths import RESOURCES
+from app.system.threads.progress import OnProgress
 from detector.atomic import write_atomically
 
 MOST_CROPS = 600
@@ -28,9 +29,7 @@ _PLOT_BINS = 200
 _PICTURE_PX = 1000
 
 
-def write_report(
-    reviews: Sequence[Review], request: Request, progress: Callable[[float], None]
-) -> None:
+def write_report(reviews: Sequence[Review], request: Request, progress: OnProgress) -> None:
     pages = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     pages.filters |= {"clock": clock_text, "jpeg": lambda jpeg: base64.b64encode(jpeg).decode()}
     most_crops = MOST_CROPS // len(reviews)
@@ -44,7 +43,7 @@ def write_report(
 
 
 def _section(
-    review: Review, request: Request, most_crops: int, progress: Callable[[float], None]
+    review: Review, request: Request, most_crops: int, progress: OnProgress
 ) -> dict[str, object]:
     assert review.examination
     span = request.from_s, min(request.to_s, review.flight.duration_s)
@@ -106,7 +105,7 @@ def _inside(spans: Sequence[Span], window: Span) -> list[Span]:
 
 
 def _blurred_crops(
-    review: Review, rows: np.ndarray, blur: PeopleBlur, progress: Callable[[float], None]
+    review: Review, rows: np.ndarray, blur: PeopleBlur, progress: OnProgress
 ) -> dict[int, bytes]:
     """Cuts the crops afresh from blurred footage, since a car's can show a person beside it."""
     records, crops = review.sightings.records, dict[int, bytes]()

@@ -1,6 +1,6 @@
 """Writes one annotated frame, of a flight or of a live feed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -11,14 +11,13 @@ from app.export.drawing import Canvas
 from app.export.location_tags import camera_location, exif_of
 from app.export.request import Request
 from app.flight.review.review import Review
+from app.system.threads.progress import OnProgress
 from detector.atomic import write_atomically
 from detector.boxes import Detections
 from detector.images import Picture, encoded
 
 
-def write_snapshot(
-    reviews: Sequence[Review], request: Request, progress: Callable[[float], None]
-) -> None:
+def write_snapshot(reviews: Sequence[Review], request: Request, progress: OnProgress) -> None:
     (review,) = reviews
     with review.flight.footage() as footage:
         shot = footage.shot_at(request.from_s)

@@ -1,7 +1,7 @@
 """Writes CSV for spreadsheets, and MOTChallenge rows for tracking tools."""
 
 import csv
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from app.export.request import Request
 from app.flight.review.activity import is_in_span
 from app.flight.review.review import Review
 from app.geo.position import position_fields
+from app.system.threads.progress import OnProgress
 from app.video.files import SAME_TIME_S
 from detector.atomic import replacing
 
@@ -40,9 +41,7 @@ def rows_in_range(review: Review, request: Request) -> np.ndarray:
     return rows[review.counted[rows]]
 
 
-def write_sightings(
-    reviews: Sequence[Review], request: Request, progress: Callable[[float], None]
-) -> None:
+def write_sightings(reviews: Sequence[Review], request: Request, progress: OnProgress) -> None:
     def rows_of(review: Review) -> Iterable[Sequence[object]]:
         facts, sightings = review.flight.facts, review.sightings
         for row in rows_in_range(review, request):
@@ -67,9 +66,7 @@ def write_sightings(
     _write_csv(request.out, _SIGHTING_COLUMNS, (row for each in reviews for row in rows_of(each)))
 
 
-def write_counts(
-    reviews: Sequence[Review], request: Request, progress: Callable[[float], None]
-) -> None:
+def write_counts(reviews: Sequence[Review], request: Request, progress: OnProgress) -> None:
     guessed = {each.flight.facts.name for each in reviews if each.flight.facts.clock_guessed}
     rows = (
         (
@@ -88,9 +85,7 @@ def write_counts(
     _write_csv(request.out, _COUNT_COLUMNS, rows)
 
 
-def write_mot_rows(
-    reviews: Sequence[Review], request: Request, progress: Callable[[float], None]
-) -> None:
+def write_mot_rows(reviews: Sequence[Review], request: Request, progress: OnProgress) -> None:
     """Writes a row for each box. Its id is the sighting's number, which lasts over overflights."""
     (review,) = reviews
     assert review.examination

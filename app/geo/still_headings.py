@@ -8,7 +8,6 @@ have been seen to follow the track while the camera faced the other way.
 """
 
 import heapq
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +19,7 @@ from app.geo.projection import UNCHECKED_YAW_DEG, yaw_is_unchecked
 from app.geo.still_links import GPS_SLACK_M, Link, Matcher, candidate_pairs, fit_link
 from app.geo.terrain import FlatGround, Ground
 from app.geo.visual_odometry import fit_path
+from app.system.threads.progress import OnProgress
 from app.telemetry.samples import blank
 from app.telemetry.wgs84 import apart_m, wrapped
 
@@ -50,7 +50,7 @@ def refine_still_poses(
     sizes: np.ndarray,
     match: Matcher,
     ground: Ground,
-    progress: Callable[[float], None] = lambda share: None,
+    progress: OnProgress = lambda share: None,
 ) -> np.ndarray:
     """Returns a REFINEMENT for each POSE. The poses should be in the order of taking."""
     refinements = blank(len(poses), REFINEMENT)

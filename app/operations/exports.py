@@ -1,6 +1,6 @@
 """Exports flights as clips, snapshots, tables, map files and reports."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +12,7 @@ from app.flight.counts.shared_footage import check_no_shared_video
 from app.flight.review.review import Review
 from app.flight.store.spans import overlap_s
 from app.operations.flights import follow_drawn_boxes
-from app.system.threads.progress import Progress
+from app.system.threads.progress import OnProgress, Progress
 from detector.errors import UserError
 
 _LEAD_S = 2.0  # before and after a sighting
@@ -32,7 +32,7 @@ def unexamined_s(folder: Path, request: Request) -> float:
         return overlap_s(review.unexamined(), (request.from_s, request.to_s))
 
 
-def export(request: Request, progress: Callable[[float], None] = lambda share: None) -> None:
+def export(request: Request, progress: OnProgress = lambda share: None) -> None:
     """Writes the requested file, whole or not at all. `progress` may raise to cancel."""
     check_request(request)
     with ExitStack() as stack:

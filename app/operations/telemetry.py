@@ -58,9 +58,8 @@ def attach_files(
     stems = {(path.parent, path.stem.casefold()) for path in videos}
     texts = [path for path in subtitles if (path.parent, path.stem.casefold()) not in stems] + logs
     if not (videos or texts):
-        raise UserError(
-            "Choose the card's video, its .SRT or .ASS file, or an Airdata or Litchi log (.csv)."
-        )
+        kinds = ", ".join(TELEMETRY_SUFFIXES)
+        raise UserError(f"Choose the card's video, its subtitles or a flight log ({kinds}).")
     card, problems = CardVideos([], {}), list[str]()
     with Flight(folder) as flight:
         if videos:

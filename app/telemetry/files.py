@@ -1,8 +1,8 @@
 """Chooses the reader for a file's telemetry.
 
 To add a format, write a reader that returns `samples.Readings`, and give it a row in `_FORMATS`.
-The command line, the Attach dialog and dropping a file all follow that table. Three messages list
-the formats by name: see "Adding a format" in docs/telemetry.md.
+The command line, the Attach dialog and dropping a file all follow that table. The steps are in
+docs/telemetry.md, under "Adding a format".
 """
 
 from collections.abc import Callable, Collection
@@ -70,8 +70,8 @@ def _read(path: Path) -> tuple[Readings, str]:
             return each.read(path), each.remedy_if_empty
     if suffix in (".txt", ".dat") and path.is_file():
         raise UserError(
-            f"{path.name} is not an .SRT, an .ASS or a .csv. DJI's own flight records cannot be "
-            "read: export them from Airdata as CSV."
+            f"{path.name} is not one of {', '.join(TELEMETRY_SUFFIXES)}. DJI's own flight records "
+            "cannot be read: export them from Airdata as CSV."
         )
     return _read_video(path)
 

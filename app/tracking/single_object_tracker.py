@@ -10,16 +10,19 @@ import numpy as np
 from app.registration.homography import centres, sides
 from detector.images import Picture
 
-_WINDOW_CELLS, _CELL_PX, _CONTEXT = 48, 2, 2.5
+_WINDOW_CELLS, _CELL_PX, _CONTEXT = 48, 2, 2.5  # the window is that many times the box
 _LEAST_WINDOW_PX = 48
-_SIZES = 1.03 ** np.arange(-7, 8)
+_SIZES = 1.03 ** np.arange(-7, 8)  # the changes of size that are tried
 _SIZE_CELLS = 8
 _DIRECTIONS = np.arange(6) * np.pi / 6
-_MEMORY = 0.96
-_LOST_BELOW = 0.25
+_MEMORY = 0.96  # the share of each filter that is kept from frame to frame
+_LOST_BELOW = 0.25  # of a perfect match
+_LEAST_IN_VIEW = 0.7  # of the box's area
 
 
 class SingleObjectTracker:
+    """Learns an object from its box in one frame, and finds it in each frame that follows."""
+
     def __init__(self, pixels: Picture, xyxy: np.ndarray) -> None:
         self._middle, self._sides = centres(xyxy).astype(float), sides(xyxy).astype(float)
         self._velocity = np.zeros(2)
@@ -37,7 +40,7 @@ class SingleObjectTracker:
         self._sides = self._sides * (_SIZES[1] / _SIZES[0]) ** steps
         xyxy = np.hstack([middle - self._sides / 2, middle + self._sides / 2])
         seen = xyxy.clip(0, pixels.shape[1::-1] * 2)
-        if strength < _LOST_BELOW or sides(seen).prod() < 0.7 * self._sides.prod():
+        if strength < _LOST_BELOW or sides(seen).prod() < _LEAST_IN_VIEW * self._sides.prod():
             return None
         self._learn(pixels)
         return seen

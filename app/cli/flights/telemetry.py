@@ -8,20 +8,11 @@ from app.cli.options import add_json_option, number
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "source",
-        type=Path,
-        metavar="FILE|FLIGHT",
-        help="a video, still, .SRT, .ASS, Airdata or Litchi .csv, or flight",
+        "source", type=Path, metavar="FILE|FLIGHT", help="a video, still, subtitles, log or flight"
     )
     add_json_option(parser)
     add = parser.add_argument_group("to change a flight").add_argument
-    add(
-        "--attach",
-        nargs="+",
-        type=Path,
-        metavar="FILE",
-        help="the card's video, subtitles or a log",
-    )
+    add("--attach", nargs="+", type=Path, metavar="FILE", help="a card's video, subtitles or a log")
     add(
         "--offset",
         type=number(-1e5, 1e5),

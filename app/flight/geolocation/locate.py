@@ -1,6 +1,6 @@
 """Computes each track's ground position from the telemetry, in some seconds per hour of video."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,6 +19,7 @@ from app.geo.projection import UNCHECKED_YAW_DEG, NoPositionReason, footprints_m
 from app.geo.still_headings import refine_still_poses
 from app.geo.terrain import Ground
 from app.registration.thumbnail import Thumbnail
+from app.system.threads.progress import OnProgress
 from app.telemetry.samples import blank
 from app.telemetry.wgs84 import first_fix, moved, offset_m
 from app.tracking.observations import colour_distance
@@ -43,13 +44,11 @@ class Geolocation:
     """The outlines of the examined ground, as rows of ring, latitude and longitude."""
 
 
-def locate(
-    flight: Flight, examination: Examination, progress: Callable[[float], None]
-) -> Geolocation:
+def locate(flight: Flight, examination: Examination, progress: OnProgress) -> Geolocation:
     """Refines the camera's poses, locates the tracks, finds those that their positions show to be
     one object, and outlines the examined ground."""
 
-    def quarter(number: int) -> Callable[[float], None]:
+    def quarter(number: int) -> OnProgress:
         return lambda share: progress((number + share) / 4)
 
     tracks, frames = examination.tracks(), sample_frames(flight, examination)
@@ -102,7 +101,7 @@ def _with_stills_refined(
     examination: Examination,
     frames: Sequence[ExaminedFrame],
     camera_poses: CameraPoses,
-    progress: Callable[[float], None],
+    progress: OnProgress,
 ) -> CameraPoses:
     """Takes poses with a refinement for each frame, and replaces the refinements of the stills."""
     if not flight.has_stills:

@@ -1,7 +1,7 @@
 """Measures how the ground moved through the picture, from an examination's stored frame poses."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from app.flight.store.flight import Flight
 from app.geo.pose_refinement import REFERENCE_POINT, PictureMotion
 from app.registration.homography import project
 from app.registration.keyframe_graph import UNREGISTERED, KeyframeGraph
+from app.system.threads.progress import OnProgress
 
 _STEP_S, _LONGEST_STEP_S = 0.25, 2.5
 
@@ -23,7 +24,7 @@ def picture_motion(
     flight: Flight,
     frames: Sequence[ExaminedFrame],
     graph: KeyframeGraph,
-    progress: Callable[[float], None],
+    progress: OnProgress,
 ) -> PictureMotion:
     """Computes the shift and the turn of the ground from each of the frames to the next."""
     came_from, turns_deg = np.full((len(frames), 2), np.nan), np.full(len(frames), np.nan)

@@ -1,7 +1,6 @@
 """Keeps an open flight's positions up to date, and stores them so that they are computed once."""
 
 import io
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import astuple, replace
 from functools import cached_property
@@ -17,6 +16,7 @@ from app.flight.store.flight import Flight
 from app.flight.store.records import encode
 from app.geo.camera_poses import CameraPoses, HeadingSource
 from app.geo.position_fusion import ESTIMATE, SEPARATE_ERROR_RADII, fuse, unlocated
+from app.system.threads.progress import OnProgress
 from detector.errors import UserError
 
 _REVISION = 3
@@ -63,7 +63,7 @@ class Positions:
             self._subject, self._version = subject, stored
         self.outdated = self._version != self._wanted
 
-    def compute(self, progress: Callable[[float], None] = lambda share: None) -> None:
+    def compute(self, progress: OnProgress = lambda share: None) -> None:
         """Computes and stores the positions if they are out of date, which can take seconds."""
         if self.outdated and self._examination:
             geolocation = locate(self._flight, self._examination, progress)

@@ -1,6 +1,5 @@
 """Gives each track a position from its views, and decides whether it moved."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +10,7 @@ from app.geo.projection import project_boxes
 from app.geo.terrain import Ground
 from app.registration.homography import centres, extent, move_boxes, sides
 from app.registration.keyframe_graph import UNREGISTERED, FramePose, KeyframeGraph
+from app.system.threads.progress import OnProgress
 from app.tracking.observations import cut_sides
 
 STANDING_S, MAX_DRIFT_M_S = 1.0, 0.6
@@ -39,7 +39,7 @@ class TrackLocator:
         self,
         tracks: np.ndarray,
         views: np.ndarray,
-        progress: Callable[[float], None],
+        progress: OnProgress,
         within_radii: float = SHARED_ERROR_RADII,
     ) -> np.ndarray:
         """Returns an ESTIMATE for each track that has views, in order."""
@@ -58,7 +58,7 @@ class TrackLocator:
         tracks: np.ndarray,
         clear_views: np.ndarray,
         graph: KeyframeGraph,
-        progress: Callable[[float], None],
+        progress: OnProgress,
     ) -> None:
         """Checks the tracks that seemed to move, and replaces the estimates of those that their
         clear, whole views show to be stationary.

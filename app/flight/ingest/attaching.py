@@ -1,6 +1,6 @@
 """Adds telemetry from a log or a card to an existing flight, and aligns it in time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC
 from pathlib import Path
@@ -12,6 +12,7 @@ from app.flight.geolocation.picture_motion import picture_motion, sample_frames
 from app.flight.store.flight import Flight
 from app.geo.log_alignment import offset_by_track
 from app.geo.pose_refinement import offset_by_motion
+from app.system.threads.progress import OnProgress
 from app.telemetry.samples import Readings, thinned
 from app.telemetry.timeline import Alignment, Source, Telemetry
 from detector.errors import UserError
@@ -26,7 +27,7 @@ def attach_readings(
     flight: Flight,
     name: str,
     readings: Readings,
-    progress: Callable[[float], None],
+    progress: OnProgress,
     *,
     offset_s: float | None = None,
     match: tuple[float, float] | None = None,
@@ -116,7 +117,7 @@ def _align(
     source: Source,
     samples: np.ndarray,
     has_clock: bool,
-    progress: Callable[[float], None],
+    progress: OnProgress,
 ) -> Source:
     """Finds the source's offset: by the flight's GPS track, by camera motion, or by the clocks."""
     clock_known = has_clock and not flight.facts.clock_guessed

@@ -1,6 +1,6 @@
 """Carries the operator's work from a live recording to the card's full-size video of it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 
 import msgspec
@@ -20,12 +20,13 @@ from app.registration.homography import move_boxes
 from app.registration.optical_flow import FlowFrame
 from app.registration.place_recognition import register
 from app.registration.thumbnail import Thumbnail
+from app.system.threads.progress import OnProgress
 from app.telemetry.samples import Readings
 from detector.errors import UserError
 
 
 def carry_edits(
-    live: Review, card: Review, starts_s: Mapping[str, float], progress: Callable[[float], None]
+    live: Review, card: Review, starts_s: Mapping[str, float], progress: OnProgress
 ) -> int:
     """Copies edits to the card's flight, except where it has a decision already, and returns how
     many. `starts_s` maps each card file's fingerprint to the live time at which it began."""
@@ -83,7 +84,7 @@ def carry_edits(
     return len(copies)
 
 
-def carry_geodata(live: Flight, card: Flight, progress: Callable[[float], None]) -> None:
+def carry_geodata(live: Flight, card: Flight, progress: OnProgress) -> None:
     """Copies flight logs, the camera setup and the maps, unless the card's flight has its own."""
     for source, samples in live.geodata.parts():
         if source.is_log and source.name not in {s.name for s in card.geodata.sources.values()}:

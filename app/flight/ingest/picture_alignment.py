@@ -1,6 +1,6 @@
 """Finds when a card's video began on a live recording's clock, by what both show."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -8,6 +8,7 @@ import numpy as np
 
 from app.flight.store.flight import Flight
 from app.flight.store.footage import Footage
+from app.system.threads.progress import OnProgress
 from app.video.frame_signatures import frame_signature, frame_signatures
 
 _ROUGH_STEP_S, _FINE_STEP_S, _FINE_REACH_S = 0.25, 0.01, 2.0
@@ -20,7 +21,7 @@ _LEAST_UNCERTAINTY_S = 0.05
 class PictureAligner:
     """Aligns videos with a flight by their pictures: coarsely throughout, then frame by frame."""
 
-    def __init__(self, flight: Flight, progress: Callable[[float], None]) -> None:
+    def __init__(self, flight: Flight, progress: OnProgress) -> None:
         self._flight, times_s, pictures = flight, [], []
         for segment in (each for each in flight.segments if not each.still):
             for time_s, picture in frame_signatures(segment.locate(flight.folder)):
@@ -30,7 +31,7 @@ class PictureAligner:
         self._times_s, self._descriptors = np.array(times_s), np.array(pictures)
 
     def start_of(
-        self, video: Path, duration_s: float, progress: Callable[[float], None]
+        self, video: Path, duration_s: float, progress: OnProgress
     ) -> tuple[float, float] | None:
         """Returns the flight time of the video's start and its uncertainty, or None if no match."""
         own_s, pictures = [], []

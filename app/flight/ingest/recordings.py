@@ -10,6 +10,7 @@ from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 
 from app.flight.store.segments import Segment, describe_video, fingerprint_of
+from app.system.threads.progress import OnProgress
 from app.telemetry.files import SUBTITLE_SUFFIXES, own_telemetry
 from app.telemetry.omissions import omission_note
 from app.telemetry.samples import Readings, thinned
@@ -79,7 +80,7 @@ def footage_under(source: Path) -> list[Path]:
 def read_recordings(
     paths: Sequence[Path],
     on_problem: Callable[[str], None],
-    progress: Callable[[float], None] = lambda share: None,
+    progress: OnProgress = lambda share: None,
     *,
     on_note: Callable[[str], None] | None = None,
 ) -> list[Recording]:

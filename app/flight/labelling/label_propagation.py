@@ -1,6 +1,6 @@
 """Propagates each drawn box to the frames around it, with a single-object tracker."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -11,6 +11,7 @@ from app.flight.store.labels import Box, FrameLabels, Label, LabelLog, as_array,
 from app.flight.store.machine_labels import MachineLabels
 from app.flight.store.pictures import crop_of
 from app.registration.homography import extent, sides
+from app.system.threads.progress import OnProgress
 from app.tracking.single_object_tracker import SingleObjectTracker
 from app.video.files import SAME_TIME_S
 from detector.boxes import ious
@@ -44,7 +45,7 @@ class LabelPropagation:
         """Returns the labelled frames that have such a box."""
         return list(filter(self.missing, LabelLog(self._flight.database).frames().values()))
 
-    def make(self, frame: FrameLabels, progress: Callable[[float], None]) -> None:
+    def make(self, frame: FrameLabels, progress: OnProgress) -> None:
         """Tracks the frame's new boxes forwards and backwards, and stores their tracks."""
         if not (boxes := self.missing(frame)):
             return
@@ -70,7 +71,7 @@ class LabelPropagation:
         for box, track in zip(boxes, tracks, strict=True):
             self._store.put(_track_key(box), frame.time_s, sorted(track))
 
-    def make_all(self, frames: Sequence[FrameLabels], progress: Callable[[float], None]) -> None:
+    def make_all(self, frames: Sequence[FrameLabels], progress: OnProgress) -> None:
         """Propagates every box that the editor was closed too soon to propagate."""
         pending = list(filter(self.missing, frames))
         for done, frame in enumerate(pending):

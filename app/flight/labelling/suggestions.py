@@ -1,6 +1,5 @@
 """Suggests the few frames whose correction would teach a model most (active learning)."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ from app.flight.labelling.corrections import Corrections
 from app.flight.labelling.diversity import appearance_of, most_varied
 from app.flight.labelling.holdout import HoldoutSplit
 from app.flight.review.review import Review
+from app.system.threads.progress import OnProgress
 
 _CANDIDATES = 48
 _SUGGESTED = {"learnt": 5, "held out": 3}  # so that there is evidence to judge the result by
@@ -21,7 +21,7 @@ class Suggestion(NamedTuple):
     reason: str
 
 
-def suggest_frames(corrections: Corrections, progress: Callable[[float], None]) -> list[Suggestion]:
+def suggest_frames(corrections: Corrections, progress: OnProgress) -> list[Suggestion]:
     """Returns frames to label, in order of time, unlike each other and those already complete."""
     review, flight = corrections.review, corrections.review.flight
     split = HoldoutSplit(flight)

@@ -1,10 +1,10 @@
 """Finds or makes proxies: small copies of video that is too slow to scrub through."""
 
 import contextlib
-from collections.abc import Callable
 from pathlib import Path
 
 from app.flight.store.segments import Segment
+from app.system.threads.progress import OnProgress
 from app.video.files import VideoFile
 from app.video.writer import fitted, writing_video
 from detector.errors import UserError
@@ -38,7 +38,7 @@ def find_proxy(folder: Path, segment: Segment) -> Path | None:
     return None
 
 
-def make_proxy(folder: Path, segment: Segment, progress: Callable[[float], None]) -> None:
+def make_proxy(folder: Path, segment: Segment, progress: OnProgress) -> None:
     """Writes a proxy with the same frames at the same times, so that boxes fit it exactly."""
     size = fitted(segment.size, *_PROXY_SIDES_PX)
     target = _made_proxy(folder, segment)
