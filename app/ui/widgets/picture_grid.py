@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QRect, QSize, Qt
+from PySide6.QtCore import QRect, QSize, QStringListModel, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPixmap
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate
 
@@ -36,6 +36,7 @@ class PictureGrid(QListView):
         self.setWrapping(True)
         self.setResizeMode(QListView.ResizeMode.Adjust)
         self.setUniformItemSizes(True)
+        self.setEditTriggers(QListView.EditTrigger.NoEditTriggers)
         self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
         self.verticalScrollBar().setSingleStep(24)
 
@@ -45,15 +46,11 @@ class PictureGrid(QListView):
 
     def set_count(self, count: int) -> None:
         """Changes the number of items, and keeps the scrolling position."""
-        rows = self._model
-        if count > rows.count:
-            rows.beginInsertRows(QModelIndex(), rows.count, count - 1)
-            rows.count = count
-            rows.endInsertRows()
-        elif count < rows.count:
-            rows.beginRemoveRows(QModelIndex(), count, rows.count - 1)
-            rows.count = count
-            rows.endRemoveRows()
+        before = self._model.rowCount()
+        if count > before:
+            self._model.insertRows(before, count - before)
+        elif count < before:
+            self._model.removeRows(count, before - count)
         self.viewport().update()
 
     def choose(self, position: int) -> None:
@@ -63,14 +60,13 @@ class PictureGrid(QListView):
             self.setCurrentIndex(self._model.index(position))
 
 
-class _ItemModel(QAbstractListModel):
+class _ItemModel(QStringListModel):
+    """Its strings stay empty. Qt asks for the row count once for each row at every layout, which
+    is slow if Python has to answer."""
+
     def __init__(self, item_at: Callable[[int], GridItem]) -> None:
         super().__init__()
-        self.count = 0
         self._item_at = item_at
-
-    def rowCount(self, parent: Any = None) -> int:
-        return self.count
 
     def data(self, index: Any, role: int = 0) -> str | None:
         if role not in (Qt.ItemDataRole.AccessibleTextRole, Qt.ItemDataRole.ToolTipRole):
