@@ -47,14 +47,19 @@ class Cell:
 
 
 def write_cutouts(cells: Sequence[Cell], folder: Path) -> None:
-    """Writes a PNG with a transparent background for each cell whose mask can be trusted."""
-    folder.mkdir(parents=True, exist_ok=True)
+    """Writes a PNG with a transparent background for each cell whose mask can be trusted.
+
+    The folder appears only once it is complete.
+    """
+    partial = folder.with_suffix(".partial")
+    partial.mkdir(parents=True, exist_ok=True)
     for cell, mask in _segment(cells):
         left, top, right, bottom = cell.xyxy.round().astype(int)
         inside = mask[top:bottom, left:right]
         if inside.mean() >= _LEAST_BOX_FILLED:
             rgba = np.dstack([cell.pixels[top:bottom, left:right], inside * np.uint8(255)])
-            Image.fromarray(rgba).save(folder / f"{cell.name}.png")
+            Image.fromarray(rgba).save(partial / f"{cell.name}.png")
+    partial.rename(folder)
 
 
 def read_cutouts(folder: Path) -> list[np.ndarray]:

@@ -30,6 +30,11 @@ _TILES_A_STILL = {"caliterra": 5, "lewis": 4}
 _FAINT_SCORE = 0.25
 _SURE_SCORE = 0.6
 _DISTRACTORS = 448
+_SHORE = "shore"
+
+
+def is_shore(tile_name: str) -> bool:
+    return tile_name.startswith(_SHORE)
 
 
 def write_objects(training: Dataset, folder: Path, rng: Generator) -> None:
@@ -48,8 +53,7 @@ def write_objects(training: Dataset, folder: Path, rng: Generator) -> None:
             for number in rng.permutation(len(clear))[:count]
             for image, box in [clear[number]]
         ]
-        write_cutouts(cells, folder / f"{kind}.partial")
-        (folder / f"{kind}.partial").rename(folder / kind)
+        write_cutouts(cells, folder / kind)
 
 
 def write_backgrounds(data: Path, folder: Path, rng: Generator) -> None:
@@ -65,7 +69,7 @@ def write_backgrounds(data: Path, folder: Path, rng: Generator) -> None:
     cells = []
     for name, tile in _tiles(data, rng):
         (found,) = predictor.predict([tile], _FAINT_SCORE)
-        sure = found.xyxy[(found.scores >= _SURE_SCORE) & (not name.startswith("shore"))]
+        sure = found.xyxy[(found.scores >= _SURE_SCORE) & (not is_shore(name))]
         path = folder / "backgrounds" / f"{name}.jpg"
         write_jpeg(path, tile)
         ignored = Labels(sure, np.full(len(sure), EVERY_CLASS))
@@ -75,8 +79,7 @@ def write_backgrounds(data: Path, folder: Path, rng: Generator) -> None:
         false = found.xyxy[large & ~intersections(found.xyxy, sure).any(axis=1)]
         cells += [Cell.around(f"{name}-{n}", tile, box) for n, box in enumerate(false[:3])]
     chosen = [cells[number] for number in rng.permutation(len(cells))[:_DISTRACTORS]]
-    write_cutouts(chosen, folder / "distractor.partial")
-    (folder / "distractor.partial").rename(folder / "distractor")
+    write_cutouts(chosen, folder / "distractor")
 
 
 def _clear_boxes(image: LabelledImage, class_ids: list[int], least_px: int) -> np.ndarray:
@@ -98,7 +101,7 @@ def _tiles(data: Path, rng: Generator) -> Iterator[tuple[str, Picture]]:
     for number, image in enumerate(shore.images):
         if shore.classes.index("car") not in image.labels.class_ids:
             tile = cv2.resize(read_picture(image.path), TILE, interpolation=cv2.INTER_AREA)
-            yield f"shore-{number}", np.asarray(tile, np.uint8)
+            yield f"{_SHORE}-{number}", np.asarray(tile, np.uint8)
 
 
 def _busy_tile(still: Picture, rng: Generator) -> Picture:
