@@ -1,18 +1,67 @@
-"""Poses a cut-out, and blends it into a scene. Sprites are float32 RGBA from 0 to 1, with
+"""Poses a cut-out, and blends it into a scene. Pixels are float32 RGBA from 0 to 1, with
 premultiplied alpha so that turning and resizing them leaves no fringe."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-from detector.boxes import Floats
-
-Pose = Literal["upright", "lying", "crouching", "from above", "swimming"]
+Pose = Literal["upright", "lying", "crouching", "swimming"]
 
 _LEAST_VISIBLE_SHARE = 0.45
-_SHADOW_MARGIN = 0.6
+SHADOW_TINT = (1, 0.97, 0.89)
+"""Shade takes least from blue, since the sky still lights it."""
+
+
+@dataclass(frozen=True)
+class Sprite:
+    """An object and, in a map of the same size, how much it darkens the ground."""
+
+    rgba: np.ndarray
+    shadow: np.ndarray
+
+    @cached_property
+    def box(self) -> np.ndarray:
+        """The xyxy box of what can be seen of the object, without its shadow."""
+        return _visible_box(self.rgba)
+
+    @property
+    def size(self) -> np.ndarray:
+        return self.box[2:] - self.box[:2]
+
+    def scaled(self, scale: float) -> "Sprite":
+        return Sprite(resized(self.rgba, scale), resized(self.shadow, scale))
+
+    def tinted(self, gain: np.ndarray | float) -> "Sprite":
+        gains = np.ones(4, np.float32)
+        gains[:3] = gain
+        return Sprite(cv2.transform(self.rgba, np.diag(gains)), self.shadow)
+
+    def with_fainter_shadow(self, share: float) -> "Sprite":
+        return Sprite(self.rgba, self.shadow * share)
+
+    def half_hidden(self, rng: Generator) -> "Sprite":
+        return Sprite(half_hidden(self.rgba, rng), self.shadow * 0.4)
+
+    def paste(self, scene: np.ndarray, left: int, top: int) -> None:
+        """Puts the corner of `box` at that place. What falls outside the scene is left out."""
+        x, y = left - int(self.box[0]), top - int(self.box[1])
+        height, width = self.shadow.shape
+        ground = scene[max(y, 0) : max(y + height, 0), max(x, 0) : max(x + width, 0)]
+        row, column = max(-y, 0), max(-x, 0)
+        inside = np.s_[row : row + len(ground), column : column + ground.shape[1]]
+        kept, added = (layer[inside] for layer in self._layers)
+        ground *= kept
+        ground += added
+
+    @cached_property
+    def _layers(self) -> tuple[np.ndarray, np.ndarray]:
+        clear = 1 - self.rgba[..., 3]
+        kept = cv2.merge([(1 - self.shadow * tint) * clear for tint in SHADOW_TINT])
+        return kept, cv2.cvtColor(self.rgba, cv2.COLOR_RGBA2RGB)
 
 
 def sprite_of(rgba: np.ndarray, rng: Generator) -> np.ndarray:
@@ -36,10 +85,8 @@ def posed(sprite: np.ndarray, pose: Pose, rng: Generator) -> np.ndarray:
     if pose == "upright":
         return turned(sprite, rng.normal(0, 5))
     if pose == "swimming":
-        return turned(sprite[: round(len(sprite) * rng.uniform(0.3, 0.6))], rng.normal(0, 25))
-    if pose == "from above":
-        sprite = _squashed(sprite[: round(len(sprite) * 0.7)], rng.uniform(0.4, 0.65))
-    elif pose == "crouching":
+        return turned(sprite[: round(len(sprite) * rng.uniform(0.35, 0.6))], rng.normal(0, 25))
+    if pose == "crouching":
         sprite = _squashed(_bent(sprite, rng.uniform(0.3, 0.9), rng), rng.uniform(0.55, 0.8))
     else:
         sprite = _bent(sprite, rng.uniform(0, 0.5), rng)
@@ -69,20 +116,35 @@ def half_hidden(sprite: np.ndarray, rng: Generator) -> np.ndarray:
     return hidden if visible_share >= _LEAST_VISIBLE_SHARE else sprite
 
 
-def paste(scene: np.ndarray, sprite: np.ndarray, left: int, top: int, shadow: Floats) -> None:
-    """`shadow` is how far right and down the shadow falls, in pixels, and how dark it is."""
-    height, width = sprite.shape[:2]
-    margin = round(max(height, width) * _SHADOW_MARGIN)
-    x, y = max(left - margin, 0), max(top - margin, 0)
-    around = scene[y : top + height + margin, x : left + width + margin]
-    shade = np.zeros(around.shape[:2], np.float32)
-    for reach in np.linspace(0.2, 1, 4):
-        shift = np.array([[1, 0, left - x], [0, 1, top - y]], np.float32)
-        shift[:, 2] += shadow[:2] * reach
-        shade = np.maximum(shade, cv2.warpAffine(sprite[..., 3], shift, shade.shape[::-1]))
-    around *= 1 - shadow[2] * cv2.GaussianBlur(shade, (0, 0), 0.5 + margin / 25)[..., None]
-    ground = scene[top : top + height, left : left + width]
-    ground[:] = ground * (1 - sprite[..., 3:]) + sprite[..., :3]
+def with_shadow(rgba: np.ndarray, reach: np.ndarray, darkness: float, *, upright: bool) -> Sprite:
+    """`reach` is how far right and down a shadow falls, for each unit of height.
+
+    An upright cut-out's shadow starts at its feet, and any other's is a smear of its outline.
+    """
+    height, width = rgba.shape[:2]
+    tall_px = height if upright else min(height, width) * 0.35
+    margin = round(float(np.abs(reach).max()) * tall_px + width / 4) + 3
+    padded = cv2.copyMakeBorder(rgba, margin, margin, margin, margin, cv2.BORDER_CONSTANT)
+    if upright:
+        across = np.array([-reach[1], reach[0]]) / np.hypot(*reach) * 0.8
+        feet = margin + np.array([width / 2, height]) - across * width / 2
+        matrices = [np.column_stack([across, -reach, feet + reach * height])]
+    else:
+        shifts = margin + np.linspace(0, 1, 8)[:, None] * reach * tall_px
+        matrices = [np.column_stack([np.eye(2), shift]) for shift in shifts]
+    alpha = np.ascontiguousarray(rgba[..., 3])
+    shade = np.max([cv2.warpAffine(alpha, m, padded.shape[1::-1]) for m in matrices], axis=0)
+    return Sprite(padded, cv2.GaussianBlur(shade, (0, 0), 0.5 + height / 90) * darkness)
+
+
+def rough_noise(shape: tuple[int, ...], grain_px: float, rng: Generator) -> np.ndarray:
+    """Values around 0 with a spread of about 1, which have detail at `grain_px` and all below."""
+    sizes = [np.array(shape[::-1]) / grain_px * 2**octave for octave in range(4)]
+    noise: np.ndarray = np.zeros((2, 2), np.float32)
+    for octave, size in enumerate(size for size in sizes if size[0] <= shape[1]):
+        noise = cv2.resize(noise, size.astype(int) + 2, interpolation=cv2.INTER_CUBIC)
+        noise = noise + (rng.random(noise.shape, np.float32) - 0.5) * 3.2 * 0.6**octave
+    return cv2.resize(noise, shape[::-1], interpolation=cv2.INTER_CUBIC)
 
 
 def smooth_noise(shape: tuple[int, ...], grain_px: float, rng: Generator) -> np.ndarray:
@@ -107,6 +169,11 @@ def _bent(sprite: np.ndarray, amount: float, rng: Generator) -> np.ndarray:
 
 
 def _trimmed(sprite: np.ndarray) -> np.ndarray:
-    alpha = sprite[..., 3]
+    left, top, right, bottom = _visible_box(sprite)
+    return sprite[top:bottom, left:right]
+
+
+def _visible_box(rgba: np.ndarray) -> np.ndarray:
+    alpha = rgba[..., 3]
     left, top, width, height = cv2.boundingRect((alpha >= alpha.max() * 0.3).astype(np.uint8))
-    return sprite[top : top + height, left : left + width]
+    return np.array([left, top, left + width, top + height])
