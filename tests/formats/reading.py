@@ -108,7 +108,7 @@ def read_flight(folder):
                 for row in range(len(sightings.records))
             ],
             "crops": [look_of(review.crop(row)) for row in range(len(sightings.records))],
-            "positions": [review.position(row) for row in range(len(sightings.records))],
+            "positions": [read_position(review, row) for row in range(len(sightings.records))],
             "edits": EditLog(flight.database).read(),
             "counts": sorted(counts.items()),
             "labels": LabelLog(flight.database).read(),
@@ -118,6 +118,11 @@ def read_flight(folder):
             if flight.facts.setup.terrain
             else None,
         }
+
+
+def read_position(review, row):
+    position = review.position(row)
+    return position and vars(position) | {"lack": position.no_position_reason}
 
 
 def read_examination(examination):
