@@ -1,4 +1,13 @@
-"""Builds a flight's sightings from the tracker's tracks and the operator's decisions."""
+"""Holds the table of a flight's sightings, which the gallery, the counts and the exports read.
+
+A sighting is one object, and is made of one or more tracks (`grouping.py` decides which). Three
+kinds of integer name things here:
+
+- A **row** is a sighting's index in the table. Any edit can change it.
+- A **number** is what the operator sees, as in "#12". Verdicts and the threshold do not change it.
+- A **track id** names a track. The tracker's count from 1, and those of drawn boxes from
+  FIRST_DRAWN_TRACK. A negative one stands for an edit whose object this model did not find.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -8,21 +17,26 @@ import numpy as np
 from app.flight.review.anchoring import TrackSearch
 from app.flight.review.decisions import UNDECIDED, Decision, JudgedObject
 from app.flight.review.drawn import FIRST_DRAWN_TRACK, DrawnBox
+from app.flight.review.grouping import group_by_object, join_by_position
 from app.flight.store.edits import Anchor, Note, Standing, TimedBox, Verdict
 from app.tracking.box_filter import BoxFilter
-from app.tracking.tracks import TRACK, group_tracks
+from app.tracking.tracks import group_tracks
 from detector.boxes import Mask
 
-_FAINTEST = 1e-9  # the score of a track that no model found
 _VERDICT_SCORES = {"confirmed": np.inf, "dismissed": -np.inf}
 
 
 class Sightings:
-    """A table with a row for each sighting, in order of first appearance.
+    """A table with a row for each sighting, in order of first appearance."""
 
-    Each object that the operator judged has a row of its own, whatever the examination made of
-    it. Where no track is left for it, its `id` is negative, or is that of a drawn box.
-    """
+    tracks: np.ndarray
+    """A TRACK record for each track, in order of id. Its `sighting` is the number."""
+    track_rows: np.ndarray
+    """The row of each of those tracks."""
+    records: np.ndarray
+    """A TRACK record for each row, which sums up its tracks. Its `id` is the clearest one's."""
+    decisions: dict[int, Decision]
+    """The operator's decision for each row that has been judged, merged or drawn on."""
 
     def __init__(
         self,
@@ -32,53 +46,25 @@ class Sightings:
         edits_before_joins: int,
     ) -> None:
         """`joins` are pairs of tracks that their positions show to be of one object."""
-        method = search.examination.method if search else None
         self.drawn = [box for each in objects for box in each.drawn]
-        names = [*(method.classes if method else ()), *_classes_of(objects)]
-        self.classes = tuple(dict.fromkeys(names))
-        found = search.tracks.copy() if search else np.zeros(0, TRACK)
-        found["sighting"] = _numbered(found, method.threshold if method else 0)
-        owners = _claim_tracks(objects, search) if search else {}
-        numbers = _renumber(found, owners, objects)
-        own = [
-            record
-            for each in objects
-            for record in self._own_tracks(each, numbers[each], search, owners)
-        ]
-        tracks = np.concatenate([found, np.array(own, TRACK)])
-        tracks = tracks[np.argsort(tracks["id"], kind="stable")]
-        self.tracks, self._track_ids = tracks, tracks["id"].copy()
+        model_classes = search.examination.method.classes if search else ()
+        self.classes = tuple(dict.fromkeys([*model_classes, *_classes_of(objects)]))
+        self.tracks, numbers = group_by_object(search, objects, self.classes)
+        numbers = join_by_position(self.tracks, numbers, joins, edits_before_joins)
+        self.track_spans = np.column_stack([self.tracks["first_s"], self.tracks["last_s"]])
+        self._track_ids = self.tracks["id"].copy()  # contiguous, which is far quicker to search
 
-        joins = joins[np.isin(joins, self._track_ids).all(axis=1)]
-        pairs = tracks["sighting"][np.searchsorted(self._track_ids, joins)].tolist()
-        by_number = {number: each for each, number in numbers.items()}
-        renumbered = _join(pairs, by_number, edits_before_joins, tracks["sighting"].max(initial=0))
-        tracks["sighting"] = renumbered[tracks["sighting"]]
+        records, record_of_track = group_tracks(self.tracks)
+        by_time = np.lexsort((records["sighting"], records["first_s"]))
+        self.records, self.track_rows = records[by_time], np.argsort(by_time)[record_of_track]
 
-        records, rows = group_tracks(tracks)
-        order = np.lexsort((records["sighting"], records["first_s"]))
-        self.records = records[order]
-        """A TRACK record for each row, whose `sighting` is the number that the operator sees."""
-        self.track_rows = np.argsort(order)[rows]
-        self.track_spans = np.column_stack([tracks["first_s"], tracks["last_s"]])
-        row_of_number = np.zeros(len(renumbered), int)
-        row_of_number[self.records["sighting"]] = np.arange(len(records))
-        rows_of = {each: int(row_of_number[renumbered[numbers[each]]]) for each in objects}
-        self._view_rows = {view: row for each, row in rows_of.items() for view in each.views}
-        self._views_on: dict[int | None, set[TimedBox]] = defaultdict(
-            set
-        )  # by the tracker's sighting
-        for view in self._view_rows:
-            self._views_on[search.sighting_under(view) if search else None].add(view)
-        # Of objects that were joined, only one has a decision, and it comes last.
-        decided_last = sorted(objects, key=lambda each: each.decision != UNDECIDED)
-        self._objects = dict(sorted({rows_of[each]: each for each in decided_last}.items()))
-        self.decisions: dict[int, Decision] = {}
+        # A verdict overrides the score, so that one comparison with the threshold decides all.
         self._model_scores = np.where(self.records["id"] < 0, -np.inf, self.records["score"])
         self._scores = self._model_scores.copy()
-        """Infinite for a confirmed sighting, and minus infinity for a dismissed one."""
-        for row, each in self._objects.items():
-            self._set_decision(row, each.decision)
+        self._ranks = np.full(len(records), UNDECIDED.rank)
+        self._has_note = np.zeros(len(records), bool)
+        self.decisions = {}
+        self._place_objects(numbers, objects, search)
 
     def is_already_confirmed(self, edit: Verdict | Note) -> bool:
         """Returns whether an edit only repeats a confirmation, as on a box that was drawn."""
@@ -95,7 +81,7 @@ class Sightings:
         if not (track := search.track_under(view)) or edit.anchor.class_name not in self.classes:
             return False
         sighting, row = search.sighting_of(track), self.row_of_track(track)
-        if self._views_on[sighting] - {view}:
+        if self._views_on[sighting] - {view}:  # another object claims the same sighting
             return False
         if judged := self._objects.get(row):
             before, after = judged.decision, judged.decision.after(edit)
@@ -116,17 +102,14 @@ class Sightings:
 
     def listed(self, box_filter: BoxFilter, only: Standing | None = None) -> np.ndarray:
         """Returns the gallery's rows: those that count, were dismissed or have a note."""
-        lists_unreviewed = only in (None, "unreviewed")
-        scores = self._scores.copy() if lists_unreviewed else np.full_like(self._scores, -1)
-        for row, decision in self.decisions.items():
-            kept = decision.note or decision.standing == "confirmed"
-            if only not in (None, decision.standing):
-                scores[row] = -1
-            elif kept or (decision.standing == "dismissed" and self.records["id"][row] > 0):
-                scores[row] = np.inf
+        is_dismissed_track = (self._ranks == Decision("dismissed").rank) & (self.records["id"] > 0)
+        scores = np.where(self._has_note | is_dismissed_track, np.inf, self._scores)
+        if only:
+            scores[self._ranks != Decision(only).rank] = -np.inf
         return np.flatnonzero(box_filter.passes(scores, self.records["class_id"], self.classes))
 
     def count(self, rows: Mask | np.ndarray) -> dict[str, int]:
+        """Returns how many of those rows there are of each class."""
         counts = np.bincount(self.records["class_id"][rows], minlength=len(self.classes))
         return dict(zip(self.classes, counts.tolist(), strict=True))
 
@@ -145,6 +128,7 @@ class Sightings:
         return self._view_rows.get(anchor.view, -1)
 
     def row_of(self, number: int) -> int:
+        """Returns the row of the sighting with that number, or else -1."""
         rows = np.flatnonzero(self.records["sighting"] == number)
         return int(rows[0]) if len(rows) else -1
 
@@ -187,33 +171,33 @@ class Sightings:
         box = tuple(record["best_xyxy"].tolist())
         return Anchor(float(record["best_s"]), box, self.class_name(row))
 
+    def _place_objects(
+        self,
+        numbers: dict[JudgedObject, int],
+        objects: Sequence[JudgedObject],
+        search: TrackSearch | None,
+    ) -> None:
+        """Finds each judged object's row, and gives the row its decision."""
+        row_of_number = np.zeros(self.records["sighting"].max(initial=0) + 1, int)
+        row_of_number[self.records["sighting"]] = np.arange(len(self.records))
+        rows = {each: int(row_of_number[numbers[each]]) for each in objects}
+        self._view_rows = {view: row for each, row in rows.items() for view in each.views}
+        self._views_on: dict[int | None, set[TimedBox]] = defaultdict(set)
+        """The judged views that lie on each of the tracker's own sightings."""
+        for view in self._view_rows:
+            self._views_on[search.sighting_under(view) if search else None].add(view)
+        # Of objects that were joined by position, only one has a decision, and it takes the row.
+        decided_last = sorted(objects, key=lambda each: each.decision != UNDECIDED)
+        self._objects = dict(sorted({rows[each]: each for each in decided_last}.items()))
+        for row, each in self._objects.items():
+            self._set_decision(row, each.decision)
+
     def _set_decision(self, row: int, decision: Decision) -> None:
         self.decisions[row] = decision
+        self._ranks[row], self._has_note[row] = decision.rank, bool(decision.note)
         self._scores[row] = _VERDICT_SCORES.get(decision.standing, self._model_scores[row])
         if decision.class_name:
             self.records["class_id"][row] = self.classes.index(decision.class_name)
-
-    def _own_tracks(
-        self,
-        judged: JudgedObject,
-        number: int,
-        search: TrackSearch | None,
-        owners: dict[int, JudgedObject],
-    ) -> Iterable[tuple[object, ...]]:
-        """Yields a TRACK record for each drawn box, and each anchor with no track of its own."""
-
-        def record(
-            track: int, anchor: Anchor, span: tuple[float, float], clarity: float
-        ) -> tuple[object, ...]:
-            class_id = self.classes.index(anchor.class_name)
-            return track, number, class_id, _FAINTEST, 0, *span, clarity, *anchor.view
-
-        for box in judged.drawn:
-            yield record(box.track, box.anchor, box.span, _FAINTEST)
-        for view, (anchor, serial) in judged.anchors.items():
-            track = search.track_under(view) if search else None
-            if not (track and owners.get(track) is judged):
-                yield record(-serial, anchor, (anchor.time_s, anchor.time_s), 0)
 
 
 def _classes_of(objects: Sequence[JudgedObject]) -> Iterable[str]:
@@ -221,75 +205,3 @@ def _classes_of(objects: Sequence[JudgedObject]) -> Iterable[str]:
         yield from (anchor.class_name for anchor, _ in each.anchors.values())
         yield from (box.anchor.class_name for box in each.drawn)
         yield from filter(None, [each.decision.class_name])
-
-
-def _numbered(tracks: np.ndarray, threshold: float) -> np.ndarray:
-    """Returns each track's sighting number, counted from 1. Sightings that reach the model's own
-    threshold come first, and no verdict or slider changes the numbers."""
-    records, rows = group_tracks(tracks)
-    keys = records["sighting"], records["first_s"], records["score"] < threshold
-    return np.argsort(np.lexsort(keys))[rows] + 1
-
-
-def _claim_tracks(objects: Sequence[JudgedObject], search: TrackSearch) -> dict[int, JudgedObject]:
-    """Returns the object that owns each track, in order of claim. Confirmed objects choose first,
-    so a track that one shares with a dismissed object counts."""
-    owners: dict[int, JudgedObject] = {}
-    ranked = sorted(objects, key=lambda each: (each.decision == UNDECIDED, -each.decision.rank))
-    for each in ranked:
-        drawn = {box.anchor.view: search.track_under_drawn(box) for box in each.drawn}
-        under = {view: search.track_under(view) for view in each.anchors} | drawn
-        for track in filter(None, under.values()):
-            owners.setdefault(track, each)
-    for each in ranked:
-        for box in each.drawn:
-            for track in search.tracks_along(box):
-                owners.setdefault(track, each)
-    return owners
-
-
-def _renumber(
-    tracks: np.ndarray, owners: dict[int, JudgedObject], objects: Sequence[JudgedObject]
-) -> dict[JudgedObject, int]:
-    """Gives each object one number, and its tracks that number in place. A sighting goes to the
-    first object that claimed one of its tracks, less the tracks that others claimed."""
-    indexes = np.searchsorted(tracks["id"], list(owners))
-    holders: dict[int, JudgedObject] = {}
-    for number, owner in zip(tracks["sighting"][indexes].tolist(), owners.values(), strict=True):
-        holders.setdefault(number, owner)
-    numbers: dict[JudgedObject, int] = {}
-    renumbered = np.arange(tracks["sighting"].max(initial=0) + 1)
-    for number in sorted(holders):
-        renumbered[number] = numbers.setdefault(holders[number], number)
-    unplaced = [each for each in objects if each not in numbers]
-    unplaced.sort(key=lambda each: (bool(each.drawn), min(each.views)))
-    numbers |= {each: number for number, each in enumerate(unplaced, len(renumbered))}
-    tracks["sighting"] = renumbered[tracks["sighting"]]
-    tracks["sighting"][indexes] = [numbers[owner] for owner in owners.values()]
-    return numbers
-
-
-def _join(
-    pairs: list[list[int]], objects: dict[int, JudgedObject], edits_before: int, highest: int
-) -> np.ndarray:
-    """Joins pairs of sightings, and returns the new number for each old one. It never lets one
-    decision overrule another, nor joins one that was dismissed before the positions were known,
-    which may have been for being the other's double."""
-    decided = {number: each for number, each in objects.items() if each.decision != UNDECIDED}
-    renumbered = np.arange(highest + 1)
-
-    def current(number: int) -> int:
-        while renumbered[number] != number:
-            number = int(renumbered[number])
-        return number
-
-    for pair in pairs:
-        low, high = sorted(map(current, pair))
-        held = [decided[number] for number in (low, high) if number in decided]
-        if low != high and len(held) < 2 and all(h.first_dismissal > edits_before for h in held):
-            renumbered[high] = low
-            if held:
-                decided[low] = held[0]
-    for number in np.flatnonzero(renumbered != np.arange(highest + 1)):
-        renumbered[number] = renumbered[renumbered[number]]  # each goes into a lower one
-    return renumbered
