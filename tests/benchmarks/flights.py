@@ -115,12 +115,13 @@ class Window:
         self.window.resize(1366, 768)
         self.window.show()
         self.wait(lambda: not session.run.status().loading_model)
-        self.before_mb, started_s = resident_mb(), time.perf_counter()
+        self.before_mb, started_s = resident_mb(), time.process_time()
         self.window.open_flights([folder])
+        self.wait(lambda: self.window.flights.page)
         self.flight = self.window.flights.page.flight
         self.wait(lambda: self.flight.shot)
         self.window.grab()
-        self.open_s = time.perf_counter() - started_s
+        self.open_s = time.process_time() - started_s
         self.wait(lambda: not self.window.controller.jobs.pending)
 
     def wait(self, condition):
@@ -162,18 +163,18 @@ def measure_long(folder):
     fetches = [milliseconds(lambda t=t: review.overlay(review.frame_near(t))) for t in times_s]
     seeks = [shown.seek_ms(time_s) for time_s in times_s[:100]]
     gained_mb = resident_mb() - shown.before_mb
-    verdict_ms = milliseconds(
-        lambda: shown.flight.change(lambda review: review.decide(5, "dismissed"))
-    )
-    shown.flight.undo()
     boxes, sightings = review.examination.totals()[1], len(review.sightings.records)
     print(f"{folder.name}: {boxes} boxes, {sightings} sightings")
-    print(f"  open to the first picture: {shown.open_s:.2f} s")
+    print(f"  open to the first picture: {shown.open_s:.2f} s of processor time")
     print(f"  a frame's boxes and lines: {spread(fetches)}")
-    print(f"  seek to picture: {spread(seeks)}; a verdict: {verdict_ms:.0f} ms")
+    print(f"  seek to picture: {spread(seeks)}")
     print(f"  memory gained by opening, counting at a line and 100 seeks: {gained_mb:.0f} MB")
     with Review(folder) as other:
-        print(f"  counting at a line: {milliseconds(lambda: trace_lines_and_zones(other)):.0f} ms")
+        other.flight.database.rows("DELETE FROM traces")
+        started_s = time.thread_time()
+        trace_lines_and_zones(other)
+        print(f"  counting at a line: {time.thread_time() - started_s:.1f} s of processor time")
+        other.flight.database.rows("DELETE FROM traces")  # so that the next run counts too
     shown.window.close()
 
 

@@ -1,9 +1,10 @@
-"""Listing 500 flights, and giving verdicts in a flight with 22,800 sightings.
+"""Listing 500 flights, and reviewing a flight with 22,800 sightings.
 
 python -m tests.benchmarks.large_flights FOLDER [library | "FLIGHT NAME"]
 
-It generates its flights in FOLDER (0.9 GB), and keeps them for the next run. Times are the
-processor time of the thread that does the work, so they leave out waiting for the disk.
+It generates its flights in FOLDER (0.9 GB), and keeps them for the next run. A stall is one pass of
+the window's event loop, with any key that led to it. It is given in the processor time of the
+window's thread, and by the clock, which adds waiting for the disk, for jobs and for other programs.
 """
 
 import os
@@ -15,15 +16,20 @@ from pathlib import Path
 
 import numpy as np
 
+from app.flight.counts.counts import trace_lines_and_zones
 from app.flight.library import Summary, flight_folders
 from app.flight.review.review import Review
 from app.flight.store.database import is_flight
+from app.flight.store.edits import EditLog
 from app.flight.store.flight import Flight
 from app.flight.store.labels import FrameLabels, Label, LabelLog
 from app.flight.store.machine_labels import MachineLabels
 from app.telemetry.samples import blank
 from app.telemetry.timeline import Source
-from tests.benchmarks.flights import RATE, Window, generate, spread, write_flyover
+from app.ui.application import make_application
+from app.ui.main_window import MainWindow
+from app.ui.session import Session
+from tests.benchmarks.flights import RATE, generate, write_flyover
 
 FLIGHTS = "22,800 sightings", "with a map"
 
@@ -49,7 +55,8 @@ def add_telemetry(folder):
         for name, value in camera.items():
             samples[name] = value
         geodata.add([(Source(name="sweep"), samples)])
-    Review(folder).close()  # which computes the positions
+    with Review(folder) as review:  # which computes the positions
+        trace_lines_and_zones(review)
 
 
 def prepare(root):
@@ -82,24 +89,77 @@ def measure_library(root):
     print(f"Listing 500 flights: {first_ms:.0f} ms the first time, then {later_ms:.0f} ms")
 
 
-def measure_verdicts(folder):
+class StallMeter:
+    def __init__(self):
+        self.application, self.window = make_application(), MainWindow(session := Session())
+        self.window.resize(1366, 768)
+        self.window.show()
+        self.window.tabs.setCurrentWidget(self.window.flights)
+        while session.run.status().loading_model or not self.is_at_rest():
+            time.sleep(0.01)
+            self.application.processEvents()
+
+    def is_shown(self):
+        page = self.window.flights.page
+        return page and page.flight.shot and not page.flight.is_behind
+
+    def is_at_rest(self):
+        page = self.window.flights.page
+        is_busy = page and (page.flight.slow_updates.due or not page.map.is_painted)
+        return not (is_busy or self.window.controller.jobs.pending)
+
+    def one_pass(self, action=lambda: None):
+        started_s = time.perf_counter()
+        processor_ms = thread_ms(lambda: (action(), self.application.processEvents()))
+        return processor_ms, (time.perf_counter() - started_s) * 1e3
+
+    def measure(self, name, action, times=1):
+        """Does it that often, each time when the last has shown, and then lets the window rest."""
+        passes, shown_ms, quiet_passes = [], [], 0
+        for _ in range(times):
+            started_s = time.perf_counter()
+            passes.append(self.one_pass(action))
+            while not self.is_shown():
+                time.sleep(0.002)
+                passes.append(self.one_pass())
+            shown_ms.append((time.perf_counter() - started_s) * 1e3)
+        while quiet_passes < 10:
+            time.sleep(0.002)
+            passes.append(self.one_pass())
+            quiet_passes = quiet_passes + 1 if self.is_at_rest() else 0
+        processor_ms, clock_ms = np.max(passes, axis=0)
+        print(
+            f"  {name}: longest stall {processor_ms:.0f} ms ({clock_ms:.0f} ms by the clock); "
+            f"shown after a median of {np.median(shown_ms):.0f} ms"
+        )
+
+
+def measure_reviewing(folder):
     os.environ["SKYTALLY_HOME"] = str(folder.parent / "home")
     (folder.parent / "home" / "settings.json").unlink(missing_ok=True)
-    print(f"{folder.name}: opens in {thread_ms(lambda: Review(folder).close()):.0f} ms")
-    shown = Window(folder)
-    shown.wait(lambda: not shown.window.flights.page.map._next_slice.isActive())
-    gallery = shown.window.flights.page.gallery
-    shown.flight.select(int(gallery.rows[5000]))
+    print(folder.name)
+    meter, names = StallMeter(), iter("abc")
+    meter.measure("open", lambda: meter.window.open_flights([folder]))
+    page = meter.window.flights.page
+    flight, gallery = page.flight, page.gallery
+    edits = EditLog(flight.review.flight.database).read()
 
-    def with_repainting(action):
-        shown.application.processEvents()
-        return thread_ms(lambda: (action(), shown.application.processEvents()))
+    def merge():
+        gallery.merge()
+        flight.select(int(gallery.rows[gallery.grid.current + 1]))
+        gallery.merge()
 
-    for standing in ("confirmed", "dismissed"):
-        times_ms = [with_repainting(lambda s=standing: gallery.decide(s)) for _ in range(10)]
-        print(f"  {standing}: {spread(times_ms)}")
-    print(f"  undo: {spread([with_repainting(shown.flight.undo) for _ in range(20)])}")
-    shown.window.close()
+    meter.measure("choose", lambda: flight.select(int(gallery.rows[5000])))
+    meter.measure("confirm", lambda: gallery.decide("confirmed"), 5)
+    meter.measure("dismiss", lambda: gallery.decide("dismissed"), 5)
+    meter.measure("merge", merge, 3)
+    meter.measure("new class", lambda: gallery.decide("confirmed", next(names)), 3)
+    meter.measure("a job's results", lambda: flight.controller.flight_changed.emit(folder))
+    meter.measure("undo", flight.undo, 13)
+    meter.measure("show line counts", lambda: page.side.setCurrentWidget(page.lines_and_zones))
+    meter.measure("undo, with line counts", flight.undo, 3)
+    assert EditLog(flight.review.flight.database).read() == edits
+    meter.window.close()
 
 
 if __name__ == "__main__":
@@ -111,4 +171,4 @@ if __name__ == "__main__":
     elif sys.argv[2] == "library":
         measure_library(root)
     else:
-        measure_verdicts(root / sys.argv[2])
+        measure_reviewing(root / sys.argv[2])

@@ -10,7 +10,9 @@ from app.counting.crossings import PRESENT, find_crossings, find_presences, with
 from app.counting.lines_and_zones import LineOrZone
 from app.flight.counts.traces import PageOfBoxes, Trace, TraceCache, Tracer
 from app.flight.review.review import Review
+from app.flight.review.sightings import Sightings
 from app.flight.store.spans import Span
+from detector.boxes import Mask
 
 
 class Category(NamedTuple):
@@ -56,7 +58,14 @@ def trace_lines_and_zones(
 
 def find_occurrences(review: Review, traces: Sequence[Trace]) -> list[Occurrence]:
     """Returns what the sightings that now count did at the lines and zones."""
-    sightings, counted = review.sightings, np.append(review.counted, False)
+    return occurrences_of(review.sightings, review.counted, traces)
+
+
+def occurrences_of(
+    sightings: Sightings, counted: Mask, traces: Sequence[Trace]
+) -> list[Occurrence]:
+    """Returns what the sightings that `counted` marks did at the lines and zones."""
+    counted = np.append(counted, False)  # row -1 is a track without a sighting
     occurrences = []
     journeys: dict[tuple[int, bool], list[tuple[float, str]]] = defaultdict(list)
     for each in traces:

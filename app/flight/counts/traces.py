@@ -12,6 +12,7 @@ from app.counting.crossings import STAY, find_stays
 from app.counting.lines_and_zones import LineOrZone
 from app.counting.stationary import merge_standing
 from app.flight.counts.coverage import Coverage, CoverageBuilder
+from app.flight.review.drawn import FIRST_DRAWN_TRACK
 from app.flight.review.sightings import Sightings
 from app.flight.store.database import Database
 from app.flight.store.examination import BOX, Examination, ExaminedFrame
@@ -91,16 +92,23 @@ class Tracer:
         return Trace(self._shape, stays, self._coverage.build())
 
 
+def trace_inputs(examination: Examination, sightings: Sightings) -> bytes:
+    """Returns all that a trace depends on besides its line or zone."""
+    drawn = [(box.track, box.anchor.view, box.span) for box in sightings.drawn]
+    inputs = _REVISION, examination.method, examination.passes(), examination.spans(), drawn
+    # A drawn box is left out of the frames where another track of its sighting has a box.
+    track_ids, rows = sightings.tracks["id"], sightings.track_rows
+    shares_row = (track_ids > 0) & np.isin(rows, rows[track_ids >= FIRST_DRAWN_TRACK])
+    _, firsts, groups = np.unique(rows[shares_row], return_index=True, return_inverse=True)
+    return repr(inputs).encode() + track_ids[shares_row].tobytes() + firsts[groups].tobytes()
+
+
 class TraceCache:
     """Keeps a finished examination's traces in the flight, so that its boxes are read only once."""
 
     def __init__(self, database: Database, examination: Examination, sightings: Sightings) -> None:
         self._database, self._examination = database, examination
-        drawn = [(box.track, box.anchor.view, box.span) for box in sightings.drawn]
-        inputs = _REVISION, examination.method, examination.passes(), examination.spans(), drawn
-        self._inputs = repr(inputs).encode()
-        if drawn:  # a drawn box is left out of the frames where its sighting has another
-            self._inputs += sightings.tracks["id"].tobytes() + sightings.track_rows.tobytes()
+        self._inputs = trace_inputs(examination, sightings)
 
     def load(self, shape: LineOrZone) -> Trace | None:
         query = "SELECT trace FROM traces WHERE examination = ? AND basis = ?"

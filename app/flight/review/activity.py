@@ -1,12 +1,15 @@
 """Counts how many sightings of each class are in view at each time, for the timeline's plot."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 
 from app.flight.review.review import Review
 from app.flight.store.examination import ExaminedFrame
+from app.flight.store.segments import Segment
 from app.flight.store.spans import Span
+from app.system.threads.progress import Progress
 from app.video.files import SAME_TIME_S
 
 APPEARANCE = np.dtype([("track", "i8"), ("first_s", "f8"), ("last_s", "f8"), ("until_s", "f8")])
@@ -35,13 +38,21 @@ def find_appearances(
         first, last = np.r_[True, breaks], np.r_[breaks, True]
         times_s = np.array([frame.time_s for frame in frames])
         until_s = np.minimum(
-            _shown_until(review, times_s), np.r_[times_s[1:] - SAME_TIME_S, np.inf]
+            _shown_until(review.flight.segments, times_s), np.r_[times_s[1:] - SAME_TIME_S, np.inf]
         )
         parts.append(part := np.zeros(first.sum(), APPEARANCE))
         part["track"] = tracks[first]
         part["first_s"], part["last_s"] = times_s[frame_of[first]], times_s[frame_of[last]]
         part["until_s"] = until_s[frame_of[last]]
     return np.concatenate(parts)
+
+
+def extend_appearances(folder: Path, known: np.ndarray, progress: Progress) -> np.ndarray:
+    """Adds a flight's later appearances to those that are known. It is the work of a job."""
+    from_s = known["last_s"].max(initial=0)
+    with Review(folder, locating=False) as review:
+        later = find_appearances(review, progress.begin("Counting what is in view"), from_s)
+    return np.concatenate([known, later])
 
 
 def most_in_view(
@@ -57,7 +68,7 @@ def most_in_view(
     first_s, last_s = (np.r_[appearances[end], kept[end]] for end in ("first_s", "last_s"))
     counted = np.append(review.counted, False)[rows]
     counted &= is_in_span(review, first_s, last_s, (edges_s[0], edges_s[-1]))
-    until_s = np.r_[appearances["until_s"], _shown_until(review, kept["last_s"])]
+    until_s = np.r_[appearances["until_s"], _shown_until(review.flight.segments, kept["last_s"])]
     rows, first_s, until_s = _merge_overlapping(rows[counted], first_s[counted], until_s[counted])
     class_ids = sightings.records["class_id"][rows]
     most = np.zeros((len(sightings.classes), len(edges_s) - 1), int)
@@ -75,13 +86,13 @@ def most_in_view(
 def is_in_span(review: Review, first_s: np.ndarray, last_s: np.ndarray, span: Span) -> np.ndarray:
     """Marks the runs of frames, given by their first and last times, that reach into a span. A span
     has the frames that start in it or, if it is too short for that, the one that is on screen."""
-    within_one_frame = span[1] - 2 * SAME_TIME_S <= _shown_until(review, last_s)
+    within_one_frame = span[1] - 2 * SAME_TIME_S <= _shown_until(review.flight.segments, last_s)
     return (first_s < span[1]) & ((last_s >= span[0]) | within_one_frame)
 
 
-def _shown_until(review: Review, times_s: np.ndarray) -> np.ndarray:
+def _shown_until(segments: Sequence[Segment], times_s: np.ndarray) -> np.ndarray:
     """Returns the last moment at which the frame of each of those times is on screen."""
-    starts_s, frames_s = np.array([(e.start_s, e.frame_s) for e in review.flight.segments]).T
+    starts_s, frames_s = np.array([(e.start_s, e.frame_s) for e in segments]).T
     shown_s = frames_s[np.searchsorted(starts_s, times_s + SAME_TIME_S, "right") - 1]
     return times_s + shown_s - SAME_TIME_S
 

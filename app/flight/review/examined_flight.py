@@ -32,8 +32,9 @@ class ExaminedFlight:
     def reload(self) -> None:
         """Reads what other threads have saved. It must also be called once after opening."""
         self.flight.reload()
-        self.examination = self.flight.shown_examination()
-        self.__dict__.pop("keyframe_graph", None)
+        before, self.examination = self.examination, self.flight.shown_examination()
+        if not (before and before.is_final and before == self.examination):
+            self.__dict__.pop("keyframe_graph", None)
 
     @cached_property
     def keyframe_graph(self) -> KeyframeGraph:

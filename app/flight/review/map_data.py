@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.flight.review.review import Review
+from app.flight.store.flight import Flight
 from app.flight.store.spans import Span
 from app.geo.projection import NoPositionReason, footprints_m
 from app.telemetry.wgs84 import LatLon, moved, offset_m
@@ -116,13 +117,13 @@ def map_data_of(review: Review, rows: np.ndarray, span: Span = (0, math.inf)) ->
     )
 
 
-def aircraft_on(chart: MapData, review: Review, pose: np.ndarray) -> Aircraft | None:
+def aircraft_on(chart: MapData, flight: Flight, pose: np.ndarray) -> Aircraft | None:
     """Returns the aircraft for an array of one POSE, or None if that has no position."""
     if np.isnan(pose["lat"][0]):
         return None
     position_m = complex(offset_m(*chart.origin, pose["lat"][0], pose["lon"][0]))
-    size = np.array(review.flight.segment_at(pose["time_s"][0]).size)
-    outline_m = position_m + footprints_m(pose, size, review.flight.geodata.ground)[0]
+    size = np.array(flight.segment_at(pose["time_s"][0]).size)
+    outline_m = position_m + footprints_m(pose, size, flight.geodata.ground)[0]
     return Aircraft(position_m, float(pose["yaw_deg"][0]), outline_m[np.isfinite(outline_m)])
 
 

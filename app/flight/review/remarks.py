@@ -13,7 +13,7 @@ from app.geo.projection import NoPositionReason, yaw_is_unchecked
 from app.geo.resolution import TooSmall, lengths_px, too_small
 from app.geo.still_headings import heading_remarks
 from app.geo.terrain import Terrain
-from app.telemetry.timeline import Source
+from app.telemetry.timeline import Source, Telemetry
 from app.telemetry.wgs84 import wrapped
 
 NO_TELEMETRY = "No telemetry. Attach the card's video and SRT, or a flight log, to get positions."
@@ -43,10 +43,10 @@ def source_text(source: Source) -> str:
     return f"{source.name}: {how}" if how else source.name
 
 
-def readout(review: Review, pose: np.ndarray) -> str:
+def readout(telemetry: Telemetry, pose: np.ndarray) -> str:
     """Returns the height, speed and heading as one line, for an array of one POSE."""
     now = pose[0]
-    motion = review.flight.geodata.telemetry.motion_at(now["time_s"])
+    motion = telemetry.motion_at(now["time_s"])
     bearings = (("Heading", now["heading_deg"]), ("Heading", now["yaw_deg"]), ("Course", motion[1]))
     parts = {
         f"Height {now['height_m']:z.0f} m": now["height_m"],

@@ -35,7 +35,7 @@ from detector.errors import UserError
 
 
 class Review(ExaminedFlight):
-    """A flight's sightings as the operator has judged them. Each thread needs its own.
+    """A flight's sightings as the operator has judged them. One thread may use it at a time.
 
     A sighting is addressed by its row in `sightings`, which can change with any edit.
     """
@@ -47,6 +47,8 @@ class Review(ExaminedFlight):
         self._log, self.propagation = EditLog(self.flight.database), LabelPropagation(self.flight)
         self._searches: dict[int, TrackSearch] = {}
         self._checksum = 0
+        self.defers_rebuilding = False
+        """If set, an edit that needs the sightings built again only sets `needs_rebuild`."""
         self.lines_and_zones: dict[int, LineOrZone] = {}
         try:
             self.reload()
@@ -68,15 +70,25 @@ class Review(ExaminedFlight):
         own_threshold = examination.method.threshold if examination else 0
         self.box_filter = BoxFilter(facts.threshold or own_threshold, facts.hidden)
         self.drawn = self._read_drawn()
-        self._read_edits()
-        self._build_sightings()
+        self._rebuild()
+
+    def preload(self) -> None:
+        """Computes now what would otherwise be computed, slowly, when it is first shown."""
+        _ = self.estimates, self.keyframe_graph, self.positions.camera_poses
+        _ = self.flight.geodata.fixes, self.flight.geodata.ground
+        for each in self.lines_and_zones.values():
+            if drawn_on := self.frame_near(each.time_s):
+                self.keyframe_graph.around(drawn_on.frame_pose.keyframe_id)
+
+    def rebuild_if_needed(self) -> None:
+        if self.needs_rebuild:
+            self._rebuild()
 
     def reload_drawn(self) -> None:
         """Reads the boxes that have been drawn, changed or propagated since the last reload."""
         before, self.drawn = self.drawn, self._read_drawn()
         if [(e.anchor, e.span) for e in before] != [(e.anchor, e.span) for e in self.drawn]:
-            self._read_edits()
-            self._build_sightings()
+            self._rebuild_or_defer()
 
     def propagate_drawn(self, progress: Callable[[float], None]) -> None:
         """Propagates each drawn box to the frames around it, unless done. It needs the video."""
@@ -189,19 +201,20 @@ class Review(ExaminedFlight):
             raise UserError(f"There is already a line or zone called {edit.name}.")
         edit_id = self._log.add(edit, crop)
         checksum = self._log.checksum()
-        is_only_change = checksum == self._checksum + edit_id  # other threads can edit too
-        if is_only_change and self._apply_alone(edit_id, edit):
+        # Other threads can edit too.
+        is_only_change = checksum == self._checksum + edit_id and not self.needs_rebuild
+        if is_only_change and not anchors_of(edit):
+            self._read_edits()
+        elif is_only_change and self._apply_alone(edit_id, edit):
             self._checksum = checksum
-            return
-        self._read_edits()
-        if anchors_of(edit) or not is_only_change:
-            self._build_sightings()
+        else:
+            self._rebuild_or_defer()
 
     def undo(self, *, redo: bool = False) -> Edit | None:
         """Undoes the last edit, or redoes the last undone one, and returns it."""
         edit = self._log.redo() if redo else self._log.undo()
-        self._read_edits()
-        self._build_sightings()
+        if edit:
+            self._rebuild_or_defer()
         return edit
 
     def _read_drawn(self) -> list[DrawnBox]:
@@ -215,7 +228,13 @@ class Review(ExaminedFlight):
         self.lines_and_zones = {i: edit for i, edit in edits if isinstance(edit, LineOrZone)}
         self.bookmarks = {i: edit for i, edit in edits if isinstance(edit, Bookmark)}
 
-    def _build_sightings(self) -> None:
+    def _rebuild_or_defer(self) -> None:
+        self.needs_rebuild = True
+        if not self.defers_rebuilding:
+            self._rebuild()
+
+    def _rebuild(self) -> None:
+        self._read_edits()
         edits = self._sighting_edits
         self.identities = Identities(edits, self.drawn, list(self._searches.values()))
         drawn = [box for box in self.drawn if not self._is_only_a_label(box)]
@@ -225,6 +244,7 @@ class Review(ExaminedFlight):
             self.positions.joins,
             self.flight.facts.edits_before_positions,
         )
+        self.needs_rebuild = False
 
     def _apply_alone(self, edit_id: int, edit: Edit) -> bool:
         """Applies a verdict or a note in place if it can change only its own sighting, which is

@@ -27,9 +27,11 @@ class JobQueues(QObject):
         """Jobs whose owner shows their progress, since the job strip would move the picture."""
         self._session, self._closed = session, False
         self._ended_in_worker.connect(self._finish, Qt.ConnectionType.QueuedConnection)
-        names = "examining", "files", "proxies", "reads", "listing"
+        names = "examining", "files", "proxies", "reads", "listing", "reviewing"
         self.queues = [JobQueue(name, self._ended_in_worker.emit) for name in names]
-        self.examining, self.files, self.proxies, self.reads, self.listing = self.queues
+        self.examining, self.files, self.proxies, self.reads, self.listing, self.reviewing = (
+            self.queues
+        )
 
     @property
     def pending(self) -> list[Job]:
@@ -43,6 +45,13 @@ class JobQueues(QObject):
     def write(self, work: Callable[[Progress], Any], then: Callable[[Any], None]) -> Job:
         """Queues work that writes files. `then` gets its result in Qt's thread."""
         return self.files.add(Job(work, then))
+
+    def quietly(
+        self, work: Callable[[Progress], Any], then: Callable[[Any], None] | None = None
+    ) -> Job:
+        """Queues a moment's work that keeps the open flight up to date, and shows no progress."""
+        self.shown_in_place.add(job := Job(work, then))
+        return self.reviewing.add(job)
 
     def close(self) -> None:
         """Cancels every job, and waits a few seconds for the running ones to stop."""

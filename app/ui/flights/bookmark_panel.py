@@ -1,11 +1,11 @@
 """Lists a flight's bookmarks, the moments that the operator wants to come back to."""
 
-from PySide6.QtWidgets import QListWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QListWidget, QWidget
 
 from app.flight.store.edits import Bookmark, Removal
 from app.flight.store.spans import clock_text
 from app.ui.flights.open_flight import OpenFlight
-from app.ui.widgets.basics import ask_text, button, row, tip
+from app.ui.widgets.basics import Grow, ask_text, button, column, row, tip
 from app.ui.widgets.empty_state import EmptyState
 
 
@@ -20,11 +20,8 @@ class BookmarkPanel(QWidget):
         self._empty = EmptyState("No bookmarks yet", "Press B to mark the frame on screen.")
         add = tip(button("New bookmark", self.add), "Marks the frame on screen", "B")
         self._remove_button = tip(button("Remove", self._remove, "Del"), "Undo brings it back")
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(10, 8, 10, 8)
-        layout.addLayout(row(add, self._remove_button, spacing=4))
-        layout.addWidget(self.list, 1)
-        layout.addWidget(self._empty, 1)
+        top = row(add, self._remove_button, spacing=4)
+        self.setLayout(column(top, Grow(self.list), Grow(self._empty), margins=(10, 8, 10, 8)))
         self.list.currentRowChanged.connect(self._enable_buttons)
         self.list.itemClicked.connect(self._jump)
         self.list.itemActivated.connect(self._jump)

@@ -1,13 +1,16 @@
 """Shows the table of what each line and zone has counted."""
 
 from collections import Counter
+from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from app.flight.counts.count_table import classes_counted, table_rows
+from app.flight.counts.counts import Category, Trace, occurrences_of
 from app.flight.counts.coverage import CoverageSummary
+from app.operations.jobs import Job
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.theme import COLOURS
 from app.ui.widgets.count_panel import NOT_KNOWN
@@ -18,8 +21,11 @@ _NAME_PX = 124
 
 
 class CountTree(QTreeWidget):
-    def __init__(self) -> None:
+    def __init__(self, flight: OpenFlight) -> None:
         super().__init__()
+        self._flight = flight
+        self._counting: Job | None = None
+        flight.closing.connect(self._stop_counting)
         self.setAccessibleName("Lines and zones")
         self.setRootIsDecorated(False)
         self.setItemsExpandable(False)
@@ -35,18 +41,30 @@ class CountTree(QTreeWidget):
         )
 
     @property
-    def edit_id(self) -> int | None:
-        """Returns the id of the edit that made the chosen line or zone, if one is chosen."""
+    def edit_id(self) -> int:
+        """The id of the edit that made the chosen line or zone, or 0 if none is chosen."""
         item = self.currentItem()
-        return item.data(0, _EDIT) if item else None
+        return item.data(0, _EDIT) if item else 0
 
-    def show_counts(self, flight: OpenFlight) -> None:
-        chosen, scrolled = self.edit_id, self.verticalScrollBar().value()
-        counts = flight.line_and_zone_counts()
+    def recount(self) -> None:
+        """Counts in a job, since a long flight takes tenths of a second, and then shows that."""
+        review, traces = self._flight.review, self._flight.traces or []
+        find = partial(occurrences_of, review.sightings, review.counted, traces)
+        self._stop_counting()
+        self._counting = self._flight.controller.jobs.quietly(
+            lambda _: Counter(each.category for each in find()), partial(self._show, traces)
+        )
+
+    def _stop_counting(self) -> None:
+        if self._counting:
+            self._counting.cancel()
+
+    def _show(self, traces: list[Trace], counts: Counter[Category]) -> None:
+        flight, chosen, scrolled = self._flight, self.edit_id, self.verticalScrollBar().value()
         classes = classes_counted(counts, flight.review.sightings.classes)
 
         whole_flight = 0, flight.review.flight.duration_s
-        coverage = {each.line_or_zone: each.coverage for each in flight.traces or []}
+        coverage = {each.line_or_zone: each.coverage for each in traces}
 
         def add(parent: QTreeWidget | QTreeWidgetItem, text: str, by_class: Counter[str]) -> None:
             numbers = [by_class.total(), *(by_class[name] for name in classes)]

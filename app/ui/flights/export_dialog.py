@@ -10,7 +10,6 @@ from PySide6.QtWidgets import (
     QFormLayout,
     QListWidget,
     QListWidgetItem,
-    QVBoxLayout,
     QWidget,
 )
 
@@ -19,7 +18,7 @@ from app.export.preconditions import check_contents, check_request, check_review
 from app.export.request import INTERVALS_MIN, LAYERS, USUAL_INTERVAL_MIN, Request
 from app.flight.store.spans import Span, clock_text
 from app.ui.flights.open_flight import OpenFlight
-from app.ui.widgets.basics import confirm, dialog_buttons, label, row
+from app.ui.widgets.basics import column, confirm, dialog_buttons, label, row
 from detector.errors import UserError
 
 _LAYER_NAMES = {"ids": "Numbers", "lines": "Lines and zones"}
@@ -68,11 +67,8 @@ class ExportDialog(QDialog):
                 item.setCheckState(Qt.CheckState.Unchecked)
                 self.others.addItem(item)
         self.problem = label(role="warning", wrap=True)
-        self._drawn = QVBoxLayout()
-        self._drawn.setSpacing(8)
-        self._drawn.addLayout(row(*self.layers.values(), spacing=14))
-        self._drawn.addWidget(label("Untick them all for a clean picture.", "muted"))
-        self._drawn.addWidget(self.location)
+        hint = label("Untick them all for a clean picture.", "muted")
+        self._drawn = column(row(*self.layers.values(), spacing=14), hint, self.location, spacing=8)
 
         self._form = QFormLayout(self, verticalSpacing=12, horizontalSpacing=16)
         self._form.setContentsMargins(20, 20, 20, 20)
@@ -141,14 +137,15 @@ class ExportDialog(QDialog):
 
     def _request(self, kind: ExportFormat, out: Path) -> Request:
         part = self._parts[self.part.currentText()]
+        from_s, to_s = part.get("from_s", Request.from_s), part.get("to_s", Request.to_s)
+        if kind is ExportFormat.SNAPSHOT:
+            from_s, to_s = self._flight.time_s, Request.to_s
         return Request(
             kind,
             (self._flight.folder, *self._ticked(kind)),
             out,
-            self._flight.time_s
-            if kind is ExportFormat.SNAPSHOT
-            else part.get("from_s", Request.from_s),
-            Request.to_s if kind is ExportFormat.SNAPSHOT else part.get("to_s", Request.to_s),
+            from_s,
+            to_s,
             int(part["sighting"]) if "sighting" in part else None,
             frozenset(name for name, box in self.layers.items() if box.isChecked()),
             self.blur.isChecked() and kind.can_blur,
@@ -159,13 +156,9 @@ class ExportDialog(QDialog):
     def _show_choices(self) -> None:
         kind = self.kind.currentData()
         self.part.clear()
-        self.part.addItems(
-            [
-                text
-                for text, part in self._parts.items()
-                if kind is ExportFormat.CLIP or "sighting" not in part
-            ]
-        )
+        for text, part in self._parts.items():
+            if kind is ExportFormat.CLIP or "sighting" not in part:
+                self.part.addItem(text)
         self._form.setRowVisible(self.part, kind is not ExportFormat.SNAPSHOT)
         self._form.setRowVisible(self._drawn, kind.is_picture)
         self._form.setRowVisible(self.blur, kind.can_blur)

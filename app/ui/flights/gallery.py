@@ -1,17 +1,19 @@
 """Shows the best crop of each sighting, with one key for each verdict."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, QSize
-from PySide6.QtWidgets import QComboBox, QMenu, QVBoxLayout, QWidget
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QComboBox, QMenu, QWidget
 
 from app.flight.store.edits import Standing
 from app.flight.store.spans import clock_text
 from app.ui.flights.map.position_line import PositionLine
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.theme import class_icon
-from app.ui.widgets.basics import ask_text, button, label, row, tip
+from app.ui.widgets.basics import Grow, ask_text, button, column, label, row, tip
 from app.ui.widgets.picture_grid import GridItem, PictureGrid
 from detector.labels.class_rules import spelt_as_in
 
@@ -30,6 +32,22 @@ _TIPS = (
 )
 
 
+class _SightingGrid(PictureGrid):
+    """A grid whose arrow keys keep their place among the verdicts and other keys."""
+
+    def __init__(self, item_at: Callable[[int], GridItem], flight: OpenFlight) -> None:
+        super().__init__(item_at, QSize(112, 96), lines=2)
+        self.setAccessibleName("Sightings")
+        self._flight = flight
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if self._flight.is_behind:  # Qt deletes the event itself when this returns
+            copy = QKeyEvent(event.type(), event.key(), event.modifiers(), event.text())
+            self._flight.in_turn(partial(super().keyPressEvent, copy))
+        else:
+            super().keyPressEvent(event)
+
+
 class Gallery(QWidget):
     def __init__(self, flight: OpenFlight) -> None:
         super().__init__()
@@ -37,8 +55,7 @@ class Gallery(QWidget):
         self.rows = np.zeros(0, int)
         self._merging = 0  # a track of the first of the two
         self._updating = False
-        self.grid = PictureGrid(self._grid_item, QSize(112, 96), lines=2)
-        self.grid.setAccessibleName("Sightings")
+        self.grid = _SightingGrid(self._grid_item, flight)
         self.which, self.order = QComboBox(), QComboBox()
         self.hint = label(role="muted", wrap=True)
         self.progress = label(role="muted")
@@ -62,13 +79,9 @@ class Gallery(QWidget):
         for action, text in zip(self._actions, _TIPS, strict=True):
             tip(action, text)
 
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(10, 8, 10, 8)
-        layout.addLayout(row(self.which, self.order, None, self.progress))
-        layout.addWidget(self.grid, 1)
-        layout.addWidget(self.position)
-        layout.addWidget(self.hint)
-        layout.addLayout(row(*self._actions, spacing=4))
+        top = row(self.which, self.order, None, self.progress)
+        chosen = self.position, self.hint, row(*self._actions, spacing=4)
+        self.setLayout(column(top, Grow(self.grid), *chosen, margins=(10, 8, 10, 8)))
         self.grid.selectionModel().selectionChanged.connect(self._chosen)
         self.grid.clicked.connect(self._chosen)
         flight.changed.connect(self._list)
@@ -77,19 +90,32 @@ class Gallery(QWidget):
 
     def decide(self, standing: Standing, class_name: str = "") -> None:
         """Gives the chosen sighting a verdict, and moves on to the next."""
-        flight, row = self._flight, self._flight.row
-        if row >= 0:
-            following = self.rows[self.grid.current + 1 :][: int(self.grid.current >= 0)]
-            tracks = flight.review.sightings.records["id"][following].tolist()
-            if flight.change(lambda review: review.decide(row, standing, class_name)) and tracks:
-                flight.select(flight.review.sightings.row_of_track(tracks[0]))
+        self._flight.in_turn(partial(self._decide, standing, class_name))
 
     def reclass(self, class_id: int) -> None:
-        for name in self._flight.review.sightings.classes[class_id : class_id + 1]:
-            self.decide("confirmed", name)
+        """Confirms the chosen sighting as the class with that index, if there is one."""
+        self._flight.in_turn(partial(self._reclass, class_id))
 
     def merge(self) -> None:
         """Marks the chosen sighting for merging, or merges it with the one that was marked."""
+        self._flight.in_turn(self._merge)
+
+    def _decide(self, standing: Standing, class_name: str) -> None:
+        flight, row, position = self._flight, self._flight.row, self.grid.current
+        if row < 0:
+            return
+        following = self.rows[position + 1] if 0 <= position < len(self.rows) - 1 else None
+        track = None if following is None else int(flight.review.sightings.records["id"][following])
+        flight.change(
+            lambda review: review.decide(row, standing, class_name),
+            then=lambda _: track and flight.select_track(track),
+        )
+
+    def _reclass(self, class_id: int) -> None:
+        if class_id < len(classes := self._flight.review.sightings.classes):
+            self._decide("confirmed", classes[class_id])
+
+    def _merge(self) -> None:
         flight, sightings = self._flight, self._flight.review.sightings
         first, second = sightings.row_of_track(self._merging), flight.row
         self._merging = int(sightings.records["id"][second]) if first < 0 <= second else 0
@@ -99,6 +125,9 @@ class Gallery(QWidget):
 
     def _write_note(self) -> None:
         flight = self._flight
+        flight.settle()  # the dialog must open before the note's first letters are typed
+        if flight.row < 0:
+            return
         anchor, note = flight.review.sightings.anchor(flight.row), self._note()
         if (text := ask_text(self, "Note on this sighting:", note)) not in (None, note):
             flight.change(lambda review: review.write_note(anchor, text or ""))
@@ -141,7 +170,7 @@ class Gallery(QWidget):
         self.grid.choose(next(iter(np.flatnonzero(self.rows == flight.row).tolist()), -1))
         self._updating = False
         for action in self._actions:
-            action.setEnabled(flight.row >= 0)
+            action.setEnabled(flight.row >= 0 or flight.is_behind)  # Undo is about to choose one
         if flight.review.sightings.row_of_track(self._merging) >= 0:
             self.hint.setText("Now choose the same object's other sighting, and press M.")
         elif len(self.rows) and flight.row < 0:

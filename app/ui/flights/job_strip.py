@@ -3,12 +3,12 @@
 from collections.abc import Container
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QFrame, QProgressBar, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 
 from app.operations.jobs import Job, JobQueue
 from app.ui.flights.controller import FlightController
 from app.ui.flights.saved_line import SavedLine
-from app.ui.widgets.basics import button, row
+from app.ui.widgets.basics import Grow, button, column, row
 from app.ui.widgets.title_label import TitleLabel
 
 _EVERY_MS = 300
@@ -17,15 +17,12 @@ _EVERY_MS = 300
 class JobStrip(QWidget):
     def __init__(self, controller: FlightController) -> None:
         super().__init__()
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
+        lines = [_Line(queue, controller.jobs.shown_in_place) for queue in controller.jobs.queues]
+        self.setLayout(column(*lines, SavedLine(controller), spacing=0, margins=0))
         timer = QTimer(self)
-        for queue in controller.jobs.queues:
-            layout.addWidget(line := _Line(queue, controller.jobs.shown_in_place))
+        for line in lines:
             timer.timeout.connect(line.refresh)
         timer.start(_EVERY_MS)
-        layout.addWidget(SavedLine(controller))
 
 
 class _Line(QFrame):
@@ -39,10 +36,8 @@ class _Line(QFrame):
         self._bar.setFixedWidth(260)
         cancel = button("Cancel", self._cancel)
         self._cancel_all = button("Cancel all", queue.cancel_all)
-        layout = row(self._text, self._bar, cancel, self._cancel_all, spacing=14)
-        layout.setStretch(0, 1)
-        layout.setContentsMargins(12, 4, 12, 4)
-        self.setLayout(layout)
+        parts = Grow(self._text), self._bar, cancel, self._cancel_all
+        self.setLayout(row(*parts, spacing=14, margins=(12, 4, 12, 4)))
 
     def refresh(self) -> None:
         """A job shows from its second tick, so that quick ones do not make the window jump."""

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from PySide6.QtCore import QSize
-from PySide6.QtWidgets import QFileDialog, QTabBar, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFileDialog, QTabBar, QWidget
 
 from app.flight.library import Summary, is_own
 from app.flight.store.spans import clock_text
 from app.ui.flights.controller import FlightController
-from app.ui.widgets.basics import VIDEO_FILES, button, confirm, row, tip
+from app.ui.widgets.basics import VIDEO_FILES, Grow, button, column, confirm, row, tip
 from app.ui.widgets.empty_state import EmptyState
 from app.ui.widgets.picture_grid import GridItem, PictureGrid
 
@@ -33,19 +33,10 @@ class LibraryPage(QWidget):
         )
         videos = button("Import videos…", self._ask_for_videos, "Ctrl+I", "primary")
         card = button("Import a card or folder…", self._ask_for_folder, "Ctrl+Shift+I")
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(12, 12, 12, 0)
-        layout.addLayout(
-            row(
-                tip(videos, "They are read where they lie, and examined at once"),
-                tip(card, "Every video and still in it, sorted into flights"),
-                None,
-                *self._on_one,
-                spacing=8,
-            )
-        )
-        layout.addWidget(self.grid, 1)
-        layout.addWidget(self.empty, 1)
+        tip(videos, "They are read where they lie, and examined at once")
+        tip(card, "Every video and still in it, sorted into flights")
+        top = row(videos, card, None, *self._on_one, spacing=8)
+        self.setLayout(column(top, Grow(self.grid), Grow(self.empty), margins=(12, 12, 12, 0)))
         self.grid.activated.connect(self._open)
         self.grid.selectionModel().selectionChanged.connect(self._enable)
         controller.library.changed.connect(self._list)

@@ -4,13 +4,13 @@ from functools import partial
 from itertools import count
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QMenu, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMenu, QWidget
 
 from app.counting.lines_and_zones import LineOrZone, Point
 from app.flight.store.edits import Removal
 from app.ui.flights.count_tree import CountTree
 from app.ui.flights.open_flight import OpenFlight
-from app.ui.widgets.basics import ask_text, button, row, tip
+from app.ui.widgets.basics import Grow, ask_text, button, column, row, tip
 from app.ui.widgets.empty_state import EmptyState
 from app.ui.widgets.line_and_zone_view import LineAndZoneView
 
@@ -26,7 +26,7 @@ class LineAndZonePanel(QWidget):
     def __init__(self, flight: OpenFlight, view: LineAndZoneView) -> None:
         super().__init__()
         self._flight, self._view = flight, view
-        self.tree = CountTree()
+        self.tree = CountTree(flight)
         self._empty = EmptyState("No lines or zones yet", _EMPTY)
         self._other_flights = QMenu(self)
         self._other_flights.aboutToShow.connect(self._list_other_flights)
@@ -42,12 +42,11 @@ class LineAndZonePanel(QWidget):
         self._export = button("Export counts…", self.export_requested.emit)
         tip(self._export, "By class and interval, of this flight or several")
 
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(10, 8, 10, 8)
-        layout.addLayout(row(line, zone, copy, spacing=4))
-        layout.addWidget(self.tree, 1)
-        layout.addWidget(self._empty, 1)
-        layout.addLayout(row(*self._selection_buttons, self._export, spacing=4))
+        top = row(line, zone, copy, spacing=4)
+        bottom = row(*self._selection_buttons, self._export, spacing=4)
+        self.setLayout(
+            column(top, Grow(self.tree), Grow(self._empty), bottom, margins=(10, 8, 10, 8))
+        )
         self.tree.itemClicked.connect(self._jump)
         self.tree.itemActivated.connect(self._jump)
         self.tree.currentItemChanged.connect(self._enable_buttons)
@@ -74,10 +73,8 @@ class LineAndZonePanel(QWidget):
                 free for i in count(1) if (free := f"{kind.title()} {i}") not in taken
             )
             shown = self._view.lines_and_zones
-            preview = LineOrZone(
-                default_name, frame.time_s, points
-            )  # shown while it is being named
-            self._view.lines_and_zones = [*shown, preview]
+            preview = LineOrZone(default_name, frame.time_s, points)
+            self._view.lines_and_zones = [*shown, preview]  # while it is being named
             name = self._ask_for_name(kind, default_name, taken)
             self._view.lines_and_zones = shown
             self._view.update()
@@ -86,7 +83,7 @@ class LineAndZonePanel(QWidget):
 
     def _rename(self) -> None:
         lines_and_zones = self._flight.review.lines_and_zones
-        if edit_id := self.tree.edit_id:
+        if (edit_id := self.tree.edit_id) in lines_and_zones:
             line_or_zone = lines_and_zones[edit_id]
             taken = {each.name for each in lines_and_zones.values()} - {line_or_zone.name}
             kind = "line" if line_or_zone.is_line else "zone"
@@ -111,22 +108,22 @@ class LineAndZonePanel(QWidget):
             self._other_flights.addAction("No other flight has lines or zones").setEnabled(False)
 
     def _remove(self) -> None:
-        if edit_id := self.tree.edit_id:
+        if (edit_id := self.tree.edit_id) in self._flight.review.lines_and_zones:
             self._flight.change(lambda review: review.edit(Removal(edit_id)))
 
     def _jump(self) -> None:
-        if line_or_zone := self._flight.review.lines_and_zones.get(self.tree.edit_id or 0):
+        if line_or_zone := self._flight.review.lines_and_zones.get(self.tree.edit_id):
             self._flight.seek(line_or_zone.time_s)
 
     def _enable_buttons(self) -> None:
         for each in self._selection_buttons:
-            each.setEnabled(self.tree.edit_id is not None)
+            each.setEnabled(bool(self.tree.edit_id))
 
     def _refresh(self) -> None:
         if self.isVisible():
             any_drawn = bool(self._flight.review.lines_and_zones)
             self._empty.setVisible(not any_drawn)
             self.tree.setVisible(any_drawn)
-            self.tree.show_counts(self._flight)
+            self.tree.recount()
             self._export.setEnabled(any_drawn)
             self._enable_buttons()

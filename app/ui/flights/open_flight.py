@@ -2,17 +2,17 @@
 
 import gc
 import time
-from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 import numpy as np
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from app.counting.lines_and_zones import LineOrZone
-from app.flight.counts.counts import Category, Trace, list_counted
+from app.flight.counts.traces import Trace, trace_inputs
 from app.flight.geolocation.positions import Positions
 from app.flight.review.remarks import size_warning
 from app.flight.review.review import Overlay, Review
@@ -30,8 +30,11 @@ from app.operations.telemetry import locate_flight
 from app.registration.keyframe_graph import UNREGISTERED
 from app.tracking.box_filter import BoxFilter
 from app.ui.flights.controller import FlightController
+from app.ui.flights.review_buffer import ReviewBuffer
+from app.ui.flights.slow_updates import SlowUpdates
 from app.video.files import SAME_TIME_S
 
+T = TypeVar("T")
 _POLL_MS = 2000
 _SAVE_FILTER_MS = 400
 _LOCATING_REST = 5  # times as long as it took, while an examination needs the processor
@@ -45,30 +48,39 @@ _OFFERS = {
 
 
 class OpenFlight(QObject):
-    """The flight under review, with its player and the chosen sighting."""
+    """The flight under review, with its player and the chosen sighting.
+
+    Widgets read `review`, edit through `change`, and wrap anything else that must keep its place
+    among the operator's keys in `in_turn`. `ReviewBuffer` explains why.
+    """
 
     changed = Signal()
     """Emitted when anything but the picture or the selection has changed."""
     shot_changed = Signal()
     selection_changed = Signal()
     refused = Signal(str)
-    """Emitted when a `reposition` ends, with the reason if it could not be done."""
+    """Carries the reason why a `reposition` could not be done."""
     closing = Signal()
     _shot_ready = Signal()
     _player_failed = Signal(str)
 
-    def __init__(self, controller: FlightController, folder: Path) -> None:
+    def __init__(self, controller: FlightController, folder: Path, review: Review) -> None:
         super().__init__()
         self.controller, self.folder = controller, folder
-        self.review = Review(folder, locating=False)
+        self._buffer = ReviewBuffer(review, controller.jobs, self)
+        self._buffer.swapped.connect(self._show_reloaded)
+        self.in_turn, self.note_write = self._buffer.in_turn, self._buffer.note_write
+        self.slow_updates = SlowUpdates(self)
         self.missing: list[Segment] = []
         self.shot: Shot | None = None
         self.frame: ExaminedFrame | None = None
         self.traces: list[Trace] | None = []
         """The trace of each line and zone, or None while they are being computed."""
         self.time_s = 0.0
-        self._track = 0  # of the chosen sighting, whose row and number can both change
+        self.track = 0
+        """A track of the chosen sighting, whose row and number can both change."""
         self._tracing: Job | None = None
+        self._traced_for: object = None
         self._locating: Job | None = None
         self._model = controller.model
         self._locate_from_s, self._closed = 0.0, False
@@ -85,29 +97,43 @@ class OpenFlight(QObject):
         controller.library.telemetry_offered.connect(self.attach)
         self._trace()
         self._locate()
-        QTimer.singleShot(0, self, self._freeze_objects)  # once the last flight has been closed
+        self._buffer.reload()  # which opens the spare, and takes in anything saved meanwhile
         if not all(box.propagated for box in self.review.drawn):
             controller.follow_drawn_boxes(folder)
 
     def close(self) -> None:
+        self.settle()
         self._closed = True
         self.closing.emit()
         self.controller.flight_changed.disconnect(self._reload)
         self.controller.library.telemetry_offered.disconnect(self.attach)
         self._shot_ready.disconnect()
         self._poll_timer.stop()
-        self.settle()
+        self.slow_updates.stop()
         for job in filter(None, (self._tracing, self._locating, self._proxy_job, self._file_check)):
             job.cancel()
         self.player.stop()
         self.player.shots.take()
-        self.review.close()
-        gc.unfreeze()
+        self._buffer.close()
+
+    @property
+    def review(self) -> Review:
+        """The flight as it is shown. Do not keep it, since another can take its place."""
+        return self._buffer.shown
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether the window has yet to show something that the operator did."""
+        return self._buffer.is_behind
+
+    @property
+    def is_reloading(self) -> bool:
+        return self._buffer.is_reloading
 
     @property
     def row(self) -> int:
         """The row of the chosen sighting, or -1."""
-        return self.review.sightings.row_of_track(self._track)
+        return self.review.sightings.row_of_track(self.track)
 
     @property
     def overlay(self) -> Overlay | None:
@@ -152,9 +178,6 @@ class OpenFlight(QObject):
         self.controller.examine(self.folder, again=again)
         self.changed.emit()
 
-    def line_and_zone_counts(self) -> Counter[Category]:
-        return Counter(category for _, category in list_counted(self.review, self.traces or []))
-
     def add_line_or_zone(self, line_or_zone: LineOrZone) -> None:
         """Saves a line or zone that was drawn on the frame on screen."""
         self.change(lambda review: review.edit(line_or_zone))
@@ -181,12 +204,17 @@ class OpenFlight(QObject):
         self.player.seek(time_s)
 
     def select(self, row: int, *, jump: bool = True) -> None:
-        records = self.review.sightings.records
-        self._track = int(records["id"][row]) if row >= 0 else 0
+        """Chooses the sighting that is now in that row, or none for -1."""
+        track = int(self.review.sightings.records["id"][row]) if row >= 0 else 0
+        self.in_turn(partial(self.select_track, track, jump=jump))
+
+    def select_track(self, track: int, *, jump: bool = True) -> None:
+        """Chooses a track's sighting. With `jump`, the player goes to its clearest view."""
+        self.track = track
         self.selection_changed.emit()
-        if jump and row >= 0:
+        if jump and self.row >= 0:
             self.player.playing = False
-            self.seek(float(records["best_s"][row]))
+            self.seek(float(self.review.sightings.records["best_s"][self.row]))
 
     def set_filter(self, box_filter: BoxFilter) -> None:
         self.review.box_filter = box_filter
@@ -194,33 +222,45 @@ class OpenFlight(QObject):
         self.changed.emit()
 
     def settle(self) -> None:
-        """Saves any pending filter, so that other threads see the flight as it is on screen."""
+        """Saves any edits and filter that wait, so that others see what the operator meant."""
+        if self.is_behind:
+            with self.controller.reporting():
+                self._buffer.finish_waiting()
         if self._filter_timer.isActive():
             self._save_filter()
 
-    def change(self, action: Callable[[Review], object]) -> bool:
-        """Runs an edit, reports any error to the operator, and returns whether it succeeded."""
-        review, done = self.review, False
-        lines_and_zones, sightings = review.lines_and_zones, review.sightings
-        with self.controller.reporting():
-            action(review)
-            done = True
-        # A drawn box is traced only where its sighting has no other, which a merge can change.
-        is_regrouped = review.drawn and review.sightings is not sightings
-        if review.lines_and_zones != lines_and_zones or (lines_and_zones and is_regrouped):
-            self._trace()
-        self.changed.emit()
-        return done
+    def change(
+        self, edit: Callable[[Review], T], then: Callable[[T], object] = lambda result: None
+    ) -> None:
+        """Makes an edit in its turn, and reports any error to the operator. If it succeeds, `then`
+        gets its result once the sightings show it."""
+
+        def run() -> None:
+            lines_and_zones = self.review.lines_and_zones
+            with self.controller.reporting():
+                try:
+                    result = edit(self.review)
+                finally:
+                    self.note_write()
+                    if self.review.lines_and_zones != lines_and_zones:
+                        self._trace()
+                    if self.review.needs_rebuild:  # `changed` follows when that is done
+                        self.selection_changed.emit()
+                    else:
+                        self.changed.emit()
+                self.in_turn(partial(then, result))
+
+        self.in_turn(run)
 
     def undo(self, *, redo: bool = False) -> None:
         """Undoes or redoes an edit, and goes to what it changed."""
-        undone: list[Edit | None] = []
-        self.change(lambda review: undone.append(review.undo(redo=redo)))
-        for edit in undone:
-            if isinstance(edit, Verdict | Merge | Note):
-                self.select(self.review.row_at(edit.anchor))
-            elif isinstance(edit, Bookmark):
-                self.seek(edit.time_s)
+        self.change(lambda review: review.undo(redo=redo), self._go_to)
+
+    def _go_to(self, edit: Edit | None) -> None:
+        if isinstance(edit, Verdict | Merge | Note):
+            self.select(self.review.row_at(edit.anchor))
+        elif isinstance(edit, Bookmark):
+            self.seek(edit.time_s)
 
     def _new_player(self) -> Player:
         segments = self.review.flight.segments
@@ -229,10 +269,12 @@ class OpenFlight(QObject):
         segment = self.review.flight.segment_at(self.time_s)
         if segment.is_present(self.folder):
             player.seek(self.time_s)
-        self._file_check = self.controller.jobs.read(
-            partial(find_missing, self.folder), self._note_missing
-        )
+        self._check_files()
         return player
+
+    def _check_files(self) -> None:
+        work = partial(find_missing, self.folder)
+        self._file_check = self.controller.jobs.read(work, self._note_missing)
 
     def _report_player_failure(self, failure: str) -> None:
         """Reports a failure to play, and checks whether the video has been taken away."""
@@ -241,9 +283,7 @@ class OpenFlight(QObject):
                 self.shot = self.frame = None
                 self.shot_changed.emit()
             self.controller.notice.emit(failure)
-            self._file_check = self.controller.jobs.read(
-                partial(find_missing, self.folder), self._note_missing
-            )
+            self._check_files()
 
     def _note_missing(self, missing: list[Segment]) -> None:
         self.missing = missing
@@ -275,45 +315,39 @@ class OpenFlight(QObject):
             with self.controller.reporting():
                 self.frame = self.review.frame_near(shot.time_s, within_s)
 
-    def _freeze_objects(self) -> None:
-        """Exempts all existing objects from garbage collection until the flight is closed. A full
-        collection would stall the window for 0.2 s, nearly all of it on the libraries' objects."""
-        if not self._closed:
-            gc.freeze()
-
     def _poll(self) -> None:
         model, self._model = self._model, self.controller.model
         if self._model and not model:  # the first model's libraries have now been imported
-            self._freeze_objects()
-        if self.controller.is_examining(self.folder):
-            self._reload(self.folder)
+            gc.freeze()  # as when the flight was opened
+        if self.controller.is_examining(self.folder) and not self.is_reloading:
+            self._buffer.reload()
         elif model is not self._model:  # which decides what is too small
             self.changed.emit()
 
     def _reload(self, folder: Path, located: Positions | None = None) -> None:
-        if folder != self.folder or self._closed:
-            return
-        self.settle()
-        before, segments = self.review.flight.facts.examination, self.review.flight.segments
-        with self.controller.reporting():
-            self.review.reload(located)
-        if before != self.review.flight.facts.examination:
-            self._track, self.traces = 0, None
-        if segments != self.review.flight.segments or (
-            self.missing and not self.controller.is_examining(folder)
-        ):
+        if folder == self.folder and not self._closed:
+            self._buffer.reload(located)
+
+    def _show_reloaded(self, before: Review) -> None:
+        flight, is_examining = self.review.flight, self.controller.is_examining(self.folder)
+        if self._filter_timer.isActive():  # it has not been saved yet
+            self.review.box_filter = before.box_filter
+        if flight.facts.examination != before.flight.facts.examination:
+            self.track, self.traces = 0, None
+        if flight.segments != before.flight.segments or (self.missing and not is_examining):
             self._restart_player()
         self._find_frame()
-        if not (self._tracing and self.controller.is_examining(folder)):
+        if not (self._tracing and is_examining):
             self._trace()
         self._locate()
         self.changed.emit()
 
     def _repositioned(self, refusal: str) -> None:
-        if refusal:
-            self.controller.notice.emit(refusal)
-        if not self._closed:
+        if not refusal:
             self._reload(self.folder)
+            return
+        self.controller.notice.emit(refusal)
+        if not self._closed:
             self.refused.emit(refusal)
 
     def _locate(self) -> None:
@@ -332,19 +366,31 @@ class OpenFlight(QObject):
         self._reload(self.folder, positions)
 
     def _trace(self) -> None:
-        if self._tracing:
-            self._tracing.cancel()
-        lines_and_zones = list(self.review.lines_and_zones.values())
-        if lines_and_zones != [each.line_or_zone for each in self.traces or []]:
+        """Starts to trace the lines and zones, unless they have been for the flight as it is."""
+        review, job = self.review, self._tracing
+        shapes, examination = list(review.lines_and_zones.values()), review.examination
+        wanted = None
+        if examination and shapes:
+            wanted = examination.id, shapes, trace_inputs(examination, review.sightings)
+        ended_without_result = job and job.answered
+        if wanted == self._traced_for and not ended_without_result:
+            return
+        if job:
+            job.cancel()
+        self._traced_for, self._tracing = wanted, None
+        if not wanted:
+            self.traces = []
+            return
+        if shapes != [each.line_or_zone for each in self.traces or []]:
             self.traces = None
         self._tracing = self.controller.jobs.read(partial(trace_flight, self.folder), self._traced)
 
     def _traced(self, traces: list[Trace]) -> None:
-        before, self.traces, self._tracing = self.traces, traces, None
-        if traces or before != []:
-            self.changed.emit()
+        self.traces, self._tracing = traces, None
+        self.changed.emit()
 
     def _save_filter(self) -> None:
         self._filter_timer.stop()
         with self.controller.reporting():
             self.review.save_filter()
+            self.note_write()

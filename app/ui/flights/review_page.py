@@ -6,13 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import (
-    QFileDialog,
-    QHBoxLayout,
-    QTabWidget,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QFileDialog, QTabWidget, QWidget
 
 from app.export.formats import ExportFormat
 from app.tracking.box_filter import LOWEST_SCORE
@@ -28,7 +22,7 @@ from app.ui.flights.map.telemetry_strip import TelemetryStrip
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.flights.timeline import Timeline
 from app.ui.flights.transport import Transport
-from app.ui.widgets.basics import VIDEO_FILES, button, row, shortcut, tip
+from app.ui.widgets.basics import VIDEO_FILES, Grow, button, column, row, shortcut, tip
 from app.ui.widgets.count_panel import CountPanel
 from app.ui.widgets.line_and_zone_view import LineAndZoneView
 from app.ui.widgets.title_label import TitleLabel
@@ -43,8 +37,8 @@ class ReviewPage(QWidget):
     left = Signal()
     labelling_requested = Signal()
 
-    def __init__(self, flight: OpenFlight) -> None:
-        super().__init__()
+    def __init__(self, flight: OpenFlight, parent: QWidget) -> None:
+        super().__init__(parent)
         self.flight = flight
         flight.setParent(self)
         self.video = LineAndZoneView()
@@ -62,6 +56,7 @@ class ReviewPage(QWidget):
         self.examine = button("Examine", flight.examine, role="primary")
         self.relink = button("Find the video…", self._ask_where, role="primary")
         self._counted_as: tuple[object, ...] = ()
+        self._too_small = ""  # the classes that have too few pixels at this height
         self._map_wanted: bool | None = None  # until the operator says, if there are positions
         self._lay_out()
         self._add_keys()
@@ -74,7 +69,7 @@ class ReviewPage(QWidget):
         flight.changed.connect(self._show_flight)
         flight.shot_changed.connect(self._show_frame)
         flight.selection_changed.connect(self._show_frame)
-        self._show_flight()
+        flight.slow_updates.add(self, self._check_sizes, flight.changed, flight.shot_changed)
 
     def showEvent(self, event: object) -> None:
         self._show_flight()  # the model in use may have changed
@@ -86,7 +81,7 @@ class ReviewPage(QWidget):
         correct = button("Correct boxes", self.labelling_requested.emit, "E")
         top = row(
             tip(button("All flights", self.left.emit, "Ctrl+W"), "Everything here is saved"),
-            self.title,
+            Grow(self.title),
             tip(self.relink, "It has moved, or its disk is unplugged"),
             tip(self.examine, "Looks at every frame. Your verdicts, lines and boxes are kept"),
             tip(button("Undo", self.flight.undo, "Ctrl+Z"), "The last verdict, note, line or zone"),
@@ -94,27 +89,17 @@ class ReviewPage(QWidget):
             tip(button("Details…", self._ask_for_details, "F2"), "The flight's name and clock"),
             tip(button("Export…", self.ask_for_export, "Ctrl+E"), "A clip, report, table or map"),
             spacing=8,
+            margins=(12, 6, 12, 6),
         )
-        top.setStretch(1, 1)
-        top.setContentsMargins(12, 6, 12, 6)
-        centre = QVBoxLayout()
-        centre.addLayout(top)
-        centre.addWidget(MapSplitter(self.video, self.map), 1)
-        centre.addWidget(self.strip)
-        centre.addWidget(self.transport)
-        centre.addWidget(self.timeline)
         self.side.addTab(self.gallery, "Sightings")
         self.side.addTab(self.lines_and_zones, "Lines and zones")
         self.side.addTab(self.bookmarks, "Bookmarks")
-        side = QVBoxLayout()
         for widget in (self.panel, self.side):
             widget.setFixedWidth(_SIDE_PX)
-            side.addWidget(widget)
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
-        layout.addLayout(centre, 1)
-        layout.addLayout(side)
+        pictures = Grow(MapSplitter(self.video, self.map))
+        centre = column(top, pictures, self.strip, self.transport, self.timeline, spacing=0)
+        side = column(self.panel, self.side, spacing=0)
+        self.setLayout(row(Grow(centre), side, spacing=0, margins=0))
 
     def _add_keys(self) -> None:
         watched = self.video, self.map, self.timeline, self.gallery.grid
@@ -126,7 +111,7 @@ class ReviewPage(QWidget):
             "Z": partial(self._draw, "zone"),
             "B": self.bookmarks.add,
             "Ctrl+Shift+Z": partial(self.flight.undo, redo=True),
-            "Ctrl+C": self.gallery.position.copy,
+            "Ctrl+C": partial(self.flight.in_turn, self.gallery.position.copy),
             "+": lambda: self._zoomed.zoom_by(ZOOM_STEP),
             "=": lambda: self._zoomed.zoom_by(ZOOM_STEP),
             "-": lambda: self._zoomed.zoom_by(1 / ZOOM_STEP),
@@ -201,6 +186,12 @@ class ReviewPage(QWidget):
         self._show_map()
         self._show_frame()
 
+    def _check_sizes(self) -> None:
+        small = self.flight.too_small()
+        before, self._too_small = self._too_small, ", ".join(small.lengths_px) if small else ""
+        if self._too_small != before:
+            self._show_frame()
+
     def _show_frame(self) -> None:
         flight, review, overlay = self.flight, self.flight.review, self.flight.overlay
         rows = overlay.rows if overlay else np.zeros(0, int)
@@ -217,8 +208,8 @@ class ReviewPage(QWidget):
             badges = ("LIVE RESULTS: ONLY SOME FRAMES EXAMINED",)
         if overlay and review.lines_and_zones and not overlay.lines_and_zones:
             badges += ("LINES AND ZONES ARE NOT IN VIEW",)
-        if shot and (small := flight.too_small()):
-            badges += (f"TOO FEW PIXELS FOR: {', '.join(small.lengths_px).upper()[:40]}",)
+        if shot and self._too_small:
+            badges += (f"TOO FEW PIXELS FOR: {self._too_small.upper()[:40]}",)
         moved = flight.missing and not shot
         self.video.show_state(badges, *(_MOVED if moved else ("", "")))
         self.panel.show_counts(0, review.in_view(overlay) if overlay else {})

@@ -7,7 +7,7 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFrame
 
 from app.ui.flights.controller import FlightController
-from app.ui.widgets.basics import button, label, row
+from app.ui.widgets.basics import Grow, button, label, row
 
 _SHOWN_MS = 20_000
 
@@ -20,16 +20,12 @@ class SavedLine(QFrame):
         self._controller = controller
         self._path = Path()
         self._text = label(wrap=True)
-        layout = row(
-            self._text,
+        buttons = (
             button("Open it", lambda: self._open(self._path)),
             button("Show the folder", lambda: self._open(self._path.parent)),
             button("Close", self.hide),
-            spacing=8,
         )
-        layout.setStretch(0, 1)
-        layout.setContentsMargins(12, 4, 12, 4)
-        self.setLayout(layout)
+        self.setLayout(row(Grow(self._text), *buttons, spacing=8, margins=(12, 4, 12, 4)))
         self._hide_timer = QTimer(self, singleShot=True, interval=_SHOWN_MS)
         self._hide_timer.timeout.connect(self.hide)
         controller.exports.saved.connect(self._show)

@@ -1,7 +1,6 @@
 """Plots the flight from end to end: counts, sightings, bookmarks and what was not examined."""
 
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
@@ -18,11 +17,9 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QWidget
 
-from app.flight.review.activity import APPEARANCE, find_appearances, most_in_view
-from app.flight.review.review import Review
+from app.flight.review.activity import APPEARANCE, extend_appearances, most_in_view
 from app.flight.store.spans import Span, clock_text
 from app.operations.jobs import Job
-from app.system.threads.progress import Progress
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.theme import COLOURS, class_colour
 
@@ -53,10 +50,9 @@ class Timeline(QWidget):
         """When each track is in view. It is empty until another thread has read them."""
         self._reading: Job | None = None
         self._read_for: tuple[int | None, bytes] | None = None
-        self._read_appearances()
         flight.closing.connect(self._stop_reading)
         self.range_changed.connect(self.update)
-        flight.changed.connect(self._redraw_if_changed)
+        flight.slow_updates.add(self, self._redraw_if_changed, flight.changed)
         flight.selection_changed.connect(self.update)
         flight.shot_changed.connect(self._keep_playhead_in_view)
 
@@ -107,8 +103,9 @@ class Timeline(QWidget):
             self._backdrop = QPixmap(self.size() * ratio)
             self._backdrop.setDevicePixelRatio(ratio)
             self._backdrop.fill(QColor(COLOURS["window"]))
-            with QPainter(self._backdrop) as painter:
-                self._paint_backdrop(painter)
+            if self._drawn_for:  # the page first appears without it, which is quicker
+                with QPainter(self._backdrop) as painter:
+                    self._paint_backdrop(painter)
         flight, sightings = self._flight, self._flight.review.sightings
         with QPainter(self) as painter:
             painter.drawPixmap(0, 0, self._backdrop)
@@ -148,7 +145,7 @@ class Timeline(QWidget):
         is_growing = flight.controller.is_examining(flight.folder)
         kept = self.appearances if is_growing else self.appearances[:0]
         self._read_for = wanted
-        work = partial(_extend_appearances, flight.folder, kept)
+        work = partial(extend_appearances, flight.folder, kept)
         self._reading = flight.controller.jobs.read(work, self._take_appearances)
 
     def _take_appearances(self, appearances: np.ndarray) -> None:
@@ -239,10 +236,3 @@ class Timeline(QWidget):
             lefts, rights = xs[np.r_[True, apart]] - 1, xs[np.r_[apart, True]] + 1
             for left, right in zip(lefts.tolist(), rights.tolist(), strict=True):
                 painter.fillRect(left, _PLOT_BOTTOM + 4, right - left, 8, class_colour(class_id))
-
-
-def _extend_appearances(folder: Path, known: np.ndarray, progress: Progress) -> np.ndarray:
-    from_s = known["last_s"].max(initial=0)
-    with Review(folder, locating=False) as review:
-        later = find_appearances(review, progress.begin("Counting what is in view"), from_s)
-    return np.concatenate([known, later])

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
 from app.flight.store.spans import clock_text
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.flights.timeline import Timeline
-from app.ui.widgets.basics import button, label, row, tip
+from app.ui.widgets.basics import Grow, button, label, row, tip
 
 _SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)
 
@@ -38,8 +38,9 @@ class Transport(QWidget):
             tip(button("Frame on", lambda: flight.player.step(1), "."), "One frame on"),
             self.speed,
             self.time,
+            Grow(self.remark),
+            margins=(12, 6, 12, 2),
         )
-        layout.addWidget(self.remark, 1)
         if timeline:
             clear = button("Clear range", timeline.clear_range)
             start = button("Range from", lambda: timeline.mark(start=True), "I")
@@ -49,7 +50,6 @@ class Transport(QWidget):
             layout.addWidget(clear)
             layout.addWidget(tip(start, "A clip or other export starts at this frame"))
             layout.addWidget(tip(end, "A clip or other export ends with this frame"))
-        layout.setContentsMargins(12, 6, 12, 2)
         self.setLayout(layout)
         flight.shot_changed.connect(self._show)
         timer = QTimer(self)  # the player also stops by itself

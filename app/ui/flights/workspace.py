@@ -1,15 +1,22 @@
 """Switches the Flights workspace between the library, one open flight and its box editor."""
 
+import gc
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QStackedWidget
 
+from app.flight.review.review import Review
+from app.operations.jobs import Job
 from app.ui.flights.controller import FlightController
 from app.ui.flights.labelling.label_page import LabelPage
 from app.ui.flights.library_page import LibraryPage
 from app.ui.flights.open_flight import OpenFlight
+from app.ui.flights.review_buffer import open_review
 from app.ui.flights.review_page import ReviewPage
+
+_BREATHER_MS = 5  # building the page and showing it would be too long a stall together
 
 
 class FlightsWorkspace(QStackedWidget):
@@ -21,29 +28,44 @@ class FlightsWorkspace(QStackedWidget):
         self.library = LibraryPage(controller)
         self.page: ReviewPage | None = None
         self.editor: LabelPage | None = None
+        self._opening: Job | None = None
+        self._unshown: ReviewPage | None = None
         self.addWidget(self.library)
         controller.library.open_requested.connect(self._open)
 
     def close_flight(self) -> None:
+        if self._opening:
+            self._opening.cancel()
         self._close_editor()
-        if page := self.page:
-            self.page = None
+        if page := self.page or self._unshown:
+            self.page = self._unshown = None
             page.flight.close()
             self.removeWidget(page)
             page.deleteLater()
             self.library.grid.setFocus()
+        gc.unfreeze()
 
     def _open(self, folder: Path) -> None:
-        with self._controller.reporting():
-            flight = OpenFlight(self._controller, folder)
-            self.close_flight()
-            self.page = ReviewPage(flight)
-            self.page.left.connect(self.close_flight)
-            self.page.labelling_requested.connect(self._open_editor)
-            self.addWidget(self.page)
-            self.setCurrentWidget(self.page)
-            self.page.video.setFocus()
+        self.close_flight()
+        # A full garbage collection stalls every thread for 0.2 s, nearly all of it on the
+        # libraries' objects. So all that exist now are exempt until the flight is closed.
+        gc.freeze()
         self._controller.library.refresh()
+        job = Job(partial(open_review, folder), partial(self._build_page, folder))
+        self._opening = self._controller.jobs.reviewing.add(job)
+
+    def _build_page(self, folder: Path, review: Review) -> None:
+        with self._controller.reporting():
+            self._unshown = page = ReviewPage(OpenFlight(self._controller, folder, review), self)
+            page.left.connect(self.close_flight)
+            page.labelling_requested.connect(self._open_editor)
+            QTimer.singleShot(_BREATHER_MS, self, self._show_page)
+
+    def _show_page(self) -> None:
+        if page := self._unshown:
+            self.page, self._unshown = page, None
+            self.setCurrentIndex(self.addWidget(page))
+            page.video.setFocus()
 
     def _open_editor(self) -> None:
         if self.page and not self.editor:

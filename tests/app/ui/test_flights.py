@@ -1,5 +1,6 @@
 import shutil
 import threading
+import time
 
 import msgspec
 import pytest
@@ -8,6 +9,7 @@ from PySide6.QtWidgets import QFileDialog
 
 from app.flight.library import Summary
 from app.flight.review.review import Review
+from app.flight.store.edits import EditLog, Merge, Verdict
 from app.operations import model_choice
 from app.retraining.runs import Run
 from app.ui.flights import library_page
@@ -21,7 +23,8 @@ from tests.support.window import all_text, drop, press
 def page(window, flight, until):
     window.activateWindow()
     drop(window, flight)
-    until(lambda: window.isActiveWindow() and window.flights.page.flight.frame)
+    until(lambda: window.isActiveWindow() and window.flights.page)
+    until(lambda: window.flights.page.flight.frame)
     return window.flights.page
 
 
@@ -56,6 +59,7 @@ def test_import_cancel_continue_and_list(
     assert "No flights yet" in all_text(window)
     drop(window, junction_video.parent)
     until(lambda: "Examining DJI_20260601121457_0001_D, 30%" in all_text(window))
+    until(lambda: window.flights.page)
     press(window, "Cancel")
     go_on.set()
     page = window.flights.page
@@ -97,8 +101,10 @@ def test_review_by_keyboard(page, until, hands, junction_frames):
     )
 
     hands.keys("c", "x", "3", "m", Qt.Key.Key_Right, "m")  # the bus, the person, then cars
+    until(lambda: not flight.is_behind)
     assert totals(page) == {"car": 2, "truck": 1, "bus": 1}
     hands.keys("z", "z", modifier=Qt.KeyboardModifier.ControlModifier)
+    until(lambda: not flight.is_behind)
     assert totals(page) == {"car": 4, "bus": 1}
     page.panel.slider.setValue(95)
     assert totals(page) == {"bus": 1}
@@ -106,6 +112,49 @@ def test_review_by_keyboard(page, until, hands, junction_frames):
     assert [flight.review.sightings.class_name(row) for row in page.gallery.rows] == ["person"]
     press(page, "All flights")
     assert Summary.of(flight.folder).totals == {"bus": 1}
+
+
+def type_ahead(page, hands):
+    """Confirms the bus, and the person on a second try; then merges two cars and dismisses them."""
+    page.gallery.order.setCurrentText("Least sure first")
+    page.gallery.grid.setFocus()
+    page.gallery.grid.choose(0)
+    hands.keys("c", "3")
+    page.flight.undo()
+    assert page.flight.is_behind
+    hands.keys("c", "m", Qt.Key.Key_Right, "m", "x")
+
+
+def assert_typed_in_order(folder):
+    with Review(folder) as review:
+        edits = list(EditLog(review.flight.database).read().values())
+        assert [type(each) for each in edits] == [Verdict, Verdict, Merge, Verdict]
+        assert [each.anchor.class_name for each in edits] == ["bus", "person", "car", "car"]
+        assert review.totals() == {"bus": 1, "person": 1, "car": 2}
+
+
+def test_keys_that_follow_an_undo_wait_their_turn(page, until, hands):
+    type_ahead(page, hands)
+    until(lambda: not page.flight.is_behind)
+    assert totals(page) == {"bus": 1, "person": 1, "car": 2}
+    assert_typed_in_order(page.flight.folder)
+
+
+def test_keys_that_still_wait_are_saved_on_leaving(page, hands):
+    type_ahead(page, hands)
+    press(page, "All flights")
+    assert_typed_in_order(page.flight.folder)
+
+
+def test_a_reload_under_way_does_not_take_a_verdict_off_the_screen(page, until, window):
+    until(lambda: not page.flight.is_reloading)
+    page.flight.select(0)
+    window.controller.flight_changed.emit(page.flight.folder)
+    while window.controller.jobs.reviewing.pending:  # it ends, but the window has yet to hear
+        time.sleep(0.001)
+    page.gallery.decide("dismissed")
+    until(lambda: not page.flight.is_reloading)
+    assert page.flight.review.sightings.decision(0).standing == "dismissed"
 
 
 def test_a_box_can_be_clicked_and_a_bookmark_kept(page, until, hands, qtbot, junction_frames):
@@ -133,6 +182,7 @@ def test_a_moved_video_is_found_again(
     folder = make_flight(tmp_path / "f", [video], true_detections(junction_frames))
     moved = video.rename(tmp_path / "b.mp4")
     drop(window, folder)
+    until(lambda: window.flights.page)
     page = window.flights.page
     until(lambda: page.video.alarm == "The video has moved" and len(page.gallery.rows) == 6)
     monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_, **__: (str(moved), ""))
@@ -143,6 +193,7 @@ def test_a_moved_video_is_found_again(
 def test_a_video_that_is_pulled_while_open_can_be_found(window, until, junction_video, tmp_path):
     video = shutil.copy(junction_video, tmp_path / "a.mp4")
     drop(window, make_flight(tmp_path / "f", [video]))
+    until(lambda: window.flights.page)
     page = window.flights.page
     until(lambda: page.flight.shot and not window.controller.jobs.pending)
     video.write_bytes(b"")

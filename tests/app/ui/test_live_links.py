@@ -89,7 +89,9 @@ def test_the_key_is_shown_kept_in_the_keyring_and_stored_nowhere_else(
         press(window, "Disconnect")
         until(
             lambda: (
-                window.tabs.currentWidget() is window.flights and window.flights.page.flight.shot
+                window.tabs.currentWidget() is window.flights
+                and window.flights.page
+                and window.flights.page.flight.shot
             )
         )
     assert addresses[0] == addresses[1] and list(keyring_items.values()) == [key]

@@ -42,6 +42,7 @@ def open_page(qtbot, status, until):
         controller.library.add([folder])
         until(lambda: workspace.page and workspace.page.flight.frame)
         until(lambda: not workspace.page.flight.review.positions.outdated)
+        until(lambda: not workspace.page.flight.is_reloading and workspace.page.map.is_painted)
         return workspace.page
 
     return opened
@@ -72,7 +73,9 @@ def test_the_map_and_the_player_move_each_other(open_page, tilted, qtbot, until)
     before = page.map.grab().toImage()
     click(chart.path_m[2])
     until(lambda: abs(flight.time_s - chart.path_s[2]) < 0.3)
-    assert abs(aircraft_on(chart, flight.review, flight.pose).position_m - chart.path_m[2]) < 3
+    assert (
+        abs(aircraft_on(chart, flight.review.flight, flight.pose).position_m - chart.path_m[2]) < 3
+    )
     assert page.map.grab().toImage() != before
     readout = r"Height 50 m +Speed 8.[34] m/s +Heading 330° +Camera -45°"
     until(lambda: re.fullmatch(readout, page.strip.readout.text()))
@@ -85,8 +88,9 @@ def test_a_map_painted_in_slices_ends_as_one_painted_at_once(open_page, tilted, 
         patch.setattr("app.ui.flights.map.map_view._PAINTED_AT_ONCE", 0)
         patch.setattr("app.ui.flights.map.map_view._SLICE_S", 0)
         page.flight.change(lambda review: review.decide(int(page.map.chart.rows[0]), "dismissed"))
-        assert page.map.grab().toImage() == before
-        until(lambda: page.map.grab() and not page.map._next_slice.isActive())
+        page.map._rechart()
+        assert page.map.grab().toImage() == before and not page.map.is_painted
+        until(lambda: page.map.grab() and page.map.is_painted)
         in_slices = page.map.grab().toImage()
     page.map.base.drawn.emit()
     assert page.map.grab().toImage() == in_slices != before
@@ -127,4 +131,4 @@ def test_too_few_pixels_are_flagged_for_the_chosen_classes(open_page, tilted, st
     status.for_recordings = SimpleNamespace(card=card, method=TILTED.detection_source().method)
     until(lambda: page.video.badges == ("TOO FEW PIXELS FOR: PERSON",))
     page.flight.set_filter(replace(page.flight.review.box_filter, hidden=frozenset({"person"})))
-    assert page.video.badges == ()
+    until(lambda: page.video.badges == ())

@@ -1,10 +1,13 @@
 """The window's line and zone counts follow the edits that change which boxes are counted."""
 
 from app.counting.lines_and_zones import LineOrZone
+from app.flight.counts.counts import list_counted
 from app.flight.labelling.corrections import Corrections
 from app.flight.review.review import Review
 from app.flight.store.labels import Label
+from app.system.threads.progress import Progress
 from app.ui.flights.open_flight import OpenFlight
+from app.ui.flights.review_buffer import open_review
 from tests.support.flights import make_flight
 from tests.support.walkers import detections_for, write_walkers_video
 
@@ -18,12 +21,13 @@ def test_a_drawn_object_is_in_its_zone_again_when_its_merge_is_undone(window, un
         review.edit(LineOrZone("yard", 0, ((45, 50), (95, 50), (95, 94), (45, 94))))
         review.merge(0, 2)
         assert review.totals() == {"person": 2}
-    flight = OpenFlight(window.controller, folder)
+    flight = OpenFlight(window.controller, folder, open_review(folder, Progress()))
     try:
         until(lambda: flight.traces)
         flight.undo()
-        until(lambda: not window.controller.jobs.pending)
+        traces = flight.traces
+        until(lambda: flight.traces is not traces)
         assert flight.review.totals() == {"person": 3}
-        assert flight.line_and_zone_counts().total() == 1
+        assert len(list_counted(flight.review, flight.traces)) == 1
     finally:
         flight.close()

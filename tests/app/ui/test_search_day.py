@@ -144,6 +144,7 @@ class Day:
 
         press(page, "Examine skipped frames")
         self.until(lambda: page.gallery.which.currentText() == "Not seen live")
+        review = page.flight.review
         assert [review.sightings.class_name(row) for row in page.gallery.rows] == ["person"]
         assert review.totals() == {"person": 2, "car": 3, "bus": 1} and not review.unexamined()
 
@@ -155,8 +156,8 @@ class Day:
         self.patch(QFileDialog, "getOpenFileNames", lambda *_, **__: ([str(video)], ""))
         self.patch(TelemetryDialog, "exec", lambda box: (box.show(), press(box, "Attach…")))
         self._type("t")
-        controller, review = self.window.controller, self.page.flight.review
-        self.until(lambda: self.page.map.isVisible() and review.positions.geolocation)
+        controller, flight = self.window.controller, self.page.flight
+        self.until(lambda: self.page.map.isVisible() and flight.review.positions.geolocation)
         self.until(lambda: len(controller.library.summaries) == 2 and not controller.jobs.pending)
 
     def radio_a_coordinate(self):

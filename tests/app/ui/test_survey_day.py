@@ -62,6 +62,7 @@ def test_the_surveyors_day(
     page = bring_in(junction_video)
     hands.draw(page, "Wset", WEST.points)
     hands.draw(page, "East", EAST.points)
+    until(lambda: "East" in counts_on_show(page))
     page.lines_and_zones.tree.setCurrentItem(page.lines_and_zones.tree.topLevelItem(0))
     hands.will_type("West")
     press(page, "Rename…")
@@ -80,9 +81,10 @@ def test_the_surveyors_day(
     assert page.panel.totals[2].text() == "5"
     hands.keys("z", modifier=KEYS.ControlModifier)
     hands.keys("3")
+    until(lambda: not page.flight.is_behind)
     assert page.gallery.progress.text() == "5 to review"
     page.side.setCurrentWidget(page.lines_and_zones)
-    assert counts_on_show(page)["West"] == {"All": 3, "car": 2, "truck": 1}
+    until(lambda: counts_on_show(page)["West"] == {"All": 3, "car": 2, "truck": 1})
 
     for time_s, end in ((2, "Range from"), (3.9, "Range to")):
         page.flight.seek(time_s)

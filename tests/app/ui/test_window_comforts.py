@@ -75,6 +75,7 @@ def test_a_window_that_cannot_open_says_so(qapp, monkeypatch):
 
 def test_the_sheet_has_exactly_the_keys_of_each_screen(window, flight, qtbot):
     window.open_flights([flight])
+    qtbot.waitUntil(lambda: bool(window.flights.page), timeout=60_000)
     press(window.flights.page, "Correct boxes")
     screens = {
         "Live": window.live,

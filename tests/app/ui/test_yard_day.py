@@ -45,11 +45,12 @@ def test_the_inspectors_day(window, session, until, qtbot, monkeypatch, tmp_path
 
     def open_flight(folder):
         drop(window, folder)
-        until(lambda: window.flights.page.flight.frame)
+        until(lambda: window.flights.page and window.flights.page.flight.frame)
         return window.flights.page
 
     page = open_flight(tilted)
     until(lambda: page.flight.review.positions.geolocation and page.map.isVisible())
+    until(lambda: page.map.is_painted)
     assert len(page.map.chart.rows) == int(page.panel.totals[2].text()) > 5
 
     page = open_flight(flight)

@@ -153,6 +153,7 @@ class BoxEditing(QObject):
         if self._propagating:
             self._propagating.cancel()
         self._propagate_soon.start()
+        self.flight.note_write()
         self._load_frame()
         self.changed.emit()
 
@@ -168,7 +169,8 @@ class BoxEditing(QObject):
 
     def _reload(self) -> None:
         with self.flight.controller.reporting():
-            self.corrections.reload()
+            self.corrections = Corrections(self.flight.review)
+        self.flight.note_write()
         self._load_frame()
         self.changed.emit()
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QMenu, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
 from app.flight.store.labels import as_array
 from app.ui.flights.labelling.box_editing import BoxEditing
@@ -15,7 +15,7 @@ from app.ui.flights.labelling.label_panel import LabelPanel
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.flights.timeline import Timeline
 from app.ui.flights.transport import Transport
-from app.ui.widgets.basics import button, row, shortcut, tip
+from app.ui.widgets.basics import Grow, button, column, row, shortcut, tip
 from app.ui.widgets.label_view import LabelView
 from app.ui.widgets.picture_state import InfoBadge
 from app.ui.widgets.title_label import TitleLabel
@@ -63,7 +63,7 @@ class LabelPage(QWidget):
         title.setText(self.editing.flight.review.flight.facts.name)
         top = row(
             tip(button("Back to review", self.left.emit, "Ctrl+W"), "Everything here is saved"),
-            title,
+            Grow(title),
             tip(button("New box", self.video.new_box, "D"), "To place with the arrow keys"),
             tip(button("Next box", partial(self._choose_next, 1), "N"), "From left to right"),
             tip(self._delete, "Teaches that no object is there"),
@@ -71,20 +71,11 @@ class LabelPage(QWidget):
             tip(export, "The frames that you corrected, for other software"),
             tip(button("Go to Train", self.retraining_requested.emit), "To learn from this flight"),
             spacing=8,
+            margins=(12, 6, 12, 6),
         )
-        top.setStretch(1, 1)
-        top.setContentsMargins(12, 6, 12, 6)
-        centre = QVBoxLayout()
-        centre.addLayout(top)
-        centre.addWidget(self.video, 1)
-        centre.addWidget(self.transport)
-        centre.addWidget(self.timeline)
+        centre = column(top, Grow(self.video), self.transport, self.timeline, spacing=0)
         self.panel.setFixedWidth(_SIDE_PX)
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
-        layout.addLayout(centre, 1)
-        layout.addWidget(self.panel)
+        self.setLayout(row(Grow(centre), self.panel, spacing=0, margins=0))
 
     def _add_keys(self) -> None:
         shortcut("Space", self.transport.toggle, self.video, self.timeline)

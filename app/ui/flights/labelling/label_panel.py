@@ -3,12 +3,12 @@
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from app.flight.store.spans import clock_text
 from app.ui.flights.labelling.box_editing import BoxEditing
 from app.ui.theme import class_icon
-from app.ui.widgets.basics import ask_text, button, label, row, tip
+from app.ui.widgets.basics import Grow, ask_text, button, column, label, row, tip
 
 _HELP = (
     "Drag to draw a box; box every object of that class in the frame. Click a box to move or "
@@ -31,16 +31,12 @@ class LabelPanel(QWidget):
         tip(self.complete, "Accepts the boxes on show, and says that none is missing")
         add = tip(button("Add a class…", self._add, "A"), "Something that the model does not know")
         self._heading = label(role="heading")
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(10, 8, 10, 8)
-        layout.addLayout(row(label("CLASS", "heading"), None, add))
-        layout.addWidget(self.classes, 3)
         back = tip(button("Back", partial(editing.next_stop, -1), "PgUp"), "In this list")
         forward = tip(button("Next", partial(editing.next_stop, 1), "PgDown"), "In this list")
-        layout.addLayout(row(self._heading, None, back, forward))
-        layout.addWidget(self.frames, 4)
-        layout.addWidget(self.complete)
-        layout.addWidget(label(_HELP, "muted", wrap=True))
+        classes = row(label("CLASS", "heading"), None, add), Grow(self.classes, 3)
+        frames = row(self._heading, None, back, forward), Grow(self.frames, 4)
+        advice = label(_HELP, "muted", wrap=True)
+        self.setLayout(column(*classes, *frames, self.complete, advice, margins=(10, 8, 10, 8)))
         for signal in (self.classes.itemClicked, self.classes.itemActivated):
             signal.connect(lambda item: self.use_class(self.classes.row(item)))
         for signal in (self.frames.itemClicked, self.frames.itemActivated):

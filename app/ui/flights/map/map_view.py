@@ -19,6 +19,7 @@ from PySide6.QtWidgets import QWidget
 
 from app.flight.review.map_data import MapData, aircraft_on, map_data_of
 from app.flight.review.remarks import NO_TELEMETRY
+from app.flight.review.sightings import Sightings
 from app.ui.flights.map.base_map import BaseMap
 from app.ui.flights.map.map_painter import (
     PaintingStep,
@@ -36,7 +37,6 @@ _PX_PER_M = (1e-5, 60.0)
 _REACH_PX, _DRAG_PX, _KEY_STEP_PX = 10, 4, 60
 _PAINTED_AT_ONCE = 1000  # sightings and points of the path
 _SLICE_S = 0.008
-_REDRAW_DELAY_MS = 100
 _PANS: dict[int, complex] = {
     Qt.Key.Key_Left: 1, Qt.Key.Key_Right: -1, Qt.Key.Key_Up: 1j, Qt.Key.Key_Down: -1j,
 }  # fmt: skip
@@ -50,34 +50,30 @@ class MapView(QWidget):
         self.setMinimumSize(220, 160)
         self.base = BaseMap(flight.controller, self)
         self._flight = flight
-        self._chart: MapData | None = None
-        self._charted = False
+        self.chart: MapData | None = None
+        self._sightings: Sightings | None = None  # whose rows the chart holds, once it is made
         self._charted_for: object = None
         self._view: tuple[complex, float] | None = None  # until it is moved, it shows everything
         self._backdrop = QPixmap()
         # A large chart is painted a slice at a time, so that the window stays responsive.
         self._draft = QPixmap()
-        self._draft_sheet: Viewport | None = None
+        self._draft_viewport: Viewport | None = None
         self._draft_is_outdated = True
         self._steps: Iterator[PaintingStep] = iter(())
         self._next_slice = QTimer(self, singleShot=True)
         self._next_slice.timeout.connect(self._paint_slice)
         self._held: tuple[complex, bool] | None = None  # and whether it has become a drag
         self.base.drawn.connect(self._redraw)
-        flight.changed.connect(self._rechart)
+        flight.slow_updates.add(self, self._rechart, flight.changed)
         flight.selection_changed.connect(self._follow)
         flight.shot_changed.connect(self._follow)
         flight.closing.connect(self.base.stop)
         flight.closing.connect(self._next_slice.stop)
 
     @property
-    def chart(self) -> MapData | None:
-        if not self._charted:
-            review, before = self._flight.review, self._chart
-            self._chart, self._charted = map_data_of(review, np.flatnonzero(review.counted)), True
-            if not (before and self._chart and before.origin == self._chart.origin):
-                self._view = None
-        return self._chart
+    def is_painted(self) -> bool:
+        """Whether it shows the flight as it now is, and has no more to paint."""
+        return not (self in self._flight.slow_updates.due or self._next_slice.isActive())
 
     @property
     def viewport(self) -> Viewport:
@@ -116,43 +112,47 @@ class MapView(QWidget):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         held, self._held, viewport = self._held, None, self.viewport
-        if held and not held[1] and (chart := self.chart):
+        if held and not held[1] and (chart := self.chart) and self._sightings:
             point_m, reach_m = viewport.to_m(held[0]), _REACH_PX / viewport.px_per_m
-            if (row := chart.row_near(point_m, reach_m, after=self._flight.row)) is not None:
-                self._flight.select(row)
+            if (row := chart.row_near(point_m, reach_m, after=self._chosen_row)) is not None:
+                track = int(self._sightings.records["id"][row])
+                self._flight.in_turn(lambda: self._flight.select_track(track))
             elif (time_s := chart.time_near(point_m, reach_m)) is not None:
                 self._flight.seek(time_s)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         flight, chart, viewport = self._flight, self.chart, self.viewport
         with QPainter(self) as painter:
-            if not chart:
+            if not (chart and self._sightings):
                 painter.fillRect(self.rect(), QColor(COLOURS["panel"]))
                 has_some = flight.review.flight.geodata.sources
                 text = "The telemetry has no GPS position." if has_some else NO_TELEMETRY
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
-                painter.drawText(self.rect().adjusted(20, 0, -20, 0), flags, text)
+                if self._sightings:
+                    painter.drawText(self.rect().adjusted(20, 0, -20, 0), flags, text)
                 return
-            if self._draft_is_outdated or self._draft_sheet != viewport:
-                self._begin_draft(chart, viewport)
+            if self._draft_is_outdated or self._draft_viewport != viewport:
+                self._begin_draft(chart, viewport, self._sightings.records["sighting"][chart.rows])
             painter.drawPixmap(0, 0, self._backdrop)
             self._prepare(painter)
-            if aircraft := aircraft_on(chart, flight.review, flight.pose):
+            if aircraft := aircraft_on(chart, flight.review.flight, flight.pose):
                 paint_aircraft(painter, aircraft, viewport)
-            for index in np.flatnonzero(chart.rows == flight.row).tolist():
-                paint_chosen(
-                    painter, chart, viewport, index, flight.review.sightings.number(flight.row)
-                )
+            row = self._chosen_row
+            for index in np.flatnonzero(chart.rows == row).tolist():
+                paint_chosen(painter, chart, viewport, index, self._sightings.number(row))
             paint_legend(painter, chart, viewport)
             if self.hasFocus():
                 painter.fillRect(0, self.height() - 2, self.width(), 2, QColor(COLOURS["accent"]))
 
-    def _begin_draft(self, chart: MapData, viewport: Viewport) -> None:
+    @property
+    def _chosen_row(self) -> int:
+        return self._sightings.row_of_track(self._flight.track) if self._sightings else -1
+
+    def _begin_draft(self, chart: MapData, viewport: Viewport, numbers: np.ndarray) -> None:
         """Starts a new backdrop. The old one stays meanwhile, unless the view has moved."""
         review, self._draft = self._flight.review, QPixmap(self.size() * self.devicePixelRatio())
         self._draft.setDevicePixelRatio(self.devicePixelRatio())
         self._draft.fill(QColor(COLOURS["panel"]))
-        numbers = review.sightings.records["sighting"][chart.rows]
         self._steps = painting_steps(chart, viewport, numbers)
         is_small = len(chart.rows) + len(chart.path_m) <= _PAINTED_AT_ONCE
         with QPainter(self._draft) as painter:
@@ -160,11 +160,11 @@ class MapView(QWidget):
             self.base.paint(painter, review.flight.facts.base_map, chart.origin, viewport)
             for step in self._steps if is_small else ():
                 step(painter)
-        if is_small or viewport != self._draft_sheet:
+        if is_small or viewport != self._draft_viewport:
             self._backdrop = self._draft
-        if not is_small:  # a new verdict is shown everywhere else first
-            self._next_slice.start(0 if viewport != self._draft_sheet else _REDRAW_DELAY_MS)
-        self._draft_sheet, self._draft_is_outdated = viewport, False
+        if not is_small:
+            self._next_slice.start(1)
+        self._draft_viewport, self._draft_is_outdated = viewport, False
 
     def _paint_slice(self) -> None:
         until_s = time.monotonic() + _SLICE_S
@@ -189,7 +189,10 @@ class MapView(QWidget):
     def _rechart(self) -> None:
         review = self._flight.review
         if (stamp := (review.counts_stamp, review.flight.facts)) != self._charted_for:
-            self._charted, self._charted_for = False, stamp
+            before, self.chart = self.chart, map_data_of(review, np.flatnonzero(review.counted))
+            self._sightings, self._charted_for = review.sightings, stamp
+            if not (before and self.chart and before.origin == self.chart.origin):
+                self._view = None
             self._redraw()
 
     def _redraw(self) -> None:
@@ -200,8 +203,8 @@ class MapView(QWidget):
         """Pans a zoomed view to keep the aircraft in sight, or at rest the chosen sighting."""
         flight = self._flight
         if self._view and not self._held and self.isVisible() and (chart := self.chart):
-            chosen_m = chart.sightings_m[chart.rows == flight.row] if flight.at_chosen else []
-            aircraft = aircraft_on(chart, flight.review, flight.pose)
+            chosen_m = chart.sightings_m[chart.rows == self._chosen_row] if flight.at_chosen else []
+            aircraft = aircraft_on(chart, flight.review.flight, flight.pose)
             for position_m in [*chosen_m, *([aircraft.position_m] if aircraft else [])][:1]:
                 point = complex(self.viewport.to_px(position_m))
                 if not self.rect().contains(int(point.real), int(point.imag)):

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 from app.geo.coordinates import FORMS, USUAL_FORM
 from app.geo.position import Position
 from app.ui.flights.open_flight import OpenFlight
-from app.ui.widgets.basics import button, key_text, label, row
+from app.ui.widgets.basics import Grow, button, key_text, label, row
 
 
 class PositionLine(QWidget):
@@ -25,10 +25,7 @@ class PositionLine(QWidget):
         self._copy = button("Copy", lambda: None)
         self._copy.setMenu(self.forms)
         self._copy.setToolTip(key_text("Ctrl+C"))
-        layout = row(self.text, self._copy)
-        layout.setStretch(0, 1)
-        layout.setContentsMargins(0, 0, 0, 0)
-        self.setLayout(layout)
+        self.setLayout(row(Grow(self.text), self._copy, margins=0))
         flight.changed.connect(self._show)
         flight.selection_changed.connect(self._show)
 

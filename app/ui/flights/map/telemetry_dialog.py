@@ -25,7 +25,7 @@ from app.flight.store.flight import Flight
 from app.geo.coordinates import decimal_degrees, read_lat_lon
 from app.telemetry.files import TELEMETRY_SUFFIXES
 from app.ui.flights.open_flight import OpenFlight
-from app.ui.widgets.basics import button, label, row
+from app.ui.widgets.basics import Grow, button, label, row
 
 _PATTERNS = " ".join(f"*{suffix}" for suffix in (".mp4", ".mov", *TELEMETRY_SUFFIXES))
 _TELEMETRY_FILES = f"Card videos, subtitles and logs ({_PATTERNS});;All files (*)"
@@ -75,11 +75,10 @@ class TelemetryDialog(QDialog):
         self._show()
 
     def _lay_out(self) -> None:
-        sources = row(self.sources, self._detach, button("Attach…", self._attach, role="primary"))
-        sources.setStretch(0, 1)
+        attach = button("Attach…", self._attach, role="primary")
         form = QFormLayout(self, verticalSpacing=10, horizontalSpacing=16)
         form.setContentsMargins(20, 20, 20, 20)
-        form.addRow("Telemetry", sources)
+        form.addRow("Telemetry", row(Grow(self.sources), self._detach, attach))
         hint = partial(label, role="muted")
         form.addRow("", hint("The card's video with its subtitles, or an Airdata or Litchi log."))
         form.addRow("Offset", row(self.offset, hint("Raise it if the map runs ahead."), None))

@@ -2,14 +2,11 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from app.flight.review.remarks import readout
 from app.ui.flights.open_flight import OpenFlight
-from app.ui.widgets.basics import button, label, row, tip
-
-_EVERY_MS = 150
+from app.ui.widgets.basics import Grow, button, label, row, tip
 
 
 class TelemetryStrip(QWidget):
@@ -23,18 +20,10 @@ class TelemetryStrip(QWidget):
         self.readout.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.map = tip(button("Show map", toggle_map, "G"), "The path and sightings, from above")
         files = tip(button("Telemetry…", set_up, "T"), "Flight logs, the camera, and a base map")
-        layout = row(self.readout, self.map, files)
-        layout.setStretch(0, 1)
-        layout.setContentsMargins(12, 6, 12, 0)
-        self.setLayout(layout)
-        self._throttle = QTimer(self, singleShot=True, interval=_EVERY_MS)  # readable while playing
-        self._throttle.timeout.connect(self._show)
-        flight.shot_changed.connect(lambda: self._throttle.isActive() or self._throttle.start())
-        flight.changed.connect(self._show)
-        flight.closing.connect(self._throttle.stop)
-        self._show()
+        self.setLayout(row(Grow(self.readout), self.map, files, margins=(12, 6, 12, 0)))
+        flight.slow_updates.add(self, self._show, flight.shot_changed, flight.changed)
 
     def _show(self) -> None:
-        review = self._flight.review
-        known = review.flight.geodata.sources
-        self.readout.setText(readout(review, self._flight.pose) if known else "No telemetry")
+        geodata = self._flight.review.flight.geodata
+        text = readout(geodata.telemetry, self._flight.pose) if geodata.sources else "No telemetry"
+        self.readout.setText(text)
