@@ -65,7 +65,7 @@ def join_by_position(
             joined_to[high] = low
             if held:
                 decided[low] = held[0]
-    for number in np.flatnonzero(joined_to != unchanged):
+    for number in np.flatnonzero(joined_to != unchanged).tolist():
         joined_to[number] = root(number)
     tracks["sighting"] = joined_to[tracks["sighting"]]
     return {each: int(joined_to[number]) for each, number in numbers.items()}

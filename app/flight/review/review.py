@@ -70,7 +70,7 @@ class Review(ExaminedFlight):
         own_threshold = examination.method.threshold if examination else 0
         self.box_filter = BoxFilter(facts.threshold or own_threshold, facts.hidden)
         self.drawn = self._read_drawn()
-        self._rebuild()
+        self.rebuild()
 
     def preload(self) -> None:
         """Computes now what would otherwise be computed, slowly, when it is first shown."""
@@ -80,9 +80,19 @@ class Review(ExaminedFlight):
             if drawn_on := self.frame_near(each.time_s):
                 self.keyframe_graph.around(drawn_on.frame_pose.keyframe_id)
 
-    def rebuild_if_needed(self) -> None:
-        if self.needs_rebuild:
-            self._rebuild()
+    def rebuild(self) -> None:
+        """Reads the edits, and builds the sightings from them and the tracks."""
+        self._read_edits()
+        edits = self._sighting_edits
+        self.identities = Identities(edits, self.drawn, list(self._searches.values()))
+        drawn = [box for box in self.drawn if not self._is_only_a_label(box)]
+        self.sightings = Sightings(
+            self._search,
+            judged_objects(edits, drawn, self.identities.first_view),
+            self.positions.joins,
+            self.flight.facts.edits_before_positions,
+        )
+        self.needs_rebuild = False
 
     def reload_drawn(self) -> None:
         """Reads the boxes that have been drawn, changed or propagated since the last reload."""
@@ -231,20 +241,7 @@ class Review(ExaminedFlight):
     def _rebuild_or_defer(self) -> None:
         self.needs_rebuild = True
         if not self.defers_rebuilding:
-            self._rebuild()
-
-    def _rebuild(self) -> None:
-        self._read_edits()
-        edits = self._sighting_edits
-        self.identities = Identities(edits, self.drawn, list(self._searches.values()))
-        drawn = [box for box in self.drawn if not self._is_only_a_label(box)]
-        self.sightings = Sightings(
-            self._search,
-            judged_objects(edits, drawn, self.identities.first_view),
-            self.positions.joins,
-            self.flight.facts.edits_before_positions,
-        )
-        self.needs_rebuild = False
+            self.rebuild()
 
     def _apply_alone(self, edit_id: int, edit: Edit) -> bool:
         """Applies a verdict or a note in place if it can change only its own sighting, which is

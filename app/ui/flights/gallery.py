@@ -104,12 +104,14 @@ class Gallery(QWidget):
         flight, row, position = self._flight, self._flight.row, self.grid.current
         if row < 0:
             return
-        following = self.rows[position + 1] if 0 <= position < len(self.rows) - 1 else None
-        track = None if following is None else int(flight.review.sightings.records["id"][following])
-        flight.change(
-            lambda review: review.decide(row, standing, class_name),
-            then=lambda _: track and flight.select_track(track),
-        )
+        following = self.rows[position + 1 : position + 2] if position >= 0 else self.rows[:0]
+        tracks = flight.review.sightings.records["id"][following].tolist()
+
+        def go_to_following(_: None) -> None:
+            if tracks:
+                flight.select_track(tracks[0])
+
+        flight.change(lambda review: review.decide(row, standing, class_name), go_to_following)
 
     def _reclass(self, class_id: int) -> None:
         if class_id < len(classes := self._flight.review.sightings.classes):

@@ -223,9 +223,8 @@ class OpenFlight(QObject):
 
     def settle(self) -> None:
         """Saves any edits and filter that wait, so that others see what the operator meant."""
-        if self.is_behind:
-            with self.controller.reporting():
-                self._buffer.finish_waiting()
+        with self.controller.reporting():
+            self._buffer.finish_waiting(self.changed.emit)
         if self._filter_timer.isActive():
             self._save_filter()
 

@@ -52,7 +52,7 @@ class ReviewBuffer(QObject):
         self._jobs.ended.disconnect(self._swap_after)
         if self._job:
             self._job.cancel()
-        self._jobs.quietly(lambda _: self._spare and self._spare.close())
+        self._jobs.quietly(self._close_spare)
         self.shown.close()
 
     @property
@@ -87,12 +87,14 @@ class ReviewBuffer(QObject):
         else:
             action()
 
-    def finish_waiting(self) -> None:
-        """Does all that waits now, even if that means rebuilding in the window's thread."""
-        self.shown.rebuild_if_needed()
-        while self._waiting:
+    def finish_waiting(self, show: Action) -> None:
+        """Does all that waits now, even if that means rebuilding in the window's thread. It calls
+        `show` after each rebuild, since the next action may read the widgets."""
+        while self.is_behind:
+            if self.shown.needs_rebuild:
+                self.shown.rebuild()
+                show()
             self._act()
-            self.shown.rebuild_if_needed()
 
     @property
     def _awaits_rebuild(self) -> bool:
@@ -113,6 +115,10 @@ class ReviewBuffer(QObject):
             self._spare = open_review(self._folder, progress)
         self._spare.reload(self._located)
         self._spare.preload()
+
+    def _close_spare(self, progress: Progress) -> None:
+        if self._spare:
+            self._spare.close()
 
     def _swap_after(self, job: Job) -> None:
         """If the job failed, the waiting actions go on with the old sightings, so none is lost."""

@@ -115,35 +115,35 @@ def test_review_by_keyboard(page, until, hands, junction_frames):
 
 
 def type_ahead(page, hands):
-    """Confirms the bus, and the person on a second try; then merges two cars and dismisses them."""
+    """Returns the edits that these keys make when they are pressed slowly."""
     page.gallery.order.setCurrentText("Least sure first")
     page.gallery.grid.setFocus()
     page.gallery.grid.choose(0)
+    bus, person, *cars = map(page.flight.review.sightings.anchor, page.gallery.rows.tolist())
     hands.keys("c", "3")
-    page.flight.undo()
+    hands.keys("z", modifier=Qt.KeyboardModifier.ControlModifier)
+    hands.keys("c", "m", Qt.Key.Key_Right, "m", "x", "c", "c")
+    return [
+        Verdict(bus, "confirmed"),
+        Verdict(person, "confirmed"),
+        Merge(cars[0], cars[1]),
+        Verdict(cars[0], "dismissed"),
+        Verdict(cars[2], "confirmed"),
+        Verdict(cars[3], "confirmed"),
+    ]
+
+
+@pytest.mark.parametrize("leaves_at_once", [False, True])
+def test_keys_that_follow_an_undo_wait_their_turn(page, until, hands, leaves_at_once):
+    folder, expected = page.flight.folder, type_ahead(page, hands)
     assert page.flight.is_behind
-    hands.keys("c", "m", Qt.Key.Key_Right, "m", "x")
-
-
-def assert_typed_in_order(folder):
+    if leaves_at_once:
+        press(page, "All flights")
+    else:
+        until(lambda: not page.flight.is_behind)
+        assert totals(page) == {"bus": 1, "person": 1, "car": 2}
     with Review(folder) as review:
-        edits = list(EditLog(review.flight.database).read().values())
-        assert [type(each) for each in edits] == [Verdict, Verdict, Merge, Verdict]
-        assert [each.anchor.class_name for each in edits] == ["bus", "person", "car", "car"]
-        assert review.totals() == {"bus": 1, "person": 1, "car": 2}
-
-
-def test_keys_that_follow_an_undo_wait_their_turn(page, until, hands):
-    type_ahead(page, hands)
-    until(lambda: not page.flight.is_behind)
-    assert totals(page) == {"bus": 1, "person": 1, "car": 2}
-    assert_typed_in_order(page.flight.folder)
-
-
-def test_keys_that_still_wait_are_saved_on_leaving(page, hands):
-    type_ahead(page, hands)
-    press(page, "All flights")
-    assert_typed_in_order(page.flight.folder)
+        assert list(EditLog(review.flight.database).read().values()) == expected
 
 
 def test_a_reload_under_way_does_not_take_a_verdict_off_the_screen(page, until, window):
