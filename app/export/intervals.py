@@ -76,7 +76,8 @@ def count_by_interval(
     whole = _Period()
     intervals: dict[datetime, _Period] = defaultdict(lambda: _Period(length.total_seconds()))
     for review, traces in traced:
-        facts, occurrences = review.flight.facts, find_occurrences(review, traces)
+        facts = review.flight.facts
+        occurrences = find_occurrences(review.sightings, review.counted, traces)
         span = request.from_s, min(request.to_s, review.flight.duration_s)
         whole.length_s += span[1] - span[0]
         parts = [(intervals[start], window) for start, window in _split(facts, span, length)]

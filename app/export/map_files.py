@@ -147,7 +147,7 @@ def _marks(review: Review, request: Request, progress: OnProgress) -> Iterator[_
             f"{name}, {decision.standing}, score {record['score']:.0%}.",
             f"Seen at {clock_text(time_s)} of {facts.name}.",
             f"{position.text()}." if position else "No position.",
-            method_text(review) if position and position.error_m else "",
+            method_text(review.flight.facts.setup) if position and position.error_m else "",
             decision.note,
         ]
         whose = "AIRCRAFT at " if position and position.no_position_reason else ""

@@ -80,7 +80,7 @@ def _section(
         ),
         "line_and_zone_pictures": _line_and_zone_pictures(review, blur),
         "map": map_section(review, rows, span),
-        "map_method": method_text(review),
+        "map_method": method_text(review.flight.facts.setup),
         "map_remarks": position_remarks(review, rows),
         "too_small": size_warning(review, method.classes, method.input_scale),
         "count": len(rows),

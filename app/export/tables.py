@@ -31,7 +31,7 @@ def seen_in_range(review: Review, request: Request) -> np.ndarray:
     """Returns the rows of the sightings that were in view in the range, counted or not."""
     sightings = review.sightings
     first_s, last_s = sightings.track_spans.T
-    seen = is_in_span(review, first_s, last_s, (request.from_s, request.to_s))
+    seen = is_in_span(review.flight.segments, first_s, last_s, (request.from_s, request.to_s))
     return np.unique(sightings.track_rows[seen])
 
 

@@ -56,12 +56,7 @@ def trace_lines_and_zones(
     return list(filter(None, traces.values()))
 
 
-def find_occurrences(review: Review, traces: Sequence[Trace]) -> list[Occurrence]:
-    """Returns what the sightings that now count did at the lines and zones."""
-    return occurrences_of(review.sightings, review.counted, traces)
-
-
-def occurrences_of(
+def find_occurrences(
     sightings: Sightings, counted: Mask, traces: Sequence[Trace]
 ) -> list[Occurrence]:
     """Returns what the sightings that `counted` marks did at the lines and zones."""
@@ -98,7 +93,8 @@ def count_within(occurrences: Sequence[Occurrence], window: Span) -> Counter[Cat
 
 def list_counted(review: Review, traces: Sequence[Trace]) -> list[tuple[float, Category]]:
     """Returns the start time and the category of each thing counted in the flight, in order."""
-    return sorted((spans[0][0], category) for category, spans in find_occurrences(review, traces))
+    occurrences = find_occurrences(review.sightings, review.counted, traces)
+    return sorted((spans[0][0], category) for category, spans in occurrences)
 
 
 def categories_of(line_or_zone: LineOrZone) -> list[Category]:

@@ -67,7 +67,7 @@ def most_in_view(
     rows = sightings.rows_of_tracks(np.r_[appearances["track"], kept["id"]])
     first_s, last_s = (np.r_[appearances[end], kept[end]] for end in ("first_s", "last_s"))
     counted = np.append(review.counted, False)[rows]
-    counted &= is_in_span(review, first_s, last_s, (edges_s[0], edges_s[-1]))
+    counted &= is_in_span(review.flight.segments, first_s, last_s, (edges_s[0], edges_s[-1]))
     until_s = np.r_[appearances["until_s"], _shown_until(review.flight.segments, kept["last_s"])]
     rows, first_s, until_s = _merge_overlapping(rows[counted], first_s[counted], until_s[counted])
     class_ids = sightings.records["class_id"][rows]
@@ -83,10 +83,12 @@ def most_in_view(
     return most
 
 
-def is_in_span(review: Review, first_s: np.ndarray, last_s: np.ndarray, span: Span) -> np.ndarray:
+def is_in_span(
+    segments: Sequence[Segment], first_s: np.ndarray, last_s: np.ndarray, span: Span
+) -> np.ndarray:
     """Marks the runs of frames, given by their first and last times, that reach into a span. A span
     has the frames that start in it or, if it is too short for that, the one that is on screen."""
-    within_one_frame = span[1] - 2 * SAME_TIME_S <= _shown_until(review.flight.segments, last_s)
+    within_one_frame = span[1] - 2 * SAME_TIME_S <= _shown_until(segments, last_s)
     return (first_s < span[1]) & ((last_s >= span[0]) | within_one_frame)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from app.flight.geolocation.locate import still_times_s
 from app.flight.review.review import Review
 from app.geo.camera import lens_is_assumed
-from app.geo.camera_poses import DISPUTE_DEG, HeadingSource
+from app.geo.camera_poses import DISPUTE_DEG, CameraSetup, HeadingSource
 from app.geo.projection import NoPositionReason, yaw_is_unchecked
 from app.geo.resolution import TooSmall, lengths_px, too_small
 from app.geo.still_headings import heading_remarks
@@ -127,9 +127,8 @@ def position_remarks(review: Review, rows: np.ndarray) -> list[str]:
     return remarks + [text for text, holds in conditions.items() if holds]
 
 
-def method_text(review: Review) -> str:
+def method_text(setup: CameraSetup) -> str:
     """Returns a sentence that states what the error radii assume."""
-    setup = review.flight.facts.setup
     ground = "a terrain model" if setup.terrain else "ground that is flat at take-off height"
     stated = ", and a camera said to point straight down" if setup.straight_down else ""
     return f"Each radius should hold its object 19 times in 20, given {ground}{stated}."

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from app.flight.counts.count_table import classes_counted, table_rows
-from app.flight.counts.counts import Category, Trace, occurrences_of
+from app.flight.counts.counts import Category, Trace, find_occurrences
 from app.flight.counts.coverage import CoverageSummary
 from app.operations.jobs import Job
 from app.ui.flights.open_flight import OpenFlight
@@ -49,7 +49,7 @@ class CountTree(QTreeWidget):
     def recount(self) -> None:
         """Counts in a job, since a long flight takes tenths of a second, and then shows that."""
         review, traces = self._flight.review, self._flight.traces or []
-        find = partial(occurrences_of, review.sightings, review.counted, traces)
+        find = partial(find_occurrences, review.sightings, review.counted, traces)
         self._stop_counting()
         self._counting = self._flight.controller.jobs.quietly(
             lambda _: Counter(each.category for each in find()), partial(self._show, traces)
