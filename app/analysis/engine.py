@@ -1,23 +1,22 @@
 """The stages that every frame goes through, whether it is live, recorded or a still.
 
-    register -> plan -> detect -> track and link
+    register -> plan -> detect -> track and link -> verify
 
 Each stage is a call, and the caller decides which thread makes it: `operations.examining` for
-stored flights, and the workers in `live` for feeds. Live's planner needs no pose, so there a frame
-is registered while the next is being detected. Positions and counts follow from the stored tracks.
-
-Nothing verifies tracks yet. That stage belongs in `Engine.track`, which has the frame and the
-tracks that changed.
+stored flights, and the workers in `live` for feeds. The detect stage is `Predictor.predict`. Live's
+planner needs no pose, so there a frame is registered while the next is being detected. Positions
+and counts follow from the stored tracks.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from app.analysis.planning import SKIP, FrameFacts, Planner
+from app.analysis.verifying import TrackVerification
+from app.registration.homography import centres
 from app.registration.keyframe_graph import KeyframeGraph
 from app.registration.registrar import Registrar, Registration
 from app.tracking.observations import Observation, colours_of
@@ -25,6 +24,8 @@ from app.tracking.tracker import Tracker
 from app.tracking.tracks import TRACK
 from detector.boxes import Detections
 from detector.images import Picture
+from detector.inference.stills import GroundScale, unknown_scale
+from detector.verification.verifier import Judgement
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,12 @@ class EngineFrame:
     pixels: Picture | None
     """None for a frame from an earlier pass that does not need to be decoded again."""
     still: bool = False
+    ground_scale: GroundScale = unknown_scale
     registration: Registration = field(default_factory=Registration)
     found: Detections = field(default_factory=Detections.empty)
     colours: np.ndarray = field(default_factory=lambda: np.zeros((0, 3), np.uint8))
+    judgements: Mapping[int, Judgement] = field(default_factory=dict)
+    """The verifier's answers for some of the boxes, by their rows."""
     scale: float = SKIP
     pass_id: int = 0
     """The pass that found the boxes, counted from 1."""
@@ -49,7 +53,9 @@ class EngineFrame:
         """Returns the frame with these boxes, and their colours, in place of any that it had."""
         assert self.pixels is not None
         colours = colours_of(self.pixels, found.xyxy)
-        return replace(self, found=found, colours=colours, scale=scale, pass_id=pass_id)
+        return replace(
+            self, found=found, colours=colours, judgements={}, scale=scale, pass_id=pass_id
+        )
 
 
 class TrackedFrame(NamedTuple):
@@ -64,10 +70,18 @@ class Engine:
     """Holds what the stages remember from frame to frame. `register` and `track` share no state,
     so each may have a thread of its own, but each needs its frames in time order."""
 
-    def __init__(self, class_count: int, lowest_score: float) -> None:
+    def __init__(
+        self,
+        class_count: int,
+        lowest_score: float,
+        verification: TrackVerification | None = None,
+        pixels_at: Callable[[float], Picture] | None = None,
+    ) -> None:
+        """`pixels_at` decodes a stored frame, in case a new pass wants another box of it judged."""
         self.registrar = Registrar()
         self.keyframe_graph = KeyframeGraph()
         self.tracker = Tracker(class_count, lowest_score, self.keyframe_graph)
+        self._verification, self._pixels_at = verification, pixels_at
 
     def register(self, frame: EngineFrame) -> EngineFrame:
         """Finds where the frame lies on the ground. One without pixels keeps its stored pose."""
@@ -77,46 +91,68 @@ class Engine:
         return replace(frame, registration=registration)
 
     def track(self, frame: EngineFrame, flow_hints: np.ndarray | None = None) -> TrackedFrame:
-        """Gives each box a track, and links the tracks of one object into a sighting. Skipped
-        frames must come here too, since any frame may be a keyframe."""
+        """Gives each box a track, links the tracks of one object into a sighting, and verifies
+        them. Skipped frames must come here too, since any frame may be a keyframe."""
         frame_pose, new_keyframe, _ = frame.registration
         if new_keyframe:
             self.keyframe_graph.add(new_keyframe)
         if frame.scale == SKIP:
             return TrackedFrame(frame, np.zeros(0, int), np.zeros(0, TRACK))
-        observation = Observation(
+        seen = Observation(
             frame.time_s, frame.size, frame_pose, frame.found, frame.colours, frame.still
         )
-        track_ids = self.tracker.update(observation, flow_hints)
-        return TrackedFrame(frame, track_ids, self.tracker.take_tracks())
+        track_ids = self.tracker.update(seen, flow_hints)
+        changed = self.tracker.take_tracks()
+        if verification := self._verification:
+            in_view = self.tracker.tracks_in_view()
+            rows = verification.due_boxes(seen, track_ids, in_view)
+            frame = self._with_judgements(frame, rows)
+            verification.add(seen, track_ids, rows, [frame.judgements[row] for row in rows])
+            changed = verification.applied_to(changed, in_view)
+            verification.keep_only(in_view["id"])
+        return TrackedFrame(frame, track_ids, changed)
+
+    def change_model(self, class_count: int, verification: TrackVerification | None) -> None:
+        """Goes on with the same tracks, and what the verifier made of them, under another model.
+        Its classes must begin with the last one's."""
+        self.tracker.widen(class_count)
+        if self._verification and verification:
+            self._verification.verifier = verification.verifier
+        else:
+            self._verification = verification
+
+    def tracks_in_view(self) -> np.ndarray:
+        tracks = self.tracker.tracks_in_view()
+        return self._verification.applied_to(tracks, tracks) if self._verification else tracks
+
+    def _with_judgements(self, frame: EngineFrame, rows: Sequence[int] | np.ndarray) -> EngineFrame:
+        """Has the verifier judge those of these boxes that no earlier pass had it judge."""
+        missing = np.setdiff1d(rows, list(frame.judgements)).astype(int)
+        if not len(missing):
+            return frame
+        pixels = frame.pixels
+        if pixels is None:
+            assert self._pixels_at
+            pixels = self._pixels_at(frame.time_s)
+        assert self._verification
+        px_per_m = frame.ground_scale(centres(frame.found.xyxy[missing]))
+        new = self._verification.verifier.judge(pixels, frame.found, missing, px_per_m)
+        judgements = {**frame.judgements, **dict(zip(missing.tolist(), new, strict=True))}
+        return replace(frame, judgements=judgements)
 
 
-def plan(planner: Planner, frame: EngineFrame) -> float:
+def plan(planner: Planner, frame: EngineFrame, suggested_scale: float = 1) -> float:
     """Returns the scale to examine a registered frame at, or SKIP. A frame is examined again only
-    to look more closely, so the order of passes does not change the result."""
+    to look more closely."""
     frame_pose = frame.registration.frame_pose
-    facts = FrameFacts(frame.time_s, frame.number, frame.size, frame.still, frame_pose, frame.scale)
+    facts = FrameFacts(
+        frame.time_s,
+        frame.number,
+        frame.size,
+        frame.still,
+        frame_pose,
+        frame.scale,
+        suggested_scale,
+    )
     scale = planner.scale_for(facts)
     return scale if scale > frame.scale else SKIP
-
-
-def detect(
-    pictures: Sequence[Picture],
-    scales: Sequence[float],
-    predict: Callable[[list[Picture]], Sequence[Detections]],
-) -> list[Detections]:
-    """Runs `predict` on the pictures at those scales, and returns boxes in their own pixels."""
-    resized = list(map(_resized, pictures, scales))
-    results = []
-    for found, source, given in zip(predict(resized), pictures, resized, strict=True):
-        to_source = np.divide(source.shape[1::-1], given.shape[1::-1], dtype=np.float32)
-        results.append(replace(found, xyxy=found.xyxy * np.tile(to_source, 2)))
-    return results
-
-
-def _resized(pixels: Picture, scale: float) -> Picture:
-    if scale == 1:
-        return pixels
-    size = [max(round(side * scale), 1) for side in pixels.shape[1::-1]]
-    interpolation = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
-    return np.asarray(cv2.resize(pixels, size, interpolation=interpolation), np.uint8)

@@ -30,6 +30,8 @@ class FrameFacts:
     """Where the frame lies on the ground, or None in Live, which does not wait to find out."""
     examined_scale: float = SKIP
     """The largest scale at which the frame has already been examined."""
+    suggested_scale: float = 1.0
+    """The scale that suits the size of things in it, if there is time."""
 
 
 class Planner(Protocol):
@@ -38,17 +40,18 @@ class Planner(Protocol):
 
 
 class Sampling(msgspec.Struct, frozen=True, tag=True, omit_defaults=True):
-    """A planner that chooses every nth frame within a range of flight time, at one scale."""
+    """A planner that chooses every nth frame within a range of flight time."""
 
     every: int = 1
     from_s: float = 0.0
     to_s: float | None = None
     scale: float = 1.0
+    """Times the suggested scale."""
 
     def scale_for(self, frame: FrameFacts) -> float:
         in_range = self.from_s <= frame.time_s and (self.to_s is None or frame.time_s < self.to_s)
         in_turn = (frame.number - 1) % self.every == 0
-        return self.scale if in_range and in_turn else SKIP
+        return self.scale * frame.suggested_scale if in_range and in_turn else SKIP
 
 
 PassPlanner = Sampling

@@ -14,7 +14,7 @@ _ROOM_TO_GROW = 0.7  # a larger scale must fit with time to spare, or the size w
 
 
 class RealTimePlanner:
-    """Chooses the largest scale that keeps up, judging by one model's recent speed."""
+    """Chooses the suggested scale or the largest that keeps up, by one model's recent speed."""
 
     def __init__(self) -> None:
         self.feed_count = 1
@@ -26,10 +26,14 @@ class RealTimePlanner:
 
     def scale_for(self, frame: FrameFacts) -> float:
         is_paused = frame.examined_scale > 0  # only then does a frame come a second time
-        if is_paused or len(self._seconds_per_pixel) < _LEAST_TIMINGS:
-            return 1.0
+        if is_paused:
+            return max(frame.suggested_scale, 1.0)
+        if len(self._seconds_per_pixel) < _LEAST_TIMINGS:
+            return min(frame.suggested_scale, 1.0)
         (width, height), longest = frame.size, max(frame.size)
         round_s = statistics.median(self._seconds_per_pixel) * width * height * self.feed_count
+        if round_s * frame.suggested_scale**2 <= ROUND_S * _ROOM_TO_GROW:
+            return frame.suggested_scale
         scales = [1.0, *(side / longest for side in _SIDES_PX if side < 0.9 * longest)]
         present = self._scales.get(frame.size, 1.0)
         fitting = (
@@ -38,4 +42,4 @@ class RealTimePlanner:
             if round_s * scale**2 <= ROUND_S * (_ROOM_TO_GROW if scale > present else 1)
         )
         self._scales[frame.size] = next(fitting, scales[-1])
-        return self._scales[frame.size]
+        return min(self._scales[frame.size], frame.suggested_scale)

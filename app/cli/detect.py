@@ -11,7 +11,7 @@ from detector.errors import UserError
 
 if TYPE_CHECKING:
     from app.flight.geolocation.loose_stills import StillView
-    from detector.boxes import Detections
+    from detector.inference.stills import Objects
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,6 +33,7 @@ def run(args: argparse.Namespace) -> int:
     from app.telemetry.omissions import omission_note
     from detector.images import read_picture, without_raw_copies
     from detector.inference.predictor import Predictor
+    from detector.inference.stills import find_objects
 
     paths = without_raw_copies(path for each in args.sources for path in _pictures_in(each))
     if args.explain or args.out:
@@ -58,7 +59,8 @@ def run(args: argparse.Namespace) -> int:
             say(f"skytally: {error}")
             unreadable += 1
             continue
-        (found,) = predictor.predict([picture], args.conf)
+        objects = find_objects(predictor, picture, args.conf, view.ground_scale)
+        found = objects.boxes
         if args.explain:
             from app.cli.explain import explain
 
@@ -74,7 +76,7 @@ def run(args: argparse.Namespace) -> int:
             continue
         progress(f"{done + 1} of {len(paths)} pictures")
         stills.add(view, picture)
-        examined.append((path, view, names, found))
+        examined.append((path, view, names, objects))
     if args.json:
         for remark in stills.check_headings():
             say(remark)
@@ -83,21 +85,24 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _rows(
-    path: Path, view: "StillView", names: list[str], found: "Detections"
+    path: Path, view: "StillView", names: list[str], objects: "Objects"
 ) -> list[dict[str, object]]:
     from app.geo.position import position_fields
 
+    found = objects.boxes
     return [
         {
             "image": path.name,
             "path": str(path),
             "class": name,
+            "kind": kind,
             "score": round(score, 4),
             "box": [round(value, 1) for value in box],
         }
         | (position_fields(position) if position else {})
-        for name, score, box, position in zip(
+        for name, kind, score, box, position in zip(
             names,
+            objects.kinds,
             found.scores.tolist(),
             found.xyxy.tolist(),
             view.positions(found.xyxy),

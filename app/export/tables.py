@@ -18,7 +18,7 @@ from detector.atomic import replacing
 _SIGHTING_COLUMNS = (
     "flight", "sighting", "class", "score", "verdict", "note", "clock", "clock_estimated",
     "time_s", "first_s", "last_s", "file", "x1", "y1", "x2", "y2",
-    "lat", "lon", "error_m", "position_of", "position_note", "position_s",
+    "lat", "lon", "error_m", "position_of", "position_note", "position_s", "kind",
 )  # fmt: skip
 _COUNT_COLUMNS = (
     "kind", "name", "direction", "class", "start", "end", "clock_estimated", "count", "watched_s",
@@ -61,6 +61,7 @@ def write_sightings(reviews: Sequence[Review], request: Request, progress: OnPro
                 *(round(side, 1) for side in record["best_xyxy"].tolist()),
                 *position_fields(position := review.position(row)).values(),
                 position and position.time_s,
+                review.kind(row),
             )
 
     _write_csv(request.out, _SIGHTING_COLUMNS, (row for each in reviews for row in rows_of(each)))

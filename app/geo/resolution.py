@@ -1,4 +1,4 @@
-"""Says whether the aircraft is too high, for its lens, for a model to find things."""
+"""Works out how large things look from the aircraft, and whether a model can find them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from app.geo.camera import focal_px
-from app.geo.terrain import Ground
+from app.geo.camera import focal_px, lens_is_assumed, normalized_points, rays
+from app.geo.projection import HORIZON_DEG
+from app.geo.terrain import FlatGround, Ground
 from detector.labels.synonyms import usual_name
 
 LEAST_PX = 10
@@ -23,6 +24,7 @@ _SIZES_M = {
     "bus": (11.5, 3.0),
 }
 """The usual length and height of each class, by its `usual_name`."""
+_LEAST_TRUSTED_HEIGHT_M = 15  # below it, any slope away from the take-off point spoils the scale
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,26 @@ class TooSmall:
             f"Too small at this height to find reliably: {lengths}. The model needs about "
             f"{self.least_px:.0f} pixels, so fly lower or zoom in."
         )
+
+
+def usual_length_m(name: str) -> float:
+    """Returns the longest side of a usual object of that class, or NaN if that is not known."""
+    return max(_SIZES_M.get(usual_name(name), (np.nan,)))
+
+
+def pixels_per_metre(
+    pose: np.ndarray, size: tuple[int, int], ground: Ground, points: np.ndarray
+) -> np.ndarray:
+    """Returns a picture's scale at each point, which is the inverse of its ground sample distance.
+    `pose` holds one POSE. It is NaN near the horizon, and wherever the telemetry leaves doubt."""
+    poses = np.repeat(pose, len(points))
+    if isinstance(ground, FlatGround):
+        poses["yaw_deg"] = 0  # which makes no difference there, and may be unknown
+    across, drop = rays(poses, normalized_points(poses, size, points))
+    is_sound = drop > np.abs(across) * np.tan(np.radians(HORIZON_DEG))
+    is_sound &= (ground.clearance_m(poses) >= _LEAST_TRUSTED_HEIGHT_M) & ~lens_is_assumed(poses)
+    across, drop = (np.where(is_sound, each, np.nan) for each in (across, drop))
+    return focal_px(poses, size) / ground.depths_m(poses, across, drop)
 
 
 def lengths_px(

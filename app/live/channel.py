@@ -134,7 +134,8 @@ class Channel:
         if result.classes:
             self.examinations.tick()
             self.frames_examined += 1
-            self.delay_s, self.examined_scale = result.delay_s, result.scale
+            self.delay_s = result.delay_s
+            self.examined_scale = result.scale if result.is_shrunk_to_keep_up else 1.0
 
     def _frame_ready(self, frame: Frame) -> None:
         self.frames += 1

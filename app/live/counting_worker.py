@@ -13,7 +13,7 @@ from app.live.feeds.recorder import Recorder
 from app.live.played_file import PlayedFile
 from app.live.records import FlowHints, Result
 from app.live.result_writer import SAVE_EVERY_S, ResultWriter
-from app.live.running_count import RunningCount, Snapshot
+from app.live.running_count import CountState, RunningCount
 from app.system.threads.mailbox import Mailbox
 from app.system.threads.worker import Worker
 from detector.errors import UserError
@@ -32,7 +32,7 @@ class CountingWorker(Worker):
         super().__init__("counting")
         self.played = played
         self.results: Mailbox[tuple[Result, FlowHints]] = Mailbox(self._wake_event)
-        self.snapshot: Snapshot | None = None
+        self.snapshot: CountState | None = None
         self.recorder: Recorder | None = None
         self.watch: Watch | None = None
         self._on_alert, self._notify = on_alert, notify
@@ -80,7 +80,7 @@ class CountingWorker(Worker):
 
         self._ask(bookmark)
 
-    def add_zone(self, drawn_on: Snapshot, points: tuple[Point, ...]) -> None:
+    def add_zone(self, drawn_on: CountState, points: tuple[Point, ...]) -> None:
         def add() -> None:
             if self._count and drawn_on.running_count is self._count:
                 time_s = round(drawn_on.frame.time_s - self._count.zero_s, 6)

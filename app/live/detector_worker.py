@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from app.analysis.engine import detect
 from app.analysis.planning import SKIP, FrameFacts
 from app.analysis.real_time_planner import ROUND_S, RealTimePlanner
+from app.analysis.scale_choice import ScaleChooser
 from app.flight.ingest.detection_sources import model_method
 from app.flight.ingest.thermal_hint import ThermalHint
 from app.flight.store.examination import Method
@@ -64,6 +64,7 @@ class DetectorWorker(Worker):
         self._planner = RealTimePlanner()
         self._hint: ThermalHint | None = None
         self._last: dict[int, Result] = {}
+        self._scales: dict[int, ScaleChooser] = {}
         self._wanted: _Request | None = None
         self._served: _Request | None = None
 
@@ -160,45 +161,54 @@ class DetectorWorker(Worker):
             cancelled=lambda: self._stopping.is_set() or self.loading,
         )
         self.model = LoadedModel.of(path, self._predictor.card, self.lowest_score)
-        self._planner, self._hint, self._last = (
-            RealTimePlanner(),
-            ThermalHint(path, self._notify),
-            {},
-        )
+        self._planner, self._hint = RealTimePlanner(), ThermalHint(path, self._notify)
+        self._last, self._scales = {}, {}
         self._loaded_s = time.monotonic()
 
     def _examine(self, frames: Sequence[Frame]) -> None:
-        scales = [self._scale_for(frame) for frame in frames]
+        facts = list(map(self._facts_about, frames))
+        self._planner.feed_count = max(len(self._last), 1)
+        scales = list(map(self._planner.scale_for, facts))
         found = [Detections.empty()] * len(frames)
         try:
             if self._predictor:
-                found = detect([frame.pixels for frame in frames], scales, self._predict)
+                found = self._predict([frame.pixels for frame in frames], scales)
         except Cancelled:
             return
         except Exception as error:
             self._predictor = self.model = None
             self._notify(describe_failure(error))
         method = self.model.method if self.model else None
-        for frame, boxes, scale in zip(frames, found, scales, strict=True):
+        for frame, known, boxes, scale in zip(frames, facts, found, scales, strict=True):
             delay_s = time.monotonic() - max(frame.arrived_s, self._loaded_s)
-            self._last[frame.feed_id] = result = Result(frame, boxes, method, delay_s, scale)
+            is_shrunk = scale < min(known.suggested_scale, 1)
+            result = Result(frame, boxes, method, delay_s, scale, is_shrunk)
+            self._last[frame.feed_id] = result
+            if scales_of_feed := self._scales.get(frame.feed_id):
+                scales_of_feed.note_planned(frame.time_s, known.size, scale)
+                scales_of_feed.note_found(frame.number, frame.time_s, known.size, boxes)
             if on_examined := self._listeners.get(frame.feed_id):
                 on_examined(result)
             if self._hint:
                 self._hint.look_at(frame.pixels)
 
-    def _scale_for(self, frame: Frame) -> float:
-        if not (last := self._last.get(frame.feed_id)):
-            return 1.0
-        self._planner.feed_count = len(self._last)
-        size, examined = frame.pixels.shape[1::-1], last.scale if last.frame is frame else SKIP
+    def _facts_about(self, frame: Frame) -> FrameFacts:
+        last, size = self._last.get(frame.feed_id), frame.pixels.shape[1::-1]
+        examined = last.scale if last and last.frame is frame else SKIP
         facts = FrameFacts(frame.time_s, frame.number, size, examined_scale=examined)
-        return self._planner.scale_for(facts)
+        if not (self.model and (card := self.model.card).calibration):
+            return facts
+        if not last or frame.time_s < last.frame.time_s:  # a file can be played again
+            self._scales[frame.feed_id] = ScaleChooser(card.classes)
+        suggested = self._scales[frame.feed_id].suggest(frame.number, frame.time_s, size)
+        return replace(facts, suggested_scale=suggested)
 
-    def _predict(self, pictures: list[Picture]) -> list[Detections]:
+    def _predict(self, pictures: list[Picture], scales: list[float]) -> list[Detections]:
         assert self._predictor
         started_s = time.monotonic()
-        found = self._predictor.predict(pictures, self.lowest_score)
-        pixel_count = sum(each.shape[0] * each.shape[1] for each in pictures)
+        found = self._predictor.predict(pictures, self.lowest_score, scales)
+        pixel_count = sum(
+            each[..., 0].size * scale**2 for each, scale in zip(pictures, scales, strict=True)
+        )
         self._planner.record_timing(time.monotonic() - started_s, pixel_count)
         return found

@@ -19,11 +19,12 @@ from detector.boxes import Detections
 
 _FRAME_S = 0.03  # how long a live frame is taken to last
 _TRACKS_GROUPED_A_SECOND = 10_000
+_MOST_LOOKS_A_FRAME = 12  # the verifier's other crops wait, so that the count keeps up
 _SETTLING_FRAMES = 3  # before which no track can have become a sighting
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class CountState:
     """The running count as it stood after a frame, for other threads to read."""
 
     frame: Frame
@@ -59,6 +60,8 @@ class Snapshot:
         firsts = firsts[np.argsort(-scores[firsts], kind="stable")]
         sightings = Detections(boxes.xyxy, class_ids, scores.clip(0, 1).astype(np.float32))[firsts]
         undecided = np.isfinite(scores) & (scores < box_filter.threshold)
+        if self.running_count.method.calibration:
+            undecided &= scores == 0  # the verifier has turned the others down
         return replace(view, detections=sightings), box_filter.apply(boxes[undecided], view.classes)
 
     def count(self, box_filter: BoxFilter) -> dict[str, int]:
@@ -76,7 +79,9 @@ class RunningCount:
         self.zero_s = recorder.zero_s if recorder else 0
         self.zones: list[tuple[LineOrZone, FramePose]] = []
         self.latest: tuple[Result, TrackedFrame] | None = None
-        self._engine = Engine(len(method.classes), method.lowest_score)
+        self._engine = Engine(
+            len(method.classes), method.lowest_score, method.verification(_MOST_LOOKS_A_FRAME)
+        )
         self._tracks = RecordTable(TRACK)
         self._grouped: tuple[float, np.ndarray, np.ndarray] | None = None
         self._rows_of_tracks = np.zeros(0, int)  # as they were last grouped
@@ -90,9 +95,9 @@ class RunningCount:
         classes = tuple(dict.fromkeys((*self.method.classes, *method.classes)))
         if (names[-1], classes) == (method.name, self.method.classes):
             return False
-        self._engine.tracker.widen(len(classes))
         name = ", then ".join([*names, method.name][-4:])
         self.method = msgspec.structs.replace(method, name=name, classes=classes)
+        self._engine.change_model(len(classes), self.method.verification(_MOST_LOOKS_A_FRAME))
         return True
 
     def add(self, result: Result, hints: FlowHints | None = None) -> TrackedFrame | None:
@@ -121,7 +126,7 @@ class RunningCount:
 
     def undismissed_tracks(self) -> np.ndarray:
         """Returns the tracks in view, except those of objects that the operator has dismissed."""
-        tracks = self._engine.tracker.tracks_in_view()
+        tracks = self._engine.tracks_in_view()
         kept = [self._dismissed.isdisjoint(ids) for ids in tracks[["id", "sighting"]].tolist()]
         return tracks[np.array(kept, bool)]
 
@@ -135,7 +140,7 @@ class RunningCount:
         )
         return tuple(filter(None, moved))
 
-    def snapshot(self) -> Snapshot | None:
+    def snapshot(self) -> CountState | None:
         if not self.latest:
             return None
         result, (frame, track_ids, _) = self.latest
@@ -149,7 +154,7 @@ class RunningCount:
                 sightings["class_id"][row] = self.method.classes.index(class_name)
             self._grouped = frame.time_s, sightings["class_id"].copy(), sightings["score"].copy()
             self._rows_of_tracks = rows
-        return Snapshot(
+        return CountState(
             result.frame,
             frame.registration.frame_pose,
             self.method.classes,

@@ -15,7 +15,7 @@ import numpy as np
 import psutil
 
 from app.analysis.engine import Engine, EngineFrame
-from app.flight.ingest.detection_sources import model_detections
+from app.flight.ingest.detection_sources import model_detections, model_method
 from app.flight.ingest.importing import import_flight
 from app.flight.ingest.recordings import read_recordings
 from app.flight.store.flight import Flight
@@ -68,7 +68,7 @@ def measure_stages(
 def frames_a_second(video: Path, model: Path, device: str, say: Callable[[str], None]) -> float:
     """Returns the speed of `analyze`, from decoding to stored tracks, once the model is ready."""
     detection_source = model_detections(model, device, LOWEST_SCORE, say)
-    detection_source.find(next(read_file(video, lambda: False)).pixels, 1, LOWEST_SCORE)
+    detection_source.find(next(read_file(video, lambda: False)).pixels, 1, LOWEST_SCORE, 1.0)
     with tempfile.TemporaryDirectory() as scratch:
         import_flight(folder := Path(scratch, "flight"), read_recordings([video], say))
         with Flight(folder) as flight:
@@ -84,7 +84,11 @@ def _stage_times(
     leave_cores(0)
     predictor = Predictor(open_for_detection(model), device, notify=say)
     classes, shown = predictor.card.classes, BoxFilter(predictor.card.threshold)
-    engine, frames = Engine(len(classes), LOWEST_SCORE), read_file(video, lambda: False)
+    verification = model_method(model, predictor.card, LOWEST_SCORE).verification()
+    engine, frames = (
+        Engine(len(classes), LOWEST_SCORE, verification),
+        read_file(video, lambda: False),
+    )
     timings: list[Any] = []
     while True:
         with timing_stages() as spent_s:

@@ -8,11 +8,13 @@ earlier result stays on show until the new one is whole.
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from app.analysis.engine import Engine, EngineFrame, detect, plan
+from app.analysis.engine import Engine, EngineFrame, TrackedFrame, plan
 from app.analysis.planning import EVERY_FRAME, SKIP, PassPlanner
+from app.analysis.scale_choice import ScaleChooser
 from app.flight.ingest.detection_sources import DetectionSource
 from app.flight.review.new_finds import tracks_seen_live
 from app.flight.store.examination import Examination, Findings
@@ -21,15 +23,16 @@ from app.flight.store.flight import Flight
 from app.flight.store.footage import Footage
 from app.flight.store.pictures import crop_of
 from app.flight.store.spans import clock_text, subtract
+from app.geo.resolution import pixels_per_metre
 from app.system.threads.pipelining import overlapped
 from app.system.threads.progress import Notify, Progress
 from app.tracking.box_filter import LOWEST_SCORE
 from app.video.files import SAME_TIME_S
-from detector.boxes import Detections
 from detector.errors import Cancelled, UserError
-from detector.images import Picture
+from detector.inference.stills import least_px_per_m
 
 SAVE_EVERY_S = 1.0
+_FRAMES_IN_FLIGHT = 8  # more than are ever planned but not yet tracked
 
 
 def examine(
@@ -45,11 +48,12 @@ def examine(
     it starts afresh instead of adding to a finished examination, as after mending a file."""
     with (
         flight.examining(detection_source.method, again=again, planner=planner) as examination,
-        Footage(flight.folder, flight.segments) as footage,
+        flight.footage() as footage,
+        flight.footage() as revisited,
     ):
         if examination.finished:
             return
-        _Pass(flight, footage, examination, detection_source, progress, notify).run()
+        _Pass(flight, footage, revisited, examination, detection_source, progress, notify).run()
         _refuse_if_less_than_shown(flight, examination)
         examination.finish(_seen_live(flight, examination, progress))
         recorded = [span for each in flight.segments if not each.still for span in each.recorded]
@@ -70,6 +74,8 @@ def lowest_score_for(flight: Flight) -> float:
 class _Pass:
     flight: Flight
     footage: Footage
+    revisited: Footage
+    """A second reader, for the verifier, since the first belongs to the decoding thread."""
     examination: Examination
     detection_source: DetectionSource
     progress: Progress
@@ -79,7 +85,14 @@ class _Pass:
         method, planners = self.examination.method, self.examination.passes()
         self._id, self._planner = len(planners), planners[-1]
         self._earlier = self.flight.builds_on(self.examination)
-        self._engine = Engine(len(method.classes), method.lowest_score)
+        self._engine = Engine(
+            len(method.classes),
+            method.lowest_score,
+            method.verification(),
+            lambda time_s: self.revisited.shot_at(time_s).pixels,
+        )
+        self._scales = ScaleChooser(method.classes, _FRAMES_IN_FLIGHT)
+        self._camera_poses, self._ground = self.flight.camera_poses(), self.flight.geodata.ground
         self._writer = ExaminationWriter(self.examination, SAVE_EVERY_S)
         self._last: EngineFrame | None = None
 
@@ -107,8 +120,7 @@ class _Pass:
                 with closing(self._register_plan_and_detect(frames)) as detected:
                     for frame in detected:
                         report(np.interp(frame.time_s, edges_s, footage_s) / footage_s[-1])
-                        self._writer.add(self._engine.track(frame))
-                        self._last = frame
+                        self._writer.add(self._track(frame))
         except (Cancelled, UserError):
             self._writer.save()
             raise
@@ -121,7 +133,13 @@ class _Pass:
             for page in stored_frames(self.flight, self.examination):
                 for frame in page:
                     report(frame.time_s / decoded[-1][1])
-                    self._last = self._engine.track(frame).frame
+                    self._scales.note_planned(frame.time_s, frame.size, frame.scale)
+                    self._track(frame)
+
+    def _track(self, frame: EngineFrame) -> TrackedFrame:
+        self._scales.note_found(frame.number, frame.time_s, frame.size, frame.found)
+        self._last = frame
+        return self._engine.track(frame)
 
     def _resume_registration(self) -> None:
         if last := self._last:
@@ -157,7 +175,17 @@ class _Pass:
             yield from overlapped(planned, self._detect, self.detection_source.workers)
 
     def _plan(self, frame: EngineFrame) -> tuple[EngineFrame, float]:
-        scale = plan(self._planner, frame)
+        suggested_scale = 1.0
+        if self.examination.method.calibration:
+            pose = self._camera_poses.at(np.array([frame.time_s]))
+            ground_scale = partial(pixels_per_metre, pose, frame.size, self._ground)
+            frame = replace(frame, ground_scale=ground_scale)
+            px_per_m = least_px_per_m(frame.size, ground_scale)
+            suggested_scale = self._scales.suggest(
+                frame.number, frame.time_s, frame.size, frame.still, px_per_m
+            )
+        scale = plan(self._planner, frame, suggested_scale)
+        self._scales.note_planned(frame.time_s, frame.size, max(scale, frame.scale))
         if scale != SKIP and frame.pixels is None:
             frame = replace(frame, pixels=self.footage.shot_at(frame.time_s).pixels)
         return frame, scale
@@ -167,12 +195,8 @@ class _Pass:
         if scale == SKIP:
             return frame
         source = self.detection_source
-
-        def find(pictures: list[Picture]) -> list[Detections]:
-            return [source.find(pictures[0], frame.number, source.method.lowest_score)]
-
         assert frame.pixels is not None
-        (found,) = detect([frame.pixels], [scale if source.reads_pixels else 1], find)
+        found = source.find(frame.pixels, frame.number, source.method.lowest_score, scale)
         return frame.with_boxes(found, scale, self._id)
 
     def _fill_in_crops(self) -> None:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from app.flight.store.database import is_flight
 from app.flight.store.flight import Flight
-from app.flight.store.footage import Footage
 from app.home.model_import import add_model
 from app.home.model_library import ONNX, open_for_detection, remember_model
 from app.simulation.flight import SimulatedFlight
@@ -45,7 +44,7 @@ def frame_from(source: Path | None, time_s: float | None) -> Picture:
     if source is None:
         return SimulatedFlight().frame_at(0).pixels
     if is_flight(source):
-        with Flight(source) as flight, Footage(source, flight.segments) as footage:
+        with Flight(source) as flight, flight.footage() as footage:
             return footage.shot_at(flight.duration_s / 2 if time_s is None else time_s).pixels
     if source.suffix.lower() in IMAGE_SUFFIXES:
         return read_picture(source)
@@ -66,10 +65,11 @@ def try_model(
     pixels = frame_from(source, time_s)
 
     from detector.inference.predictor import Predictor
+    from detector.inference.stills import find_objects
 
     model = open_for_detection(path)
     predictor = Predictor(model, device, notify=notify, cancelled=lambda: progress.cancelled)
-    return Trial(path, model.card, pixels, predictor.predict([pixels])[0])
+    return Trial(path, model.card, pixels, find_objects(predictor, pixels).boxes)
 
 
 def use_model(path: Path) -> None:

@@ -15,7 +15,7 @@ from app.system.threads.progress import OnProgress
 from detector.images import read_picture
 from detector.inference.predictor import Predictor
 from detector.labels.dataset import LabelledImage
-from detector.training.scoring.evaluation import examine
+from detector.training.scoring.evaluation import predict_all
 from detector.training.scoring.gate import Comparison, Decision, Difference, decide
 from detector.training.scoring.scores import Scores
 
@@ -30,10 +30,11 @@ def compare_models(
     classes = training_set.classes
     scenes = simulated_scenes(STANDARD_SEEDS, run.scratch, len(classes), len(classes))
     images = [*training_set.held_out, *scenes]
-    was = examine(old, images, range(len(classes)), lambda n: report(n / len(images) / 2))
-    now = examine(new, images, range(len(classes)), lambda n: report((1 + n / len(images)) / 2))
+    was = predict_all(old, images, range(len(classes)), lambda n: report(n / len(images) / 2))
+    now = predict_all(new, images, range(len(classes)), lambda n: report((1 + n / len(images)) / 2))
+    threshold, is_calibrated = old.card.threshold, bool(old.card.calibration)
     held_out, standard = (
-        Comparison(was[part], now[part], images[part], classes, old.card.threshold)
+        Comparison(was[part], now[part], images[part], classes, threshold, is_calibrated)
         for part in (slice(len(training_set.held_out)), slice(len(training_set.held_out), None))
     )
     learnt = {

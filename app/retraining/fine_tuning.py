@@ -15,6 +15,7 @@ from detector.boxes import Labels, areas, clipped
 from detector.devices import Device
 from detector.errors import UserError
 from detector.images import read_picture, write_jpeg
+from detector.inference.pyramid import SCALES
 from detector.labels.dataset import Dataset, LabelledImage
 from detector.models.checkpoint import Model
 from detector.models.network import Network
@@ -71,6 +72,8 @@ def fine_tune(
         frozen_stages=len(parent.network.backbone.stages) - (0 if adds_classes else 1),
         batch_size=batch_size_for(device, parent.network.architecture.window_px),
     )
+    if parent.card.calibration:  # it will also see enlarged frames, and must not forget those
+        plan = replace(plan, most_zoom=plan.most_zoom * SCALES[-1])
     while True:
         try:
             model = _new_model(parent, parent_name, training_set)

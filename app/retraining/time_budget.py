@@ -11,7 +11,7 @@ import torch
 from detector.devices import Device
 from detector.inference.predictor import Predictor
 from detector.labels.dataset import LabelledImage
-from detector.training.scoring.evaluation import examine
+from detector.training.scoring.evaluation import predict_all
 
 GATE_PASSES = 4
 """How often a held-out picture is examined: twice for the gate, and twice to try int8."""
@@ -42,7 +42,7 @@ class DetectionSpeed:
         network does."""
         predictor.predict([np.zeros((*image.size[::-1], 3), np.uint8)])  # prepares for this size
         started_s = time.monotonic()
-        examine(predictor, [image], range(len(predictor.card.classes)))
+        predict_all(predictor, [image], range(len(predictor.card.classes)))
         return cls((time.monotonic() - started_s) / math.prod(image.size))
 
     def detection_s(self, size: tuple[int, int]) -> float:

@@ -46,7 +46,7 @@ class CudaRuntime:
         self._source_network = network
         self._load(torch.float16)
 
-    def examine(
+    def detect(
         self, frames: Sequence[Picture], tilings: Sequence[Sequence[Tile]], min_score: float
     ) -> list[list[Detections]]:
         with exclusive_use(self._device):

@@ -24,7 +24,7 @@ VOTING_IOU = 0.6
 VOTING_SCORE = 0.2  # fixed, so that a box does not move with the threshold
 _SEAM_MARGIN_PX = 4
 _CONTAINED_SHARE = 0.7
-_BOXES_A_ROUND = 512
+_BOXES_A_ROUND = 512  # of non-maximum suppression
 
 
 def suppress_duplicates(found: Detections) -> Detections:

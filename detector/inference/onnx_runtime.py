@@ -1,19 +1,15 @@
 """Runs detection models that Ultralytics or `models export` wrote as ONNX, on the CPU."""
 
 import ast
-import os
 import re
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it reports usage over the network by default
-
 import cv2
 import msgspec
 import numpy as np
-import onnxruntime
 
 from detector.boxes import Detections
 from detector.devices import CPU
@@ -30,8 +26,7 @@ from detector.inference.runtime import (
 from detector.inference.stage_timer import end_stage
 from detector.inference.tiling import TILE_PX
 from detector.models.card import Card, card_from, damaged, distinct_names
-
-onnxruntime.disable_telemetry_events()
+from detector.onnx_library import onnxruntime
 
 _TILE_SIDES_PX = range(64, 4097)
 _BATCH_SIZES = range(1, 65)

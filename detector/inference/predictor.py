@@ -1,7 +1,8 @@
 """Finds objects in whole frames, hiding the tiles, the runtime and a GPU's failures."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -11,7 +12,7 @@ from detector.devices import CPU, choose_device, exclusive_use
 from detector.errors import UserError
 from detector.images import Picture
 from detector.inference.merging import VOTING_SCORE, merge_tiles
-from detector.inference.overview import OVERVIEW_SCALE, rescore_from_overview, uncertain_large_boxes
+from detector.inference.pyramid import merge_levels, pyramid_scales
 from detector.inference.runtime import RunnableModel, Runtime, RuntimeOptions
 from detector.inference.runtime_choice import start_runtime
 from detector.inference.stage_timer import end_stage
@@ -63,42 +64,42 @@ class Predictor:
         return self._runtime.gains_from_batches
 
     def predict(
-        self, frames: Sequence[Picture], min_score: float | None = None
+        self,
+        frames: Sequence[Picture],
+        min_score: float | None = None,
+        scales: Sequence[float] | None = None,
     ) -> list[Detections]:
-        """Returns each frame's boxes, best first, down to `min_score` or the model's threshold."""
+        """Returns the detector's boxes in each frame, best first, down to `min_score` or the
+        model's threshold. Each frame is resized by its scale, and its boxes are in its own pixels.
+
+        These boxes are not verified. `find_objects` does that for a still.
+        """
         min_score = self.card.threshold if min_score is None else min_score
+        pyramids = list(map(self._pyramid, frames, scales or [1.0] * len(frames)))
+        repeated = [frame for frame, pyramid in zip(frames, pyramids, strict=True) for _ in pyramid]
         try:
-            found = self._examine(frames, self.card.input_scale, min(min_score, VOTING_SCORE))
-            if self._gains_from_overview:
-                found = list(map(self._rescore_large_boxes, frames, found))
+            levels = iter(self._detect(repeated, chain(*pyramids), min(min_score, VOTING_SCORE)))
         except _RUNTIME_FAILURES as error:
             self._fall_back(error)
-            return self.predict(frames, min_score)
+            return self.predict(frames, min_score, scales)
+        found = [merge_levels([next(levels) for _ in pyramid], pyramid) for pyramid in pyramids]
+        end_stage("merge")
         return [each[each.scores >= min_score] for each in found]
 
-    @property
-    def _gains_from_overview(self) -> bool:
-        """Darknet and foreign networks reach a stride of 32, and mostly learn large objects."""
-        architecture = self.card.architecture
-        return architecture is not None and not architecture.is_darknet
+    def _pyramid(self, frame: Picture, scale: float) -> list[float]:
+        """From far off a roof looks like a car, so only a verified model gets coarser levels."""
+        levels = pyramid_scales(frame.shape[:2], scale) if self.card.calibration else [scale]
+        return [level * self.card.input_scale for level in levels]
 
-    def _rescore_large_boxes(self, frame: Picture, found: Detections) -> Detections:
-        scale = self.card.input_scale
-        uncertain = uncertain_large_boxes(found, scale)
-        if not uncertain.any():
-            return found
-        (overview,) = self._examine([frame], scale * OVERVIEW_SCALE, VOTING_SCORE)
-        return rescore_from_overview(found, uncertain, overview)
-
-    def _examine(
-        self, frames: Sequence[Picture], scale: float, min_score: float
+    def _detect(
+        self, frames: Sequence[Picture], scales: Iterable[float], min_score: float
     ) -> list[Detections]:
         runtime = self._runtime
-        tilings = [plan_tiles(_scaled_size(each, scale), runtime.tile_size) for each in frames]
-        by_tile = runtime.examine(frames, tilings, min_score)
-        found = list(map(_in_source_pixels, by_tile, tilings, frames))
-        end_stage("merge")
-        return found
+        tilings = [
+            plan_tiles(size, runtime.tile_size) for size in map(_scaled_size, frames, scales)
+        ]
+        by_tile = runtime.detect(frames, tilings, min_score)
+        return list(map(_in_source_pixels, by_tile, tilings, frames))
 
     def _start_or_fall_back(self) -> None:
         try:

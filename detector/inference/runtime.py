@@ -41,11 +41,11 @@ class Runtime(Protocol):
     tile_size: tuple[int, int]
     """The largest width and height that the network is given."""
     workers: int
-    """How many threads may call `examine` at once."""
+    """How many threads may call `detect` at once."""
     gains_from_batches: bool
     """Whether several frames in one call are faster than a call for each."""
 
-    def examine(
+    def detect(
         self, frames: Sequence[Picture], tilings: Sequence[Sequence[Tile]], min_score: float
     ) -> list[list[Detections]]:
         """Returns the boxes in each tile of each frame, best first and without duplicates.
@@ -81,16 +81,16 @@ class TileByTileRuntime(ABC):
     def propose(self, picture: Picture, min_score: float) -> Detections:
         """Returns the network's boxes for one tile, in its pixels and with their duplicates."""
 
-    def examine(
+    def detect(
         self, frames: Sequence[Picture], tilings: Sequence[Sequence[Tile]], min_score: float
     ) -> list[list[Detections]]:
         found = []
         for frame, tiles in zip(frames, tilings, strict=True):
             picture = _resized(frame, tiles[-1].right, tiles[-1].bottom)
-            found.append([self._examine_tile(picture, tile, min_score) for tile in tiles])
+            found.append([self._detect_in_tile(picture, tile, min_score) for tile in tiles])
         return found
 
-    def _examine_tile(self, picture: Picture, tile: Tile, min_score: float) -> Detections:
+    def _detect_in_tile(self, picture: Picture, tile: Tile, min_score: float) -> Detections:
         if self._cancelled():
             raise Cancelled
         piece = picture[tile.top : tile.bottom, tile.left : tile.right]

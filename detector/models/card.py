@@ -12,6 +12,7 @@ from safetensors import SafetensorError, safe_open
 from detector.atomic import write_atomically
 from detector.errors import UserError
 from detector.models.architecture import Architecture
+from detector.verification.calibration import Calibration
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 2_000_000_000
@@ -31,6 +32,8 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     """The factor by which frames are resized before the network sees them."""
     threshold: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.3
     """The score from which a box is shown unless the operator chooses another."""
+    calibration: Calibration | None = None
+    """A model that has one is examined at a chosen scale, and its boxes go to the verifier."""
     aliases: dict[str, str] = {}
     """Other names for the classes, as mapped in training."""
     parent: str = ""
@@ -39,6 +42,10 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     limits: tuple[str, ...] = ()
     scores: dict[str, float] = {}
     """What was measured, and the result from 0 to 1."""
+
+    def unverified(self) -> "Card":
+        """Returns the card with which the detector runs alone, at one scale."""
+        return msgspec.structs.replace(self, calibration=None)
 
     def to_metadata(self) -> dict[str, str]:
         """Returns the card and the format's version, as the metadata of a model file."""

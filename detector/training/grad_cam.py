@@ -10,11 +10,13 @@ from torchvision.ops import box_iou
 
 from detector.boxes import Floats
 from detector.images import Picture
+from detector.inference.pyramid import SCALES
 from detector.inference.runtime import PADDING_GREY
 from detector.models.architecture import SIDE_MULTIPLE_PX
 from detector.models.checkpoint import Model
 from detector.models.decoding import decode
 
+_EXPLAINED_BOX_PX = 96
 _PANEL_PX = 512
 _SHOWN_BOX_SIDES = 5
 _SMALLEST_VIEW_PX = 96
@@ -28,6 +30,8 @@ def grad_cam(model: Model, picture: Picture, box: Floats, class_id: int) -> Floa
     maps are the backbone's three, after attention.
     """
     network, scale = copy.deepcopy(model.network).eval(), model.card.input_scale
+    if model.card.calibration:  # the box may be from any level of the pyramid
+        scale *= min(SCALES[-1], _EXPLAINED_BOX_PX / float((box[2:] - box[:2]).max()))
     reach = max(network.architecture.window_px / scale, *(box[2:] - box[:2]))
     left, top, right, bottom = _around(box, reach, picture, align=SIDE_MULTIPLE_PX)
     piece = picture[top:bottom, left:right]

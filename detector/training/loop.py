@@ -152,8 +152,8 @@ def _keep_if_best(
     process_group: ProcessGroup,
     report: Report,
 ) -> None:
-    # Watched pictures only draw a curve, which is not worth a conversion each time.
-    scored = as_if_saved(model) if data.held_out else model
+    # Watched pictures only draw a curve, which is not worth a conversion or the verifier.
+    scored = as_if_saved(model) if data.held_out else Model(model.network, model.card.unverified())
     predictor = Predictor(scored, process_group.device, notify=report)
     if not data.held_out:
         if data.watched:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -49,7 +50,7 @@ def calibrate_int8(
     scores = []
     for tried in ({}, ranges):  # fp32, then int8
         network.int8_ranges = tried
-        predictor = Predictor(model, "cpu")
+        predictor = Predictor(replace(model, card=model.card.unverified()), "cpu")
         scores.append(evaluate(predictor, held_out, model.card.classes, None).overall.ap50)
     if allowed := scores[0] - scores[1] <= MOST_AP50_LOSS:
         save_model(model, path)

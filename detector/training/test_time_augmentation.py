@@ -9,6 +9,7 @@ import numpy as np
 from detector.boxes import Detections, Floats, ious
 from detector.images import Picture
 from detector.inference.predictor import Predictor
+from detector.verification.calibration import SURE_DETECTOR_SCORE
 
 FAINTEST_SCORE = 0.12
 
@@ -33,6 +34,7 @@ def predict_with_augmentation(
     `neighbours` are other frames' boxes, carried along their objects' tracks to this one. They can
     veto a box, and lend it their scores.
     """
+    threshold = SURE_DETECTOR_SCORE if predictor.card.calibration else predictor.card.threshold
     views = [_view(predictor, pixels, *view) for view in _VIEWS]
     everything = Detections.join([*views, *neighbours])
     view_of = np.repeat(np.arange(len(views) + len(neighbours)), [*map(len, [*views, *neighbours])])
@@ -47,7 +49,7 @@ def predict_with_augmentation(
         votes = np.zeros(len(views) + len(neighbours))
         agreeing = alike & (everything.class_ids == everything.class_ids[best])
         np.maximum.at(votes, view_of[agreeing], everything.scores[agreeing])
-        if votes.all() and votes.mean() >= _SURE_SHARE * predictor.card.threshold:
+        if votes.all() and votes.mean() >= _SURE_SHARE * threshold:
             own = everything[agreeing & (view_of < len(views))]
             xyxy = np.average(own.xyxy, axis=0, weights=own.scores, keepdims=True)
             sure.append(Detections(xyxy, own.class_ids[:1], votes.mean(keepdims=True)))

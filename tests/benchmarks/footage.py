@@ -17,6 +17,7 @@ from app.home.model_library import find_model
 from detector.boxes import ious
 from detector.inference.loading import open_model
 from detector.inference.predictor import Predictor
+from detector.inference.stills import find_objects
 
 FRAMES = 12
 VEHICLES = ("car", "truck", "bus")
@@ -28,7 +29,7 @@ def sampled(predictor, path):
         step = container.streams.video[0].frames // FRAMES
         for number, frame in enumerate(container.decode(video=0)):
             if number % step == 0 and number < step * FRAMES:
-                (found,) = predictor.predict([frame.to_ndarray(format="rgb24")])
+                found = find_objects(predictor, frame.to_ndarray(format="rgb24")).boxes
                 yield number, found.xyxy, np.array(predictor.card.classes)[found.class_ids]
 
 

@@ -29,7 +29,7 @@ from detector.inference.predictor import Predictor
 from detector.labels.class_rules import ClassRules, apply_rules
 from detector.labels.formats import read_dataset
 from detector.labels.splits import divide
-from detector.training.scoring.evaluation import examine
+from detector.training.scoring.evaluation import predict_all
 from detector.training.scoring.scores import score
 from tests.benchmarks.following import true_boxes
 from tests.support.flights import make_flight, write_timed_video
@@ -93,7 +93,7 @@ def junction_ap(model, data):
     dataset = read_dataset(data / "junction/other-days")
     images = apply_rules(dataset, ClassRules(vehicles), ["vehicle"]).images
     scored_as = [0 if name in vehicles else None for name in model.card.classes]
-    found = examine(Predictor(model), images, scored_as)
+    found = predict_all(Predictor(model), images, scored_as)
     for index, (boxes, image) in enumerate(zip(found, images, strict=True)):
         margins = np.hstack([boxes.xyxy[:, :2], image.size - boxes.xyxy[:, 2:]]).min(axis=1)
         matched = (ious(boxes.xyxy, image.labels.xyxy) >= 0.5).any(axis=1)

@@ -93,7 +93,7 @@ def junction():
 def true_detections(frames, name="truth", change=lambda found, number: found):
     """Cars score 0.9, the person 0.7 and the bus 0.5."""
 
-    def find(pixels, number, lowest_score):
+    def find(pixels, number, lowest_score, scale):
         truth = frames[number - 1].truth
         scores = np.array([0.7, 0.9, 0.9, 0.5], np.float32)[truth.class_ids]
         return change(Detections(truth.xyxy, truth.class_ids, scores), number)

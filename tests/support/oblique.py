@@ -193,7 +193,7 @@ class Scene:
     def detection_source(self, times_s=None, *, errs=False):
         times_s = self.times_s if times_s is None else times_s
 
-        def find(pixels, number, lowest_score):
+        def find(pixels, number, lowest_score, scale):
             size = pixels.shape[1::-1]
             xyxy, cars = self.boxes(times_s[number - 1], size)
             if errs:

@@ -38,7 +38,7 @@ def write_walkers_video(folder):
 
 
 def detections_for(model, engine=ENGINE_VERSION):
-    def find(pixels, number, lowest_score):
+    def find(pixels, number, lowest_score, scale):
         found = MODELS[model](number)
         xyxy = np.array([box for box, _ in found], np.float32).reshape(-1, 4)
         scores = np.array([score for _, score in found], np.float32)

@@ -12,7 +12,7 @@ from app.geo.camera_poses import refined
 from app.geo.position import Position
 from app.geo.position_fusion import estimates_of
 from app.geo.projection import UNCHECKED_YAW_DEG, project_boxes
-from app.geo.resolution import TooSmall, lengths_px, too_small
+from app.geo.resolution import TooSmall, lengths_px, pixels_per_metre, too_small
 from app.geo.still_headings import heading_remarks, refine_still_poses
 from app.geo.terrain import FlatGround
 from app.registration.keyframe_graph import FramePose
@@ -32,6 +32,9 @@ class StillView:
         self.pose = self.tagged_pose.copy()
         """The pose in use, whose heading is unchecked until other stills confirm it."""
         self.pose["yaw_doubt_deg"] = UNCHECKED_YAW_DEG
+
+    def ground_scale(self, points: np.ndarray) -> np.ndarray:
+        return pixels_per_metre(self.pose, self.size, FlatGround(), points)
 
     def positions(self, xyxy: np.ndarray) -> list[Position | None]:
         ground_points = project_boxes(np.repeat(self.pose, len(xyxy)), np.array([self.size]), xyxy)

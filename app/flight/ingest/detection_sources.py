@@ -14,6 +14,7 @@ from app.home.model_library import open_for_detection
 from detector.boxes import Detections
 from detector.images import Picture
 from detector.models.card import Card
+from detector.verification.network import network_digest
 
 FILE_THRESHOLD = 0.3
 
@@ -21,14 +22,12 @@ FILE_THRESHOLD = 0.3
 @dataclass(frozen=True)
 class DetectionSource:
     method: Method
-    find: Callable[[Picture, int, float], Detections]
-    """Takes a frame's pixels, its number counted from 1, and the lowest score wanted."""
+    find: Callable[[Picture, int, float, float], Detections]
+    """Takes a frame's pixels, its number counted from 1, the lowest score wanted and a scale."""
     last_frame: int = 0
     """The last frame that a file of boxes mentions."""
     workers: int = 1
     """How many threads may use `find` at once."""
-    reads_pixels: bool = True
-    """False for a file of boxes, which are in source pixels whatever scale is asked for."""
 
 
 def model_detections(
@@ -45,10 +44,10 @@ def model_detections(
     model, hint = open_for_detection(path), ThermalHint(path, notify)
     predictor = Predictor(model, device, work="recording", notify=notify, cancelled=cancelled)
 
-    def find(pixels: Picture, _: int, lowest: float) -> Detections:
+    def find(pixels: Picture, _: int, lowest: float, scale: float) -> Detections:
         leave_cores(0)
         hint.look_at(pixels)
-        return predictor.predict([pixels], lowest)[0]
+        return predictor.predict([pixels], lowest, [scale])[0]
 
     return DetectionSource(
         model_method(path, model.card, lowest_score), find, workers=predictor.workers
@@ -62,16 +61,21 @@ def model_method(path: Path, card: Card, lowest_score: float) -> Method:
         [card.architecture, card.classes, card.input_scale, card.threshold]
     )
     card_hash = hashlib.sha256(settings).hexdigest()[:16]
-    return msgspec.structs.replace(method, card=card_hash, input_scale=card.input_scale)
+    return msgspec.structs.replace(
+        method,
+        card=card_hash,
+        input_scale=card.input_scale,
+        verifier=network_digest() if card.calibration else "",
+        calibration=card.calibration,
+    )
 
 
 def file_detections(path: Path, lowest_score: float) -> DetectionSource:
     boxes = MotBoxes(path)
     return DetectionSource(
         _method(path, ("object",), FILE_THRESHOLD, lowest_score),
-        lambda pixels, number, lowest: boxes.in_frame(number, pixels.shape[1::-1], lowest),
+        lambda pixels, number, lowest, _: boxes.in_frame(number, pixels.shape[1::-1], lowest),
         boxes.last_frame,
-        reads_pixels=False,
     )
 
 

@@ -184,6 +184,11 @@ class Review(ExaminedFlight):
         assert self.examination
         return self.examination.crop(int(self.sightings.records["id"][row]))
 
+    def kind(self, row: int) -> str:
+        """Returns the verifier's finer name for a sighting, such as "van", or an empty text."""
+        track, class_name = int(self.sightings.records["id"][row]), self.sightings.class_name(row)
+        return self.examination.kind(track, class_name) if self.examination else ""
+
     def row_at(self, anchor: Anchor) -> int:
         """Returns the row of the sighting at that time and box, or -1 if there is none."""
         if (row := self.sightings.row_at(anchor)) >= 0 or not self._search:

@@ -6,30 +6,29 @@ from typing import NamedTuple
 import numpy as np
 
 from app.flight.store.database import Database
+from detector.verification.verifier import Judgement
 
 _VECTOR_TYPE = "<f2"
 
 
-class Embedding(NamedTuple):
+class Look(NamedTuple):
     """The verifier's answer for a track's box in the frame at `time_s`."""
 
     track: int
     time_s: float
-    class_name: str
-    kind: str
-    """A finer name within the class, such as "van" for a car. It is empty if there is none."""
-    probability: float
-    vector: np.ndarray
+    judgement: Judgement
 
 
-def save_embeddings(database: Database, examination_id: int, found: Sequence[Embedding]) -> None:
-    """Saves them at half precision, replacing any for the same track and time."""
-    rows = [(examination_id, *each[:-1], each.vector.astype(_VECTOR_TYPE).data) for each in found]
-    with database.transaction():
-        database.put("embeddings", rows)
+def save_looks(database: Database, examination_id: int, looks: Sequence[Look]) -> None:
+    """Saves them within a transaction, with their embeddings at half precision."""
+    rows = [
+        (examination_id, track, time_s, *answer[:-1], answer.embedding.astype(_VECTOR_TYPE).data)
+        for track, time_s, answer in looks
+    ]
+    database.put("embeddings", rows)
 
 
-def read_embeddings(database: Database, examination_id: int) -> list[Embedding]:
+def read_looks(database: Database, examination_id: int) -> list[Look]:
     """Returns them in order of track, and then of time."""
     rows = database.rows(
         "SELECT track, time_s, class_name, kind, probability, vector FROM embeddings "
@@ -37,6 +36,6 @@ def read_embeddings(database: Database, examination_id: int) -> list[Embedding]:
         examination_id,
     )
     return [
-        Embedding._make((*fields, np.frombuffer(vector, _VECTOR_TYPE).astype(np.float32)))
-        for *fields, vector in rows
+        Look(track, time_s, Judgement(name, kind, probability, np.frombuffer(vector, _VECTOR_TYPE)))
+        for track, time_s, name, kind, probability, vector in rows
     ]

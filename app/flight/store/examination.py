@@ -9,6 +9,7 @@ import numpy as np
 
 from app.analysis.planning import EVERY_FRAME, SKIP, PassPlanner
 from app.flight.store.database import Database
+from app.flight.store.embeddings import Look, read_looks, save_looks
 from app.flight.store.method import Method
 from app.flight.store.records import decode, encode
 from app.flight.store.schema import EXAMINATION_TABLES
@@ -27,7 +28,7 @@ BOX = np.dtype(
         ("track", "<u4"),
     ]
 )
-ENGINE_VERSION = 2
+ENGINE_VERSION = 3
 """Raise it with any change that gives other boxes or tracks from the same model and footage, so
 that results from before the change are never reused or resumed."""
 _PAGE_FRAMES = 1000  # a read holds up a writer, so long ones go in pages
@@ -65,6 +66,7 @@ class Findings:
     keyframes: list[tuple[float, Keyframe, bytes]] = field(default_factory=list)
     tracks: np.ndarray = field(default_factory=lambda: np.zeros(0, TRACK))
     crops: dict[int, bytes] = field(default_factory=dict)
+    looks: list[Look] = field(default_factory=list)
 
 
 class _StoredKeyframe(msgspec.Struct):
@@ -123,6 +125,7 @@ class Examination:
             }
             for table, rows in tables.items():
                 self._database.put(table, [(self.id, *row) for row in rows])
+            save_looks(self._database, self.id, findings.looks)
 
     def amend(self, method: Method) -> None:
         self._database.rows(
@@ -199,6 +202,16 @@ class Examination:
         """Returns a TRACK record for each track, in order of id."""
         rows = self._select("track FROM tracks", "ORDER BY id")
         return np.frombuffer(b"".join(track for (track,) in rows), TRACK)
+
+    def looks(self) -> list[Look]:
+        """Returns the verifier's answers, in order of track and then of time."""
+        return read_looks(self._database, self.id)
+
+    def kind(self, track: int, class_name: str) -> str:
+        """Returns the verifier's finer name for a track of that class, or an empty text."""
+        surest = "AND track = ? AND class_name = ? ORDER BY probability DESC LIMIT 1"
+        rows = self._select("kind FROM embeddings", surest, track, class_name)
+        return rows[0][0] if rows else ""
 
     def crop(self, track: int) -> bytes:
         rows = self._select("jpeg FROM crops", "AND track = ?", track)

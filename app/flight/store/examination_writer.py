@@ -2,11 +2,13 @@
 
 import math
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 
 from app.analysis.engine import EngineFrame, TrackedFrame
+from app.flight.store.embeddings import Look
 from app.flight.store.examination import BOX, Examination, ExaminedFrame, Findings
 from app.flight.store.flight import Flight
 from app.flight.store.pictures import crop_of
@@ -36,6 +38,9 @@ class ExaminationWriter:
         )
         if new_keyframe:
             self._unsaved.keyframes.append((frame.time_s, new_keyframe, thumbnail_jpeg))
+        self._unsaved.looks += [
+            Look(int(track_ids[row]), frame.time_s, each) for row, each in frame.judgements.items()
+        ]
         self._unsaved_tracks.put(tracks["id"], tracks)
         for track in tracks[tracks["best_s"] == frame.time_s]:
             # Without pixels the crop is left empty, to be filled in when the pass ends.
@@ -57,10 +62,14 @@ def stored_frames(
 ) -> Iterator[list[EngineFrame]]:
     """Yields every frame after that time, skipped ones too, a page at a time and without pixels."""
     keyframes = dict(examination.keyframes())
+    looks_at = defaultdict(list)
+    for look in examination.looks():
+        looks_at[look.time_s].append(look)
 
     def restored(stored: ExaminedFrame) -> EngineFrame:
         keyframe = keyframes.get(stored.time_s)
         thumbnail_jpeg = examination.keyframe_thumbnail(keyframe.id) if keyframe else b""
+        row_of = {track: row for row, track in enumerate(stored.boxes["track"].tolist())}
         return EngineFrame(
             stored.time_s,
             stored.end_s,
@@ -71,6 +80,7 @@ def stored_frames(
             registration=Registration(stored.frame_pose, keyframe, thumbnail_jpeg),
             found=stored.detections,
             colours=stored.boxes["colour"],
+            judgements={row_of[each.track]: each.judgement for each in looks_at[stored.time_s]},
             scale=stored.scale,
             pass_id=stored.pass_id,
         )

@@ -2,7 +2,10 @@
 
 import msgspec
 
+from app.analysis.verifying import TrackVerification
 from app.video.files import SAME_TIME_S
+from detector.verification.calibration import Calibration
+from detector.verification.verifier import Verifier
 
 
 class Method(msgspec.Struct, frozen=True, kw_only=True):
@@ -18,6 +21,8 @@ class Method(msgspec.Struct, frozen=True, kw_only=True):
     """The `ENGINE_VERSION` that ran."""
     verifier: str = ""
     """The hash of the weights that made its embeddings. It is empty if there are none."""
+    calibration: Calibration | None = None
+    """The model's, if it has one. Its scale was then chosen, and its tracks verified."""
     classes: tuple[str, ...]
     threshold: float
     lowest_score: float
@@ -33,15 +38,22 @@ class Method(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def fingerprint(self) -> str:
-        """The weights, engine and card as one key. Stored pseudo-labels are filed under it."""
+        """The weights, engine, card and verifier as one key, under which pseudo-labels are kept."""
         engine = f" engine-{self.engine}" if self.engine > 1 else ""
         card = f" card-{self.card}" if self.card else ""
-        return self.weights + engine + card
+        return self.weights + engine + card + (f" {self.verifier[:16]}" if self.verifier else "")
 
     @property
     def shares_anchors(self) -> bool:
         """Whether all edits of a sighting have one anchor. In the first engine they did not."""
         return self.engine > 1
+
+    def verification(self, most_looks_a_frame: int | None = None) -> TrackVerification | None:
+        """Returns a new verify stage for the engine, if the model is one that is verified."""
+        if not self.calibration:
+            return None
+        verifier = Verifier(self.classes, self.calibration)
+        return TrackVerification(verifier, self.lowest_score, most_looks_a_frame)
 
     def serves_for(self, wanted: "Method") -> bool:
         """Returns whether the two are equal but for their names, since a model can be renamed."""

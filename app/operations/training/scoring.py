@@ -15,7 +15,7 @@ from detector.labels.class_rules import ClassRules, apply_rules, class_index
 from detector.labels.dataset import Dataset, LabelledImage
 from detector.labels.splits import divide
 from detector.labels.subsets import with_distance
-from detector.training.scoring.evaluation import examine
+from detector.training.scoring.evaluation import predict_all
 from detector.training.scoring.scores import Scores, score
 
 
@@ -55,7 +55,7 @@ def score_models(
     index = class_index(classes)
     results = []
     for model in models:
-        found = examine(
+        found = predict_all(
             Predictor(model, settings.device, notify=say),
             images,
             [index.get((rules.name_for(name) or "").casefold()) for name in model.card.classes],

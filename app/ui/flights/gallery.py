@@ -203,8 +203,9 @@ class Gallery(QWidget):
         score = f"{record['score']:.0%}" if record["id"] > 0 else "kept by you"
         if sightings.drawn_box_behind(row):
             score = "drawn"
+        name, kind = sightings.class_name(row), review.kind(row)
         lines = (
-            f"#{sightings.number(row)} {sightings.class_name(row)}",
+            f"#{sightings.number(row)} {name}" + (f": {kind}" if kind not in ("", name) else ""),
             f"{clock_text(record['best_s'])}  {score}  {decision.note}",
         )
         badge = _BADGES.get(decision.standing, ("", ""))

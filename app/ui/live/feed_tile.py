@@ -11,7 +11,7 @@ from app.live.channel import Channel
 from app.live.count_history import CountHistory
 from app.live.records import Frame, View
 from app.live.run import Status
-from app.live.running_count import Snapshot
+from app.live.running_count import CountState
 from app.tracking.box_filter import BoxFilter
 from app.ui.live import status_text
 from app.ui.theme import COLOURS
@@ -35,7 +35,7 @@ class FeedTile(LineAndZoneView):
         self.view: View | None = None
         """This is the view on screen, whose boxes are the sightings that have been counted."""
         self._model_view: View | None = None
-        self._snapshot: Snapshot | None = None
+        self._snapshot: CountState | None = None
         self.history = CountHistory()
         self.title = ""
         """This is shown only when the feed is one of several."""
@@ -43,7 +43,7 @@ class FeedTile(LineAndZoneView):
         self._box_filter = box_filter
         self._unpainted: Frame | None = None
         self._flash = 0.0, ""
-        self._held: Snapshot | None = None
+        self._held: CountState | None = None
         self._damaged_since_s: float | None = None
         self._addresses: tuple[float, list[str]] = -status_text.ADDRESSES_EVERY_S, []
         self.drawn.connect(self._add_zone)

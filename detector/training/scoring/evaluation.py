@@ -12,6 +12,7 @@ from detector.boxes import Detections
 from detector.images import read_picture
 from detector.inference.loading import open_to_run
 from detector.inference.predictor import Predictor
+from detector.inference.stills import find_objects
 from detector.labels.dataset import LabelledImage
 from detector.models.checkpoint import Model, save_model
 from detector.training.scoring.coco_ap import MAX_BOXES_PER_IMAGE
@@ -20,7 +21,7 @@ from detector.training.scoring.scores import Scores, score
 MIN_SCORE = 0.03
 
 
-def examine(
+def predict_all(
     predictor: Predictor,
     images: Sequence[LabelledImage],
     scored_as: Sequence[int | None],
@@ -33,7 +34,7 @@ def examine(
     table = np.array([-1 if place is None else place for place in scored_as], np.int64)
     found = []
     for image in images:
-        (boxes,) = predictor.predict([read_picture(image.path)], MIN_SCORE)
+        boxes = find_objects(predictor, read_picture(image.path), MIN_SCORE).boxes
         boxes = Detections(boxes.xyxy, table[boxes.class_ids], boxes.scores)
         found.append(boxes[np.flatnonzero(boxes.class_ids >= 0)[:MAX_BOXES_PER_IMAGE]])
         on_image(len(found))
@@ -47,7 +48,7 @@ def evaluate(
     threshold: float | None,
 ) -> Scores:
     """Scores a model on pictures that are labelled with its own classes."""
-    return score(examine(predictor, images, range(len(classes))), images, classes, threshold)
+    return score(predict_all(predictor, images, range(len(classes))), images, classes, threshold)
 
 
 def as_if_saved(model: Model) -> Model:

@@ -41,8 +41,8 @@ class Matches:
 
     def curve(self) -> tuple[np.ndarray, np.ndarray]:
         """Returns the recall and the precision after each detection."""
-        hits = np.cumsum(self.ious > 0)
-        return hits / len(self.true_class_ids), hits / np.arange(1, len(hits) + 1)
+        right = np.cumsum(self.ious > 0)
+        return right / len(self.true_class_ids), right / np.arange(1, len(right) + 1)
 
 
 def match_detections(found: Sequence[Detections], images: Sequence[LabelledImage]) -> Matches:
@@ -52,7 +52,7 @@ def match_detections(found: Sequence[Detections], images: Sequence[LabelledImage
     rows = []
     for boxes, image in zip(found, images, strict=True):
         boxes = boxes[np.argsort(-boxes.scores, kind="stable")]
-        objects, overlap = _hits(boxes, image, same_class=True)
+        objects, overlap = hits(boxes, image, same_class=True)
         sizes = _sizes(boxes.xyxy)
         sizes[objects >= 0] = _sizes(image.labels.xyxy)[objects[objects >= 0]]
         judged = (objects >= 0) | ~in_ignored_region(boxes, image)
@@ -77,7 +77,7 @@ def confusion(
     for boxes, image in zip(found, images, strict=True):
         boxes = boxes[np.argsort(-boxes.scores, kind="stable")]
         boxes = boxes[boxes.scores >= threshold]
-        objects, _ = _hits(boxes, image, same_class=False)
+        objects, _ = hits(boxes, image, same_class=False)
         hit = objects >= 0
         np.add.at(counts, (image.labels.class_ids[objects[hit]], boxes.class_ids[hit]), 1)
         np.add.at(counts[-1], boxes.class_ids[~hit & ~in_ignored_region(boxes, image)], 1)
@@ -85,7 +85,7 @@ def confusion(
     return counts
 
 
-def _hits(
+def hits(
     boxes: Detections, image: LabelledImage, *, same_class: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Returns the label that each box hits, or -1, and their IoU, or 0. Boxes come best first."""

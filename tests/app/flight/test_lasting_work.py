@@ -123,10 +123,10 @@ class Operator(RuleBasedStateMachine):
     def examine_and_be_killed(self, model, frame, stop):
         detection_source = detections_for(model)
 
-        def find(pixels, number, lowest):
+        def find(pixels, number, lowest, scale):
             if number == frame:
                 raise stop
-            return detection_source.find(pixels, number, lowest)
+            return detection_source.find(pixels, number, lowest, scale)
 
         self.run(replace(detection_source, find=find), again=True)
 

@@ -10,11 +10,13 @@ import pytest
 from app.counting.lines_and_zones import LineOrZone
 from app.flight.review.review import Review
 from app.flight.store.edits import AddedSighting, Anchor, CrossingEdit, EditLog, Split
-from app.flight.store.embeddings import Embedding, read_embeddings, save_embeddings
+from app.flight.store.embeddings import Look
+from app.flight.store.examination import Findings
 from app.flight.store.flight import Flight, Site
 from app.telemetry.samples import blank
 from app.telemetry.timeline import Source
 from app.telemetry.wgs84 import LatLon
+from detector.verification.verifier import Judgement
 from tests.support.stored_flights import NOON, car, store_flight
 
 
@@ -40,18 +42,20 @@ def test_a_flight_keeps_its_own_id_and_its_site_when_renamed_and_copied(folder, 
 
 def test_embeddings_are_kept_by_track_and_time_and_go_with_their_examination(folder):
     vectors = np.random.default_rng(0).uniform(-1, 1, (2, 128))
-    first = Embedding(1, 0.25, "car", "van", 0.875, vectors[0])
-    second = Embedding(1, 0.5, "person", "", 0.125, vectors[1])
+    first = Look(1, 0.25, Judgement("car", "van", 0.875, vectors[0]))
+    second = Look(1, 0.5, Judgement("person", "", 0.125, vectors[1]))
+    with Flight(folder) as flight:
+        flight.shown_examination().save(Findings(looks=[second, first]))
     with Flight(folder) as flight:
         examination = flight.shown_examination()
-        save_embeddings(flight.database, examination.id, [second, first._replace(kind="car")])
-        save_embeddings(flight.database, examination.id, [first])
-    with Flight(folder) as flight:
-        found = read_embeddings(flight.database, examination.id)
-        assert [each[:-1] for each in found] == [first[:-1], second[:-1]]
-        np.testing.assert_allclose([each.vector for each in found], vectors, atol=1e-3)
-        flight.shown_examination().delete()
-        assert not read_embeddings(flight.database, examination.id)
+        found = examination.looks()
+        assert [(*each[:2], *each.judgement[:3]) for each in found] == [
+            (1, 0.25, "car", "van", 0.875),
+            (1, 0.5, "person", "", 0.125),
+        ]
+        np.testing.assert_allclose([each.judgement.embedding for each in found], vectors, atol=1e-3)
+        examination.delete()
+        assert not examination.looks()
 
 
 def test_telemetry_keeps_its_omissions_and_grows_while_another_connection_reads_it(folder):

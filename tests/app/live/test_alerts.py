@@ -25,7 +25,7 @@ def new_count(method=METHOD):
 def alerts_over(count, frames, watch, first=0, step=1, method=METHOD):
     alerts, detection_source = [], true_detections(frames)
     for number in range(first, len(frames), step):
-        found = detection_source.find(None, number + 1, 0.1)
+        found = detection_source.find(None, number + 1, 0.1, 1)
         ids = np.array([method.classes.index(name) for name in METHOD.classes])[found.class_ids]
         frame = Frame(0, number, number / 10, 0, frames[number].pixels)
         count.adopt(method)
@@ -80,7 +80,7 @@ def test_people_raise_alerts_whatever_the_model_calls_them(junction_frames):
     detection_source, alerts = true_detections(junction_frames), []
     for number, each in enumerate(junction_frames):
         frame = Frame(0, number, number / 10, 0, each.pixels)
-        result = Result(frame, detection_source.find(None, number + 1, 0.1), method, 0)
+        result = Result(frame, detection_source.find(None, number + 1, 0.1, 1), method, 0)
         count.add(result)
         alerts += count.rules.new_alerts(watch)
     assert [each.anchor.class_name for each in alerts] == ["Pedestrians"]

@@ -52,7 +52,7 @@ def test_a_file_waits_for_the_model_and_ends_with_its_last_frame_boxed(start, cl
 def test_the_latest_frame_wins_and_video_goes_on_meanwhile(start, monkeypatch):
     examined, busy, finish = [], threading.Event(), threading.Event()
 
-    def predict(self, frames, min_score):
+    def predict(self, frames, min_score, scales):
         examined.append(int(frames[0][0, 0, 0]))
         busy.set()
         finish.wait(60)

@@ -65,10 +65,8 @@ def worker(tiny_file):
     worker.stop()
 
 
-def test_a_shrunk_frame_gives_source_pixels_and_is_gone_over_whole_when_it_stays(
-    worker, monkeypatch
-):
-    def whole_picture(self, frames, min_score):
+def test_a_shrunk_frame_is_gone_over_whole_when_it_stays(worker, monkeypatch):
+    def whole_picture(self, frames, min_score, scales):
         return [detections(((0, 0, *frame.shape[1::-1]), 0, 0.9)) for frame in frames]
 
     monkeypatch.setattr(Predictor, "predict", whole_picture)
@@ -91,7 +89,7 @@ def test_a_shrunk_frame_gives_source_pixels_and_is_gone_over_whole_when_it_stays
 def test_feeds_are_examined_together_where_batches_pay(worker, monkeypatch):
     batches, results = [], {}
 
-    def brightness(self, frames, min_score):
+    def brightness(self, frames, min_score, scales):
         batches.append(len(frames))
         return [detections(((0, 0, 1, 1), 0, frame[0, 0, 0])) for frame in frames]
 

@@ -48,9 +48,9 @@ def test_again_with_the_card_unplugged_keeps_the_results(tmp_path, capsys):
 def test_a_card_pulled_out_midway_keeps_the_results_on_show(folder, tmp_path, capsys):
     before, detection_source = result_of(folder), detections_for("steady")
 
-    def pulling(pixels, number, lowest):
+    def pulling(pixels, number, lowest, scale):
         (tmp_path / "walkers.mp4").write_bytes(b"")
-        return detection_source.find(pixels, number, lowest)
+        return detection_source.find(pixels, number, lowest, scale)
 
     with pytest.raises(UserError):
         examine_again(folder, replace(detection_source, find=pulling))

@@ -127,10 +127,10 @@ def test_skipped_frames_are_no_gap_until_they_last_over_a_second(scene, tmp_path
 def test_a_frame_is_examined_again_only_more_closely_and_no_other_is_decoded(
     scene, tmp_path, monkeypatch
 ):
-    widths, decoded, shot_at = [], [], Footage.shot_at
+    scales, decoded, shot_at = [], [], Footage.shot_at
 
-    def whole_picture(pixels, number, lowest_score):
-        widths.append(pixels.shape[1])
+    def whole_picture(pixels, number, lowest_score, scale):
+        scales.append(scale)
         return detections(((0, 0, *pixels.shape[1::-1]), 0, 0.9))
 
     monkeypatch.setattr(Footage, "shot_at", lambda f, t: decoded.append(t) or shot_at(f, t))
@@ -139,7 +139,7 @@ def test_a_frame_is_examined_again_only_more_closely_and_no_other_is_decoded(
         examine_with(folder, source, planner=Sampling(every=FRAME_COUNT, scale=scale))
     with Flight(folder) as flight:
         (frame,) = flight.shown_examination().frames()
-    assert widths == [SIZE[0] / 2, SIZE[0] * 2] and decoded == [0]
+    assert scales == [0.5, 2] and decoded == [0]
     assert frame.scale == 2 and frame.boxes["xyxy"].tolist() == [[0, 0, *SIZE]]
 
 

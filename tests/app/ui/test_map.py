@@ -100,7 +100,7 @@ def test_attaching_a_log_and_choosing_maps(open_page, tilted, tmp_path, until, m
     swap_telemetry(tilted, None)
     page = open_page(tilted)
     flight = page.flight
-    assert page.map.isHidden() and page.strip.readout.text() == "No telemetry"
+    until(lambda: page.map.isHidden() and page.strip.readout.text() == "No telemetry")
     flight.controller.library.add([TILTED.write_log(tmp_path / "log.csv")])
     until(lambda: page.map.isVisible() and flight.review.positions.geolocation)
 

@@ -23,6 +23,7 @@ from app.ui.live.connect_dialog import ConnectDialog
 from detector.boxes import Detections
 from detector.images import read_picture
 from detector.inference.predictor import Predictor
+from detector.verification.verifier import Verifier
 from tests.support import flights
 from tests.support.links import RoughPublisher, Sent, wait_for_port
 from tests.support.oblique import STARTED, Scene
@@ -51,8 +52,12 @@ def test_a_search_from_the_trailhead_to_the_handover(
     assert not (home / "logs").exists()
 
 
+def _agreeing(verifier, logits, found, row):
+    return verifier.classes[found.class_ids[row]], "", 0.99
+
+
 class Day:
-    """The detector gives the truth. A second person shows only in frames that it skips live."""
+    """The networks give the truth. A second person shows only in frames that are skipped live."""
 
     def __init__(self, window, until, qtbot, monkeypatch, frames):
         self.window, self.until, self.qtbot, self.frames = window, until, qtbot, frames
@@ -61,6 +66,7 @@ class Day:
         self._pictures = np.array([frame.pixels[::8, ::8] for frame in frames], int)
         until(lambda: "car" in window.live.panel.figures)
         self.patch(Predictor, "predict", lambda _, pictures, *__: list(map(self._find, pictures)))
+        self.patch(Verifier, "_decide", _agreeing)
         self.patch(Chime, "play", lambda _: self.chimes.append(1) or True)
         self.patch(controls, "confirm", lambda *_: True)
         self.patch("app.video.link.clock._DRIFT_S", np.inf)  # frames are sent as fast as they go

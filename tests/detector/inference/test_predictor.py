@@ -46,9 +46,9 @@ def test_a_failing_gpu_hands_the_same_frame_to_the_cpu(starter, frame, on_cpu, m
 
         def __init__(self, *_):
             if when == "loading":
-                self.examine()
+                self.detect()
 
-        def examine(self, *_):
+        def detect(self, *_):
             raise torch.OutOfMemoryError("CUDA out of memory.\nAdvice for programmers")
 
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)

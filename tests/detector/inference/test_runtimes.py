@@ -52,7 +52,7 @@ def test_a_runtime_meets_the_contract(kind, tmp_path, monkeypatch):
     # The second frame is the first once it is resized to its tiles. The third has one tile.
     frames = [FRAME, FRAME.repeat(2, axis=0).repeat(2, axis=1), FRAME[:, :96]]
     untouched = FRAME.copy()
-    whole, resized, (alone,) = runtime.examine(frames, [TILES, TILES, TILES[:1]], LOWEST_SCORE)
+    whole, resized, (alone,) = runtime.detect(frames, [TILES, TILES, TILES[:1]], LOWEST_SCORE)
     assert np.array_equal(FRAME, untouched)
     for found, twin, tile in zip(whole, resized, TILES, strict=True):
         assert len(found) and found.xyxy.shape == (len(found), 4)
@@ -64,11 +64,11 @@ def test_a_runtime_meets_the_contract(kind, tmp_path, monkeypatch):
         assert np.triu(ious(found.xyxy, found.xyxy), 1).max() <= ANY_CLASS_IOU
         assert np.allclose(found.xyxy, twin.xyxy, atol=0.01)
     assert np.allclose(alone.xyxy, whole[0].xyxy, atol=0.01)
-    assert [len(each) for each in runtime.examine([FRAME], [TILES], 0.999)[0]] == [0, 0]
+    assert [len(each) for each in runtime.detect([FRAME], [TILES], 0.999)[0]] == [0, 0]
 
     cancelled.set()
     with pytest.raises(Cancelled):
-        runtime.examine([FRAME], [TILES], LOWEST_SCORE)
+        runtime.detect([FRAME], [TILES], LOWEST_SCORE)
     cancelled.clear()
-    ((again,),) = runtime.examine([FRAME[:, :96]], [TILES[:1]], LOWEST_SCORE)
+    ((again,),) = runtime.detect([FRAME[:, :96]], [TILES[:1]], LOWEST_SCORE)
     assert np.allclose(again.xyxy, alone.xyxy, atol=0.01)

@@ -1,0 +1,85 @@
+"""Suggests the scale at which to examine each frame, so that a planner need only weigh its time.
+
+Telemetry gives the ground sample distance. Where there is none, the sizes of the objects that
+were just found stand in for it. Either can mislead, so one frame a second is examined as closely
+as possible, and anything small that is found there raises the scale.
+"""
+
+import bisect
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from app.geo.resolution import usual_length_m
+from app.registration.homography import sides
+from detector.boxes import Detections
+from detector.inference.pyramid import closest_scale, scale_for
+from detector.inference.stills import still_scale
+from detector.verification.calibration import SURE_DETECTOR_SCORE
+
+_CLOSE_LOOK_EVERY_S = 1.0
+_MEMORY_S = 3.0
+_TINY_PX = 14
+_LEAST_TINY_SHARE = 0.25  # the far end of a street is not worth more than twice the work
+_FORESHORTENING = 1.5  # a box is seldom as long as its object
+
+
+class _Finding(NamedTuple):
+    number: int
+    time_s: float
+    wanted_scale: float
+
+
+class ScaleChooser:
+    """One thread may plan with it while another tells it what was found."""
+
+    def __init__(self, classes: Sequence[str], lag_frames: int = 0) -> None:
+        """It goes only by frames at least `lag_frames` earlier. Where frames are examined side by
+        side, its answers then do not depend on which of them is finished first."""
+        self._lengths_m = np.array([usual_length_m(name) for name in classes])
+        self._lag_frames = lag_frames
+        self._findings: list[_Finding] = []
+        self._close_look_s = -math.inf
+
+    def suggest(
+        self,
+        number: int,
+        time_s: float,
+        size: tuple[int, int],
+        still: bool = False,
+        px_per_m: float = math.nan,
+    ) -> float:
+        """Returns the scale for a frame. `px_per_m` is that of its farthest ground, or NaN."""
+        if still:
+            return still_scale(size, px_per_m)
+        if not 0 <= time_s - self._close_look_s < _CLOSE_LOOK_EVERY_S:
+            return closest_scale(size)
+        findings = self._findings
+        end = bisect.bisect(findings, number - self._lag_frames, key=lambda each: each.number)
+        start = bisect.bisect(findings, time_s - _MEMORY_S, hi=end, key=lambda each: each.time_s)
+        wanted = [each.wanted_scale for each in findings[start:end]]
+        if not math.isnan(px_per_m):
+            wanted.append(min(scale_for(px_per_m, size), 1))
+        return max(wanted, default=1.0)  # finding nothing is no reason to look less closely
+
+    def note_planned(self, time_s: float, size: tuple[int, int], scale: float) -> None:
+        is_due = not 0 <= time_s - self._close_look_s < _CLOSE_LOOK_EVERY_S
+        if is_due and scale >= closest_scale(size):
+            self._close_look_s = time_s
+
+    def note_found(
+        self, number: int, time_s: float, size: tuple[int, int], found: Detections
+    ) -> None:
+        """Takes each examined frame's boxes, in order."""
+        found = found[found.scores >= SURE_DETECTOR_SCORE]
+        if not len(found):
+            return
+        lengths_px = sides(found.xyxy).max(axis=1)
+        if np.mean(lengths_px < _TINY_PX) >= _LEAST_TINY_SHARE:
+            wanted_scale = closest_scale(size)
+        else:
+            px_per_m = _FORESHORTENING * lengths_px / self._lengths_m[found.class_ids]
+            wanted_scale = min(scale_for(float(px_per_m.min()), size), 1)
+        self._findings.append(_Finding(number, time_s, wanted_scale))

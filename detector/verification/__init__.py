@@ -1,0 +1,1 @@
+"""The verifier: a second network that takes a closer look at what a detector proposes."""

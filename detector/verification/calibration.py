@@ -1,0 +1,36 @@
+"""Combines a detector's score with the verifier's answer into one probability."""
+
+import msgspec
+import numpy as np
+
+SURE_DETECTOR_SCORE = 0.47
+"""A calibrated model's threshold is for probabilities. This is its like for the detector alone."""
+_SUREST = 1 - 1e-4
+
+
+class Weights(msgspec.Struct, frozen=True):
+    """A logistic regression on the two networks' log-odds."""
+
+    detector: float
+    verifier: float
+    bias: float
+
+
+class Calibration(msgspec.Struct, frozen=True):
+    """How far to believe the verifier beside one detector, for each family of classes. It is
+    fitted on held-out pictures, and a model is verified only if its card has one."""
+
+    person: Weights
+    vehicle: Weights
+    bike: Weights
+
+    def probability(self, family: str, score: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+        """Returns how likely boxes are to be right. `evidence` is the verifier's log-odds."""
+        weights: Weights = getattr(self, family)
+        total = weights.detector * log_odds(score) + weights.verifier * evidence + weights.bias
+        return 1 / (1 + np.exp(-total))
+
+
+def log_odds(probability: np.ndarray) -> np.ndarray:
+    probability = np.clip(probability, 1 - _SUREST, _SUREST)
+    return np.log(probability) - np.log1p(-probability)

@@ -1,0 +1,118 @@
+"""Judges a detector's boxes by their crops: what each one is, and how likely it is to be real."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from detector.boxes import Detections, Floats, Ints, ious
+from detector.images import Picture
+from detector.labels.synonyms import usual_name
+from detector.verification.calibration import Calibration
+from detector.verification.crops import crop_around
+from detector.verification.kinds import FAMILY_OF_CLASS, KINDS
+from detector.verification.network import run_network
+
+_OWN_FAMILY_BONUS = 1.5  # in logits. A rider's crop shows a bike too, and only the box says which
+_OWN_CLASS_BONUS = 0.5
+_SAME_OBJECT_IOU = 0.3
+_SIZE_PENALTY = 6.0  # logits for each factor of e by which a box is too long or too short
+# Heights are from the take-off point, so over a hillside they can be wrong several times over.
+# A size therefore never outweighs two sure networks, and counts least against a person.
+_MOST_SIZE_PENALTY = np.array([2.0 if kind.family == "person" else 5.0 for kind in KINDS])
+_SUREST_EVIDENCE = 7.0  # label smoothing keeps its log-odds from going much higher
+_EDGE_PX = 3
+_KIND_FAMILIES = np.array([kind.family for kind in KINDS])
+_KIND_CLASSES = np.array([kind.class_name for kind in KINDS])
+
+
+class Judgement(NamedTuple):
+    """The verifier's answer for one box."""
+
+    class_name: str
+    kind: str
+    """A finer name within the class, such as "van" for a car. It is empty if there is none."""
+    probability: float
+    """That the crop shows something of that class's family, before the detector's score counts."""
+    embedding: np.ndarray
+
+
+class Verifier:
+    """The verifier as it serves one detector. It leaves alone any class that it does not know."""
+
+    def __init__(self, classes: Sequence[str], calibration: Calibration) -> None:
+        self.classes, self._calibration = tuple(classes), calibration
+        self._usual_names = np.array([usual_name(name) for name in classes])
+        self.families = np.array([FAMILY_OF_CLASS.get(name, "") for name in self._usual_names])
+        self.knows = self.families != ""
+        """Whether it knows each of the detector's classes."""
+
+    def judge(
+        self, picture: Picture, found: Detections, rows: Ints, px_per_m: Floats | None = None
+    ) -> list[Judgement]:
+        """Judges those rows of a picture's boxes, which must be of classes that it knows.
+        `px_per_m` is the picture's scale at each of them, with NaN where that is unknown."""
+        if not len(rows):
+            return []
+        logits, embeddings = run_network([crop_around(picture, box) for box in found.xyxy[rows]])
+        if px_per_m is not None:
+            logits = logits - _size_penalties(found.xyxy[rows], px_per_m, picture.shape[1::-1])
+        return [
+            Judgement(*self._decide(logits[place], found, row), embeddings[place])
+            for place, row in enumerate(rows)
+        ]
+
+    def probabilities(
+        self, class_ids: np.ndarray, scores: np.ndarray, evidence: np.ndarray
+    ) -> np.ndarray:
+        """Returns how likely objects are to be real, from the detector's scores and the verifier's
+        log-odds. The score of a class that it does not know stays as it is."""
+        result = scores.copy()
+        for family in set(self.families[self.knows]):
+            own = self.families[class_ids] == family
+            result[own] = self._calibration.probability(family, scores[own], evidence[own])
+        return result
+
+    def can_change(self, class_ids: np.ndarray, scores: np.ndarray, least: float) -> np.ndarray:
+        """Marks the objects that are worth a look: those of a class that it knows, which its
+        surest answer would lift to a probability of `least`."""
+        at_best = self.probabilities(class_ids, scores, np.full(len(scores), _SUREST_EVIDENCE))
+        return self.knows[class_ids] & (at_best >= least)
+
+    def _decide(self, logits: np.ndarray, found: Detections, row: int) -> tuple[str, str, float]:
+        """Returns the class, kind and probability that one crop's logits give."""
+        class_id = found.class_ids[row]
+        is_own_family = self.families[class_id] == _KIND_FAMILIES
+        # A box does not move to a family in which its object has a box already.
+        neighbours = found.class_ids[ious(found.xyxy[[row]], found.xyxy)[0] > _SAME_OBJECT_IOU]
+        is_allowed = is_own_family | ~np.isin(_KIND_FAMILIES, self.families[neighbours])
+        is_allowed &= np.isin(_KIND_FAMILIES, self.families[self.knows])
+        odds = np.exp(logits.astype(float) - logits.max())
+        bonus = _OWN_FAMILY_BONUS * is_own_family
+        bonus += _OWN_CLASS_BONUS * (self._usual_names[class_id] == _KIND_CLASSES)
+        favoured = odds * np.exp(bonus)
+        in_family = _heaviest_group(_KIND_FAMILIES, favoured * is_allowed)
+        is_named = np.isin(_KIND_CLASSES, self._usual_names)
+        in_class = _heaviest_group(_KIND_CLASSES, favoured * in_family * is_named)
+        kind = KINDS[np.argmax(odds * in_class)]
+        if self._usual_names[class_id] != kind.class_name:
+            class_id = np.argmax(self._usual_names == kind.class_name)
+        has_kinds = np.count_nonzero(in_class) > 1
+        probability = favoured[in_family].sum() / favoured.sum()
+        return self.classes[class_id], kind.name if has_kinds else "", float(probability)
+
+
+def _heaviest_group(groups: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Marks the members of the group whose weights have the greatest sum."""
+    totals = (groups[:, None] == groups) @ weights
+    return groups == groups[totals.argmax()]
+
+
+def _size_penalties(xyxy: Floats, px_per_m: Floats, size: Sequence[int]) -> np.ndarray:
+    """Returns how many logits each box loses for each kind, for being the wrong size in metres."""
+    lengths_m = ((xyxy[:, 2:] - xyxy[:, :2]).max(axis=1) / px_per_m)[:, None]
+    is_cut = (np.hstack([xyxy[:, :2], size - xyxy[:, 2:]]) < _EDGE_PX).any(axis=1, keepdims=True)
+    too_short = np.where(is_cut, 1, [kind.least_m for kind in KINDS] / lengths_m)
+    too_long = lengths_m / [kind.most_m for kind in KINDS]
+    excess = np.nan_to_num(np.maximum(too_short, too_long), nan=1).clip(min=1)
+    return np.minimum(_SIZE_PENALTY * np.log(excess), _MOST_SIZE_PENALTY)
