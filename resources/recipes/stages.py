@@ -4,7 +4,9 @@ Importing this makes Skytally importable from a checkout, so a recipe imports it
 """
 
 import argparse
+import os
 import sys
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -23,6 +25,7 @@ from detector.training.resume import resume_file
 from detector.training.scoring.scores import Scores
 
 _REPORT_EVERY_STEPS = 20
+_UNFINISHED = 75  # the usual exit status for "try again"
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,12 @@ def running(description: str | None, names: Sequence[str] = ()) -> Iterator[Argu
     add("--steps", type=int, help="for each stage, as when trying the recipe out")
     add("--minutes", type=float, help="the longest that each stage may learn")
     add("--batch", type=int, help="crops a step and process")
+    add("--slice-minutes", type=float, help="stop after this long, to be run again")
     args = parser.parse_args()
+    if args.slice_minutes:
+        timer = threading.Timer(60 * args.slice_minutes, _end_slice)
+        timer.daemon = True
+        timer.start()
     overrides = Settings(
         parent=args.parent, steps=args.steps, minutes=args.minutes, batch_size=args.batch
     )
@@ -84,6 +92,12 @@ def train_in_stages(train: Train, args: Arguments, stages: Mapping[str, Settings
         if not path.exists() or resume_file(path).exists():
             train(args, path, Settings(parent=parent) | settings)
         parent = str(path)
+
+
+def _end_slice() -> None:
+    """Every file is written whole or not at all, so the process can end at any moment."""
+    print("This slice is over. Run the command again to continue.", flush=True)
+    os._exit(_UNFINISHED)
 
 
 def _report(event: Step | Scores | str) -> None:

@@ -2,24 +2,27 @@
 
     python resources/recipes/starter.py DATA OUT.safetensors
 
-It trains a wide network, prunes it, and trains that twice more. Each stage stays beside OUT.
-DATA holds `visdrone/train` and `kit`. Use the Python that has Skytally's libraries.
+It trains a wide network, prunes it, trains that three times more, and calibrates it. Each stage
+stays beside OUT, as do the scenes outside towns that it makes. DATA holds `visdrone/train`, `kit`,
+`ground` and `maritime`. Making the scenes needs `transformers`, and downloads Segment Anything.
 """
 
 import shutil
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
-import msgspec
 import numpy as np
+from calibrating import HELD_OUT_SHARE, calibrate
 from stages import Arguments, Settings, running, train_in_stages, train_on
+from wild import write_scenes
+from wild_sources import write_backgrounds, write_objects
 
 from app.simulation.dataset import write_dataset
 from app.simulation.flight import DEMO_SEED
 from detector.images import read_picture, write_jpeg
-from detector.models.checkpoint import Model, load_model, save_model
+from detector.labels.formats import read_dataset
+from detector.labels.splits import hold_out
 
 DATA_MIX = Settings(
     classes=("person", "car", "truck", "bus", "bike"),
@@ -29,8 +32,8 @@ DATA_MIX = Settings(
         "bicycle,tricycle,awning-tricycle,motor,cyclist=bike",
     ),
     unlabelled=("kit:person,bike",),
-    holdout=("0", "visdrone/train:0.08"),
-    share=("kit:0.04", "high:0.05", "simulated:0.03"),
+    holdout=("0", f"visdrone/train:{HELD_OUT_SHARE}"),
+    share=("kit:0.04", "high:0.05", "simulated:0.03", "wild:0.2"),
 )
 WIDE = Settings(
     arch="yolod-s", frozen_stages=2, batch_size=12, epochs=2, evaluations=3, least_zoom=0.5,
@@ -45,36 +48,37 @@ LONGER = Settings(
     frozen_stages=2, steps=3300, learning_rate=0.002, least_zoom=0.45, turn_share=0.15, seed=1
 )
 ZOOMED = Settings(steps=2000, learning_rate=0.0012, most_zoom=2.8, seed=2)
-THRESHOLD = 0.47
-"""For both pruned models, the held-out F1 at this threshold is within two points of its best. At
-the best itself, road marks are counted as cars."""
-CREDITS = Settings(
-    credit=(
-        "VisDrone2019-DET, 318 pictures of its training set: AISKYEYE team, Tianjin University; "
-        "reported as CC BY-NC-SA 3.0",
-        "ImageNet weights of timm/resnet18.a1_in1k; Apache-2.0",
-    )
-)
+LAST = Settings(
+    steps=8000, learning_rate=0.0025, frozen_stages=2, least_zoom=0.45, most_zoom=2.2,
+    paste_share=0.2, seed=3,
+)  # fmt: skip
+SCENES = 2400
+IMAGENET = Settings(credit=("ImageNet weights of timm/resnet18.a1_in1k; Apache-2.0",))
 CARD = Settings(
     licence="CC BY-NC-SA 3.0, following VisDrone: for non-commercial use only",
     credit=(
+        "VisDrone2019-DET, about 2,000 pictures of its training set: AISKYEYE team, Tianjin "
+        "University; reported as CC BY-NC-SA 3.0",
         "KIT AIS data set, 65 pictures by way of jekhor/aerial-cars-dataset; CC BY 3.0",
+        "Ground: OpenDroneMap's Caliterra and Lewis example data; CC0",
+        "Water: Aerial Maritime Drone data set, Jacob Solawetz, Roboflow; MIT",
+        "Cut-outs were masked by facebook/sam2.1-hiera-tiny; Apache-2.0",
         "Frames of Skytally's simulated flights: a few in a hundred crops",
     ),
     limit=(
         "It misses many people, above all tiny or partly hidden ones. An empty screen does not "
         "mean that nobody is there.",
-        "It learnt from colour pictures of towns. Expect misses and false alarms over forest, "
-        "water, desert and snow, and in thermal video.",
-        "It often takes trucks and buses for cars, and is weak on objects under 10 or over 150 "
-        "pixels long.",
+        "The real people that it learnt from were all in towns; those in open country and water "
+        "were made up. Expect misses and false alarms there, and do not use it on thermal video.",
+        "It often takes trucks and buses for cars, and is weak on objects under 10 pixels long.",
     ),
 )
 STAGES = {
-    "wide": WIDE | CREDITS,
+    "wide": WIDE | IMAGENET,
     "narrow": PRUNED | NARROW,
     "longer": PRUNED | LONGER,
     "zoomed": PRUNED | LONGER | ZOOMED,
+    "last": PRUNED | LAST,
 }
 
 
@@ -88,25 +92,34 @@ def write_from_high(kit: Path, folder: Path) -> None:
         write_jpeg(path, ((small - black) * 255 / (white - black)).clip(0, 255).astype(np.uint8))
 
 
-def train_in_colour(
-    args: Arguments, out: Path, settings: Settings, more: Sequence[Path] = ()
-) -> None:
-    """Trains on VisDrone, KIT, simulated towns and any `more` datasets."""
+def write_simulated(folder: Path) -> Path:
+    write_dataset(folder, range(DEMO_SEED + 1, DEMO_SEED + 13), frames_each=3)
+    return folder
+
+
+def make_scenes(args: Arguments) -> Path:
+    """Returns the folder of scenes outside towns, and first makes it if it is not beside OUT."""
+    folder = args.out.with_name("wild")
+    if not folder.exists():
+        sources, partial = folder.with_name("wild-sources"), folder.with_suffix(".partial")
+        training, _ = hold_out(read_dataset(args.data / "visdrone" / "train"), HELD_OUT_SHARE)
+        write_objects(training, sources, np.random.default_rng(0))
+        write_backgrounds(args.data, sources, np.random.default_rng(1))
+        write_scenes(sources, partial, SCENES, np.random.default_rng(2))
+        partial.rename(folder)
+    return folder
+
+
+def train_in_colour(args: Arguments, out: Path, settings: Settings) -> None:
+    """Trains on VisDrone, KIT, simulated towns and scenes outside towns."""
     visdrone, kit = args.data / "visdrone" / "train", args.data / "kit"
     with tempfile.TemporaryDirectory() as scratch:
-        high, simulated = Path(scratch, "high"), Path(scratch, "simulated")
-        write_from_high(kit, high)
-        write_dataset(simulated, range(DEMO_SEED + 1, DEMO_SEED + 13), frames_each=3)
-        train_on([visdrone, kit, high, simulated, *more], args, out, DATA_MIX | CARD | settings)
-
-
-def set_threshold(path: Path) -> None:
-    model = load_model(path)
-    card = msgspec.structs.replace(model.card, threshold=THRESHOLD)
-    save_model(Model(model.network, card), path)
+        write_from_high(kit, high := Path(scratch, "high"))
+        datasets = [visdrone, kit, high, write_simulated(Path(scratch, "simulated"))]
+        train_on([*datasets, make_scenes(args)], args, out, DATA_MIX | CARD | settings)
 
 
 if __name__ == "__main__":
     with running(__doc__) as args:
         train_in_stages(train_in_colour, args, STAGES)
-        set_threshold(args.out)
+        calibrate(args.out, args.data, args.device)

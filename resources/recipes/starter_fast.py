@@ -2,11 +2,12 @@
 
     python resources/recipes/starter_fast.py DATA OUT.safetensors
 
-DATA holds `visdrone/train` and `kit`. Use the Python that has Skytally's libraries.
+DATA is as for `starter.py`.
 """
 
+from calibrating import calibrate
 from stages import Settings, running, train_in_stages
-from starter import PRUNED, set_threshold, train_in_colour
+from starter import LAST, PRUNED, train_in_colour
 
 NARROW = Settings(
     parent="starter", width=0.375, neck_channels=64, attention="none", asff=False, steps=6000,
@@ -19,9 +20,13 @@ CARD = Settings(
         "on a slow computer, and examine the recording with starter.",
     )
 )
-STAGES = {"narrow": PRUNED | NARROW | CARD, "zoomed": PRUNED | ZOOMED}
+STAGES = {
+    "narrow": PRUNED | NARROW | CARD,
+    "zoomed": PRUNED | ZOOMED,
+    "last": PRUNED | LAST | Settings(steps=3500),
+}
 
 if __name__ == "__main__":
     with running(__doc__) as args:
         train_in_stages(train_in_colour, args, STAGES)
-        set_threshold(args.out)
+        calibrate(args.out, args.data, args.device)

@@ -1,57 +1,81 @@
-"""Trains a slim model, and first its teacher. It is sized for a GPU; run it again to continue.
+"""Trains the bundled models further on a GPU, each with a larger teacher, and the verifier anew.
 
-    python resources/recipes/taught.py NAME DATA OUT
+    python resources/recipes/taught.py NAME DATA OUT [--slice-minutes 8]
 
-NAME is starter, starter-fast or starter-thermal, and is written to the folder OUT. DATA
-holds `visdrone/train` and `kit`, or `hit-uav/train`. Use the Python that has Skytally's libraries.
+NAME is `all` or one of the models, which is written to the folder OUT with whatever it needs. DATA
+is as for `starter.py`, with `hit-uav/train` too; `pack.py` packs it for a computer with no network.
+Run it again to continue, until it prints "Finished".
 """
 
+from dataclasses import replace
+from pathlib import Path
+
+from calibrating import calibrate
 from stages import Arguments, Settings, running
 from starter import train_in_colour
-from starter_thermal import train_on_heat
+from starter_thermal import quantize, train_on_heat
+from verifier import PLAN, train_verifier
+
+from app.home.model_library import find_model
+from detector.training.resume import resume_file
 
 EVERY_RUN = Settings(
-    batch_size=32,
+    batch_size=64,
     evaluations=1,
     turn_share=0.3,
-    degrade_share=0.4,
+    degrade_share=0.3,
     credit=(
         "Its teacher began with the backbone of facebook/detr-resnet-50 (ImageNet and COCO); "
         "Apache-2.0",
     ),
 )
-COLOUR = Settings(
-    least_zoom=0.25,
-    most_zoom=2.5,
-    credit=(
-        "VisDrone2019-DET, training pictures: AISKYEYE team, Tianjin University; reported as "
-        "CC BY-NC-SA 3.0",
-    ),
-)
-THERMAL = Settings(window_px=320, least_zoom=0.5, most_zoom=2)
+COLOUR = Settings(least_zoom=0.45, most_zoom=2.2, paste_share=0.2)
+THERMAL = Settings(least_zoom=0.5, most_zoom=2, invert_share=0.3)
 TEACHER = Settings(arch="teacher", learning_rate=0.0007)
+# They are budgeted in minutes, so that all of them fit in half an hour on any GPU.
 RUNS = {
-    "teacher": COLOUR | TEACHER | Settings(steps=3000),
-    "starter": COLOUR | Settings(arch="slim", width=1.25, steps=10000),
-    "starter-fast": COLOUR | Settings(arch="slim", width=0.75, neck_channels=40, steps=6000),
-    "teacher-thermal": THERMAL | TEACHER | Settings(steps=1200),
-    "starter-thermal": THERMAL | Settings(arch="slim", steps=4000),
+    "teacher": COLOUR | TEACHER | Settings(minutes=4),
+    "starter": COLOUR | Settings(parent="starter", minutes=5),
+    "starter-fast": COLOUR | Settings(parent="starter-fast", minutes=3),
+    "teacher-thermal": THERMAL | TEACHER | Settings(minutes=1),
+    "starter-thermal": THERMAL | Settings(parent="starter-thermal", minutes=1),
 }
 TEACHERS = {"starter": "teacher", "starter-fast": "teacher", "starter-thermal": "teacher-thermal"}
+VERIFIER_PLAN = replace(PLAN, steps=2000, batch_size=128)
+_TRIAL_PICTURES = 2
 
 
-def train(name: str, args: Arguments) -> None:
-    """Trains one of `RUNS`, and before it its teacher if that is missing."""
-    settings = EVERY_RUN | RUNS[name]
+def train(name: str, args: Arguments) -> Path:
+    """Trains one of `RUNS` unless it is finished, and before it its teacher."""
+    settings, out = EVERY_RUN | RUNS[name], args.out / f"{name}.safetensors"
     if name in TEACHERS:
-        teacher = args.out / f"{TEACHERS[name]}.safetensors"
-        if not teacher.exists():
-            train(teacher.stem, args)
-        settings |= Settings(teacher=str(teacher))
-    recipe = train_on_heat if name.endswith("thermal") else train_in_colour
-    recipe(args, args.out / f"{name}.safetensors", settings)
+        settings |= Settings(teacher=str(train(TEACHERS[name], args)))
+    if not out.exists() or resume_file(out).exists():
+        recipe = train_on_heat if name.endswith("thermal") else train_in_colour
+        recipe(replace(args, out=out), out, settings)
+    return out
+
+
+def make(name: str, args: Arguments) -> None:
+    """Makes one model ready for use. A marker beside it says that this is done."""
+    if (marker := args.out / f"{name}.finished").exists():
+        return
+    if name == "verifier":
+        out = args.out / "verifier.onnx"
+        train_verifier(replace(args, out=out), out, find_model("starter"), VERIFIER_PLAN)
+    elif name == "starter-thermal":
+        quantize(args.data, train(name, args))
+    elif name in TEACHERS:
+        most_pictures = _TRIAL_PICTURES if args.overrides.steps else None
+        calibrate(train(name, args), args.data, args.device, most_pictures)
+    else:
+        train(name, args)
+    marker.touch()
 
 
 if __name__ == "__main__":
-    with running(__doc__, list(RUNS)) as args:
-        train(args.name, args)
+    with running(__doc__, ["all", "verifier", *RUNS]) as args:
+        args.out.mkdir(parents=True, exist_ok=True)
+        for name in [*TEACHERS, "verifier"] if args.name == "all" else [args.name]:
+            make(name, args)
+        print("Finished")

@@ -1,0 +1,113 @@
+"""Fits a colour detector's calibration, which also switches on the verifier for it.
+
+    python resources/recipes/calibrating.py DATA MODEL.safetensors
+
+It uses real pictures that the verifier has not learnt from: the held-out flights of VisDrone, and
+the park in `ground/lewis`. Most of what a detector proposes in a town is real, and most of what it
+proposes in open country is not, so both are needed.
+"""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from ground import ground_stills
+from scipy.optimize import minimize
+from stages import running
+
+from detector.boxes import EVERY_CLASS, Labels
+from detector.images import read_picture
+from detector.inference.loading import open_to_run
+from detector.inference.predictor import Predictor
+from detector.inference.stills import judged_candidates
+from detector.labels.class_rules import ClassRules, apply_rules
+from detector.labels.dataset import LabelledImage
+from detector.labels.formats import read_dataset
+from detector.labels.splits import hold_out
+from detector.models.checkpoint import save_model
+from detector.training.scoring.matching import hits, in_ignored_region
+from detector.verification.calibration import Calibration, Weights, log_odds
+from detector.verification.verifier import Verifier
+
+HELD_OUT_SHARE = 0.04
+THRESHOLD = 0.4
+"""Its held-out F1 is within half a point of the best, with a sixth fewer false boxes."""
+FAMILIES = Calibration.__struct_fields__
+_DETECTOR_ALONE = Calibration(*[Weights(1, 0, 0)] * len(FAMILIES))
+OUTCOME = np.dtype([("family", "i8"), ("score", "f8"), ("evidence", "f8"), ("is_right", "?")])
+
+
+def calibrate(path: Path, data: Path, device: str, most_pictures: int | None = None) -> None:
+    """Writes the calibration and the threshold into the model's card."""
+    model = open_to_run(path)
+    card = msgspec.structs.replace(model.card, calibration=_DETECTOR_ALONE)
+    predictor = Predictor(replace(model, card=card), device)
+    _, held_out = hold_out(read_dataset(data / "visdrone" / "train"), HELD_OUT_SHARE)
+    towns = apply_rules(held_out, ClassRules().after(card.aliases), card.classes).images
+    with tempfile.TemporaryDirectory() as scratch:
+        park = ground_stills(data, "lewis", card.classes, Path(scratch))
+        images = [*towns[:most_pictures], *park[:most_pictures]]
+        found = outcomes(predictor, images)
+    calibration = fit(found)
+    scores = shares_right(found, calibration, len(images), sum(len(i.labels) for i in images))
+    card = msgspec.structs.replace(
+        card, calibration=calibration, threshold=THRESHOLD, scores=scores
+    )
+    save_model(replace(model, card=card), path)
+
+
+def shares_right(
+    found: np.ndarray, calibration: Calibration, picture_count: int, object_count: int
+) -> dict[str, float]:
+    """Returns the precision and the recall at the threshold, for the card."""
+    is_shown = np.zeros(len(found), bool)
+    for number, family in enumerate(FAMILIES):
+        probabilities = calibration.probability(family, found["score"], found["evidence"])
+        is_shown |= (found["family"] == number) & (probabilities >= THRESHOLD)
+    right, where = int(found["is_right"][is_shown].sum()), f"on {picture_count} held-out pictures"
+    precision = right / max(int(is_shown.sum()), 1)
+    return {f"Precision {where}": precision, f"Recall {where}": right / object_count}
+
+
+def outcomes(predictor: Predictor, images: Sequence[LabelledImage]) -> np.ndarray:
+    """Returns an OUTCOME for each candidate. It is right if it is the best box on an object of its
+    family."""
+    verifier = Verifier(predictor.card.classes, _DETECTOR_ALONE)
+    family_ids = np.array([*map(FAMILIES.index, verifier.families), EVERY_CLASS])
+    rows = []
+    for image in images:
+        found, evidence, _ = judged_candidates(predictor, verifier, read_picture(image.path))
+        found = replace(found, class_ids=family_ids[found.class_ids])
+        labels, ignored = (
+            Labels(each.xyxy, family_ids[each.class_ids]) for each in (image.labels, image.ignored)
+        )
+        by_family = replace(image, labels=labels, ignored=ignored)
+        is_right = hits(found, by_family, same_class=True)[0] >= 0
+        columns = found.class_ids, found.scores, evidence, is_right
+        is_judged = is_right | ~in_ignored_region(found, by_family)
+        rows.append(np.rec.fromarrays(columns, OUTCOME)[is_judged])
+    return np.concatenate(rows)
+
+
+def fit(found: np.ndarray) -> Calibration:
+    return Calibration(*(_weights(found[found["family"] == each]) for each in range(len(FAMILIES))))
+
+
+def _weights(found: np.ndarray) -> Weights:
+    """Fits a logistic regression. With few boxes it stays near the detector's own score."""
+    inputs = np.column_stack([log_odds(found["score"]), found["evidence"], np.ones(len(found))])
+    signs, start = np.where(found["is_right"], 1, -1), np.array([1.0, 0, 0])
+
+    def loss(weights: np.ndarray) -> float:
+        misfit = np.logaddexp(0, -signs * (inputs @ weights)).sum()
+        return float(misfit + np.square(weights - start).sum())
+
+    return Weights(*minimize(loss, start).x.round(3).tolist())
+
+
+if __name__ == "__main__":
+    with running(__doc__) as args:
+        calibrate(args.out, args.data, args.device)
