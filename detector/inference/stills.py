@@ -16,6 +16,7 @@ from detector.verification.verifier import Verifier
 
 CANDIDATE_SCORE = 0.28
 """The detector's score from which a box is worth the verifier's time."""
+_FAINTEST_SCORE = 0.08  # below it a pyramid gives many thousands of boxes, hardly any of them right
 _UNJUDGED_EVIDENCE = -1.0  # about what the verifier says of the faintest candidates
 _LEAST_STILL_SCALE = 0.5  # a still gets one look, and the ground may be farther than its tags say
 
@@ -77,7 +78,8 @@ def judged_candidates(
     log-odds and kind for each."""
     size = picture.shape[1], picture.shape[0]
     scale = still_scale(size, least_px_per_m(size, ground_scale))
-    (found,) = predictor.predict([picture], min(min_score, CANDIDATE_SCORE), [scale])
+    faintest = float(np.clip(min_score, _FAINTEST_SCORE, CANDIDATE_SCORE))
+    (found,) = predictor.predict([picture], faintest, [scale])
     candidates = found[found.scores >= CANDIDATE_SCORE]  # the best come first, so rows stay
     rows = np.flatnonzero(verifier.can_change(candidates.class_ids, candidates.scores, min_score))
     px_per_m = ground_scale((found.xyxy[rows, :2] + found.xyxy[rows, 2:]) / 2)

@@ -10,6 +10,7 @@ import wakepy
 from app import cli
 from app.live.detector_worker import DetectorWorker
 from app.live.feeds.recorder import Recorder
+from app.live.records import Frame
 from app.operations.jobs import Job, JobQueue
 from app.retraining import child
 from app.system.threads import awake
@@ -64,7 +65,7 @@ def test_examining_a_feed_keeps_it_awake_and_an_idle_detector_does_not(holds):
     worker.start()
     threading.Event().wait(0.05)
     assert not holds
-    worker.submit(SimpleNamespace(feed_id=1, pixels=np.zeros((2, 2, 3)), arrived_s=0))
+    worker.submit(Frame(1, 0, 0, 0, np.zeros((2, 2, 3), np.uint8)))
     assert wait_until(holds.copy) == ["pass"]
     worker.stop()
 
