@@ -54,7 +54,7 @@ class ScaleChooser:
         """Returns the scale for a frame. `px_per_m` is that of its farthest ground, or NaN."""
         if still:
             return still_scale(size, px_per_m)
-        if not 0 <= time_s - self._close_look_s < _CLOSE_LOOK_EVERY_S:
+        if self._is_close_look_due(time_s):
             return closest_scale(size)
         findings = self._findings
         end = bisect.bisect(findings, number - self._lag_frames, key=lambda each: each.number)
@@ -65,8 +65,7 @@ class ScaleChooser:
         return max(wanted, default=1.0)  # finding nothing is no reason to look less closely
 
     def note_planned(self, time_s: float, size: tuple[int, int], scale: float) -> None:
-        is_due = not 0 <= time_s - self._close_look_s < _CLOSE_LOOK_EVERY_S
-        if is_due and scale >= closest_scale(size):
+        if self._is_close_look_due(time_s) and scale >= closest_scale(size):
             self._close_look_s = time_s
 
     def note_found(
@@ -83,3 +82,6 @@ class ScaleChooser:
             px_per_m = _FORESHORTENING * lengths_px / self._lengths_m[found.class_ids]
             wanted_scale = min(scale_for(float(px_per_m.min()), size), 1)
         self._findings.append(_Finding(number, time_s, wanted_scale))
+
+    def _is_close_look_due(self, time_s: float) -> bool:
+        return not 0 <= time_s - self._close_look_s < _CLOSE_LOOK_EVERY_S

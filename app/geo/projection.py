@@ -63,7 +63,7 @@ def reach_m(poses: np.ndarray, points: np.ndarray, ground: Ground) -> np.ndarray
     """Returns the offset from below the aircraft to where each normalized point lies on the ground,
     or NaN near the horizon."""
     across, drop = rays(poses, points)
-    drop = np.where(_dips(across, drop), drop, np.nan)
+    drop = np.where(is_below_horizon(across, drop), drop, np.nan)
     return across * ground.depths_m(poses, across + 0 * drop, drop)
 
 
@@ -79,7 +79,7 @@ def project_boxes(
     ground = ground or FlatGround()
     points = normalized_points(poses, sizes, (xyxy[:, :2] + xyxy[:, 2:]) / 2)
     across, drop = rays(poses, points)
-    dips = _dips(across, drop)
+    dips = is_below_horizon(across, drop)
     depths_m = ground.depths_m(poses, np.where(dips, across, np.nan), np.where(dips, drop, np.nan))
     offsets_m = across * depths_m
     ground_points = np.zeros(len(poses), GROUND_POINT)
@@ -119,13 +119,14 @@ def footprints_m(poses: np.ndarray, sizes: np.ndarray, ground: Ground) -> np.nda
     across, drop = rays(
         each, normalized_points(each, sizes, np.tile(_BORDER, (len(poses), 1)) * sizes)
     )
-    any_dips = _dips(across, drop).reshape(-1, len(_BORDER)).any(axis=1, keepdims=True)
+    any_dips = is_below_horizon(across, drop).reshape(-1, len(_BORDER)).any(axis=1, keepdims=True)
     drop = np.maximum(drop, np.abs(across) * np.tan(np.radians(HORIZON_DEG)))
     outlines_m = (across * ground.depths_m(each, across, drop)).reshape(-1, len(_BORDER))
     return np.where(any_dips, outlines_m, np.nan)
 
 
-def _dips(across: np.ndarray, drop: np.ndarray) -> np.ndarray:
+def is_below_horizon(across: np.ndarray, drop: np.ndarray) -> np.ndarray:
+    """Marks the rays that dip steeply enough to give a position."""
     return drop >= np.abs(across) * np.tan(np.radians(HORIZON_DEG))
 
 

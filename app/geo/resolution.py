@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from app.geo.camera import focal_px, lens_is_assumed, normalized_points, rays
-from app.geo.projection import HORIZON_DEG
+from app.geo.projection import is_below_horizon
 from app.geo.terrain import FlatGround, Ground
 from detector.labels.synonyms import usual_name
 
@@ -56,7 +56,7 @@ def pixels_per_metre(
     if isinstance(ground, FlatGround):
         poses["yaw_deg"] = 0  # which makes no difference there, and may be unknown
     across, drop = rays(poses, normalized_points(poses, size, points))
-    is_sound = drop > np.abs(across) * np.tan(np.radians(HORIZON_DEG))
+    is_sound = is_below_horizon(across, drop)
     is_sound &= (ground.clearance_m(poses) >= _LEAST_TRUSTED_HEIGHT_M) & ~lens_is_assumed(poses)
     across, drop = (np.where(is_sound, each, np.nan) for each in (across, drop))
     return focal_px(poses, size) / ground.depths_m(poses, across, drop)

@@ -32,8 +32,8 @@ class Result:
     delay_s: float
     """The time since the frame arrived, or since the model was loaded if that came later."""
     scale: float = 1.0
+    """The factor by which the frame was resized for detection."""
     is_shrunk_to_keep_up: bool = False
-    """Below 1 if the frame was shrunk, to keep up."""
 
     @property
     def classes(self) -> tuple[str, ...]:

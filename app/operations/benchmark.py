@@ -85,10 +85,8 @@ def _stage_times(
     predictor = Predictor(open_for_detection(model), device, notify=say)
     classes, shown = predictor.card.classes, BoxFilter(predictor.card.threshold)
     verification = model_method(model, predictor.card, LOWEST_SCORE).verification()
-    engine, frames = (
-        Engine(len(classes), LOWEST_SCORE, verification),
-        read_file(video, lambda: False),
-    )
+    engine = Engine(len(classes), LOWEST_SCORE, verification)
+    frames = read_file(video, lambda: False)
     timings: list[Any] = []
     while True:
         with timing_stages() as spent_s:

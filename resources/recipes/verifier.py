@@ -20,6 +20,7 @@ from stages import Arguments, running
 from starter import make_scenes, write_simulated
 from verifier_examples import Example, distractors, mistakes, objects
 from verifier_network import export, fine_tune
+from wild import DISTRACTORS_FILE
 
 from app.home.model_library import find_model
 from detector.atomic import replacing
@@ -62,7 +63,7 @@ def examples(data: Path, scenes: Path, predictor: Predictor, scratch: Path) -> I
     yield from objects(_by_kind(read_dataset(data / "kit")), _FROM_ABOVE, rng)
     wild = _by_kind(read_dataset(scenes))
     yield from objects(wild, _FROM_SCENES, rng)
-    yield from distractors(wild, json.loads((scenes / "distractors.json").read_bytes()), 3, rng)
+    yield from distractors(wild, json.loads((scenes / DISTRACTORS_FILE).read_bytes()), 3, rng)
     yield from mistakes(predictor, ground_stills(data, "caliterra", KIND_NAMES, scratch), 60, rng)
     yield from mistakes(predictor, _by_kind(read_dataset(data / "maritime"))[::3], 9, rng)
     simulated = _by_kind(read_dataset(write_simulated(scratch / "simulated")))
