@@ -2,13 +2,21 @@
 
     python resources/recipes/starter_thermal.py DATA OUT.safetensors
 
-DATA holds `hit-uav/train`. Use the Python that has Skytally's libraries.
+DATA holds `hit-uav/train`, `ground` and `maritime`. Use the Python that has Skytally's libraries.
 """
 
+import tempfile
+from dataclasses import replace
 from pathlib import Path
 
+import cv2
+import numpy as np
+from ground import ground_stills
 from stages import Arguments, Settings, running, train_in_stages, train_on
 
+from detector.boxes import EVERY_CLASS, Labels
+from detector.images import read_picture, write_jpeg
+from detector.labels import voc
 from detector.labels.class_rules import ClassRules, apply_rules
 from detector.labels.formats import read_dataset
 from detector.training.quantization import calibrate_int8
@@ -17,9 +25,14 @@ THERMAL = Settings(
     classes=("person", "car", "bike"),
     map=("Bicycle=bike",),
     ignore=("OtherVehicle",),
-    holdout=("0.05",),
+    holdout=("0", "hit-uav/train:0.05"),
+    share=("grey:0.12",),
     licence="CC BY 4.0, following HIT-UAV",
-    credit=("HIT-UAV, training pictures: Suo et al., Sci. Data 10, 227 (2023); CC BY 4.0",),
+    credit=(
+        "HIT-UAV, training pictures: Suo et al., Sci. Data 10, 227 (2023); CC BY 4.0",
+        "Ground, in grey: OpenDroneMap's Caliterra example data; CC0",
+        "Water, in grey: Aerial Maritime Drone data set, Jacob Solawetz, Roboflow; MIT",
+    ),
     limit=(
         "It misses some people. An empty screen does not mean that nobody is there.",
         "Its bikes are unreliable: it takes rows of other small things for bike racks.",
@@ -36,11 +49,39 @@ WIDE = Settings(
     credit=("ImageNet weights of timm/resnet18.a1_in1k; Apache-2.0",),
 )  # fmt: skip
 NARROW = Settings(width=0.625, frozen_stages=1, batch_size=16, steps=4400, learning_rate=0.003)
-STAGES = {"wide": EVERY_STAGE | WIDE, "narrow": EVERY_STAGE | NARROW}
+LAST = Settings(
+    window_px=224, frozen_stages=1, batch_size=12, steps=3600, learning_rate=0.0025,
+    mosaic_share=0.5, paste_share=0.3, seed=1,
+)  # fmt: skip
+STAGES = {"wide": EVERY_STAGE | WIDE, "narrow": EVERY_STAGE | NARROW, "last": EVERY_STAGE | LAST}
+
+
+def write_grey_ground(data: Path, folder: Path) -> Path:
+    """Writes a building site and a shore in grey. They have rows of small things that are not
+    bikes, and clutter that is not people. Their few real objects become ignored regions."""
+    folder.mkdir()
+    shore = read_dataset(data / "maritime")
+    images = ground_stills(data, "caliterra", ("person", "car", "truck", "bus", "bike"), folder)
+    images += [
+        replace(image, labels=Labels.of())
+        for image in shore.images[::2]
+        if shore.classes.index("car") not in image.labels.class_ids
+    ]
+    for image in images:
+        grey = cv2.cvtColor(read_picture(image.path), cv2.COLOR_RGB2GRAY)
+        write_jpeg(path := folder / image.path.name, np.dstack([grey] * 3))
+        boxes = np.vstack([image.labels.xyxy, image.ignored.xyxy])
+        empty = replace(
+            image, labels=Labels.of(), ignored=Labels(boxes, np.full(len(boxes), EVERY_CLASS))
+        )
+        voc.write(path.with_suffix(".xml"), path.name, empty, ())
+    return folder
 
 
 def train_on_heat(args: Arguments, out: Path, settings: Settings) -> None:
-    train_on([args.data / "hit-uav" / "train"], args, out, THERMAL | settings)
+    with tempfile.TemporaryDirectory() as scratch:
+        grey = write_grey_ground(args.data, Path(scratch, "grey"))
+        train_on([args.data / "hit-uav" / "train", grey], args, out, THERMAL | settings)
 
 
 def quantize(data: Path, model: Path) -> None:
