@@ -16,6 +16,12 @@ TRACK = np.dtype(
         ("best_xyxy", "<f4", 4),
     ]
 )
+LINK = np.dtype([("first", "<i8"), ("second", "<i8"), ("probability", "<f8")])
+"""Two tracks' ids, and the probability that they are one object."""
+JOINED_FROM = 0.5
+"""The tracks of a link that is at least this probable are in one sighting."""
+DOUBTFUL = (0.2, 0.8)
+"""A link between these probabilities is worth the operator's look. Lower ones are not kept."""
 
 
 def group_tracks(tracks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -15,7 +15,7 @@ from app.flight.store.records import decode, encode
 from app.flight.store.schema import EXAMINATION_TABLES
 from app.flight.store.spans import Span
 from app.registration.keyframe_graph import FramePose, Keyframe, KeyframeGraph
-from app.tracking.tracks import TRACK
+from app.tracking.tracks import LINK, TRACK
 from app.video.files import SAME_TIME_S
 from detector.boxes import Detections
 
@@ -127,6 +127,19 @@ class Examination:
                 self._database.put(table, [(self.id, *row) for row in rows])
             save_looks(self._database, self.id, findings.looks)
 
+    def save_links(self, links: np.ndarray, tracks: np.ndarray) -> None:
+        """Saves TRACK records whose sightings were decided anew, and the LINK records between
+        them, in one transaction. These replace all links that began at those tracks."""
+        with self._database.transaction():
+            self.save(Findings(tracks=tracks))
+            self._database.rows(
+                "DELETE FROM links WHERE examination = ? "
+                "AND first IN (SELECT value FROM json_each(?))",
+                self.id,
+                encode(tracks["id"].tolist()),
+            )
+            self._database.put("links", [(self.id, *link) for link in links.tolist()])
+
     def amend(self, method: Method) -> None:
         self._database.rows(
             "UPDATE examinations SET method = ? WHERE id = ?", encode(method), self.id
@@ -202,6 +215,11 @@ class Examination:
         """Returns a TRACK record for each track, in order of id."""
         rows = self._select("track FROM tracks", "ORDER BY id")
         return np.frombuffer(b"".join(track for (track,) in rows), TRACK)
+
+    def links(self) -> np.ndarray:
+        """Returns a LINK record for each pair of tracks that is, or may be, one object."""
+        rows = self._select("first, second, probability FROM links", "ORDER BY first, second")
+        return np.array(rows, LINK)
 
     def looks(self) -> list[Look]:
         """Returns the verifier's answers, in order of track and then of time."""

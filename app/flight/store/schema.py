@@ -38,6 +38,9 @@ EXAMINATION_TABLES = {
         examination, track, time_s REAL, class_name TEXT, kind TEXT, probability REAL, vector BLOB,
         PRIMARY KEY (examination, track, time_s)
     )""",
+    "links": """(
+        examination, first, second, probability REAL, PRIMARY KEY (examination, first, second)
+    ) WITHOUT ROWID""",
     "sitings": "(examination PRIMARY KEY, basis TEXT, until_s REAL, siting BLOB)",
     "traces": "(examination, name TEXT, basis TEXT, trace BLOB, PRIMARY KEY (examination, name))",
 }

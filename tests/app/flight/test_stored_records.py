@@ -16,6 +16,7 @@ from app.flight.store.flight import Flight, Site
 from app.telemetry.samples import blank
 from app.telemetry.timeline import Source
 from app.telemetry.wgs84 import LatLon
+from app.tracking.tracks import LINK
 from detector.verification.verifier import Judgement
 from tests.support.stored_flights import NOON, car, store_flight
 
@@ -56,6 +57,20 @@ def test_embeddings_are_kept_by_track_and_time_and_go_with_their_examination(fol
         np.testing.assert_allclose([each.judgement.embedding for each in found], vectors, atol=1e-3)
         examination.delete()
         assert not examination.looks()
+
+
+def test_links_replace_those_of_their_own_tracks_only(tmp_path):
+    cars = [car(track, 100 * track, 100) for track in (1, 2, 3, 4)]
+    with Flight(store_flight(tmp_path / "flight", 1, 4, lambda time_s: cars)) as flight:
+        examination = flight.shown_examination()
+        tracks = examination.tracks().copy()
+        examination.save_links(np.array([(1, 2, 0.25), (3, 4, 0.375)], LINK), tracks)
+        tracks["sighting"][1] = 1
+        examination.save_links(np.array([(2, 1, 0.75)], LINK), tracks[:2])
+        assert examination.links().tolist() == [(2, 1, 0.75), (3, 4, 0.375)]
+        assert examination.tracks()["sighting"].tolist() == [1, 1, 3, 4]
+        examination.delete()
+        assert not len(examination.links())
 
 
 def test_telemetry_keeps_its_omissions_and_grows_while_another_connection_reads_it(folder):
