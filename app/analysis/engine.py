@@ -47,7 +47,7 @@ class EngineFrame:
     """The verifier's answers for some of the boxes, by their rows."""
     scale: float = SKIP
     pass_id: int = 0
-    """The pass that found the boxes, counted from 1."""
+    """The pass that found the boxes, counted from 1. It is 0 for a frame that was skipped."""
 
     def with_boxes(self, found: Detections, scale: float = 1, pass_id: int = 1) -> "EngineFrame":
         """Returns the frame with these boxes, and their colours, in place of any that it had."""
@@ -96,10 +96,16 @@ class Engine:
         frame_pose, new_keyframe, _ = frame.registration
         if new_keyframe:
             self.keyframe_graph.add(new_keyframe)
-        if frame.scale == SKIP:
+        if not frame.pass_id:
             return TrackedFrame(frame, np.zeros(0, int), np.zeros(0, TRACK))
         seen = Observation(
-            frame.time_s, frame.size, frame_pose, frame.found, frame.colours, frame.still
+            frame.time_s,
+            frame.size,
+            frame_pose,
+            frame.found,
+            frame.colours,
+            frame.still,
+            frame.scale != SKIP,
         )
         track_ids = self.tracker.update(seen, flow_hints)
         changed = self.tracker.take_tracks()

@@ -22,7 +22,14 @@ def examine_flight(
     progress.begin("Loading the model")
     if detection_source := choose_detection_source(folder, settings, notify, progress):
         with Flight(folder) as flight:
-            examine(flight, detection_source, progress, notify, again=settings.again)
+            examine(
+                flight,
+                detection_source,
+                progress,
+                notify,
+                again=settings.again,
+                planner=settings.planner,
+            )
 
 
 def analyze_footage(
@@ -53,7 +60,14 @@ def analyze_footage(
         import_as_one_flight(folder, recordings)
     with Flight(folder) as flight:
         if detection_source:
-            examine(flight, detection_source, progress, on_problem, again=settings.again)
+            examine(
+                flight,
+                detection_source,
+                progress,
+                on_problem,
+                again=settings.again,
+                planner=settings.planner,
+            )
         if settings.threshold:
             flight.change(threshold=settings.threshold)
     follow_drawn_boxes(folder, progress)

@@ -42,10 +42,11 @@ def examine(
     notify: Notify,
     *,
     again: bool = False,
-    planner: PassPlanner = EVERY_FRAME,
+    planner: PassPlanner | None = None,
 ) -> None:
     """Makes a pass over the flight, or resumes the last one if it had this planner. With `again`
     it starts afresh instead of adding to a finished examination, as after mending a file."""
+    planner = planner or EVERY_FRAME
     with (
         flight.examining(detection_source.method, again=again, planner=planner) as examination,
         flight.footage() as footage,

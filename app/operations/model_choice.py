@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
+from app.analysis.planning import PassPlanner
 from app.flight.ingest.detection_sources import DetectionSource, file_detections, model_detections
 from app.flight.review.review import Review
 from app.flight.store.database import is_flight
@@ -26,6 +27,8 @@ class ExaminationSettings:
     device: str = "auto"
     again: bool = False
     """Whether to repeat a finished examination, as after mending a damaged file."""
+    planner: PassPlanner | None = None
+    """Chooses the frames. By default the planner does, unless the boxes come from a file."""
     keep_own_model: bool = False
     """Whether the default is the model that began the flight's examination, if there is one."""
 
@@ -68,9 +71,10 @@ def choose_detection_source(
     own = None
     if settings.keep_own_model and not settings.model and is_flight(folder):
         own = _examination_to_resume(folder, notify, again=settings.again)
+    asks_for_more = settings.again or settings.planner
     if not own:
         path = find_model(settings.model)
-    elif own.finished and not settings.again and own.method.lowest_score <= lowest_score:
+    elif own.finished and not asks_for_more and own.method.lowest_score <= lowest_score:
         return None
     elif own.method.name in (models := installed_models()):
         path = models[own.method.name]

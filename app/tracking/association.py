@@ -14,6 +14,8 @@ _SIZE_NOISE = 0.25  # of the logarithm
 _MOST_SIZE_CHANGE = np.log(2.2)
 _MOST_COLOUR_CHANGE, _MOST_NEW_COLOUR_CHANGE = 1.5, 0.6
 _OTHER_CLASS_COST = 2.0
+_DRIFT = 0.25  # sizes a second, of a box that is carried by optical flow
+_CARRIED_MERIT = 0.4  # it competes for its track as a box of this score would
 
 
 def associate(active: np.ndarray, seen: Observation) -> tuple[np.ndarray, np.ndarray]:
@@ -21,6 +23,7 @@ def associate(active: np.ndarray, seen: Observation) -> tuple[np.ndarray, np.nda
     likelihoods, so a track that knows where its object is beats one that is guessing."""
     found, size = seen.found, extent(active["sides"])
     variance = active["variance"][:, 0] + kalman.noise(active["sides"])
+    variance += (_DRIFT * size * (active["placed_s"] - active["track"]["last_s"])) ** 2
     reach = np.maximum(_GATE * np.sqrt(variance), _LEAST_REACH * size)
     # Standing objects are hidden far more often than they leap.
     hidden = (active["misses"] > 0) & kalman.is_standing(active, seen.time_s) & (active["hits"] > 4)
@@ -38,12 +41,13 @@ def associate(active: np.ndarray, seen: Observation) -> tuple[np.ndarray, np.nda
     # parked car hops to the next, and on along the row.
     if_standing = np.where(tracks["hits"] == 1, 2 * kalman.noise(tracks["sides"]), variance[rows])
     spreads = np.stack([variance[rows], if_standing])
+    merits = np.where(seen.carried, _CARRIED_MERIT, found.scores)[columns]
     cost = (
         (distance**2 / spreads / 2 + np.log(spreads / size[rows] ** 2)).min(axis=0)
         + (resized**2).sum(axis=1) / _SIZE_NOISE**2 / 2
         + 3 * recoloured**2
         + _OTHER_CLASS_COST * other_class
-        - np.log(found.scores[columns] * (tracks["level"] + 0.05) + 1e-6)
+        - np.log(merits * (tracks["level"] + 0.05))
     )
     possible = (distance < reach[rows]) & (resized.mean(axis=1) < _MOST_SIZE_CHANGE)
     tolerance = np.where(tracks["hits"] < 3, _MOST_NEW_COLOUR_CHANGE, _MOST_COLOUR_CHANGE)

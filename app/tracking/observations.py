@@ -10,6 +10,26 @@ from app.registration.keyframe_graph import FramePose
 from detector.boxes import Detections
 from detector.images import Picture
 
+CARRIED = 0.0
+"""The score of a box that only says where a known object has gone. It is no evidence for it."""
+EXPECTED = np.dtype(
+    [
+        ("id", "i8"),
+        ("class_id", "i8"),
+        ("xyxy", "f8", 4),  # where the tracker expects it
+        ("spread_px", "f8"),  # the standard deviation of that place
+        ("velocity", "f8", 2),  # over the ground, in pixels a second of flight time
+        ("standing", "?"),
+        ("box", "i8"),  # its row in the last frame, or -1
+        ("sure", "?"),  # that it is more than a flicker
+        ("mean_score", "f8"),  # the detector's
+        ("misses", "i8"),  # the looks since it was last found
+        ("first_s", "f8"),
+        ("last_s", "f8"),
+        ("looked_s", "f8"),
+    ]
+)
+"""What the tracker tells the planner and the follow stage about a track."""
 _SAMPLES = (np.mgrid[:5, :5].reshape(2, -1).T - 2) / 10  # the middle of a box is mostly object
 _EDGE, _EDGE_PX = 0.08, 2  # a box that the edge cuts may end a little short of it
 
@@ -23,6 +43,13 @@ class Observation:
     colours: np.ndarray
     """The mean colour of each box, as a row of RGB bytes."""
     still: bool = False
+    searched: bool = True
+    """Whether the detector ran on the whole frame, and not only around the known objects."""
+
+    @cached_property
+    def carried(self) -> np.ndarray:
+        """Marks the boxes that optical flow has carried here, and no detector found."""
+        return self.found.scores == CARRIED
 
     @cached_property
     def cut(self) -> np.ndarray:

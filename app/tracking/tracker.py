@@ -8,10 +8,10 @@ import math
 import numpy as np
 
 from app.registration.homography import extent, move_boxes, sides, within
-from app.registration.keyframe_graph import UNREGISTERED, KeyframeGraph
+from app.registration.keyframe_graph import UNREGISTERED, FramePose, KeyframeGraph
 from app.tracking import kalman
 from app.tracking.association import associate
-from app.tracking.observations import Observation
+from app.tracking.observations import EXPECTED, Observation
 from app.tracking.reidentification import LANDMARK, Reidentifier
 from app.tracking.tracks import TRACK
 
@@ -38,6 +38,8 @@ def _state_type(class_count: int) -> np.dtype:
         ("hits", "i8"),
         ("misses", "i8"),
         ("box", "i8"),  # its row in the last frame, or -1
+        ("placed_s", "f8"),  # when it last had a box, even a carried one
+        ("looked_s", "f8"),  # when the detector last looked for it
         ("level", "f8"),  # its recent scores, with a miss as zero
         ("peak", "f8"),  # the highest that level has been
         ("weight_sum", "f8"),  # over its boxes, of which the clearer weigh more
@@ -45,6 +47,17 @@ def _state_type(class_count: int) -> np.dtype:
         ("settled", "f8"),  # the clarity from which its movement is believed
     ]
     return np.dtype([*kalman.MOTION, *own])
+
+
+def _share_of_level(waited_s: float | np.ndarray) -> np.ndarray:
+    return np.minimum(1 - np.exp(-waited_s / _SCORE_MEMORY_S), 0.5)
+
+
+def _carried(tracks: np.ndarray, seen: Observation, columns: np.ndarray) -> np.ndarray:
+    """Returns the tracks moved to their carried boxes, which say nothing of size or class."""
+    xyxy, cut = seen.found.xyxy[columns], seen.cut[columns]
+    kalman.observe(tracks, xyxy, cut, seen.time_s, np.zeros(len(tracks)))
+    return tracks
 
 
 class Tracker:
@@ -59,34 +72,31 @@ class Tracker:
         self._last: Observation | None = None
         self._next_id = 1
         self._full_level = 0.0  # the `level` of a track that had scored 1 in every frame
-        self._waited_s = 0.0
+        self._searched_s = self._waited_s = 0.0
 
     def update(self, seen: Observation, hints: np.ndarray | None = None) -> np.ndarray:
-        """Returns the track id of each box. Where frames are far apart, `hints` can say where
-        optical flow has carried the centres of the last frame's boxes, with NaN for lost ones."""
-        # A slow detector may get only one look at an object, so each look counts for more.
-        waited_s = seen.time_s - self._last.time_s if self._last else 0
-        pace_s, self._waited_s = min(waited_s, self._waited_s), waited_s
-        by_pace = int(np.clip(1 + pace_s / _SLOW_S, 1, _LEAST_HITS))
-        hits_per_box = _LEAST_HITS if seen.still else by_pace
+        """Returns the track id of each box, or 0 for a carried one that fits none. Where frames
+        are far apart, `hints` can say where optical flow has carried the centres of the last
+        frame's boxes, with NaN for lost ones."""
+        hits_per_box = self._hits_per_box(seen)
         step_s = self._advance(seen)
         if hints is not None and len(self._active):
             self._take_hints(hints)
         rows, columns = associate(self._active, seen)
-        new = np.setdiff1d(np.arange(len(seen.found)), columns)
+        new = np.setdiff1d(np.flatnonzero(~seen.carried), columns)
         rows = np.concatenate([rows, len(self._active) + np.arange(len(new))])
         columns = np.concatenate([columns, new])
         active = self._active = np.concatenate([self._active, self._new_tracks(seen, new)])
-
-        share = min(1 - math.exp(-step_s / _SCORE_MEMORY_S), 0.5)
-        self._full_level += (1 - self._full_level) * share
-        active["level"] *= 1 - share
-        active["level"][rows] += share * seen.found.scores[columns]
-        active["misses"] += 1
-        active["box"] = -1
-        active[rows] = self._extended(active[rows], seen, columns, hits_per_box)
-        ids = np.empty(len(columns), np.int64)
+        ids = np.zeros(len(seen.found), np.int64)
         ids[columns] = active["track"]["id"][rows]
+
+        self._weigh_evidence(seen, rows, columns, step_s)
+        active["box"] = -1
+        active["box"][rows], active["placed_s"][rows] = columns, seen.time_s
+        carried = seen.carried[columns]
+        active[rows[carried]] = _carried(active[rows[carried]], seen, columns[carried])
+        rows, columns = rows[~carried], columns[~carried]
+        active[rows] = self._extended(active[rows], seen, columns, hits_per_box)
         self._link(seen)
         self._last = seen
         return ids
@@ -105,8 +115,56 @@ class Tracker:
         parts, self._ended = [*self._ended, self.tracks_in_view()], []
         return np.concatenate(parts)
 
+    def expected(self, time_s: float, frame_pose: FramePose) -> np.ndarray:
+        """Returns an EXPECTED record for each track, in a frame that is yet to come here."""
+        states = self._active.copy()
+        if self._last:
+            camera = self._camera_motion(self._last, frame_pose)
+            kalman.predict(states, camera, time_s - self._last.time_s)
+        result = np.zeros(len(states), EXPECTED)
+        for name in ("id", "class_id", "first_s", "last_s"):
+            result[name] = states["track"][name]
+        for name in ("velocity", "box", "misses", "looked_s"):
+            result[name] = states[name]
+        result["xyxy"], result["spread_px"] = kalman.boxes(states), states["variance"][:, 0] ** 0.5
+        result["mean_score"] = states["weighted_score_sum"] / states["weight_sum"]
+        result["sure"] = states["hits"] >= _LEAST_HITS
+        result["standing"] = kalman.is_standing(states, time_s)
+        return result
+
+    def _camera_motion(self, last: Observation, frame_pose: FramePose) -> np.ndarray | None:
+        is_registered = frame_pose.keyframe_id != UNREGISTERED
+        return self._graph.between(last.frame_pose, frame_pose) if is_registered else None
+
     def tracks_in_view(self) -> np.ndarray:
         return self._active["track"][self._active["track"]["clarity"] > 0]
+
+    def _hits_per_box(self, seen: Observation) -> int:
+        """A slow detector may get only one look at an object, so each look counts for more."""
+        if not seen.searched:
+            return 1
+        waited_s = seen.time_s - self._searched_s if self._last else 0
+        pace_s, self._waited_s = min(waited_s, self._waited_s), waited_s
+        self._searched_s = seen.time_s
+        return _LEAST_HITS if seen.still else int(np.clip(1 + pace_s / _SLOW_S, 1, _LEAST_HITS))
+
+    def _weigh_evidence(
+        self, seen: Observation, rows: np.ndarray, columns: np.ndarray, step_s: float
+    ) -> None:
+        """Updates the level of each track that was looked for. A look stands for the time since
+        the one before it."""
+        active, scores = self._active, np.zeros(len(self._active))
+        scores[rows] = seen.found.scores[columns]
+        looked = np.ones(len(active), bool)
+        if seen.searched:
+            step_s = max(step_s, self._waited_s)
+            self._full_level += (1 - self._full_level) * _share_of_level(step_s)
+        else:
+            looked[rows] = ~seen.carried[columns]
+        waited_s = np.where(active["hits"] > 0, seen.time_s - active["looked_s"], step_s)
+        active["level"] += looked * _share_of_level(waited_s) * (scores - active["level"])
+        active["looked_s"][looked] = seen.time_s
+        active["misses"] += looked
 
     def _advance(self, seen: Observation) -> float:
         """Predicts the tracks to this frame and ends the lost ones. Returns the time step."""
@@ -122,12 +180,11 @@ class Tracker:
             self._full_level = 0.0
             return math.inf if seen.still else 1 / 30
         step_s = seen.time_s - last.time_s
-        is_registered = seen.frame_pose.keyframe_id != UNREGISTERED
-        camera = self._graph.between(last.frame_pose, seen.frame_pose) if is_registered else None
-        kalman.predict(active, camera, step_s)
+        kalman.predict(active, self._camera_motion(last, seen.frame_pose), step_s)
         sure = active["hits"] >= _LEAST_HITS
         unseen_s = seen.time_s - active["track"]["last_s"]
         overdue = unseen_s > np.where(sure, _UNSEEN_S, _NEW_UNSEEN_S)
+        overdue &= active["box"] < 0
         overdue &= active["misses"] > np.where(sure, _UNSEEN_FRAMES, _NEW_UNSEEN_FRAMES)
         # A standing object that has left the picture is better found again by its landmark.
         gone = ~within(active["centre"], seen.size, -active["sides"] / 2) & sure & active["stood"]
@@ -153,7 +210,7 @@ class Tracker:
         new = np.zeros(len(columns), self._active.dtype)
         kalman.start(new, seen.found.xyxy[columns])
         new["track"]["id"] = new["track"]["sighting"] = self._next_id + np.arange(len(new))
-        new["track"]["first_s"] = new["track"]["last_s"] = seen.time_s
+        new["track"]["first_s"] = new["track"]["last_s"] = new["placed_s"] = seen.time_s
         new["colour"] = seen.colours[columns]
         new["cut"] = True
         self._next_id += len(new)
@@ -168,7 +225,7 @@ class Tracker:
         whole = ~cut.any(axis=1)
         hit["cut"] &= cut[:, :2] | cut[:, 2:]
         hit["hits"] += hits_per_box
-        hit["misses"], hit["box"], track["last_s"] = 0, columns, seen.time_s
+        hit["misses"], track["last_s"] = 0, seen.time_s
         hit["colour"] += 0.3 * (seen.colours[columns] - hit["colour"])
         # Part of a bus looks like a car, so a cut box has little say.
         clarity = found.scores * np.where(whole, 1, 0.2)

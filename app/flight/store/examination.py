@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import msgspec
 import numpy as np
 
-from app.analysis.planning import EVERY_FRAME, SKIP, PassPlanner
+from app.analysis.planning import EVERY_FRAME, PassPlanner
 from app.flight.store.database import Database
 from app.flight.store.embeddings import Look, read_looks, save_looks
 from app.flight.store.method import Method
@@ -28,12 +28,12 @@ BOX = np.dtype(
         ("track", "<u4"),
     ]
 )
-ENGINE_VERSION = 3
+ENGINE_VERSION = 4
 """Raise it with any change that gives other boxes or tracks from the same model and footage, so
 that results from before the change are never reused or resumed."""
 _PAGE_FRAMES = 1000  # a read holds up a writer, so long ones go in pages
 _FRAME_COLUMNS = "time_s, end_s, number, width, height, place, pose, boxes, pass, scale"
-_EXAMINED = "AND scale > 0"  # a frame that was skipped on purpose has a row too, for its pose
+_EXAMINED = "AND pass > 0"  # a frame that was skipped on purpose has a row too, for its time
 _LOOK_LASTS_S = 1.0  # skipped frames this soon after an examined one count as watched
 
 
@@ -48,7 +48,8 @@ class ExaminedFrame:
     boxes: np.ndarray
     pass_id: int = 1
     scale: float = 1.0
-    """The factor by which the frame was resized for detection, or SKIP."""
+    """The factor by which the frame was resized to be searched, or SKIP. Unless `pass_id` is 0, a
+    frame that was not searched was followed: it has the boxes of the objects already known."""
 
     @property
     def detections(self) -> Detections:
@@ -256,7 +257,7 @@ class Examination:
         ((examined_s,),) = self._select("max(time_s) FROM frames", _EXAMINED)
         for frame in frames:
             joins = spans and frame.time_s - spans[-1][1] < self.method.bridge_s
-            if frame.scale != SKIP:
+            if frame.pass_id:
                 examined_s = frame.time_s
             elif not joins or frame.time_s - examined_s > _LOOK_LASTS_S - SAME_TIME_S:
                 continue
