@@ -16,6 +16,7 @@ import pytest
 from hypothesis import settings
 from PySide6.QtCore import QCoreApplication, QEvent
 
+from app.analysis.planning import Sampling
 from app.flight.review.review import Review
 from app.home.model_library import find_model
 from app.simulation.dataset import write_dataset
@@ -134,6 +135,20 @@ def _examined_junction(tmp_path_factory, junction_video, junction_frames):
 def flight(tmp_path, _examined_junction):
     """The folder of an examined flight over `flights.junction`, free to change."""
     return shutil.copytree(_examined_junction, tmp_path / "Flüge 药品")
+
+
+@pytest.fixture(scope="session")
+def _sampled_junction(tmp_path_factory, junction_video, junction_frames):
+    folder = flights.make_flight(tmp_path_factory.mktemp("sampled"), [junction_video])
+    detection_source = flights.true_detections(junction_frames)
+    flights.examine_with(folder, detection_source, planner=Sampling(every=5))
+    return folder
+
+
+@pytest.fixture
+def sampled(tmp_path, _sampled_junction):
+    """Like `flight`, but only every fifth frame was examined."""
+    return shutil.copytree(_sampled_junction, tmp_path / "sampled")
 
 
 @pytest.fixture

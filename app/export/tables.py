@@ -9,8 +9,10 @@ import numpy as np
 from app.export.intervals import count_by_interval
 from app.export.request import Request
 from app.flight.review.activity import is_in_span
+from app.flight.review.overlay import shown_boxes
 from app.flight.review.review import Review
 from app.geo.position import position_fields
+from app.registration.homography import sides
 from app.system.threads.progress import OnProgress
 from app.video.files import SAME_TIME_S
 from detector.atomic import replacing
@@ -24,6 +26,7 @@ _COUNT_COLUMNS = (
     "kind", "name", "direction", "class", "start", "end", "clock_estimated", "count", "watched_s",
     "flights", "seen_percent", "in_view_percent",
 )  # fmt: skip
+_MOT_ROW = "%d,%d,%.1f,%.1f,%.1f,%.1f,%.3f,-1,-1,-1\n"
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # and their full-width twins
 
 
@@ -87,21 +90,19 @@ def write_counts(reviews: Sequence[Review], request: Request, progress: OnProgre
 
 
 def write_mot_rows(reviews: Sequence[Review], request: Request, progress: OnProgress) -> None:
-    """Writes a row for each box. Its id is the sighting's number, which lasts over overflights."""
+    """Writes a row for each box in each frame. Its id and its score are the sighting's."""
     (review,) = reviews
-    assert review.examination
+    sightings, counted = review.sightings, review.counted
+    numbers = sightings.records["sighting"]
     with replacing(request.out) as partial, partial.open("w", encoding="ascii", newline="") as file:
-        for frame in review.examination.frames(request.from_s, request.to_s - SAME_TIME_S):
+        for frame in review.every_frame(request.from_s, request.to_s - SAME_TIME_S):
             progress(frame.time_s / review.flight.duration_s)
-            overlay = review.overlay(frame)
-            rows, boxes = overlay.rows, overlay.boxes
-            for row, (x, y, right, bottom), score in zip(
-                rows, boxes.xyxy, boxes.scores, strict=True
-            ):
-                file.write(
-                    f"{frame.number},{review.sightings.number(row)},{x:.1f},{y:.1f},"
-                    f"{right - x:.1f},{bottom - y:.1f},{score:.3f},-1,-1,-1\n"
-                )
+            if not (len(frame.boxes) or sightings.drawn):
+                continue
+            boxes, rows = shown_boxes(frame, sightings, counted)
+            columns = numbers[rows], *boxes.xyxy[:, :2].T, *sides(boxes.xyxy).T, boxes.scores
+            for values in zip(*(column.tolist() for column in columns), strict=True):
+                file.write(_MOT_ROW % (frame.number, *values))
 
 
 def _write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

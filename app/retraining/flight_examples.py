@@ -61,7 +61,7 @@ class FlightExamples:
         derived = _evenly_spaced(self._within("learnt", sorted(along)), _MOST_DERIVED)
         own = self._within("learnt", list(corrections.frames))
         return sorted(
-            {*own, *_evenly_spaced(judged, _MOST_JUDGED), *map(self._examined_near, derived)}
+            {*own, *_evenly_spaced(judged, _MOST_JUDGED), *map(self._searched_near, derived)}
         )
 
     def varied_times(self, footage: Footage, progress: OnProgress) -> list[float]:
@@ -94,7 +94,7 @@ class FlightExamples:
         # Nothing else can say where a new class is not: whoever boxes one, boxes all in the frame.
         new = {i for _, i in labels if i >= self._old_class_count}
         doubtful = [each for each in shown if not each.sure]
-        ignored = [(e.label.xyxy, EVERY_CLASS) for e in doubtful if e.origin == "followed"]
+        ignored = [(e.label.xyxy, EVERY_CLASS) for e in doubtful if e.origin != "model"]
         if not frame.labels:
             ignored += [(each.label.xyxy, i) for each in doubtful for i in new]
         if pseudo and not frame.complete_for:
@@ -112,12 +112,10 @@ class FlightExamples:
     def _within(self, part: str, times_s: list[float]) -> list[float]:
         return [time_s for time_s in times_s if self._stretches.part_at(time_s) == part]
 
-    def _examined_near(self, time_s: float) -> float:
-        """Moves a time to an examined frame nearby, since only those have exact boxes after
-        Live."""
-        examination = self._corrections.review.examination
-        frame = examination.frame_near(time_s, 0.25) if examination else None
-        return frame.time_s if frame else time_s
+    def _searched_near(self, time_s: float) -> float:
+        """Moves a time to a searched frame nearby, since the others have estimated boxes."""
+        frames = self._corrections.review.searched_near(time_s, 0.25)
+        return frames[0].time_s if frames else time_s
 
     def _unjudged(self, shot: Shot, judged: set[int | None]) -> list[tuple[Box, int]]:
         """Returns whole-picture ignored regions for the classes that nobody has labelled here."""

@@ -5,11 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
 from msgspec.structs import replace
 
 from app.flight.labelling.label_propagation import propagated_at
 from app.flight.review.review import Review
 from app.flight.store.labels import Box, FrameLabels, Label, LabelLog, as_box, is_among, labels_at
+from app.tracking.observations import CARRIED
 from app.video.files import SAME_TIME_S
 
 Origin = Literal["yours", "followed", "confirmed", "model"]
@@ -67,11 +69,12 @@ class Corrections:
         """Returns the boxes that a person said hold no object, in the editor or in the review."""
         sightings, frame = self.review.sightings, self.review.frame_near(time_s)
         boxes = self._judged_at(time_s, "dismissed")
-        if frame and frame.number:  # boxes between examined frames are only estimates
-            rows = sightings.rows_of_tracks(frame.boxes["track"]).tolist()
+        if frame:
+            detected = frame.boxes[frame.boxes["score"] != CARRIED]  # the others are only estimates
+            rows = sightings.rows_of_tracks(detected["track"]).tolist()
             boxes += [
                 Label(as_box(xyxy), "")
-                for row, xyxy in zip(rows, frame.boxes["xyxy"], strict=True)
+                for row, xyxy in zip(rows, detected["xyxy"], strict=True)
                 if sightings.decision(row).standing == "dismissed"
             ]
         return list(dict.fromkeys([*self.frame(time_s).wrong, *(each.xyxy for each in boxes)]))
@@ -114,16 +117,19 @@ class Corrections:
         shown = [EditorBox(label, "confirmed") for label in self._judged_at(time_s, "confirmed")]
         if frame := review.frame_near(time_s):
             judged = [each.label.xyxy for each in shown]
-            rows = sightings.rows_of_tracks(frame.boxes["track"]).tolist()
-            for row, xyxy in dict(zip(rows, frame.boxes["xyxy"], strict=True)).items():
-                if row < 0 or is_among(box := as_box(xyxy), judged):
+            boxes = frame.boxes[np.argsort(frame.boxes["score"], kind="stable")]
+            rows = sightings.rows_of_tracks(boxes["track"]).tolist()
+            for row, best in dict(zip(rows, boxes, strict=True)).items():
+                if row < 0 or is_among(box := as_box(best["xyxy"]), judged):
                     continue
                 standing = sightings.decision(row).standing
                 sure = sightings.records["score"][row] >= review.box_filter.threshold
-                if standing == "confirmed" or (standing == "unreviewed" and sure):
-                    label = Label(box, sightings.class_name(row), drawn=False)
-                    exact = standing == "confirmed" and frame.number > 0
-                    shown.append(EditorBox(label, "confirmed" if exact else "model", exact))
+                label = Label(box, sightings.class_name(row), drawn=False)
+                if standing == "confirmed":
+                    # A carried or interpolated box is only an estimate, and has no score.
+                    shown.append(EditorBox(label, "confirmed", sure=bool(best["score"] != CARRIED)))
+                elif standing == "unreviewed" and sure:
+                    shown.append(EditorBox(label, "model", sure=False))
         return shown
 
     def _judged_at(self, time_s: float, standing: str) -> list[Label]:

@@ -9,6 +9,7 @@ from app.flight.labelling.diversity import appearance_of, most_varied
 from app.flight.labelling.holdout import HoldoutSplit
 from app.flight.review.review import Review
 from app.system.threads.progress import OnProgress
+from app.tracking.observations import CARRIED
 
 _CANDIDATES = 48
 _SUGGESTED = {"learnt": 5, "held out": 3}  # so that there is evidence to judge the result by
@@ -48,9 +49,7 @@ def suggest_frames(corrections: Corrections, progress: OnProgress) -> list[Sugge
 
 
 def _most_uncertain_near(review: Review, time_s: float) -> float:
-    if not review.examination:
-        return time_s
-    near = review.examination.frames(time_s - _FLICKER_S / 2, time_s + _FLICKER_S / 2)
+    near = review.searched_near(time_s, _FLICKER_S / 2)
     return max((f.time_s for f in near), key=lambda t: sum(_uncertainty(review, t)), default=time_s)
 
 
@@ -68,7 +67,8 @@ def _uncertainty(review: Review, time_s: float) -> tuple[int, int]:
         for from_s in (time_s - _FLICKER_S, time_s)
     )
     here = frame.boxes["track"][frame.boxes["score"] >= threshold].tolist()
-    unsure = np.abs(frame.boxes["score"] - threshold) < _UNSURE_WITHIN
+    scores = frame.boxes["score"]
+    unsure = (scores != CARRIED) & (np.abs(scores - threshold) < _UNSURE_WITHIN)
     return int(unsure.sum()), len((before & after) - set(here))
 
 

@@ -7,11 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from app.flight.review.drawn import DrawnBox
+from app.flight.review.interpolation import InterpolatedFrames
 from app.flight.store.edits import TimedBox
 from app.flight.store.examination import Examination, ExaminedFrame
 from app.flight.store.labels import Box, as_array, as_box, is_among
 from app.registration.homography import centres, move_boxes, sides, within
-from app.registration.keyframe_graph import UNREGISTERED, KeyframeGraph
+from app.registration.keyframe_graph import UNREGISTERED
 from app.video.files import SAME_TIME_S
 from detector.boxes import ious
 from detector.labels.synonyms import usual_name
@@ -48,6 +49,7 @@ class TrackSearch:
 
     def __init__(self, examination: Examination, *, stills: bool) -> None:
         self.examination, self._stills = examination, stills
+        self._frames = InterpolatedFrames(examination)
         self._under: dict[TimedBox, int | None] = {}
         self._found: dict[tuple[TimedBox, float], bool] = {}
         self._along: dict[tuple[object, ...], list[int]] = {}
@@ -79,7 +81,7 @@ class TrackSearch:
         track = self.track_under(drawn.anchor.view)
         if not track or self._is_of_class(track, drawn.anchor.class_name):
             return track
-        frame = self.examination.frame_near(drawn.anchor.time_s)
+        frame = self._frames.near(drawn.anchor.time_s)
         its_boxes = frame.boxes["xyxy"][frame.boxes["track"] == track].tolist() if frame else []
         return track if is_among(drawn.anchor.xyxy, its_boxes) else None
 
@@ -88,7 +90,7 @@ class TrackSearch:
         time_s, xyxy = view
         within_px = _ROUNDING_PX if rounded else 0
         if (view, within_px) not in self._found:
-            frame = self.examination.frame_near(time_s)
+            frame = self._frames.near(time_s)
             apart_px = np.abs((frame.boxes["xyxy"] if frame else as_array([])) - as_array([xyxy]))
             self._found[view, within_px] = bool((apart_px <= within_px).all(axis=1).any())
         return self._found[view, within_px]
@@ -109,7 +111,7 @@ class TrackSearch:
             boxes = self._carried[view] = {}
             for time_s, target in self._still_frames.items():
                 # In this direction the graph is searched only once.
-                back = self._graph.between(target.frame_pose, source.frame_pose)
+                back = self._frames.graph.between(target.frame_pose, source.frame_pose)
                 if back is not None and target is not source:
                     xyxy = move_boxes(np.linalg.inv(back), as_array([view[1]]))
                     if within(centres(xyxy), target.size).all():
@@ -121,16 +123,12 @@ class TrackSearch:
         return dict(self.tracks[["id", "sighting"]].tolist())
 
     @cached_property
-    def _graph(self) -> KeyframeGraph:
-        return self.examination.keyframe_graph()
-
-    @cached_property
     def _still_frames(self) -> dict[float, ExaminedFrame]:
         frames = self.examination.frames() if self._stills else ()
         return {
             frame.time_s: frame
             for frame in frames
-            if self._graph.knows(frame.frame_pose.keyframe_id)
+            if self._frames.graph.knows(frame.frame_pose.keyframe_id)
         }
 
     @cached_property
@@ -143,15 +141,14 @@ class TrackSearch:
 
     def _search_for(self, time_s: float, xyxy: Box) -> int | None:
         """Tries the frame and then its neighbours, as this model may have missed the object."""
-        if not (own := self.examination.frame_near(time_s)):
+        if not (own := self._frames.near(time_s)):
             return None
         if track := self._track_in(own, xyxy):
             return track
         nearby = self.examination.frames(own.time_s - _NEIGHBOURS_S, own.time_s + _NEIGHBOURS_S)
         for frame in sorted(nearby, key=lambda frame: abs(frame.time_s - own.time_s)):
-            if not self._graph.knows(frame.frame_pose.keyframe_id):
-                del self._graph  # the frame was examined after the keyframes were read
-            homography = self._graph.between(own.frame_pose, frame.frame_pose)
+            self._frames.update_graph([frame])
+            homography = self._frames.graph.between(own.frame_pose, frame.frame_pose)
             if homography is not None and (
                 track := self._track_in(frame, move_boxes(homography, as_array([xyxy])))
             ):
@@ -166,7 +163,7 @@ class TrackSearch:
         """Returns the tracks under a drawn box in other frames. Propagation can stray to a
         neighbour, so a track must have the drawn class, and not be elsewhere in the drawn frame."""
         hits = Counter(self._track_in(frame, box) for frame, box in self._other_views(drawn))
-        drawn_on = self.examination.frame_near(drawn.anchor.time_s)
+        drawn_on = self._frames.near(drawn.anchor.time_s)
         in_view = drawn_on.boxes["track"].tolist() if drawn_on else []
         beside = {self._sightings.get(track) for track in in_view}
         least = _LEAST_PROPAGATED_HITS if drawn.propagated else 1

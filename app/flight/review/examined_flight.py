@@ -1,11 +1,12 @@
 """Reads the frames of a flight's current examination, without the operator's edits."""
 
-from functools import cached_property
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
 
+from app.analysis.planning import SKIP
 from app.counting.lines_and_zones import LineOrZone
-from app.flight.review.interpolation import frame_between
+from app.flight.review.interpolation import InterpolatedFrames
 from app.flight.store.examination import Examination, ExaminedFrame
 from app.flight.store.flight import Flight
 from app.flight.store.spans import Span, subtract
@@ -19,6 +20,7 @@ class ExaminedFlight:
     def __init__(self, folder: Path) -> None:
         self.flight = Flight(folder)
         self.examination: Examination | None = None
+        self._frames: InterpolatedFrames | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -34,11 +36,11 @@ class ExaminedFlight:
         self.flight.reload()
         before, self.examination = self.examination, self.flight.shown_examination()
         if not (before and before.is_final and before == self.examination):
-            self.__dict__.pop("keyframe_graph", None)
+            self._frames = InterpolatedFrames(self.examination) if self.examination else None
 
-    @cached_property
+    @property
     def keyframe_graph(self) -> KeyframeGraph:
-        return self.examination.keyframe_graph() if self.examination else KeyframeGraph()
+        return self._frames.graph if self._frames else KeyframeGraph()
 
     def unexamined(self) -> list[Span]:
         """Returns the times that have footage but no result."""
@@ -52,15 +54,22 @@ class ExaminedFlight:
         return subtract([(segments[0].start_s, segments[-1].end_s)], self.flight.recorded)
 
     def frame_near(self, time_s: float, within_s: float = SAME_TIME_S) -> ExaminedFrame | None:
-        """Returns the nearest examined frame. For a skipped frame, it interpolates one."""
+        """Returns the frame at that time, with interpolated boxes if it was not searched."""
+        return self._frames.near(time_s, within_s) if self._frames else None
+
+    def every_frame(self, from_s: float, to_s: float) -> Iterator[ExaminedFrame]:
+        """Yields what `frame_near` gives for each frame of a range, but far more quickly."""
+        return self._frames.between(from_s, to_s) if self._frames else iter(())
+
+    def searched_near(self, time_s: float, within_s: float) -> list[ExaminedFrame]:
+        """Returns the searched frames around a time, nearest first. Only they have the detector's
+        box for every object. Where they are far apart, it looks further than `within_s`."""
         if not self.examination:
-            return None
-        frame = self.examination.frame_near(time_s, within_s)
-        if frame and not self.keyframe_graph.knows(frame.frame_pose.keyframe_id):
-            del self.keyframe_graph  # the frame was examined after the keyframes were read
-        if not frame and self.examination.skips_frames:
-            return frame_between(self.examination, self.keyframe_graph, time_s)
-        return frame
+            return []
+        within_s = max(within_s, self.examination.bridge_s / 2)
+        frames = self.examination.frames(time_s - within_s, time_s + within_s)
+        searched = [frame for frame in frames if frame.scale != SKIP]
+        return sorted(searched, key=lambda frame: abs(frame.time_s - time_s))
 
     def carried_to(self, frame: ExaminedFrame, line_or_zone: LineOrZone) -> LineOrZone | None:
         """Returns a line or zone in that frame's pixels, or None if the frame does not show it."""

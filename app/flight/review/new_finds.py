@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from app.flight.review.interpolation import InterpolatedFrames
 from app.flight.store.examination import Examination
 from app.tracking.tracks import group_tracks
 from detector.boxes import ious
@@ -19,9 +20,10 @@ def tracks_seen_live(
     shown = tracks["id"][sightings["score"][rows] >= threshold]
     seen: set[int] = set()
     end_s = max((end_s for _, end_s in live.spans()), default=1)
+    full_frames = InterpolatedFrames(full)
     for frame in live.frames():
         progress(frame.time_s / end_s)
-        if again := full.frame_near(frame.time_s):
+        if again := full_frames.near(frame.time_s):
             counted = frame.boxes["xyxy"][np.isin(frame.boxes["track"], shown)]
             overlaps = ious(counted, again.boxes["xyxy"])
             if overlaps.size:
