@@ -20,10 +20,12 @@ class Annotator:
     def __init__(self, review: Review, request: Request, span: Span, progress: OnProgress) -> None:
         self._review, self._layers = review, request.layers
         self._located = request.location and bool(request.layers)
-        self._blur = PeopleBlur(review, span, progress) if request.blur_people else None
+        self._blur = PeopleBlur(review, [span], progress) if request.blur_people else None
         self._subject = review.sightings.row_of(request.sighting or 0)
         shows_line_counts = {"lines", "counts"} <= self._layers
-        self._traces = trace_lines_and_zones(review, progress) if shows_line_counts else []
+        self._traces = (
+            trace_lines_and_zones(review, lambda share: progress(1)) if shows_line_counts else []
+        )
         self._due = [
             (time_s, f"{category.name}, {category.direction}")
             for time_s, category in reversed(list_counted(review, self._traces))
@@ -36,7 +38,7 @@ class Annotator:
         review, pixels = self._review, shot.pixels.copy()
         frame, canvas = review.frame_near(shot.time_s), Canvas(pixels)
         if self._blur:
-            self._blur.apply(pixels, frame)
+            self._blur.apply(pixels, shot.time_s)
         if frame:
             overlay = review.overlay(frame, also=self._subject)
             if "lines" in self._layers:

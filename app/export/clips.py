@@ -22,6 +22,7 @@ from detector.images import Picture
 
 _LARGEST_PX = (4096, 2304)  # what ordinary players decode
 _STILL_S = 1.0
+_SEARCH_SHARE = 0.8  # of the time, when the frames must first be searched for people
 
 
 def write_clip(reviews: Sequence[Review], request: Request, progress: OnProgress) -> None:
@@ -35,7 +36,9 @@ def write_clip(reviews: Sequence[Review], request: Request, progress: OnProgress
         raise UserError("Nothing was recorded in that range. Choose another.")
     span_s = min(to_s, parts[-1].end_s) - from_s
     sound = any(has_sound(each.locate(folder)) for each in parts if not each.still)
-    annotator = Annotator(review, request, (from_s, to_s), lambda share: progress(0))
+    searches = request.blur_people and review.examination and review.examination.skips_frames
+    preparing = _SEARCH_SHARE if searches else 0
+    annotator = Annotator(review, request, (from_s, to_s), lambda done: progress(done * preparing))
     rate = 1 / (_STILL_S if parts[0].still else parts[0].frame_s)
     first_s = max(from_s, parts[0].start_s)
     tags = {}
@@ -56,7 +59,7 @@ def write_clip(reviews: Sequence[Review], request: Request, progress: OnProgress
                 for shot in itertools.chain([first], shots):
                     if shot.time_s >= to_s and shot is not first:
                         break
-                    progress((shot.time_s - from_s) / span_s)
+                    progress(preparing + (1 - preparing) * max(shot.time_s - from_s, 0) / span_s)
                     end_s = end_s + _STILL_S if segment.still else shot.end_s + shift_s
                     pixels = _framed(footage.in_true_shape(annotator.annotate(shot), segment), size)
                     writer.add_picture(pixels, shot.time_s + shift_s, end_s)

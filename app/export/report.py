@@ -22,6 +22,7 @@ from app.flight.store.segments import MissingFootage
 from app.flight.store.spans import Span, clock_text
 from app.home.paths import RESOURCES
 from app.system.threads.progress import OnProgress
+from app.video.files import SAME_TIME_S
 from detector.atomic import write_atomically
 
 MOST_CROPS = 600
@@ -47,10 +48,15 @@ def _section(
 ) -> dict[str, object]:
     assert review.examination
     span = request.from_s, min(request.to_s, review.flight.duration_s)
-    blur = PeopleBlur(review, span, progress) if request.blur_people else None
     sightings, rows = review.sightings, rows_in_range(review, request)
     confirmed = np.array([sightings.decision(row).standing == "confirmed" for row in rows], bool)
     pictured = rows[np.lexsort((-sightings.records["score"][rows], ~confirmed))[:most_crops]]
+    times_s = [
+        *sightings.records["best_s"][pictured],
+        *(e.time_s for e in review.lines_and_zones.values()),
+    ]
+    shown = [(time_s, time_s + SAME_TIME_S) for time_s in times_s]
+    blur = PeopleBlur(review, shown, progress) if request.blur_people else None
     crops = _blurred_crops(review, pictured, blur, progress) if blur else {}
     most = most_in_view(review, np.linspace(*span, _PLOT_BINS + 1))
     method, dismissed = review.examination.method, sightings.listed(review.box_filter, "dismissed")
@@ -113,7 +119,7 @@ def _blurred_crops(
         for time_s in np.unique(records["best_s"][rows]).tolist():
             progress(len(crops) / len(rows))
             pixels = footage.shot_at(time_s).pixels.copy()
-            blur.apply(pixels, review.frame_near(time_s))
+            blur.apply(pixels, time_s)
             for row in rows[records["best_s"][rows] == time_s].tolist():
                 crops[row] = crop_of(pixels, records["best_xyxy"][row])
     return crops
@@ -127,9 +133,10 @@ def _line_and_zone_pictures(review: Review, blur: PeopleBlur | None) -> list[byt
             time_s = left.pop(0).time_s
             if frame := review.frame_near(time_s):
                 lines_and_zones = review.overlay(frame).lines_and_zones
-                pixels = footage.shot_at(time_s).pixels.copy()
+                shot = footage.shot_at(time_s)
+                pixels = shot.pixels.copy()
                 if blur:
-                    blur.apply(pixels, frame)
+                    blur.apply(pixels, shot.time_s)
                 Canvas(pixels).lines_and_zones(lines_and_zones)
                 pictures.append(thumbnail_of(pixels, _PICTURE_PX))
                 shown = {each.name for each in lines_and_zones if each.is_within(frame.size)}

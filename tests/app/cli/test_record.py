@@ -9,6 +9,7 @@ import pytest
 
 from app.cli.flights import record_run
 from app.flight.review.review import Review
+from detector.images import read_picture
 from tests.support.links import KEY, RoughPublisher, encoded, numbers_on, recorded_in, wait_for_port
 from tests.support.rtsp import PASSWORD, free_port
 from tests.support.waiting import wait_until
@@ -35,10 +36,8 @@ def test_an_outage_is_a_gap_in_one_flight(skytally, rtsp, clip, tmp_path):
     for name in ("a.html", "a.txt", "a.csv"):
         assert skytally("export", tmp_path / "f", tmp_path / name).status == 0
     assert "No video was recorded" in (tmp_path / "a.html").read_text("utf-8")
-    assert (
-        "skipped frames"
-        in skytally("export", tmp_path / "f", tmp_path / "a.jpg", "--blur-people").err
-    )
+    assert skytally("export", tmp_path / "f", tmp_path / "a.jpg", "--blur-people").status == 0
+    assert read_picture(tmp_path / "a.jpg").mean() > 40  # searched, and so not blacked out
 
 
 @pytest.mark.parametrize("ending", ["kill", "interrupt"])

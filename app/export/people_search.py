@@ -1,0 +1,143 @@
+"""Detects people in the frames that an examination did not search, so that they can be blurred.
+
+Nothing is stored, so an export never changes a flight's counts.
+"""
+
+import itertools
+import math
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from app.analysis.planning import SKIP
+from app.analysis.scale_choice import ScaleChooser
+from app.flight.ingest.detection_sources import DetectionSource, model_detections
+from app.flight.review.review import Review
+from app.flight.store.examination import Examination
+from app.flight.store.flight import Flight
+from app.flight.store.footage import Footage, Shot
+from app.flight.store.method import Method
+from app.flight.store.spans import Span, subtract
+from app.geo.resolution import pixels_per_metre
+from app.home.model_library import find_model, installed_models
+from app.system.threads.pipelining import overlapped
+from app.system.threads.progress import OnProgress
+from app.video.files import SAME_TIME_S
+from detector.boxes import Detections
+from detector.errors import UserError
+from detector.inference.stills import least_px_per_m
+from detector.labels.synonyms import usual_name
+
+_FRAMES_IN_FLIGHT = 8  # more than are ever planned but not yet detected
+
+
+def is_person(class_name: str) -> bool:
+    return usual_name(class_name) == "person"
+
+
+def check_finds_people(method: Method) -> None:
+    if not any(map(is_person, method.classes)):
+        raise UserError(
+            f"{method.name} does not find people, so they cannot be blurred. "
+            "Examine the flight with a model that does."
+        )
+
+
+def least_person_score(method: Method, operators_threshold: float) -> float:
+    """Returns the score from which a person's box is hidden. Lower still, and false boxes would
+    cover much of the picture."""
+    return min(method.threshold, operators_threshold) / 2
+
+
+def find_missed_people(
+    review: Review, shown: Sequence[Span], margin_s: float, progress: OnProgress
+) -> dict[float, np.ndarray]:
+    """Returns the people's boxes in each frame within a margin of those spans, by its time. It
+    leaves out a stretch whose frames were all searched, and so may need no model."""
+    examination, recorded = review.examination, review.flight.recorded
+    if not (examination and examination.skips_frames):
+        return {}
+    widened = sorted((from_s - margin_s, to_s + margin_s) for from_s, to_s in shown)
+    spans = subtract(recorded, subtract(recorded, widened))
+    if not (spans := [each for each in spans if not _is_searched(examination, each)]):
+        return {}
+    progress(0)
+    own = examination.method
+    source = model_detections(_model_for(own), "auto", own.lowest_score, lambda notice: None)
+    check_finds_people(source.method)
+    people = np.array(list(map(is_person, source.method.classes)))
+    least_score = least_person_score(source.method, review.box_filter.threshold)
+    whole_s, done_s = sum(to_s - from_s for from_s, to_s in spans), 0.0
+    boxes = {}
+    with (
+        review.flight.footage() as footage,
+        closing(_detections(review.flight, _shots_in(footage, spans), source)) as detections,
+    ):
+        for shot, found in detections:
+            boxes[shot.time_s] = found.xyxy[people[found.class_ids] & (found.scores >= least_score)]
+            done_s += shot.end_s - shot.time_s
+            progress(min(done_s / whole_s, 1))
+    return boxes
+
+
+def _is_searched(examination: Examination, span: Span) -> bool:
+    """Live's frames never count as searched, since their model and scale were chosen for speed."""
+    frames = examination.frames(span[0] - examination.bridge_s, span[1])
+    searched = [(frame.time_s, frame.end_s) for frame in frames if frame.scale != SKIP]
+    return not (examination.method.live or subtract([span], searched))
+
+
+def _model_for(method: Method) -> Path:
+    """After Live it is the model in use, which is the one that would examine the flight."""
+    if method.live:
+        return find_model()
+    if path := installed_models().get(method.name):
+        return path
+    raise UserError(
+        f"Blurring looks for people in every frame, and needs {method.name}, which examined this "
+        "flight but is no longer there. Add that model again, or examine the flight with another."
+    )
+
+
+def _shots_in(footage: Footage, spans: Sequence[Span]) -> Iterator[Shot]:
+    """Yields each frame that is on screen during any of the spans, once."""
+    last_s = -math.inf
+    for from_s, to_s in spans:
+        for segment in footage.segments:
+            if segment.start_s < to_s - SAME_TIME_S and segment.end_s > from_s + SAME_TIME_S:
+                for shot in footage.shots_of(segment, from_s):
+                    if shot.time_s > last_s:
+                        last_s = shot.time_s
+                        yield shot
+                    if shot.end_s >= to_s - SAME_TIME_S:
+                        break
+
+
+def _detections(
+    flight: Flight, shots: Iterator[Shot], source: DetectionSource
+) -> Generator[tuple[Shot, Detections]]:
+    """Detects in each frame, at the scale that examining every frame would choose."""
+    method = source.method
+    scales = ScaleChooser(method.classes, _FRAMES_IN_FLIGHT)
+    camera_poses, ground = flight.camera_poses(), flight.geodata.ground
+
+    def plan(number: int, shot: Shot) -> tuple[int, Shot, float]:
+        if not method.calibration:
+            return number, shot, 1.0
+        pose = camera_poses.at(np.array([shot.time_s]))
+        px_per_m = least_px_per_m(shot.size, partial(pixels_per_metre, pose, shot.size, ground))
+        scale = scales.suggest(number, shot.time_s, shot.size, shot.segment.still, px_per_m)
+        scales.note_planned(shot.time_s, shot.size, scale)
+        return number, shot, scale
+
+    def detect(planned: tuple[int, Shot, float]) -> tuple[int, Shot, Detections]:
+        number, shot, scale = planned
+        return number, shot, source.find(shot.pixels, number, method.lowest_score, scale)
+
+    with closing(overlapped(map(plan, itertools.count(1), shots), detect, source.workers)) as done:
+        for number, shot, found in done:
+            scales.note_found(number, shot.time_s, shot.size, found)
+            yield shot, found
