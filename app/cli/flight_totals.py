@@ -8,14 +8,18 @@ from app.cli.output import say
 from app.flight.review.activity import most_in_view
 from app.flight.review.remarks import position_remarks, size_warning
 from app.flight.review.review import Review
+from app.flight.store.spans import subtract
 
 
 def flight_totals(review: Review) -> dict[str, Any]:
     """Returns the totals as `--json` gives them, and prints any warnings on stderr."""
     examination, flight, unexamined = review.examination, review.flight, review.unexamined()
-    frames, boxes = examination.totals() if examination else (0, 0)
+    with_boxes, boxes = examination.totals() if examination else (0, 0)
+    frames, searched = examination.frame_counts() if examination else (0, 0)
+    read = examination.decoded_spans() if examination and unexamined else []
     missed = sum(
-        round((end - start) / flight.segment_at(start).frame_s) for start, end in unexamined
+        round((end - start) / flight.segment_at(start).frame_s)
+        for start, end in subtract(unexamined, read)
     )
     warnings = []
     if examination and flight.geodata.sources:
@@ -30,7 +34,8 @@ def flight_totals(review: Review) -> dict[str, Any]:
     return {
         "flight": str(flight.folder),
         "frames": frames + missed,
-        "frames_examined": frames,
+        "frames_examined": searched,
+        "frames_followed": with_boxes - searched,
         "detections": boxes,
         "distinct": review.totals(),
         "most_in_view": {

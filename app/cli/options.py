@@ -31,6 +31,12 @@ def add_json_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON value on stdout")
 
 
+def add_range_options(parser: argparse.ArgumentParser, purpose: str) -> None:
+    add, seconds = parser.add_argument, number(0, 1e9)
+    add("--from", dest="from_s", type=seconds, default=0.0, metavar="S")
+    add("--to", dest="to_s", type=seconds, default=math.inf, metavar="S", help=purpose)
+
+
 def add_owned_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--owned", action="store_true", help="obey pause and stop on stdin, for the window"

@@ -19,6 +19,8 @@ def print_json(value: object) -> None:
 def print_totals(totals: dict[str, Any], *, as_json: bool) -> None:
     counts = ", ".join(f"{count} {name}" for name, count in totals["distinct"].items())
     examined = f"{totals['frames_examined']} of {totals['frames']} frames examined"
+    if totals["frames_followed"]:
+        examined += ", and objects followed between them"
     if as_json:
         print_json(totals)
     else:

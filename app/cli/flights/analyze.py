@@ -1,10 +1,12 @@
 """Examines recordings, and stores them as a flight. Run it again to resume."""
 
 import argparse
+import math
 from pathlib import Path
 
-from app.cli.options import add_json_option, add_model_options
+from app.cli.options import add_json_option, add_model_options, add_range_options
 from app.cli.output import ProgressLines, print_totals, say
+from detector.errors import UserError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,6 +17,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, required=True, metavar="FLIGHT", help="the flight's folder")
     add("--detections", type=Path, metavar="MOT.txt", help="take boxes from this, not a model")
     add("--again", action="store_true", help="start afresh, as after mending a damaged file")
+    add("--every-frame", action="store_true", help="search every frame, not those of the planner")
+    add_range_options(parser, "with --every-frame, search only this part of the flight time")
     add_model_options(
         parser, "the flight's, at first the model's own", "the flight's, at first the model in use"
     )
@@ -22,6 +26,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    is_ranged = (args.from_s, args.to_s) != (0, math.inf)
+    if is_ranged and not args.every_frame:
+        raise UserError("--from and --to say where to search every frame. Add --every-frame.")
+    if args.from_s >= args.to_s:
+        raise UserError("That range is empty. --to must be later than --from.")
+
+    from app.analysis.planning import Sampling
     from app.cli.flight_totals import flight_totals
     from app.flight.review.review import Review
     from app.operations.analyzing import analyze_footage
@@ -39,8 +50,15 @@ def run(args: argparse.Namespace) -> int:
         problems.append(problem)
         say(f"skytally: {problem}")
 
+    to_s = args.to_s if args.to_s < math.inf else None
     settings = ExaminationSettings(
-        args.model, args.detections, args.conf, args.device, args.again, keep_own_model=True
+        args.model,
+        args.detections,
+        args.conf,
+        args.device,
+        args.again,
+        planner=Sampling(from_s=args.from_s, to_s=to_s) if args.every_frame else None,
+        keep_own_model=True,
     )
     progress = Progress(ProgressLines())
     last_frame = analyze_footage(args.sources, args.out, settings, progress, say, warn, complain)

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from app.cli.options import add_json_option, number
+from app.cli.options import add_json_option, add_range_options, number
 from app.cli.output import ProgressLines, print_json, say
 from app.export.formats import ExportFormat
 from app.export.request import INTERVALS_MIN, LAYERS, USUAL_INTERVAL_MIN, Request
@@ -14,17 +14,16 @@ _SUFFIXES = " ".join(dict.fromkeys(suffix for kind in ExportFormat for suffix in
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add, seconds = parser.add_argument, number(0, 1e9)
+    add = parser.add_argument
     add("flights", nargs="+", type=Path, metavar="FLIGHT")
     add("out", type=Path, metavar="OUT", help=f"its suffix gives the format: {_SUFFIXES}")
-    add("--from", dest="from_s", type=seconds, default=Request.from_s, metavar="S")
-    add("--to", dest="to_s", type=seconds, default=Request.to_s, metavar="S", help="flight time")
+    add_range_options(parser, "flight time")
     add("--conf", type=number(0.01, 1), help="the threshold; default: each flight's own")
     add("--overwrite", action="store_true", help="replace OUT without asking")
     add(
         "--blur-people",
         action="store_true",
-        help="in a clip, snapshot or report: those that the model found, or you drew or confirmed",
+        help="in a clip, snapshot or report: those that the model finds, or you drew or confirmed",
     )
     add_json_option(parser)
     add = parser.add_argument_group("clips and snapshots").add_argument

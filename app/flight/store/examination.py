@@ -204,6 +204,11 @@ class Examination:
         ((frames, box_bytes),) = self._select(sums, self._only_examined())
         return frames, int(box_bytes) // BOX.itemsize
 
+    def frame_counts(self) -> tuple[int, int]:
+        """Returns the number of frames that were read, and of those that were searched."""
+        ((frames, searched),) = self._select("count(*), total(scale > 0) FROM frames")
+        return frames, int(searched)
+
     def spans(self) -> list[Span]:
         """Returns the stretches of the flight that were watched."""
         return self._select("start_s, end_s FROM spans", "ORDER BY start_s")

@@ -9,9 +9,10 @@ import pytest
 
 from app.flight.library import Summary
 from app.flight.store.flight import Flight
+from app.operations import model_choice
 from detector.boxes import ious
 from tests.benchmarks.positions import flyover_errors
-from tests.support.flights import write_timed_video
+from tests.support.flights import true_detections, write_timed_video
 from tests.support.waiting import wait_until
 
 
@@ -182,3 +183,22 @@ def test_bench_reports_on_a_feed_that_it_sends_itself(skytally, qapp, clip, tiny
         figures["shown_fps"] > 0 and figures["delay_ms"]["p95"] >= figures["delay_ms"]["median"] > 0
     )
     assert figures["drops"]["recovered"] == 2 and figures["last_minute"]["memory_mb"] > 100
+
+
+def test_every_frame_adds_a_range_and_then_the_rest_to_a_sampled_flight(
+    skytally, sampled, junction_frames, monkeypatch
+):
+    def counts(*options):
+        totals = skytally("analyze", "--out", sampled, "--json", *options).json
+        return totals["frames"], totals["frames_examined"]
+
+    source = true_detections(junction_frames)
+    monkeypatch.setattr(model_choice, "installed_models", lambda: {"truth": "its path"})
+    monkeypatch.setattr(model_choice, "model_detections", lambda *_: source)
+    assert counts() == (60, 12)
+    assert counts("--every-frame", "--from", 1, "--to", 2) == (60, 20)
+    assert counts("--every-frame") == (60, 60)
+    monkeypatch.delattr(model_choice, "model_detections")
+    assert counts() == (60, 60)
+    assert "Add --every-frame" in skytally("analyze", "--out", sampled, "--to", 2).err
+    assert "is empty" in skytally("analyze", "--out", sampled, "--every-frame", "--to", 0).err
