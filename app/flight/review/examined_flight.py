@@ -20,7 +20,7 @@ class ExaminedFlight:
     def __init__(self, folder: Path) -> None:
         self.flight = Flight(folder)
         self.examination: Examination | None = None
-        self._frames: InterpolatedFrames | None = None
+        self._interpolated: InterpolatedFrames | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -36,7 +36,13 @@ class ExaminedFlight:
         self.flight.reload()
         before, self.examination = self.examination, self.flight.shown_examination()
         if not (before and before.is_final and before == self.examination):
-            self._frames = InterpolatedFrames(self.examination) if self.examination else None
+            self._interpolated = self.examination and InterpolatedFrames(self.examination)
+
+    @property
+    def _frames(self) -> InterpolatedFrames | None:
+        if self._interpolated and self.examination:
+            self._interpolated.read_from(self.examination)
+        return self._interpolated
 
     @property
     def keyframe_graph(self) -> KeyframeGraph:

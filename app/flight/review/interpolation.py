@@ -39,6 +39,11 @@ class InterpolatedFrames:
     def graph(self) -> KeyframeGraph:
         return self._examination.keyframe_graph()
 
+    def read_from(self, examination: Examination) -> None:
+        """Goes on with another view of the same examination, whose tracks may have other ids."""
+        if examination is not self._examination:
+            self._examination, self._pages = examination, {}
+
     def near(self, time_s: float, within_s: float = SAME_TIME_S) -> ExaminedFrame | None:
         """Returns the frame at that time, or None if none was examined then or shortly before."""
         frame = self._examination.frame_near(time_s, within_s)
