@@ -76,6 +76,8 @@ def _sound_of(folder: Path, segment: Segment, from_s: float) -> Sound:
 def _framed(pixels: Picture, size: tuple[int, int]) -> Picture:
     """Fits a picture to that size. An odd side gains a pixel, and another shape gets black bars."""
     height, width, _ = pixels.shape
+    if (width, height) == size:
+        return pixels
     if 0 <= size[0] - width <= 1 and 0 <= size[1] - height <= 1:
         return np.pad(pixels, ((0, size[1] - height), (0, size[0] - width), (0, 0)), "edge")
     return np.asarray(ImageOps.pad(Image.fromarray(pixels), size))

@@ -7,7 +7,7 @@ import numpy as np
 
 from app.counting.lines_and_zones import LineOrZone
 from app.export.colours import Rgb, class_rgb
-from detector.boxes import Detections, intersections
+from detector.boxes import Detections
 from detector.images import Picture
 
 _BLACK, _WHITE = (0, 0, 0), (255, 255, 255)
@@ -22,7 +22,7 @@ class Canvas:
         self._pixels = pixels
         self._unit = max(min(pixels.shape[:2]) / 720, 0.7)
         self._line_px = max(round(1.6 * self._unit), 1)
-        self._taken = np.zeros((0, 4), np.float32)
+        self._has_text = np.zeros(pixels.shape[:2], bool)
 
     def boxes(self, found: Detections) -> None:
         for xyxy, class_id in zip(self._outlines(found), found.class_ids, strict=True):
@@ -69,9 +69,9 @@ class Canvas:
         width, height = width + 2 * pad, height + 2 * pad
         left = max(min(bottom_left[0], self._pixels.shape[1] - width), 0)
         bottom = max(bottom_left[1], height)
-        area = np.array([(left, bottom - height, left + width, bottom)], np.float32)
-        if insist or not intersections(area, self._taken).any():
-            self._taken = np.vstack([self._taken, area])
+        has_text = self._has_text[bottom - height : bottom, left : left + width]
+        if insist or not has_text.any():
+            has_text[:] = True
             corners = (left, bottom - height), (left + width, bottom)
             cv2.rectangle(self._pixels, *corners, background, -1)
             origin = (left + pad, bottom - pad - round(3 * scale))
