@@ -32,9 +32,9 @@ def compare_models(
     images = [*training_set.held_out, *scenes]
     was = predict_all(old, images, range(len(classes)), lambda n: report(n / len(images) / 2))
     now = predict_all(new, images, range(len(classes)), lambda n: report((1 + n / len(images)) / 2))
-    threshold, is_calibrated = old.card.threshold, bool(old.card.calibration)
+    threshold, slack = old.card.threshold, old.card.score_slack
     held_out, standard = (
-        Comparison(was[part], now[part], images[part], classes, threshold, is_calibrated)
+        Comparison(was[part], now[part], images[part], classes, threshold, slack)
         for part in (slice(len(training_set.held_out)), slice(len(training_set.held_out), None))
     )
     learnt = {

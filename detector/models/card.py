@@ -12,7 +12,7 @@ from safetensors import SafetensorError, safe_open
 from detector.atomic import write_atomically
 from detector.errors import UserError
 from detector.models.architecture import Architecture
-from detector.verification.calibration import Calibration
+from detector.verification.calibration import SURE_DETECTOR_SCORE, Calibration
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 2_000_000_000
@@ -42,6 +42,22 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     limits: tuple[str, ...] = ()
     scores: dict[str, float] = {}
     """What was measured, and the result from 0 to 1."""
+
+    @property
+    def sure_score(self) -> float:
+        """The detector's own score from which a box would be shown if it were not verified."""
+        return SURE_DETECTOR_SCORE if self.calibration else self.threshold
+
+    @property
+    def score_floor(self) -> float:
+        """The lowest score that adds to average precision. Calibration gives the same faint boxes
+        far lower scores."""
+        return 1e-5 if self.calibration else 0.03
+
+    @property
+    def score_slack(self) -> float:
+        """How far a score moves when the detector changes only a little."""
+        return 0.2 if self.calibration else 0.08
 
     def unverified(self) -> "Card":
         """Returns the card with which the detector runs alone, at one scale."""

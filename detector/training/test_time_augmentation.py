@@ -9,7 +9,6 @@ import numpy as np
 from detector.boxes import Detections, Floats, ious
 from detector.images import Picture
 from detector.inference.predictor import Predictor
-from detector.verification.calibration import SURE_DETECTOR_SCORE
 
 FAINTEST_SCORE = 0.12
 
@@ -34,7 +33,7 @@ def predict_with_augmentation(
     `neighbours` are other frames' boxes, carried along their objects' tracks to this one. They can
     veto a box, and lend it their scores.
     """
-    threshold = SURE_DETECTOR_SCORE if predictor.card.calibration else predictor.card.threshold
+    threshold = predictor.card.sure_score
     views = [_view(predictor, pixels, *view) for view in _VIEWS]
     everything = Detections.join([*views, *neighbours])
     view_of = np.repeat(np.arange(len(views) + len(neighbours)), [*map(len, [*views, *neighbours])])

@@ -18,9 +18,6 @@ from detector.models.checkpoint import Model, save_model
 from detector.training.scoring.coco_ap import MAX_BOXES_PER_IMAGE
 from detector.training.scoring.scores import Scores, score
 
-MIN_SCORE = 0.03
-_MIN_PROBABILITY = 1e-5  # a calibrated model gives the same faint boxes far lower scores
-
 
 def predict_all(
     predictor: Predictor,
@@ -33,9 +30,9 @@ def predict_all(
     `scored_as` gives each model class's id among the labels, or None to leave it out.
     """
     table = np.array([-1 if place is None else place for place in scored_as], np.int64)
-    found, least = [], _MIN_PROBABILITY if predictor.card.calibration else MIN_SCORE
+    found = []
     for image in images:
-        boxes = find_objects(predictor, read_picture(image.path), least).boxes
+        boxes = find_objects(predictor, read_picture(image.path), predictor.card.score_floor).boxes
         boxes = Detections(boxes.xyxy, table[boxes.class_ids], boxes.scores)
         found.append(boxes[np.flatnonzero(boxes.class_ids >= 0)[:MAX_BOXES_PER_IMAGE]])
         on_image(len(found))

@@ -19,8 +19,6 @@ LEAST_PICTURES, LEAST_BOXES, LEAST_CLASS_BOXES = 3, 30, 10
 
 _BETTER_BY, _CLEARLY_WORSE_BY = 0.01, 0.05
 _FEWER_MISTAKES_SHARE, _LEAST_MISTAKES = 0.1, 3
-_SCORE_SLACK = 0.08  # a box that only slips across the threshold is no disagreement
-_CALIBRATED_SLACK = 0.2  # the same change in the detector moves a probability this far
 _FREE_CHANGES, _FREE_LOST_SHARE, _FREE_GAINED_SHARE = 2, 0.15, 0.3
 
 
@@ -47,7 +45,8 @@ class Comparison:
     images: Sequence[LabelledImage]
     classes: Sequence[str]
     threshold: float
-    is_calibrated: bool = False
+    slack: float
+    """A box that only slips this far below the threshold is no disagreement."""
 
     def shown_by_old(self, class_name: str) -> int:
         """Returns how many boxes of a class the old model shows."""
@@ -61,12 +60,12 @@ class Comparison:
 
     def differences(self) -> list[Difference]:
         """Returns the boxes that only one of the two models shows."""
-        found, slack = [], _CALIBRATED_SLACK if self.is_calibrated else _SCORE_SLACK
+        found = []
         for picture, (old, new) in enumerate(zip(self.old, self.new, strict=True)):
             image = self.images[picture]
             for ours, theirs in ((old, new), (new, old)):
                 boxes = self._shown(ours)
-                theirs = theirs[theirs.scores >= self.threshold - slack]
+                theirs = theirs[theirs.scores >= self.threshold - self.slack]
                 boxes = boxes[~_matched(boxes, theirs.xyxy, theirs.class_ids)]
                 right = _matched(boxes, image.labels.xyxy, image.labels.class_ids).tolist()
                 unknown = in_ignored_region(boxes, image).tolist()

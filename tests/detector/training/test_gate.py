@@ -23,7 +23,7 @@ def ruling(old, new, pictures=4, labelled=True, standard=((), ()), taught=(CAR,)
     ignored = Labels.of([(EVERYWHERE, i) for i in ((0, 2) if labelled else (EVERY_CLASS,))])
     image = LabelledImage(Path(), (1000, 1000), cars, "", ignored)
     trials = [
-        Comparison([detections(*a)] * n, [detections(*b)] * n, [image] * n, CLASSES, 0.4)
+        Comparison([detections(*a)] * n, [detections(*b)] * n, [image] * n, CLASSES, 0.4, 0.08)
         for a, b, n in ((old, new, pictures), (*standard, 1))
     ]
     return decide(
