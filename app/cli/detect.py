@@ -68,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
         names = [predictor.card.classes[class_id] for class_id in found.class_ids]
         if view.omissions:
             say(omission_note(path.name, view.omissions))
-        if warning := view.size_warning(predictor.card.classes, predictor.card.input_scale):
+        if warning := view.size_warning(predictor.card):
             say(f"{path.name}: {warning}")
         if not args.json:
             counts = ", ".join(f"{count} {name}" for name, count in Counter(names).most_common())

@@ -23,7 +23,7 @@ def flight_totals(review: Review) -> dict[str, Any]:
     )
     warnings = []
     if examination and flight.geodata.sources:
-        small = size_warning(review, examination.method.classes, examination.method.input_scale)
+        small = size_warning(review, examination.method)
         warnings = [
             *([str(small)] if small else []),
             *position_remarks(review, np.flatnonzero(review.counted)),

@@ -88,7 +88,7 @@ def _section(
         "map": map_section(review, rows, span),
         "map_method": method_text(review.flight.facts.setup),
         "map_remarks": position_remarks(review, rows),
-        "too_small": size_warning(review, method.classes, method.input_scale),
+        "too_small": size_warning(review, method),
         "count": len(rows),
         "sightings": [
             {

@@ -1,7 +1,8 @@
 """Works out how large things look from the aircraft, and whether a model can find them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 from app.geo.camera import focal_px, lens_is_assumed, normalized_points, rays
 from app.geo.projection import is_below_horizon
 from app.geo.terrain import FlatGround, Ground
+from detector.inference.pyramid import closest_scale
 from detector.labels.synonyms import usual_name
 
 LEAST_PX = 10
@@ -25,6 +27,17 @@ _SIZES_M = {
 }
 """The usual length and height of each class, by its `usual_name`."""
 _LEAST_TRUSTED_HEIGHT_M = 15  # below it, any slope away from the take-off point spoils the scale
+
+
+class ModelSettings(Protocol):
+    """What a model's card and an examination's method both say about how pictures are examined."""
+
+    @property
+    def classes(self) -> tuple[str, ...]: ...
+    @property
+    def input_scale(self) -> float: ...
+    @property
+    def calibration(self) -> object: ...
 
 
 @dataclass(frozen=True)
@@ -76,8 +89,10 @@ def lengths_px(
     return np.maximum(length_m, height_m * np.cos(dip)) * focal_px(poses, sizes) / range_m
 
 
-def too_small(lengths_px: Mapping[str, float], input_scale: float) -> TooSmall | None:
-    """Returns a warning if any class is too small for a model that enlarges by `input_scale`."""
-    least_px = LEAST_PX / input_scale
+def too_small(
+    lengths_px: Mapping[str, float], model: ModelSettings, size: Sequence[int]
+) -> TooSmall | None:
+    """Returns a warning if any class is too small for a model at its closest look at a picture."""
+    least_px = LEAST_PX / model.input_scale / (closest_scale(size) if model.calibration else 1)
     small = {name: px for name, px in lengths_px.items() if px < least_px}
     return TooSmall(small, least_px) if small else None

@@ -1,6 +1,5 @@
 """Computes positions for the boxes in stills that are in no flight, as `detect` gives them."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -12,7 +11,7 @@ from app.geo.camera_poses import refined
 from app.geo.position import Position
 from app.geo.position_fusion import estimates_of
 from app.geo.projection import UNCHECKED_YAW_DEG, project_boxes
-from app.geo.resolution import TooSmall, lengths_px, pixels_per_metre, too_small
+from app.geo.resolution import ModelSettings, TooSmall, lengths_px, pixels_per_metre, too_small
 from app.geo.still_headings import heading_remarks, refine_still_poses
 from app.geo.terrain import FlatGround
 from app.registration.keyframe_graph import FramePose
@@ -40,13 +39,13 @@ class StillView:
         ground_points = project_boxes(np.repeat(self.pose, len(xyxy)), np.array([self.size]), xyxy)
         return [Position.of(each) for each in estimates_of(ground_points, np.zeros(len(xyxy)))]
 
-    def size_warning(self, classes: Sequence[str], input_scale: float) -> TooSmall | None:
+    def size_warning(self, model: ModelSettings) -> TooSmall | None:
         """Returns a warning if the still was taken from too high to find some of the classes."""
         sizes = np.array([self.size])
         lengths = {
-            name: lengths_px(self.pose, sizes, FlatGround(), name, {})[0] for name in classes
+            name: lengths_px(self.pose, sizes, FlatGround(), name, {})[0] for name in model.classes
         }
-        return too_small(lengths, input_scale)
+        return too_small(lengths, model, self.size)
 
 
 class LooseStills:

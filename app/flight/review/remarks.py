@@ -1,7 +1,6 @@
 """Writes the sentences that tell the operator about a flight's telemetry and positions."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from app.flight.review.review import Review
 from app.geo.camera import lens_is_assumed
 from app.geo.camera_poses import DISPUTE_DEG, CameraSetup, HeadingSource
 from app.geo.projection import NoPositionReason, yaw_is_unchecked
-from app.geo.resolution import TooSmall, lengths_px, too_small
+from app.geo.resolution import ModelSettings, TooSmall, lengths_px, too_small
 from app.geo.still_headings import heading_remarks
 from app.geo.terrain import Terrain
 from app.telemetry.timeline import Source, Telemetry
@@ -62,7 +61,7 @@ def readout(telemetry: Telemetry, pose: np.ndarray) -> str:
 
 
 def size_warning(
-    review: Review, classes: Sequence[str], input_scale: float, poses: np.ndarray | None = None
+    review: Review, model: ModelSettings, poses: np.ndarray | None = None
 ) -> TooSmall | None:
     """Returns which of the shown classes have too few pixels to be found, if any. It judges at
     those poses, or else over the whole flight."""
@@ -73,11 +72,11 @@ def size_warning(
     sizes = np.array([flight.segment_at(time_s).size for time_s in poses["time_s"].tolist()])
     sizes_m = np.where(review.counted, review.estimates["size_m"], np.nan)
     lengths = {}
-    for name in (each for each in classes if each not in review.box_filter.hidden):
+    for name in (each for each in model.classes if each not in review.box_filter.hidden):
         own_id = sightings.classes.index(name) if name in sightings.classes else -1
         measured_m = {name: _median(sizes_m[sightings.records["class_id"] == own_id])}
         lengths[name] = _median(lengths_px(poses, sizes, flight.geodata.ground, name, measured_m))
-    return too_small(lengths, input_scale)
+    return too_small(lengths, model, sizes.max(axis=0).tolist())
 
 
 def position_remarks(review: Review, rows: np.ndarray) -> list[str]:

@@ -155,7 +155,7 @@ class OpenFlight(QObject):
         if not (self.controller.model and self.review.flight.geodata.sources):
             return None
         card, poses = self.controller.model.card, None if throughout else self.pose
-        return size_warning(self.review, card.classes, card.input_scale, poses)
+        return size_warning(self.review, card, poses)
 
     def attach(self, sources: Sequence[Path]) -> None:
         self.controller.attach(self.folder, sources)

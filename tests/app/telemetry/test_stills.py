@@ -6,9 +6,11 @@ from app.flight.geolocation.loose_stills import StillView
 from app.geo.projection import NoPositionReason
 from app.telemetry.stills import read_still
 from app.telemetry.wgs84 import offset_m
+from detector.models.card import Card
 from tests.benchmarks.positions import van_gaps_m
 from tests.support.oblique import Scene
 from tests.support.stills import DOWN, write_jpeg_still, xmp_of
+from tests.support.verifying import CALIBRATION
 
 
 def test_a_still_that_is_shown_turned_gives_the_same_positions(tmp_path):
@@ -28,14 +30,15 @@ def test_a_still_that_is_shown_turned_gives_the_same_positions(tmp_path):
 
 
 def test_height_and_zoom_decide_the_size_warning(tmp_path):
-    def warning(height_m, focal_35mm, input_scale=1):
+    def warning(height_m, focal_35mm, **settings):
         scene = Scene([(0, 0, 0, height_m, 0, -90)], focal_35mm=focal_35mm, textured=False)
         view = StillView(scene.write_still(tmp_path / "a.jpg", 0), (1920, 1080))
-        small = view.size_warning(("person", "car", "forklift"), input_scale)
+        small = view.size_warning(Card(classes=("person", "car", "forklift"), **settings))
         return list(small.lengths_px) if small else []
 
     assert warning(120, 24) == ["person"] and warning(700, 24) == ["person", "car"]
     assert warning(40, 24) == warning(120, 70) == warning(120, 24, input_scale=2) == []
+    assert warning(100, 24) == ["person"] and warning(100, 24, calibration=CALIBRATION) == []
 
 
 def test_each_real_vans_two_positions_agree(real_data):

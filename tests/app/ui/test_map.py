@@ -127,7 +127,7 @@ def test_attaching_a_log_and_choosing_maps(open_page, tilted, tmp_path, until, m
 
 def test_too_few_pixels_are_flagged_for_the_chosen_classes(open_page, tilted, status, until):
     page = open_page(tilted)
-    card = SimpleNamespace(classes=("person", "car"), input_scale=1)
+    card = SimpleNamespace(classes=("person", "car"), input_scale=1, calibration=None)
     status.for_recordings = SimpleNamespace(card=card, method=TILTED.detection_source().method)
     until(lambda: page.video.badges == ("TOO FEW PIXELS FOR: PERSON",))
     page.flight.set_filter(replace(page.flight.review.box_filter, hidden=frozenset({"person"})))
