@@ -1,11 +1,12 @@
-"""Collects the totals that `analyze` and `record` print for a flight."""
+"""Collects and prints the totals that `analyze` and `record` give for a flight."""
 
 from typing import Any
 
 import numpy as np
 
-from app.cli.output import say
+from app.cli.output import print_json, say
 from app.flight.review.activity import most_in_view
+from app.flight.review.doubles import CountRange
 from app.flight.review.remarks import position_remarks, size_warning
 from app.flight.review.review import Review
 from app.flight.store.spans import subtract
@@ -38,6 +39,10 @@ def flight_totals(review: Review) -> dict[str, Any]:
         "frames_followed": with_boxes - searched,
         "detections": boxes,
         "distinct": review.totals(),
+        "distinct_range": {
+            name: [each.low, each.high] for name, each in review.doubts().by_class.items()
+        },
+        "provisional": review.is_provisional,
         "most_in_view": {
             name: int(most)
             for name, (most,) in zip(review.sightings.classes, most_at_once, strict=True)
@@ -49,3 +54,18 @@ def flight_totals(review: Review) -> dict[str, Any]:
         "unexamined": unexamined,
         "warnings": warnings,
     }
+
+
+def print_totals(totals: dict[str, Any], *, as_json: bool) -> None:
+    if as_json:
+        print_json(totals)
+        return
+    counts = ", ".join(
+        f"{CountRange(totals['distinct'].get(name, 0), *bounds)} {name}"
+        for name, bounds in totals["distinct_range"].items()
+    )
+    examined = f"{totals['frames_examined']} of {totals['frames']} frames examined"
+    if totals["frames_followed"]:
+        examined += ", and objects followed between them"
+    remark = "; provisional" if totals["provisional"] else ""
+    print(f"{totals['flight']}: {counts or 'nothing found'}; {examined}{remark}")

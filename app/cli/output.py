@@ -3,7 +3,6 @@
 import json
 import sys
 import time
-from typing import Any
 
 _PROGRESS_EVERY_S = 5.0
 
@@ -14,17 +13,6 @@ def say(message: str) -> None:
 
 def print_json(value: object) -> None:
     print(json.dumps(value))
-
-
-def print_totals(totals: dict[str, Any], *, as_json: bool) -> None:
-    counts = ", ".join(f"{count} {name}" for name, count in totals["distinct"].items())
-    examined = f"{totals['frames_examined']} of {totals['frames']} frames examined"
-    if totals["frames_followed"]:
-        examined += ", and objects followed between them"
-    if as_json:
-        print_json(totals)
-    else:
-        print(f"{totals['flight']}: {counts or 'nothing found'}; {examined}")
 
 
 class ProgressLines:

@@ -60,7 +60,8 @@ def _section(
     crops = _blurred_crops(review, pictured, blur, progress) if blur else {}
     most = most_in_view(review, np.linspace(*span, _PLOT_BINS + 1))
     method, dismissed = review.examination.method, sightings.listed(review.box_filter, "dismissed")
-    distinct, sure = sightings.count(rows), sightings.count(rows[confirmed])
+    doubts = review.doubles.among(np.isin(range(len(sightings.records)), rows), review.box_filter)
+    distinct, sure = doubts.by_class, sightings.count(rows[confirmed])
     return {
         "facts": review.flight.facts,
         "span": span,
@@ -74,8 +75,10 @@ def _section(
             {"name": name, "rgb": class_rgb(i), "distinct": distinct[name], "confirmed": sure[name]}
             | {"in_view": most[i].tolist()}
             for i, name in enumerate(sightings.classes)
-            if distinct[name]
+            if name in distinct
         ],
+        "unchecked": len(doubts.pairs),
+        "provisional": review.is_provisional,
         "peak": max(int(most.max(initial=0)), 1),
         "gaps": _inside(review.gaps(), span),
         "unexamined": _inside(review.unexamined(), span),

@@ -1,6 +1,7 @@
 """Flights whose stored results are written directly, so that minutes of them cost nothing."""
 
 from datetime import UTC, datetime
+from unittest.mock import patch
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from app.flight.store.examination import BOX, ExaminedFrame, Findings, Method
 from app.flight.store.flight import Facts, Flight, create_flight
 from app.flight.store.segments import Segment
 from app.registration.keyframe_graph import FramePose, Keyframe
-from app.tracking.tracks import TRACK
+from app.tracking.tracks import LINK, TRACK
 
 SIZE = (640, 360)
 NOON = datetime(2026, 6, 1, 12, tzinfo=UTC)
@@ -36,11 +37,10 @@ def sightings_of(review):
 
 
 def store_flight(
-    folder, duration_s, fps, boxes_at, *, camera_x=lambda time_s: 0, started=NOON, same=None
+    folder, duration_s, fps, boxes_at, *, camera_x=lambda time_s: 0, started=NOON, **options
 ):
-    """`boxes_at` gives a time's cars. `camera_x` is the ground at the picture's left edge, `same`
-    maps a track to the earlier one whose sighting it joins, and without `started` the clock is a
-    guess."""
+    """`boxes_at` gives a time's cars. `camera_x` is the ground at the picture's left edge, and
+    without `started` the clock is a guess."""
     segment = Segment(
         start_s=0,
         duration_s=duration_s,
@@ -54,6 +54,15 @@ def store_flight(
         name=folder.name, started=started or NOON, clock_guessed=not started, thumbnail=b""
     )
     create_flight(folder, facts, [segment])
+    return store_examination(folder, boxes_at, camera_x=camera_x, fps=fps, **options)
+
+
+def store_examination(
+    folder, boxes_at, *, fps, camera_x=lambda time_s: 0, same=None, links=(), model="1"
+):
+    """`same` maps a track to the earlier one whose sighting it joins."""
+    with Flight(folder) as flight:
+        duration_s = flight.duration_s
     findings, tracks = Findings(keyframes=[(0, Keyframe(0, SIZE, {}), b"")]), {}
     for index in range(round(duration_s * fps)):
         time_s, left = index / fps, camera_x(index / fps)
@@ -73,8 +82,10 @@ def store_flight(
             )
         )
     findings.tracks = np.array(list(tracks.values()), TRACK)
-    method = Method(name="truth", weights="1", classes=CLASSES, threshold=0.3, lowest_score=0.1)
-    with Flight(folder) as flight, flight.examining(method) as examination:
+    method = Method(name="truth", weights=model, classes=CLASSES, threshold=0.3, lowest_score=0.1)
+    no_video = patch.object(Segment, "locate")
+    with no_video, Flight(folder) as flight, flight.examining(method) as examination:
         examination.save(findings)
+        examination.save_links(np.array(list(links), LINK), findings.tracks)
         examination.finish()
     return folder

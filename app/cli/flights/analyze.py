@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 
 from app.cli.options import add_json_option, add_model_options, add_range_options
-from app.cli.output import ProgressLines, print_totals, say
+from app.cli.output import ProgressLines, say
 from detector.errors import UserError
 
 
@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
         raise UserError("That range is empty. --to must be later than --from.")
 
     from app.analysis.planning import Sampling
-    from app.cli.flight_totals import flight_totals
+    from app.cli.flight_totals import flight_totals, print_totals
     from app.flight.review.review import Review
     from app.operations.analyzing import analyze_footage
     from app.operations.model_choice import ExaminationSettings

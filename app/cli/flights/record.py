@@ -4,7 +4,6 @@ import argparse
 from pathlib import Path
 
 from app.cli.options import add_json_option, add_model_options, number
-from app.cli.output import print_totals
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,6 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from app.cli.flight_totals import print_totals
     from app.cli.flights.record_run import record
 
     totals, complete = record(args)

@@ -100,7 +100,9 @@ def trace_inputs(examination: Examination, sightings: Sightings) -> bytes:
     track_ids, rows = sightings.tracks["id"], sightings.track_rows
     shares_row = (track_ids > 0) & np.isin(rows, rows[track_ids >= FIRST_DRAWN_TRACK])
     _, firsts, groups = np.unique(rows[shares_row], return_index=True, return_inverse=True)
-    return repr(inputs).encode() + track_ids[shares_row].tobytes() + firsts[groups].tobytes()
+    cuts = sightings.cut_tracks["id"], sightings.cut_tracks["first_s"]
+    arrays = track_ids[shares_row], firsts[groups], *cuts
+    return repr(inputs).encode() + b"".join(each.tobytes() for each in arrays)
 
 
 class TraceCache:

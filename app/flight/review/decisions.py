@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 
 from app.flight.review.drawn import DrawnBox
 from app.flight.store.edits import (
+    MOST_ANCHORS,
     Anchor,
     Edit,
     Merge,
     Note,
+    Split,
     Standing,
     TimedBox,
     Verdict,
@@ -53,7 +55,7 @@ class JudgedObject:
 
     decision: Decision = UNDECIDED
     anchors: dict[TimedBox, tuple[Anchor, int]] = field(default_factory=dict)
-    """Each anchor with a unique number: twice its first edit's id, plus 1 for a merge's second."""
+    """Each anchor with a unique number: its first edit's id times MOST_ANCHORS, plus its place."""
     drawn: list[DrawnBox] = field(default_factory=list)
     first_dismissal: float = math.inf
     """The id of the first edit that dismissed it."""
@@ -68,7 +70,7 @@ class JudgedObject:
         return [*self.anchors, *(box.anchor.view for box in self.drawn)]
 
     def add_anchor(self, anchor: Anchor, edit_id: int, place_in_edit: int = 0) -> None:
-        self.anchors.setdefault(anchor.view, (anchor, 2 * edit_id + place_in_edit))
+        self.anchors.setdefault(anchor.view, (anchor, MOST_ANCHORS * edit_id + place_in_edit))
 
     def apply(self, edit_id: int, edit: Verdict | Note) -> None:
         self.decision = self.decision.after(edit)
@@ -81,15 +83,28 @@ class JudgedObject:
         self.drawn += other.drawn
         self.first_dismissal = min(self.first_dismissal, other.first_dismissal)
 
+    def divide(self, split: Split) -> "JudgedObject":
+        """Gives up the views that a split moves, as an object with the same decision."""
+        moved = JudgedObject(self.decision, first_dismissal=self.first_dismissal)
+        for view in list(filter(split.moves, self.anchors)):
+            moved.anchors[view] = self.anchors.pop(view)
+        moved.drawn = [box for box in self.drawn if split.moves(box.anchor.view)]
+        self.drawn = [box for box in self.drawn if not split.moves(box.anchor.view)]
+        return moved
+
 
 def judged_objects(
     edits: Mapping[int, Edit], drawn: Sequence[DrawnBox], first_view: Callable[[TimedBox], TimedBox]
 ) -> list[JudgedObject]:
     """Replays the edits in order. Drawing a box confirms its object, until an edit says not."""
     objects: dict[TimedBox, JudgedObject] = {}
+    divided: set[TimedBox] = set()  # a split has overruled `first_view` for these
+
+    def key(view: TimedBox) -> TimedBox:
+        return view if view in divided else first_view(view)
 
     def object_at(anchor: Anchor) -> JudgedObject:
-        return objects.setdefault(first_view(anchor.view), JudgedObject())
+        return objects.setdefault(key(anchor.view), JudgedObject())
 
     for box in drawn:
         judged = object_at(box.anchor)
@@ -101,8 +116,16 @@ def judged_objects(
         if isinstance(edit, Verdict | Note):
             object_at(edit.anchor).apply(edit_id, edit)
         elif isinstance(edit, Merge):
-            judged, other = object_at(edit.anchor), object_at(edit.other)
-            if other is not judged:
-                judged.absorb(other)
-                objects |= {first_view(view): judged for view in other.views}
+            judged = object_at(edit.anchor)
+            for other in map(object_at, anchors_of(edit)):
+                if other is not judged:
+                    judged.absorb(other)
+                    objects |= {key(view): judged for view in other.views}
+        elif isinstance(edit, Split):
+            for part in edit.parts:
+                whole = objects.get(key(part.view))
+                if whole and len(set(map(edit.moves, whole.views))) == 2:
+                    divided.update(whole.views)
+                    for each in (whole.divide(edit), whole):
+                        objects |= dict.fromkeys(each.views, each)
     return list(dict.fromkeys(objects.values()))

@@ -4,12 +4,14 @@ The tracker has already grouped its tracks into sightings. `group_by_object` ame
 each object that the operator judged is exactly one sighting, whatever the tracker made of it.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from app.flight.review.anchoring import TrackSearch
 from app.flight.review.decisions import UNDECIDED, JudgedObject
+from app.flight.review.split_examination import SplitSearch
 from app.flight.store.edits import Anchor
 from app.tracking.tracks import TRACK, group_tracks
 
@@ -22,11 +24,11 @@ Numbers = dict[JudgedObject, int]
 
 
 def group_by_object(
-    search: TrackSearch | None, objects: Sequence[JudgedObject], classes: Sequence[str]
+    search: SplitSearch | None, objects: Sequence[JudgedObject], classes: Sequence[str]
 ) -> tuple[np.ndarray, Numbers]:
     """Returns all TRACK records in order of id, each with its sighting's number in `sighting`."""
     found = search.tracks.copy() if search else np.zeros(0, TRACK)
-    found["sighting"] = _numbered(found, search.examination.method.threshold if search else 0)
+    found["sighting"] = _numbered(search) if search else 0
     owners = _claim_tracks(objects, search) if search else {}
     numbers = _renumber(found, owners, objects)
     stand_ins = [
@@ -39,13 +41,18 @@ def group_by_object(
 
 
 def join_by_position(
-    tracks: np.ndarray, numbers: Numbers, joins: np.ndarray, edits_before_joins: int
+    tracks: np.ndarray,
+    numbers: Numbers,
+    joins: np.ndarray,
+    kept_apart: np.ndarray,
+    edits_before_joins: int,
 ) -> Numbers:
     """Joins the sightings of each pair of tracks in `joins`. It renumbers the tracks in place, and
     returns the objects' new numbers.
 
-    It never lets one decision overrule another. Nor does it join a sighting that was dismissed
-    before the positions were known, which may have been for being the other's double.
+    It never lets one decision overrule another, or joins a pair of tracks in `kept_apart`. Nor
+    does it join a sighting that was dismissed before the positions were known, which may have been
+    for being the other's double.
     """
     decided = {number: each for each, number in numbers.items() if each.decision != UNDECIDED}
     unchanged = np.arange(tracks["sighting"].max(initial=0) + 1)
@@ -56,13 +63,21 @@ def join_by_position(
             number = int(joined_to[number])
         return number
 
-    joins = joins[np.isin(joins, tracks["id"]).all(axis=1)]
-    for pair in tracks["sighting"][np.searchsorted(tracks["id"], joins)].tolist():
+    def numbers_of(pairs: np.ndarray) -> list[list[int]]:
+        pairs = pairs[np.isin(pairs, tracks["id"]).all(axis=1)]
+        return tracks["sighting"][np.searchsorted(tracks["id"], pairs)].tolist()
+
+    splits: dict[int, set[int]] = defaultdict(set)  # the splits that each sighting is a side of
+    for index, pair in enumerate(numbers_of(kept_apart)):
+        for number in pair:
+            splits[number].add(index)
+    for pair in numbers_of(joins):
         low, high = sorted(map(root, pair))
         held = [decided[number] for number in (low, high) if number in decided]
         dismissed_before = any(each.first_dismissal <= edits_before_joins for each in held)
-        if low != high and len(held) < 2 and not dismissed_before:
+        if low != high and len(held) < 2 and not (dismissed_before or splits[low] & splits[high]):
             joined_to[high] = low
+            splits[low] |= splits[high]
             if held:
                 decided[low] = held[0]
     for number in np.flatnonzero(joined_to != unchanged).tolist():
@@ -71,12 +86,15 @@ def join_by_position(
     return {each: int(joined_to[number]) for each, number in numbers.items()}
 
 
-def _numbered(tracks: np.ndarray, threshold: float) -> np.ndarray:
+def _numbered(search: SplitSearch) -> np.ndarray:
     """Returns each track's sighting number, counted from 1. Sightings that reach the model's own
-    threshold come first, and no verdict or slider changes the numbers."""
-    records, rows = group_tracks(tracks)
-    keys = records["sighting"], records["first_s"], records["score"] < threshold
-    return np.argsort(np.lexsort(keys))[rows] + 1
+    threshold come first, and those that were split off last. No verdict or slider changes them."""
+    stored, _ = group_tracks(search.examination.stored.tracks)
+    is_faint = stored["score"] < search.examination.method.threshold
+    ranks = np.argsort(np.lexsort((stored["sighting"], stored["first_s"], is_faint)))
+    ids = np.union1d(stored["sighting"], search.tracks["sighting"])
+    numbers = np.r_[ranks, len(ranks) : len(ids)] + 1
+    return numbers[np.searchsorted(ids, search.tracks["sighting"])]
 
 
 def _claim_tracks(objects: Sequence[JudgedObject], search: TrackSearch) -> Owners:

@@ -1,7 +1,9 @@
 """Applies the operator's edits to an examination. The window and every export read this."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,11 +12,13 @@ from app.flight.geolocation.positions import Positions
 from app.flight.labelling.label_propagation import LabelPropagation
 from app.flight.review.anchoring import TrackSearch
 from app.flight.review.decisions import judged_objects
-from app.flight.review.drawn import DrawnBox, drawn_boxes
+from app.flight.review.doubles import Answer, Doubles, Doubts
+from app.flight.review.drawn import FIRST_DRAWN_TRACK, DrawnBox, drawn_boxes
 from app.flight.review.examined_flight import ExaminedFlight
 from app.flight.review.identities import Identities
 from app.flight.review.overlay import Overlay, shown_boxes, with_drawn_boxes
 from app.flight.review.sightings import Sightings
+from app.flight.review.split_examination import FIRST_CUT_TRACK, SplitExamination, SplitSearch
 from app.flight.store.edits import (
     Anchor,
     Bookmark,
@@ -22,16 +26,26 @@ from app.flight.store.edits import (
     EditLog,
     Merge,
     Note,
+    Split,
     Standing,
     Verdict,
-    anchors_of,
+    compared_in,
 )
 from app.flight.store.examination import Examination, ExaminedFrame
 from app.flight.store.labels import LabelLog
 from app.geo.position import Position
 from app.tracking.box_filter import BoxFilter
+from app.tracking.tracks import LINK
 from app.video.files import SAME_TIME_S
 from detector.errors import UserError
+
+
+class SightingRef(NamedTuple):
+    """Names a sighting in a way that outlasts any edit, and any change of examination."""
+
+    examination_id: int | None
+    track: int
+    anchor: Anchor
 
 
 class Review(ExaminedFlight):
@@ -45,7 +59,9 @@ class Review(ExaminedFlight):
         super().__init__(folder)
         self.positions, self._locating = Positions(self.flight), locating
         self._log, self.propagation = EditLog(self.flight.database), LabelPropagation(self.flight)
-        self._searches: dict[int, TrackSearch] = {}
+        self._stored_searches: dict[int, TrackSearch] = {}
+        self._searches: dict[int, SplitSearch] = {}
+        self._search: SplitSearch | None = None
         self._checksum = 0
         self.defers_rebuilding = False
         """If set, an edit that needs the sightings built again only sets `needs_rebuild`."""
@@ -58,6 +74,8 @@ class Review(ExaminedFlight):
 
     def reload(self, located: Positions | None = None) -> None:
         """Reads what other threads have saved, and takes the positions that one has computed."""
+        if self._search:
+            self.examination = self._search.examination.stored.examination
         super().reload()
         facts, examination = self.flight.facts, self.examination
         self.positions.reload(examination)
@@ -65,7 +83,6 @@ class Review(ExaminedFlight):
             self.positions.take_from(located)
         if self._locating:
             self.positions.compute()
-        self._seen_live = examination.seen_live() if examination else None
         self._refresh_searches()
         own_threshold = examination.method.threshold if examination else 0
         self.box_filter = BoxFilter(facts.threshold or own_threshold, facts.hidden)
@@ -75,7 +92,9 @@ class Review(ExaminedFlight):
     def preload(self) -> None:
         """Computes now what would otherwise be computed, slowly, when it is first shown."""
         _ = self.estimates, self.keyframe_graph, self.positions.camera_poses
-        _ = self.flight.geodata.fixes, self.flight.geodata.ground
+        _ = self.flight.geodata.fixes, self.flight.geodata.ground, self.doubles
+        for piece in self.sightings.cut_tracks:
+            self.crop_of_track(piece)
         for each in self.lines_and_zones.values():
             if drawn_on := self.frame_near(each.time_s):
                 self.keyframe_graph.around(drawn_on.frame_pose.keyframe_id)
@@ -84,14 +103,21 @@ class Review(ExaminedFlight):
         """Reads the edits, and builds the sightings from them and the tracks."""
         self._read_edits()
         edits = self._sighting_edits
+        splits = {edit_id: edit for edit_id, edit in edits.items() if isinstance(edit, Split)}
+        self._apply_splits(splits)
+        self._seen_live = self.examination.seen_live() if self.examination else None
+        views = [anchor.view for each in splits.values() for anchor in (each.anchor, each.other)]
+        kept_apart = [self._search.track_under(view) or 0 for view in views] if self._search else []
         self.identities = Identities(edits, self.drawn, list(self._searches.values()))
         drawn = [box for box in self.drawn if not self._is_only_a_label(box)]
         self.sightings = Sightings(
             self._search,
             judged_objects(edits, drawn, self.identities.first_view),
             self.positions.joins,
+            np.array(kept_apart, int).reshape(-1, 2),
             self.flight.facts.edits_before_positions,
         )
+        self.__dict__.pop("doubles", None)
         self.needs_rebuild = False
 
     def reload_drawn(self) -> None:
@@ -111,6 +137,11 @@ class Review(ExaminedFlight):
         return self.sightings.counted(self.box_filter)
 
     @property
+    def is_provisional(self) -> bool:
+        """Whether the counts are of an examination that has more to do."""
+        return bool(self.examination and not self.examination.finished)
+
+    @property
     def counts_stamp(self) -> tuple[object, ...]:
         """A value that changes with the sightings, their classes, or which of them count."""
         return self.sightings, self.sightings.records["class_id"].tobytes(), self.counted.tobytes()
@@ -118,6 +149,20 @@ class Review(ExaminedFlight):
     def totals(self) -> dict[str, int]:
         """Returns the count of each class that has any."""
         return {name: count for name, count in self.sightings.count(self.counted).items() if count}
+
+    @cached_property
+    def doubles(self) -> Doubles:
+        """The doubtful links that no edit has settled."""
+        joins = np.ones(len(self.positions.joins), LINK)
+        joins["first"], joins["second"] = self.positions.joins.T
+        links = np.concatenate([self._search.links, joins]) if self._search else joins
+        compared = filter(None, map(compared_in, self._sighting_edits.values()))
+        answers = [Answer(views, list(map(self.row_at, views))) for views in compared]
+        return Doubles(self.sightings, links, answers, stills=self.flight.has_stills)
+
+    def doubts(self) -> Doubts:
+        """Returns the doubtful links among the sightings that count, and the totals' ranges."""
+        return self.doubles.among(self.counted, self.box_filter)
 
     def in_view(self, overlay: Overlay) -> dict[str, int]:
         """Returns the count of each class in one frame."""
@@ -145,6 +190,15 @@ class Review(ExaminedFlight):
         new[self.sightings.rows_of_tracks(np.array(self._seen_live, int))] = False
         return new[:-1]
 
+    def frame_near(self, time_s: float, within_s: float = SAME_TIME_S) -> ExaminedFrame | None:
+        """Boxes are interpolated along the stored tracks, so that a cut leaves no gap or ghost."""
+        frame = super().frame_near(time_s, within_s)
+        return self._search.examination.relabelled(frame) if self._search and frame else frame
+
+    def every_frame(self, from_s: float, to_s: float) -> Iterator[ExaminedFrame]:
+        frames = super().every_frame(from_s, to_s)
+        return map(self._search.examination.relabelled, frames) if self._search else frames
+
     def pages(self, from_s: float = 0) -> Iterator[list[ExaminedFrame]]:
         """Yields the examined frames from that time on, a page at a time, with the drawn boxes."""
         for page in self.examination.pages(from_s) if self.examination else ():
@@ -167,7 +221,7 @@ class Review(ExaminedFlight):
         """Returns the tracks that confirmed sightings of the wanted classes had in the other
         examinations in which they were judged. Those may have followed them for longer."""
         views = self.sightings.confirmed_views(wanted)
-        found = []
+        found: list[tuple[Examination, list[int]]] = []
         for search in self._searches.values():
             judged = [search.sighting_under(view) for view in views if search.found_exactly(view)]
             if search is not self._search and (numbers := list(filter(None, judged))):
@@ -181,8 +235,17 @@ class Review(ExaminedFlight):
             return self._log.crop(edit_id)
         if drawn := self.sightings.drawn_box_behind(row):
             return self.propagation.crop(*drawn.anchor.view)
-        assert self.examination
-        return self.examination.crop(int(self.sightings.records["id"][row]))
+        return self.crop_of_track(self.sightings.records[row])
+
+    def crop_of_track(self, track: np.ndarray) -> bytes:
+        """Returns a JPEG of a TRACK record's clearest view. For a track that the operator made, it
+        returns its sighting's."""
+        track_id = int(track["id"])
+        if not (self.examination and 0 < track_id < FIRST_DRAWN_TRACK):
+            return self.crop(self.sightings.row_of_track(track_id))
+        if (crop := self.examination.crop(track_id)) or track_id < FIRST_CUT_TRACK:
+            return crop
+        return self.propagation.crop(*self.sightings.view_of(track).view)
 
     def kind(self, row: int) -> str:
         """Returns the verifier's finer name for a sighting, such as "van", or an empty text."""
@@ -194,6 +257,21 @@ class Review(ExaminedFlight):
         if (row := self.sightings.row_at(anchor)) >= 0 or not self._search:
             return row
         return self.sightings.row_of_track(self._search.track_under(anchor.view) or 0)
+
+    def ref(self, row: int) -> SightingRef | None:
+        """Returns a lasting name for the sighting in that row, or None for -1."""
+        if row < 0:
+            return None
+        track = int(self.sightings.records["id"][row])
+        return SightingRef(self.flight.facts.examination, track, self.sightings.anchor(row))
+
+    def row_of(self, ref: SightingRef | None) -> int:
+        """Returns the row that a sighting now has, or -1 if it is gone."""
+        if not ref:
+            return -1
+        is_same_examination = ref.examination_id == self.flight.facts.examination
+        row = self.sightings.row_of_track(ref.track) if is_same_examination else -1
+        return row if row >= 0 else self.row_at(ref.anchor)
 
     def save_filter(self) -> None:
         """Saves the threshold and the hidden classes with the flight."""
@@ -218,7 +296,7 @@ class Review(ExaminedFlight):
         checksum = self._log.checksum()
         # Other threads can edit too.
         is_only_change = checksum == self._checksum + edit_id and not self.needs_rebuild
-        if is_only_change and not anchors_of(edit):
+        if is_only_change and not _shapes_sightings(edit):
             self._read_edits()
         elif is_only_change and self._apply_alone(edit_id, edit):
             self._checksum = checksum
@@ -239,7 +317,7 @@ class Review(ExaminedFlight):
     def _read_edits(self) -> None:
         self._checksum = self._log.checksum()
         edits = self._log.read().items()
-        self._sighting_edits = {i: edit for i, edit in edits if anchors_of(edit)}
+        self._sighting_edits = {i: edit for i, edit in edits if _shapes_sightings(edit)}
         self.lines_and_zones = {i: edit for i, edit in edits if isinstance(edit, LineOrZone)}
         self.bookmarks = {i: edit for i, edit in edits if isinstance(edit, Bookmark)}
 
@@ -260,14 +338,25 @@ class Review(ExaminedFlight):
 
     def _refresh_searches(self) -> None:
         """Keeps each examination's search, with its cached answers, unless that can still grow."""
-        kept, self._searches = self._searches, {}
+        kept, self._stored_searches = self._stored_searches, {}
         for each in self.flight.examinations():
             search = kept.get(each.id)
             if not (search and search.examination == each and each.is_final):
                 search = TrackSearch(each, stills=self.flight.has_stills)
             if each.finished or each.id == self.flight.facts.examination:
-                self._searches[each.id] = search
+                self._stored_searches[each.id] = search
+
+    def _apply_splits(self, splits: dict[int, Split]) -> None:
+        """Splits each examination's tracks. A search is kept, with its cached answers, if they are
+        as they were."""
+        kept, self._searches = self._searches, {}
+        for examination_id, stored in self._stored_searches.items():
+            search, examination = kept.get(examination_id), SplitExamination(stored, splits)
+            if not (search and search.holds_for(examination)):
+                search = SplitSearch(examination, stills=self.flight.has_stills)
+            self._searches[examination_id] = search
         self._search = self._searches[self.examination.id] if self.examination else None
+        self.examination = self._search.examination if self._search else None
 
     def _is_only_a_label(self, box: DrawnBox) -> bool:
         """Returns whether the box only corrects an object that the model counts anyway."""
@@ -278,3 +367,7 @@ class Review(ExaminedFlight):
             return False
         scores = search.tracks["score"][search.tracks["sighting"] == search.sighting_of(track)]
         return bool(scores.max() >= search.examination.method.threshold)
+
+
+def _shapes_sightings(edit: Edit) -> bool:
+    return isinstance(edit, Verdict | Note | Merge | Split)

@@ -5,12 +5,14 @@ kinds of integer name things here:
 
 - A **row** is a sighting's index in the table. Any edit can change it.
 - A **number** is what the operator sees, as in "#12". Verdicts and the threshold do not change it.
-- A **track id** names a track. The tracker's count from 1, and those of drawn boxes from
-  FIRST_DRAWN_TRACK. A negative one stands for an edit whose object this model did not find.
+- A **track id** names a track. The tracker's count from 1, the pieces of cut tracks from
+  FIRST_CUT_TRACK, and drawn boxes from FIRST_DRAWN_TRACK. A negative one stands for an edit whose
+  object this model did not find.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import combinations
 
 import numpy as np
 
@@ -18,7 +20,8 @@ from app.flight.review.anchoring import TrackSearch
 from app.flight.review.decisions import UNDECIDED, Decision, JudgedObject
 from app.flight.review.drawn import FIRST_DRAWN_TRACK, DrawnBox
 from app.flight.review.grouping import group_by_object, join_by_position
-from app.flight.store.edits import Anchor, Note, Standing, TimedBox, Verdict
+from app.flight.review.split_examination import FIRST_CUT_TRACK, SplitSearch
+from app.flight.store.edits import MOST_ANCHORS, Anchor, Note, Standing, TimedBox, Verdict
 from app.tracking.box_filter import BoxFilter
 from app.tracking.tracks import group_tracks
 from detector.boxes import Mask
@@ -40,17 +43,19 @@ class Sightings:
 
     def __init__(
         self,
-        search: TrackSearch | None,
+        search: SplitSearch | None,
         objects: Sequence[JudgedObject],
         joins: np.ndarray,
+        kept_apart: np.ndarray,
         edits_before_joins: int,
     ) -> None:
-        """`joins` are pairs of tracks that their positions show to be of one object."""
+        """`joins` are pairs of tracks that their positions show to be of one object, and
+        `kept_apart` are pairs that the operator said are of two."""
         self.drawn = [box for each in objects for box in each.drawn]
         model_classes = search.examination.method.classes if search else ()
         self.classes = tuple(dict.fromkeys([*model_classes, *_classes_of(objects)]))
         self.tracks, numbers = group_by_object(search, objects, self.classes)
-        numbers = join_by_position(self.tracks, numbers, joins, edits_before_joins)
+        numbers = join_by_position(self.tracks, numbers, joins, kept_apart, edits_before_joins)
         self.track_spans = np.column_stack([self.tracks["first_s"], self.tracks["last_s"]])
         self._track_ids = self.tracks["id"].copy()  # contiguous, which is far quicker to search
 
@@ -135,7 +140,7 @@ class Sightings:
     def edit_behind(self, row: int) -> int | None:
         """Returns the id of the edit that keeps a sighting with no track, or else None."""
         track = int(self.records["id"][row])
-        return -track // 2 if track < 0 else None  # `add_anchor` numbers two anchors an edit
+        return -track // MOST_ANCHORS if track < 0 else None
 
     def drawn_box_behind(self, row: int) -> DrawnBox | None:
         """Returns the drawn box that is a sighting's clearest view, or else None."""
@@ -147,6 +152,22 @@ class Sightings:
         """Returns the views of the confirmed sightings whose class is wanted."""
         confirmed = [e for e in self._objects.values() if e.decision.standing == "confirmed"]
         return [view for e in confirmed if wanted(e.decision.class_name) for view in e.views]
+
+    def rivals(self) -> Iterator[tuple[int, int]]:
+        """Yields the clearest tracks of each two sightings that this model takes for one, and that
+        are two only because the operator judged each in an earlier examination."""
+        drawn = {box.anchor.view for box in self.drawn}
+        for sighting, views in self._views_on.items():
+            for view, other in combinations(sorted(views - drawn) if sighting else (), 2):
+                rows = [self._view_rows[view], self._view_rows[other]]
+                if rows[0] != rows[1] and view[0] != other[0]:
+                    yield tuple(self.records["id"][rows].tolist())
+
+    @property
+    def cut_tracks(self) -> np.ndarray:
+        """The TRACK record of each piece of a track that the operator cut."""
+        first, end = np.searchsorted(self._track_ids, [FIRST_CUT_TRACK, FIRST_DRAWN_TRACK])
+        return self.tracks[first:end]
 
     def found_by_model(self) -> Mask:
         """Marks the sightings whose clearest view is the model's."""
@@ -166,10 +187,18 @@ class Sightings:
         named = self._objects[row].anchor if row in self._objects else self.clearest_view(row)
         return Anchor(*named.view, class_name or self.class_name(row))
 
+    def anchors(self, row: int) -> list[Anchor]:
+        """Returns an anchor for each view by which edits and drawn boxes name a sighting."""
+        views = self._objects[row].views if row in self._objects else []
+        return [Anchor(*view, self.class_name(row)) for view in views]
+
     def clearest_view(self, row: int) -> Anchor:
-        record = self.records[row]
-        box = tuple(record["best_xyxy"].tolist())
-        return Anchor(float(record["best_s"]), box, self.class_name(row))
+        return self.view_of(self.records[row])
+
+    def view_of(self, track: np.ndarray) -> Anchor:
+        """Returns the clearest view of a TRACK record."""
+        box = tuple(track["best_xyxy"].tolist())
+        return Anchor(float(track["best_s"]), box, self.classes[track["class_id"]])
 
     def _place_objects(
         self,

@@ -9,8 +9,10 @@ import msgspec
 
 from app.counting.lines_and_zones import LineOrZone
 from app.flight.store.database import Database
+from app.flight.store.spans import Span
 from app.flight.store.undo_log import UndoLog
 from app.telemetry.wgs84 import LatLon
+from app.video.files import SAME_TIME_S
 
 Standing = Literal["unreviewed", "confirmed", "dismissed"]
 TimedBox = tuple[float, tuple[float, float, float, float]]
@@ -37,18 +39,32 @@ class Verdict(msgspec.Struct, frozen=True, tag="verdict"):
     standing: Standing
 
 
-class Merge(msgspec.Struct, frozen=True, tag="merge"):
-    """Says that two sightings are one object."""
+class Merge(msgspec.Struct, frozen=True, tag="merge", omit_defaults=True):
+    """Says that two sightings are one object. If both anchors are one, it upholds a link."""
 
     anchor: Anchor
     other: Anchor
+    compared: tuple[Anchor, ...] = ()
+    """The two views that the operator was shown side by side, if they were asked."""
 
 
 class Split(msgspec.Struct, frozen=True, tag="split"):
-    """Says that two views are of different objects. A track that holds both ends before `other`."""
+    """Says that two views are of different objects. A sighting that holds both is divided, and a
+    track that holds both is cut."""
 
     anchor: Anchor
     other: Anchor
+    spans: tuple[Span, ...] = ()
+    """The times at which such a sighting goes with `other`."""
+    parts: tuple[Anchor, ...] = ()
+    """If the sighting had been put together by edits or by position, an anchor on each part."""
+
+    def covers(self, time_s: float) -> bool:
+        return any(start - SAME_TIME_S <= time_s <= end + SAME_TIME_S for start, end in self.spans)
+
+    def moves(self, view: TimedBox) -> bool:
+        """Returns whether a view of the divided sighting goes with `other`."""
+        return view == self.other.view or (view != self.anchor.view and self.covers(view[0]))
 
 
 class AddedSighting(msgspec.Struct, frozen=True, tag="sighting"):
@@ -96,11 +112,22 @@ Edit = (
 )
 
 
+MOST_ANCHORS = 4
+"""The most that `anchors_of` returns for one edit."""
+
+
 def anchors_of(edit: Edit) -> tuple[Anchor, ...]:
     """Returns the anchors of a verdict, note or merge, and none for any other edit."""
     if isinstance(edit, Merge):
-        return edit.anchor, edit.other
+        return edit.anchor, edit.other, *edit.compared
     return (edit.anchor,) if isinstance(edit, Verdict | Note) else ()
+
+
+def compared_in(edit: Edit) -> tuple[Anchor, ...]:
+    """Returns the two views that a split or an answer is about, and none for any other edit."""
+    if isinstance(edit, Split):
+        return edit.anchor, edit.other
+    return edit.compared if isinstance(edit, Merge) else ()
 
 
 class EditLog(UndoLog[Edit]):

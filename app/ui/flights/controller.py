@@ -6,6 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
+from app.analysis.planning import PassPlanner
 from app.flight.store.flight import Flight
 from app.live.detector_worker import LoadedModel
 from app.operations.analyzing import examine_flight
@@ -43,11 +44,15 @@ class FlightController(QObject):
     def is_examining(self, folder: Path) -> bool:
         return any(job.flight == folder for job in self.jobs.examining.pending)
 
-    def examine(self, folder: Path, *, again: bool = False) -> None:
+    def examine(
+        self, folder: Path, *, again: bool = False, planner: PassPlanner | None = None
+    ) -> None:
         """Queues an examination with the model in use, unless the flight has one queued."""
         if not self.is_examining(folder):
             model = str(self.model.path) if self.model else None
-            settings = ExaminationSettings(model, device=self._session.device, again=again)
+            settings = ExaminationSettings(
+                model, device=self._session.device, again=again, planner=planner
+            )
             work = partial(examine_flight, folder, settings, self.notice.emit)
             self.jobs.examining.add(Job(work, flight=folder))
             self.library.changed.emit()

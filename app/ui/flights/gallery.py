@@ -5,16 +5,18 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, QSize
-from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QComboBox, QMenu, QWidget
 
-from app.flight.store.edits import Standing
+from app.flight.review.review import Review, SightingRef
+from app.flight.review.splitting import split_from, split_off
+from app.flight.store.edits import Split, Standing
 from app.flight.store.spans import clock_text
 from app.ui.flights.map.position_line import PositionLine
 from app.ui.flights.open_flight import OpenFlight
+from app.ui.flights.sighting_grid import SightingGrid
 from app.ui.theme import class_icon
-from app.ui.widgets.basics import Grow, ask_text, button, column, label, row, tip
-from app.ui.widgets.picture_grid import GridItem, PictureGrid
+from app.ui.widgets.basics import Grow, ask_text, button, column, label, row, shortcut, tip
+from app.ui.widgets.picture_grid import GridItem
 from detector.labels.class_rules import spelt_as_in
 
 _LISTS: dict[str, Standing | None] = {
@@ -28,24 +30,9 @@ _TIPS = (
     "It is not real, and never counts",
     "Confirm it as another class",
     "It was counted twice: press this on one, then on the other",
+    "It is two objects: go to a frame where its box is on the other one",
     "A few words, which go into the exports",
 )
-
-
-class _SightingGrid(PictureGrid):
-    """A grid whose arrow keys keep their place among the verdicts and other keys."""
-
-    def __init__(self, item_at: Callable[[int], GridItem], flight: OpenFlight) -> None:
-        super().__init__(item_at, QSize(112, 96), lines=2)
-        self.setAccessibleName("Sightings")
-        self._flight = flight
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if self._flight.is_behind:  # Qt deletes the event itself when this returns
-            copy = QKeyEvent(event.type(), event.key(), event.modifiers(), event.text())
-            self._flight.in_turn(partial(super().keyPressEvent, copy))
-        else:
-            super().keyPressEvent(event)
 
 
 class Gallery(QWidget):
@@ -53,9 +40,9 @@ class Gallery(QWidget):
         super().__init__()
         self._flight = flight
         self.rows = np.zeros(0, int)
-        self._merging = 0  # a track of the first of the two
+        self._merging: SightingRef | None = None  # the first of the two
         self._updating = False
-        self.grid = _SightingGrid(self._grid_item, flight)
+        self.grid = SightingGrid(self._grid_item, flight, QSize(112, 96), "Sightings")
         self.which, self.order = QComboBox(), QComboBox()
         self.hint = label(role="muted", wrap=True)
         self.progress = label(role="muted")
@@ -72,10 +59,12 @@ class Gallery(QWidget):
             button("Dismiss", partial(self.decide, "dismissed"), "X"),
             button("Class", lambda: None),
             button("Merge", self.merge, "M"),
+            button("Split", lambda: None),
             button("Note", self._write_note, "N"),
         )
         self._actions[2].setMenu(self._classes)
         self._actions[2].setToolTip("1 to 9")
+        self._actions[4].setMenu(self._split_menu())
         for action, text in zip(self._actions, _TIPS, strict=True):
             tip(action, text)
 
@@ -100,16 +89,45 @@ class Gallery(QWidget):
         """Marks the chosen sighting for merging, or merges it with the one that was marked."""
         self._flight.in_turn(self._merge)
 
+    def _split_menu(self) -> QMenu:
+        menu = QMenu(self)
+        for text, keys, make in (
+            ("From this frame on, it is another object", "S", split_from),
+            ("Only while it stays in view here, it is another object", "Shift+S", split_off),
+        ):
+            action = partial(self._flight.in_turn, partial(self._split, make))
+            menu.addAction(f"{text}\t{keys}", action)
+            shortcut(keys, action, self, anywhere=True)
+        return menu
+
+    def _split(self, make: Callable[[Review, int, float], Split]) -> None:
+        flight, row = self._flight, self._flight.row
+
+        def split(review: Review) -> Split:
+            review.edit(edit := make(review, row, flight.time_s))
+            return edit
+
+        if row >= 0:
+            flight.player.playing = False
+            flight.change(split, self._show_split)
+
+    def _show_split(self, split: Split) -> None:
+        flight, review = self._flight, self._flight.review
+        flight.select(row := review.row_at(split.other), jump=False)
+        if row >= 0 and not review.counted[row]:
+            number = review.sightings.number(row)
+            flight.controller.news.emit(f"The new sighting, #{number}, counts if you confirm it.")
+
     def _decide(self, standing: Standing, class_name: str) -> None:
         flight, row, position = self._flight, self._flight.row, self.grid.current
         if row < 0:
             return
         following = self.rows[position + 1 : position + 2] if position >= 0 else self.rows[:0]
-        tracks = flight.review.sightings.records["id"][following].tolist()
+        ref = flight.review.ref(int(following[0])) if len(following) else None
 
         def go_to_following(_: None) -> None:
-            if tracks:
-                flight.select_track(tracks[0])
+            if (row := flight.review.row_of(ref)) >= 0:
+                flight.select(row)
 
         flight.change(lambda review: review.decide(row, standing, class_name), go_to_following)
 
@@ -118,9 +136,9 @@ class Gallery(QWidget):
             self._decide("confirmed", classes[class_id])
 
     def _merge(self) -> None:
-        flight, sightings = self._flight, self._flight.review.sightings
-        first, second = sightings.row_of_track(self._merging), flight.row
-        self._merging = int(sightings.records["id"][second]) if first < 0 <= second else 0
+        flight = self._flight
+        first, second = flight.review.row_of(self._merging), flight.row
+        self._merging = flight.review.ref(second) if first < 0 else None
         if min(first, second) >= 0 and first != second:
             flight.change(lambda review: review.merge(first, second))
         self._list()
@@ -173,14 +191,13 @@ class Gallery(QWidget):
         self._updating = False
         for action in self._actions:
             action.setEnabled(flight.row >= 0 or flight.is_behind)  # Undo is about to choose one
-        if flight.review.sightings.row_of_track(self._merging) >= 0:
+        if flight.review.row_of(self._merging) >= 0:
             self.hint.setText("Now choose the same object's other sighting, and press M.")
         elif len(self.rows) and flight.row < 0:
             self.hint.setText("Click a sighting here or in the picture to review it.")
         elif len(self.rows):
-            self.hint.setText(
-                self._note()[:100] or "C confirms, X dismisses, 1 to 9 set the class."
-            )
+            keys = "D checks the doubles" if len(flight.doubts.pairs) else "1 to 9 set the class"
+            self.hint.setText(self._note()[:100] or f"C confirms, X dismisses, {keys}.")
         elif self.which.currentText() == _NEW:
             self.hint.setText("The skipped frames held nothing new.")
         elif flight.controller.is_examining(flight.folder):
@@ -209,6 +226,6 @@ class Gallery(QWidget):
             f"{clock_text(record['best_s'])}  {score}  {decision.note}",
         )
         badge = _BADGES.get(decision.standing, ("", ""))
-        if row == sightings.row_of_track(self._merging):
+        if row == review.row_of(self._merging):
             badge = ("Merging", "warning")
         return GridItem(review.crop(row), lines, *badge, dimmed=decision.standing == "dismissed")

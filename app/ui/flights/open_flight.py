@@ -14,16 +14,19 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from app.counting.lines_and_zones import LineOrZone
 from app.flight.counts.traces import Trace, trace_inputs
 from app.flight.geolocation.positions import Positions
+from app.flight.review.doubles import Doubts
 from app.flight.review.remarks import size_warning
-from app.flight.review.review import Overlay, Review
-from app.flight.store.edits import Bookmark, Edit, Merge, Note, Removal, Verdict
+from app.flight.review.review import Overlay, Review, SightingRef
+from app.flight.store.edits import Bookmark, Edit, Merge, Note, Removal, Split, Verdict
 from app.flight.store.examination import ExaminedFrame
 from app.flight.store.flight import Flight
 from app.flight.store.footage import Shot
 from app.flight.store.segments import Segment
+from app.flight.store.spans import Span
 from app.geo.resolution import TooSmall
 from app.operations.flights import find_missing, trace_flight
 from app.operations.jobs import Job
+from app.operations.looking_harder import can_look_harder, plan_harder_look
 from app.operations.model_choice import NextExamination, next_examination
 from app.operations.player import Player
 from app.operations.telemetry import locate_flight
@@ -79,6 +82,7 @@ class OpenFlight(QObject):
         self.time_s = 0.0
         self.track = 0
         """A track of the chosen sighting, whose row and number can both change."""
+        self._doubts: tuple[object, Doubts] | None = None
         self._tracing: Job | None = None
         self._traced_for: object = None
         self._locating: Job | None = None
@@ -136,6 +140,14 @@ class OpenFlight(QObject):
         return self.review.sightings.row_of_track(self.track)
 
     @property
+    def doubts(self) -> Doubts:
+        """The doubtful links and the totals' ranges, computed again only when they can differ."""
+        stamp = self.review.counts_stamp, self.review.box_filter
+        if not (self._doubts and self._doubts[0] == stamp):
+            self._doubts = stamp, self.review.doubts()
+        return self._doubts[1]
+
+    @property
     def overlay(self) -> Overlay | None:
         return self.review.overlay(self.frame, also=self.row) if self.frame else None
 
@@ -178,6 +190,18 @@ class OpenFlight(QObject):
         self.controller.examine(self.folder, again=again)
         self.changed.emit()
 
+    @property
+    def can_look_harder(self) -> bool:
+        model = self.controller.model
+        is_free = not (self.missing or self.controller.is_examining(self.folder))
+        return is_free and can_look_harder(self.review, model.method if model else None)
+
+    def look_harder(self, marked: Span | None) -> None:
+        """Starts to examine every frame of a range or of the whole flight, or says why not."""
+        with self.controller.reporting():
+            self.controller.examine(self.folder, planner=plan_harder_look(self.review, marked))
+            self.changed.emit()
+
     def add_line_or_zone(self, line_or_zone: LineOrZone) -> None:
         """Saves a line or zone that was drawn on the frame on screen."""
         self.change(lambda review: review.edit(line_or_zone))
@@ -205,8 +229,8 @@ class OpenFlight(QObject):
 
     def select(self, row: int, *, jump: bool = True) -> None:
         """Chooses the sighting that is now in that row, or none for -1."""
-        track = int(self.review.sightings.records["id"][row]) if row >= 0 else 0
-        self.in_turn(partial(self.select_track, track, jump=jump))
+        ref = self.review.ref(row)
+        self.in_turn(lambda: self.select_track(self._track_of(ref), jump=jump))
 
     def select_track(self, track: int, *, jump: bool = True) -> None:
         """Chooses a track's sighting. With `jump`, the player goes to its clearest view."""
@@ -255,8 +279,12 @@ class OpenFlight(QObject):
         """Undoes or redoes an edit, and goes to what it changed."""
         self.change(lambda review: review.undo(redo=redo), self._go_to)
 
+    def _track_of(self, ref: SightingRef | None) -> int:
+        row = self.review.row_of(ref)
+        return int(self.review.sightings.records["id"][row]) if row >= 0 else 0
+
     def _go_to(self, edit: Edit | None) -> None:
-        if isinstance(edit, Verdict | Merge | Note):
+        if isinstance(edit, Verdict | Merge | Split | Note):
             self.select(self.review.row_at(edit.anchor))
         elif isinstance(edit, Bookmark):
             self.seek(edit.time_s)
@@ -331,8 +359,11 @@ class OpenFlight(QObject):
         flight, is_examining = self.review.flight, self.controller.is_examining(self.folder)
         if self._filter_timer.isActive():  # it has not been saved yet
             self.review.box_filter = before.box_filter
-        if flight.facts.examination != before.flight.facts.examination:
-            self.track, self.traces = 0, None
+        is_new_result = flight.facts.examination != before.flight.facts.examination
+        if is_new_result:
+            self.traces = None
+        if is_new_result or self.row < 0:  # the chosen track may have been cut, or made whole
+            self.track = self._track_of(before.ref(before.sightings.row_of_track(self.track)))
         if flight.segments != before.flight.segments or (self.missing and not is_examining):
             self._restart_player()
         self._find_frame()

@@ -12,6 +12,7 @@ from app.export.formats import ExportFormat
 from app.tracking.box_filter import LOWEST_SCORE
 from app.ui.flights.bookmark_panel import BookmarkPanel
 from app.ui.flights.details_dialog import DetailsDialog
+from app.ui.flights.doubles_panel import DoublesPanel
 from app.ui.flights.export_dialog import ExportDialog
 from app.ui.flights.gallery import Gallery
 from app.ui.flights.line_and_zone_panel import LineAndZonePanel
@@ -22,7 +23,7 @@ from app.ui.flights.map.telemetry_strip import TelemetryStrip
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.flights.timeline import Timeline
 from app.ui.flights.transport import Transport
-from app.ui.widgets.basics import VIDEO_FILES, Grow, button, column, row, shortcut, tip
+from app.ui.widgets.basics import VIDEO_FILES, Grow, button, column, row, set_role, shortcut, tip
 from app.ui.widgets.count_panel import CountPanel
 from app.ui.widgets.line_and_zone_view import LineAndZoneView
 from app.ui.widgets.title_label import TitleLabel
@@ -50,10 +51,12 @@ class ReviewPage(QWidget):
         self.gallery = Gallery(flight)
         self.lines_and_zones = LineAndZonePanel(flight, self.video)
         self.bookmarks = BookmarkPanel(flight)
+        self.doubles = DoublesPanel(flight)
         self.side = QTabWidget()
         self.side.setObjectName("side")
         self.title = TitleLabel()
         self.examine = button("Examine", flight.examine, role="primary")
+        self.harder = button("Look harder", lambda: flight.look_harder(self.timeline.marked), "H")
         self.relink = button("Find the video…", self._ask_where, role="primary")
         self._counted_as: tuple[object, ...] = ()
         self._too_small = ""  # the classes that have too few pixels at this height
@@ -62,6 +65,8 @@ class ReviewPage(QWidget):
         self._add_keys()
 
         self.panel.filter_changed.connect(lambda: flight.set_filter(self.panel.box_filter))
+        self.panel.range_clicked.connect(partial(self._show_doubles, shown=True))
+        self.doubles.left.connect(self._toggle_doubles)
         self.lines_and_zones.export_requested.connect(
             partial(self.ask_for_export, ExportFormat.COUNTS)
         )
@@ -83,8 +88,9 @@ class ReviewPage(QWidget):
             tip(button("All flights", self.left.emit, "Ctrl+W"), "Everything here is saved"),
             Grow(self.title),
             tip(self.relink, "It has moved, or its disk is unplugged"),
-            tip(self.examine, "Looks at every frame. Your verdicts, lines and boxes are kept"),
-            tip(button("Undo", self.flight.undo, "Ctrl+Z"), "The last verdict, note, line or zone"),
+            tip(self.examine, "Finds the objects in it. Your verdicts, lines and boxes are kept"),
+            tip(self.harder, "Examines every frame of the range, or of the flight. It is slow"),
+            tip(button("Undo", self.flight.undo, "Ctrl+Z"), "The last verdict or other change"),
             tip(correct, "Fix boxes or add a class, to teach the model"),
             tip(button("Details…", self._ask_for_details, "F2"), "The flight's name and clock"),
             tip(button("Export…", self.ask_for_export, "Ctrl+E"), "A clip, report, table or map"),
@@ -94,15 +100,16 @@ class ReviewPage(QWidget):
         self.side.addTab(self.gallery, "Sightings")
         self.side.addTab(self.lines_and_zones, "Lines and zones")
         self.side.addTab(self.bookmarks, "Bookmarks")
-        for widget in (self.panel, self.side):
+        self.doubles.hide()
+        for widget in (self.panel, self.side, self.doubles):
             widget.setFixedWidth(_SIDE_PX)
         pictures = Grow(MapSplitter(self.video, self.map))
         centre = column(top, pictures, self.strip, self.transport, self.timeline, spacing=0)
-        side = column(self.panel, self.side, spacing=0)
+        side = column(self.panel, self.side, self.doubles, spacing=0)
         self.setLayout(row(Grow(centre), side, spacing=0, margins=0))
 
     def _add_keys(self) -> None:
-        watched = self.video, self.map, self.timeline, self.gallery.grid
+        watched = self.video, self.map, self.timeline, self.gallery.grid, self.doubles.grid
         shortcut("Space", self.transport.toggle, *watched)
         actions: dict[str, Callable[[], object]] = {
             "[": partial(self.transport.change_speed, -1),
@@ -110,6 +117,7 @@ class ReviewPage(QWidget):
             "L": partial(self._draw, "line"),
             "Z": partial(self._draw, "zone"),
             "B": self.bookmarks.add,
+            "D": self._toggle_doubles,
             "Ctrl+Shift+Z": partial(self.flight.undo, redo=True),
             "Ctrl+C": partial(self.flight.in_turn, self.gallery.position.copy),
             "+": lambda: self._zoomed.zoom_by(ZOOM_STEP),
@@ -124,6 +132,16 @@ class ReviewPage(QWidget):
     @property
     def _zoomed(self) -> MapView | LineAndZoneView:
         return self.map if self.map.hasFocus() else self.video
+
+    def _toggle_doubles(self) -> None:
+        self._show_doubles(shown=self.doubles.isHidden())
+
+    def _show_doubles(self, *, shown: bool) -> None:
+        """Shows the possible doubles in place of the tabs, or the tabs again."""
+        self.side.setVisible(not shown)
+        self.doubles.setVisible(shown)
+        grid = self.doubles.grid if shown else self.gallery.grid
+        (grid if grid.isVisible() else self.video).setFocus()
 
     def _toggle_map(self) -> None:
         self._map_wanted = self.map.isHidden()
@@ -160,6 +178,7 @@ class ReviewPage(QWidget):
             self.flight.controller.relink(self.flight.folder, Path(path))
 
     def _draw(self, kind: str) -> None:
+        self._show_doubles(shown=False)
         self.side.setCurrentWidget(self.lines_and_zones)
         self.lines_and_zones.draw(kind)
 
@@ -176,6 +195,7 @@ class ReviewPage(QWidget):
         self.relink.setVisible(bool(flight.missing))
         self.examine.setText(flight.next_examination.replace("&", "&&"))
         self.examine.setVisible(bool(flight.next_examination))
+        self.harder.setVisible(flight.can_look_harder)
         if (counted_as := (method, review.sightings.classes)) != self._counted_as:
             self._counted_as = counted_as
             lowest = method.lowest_score if method else LOWEST_SCORE
@@ -183,6 +203,9 @@ class ReviewPage(QWidget):
             self.panel.fit_height(_MOST_CLASS_ROWS)
             self.panel.setEnabled(method is not None)
         self.panel.show_counts(2, review.sightings.count(review.counted))
+        self.panel.show_ranges(flight.doubts)
+        self.panel.caption.setText("PROVISIONAL" if review.is_provisional else "")
+        set_role(self.panel.caption, "warning")
         self._show_map()
         self._show_frame()
 

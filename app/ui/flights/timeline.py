@@ -20,6 +20,7 @@ from PySide6.QtWidgets import QWidget
 from app.flight.review.activity import APPEARANCE, extend_appearances, most_in_view
 from app.flight.store.spans import Span, clock_text
 from app.operations.jobs import Job
+from app.operations.looking_harder import every_frame_spans
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.theme import COLOURS, class_colour
 
@@ -38,6 +39,7 @@ class Timeline(QWidget):
         self.setAccessibleName("Timeline")
         self.setToolTip(
             "Lines show how many of each class are in view, and ticks show new sightings.\n"
+            "A green band shows where every frame was examined.\n"
             "Drag to move through the flight, and scroll to zoom."
         )
         self.marked: Span | None = None
@@ -142,7 +144,8 @@ class Timeline(QWidget):
             return
         if not (self._read_for and self._read_for[0] == examination):
             self.appearances = self.appearances[:0]
-        is_growing = flight.controller.is_examining(flight.folder)
+        is_growing = not (flight.review.examination and flight.review.examination.finished)
+        is_growing = is_growing and flight.controller.is_examining(flight.folder)
         kept = self.appearances if is_growing else self.appearances[:0]
         self._read_for = wanted
         work = partial(extend_appearances, flight.folder, kept)
@@ -196,6 +199,7 @@ class Timeline(QWidget):
                 if band.width() > painter.fontMetrics().horizontalAdvance(text) + 8:
                     painter.setPen(QColor(COLOURS["warning"]))
                     painter.drawText(band, Qt.AlignmentFlag.AlignCenter, text)
+        self._paint_every_frame(painter)
         self._paint_sightings(painter)
         painter.setPen(QColor(COLOURS["muted"]))
         wanted_s = (self._view[1] - self._view[0]) * 80 / self.width()
@@ -209,6 +213,21 @@ class Timeline(QWidget):
             if self._in_view((bookmark.time_s,) * 2):
                 x = float(self.x_of(bookmark.time_s))
                 painter.drawPolygon([QPointF(x - 6, 1), QPointF(x + 6, 1), QPointF(x, _PLOT_TOP)])
+
+    def _paint_every_frame(self, painter: QPainter) -> None:
+        review, colour = self._flight.review, QColor(COLOURS["good"])
+        if review.flight.has_stills:  # none of which is ever skipped
+            return
+        if spans := list(filter(self._in_view, every_frame_spans(review))):
+            for span in spans:
+                painter.fillRect(
+                    self._band(span, _PLOT_BOTTOM + 1, _TICKS_BOTTOM), colour.darker(280)
+                )
+            painter.setPen(colour)
+            caption = self._band(self._view, 0, _PLOT_TOP).adjusted(0, 0, -4, 0)
+            painter.drawText(
+                caption, Qt.AlignmentFlag.AlignRight, "Green band: every frame examined"
+            )
 
     def _paint_counts(self, painter: QPainter) -> None:
         edges_s = np.linspace(*self._view, max(self.width() // 3, 2))

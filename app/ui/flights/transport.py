@@ -48,8 +48,8 @@ class Transport(QWidget):
             clear.hide()
             timeline.range_changed.connect(lambda: clear.setVisible(bool(timeline.marked)))
             layout.addWidget(clear)
-            layout.addWidget(tip(start, "A clip or other export starts at this frame"))
-            layout.addWidget(tip(end, "A clip or other export ends with this frame"))
+            layout.addWidget(tip(start, "The range to export or look harder at starts here"))
+            layout.addWidget(tip(end, "That range ends with this frame"))
         self.setLayout(layout)
         flight.shot_changed.connect(self._show)
         timer = QTimer(self)  # the player also stops by itself

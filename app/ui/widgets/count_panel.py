@@ -8,17 +8,20 @@ from PySide6.QtWidgets import (
     QCheckBox,
     QGridLayout,
     QLabel,
+    QPushButton,
     QScrollArea,
     QSizePolicy,
     QSlider,
     QWidget,
 )
 
+from app.flight.review.doubles import Doubts
 from app.tracking.box_filter import LOWEST_SCORE, BoxFilter
 from app.ui.theme import class_icon
-from app.ui.widgets.basics import Grow, column, label, row
+from app.ui.widgets.basics import Grow, button, column, label, row
 
 _HEAD_PX, _ROW_PX = 46, 22
+_LONGEST_RANGE = len("(100 to 120)")
 NOT_KNOWN = "\N{EN DASH}"
 _COLUMN_TIPS = {
     "In view": "Coloured boxes on this frame. A dash means not known.",
@@ -29,6 +32,7 @@ _COLUMN_TIPS = {
 
 class CountPanel(QWidget):
     filter_changed = Signal()
+    range_clicked = Signal()
 
     def __init__(self, columns: Sequence[str]) -> None:
         super().__init__()
@@ -37,6 +41,8 @@ class CountPanel(QWidget):
         self.figures: dict[str, list[QLabel]] = {}
         """This maps each class to its count's label in each column."""
         self.totals: list[QLabel] = []
+        self.ranges: dict[str | None, QPushButton] = {}
+        """This maps each class to the range beside its last count, and None to the total's."""
         self._rows = QScrollArea(widgetResizable=True)
         self._rows.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._rows.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -76,15 +82,21 @@ class CountPanel(QWidget):
             for place, cell in enumerate(cells, 1):
                 cell.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
                 grid.addWidget(cell, line, place)
-                grid.setColumnMinimumWidth(place, 62)
+                grid.setColumnMinimumWidth(place, 52)
             return cells
+
+        def add_range(line: int) -> QPushButton:
+            link = button("", self.range_clicked.emit, role="link")
+            link.hide()
+            grid.addWidget(link, line, len(self._columns) + 1)
+            return link
 
         self.caption = label(role="heading")
         headings = add_row(0, self.caption, [label(n.upper(), "heading") for n in self._columns])
         for name, heading in zip(self._columns, headings, strict=True):
             heading.setToolTip(_COLUMN_TIPS[name])
         self.totals = add_row(1, label("All"), [label(NOT_KNOWN, "figure") for _ in self._columns])
-        self.switches, self.figures = {}, {}
+        self.switches, self.figures, self.ranges = {}, {}, {None: add_range(1)}
         for class_id, name in enumerate(classes):
             text = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, 100)
             switch = self.switches[name] = QCheckBox(text.replace("&", "&&"))
@@ -94,6 +106,7 @@ class CountPanel(QWidget):
             switch.toggled.connect(self.filter_changed)
             cells = [label(NOT_KNOWN, "count") for _ in self._columns]
             self.figures[name] = add_row(class_id + 2, switch, cells)
+            self.ranges[name] = add_range(class_id + 2)
         self._rows.setWidget(rows)
         with QSignalBlocker(self):
             self.slider.setRange(math.ceil(round(lowest * 100, 6)), 100)
@@ -105,3 +118,12 @@ class CountPanel(QWidget):
             known = name in counts and self.switches[name].isChecked()
             figures[column].setText(str(counts[name]) if known else NOT_KNOWN)
         self.totals[column].setText(str(sum(counts.values())) if counts else NOT_KNOWN)
+
+    def show_ranges(self, doubts: Doubts) -> None:
+        """Puts a range that can be clicked beside each total that has doubtful links."""
+        for name, link in self.ranges.items():
+            count = doubts.overall if name is None else doubts.by_class.get(name)
+            bounds = count.bounds if count else ""
+            link.setText(bounds if len(bounds) <= _LONGEST_RANGE else "(range)")
+            link.setToolTip(f"{count}, until you have checked the possible doubles  (D)")
+            link.setVisible(bool(bounds))

@@ -1,0 +1,42 @@
+"""Says which stretches of a flight have had every frame examined, and plans a pass over another."""
+
+from app.analysis.planning import EVERY_FRAME, Sampling
+from app.flight.review.review import Review
+from app.flight.store.examination import Method
+from app.flight.store.spans import Span, subtract
+from app.operations.model_choice import NextExamination, next_examination
+from detector.errors import UserError
+
+
+def every_frame_spans(review: Review) -> list[Span]:
+    """Returns the stretches in which the results on show come from a search of every frame."""
+    examination, flight = review.examination, review.flight
+    if not (examination and examination.is_final):
+        return []
+    asked_for = sorted(
+        (each.from_s, flight.duration_s if each.to_s is None else each.to_s)
+        for each in examination.passes()
+        if isinstance(each, Sampling) and each.every == 1 and each.scale >= 1
+    )
+    return _shared(examination.spans(), asked_for)
+
+
+def can_look_harder(review: Review, in_use: Method | None) -> bool:
+    """Returns whether the flight is video, with whole results of the model in use to add to."""
+    is_whole = review.examination and review.examination.is_final and not review.is_provisional
+    if not (in_use and is_whole) or all(each.still for each in review.flight.segments):
+        return False
+    return next_examination(review, in_use) in (None, NextExamination.AGAIN)
+
+
+def plan_harder_look(review: Review, marked: Span | None) -> Sampling:
+    """Returns the planner that examines every frame of the marked range, or of the whole flight.
+    Raises a UserError if that has been done."""
+    watched = review.examination.spans() if review.examination else []
+    if not subtract(_shared(watched, [marked]) if marked else watched, every_frame_spans(review)):
+        raise UserError(f"Every frame of this {'range' if marked else 'flight'} has been examined.")
+    return Sampling(from_s=marked[0], to_s=marked[1]) if marked else EVERY_FRAME
+
+
+def _shared(spans: list[Span], others: list[Span]) -> list[Span]:
+    return subtract(spans, subtract(spans, others))
