@@ -4,12 +4,13 @@ import pytest
 
 from app.flight.labelling.corrections import Corrections
 from app.flight.labelling.holdout import HoldoutSplit
+from app.flight.review.review import Review
 from app.flight.store.labels import Label
 from app.retraining.sources import open_sources
 from app.retraining.time_budget import DetectionSpeed
 from app.retraining.training_set import TrainingSet
 from app.retraining.training_set_builder import TrainingSetBuilder
-from detector.boxes import Detections
+from detector.boxes import EVERY_CLASS, Detections
 from detector.errors import UserError
 from detector.labels.conversion import convert
 from detector.labels.formats import read_dataset
@@ -108,3 +109,13 @@ def test_a_class_with_no_boxes_is_unlabelled_and_earlier_sources_are_replayed(
 def test_footage_that_teaches_nothing_is_refused(junction_video, gather):
     with pytest.raises(UserError, match="nothing to learn from"):
         gather(junction_video)
+
+
+def test_an_estimated_box_of_a_confirmed_object_is_neither_label_nor_background(sampled, gather):
+    with Review(sampled) as review:
+        review.decide(rows_of(review, "bus")[0], "confirmed")
+        Corrections(review).draw(3.2, Label((10, 10, 40, 40), "person"))
+    images = {time_of(image): image for image in gather(sampled)[0].new}
+    with_bus = {time_s for time_s, image in images.items() if 3 in image.labels.class_ids}
+    assert len(with_bus) > 5 and all(time_s % 0.5 == 0 for time_s in with_bus)
+    assert EVERY_CLASS in images[3.2].ignored.class_ids
