@@ -94,6 +94,8 @@ def _model_for(method: Method) -> Path:
     """After Live it is the model in use, which is the one that would examine the flight."""
     if method.live:
         return find_model()
+    if method.path and Path(method.path).exists():
+        return Path(method.path)
     if path := installed_models().get(method.name):
         return path
     raise UserError(

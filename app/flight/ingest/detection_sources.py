@@ -63,6 +63,7 @@ def model_method(path: Path, card: Card, lowest_score: float) -> Method:
     card_hash = hashlib.sha256(settings).hexdigest()[:16]
     return msgspec.structs.replace(
         method,
+        path=str(path.absolute()),
         card=card_hash,
         input_scale=card.input_scale,
         verifier=network_digest() if card.calibration else "",

@@ -13,6 +13,8 @@ class Method(msgspec.Struct, frozen=True, kw_only=True):
 
     name: str
     """The name of the model, or of the file that the boxes came from."""
+    path: str = ""
+    """Where the model was, since it need not be an installed one and blurring may need it again."""
     weights: str
     """The hash of the model's weights, or of that file."""
     card: str = ""
@@ -56,5 +58,5 @@ class Method(msgspec.Struct, frozen=True, kw_only=True):
         return TrackVerification(verifier, self.lowest_score, most_looks_a_frame)
 
     def serves_for(self, wanted: "Method") -> bool:
-        """Returns whether the two are equal but for their names, since a model can be renamed."""
-        return msgspec.structs.replace(self, name=wanted.name) == wanted
+        """Returns whether the two are equal but for name and path, since a model can be moved."""
+        return msgspec.structs.replace(self, name=wanted.name, path=wanted.path) == wanted

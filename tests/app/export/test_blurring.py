@@ -7,11 +7,15 @@ from app.analysis.planning import Sampling
 from app.export import people_search
 from app.export.blurring import PeopleBlur
 from app.export.request import ExportFormat, Request
+from app.flight.ingest.detection_sources import model_method
 from app.flight.review.review import Review
+from app.flight.store.flight import Flight
 from app.operations.exports import export
+from app.simulation.traffic import CLASSES
 from app.video.files import VideoFile
 from detector.boxes import Detections
 from detector.errors import Cancelled, UserError
+from detector.models.card import Card
 from tests.support.flights import examine_with, true_detections
 
 GLIMPSE = (100, 200, 140, 240)
@@ -92,3 +96,14 @@ def test_the_model_is_needed_only_where_frames_were_not_searched(
     with pytest.raises(UserError, match=r"needs truth, which .* is no longer there"):
         blurred(sampled, ExportFormat.SNAPSHOT, tmp_path / "b.png", from_s=4)
     assert not (tmp_path / "b.png").exists()
+
+
+def test_a_model_that_was_given_as_a_file_is_found_again(sampled, searched_s, tmp_path):
+    (model := tmp_path / "own.onnx").write_bytes(b"weights")
+    with Flight(sampled) as flight:
+        flight.shown_examination().amend(model_method(model, Card(classes=CLASSES), 0.2))
+    blurred(sampled, ExportFormat.SNAPSHOT, tmp_path / "a.png", from_s=2.2)
+    assert 2.2 in searched_s
+    model.unlink()
+    with pytest.raises(UserError, match="needs own"):
+        blurred(sampled, ExportFormat.SNAPSHOT, tmp_path / "b.png", from_s=2.2)
