@@ -3,6 +3,8 @@
 import msgspec
 import numpy as np
 
+from detector.verification.kinds import CLASS_NAMES
+
 SURE_DETECTOR_SCORE = 0.47
 """A calibrated model's threshold is for probabilities. This is its like for the detector alone."""
 _SUREST = 1 - 1e-4
@@ -16,6 +18,22 @@ class Weights(msgspec.Struct, frozen=True):
     bias: float
 
 
+class ClassWeights(msgspec.Struct, frozen=True):
+    """A multinomial logistic regression that chooses between the classes of one family. The
+    verifier learnt from far more trucks and buses than there are, which their biases correct."""
+
+    detector: float = 0.5
+    verifier: float = 1.0
+    truck: float = 0.0
+    bus: float = 0.0
+
+    def logits(self, is_proposed: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+        """Returns a logit for each of `CLASS_NAMES`, along the last axis. `is_proposed` marks the
+        detector's class there, and `evidence` holds the verifier's own logits."""
+        biases = [{"truck": self.truck, "bus": self.bus}.get(name, 0) for name in CLASS_NAMES]
+        return self.detector * is_proposed + self.verifier * evidence + np.array(biases)
+
+
 class Calibration(msgspec.Struct, frozen=True):
     """How far to believe the verifier beside one detector, for each family of classes. It is
     fitted on held-out pictures, and a model is verified only if its card has one."""
@@ -23,6 +41,7 @@ class Calibration(msgspec.Struct, frozen=True):
     person: Weights
     vehicle: Weights
     bike: Weights
+    classes: ClassWeights = ClassWeights()
 
     def probability(self, family: str, score: np.ndarray, evidence: np.ndarray) -> np.ndarray:
         """Returns how likely boxes are to be right. `evidence` is the verifier's log-odds."""

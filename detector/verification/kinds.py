@@ -27,4 +27,5 @@ KINDS = (
 """In the order of the network's outputs."""
 KIND_NAMES = tuple(kind.name for kind in KINDS)
 FAMILY_OF_CLASS = {kind.class_name: kind.family for kind in KINDS if kind.class_name}
+CLASS_NAMES = tuple(FAMILY_OF_CLASS)
 NOTHING = 0

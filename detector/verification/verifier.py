@@ -10,7 +10,7 @@ from detector.images import Picture
 from detector.labels.synonyms import usual_name
 from detector.verification.calibration import Calibration
 from detector.verification.crops import crop_around
-from detector.verification.kinds import FAMILY_OF_CLASS, KINDS
+from detector.verification.kinds import CLASS_NAMES, FAMILY_OF_CLASS, KINDS
 from detector.verification.network import run_network
 
 _OWN_FAMILY_BONUS = 1.5  # in logits. A rider's crop shows a bike too, and only the box says which
@@ -24,6 +24,9 @@ _SUREST_EVIDENCE = 7.0  # label smoothing keeps its log-odds from going much hig
 _EDGE_PX = 3
 _KIND_FAMILIES = np.array([kind.family for kind in KINDS])
 _KIND_CLASSES = np.array([kind.class_name for kind in KINDS])
+_CLASS_FAMILIES = np.array([FAMILY_OF_CLASS[name] for name in CLASS_NAMES])
+_IS_SAME_FAMILY = _KIND_FAMILIES[:, None] == _KIND_FAMILIES
+_IS_OF_CLASS = _KIND_CLASSES[:, None] == np.array(CLASS_NAMES)
 
 
 class Judgement(NamedTuple):
@@ -46,6 +49,9 @@ class Verifier:
         self.families = np.array([FAMILY_OF_CLASS.get(name, "") for name in self._usual_names])
         self.knows = self.families != ""
         """Whether it knows each of the detector's classes."""
+        self._has_class = np.isin(CLASS_NAMES, self._usual_names)
+        self._is_of_family = (self.families[:, None] == _KIND_FAMILIES) & self.knows[:, None]
+        """For each of the detector's classes, this marks the kinds of the same family."""
 
     def judge(
         self, picture: Picture, found: Detections, rows: Ints, px_per_m: Floats | None = None
@@ -82,30 +88,35 @@ class Verifier:
     def _decide(self, logits: np.ndarray, found: Detections, row: int) -> tuple[str, str, float]:
         """Returns the class, kind and probability that one crop's logits give."""
         class_id = found.class_ids[row]
-        is_own_family = self.families[class_id] == _KIND_FAMILIES
+        family, probability = self._choose_family(logits, found, row)
+        is_proposed = self._usual_names[class_id] == np.array(CLASS_NAMES)
+        class_logits = self._calibration.classes.logits(is_proposed, class_evidence(logits))
+        is_possible = (family == _CLASS_FAMILIES) & self._has_class
+        name = CLASS_NAMES[np.where(is_possible, class_logits, -np.inf).argmax()]
+        if self._usual_names[class_id] != name:
+            class_id = np.argmax(self._usual_names == name)
+        kinds = np.flatnonzero(name == _KIND_CLASSES)
+        kind = KINDS[kinds[logits[kinds].argmax()]].name if len(kinds) > 1 else ""
+        return self.classes[class_id], kind, probability
+
+    def _choose_family(self, logits: np.ndarray, found: Detections, row: int) -> tuple[str, float]:
+        """Returns the likeliest of the families that a box may have, and its probability."""
+        class_id = found.class_ids[row]
+        is_own_family = self._is_of_family[class_id]
         # A box does not move to a family in which its object has a box already.
         neighbours = found.class_ids[ious(found.xyxy[[row]], found.xyxy)[0] > _SAME_OBJECT_IOU]
-        is_allowed = is_own_family | ~np.isin(_KIND_FAMILIES, self.families[neighbours])
-        is_allowed &= np.isin(_KIND_FAMILIES, self.families[self.knows])
-        odds = np.exp(logits.astype(float) - logits.max())
+        is_free = self._is_of_family.any(axis=0) & ~self._is_of_family[neighbours].any(axis=0)
         bonus = _OWN_FAMILY_BONUS * is_own_family
         bonus += _OWN_CLASS_BONUS * (self._usual_names[class_id] == _KIND_CLASSES)
-        favoured = odds * np.exp(bonus)
-        in_family = _heaviest_group(_KIND_FAMILIES, favoured * is_allowed)
-        is_named = np.isin(_KIND_CLASSES, self._usual_names)
-        in_class = _heaviest_group(_KIND_CLASSES, favoured * in_family * is_named)
-        kind = KINDS[np.argmax(odds * in_class)]
-        if self._usual_names[class_id] != kind.class_name:
-            class_id = np.argmax(self._usual_names == kind.class_name)
-        has_kinds = np.count_nonzero(in_class) > 1
-        probability = favoured[in_family].sum() / favoured.sum()
-        return self.classes[class_id], kind.name if has_kinds else "", float(probability)
+        odds = np.exp(logits - logits.max() + bonus)
+        family_odds = _IS_SAME_FAMILY @ odds
+        best = np.argmax(family_odds * (is_own_family | is_free))
+        return _KIND_FAMILIES[best], float(family_odds[best] / odds.sum())
 
 
-def _heaviest_group(groups: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Marks the members of the group whose weights have the greatest sum."""
-    totals = (groups[:, None] == groups) @ weights
-    return groups == groups[totals.argmax()]
+def class_evidence(logits: np.ndarray) -> np.ndarray:
+    """Turns the network's logits, one for each kind, into one for each of `CLASS_NAMES`."""
+    return np.log(np.exp(logits.astype(float)) @ _IS_OF_CLASS)
 
 
 def _size_penalties(xyxy: Floats, px_per_m: Floats, size: Sequence[int]) -> np.ndarray:

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from app.simulation import traffic
 from app.simulation.flight import SimulatedFlight
 from detector.boxes import Detections, intersections
 from detector.errors import UserError
 from detector.verification import network
-from detector.verification.calibration import log_odds
+from detector.verification.calibration import ClassWeights, log_odds
 from detector.verification.crops import CROP_PX, crop_around
 from detector.verification.verifier import Verifier
 from tests.support.verifying import CALIBRATION, CLASSES, painted, stand_in
@@ -45,6 +46,19 @@ def by_colour(monkeypatch):
 def test_it_names_the_class_and_the_kind(by_colour, shown, proposed, class_name, kind):
     (answer,) = judged(shown, (proposed, BOX))
     assert answer[:2] == (class_name, kind) and answer.probability > 0.9
+
+
+def test_a_rare_class_needs_more_evidence_unless_the_detector_proposed_it(by_colour):
+    def named(proposed, weights):
+        verifier = Verifier(CLASSES, replace(CALIBRATION, classes=weights))
+        picture = painted((120, 90), ("truck", BOX))
+        return verifier.judge(picture, boxes((proposed, BOX)), np.array([0]))[0]
+
+    sceptical = ClassWeights(detector=2, verifier=0.5, truck=-2)
+    doubted, plain = named("car", sceptical), named("car", ClassWeights())
+    assert (doubted.class_name, plain.class_name) == ("car", "truck")
+    assert doubted.probability == plain.probability  # it is as surely a vehicle
+    assert named("truck", sceptical).class_name == "truck"
 
 
 def test_it_doubts_bare_ground(by_colour):
