@@ -15,7 +15,6 @@ from detector.images import Picture
 from detector.inference.openvino_library import openvino
 from detector.inference.runtime import RuntimeOptions, TileByTileRuntime, padded, require_numbers
 from detector.inference.stage_timer import end_stage
-from detector.inference.tiling import TILE_PX
 from detector.models.architecture import Architecture
 from detector.models.box_coding import (
     BOX_VALUES,
@@ -26,6 +25,7 @@ from detector.models.box_coding import (
     split_logits,
 )
 
+_TILE_SIZE = 1920, 1184  # 1080p is one tile, and 4K six that each need 200 MB
 _MOST_WORKERS = 4
 _KERNELS_KEPT = 1000  # a dozen tile sizes' worth; each size takes about 5 MB
 _CANCEL_POLL_MS = 30
@@ -47,7 +47,7 @@ class OpenVinoRuntime(TileByTileRuntime):
         self, converted: Converted, architecture: Architecture, options: RuntimeOptions
     ) -> None:
         name = f"CPU (OpenVINO, {converted.precision})"
-        super().__init__(name, (TILE_PX, TILE_PX), CPU, options.cancelled)
+        super().__init__(name, _TILE_SIZE, CPU, options.cancelled)
         self.workers = min(usable_cores(), _MOST_WORKERS) if options.parallel_frames else 1
         self._architecture = architecture
         self._compiled = openvino.Core().import_model(

@@ -16,7 +16,7 @@ from detector.inference.pyramid import merge_levels, pyramid_scales
 from detector.inference.runtime import RunnableModel, Runtime, RuntimeOptions
 from detector.inference.runtime_choice import start_runtime
 from detector.inference.stage_timer import end_stage
-from detector.inference.tiling import Tile, plan_tiles
+from detector.inference.tiling import OVERLAP_PX, PYRAMID_OVERLAP_PX, Tile, plan_tiles
 
 if TYPE_CHECKING:
     from detector.models.checkpoint import Model
@@ -82,7 +82,10 @@ class Predictor:
         except _RUNTIME_FAILURES as error:
             self._fall_back(error)
             return self.predict(frames, min_score, scales)
-        found = [merge_levels([next(levels) for _ in pyramid], pyramid) for pyramid in pyramids]
+        found = [
+            merge_levels([next(levels) for _ in pyramid], pyramid, self.card.classes)
+            for pyramid in pyramids
+        ]
         end_stage("merge")
         return [each[each.scores >= min_score] for each in found]
 
@@ -95,8 +98,10 @@ class Predictor:
         self, frames: Sequence[Picture], scales: Iterable[float], min_score: float
     ) -> list[Detections]:
         runtime = self._runtime
+        overlap_px = PYRAMID_OVERLAP_PX if self.card.calibration else OVERLAP_PX
         tilings = [
-            plan_tiles(size, runtime.tile_size) for size in map(_scaled_size, frames, scales)
+            plan_tiles(size, runtime.tile_size, overlap_px)
+            for size in map(_scaled_size, frames, scales)
         ]
         by_tile = runtime.detect(frames, tilings, min_score)
         return list(map(_in_source_pixels, by_tile, tilings, frames))

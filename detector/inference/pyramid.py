@@ -11,6 +11,8 @@ import numpy as np
 
 from detector.boxes import Detections, areas, intersections
 from detector.inference.merging import suppress_duplicates
+from detector.labels.synonyms import usual_name
+from detector.verification.kinds import FAMILY_OF_CLASS
 
 SCALES = (1 / 3, 1 / 2, 0.7, 1.0, 1.5)
 """The scales that a pyramid's finest level may have."""
@@ -20,7 +22,7 @@ _MOST_ENLARGED_PIXELS = 4.7e6  # which is 1080p at the largest scale
 _LEVEL_RATIO, _RATIO_AFTER_ENLARGING = 3, 2.25
 _LEAST_LEVEL_PX = 96
 _LEAST_COARSE_BOX_PX = 24  # the level before sees anything smaller better
-_PART_INSIDE, _PART_AREA = 0.85, 0.5
+_PART_INSIDE, _PART_AREA = 0.75, 0.5
 
 
 def closest_scale(size: Sequence[int]) -> float:
@@ -44,12 +46,16 @@ def pyramid_scales(size: Sequence[int], finest: float) -> list[float]:
     return scales
 
 
-def merge_levels(levels: Sequence[Detections], scales: Sequence[float]) -> Detections:
+def merge_levels(
+    levels: Sequence[Detections], scales: Sequence[float], classes: Sequence[str]
+) -> Detections:
     """Joins the boxes of all levels, which are in the picture's own pixels, finest first.
 
     A fine level can take an arm for a person, or a bonnet for a car. Such a part yields to a surer
-    box of its class that a coarser level found around it.
+    box of its family that a coarser level found around it.
     """
+    families = [FAMILY_OF_CLASS.get(usual_name(name), name) for name in classes]
+    family_ids = np.unique(families, return_inverse=True)[1]
     found = levels[0]
     for coarse, scale in zip(levels[1:], scales[1:], strict=True):
         lengths_px = (coarse.xyxy[:, 2:] - coarse.xyxy[:, :2]).max(axis=1) * scale
@@ -57,7 +63,7 @@ def merge_levels(levels: Sequence[Detections], scales: Sequence[float]) -> Detec
         own_areas = areas(found.xyxy)[:, None]
         is_part = intersections(found.xyxy, coarse.xyxy) > _PART_INSIDE * own_areas
         is_part &= own_areas < _PART_AREA * areas(coarse.xyxy)
-        is_part &= found.class_ids[:, None] == coarse.class_ids
+        is_part &= family_ids[found.class_ids, None] == family_ids[coarse.class_ids]
         is_part &= found.scores[:, None] < coarse.scores
         found = Detections.join([found[~np.any(is_part, axis=1)], coarse])
     return suppress_duplicates(found) if len(levels) > 1 else found

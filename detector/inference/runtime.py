@@ -84,9 +84,12 @@ class TileByTileRuntime(ABC):
     def detect(
         self, frames: Sequence[Picture], tilings: Sequence[Sequence[Tile]], min_score: float
     ) -> list[list[Detections]]:
-        found = []
+        found, smallest = [], {}
         for frame, tiles in zip(frames, tilings, strict=True):
-            picture = _resized(frame, tiles[-1].right, tiles[-1].bottom)
+            # A pyramid repeats its frame, and each level is quicker to make from the one before.
+            source, (_, _, width, height) = smallest.get(id(frame), frame), tiles[-1]
+            picture = _resized(source if source.shape[1] >= width else frame, width, height)
+            smallest[id(frame)] = picture if width < frame.shape[1] else frame
             found.append([self._detect_in_tile(picture, tile, min_score) for tile in tiles])
         return found
 

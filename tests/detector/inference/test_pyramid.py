@@ -32,14 +32,17 @@ def test_the_coarser_levels_add_an_eighth_to_the_work():
     assert pyramid_scales((200, 100), 1) == [1]
 
 
-def test_a_part_yields_to_a_surer_whole_of_its_class():
-    arm, neighbour, bag = (
-        (110, 110, 130, 150, 0, 0.5),
+@pytest.mark.parametrize("part_class", ["car", "truck"])
+def test_a_part_yields_to_a_surer_whole_of_its_family(part_class):
+    classes = ("car", "truck", "person")
+    bonnet, neighbour, driver = (
+        (110, 110, 130, 150, classes.index(part_class), 0.5),
         (300, 0, 310, 20, 0, 0.4),
-        (120, 200, 150, 230, 1, 0.3),
+        (120, 200, 150, 230, 2, 0.3),
     )
     whole, speck = (100, 100, 200, 400, 0, 0.8), (400, 0, 420, 40, 0, 0.9)
-    merged = merge_levels([boxes(arm, neighbour, bag), boxes(whole, speck)], [1, 1 / 3])
+    levels = [boxes(bonnet, neighbour, driver), boxes(whole, speck)]
+    merged = merge_levels(levels, [1, 1 / 3], classes)
     assert merged.scores.tolist() == pytest.approx([0.8, 0.4, 0.3])
 
 

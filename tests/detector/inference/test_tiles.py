@@ -1,6 +1,7 @@
 import itertools
 
 import numpy as np
+import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,7 +10,7 @@ from torchvision.ops import batched_nms, nms
 from detector.boxes import Detections, areas, clipped
 from detector.inference.cuda_runtime import merge_duplicates_on_device
 from detector.inference.merging import merge_duplicates, merge_tiles, suppress_duplicates
-from detector.inference.tiling import OVERLAP_PX, TILE_PX, Tile, plan_tiles
+from detector.inference.tiling import OVERLAP_PX, PYRAMID_OVERLAP_PX, TILE_PX, Tile, plan_tiles
 from tests.support.footage import detections
 
 
@@ -36,6 +37,12 @@ def test_an_object_anywhere_comes_out_once_and_whole(x, y, width, height):
     merged = merge_tiles([piece[areas(piece.xyxy) > 0] for piece in pieces], tiles)
     assert len(merged) == 1
     assert np.allclose(merged.xyxy, box, atol=4)
+
+
+@pytest.mark.parametrize("size", [(3840, 2160), (2880, 1620), (4000, 3000)])
+def test_a_pyramids_seams_add_less_than_an_eighth_to_the_work(size):
+    tiles = plan_tiles(size, (TILE_PX, TILE_PX), PYRAMID_OVERLAP_PX)
+    assert 1 < areas(np.array(tiles)).sum() / np.prod(size) < 1.125
 
 
 def test_a_small_box_inside_a_large_one_survives_at_a_seam():
