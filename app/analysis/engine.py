@@ -1,6 +1,6 @@
 """The stages that every frame goes through, whether it is live, recorded or a still.
 
-    register -> plan -> detect -> track and link -> verify
+    register -> plan -> detect or follow -> track and link -> verify
 
 Each stage is a call, and the caller decides which thread makes it: `operations.examining` for
 stored flights, and the workers in `live` for feeds. The detect stage is `Predictor.predict`. Live's
@@ -14,10 +14,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.analysis.planning import SKIP, FrameFacts, Planner
+from app.analysis.following import FindInMosaic, Seen, followed_boxes, with_missed_boxes
+from app.analysis.planning import SKIP
 from app.analysis.verifying import TrackVerification
 from app.registration.homography import centres
-from app.registration.keyframe_graph import KeyframeGraph
+from app.registration.keyframe_graph import FramePose, KeyframeGraph
 from app.registration.registrar import Registrar, Registration
 from app.tracking.observations import Observation, colours_of
 from app.tracking.tracker import Tracker
@@ -90,12 +91,24 @@ class Engine:
         registration = self.registrar.register(frame.time_s, frame.pixels, still=frame.still)
         return replace(frame, registration=registration)
 
+    def follow(self, last: EngineFrame, frame: EngineFrame, find: FindInMosaic) -> EngineFrame:
+        """Gives a frame boxes for the known objects that it has none for. `last` is the frame that
+        was tracked before it."""
+        assert last.pixels is not None and frame.pixels is not None
+        if last.still or frame.still or last.size != frame.size:
+            return frame
+        expected = self.tracker.expected(frame.time_s, self._pose_in_graph(frame))
+        step = Seen(last.time_s, last.pixels, last.found), frame.time_s, frame.pixels, expected
+        if frame.scale == SKIP:
+            found = followed_boxes(*step, find)
+        else:
+            found = with_missed_boxes(*step, frame.found, frame.scale)
+        return frame.with_boxes(found, frame.scale, frame.pass_id)
+
     def track(self, frame: EngineFrame, flow_hints: np.ndarray | None = None) -> TrackedFrame:
         """Gives each box a track, links the tracks of one object into a sighting, and verifies
         them. Skipped frames must come here too, since any frame may be a keyframe."""
-        frame_pose, new_keyframe, _ = frame.registration
-        if new_keyframe:
-            self.keyframe_graph.add(new_keyframe)
+        frame_pose = self._pose_in_graph(frame)
         if not frame.pass_id:
             return TrackedFrame(frame, np.zeros(0, int), np.zeros(0, TRACK))
         seen = Observation(
@@ -131,6 +144,12 @@ class Engine:
         tracks = self.tracker.tracks_in_view()
         return self._verification.applied_to(tracks, tracks) if self._verification else tracks
 
+    def _pose_in_graph(self, frame: EngineFrame) -> FramePose:
+        frame_pose, new_keyframe, _ = frame.registration
+        if new_keyframe and not self.keyframe_graph.knows(new_keyframe.id):
+            self.keyframe_graph.add(new_keyframe)
+        return frame_pose
+
     def _with_judgements(self, frame: EngineFrame, rows: Sequence[int] | np.ndarray) -> EngineFrame:
         """Has the verifier judge those of these boxes that no earlier pass had it judge."""
         missing = np.setdiff1d(rows, list(frame.judgements)).astype(int)
@@ -145,20 +164,3 @@ class Engine:
         new = self._verification.verifier.judge(pixels, frame.found, missing, px_per_m)
         judgements = {**frame.judgements, **dict(zip(missing.tolist(), new, strict=True))}
         return replace(frame, judgements=judgements)
-
-
-def plan(planner: Planner, frame: EngineFrame, suggested_scale: float = 1) -> float:
-    """Returns the scale to examine a registered frame at, or SKIP. A frame is examined again only
-    to look more closely."""
-    frame_pose = frame.registration.frame_pose
-    facts = FrameFacts(
-        frame.time_s,
-        frame.number,
-        frame.size,
-        frame.still,
-        frame_pose,
-        frame.scale,
-        suggested_scale,
-    )
-    scale = planner.scale_for(facts)
-    return scale if scale > frame.scale else SKIP

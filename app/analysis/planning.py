@@ -2,11 +2,11 @@
 
 To add a planner, write a class with a `scale_for` method. One for recordings and stills must also
 be a frozen, tagged struct, listed in `PassPlanner`, because it is stored with its pass and must
-give the same answers when that pass is resumed. `Sampling` is an example. Then pass it as the
-`planner` of `operations.examining.examine`. No command or button chooses one yet, so only tests do.
-Live always uses `RealTimePlanner`.
+give the same answers when that pass is resumed. `Sampling` is an example. Commands and buttons
+choose one through `ExaminationSettings.planner`. Live always uses `RealTimePlanner`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -15,7 +15,8 @@ import msgspec
 from app.registration.keyframe_graph import FramePose
 
 SKIP = 0.0
-"""The scale of a frame that is not examined."""
+"""The scale of a frame that is not searched."""
+_FULL_HD_PIXELS = 1920 * 1088
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,32 @@ class Sampling(msgspec.Struct, frozen=True, tag=True, omit_defaults=True):
         return self.scale * frame.suggested_scale if in_range and in_turn else SKIP
 
 
-PassPlanner = Sampling
-"""The planners that a pass over a stored flight can use. Add one as `Sampling | Another`."""
-EVERY_FRAME = Sampling()
+class Adaptive(msgspec.Struct, frozen=True, tag=True):
+    """The default for a model. `AdaptivePlanner` chooses its frames of video as it goes."""
+
+    def scale_for(self, frame: FrameFacts) -> float:
+        return frame.suggested_scale
+
+
+class FirstPass(msgspec.Struct, frozen=True, tag=True):
+    """A quick look at the whole flight, for the operator to review while a full pass runs. It
+    decodes only a keyframe every few seconds, and takes each as a still."""
+
+    def step_s(self, size: tuple[int, int]) -> float:
+        return 3.0 if size[0] * size[1] <= _FULL_HD_PIXELS else 4.0
+
+    def scale_for(self, frame: FrameFacts) -> float:
+        return min(frame.suggested_scale, 1)
+
+
+PassPlanner = Sampling | Adaptive | FirstPass
+"""The planners that a pass over a stored flight can use."""
+EVERY_FRAME, ADAPTIVE, FIRST_PASS = Sampling(), Adaptive(), FirstPass()
+
+
+def adds_to(planner: PassPlanner, earlier: Sequence[PassPlanner]) -> bool:
+    """Returns whether a pass takes over the earlier ones' results. Otherwise it starts afresh, so
+    that the default and `--every-frame` each give one result, whatever came before."""
+    if not isinstance(planner, Sampling) or FIRST_PASS in earlier:
+        return False
+    return planner != EVERY_FRAME or ADAPTIVE not in earlier

@@ -1,17 +1,16 @@
 """Suggests the scale at which to examine each frame, so that a planner need only weigh its time.
 
 Telemetry gives the ground sample distance. Where there is none, the sizes of the objects that
-were just found stand in for it. Either can mislead, so one frame a second is examined as closely
-as possible, and anything small that is found there raises the scale.
+were just found stand in for it. Either can mislead, so every so often a frame is examined as
+closely as possible, and anything small that is found there raises the scale.
 """
 
-import bisect
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
+from app.analysis.feedback import Feedback, Horizon
 from app.geo.resolution import usual_length_m
 from app.registration.homography import sides
 from detector.boxes import Detections
@@ -19,59 +18,49 @@ from detector.inference.pyramid import closest_scale, scale_for
 from detector.inference.stills import still_scale
 from detector.verification.calibration import SURE_DETECTOR_SCORE
 
-_CLOSE_LOOK_EVERY_S = 1.0
-_MEMORY_S = 3.0
+# The time between close looks, and for how long what was found counts.
+_TIMES_S, _SPARSE_TIMES_S = (1.0, 3.0), (12.0, 8.0)
+_FIRST_SPARSE_LOOK_S = 3.0
 _TINY_PX = 14
 _LEAST_TINY_SHARE = 0.25  # the far end of a street is not worth more than twice the work
 _FORESHORTENING = 1.5  # a box is seldom as long as its object
 
 
-class _Finding(NamedTuple):
-    number: int
-    time_s: float
-    wanted_scale: float
-
-
 class ScaleChooser:
     """One thread may plan with it while another tells it what was found."""
 
-    def __init__(self, classes: Sequence[str], lag_frames: int = 0) -> None:
-        """It goes only by frames at least `lag_frames` earlier. Where frames are examined side by
-        side, its answers then do not depend on which of them is finished first."""
+    def __init__(self, classes: Sequence[str], horizon: Horizon, *, sparse: bool = False) -> None:
+        """`sparse` is for a planner that searches few frames. Its close looks are rare, so only
+        telemetry can then lower the scale below 1."""
         self._lengths_m = np.array([usual_length_m(name) for name in classes])
-        self._lag_frames = lag_frames
-        self._findings: list[_Finding] = []
-        self._close_look_s = -math.inf
+        self._wanted_scales: Feedback[float] = Feedback(horizon)
+        self._is_sparse = sparse
+        self._close_look_every_s, self._memory_s = _SPARSE_TIMES_S if sparse else _TIMES_S
+        self._close_look_s = (
+            _FIRST_SPARSE_LOOK_S - self._close_look_every_s if sparse else -math.inf
+        )
 
     def suggest(
-        self,
-        number: int,
-        time_s: float,
-        size: tuple[int, int],
-        still: bool = False,
-        px_per_m: float = math.nan,
+        self, time_s: float, size: tuple[int, int], still: bool = False, px_per_m: float = math.nan
     ) -> float:
         """Returns the scale for a frame. `px_per_m` is that of its farthest ground, or NaN."""
         if still:
             return still_scale(size, px_per_m)
         if self._is_close_look_due(time_s):
             return closest_scale(size)
-        findings = self._findings
-        end = bisect.bisect(findings, number - self._lag_frames, key=lambda each: each.number)
-        start = bisect.bisect(findings, time_s - _MEMORY_S, hi=end, key=lambda each: each.time_s)
-        wanted = [each.wanted_scale for each in findings[start:end]]
+        wanted = self._wanted_scales.since(time_s - self._memory_s)
         if not math.isnan(px_per_m):
             wanted.append(min(scale_for(px_per_m, size), 1))
+        elif self._is_sparse:
+            wanted.append(1)
         return max(wanted, default=1.0)  # finding nothing is no reason to look less closely
 
     def note_planned(self, time_s: float, size: tuple[int, int], scale: float) -> None:
         if self._is_close_look_due(time_s) and scale >= closest_scale(size):
             self._close_look_s = time_s
 
-    def note_found(
-        self, number: int, time_s: float, size: tuple[int, int], found: Detections
-    ) -> None:
-        """Takes each examined frame's boxes, in order."""
+    def note_found(self, time_s: float, size: tuple[int, int], found: Detections) -> None:
+        """Takes each searched frame's boxes, in order."""
         found = found[found.scores >= SURE_DETECTOR_SCORE]
         if not len(found):
             return
@@ -81,7 +70,7 @@ class ScaleChooser:
         else:
             px_per_m = _FORESHORTENING * lengths_px / self._lengths_m[found.class_ids]
             wanted_scale = min(scale_for(float(px_per_m.min()), size), 1)
-        self._findings.append(_Finding(number, time_s, wanted_scale))
+        self._wanted_scales.add(time_s, wanted_scale)
 
     def _is_close_look_due(self, time_s: float) -> bool:
-        return not 0 <= time_s - self._close_look_s < _CLOSE_LOOK_EVERY_S
+        return not 0 <= time_s - self._close_look_s < self._close_look_every_s

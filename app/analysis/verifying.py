@@ -19,7 +19,7 @@ from detector.verification.verifier import Judgement, Verifier
 _FIRST_WAIT_S = 0.5
 _WAIT_GROWTH = 3.0  # so a doubtful track that lasts a minute gets five looks
 _MUCH_CLEARER = 1.4
-_SURE, _HOPELESS = 0.85, 0.03  # beyond these, only a much clearer view gets another look
+_SURE, _HOPELESS = 0.7, 0.1  # beyond these, only a much clearer view gets another look
 _CUT_CLARITY = 0.4
 
 
@@ -47,19 +47,24 @@ class TrackVerification:
     """Chooses which boxes the verifier looks at, and remembers its answers for each track."""
 
     def __init__(
-        self, verifier: Verifier, lowest_score: float, most_looks_a_frame: int | None = None
+        self,
+        verifier: Verifier,
+        lowest_score: float,
+        most_looks_a_frame: int | None = None,
+        vehicle_score: float | None = None,
     ) -> None:
-        """A track that no answer could lift to `lowest_score` gets no look."""
+        """A track that no answer could lift to `lowest_score` gets no look. Faint vehicles and
+        bikes are many, so for those it must be able to reach `vehicle_score`."""
         self.verifier, self._most_looks = verifier, most_looks_a_frame
-        self._lowest_score = lowest_score
+        self._lowest_score, self._vehicle_score = lowest_score, vehicle_score or lowest_score
         self._looks: dict[int, _Looks] = {}
 
     def due_boxes(self, seen: Observation, track_ids: np.ndarray, tracks: np.ndarray) -> np.ndarray:
         """Returns the rows of the frame's boxes that should be judged now. Those of tracks that
         have had no look come first, and of those the people. `tracks` are the ones in view."""
-        tracks = tracks[
-            self.verifier.can_change(tracks["class_id"], tracks["score"], self._lowest_score)
-        ]
+        of_people = self.verifier.families[tracks["class_id"]] == "person"
+        least = np.where(of_people, self._lowest_score, self._vehicle_score)
+        tracks = tracks[self.verifier.can_change(tracks["class_id"], tracks["score"], least)]
         score_of = dict(self.applied_to(tracks, tracks)[["id", "score"]].tolist())
         is_known = self.verifier.knows[seen.found.class_ids]
         is_person = self.verifier.families[seen.found.class_ids] == "person"

@@ -12,6 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
+from app.analysis.feedback import Horizon
+from app.analysis.pass_planning import LAG_FRAMES
 from app.analysis.planning import SKIP
 from app.analysis.scale_choice import ScaleChooser
 from app.flight.ingest.detection_sources import DetectionSource, model_detections
@@ -30,8 +32,6 @@ from detector.boxes import Detections
 from detector.errors import UserError
 from detector.inference.stills import least_px_per_m
 from detector.labels.synonyms import usual_name
-
-_FRAMES_IN_FLIGHT = 8  # more than are ever planned but not yet detected
 
 
 def is_person(class_name: str) -> bool:
@@ -123,7 +123,9 @@ def _detections(
 ) -> Generator[tuple[Shot, Detections]]:
     """Detects in each frame, at the scale that examining every frame would choose."""
     method = source.method
-    scales = ScaleChooser(method.classes, _FRAMES_IN_FLIGHT)
+    depth = source.workers + 2
+    horizon = Horizon(LAG_FRAMES)
+    scales = ScaleChooser(method.classes, horizon)
     camera_poses, ground = flight.camera_poses(), flight.geodata.ground
 
     def plan(number: int, shot: Shot) -> tuple[int, Shot, float]:
@@ -131,15 +133,17 @@ def _detections(
             return number, shot, 1.0
         pose = camera_poses.at(np.array([shot.time_s]))
         px_per_m = least_px_per_m(shot.size, partial(pixels_per_metre, pose, shot.size, ground))
-        scale = scales.suggest(number, shot.time_s, shot.size, shot.segment.still, px_per_m)
+        scale = scales.suggest(shot.time_s, shot.size, shot.segment.still, px_per_m)
         scales.note_planned(shot.time_s, shot.size, scale)
+        horizon.note_planned(shot.time_s)
         return number, shot, scale
 
     def detect(planned: tuple[int, Shot, float]) -> tuple[int, Shot, Detections]:
         number, shot, scale = planned
         return number, shot, source.find(shot.pixels, number, method.lowest_score, scale)
 
-    with closing(overlapped(map(plan, itertools.count(1), shots), detect, source.workers)) as done:
-        for number, shot, found in done:
-            scales.note_found(number, shot.time_s, shot.size, found)
+    planned = map(plan, itertools.count(1), shots)
+    with closing(overlapped(planned, detect, source.workers, depth)) as done:
+        for _, shot, found in done:
+            scales.note_found(shot.time_s, shot.size, found)
             yield shot, found

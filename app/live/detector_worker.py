@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from app.analysis.feedback import Horizon
 from app.analysis.planning import SKIP, FrameFacts
 from app.analysis.real_time_planner import ROUND_S, RealTimePlanner
 from app.analysis.scale_choice import ScaleChooser
@@ -186,7 +187,7 @@ class DetectorWorker(Worker):
             self._last[frame.feed_id] = result
             if scales_of_feed := self._scales.get(frame.feed_id):
                 scales_of_feed.note_planned(frame.time_s, known.size, scale)
-                scales_of_feed.note_found(frame.number, frame.time_s, known.size, boxes)
+                scales_of_feed.note_found(frame.time_s, known.size, boxes)
             if on_examined := self._listeners.get(frame.feed_id):
                 on_examined(result)
             if self._hint:
@@ -199,8 +200,8 @@ class DetectorWorker(Worker):
         if not (self.model and (card := self.model.card).calibration):
             return facts
         if not last or frame.time_s < last.frame.time_s:  # a file can be played again
-            self._scales[frame.feed_id] = ScaleChooser(card.classes)
-        suggested = self._scales[frame.feed_id].suggest(frame.number, frame.time_s, size)
+            self._scales[frame.feed_id] = ScaleChooser(card.classes, Horizon())
+        suggested = self._scales[frame.feed_id].suggest(frame.time_s, size)
         return replace(facts, suggested_scale=suggested)
 
     def _predict(self, pictures: list[Picture], scales: list[float]) -> list[Detections]:

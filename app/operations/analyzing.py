@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from app.analysis.planning import EVERY_FRAME, FIRST_PASS, Sampling
+from app.flight.ingest.detection_sources import DetectionSource
 from app.flight.ingest.library_import import import_as_one_flight, relink_flight
 from app.flight.ingest.recordings import footage_under, read_recordings
 from app.flight.store.database import is_flight
@@ -14,22 +16,20 @@ from app.system.threads.progress import Notify, Progress
 from detector.errors import UserError
 from detector.images import IMAGE_SUFFIXES
 
+_FIRST_PASS_FROM_S = 60  # a shorter flight is soon finished anyway
+
 
 def examine_flight(
     folder: Path, settings: ExaminationSettings, notify: Notify, progress: Progress
 ) -> None:
-    """Examines a flight that exists, and sends every message to `notify`."""
+    """Examines a flight that exists, and sends every message to `notify`. A long one that has
+    no results yet gets a first pass, for the operator to review meanwhile."""
     progress.begin("Loading the model")
     if detection_source := choose_detection_source(folder, settings, notify, progress):
         with Flight(folder) as flight:
-            examine(
-                flight,
-                detection_source,
-                progress,
-                notify,
-                again=settings.again,
-                planner=settings.planner,
-            )
+            if _is_worth_a_first_pass(flight, detection_source):
+                examine(flight, detection_source, progress, notify, planner=FIRST_PASS)
+            _examine(flight, detection_source, settings, progress, notify)
 
 
 def analyze_footage(
@@ -60,18 +60,34 @@ def analyze_footage(
         import_as_one_flight(folder, recordings)
     with Flight(folder) as flight:
         if detection_source:
-            examine(
-                flight,
-                detection_source,
-                progress,
-                on_problem,
-                again=settings.again,
-                planner=settings.planner,
-            )
+            _examine(flight, detection_source, settings, progress, on_problem)
         if settings.threshold:
             flight.change(threshold=settings.threshold)
     follow_drawn_boxes(folder, progress)
     return detection_source.last_frame if detection_source else 0
+
+
+def _is_worth_a_first_pass(flight: Flight, source: DetectionSource) -> bool:
+    video_s = sum(each.duration_s for each in flight.segments if not each.still)
+    is_untouched = all(each.is_first_pass for each in flight.examinations())
+    return bool(source.find_in_mosaic) and is_untouched and video_s >= _FIRST_PASS_FROM_S
+
+
+def _examine(
+    flight: Flight,
+    source: DetectionSource,
+    settings: ExaminationSettings,
+    progress: Progress,
+    notify: Notify,
+) -> None:
+    """A closer look at a part of the flight needs the usual look at all of it first."""
+    planner = settings.planner
+    if isinstance(planner, Sampling) and planner != EVERY_FRAME:
+        examine(flight, source, progress, notify, again=settings.again)
+        if (shown := flight.shown_examination()) and shown.skips_frames:
+            examine(flight, source, progress, notify, planner=planner)
+    else:
+        examine(flight, source, progress, notify, again=settings.again, planner=planner)
 
 
 def _videos_or_stills(source: Path, notify: Notify) -> list[Path]:

@@ -55,7 +55,7 @@ def next_examination(review: Review, in_use: Method | None) -> NextExamination |
         return NextExamination.SKIPPED_FRAMES
     if in_use and examination.method.fingerprint != in_use.fingerprint:
         return NextExamination.OTHER_MODEL
-    if not examination.finished:
+    if not examination.finished or examination.is_first_pass:
         return NextExamination.CONTINUE
     return NextExamination.AGAIN if review.unexamined() else None
 
@@ -71,7 +71,7 @@ def choose_detection_source(
     own = None
     if settings.keep_own_model and not settings.model and is_flight(folder):
         own = _examination_to_resume(folder, notify, again=settings.again)
-    asks_for_more = settings.again or settings.planner
+    asks_for_more = settings.again or settings.planner or (own and own.is_first_pass)
     if not own:
         path = find_model(settings.model)
     elif own.finished and not asks_for_more and own.method.lowest_score <= lowest_score:

@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+_GRID = (np.mgrid[:8, :8].reshape(2, -1).T + 0.5) / 8
+
 
 def project(homography: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Maps points by one homography, or by one each. A point behind the camera becomes NaN."""
@@ -24,6 +26,11 @@ def move_boxes(homography: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
     half = sides(xyxy) / 2 * magnification(homography, middles)[..., None]
     moved = project(homography, middles)
     return np.concatenate([moved - half, moved + half], axis=-1)
+
+
+def overlap(homography: np.ndarray, size: ArrayLike, other_size: ArrayLike) -> float:
+    """Returns the share of a picture that the homography takes into another."""
+    return float(within(project(homography, _GRID * size), other_size).mean())
 
 
 def centres(xyxy: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ _WORKING_SIDE_PX = 1440
 _CAMERA_SIDE_PX = 480
 _CAMERA_GRID = (12, 8)
 _LEAST_AGREEING_POINTS = 14
-_WINDOW_PX = (17, 17)
+_WINDOW_PX = 17
 _ROUND_TRIP_PX = 1.5  # a point followed there and back must return to within this
 
 
@@ -57,7 +57,7 @@ def camera_motion(before: FlowFrame, after: FlowFrame) -> np.ndarray | None:
         (np.arange(n) + 0.5) / n * side for n, side in zip(_CAMERA_GRID, before.size, strict=True)
     )
     start = np.stack(np.meshgrid(*axes), axis=2).reshape(-1, 2) * scale
-    end, reliable = _forward_backward_flow(before.coarse, after.coarse, start, start, levels=3)
+    end, reliable = forward_backward_flow(before.coarse, after.coarse, start, start, levels=3)
     if reliable.sum() < _LEAST_AGREEING_POINTS:
         return None
     matrix, agree = cv2.estimateAffine2D(start[reliable], end[reliable], ransacReprojThreshold=1.0)
@@ -71,22 +71,29 @@ def follow(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Returns where each point went, and whether that can be trusted."""
     scale = before.fine.shape[1] / before.size[0]
-    end, reliable = _forward_backward_flow(
+    end, reliable = forward_backward_flow(
         before.fine, after.fine, points * scale, guesses * scale, levels=2
     )
     return end / scale, reliable
 
 
-def _forward_backward_flow(
-    before: np.ndarray, after: np.ndarray, start: np.ndarray, guess: np.ndarray, levels: int
+def forward_backward_flow(
+    before: np.ndarray,
+    after: np.ndarray,
+    start: np.ndarray,
+    guess: np.ndarray,
+    levels: int,
+    window_px: int = _WINDOW_PX,
 ) -> tuple[np.ndarray, np.ndarray]:
+    """Returns where each point of one grey picture is in another, and whether it came back."""
+
     def flow(a: np.ndarray, b: np.ndarray, points: np.ndarray, near: np.ndarray) -> np.ndarray:
         moved, found, _ = cv2.calcOpticalFlowPyrLK(
             a,
             b,
             points.astype(np.float32),
             near.astype(np.float32),
-            winSize=_WINDOW_PX,
+            winSize=(window_px, window_px),
             maxLevel=levels,
             flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
         )

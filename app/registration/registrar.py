@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.registration.homography import magnification, project, within
+from app.registration.homography import magnification, overlap
 from app.registration.keyframe_graph import UNREGISTERED, FramePose, Keyframe
 from app.registration.optical_flow import FlowFrame, PosedFrame
 from app.registration.place_recognition import LEAST_AGREEMENT, PlaceRecognizer, register
@@ -15,7 +15,6 @@ from detector.images import Picture
 _LEAST_OVERLAP = 0.7
 _MOST_ZOOM = 1.3
 _UNSTEADY_WAIT_S = 1.0  # or waves and leaves would make every frame a keyframe
-_GRID = (np.mgrid[:8, :8].reshape(2, -1).T + 0.5) / 8
 
 
 class Registration(NamedTuple):
@@ -78,8 +77,8 @@ class Registrar:
             return False
         size, keyframe_size = thumbnail.size, self._current[0].size
         zoom = magnification(frame_pose.pose, np.divide(size, 2)) * max(size) / max(keyframe_size)
-        overlap = within(project(frame_pose.pose, _GRID * size), keyframe_size).mean()
-        return bool(overlap < _LEAST_OVERLAP or not 1 / _MOST_ZOOM < zoom < _MOST_ZOOM)
+        shared = overlap(frame_pose.pose, size, keyframe_size)
+        return bool(shared < _LEAST_OVERLAP or not 1 / _MOST_ZOOM < zoom < _MOST_ZOOM)
 
     def _start_keyframe(
         self, time_s: float, thumbnail: Thumbnail, frame_pose: FramePose

@@ -156,11 +156,10 @@ class Tracker:
         active, scores = self._active, np.zeros(len(self._active))
         scores[rows] = seen.found.scores[columns]
         looked = np.ones(len(active), bool)
+        looked[rows] = ~seen.carried[columns]
         if seen.searched:
             step_s = max(step_s, self._waited_s)
             self._full_level += (1 - self._full_level) * _share_of_level(step_s)
-        else:
-            looked[rows] = ~seen.carried[columns]
         waited_s = np.where(active["hits"] > 0, seen.time_s - active["looked_s"], step_s)
         active["level"] += looked * _share_of_level(waited_s) * (scores - active["level"])
         active["looked_s"][looked] = seen.time_s

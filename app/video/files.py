@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, Self, SupportsFloat
 
 import av
+import numpy as np
 from av.codec.hwaccel import HWAccel
 
 from app.video.colours import ColourTags
@@ -28,6 +29,14 @@ _DECODE_AHEAD_S = 1.5  # to a frame this near, decoding is quicker than seeking
 _MOST_SOFTWARE_PX2 = 1920 * 1088  # up to this, copying from a chip would cost what it saves
 _GAP_S = 0.5
 _LONGEST_KEYFRAME_INTERVAL_S = 30.0
+NO_PIXELS = np.zeros((0, 0, 3), np.uint8)
+
+Wanted = Callable[[float, float], bool]
+"""Takes the times at which a frame starts and ends, and returns whether its pixels are needed."""
+
+
+def always(time_s: float, end_s: float) -> bool:
+    return True
 
 
 class VideoFrame(NamedTuple):
@@ -144,11 +153,18 @@ class VideoFile:
             self._step()
         return self._converted_frame()
 
-    def frames_from(self, time_s: float) -> Iterator[VideoFrame]:
+    def frames_from(self, time_s: float, wanted: Wanted = always) -> Iterator[VideoFrame]:
+        """Yields the frames from that time on. Between the first and the last, one that is not
+        `wanted` has NO_PIXELS, which saves converting it."""
         yield self.frame_at(time_s)
         while self._next:
             self._step()
-            yield self._converted_frame()
+            yield self._converted_frame(wanted)
+
+    def keyframe_before(self, time_s: float) -> VideoFrame:
+        """Returns the frame at which a seek to that time lands, which is quick to decode."""
+        self._seek_before(max(time_s, 0) + SAME_TIME_S)
+        return self._converted_frame()
 
     @property
     def _header_duration_s(self) -> float:
@@ -211,12 +227,14 @@ class VideoFile:
         assert self._next
         self._current, self._next = self._next, next(self._frames, None)
 
-    def _converted_frame(self) -> VideoFrame:
+    def _converted_frame(self, wanted: Wanted = always) -> VideoFrame:
         time_s, frame, _, pixel_aspect = self._current
         end_s = round(time_s + self._frame_duration_s(frame.duration), 6)
         if self._next and not (self._next.after_loss and self._next.time_s > end_s + _GAP_S):
             end_s = self._next.time_s
-        pixels = self._convert(frame, pixel_aspect if self.makes_pixels_square else None)
+        pixels = NO_PIXELS
+        if not self._next or wanted(time_s, end_s):
+            pixels = self._convert(frame, pixel_aspect if self.makes_pixels_square else None)
         return VideoFrame(time_s, end_s, pixels, not self._next)
 
     def _pixel_aspect(self, frame: av.VideoFrame) -> SupportsFloat | None:

@@ -89,6 +89,15 @@ class Predictor:
         end_stage("merge")
         return [each[each.scores >= min_score] for each in found]
 
+    def predict_unscaled(self, picture: Picture, min_score: float) -> Detections:
+        """Like `predict`, for a picture whose objects are known to be of a size that suits it."""
+        try:
+            (found,) = self._detect([picture], [1.0], min(min_score, VOTING_SCORE))
+        except _RUNTIME_FAILURES as error:
+            self._fall_back(error)
+            return self.predict_unscaled(picture, min_score)
+        return found[found.scores >= min_score]
+
     def _pyramid(self, frame: Picture, scale: float) -> list[float]:
         """From far off a roof looks like a car, so only a verified model gets coarser levels."""
         levels = pyramid_scales(frame.shape[:2], scale) if self.card.calibration else [scale]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from detector.boxes import Detections, Floats, Ints, ious
 from detector.images import Picture
@@ -79,7 +80,7 @@ class Verifier:
             result[own] = self._calibration.probability(family, scores[own], evidence[own])
         return result
 
-    def can_change(self, class_ids: np.ndarray, scores: np.ndarray, least: float) -> np.ndarray:
+    def can_change(self, class_ids: np.ndarray, scores: np.ndarray, least: ArrayLike) -> np.ndarray:
         """Marks the objects that are worth a look: those of a class that it knows, which its
         surest answer would lift to a probability of `least`."""
         at_best = self.probabilities(class_ids, scores, np.full(len(scores), _SUREST_EVIDENCE))

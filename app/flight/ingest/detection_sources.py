@@ -28,6 +28,8 @@ class DetectionSource:
     """The last frame that a file of boxes mentions."""
     workers: int = 1
     """How many threads may use `find` at once."""
+    find_in_mosaic: Callable[[Picture, float], Detections] | None = None
+    """Takes a mosaic of windows and the lowest score. A source without it searches every frame."""
 
 
 def model_detections(
@@ -50,7 +52,10 @@ def model_detections(
         return predictor.predict([pixels], lowest, [scale])[0]
 
     return DetectionSource(
-        model_method(path, model.card, lowest_score), find, workers=predictor.workers
+        model_method(path, model.card, lowest_score),
+        find,
+        workers=predictor.workers,
+        find_in_mosaic=predictor.predict_unscaled,
     )
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import msgspec
 import numpy as np
 
-from app.analysis.planning import EVERY_FRAME, PassPlanner
+from app.analysis.planning import EVERY_FRAME, FIRST_PASS, PassPlanner
 from app.flight.store.database import Database
 from app.flight.store.embeddings import Look, read_looks, save_looks
 from app.flight.store.method import Method
@@ -86,6 +86,11 @@ class Examination:
     def is_final(self) -> bool:
         """Whether it can no longer change. A live one is marked as finished, but still grows."""
         return self.finished and not self.method.live
+
+    @property
+    def is_first_pass(self) -> bool:
+        """Whether it is only a quick look at some keyframes, whose counts are provisional."""
+        return self.passes() == [FIRST_PASS]
 
     @property
     def skips_frames(self) -> bool:

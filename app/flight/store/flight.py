@@ -10,7 +10,7 @@ import filelock
 import msgspec
 import numpy as np
 
-from app.analysis.planning import EVERY_FRAME, PassPlanner
+from app.analysis.planning import EVERY_FRAME, PassPlanner, adds_to
 from app.flight.store.database import FILE_NAME, Database, creating, is_flight
 from app.flight.store.examination import Examination
 from app.flight.store.footage import Footage
@@ -270,7 +270,8 @@ class Flight(AbstractContextManager["Flight"]):
                 replaced.delete()
         with self.database.transaction():
             examination = self._new_examination(method)
-            examination.save_passes([planner] if again else [*passes, planner])
+            builds_on_them = not again and adds_to(planner, passes)
+            examination.save_passes([*passes, planner] if builds_on_them else [planner])
         return examination
 
     def _new_examination(self, method: Method) -> Examination:

@@ -1,5 +1,6 @@
 """Decodes a flight's frames by flight time, from whichever of its files holds them."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ import numpy as np
 
 from app.flight.store.proxies import find_proxy
 from app.flight.store.segments import SEAM_S, Segment, segment_at
-from app.video.files import SAME_TIME_S, VideoFile, VideoFrame
+from app.video.files import SAME_TIME_S, VideoFile, VideoFrame, Wanted, always
 from detector.errors import UserError
 from detector.images import Picture, read_picture
 
@@ -30,7 +31,8 @@ class Shot:
     @property
     def size(self) -> tuple[int, int]:
         """The size that boxes are measured in: the source's, even if the pixels are a proxy's."""
-        return self.segment.size if self.from_proxy else self.pixels.shape[1::-1]
+        is_source = self.pixels.size and not self.from_proxy
+        return self.pixels.shape[1::-1] if is_source else self.segment.size
 
 
 class Footage(AbstractContextManager["Footage"]):
@@ -76,13 +78,20 @@ class Footage(AbstractContextManager["Footage"]):
                     return each
         return shot
 
-    def shots_of(self, segment: Segment, from_s: float = 0) -> Iterator[Shot]:
-        """Yields a segment's frames, starting with the one that is on screen at that time."""
+    def shots_of(
+        self, segment: Segment, from_s: float = 0, wanted: Wanted = always
+    ) -> Iterator[Shot]:
+        """Yields a segment's frames, starting with the one that is on screen at that time. One
+        that is not `wanted` may have no pixels."""
         if segment.still:
             yield self.shot_at(segment.start_s)
             return
         video, is_proxy = self._video(segment)
-        for frame in video.frames_from(from_s - segment.start_s):
+        frames = video.frames_from(
+            from_s - segment.start_s,
+            lambda time_s, end_s: wanted(segment.start_s + time_s, segment.start_s + end_s),
+        )
+        for frame in frames:
             self._check_end(frame, segment)
             if frame.time_s < segment.duration_s - SAME_TIME_S:
                 yield _on_flight_clock(frame, segment, is_proxy)
@@ -91,6 +100,18 @@ class Footage(AbstractContextManager["Footage"]):
                     f"{segment.name} runs on past its own end, as when recordings are joined. "
                     "Use the separate files."
                 )
+
+    def keyframes_of(self, segment: Segment, step_s: float) -> Iterator[Shot]:
+        """Yields a segment's keyframes, about that far apart, without decoding the rest."""
+        if segment.still:
+            yield self.shot_at(segment.start_s)
+            return
+        video, is_proxy = self._video(segment)
+        last_s = -math.inf
+        for time_s in np.arange(0, segment.duration_s, step_s).tolist():
+            if (frame := video.keyframe_before(time_s)).time_s > last_s:
+                last_s = frame.time_s
+                yield _on_flight_clock(frame, segment, is_proxy)
 
     def true_size(self, segment: Segment) -> tuple[int, int]:
         """Returns a segment's size with square pixels. In an old flight, its `size` can differ."""

@@ -3,7 +3,9 @@
 import msgspec
 
 from app.analysis.verifying import TrackVerification
+from app.tracking.box_filter import LOWEST_SCORE
 from app.video.files import SAME_TIME_S
+from detector.inference.stills import CANDIDATE_SCORE
 from detector.verification.calibration import Calibration
 from detector.verification.verifier import Verifier
 
@@ -34,6 +36,17 @@ class Method(msgspec.Struct, frozen=True, kw_only=True):
     """Whether it ran while recording, on as many frames as there was time for."""
 
     @property
+    def candidate_score(self) -> float:
+        """The detector's score from which a box is worth following. A verified model's fainter
+        boxes are as many again as the rest, and could not reach its threshold."""
+        is_usual = self.calibration and not self._goes_lower_than_usual
+        return CANDIDATE_SCORE if is_usual else self.lowest_score
+
+    @property
+    def _goes_lower_than_usual(self) -> bool:
+        return self.lowest_score < LOWEST_SCORE
+
+    @property
     def bridge_s(self) -> float:
         """The longest time between two examined frames that does not count as a gap."""
         return 2.0 if self.live else SAME_TIME_S
@@ -55,7 +68,8 @@ class Method(msgspec.Struct, frozen=True, kw_only=True):
         if not self.calibration:
             return None
         verifier = Verifier(self.classes, self.calibration)
-        return TrackVerification(verifier, self.lowest_score, most_looks_a_frame)
+        vehicle_score = None if self._goes_lower_than_usual else self.threshold
+        return TrackVerification(verifier, self.lowest_score, most_looks_a_frame, vehicle_score)
 
     def serves_for(self, wanted: "Method") -> bool:
         """Returns whether the two are equal but for name and path, since a model can be moved."""

@@ -10,10 +10,11 @@ Outcome = TypeVar("Outcome")
 
 
 def overlapped(
-    items: Iterator[Item], work: Callable[[Item], Outcome], worker_count: int
+    items: Iterator[Item], work: Callable[[Item], Outcome], worker_count: int, depth: int
 ) -> Generator[Outcome]:
     """Yields `work(item)` for each item, in order. One thread reads the items ahead, and others
-    work on them. An error is raised in its item's turn. Closing this waits for the threads."""
+    work on them. At most `depth` are under way, with the one that was last yielded. An error is
+    raised in its item's turn. Closing this waits for the threads."""
     reader = ThreadPoolExecutor(1, "skytally-reader")
     workers = ThreadPoolExecutor(worker_count, "skytally-stage")
 
@@ -24,7 +25,7 @@ def overlapped(
     coming: deque[Future[Outcome | None]] = deque()
     try:
         while True:
-            while len(coming) <= worker_count:  # one to spare; more would only hold memory
+            while len(coming) < depth:
                 coming.append(workers.submit(finish, reader.submit(next, items, None)))
             if (done := coming.popleft().result()) is None:
                 return

@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 
+from app.analysis.feedback import Horizon
 from app.analysis.scale_choice import ScaleChooser
 from app.geo.camera import poses_of
 from app.geo.resolution import pixels_per_metre
@@ -15,14 +16,16 @@ SIZE, RATE = (1920, 1080), 10
 
 def scales(lengths_at, px_per_m=math.nan, class_id=0, lag_frames=0):
     """Returns six seconds' scales. `lengths_at` gives the boxes that a time and a scale show."""
-    chooser, chosen = ScaleChooser(("person", "forklift"), lag_frames), []
+    horizon, chosen = Horizon(lag_frames), []
+    chooser = ScaleChooser(("person", "forklift"), horizon)
     for number in range(6 * RATE):
         time_s = number / RATE
-        chosen.append(scale := chooser.suggest(number, time_s, SIZE, px_per_m=px_per_m))
+        chosen.append(scale := chooser.suggest(time_s, SIZE, px_per_m=px_per_m))
         chooser.note_planned(time_s, SIZE, scale)
+        horizon.note_planned(time_s)
         xyxy = np.array([(0, 0, 5, px) for px in lengths_at(time_s, scale)], np.float32)
         found = Detections(xyxy.reshape(-1, 4), np.full(len(xyxy), class_id), np.ones(len(xyxy)))
-        chooser.note_found(number, time_s, SIZE, found)
+        chooser.note_found(time_s, SIZE, found)
     return np.reshape(chosen, (6, RATE))
 
 

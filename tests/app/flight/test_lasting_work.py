@@ -23,7 +23,7 @@ from app.flight.review.review import Review
 from app.flight.store.edits import Anchor
 from app.flight.store.flight import Flight
 from app.flight.store.labels import Label
-from app.operations import examining
+from app.operations import examination_pass, examining
 from app.system.threads.progress import Progress
 from detector.errors import Cancelled
 from tests.support.flights import fail, make_flight
@@ -171,6 +171,6 @@ def examined(tmp_path):
 
 
 def test_no_sequence_of_work_examinations_and_kills_loses_anything(examined, monkeypatch):
-    monkeypatch.setattr(examining, "SAVE_EVERY_S", 0)
+    monkeypatch.setattr(examination_pass, "SAVE_EVERY_S", 0)
     brief = settings(max_examples=settings().max_examples // 12, stateful_step_count=15)
     run_state_machine_as_test(lambda: Operator(examined), settings=brief)

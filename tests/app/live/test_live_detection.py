@@ -116,7 +116,7 @@ def test_overlapped_work_keeps_its_order_reads_little_ahead_and_fails_in_turn():
         both.wait()
         return -number
 
-    with closing(overlapped(numbers(), work, 2)) as done:
+    with closing(overlapped(numbers(), work, 2, 3)) as done:
         for number in range(8):
             assert next(done) == -number and len(read) <= number + 4
         with pytest.raises(OSError):

@@ -9,7 +9,7 @@ from PIL import Image
 from app.flight.review.review import Review
 from app.flight.store.database import FILE_NAME
 from app.flight.store.segments import MissingFootage
-from app.operations import examining
+from app.operations import examination_pass
 from app.simulation.flight import Camera, SimulatedFlight
 from app.system.threads.progress import Progress
 from detector.errors import Cancelled
@@ -48,7 +48,7 @@ def test_a_run_that_is_cancelled_or_crashes_ends_exactly_as_an_unbroken_one(tmp_
     unbroken = results(make_flight(tmp_path / "unbroken", videos, detection_source))
     assert len(unbroken[1]) > 5
 
-    monkeypatch.setattr(examining, "SAVE_EVERY_S", 0.05)
+    monkeypatch.setattr(examination_pass, "SAVE_EVERY_S", 0.05)
     stops |= {1: Cancelled, 9: Cancelled, 22: SystemExit, 31: Cancelled, 44: SystemExit}
     folder = make_flight(tmp_path / "broken", videos)
     for stop in list(stops.values()):

@@ -11,7 +11,7 @@ from app.analysis.planning import EVERY_FRAME, Sampling
 from app.flight.review.review import Review
 from app.flight.store.flight import Flight
 from app.flight.store.footage import Footage
-from app.operations import examining
+from app.operations import examination_pass
 from app.simulation.flight import SimulatedFlight
 from detector.errors import Cancelled
 from tests.support.counting import sloppy, through
@@ -90,7 +90,7 @@ def test_passes_in_any_order_end_as_one_pass_over_every_frame(scene, tmp_path, o
 def test_stopped_passes_keep_their_work_and_leave_the_last_result_on_show(
     scene, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(examining, "SAVE_EVERY_S", 0)
+    monkeypatch.setattr(examination_pass, "SAVE_EVERY_S", 0)
     folder = scene.new_flight(tmp_path)
 
     def stop_at(number, stop, planner):

@@ -1,0 +1,81 @@
+"""The plan stage of one pass over a stored flight: its planner, and all it goes by."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from app.analysis.adaptive_planner import AdaptivePlanner, Traffic
+from app.analysis.engine import EngineFrame, TrackedFrame
+from app.analysis.feedback import Feedback, Horizon
+from app.analysis.planning import SKIP, Adaptive, FrameFacts, PassPlanner
+from app.analysis.scale_choice import ScaleChooser
+from app.tracking.tracker import Tracker
+from detector.boxes import Detections
+from detector.inference.stills import least_px_per_m
+
+LAG_FRAMES = 12
+"""At most this many registered frames may be under way between the planner and the tracker."""
+
+
+class PassPlanning:
+    """One thread plans with it, while another tells it what was tracked. To resume a pass, note
+    each stored frame as planned and as tracked."""
+
+    def __init__(self, planner: PassPlanner, classes: tuple[str, ...], chooses_scale: bool) -> None:
+        self._planner, self._chooses_scale = planner, chooses_scale
+        self._horizon = Horizon(LAG_FRAMES)
+        self._traffic: Feedback[Traffic] = Feedback(self._horizon)
+        self._adaptive = AdaptivePlanner(self._traffic) if isinstance(planner, Adaptive) else None
+        self._scales = ScaleChooser(classes, self._horizon, sparse=bool(self._adaptive))
+
+    @property
+    def follows_objects(self) -> bool:
+        """Whether the known objects are followed in the registered frames that are not searched."""
+        return bool(self._adaptive)
+
+    def registers(self, time_s: float, end_s: float) -> bool:
+        """Returns whether a frame's pixels are needed."""
+        return not self._adaptive or self._adaptive.follows(time_s, end_s)
+
+    def scale_for(self, frame: EngineFrame) -> float:
+        """Returns the scale to search a registered frame at, or SKIP. A frame is searched again
+        only to look more closely."""
+        suggested = 1.0
+        if self._chooses_scale:
+            px_per_m = least_px_per_m(frame.size, frame.ground_scale)
+            suggested = self._scales.suggest(frame.time_s, frame.size, frame.still, px_per_m)
+        facts = FrameFacts(
+            frame.time_s,
+            frame.number,
+            frame.size,
+            frame.still,
+            frame.registration.frame_pose,
+            frame.scale,
+            suggested,
+        )
+        scale = self._planner.scale_for(facts)
+        if self._adaptive and not frame.still:
+            where = frame.size, frame.registration
+            return self._adaptive.scale_for(frame.time_s, frame.end_s, *where, scale)
+        return scale if scale > frame.scale else SKIP
+
+    def note_planned(self, frame: EngineFrame, scale: float) -> None:
+        self._horizon.note_planned(frame.time_s)
+        self._scales.note_planned(frame.time_s, frame.size, scale)
+        if self._adaptive:
+            self._adaptive.note_planned(frame.time_s, frame.size, frame.registration, scale)
+
+    def note_tracked(self, tracked: TrackedFrame, tracker: Tracker) -> None:
+        frame = tracked.frame
+        if frame.scale != SKIP:
+            self._scales.note_found(frame.time_s, frame.size, _with_track_scores(tracked))
+        elif self._adaptive and frame.pass_id:
+            expected = tracker.expected(frame.time_s, frame.registration.frame_pose)
+            self._traffic.add(frame.time_s, Traffic.of(expected))
+
+
+def _with_track_scores(tracked: TrackedFrame) -> Detections:
+    """Returns a frame's boxes with their tracks' scores, so that no speck sets the scale."""
+    score_of = dict(tracked.changed_tracks[["id", "score"]].tolist())
+    scores = [score_of.get(track_id, 0) for track_id in tracked.track_ids.tolist()]
+    return replace(tracked.frame.found, scores=np.array(scores, np.float32))
