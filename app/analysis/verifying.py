@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from app.registration.homography import extent, sides
 from app.tracking.observations import Observation
 from detector.verification.calibration import log_odds
 from detector.verification.verifier import Judgement, Verifier
@@ -20,7 +19,6 @@ _FIRST_WAIT_S = 0.5
 _WAIT_GROWTH = 3.0  # so a doubtful track that lasts a minute gets five looks
 _MUCH_CLEARER = 1.4
 _SURE, _HOPELESS = 0.7, 0.1  # beyond these, only a much clearer view gets another look
-_CUT_CLARITY = 0.4
 
 
 @dataclass
@@ -66,14 +64,14 @@ class TrackVerification:
         least = np.where(of_people, self._lowest_score, self._vehicle_score)
         tracks = tracks[self.verifier.can_change(tracks["class_id"], tracks["score"], least)]
         score_of = dict(self.applied_to(tracks, tracks)[["id", "score"]].tolist())
-        is_known = self.verifier.knows[seen.found.class_ids]
+        can_judge = self.verifier.knows[seen.found.class_ids] & ~seen.carried
         is_person = self.verifier.families[seen.found.class_ids] == "person"
-        clarities, due = _clarities(seen), []
-        for row in np.flatnonzero(is_known & np.isin(track_ids, tracks["id"])).tolist():
+        due = []
+        for row in np.flatnonzero(can_judge & np.isin(track_ids, tracks["id"])).tolist():
             looks = self._looks.get(track_id := int(track_ids[row]))
             if (
                 not looks
-                or clarities[row] > _MUCH_CLEARER * looks.best_clarity
+                or seen.clarities[row] > _MUCH_CLEARER * looks.best_clarity
                 or (seen.time_s >= looks.next_s and _HOPELESS < score_of[track_id] < _SURE)
             ):
                 due.append((bool(looks), not is_person[row], row))
@@ -86,10 +84,9 @@ class TrackVerification:
         rows: np.ndarray,
         judgements: Sequence[Judgement],
     ) -> None:
-        clarities = _clarities(seen)
         for row, judgement in zip(rows, judgements, strict=True):
             looks = self._looks.setdefault(int(track_ids[row]), _Looks())
-            looks.add(judgement, float(clarities[row]), seen.time_s)
+            looks.add(judgement, float(seen.clarities[row]), seen.time_s)
 
     def applied_to(self, tracks: np.ndarray, in_view: np.ndarray) -> np.ndarray:
         """Returns TRACK records with the verifier's class and the calibrated score.
@@ -113,9 +110,3 @@ class TrackVerification:
         self._looks = {
             each: self._looks[each] for each in track_ids.tolist() if each in self._looks
         }
-
-
-def _clarities(seen: Observation) -> np.ndarray:
-    """Returns how good a view each box is: better if it is sure, large and whole."""
-    wholeness = np.where(seen.cut.any(axis=1), _CUT_CLARITY, 1)
-    return seen.found.scores * wholeness * np.sqrt(extent(sides(seen.found.xyxy)))

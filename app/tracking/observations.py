@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from app.registration.homography import centres, sides
+from app.registration.homography import centres, extent, sides
 from app.registration.keyframe_graph import FramePose
 from detector.boxes import Detections
 from detector.images import Picture
@@ -31,6 +31,7 @@ EXPECTED = np.dtype(
 )
 """What the tracker tells the planner and the follow stage about a track."""
 _SAMPLES = (np.mgrid[:5, :5].reshape(2, -1).T - 2) / 10  # the middle of a box is mostly object
+_CUT_MERIT = 0.2
 _EDGE, _EDGE_PX = 0.08, 2  # a box that the edge cuts may end a little short of it
 
 
@@ -54,6 +55,17 @@ class Observation:
     @cached_property
     def cut(self) -> np.ndarray:
         return cut_sides(self.found.xyxy, np.array(self.size))
+
+    @cached_property
+    def merits(self) -> np.ndarray:
+        """How much each box says of its object. Part of a bus looks like a car, so a cut box
+        says little."""
+        return self.found.scores * np.where(self.cut.any(axis=1), _CUT_MERIT, 1)
+
+    @cached_property
+    def clarities(self) -> np.ndarray:
+        """How good a view each box is: better if it is sure, large and whole."""
+        return (self.merits + 1e-6) * np.sqrt(extent(sides(self.found.xyxy)))
 
 
 def cut_sides(xyxy: np.ndarray, frame_sizes: np.ndarray) -> np.ndarray:

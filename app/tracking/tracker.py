@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from app.registration.homography import extent, move_boxes, sides, within
+from app.registration.homography import move_boxes, within
 from app.registration.keyframe_graph import UNREGISTERED, FramePose, KeyframeGraph
 from app.tracking import kalman
 from app.tracking.association import associate
@@ -226,8 +226,7 @@ class Tracker:
         hit["hits"] += hits_per_box
         hit["misses"], track["last_s"] = 0, seen.time_s
         hit["colour"] += 0.3 * (seen.colours[columns] - hit["colour"])
-        # Part of a bus looks like a car, so a cut box has little say.
-        clarity = found.scores * np.where(whole, 1, 0.2)
+        clarity = seen.merits[columns]
         hit["class_votes"][np.arange(len(hit)), found.class_ids] += clarity + 1e-6
         track["class_id"], track["votes"] = hit["class_votes"].argmax(1), hit["class_votes"].max(1)
 
@@ -244,7 +243,7 @@ class Tracker:
         hit["weight_sum"] += weights
         hit["weighted_score_sum"] += weights * found.scores
         track["score"] = np.minimum(hit["peak"], hit["weighted_score_sum"] / hit["weight_sum"])
-        clarity = (clarity + 1e-6) * np.sqrt(extent(sides(found.xyxy)))
+        clarity = seen.clarities[columns]
         best = sure & (track["score"] >= self._lowest_score) & (clarity > track["clarity"])
         track["clarity"][best], track["best_s"][best] = clarity[best], seen.time_s
         track["best_xyxy"][best] = found.xyxy[best]
