@@ -1,0 +1,1 @@
+"""The link stage, which decides which tracks are of one object. See docs/linking.md."""
