@@ -12,6 +12,7 @@ from app.flight.store.examination import Examination
 from app.flight.store.flight import Flight
 from app.flight.store.spans import clock_text, subtract
 from app.operations.examination_pass import Pass
+from app.operations.linking import link_flight
 from app.system.threads.progress import Notify, Progress
 from app.tracking.box_filter import LOWEST_SCORE
 from detector.errors import UserError
@@ -38,6 +39,7 @@ def examine(
             return
         Pass(flight, footage, revisited, examination, detection_source, progress, notify).run()
         _refuse_if_less_than_shown(flight, examination)
+        link_flight(flight, examination, progress)
         examination.finish(_seen_live(flight, examination, progress))
         if planner == FIRST_PASS:
             return
