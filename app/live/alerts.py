@@ -44,7 +44,7 @@ class AlertRules:
 
     def __init__(self, running_count: RunningCount) -> None:
         self._count = running_count
-        # Ids of tracks and of sightings, since a track may learn only later which it belongs to.
+        # Tracks rather than sightings, since a track that is unlinked again must raise its own.
         self._alerted: dict[str, set[int]] = {"": set()}
 
     def new_alerts(self, watch: Watch) -> list[Alert]:
@@ -80,7 +80,10 @@ class AlertRules:
 
     def _not_yet_alerted(self, tracks: np.ndarray, zone: str) -> Iterator[tuple[np.ndarray, str]]:
         alerted = self._alerted.setdefault(zone, set())
+        tracks = tracks[np.array([each not in alerted for each in tracks["id"].tolist()], bool)]
+        sightings = set(self._count.sightings_of(alerted)) if len(tracks) else set()
         for track in tracks:
-            if alerted.isdisjoint(ids := (int(track["id"]), int(track["sighting"]))):
+            if track["sighting"] not in sightings:
+                alerted.add(int(track["id"]))
+                sightings.add(int(track["sighting"]))
                 yield track, zone
-            alerted.update(ids)

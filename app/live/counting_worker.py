@@ -182,5 +182,7 @@ class CountingWorker(Worker):
         if self._writer:
             with self._storing():
                 self._writer.save()
+                if self._count:
+                    self._writer.save_links(self._count.linker.links)
                 self._writer.close()
         self._writer = None

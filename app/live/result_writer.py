@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from app.analysis.engine import TrackedFrame
 from app.flight.store.examination import Method
@@ -45,6 +46,13 @@ class ResultWriter:
         facts = self._flight.facts
         if (facts.threshold, facts.hidden) != (box_filter.threshold, box_filter.hidden):
             self._flight.change(threshold=box_filter.threshold, hidden=box_filter.hidden)
+
+    def save_links(self, links: np.ndarray) -> None:
+        """Stores those of the LINK records whose tracks are both stored."""
+        if self._writer:
+            tracks = self._writer.examination.tracks()
+            known = np.isin(links["first"], tracks["id"]) & np.isin(links["second"], tracks["id"])
+            self._writer.examination.save_links(links[known], tracks[:0])
 
     def save(self) -> None:
         if self._writer:

@@ -1,5 +1,6 @@
 """One feed's running count: its sightings, zones and verdicts."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -10,6 +11,7 @@ from app.counting.lines_and_zones import LineOrZone
 from app.flight.store.edits import Standing
 from app.flight.store.examination import Method
 from app.live.feeds.recorder import Recorder
+from app.live.linking import LiveLinker
 from app.live.records import FlowHints, Frame, Result, View
 from app.registration.keyframe_graph import FramePose
 from app.tracking.box_filter import BoxFilter
@@ -82,12 +84,12 @@ class RunningCount:
         self._engine = Engine(
             len(method.classes), method.lowest_score, method.verification(_MOST_LOOKS_A_FRAME)
         )
+        self.linker = LiveLinker(method.threshold, self._engine.keyframe_graph)
         self._tracks = RecordTable(TRACK)
         self._grouped: tuple[float, np.ndarray, np.ndarray] | None = None
         self._rows_of_tracks = np.zeros(0, int)  # as they were last grouped
         self._frames_seen = 0
         self._verdicts: dict[int, tuple[Standing, str]] = {}
-        self._dismissed: set[int] = set()  # ids of both tracks and sightings
 
     def adopt(self, method: Method) -> bool:
         """Goes on with the same count under this model. Returns whether that changed anything."""
@@ -113,22 +115,29 @@ class RunningCount:
         frame = EngineFrame(time_s, time_s + _FRAME_S, number, pixels.shape[1::-1], pixels)
         frame = self._engine.register(frame).with_boxes(found, result.scale)
         tracked = self._engine.track(frame, centres)
+        tracked = tracked._replace(changed_tracks=self.linker.add(tracked, self.method.classes))
         self.latest = result, tracked
         self._frames_seen += 1
         self._tracks.put(tracked.changed_tracks["id"], tracked.changed_tracks)
         return tracked
 
     def decide(self, track: int, standing: Standing, class_name: str) -> None:
+        self._verdicts.pop(track, None)  # the latest verdict on a sighting holds
         self._verdicts[track], self._grouped = (standing, class_name), None
-        ids = {track, int(self._tracks.rows["sighting"][self._tracks.row_of[track]])}
-        dismissed = self._dismissed
-        self._dismissed = dismissed | ids if standing == "dismissed" else dismissed - ids
+
+    def sightings_of(self, track_ids: Iterable[int]) -> list[int]:
+        """Returns the sighting that each track is in now. A new track's can still change."""
+        rows = [self._tracks.row_of[each] for each in track_ids]
+        return self._tracks.rows["sighting"][rows].tolist()
 
     def undismissed_tracks(self) -> np.ndarray:
         """Returns the tracks in view, except those of objects that the operator has dismissed."""
         tracks = self._engine.tracks_in_view()
-        kept = [self._dismissed.isdisjoint(ids) for ids in tracks[["id", "sighting"]].tolist()]
-        return tracks[np.array(kept, bool)]
+        tracks["sighting"] = self.sightings_of(tracks["id"].tolist())
+        standings = (standing for standing, _ in self._verdicts.values())
+        latest = dict(zip(self.sightings_of(self._verdicts), standings, strict=True))
+        dismissed = [each for each in latest if latest[each] == "dismissed"]
+        return tracks[~np.isin(tracks["sighting"], dismissed)]
 
     def zones_in_view(self) -> tuple[LineOrZone, ...]:
         """Returns the zones in the pixels of the latest frame."""
