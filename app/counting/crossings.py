@@ -20,6 +20,8 @@ STAY = np.dtype(
         ("last_s", "f8"),
         ("first_xy", "f8", 2),
         ("last_xy", "f8", 2),
+        ("from_xy", "f8", 2),  # where it was a little before its first box, going by its velocity
+        ("to_xy", "f8", 2),  # and a little after its last
         ("boxes", "i8"),
         ("mean_xy", "f8", 2),
         ("scatter", "f8"),  # the sum of its points' squared distances from their mean
@@ -76,12 +78,31 @@ def find_stays(
     stays["depth"] = np.add.reduceat(depth, first)
     stays["first_s"], stays["last_s"] = times_s[first], times_s[last]
     stays["first_xy"], stays["last_xy"] = points[first], points[last]
+    before, after = _half_steps(tracks, times_s, points)
+    stays["from_xy"], stays["to_xy"] = points[first] - before[first], points[last] + after[last]
     stays["boxes"] = boxes = last - first + 1
     stays["length"] = np.add.reduceat(lengths, first) / boxes
     stays["mean_xy"] = np.add.reduceat(points, first) / boxes[:, None]
     offsets = points - np.repeat(stays["mean_xy"], boxes, axis=0)
     stays["scatter"] = np.add.reduceat((offsets**2).sum(axis=1), first)
     return stays
+
+
+def _half_steps(
+    tracks: np.ndarray, times_s: np.ndarray, points: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Returns how far each box's object moves in the time that its frame stands for, before it and
+    after it. That is half a step each way, but the footage begins with its first frame and ends a
+    whole step after its last."""
+    waits_s = np.diff(times_s)
+    goes_on = (np.diff(tracks) == 0) & (waits_s > 0)
+    steps = np.zeros((len(points) + 1, 2))
+    if goes_on.any():
+        share = np.minimum(np.median(waits_s[goes_on]) / waits_s[goes_on], 1)
+        steps[1:-1][goes_on] = np.diff(points, axis=0)[goes_on] * share[:, None]
+    before = np.where(times_s == times_s.min(), 0, 0.5)
+    after = np.where(times_s == times_s.max(), 1, 0.5)
+    return steps[1:] * before[:, None], steps[:-1] * after[:, None]
 
 
 def find_crossings(
@@ -94,6 +115,8 @@ def find_crossings(
     presences = [] if line_or_zone.is_line else find_presences(stays, owners)
     firsts_s = {each.owner: each.first_s for each in reversed(presences)}
     crossings = [Crossing(time_s, owner, PRESENT) for owner, time_s in firsts_s.items()]
+    if line_or_zone.is_line:
+        stays, owners = _with_ends(line_or_zone, stays, owners)
     stays, owners = stays[stays["side"] != 0], owners[stays["side"] != 0]
     changes = np.flatnonzero((np.diff(owners) == 0) & (np.diff(stays["side"]) != 0))
     before, after = stays[changes], stays[changes + 1]
@@ -112,6 +135,24 @@ def find_crossings(
             Crossing(float(times_s[i]), int(owners[changes[i]]), names[after["side"][i]])
         )
     return sorted(crossings)
+
+
+def _with_ends(
+    line: LineOrZone, stays: np.ndarray, owners: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Adds a stay where each moving object's path begins, and one where it ends, on whichever side
+    that is. An object that is crossing just then has no time to clear the line, and leaving out
+    all such would make a count lower, the fewer frames there are."""
+    _, firsts, rows = np.unique(owners, return_index=True, return_inverse=True)
+    lasts = np.flatnonzero(np.diff(rows, append=-1))
+    came_far = np.bincount(rows, np.abs(stays["depth"]) > stays["boxes"] * stays["length"]) > 0
+    firsts, lasts = (each[came_far & ~stays["standing"][each]] for each in (firsts, lasts))
+    ends = stays[np.r_[firsts, lasts]]
+    ends["first_xy"] = ends["last_xy"] = np.r_[stays["from_xy"][firsts], stays["to_xy"][lasts]]
+    ends["first_s"] = ends["last_s"] = np.r_[stays["first_s"][firsts], stays["last_s"][lasts]]
+    ends["side"] = np.sign(line.depth(ends["first_xy"]))
+    order = np.argsort(np.r_[np.arange(len(stays)), firsts - 0.25, lasts + 0.25])
+    return np.r_[stays, ends][order], np.r_[owners, owners[firsts], owners[lasts]][order]
 
 
 def without_returns(crossings: list[Crossing]) -> list[Crossing]:

@@ -7,11 +7,14 @@ import math
 
 import numpy as np
 
-from app.registration.homography import move_boxes, within
+from app.registration.homography import extent, move_boxes, within
 from app.registration.keyframe_graph import UNREGISTERED, FramePose, KeyframeGraph
 from app.tracking import kalman
-from app.tracking.association import associate
+from app.tracking.association import GUESS_TRUST, Associator, Matches
+from app.tracking.common_shift import common_shift
+from app.tracking.likelihoods import is_clear, mean_scores
 from app.tracking.observations import EXPECTED, Observation
+from app.tracking.pace import Pace
 from app.tracking.reidentification import LANDMARK, Reidentifier
 from app.tracking.tracks import TRACK
 
@@ -20,6 +23,7 @@ _SLOW_S = 0.75  # each such wait between frames makes a box count as one more hi
 _SCORE_MEMORY_S = 0.4
 _UNSEEN_S, _NEW_UNSEEN_S = 1.2, 0.15
 _UNSEEN_FRAMES, _NEW_UNSEEN_FRAMES = 3, 1
+_LOST = 4.0  # sizes: a standard deviation at which a track that is missed is given up
 _BREAK_S = 5.0  # a longer gap between frames ends every track
 _NEWCOMER_S, _RETRY_HITS = 1.0, 8  # the ground around it may be recognised only later
 _MUCH_CLEARER = 1.8
@@ -33,7 +37,7 @@ def _state_type(class_count: int) -> np.dtype:
         ("landmark", LANDMARK),
         ("class_votes", "f8", (class_count,)),
         ("colour", "f4", 3),
-        ("cut", "?", 2),  # whether it has yet to be seen at its full width, and height
+        ("trust", "f8"),  # the probability that its velocity is right; it is young until that is 1
         ("stood", "?"),  # when its landmark was noted
         ("hits", "i8"),
         ("misses", "i8"),
@@ -46,7 +50,7 @@ def _state_type(class_count: int) -> np.dtype:
         ("weighted_score_sum", "f8"),
         ("settled", "f8"),  # the clarity from which its movement is believed
     ]
-    return np.dtype([*kalman.MOTION, *own])
+    return np.dtype([*kalman.MOTION, *own], align=True)
 
 
 def _share_of_level(waited_s: float | np.ndarray) -> np.ndarray:
@@ -68,11 +72,17 @@ class Tracker:
         self._lowest_score = lowest_score
         self._graph = graph
         self._reidentifier = Reidentifier(graph)
+        self._associator, self._pace = Associator(), Pace()
         self._ended: list[np.ndarray] = []
         self._last: Observation | None = None
         self._next_id = 1
         self._full_level = 0.0  # the `level` of a track that had scored 1 in every frame
         self._searched_s = self._waited_s = 0.0
+
+    @property
+    def pace(self) -> float:
+        """How many times faster than its timestamps the scene seems to move. It is 1 or more."""
+        return self._pace.factor
 
     def update(self, seen: Observation, hints: np.ndarray | None = None) -> np.ndarray:
         """Returns the track id of each box, or 0 for a carried one that fits none. Where frames
@@ -82,11 +92,15 @@ class Tracker:
         step_s = self._advance(seen)
         if hints is not None and len(self._active):
             self._take_hints(hints)
-        rows, columns = associate(self._active, seen)
+        matches = self._associator.match(self._active, seen)
+        self._take_guesses(matches, seen)
+        rows, columns = matches.rows, matches.columns
         new = np.setdiff1d(np.flatnonzero(~seen.carried), columns)
         rows = np.concatenate([rows, len(self._active) + np.arange(len(new))])
         columns = np.concatenate([columns, new])
-        active = self._active = np.concatenate([self._active, self._new_tracks(seen, new)])
+        if len(new):
+            self._active = np.concatenate([self._active, self._new_tracks(seen, new)])
+        active = self._active
         ids = np.zeros(len(seen.found), np.int64)
         ids[columns] = active["track"]["id"][rows]
 
@@ -94,9 +108,11 @@ class Tracker:
         active["box"] = -1
         active["box"][rows], active["placed_s"][rows] = columns, seen.time_s
         carried = seen.carried[columns]
-        active[rows[carried]] = _carried(active[rows[carried]], seen, columns[carried])
+        if carried.any():
+            active.put(rows[carried], _carried(active.take(rows[carried]), seen, columns[carried]))
         rows, columns = rows[~carried], columns[~carried]
-        active[rows] = self._extended(active[rows], seen, columns, hits_per_box)
+        active.put(rows, self._extended(active.take(rows), seen, columns, hits_per_box))
+        self._learn_motion(seen.time_s)
         self._link(seen)
         self._last = seen
         return ids
@@ -127,7 +143,7 @@ class Tracker:
         for name in ("velocity", "box", "misses", "looked_s"):
             result[name] = states[name]
         result["xyxy"], result["spread_px"] = kalman.boxes(states), states["variance"][:, 0] ** 0.5
-        result["mean_score"] = states["weighted_score_sum"] / states["weight_sum"]
+        result["mean_score"] = mean_scores(states)
         result["sure"] = states["hits"] >= _LEAST_HITS
         result["standing"] = kalman.is_standing(states, time_s)
         return result
@@ -144,9 +160,9 @@ class Tracker:
         if not seen.searched:
             return 1
         waited_s = seen.time_s - self._searched_s if self._last else 0
-        pace_s, self._waited_s = min(waited_s, self._waited_s), waited_s
+        usual_s, self._waited_s = min(waited_s, self._waited_s), waited_s
         self._searched_s = seen.time_s
-        return _LEAST_HITS if seen.still else int(np.clip(1 + pace_s / _SLOW_S, 1, _LEAST_HITS))
+        return _LEAST_HITS if seen.still else int(np.clip(1 + usual_s / _SLOW_S, 1, _LEAST_HITS))
 
     def _weigh_evidence(
         self, seen: Observation, rows: np.ndarray, columns: np.ndarray, step_s: float
@@ -159,9 +175,10 @@ class Tracker:
         looked[rows] = ~seen.carried[columns]
         if seen.searched:
             step_s = max(step_s, self._waited_s)
-            self._full_level += (1 - self._full_level) * _share_of_level(step_s)
+            self._full_level += (1 - self._full_level) * _share_of_level(step_s * self.pace)
         waited_s = np.where(active["hits"] > 0, seen.time_s - active["looked_s"], step_s)
-        active["level"] += looked * _share_of_level(waited_s) * (scores - active["level"])
+        share = _share_of_level(waited_s * self.pace)
+        active["level"] += looked * share * (scores - active["level"])
         active["looked_s"][looked] = seen.time_s
         active["misses"] += looked
 
@@ -176,19 +193,33 @@ class Tracker:
             or not 0 < seen.time_s - last.time_s <= _BREAK_S
         ):
             self._end(np.ones(len(active), bool))
-            self._full_level = 0.0
+            self._full_level, self._associator = 0.0, Associator()
             return math.inf if seen.still else 1 / 30
         step_s = seen.time_s - last.time_s
-        kalman.predict(active, self._camera_motion(last, seen.frame_pose), step_s)
+        camera = self._camera_motion(last, seen.frame_pose)
+        kalman.predict(active, camera, step_s)
+        self._associator.move(camera)
+        self._allow_for_jolt(seen, step_s)
         sure = active["hits"] >= _LEAST_HITS
         unseen_s = seen.time_s - active["track"]["last_s"]
-        overdue = unseen_s > np.where(sure, _UNSEEN_S, _NEW_UNSEEN_S)
+        overdue = unseen_s > np.where(sure, _UNSEEN_S, _NEW_UNSEEN_S / self.pace)
+        overdue |= active["variance"][:, 0] > (_LOST * extent(active["sides"])) ** 2
         overdue &= active["box"] < 0
         overdue &= active["misses"] > np.where(sure, _UNSEEN_FRAMES, _NEW_UNSEEN_FRAMES)
         # A standing object that has left the picture is better found again by its landmark.
         gone = ~within(active["centre"], seen.size, -active["sides"] / 2) & sure & active["stood"]
         self._end(overdue | gone | ~np.isfinite(active["velocity"]).all(axis=1))
         return step_s
+
+    def _allow_for_jolt(self, seen: Observation, step_s: float) -> None:
+        active = self._active
+        knows_speed = active["trust"] > 0
+        votes = knows_speed & is_clear(active) & (active["box"] >= 0)
+        votes &= within(active["centre"], seen.size, active["sides"] / 2)
+        if (shift := common_shift(active.compress(votes), seen)) is not None:
+            active["centre"][knows_speed] += shift
+            active["velocity"][knows_speed] += shift / step_s
+            self._associator.accelerate(shift / step_s)
 
     def _take_hints(self, hints: np.ndarray) -> None:
         """Corrects predictions by optical flow. Flow lags a fast, plain car, or sticks to what it
@@ -203,15 +234,35 @@ class Tracker:
         hinted = self._active[rows]
         shift = hints[hinted["box"]] - hinted["centre"]
         kalman.correct(hinted, shift, _HINT_NOISE * kalman.noise(hinted["sides"]))
+        hinted["trust"] = np.maximum(hinted["trust"], GUESS_TRUST)
         self._active[rows] = hinted
+
+    def _take_guesses(self, matches: Matches, seen: Observation) -> None:
+        """Starts a track's velocity afresh where it did not lead to the box that the track got."""
+        self._active["trust"][matches.rows] = matches.trust
+        is_flicker = self._active["hits"][matches.rows] < _LEAST_HITS
+        is_evidence = ~seen.carried[matches.columns]
+        self._active["hits"][matches.rows] += matches.extra_hits * (is_flicker & is_evidence)
+        rows, columns = matches.rows[matches.is_guess], matches.columns[matches.is_guess]
+        guessed = self._active.take(rows)
+        kalman.restart(guessed, seen.found.xyxy[columns], seen.time_s - guessed["placed_s"])
+        self._active.put(rows, guessed)
+
+    def _learn_motion(self, time_s: float) -> None:
+        active = self._active
+        followed = (active["box"] >= 0) & (active["trust"] == 1)
+        self._pace.learn(active, followed, time_s)
+        active["pace"] = self.pace
+        moved = followed & (active["moved_s"] == time_s)
+        self._associator.note_flow(active["centre"][moved], active["velocity"][moved])
 
     def _new_tracks(self, seen: Observation, columns: np.ndarray) -> np.ndarray:
         new = np.zeros(len(columns), self._active.dtype)
-        kalman.start(new, seen.found.xyxy[columns])
+        kalman.start(new, seen.found.xyxy[columns], self.pace)
         new["track"]["id"] = new["track"]["sighting"] = self._next_id + np.arange(len(new))
         new["track"]["first_s"] = new["track"]["last_s"] = new["placed_s"] = seen.time_s
         new["colour"] = seen.colours[columns]
-        new["cut"] = True
+        new["cut"] = seen.cut[columns]
         self._next_id += len(new)
         return new
 
@@ -222,7 +273,6 @@ class Tracker:
         found, cut, track = seen.found[columns], seen.cut[columns], hit["track"]
         kalman.observe(hit, found.xyxy, cut, seen.time_s, seen.time_s - track["last_s"])
         whole = ~cut.any(axis=1)
-        hit["cut"] &= cut[:, :2] | cut[:, 2:]
         hit["hits"] += hits_per_box
         hit["misses"], track["last_s"] = 0, seen.time_s
         hit["colour"] += 0.3 * (seen.colours[columns] - hit["colour"])
@@ -242,7 +292,7 @@ class Tracker:
         weights = (clarity + 1e-6) ** 2
         hit["weight_sum"] += weights
         hit["weighted_score_sum"] += weights * found.scores
-        track["score"] = np.minimum(hit["peak"], hit["weighted_score_sum"] / hit["weight_sum"])
+        track["score"] = np.minimum(hit["peak"], mean_scores(hit))
         clarity = seen.clarities[columns]
         best = sure & (track["score"] >= self._lowest_score) & (clarity > track["clarity"])
         track["clarity"][best], track["best_s"][best] = clarity[best], seen.time_s
@@ -283,7 +333,7 @@ class Tracker:
         if not over.any():
             return
         ended = self._active[over & (self._active["track"]["clarity"] > 0)]
-        self._active = self._active[~over]
+        self._active = self._active.compress(~over)
         self._ended.append(ended["track"])
         for name in ("sighting", "score"):
             ended["landmark"][name] = ended["track"][name]

@@ -1,15 +1,13 @@
-"""How often an object is counted twice, on simulated routes and on real tracks.
+"""How often an object is counted twice, on simulated routes.
 
-python -m tests.benchmarks.counting [FOLDER_OF_TRACK_FILES]
+python -m tests.benchmarks.counting
 """
 
-import sys
 from dataclasses import astuple, fields
-from pathlib import Path
 
 import numpy as np
 
-from tests.support.counting import ROUTES, Outcome, crossings_in_track_file, fly
+from tests.support.counting import ROUTES, Outcome, fly
 
 CONDITIONS = {
     "8 m/s, 10 fps": {"seed": 11},
@@ -24,5 +22,3 @@ if __name__ == "__main__":
     for name, settings in CONDITIONS.items():
         outcomes = [astuple(fly(waypoints, **settings)) for waypoints in ROUTES.values()]
         print(f"{name:36}", np.sum(outcomes, axis=0), "twice by route", [o[1] for o in outcomes])
-    for path in sorted(Path(sys.argv[1]).glob("*.txt")) if sys.argv[1:] else ():
-        print(path.name, [crossings_in_track_file(path, seed) for seed in range(10, 15)])

@@ -9,13 +9,13 @@ import numpy as np
 
 from app.analysis.engine import Engine, EngineFrame
 from app.counting.crossings import find_crossings, find_stays, without_returns
-from app.counting.lines_and_zones import LineOrZone
 from app.counting.stationary import merge_standing
 from app.registration.homography import centres, extent, move_boxes, sides, within
 from app.registration.keyframe_graph import FramePose
 from app.simulation.flight import Camera, SimulatedFlight
 from app.tracking.observations import Observation
 from detector.boxes import Detections, clipped
+from tests.support import roads
 
 SIZE = (640, 360)
 THRESHOLD = 0.3
@@ -157,18 +157,14 @@ def fly(waypoints, speed=8.0, rate=10, seed=1, traffic=1.0, tilt=False):
     return outcome
 
 
-def crossings_in_track_file(path, seed):
-    """At x=960, from the file's boxes with their ids removed and the detector's errors added."""
-    rows, rng, counting = np.loadtxt(path, delimiter=","), np.random.default_rng(seed), Counting(1)
-    seen = []
-    for number in range(1, int(rows[:, 0].max()) + 1):
-        xywh = rng.permutation(rows[rows[:, 0] == number, 2:6])
-        xyxy = np.hstack([xywh[:, :2], xywh[:, :2] + xywh[:, 2:]])
-        found, _ = sloppy(xyxy, np.zeros(len(xyxy), np.int64), (1920, 1080), rng)
-        ids = counting.see_boxes(number / 30, (1920, 1080), found)
-        seen.append((ids, np.full(len(ids), number / 30), found.xyxy))
+def crossings_at_line(frames, fps):
+    """Tracks each frame's boxes, and counts the net crossings of x=960."""
+    counting, seen = Counting(1), []
+    for number, found in enumerate(frames):
+        ids = counting.see_boxes(number / fps, roads.SIZE, found)
+        seen.append((ids, np.full(len(ids), number / fps), found.xyxy))
     ids, times_s, xyxy = map(np.concatenate, zip(*seen, strict=True))
-    line, owners = LineOrZone("x=960", 0, ((960, 0), (960, 1080))), counting.owners()
+    line, owners = roads.LINE, counting.owners()
     sizes, lengths = extent(sides(xyxy)), sides(xyxy).max(axis=1)
     stays = merge_standing(find_stays(line, ids, times_s, centres(xyxy), sizes, lengths))
     stays = stays[np.isin(stays["track"], list(owners))]

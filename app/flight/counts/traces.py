@@ -23,7 +23,7 @@ from app.registration.keyframe_graph import KeyframeGraph
 from app.tracking.observations import cut_sides
 from detector.errors import UserError
 
-_REVISION = 1
+_REVISION = 2
 """Raise this with any change to how stays or coverage are computed, to void cached traces."""
 # The centre of a box slides as the frame's edge passes over it, though the object stands still.
 _CUT_BOX_MARGIN_FACTOR = 5

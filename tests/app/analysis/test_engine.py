@@ -12,7 +12,6 @@ from tests.support.counting import (
     ROUTES,
     SIZE,
     Counting,
-    crossings_in_track_file,
     fly,
     sloppy,
     through,
@@ -111,11 +110,6 @@ def test_one_lucky_moment_does_not_make_a_bush_a_car():
         score = 0.6 if 300 < number < 330 else 0.25
         counting.see_boxes(number / 30, SIZE, detections(((100, 100, 140, 120), 1, score)))
     assert counting.tracks["score"].tolist() == [pytest.approx(0.33, abs=0.02)]
-
-
-@pytest.mark.parametrize(("name", "crossings"), [("26-2.txt", 66), ("48-1.txt", 102)])
-def test_real_tracks_at_a_line(real_data, name, crossings):
-    assert crossings_in_track_file(real_data / "tracks" / name, 0) == pytest.approx(crossings, 0.03)
 
 
 @pytest.mark.parametrize("step_s", [2, 8])

@@ -55,3 +55,18 @@ def test_a_line_with_fixed_directions_keeps_their_names_when_it_is_turned():
     assert directions(crossings(LINE.moved(half_turn, 0), [130, 90])) == ["leftward"]
     copied = LINE.with_fixed_directions().moved(half_turn, 0)
     assert directions(crossings(copied, [130, 90])) == ["rightward"]
+
+
+def test_a_crossing_is_counted_in_the_time_that_the_last_frame_stands_for():
+    assert directions(crossings(LINE, [0, 40, 80])) == ["rightward"]
+    assert not crossings(LINE, [-30, 10, 50])
+    assert not crossings(LINE, [110, 150, 190])
+    assert directions(crossings(LINE, [98, 138, 178])) == ["rightward"]
+
+
+def test_a_path_that_breaks_at_the_line_is_counted_once_by_its_two_halves():
+    for offset in range(1, 40, 6):
+        points = np.c_[np.arange(6) * 40 - 20 + offset, np.full(6, 50)].astype(float)
+        tracks = np.array([1, 1, 1, 2, 2, 2])
+        stays = find_stays(LINE, tracks, np.arange(6.0), points, *np.full((2, 6), 20))
+        assert directions(find_crossings(LINE, stays, stays["track"])) == ["rightward"]
