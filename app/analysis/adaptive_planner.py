@@ -20,9 +20,10 @@ from app.registration.registrar import Registration
 from detector.inference.pyramid import SCALES
 
 _PIXELS_A_SECOND = 0.7e6  # for full searches while nothing calls for more: 1080p every third second
-_LONGEST_FULL_WAIT_S = 4
+_FULL_WAITS_S = (0.5, 4.0)
 _LONGEST_WAIT_S = 1.0  # so nobody who is in view for a second goes unlooked at
 _SHORTEST_WAIT_S = 0.2
+_TO_CONFIRM_S = 0.35  # the last search leaves this much of the flight to confirm what it finds
 _GLANCE_PIXELS = 0.55e6
 _NEW_GROUND_SHARE = 0.3  # so each piece of ground is in three full searches
 # How far traffic may get between glances and between full searches, in the picture's shorter side.
@@ -61,8 +62,9 @@ class _Planned(NamedTuple):
 class AdaptivePlanner:
     """Plans one pass. Its frames must come in order, and each that it follows must be noted."""
 
-    def __init__(self, traffic: Feedback[Traffic]) -> None:
+    def __init__(self, traffic: Feedback[Traffic], duration_s: float) -> None:
         self._traffic = traffic
+        self._last_search_s = duration_s - _TO_CONFIRM_S
         self._graph = KeyframeGraph()
         self._followed = self._searched = _Planned()
         self._searched_at: dict[float, _Planned] = {}
@@ -99,10 +101,10 @@ class AdaptivePlanner:
         as_close = (each for scale, each in self._searched_at.items() if scale >= full_scale)
         full = max(as_close, key=lambda each: each.time_s, default=_Planned())
         pixel_count = size[0] * size[1]
-        wait_s = min(round(pixel_count * full_scale**2 / _PIXELS_A_SECOND), _LONGEST_FULL_WAIT_S)
+        wait_s = np.clip(pixel_count * full_scale**2 / _PIXELS_A_SECOND, *_FULL_WAITS_S)
         waited_s = time_s - full.time_s
         if (
-            waited_s + is_overdue * _LONGEST_WAIT_S / 2 >= max(wait_s, _LONGEST_WAIT_S)
+            waited_s + is_overdue * _LONGEST_WAIT_S / 2 >= wait_s - _EARLY_S
             or waited_s * travel_a_second >= _FULL_TRAVEL
             or self._new_ground(full, registration, size) >= _NEW_GROUND_SHARE
         ):
@@ -123,7 +125,10 @@ class AdaptivePlanner:
 
     def _is_overdue(self, end_s: float) -> bool:
         """Returns whether the frame after the one that ends then would be too late to search."""
-        return end_s - self._searched.time_s > _LONGEST_WAIT_S + _EARLY_S
+        deadline_s = self._searched.time_s + _LONGEST_WAIT_S
+        if self._searched.time_s + _SHORTEST_WAIT_S < self._last_search_s:
+            deadline_s = min(deadline_s, self._last_search_s)
+        return end_s > deadline_s + _EARLY_S
 
     def _new_ground(
         self, earlier: _Planned, registration: Registration, size: tuple[int, int]

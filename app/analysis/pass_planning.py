@@ -21,12 +21,15 @@ class PassPlanning:
     """One thread plans with it, while another tells it what was tracked. To resume a pass, note
     each stored frame as planned and as tracked."""
 
-    def __init__(self, planner: PassPlanner, classes: tuple[str, ...], chooses_scale: bool) -> None:
+    def __init__(
+        self, planner: PassPlanner, classes: tuple[str, ...], chooses_scale: bool, duration_s: float
+    ) -> None:
         self._planner, self._chooses_scale = planner, chooses_scale
         self._horizon = Horizon(LAG_FRAMES)
         self._traffic: Feedback[Traffic] = Feedback(self._horizon)
-        self._adaptive = AdaptivePlanner(self._traffic) if isinstance(planner, Adaptive) else None
-        self._scales = ScaleChooser(classes, self._horizon, sparse=bool(self._adaptive))
+        is_adaptive = isinstance(planner, Adaptive)
+        self._adaptive = AdaptivePlanner(self._traffic, duration_s) if is_adaptive else None
+        self._scales = ScaleChooser(classes, self._horizon, sparse=is_adaptive)
 
     @property
     def follows_objects(self) -> bool:

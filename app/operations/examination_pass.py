@@ -64,7 +64,9 @@ class Pass:
             method.verification(_FIRST_PASS_LOOKS_A_FRAME if self._is_first_pass else None),
             lambda time_s: self.revisited.shot_at(time_s).pixels,
         )
-        self._planning = PassPlanning(self._planner, method.classes, bool(method.calibration))
+        self._planning = PassPlanning(
+            self._planner, method.classes, bool(method.calibration), self.flight.duration_s
+        )
         self._camera_poses, self._ground = self.flight.camera_poses(), self.flight.geodata.ground
         self._writer = ExaminationWriter(self.examination, SAVE_EVERY_S)
         self._last: EngineFrame | None = None
