@@ -40,6 +40,8 @@ class EngineFrame:
     pixels: Picture | None
     """None for a frame from an earlier pass that does not need to be decoded again."""
     still: bool = False
+    convert: Callable[[], Picture] | None = None
+    """Makes the pixels of a frame that has just been decoded, if the planner wants them."""
     ground_scale: GroundScale = unknown_scale
     registration: Registration = field(default_factory=Registration)
     found: Detections = field(default_factory=Detections.empty)
@@ -97,7 +99,10 @@ class Engine:
         assert last.pixels is not None and frame.pixels is not None
         if last.still or frame.still or last.size != frame.size:
             return frame
-        expected = self.tracker.expected(frame.time_s, self._pose_in_graph(frame))
+        frame_pose = self._pose_in_graph(frame)
+        if self.keyframe_graph.between(last.registration.frame_pose, frame_pose) is None:
+            return frame  # a cut: no box is better than a box on the wrong thing
+        expected = self.tracker.expected(frame.time_s, frame_pose)
         step = Seen(last.time_s, last.pixels, last.found), frame.time_s, frame.pixels, expected
         if frame.scale == SKIP:
             found = followed_boxes(*step, find)

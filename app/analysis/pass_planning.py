@@ -1,5 +1,6 @@
 """The plan stage of one pass over a stored flight: its planner, and all it goes by."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from app.analysis.planning import SKIP, Adaptive, FrameFacts, PassPlanner
 from app.analysis.scale_choice import ScaleChooser
 from app.tracking.tracker import Tracker
 from detector.boxes import Detections
+from detector.images import Picture
 from detector.inference.stills import least_px_per_m
 
 LAG_FRAMES = 12
@@ -36,9 +38,35 @@ class PassPlanning:
         """Whether the known objects are followed in the registered frames that are not searched."""
         return bool(self._adaptive)
 
-    def registers(self, time_s: float, end_s: float) -> bool:
-        """Returns whether a frame's pixels are needed."""
-        return not self._adaptive or self._adaptive.follows(time_s, end_s)
+    def frames_to_register(
+        self, frames: Iterator[EngineFrame], can_follow: Callable[[Picture], bool]
+    ) -> Iterator[tuple[list[EngineFrame], EngineFrame]]:
+        """Yields each frame that is worth registering, with the skipped ones before it. It must be
+        planned and noted before the next is asked for.
+
+        If the camera turns so suddenly that flow cannot follow it, the step is halved until it can.
+        """
+        skipped: list[EngineFrame] = []
+        put_back: list[EngineFrame] = []
+        while frame := put_back.pop() if put_back else next(frames, None):
+            planner = self._adaptive
+            if planner and frame.convert and not planner.follows(frame.time_s, frame.end_s):
+                skipped.append(frame)
+                continue
+            pixels = frame.convert() if frame.convert else frame.pixels
+            while skipped and pixels is not None and not can_follow(pixels):
+                middle = len(skipped) // 2
+                put_back += [frame, *skipped[:middle:-1]]
+                frame, skipped = skipped[middle], skipped[:middle]
+                assert frame.convert
+                pixels = frame.convert()
+            *skipped, frame = (replace(each, convert=None) for each in (*skipped, frame))
+            yield skipped, replace(frame, pixels=pixels)
+            skipped = []
+        if skipped:  # as when a file ends in damage
+            *skipped, frame = skipped
+            assert frame.convert
+            yield skipped, replace(frame, pixels=frame.convert())
 
     def scale_for(self, frame: EngineFrame) -> float:
         """Returns the scale to search a registered frame at, or SKIP. A frame is searched again

@@ -97,8 +97,7 @@ class Pass:
                 with closing(self._plan_and_detect(frames)) as steps:
                     for skipped, frame, _ in steps:
                         report(np.interp(frame.time_s, edges_s, footage_s) / footage_s[-1])
-                        for each in (*skipped, self._follow(frame)):
-                            self._writer.add(self._track(each))
+                        self._writer.add(*map(self._track, (*skipped, self._follow(frame))))
         except (Cancelled, UserError):
             self._writer.save()
             raise
@@ -116,7 +115,7 @@ class Pass:
                     self._track(frame)
 
     def _follow(self, frame: EngineFrame) -> EngineFrame:
-        if not self._planning.follows_objects or frame.pixels is None:
+        if not self._planning.follows_objects:
             return frame
         frame, last = replace(frame, pass_id=self._id), self._last_registered
         return self._engine.follow(last, frame, self._find_in_mosaic) if last else frame
@@ -148,7 +147,7 @@ class Pass:
             self._last_registered = replace(last, pixels=pixels)
 
     def _decode(self, after_s: float, number: int) -> Iterator[EngineFrame]:
-        """Yields the frames after that time. Those that the planner skips have no pixels."""
+        """Yields the frames after that time."""
         for segment in self.flight.segments:
             if segment.end_s <= after_s + SAME_TIME_S:
                 continue
@@ -157,9 +156,15 @@ class Pass:
                 for shot in self._shots_of(segment, after_s):
                     if shot.time_s > after_s + SAME_TIME_S:
                         number = self._number_of(shot) if self._is_first_pass else number + 1
-                        pixels = shot.pixels if shot.pixels.size else None
+                        pixels = None if shot.convert else shot.pixels
                         yield EngineFrame(
-                            shot.time_s, shot.end_s, number, shot.size, pixels, segment.still
+                            shot.time_s,
+                            shot.end_s,
+                            number,
+                            shot.size,
+                            pixels,
+                            segment.still,
+                            shot.convert,
                         )
             except UserError as error:  # a damaged file must not cost the rest of the flight
                 segment.locate(self.flight.folder)  # but a card that was pulled out stops the pass
@@ -173,7 +178,7 @@ class Pass:
     def _shots_of(self, segment: Segment, after_s: float) -> Iterator[Shot]:
         if isinstance(self._planner, FirstPass):
             return self.footage.keyframes_of(segment, self._planner.step_s(segment.size))
-        return self.footage.shots_of(segment, after_s, self._planning.registers)
+        return self.footage.shots_of(segment, after_s, deferred=self._planning.follows_objects)
 
     def _plan_and_detect(self, frames: Iterable[EngineFrame]) -> Generator[_Step]:
         """One thread decodes, registers and plans, while others search."""
@@ -185,20 +190,14 @@ class Pass:
         return overlapped(self._plan(frames), self._detect, workers, min(depth, LAG_FRAMES))
 
     def _plan(self, frames: Iterable[EngineFrame]) -> Iterator[_Step]:
-        skipped: list[EngineFrame] = []
-        for frame in frames:
-            if frame.pixels is None and self._planning.follows_objects:
-                skipped.append(frame)
-                continue
+        can_follow = self._engine.registrar.can_follow
+        for skipped, frame in self._planning.frames_to_register(iter(frames), can_follow):
             frame = self._registered(frame)
             scale = self._planning.scale_for(frame)
             if scale != SKIP and frame.pixels is None:
                 frame = self._decoded_again(frame)
             self._note_planned(frame, max(scale, frame.scale))
             yield _Step(skipped, frame, scale)
-            skipped = []
-        if skipped:  # as when a file ends in damage
-            yield _Step(skipped[:-1], skipped[-1], SKIP)
 
     def _note_planned(self, frame: EngineFrame, scale: float) -> None:
         self._planning.note_planned(frame, scale)

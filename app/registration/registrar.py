@@ -24,6 +24,13 @@ class Registration(NamedTuple):
     """The new keyframe's thumbnail, if this frame became one."""
 
 
+class _Flowed(NamedTuple):
+    pixels: Picture
+    flow: FlowFrame
+    pose: np.ndarray | None
+    """Its pose by optical flow from the last frame, if that can be measured."""
+
+
 class Registrar:
     """Aligns frames with their keyframe's own picture, so that a hovering camera never drifts."""
 
@@ -32,6 +39,7 @@ class Registrar:
         self._current: tuple[Keyframe, Thumbnail] | None = None
         self._keyframe_s = -math.inf
         self._last: PosedFrame | None = None
+        self._tried: _Flowed | None = None
 
     def add_keyframe(self, time_s: float, keyframe: Keyframe, jpeg: bytes) -> None:
         """Makes this the current keyframe. To resume, add each stored one in order, and then call
@@ -42,10 +50,19 @@ class Registrar:
     def continue_from(self, pixels: Picture, frame_pose: FramePose) -> None:
         self._last = PosedFrame(FlowFrame.of(pixels), frame_pose)
 
+    def can_follow(self, pixels: Picture) -> bool:
+        """Returns whether optical flow reaches a frame from the last one, if that was registered.
+        Registering the same frame next does not repeat the work."""
+        self._tried = self._flowed(pixels)
+        return self._tried.pose is not None or not self._can_flow_to(self._tried.flow)
+
     def register(self, time_s: float, pixels: Picture, *, still: bool = False) -> Registration:
-        frame = FlowFrame.of(pixels)
+        tried, self._tried = self._tried, None
+        if still:
+            self._last = None
+        _, frame, guess = tried if tried and tried.pixels is pixels else self._flowed(pixels)
         thumbnail = Thumbnail.of(frame.fine, frame.size)
-        pose, steady = self._align(frame, thumbnail, None if still else self._last)
+        pose, steady = self._align(frame, thumbnail, guess)
         frame_pose = FramePose()
         if self._current and pose is not None:
             frame_pose = FramePose(self._current[0].id, pose)
@@ -57,15 +74,24 @@ class Registrar:
         self._last = PosedFrame(frame, registration.frame_pose)
         return registration
 
+    def _can_flow_to(self, frame: FlowFrame) -> bool:
+        last = self._last
+        is_registered = last and last.frame_pose.keyframe_id != UNREGISTERED
+        return bool(last and is_registered and last.flow.size == frame.size)
+
+    def _flowed(self, pixels: Picture) -> _Flowed:
+        frame = FlowFrame.of(pixels)
+        pose = self._last.pose_of(frame) if self._last and self._can_flow_to(frame) else None
+        return _Flowed(pixels, frame, pose)
+
     def _align(
-        self, frame: FlowFrame, thumbnail: Thumbnail, last: PosedFrame | None
+        self, frame: FlowFrame, thumbnail: Thumbnail, guess: np.ndarray | None
     ) -> tuple[np.ndarray | None, bool]:
         """Returns the pose in the current keyframe, and whether that keyframe's picture agrees."""
         if not self._current:
             return None, False
-        known, guess = self._current[1], None
-        if last and last.frame_pose.keyframe_id != UNREGISTERED and last.flow.size == frame.size:
-            guess = last.pose_of(frame)
+        known, last = self._current[1], self._last
+        if last and self._can_flow_to(frame):
             aligned = known.align(thumbnail, last.frame_pose.pose if guess is None else guess)
             if aligned and (guess is not None or aligned[1] >= LEAST_AGREEMENT):
                 return aligned[0], aligned[1] >= LEAST_AGREEMENT

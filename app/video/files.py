@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 from collections.abc import Callable, Generator, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple, Self, SupportsFloat
 
@@ -31,13 +31,6 @@ _GAP_S = 0.5
 _LONGEST_KEYFRAME_INTERVAL_S = 30.0
 NO_PIXELS = np.zeros((0, 0, 3), np.uint8)
 
-Wanted = Callable[[float, float], bool]
-"""Takes the times at which a frame starts and ends, and returns whether its pixels are needed."""
-
-
-def always(time_s: float, end_s: float) -> bool:
-    return True
-
 
 class VideoFrame(NamedTuple):
     time_s: float
@@ -46,6 +39,8 @@ class VideoFrame(NamedTuple):
     """This is when the next frame is shown, unless frames are missing after this one."""
     pixels: Picture
     is_last: bool
+    convert: Callable[[], Picture] | None = None
+    """If it has NO_PIXELS yet, this makes them. Call it in the thread that reads the file."""
 
 
 class _DecodedFrame(NamedTuple):
@@ -153,13 +148,15 @@ class VideoFile:
             self._step()
         return self._converted_frame()
 
-    def frames_from(self, time_s: float, wanted: Wanted = always) -> Iterator[VideoFrame]:
-        """Yields the frames from that time on. Between the first and the last, one that is not
-        `wanted` has NO_PIXELS, which saves converting it."""
+    def frames_from(self, time_s: float, *, deferred: bool = False) -> Iterator[VideoFrame]:
+        """Yields the frames from that time on. If `deferred`, it saves converting each to RGB until
+        that is asked for, except for the first, the last and any whose size is new."""
         yield self.frame_at(time_s)
         while self._next:
+            before, after = self._current.frame, self._next.frame
             self._step()
-            yield self._converted_frame(wanted)
+            is_alike = (before.width, before.height) == (after.width, after.height)
+            yield self._converted_frame(deferred=deferred and is_alike and bool(self._next))
 
     def keyframe_before(self, time_s: float) -> VideoFrame:
         """Returns the frame at which a seek to that time lands, which is quick to decode."""
@@ -227,15 +224,15 @@ class VideoFile:
         assert self._next
         self._current, self._next = self._next, next(self._frames, None)
 
-    def _converted_frame(self, wanted: Wanted = always) -> VideoFrame:
+    def _converted_frame(self, *, deferred: bool = False) -> VideoFrame:
         time_s, frame, _, pixel_aspect = self._current
         end_s = round(time_s + self._frame_duration_s(frame.duration), 6)
         if self._next and not (self._next.after_loss and self._next.time_s > end_s + _GAP_S):
             end_s = self._next.time_s
-        pixels = NO_PIXELS
-        if not self._next or wanted(time_s, end_s):
-            pixels = self._convert(frame, pixel_aspect if self.makes_pixels_square else None)
-        return VideoFrame(time_s, end_s, pixels, not self._next)
+        convert = partial(self._convert, frame, pixel_aspect if self.makes_pixels_square else None)
+        if deferred:
+            return VideoFrame(time_s, end_s, NO_PIXELS, False, convert)
+        return VideoFrame(time_s, end_s, convert(), not self._next)
 
     def _pixel_aspect(self, frame: av.VideoFrame) -> SupportsFloat | None:
         """Returns the frame's pixel aspect ratio. The container's overrules the codec's, but only

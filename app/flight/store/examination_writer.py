@@ -25,7 +25,14 @@ class ExaminationWriter:
         self._unsaved, self._unsaved_tracks = Findings(), RecordTable(TRACK)
         self._saved_s = -math.inf
 
-    def add(self, tracked: TrackedFrame) -> None:
+    def add(self, *frames: TrackedFrame) -> None:
+        """Adds frames that are saved together or not at all."""
+        for tracked in frames:
+            self._gather(tracked)
+        if time.monotonic() - self._saved_s >= self._save_every_s:
+            self.save()
+
+    def _gather(self, tracked: TrackedFrame) -> None:
         frame, track_ids, tracks = tracked
         frame_pose, new_keyframe, thumbnail_jpeg = frame.registration
         boxes = np.zeros(len(track_ids), BOX)
@@ -46,8 +53,6 @@ class ExaminationWriter:
             # Without pixels the crop is left empty, to be filled in when the pass ends.
             crop = b"" if frame.pixels is None else crop_of(frame.pixels, track["best_xyxy"])
             self._unsaved.crops[int(track["id"])] = crop
-        if time.monotonic() - self._saved_s >= self._save_every_s:
-            self.save()
 
     def save(self) -> None:
         if self._unsaved.frames:

@@ -11,7 +11,7 @@ import numpy as np
 
 from app.flight.store.proxies import find_proxy
 from app.flight.store.segments import SEAM_S, Segment, segment_at
-from app.video.files import SAME_TIME_S, VideoFile, VideoFrame, Wanted, always
+from app.video.files import SAME_TIME_S, VideoFile, VideoFrame
 from detector.errors import UserError
 from detector.images import Picture, read_picture
 
@@ -27,6 +27,7 @@ class Shot:
     pixels: Picture
     segment: Segment
     from_proxy: bool = False
+    convert: Callable[[], Picture] | None = None
 
     @property
     def size(self) -> tuple[int, int]:
@@ -79,19 +80,15 @@ class Footage(AbstractContextManager["Footage"]):
         return shot
 
     def shots_of(
-        self, segment: Segment, from_s: float = 0, wanted: Wanted = always
+        self, segment: Segment, from_s: float = 0, *, deferred: bool = False
     ) -> Iterator[Shot]:
-        """Yields a segment's frames, starting with the one that is on screen at that time. One
-        that is not `wanted` may have no pixels."""
+        """Yields a segment's frames, starting with the one that is on screen at that time. If
+        `deferred`, most have `convert` in place of their pixels."""
         if segment.still:
             yield self.shot_at(segment.start_s)
             return
         video, is_proxy = self._video(segment)
-        frames = video.frames_from(
-            from_s - segment.start_s,
-            lambda time_s, end_s: wanted(segment.start_s + time_s, segment.start_s + end_s),
-        )
-        for frame in frames:
+        for frame in video.frames_from(from_s - segment.start_s, deferred=deferred):
             self._check_end(frame, segment)
             if frame.time_s < segment.duration_s - SAME_TIME_S:
                 yield _on_flight_clock(frame, segment, is_proxy)
@@ -147,4 +144,4 @@ def _on_flight_clock(frame: VideoFrame, segment: Segment, from_proxy: bool) -> S
     if frame.is_last and segment.end_s - end_s < SEAM_S:
         end_s = segment.end_s
     ends_s = [end_s, *(stop_s for _, stop_s in segment.recorded if stop_s > time_s)]
-    return Shot(time_s, min(ends_s), frame.pixels, segment, from_proxy)
+    return Shot(time_s, min(ends_s), frame.pixels, segment, from_proxy, frame.convert)

@@ -99,7 +99,7 @@ def segment_at(segments: Sequence[Segment], time_s: float) -> Segment:
 def describe_video(path: Path, outage_s: float = math.inf) -> tuple[Segment, float, dict[str, str]]:
     """Returns a video as a segment that starts at 0, its first frame's timestamp, and its tags."""
     with VideoFile(path) as video:
-        _, frame_s, pixels, _ = video.frame_at(0)
+        _, frame_s, pixels, *_ = video.frame_at(0)
         segment = Segment(
             start_s=0,
             duration_s=video.duration_s,
