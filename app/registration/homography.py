@@ -13,6 +13,10 @@ def project(homography: np.ndarray, points: np.ndarray) -> np.ndarray:
     return moved[..., :2] / np.where(moved[..., 2:] > 1e-9, moved[..., 2:], np.nan)
 
 
+def translation(shift: np.ndarray) -> np.ndarray:
+    return np.array([[1, 0, shift[0]], [0, 1, shift[1]], [0, 0, 1]], float)
+
+
 def magnification(homography: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Returns the factor by which the homography stretches lengths around each point."""
     x, y, last_row = points[..., 0], points[..., 1], homography[..., 2, :]

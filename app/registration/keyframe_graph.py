@@ -11,13 +11,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from app.registration.homography import project
+from app.registration.homography import overlap, project
 
 UNREGISTERED = -1
 """The keyframe id of a frame that shows no steady ground, such as open water."""
 _NEAR_SIDES = 1.6  # in picture sides: a keyframe this far off can still hold something in view
 _ALWAYS_FOLLOWED_LINKS = 60  # so that a survey strip reaches the last one, even with no overlap
 _SEARCHES_KEPT = 32
+_MOST_OVERLAPPING = 24
 
 _Homographies = dict[int, np.ndarray]
 
@@ -65,6 +66,19 @@ class KeyframeGraph:
         """Returns the homography to this keyframe from each that is within reach. On ground that
         was flown over many times, that can be all of them, so `between` is much quicker."""
         return self._search(keyframe_id)
+
+    def overlapping(self, keyframe_id: int) -> _Homographies:
+        """Returns the homography to this keyframe from a limited number of others that share ground
+        with it, those that the fewest links lead to first."""
+        found, size = {keyframe_id: np.eye(3)}, self._sizes[keyframe_id]
+        waiting = [keyframe_id]
+        for current in waiting:
+            for other, link in self._links[current].items():
+                if other not in found and len(waiting) <= _MOST_OVERLAPPING:
+                    found[other] = found[current] @ link
+                    if overlap(found[other], self._sizes[other], size):
+                        waiting.append(other)
+        return {other: found[other] for other in waiting[1:]}
 
     def between(self, source: FramePose, target: FramePose) -> np.ndarray | None:
         """Returns the homography from one frame's pixels to another's, or None if no links join

@@ -1,7 +1,8 @@
 """Recognises ground that was seen before, by its look alone."""
 
+import functools
 import itertools
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ _HYPERPLANES = np.random.default_rng(0).normal(size=(128, _WORDS_A_FEATURE * _WO
 _BLOCK = 128  # keyframes; a word and a keyframe's slot in its block then fit in an int32
 _CANDIDATES = 4
 _LEAST_SHARED_WORDS = 6
+_THUMBNAILS_KEPT = 32  # decoded, with their features, at about 400 kB each
 LEAST_AGREEMENT = 0.4
 
 
@@ -28,11 +30,12 @@ class PlaceRecognizer:
         self._entries: dict[int, _Entry] = {}
         # An inverted index for each block of keyframes: `word * _BLOCK + slot`, in sorted order.
         self._indexes: dict[int, np.ndarray] = {}
+        self._decoded = functools.lru_cache(_THUMBNAILS_KEPT)(self._decode)
 
     def add(self, keyframe: int, size: tuple[int, int], jpeg: bytes) -> Thumbnail:
         """Remembers a keyframe, and returns its thumbnail as decoded, as a resumed run will."""
-        thumbnail = Thumbnail.from_jpeg(jpeg, size)
         self._entries[keyframe] = _Entry(size, jpeg)
+        thumbnail = self._decoded(keyframe)
         block, slot = divmod(keyframe, _BLOCK)
         keys = _visual_words(thumbnail) * _BLOCK + slot
         earlier = self._indexes.get(block, keys[:0])
@@ -47,6 +50,18 @@ class PlaceRecognizer:
         self, thumbnail: Thumbnail, leaving_out: Collection[int] = ()
     ) -> dict[int, np.ndarray]:
         """Returns the homographies from this picture to a few keyframes that it overlaps, by id."""
+        poses = {
+            keyframe: register(known, thumbnail)
+            for keyframe, known in self.thumbnails(self.likely(thumbnail, leaving_out)).items()
+        }
+        return {keyframe: pose for keyframe, pose in poses.items() if pose is not None}
+
+    def thumbnails(self, keyframes: Iterable[int]) -> dict[int, Thumbnail]:
+        """Returns the thumbnails of those of these keyframes that are still remembered."""
+        return {each: self._decoded(each) for each in keyframes if each in self._entries}
+
+    def likely(self, thumbnail: Thumbnail, leaving_out: Collection[int] = ()) -> list[int]:
+        """Returns the few keyframes that share the most visual words with this picture."""
         words = _visual_words(thumbnail)
         shared = np.zeros((max(self._indexes, default=0) + 1, _BLOCK), int)
         for block, index in self._indexes.items():
@@ -55,13 +70,11 @@ class PlaceRecognizer:
         likely = np.flatnonzero(counts >= _LEAST_SHARED_WORDS)
         ranked = likely[np.argsort(-counts[likely], kind="stable")].tolist()
         allowed = (each for each in ranked if each in self._entries and each not in leaving_out)
-        links = {}
-        for keyframe in itertools.islice(allowed, _CANDIDATES):
-            entry = self._entries[keyframe]
-            known = Thumbnail.from_jpeg(entry.jpeg, entry.size)
-            if (pose := register(known, thumbnail)) is not None:
-                links[keyframe] = pose
-        return links
+        return list(itertools.islice(allowed, _CANDIDATES))
+
+    def _decode(self, keyframe: int) -> Thumbnail:
+        size, jpeg = self._entries[keyframe]
+        return Thumbnail.from_jpeg(jpeg, size)
 
 
 def register(known: Thumbnail, thumbnail: Thumbnail) -> np.ndarray | None:

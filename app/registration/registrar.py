@@ -9,6 +9,7 @@ from app.registration.homography import magnification, overlap
 from app.registration.keyframe_graph import UNREGISTERED, FramePose, Keyframe
 from app.registration.optical_flow import FlowFrame, PosedFrame
 from app.registration.place_recognition import LEAST_AGREEMENT, PlaceRecognizer, register
+from app.registration.stills import links_of_still
 from app.registration.thumbnail import Thumbnail
 from detector.images import Picture
 
@@ -62,7 +63,7 @@ class Registrar:
             self._last = None
         _, frame, guess = tried if tried and tried.pixels is pixels else self._flowed(pixels)
         thumbnail = Thumbnail.of(frame.fine, frame.size)
-        pose, steady = self._align(frame, thumbnail, guess)
+        pose, steady = (None, False) if still else self._align(frame, thumbnail, guess)
         frame_pose = FramePose()
         if self._current and pose is not None:
             frame_pose = FramePose(self._current[0].id, pose)
@@ -70,7 +71,7 @@ class Registrar:
         needs_keyframe = self._has_moved_on(frame_pose, thumbnail) or (has_waited and not steady)
         registration = Registration(frame_pose)
         if needs_keyframe and not thumbnail.is_blank:
-            registration = self._start_keyframe(time_s, thumbnail, frame_pose)
+            registration = self._start_keyframe(time_s, thumbnail, frame_pose, still)
         self._last = PosedFrame(frame, registration.frame_pose)
         return registration
 
@@ -107,13 +108,16 @@ class Registrar:
         return bool(shared < _LEAST_OVERLAP or not 1 / _MOST_ZOOM < zoom < _MOST_ZOOM)
 
     def _start_keyframe(
-        self, time_s: float, thumbnail: Thumbnail, frame_pose: FramePose
+        self, time_s: float, thumbnail: Thumbnail, frame_pose: FramePose, still: bool
     ) -> Registration:
         links, neighbours = {}, []
         if self._current and frame_pose.keyframe_id != UNREGISTERED:
             links[frame_pose.keyframe_id] = frame_pose.pose
             neighbours = [frame_pose.keyframe_id, *self._current[0].links]
-        links |= self._recognizer.recognise(thumbnail, leaving_out=neighbours)
+        if not still:
+            links |= self._recognizer.recognise(thumbnail, leaving_out=neighbours)
+        elif self._current:
+            links = links_of_still(thumbnail, self._current[0], self._recognizer)
         keyframe = Keyframe(self._current[0].id + 1 if self._current else 0, thumbnail.size, links)
         jpeg = thumbnail.to_jpeg()
         self.add_keyframe(time_s, keyframe, jpeg)

@@ -5,7 +5,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from app.registration.homography import magnification, project, within
+from app.registration.homography import magnification, project, translation, within
 
 _SIDE_PX = 640
 _SHADING_PX = 25
@@ -16,6 +16,14 @@ _LEAST_POINTS = 16
 _LEAST_SPREAD = 0.02  # of the picture; less is one object, such as a boat, and not the ground
 _PERSPECTIVE_SPREAD = 0.15  # points closer together cannot say how the rest of the picture tilts
 _SCALES = (0.3, 3.3)
+_CLEAR_RATIO = 0.82  # the most that a match's distance may be of the next best one's
+_RELIEF_PX = 10.0  # loose, since trees and roofs are not flat
+# By chance, unrelated pictures agree on a homography in five points, and on a similarity in three.
+_LEAST_RELIEF_POINTS, _LEAST_SIMILARITY_POINTS = 14, 8
+_PATCH_PX, _SEARCH_PX = 56, 44
+_DETOURS = np.linspace(-1, 1, 2 * _SEARCH_PX + 1, dtype=np.float32) ** 2
+_DETOUR_PENALTIES = 0.12 * (_DETOURS + _DETOURS[:, None])  # so that the nearer of two twins wins
+_FAINTEST_PATCH, _PLAIN_PATCH = 1.0, 3.5  # standard deviations of grey levels
 
 
 class Thumbnail:
@@ -66,6 +74,49 @@ class Thumbnail:
         fitted = self._fit(other_points, points, 4.0, 10)
         return None if fitted is None else self._in_pictures(fitted[0], other)
 
+    def search_over_relief(self, other: "Thumbnail") -> np.ndarray | None:
+        """Returns a rough homography from `other` to this, for pictures that were taken so far
+        apart that no homography fits all of both."""
+        pairs = np.hstack(self._matched_features(other))
+        # One point can hold several features, and attract several matches.
+        for side in (slice(0, 2), slice(2, 4)):
+            pairs = pairs[np.unique(pairs[:, side], axis=0, return_index=True)[1]]
+        target, source = pairs[:, :2].copy(), pairs[:, 2:].copy()
+        if fitted := self._fit(source, target, _RELIEF_PX, _LEAST_RELIEF_POINTS):
+            return self._in_pictures(fitted[0], other)
+        if len(pairs) < _LEAST_SIMILARITY_POINTS:
+            return None
+        rigid, agree = cv2.estimateAffinePartial2D(source, target, ransacReprojThreshold=_RELIEF_PX)
+        agreeing = target[agree[:, 0] > 0]
+        if len(agreeing) < _LEAST_SIMILARITY_POINTS or self._spread(agreeing) < _LEAST_SPREAD:
+            return None
+        return self._in_pictures(np.vstack([rigid, (0, 0, 1)]), other)
+
+    def find_patch(
+        self, point: np.ndarray, other: "Thumbnail", guess: np.ndarray
+    ) -> tuple[np.ndarray, float]:
+        """Looks in `other` for the ground around a point, near where the homography `guess` puts
+        it. Returns a homography to `other` that is right at that point, and the correlation."""
+        corner, patch = self._patch_around(point)
+        if patch.std() < _FAINTEST_PATCH:
+            return guess, 0.0
+        to_other = other._from_picture @ guess @ np.linalg.inv(self._from_picture)
+        around = _cut_out(
+            other.grey, to_other @ translation(corner - _SEARCH_PX), _PATCH_PX + 2 * _SEARCH_PX
+        )
+        correlations = cv2.matchTemplate(around, patch, cv2.TM_CCOEFF_NORMED)
+        *_, (x, y) = cv2.minMaxLoc(correlations - _DETOUR_PENALTIES)
+        shift = np.subtract((x, y), _SEARCH_PX) / self._from_picture.diagonal()[:2]
+        return guess @ translation(shift), float(correlations[y, x])
+
+    def is_plain_at(self, point: np.ndarray) -> bool:
+        """Returns whether there is nothing to see around a point, as on snow or calm water."""
+        return bool(self._patch_around(point)[1].std() < _PLAIN_PATCH)
+
+    def _patch_around(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        corner = project(self._from_picture, point).round() - _PATCH_PX // 2
+        return corner, _cut_out(self.grey, translation(corner), _PATCH_PX)
+
     def matches(self, other: "Thumbnail") -> tuple[np.ndarray, np.ndarray]:
         """Returns points of this picture and their matches in the other. Many may be false."""
         points, other_points = self._matched_features(other)
@@ -78,14 +129,12 @@ class Thumbnail:
         (points, descriptors), (other_points, other_descriptors) = self.features, other.features
         if min(len(points), len(other_points)) < _LEAST_POINTS:
             return points[:0], other_points[:0]
-        pairs = cv2.BFMatcher().knnMatch(
-            other_descriptors.astype(np.float32), descriptors.astype(np.float32), k=2
-        )
-        clear = [best for best, second in pairs if best.distance < 0.82 * second.distance]
-        return (
-            points[[match.trainIdx for match in clear]],
-            other_points[[match.queryIdx for match in clear]],
-        )
+        # Sums of products of bytes are exact in float32, so no order of adding changes a match.
+        own, others = descriptors.astype(np.float32), other_descriptors.astype(np.float32)
+        squared = (others**2).sum(axis=1)[:, None] + (own**2).sum(axis=1) - 2 * (others @ own.T)
+        best, second = np.partition(squared, 1, axis=1)[:, :2].T
+        is_clear = best < _CLEAR_RATIO**2 * second
+        return points[squared.argmin(axis=1)[is_clear]], other_points[is_clear]
 
     def align(self, other: "Thumbnail", guess: np.ndarray) -> tuple[np.ndarray, float] | None:
         """Refines a homography from `other` to this, and says what share of the corners that
@@ -136,6 +185,12 @@ class Thumbnail:
         if not _SCALES[0] < magnification(warp, middle) < _SCALES[1]:
             return None
         return np.linalg.inv(self._from_picture) @ (warp / depth) @ other._from_picture
+
+
+def _cut_out(grey: np.ndarray, to_grey: np.ndarray, side_px: int) -> np.ndarray:
+    """Returns the square that a homography maps into a thumbnail, with plain grey beyond that."""
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpPerspective(grey, to_grey, (side_px, side_px), flags=flags, borderValue=(128,))
 
 
 def _correlation(a: np.ndarray, in_a: np.ndarray, b: np.ndarray, in_b: np.ndarray) -> np.ndarray:
