@@ -79,8 +79,11 @@ class Engine:
         lowest_score: float,
         verification: TrackVerification | None = None,
         pixels_at: Callable[[float], Picture] | None = None,
+        recognises_in_stills: bool = False,
     ) -> None:
-        """`pixels_at` decodes a stored frame, in case a new pass wants another box of it judged."""
+        """`pixels_at` decodes a stored frame, in case a new pass wants another box of it judged.
+        The boxes of stills are usually left to be matched once all of them have been examined."""
+        self._recognises_in_stills = recognises_in_stills
         self.registrar = Registrar()
         self.keyframe_graph = KeyframeGraph()
         self.tracker = Tracker(class_count, lowest_score, self.keyframe_graph)
@@ -116,6 +119,8 @@ class Engine:
         frame_pose = self._pose_in_graph(frame)
         if not frame.pass_id:
             return TrackedFrame(frame, np.zeros(0, int), np.zeros(0, TRACK))
+        if frame.still and not self._recognises_in_stills:
+            frame_pose = FramePose()
         seen = Observation(
             frame.time_s,
             frame.size,

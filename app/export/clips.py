@@ -10,6 +10,7 @@ from PIL import Image, ImageOps
 
 from app.export.annotating import Annotator
 from app.export.location_tags import camera_location, video_tags
+from app.export.people_search import may_miss_people
 from app.export.request import Request
 from app.flight.review.review import Review
 from app.flight.store.segments import Segment
@@ -36,7 +37,7 @@ def write_clip(reviews: Sequence[Review], request: Request, progress: OnProgress
         raise UserError("Nothing was recorded in that range. Choose another.")
     span_s = min(to_s, parts[-1].end_s) - from_s
     sound = any(has_sound(each.locate(folder)) for each in parts if not each.still)
-    searches = request.blur_people and review.examination and review.examination.skips_frames
+    searches = request.blur_people and may_miss_people(review)
     preparing = _SEARCH_SHARE if searches else 0
     annotator = Annotator(review, request, (from_s, to_s), lambda done: progress(done * preparing))
     rate = 1 / (_STILL_S if parts[0].still else parts[0].frame_s)

@@ -14,7 +14,7 @@ import numpy as np
 
 from app.analysis.feedback import Horizon
 from app.analysis.pass_planning import LAG_FRAMES
-from app.analysis.planning import SKIP
+from app.analysis.planning import ADAPTIVE, SKIP
 from app.analysis.scale_choice import ScaleChooser
 from app.flight.ingest.detection_sources import DetectionSource, model_detections
 from app.flight.review.review import Review
@@ -52,17 +52,26 @@ def least_person_score(method: Method, operators_threshold: float) -> float:
     return min(method.threshold, operators_threshold) / 2
 
 
+def may_miss_people(review: Review) -> bool:
+    """Returns whether the examination left out some frames, or some ground of its stills."""
+    examination = review.examination
+    thins_stills = examination and review.flight.has_stills and ADAPTIVE in examination.passes()
+    return bool(thins_stills or (examination and examination.skips_frames))
+
+
 def find_missed_people(
     review: Review, shown: Sequence[Span], margin_s: float, progress: OnProgress
 ) -> dict[float, np.ndarray]:
     """Returns the people's boxes in each frame within a margin of those spans, by its time. It
     leaves out a stretch whose frames were all searched, and so may need no model."""
     examination, recorded = review.examination, review.flight.recorded
-    if not (examination and examination.skips_frames):
+    if not (examination and may_miss_people(review)):
         return {}
     widened = sorted((from_s - margin_s, to_s + margin_s) for from_s, to_s in shown)
     spans = subtract(recorded, subtract(recorded, widened))
-    if not (spans := [each for each in spans if not _is_searched(examination, each)]):
+    if not (
+        spans := [each for each in spans if not _is_searched(review.flight, examination, each)]
+    ):
         return {}
     progress(0)
     own = examination.method
@@ -83,10 +92,15 @@ def find_missed_people(
     return boxes
 
 
-def _is_searched(examination: Examination, span: Span) -> bool:
-    """Live's frames never count as searched, since their model and scale were chosen for speed."""
+def _is_searched(flight: Flight, examination: Examination, span: Span) -> bool:
+    """Live's frames never count as searched, since their model and scale were chosen for speed.
+    Nor do stills, which the default planner searches closely only in part."""
     frames = examination.frames(span[0] - examination.bridge_s, span[1])
-    searched = [(frame.time_s, frame.end_s) for frame in frames if frame.scale != SKIP]
+    searched = [
+        (frame.time_s, frame.end_s)
+        for frame in frames
+        if frame.scale != SKIP and not flight.segment_at(frame.time_s).still
+    ]
     return not (examination.method.live or subtract([span], searched))
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from app.analysis.engine import Engine, EngineFrame, TrackedFrame
 from app.analysis.pass_planning import LAG_FRAMES, PassPlanning
 from app.analysis.planning import SKIP, FirstPass, Sampling
+from app.analysis.surveys.planner import SurveyPlanner
 from app.flight.ingest.detection_sources import DetectionSource
 from app.flight.store.examination import Examination, Findings
 from app.flight.store.examination_writer import ExaminationWriter, stored_frames
@@ -63,11 +64,15 @@ class Pass:
             method.lowest_score,
             method.verification(_FIRST_PASS_LOOKS_A_FRAME if self._is_first_pass else None),
             lambda time_s: self.revisited.shot_at(time_s).pixels,
+            recognises_in_stills=self._is_first_pass,
         )
         self._planning = PassPlanning(
             self._planner, method.classes, bool(method.calibration), self.flight.duration_s
         )
         self._camera_poses, self._ground = self.flight.camera_poses(), self.flight.geodata.ground
+        self._survey = None
+        if self._planning.follows_objects and method.calibration:
+            self._survey = SurveyPlanner(method.classes, self._camera_poses, self._ground)
         self._writer = ExaminationWriter(self.examination, SAVE_EVERY_S)
         self._last: EngineFrame | None = None
         self._last_registered: EngineFrame | None = None
@@ -112,6 +117,8 @@ class Pass:
                     report(frame.time_s / decoded[-1][1])
                     if frame.pass_id or not self._planning.follows_objects:
                         self._note_planned(frame, frame.scale)
+                    if self._survey and frame.still:
+                        self._survey.plan(frame)
                     self._track(frame)
 
     def _follow(self, frame: EngineFrame) -> EngineFrame:
@@ -194,6 +201,8 @@ class Pass:
         for skipped, frame in self._planning.frames_to_register(iter(frames), can_follow):
             frame = self._registered(frame)
             scale = self._planning.scale_for(frame)
+            if self._survey and frame.still:
+                scale = self._survey.plan(frame)
             if scale != SKIP and frame.pixels is None:
                 frame = self._decoded_again(frame)
             self._note_planned(frame, max(scale, frame.scale))
@@ -229,7 +238,11 @@ class Pass:
         assert frame.pixels is not None
         is_thorough = isinstance(self._planner, Sampling)
         floor = source.method.lowest_score if is_thorough else source.method.candidate_score
-        found = source.find(frame.pixels, frame.number, floor, scale)
+        find = partial(source.find, frame.pixels, frame.number, floor)
+        if self._survey and frame.still and (in_mosaic := source.find_in_mosaic):
+            found = self._survey.search(frame, find, lambda pixels: in_mosaic(pixels, floor))
+        else:
+            found = find(scale)
         return step._replace(frame=frame.with_boxes(found, scale, self._id))
 
     def _fill_in_crops(self) -> None:

@@ -13,6 +13,7 @@ from app.flight.store.flight import Flight
 from app.flight.store.spans import clock_text, subtract
 from app.operations.examination_pass import Pass
 from app.operations.linking import link_flight
+from app.operations.surveying import resolve_survey
 from app.system.threads.progress import Notify, Progress
 from app.tracking.box_filter import LOWEST_SCORE
 from detector.errors import UserError
@@ -40,6 +41,7 @@ def examine(
         Pass(flight, footage, revisited, examination, detection_source, progress, notify).run()
         _refuse_if_less_than_shown(flight, examination)
         link_flight(flight, examination, progress)
+        resolve_survey(flight, footage, examination, detection_source, progress)
         examination.finish(_seen_live(flight, examination, progress))
         if planner == FIRST_PASS:
             return
@@ -66,7 +68,8 @@ def _usual_planner(flight: Flight, source: DetectionSource, again: bool) -> Pass
     if ADAPTIVE in passes and not again:
         return passes[-1]
     has_video = not all(each.still for each in flight.segments)
-    return ADAPTIVE if source.find_in_mosaic and has_video else EVERY_FRAME
+    can_plan = source.find_in_mosaic and (has_video or source.method.calibration)
+    return ADAPTIVE if can_plan else EVERY_FRAME
 
 
 def _refuse_if_less_than_shown(flight: Flight, examination: Examination) -> None:

@@ -18,6 +18,7 @@ from app.geo.position_matching import STATIONARY_TRACK, find_joins
 from app.geo.projection import UNCHECKED_YAW_DEG, NoPositionReason, footprints_m, yaw_is_unchecked
 from app.geo.still_headings import refine_still_poses
 from app.geo.terrain import Ground
+from app.registration.keyframe_graph import KeyframeGraph
 from app.registration.thumbnail import Thumbnail
 from app.system.threads.progress import OnProgress
 from app.telemetry.samples import blank
@@ -26,6 +27,7 @@ from app.tracking.observations import colour_distance
 from app.tracking.tracks import group_tracks
 
 _BATCH_S = 4.0
+_MATCHES_STILLS_FROM_ENGINE = 4
 _MOST_STRAY = 0.5  # in radii
 _JOINED_SHARE = 0.75  # of the model's threshold; a fainter track may be a false box nearby
 
@@ -69,10 +71,11 @@ def locate(flight: Flight, examination: Examination, progress: OnProgress) -> Ge
         as_tagged = replace(camera_poses, refinements=camera_poses.refinements[~unchecked])
         for_matching = TrackLocator(as_tagged, ground).locate(tracks, views, lambda _: progress(1))
     stationary = _stationary_tracks(tracks, for_matching, seen, threshold, flight.has_stills)
+    joins = find_joins(stationary, tracks, colour_distance)
     return Geolocation(
         tracks["id"].copy(),
         estimates,
-        find_joins(stationary, tracks, colour_distance),
+        joins[~_matched_by_pictures(flight, examination, graph, tracks, joins)],
         camera_poses.refinements,
         np.array(camera_poses.heading_source),
         _examined_ground(camera_poses, motion, ground),
@@ -148,6 +151,31 @@ def _stationary_tracks(
         allowed_m = np.minimum(_MOST_STRAY * estimates["error_m"], MAX_DRIFT_M_S * lasted_s)
         usable &= (lasted_s >= STANDING_S) & (estimates["stray_m"] <= allowed_m)
     return stationary[usable]
+
+
+def _matched_by_pictures(
+    flight: Flight,
+    examination: Examination,
+    graph: KeyframeGraph,
+    tracks: np.ndarray,
+    joins: np.ndarray,
+) -> np.ndarray:
+    """Marks the joins between two overlapping stills, whose boxes were matched far more exactly."""
+    if not (flight.has_stills and examination.method.engine >= _MATCHES_STILLS_FROM_ENGINE):
+        return np.zeros(len(joins), bool)
+    stills_s = set(still_times_s(flight).tolist())
+    keyframe_at = {
+        time_s: each.id for time_s, each in examination.keyframes() if time_s in stills_s
+    }
+    pairs_s = tracks["best_s"][np.searchsorted(tracks["id"], joins)].tolist()
+    return np.array(
+        [
+            first_s in keyframe_at
+            and keyframe_at.get(second_s) in graph.overlapping(keyframe_at[first_s])
+            for first_s, second_s in pairs_s
+        ],
+        bool,
+    )
 
 
 def _examined_ground(

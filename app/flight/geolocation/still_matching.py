@@ -17,7 +17,7 @@ def thumbnail_matcher(
     frame_poses: Sequence[FramePose], load_thumbnail: Callable[[int], Thumbnail]
 ) -> Matcher:
     """Returns a matcher that sees each still through its keyframe's thumbnail. That is the still's
-    own, unless it shows almost the same ground as an earlier picture."""
+    own, except in flights from older engines."""
     thumbnail_of = lru_cache(_THUMBNAILS_KEPT)(load_thumbnail)
 
     def match(first: int, second: int) -> tuple[np.ndarray, np.ndarray]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from app.flight.store.examination import ExaminedFrame
 from app.flight.store.flight import Flight
+from app.tracking.observations import CARRIED
 
 VIEW = np.dtype(
     [
@@ -50,7 +51,9 @@ def sampled_views(
     frame_of = np.repeat(np.arange(len(frames)), [len(frame.boxes) for frame in frames])
     rows = np.searchsorted(tracks["id"], boxes["track"]).clip(max=len(tracks) - 1)
     kept = np.flatnonzero(tracks["id"][rows] == boxes["track"])
-    kept = kept[~are_faint(boxes["score"][kept], rows[kept], threshold)]
+    scores = boxes["score"][kept]
+    # A carried box has no score, but it is a fair position.
+    kept = kept[(scores == CARRIED) | ~are_faint(scores, rows[kept], threshold)]
     kept = kept[np.argsort(rows[kept], kind="stable")]
     _, starts, counts = np.unique(rows[kept], return_index=True, return_counts=True)
     spread = starts[:, None] + np.linspace(0, counts - 1, _MOST_VIEWS, axis=1).round().astype(int)

@@ -133,6 +133,10 @@ class Examination:
                 self._database.put(table, [(self.id, *row) for row in rows])
             save_looks(self._database, self.id, findings.looks)
 
+    def replace_boxes(self, frames: Sequence[ExaminedFrame]) -> None:
+        """Saves frames that are stored already, and whose boxes have changed."""
+        self._database.put("frames", [(self.id, *_row_of(frame)) for frame in frames])
+
     def save_links(self, links: np.ndarray, tracks: np.ndarray) -> None:
         """Saves TRACK records whose sightings were decided anew, and the LINK records between
         them, in one transaction. These replace all links that began at those tracks."""

@@ -145,7 +145,8 @@ def test_stills_are_checked_beside_a_video_and_a_still_with_no_tags(tmp_path):
         assert all(abs(pose["yaw_deg"]) < 2 and pose["yaw_doubt_deg"] < 6 for pose in poses)
 
 
-def test_positions_join_stills_of_bare_ground_but_never_overrule_a_verdict(tmp_path):
+def test_positions_join_stills_of_bare_ground_but_never_overrule_a_verdict(tmp_path, monkeypatch):
+    monkeypatch.setattr("app.registration.registrar.links_of_still", lambda *_: {})
     cars_m = np.array([(-12, 6), (-12, 9), (3, 8), (14, 12), (10, -12), (-5, 30)], float)
     route = [(0, 0, 0, 40, 0, -90), (3, 0, 18, 40, 0, -90)]
     scene = Scene(route, rate=1 / 3, cars_m=cars_m, textured=False)
