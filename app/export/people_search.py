@@ -14,7 +14,7 @@ import numpy as np
 
 from app.analysis.feedback import Horizon
 from app.analysis.pass_planning import LAG_FRAMES
-from app.analysis.planning import ADAPTIVE, SKIP
+from app.analysis.planning import EVERY_FRAME, SKIP, Sampling
 from app.analysis.scale_choice import ScaleChooser
 from app.flight.ingest.detection_sources import DetectionSource, model_detections
 from app.flight.review.review import Review
@@ -53,10 +53,10 @@ def least_person_score(method: Method, operators_threshold: float) -> float:
 
 
 def may_miss_people(review: Review) -> bool:
-    """Returns whether the examination left out some frames, or some ground of its stills."""
-    examination = review.examination
-    thins_stills = examination and review.flight.has_stills and ADAPTIVE in examination.passes()
-    return bool(thins_stills or (examination and examination.skips_frames))
+    """Returns whether the examination did less than search every frame at the full scale."""
+    if not (examination := review.examination):
+        return False
+    return examination.method.live or examination.passes()[-1] != EVERY_FRAME
 
 
 def find_missed_people(
@@ -69,9 +69,8 @@ def find_missed_people(
         return {}
     widened = sorted((from_s - margin_s, to_s + margin_s) for from_s, to_s in shown)
     spans = subtract(recorded, subtract(recorded, widened))
-    if not (
-        spans := [each for each in spans if not _is_searched(review.flight, examination, each)]
-    ):
+    spans = [each for each in spans if not _is_searched(review.flight, examination, each)]
+    if not spans:
         return {}
     progress(0)
     own = examination.method
@@ -93,15 +92,19 @@ def find_missed_people(
 
 
 def _is_searched(flight: Flight, examination: Examination, span: Span) -> bool:
-    """Live's frames never count as searched, since their model and scale were chosen for speed.
-    Nor do stills, which the default planner searches closely only in part."""
+    """Only a pass over every frame of a range of video counts. For speed, Live and the default
+    planner search some frames at a smaller scale, and stills closely only in part."""
+    passes = [each for each in examination.passes() if isinstance(each, Sampling)]
+    ranges = sorted((each.from_s, each.to_s or math.inf) for each in passes)
+    if examination.method.live or subtract([span], ranges):
+        return False
     frames = examination.frames(span[0] - examination.bridge_s, span[1])
     searched = [
         (frame.time_s, frame.end_s)
         for frame in frames
         if frame.scale != SKIP and not flight.segment_at(frame.time_s).still
     ]
-    return not (examination.method.live or subtract([span], searched))
+    return not subtract([span], searched)
 
 
 def _model_for(method: Method) -> Path:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from app.analysis.planning import Sampling
+from app.analysis.planning import ADAPTIVE, FIRST_PASS, Sampling
 from app.export import people_search
 from app.export.blurring import PeopleBlur
 from app.export.request import ExportFormat, Request
@@ -96,6 +96,14 @@ def test_the_model_is_needed_only_where_frames_were_not_searched(
     with pytest.raises(UserError, match=r"needs truth, which .* is no longer there"):
         blurred(sampled, ExportFormat.SNAPSHOT, tmp_path / "b.png", from_s=4)
     assert not (tmp_path / "b.png").exists()
+
+
+@pytest.mark.parametrize("planner", [ADAPTIVE, FIRST_PASS])
+def test_a_planners_quick_searches_do_not_count(flight, searched_s, tmp_path, planner):
+    with Flight(flight) as opened:
+        opened.shown_examination().save_passes([planner])
+    blurred(flight, ExportFormat.SNAPSHOT, tmp_path / "a.png", from_s=2.2)
+    assert searched_s == pytest.approx(np.arange(19, 26) / 10)
 
 
 def test_a_model_that_was_given_as_a_file_is_found_again(sampled, searched_s, tmp_path):
