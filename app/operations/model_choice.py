@@ -1,6 +1,6 @@
 """Decides whether a flight needs examining, and with which model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from pathlib import Path
 
@@ -71,7 +71,7 @@ def choose_detection_source(
     own = None
     if settings.keep_own_model and not settings.model and is_flight(folder):
         own = _examination_to_resume(folder, notify, again=settings.again)
-    asks_for_more = settings.again or settings.planner or (own and own.is_first_pass)
+    asks_for_more = settings.again or settings.planner
     if not own:
         path = find_model(settings.model)
     elif own.finished and not asks_for_more and own.method.lowest_score <= lowest_score:
@@ -102,4 +102,6 @@ def _examination_to_resume(folder: Path, notify: Notify, *, again: bool) -> Exam
         if replacing and not again and (missing := flight.missing_segments()):
             notify(f"{missing[0].name} is away, so these are the results of the last whole run.")
             return shown
+        if own and own.is_first_pass:
+            own = replace(own, finished=False)  # the usual pass is still to come
     return None if own and own.method.live else own
