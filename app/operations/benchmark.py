@@ -15,6 +15,7 @@ import numpy as np
 import psutil
 
 from app.analysis.engine import Engine, EngineFrame
+from app.analysis.planning import EVERY_FRAME
 from app.flight.ingest.detection_sources import model_detections, model_method
 from app.flight.ingest.importing import import_flight
 from app.flight.ingest.recordings import read_recordings
@@ -66,14 +67,14 @@ def measure_stages(
 
 
 def frames_a_second(video: Path, model: Path, device: str, say: Callable[[str], None]) -> float:
-    """Returns the speed of `analyze`, from decoding to stored tracks, once the model is ready."""
+    """Returns the speed of `analyze --every-frame`, once the model is ready."""
     detection_source = model_detections(model, device, LOWEST_SCORE, say)
     detection_source.find(next(read_file(video, lambda: False)).pixels, 1, LOWEST_SCORE, 1.0)
     with tempfile.TemporaryDirectory() as scratch:
         import_flight(folder := Path(scratch, "flight"), read_recordings([video], say))
         with Flight(folder) as flight:
             started_s = time.perf_counter()
-            examine(flight, detection_source, Progress(), say)
+            examine(flight, detection_source, Progress(), say, planner=EVERY_FRAME)
             return flight.examinations()[0].totals()[0] / (time.perf_counter() - started_s)
 
 

@@ -58,7 +58,7 @@ def network_ms(model, pixels):
     return 1e3 * np.median(times)
 
 
-def rival(name, throwaway, video, pixels):
+def rival(name, throwaway, video, pixels, times_network=True):
     with tempfile.TemporaryDirectory() as scratch:
         settings = {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "YOLO_CONFIG_DIR": scratch}
         arguments = map(str, (name, video, CORES, *pixels.shape[1:3]))
@@ -69,9 +69,12 @@ def rival(name, throwaway, video, pixels):
             stdout=subprocess.PIPE,
             check=True,
         )
+        fps = json.loads(child.stdout.splitlines()[-1])
+        if not times_network:
+            return fps, []
         model = openvino.Core().read_model(Path(scratch, f"{name}.onnx"))
         x = np.ascontiguousarray(pixels.transpose(0, 3, 1, 2), np.float32) / 255
-        return json.loads(child.stdout.splitlines()[-1]), [network_ms(model, x)]
+        return fps, [network_ms(model, x)]
 
 
 def own(name, video, pixels):
