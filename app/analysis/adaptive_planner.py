@@ -71,6 +71,10 @@ class AdaptivePlanner:
         """The last search at each scale."""
         self._new_ground_a_second = 0.0
 
+    @property
+    def searched_s(self) -> float:
+        return self._searched.time_s
+
     def follows(self, time_s: float, end_s: float) -> bool:
         """Returns whether a frame is worth registering. Only such a frame can be searched."""
         # Over one frame's step, flow can measure the speed of whatever the search has just found.

@@ -16,7 +16,7 @@ from app.analysis.mosaics import Mosaic
 from app.registration.homography import centres, extent, sides, within
 from app.registration.optical_flow import forward_backward_flow
 from app.tracking.association import greedy_match
-from app.tracking.observations import CARRIED
+from app.tracking.observations import CARRIED, EXPECTED
 from detector.boxes import Detections, clipped, ious
 from detector.images import Picture
 
@@ -77,12 +77,29 @@ def with_missed_boxes(
     """Adds to a search's boxes a carried one for each sure object that it overlooked, which would
     otherwise vanish until the next search, and for each that is too small for its scale."""
     unseen_s, is_sure = time_s - expected["last_s"], expected["sure"]
-    is_small = (scale < 1) & (sides(expected["xyxy"]).max(axis=1) * scale < _LEAST_SEEN_PX)
+    is_small = _is_too_small(expected, scale)
     patience_s = np.where(expected["standing"] | is_small, _MISSED_S, _FRESH_S)
     wanted = expected[(is_sure | is_small) & (unseen_s < patience_s)]
     wanted = wanted[~_overlap(wanted, found)]
     tracks, flowed = _moved_by_flow(last, pixels, wanted)
     return Detections.join([found, _carried(tracks[flowed & ~_overlap(tracks, found)], pixels)])
+
+
+def with_small_boxes(
+    pixels: Picture, found: Detections, scale: float, known: Detections, find: FindInMosaic
+) -> Detections:
+    """Adds to a shrunk search's boxes those of the `known` ones that are too small for its scale,
+    if a window finds them again. Live has these from the picture on screen, not from a tracker."""
+    tracks = np.zeros(len(known), EXPECTED)
+    tracks["xyxy"], tracks["class_id"] = known.xyxy, known.class_ids
+    wanted = _is_too_small(tracks, scale) & ~_overlap(tracks, found)
+    rows = np.flatnonzero(wanted & (known.scores >= _LEAST_SCORE))
+    looked = rows[np.argsort(-known.scores[rows], kind="stable")[:_MOST_WINDOWS]]
+    return Detections.join([found, _found_in_windows(pixels, tracks, looked, find)[0]])
+
+
+def _is_too_small(tracks: np.ndarray, scale: float) -> np.ndarray:
+    return (scale < 1) & (sides(tracks["xyxy"]).max(axis=1) * scale < _LEAST_SEEN_PX)
 
 
 def _overlap(tracks: np.ndarray, found: Detections) -> np.ndarray:

@@ -49,6 +49,7 @@ class Channel:
         self._detector, self._listeners = detector, listeners
         self._views: Mailbox[View] = Mailbox(threading.Event())
         self._shown_number = -1
+        self._last_result: Result | None = None
         self._timed_s, self._timed_examined, self._behind_s = time.monotonic(), 0, 0.0
         played = PlayedFile(source.path, listeners.notify) if source.path else None
         self.counting = CountingWorker(listeners.on_alert, listeners.notify, played)
@@ -135,7 +136,15 @@ class Channel:
             self.examinations.tick()
             self.frames_examined += 1
             self.delay_s = result.delay_s
-            self.examined_scale = result.scale if result.is_shrunk_to_keep_up else 1.0
+            self._note_scale(result)
+
+    def _note_scale(self, result: Result) -> None:
+        """One full search among shrunk ones leaves the scale, unless it is of a paused frame."""
+        last, self._last_result = self._last_result, result
+        if result.is_shrunk_to_keep_up:
+            self.examined_scale = result.scale
+        elif not (last and last.is_shrunk_to_keep_up and last.frame is not result.frame):
+            self.examined_scale = 1.0
 
     def _frame_ready(self, frame: Frame) -> None:
         self.frames += 1
@@ -145,4 +154,5 @@ class Channel:
 
     def _view_ready(self, view: View) -> None:
         self._views.put(view)
+        self._detector.note_view(view)
         self._listeners.on_view()

@@ -6,10 +6,12 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from app.analysis.feedback import Horizon
+from app.analysis.following import with_small_boxes
 from app.analysis.planning import SKIP, FrameFacts
 from app.analysis.real_time_planner import ROUND_S, RealTimePlanner
 from app.analysis.scale_choice import ScaleChooser
@@ -18,7 +20,7 @@ from app.flight.ingest.thermal_hint import ThermalHint
 from app.flight.store.examination import Method
 from app.home.failures import describe_failure
 from app.home.model_library import open_for_detection
-from app.live.records import Frame, Result
+from app.live.records import Frame, Result, View
 from app.live.scheduler import FeedScheduler
 from app.system.threads.awake import POLL_S, staying_awake
 from app.system.threads.worker import Worker
@@ -66,6 +68,7 @@ class DetectorWorker(Worker):
         self._hint: ThermalHint | None = None
         self._last: dict[int, Result] = {}
         self._scales: dict[int, ScaleChooser] = {}
+        self._views: dict[int, View] = {}
         self._wanted: _Request | None = None
         self._served: _Request | None = None
 
@@ -96,9 +99,15 @@ class DetectorWorker(Worker):
     def remove_feed(self, feed_id: int) -> None:
         self._scheduler.remove(feed_id)
         del self._listeners[feed_id]
+        self._views.pop(feed_id, None)
 
     def submit(self, frame: Frame) -> None:
         self._scheduler.put(frame)
+
+    def note_view(self, view: View) -> None:
+        """Takes a feed's newest view, whose boxes say where the known objects now are."""
+        if view.frame.feed_id in self._listeners:
+            self._views[view.frame.feed_id] = view
 
     def _run(self) -> None:
         with staying_awake(self._has_just_examined):
@@ -169,11 +178,12 @@ class DetectorWorker(Worker):
     def _examine(self, frames: Sequence[Frame]) -> None:
         facts = list(map(self._facts_about, frames))
         self._planner.feed_count = max(len(self._last), 1)
-        scales = list(map(self._planner.scale_for, facts))
+        scales = list(map(self._planner.scale_for, facts, (frame.feed_id for frame in frames)))
         found = [Detections.empty()] * len(frames)
         try:
             if self._predictor:
                 found = self._predict([frame.pixels for frame in frames], scales)
+                found = list(map(self._with_small_boxes, frames, facts, found, scales))
         except Cancelled:
             return
         except Exception as error:
@@ -192,6 +202,18 @@ class DetectorWorker(Worker):
                 on_examined(result)
             if self._hint:
                 self._hint.look_at(frame.pixels)
+
+    def _with_small_boxes(
+        self, frame: Frame, facts: FrameFacts, found: Detections, scale: float
+    ) -> Detections:
+        """Keeps hold of what only a full search could find, through the shrunk ones."""
+        assert self._predictor
+        view = self._views.get(frame.feed_id)
+        is_usable = view and view.classes == self._predictor.card.classes
+        if not (view and is_usable and scale < min(facts.suggested_scale, 1)):
+            return found
+        find = partial(self._predictor.predict_unscaled, min_score=self.lowest_score)
+        return with_small_boxes(frame.pixels, found, scale, view.detections, find)
 
     def _facts_about(self, frame: Frame) -> FrameFacts:
         last, size = self._last.get(frame.feed_id), frame.pixels.shape[1::-1]

@@ -11,7 +11,7 @@ from app.flight.ingest.thermal_hint import ThermalHint, looks_thermal
 from app.home.model_library import find_model, model_for_live, remember_model
 from app.home.settings import change_settings
 from app.live.detector_worker import DetectorWorker
-from app.live.records import Frame
+from app.live.records import Frame, View
 from app.simulation.flight import SimulatedFlight
 from app.system.threads.pipelining import overlapped
 from detector.images import read_picture
@@ -57,6 +57,15 @@ def test_the_size_does_not_flicker():
     assert scales == pytest.approx([2 / 3, 2 / 3, 1])
 
 
+def test_shrunk_searches_are_glances_between_full_ones_that_fit_in_time():
+    def scales(full_hd_s):
+        planner = paced(full_hd_s)
+        return [planner.scale_for(FrameFacts(n / 2, n, (1920, 1080))) for n in range(14)]
+
+    assert [n for n, scale in enumerate(scales(0.9)) if scale == 1] == [1, 7, 13]
+    assert max(scales(3)) == 2 / 3
+
+
 @pytest.fixture
 def worker(tiny_file):
     worker = DetectorWorker("cpu", 0.1, pytest.fail)
@@ -84,6 +93,27 @@ def test_a_shrunk_frame_is_gone_over_whole_when_it_stays(worker, monkeypatch):
     wait_until(lambda: len(results) == 5)
     assert [(each.frame.number, each.scale) for each in results[2:]] == [(2, 1), (3, 2 / 3), (3, 1)]
     assert all(each.detections.xyxy.tolist() == [[0, 0, 1920, 1080]] for each in results)
+
+
+def test_a_window_keeps_hold_of_what_a_shrunk_search_cannot_see(worker, monkeypatch):
+    def in_the_first_window(self, mosaic, min_score):
+        rows, columns = np.nonzero(mosaic[:64, :64, 0] > 127)
+        return detections(((columns.min(), rows.min(), columns.max() + 1, rows.max() + 1), 0, 0.8))
+
+    monkeypatch.setattr(Predictor, "predict", lambda _, frames, *__: [detections()] * len(frames))
+    monkeypatch.setattr(Predictor, "predict_unscaled", in_the_first_window)
+    monkeypatch.setattr(real_time_planner.RealTimePlanner, "scale_for", lambda *_: 0.5)
+    results, pixels = [], np.zeros(HD, np.uint8)
+    pixels[302:318, 503:511] = 255
+    frame = Frame(0, 0, 0, time.monotonic(), pixels)
+    worker.add_feed(0, results.append)
+    worker.start()
+    wait_until(lambda: worker.model)
+    shown = detections(((500, 300, 508, 316), 0, 0.6))
+    worker.note_view(View(frame, shown, worker.model.card.classes))
+    worker.submit(frame)
+    wait_until(lambda: results)
+    assert results[0].detections.xyxy[0] == pytest.approx([503, 302, 511, 318], abs=1)
 
 
 def test_feeds_are_examined_together_where_batches_pay(worker, monkeypatch):
