@@ -175,7 +175,7 @@ class Tracker:
         looked[rows] = ~seen.carried[columns]
         if seen.searched:
             step_s = max(step_s, self._waited_s)
-            self._full_level += (1 - self._full_level) * _share_of_level(step_s * self.pace)
+        self._full_level += (1 - self._full_level) * _share_of_level(step_s * self.pace)
         waited_s = np.where(active["hits"] > 0, seen.time_s - active["looked_s"], step_s)
         share = _share_of_level(waited_s * self.pace)
         active["level"] += looked * share * (scores - active["level"])
