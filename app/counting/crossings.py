@@ -5,6 +5,7 @@ the zone's edge. Stays are few, so the crossings can be found again at once when
 or dismisses a sighting.
 """
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -117,6 +118,8 @@ def find_crossings(
     crossings = [Crossing(time_s, owner, PRESENT) for owner, time_s in firsts_s.items()]
     if line_or_zone.is_line:
         stays, owners = _with_ends(line_or_zone, stays, owners)
+    else:
+        stays, owners = _one_track_at_a_time(stays, owners)
     stays, owners = stays[stays["side"] != 0], owners[stays["side"] != 0]
     changes = np.flatnonzero((np.diff(owners) == 0) & (np.diff(stays["side"]) != 0))
     before, after = stays[changes], stays[changes + 1]
@@ -153,6 +156,21 @@ def _with_ends(
     ends["side"] = np.sign(line.depth(ends["first_xy"]))
     order = np.argsort(np.r_[np.arange(len(stays)), firsts - 0.25, lasts + 0.25])
     return np.r_[stays, ends][order], np.r_[owners, owners[firsts], owners[lasts]][order]
+
+
+def _one_track_at_a_time(stays: np.ndarray, owners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Leaves out a track's stays while an earlier track of its object goes on. Two boxes on one
+    object cross an edge at different times, which would look like coming and going."""
+    _, firsts, rows = np.unique(stays["track"], return_index=True, return_inverse=True)
+    ends_s, taken_until_s = np.full((2, len(firsts)), -np.inf)
+    np.maximum.at(ends_s, rows, stays["last_s"])
+    for earlier, later in itertools.pairwise(np.argsort(firsts).tolist()):
+        if owners[firsts[earlier]] == owners[firsts[later]]:
+            taken_until_s[later] = max(taken_until_s[earlier], ends_s[earlier])
+    kept = stays["last_s"] > taken_until_s[rows]
+    stays["first_s"] = np.maximum(stays["first_s"], taken_until_s[rows])
+    order = np.lexsort((stays["last_s"], stays["first_s"], owners))
+    return stays[order[kept[order]]], owners[order[kept[order]]]
 
 
 def without_returns(crossings: list[Crossing]) -> list[Crossing]:

@@ -59,6 +59,11 @@ class LineOrZone(msgspec.Struct, frozen=True, tag="marker"):
         along = (points - start) @ (end - start)
         return (along >= 0) & (along <= (end - start) @ (end - start))
 
+    def is_near(self, points: np.ndarray, reach: np.ndarray) -> np.ndarray:
+        """Returns which points are within their reach of the rectangle around it."""
+        low, high = np.min(self.points, axis=0), np.max(self.points, axis=0)
+        return np.maximum(*np.maximum(low - points, points - high).T) < reach
+
     def is_within(self, size: tuple[int, int]) -> bool:
         return bool(within(np.array(self.points), size).all())
 

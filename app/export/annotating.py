@@ -6,7 +6,7 @@ from app.export.blurring import PeopleBlur
 from app.export.drawing import Canvas
 from app.export.location_tags import aircraft_caption
 from app.export.request import Request
-from app.flight.counts.counts import list_counted, trace_lines_and_zones
+from app.flight.counts.counts import list_counted, too_sparse_to_count, trace_lines_and_zones
 from app.flight.review.review import Overlay, Review
 from app.flight.store.footage import Shot
 from app.flight.store.spans import Span, clock_text
@@ -26,10 +26,11 @@ class Annotator:
         self._traces = (
             trace_lines_and_zones(review, lambda share: progress(1)) if shows_line_counts else []
         )
+        too_sparse = too_sparse_to_count(self._traces, (0, review.flight.duration_s))
         self._due = [
             (time_s, f"{category.name}, {category.direction}")
             for time_s, category in reversed(list_counted(review, self._traces))
-            if category.is_main
+            if category.is_main and category.name not in too_sparse
         ]
         self._passed: Counter[str] = Counter()
 

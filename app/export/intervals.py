@@ -32,7 +32,10 @@ class Count:
 
     @property
     def figure(self) -> int | None:
-        """The number to show. It is None, rather than 0, if the line or zone was never watched."""
+        """The number to show. It is None, rather than 0, if the line or zone was never watched,
+        and also if the footage is too sparse to count."""
+        if self.watched.too_sparse:
+            return None
         return self.count if self.count or self.watched.watched_s else None
 
 
@@ -95,9 +98,10 @@ def count_by_interval(
     rows = []
     for category in sorted({*whole.counts, *empty}):
         total = whole.count(category)
+        is_unwatched = not (total.count or total.watched.watched_s)
         for start in sorted(intervals):
             own = intervals[start].count(category)
-            if own.figure is not None or (total.figure is None and own.flights):
+            if own.count or own.watched.watched_s or (is_unwatched and own.flights):
                 when = start, start + length
                 rows.append(
                     IntervalCount(own.count, own.watched, own.flights, category, *when, total)

@@ -24,7 +24,7 @@ _SIGHTING_COLUMNS = (
 )  # fmt: skip
 _COUNT_COLUMNS = (
     "kind", "name", "direction", "class", "start", "end", "clock_estimated", "count", "watched_s",
-    "flights", "seen_percent", "in_view_percent",
+    "flights", "seen_percent", "in_view_percent", "too_sparse",
 )  # fmt: skip
 _MOT_ROW = "%d,%d,%.1f,%.1f,%.1f,%.1f,%.3f,-1,-1,-1\n"
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # and their full-width twins
@@ -83,6 +83,7 @@ def write_counts(reviews: Sequence[Review], request: Request, progress: OnProgre
             "; ".join(each.flights),
             each.watched.seen_percent,
             each.watched.mean_percent,
+            _yes_or_no(each.watched.too_sparse),
         )
         for each in count_by_interval(reviews, request, progress)
     )

@@ -8,6 +8,7 @@ from pathlib import Path
 from app.export.formats import ExportFormat
 from app.export.preconditions import check_request, check_review
 from app.export.request import Request
+from app.flight.counts.counts import too_sparse_to_count, trace_lines_and_zones
 from app.flight.counts.shared_footage import check_no_shared_video
 from app.flight.review.review import Review
 from app.flight.store.spans import overlap_s
@@ -30,6 +31,12 @@ def unexamined_s(folder: Path, request: Request) -> float:
     """Returns how many seconds of the requested range have not been examined in this flight."""
     with Review(folder, locating=False) as review:
         return overlap_s(review.unexamined(), (request.from_s, request.to_s))
+
+
+def too_sparse_names(folder: Path, request: Request) -> list[str]:
+    """Returns this flight's lines and zones that cannot be counted in the requested range."""
+    with Review(folder, locating=False) as review:
+        return too_sparse_to_count(trace_lines_and_zones(review), (request.from_s, request.to_s))
 
 
 def export(request: Request, progress: OnProgress = lambda share: None) -> None:

@@ -32,7 +32,7 @@ _DRIFT = 0.25  # sizes a second, of a box that is carried by optical flow
 _CARRIED_MERIT = 0.4  # it competes for its track as a box of this score would
 _WORTH_KEEPING, _UNLIKELY, _PROVEN = 0.02, 0.1, 0.9  # probabilities of a pair
 _LONG_STEP = 1.5
-_CROWD, _CROWD_ROUNDS = 0.35, 5
+_CROWD, _CROWD_ROUNDS, _LEAST_PEERS = 0.35, 5, 3
 _PROPAGATION_ROUNDS = 8
 
 
@@ -128,7 +128,7 @@ class Associator:
         tolerance = np.where(tracks["hits"] < 3, _MOST_NEW_COLOUR_CHANGE, _MOST_COLOUR_CHANGE)
         possible = (recoloured < tolerance) | (error < _SAME_PLACE)
         possible &= error * size[rows] < reach[rows]
-        possible &= np.nansum(resized, axis=1) / 2 < _MOST_SIZE_CHANGE
+        possible &= np.add(*np.fmax(resized, 0).T) / 2 < _MOST_SIZE_CHANGE
 
         shape = likelihoods.shape_gains(tracks, resized, np.hypot(*steps.T), self._size_jitter)
         gains = (
@@ -180,7 +180,8 @@ class Associator:
         rows, columns, steps = pairs.rows[young], pairs.columns[young], pairs.steps[young]
         tracks, waited_s = active.take(rows), seen.time_s - active["placed_s"]
         velocities = steps * (extent(tracks["sides"]) / waited_s[rows])[:, None]
-        anywhere = likelihoods.first_step_density(tracks, np.hypot(*steps.T), waited_s[rows])
+        lengths, is_guided = np.hypot(*steps.T), is_clear[rows]
+        anywhere = likelihoods.first_step_density(tracks, lengths, waited_s[rows])
 
         standing = active["centre"][~is_young & kalman.is_standing(active, seen.time_s)]
         known = self._flow.joined(self._guesses)
@@ -189,15 +190,20 @@ class Associator:
         # Where most are young, as in the first frames, they learn the flow from each other.
         is_crowd = np.count_nonzero(is_young & is_clear) > _CROWD * np.count_nonzero(is_clear)
         for _ in range(_CROWD_ROUNDS if is_crowd else 1):
-            flow = peers.joined(known)
-            by_flow, belief = expected_steps(flow, owners, active, waited_s, rows, steps)
-            guessed[young] = (1 - tracks["trust"]) * (belief * by_flow + (1 - belief) * anywhere)
+            by_flow, belief = expected_steps(
+                peers.joined(known), owners, active, waited_s, rows[is_guided], steps[is_guided]
+            )
+            guessed[young] = anywhere
+            guessed[young[is_guided]] = belief * by_flow + (1 - belief) * anywhere[is_guided]
+            guessed[young] *= 1 - tracks["trust"]
             odds = pairs.likeness * (pairs.predicted + guessed)
             probabilities = _pair_probabilities(pairs.rows, pairs.columns, odds)
             weights = probabilities[young] * _merits(seen)[columns]
-            likely = (weights > _WORTH_KEEPING) & is_clear[rows]
+            likely = (weights > _WORTH_KEEPING) & is_guided
             peers = Flow(tracks["origin"][likely], velocities[likely], weights[likely])
             owners = rows[likely]
+            if weights[likely & (lengths > _SAME_PLACE)].sum() < _LEAST_PEERS:
+                break
         self._guesses = peers._replace(centres=centres(seen.found.xyxy[columns[likely]]))
         return guessed, probabilities
 

@@ -61,8 +61,9 @@ def shape_gains(
     """Most boxes keep their shape closely, which tells neighbours apart. `jitter` is the mean of
     such changes in this footage. Perspective and whole pixels add to it."""
     scale = jitter + 0.01 + _PERSPECTIVE * step[:, None] + 0.3 / np.maximum(tracks["sides"], 1)
-    if_steady = np.nansum(np.log(SIZE_NOISE / scale) - resized / scale, axis=1)
-    if_changed = -np.nansum(resized**2, axis=1) / SIZE_NOISE**2 / 2
+    is_known, resized = ~np.isnan(resized), np.fmax(resized, 0)
+    if_steady = np.add(*(is_known * np.log(SIZE_NOISE / scale) - resized / scale).T)
+    if_changed = -np.add(*resized.T**2) / SIZE_NOISE**2 / 2
     return np.logaddexp(np.log(_STEADY_SHAPES) + if_steady, np.log(1 - _STEADY_SHAPES) + if_changed)
 
 

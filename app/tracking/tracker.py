@@ -95,7 +95,9 @@ class Tracker:
         matches = self._associator.match(self._active, seen)
         self._take_guesses(matches, seen)
         rows, columns = matches.rows, matches.columns
-        new = np.setdiff1d(np.flatnonzero(~seen.carried), columns)
+        is_new = ~seen.carried
+        is_new[columns] = False
+        new = np.flatnonzero(is_new)
         rows = np.concatenate([rows, len(self._active) + np.arange(len(new))])
         columns = np.concatenate([columns, new])
         if len(new):
@@ -243,6 +245,8 @@ class Tracker:
         is_flicker = self._active["hits"][matches.rows] < _LEAST_HITS
         is_evidence = ~seen.carried[matches.columns]
         self._active["hits"][matches.rows] += matches.extra_hits * (is_flicker & is_evidence)
+        if not matches.is_guess.any():
+            return
         rows, columns = matches.rows[matches.is_guess], matches.columns[matches.is_guess]
         guessed = self._active.take(rows)
         kalman.restart(guessed, seen.found.xyxy[columns], seen.time_s - guessed["placed_s"])
@@ -332,7 +336,7 @@ class Tracker:
     def _end(self, over: np.ndarray) -> None:
         if not over.any():
             return
-        ended = self._active[over & (self._active["track"]["clarity"] > 0)]
+        ended = self._active.compress(over & (self._active["track"]["clarity"] > 0))
         self._active = self._active.compress(~over)
         self._ended.append(ended["track"])
         for name in ("sighting", "score"):

@@ -53,7 +53,7 @@ def analyzed(frames, fps):
             review.edit(roads.LINE)
             traces = trace_lines_and_zones(review)
             watched = traces[0].coverage.within((0, review.flight.duration_s))
-            return f"{len(list_counted(review, traces))}{'?' * getattr(watched, 'too_sparse', 0)}"
+            return f"{len(list_counted(review, traces))}{'?' * watched.too_sparse}"
 
 
 def main():

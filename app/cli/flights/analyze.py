@@ -34,6 +34,7 @@ def run(args: argparse.Namespace) -> int:
 
     from app.analysis.planning import Sampling
     from app.cli.flight_totals import flight_totals, print_totals
+    from app.flight.counts.sparse_footage import SPARSE_WARNING, is_flight_too_sparse
     from app.flight.review.review import Review
     from app.operations.analyzing import analyze_footage
     from app.operations.model_choice import ExaminationSettings
@@ -63,7 +64,11 @@ def run(args: argparse.Namespace) -> int:
     progress = Progress(ProgressLines())
     last_frame = analyze_footage(args.sources, args.out, settings, progress, say, warn, complain)
     with Review(args.out) as review:
+        too_sparse = is_flight_too_sparse(review)
+        if too_sparse:
+            warn(SPARSE_WARNING)
         totals = flight_totals(review)
+        totals["too_sparse"] = too_sparse
         for segment in review.flight.segments:
             if segment.cut_short:
                 say(f"The end of {segment.name} is missing; {segment.duration_s:.1f} s remain.")

@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
     request = _request(args)
 
     from app.export.preconditions import check_request
-    from app.operations.exports import export_file, unexamined_s
+    from app.operations.exports import export_file, too_sparse_names, unexamined_s
     from app.system.threads.progress import Progress
 
     check_request(request)
@@ -51,8 +51,15 @@ def run(args: argparse.Namespace) -> int:
         for folder in request.flights:
             if seconds := unexamined_s(folder, request):
                 say(f"{seconds:.1f} s of {folder} have not been examined, and so are left out.")
+    result: dict[str, object] = {"out": str(args.out)}
+    if args.counts:
+        names = {name for folder in request.flights for name in too_sparse_names(folder, request)}
+        for name in sorted(names):
+            say(f"{name} has no count, as the frames are too far apart to follow what passes it.")
+        if names:
+            result["too_sparse"] = sorted(names)
     if args.json:
-        print_json({"out": str(args.out)})
+        print_json(result)
     else:
         print(f"Wrote {args.out}")
     return 0

@@ -97,6 +97,11 @@ def list_counted(review: Review, traces: Sequence[Trace]) -> list[tuple[float, C
     return sorted((spans[0][0], category) for category, spans in occurrences)
 
 
+def too_sparse_to_count(traces: Sequence[Trace], window: Span) -> list[str]:
+    """Returns the names of the lines and zones whose counts are withheld for that reason."""
+    return [each.line_or_zone.name for each in traces if each.coverage.within(window).too_sparse]
+
+
 def categories_of(line_or_zone: LineOrZone) -> list[Category]:
     """Returns its main categories with no class, for saying that nothing at all passed."""
     if not line_or_zone.is_line:
@@ -138,7 +143,7 @@ def _trace(
     ]
     for page in review.pages():
         progress(page[0].time_s / review.flight.duration_s)
-        boxes = PageOfBoxes(page)
+        boxes = PageOfBoxes(page, review.examination.method.threshold)
         for tracer in tracers:
             tracer.add(boxes, review.keyframe_graph)
     return [tracer.finish() for tracer in tracers]

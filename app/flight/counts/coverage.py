@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.counting.lines_and_zones import LineOrZone
+from app.counting.sparseness import TOO_SPARSE, is_too_sparse
 from app.flight.store.examination import ExaminedFrame
 from app.flight.store.segments import Segment, segment_at
 from app.flight.store.spans import Span, clock_text
@@ -30,6 +31,8 @@ class CoverageSummary:
     """The part that was in view at once, on average over `watched_s`."""
     stills: int = 0
     """How many stills showed it, if no video did."""
+    too_sparse: bool = False
+    """Whether objects could not be followed from frame to frame. Then no count may be shown."""
 
     @staticmethod
     def combined(parts: Sequence["CoverageSummary"], asked_s: float) -> "CoverageSummary":
@@ -45,6 +48,7 @@ class CoverageSummary:
             min(each.seen_share for each in parts),
             sum(each.mean_share * each.watched_s for each in parts) / watched_s,
             sum(each.stills for each in parts) if all(each.stills for each in parts) else 0,
+            any(each.too_sparse for each in parts),
         )
 
     @property
@@ -58,6 +62,8 @@ class CoverageSummary:
     @property
     def is_whole(self) -> bool:
         """Whether all of it was seen, and in video all of the time."""
+        if self.too_sparse:
+            return False
         if self.stills:
             return self.seen_percent == 100
         return self.mean_percent == 100 and self.asked_s - self.watched_s < 0.1
@@ -66,6 +72,8 @@ class CoverageSummary:
         """Says for the operator how long it was watched, and how much of it unless that was all."""
         if not self.watched_s:
             return ["never watched"]
+        if self.too_sparse:
+            return [TOO_SPARSE]
         if self.stills:
             phrases = [f"seen in {self.stills} still{'s' * (self.stills > 1)}"]
         else:
@@ -89,6 +97,8 @@ class Coverage:
     visible: np.ndarray
     """Which of the points that are spread evenly over the line or zone were in view."""
     still: np.ndarray
+    tallies: np.ndarray
+    """How well the objects near it were followed, as a TALLY record for each second."""
 
     @property
     def spans(self) -> list[Span]:
@@ -100,12 +110,14 @@ class Coverage:
         rows, asked_s = seconds > 0, window[1] - window[0]
         if seconds.sum() < _NEGLIGIBLE_S:
             return CoverageSummary(0, asked_s, 0, 0)
+        tallied_s = self.tallies["time_s"]
         return CoverageSummary(
             float(seconds.sum()),
             asked_s,
             float(self.visible[rows].any(axis=0).mean()),
             float(np.average(self.visible[rows].mean(axis=1), weights=seconds[rows])),
             int(rows.sum()) if self.still[rows].all() else 0,
+            is_too_sparse(self.tallies[(tallied_s > window[0] - 1) & (tallied_s < window[1])]),
         )
 
 
@@ -139,12 +151,13 @@ class CoverageBuilder:
                 self._extend(frame, visible, still)
             self._was_in_view = in_view and not still
 
-    def build(self) -> Coverage:
+    def build(self, tallies: np.ndarray) -> Coverage:
         point_count = self._homogeneous_points.shape[1]
         return Coverage(
             np.array(self._spans_s).reshape(-1, 2),
             np.frombuffer(b"".join(self._visible), bool).reshape(-1, point_count),
             np.array(self._still, bool),
+            tallies,
         )
 
     def _extend(self, frame: ExaminedFrame, visible: bytes, still: bool) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from app.flight.counts.traces import Trace
+from app.flight.review.interpolation import InterpolatedFrames
 from app.flight.store.examination import Examination, ExaminedFrame
 from app.flight.store.flight import Flight
 from app.flight.store.spans import Span, clock_text, overlap_s, subtract
@@ -89,11 +90,12 @@ class _Boxes:
     @staticmethod
     def of(flight: Flight, progress: Callable[[float], None]) -> "_Boxes":
         examination = _examination(flight)
-        parts = [np.zeros(0, _PROBE)]
-        for page in examination.pages():
-            progress(page[0].time_s / flight.duration_s)
-            parts.append(np.concatenate([_as_probes(frame, frame.boxes) for frame in page]))
-        records = np.concatenate(parts)
+        parts = []
+        # A copy that begins at another frame is examined in other frames, so all are filled in.
+        for frame in InterpolatedFrames(examination).between(0, flight.duration_s):
+            progress(frame.time_s / flight.duration_s)
+            parts.append(_as_probes(frame, frame.boxes).tobytes())
+        records = np.frombuffer(b"".join(parts), _PROBE)
         tree = KDTree(records["xyxy"], balanced_tree=False)
         return _Boxes(records, tree, examination.spans())
 
@@ -130,6 +132,8 @@ def _probes(flight: Flight, *, moving_only: bool) -> np.ndarray:
     examination = _examination(flight)
     step_s = max(_PROBE_STEP_S, flight.duration_s / _MOST_PROBE_FRAMES)
     parts = [np.zeros(0, _PROBE)]
+    # A track's score, since a carried box has none.
+    scores = dict(examination.tracks()[["id", "score"]].tolist())
     for frame, later in itertools.pairwise(examination.sample(step_s)):
         boxes = frame.boxes
         if moving_only:
@@ -138,7 +142,8 @@ def _probes(flight: Flight, *, moving_only: bool) -> np.ndarray:
             shift = centres(later.boxes["xyxy"][then]) - centres(boxes["xyxy"])
             moved = np.linalg.norm(shift, axis=1) > _MOVED_SIZES * extent(sides(boxes["xyxy"]))
             boxes = boxes[moved]
-        parts.append(_as_probes(frame, boxes[np.argsort(-boxes["score"])[:_PROBES_A_FRAME]]))
+        order = np.argsort([-scores.get(track, 0) for track in boxes["track"].tolist()])
+        parts.append(_as_probes(frame, boxes[order[:_PROBES_A_FRAME]]))
     return np.concatenate(parts)
 
 

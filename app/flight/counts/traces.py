@@ -10,6 +10,7 @@ import numpy as np
 
 from app.counting.crossings import STAY, find_stays
 from app.counting.lines_and_zones import LineOrZone
+from app.counting.sparseness import TALLY, tally_boxes
 from app.counting.stationary import merge_standing
 from app.flight.counts.coverage import Coverage, CoverageBuilder
 from app.flight.review.drawn import FIRST_DRAWN_TRACK
@@ -23,10 +24,11 @@ from app.registration.keyframe_graph import KeyframeGraph
 from app.tracking.observations import cut_sides
 from detector.errors import UserError
 
-_REVISION = 2
+_REVISION = 3
 """Raise this with any change to how stays or coverage are computed, to void cached traces."""
 # The centre of a box slides as the frame's edge passes over it, though the object stands still.
 _CUT_BOX_MARGIN_FACTOR = 5
+_NEAR_LENGTHS = 6  # how well objects were followed is judged this near to a line or zone
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Trace:
 class PageOfBoxes:
     """The boxes of some consecutive frames, as arrays with a row for each box."""
 
-    def __init__(self, frames: Sequence[ExaminedFrame]) -> None:
+    def __init__(self, frames: Sequence[ExaminedFrame], threshold: float) -> None:
         # Joining bytes is far quicker than np.concatenate, which compares each array's fields.
         boxes = np.frombuffer(b"".join(frame.boxes.tobytes() for frame in frames), BOX)
         xyxy = boxes["xyxy"].copy()
@@ -51,7 +53,30 @@ class PageOfBoxes:
         self.centres, box_sides = centres(xyxy), sides(xyxy)
         self.sizes, self.lengths = extent(box_sides), np.maximum(*box_sides.T)
         frame_sizes = np.array([frame.size for frame in frames])[self.frame_of]
-        self.sizes[cut_sides(xyxy, frame_sizes).any(axis=1)] *= _CUT_BOX_MARGIN_FACTOR
+        is_cut = cut_sides(xyxy, frame_sizes).any(axis=1)
+        self.sizes[is_cut] *= _CUT_BOX_MARGIN_FACTOR
+        # A carried box has no score of its own.
+        self._is_clear = np.isin(self.tracks, self.tracks[boxes["score"] >= threshold]) & ~is_cut
+
+    def tallies(
+        self, points: np.ndarray, sizes: np.ndarray, near: np.ndarray, *, singles: bool
+    ) -> np.ndarray:
+        """Tallies how well the clear boxes that are `near` were followed, on steady ground."""
+        frame_times_s = np.array([frame.time_s for frame in self.frames])
+        counted = near & self._is_clear
+        return tally_boxes(
+            frame_times_s, self.tracks, self.times_s, points, sizes, counted, singles=singles
+        )
+
+    def homographies_to(self, frame: ExaminedFrame, graph: KeyframeGraph) -> np.ndarray:
+        """Returns the homography from each of its frames' pixels to that frame's."""
+        origin, poses = frame.frame_pose, [each.frame_pose for each in self.frames]
+        around, identity = graph.around(origin.keyframe_id), np.eye(3)
+        links = np.array([around.get(pose.keyframe_id, identity) for pose in poses])
+        result = np.linalg.inv(origin.pose) @ links @ np.array([pose.pose for pose in poses])
+        # A frame that no links reach gets a homography that puts everything behind the camera.
+        result[[pose.keyframe_id not in around for pose in poses]] = -identity
+        return result
 
 
 class Tracer:
@@ -65,18 +90,13 @@ class Tracer:
         bridge_s: float,
     ) -> None:
         self._shape, self._drawn_on = shape, drawn_on
-        self._stays = [np.zeros(0, STAY)]
+        self._stays, self._tallies = [np.zeros(0, STAY)], [np.zeros(0, TALLY)]
         self._coverage = CoverageBuilder(shape, segments, bridge_s)
 
     def add(self, page: PageOfBoxes, graph: KeyframeGraph) -> None:
         if not self._drawn_on:
             return
-        origin, poses = self._drawn_on.frame_pose, [frame.frame_pose for frame in page.frames]
-        around, identity = graph.around(origin.keyframe_id), np.eye(3)
-        links = np.array([around.get(pose.keyframe_id, identity) for pose in poses])
-        to_shape = np.linalg.inv(origin.pose) @ links @ np.array([pose.pose for pose in poses])
-        # A frame that no links reach gets a homography that puts everything behind the camera.
-        to_shape[[pose.keyframe_id not in around for pose in poses]] = -identity
+        to_shape = page.homographies_to(self._drawn_on, graph)
         self._coverage.add(page.frames, to_shape)
 
         for_each_box = to_shape[page.frame_of]
@@ -86,10 +106,13 @@ class Tracer:
         self._stays.append(
             find_stays(self._shape, page.tracks, page.times_s, points, sizes, lengths)
         )
+        near = self._shape.is_near(points, _NEAR_LENGTHS * lengths)
+        # Single looks are enough for what stands in a zone, but show nothing of a line.
+        self._tallies.append(page.tallies(points, sizes, near, singles=self._shape.is_line))
 
     def finish(self) -> Trace:
         stays = merge_standing(np.concatenate(self._stays))
-        return Trace(self._shape, stays, self._coverage.build())
+        return Trace(self._shape, stays, self._coverage.build(np.concatenate(self._tallies)))
 
 
 def trace_inputs(examination: Examination, sightings: Sightings) -> bytes:

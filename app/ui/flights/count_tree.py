@@ -70,7 +70,7 @@ class CountTree(QTreeWidget):
             numbers = [by_class.total(), *(by_class[name] for name in classes)]
             if not watched:
                 cells = ["…"]
-            elif watched.watched_s or by_class.total():
+            elif (watched.watched_s or by_class.total()) and not watched.too_sparse:
                 cells = [str(number) for number in numbers]
             else:
                 cells = [NOT_KNOWN] * len(numbers)

@@ -70,3 +70,12 @@ def test_a_path_that_breaks_at_the_line_is_counted_once_by_its_two_halves():
         tracks = np.array([1, 1, 1, 2, 2, 2])
         stays = find_stays(LINE, tracks, np.arange(6.0), points, *np.full((2, 6), 20))
         assert directions(find_crossings(LINE, stays, stays["track"])) == ["rightward"]
+
+
+def test_two_boxes_on_one_object_enter_a_zone_once():
+    xs = np.arange(-40, 40, 4)
+    points = np.c_[np.c_[xs, xs - 25].ravel(), np.full(2 * len(xs), 20)].astype(float)
+    tracks, times_s = np.tile([1, 2], len(xs)), np.arange(2 * len(xs)) / 4
+    stays = find_stays(L_SHAPED, tracks, times_s, points, *np.full((2, len(points)), 20))
+    found = find_crossings(L_SHAPED, stays, np.zeros(len(stays), int))
+    assert sorted(directions(found)) == ["entered", "present"]

@@ -8,6 +8,7 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
+from app.analysis.planning import Sampling
 from app.cli.flight_totals import flight_totals
 from app.counting.lines_and_zones import LineOrZone
 from app.export.drawing import Canvas
@@ -19,7 +20,14 @@ from app.flight.store.flight import Flight
 from app.flight.store.labels import Label
 from app.operations.exports import export
 from detector.errors import UserError
-from tests.support.flights import WEST
+from tests.support.flights import (
+    RATE,
+    WEST,
+    examine_with,
+    make_flight,
+    true_detections,
+    write_timed_video,
+)
 from tests.support.stored_flights import NOON, car, store_flight
 
 YARD = LineOrZone("yard", 0, ((100, 100), (400, 100), (400, 300), (100, 300)))
@@ -139,6 +147,17 @@ def test_a_trimmed_copy_is_refused_and_other_traffic_is_not(started, tmp_path):
     other = store_flight(tmp_path / "other", 20, 4, traffic(1, 20), started=started)
     export(Request(ExportFormat.SIGHTINGS, (whole, other), tmp_path / "a.csv"))
     assert '"other"' in (tmp_path / "a.csv").read_text("utf-8")
+
+
+def test_a_copy_that_was_examined_in_other_frames_is_refused(sampled, junction_frames, tmp_path):
+    frames = junction_frames[3:]
+    pictures, times_s = [each.pixels for each in frames], np.arange(len(frames)) / RATE
+    trimmed = make_flight(
+        tmp_path / "b", [write_timed_video(tmp_path / "b.mp4", pictures, times_s)]
+    )
+    examine_with(trimmed, true_detections(frames), planner=Sampling(every=6))
+    with pytest.raises(UserError, match="show the same footage"):
+        export(Request(ExportFormat.SIGHTINGS, (sampled, trimmed), tmp_path / "a.csv"))
 
 
 def test_one_line_watched_by_two_cameras_at_once_is_refused(tmp_path):
