@@ -40,16 +40,16 @@ class Appearance:
         self._head_colours, self._tail_colours = (
             summaries[end][:, :3] / summaries[end][:, 3:] for end in ("head_colour", "tail_colour")
         )
-        own = [embeddings.get(track_id) for track_id in summaries["id"].tolist()]
-        self.has_embedding = np.array([each is not None for each in own], bool)
-        length = max((len(each) for each in own if each is not None), default=1)
-        self._embeddings = np.full((len(own), length), np.nan, np.float32)
-        for row, embedding in enumerate(own):
-            if embedding is not None:
-                self._embeddings[row] = embedding / max(np.linalg.norm(embedding), 1e-9)
+        ids = summaries["id"].tolist()
+        self.has_embedding = np.array([each in embeddings for each in ids], bool)
+        # Row 0 is for the tracks that have none.
+        self._embedding_rows = np.cumsum(self.has_embedding) * self.has_embedding
+        own = [embeddings[each] for each in ids if each in embeddings] or [np.zeros(1)]
+        self._embeddings = np.array([own[0] * np.nan, *own], np.float32)
+        self._embeddings /= np.linalg.norm(self._embeddings, axis=1, keepdims=True).clip(min=1e-9)
 
         # For each track, the means for one object and for two that hold in its family.
-        self._colour_means, self._embedding_means = np.zeros((2, len(own), 2))
+        self._colour_means, self._embedding_means = np.zeros((2, len(ids), 2))
         is_long = summaries["last_s"] - summaries["first_s"] >= _LONG_TRACK_S
         for family in np.unique(families):
             rows = np.flatnonzero(families == family)
@@ -81,7 +81,8 @@ class Appearance:
         return distances + _LEAST_DISTANCE
 
     def _embedding_distances(self, earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
-        cosines = np.einsum("ij,ij->i", self._embeddings[earlier], self._embeddings[later])
+        pairs = (self._embeddings[self._embedding_rows[rows]] for rows in (earlier, later))
+        cosines = np.einsum("ij,ij->i", *pairs)
         return np.maximum(1 - cosines, _LEAST_DISTANCE)
 
 

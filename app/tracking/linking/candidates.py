@@ -32,6 +32,8 @@ CANDIDATE = np.dtype(
 )
 LONGEST_GAP_S = 120.0
 _LONGEST_GAP_UNVERIFIED_S = 5.0
+HANDOVER_S = 1.0
+"""A new track can take over an object's box this long before the old one lets go of it."""
 _BATCH_S = 2.0
 _MOST_LOST = 400  # only the latest are compared, so that the work grows linearly
 _OTHER_CLASS, _OTHER_FAMILY = 0.4, 0.05
@@ -59,7 +61,9 @@ def find_candidates(
         is_verified = appearance.has_embedding[lost, None] & appearance.has_embedding[new]
         possible = gap_s < np.where(is_verified, LONGEST_GAP_S, _LONGEST_GAP_UNVERIFIED_S)
         odds_at_best = motion.of_lost * (view_area + flow * LONGEST_GAP_S)
-        possible &= (gap_s > 0) & (odds_at_best > _LEAST_ODDS)
+        possible &= (gap_s >= -HANDOVER_S) & (odds_at_best > _LEAST_ODDS)
+        for end in ("first_s", "last_s"):
+            possible &= summaries[end][lost, None] < summaries[end][new]
         rows, columns = np.nonzero(possible)
 
         batch = np.zeros(len(rows), CANDIDATE)
@@ -91,6 +95,7 @@ def _batches(summaries: np.ndarray, tracks: np.ndarray) -> Iterator[tuple[np.nda
         batches.setdefault((period, keyframe, tracks["is_person"][row]), []).append(row)
     for rows in batches.values():
         starts_s = summaries["first_s"][rows]
-        oldest, newest = np.searchsorted(ends_s, [starts_s.min() - LONGEST_GAP_S, starts_s.max()])
+        oldest = np.searchsorted(ends_s, starts_s.min() - LONGEST_GAP_S)
+        newest = np.searchsorted(ends_s, starts_s.max() + HANDOVER_S, "right")
         if oldest < newest:
             yield by_end[max(oldest, newest - _MOST_LOST) : newest], np.array(rows)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.tracking.linking.summaries import NESTED, SAME_BOX, TOUCHING, TrackSummaries
+from app.tracking.linking.summaries import DEGREES, TrackSummaries
 from app.tracking.tracks import DOUBTFUL, JOINED_FROM
 
 DUPLICATE = np.dtype(
@@ -29,8 +29,7 @@ def find_duplicates(summaries: np.ndarray, tracks: np.ndarray, seen: TrackSummar
     if not pairs:
         return np.zeros(0, DUPLICATE)
     rows = np.sort([[row_of[track_id] for track_id in pair] for pair in pairs])
-    degrees = SAME_BOX, NESTED, TOUCHING
-    frames = np.cumsum([[overlaps[*pair, each] for each in degrees] for pair in pairs], axis=1)
+    frames = np.cumsum([[overlaps[*pair, each] for each in DEGREES] for pair in pairs], axis=1)
     # Two tracks may take turns at one object's box, and so share few frames.
     together = np.array([[seen.frames_together(*pair)] for pair in pairs])
     same_box, nested, touching = ((frames >= _MOSTLY * together) & (together > 0)).T

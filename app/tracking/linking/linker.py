@@ -5,7 +5,7 @@ their densities at its place. How dense the unseen are follows from how many dis
 up around that time, so the links and that number are estimated in turn.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import connected_components, min_weight_full_bipartite
 
 from app.registration.keyframe_graph import KeyframeGraph
 from app.tracking.linking.appearance import Appearance
-from app.tracking.linking.candidates import LINKABLE, find_candidates
+from app.tracking.linking.candidates import HANDOVER_S, LINKABLE, find_candidates
 from app.tracking.linking.duplicates import find_duplicates
 from app.tracking.linking.motion import Locate
 from app.tracking.linking.summaries import TrackSummaries
@@ -61,7 +61,7 @@ class Linker:
         tracks = tracks[by_id[np.searchsorted(tracks["id"], summaries["id"], sorter=by_id)]]
         linkable = self._linkable(tracks, classes)
         linkable["is_open"] = open_ids is None or np.isin(tracks["id"], open_ids)
-        solution = _Solution(summaries, linkable)
+        solution = _Solution(summaries, linkable, self.summaries.were_apart)
         solution.join_duplicates(find_duplicates(summaries, linkable, self.summaries))
         solution.keep(settled)
         appearance = Appearance(summaries, self.summaries.embeddings, linkable["family"])
@@ -104,8 +104,10 @@ def joined_sightings(tracks: np.ndarray, links: np.ndarray) -> np.ndarray:
 class _Solution:
     """Tracks, by their rows, as they are gathered into objects."""
 
-    def __init__(self, summaries: np.ndarray, tracks: np.ndarray) -> None:
-        self._summaries, self._tracks = summaries, tracks
+    def __init__(
+        self, summaries: np.ndarray, tracks: np.ndarray, were_apart: Callable[[int, int], bool]
+    ) -> None:
+        self._summaries, self._tracks, self._were_apart = summaries, tracks, were_apart
         self._row_of = {track_id: row for row, track_id in enumerate(summaries["id"].tolist())}
         self._objects = DisjointSet(range(len(tracks)))
         self._duplicates: set[frozenset[int]] = set()
@@ -176,16 +178,19 @@ class _Solution:
             self._has_earlier[later] = self._has_later[outlasted] = True
 
     def _may_join(self, one: int, other: int) -> bool:
-        """Two objects that were in view together are two, unless their boxes were duplicates."""
+        """Two that were in view together are two, unless they were two boxes on one object."""
         ones, others = (np.array(list(self._objects.subset(row))) for row in (one, other))
         ones, others = ones[~self._is_part[ones]], others[~self._is_part[others]]
         first_s, last_s = self._summaries["first_s"], self._summaries["last_s"]
-        together = first_s[ones, None] <= last_s[others]
-        together &= last_s[ones, None] >= first_s[others]
-        return all(
-            frozenset((ones[row], others[column])) in self._duplicates
-            for row, column in np.argwhere(together)
-        )
+        overlaps_s = np.minimum.outer(last_s[ones], last_s[others])
+        overlaps_s -= np.maximum.outer(first_s[ones], first_s[others])
+        for row, column in np.argwhere(overlaps_s >= 0):
+            pair = [ones[row], others[column]]
+            is_brief = overlaps_s[row, column] <= HANDOVER_S
+            is_handover = is_brief and not self._were_apart(*self._summaries["id"][pair].tolist())
+            if not is_handover and frozenset(pair) not in self._duplicates:
+                return False
+        return True
 
     def _still_open(self, candidates: np.ndarray) -> np.ndarray:
         can_go_on, can_follow = ~(self._is_part | [self._has_later, self._has_earlier])

@@ -114,7 +114,8 @@ def _compare(
     tail: _End, head: _End, slip: np.ndarray, were_hidden: np.ndarray, wanders: bool
 ) -> np.ndarray:
     """Returns the three arrays of `Densities`. `slip` is the error in relating the two views."""
-    gap_s = (head.time_s - tail.time_s).clip(min=0)
+    later_by_s = head.time_s - tail.time_s
+    gap_s = np.abs(later_by_s)
     per_size = 1 / head.size
     offset = (head.place - tail.place) * per_size
     before, after = tail.velocity * per_size, head.velocity * per_size
@@ -129,7 +130,7 @@ def _compare(
     velocity = (before * after_variance + after * before_variance) * (1 / both)
     variance = place_variance + gap_s**2 * before_variance * after_variance / both
     agreement = np.exp(-(np.abs(after - before) ** 2) / (2 * both) - gap_s / _STEADY_FOR_S)
-    of_lost = _normal(offset - velocity * gap_s, variance) * agreement
+    of_lost = _normal(offset - velocity * later_by_s, variance) * agreement
     of_lost *= np.where(were_hidden, _HIDDEN_RETURNS, 1)
 
     # Or it has stood there. Cars park so close together that only the very spot will do.

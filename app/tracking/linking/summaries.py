@@ -34,8 +34,8 @@ SUMMARY = np.dtype(
         ("tail_colour", "f4", 4),
     ]
 )
-TOUCHING, NESTED, SAME_BOX = 1, 2, 3
-"""The degrees to which two boxes overlap."""
+DEGREES = (1, 2, 3)
+"""How far two boxes overlap: they are nearly the same, one is inside the other, or they touch."""
 _MUCH_FAINTER = 1.8
 _VELOCITY_S = 0.6
 _COLOUR_S = 4.0
@@ -69,6 +69,12 @@ class TrackSummaries:
         starts = [int(self._table.rows["first_frame"][self._table.row_of[i]]) for i in (one, other)]
         ones_bits = self._frame_bits[one] >> (max(starts) - starts[0])
         return (ones_bits & self._frame_bits[other] >> (max(starts) - starts[1])).bit_count()
+
+    def were_apart(self, one: int, other: int) -> bool:
+        """Returns whether some frame had a firm box of each track, and those did not overlap."""
+        pair = sorted((one, other))
+        overlapping = sum(self.overlaps[pair[0], pair[1], degree] for degree in DEGREES)
+        return self.frames_together(one, other) > overlapping
 
     def forget_before(self, time_s: float) -> None:
         """Forgets the tracks that had ended by then."""
@@ -162,7 +168,7 @@ class TrackSummaries:
         of_smaller, iou = shared / both.min(axis=0), shared / (both.sum(axis=0) - shared)
         degrees = np.select(
             [iou > _SAME_BOX_IOU, of_smaller > _NESTED_SHARE, of_smaller > _TOUCHING_SHARE],
-            [SAME_BOX, NESTED, TOUCHING],
+            DEGREES,
         )
         found = np.column_stack([track_ids[ones], track_ids[others], degrees])
         self.overlaps.update(map(tuple, found[degrees > 0].tolist()))

@@ -112,6 +112,12 @@ def test_two_boxes_are_one_object_only_if_they_stay_together(other, sightings):
     assert linked([STANDS, other])[0] == sightings
 
 
+def test_a_track_that_takes_over_from_another_continues_it_unless_they_were_seen_apart():
+    first = replace(STANDS, score=0.97)
+    assert linked([first, Path(6, 10, (610, 305), (700, 305), score=0.97)])[0] == [1, 1]
+    assert linked([first, Path(6, 10, (622, 300), (700, 300), score=0.97)])[0] == [1, 2]
+
+
 def test_a_link_that_falls_short_is_kept_as_doubtful():
     sightings, links = linked([LEAVES, replace(RETURNS, first_s=60, last_s=64)])
     ((later, earlier, probability),) = links.tolist()
