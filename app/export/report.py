@@ -81,7 +81,8 @@ def _section(
         "provisional": review.is_provisional,
         "peak": max(int(most.max(initial=0)), 1),
         "gaps": _inside(review.gaps(), span),
-        "unexamined": _inside(review.unexamined(), span),
+        "first_pass": review.is_first_pass,
+        "unexamined": [] if review.is_first_pass else _inside(review.unexamined(), span),
         "bookmarks": sorted(
             (each.time_s, each.text)
             for each in review.bookmarks.values()

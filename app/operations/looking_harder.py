@@ -9,7 +9,7 @@ from detector.errors import UserError
 
 
 def every_frame_spans(review: Review) -> list[Span]:
-    """Returns the stretches in which the results on show come from a search of every frame."""
+    """Returns the stretches in which every frame that could be read has been searched."""
     examination, flight = review.examination, review.flight
     if not (examination and examination.is_final):
         return []
@@ -18,7 +18,7 @@ def every_frame_spans(review: Review) -> list[Span]:
         for each in examination.passes()
         if isinstance(each, Sampling) and each.every == 1 and each.scale >= 1
     )
-    return _shared(examination.spans(), asked_for)
+    return _shared([(0, flight.duration_s)], asked_for)
 
 
 def can_look_harder(review: Review, in_use: Method | None) -> bool:

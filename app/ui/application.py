@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 from pathlib import Path
 
 from PySide6.QtCore import QTimer
@@ -15,8 +16,14 @@ from app.ui.theme import apply_theme
 from app.ui.window_geometry import keep_geometry, restore_geometry
 from app.video.addresses import scheme_of
 
+# The window's thread gives up the GIL in many calls to Qt, NumPy and SQLite, and each time waits
+# this long to get it back from a busy job. With Python's 5 ms, that adds up to a visible stall.
+# On Windows, Python rounds the wait down to whole milliseconds.
+_SWITCH_INTERVAL_S = 0.001 if sys.platform == "win32" else 0.0002
+
 
 def make_application() -> QApplication:
+    sys.setswitchinterval(_SWITCH_INTERVAL_S)
     # Importing OpenCV points these at its own Qt 5, whose plug-ins ours cannot load.
     for name in ("QT_QPA_PLATFORM_PLUGIN_PATH", "QT_QPA_FONTDIR"):
         if "cv2" in os.environ.get(name, ""):

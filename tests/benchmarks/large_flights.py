@@ -19,6 +19,7 @@ import numpy as np
 from app.flight.counts.counts import trace_lines_and_zones
 from app.flight.library import Summary, flight_folders
 from app.flight.review.review import Review
+from app.flight.review.splitting import split_from
 from app.flight.store.database import is_flight
 from app.flight.store.edits import EditLog
 from app.flight.store.flight import Flight
@@ -26,10 +27,11 @@ from app.flight.store.labels import FrameLabels, Label, LabelLog
 from app.flight.store.machine_labels import MachineLabels
 from app.telemetry.samples import blank
 from app.telemetry.timeline import Source
+from app.tracking.tracks import LINK
 from app.ui.application import make_application
 from app.ui.main_window import MainWindow
 from app.ui.session import Session
-from tests.benchmarks.flights import RATE, generate, write_flyover
+from tests.benchmarks.flights import QUEUES, RATE, generate, write_flyover
 
 FLIGHTS = "22,800 sightings", "with a map"
 
@@ -42,6 +44,15 @@ def draw_boxes(folder, count=200):
             LabelLog(flight.database).add(FrameLabels(time_s, (Label(box, "car"),)))
             trail = [(time_s + step / RATE, *box) for step in range(-5 * RATE, 5 * RATE + 1, 2)]
             MachineLabels(flight.database).put(f"trail of {box}", time_s, trail)
+
+
+def add_links(folder):
+    """Every seventh track may be the same object as one that came 12 s later."""
+    with Flight(folder) as flight:
+        tracks = (examination := flight.shown_examination()).tracks()
+        links = np.zeros(len(firsts := tracks["id"][: -2 * QUEUES : 7]), LINK)
+        links["first"], links["second"], links["probability"] = firsts, firsts + 2 * QUEUES, 0.4
+        examination.save_links(links, tracks[:0])
 
 
 def add_telemetry(folder):
@@ -65,6 +76,7 @@ def prepare(root):
         video = write_flyover(root / "720p.mp4", (1280, 720), 10, "libx264", "yuv420p")
         generate(root / "a minute", video, 1)
         generate(plain, video, 120)
+        add_links(plain)
         draw_boxes(shutil.copytree(plain, mapped))
         add_telemetry(mapped)
         with Flight(root / "a minute") as flight:  # listing reads no pictures but the thumbnail
@@ -138,7 +150,7 @@ def measure_reviewing(folder):
     os.environ["SKYTALLY_HOME"] = str(folder.parent / "home")
     (folder.parent / "home" / "settings.json").unlink(missing_ok=True)
     print(folder.name)
-    meter, names = StallMeter(), iter("abc")
+    meter, names, answers = StallMeter(), iter("abc"), iter([True, False] * 2)
     meter.measure("open", lambda: meter.window.open_flights([folder]))
     page = meter.window.flights.page
     flight, gallery = page.flight, page.gallery
@@ -154,8 +166,13 @@ def measure_reviewing(folder):
     meter.measure("dismiss", lambda: gallery.decide("dismissed"), 5)
     meter.measure("merge", merge, 3)
     meter.measure("new class", lambda: gallery.decide("confirmed", next(names)), 3)
+    meter.measure("go into the track", lambda: flight.seek(flight.time_s - 3))
+    meter.measure("split", lambda: gallery.split(split_from))
+    meter.measure("show doubles", page.panel.range_clicked.emit)
+    meter.measure("answer a double", lambda: page.doubles.answer(same=next(answers)), 4)
+    meter.measure("show sightings", page.doubles.left.emit)
     meter.measure("a job's results", lambda: flight.controller.flight_changed.emit(folder))
-    meter.measure("undo", flight.undo, 13)
+    meter.measure("undo", flight.undo, 18)
     meter.measure("show line counts", lambda: page.side.setCurrentWidget(page.lines_and_zones))
     meter.measure("undo, with line counts", flight.undo, 3)
     assert EditLog(flight.review.flight.database).read() == edits

@@ -5,7 +5,8 @@ from unittest.mock import patch
 
 import numpy as np
 
-from app.flight.store.examination import BOX, ExaminedFrame, Findings, Method
+from app.analysis.planning import EVERY_FRAME
+from app.flight.store.examination import BOX, ENGINE_VERSION, ExaminedFrame, Findings, Method
 from app.flight.store.flight import Facts, Flight, create_flight
 from app.flight.store.segments import Segment
 from app.registration.keyframe_graph import FramePose, Keyframe
@@ -58,7 +59,15 @@ def store_flight(
 
 
 def store_examination(
-    folder, boxes_at, *, fps, camera_x=lambda time_s: 0, same=None, links=(), model="1"
+    folder,
+    boxes_at,
+    *,
+    fps,
+    camera_x=lambda time_s: 0,
+    same=None,
+    links=(),
+    model="1",
+    planner=EVERY_FRAME,
 ):
     """`same` maps a track to the earlier one whose sighting it joins."""
     with Flight(folder) as flight:
@@ -82,9 +91,20 @@ def store_examination(
             )
         )
     findings.tracks = np.array(list(tracks.values()), TRACK)
-    method = Method(name="truth", weights=model, classes=CLASSES, threshold=0.3, lowest_score=0.1)
+    method = Method(
+        name="truth",
+        weights=model,
+        engine=ENGINE_VERSION,
+        classes=CLASSES,
+        threshold=0.3,
+        lowest_score=0.1,
+    )
     no_video = patch.object(Segment, "locate")
-    with no_video, Flight(folder) as flight, flight.examining(method) as examination:
+    with (
+        no_video,
+        Flight(folder) as flight,
+        flight.examining(method, planner=planner) as examination,
+    ):
         examination.save(findings)
         examination.save_links(np.array(list(links), LINK), findings.tracks)
         examination.finish()

@@ -1,7 +1,8 @@
 """Works out what the operator decided about each object, from edits and drawn boxes alone."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from app.flight.review.drawn import DrawnBox
@@ -93,8 +94,33 @@ class JudgedObject:
         return moved
 
 
+def with_provisional_merges(
+    edits: Mapping[int, Edit], sighting_under: Callable[[TimedBox], int | None]
+) -> list[tuple[int, Edit]]:
+    """Returns the edits with their ids, and a merge for each sighting that was judged in
+    provisional results and has since been linked to another. To confirm both was not to say that
+    they are two. The merges follow the last provisional edit, so later verdicts overrule them."""
+    provisional = [i for i, edit in edits.items() if any(a.provisional for a in anchors_of(edit))]
+    last_id = max(provisional, default=0)
+    earlier = [(edit_id, edit) for edit_id, edit in edits.items() if edit_id <= last_id]
+    anchors = [anchor for _, edit in earlier for anchor in anchors_of(edit)]
+    on_sighting: dict[int, dict[float, Anchor]] = defaultdict(dict)  # two in one frame stay two
+    for anchor in sorted(anchors, key=lambda anchor: anchor.provisional):
+        if sighting := sighting_under(anchor.view):
+            on_sighting[sighting].setdefault(anchor.time_s, anchor)
+    merges = [
+        (last_id, Merge(first, other))
+        for first, *others in (each.values() for each in on_sighting.values())
+        for other in others
+        if other.provisional
+    ]
+    return [*earlier, *merges, *list(edits.items())[len(earlier) :]]
+
+
 def judged_objects(
-    edits: Mapping[int, Edit], drawn: Sequence[DrawnBox], first_view: Callable[[TimedBox], TimedBox]
+    edits: Iterable[tuple[int, Edit]],
+    drawn: Sequence[DrawnBox],
+    first_view: Callable[[TimedBox], TimedBox],
 ) -> list[JudgedObject]:
     """Replays the edits in order. Drawing a box confirms its object, until an edit says not."""
     objects: dict[TimedBox, JudgedObject] = {}
@@ -110,7 +136,7 @@ def judged_objects(
         judged = object_at(box.anchor)
         judged.drawn.append(box)
         judged.decision = Decision("confirmed", judged.drawn[0].anchor.class_name)
-    for edit_id, edit in edits.items():
+    for edit_id, edit in edits:
         for place, anchor in enumerate(anchors_of(edit)):
             object_at(anchor).add_anchor(anchor, edit_id, place)
         if isinstance(edit, Verdict | Note):

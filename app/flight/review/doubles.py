@@ -169,14 +169,18 @@ class Doubles:
         first, second = self._tracks[links["first"]], self._tracks[links["second"]]
         first_rows, second_rows = self._rows[links["first"]], self._rows[links["second"]]
         low_rows, high_rows = np.sort([first_rows, second_rows], axis=0)
+        is_gap = ~_overlap(first, second) & (not self._stills)
         answered = np.zeros(len(links), bool)
         for views, rows in answers:
             about = (low_rows == min(rows)) & (high_rows == max(rows))
             if min(rows) == max(rows) and about.any():
-                earlier_s, later_s = sorted(view.time_s for view in views)
-                about &= (earlier_s <= first["last_s"]) & (second["first_s"] <= later_s)
-                if self._stills:  # which are not linked in order of time
-                    about &= (first["first_s"] <= earlier_s) & (later_s <= second["last_s"])
+                one_s, other_s = (view.time_s for view in views)
+                on_both = _holds(first, one_s) & _holds(second, other_s)
+                on_both |= _holds(first, other_s) & _holds(second, one_s)
+                # Another examination may have broken the same gap's tracks at other places.
+                across = min(one_s, other_s) <= first["last_s"]
+                across &= second["first_s"] <= max(one_s, other_s)
+                about &= on_both | (is_gap & across)
             answered |= about
         return answered
 
@@ -239,6 +243,10 @@ def _first_of_each_pair(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def _overlap(tracks: np.ndarray, others: np.ndarray) -> Mask:
     return (tracks["first_s"] <= others["last_s"]) & (others["first_s"] <= tracks["last_s"])
+
+
+def _holds(tracks: np.ndarray, time_s: float) -> Mask:
+    return (tracks["first_s"] <= time_s) & (time_s <= tracks["last_s"])
 
 
 def _most_at_once(tracks: np.ndarray, groups: np.ndarray, size: int) -> np.ndarray:

@@ -11,7 +11,7 @@ from app.counting.lines_and_zones import LineOrZone
 from app.flight.geolocation.positions import Positions
 from app.flight.labelling.label_propagation import LabelPropagation
 from app.flight.review.anchoring import TrackSearch
-from app.flight.review.decisions import judged_objects
+from app.flight.review.decisions import judged_objects, with_provisional_merges
 from app.flight.review.doubles import Answer, Doubles, Doubts
 from app.flight.review.drawn import FIRST_DRAWN_TRACK, DrawnBox, drawn_boxes
 from app.flight.review.examined_flight import ExaminedFlight
@@ -83,6 +83,7 @@ class Review(ExaminedFlight):
             self.positions.take_from(located)
         if self._locating:
             self.positions.compute()
+        self.is_first_pass = bool(examination and examination.is_first_pass)
         self._refresh_searches()
         own_threshold = examination.method.threshold if examination else 0
         self.box_filter = BoxFilter(facts.threshold or own_threshold, facts.hidden)
@@ -110,9 +111,11 @@ class Review(ExaminedFlight):
         kept_apart = [self._search.track_under(view) or 0 for view in views] if self._search else []
         self.identities = Identities(edits, self.drawn, list(self._searches.values()))
         drawn = [box for box in self.drawn if not self._is_only_a_label(box)]
+        sighting_under = self._search.sighting_under if self._search else lambda view: None
+        replayed = with_provisional_merges(edits, sighting_under)
         self.sightings = Sightings(
             self._search,
-            judged_objects(edits, drawn, self.identities.first_view),
+            judged_objects(replayed, drawn, self.identities.first_view),
             self.positions.joins,
             np.array(kept_apart, int).reshape(-1, 2),
             self.flight.facts.edits_before_positions,
@@ -138,8 +141,8 @@ class Review(ExaminedFlight):
 
     @property
     def is_provisional(self) -> bool:
-        """Whether the counts are of an examination that has more to do."""
-        return bool(self.examination and not self.examination.finished)
+        """Whether the counts are of a first pass, or of an examination that has not finished."""
+        return self.sightings.is_provisional
 
     @property
     def counts_stamp(self) -> tuple[object, ...]:
@@ -152,10 +155,12 @@ class Review(ExaminedFlight):
 
     @cached_property
     def doubles(self) -> Doubles:
-        """The doubtful links that no edit has settled."""
+        """The doubtful links that no edit has settled. A first pass has none, since its doubles
+        are mostly not linked at all, and a range would promise too much."""
         joins = np.ones(len(self.positions.joins), LINK)
         joins["first"], joins["second"] = self.positions.joins.T
         links = np.concatenate([self._search.links, joins]) if self._search else joins
+        links = links[:0] if self.is_first_pass else links
         compared = filter(None, map(compared_in, self._sighting_edits.values()))
         answers = [Answer(views, list(map(self.row_at, views))) for views in compared]
         return Doubles(self.sightings, links, answers, stills=self.flight.has_stills)
@@ -189,15 +194,6 @@ class Review(ExaminedFlight):
         new = np.append(self.sightings.found_by_model(), False)
         new[self.sightings.rows_of_tracks(np.array(self._seen_live, int))] = False
         return new[:-1]
-
-    def frame_near(self, time_s: float, within_s: float = SAME_TIME_S) -> ExaminedFrame | None:
-        """Boxes are interpolated along the stored tracks, so that a cut leaves no gap or ghost."""
-        frame = super().frame_near(time_s, within_s)
-        return self._search.examination.relabelled(frame) if self._search and frame else frame
-
-    def every_frame(self, from_s: float, to_s: float) -> Iterator[ExaminedFrame]:
-        frames = super().every_frame(from_s, to_s)
-        return map(self._search.examination.relabelled, frames) if self._search else frames
 
     def pages(self, from_s: float = 0) -> Iterator[list[ExaminedFrame]]:
         """Yields the examined frames from that time on, a page at a time, with the drawn boxes."""

@@ -51,6 +51,7 @@ class Sightings:
     ) -> None:
         """`joins` are pairs of tracks that their positions show to be of one object, and
         `kept_apart` are pairs that the operator said are of two."""
+        self.is_provisional = bool(search and search.examination.is_provisional)
         self.drawn = [box for each in objects for box in each.drawn]
         model_classes = search.examination.method.classes if search else ()
         self.classes = tuple(dict.fromkeys([*model_classes, *_classes_of(objects)]))
@@ -185,7 +186,7 @@ class Sightings:
     def anchor(self, row: int, class_name: str = "") -> Anchor:
         """Returns the anchor for an edit: the one that it has already, or its clearest view."""
         named = self._objects[row].anchor if row in self._objects else self.clearest_view(row)
-        return Anchor(*named.view, class_name or self.class_name(row))
+        return Anchor(*named.view, class_name or self.class_name(row), self.is_provisional)
 
     def anchors(self, row: int) -> list[Anchor]:
         """Returns an anchor for each view by which edits and drawn boxes name a sighting."""

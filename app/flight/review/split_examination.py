@@ -14,8 +14,11 @@ from typing import Any
 import numpy as np
 
 from app.flight.review.anchoring import TrackSearch
+from app.flight.review.drawn import DrawnBox
 from app.flight.store.edits import Anchor, Split, TimedBox
 from app.flight.store.examination import Examination, ExaminedFrame
+from app.flight.store.labels import Box
+from app.flight.store.spans import Span
 from app.video.files import SAME_TIME_S
 
 FIRST_CUT_TRACK = 2**30
@@ -36,8 +39,14 @@ class SplitExamination(Examination):
         """The stored track that each piece was cut from."""
         self._clearest_pieces: dict[int, int] = {}
         """The same, for only the pieces that hold the stored track's clearest view."""
+        self._divided: list[Span] = []
+        """The time of each track of the sightings that were divided."""
         for edit_id, split in splits.items():
             self._apply(split, FIRST_CUT_TRACK + 2 * edit_id)
+
+    @property
+    def is_provisional(self) -> bool:
+        return self.is_first_pass or not self.finished
 
     def piece_at(self, track: int, time_s: float) -> int:
         """Returns the id that a stored track has at that time."""
@@ -49,23 +58,32 @@ class SplitExamination(Examination):
         track = self.stored.track_under(view)
         return track and self.piece_at(track, view[0])
 
+    def differs_during(self, span: Span) -> bool:
+        """Returns whether a sighting that was divided is in view at any time in the span."""
+        return any(first_s <= span[1] and last_s >= span[0] for first_s, last_s in self._divided)
+
     def tracks(self) -> np.ndarray:
         return self._tracks
 
     def links(self) -> np.ndarray:
-        """A link leaves from the last piece of a cut track, and arrives at the first."""
-        links = super().links()
-        for track, pieces in self._pieces.items():
-            links["first"][links["first"] == track] = pieces[-1][1]
-            links["second"][links["second"] == track] = pieces[0][1]
+        """A link to a cut track goes to the piece that is nearest in time to its other track."""
+        links, stored, cut = super().links(), self.stored.tracks, list(self._pieces)
+        for index in np.flatnonzero(np.isin(links["first"], cut) | np.isin(links["second"], cut)):
+            first, second, probability = links[index].item()
+            first_s, second_s = stored["best_s"][np.searchsorted(stored["id"], [first, second])]
+            links[index] = (
+                self.piece_at(first, second_s),
+                self.piece_at(second, first_s),
+                probability,
+            )
         return links
 
     def pages(self, *span: float, **options: Any) -> Iterator[list[ExaminedFrame]]:
         for page in super().pages(*span, **options):
-            yield list(map(self.relabelled, page)) if self._pieces else page
+            yield list(map(self._relabelled, page)) if self._pieces else page
 
     def sample(self, step_s: float) -> list[ExaminedFrame]:
-        return list(map(self.relabelled, super().sample(step_s)))
+        return list(map(self._relabelled, super().sample(step_s)))
 
     def crop(self, track: int) -> bytes:
         """Of the pieces of a cut track, only the one with its clearest view has its crop."""
@@ -76,7 +94,7 @@ class SplitExamination(Examination):
             return None
         return seen + [piece for piece, origin in self._origins.items() if origin in seen]
 
-    def relabelled(self, frame: ExaminedFrame) -> ExaminedFrame:
+    def _relabelled(self, frame: ExaminedFrame) -> ExaminedFrame:
         """Returns a frame of the stored examination with the ids that its tracks have here."""
         if not self._pieces or self._pieces.keys().isdisjoint(frame.boxes["track"].tolist()):
             return frame
@@ -103,6 +121,7 @@ class SplitExamination(Examination):
         under = [stays, moves, *map(self._index_under, split.parts)]
         held = sightings[[index for index in under if index is not None]]
         members = np.flatnonzero(np.isin(sightings, held))
+        self._divided += tracks[["first_s", "last_s"]][members].tolist()
         middles_s = (tracks["first_s"][members] + tracks["last_s"][members]) / 2
         is_moved = np.array([split.covers(time_s) for time_s in middles_s.tolist()], bool)
         is_moved = (is_moved | (members == moves)) & (members != stays)
@@ -146,6 +165,15 @@ class SplitSearch(TrackSearch):
 
     def found_exactly(self, view: TimedBox, *, rounded: bool = False) -> bool:
         return self.examination.stored.found_exactly(view, rounded=rounded)
+
+    def tracks_along(self, drawn: DrawnBox) -> list[int]:
+        first_s, last_s = (-math.inf, math.inf) if self._stills else drawn.span
+        if self.examination.differs_during((first_s - _LONGEST_GAP_S, last_s + _LONGEST_GAP_S)):
+            return super().tracks_along(drawn)
+        return self.examination.stored.tracks_along(drawn)
+
+    def in_other_stills(self, view: TimedBox) -> dict[float, Box]:
+        return self.examination.stored.in_other_stills(view)
 
     @cached_property
     def links(self) -> np.ndarray:

@@ -36,7 +36,8 @@ def split_from(review: Review, row: int, time_s: float) -> Split:
             f"#{sightings.number(row)} is not seen {'after' if len(before) else 'before'} this "
             "frame. Go to the first frame in which its box is on another object, and split there."
         )
-    return Split(anchor, other, ((time_s, review.flight.duration_s),), _parts(review, row))
+    onwards = float(time_s), review.flight.duration_s
+    return Split(anchor, other, (onwards,), _parts(review, row))
 
 
 def split_off(review: Review, row: int, time_s: float) -> Split:

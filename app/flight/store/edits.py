@@ -19,12 +19,14 @@ TimedBox = tuple[float, tuple[float, float, float, float]]
 """A time, and a box in the frame at that time."""
 
 
-class Anchor(msgspec.Struct, frozen=True):
+class Anchor(msgspec.Struct, frozen=True, omit_defaults=True):
     """Names a sighting by its box in the frame at one time."""
 
     time_s: float
     xyxy: tuple[float, float, float, float]
     class_name: str
+    provisional: bool = False
+    """Whether it was taken from provisional results, which can show one object several times."""
 
     @property
     def view(self) -> TimedBox:

@@ -89,13 +89,17 @@ class Gallery(QWidget):
         """Marks the chosen sighting for merging, or merges it with the one that was marked."""
         self._flight.in_turn(self._merge)
 
+    def split(self, make: Callable[[Review, int, float], Split]) -> None:
+        """Splits the chosen sighting at the frame on screen, with the edit that `make` gives."""
+        self._flight.in_turn(partial(self._split, make))
+
     def _split_menu(self) -> QMenu:
         menu = QMenu(self)
         for text, keys, make in (
             ("From this frame on, it is another object", "S", split_from),
             ("Only while it stays in view here, it is another object", "Shift+S", split_off),
         ):
-            action = partial(self._flight.in_turn, partial(self._split, make))
+            action = partial(self.split, make)
             menu.addAction(f"{text}\t{keys}", action)
             shortcut(keys, action, self, anywhere=True)
         return menu
@@ -196,8 +200,9 @@ class Gallery(QWidget):
         elif len(self.rows) and flight.row < 0:
             self.hint.setText("Click a sighting here or in the picture to review it.")
         elif len(self.rows):
-            keys = "D checks the doubles" if len(flight.doubts.pairs) else "1 to 9 set the class"
-            self.hint.setText(self._note()[:100] or f"C confirms, X dismisses, {keys}.")
+            self.hint.setText(
+                self._note()[:100] or "C confirms, X dismisses, 1 to 9 set the class."
+            )
         elif self.which.currentText() == _NEW:
             self.hint.setText("The skipped frames held nothing new.")
         elif flight.controller.is_examining(flight.folder):

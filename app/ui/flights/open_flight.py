@@ -1,6 +1,5 @@
 """Holds the state that the review page's widgets share, and runs its background work."""
 
-import gc
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -32,6 +31,7 @@ from app.operations.player import Player
 from app.operations.telemetry import locate_flight
 from app.registration.keyframe_graph import UNREGISTERED
 from app.tracking.box_filter import BoxFilter
+from app.ui.flights import garbage
 from app.ui.flights.controller import FlightController
 from app.ui.flights.review_buffer import ReviewBuffer
 from app.ui.flights.slow_updates import SlowUpdates
@@ -345,7 +345,9 @@ class OpenFlight(QObject):
     def _poll(self) -> None:
         model, self._model = self._model, self.controller.model
         if self._model and not model:  # the first model's libraries have now been imported
-            gc.freeze()  # as when the flight was opened
+            garbage.exempt_existing()
+        if not (self.controller.jobs.reads.pending or self.controller.jobs.reviewing.pending):
+            garbage.collect_if_due()
         if self.controller.is_examining(self.folder) and not self.is_reloading:
             self._buffer.reload()
         elif model is not self._model:  # which decides what is too small

@@ -1,7 +1,7 @@
 """Lays out one flight's player, map and timeline, beside its counts, sightings and lines."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -51,7 +51,6 @@ class ReviewPage(QWidget):
         self.gallery = Gallery(flight)
         self.lines_and_zones = LineAndZonePanel(flight, self.video)
         self.bookmarks = BookmarkPanel(flight)
-        self.doubles = DoublesPanel(flight)
         self.side = QTabWidget()
         self.side.setObjectName("side")
         self.title = TitleLabel()
@@ -66,7 +65,6 @@ class ReviewPage(QWidget):
 
         self.panel.filter_changed.connect(lambda: flight.set_filter(self.panel.box_filter))
         self.panel.range_clicked.connect(partial(self._show_doubles, shown=True))
-        self.doubles.left.connect(self._toggle_doubles)
         self.lines_and_zones.export_requested.connect(
             partial(self.ask_for_export, ExportFormat.COUNTS)
         )
@@ -75,6 +73,17 @@ class ReviewPage(QWidget):
         flight.shot_changed.connect(self._show_frame)
         flight.selection_changed.connect(self._show_frame)
         flight.slow_updates.add(self, self._check_sizes, flight.changed, flight.shot_changed)
+        flight.slow_updates.add(self.panel, self._show_ranges, flight.changed)
+
+    @cached_property
+    def doubles(self) -> DoublesPanel:
+        """It is built when it is first wanted, so that the page opens sooner."""
+        panel = DoublesPanel(self.flight)
+        panel.setFixedWidth(_SIDE_PX)
+        panel.left.connect(self._toggle_doubles)
+        shortcut("Space", self.transport.toggle, panel.grid)
+        self._side_column.addWidget(panel)
+        return panel
 
     def showEvent(self, event: object) -> None:
         self._show_flight()  # the model in use may have changed
@@ -100,16 +109,15 @@ class ReviewPage(QWidget):
         self.side.addTab(self.gallery, "Sightings")
         self.side.addTab(self.lines_and_zones, "Lines and zones")
         self.side.addTab(self.bookmarks, "Bookmarks")
-        self.doubles.hide()
-        for widget in (self.panel, self.side, self.doubles):
+        for widget in (self.panel, self.side):
             widget.setFixedWidth(_SIDE_PX)
         pictures = Grow(MapSplitter(self.video, self.map))
         centre = column(top, pictures, self.strip, self.transport, self.timeline, spacing=0)
-        side = column(self.panel, self.side, self.doubles, spacing=0)
-        self.setLayout(row(Grow(centre), side, spacing=0, margins=0))
+        self._side_column = column(self.panel, self.side, spacing=0)
+        self.setLayout(row(Grow(centre), self._side_column, spacing=0, margins=0))
 
     def _add_keys(self) -> None:
-        watched = self.video, self.map, self.timeline, self.gallery.grid, self.doubles.grid
+        watched = self.video, self.map, self.timeline, self.gallery.grid
         shortcut("Space", self.transport.toggle, *watched)
         actions: dict[str, Callable[[], object]] = {
             "[": partial(self.transport.change_speed, -1),
@@ -134,7 +142,7 @@ class ReviewPage(QWidget):
         return self.map if self.map.hasFocus() else self.video
 
     def _toggle_doubles(self) -> None:
-        self._show_doubles(shown=self.doubles.isHidden())
+        self._show_doubles(shown=not self.side.isHidden())
 
     def _show_doubles(self, *, shown: bool) -> None:
         """Shows the possible doubles in place of the tabs, or the tabs again."""
@@ -178,7 +186,8 @@ class ReviewPage(QWidget):
             self.flight.controller.relink(self.flight.folder, Path(path))
 
     def _draw(self, kind: str) -> None:
-        self._show_doubles(shown=False)
+        if self.side.isHidden():
+            self._toggle_doubles()
         self.side.setCurrentWidget(self.lines_and_zones)
         self.lines_and_zones.draw(kind)
 
@@ -203,11 +212,13 @@ class ReviewPage(QWidget):
             self.panel.fit_height(_MOST_CLASS_ROWS)
             self.panel.setEnabled(method is not None)
         self.panel.show_counts(2, review.sightings.count(review.counted))
-        self.panel.show_ranges(flight.doubts)
         self.panel.caption.setText("PROVISIONAL" if review.is_provisional else "")
-        set_role(self.panel.caption, "warning")
+        set_role(self.panel.caption, "warning" if review.is_provisional else "heading")
         self._show_map()
         self._show_frame()
+
+    def _show_ranges(self) -> None:
+        self.panel.show_ranges(self.flight.doubts)
 
     def _check_sizes(self) -> None:
         small = self.flight.too_small()
@@ -229,6 +240,8 @@ class ReviewPage(QWidget):
         badges: tuple[str, ...] = ("NOT EXAMINED",) if shot and not overlay else ()
         if review.examination and review.examination.method.live and overlay:
             badges = ("LIVE RESULTS: ONLY SOME FRAMES EXAMINED",)
+        if shot and review.is_first_pass:
+            badges = ("FIRST PASS: A FRAME EVERY FEW SECONDS, SO COUNTS WILL CHANGE",)
         if overlay and review.lines_and_zones and not overlay.lines_and_zones:
             badges += ("LINES AND ZONES ARE NOT IN VIEW",)
         if shot and self._too_small:

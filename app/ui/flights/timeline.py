@@ -187,9 +187,12 @@ class Timeline(QWidget):
         painter.setFont(font)
         painter.fillRect(self._band(self._view, _PLOT_TOP, _TICKS_BOTTOM), QColor(COLOURS["panel"]))
         self._paint_counts(painter)
+        self._paint_thoroughness(painter)
         hatching = QBrush(QColor(COLOURS["warning"]).darker(190), Qt.BrushStyle.BDiagPattern)
+        # A first pass leaves out nearly all, and hatching that would hide what it found.
+        unexamined = [] if review.is_first_pass else review.unexamined()
         for text, spans, brush in (
-            ("Not examined", review.unexamined(), hatching),
+            ("Not examined", unexamined, hatching),
             ("No video", review.gaps(), QBrush(QColor(COLOURS["canvas"]))),
         ):
             for span in filter(self._in_view, spans):
@@ -199,7 +202,6 @@ class Timeline(QWidget):
                 if band.width() > painter.fontMetrics().horizontalAdvance(text) + 8:
                     painter.setPen(QColor(COLOURS["warning"]))
                     painter.drawText(band, Qt.AlignmentFlag.AlignCenter, text)
-        self._paint_every_frame(painter)
         self._paint_sightings(painter)
         painter.setPen(QColor(COLOURS["muted"]))
         wanted_s = (self._view[1] - self._view[0]) * 80 / self.width()
@@ -214,20 +216,20 @@ class Timeline(QWidget):
                 x = float(self.x_of(bookmark.time_s))
                 painter.drawPolygon([QPointF(x - 6, 1), QPointF(x + 6, 1), QPointF(x, _PLOT_TOP)])
 
-    def _paint_every_frame(self, painter: QPainter) -> None:
-        review, colour = self._flight.review, QColor(COLOURS["good"])
-        if review.flight.has_stills:  # none of which is ever skipped
-            return
-        if spans := list(filter(self._in_view, every_frame_spans(review))):
+    def _paint_thoroughness(self, painter: QPainter) -> None:
+        """Marks where every frame was examined, or says that this is only a first pass."""
+        review, green = self._flight.review, QColor(COLOURS["good"])
+        caption, right = self._band(self._view, 0, _PLOT_TOP), Qt.AlignmentFlag.AlignRight
+        spans = [] if review.flight.has_stills else every_frame_spans(review)
+        if review.is_first_pass:
+            painter.setPen(QColor(COLOURS["warning"]))
+            painter.drawText(caption, right, "First pass: most frames are not examined yet")
+        elif spans := list(filter(self._in_view, spans)):
             for span in spans:
-                painter.fillRect(
-                    self._band(span, _PLOT_BOTTOM + 1, _TICKS_BOTTOM), colour.darker(280)
-                )
-            painter.setPen(colour)
-            caption = self._band(self._view, 0, _PLOT_TOP).adjusted(0, 0, -4, 0)
-            painter.drawText(
-                caption, Qt.AlignmentFlag.AlignRight, "Green band: every frame examined"
-            )
+                band = self._band(span, _PLOT_BOTTOM + 1, _TICKS_BOTTOM)
+                painter.fillRect(band, green.darker(280))
+            painter.setPen(green)
+            painter.drawText(caption, right, "Green band: every frame examined")
 
     def _paint_counts(self, painter: QPainter) -> None:
         edges_s = np.linspace(*self._view, max(self.width() // 3, 2))

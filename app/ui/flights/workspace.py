@@ -1,6 +1,5 @@
 """Switches the Flights workspace between the library, one open flight and its box editor."""
 
-import gc
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from PySide6.QtWidgets import QStackedWidget
 
 from app.flight.review.review import Review
 from app.operations.jobs import Job
+from app.ui.flights import garbage
 from app.ui.flights.controller import FlightController
 from app.ui.flights.labelling.label_page import LabelPage
 from app.ui.flights.library_page import LibraryPage
@@ -43,13 +43,11 @@ class FlightsWorkspace(QStackedWidget):
             self.removeWidget(page)
             page.deleteLater()
             self.library.grid.setFocus()
-        gc.unfreeze()
+        garbage.collect_as_usual()
 
     def _open(self, folder: Path) -> None:
         self.close_flight()
-        # A full garbage collection stalls every thread for 0.2 s, nearly all of it on the
-        # libraries' objects. So all that exist now are exempt until the flight is closed.
-        gc.freeze()
+        garbage.exempt_existing()
         self._controller.library.refresh()
         job = Job(partial(open_review, folder), partial(self._build_page, folder))
         self._opening = self._controller.jobs.reviewing.add(job)

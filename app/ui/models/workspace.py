@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import (
     QFileDialog,
     QInputDialog,
@@ -64,6 +64,7 @@ class ModelsWorkspace(QWidget):
         self.names.itemActivated.connect(self._use_selected)
         session.status_changed.connect(self._show_status)
         self._list_models()
+        self._show_selected()
 
     def ask_for_model(self) -> None:
         path, _ = QFileDialog.getOpenFileName(self, "Add a model", filter=_MODEL_FILES)
@@ -142,7 +143,8 @@ class ModelsWorkspace(QWidget):
         for entry in self._entries:
             about = ", ".join(entry.card.classes) if entry.card else "Cannot be used"
             self.names.addItem(f"{entry.name}\n{uses.get(entry.path, about)}")
-        self.names.setCurrentRow(list(entries).index(in_use) if in_use else 0)
+        with QSignalBlocker(self.names):  # a card is slow to show, so it is shown only once
+            self.names.setCurrentRow(list(entries).index(in_use) if in_use else 0)
 
     def _show_selected(self) -> None:
         if self.names.currentRow() < 0:

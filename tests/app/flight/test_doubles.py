@@ -5,9 +5,10 @@ import random
 
 import pytest
 
+from app.analysis.planning import FIRST_PASS
 from app.cli import main
 from app.flight.review.review import Review
-from app.flight.review.splitting import answer
+from app.flight.review.splitting import answer, split_from
 from tests.support.stored_flights import car, store_examination, store_flight
 
 FPS = 2
@@ -85,6 +86,14 @@ def test_upholding_a_link_keeps_the_verdict_and_the_other_question(reviewing):
     assert offered(review) == [(1, 2)] and review.totals() == {"car": 1, "van": 1}
 
 
+@pytest.mark.parametrize("link", [(2, 3, 0.4), (3, 2, 0.4)])
+def test_a_link_to_a_cut_track_goes_to_its_nearer_piece(reviewing, link):
+    review = reviewing(links=[link])
+    review.edit(split_from(review, 1, 2.5))
+    (pair,) = review.sightings.tracks[review.doubts().pairs[:, :2]]
+    assert pair["first_s"].tolist() == [2.5, 4]
+
+
 def test_what_does_not_count_is_not_offered(reviewing):
     review = reviewing(**LINKED)
     review.decide(review.sightings.row_of_track(4), "dismissed")
@@ -116,6 +125,21 @@ def test_two_confirmed_sightings_that_a_later_pass_joins_are_offered(reviewing, 
     assert offered(review) == [(1, 2)] and str(review.doubts().overall) == "4 (3 to 4)"
     settle(review, same)
     assert str(review.doubts().overall) == ("3" if same else "4")
+
+
+def test_sightings_judged_in_a_first_pass_become_one_when_they_are_linked(reviewing):
+    review = reviewing(planner=FIRST_PASS, links=[(1, 2, 0.4)])
+    assert str(review.doubts().overall) == "4"
+    for row, standing in enumerate(("confirmed", "confirmed", "dismissed", "confirmed")):
+        review.decide(row, standing)
+    store_examination(review.flight.folder, in_turn, fps=FPS, same={2: 1, 3: 1})
+    review.reload()
+    assert str(review.doubts().overall) == "2" and len(review.sightings.records) == 2
+    review.decide(0, "dismissed")
+    assert review.totals() == {"car": 1}
+    review.undo()
+    review.edit(split_from(review, 0, 2))
+    assert review.totals() == {"car": 3}
 
 
 def test_any_answers_end_the_questions_within_the_first_range(reviewing):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 
-from app.analysis.planning import Sampling
+from app.analysis.planning import FIRST_PASS, Sampling
 from app.flight.store.flight import Flight
 from app.operations import model_choice
 from app.operations.looking_harder import every_frame_spans
@@ -14,7 +14,7 @@ from app.tracking.tracks import LINK
 from tests.support.flights import examine_with, make_flight, true_detections
 from tests.support.hands import KEYS, Hands
 from tests.support.walkers import detections_for, write_walkers_video
-from tests.support.window import all_text, drop
+from tests.support.window import all_text, drop, press
 
 
 @pytest.fixture
@@ -34,6 +34,10 @@ def opened(window, until):
     return page_of
 
 
+def decisions(flight):
+    return flight.review.sightings.decisions
+
+
 def total(page):
     link = page.panel.ranges[None]
     return page.panel.totals[2].text() + f" {link.text()}" * link.isVisible()
@@ -48,7 +52,7 @@ def test_a_double_is_answered_with_one_key_and_a_track_cut_with_another(
         left = tracks["id"][tracks["best_xyxy"][:, 0] < 50]
         flight.shown_examination().save_links(np.array([(*left, 0.4)], LINK), tracks)
     page = opened(folder)
-    assert total(page) == "3 (2 to 3)"
+    until(lambda: total(page) == "3 (2 to 3)")
     page.panel.ranges["person"].click()
     hands.keys(Qt.Key.Key_Right)
     until(lambda: page.flight.shot.time_s >= 5 and page.video.chosen)
@@ -56,8 +60,8 @@ def test_a_double_is_answered_with_one_key_and_a_track_cut_with_another(
     until(lambda: total(page) == "2")
     hands.keys("z", modifier=KEYS.ControlModifier)
     hands.keys("s")
-    until(lambda: not page.flight.is_behind)
-    assert total(page) == "3" and not page.doubles.grid.isVisible()
+    until(lambda: not page.flight.is_behind and total(page) == "3")
+    assert not page.doubles.grid.isVisible()
 
     hands.keys("d")
     page.gallery.grid.choose(1)  # the one on the right, who is there throughout
@@ -70,40 +74,52 @@ def test_a_double_is_answered_with_one_key_and_a_track_cut_with_another(
     assert review.crop(review.sightings.row_of(4)) not in (b"", review.crop(1))
 
 
-def test_looking_harder_keeps_the_place_and_the_verdicts(
-    opened, window, until, hands, junction_video, junction_frames, tmp_path, monkeypatch
-):
-    go_on, searched = threading.Event(), []
+@pytest.fixture
+def examined_in_part(opened, window, until, junction_video, junction_frames, tmp_path, monkeypatch):
+    """Opens the junction after one pass. Any further pass gives its boxes to `on_search`."""
 
-    def held_up(found, number):
-        searched.append(number)
-        assert go_on.wait(60)
-        return found
+    def page_after(planner, on_search):
+        until(lambda: window.controller.model)
+        name = window.controller.model.method.fingerprint
+        folder = make_flight(tmp_path / "f", [junction_video])
+        examine_with(folder, true_detections(junction_frames, name), planner=planner)
+        source = true_detections(junction_frames, name, on_search)
+        monkeypatch.setattr(model_choice, "model_detections", lambda *_: source)
+        return opened(folder)
 
-    until(lambda: window.controller.model)
-    name = window.controller.model.method.fingerprint
-    folder = make_flight(tmp_path / "f", [junction_video])
-    examine_with(folder, true_detections(junction_frames, name), planner=Sampling(every=2))
-    source = true_detections(junction_frames, name, held_up)
-    monkeypatch.setattr(model_choice, "model_detections", lambda *_: source)
-    page = opened(folder)
-    flight, first_pass = page.flight, page.flight.review.examination.id
-    page.timeline.marked = (1, 2)
-    hands.keys("h")
-    until(lambda: searched)
+    return page_after
+
+
+def test_a_first_pass_is_reviewed_while_it_is_refined(examined_in_part, window, until, hands):
+    go_on = threading.Event()
+    page = examined_in_part(FIRST_PASS, lambda found, _: go_on.wait(60) and found)
+    flight = page.flight
+    press(page, "Continue examining")
+    assert "PROVISIONAL" in all_text(page) and "FIRST PASS" in page.video.badges[0]
     page.gallery.grid.setFocus()
     page.gallery.grid.choose(0)
     hands.keys("x", "c")
     until(lambda: flight.at_chosen and not flight.is_behind)
     chosen, time_s = flight.review.sightings.anchor(flight.row), flight.time_s
+    judged = {flight.review.sightings.anchor(row): e for row, e in decisions(flight).items()}
     go_on.set()
-    until(lambda: flight.review.examination.id != first_pass)
+    until(lambda: "PROVISIONAL" not in all_text(page))
 
-    assert sorted(searched) == [12, 14, 16, 18, 20]
-    assert every_frame_spans(flight.review) == [(1, 2)]
     assert flight.row == flight.review.row_at(chosen) >= 0 and flight.time_s == time_s
-    standings = [each.standing for each in flight.review.sightings.decisions.values()]
-    assert sorted(standings) == ["confirmed", "dismissed"] and total(page) == "5"
-    until(page.harder.isVisible)
+    assert len(judged) == 2 and total(page) == "5" and not page.video.badges
+    assert decisions(flight) == {flight.review.row_at(at): e for at, e in judged.items()}
+
+
+def test_looking_harder_searches_only_the_rest_of_the_range(
+    examined_in_part, window, until, hands, monkeypatch
+):
+    searched = []
+    monkeypatch.setattr("app.operations.examining._usual_planner", lambda *_: Sampling(every=2))
+    page = examined_in_part(Sampling(every=2), lambda found, n: searched.append(n) or found)
+    page.timeline.marked = (1, 2)
+    hands.keys("h")
+    until(lambda: every_frame_spans(page.flight.review) and page.harder.isVisible())
+    assert sorted(searched) == [12, 14, 16, 18, 20]
+    assert every_frame_spans(page.flight.review) == [(1, 2)]
     hands.keys("h")
     until(lambda: "Every frame of this range has been examined." in all_text(window))
