@@ -66,7 +66,6 @@ class Linker:
         solution.keep(settled)
         appearance = Appearance(summaries, self.summaries.embeddings, linkable["family"])
         candidates = find_candidates(summaries, linkable, appearance, self._graph, self._locate)
-        # Tracks under the threshold may be false, so they must not stand in the way of the others.
         is_real = linkable["realness"] == 1
         both_real = is_real[candidates["earlier"]] & is_real[candidates["later"]]
         solution.join_successors(candidates[both_real], watched)
@@ -102,7 +101,8 @@ def joined_sightings(tracks: np.ndarray, links: np.ndarray) -> np.ndarray:
 
 
 class _Solution:
-    """Tracks, by their rows, as they are gathered into objects."""
+    """Tracks, by their rows, as they are gathered into objects. One that is under the threshold
+    may be false, so it never stands in the way of a link between two that are above it."""
 
     def __init__(
         self, summaries: np.ndarray, tracks: np.ndarray, were_apart: Callable[[int, int], bool]
@@ -112,6 +112,7 @@ class _Solution:
         self._objects = DisjointSet(range(len(tracks)))
         self._duplicates: set[frozenset[int]] = set()
         self._has_earlier, self._has_later, self._is_part = np.zeros((3, len(tracks)), bool)
+        self._is_real = tracks["realness"] == 1
         self._probabilities: dict[tuple[int, int], float] = {}
         first_rows: dict[int, int] = {}
         for row, sighting in enumerate(tracks["sighting"].tolist()):
@@ -156,14 +157,16 @@ class _Solution:
             if not len(chosen):
                 break
             for row in chosen.tolist():
-                self._offer(*candidates[["earlier", "later"]][row].item(), probabilities[row])
+                earlier, later = candidates[["earlier", "later"]][row].item()
+                self._offer(earlier, later, probabilities[row])
             candidates = np.delete(candidates, chosen)
 
     def note_doubtful(self, candidates: np.ndarray, watched: tuple[float, float]) -> None:
         candidates = self._still_open(candidates)
         probabilities = self._probabilities_of(candidates, watched).clip(max=JOINED_FROM - 0.01)
         for row in _best_matching(candidates, probabilities, DOUBTFUL[0]).tolist():
-            self._offer(*candidates[["earlier", "later"]][row].item(), probabilities[row])
+            earlier, later = candidates[["earlier", "later"]][row].item()
+            self._offer(earlier, later, probabilities[row])
 
     def _offer(self, earlier: int, later: int, probability: float) -> None:
         if self._objects.connected(earlier, later) or self._may_join(earlier, later):
@@ -174,13 +177,18 @@ class _Solution:
     def _join(self, earlier: int, later: int) -> None:
         self._objects.merge(earlier, later)
         if not self._is_part[[earlier, later]].any():
-            outlasted = min(earlier, later, key=lambda row: self._summaries["last_s"][row])
-            self._has_earlier[later] = self._has_later[outlasted] = True
+            outlasted, last = sorted((earlier, later), key=self._summaries["last_s"].item)
+            self._has_earlier[later] |= self._is_real[earlier] >= self._is_real[later]
+            self._has_later[outlasted] |= self._is_real[last] >= self._is_real[outlasted]
 
     def _may_join(self, one: int, other: int) -> bool:
         """Two that were in view together are two, unless they were two boxes on one object."""
         ones, others = (np.array(list(self._objects.subset(row))) for row in (one, other))
-        ones, others = ones[~self._is_part[ones]], others[~self._is_part[others]]
+        both_real = self._is_real[one] and self._is_real[other]
+        ones, others = (
+            rows[~self._is_part[rows] & (self._is_real[rows] | ~both_real)]
+            for rows in (ones, others)
+        )
         first_s, last_s = self._summaries["first_s"], self._summaries["last_s"]
         overlaps_s = np.minimum.outer(last_s[ones], last_s[others])
         overlaps_s -= np.maximum.outer(first_s[ones], first_s[others])
@@ -199,7 +207,7 @@ class _Solution:
     def _probabilities_of(self, candidates: np.ndarray, watched: tuple[float, float]) -> np.ndarray:
         """Returns the probability of each candidate, against its later track being a new object."""
         starts_s, families = self._summaries["first_s"], self._tracks["family"]
-        real = np.flatnonzero(self._tracks["realness"] == 1)
+        real = np.flatnonzero(self._is_real)
         objects = [self._objects[row] for row in real.tolist()]
         arrivals = real[np.sort(np.unique(objects, return_index=True)[1])]
         around = np.array([[-_ARRIVALS_WITHIN_S], [_ARRIVALS_WITHIN_S]])

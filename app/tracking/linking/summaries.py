@@ -20,9 +20,9 @@ VIEW = np.dtype(
 SUMMARY = np.dtype(
     [
         ("id", "i8"),
+        ("first_frame", "i8"),
         ("first_s", "f8"),  # of its firm boxes, as is all that follows
         ("last_s", "f8"),
-        ("first_frame", "i8"),
         ("best_score", "f4"),
         ("first_score", "f4"),
         ("whole", "?"),  # whether it has had a box that the picture's edge does not cut
@@ -108,7 +108,6 @@ class TrackSummaries:
         rows, columns, scores = rows[is_firm], columns[is_firm], scores[is_firm]
         is_first = np.isin(rows, restarted)
         table["first_s"][restarted] = seen.time_s
-        table["first_frame"][restarted] = self._frames_added
         table["first_score"][rows[is_first]] = scores[is_first]
         table["last_s"][rows] = seen.time_s
         self._note_presence(track_ids[columns], self._frames_added - table["first_frame"][rows])
@@ -125,7 +124,7 @@ class TrackSummaries:
         row_of = self._table.row_of
         if new_ids := [each for each in track_ids.tolist() if each not in row_of]:
             new = np.zeros(len(new_ids), SUMMARY)
-            new["id"] = new_ids
+            new["id"], new["first_frame"] = new_ids, self._frames_added
             self._table.put(new["id"], new)
         return np.array([row_of[each] for each in track_ids.tolist()])
 
@@ -159,7 +158,7 @@ class TrackSummaries:
 
     def _note_presence(self, track_ids: np.ndarray, frames_since_first: np.ndarray) -> None:
         for track_id, bit in zip(track_ids.tolist(), frames_since_first.tolist(), strict=True):
-            self._frame_bits[track_id] = self._frame_bits[track_id] | 1 << bit if bit else 1
+            self._frame_bits[track_id] = self._frame_bits.get(track_id, 0) | 1 << bit
 
     def _note_overlaps(self, track_ids: np.ndarray, xyxy: np.ndarray) -> None:
         shared = intersections(xyxy, xyxy) * (track_ids[:, None] < track_ids)

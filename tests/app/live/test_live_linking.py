@@ -51,6 +51,15 @@ def test_each_return_joins_at_once_and_a_stranger_never_does():
     assert sightings_over_time(paths) == {1: [1], 2: [1], 3: [1], 4: [4]}
 
 
+def test_a_faint_track_that_was_linked_first_does_not_keep_the_real_one_out():
+    paths = [
+        Path(0, 3, (400, 300), (580, 300)),
+        Path(3.4, 12, (604, 300), (1120, 300), score=0.3),
+        Path(11.4, 14, (1080, 380), (1240, 380)),
+    ]
+    assert sightings_over_time(paths) == {1: [1], 2: [1], 3: [1]}
+
+
 def test_one_who_was_taken_for_a_shadow_gets_a_sighting_on_walking_off():
     class Companion(Path):
         def box_at(self, time_s):
