@@ -28,7 +28,7 @@ class DoublesPanel(QWidget):
         self._updating = False
         self.grid = SightingGrid(self._grid_item, flight, _PICTURE, "Possible doubles")
         self.ranges, self.question = label(wrap=True), label(role="muted", wrap=True)
-        self._empty = EmptyState("Nothing to check", "No total is in doubt over a double.")
+        self._empty = EmptyState("Nothing to check", "No pair is waiting for an answer.")
         same = button("One object  (M)", partial(self.answer, same=True), "M")
         different = button("Two objects  (S)", partial(self.answer, same=False), "S")
         self._answers = tip(same, "They count once"), tip(different, "Each of them counts")
