@@ -31,27 +31,32 @@ _GLANCE_TRAVEL, _FULL_TRAVEL = 0.2, 0.5
 _LONGEST_FOLLOW_WAIT_S, _FIRST_FOLLOW_WAIT_S = 0.2, 0.1
 _FOLLOWED_SIZES = 1.0  # how far the fastest objects may get between followed frames
 _FOLLOWED_GROUND_SHARE = 0.1
+_LIVELY_PACE = 2.0  # which runners and quick traffic can seem to have in real time
 _FAST_PERCENTILE = 75
 _LEAST_MOVING_SCORE = 0.4
 _EARLY_S = 0.005  # timestamps are rounded
 
 
 class Traffic(NamedTuple):
-    """How fast the quicker of the moving objects in view are. Both are 0 if nothing moves."""
+    """How fast the quicker of the moving objects in view are. The speeds are 0 if nothing moves."""
 
     sizes_a_second: float = 0.0
     pixels_a_second: float = 0.0
+    pace: float = 1.0
+    """How many times more often than usual to look, as in a hyperlapse."""
 
     @classmethod
-    def of(cls, expected: np.ndarray) -> "Traffic":
-        """Takes the tracker's EXPECTED records."""
+    def of(cls, expected: np.ndarray, pace: float) -> "Traffic":
+        """Takes the tracker's EXPECTED records and its estimate of the pace."""
+        pace = max(pace / _LIVELY_PACE, 1)
         is_clear = (expected["box"] >= 0) & (expected["mean_score"] >= _LEAST_MOVING_SCORE)
         moving = expected[is_clear & ~expected["standing"]]
         if not len(moving):
-            return cls()
+            return cls(pace=pace)
         speeds = np.linalg.norm(moving["velocity"], axis=1)
         both = speeds / extent(sides(moving["xyxy"])), speeds
-        return cls(*np.percentile(both, _FAST_PERCENTILE, axis=1).tolist())
+        sizes_a_second, pixels_a_second = np.percentile(both, _FAST_PERCENTILE, axis=1).tolist()
+        return cls(sizes_a_second, pixels_a_second, pace)
 
 
 class _Planned(NamedTuple):
@@ -82,7 +87,7 @@ class AdaptivePlanner:
             return True
         traffic = self._traffic.latest()
         steps_a_second = max(
-            1 / (_LONGEST_FOLLOW_WAIT_S if traffic else _FIRST_FOLLOW_WAIT_S),
+            traffic.pace / _LONGEST_FOLLOW_WAIT_S if traffic else 1 / _FIRST_FOLLOW_WAIT_S,
             traffic.sizes_a_second / _FOLLOWED_SIZES if traffic else 0,
             self._new_ground_a_second / _FOLLOWED_GROUND_SHARE,
         )
@@ -108,7 +113,7 @@ class AdaptivePlanner:
         wait_s = np.clip(pixel_count * full_scale**2 / _PIXELS_A_SECOND, *_FULL_WAITS_S)
         waited_s = time_s - full.time_s
         if (
-            waited_s + is_overdue * _LONGEST_WAIT_S / 2 >= wait_s - _EARLY_S
+            waited_s * traffic.pace + is_overdue * _LONGEST_WAIT_S / 2 >= wait_s - _EARLY_S
             or waited_s * travel_a_second >= _FULL_TRAVEL
             or self._new_ground(full, registration, size) >= _NEW_GROUND_SHARE
         ):
@@ -129,7 +134,8 @@ class AdaptivePlanner:
 
     def _is_overdue(self, end_s: float) -> bool:
         """Returns whether the frame after the one that ends then would be too late to search."""
-        deadline_s = self._searched.time_s + _LONGEST_WAIT_S
+        pace = (self._traffic.latest() or Traffic()).pace
+        deadline_s = self._searched.time_s + _LONGEST_WAIT_S / pace
         if self._searched.time_s + _SHORTEST_WAIT_S < self._last_search_s:
             deadline_s = min(deadline_s, self._last_search_s)
         return end_s > deadline_s + _EARLY_S

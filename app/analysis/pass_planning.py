@@ -102,7 +102,7 @@ class PassPlanning:
             self._scales.note_found(frame.time_s, frame.size, _with_track_scores(tracked))
         elif self._adaptive and frame.pass_id:
             expected = tracker.expected(frame.time_s, frame.registration.frame_pose)
-            self._traffic.add(frame.time_s, Traffic.of(expected))
+            self._traffic.add(frame.time_s, Traffic.of(expected, tracker.pace))
 
 
 def _with_track_scores(tracked: TrackedFrame) -> Detections:
