@@ -69,8 +69,12 @@ def analyze_footage(
 
 def _is_worth_a_first_pass(flight: Flight, source: DetectionSource) -> bool:
     video_s = sum(each.duration_s for each in flight.segments if not each.still)
-    is_untouched = all(each.is_first_pass for each in flight.examinations())
-    return bool(source.find_in_mosaic) and is_untouched and video_s >= _FIRST_PASS_FROM_S
+    is_long = video_s >= _FIRST_PASS_FROM_S
+    return bool(source.find_in_mosaic) and is_long and not _has_fuller_result(flight)
+
+
+def _has_fuller_result(flight: Flight) -> bool:
+    return not all(each.is_first_pass for each in flight.examinations())
 
 
 def _examine(
@@ -82,6 +86,8 @@ def _examine(
 ) -> None:
     """A closer look at a part of the flight needs the usual look at all of it first."""
     planner = settings.planner
+    if planner == FIRST_PASS and _has_fuller_result(flight):
+        return
     if isinstance(planner, Sampling) and planner != EVERY_FRAME:
         examine(flight, source, progress, notify, again=settings.again)
         if (shown := flight.shown_examination()) and shown.skips_frames:

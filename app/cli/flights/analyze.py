@@ -17,6 +17,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, required=True, metavar="FLIGHT", help="the flight's folder")
     add("--detections", type=Path, metavar="MOT.txt", help="take boxes from this, not a model")
     add("--again", action="store_true", help="start afresh, as after mending a damaged file")
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--first-pass", action="store_true", help="take only a quick look, for provisional counts")
     add("--every-frame", action="store_true", help="search every frame, not those of the planner")
     add_range_options(parser, "with --every-frame, search only this part of the flight time")
     add_model_options(
@@ -29,10 +31,12 @@ def run(args: argparse.Namespace) -> int:
     is_ranged = (args.from_s, args.to_s) != (0, math.inf)
     if is_ranged and not args.every_frame:
         raise UserError("--from and --to say where to search every frame. Add --every-frame.")
+    if args.first_pass and args.detections:
+        raise UserError("--first-pass is for a model. Boxes from a file are taken on every frame.")
     if args.from_s >= args.to_s:
         raise UserError("That range is empty. --to must be later than --from.")
 
-    from app.analysis.planning import Sampling
+    from app.analysis.planning import FIRST_PASS, Sampling
     from app.cli.flight_totals import flight_totals, print_totals
     from app.flight.counts.sparse_footage import SPARSE_WARNING, is_flight_too_sparse
     from app.flight.review.review import Review
@@ -52,13 +56,14 @@ def run(args: argparse.Namespace) -> int:
         say(f"skytally: {problem}")
 
     to_s = args.to_s if args.to_s < math.inf else None
+    planner = Sampling(from_s=args.from_s, to_s=to_s) if args.every_frame else None
     settings = ExaminationSettings(
         args.model,
         args.detections,
         args.conf,
         args.device,
         args.again,
-        planner=Sampling(from_s=args.from_s, to_s=to_s) if args.every_frame else None,
+        planner=FIRST_PASS if args.first_pass else planner,
         keep_own_model=True,
     )
     progress = Progress(ProgressLines())

@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 
+from app.analysis.planning import Sampling
 from app.flight.library import Summary
 from app.flight.store.flight import Flight
 from app.operations import model_choice
@@ -59,13 +60,16 @@ def test_analyze_with_the_starter_leaves_the_video_alone_and_relinks_it(
     video = write_timed_video(tmp_path / "药 1.mp4", pictures, np.arange(8) / 10)
     before, out = (video.read_bytes(), video.stat().st_mtime_ns), ("--out", tmp_path / "flight")
     totals = skytally("analyze", video, *out, "--json").json
-    assert totals["frames"] == totals["frames_examined"] == 8 and totals["distinct"]["car"] >= 3
+    assert totals["frames"] == 8 > totals["frames_examined"] and totals["distinct"]["car"] >= 3
     assert before == (video.read_bytes(), video.stat().st_mtime_ns)
 
     moved = video.rename(tmp_path / "moved.mp4")
     assert "no longer at" in skytally("export", out[1], tmp_path / "a.jpg").err
     assert skytally("analyze", moved, *out, "--json").json == totals
     assert skytally("export", out[1], tmp_path / "a.jpg").status == 0
+    thorough = skytally("analyze", *out, "--every-frame", "--json").json
+    assert thorough["frames_examined"] == 8 and thorough["distinct"]["car"] >= 3
+    assert skytally("analyze", *out, "--model", "starter", "--json").json == thorough
     assert skytally("analyze", *out, "--conf", "1", "--json").json["distinct"] == {}
 
 
@@ -195,6 +199,8 @@ def test_every_frame_adds_a_range_and_then_the_rest_to_a_sampled_flight(
     source = true_detections(junction_frames)
     monkeypatch.setattr(model_choice, "installed_models", lambda: {"truth": "its path"})
     monkeypatch.setattr(model_choice, "model_detections", lambda *_: source)
+    monkeypatch.setattr("app.operations.examining._usual_planner", lambda *_: Sampling(every=5))
+    assert counts("--first-pass") == (60, 12)
     assert counts() == (60, 12)
     assert counts("--every-frame", "--from", 1, "--to", 2) == (60, 20)
     assert counts("--every-frame") == (60, 60)
@@ -202,3 +208,15 @@ def test_every_frame_adds_a_range_and_then_the_rest_to_a_sampled_flight(
     assert counts() == (60, 60)
     assert "Add --every-frame" in skytally("analyze", "--out", sampled, "--to", 2).err
     assert "is empty" in skytally("analyze", "--out", sampled, "--every-frame", "--to", 0).err
+
+
+def test_a_first_pass_is_provisional_until_analyze_is_run_again(
+    skytally, junction_video, junction_frames, tmp_path, monkeypatch
+):
+    source, out = true_detections(junction_frames), ("--out", tmp_path / "f")
+    monkeypatch.setattr(model_choice, "installed_models", lambda: {"truth": "its path"})
+    monkeypatch.setattr(model_choice, "model_detections", lambda *_: source)
+    first = skytally("analyze", junction_video, *out, "--first-pass", "--json").json
+    assert (first["frames"], first["frames_examined"], first["provisional"]) == (60, 2, True)
+    full = skytally("analyze", *out, "--json").json
+    assert (full["frames_examined"], full["provisional"], full["unexamined"]) == (60, False, [])

@@ -2,8 +2,10 @@
 
 import json
 import threading
+from dataclasses import replace
 
 import av
+import cv2
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
@@ -25,6 +27,7 @@ from detector.images import read_picture
 from detector.inference.predictor import Predictor
 from detector.verification.verifier import Verifier
 from tests.support import flights
+from tests.support.footage import detections
 from tests.support.links import RoughPublisher, Sent, wait_for_port
 from tests.support.oblique import STARTED, Scene
 from tests.support.rtsp import free_port
@@ -33,12 +36,13 @@ from tests.support.window import press
 # The route of `flights.junction` as an aircraft would log it. The town's y runs south.
 ROUTE = Scene([(0, 40, -42, 44.4, 0, -90), (6, 46, -39, 44.4, 19.1, -90)], rate=flights.RATE)
 PERSON_M = (30, -33)
+GLIMPSE, GLIMPSED_IN, JACKET = (60, 200, 72, 214), range(31, 42), (255, 0, 255)
 
 
 def test_a_search_from_the_trailhead_to_the_handover(
     window, until, qtbot, junction_frames, home, tmp_path, monkeypatch
 ):
-    day = Day(window, until, qtbot, monkeypatch, junction_frames)
+    day = Day(window, until, qtbot, monkeypatch, _with_glimpse(junction_frames))
     with catching_unexpected(lambda mishap: None):
         port, key = day.connect()
         with RoughPublisher(port, key) as controller:
@@ -52,12 +56,30 @@ def test_a_search_from_the_trailhead_to_the_handover(
     assert not (home / "logs").exists()
 
 
+def _with_glimpse(frames):
+    frames, (left, top, right, bottom) = list(frames), GLIMPSE
+    for number in GLIMPSED_IN:
+        pixels = frames[number].pixels.copy()
+        pixels[top:bottom, left:right] = JACKET
+        pixels[top + 5 : top + 9, left + 4 : left + 8] = 0
+        frames[number] = replace(frames[number], pixels=pixels)
+    return frames
+
+
+def _find_in_windows(predictor, mosaic, min_score, find=Predictor.predict_unscaled):
+    """The real detector finds the town's objects, and the second person is known by colour."""
+    is_jacket = np.abs(mosaic.astype(int) - JACKET).max(axis=2) < 90
+    stats = cv2.connectedComponentsWithStats(is_jacket.astype(np.uint8))[2][1:]
+    jackets = [((x, y, x + width, y + height), 0, 0.9) for x, y, width, height, _ in stats]
+    return Detections.join([find(predictor, mosaic, min_score), detections(*jackets)])
+
+
 def _agreeing(verifier, logits, found, row):
     return verifier.classes[found.class_ids[row]], "", 0.99
 
 
 class Day:
-    """The networks give the truth. A second person shows only in frames that are skipped live."""
+    """Searches give the truth. A second person, in view for a second, is missed live."""
 
     def __init__(self, window, until, qtbot, monkeypatch, frames):
         self.window, self.until, self.qtbot, self.frames = window, until, qtbot, frames
@@ -66,6 +88,7 @@ class Day:
         self._pictures = np.array([frame.pixels[::8, ::8] for frame in frames], int)
         until(lambda: "car" in window.live.panel.figures)
         self.patch(Predictor, "predict", lambda _, pictures, *__: list(map(self._find, pictures)))
+        self.patch(Predictor, "predict_unscaled", _find_in_windows)
         self.patch(Verifier, "_decide", _agreeing)
         self.patch(Chime, "play", lambda _: self.chimes.append(1) or True)
         self.patch(controls, "confirm", lambda *_: True)
@@ -206,8 +229,8 @@ class Day:
     def _find(self, pixels):
         number = np.abs(self._pictures - pixels[::8, ::8]).mean(axis=(1, 2, 3)).argmin()
         xyxy, ids = self.frames[number].truth.xyxy, self.frames[number].truth.class_ids
-        if 30 < number < 42 and self.landed.is_set():
-            xyxy, ids = np.vstack([xyxy, np.float32([[60, 200, 72, 214]])]), np.r_[ids, 0]
+        if number in GLIMPSED_IN and self.landed.is_set():
+            xyxy, ids = np.vstack([xyxy, np.float32([GLIMPSE])]), np.r_[ids, 0]
         self.examined.append(number)
         return Detections(xyxy, ids, np.full(len(ids), 0.9, np.float32))
 
