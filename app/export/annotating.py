@@ -74,7 +74,7 @@ class Annotator:
             self._passed[self._due.pop()[1]] += 1
         return [
             f"{name}: {in_view[name]} in view, {so_far} so far"
-            for name, so_far in review.so_far(time_s).items()
+            for name, so_far in review.so_far(time_s, overlay).items()
             if so_far
         ] + [f"{name}: {count}" for name, count in sorted(self._passed.items())]
 

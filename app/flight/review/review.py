@@ -173,9 +173,12 @@ class Review(ExaminedFlight):
         """Returns the count of each class in one frame."""
         return self.sightings.count(overlay.rows[self.counted[overlay.rows]])
 
-    def so_far(self, time_s: float) -> dict[str, int]:
-        """Returns the count of each class that has been seen by that time."""
+    def so_far(self, time_s: float, overlay: Overlay | None = None) -> dict[str, int]:
+        """Returns the count of each class that has been seen by that time. That includes those in
+        its overlay, where a box can be extrapolated to just before its first detection."""
         seen = self.sightings.records["first_s"] <= time_s + SAME_TIME_S
+        if overlay:
+            seen[overlay.rows] = True
         return self.sightings.count(self.counted & seen)
 
     def position(self, row: int) -> Position | None:

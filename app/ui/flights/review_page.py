@@ -249,4 +249,4 @@ class ReviewPage(QWidget):
         moved = flight.missing and not shot
         self.video.show_state(badges, *(_MOVED if moved else ("", "")))
         self.panel.show_counts(0, review.in_view(overlay) if overlay else {})
-        self.panel.show_counts(1, review.so_far(flight.time_s))
+        self.panel.show_counts(1, review.so_far(flight.time_s, overlay))

@@ -65,6 +65,7 @@ def test_a_car_has_a_box_from_entering_the_picture_until_leaving_it(tmp_path):
     with Review(folder) as review:
         frames = list(review.every_frame(0, 5))
         assert [frame.number for frame in frames] == list(range(1, 151))
+        assert review.so_far(0.8, review.overlay(review.frame_near(0.8)))["car"] == 1
         for frame in frames:
             assert frame.boxes.tobytes() == review.frame_near(frame.time_s).boxes.tobytes()
             left, right = np.clip([x_at(frame.time_s) - 20, x_at(frame.time_s) + 20], 0, 640)

@@ -62,8 +62,8 @@ def test_a_card_pulled_out_midway_keeps_the_results_on_show(folder, tmp_path, ca
 def test_a_run_that_reads_less_than_the_last_does_not_replace_it(folder, monkeypatch, model):
     before, shots_of = result_of(folder), Footage.shots_of
 
-    def failing(*arguments):
-        yield from itertools.islice(shots_of(*arguments), 5)
+    def failing(*arguments, **options):
+        yield from itertools.islice(shots_of(*arguments, **options), 5)
         raise UserError("It is damaged.")
 
     with monkeypatch.context() as patch:
