@@ -28,8 +28,13 @@ def run_network(crops: Sequence[Picture]) -> tuple[np.ndarray, np.ndarray]:
     depend on the others.
     """
     session = _session()
-    with ThreadPoolExecutor(usable_cores(), "skytally-verifier") as threads:
-        outputs = list(threads.map(lambda crop: session.run(None, {"crops": crop[None]}), crops))
+    feeds = [{"crops": crop[None]} for crop in crops]
+    run = functools.partial(session.run, None)
+    if (workers := min(usable_cores(), len(crops))) == 1:
+        outputs = list(map(run, feeds))
+    else:
+        with ThreadPoolExecutor(workers, "skytally-verifier") as threads:
+            outputs = list(threads.map(run, feeds))
     logits, embeddings = map(np.concatenate, zip(*outputs, strict=True))
     return logits, embeddings
 
