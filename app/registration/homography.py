@@ -34,7 +34,7 @@ def move_boxes(homography: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
 
 def overlap(homography: np.ndarray, size: ArrayLike, other_size: ArrayLike) -> float:
     """Returns the share of a picture that the homography takes into another."""
-    return float(within(project(homography, _GRID * size), other_size).mean())
+    return float(within(project(homography, np.multiply(_GRID, size)), other_size).mean())
 
 
 def centres(xyxy: np.ndarray) -> np.ndarray:

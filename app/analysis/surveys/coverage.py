@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.registration.homography import magnification, project, within
+from app.registration.homography import magnification, project, sides, within
 from app.registration.keyframe_graph import Keyframe
 from app.registration.thumbnail import Thumbnail
 from detector.boxes import areas
@@ -81,7 +81,7 @@ class Coverage:
 
 def _inside(windows: np.ndarray, points: np.ndarray) -> np.ndarray:
     offsets = points[:, None] - windows[:, :2]
-    return within(offsets, windows[:, 2:] - windows[:, :2]).any(axis=1)
+    return np.asarray(within(offsets, sides(windows)).any(axis=1))
 
 
 def _windows_over(cells: np.ndarray, size: tuple[int, int]) -> np.ndarray:

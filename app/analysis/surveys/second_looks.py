@@ -147,14 +147,10 @@ def _patch(pixels: Picture, xyxy: np.ndarray, homography: np.ndarray) -> Picture
     return np.asarray(cv2.resize(fine, (side_px,) * 2, interpolation=cv2.INTER_AREA), np.uint8)
 
 
-def _presence(patch: Picture, around: Picture) -> float:
-    """Returns how plainly the patch's thing is somewhere in the larger picture, from 0 to 1."""
-    # Without this, a shadow's edge or a kerb that runs through the box would match by itself.
-    patch, around = (
-        each - cv2.GaussianBlur(each, (0, 0), _SHADING_PX)
-        for each in (patch.astype(np.float32), around.astype(np.float32))
-    )
-    patch = patch[_SEARCH_PX:-_SEARCH_PX, _SEARCH_PX:-_SEARCH_PX]
+def _presence(source: Picture, target: Picture) -> float:
+    """Returns how plainly the thing in the middle of one patch is in the other, from 0 to 1."""
+    patch = _high_pass(source)[_SEARCH_PX:-_SEARCH_PX, _SEARCH_PX:-_SEARCH_PX]
+    around = _high_pass(target)
     _, correlation, _, (x, y) = cv2.minMaxLoc(
         cv2.matchTemplate(around, patch, cv2.TM_CCOEFF_NORMED)
     )
@@ -163,3 +159,9 @@ def _presence(patch: Picture, around: Picture) -> float:
     contrast, own_contrast = (np.linalg.norm(each.std(axis=(0, 1))) + 1 for each in (match, patch))
     likeness = correlation * min(contrast / own_contrast, own_contrast / contrast) ** 0.5
     return float(np.interp(likeness, (_UNLIKE, _ALIKE), (0, 1)))
+
+
+def _high_pass(pixels: Picture) -> np.ndarray:
+    """Without this, a shadow's edge or a kerb that runs through a box would match by itself."""
+    values = pixels.astype(np.float32)
+    return values - cv2.GaussianBlur(values, (0, 0), _SHADING_PX)

@@ -88,7 +88,7 @@ class Survey:
         distances, known = np.full(len(others), np.nan), others["embedding"] >= 0
         if view["embedding"] >= 0 and known.any():
             theirs = [self.embeddings[row] for row in others["embedding"][known].tolist()]
-            distances[known] = cdist([self.embeddings[view["embedding"]]], theirs, "cosine")[0]
+            distances[known] = cdist([self.embeddings[int(view["embedding"])]], theirs, "cosine")[0]
         return distances
 
     def overlaps(self, still: int) -> Mapping[int, np.ndarray]:
