@@ -1,6 +1,6 @@
 """Says which stretches of a flight have had every frame examined, and plans a pass over another."""
 
-from app.analysis.planning import EVERY_FRAME, Sampling
+from app.analysis.planning import ADAPTIVE, EVERY_FRAME, Sampling
 from app.flight.review.review import Review
 from app.flight.store.examination import Method
 from app.flight.store.spans import Span, subtract
@@ -22,10 +22,12 @@ def every_frame_spans(review: Review) -> list[Span]:
 
 
 def can_look_harder(review: Review, in_use: Method | None) -> bool:
-    """Returns whether the flight is video, with whole results of the model in use to add to."""
+    """Returns whether the flight has whole results of the model in use to add to."""
     is_whole = review.examination and review.examination.is_final and not review.is_provisional
-    if not (in_use and is_whole) or all(each.still for each in review.flight.segments):
+    if not (in_use and review.examination and is_whole):
         return False
+    if review.flight.has_stills and ADAPTIVE not in review.examination.passes():
+        return False  # all of each still was searched
     return next_examination(review, in_use) in (None, NextExamination.AGAIN)
 
 

@@ -125,9 +125,7 @@ class _Resolution:
             )
 
     def _look_again(self, objects: Objects, progress: Progress) -> list[Miss]:
-        find = self._source.find_in_mosaic
-        if not (self._verifier and find):
-            return []
+        find, lowest_score = self._source.find_in_mosaic, self._method.lowest_score
         sources = [
             next(row for row in views.values() if row in objects.places) for views in objects.all()
         ]
@@ -135,7 +133,7 @@ class _Resolution:
             self._survey,
             objects,
             self._pixels_of,
-            lambda pixels: find(pixels, self._method.lowest_score),
+            (lambda pixels: find(pixels, lowest_score)) if find and self._verifier else None,
             self._add_boxes,
         )
         return second_looks.take(sources, progress.begin("Looking again at what was found"))

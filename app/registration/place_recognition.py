@@ -60,12 +60,16 @@ class PlaceRecognizer:
         """Returns the thumbnails of those of these keyframes that are still remembered."""
         return {each: self._decoded(each) for each in keyframes if each in self._entries}
 
-    def likely(self, thumbnail: Thumbnail, leaving_out: Collection[int] = ()) -> list[int]:
-        """Returns the few keyframes that share the most visual words with this picture."""
+    def likely(
+        self, thumbnail: Thumbnail, leaving_out: Collection[int] = (), since: int = 0
+    ) -> list[int]:
+        """Returns the few keyframes that share the most visual words with this picture. Those long
+        before the keyframe `since` are not searched."""
         words = _visual_words(thumbnail)
         shared = np.zeros((max(self._indexes, default=0) + 1, _BLOCK), int)
         for block, index in self._indexes.items():
-            shared[block] = _shared_words(index, words)
+            if block >= since // _BLOCK:
+                shared[block] = _shared_words(index, words)
         counts = shared.ravel()  # by keyframe id
         likely = np.flatnonzero(counts >= _LEAST_SHARED_WORDS)
         ranked = likely[np.argsort(-counts[likely], kind="stable")].tolist()

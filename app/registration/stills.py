@@ -11,6 +11,8 @@ from app.registration.place_recognition import LEAST_AGREEMENT, PlaceRecognizer
 from app.registration.thumbnail import Thumbnail
 
 _NEWEST_LINKS = 3
+_RECENT_STILLS, _WIDE_SEARCH_EVERY = 256, 8  # the next stills follow a link to older ground
+_LEAST_AGREEING_SHARE = 0.35  # of the matches; where things repeat, the rest match other twins
 
 
 def links_of_still(
@@ -23,10 +25,15 @@ def links_of_still(
     """
     linked = sorted(last.links)
     nearby = [last.id, *linked[:1], *linked[-_NEWEST_LINKS:]]
-    candidates = [*nearby, *recognizer.likely(thumbnail, leaving_out=nearby)]
+    since = last.id - _RECENT_STILLS if last.id % _WIDE_SEARCH_EVERY else 0
+    candidates = [*nearby, *recognizer.likely(thumbnail, nearby, since)]
     links = {}
     for keyframe_id, known in recognizer.thumbnails(candidates).items():
-        if (rough := known.search_over_relief(thumbnail)) is not None:
+        if found := known.search_over_relief(thumbnail):
+            rough, agreeing_share = found
             aligned = known.align(thumbnail, rough)
-            links[keyframe_id] = aligned[0] if aligned and aligned[1] >= LEAST_AGREEMENT else rough
+            if aligned and aligned[1] >= LEAST_AGREEMENT:
+                links[keyframe_id] = aligned[0]
+            elif agreeing_share >= _LEAST_AGREEING_SHARE:
+                links[keyframe_id] = rough
     return links

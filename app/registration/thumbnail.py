@@ -20,6 +20,8 @@ _CLEAR_RATIO = 0.82  # the most that a match's distance may be of the next best 
 _RELIEF_PX = 10.0  # loose, since trees and roofs are not flat
 # By chance, unrelated pictures agree on a homography in five points, and on a similarity in three.
 _LEAST_RELIEF_POINTS, _LEAST_SIMILARITY_POINTS = 14, 8
+_MOST_CONTRADICTION, _DETAIL_RATIO = 0.07, 1.5  # exposure and blur change the detail that much
+_NEARBY = np.ones((15, 15), np.uint8)
 _PATCH_PX, _SEARCH_PX = 56, 44
 _DETOURS = np.linspace(-1, 1, 2 * _SEARCH_PX + 1, dtype=np.float32) ** 2
 _DETOUR_PENALTIES = 0.12 * (_DETOURS + _DETOURS[:, None])  # so that the nearer of two twins wins
@@ -74,23 +76,50 @@ class Thumbnail:
         fitted = self._fit(other_points, points, 4.0, 10)
         return None if fitted is None else self._in_pictures(fitted[0], other)
 
-    def search_over_relief(self, other: "Thumbnail") -> np.ndarray | None:
+    def search_over_relief(self, other: "Thumbnail") -> tuple[np.ndarray, float] | None:
         """Returns a rough homography from `other` to this, for pictures that were taken so far
-        apart that no homography fits all of both."""
+        apart that none fits all of both. It also says what share of the matches agree with it."""
         pairs = np.hstack(self._matched_features(other))
         # One point can hold several features, and attract several matches.
         for side in (slice(0, 2), slice(2, 4)):
             pairs = pairs[np.unique(pairs[:, side], axis=0, return_index=True)[1]]
         target, source = pairs[:, :2].copy(), pairs[:, 2:].copy()
-        if fitted := self._fit(source, target, _RELIEF_PX, _LEAST_RELIEF_POINTS):
-            return self._in_pictures(fitted[0], other)
-        if len(pairs) < _LEAST_SIMILARITY_POINTS:
+        fitted = self._fit(source, target, _RELIEF_PX, _LEAST_RELIEF_POINTS)
+        fitted = fitted or self._fit_similarity(source, target)
+        if not fitted or self._contradiction(other, fitted[0]) > _MOST_CONTRADICTION:
+            return None
+        homography = self._in_pictures(fitted[0], other)
+        return None if homography is None else (homography, fitted[1] / len(pairs))
+
+    def _fit_similarity(
+        self, source: np.ndarray, target: np.ndarray
+    ) -> tuple[np.ndarray, int] | None:
+        if len(source) < _LEAST_SIMILARITY_POINTS:
             return None
         rigid, agree = cv2.estimateAffinePartial2D(source, target, ransacReprojThreshold=_RELIEF_PX)
         agreeing = target[agree[:, 0] > 0]
         if len(agreeing) < _LEAST_SIMILARITY_POINTS or self._spread(agreeing) < _LEAST_SPREAD:
             return None
-        return self._in_pictures(np.vstack([rigid, (0, 0, 1)]), other)
+        return np.vstack([rigid, (0, 0, 1)]), len(agreeing)
+
+    def _contradiction(self, other: "Thumbnail", warp: np.ndarray) -> float:
+        """Returns the share of the detail in two pictures that lies on plain ground in the other.
+
+        Rows of cars match wrong rows, but then other things appear from nowhere. Trees that are
+        seen from two sides do not match, but are detail in both.
+        """
+        own, size = self._detail, self.grey.shape[::-1]
+        theirs = cv2.warpPerspective(other._detail, warp, size, borderValue=(-1,))
+        shared = cv2.erode(theirs, _NEARBY) >= 0
+        excess = sum(
+            (one - _DETAIL_RATIO * cv2.dilate(another, _NEARBY))[shared].clip(min=0).sum()
+            for one, another in ((own, theirs), (theirs, own))
+        )
+        return float(excess / max((own + theirs)[shared].sum(), 1))
+
+    @property
+    def _detail(self) -> np.ndarray:
+        return cv2.blur(np.abs(self.grey.astype(np.float32) - 128), (13, 13))
 
     def find_patch(
         self, point: np.ndarray, other: "Thumbnail", guess: np.ndarray

@@ -1,6 +1,6 @@
 """How far positions are from the truth, how often their radii hold it, and what they do for counts.
 
-python -m tests.benchmarks.positions DATA [real] [model] [oblique] [counting] [hour]
+python -m tests.benchmarks.positions DATA [real] [model] [oblique] [counting] [surveys] [hour]
 """
 
 import json
@@ -135,43 +135,53 @@ def oblique(data, scratch):
     flights("45, compass 25 degrees off", -45, lambda n: USUAL_BIAS * n + (0, 0, 0, 25, 0))
 
 
-def counting(data, scratch):
+def car_park(seed):
+    """A generator, the cars of five colours in its bays, and a bias for the telemetry."""
+    rng = np.random.default_rng(seed)
+    bays_m = np.mgrid[-60:61:24, -50:51:2.8].reshape(2, -1).T
+    return rng, bays_m[rng.random(len(bays_m)) < 0.4], USUAL_BIAS * rng.normal(size=5) / 2
+
+
+def show_counts(name, flights):
     """Sightings too many, and those that mix two cars, without telemetry and with it."""
-    results = {"Tilted loop": [], "Stills of bare ground": []}
+    rows = []
+    for scene, folder in flights:
+        with Review(folder) as review:
+            located, count = doubles_and_mixes(scene, review), sum(review.totals().values())
+            review.flight.database.rows("DELETE FROM telemetry")
+            review.reload()
+            rows.append((count, *doubles_and_mixes(scene, review), *located))
+    text = "{}: {} sightings; doubles and mixes {}, {} without and {}, {} with"
+    print(text.format(name, *np.sum(rows, axis=0)))
+
+
+def counting(data, scratch):
+    loop = [(0, -10, -90, 40, 0, -50), (12, -10, 30, 40, 0, -50), (16, 20, 70, 40, 90, -50)]
+    loop += [(22, 80, 60, 40, 180, -50), (28, 90, -10, 40, 270, -50), (40, -30, -10, 40, 270, -50)]
+    flights = []
     for seed in range(8):
-        rng = np.random.default_rng(seed)
-        bays_m = np.mgrid[-60:61:24, -50:51:2.8].reshape(2, -1).T
-        cars_m, bias = bays_m[rng.random(len(bays_m)) < 0.4], USUAL_BIAS * rng.normal(size=5) / 2
-        loop = [(0, -10, -90, 40, 0, -50), (12, -10, 30, 40, 0, -50), (16, 20, 70, 40, 90, -50)]
-        loop += [
-            (22, 80, 60, 40, 180, -50),
-            (28, 90, -10, 40, 270, -50),
-            (40, -30, -10, 40, 270, -50),
-        ]
+        _, cars_m, bias = car_park(seed)
         scene = Scene(loop, size=(640, 360), cars_m=cars_m, bias=bias)
-        folders = {"Tilted loop": (scene, scene.fly(scratch / f"loop {seed}", errs=True))}
-        spots = [(east, north) for east in (-36, 0, 36) for north in range(-45, 46, 18)]
-        route = [(3 * i, *spot, 40, 0, -90) for i, spot in enumerate(spots)]
-        scene = Scene(route, size=(960, 540), rate=1 / 3, cars_m=cars_m, textured=False)
-        (stills := scratch / f"stills {seed}").mkdir()
-        for time_s in scene.times_s:  # GPS wanders from each still to the next
-            wandered = replace(scene, bias=bias + rng.normal(0, 0.8, 5) * (1, 1, 0.3, 0.5, 0.3))
-            wandered.write_still(stills / f"{time_s:03.0f}.jpg", time_s)
-        flight = make_flight(
-            stills / "flight", sorted(stills.glob("*.jpg")), scene.detection_source(errs=True)
-        )
-        for name, (flown, folder) in (folders | {"Stills of bare ground": (scene, flight)}).items():
-            with Review(folder) as review:
-                located, count = doubles_and_mixes(flown, review), sum(review.totals().values())
-                review.flight.database.rows("DELETE FROM telemetry")
-                review.reload()
-                results[name].append((count, *doubles_and_mixes(flown, review), *located))
-    for name, rows in results.items():
-        print(
-            "{}: {} sightings; doubles and mixes {}, {} without and {}, {} with".format(
-                name, *np.sum(rows, axis=0)
-            )
-        )
+        flights.append((scene, scene.fly(scratch / f"loop {seed}", errs=True)))
+    show_counts("Tilted loop", flights)
+
+
+def surveys(data, scratch):
+    spots = [(east, north) for east in (-36, 0, 36) for north in range(-45, 46, 18)]
+    route = [(3 * i, *spot, 40, 0, -90) for i, spot in enumerate(spots)]
+    for name, textured in (("Stills of a town", True), ("Stills of bare ground", False)):
+        flights = []
+        for seed in range(4):
+            rng, cars_m, bias = car_park(seed)
+            scene = Scene(route, size=(960, 540), rate=1 / 3, cars_m=cars_m, textured=textured)
+            (stills := scratch / f"{name} {seed}").mkdir()
+            for time_s in scene.times_s:  # GPS wanders from each still to the next
+                wander = rng.normal(0, 0.8, 5) * (1, 1, 0.3, 0.5, 0.3)
+                wandered = replace(scene, bias=bias + wander)
+                wandered.write_still(stills / f"{time_s:03.0f}.jpg", time_s)
+            paths, source = sorted(stills.glob("*.jpg")), scene.detection_source(errs=True)
+            flights.append((scene, make_flight(stills / "flight", paths, source)))
+        show_counts(name, flights)
 
 
 def hour(data, scratch):
@@ -216,7 +226,7 @@ def hour(data, scratch):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (real, model, oblique, counting, hour)}
+    parts = {part.__name__: part for part in (real, model, oblique, counting, surveys, hour)}
     with tempfile.TemporaryDirectory() as scratch:
         for name in sys.argv[2:] or parts:
             parts[name](Path(sys.argv[1]), Path(scratch))

@@ -16,7 +16,7 @@ from PIL import ExifTags, Image
 from rasterio.warp import transform
 
 from app.flight.ingest.detection_sources import DetectionSource
-from app.flight.store.examination import Method
+from app.flight.store.examination import ENGINE_VERSION, Method
 from app.flight.store.flight import Flight
 from app.geo.camera import poses_of
 from app.simulation import town
@@ -201,7 +201,9 @@ class Scene:
             return Detections(xyxy, cars * 0, np.full(len(cars), 0.9, np.float32))
 
         names = {"name": "truth", "weights": "truth", "classes": ("car", "person")}
-        return DetectionSource(Method(**names, threshold=0.3, lowest_score=0.1), find)
+        return DetectionSource(
+            Method(**names, engine=ENGINE_VERSION, threshold=0.3, lowest_score=0.1), find
+        )
 
     def fly(self, folder, *, errs=False, srt=True, **srt_choices):
         """An examined flight, and its files, in that folder."""

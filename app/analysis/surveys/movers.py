@@ -21,19 +21,17 @@ def link_movers(survey: Survey, objects: Objects, misses: Sequence[Miss], least:
     """Links objects whose best view is at least that probable. One qualifies only if a still that
     plainly shows its place no longer, or not yet, shows it there."""
     views = survey.views
-    present = {(miss.place.view, miss.place.still) for miss in misses if miss.presence > 0.5}
-    last_in, first_in = defaultdict(list), defaultdict(list)
-    empty_in: dict[int, set[int]] = {}
+    vacated = defaultdict(set)
+    for place, presence in misses:
+        if place.is_recognised and presence < 0.5:
+            vacated[place.view].add(place.still)
+    last_in, first_in, empty_in = defaultdict(list), defaultdict(list), {}
     for each in objects.all():
         if views["probability"][list(each.values())].max() >= least:
-            last_in[max(each)].append(each[max(each)])
-            first_in[min(each)].append(each[min(each)])
-            empty_in[each[min(each)]] = empty_in[each[max(each)]] = {
-                place.still
-                for row in each.values()
-                for place in objects.places.get(row, ())
-                if place.is_recognised and (row, place.still) not in present
-            }
+            first, last = each[min(each)], each[max(each)]
+            first_in[min(each)].append(first)
+            last_in[max(each)].append(last)
+            empty_in[first] = empty_in[last] = set().union(*(vacated[row] for row in each.values()))
     links = []
     for still, leaving in last_in.items():
         for later, homography in sorted(survey.overlaps(still).items()):

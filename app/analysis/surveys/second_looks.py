@@ -44,7 +44,8 @@ class SecondLooks:
     survey: Survey
     objects: Objects
     pixels_of: Callable[[int], Picture]
-    detect: Callable[[Picture], Detections]
+    detect: Callable[[Picture], Detections] | None
+    """Without it, the pixels are only compared."""
     add_boxes: Callable[[int, Picture, Detections], np.ndarray]
     """Judges and keeps new boxes of a still, and returns a VIEW for each."""
 
@@ -79,10 +80,12 @@ class SecondLooks:
             if place.still not in seen_in
             and within(centres(place.xyxy), self.survey.stills[place.still].size)
         ]
-        return sorted(places, key=lambda place: -place.certainty)[:_MOST_LOOKS]
+        own_still = self.survey.views["still"][row]
+        places.sort(key=lambda place: (not place.is_recognised, abs(place.still - own_still)))
+        return places[:_MOST_LOOKS]
 
     def _detect_at(self, still: int, pixels: Picture, places: Sequence[Place]) -> None:
-        if not places:
+        if not (places and self.detect):
             return
         survey, expected = self.survey, np.array([place.xyxy for place in places])
         windows_px = np.maximum(_WINDOW_LENGTHS * sides(expected).max(axis=1), _LEAST_WINDOW_PX)
