@@ -11,14 +11,16 @@ from app.tracking.observations import Observation
 
 _LEAST_VOTERS, _MOST_VOTERS = 5, 40
 _REACH, _AGREEMENT = 3.5, 0.3  # sizes
+_CAMERA_ACCELERATION = 30.0  # sizes a second squared
 _SHAPE_NOISE = 0.15  # of the logarithm
 _NEEDLESS = 0.6  # the share of predictions that hold without any shift
-_MUCH_BETTER = 1.3
+_MUCH_BETTER, _VOTES_IF_SUDDEN = 1.3, 3.0
 
 
-def common_shift(tracks: np.ndarray, seen: Observation) -> np.ndarray | None:
+def common_shift(tracks: np.ndarray, seen: Observation, step_s: float) -> np.ndarray | None:
     """Returns the shift in pixels that puts far more of these predictions on a box of their shape,
-    or None. Each track votes for its offset to each such box nearby."""
+    or None. Each track votes for its offset to each such box nearby. `step_s` is in the
+    scene's seconds."""
     xyxy = seen.found.xyxy[~seen.cut.any(axis=1)]
     if min(len(tracks), len(xyxy)) < _LEAST_VOTERS:
         return None
@@ -36,7 +38,11 @@ def common_shift(tracks: np.ndarray, seen: Observation) -> np.ndarray | None:
     candidates = np.append(0, votes)
     support = weights[best] * np.exp(-((np.abs(candidates[:, None] - votes) / spreads) ** 2) / 2)
     totals = support.sum(axis=1)
-    if totals.max() < max(_MUCH_BETTER * totals[0], _LEAST_VOTERS / 2, len(tracks) / 5):
+    # A row of parked cars also fits one bay along, so a sudden shift needs more proof.
+    plausible_px = _CAMERA_ACCELERATION * step_s**2 / 2 * size.mean()
+    is_sudden = abs(candidates[totals.argmax()]) > plausible_px
+    needed = _MUCH_BETTER * totals[0] + _VOTES_IF_SUDDEN * is_sudden
+    if totals.max() < max(needed, _LEAST_VOTERS / 2, len(tracks) / 5):
         return None
     shift = np.average(votes, weights=support[totals.argmax()])
     return np.array([shift.real, shift.imag])

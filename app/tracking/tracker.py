@@ -218,7 +218,8 @@ class Tracker:
         knows_speed = active["trust"] > 0
         votes = knows_speed & is_clear(active) & (active["box"] >= 0)
         votes &= within(active["centre"], seen.size, active["sides"] / 2)
-        if (shift := common_shift(active.compress(votes), seen)) is not None:
+        shift = common_shift(active.compress(votes), seen, step_s * self.pace)
+        if shift is not None:
             active["centre"][knows_speed] += shift
             active["velocity"][knows_speed] += shift / step_s
             self._associator.accelerate(shift / step_s)

@@ -70,3 +70,9 @@ def test_tracks_survive_a_jolt_of_the_camera_that_was_not_registered():
     parked = np.random.default_rng(0).uniform(200, 900, (12, 2))
     ids = ids_of([np.add(parked, (70 * max(n - 5, 0), 0)) for n in range(9)], fps=5)
     assert ids[-1] == ids[0]
+
+
+def test_a_row_of_parked_cars_is_not_shifted_by_a_bay_when_some_are_missed():
+    row = [(300 + 24 * bay, 500) for bay in range(9)]
+    ids = ids_of([row[:7]] * 8 + [row[3:]] + [row[:7]] * 2, fps=25, sides=(20, 40))
+    assert ids[-1] == ids[0]
