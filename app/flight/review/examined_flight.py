@@ -36,7 +36,7 @@ class ExaminedFlight:
         self.flight.reload()
         before, self.examination = self.examination, self.flight.shown_examination()
         if not (before and before.is_final and before == self.examination):
-            self._interpolated = self.examination and InterpolatedFrames(self.examination)
+            self._interpolated = InterpolatedFrames(self.examination) if self.examination else None
 
     @property
     def _frames(self) -> InterpolatedFrames | None:

@@ -141,8 +141,8 @@ class _Page:
             return self._completed(nearest)
         if len(beside) < 2 or not self._are_bridged(*beside):
             return None
-        unstored = {"time_s": time_s, "end_s": time_s, "number": 0}
-        return self._completed(replace(beside[0], **unstored, pass_id=0, scale=SKIP))
+        skipped = replace(beside[0], time_s=time_s, end_s=time_s, number=0, pass_id=0, scale=SKIP)
+        return self._completed(skipped)
 
     def _completed(self, frame: ExaminedFrame) -> ExaminedFrame | None:
         if frame.scale != SKIP:
