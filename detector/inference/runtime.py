@@ -84,7 +84,8 @@ class TileByTileRuntime(ABC):
     def detect(
         self, frames: Sequence[Picture], tilings: Sequence[Sequence[Tile]], min_score: float
     ) -> list[list[Detections]]:
-        found, smallest = [], {}
+        found = []
+        smallest: dict[int, Picture] = {}
         for frame, tiles in zip(frames, tilings, strict=True):
             # A pyramid repeats its frame, and each level is quicker to make from the one before.
             source, (_, _, width, height) = smallest.get(id(frame), frame), tiles[-1]

@@ -42,7 +42,8 @@ THRESHOLD = 0.4
 """Its held-out F1 is within half a point of the best, with a sixth fewer false boxes."""
 FAMILIES = ("person", "vehicle", "bike")
 _VEHICLE = FAMILIES.index("vehicle")
-_DETECTOR_ALONE = Calibration(*[Weights(1, 0, 0)] * len(FAMILIES), ClassWeights(1, 0))
+_AS_PROPOSED = Weights(detector=1, verifier=0, bias=0)
+_DETECTOR_ALONE = Calibration(_AS_PROPOSED, _AS_PROPOSED, _AS_PROPOSED, ClassWeights(1, 0))
 OUTCOME = np.dtype([
     ("family", "i8"), ("score", "f8"), ("evidence", "f8"), ("is_right", "?"),
     ("is_proposed", "?", len(CLASS_NAMES)), ("is_true", "?", len(CLASS_NAMES)),
@@ -119,8 +120,8 @@ def outcomes(predictor: Predictor, images: Sequence[LabelledImage]) -> np.ndarra
 
 
 def fit(found: np.ndarray) -> Calibration:
-    by_family = (_weights(found[found["family"] == each]) for each in range(len(FAMILIES)))
-    return Calibration(*by_family, _class_weights(found[found["is_true"].any(axis=1)]))
+    weights = {name: _weights(found[found["family"] == i]) for i, name in enumerate(FAMILIES)}
+    return Calibration(**weights, classes=_class_weights(found[found["is_true"].any(axis=1)]))
 
 
 def _class_weights(vehicles: np.ndarray) -> ClassWeights:
