@@ -25,9 +25,10 @@ _MOST_FLOWED = 200
 _CLEAR_SCORE = 0.4  # a fainter thing that stands still is moved with the ground, without flow
 _WINDOW_CELL_PX, _WINDOW_OBJECT_PX = 64, 32
 _MOST_WINDOW_SCALE = 1.5
-_WINDOWS_A_SECOND, _LEAST_WINDOWS, _MOST_WINDOWS = 60, 4, 16
+_WINDOWS_A_SECOND, _LEAST_WINDOWS, _MOST_WINDOWS = 60, 4, 24
 # A fainter track is not worth a window, while it is new and after that.
 _LEAST_NEW_SCORE, _LEAST_SCORE = 0.29, 0.34
+_URGENT_SCORE = 0.47
 _LEAST_SEEN_PX = 20  # a search may well miss anything smaller
 _YOUNG_S = 0.7  # the tracker believes a track only after about this long
 _LOST_S = 1.3
@@ -56,8 +57,12 @@ def followed_boxes(
 ) -> Detections:
     """Returns a box for each of the tracker's EXPECTED objects that is still there."""
     tracks, flowed = _moved_by_flow(last, pixels, expected)
-    count = np.clip(_WINDOWS_A_SECOND * (time_s - last.time_s), _LEAST_WINDOWS, _MOST_WINDOWS)
     needs = _needs(tracks, flowed, time_s)
+    # A clear newcomer gets its look at once, as it may soon be gone.
+    is_urgent = ~tracks["sure"] & (tracks["mean_score"] >= _URGENT_SCORE) & (needs > 0)
+    needs[is_urgent] = np.inf
+    count = _WINDOWS_A_SECOND * (time_s - last.time_s) + np.count_nonzero(is_urgent)
+    count = np.clip(count, _LEAST_WINDOWS, _MOST_WINDOWS)
     looked = np.argsort(-needs, kind="stable")[: min(round(count), np.count_nonzero(needs))]
     found, owners = _found_in_windows(pixels, tracks, looked, find)
     is_carried = (tracks["box"] >= 0) & (flowed | (time_s - tracks["last_s"] < _LOST_S))
@@ -90,7 +95,7 @@ def with_small_boxes(
 ) -> Detections:
     """Adds to a shrunk search's boxes those of the `known` ones that are too small for its scale,
     if a window finds them again. Live has these from the picture on screen, not from a tracker."""
-    tracks = np.zeros(len(known), EXPECTED)
+    tracks: np.ndarray = np.zeros(len(known), EXPECTED)
     tracks["xyxy"], tracks["class_id"] = known.xyxy, known.class_ids
     wanted = _is_too_small(tracks, scale) & ~_overlap(tracks, found)
     rows = np.flatnonzero(wanted & (known.scores >= _LEAST_SCORE))

@@ -89,11 +89,23 @@ def _examine(
     if planner == FIRST_PASS and _has_fuller_result(flight):
         return
     if isinstance(planner, Sampling) and planner != EVERY_FRAME:
+        _drop_other_stopped_passes(flight, source, planner)
         examine(flight, source, progress, notify, again=settings.again)
         if (shown := flight.shown_examination()) and shown.skips_frames:
             examine(flight, source, progress, notify, planner=planner)
     else:
         examine(flight, source, progress, notify, again=settings.again, planner=planner)
+
+
+def _drop_other_stopped_passes(flight: Flight, source: DetectionSource, planner: Sampling) -> None:
+    """Deletes cancelled closer looks, which would otherwise have to be finished first."""
+    own = [each for each in flight.examinations() if each.method.serves_for(source.method)]
+    if any(each.finished and not each.is_first_pass for each in own):
+        with flight.examination_lock():
+            for each in reversed(own):
+                if each.finished or each.passes()[-1] == planner:
+                    return
+                each.delete()
 
 
 def _videos_or_stills(source: Path, notify: Notify) -> list[Path]:

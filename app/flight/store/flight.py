@@ -188,6 +188,19 @@ class Flight(AbstractContextManager["Flight"]):
         """Locks the flight, and yields the examination for a pass: this method's latest if it had
         this planner, and otherwise a new one. `again` replaces a finished one from scratch. A
         finished examination stays on show until this one has finished too."""
+        with self.examination_lock():
+            self.reload()
+            examination = self._examination_for_pass(method, planner, again)
+            shown = self.shown_examination()
+            if not (shown and shown.finished):
+                self._show(examination)
+            yield examination
+            if examination.finished:
+                self._show(examination)
+
+    @contextmanager
+    def examination_lock(self) -> Iterator[None]:
+        """Keeps any other thread or process from examining the flight."""
         name = self.facts.name
         if is_being_recorded(self.folder):
             raise UserError(f"{name} is still being recorded. Examine it afterwards.")
@@ -199,14 +212,7 @@ class Flight(AbstractContextManager["Flight"]):
         except OSError as error:
             raise UserError(f"{name} cannot be changed ({error.strerror}). Use a copy.") from None
         try:
-            self.reload()
-            examination = self._examination_for_pass(method, planner, again)
-            shown = self.shown_examination()
-            if not (shown and shown.finished):
-                self._show(examination)
-            yield examination
-            if examination.finished:
-                self._show(examination)
+            yield
         finally:
             lock.release()
 

@@ -131,6 +131,11 @@ def test_a_first_pass_is_shown_and_then_replaced_and_a_range_can_be_looked_at_ha
     analyzing.examine_flight(folder, ExaminationSettings(), fail, Progress())
     assert shown_meanwhile == {(FIRST_PASS,)} and results(folder) == results(planned)
 
+    def cancel(*_):
+        raise Cancelled
+
+    with pytest.raises(Cancelled):  # which must not hold up a shorter look
+        examine_with(folder, replace(SOURCE, find=cancel), planner=EVERY_FRAME)
     part = Sampling(from_s=1, to_s=2)
     analyzing.examine_flight(folder, ExaminationSettings(planner=part), fail, Progress())
     with Review(folder) as review:
