@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from app.analysis.planning import EVERY_FRAME
+from app.analysis.planning import EVERY_FRAME, Sampling
 from app.export.people_search import may_miss_people
 from app.flight.ingest.detection_sources import DetectionSource
 from app.flight.review.review import Review
@@ -197,3 +197,7 @@ def test_finished_ground_is_not_searched_again_but_everyone_has_a_box_in_every_s
         scales = [frame.scale for frame in review.examination.frames()]
         assert max(scales[3:]) < min(scales[:3]) and may_miss_people(review)
         assert max(windows_px) < 0.4 * SIZE[0] * SIZE[1] * scales[0] ** 2
+    examine_with(folder, source, planner=Sampling(from_s=9))
+    with Review(folder) as review:
+        assert np.bincount(review.sightings.track_rows).tolist() == [7, 1]
+        assert [frame.scale for frame in review.examination.frames()][4:] == [scales[4], 1.5, 1.5]
