@@ -25,6 +25,7 @@ _AT_THE_EDGE = 0.01  # the odds of a match there, where objects come and go all 
 _GATE = 4.0  # standard deviations
 _LEAST_REACH = 0.6  # a box this near is a candidate, however sure the filter is
 _STANDING_REACH, _HIDDEN_REACH, _MOST_REACH = 0.8, 3.0, 20.0
+_STANDING_HITS = 4
 _MOST_SIZE_CHANGE = np.log(2.2)
 _MOST_COLOUR_CHANGE, _MOST_NEW_COLOUR_CHANGE = 1.5, 0.6
 _SAME_PLACE, _SAME_STEP = 0.45, 0.1  # errors that count as none; the second is a share of the step
@@ -137,8 +138,11 @@ class Associator:
             - 3 * recoloured**2
         )
         gains += likelihoods.score_gains(tracks, seen.found.scores[columns])
-        chance = likelihoods.chance_of_a_box(active) * np.where(leaving, _AT_THE_EDGE, 1)
-        likeness = np.exp(gains) * chance[rows] / self._density_of_new(seen)[columns]
+        chances = likelihoods.chance_of_a_box(active)[rows] * _merits(seen)[columns]
+        # What stands is still there when the camera swings back.
+        may_move = ~_stands(active, seen.time_s)[rows]
+        edges = (leaving[rows].astype(int) + self._is_arriving(seen)[columns]) * may_move
+        likeness = np.exp(gains) * chances * _AT_THE_EDGE**edges / _NEW_OBJECTS
         predicted = likelihoods.predicted_density(tracks, variance[rows], error, resized)
         predicted *= error < np.maximum(_GATE * np.sqrt(variance) / size, _LEAST_REACH)[rows]
         pairs = _Pairs(
@@ -146,11 +150,10 @@ class Associator:
         )
         return _Pairs(*(each[possible] for each in pairs))
 
-    def _density_of_new(self, seen: Observation) -> np.ndarray:
-        """Returns how well each box is explained as a new object or a false alarm."""
+    def _is_arriving(self, seen: Observation) -> np.ndarray:
+        """Marks the boxes that the frame's edge cuts, or whose ground has just come into view."""
         before = project(np.linalg.inv(self._camera), centres(seen.found.xyxy))
-        is_inside = within(before, seen.size) & ~seen.cut.any(axis=1)
-        return _NEW_OBJECTS / np.where(is_inside, 1, _AT_THE_EDGE) / _merits(seen)
+        return ~within(before, seen.size) | seen.cut.any(axis=1)
 
     def _reach(
         self, active: np.ndarray, deviation: np.ndarray, leaving: np.ndarray, time_s: float
@@ -160,7 +163,7 @@ class Associator:
         is_clear = likelihoods.is_clear(active)
         limit = np.where(is_clear & (active["misses"] < 2), _MOST_REACH, _HIDDEN_REACH)
         # Standing objects are hidden far more often than they leap.
-        hidden = (active["misses"] > 0) & kalman.is_standing(active, time_s) & (active["hits"] > 4)
+        hidden = (active["misses"] > 0) & _stands(active, time_s)
         limit[hidden | leaving] = _STANDING_REACH
         reach = np.clip(_GATE * deviation, _LEAST_REACH * size, limit * size)
 
@@ -210,6 +213,10 @@ class Associator:
     def _learn_jitter(self, resized: np.ndarray) -> None:
         changes = resized[np.isfinite(resized)].clip(max=likelihoods.SIZE_NOISE)
         self._size_jitter += (changes - self._size_jitter).sum() / (len(changes) + 200)
+
+
+def _stands(active: np.ndarray, time_s: float) -> np.ndarray:
+    return kalman.is_standing(active, time_s) & (active["hits"] > _STANDING_HITS)
 
 
 def _merits(seen: Observation) -> np.ndarray:
