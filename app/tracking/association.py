@@ -132,11 +132,9 @@ class Associator:
         possible &= np.add(*np.fmax(resized, 0).T) / 2 < _MOST_SIZE_CHANGE
 
         shape = likelihoods.shape_gains(tracks, resized, np.hypot(*steps.T), self._size_jitter)
-        gains = (
-            shape
-            + likelihoods.class_gains(tracks, seen.found.class_ids[columns])
-            - 3 * recoloured**2
-        )
+        gains = shape + likelihoods.class_gains(tracks, seen.found.class_ids[columns])
+        # In the same place, another colour is more likely a shadow than another object.
+        gains -= 3 * np.where(error < _SAME_PLACE, recoloured.clip(max=1), recoloured) ** 2
         gains += likelihoods.score_gains(tracks, seen.found.scores[columns])
         chances = likelihoods.chance_of_a_box(active)[rows] * _merits(seen)[columns]
         # What stands is still there when the camera swings back.
