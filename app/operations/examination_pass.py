@@ -31,7 +31,7 @@ from detector.errors import Cancelled, UserError
 from detector.images import Picture
 
 SAVE_EVERY_S = 1.0
-_MOST_PIXELS_UNDER_WAY = 55e6  # which is six frames at 4K
+_MOST_PIXELS_UNDER_WAY = 35e6  # which is four frames at 4K
 _FIRST_PASS_LOOKS_A_FRAME = 20
 
 
