@@ -23,7 +23,8 @@ CARD = Settings(
 STAGES = {
     "narrow": PRUNED | NARROW | CARD,
     "zoomed": PRUNED | ZOOMED,
-    "last": PRUNED | LAST | Settings(steps=3500),
+    "scenes": PRUNED | LAST | Settings(steps=3500),
+    "last": PRUNED | LAST | Settings(steps=4000, learning_rate=0.002, seed=7),
 }
 
 if __name__ == "__main__":
