@@ -193,7 +193,7 @@ def _carried(tracks: np.ndarray, pixels: Picture) -> Detections:
     scores = np.full(len(tracks), CARRIED, np.float32)
     found = Detections(tracks["xyxy"].astype(np.float32), tracks["class_id"], scores)
     found = _inside(found, pixels)
-    return found[(sides(found.xyxy) >= 1).all(axis=1)]
+    return found[sides(found.xyxy).min(axis=1) >= 1]
 
 
 def _inside(found: Detections, pixels: Picture) -> Detections:

@@ -49,17 +49,11 @@ WIDE = Settings(
     credit=("ImageNet weights of timm/resnet18.a1_in1k; Apache-2.0",),
 )  # fmt: skip
 NARROW = Settings(width=0.625, frozen_stages=1, batch_size=16, steps=4400, learning_rate=0.003)
-LONGER = Settings(
+LAST = Settings(
     window_px=224, frozen_stages=1, batch_size=12, steps=2240, learning_rate=0.0025,
     mosaic_share=0.5, paste_share=0.3, seed=1,
 )  # fmt: skip
-LAST = LONGER | Settings(steps=2800, most_zoom=2.8, share=("grey:0.18",), seed=2)
-STAGES = {
-    "wide": EVERY_STAGE | WIDE,
-    "narrow": EVERY_STAGE | NARROW,
-    "longer": EVERY_STAGE | LONGER,
-    "last": EVERY_STAGE | LAST,
-}
+STAGES = {"wide": EVERY_STAGE | WIDE, "narrow": EVERY_STAGE | NARROW, "last": EVERY_STAGE | LAST}
 
 
 def write_grey_ground(data: Path, folder: Path) -> Path:
