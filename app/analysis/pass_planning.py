@@ -8,11 +8,12 @@ import numpy as np
 from app.analysis.adaptive_planner import AdaptivePlanner, Traffic
 from app.analysis.engine import EngineFrame, TrackedFrame
 from app.analysis.feedback import Feedback, Horizon
-from app.analysis.planning import SKIP, Adaptive, FrameFacts, PassPlanner
+from app.analysis.planning import SKIP, Adaptive, FirstPass, FrameFacts, PassPlanner, Sampling
 from app.analysis.scale_choice import ScaleChooser
 from app.tracking.tracker import Tracker
 from detector.boxes import Detections
 from detector.images import Picture
+from detector.inference.pyramid import closest_scale
 from detector.inference.stills import least_px_per_m
 
 LAG_FRAMES = 12
@@ -31,7 +32,9 @@ class PassPlanning:
         self._traffic: Feedback[Traffic] = Feedback(self._horizon)
         is_adaptive = isinstance(planner, Adaptive)
         self._adaptive = AdaptivePlanner(self._traffic, duration_s) if is_adaptive else None
-        self._scales = ScaleChooser(classes, self._horizon, sparse=is_adaptive)
+        self._scales = ScaleChooser(
+            classes, self._horizon, sparse=not isinstance(planner, Sampling)
+        )
 
     @property
     def follows_objects(self) -> bool:
@@ -92,6 +95,8 @@ class PassPlanning:
 
     def note_planned(self, frame: EngineFrame, scale: float) -> None:
         self._horizon.note_planned(frame.time_s)
+        if isinstance(self._planner, FirstPass):  # it looks no closer, so that settles a close look
+            scale = scale if scale < 1 else closest_scale(frame.size)
         self._scales.note_planned(frame.time_s, frame.size, scale)
         if self._adaptive:
             self._adaptive.note_planned(frame.time_s, frame.size, frame.registration, scale)

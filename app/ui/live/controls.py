@@ -35,7 +35,7 @@ class Controls(QWidget):
         self.play = add("Pause", self._play_or_pause, "Pause, play or replay", "Space", grid)
         self.stop = add("Close", self._close, "Close this feed, and keep any recording", "Ctrl+W")
         self.record = add("Record", self._toggle_recording, "Start or stop recording", "Ctrl+R")
-        self.examine = add("Examine every frame", self._examine, "Keep it in Flights, to review")
+        self.examine = add("Examine in Flights", self._examine, "Keep it in Flights, to review")
         self.bookmark = add("Bookmark", self._bookmark, "Mark this moment in the recording", "B")
         self.clear = add("Clear zones", _clear_zones, "Remove every zone of this feed")
         self._name = label(role="muted")

@@ -20,7 +20,7 @@ def test_answers_on_a_played_file_are_kept_and_waiting_alerts_are_spoken_of(
     monkeypatch.setattr(
         "app.ui.flights.controller.examine_flight", lambda folder, *_: examined.append(folder)
     )
-    press(window, "Examine every frame")
+    press(window, "Examine in Flights")
     until(lambda: window.flights.page and examined)
     flight = window.flights.page.flight
     standings = [each.standing for each in flight.review.sightings.decisions.values()]
