@@ -2,10 +2,10 @@
 
     register -> plan -> detect or follow -> track and link -> verify
 
-Each stage is a call, and the caller decides which thread makes it: `operations.examining` for
-stored flights, and the workers in `live` for feeds. The detect stage is `Predictor.predict`. Live's
-planner needs no pose, so there a frame is registered while the next is being detected. Positions
-and counts follow from the stored tracks.
+Each stage is a call, and the caller decides which thread makes it: `operations.examination_pass`
+for stored flights, and the workers in `live` for feeds. The detect stage is `Predictor.predict`.
+Live's planner needs no pose, so there a frame is registered while the next is being detected.
+Positions and counts follow from the stored tracks.
 """
 
 from collections.abc import Callable, Mapping, Sequence

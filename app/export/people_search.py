@@ -22,7 +22,7 @@ from app.flight.store.examination import Examination
 from app.flight.store.flight import Flight
 from app.flight.store.footage import Footage, Shot
 from app.flight.store.method import Method
-from app.flight.store.spans import Span, subtract
+from app.flight.store.spans import Span, intersect, subtract
 from app.geo.resolution import pixels_per_metre
 from app.home.model_library import find_model, installed_models
 from app.system.threads.pipelining import overlapped
@@ -68,7 +68,7 @@ def find_missed_people(
     if not (examination and may_miss_people(review)):
         return {}
     widened = sorted((from_s - margin_s, to_s + margin_s) for from_s, to_s in shown)
-    spans = subtract(recorded, subtract(recorded, widened))
+    spans = intersect(recorded, widened)
     spans = [each for each in spans if not _is_searched(review.flight, examination, each)]
     if not spans:
         return {}

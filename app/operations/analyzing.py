@@ -99,7 +99,7 @@ def _examine(
 
 def _drop_other_stopped_passes(flight: Flight, source: DetectionSource, planner: Sampling) -> None:
     """Deletes cancelled closer looks, which would otherwise have to be finished first."""
-    own = [each for each in flight.examinations() if each.method.serves_for(source.method)]
+    own = flight.examinations_by(source.method)
     if any(each.finished and not each.is_first_pass for each in own):
         with flight.examination_lock():
             for each in reversed(own):

@@ -200,9 +200,10 @@ class Pass:
         can_follow = self._engine.registrar.can_follow
         for skipped, frame in self._planning.frames_to_register(iter(frames), can_follow):
             frame = self._registered(frame)
-            scale = self._planning.scale_for(frame)
             if self._survey and frame.still:
                 scale = self._survey.plan(frame)
+            else:
+                scale = self._planning.scale_for(frame)
             if scale != SKIP and frame.pixels is None:
                 frame = self._decoded_again(frame)
             self._note_planned(frame, max(scale, frame.scale))

@@ -61,7 +61,7 @@ def lowest_score_for(flight: Flight) -> float:
 
 def _usual_planner(flight: Flight, source: DetectionSource, again: bool) -> PassPlanner:
     """Goes on as the flight's examination began, and never gives up a look at every frame."""
-    own = [each for each in flight.examinations() if each.method.serves_for(source.method)]
+    own = flight.examinations_by(source.method)
     passes = own[-1].passes() if own else []
     if EVERY_FRAME in passes:
         return EVERY_FRAME

@@ -3,7 +3,7 @@
 from app.analysis.planning import ADAPTIVE, EVERY_FRAME, Sampling
 from app.flight.review.review import Review
 from app.flight.store.examination import Method
-from app.flight.store.spans import Span, subtract
+from app.flight.store.spans import Span, intersect, subtract
 from app.operations.model_choice import NextExamination, next_examination
 from detector.errors import UserError
 
@@ -18,7 +18,7 @@ def every_frame_spans(review: Review) -> list[Span]:
         for each in examination.passes()
         if isinstance(each, Sampling) and each.every == 1 and each.scale >= 1
     )
-    return _shared([(0, flight.duration_s)], asked_for)
+    return intersect([(0, flight.duration_s)], asked_for)
 
 
 def can_look_harder(review: Review, in_use: Method | None) -> bool:
@@ -35,10 +35,6 @@ def plan_harder_look(review: Review, marked: Span | None) -> Sampling:
     """Returns the planner that examines every frame of the marked range, or of the whole flight.
     Raises a UserError if that has been done."""
     watched = review.examination.spans() if review.examination else []
-    if not subtract(_shared(watched, [marked]) if marked else watched, every_frame_spans(review)):
+    if not subtract(intersect(watched, [marked]) if marked else watched, every_frame_spans(review)):
         raise UserError(f"Every frame of this {'range' if marked else 'flight'} has been examined.")
     return Sampling(from_s=marked[0], to_s=marked[1]) if marked else EVERY_FRAME
-
-
-def _shared(spans: list[Span], others: list[Span]) -> list[Span]:
-    return subtract(spans, subtract(spans, others))

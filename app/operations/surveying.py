@@ -68,7 +68,7 @@ class _Resolution:
             int(examination.tracks()["id"].max()),
             *(int(frame.boxes["track"].max(initial=0)) for frame in frames),
         )
-        self._added = Findings()
+        self._added, self._camera_poses = Findings(), flight.camera_poses()
         calibration = self._method.calibration
         self._verifier = Verifier(self._method.classes, calibration) if calibration else None
         self._survey = self._read_survey(tracks)
@@ -155,7 +155,7 @@ class _Resolution:
         self._frames[still] = replace(frame, boxes=np.concatenate([frame.boxes, boxes]))
         self._tracks.append(tracks)
 
-        pose = self._flight.camera_poses().at(np.array([frame.time_s]))
+        pose = self._camera_poses.at(np.array([frame.time_s]))
         ground = self._flight.geodata.ground
         px_per_m = pixels_per_metre(pose, frame.size, ground, centres(found.xyxy))
         rows = np.flatnonzero(self._verifier.knows[found.class_ids])

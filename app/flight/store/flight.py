@@ -216,6 +216,10 @@ class Flight(AbstractContextManager["Flight"]):
         finally:
             lock.release()
 
+    def examinations_by(self, method: Method) -> list[Examination]:
+        """Returns the examinations whose results that method can reuse, oldest first."""
+        return [each for each in self.examinations() if each.method.serves_for(method)]
+
     def builds_on(self, examination: Examination) -> list[Examination]:
         """Returns the examinations that its pass adds to, newest first: any passes that were
         stopped, and then the last that finished."""

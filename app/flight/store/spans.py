@@ -30,3 +30,8 @@ def clock_text(time_s: float, decimals: int = 0) -> str:
     hours, minutes, seconds = whole // 3600, whole // 60 % 60, whole % 60
     text = f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
     return f"{text}.{fraction:0{decimals}}" if decimals else text
+
+
+def intersect(spans: Sequence[Span], others: Sequence[Span]) -> list[Span]:
+    """Returns the parts of the spans that the others cover too. Both must be in order."""
+    return subtract(spans, subtract(spans, others))
