@@ -11,9 +11,9 @@ import cv2
 import numpy as np
 
 from detector.images import Picture
+from detector.inference.runtime import PADDING_GREY
 
 _COLUMNS = 4
-_GREY = 114
 
 
 class Mosaic(NamedTuple):
@@ -30,7 +30,7 @@ class Mosaic(NamedTuple):
     ) -> "Mosaic":
         corners = middles - sides_px[:, None] / 2
         rows = math.ceil(len(corners) / _COLUMNS)
-        pixels = np.full((rows * cell_px, _COLUMNS * cell_px, 3), _GREY, np.uint8)
+        pixels = np.full((rows * cell_px, _COLUMNS * cell_px, 3), PADDING_GREY, np.uint8)
         mosaic = cls(pixels, cell_px, corners, cell_px / sides_px[:, None])
         windows = zip(mosaic.origins.tolist(), corners.tolist(), sides_px.tolist(), strict=True)
         for (x, y), corner, side_px in windows:
@@ -66,7 +66,7 @@ def _cell(frame: Picture, corner: list[float], side_px: float, cell_px: int) -> 
         np.array([[step, 0, left], [0, step, top]]),
         (samples, samples),
         flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-        borderValue=(_GREY,) * 3,
+        borderValue=(PADDING_GREY,) * 3,
     )
     if samples == cell_px:
         return sampled

@@ -35,7 +35,7 @@ def predicted_density(
     jitter = np.minimum(variance, _JITTER_VARIANCE * noise)
     steady = (jitter + _STEADY_VARIANCE * (variance - jitter)) / area + slide
     jumping = _JUMP_VARIANCE * variance / area + _JUMP**2 + slide
-    return (1 - _JUMPS) * _normal(error, steady) + _JUMPS * _normal(error, jumping)
+    return (1 - _JUMPS) * normal_density(error, steady) + _JUMPS * normal_density(error, jumping)
 
 
 def first_step_density(tracks: np.ndarray, step: np.ndarray, waited_s: np.ndarray) -> np.ndarray:
@@ -45,7 +45,7 @@ def first_step_density(tracks: np.ndarray, step: np.ndarray, waited_s: np.ndarra
     moving = 1 / (np.pi * (step**2 + noise) * np.log(1 + YOUNG_REACH**2 / noise))
     longest = TOP_SPEED * tracks["pace"] * waited_s + 2 * np.sqrt(noise)
     moving *= np.where(step > longest, _SPED_UP, 1)
-    return _STANDING_SHARE * _normal(step, noise) + (1 - _STANDING_SHARE) * moving
+    return _STANDING_SHARE * normal_density(step, noise) + (1 - _STANDING_SHARE) * moving
 
 
 def size_changes(tracks: np.ndarray, xyxy: np.ndarray, cut: np.ndarray) -> np.ndarray:
@@ -93,5 +93,7 @@ def is_clear(tracks: np.ndarray) -> np.ndarray:
     return mean_scores(tracks) >= _CLEAR_SCORE
 
 
-def _normal(distance: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    return np.exp(-(distance**2) / variance / 2) / (2 * np.pi * variance)
+def normal_density(offset: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """Returns the density of a round normal distribution in the plane. An offset from its middle
+    is a distance, or a complex number."""
+    return np.exp(-(np.abs(offset) ** 2) / (2 * variance)) / (2 * np.pi * variance)

@@ -11,6 +11,7 @@ import numpy as np
 
 from app.registration.homography import centres, extent, move_boxes, sides, within
 from app.registration.keyframe_graph import UNREGISTERED, FramePose, KeyframeGraph
+from app.tracking.likelihoods import normal_density
 
 Locate = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 """Takes VIEW records and their pictures' sizes. Returns their boxes on the ground by telemetry, and
@@ -130,25 +131,25 @@ def _compare(
     velocity = (before * after_variance + after * before_variance) * (1 / both)
     variance = place_variance + gap_s**2 * before_variance * after_variance / both
     agreement = np.exp(-(np.abs(after - before) ** 2) / (2 * both) - gap_s / _STEADY_FOR_S)
-    of_lost = _normal(offset - velocity * later_by_s, variance) * agreement
+    of_lost = normal_density(offset - velocity * later_by_s, variance) * agreement
     of_lost *= np.where(were_hidden, _HIDDEN_RETURNS, 1)
 
     # Or it has stood there. Cars park so close together that only the very spot will do.
     has_stood = (speed < _STANDING_SPEED) & (gap_s > _STANDING_GAP_S)
-    stayed = _STAYS * _normal(offset, np.array(_SAME_SPOT**2)) * np.exp(-gap_s / _AROUND_FOR_S)
+    stayed = (
+        _STAYS * normal_density(offset, np.array(_SAME_SPOT**2)) * np.exp(-gap_s / _AROUND_FOR_S)
+    )
     of_lost = np.where(has_stood, stayed, of_lost)
 
     of_companions = has_stood * _PARKED_DENSITY
     if wanders:
         reach = _WANDER_PACE * np.maximum(speed, _SLOWEST_WANDER) * gap_s**_WANDER_POWER
-        wandered = _normal(offset, place_variance + reach**2) * np.exp(-gap_s / _AROUND_FOR_S)
+        wandered = normal_density(offset, place_variance + reach**2) * np.exp(
+            -gap_s / _AROUND_FOR_S
+        )
         of_lost = (1 - _WANDER_SHARE) * of_lost + _WANDER_SHARE * wandered
-        of_companions = _COMPANIONS * _normal(offset, _COMPANIONS_WITHIN**2 + reach**2)
+        of_companions = _COMPANIONS * normal_density(offset, _COMPANIONS_WITHIN**2 + reach**2)
 
     size_noise = np.minimum(_SIZE_NOISE + _SIZE_DRIFT * gap_s, _MOST_SIZE_NOISE)
     of_lost *= np.exp(-((np.log(tail.size * per_size) / size_noise) ** 2) / 2)
     return np.stack(np.broadcast_arrays(of_lost, of_companions, np.abs(after)))
-
-
-def _normal(offset: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    return np.exp(-(np.abs(offset) ** 2) / (2 * variance)) / (2 * np.pi * variance)
