@@ -1,6 +1,5 @@
-"""Holds the state that the review page's widgets share, and runs its background work."""
+"""Holds the state that the review page's widgets share."""
 
-import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -11,7 +10,7 @@ import numpy as np
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from app.counting.lines_and_zones import LineOrZone
-from app.flight.counts.traces import Trace, trace_inputs
+from app.flight.counts.traces import Trace
 from app.flight.geolocation.positions import Positions
 from app.flight.review.doubles import Doubts
 from app.flight.review.remarks import size_warning
@@ -21,17 +20,13 @@ from app.flight.store.examination import ExaminedFrame
 from app.flight.store.flight import Flight
 from app.flight.store.footage import Shot
 from app.flight.store.segments import Segment
-from app.flight.store.spans import Span
 from app.geo.resolution import TooSmall
-from app.operations.flights import find_missing, trace_flight
-from app.operations.jobs import Job
-from app.operations.looking_harder import can_look_harder, plan_harder_look
-from app.operations.model_choice import NextExamination, next_examination
+from app.operations.flights import find_missing
 from app.operations.player import Player
-from app.operations.telemetry import locate_flight
 from app.registration.keyframe_graph import UNREGISTERED
 from app.tracking.box_filter import BoxFilter
 from app.ui.flights import garbage
+from app.ui.flights.background_work import Locator, Tracer
 from app.ui.flights.controller import FlightController
 from app.ui.flights.review_buffer import ReviewBuffer
 from app.ui.flights.slow_updates import SlowUpdates
@@ -40,14 +35,6 @@ from app.video.files import SAME_TIME_S
 T = TypeVar("T")
 _POLL_MS = 2000
 _SAVE_FILTER_MS = 400
-_LOCATING_REST = 5  # times as long as it took, while an examination needs the processor
-_OFFERS = {
-    NextExamination.FIRST: "Examine",
-    NextExamination.SKIPPED_FRAMES: "Examine skipped frames",
-    NextExamination.OTHER_MODEL: "Examine with {model}",
-    NextExamination.CONTINUE: "Continue examining",
-    NextExamination.AGAIN: "Examine again",
-}
 
 
 class OpenFlight(QObject):
@@ -77,17 +64,14 @@ class OpenFlight(QObject):
         self.missing: list[Segment] = []
         self.shot: Shot | None = None
         self.frame: ExaminedFrame | None = None
-        self.traces: list[Trace] | None = []
-        """The trace of each line and zone, or None while they are being computed."""
         self.time_s = 0.0
         self.track = 0
         """A track of the chosen sighting, whose row and number can both change."""
         self._doubts: tuple[object, Doubts] | None = None
-        self._tracing: Job | None = None
-        self._traced_for: object = None
-        self._locating: Job | None = None
+        self._tracer = Tracer(controller.jobs, self.changed.emit)
+        self._locator = Locator(controller.jobs, partial(self._reload, folder))
         self._model = controller.model
-        self._locate_from_s, self._closed = 0.0, False
+        self._closed = False
         self._shot_ready.connect(self._take_shot, Qt.ConnectionType.QueuedConnection)
         self._player_failed.connect(self._report_player_failure, Qt.ConnectionType.QueuedConnection)
         self.player = self._new_player()
@@ -99,8 +83,8 @@ class OpenFlight(QObject):
         self._poll_timer.start()
         controller.flight_changed.connect(self._reload)
         controller.library.telemetry_offered.connect(self.attach)
-        self._trace()
-        self._locate()
+        self._tracer.update(review)
+        self._locator.update(review, is_examining=controller.is_examining(folder))
         self._buffer.reload()  # which opens the spare, and takes in anything saved meanwhile
         if not all(box.propagated for box in self.review.drawn):
             controller.follow_drawn_boxes(folder)
@@ -114,7 +98,8 @@ class OpenFlight(QObject):
         self._shot_ready.disconnect()
         self._poll_timer.stop()
         self.slow_updates.stop()
-        for job in filter(None, (self._tracing, self._locating, self._proxy_job, self._file_check)):
+        jobs = self._tracer.job, self._locator.job, self._proxy_job, self._file_check
+        for job in filter(None, jobs):
             job.cancel()
         self.player.stop()
         self.player.shots.take()
@@ -133,6 +118,10 @@ class OpenFlight(QObject):
     @property
     def is_reloading(self) -> bool:
         return self._buffer.is_reloading
+
+    @property
+    def traces(self) -> list[Trace] | None:
+        return self._tracer.traces
 
     @property
     def row(self) -> int:
@@ -175,32 +164,6 @@ class OpenFlight(QObject):
     def reposition(self, action: Callable[[Flight], None]) -> None:
         """Changes the telemetry, the setup or the maps, in another thread."""
         self.controller.reposition(self.folder, action, self._repositioned)
-
-    @property
-    def next_examination(self) -> str:
-        """The text of the button that examines it, or an empty one if there is nothing to do."""
-        if self.missing or self.controller.is_examining(self.folder):
-            return ""
-        model = self.controller.model
-        offer = next_examination(self.review, model.method if model else None)
-        return _OFFERS[offer].format(model=model.path.stem[:24] if model else "") if offer else ""
-
-    def examine(self) -> None:
-        again = self.next_examination == _OFFERS[NextExamination.AGAIN]
-        self.controller.examine(self.folder, again=again)
-        self.changed.emit()
-
-    @property
-    def can_look_harder(self) -> bool:
-        model = self.controller.model
-        is_free = not (self.missing or self.controller.is_examining(self.folder))
-        return is_free and can_look_harder(self.review, model.method if model else None)
-
-    def look_harder(self, marked: Span | None) -> None:
-        """Starts to examine every frame of a range or of the whole flight, or says why not."""
-        with self.controller.reporting():
-            self.controller.examine(self.folder, planner=plan_harder_look(self.review, marked))
-            self.changed.emit()
 
     def add_line_or_zone(self, line_or_zone: LineOrZone) -> None:
         """Saves a line or zone that was drawn on the frame on screen."""
@@ -266,7 +229,7 @@ class OpenFlight(QObject):
                 finally:
                     self.note_write()
                     if self.review.lines_and_zones != lines_and_zones:
-                        self._trace()
+                        self._tracer.update(self.review)
                     if self.review.needs_rebuild:  # `changed` follows when that is done
                         self.selection_changed.emit()
                     else:
@@ -363,15 +326,15 @@ class OpenFlight(QObject):
             self.review.box_filter = before.box_filter
         is_new_result = flight.facts.examination != before.flight.facts.examination
         if is_new_result:
-            self.traces = None
+            self._tracer.traces = None
         if is_new_result or self.row < 0:  # the chosen track may have been cut, or made whole
             self.track = self._track_of(before.ref(before.sightings.row_of_track(self.track)))
         if flight.segments != before.flight.segments or (self.missing and not is_examining):
             self._restart_player()
         self._find_frame()
-        if not (self._tracing and is_examining):
-            self._trace()
-        self._locate()
+        if not (self._tracer.job and is_examining):
+            self._tracer.update(self.review)
+        self._locator.update(self.review, is_examining=is_examining)
         self.changed.emit()
 
     def _repositioned(self, refusal: str) -> None:
@@ -381,45 +344,6 @@ class OpenFlight(QObject):
         self.controller.notice.emit(refusal)
         if not self._closed:
             self.refused.emit(refusal)
-
-    def _locate(self) -> None:
-        resting = (
-            self.controller.is_examining(self.folder) and time.monotonic() < self._locate_from_s
-        )
-        job = self._locating
-        under_way = job and not (job.progress.cancelled or job.failure)
-        if self.review.positions.outdated and not (resting or under_way):
-            then = partial(self._located, time.monotonic())
-            self._locating = self.controller.jobs.read(partial(locate_flight, self.folder), then)
-
-    def _located(self, began_s: float, positions: Positions) -> None:
-        now_s, self._locating = time.monotonic(), None
-        self._locate_from_s = now_s + _LOCATING_REST * (now_s - began_s)
-        self._reload(self.folder, positions)
-
-    def _trace(self) -> None:
-        """Starts to trace the lines and zones, unless they have been for the flight as it is."""
-        review, job = self.review, self._tracing
-        shapes, examination = list(review.lines_and_zones.values()), review.examination
-        wanted = None
-        if examination and shapes:
-            wanted = examination.id, shapes, trace_inputs(examination, review.sightings)
-        ended_without_result = job and job.answered
-        if wanted == self._traced_for and not ended_without_result:
-            return
-        if job:
-            job.cancel()
-        self._traced_for, self._tracing = wanted, None
-        if not wanted:
-            self.traces = []
-            return
-        if shapes != [each.line_or_zone for each in self.traces or []]:
-            self.traces = None
-        self._tracing = self.controller.jobs.read(partial(trace_flight, self.folder), self._traced)
-
-    def _traced(self, traces: list[Trace]) -> None:
-        self.traces, self._tracing = traces, None
-        self.changed.emit()
 
     def _save_filter(self) -> None:
         self._filter_timer.stop()

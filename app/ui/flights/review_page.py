@@ -13,6 +13,7 @@ from app.tracking.box_filter import LOWEST_SCORE
 from app.ui.flights.bookmark_panel import BookmarkPanel
 from app.ui.flights.details_dialog import DetailsDialog
 from app.ui.flights.doubles_panel import DoublesPanel
+from app.ui.flights.examine_buttons import ExamineButtons
 from app.ui.flights.export_dialog import ExportDialog
 from app.ui.flights.gallery import Gallery
 from app.ui.flights.line_and_zone_panel import LineAndZonePanel
@@ -54,8 +55,7 @@ class ReviewPage(QWidget):
         self.side = QTabWidget()
         self.side.setObjectName("side")
         self.title = TitleLabel()
-        self.examine = button("Examine", flight.examine, role="primary")
-        self.harder = button("Look harder", lambda: flight.look_harder(self.timeline.marked), "H")
+        self.examining = ExamineButtons(flight, lambda: self.timeline.marked)
         self.relink = button("Find the video…", self._ask_where, role="primary")
         self._counted_as: tuple[object, ...] = ()
         self._too_small = ""  # the classes that have too few pixels at this height
@@ -97,8 +97,8 @@ class ReviewPage(QWidget):
             tip(button("All flights", self.left.emit, "Ctrl+W"), "Everything here is saved"),
             Grow(self.title),
             tip(self.relink, "It has moved, or its disk is unplugged"),
-            tip(self.examine, "Finds the objects in it. Your verdicts, lines and boxes are kept"),
-            tip(self.harder, "Examines every frame of the range, or of the flight. It is slow"),
+            self.examining.examine,
+            self.examining.harder,
             tip(button("Undo", self.flight.undo, "Ctrl+Z"), "The last verdict or other change"),
             tip(correct, "Fix boxes or add a class, to teach the model"),
             tip(button("Details…", self._ask_for_details, "F2"), "The flight's name and clock"),
@@ -202,9 +202,7 @@ class ReviewPage(QWidget):
         method = review.examination.method if review.examination else None
         self.title.setText(review.flight.facts.name)
         self.relink.setVisible(bool(flight.missing))
-        self.examine.setText(flight.next_examination.replace("&", "&&"))
-        self.examine.setVisible(bool(flight.next_examination))
-        self.harder.setVisible(flight.can_look_harder)
+        self.examining.refresh()
         if (counted_as := (method, review.sightings.classes)) != self._counted_as:
             self._counted_as = counted_as
             lowest = method.lowest_score if method else LOWEST_SCORE

@@ -118,7 +118,7 @@ def test_looking_harder_searches_only_the_rest_of_the_range(
     page = examined_in_part(Sampling(every=2), lambda found, n: searched.append(n) or found)
     page.timeline.marked = (1, 2)
     hands.keys("h")
-    until(lambda: every_frame_spans(page.flight.review) and page.harder.isVisible())
+    until(lambda: every_frame_spans(page.flight.review) and page.examining.harder.isVisible())
     assert sorted(searched) == [12, 14, 16, 18, 20]
     assert every_frame_spans(page.flight.review) == [(1, 2)]
     hands.keys("h")

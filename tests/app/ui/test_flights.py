@@ -63,11 +63,16 @@ def test_import_cancel_continue_and_list(
     press(window, "Cancel")
     go_on.set()
     page = window.flights.page
-    until(lambda: page.examine.isVisible() and page.examine.text() == "Continue examining")
+    until(
+        lambda: (
+            page.examining.examine.isVisible()
+            and page.examining.examine.text() == "Continue examining"
+        )
+    )
     page.flight.seek(4)
     until(lambda: "NOT EXAMINED" in page.video.badges)
     assert not page.panel.totals[0].text().isdigit()
-    page.examine.click()
+    page.examining.examine.click()
     until(lambda: totals(page) == {"person": 1, "car": 4, "bus": 1} and len(page.video.boxes))
 
     press(window, "All flights")
