@@ -12,6 +12,7 @@ from app.flight.review.review import Review
 from app.flight.store.flight import Flight
 from app.flight.store.spans import Span
 from app.geo.projection import NoPositionReason, footprints_m
+from app.geo.terrain import Ground
 from app.telemetry.wgs84 import LatLon, moved, offset_m
 
 _LEAST_SPAN_M = 40
@@ -30,12 +31,13 @@ class MapData:
     examined_m: list[np.ndarray]
     """The outlines of the examined ground. One that lies inside another is a hole."""
     rows: np.ndarray
-    """The rows of the sightings that it shows. The next three fields have a value for each."""
+    """The rows of the sightings that it shows. The next four fields have a value for each."""
+    numbers: np.ndarray
     sightings_m: np.ndarray
     radii_m: np.ndarray
     """The radius of each position's error, or NaN if it is only the aircraft's position."""
     class_ids: np.ndarray
-    stills: bool
+    stills: bool = False
 
     @property
     def legs_m(self) -> list[np.ndarray]:
@@ -110,6 +112,7 @@ def map_data_of(review: Review, rows: np.ndarray, span: Span = (0, math.inf)) ->
         offset_m(*origin, fixes["lat"], fixes["lon"]),
         [ring for ring in examined_m if len(ring)],
         rows,
+        review.sightings.records["sighting"][rows],
         offset_m(*origin, estimates["lat"], estimates["lon"]),
         estimates["error_m"],
         review.sightings.records["class_id"][rows],
@@ -118,12 +121,18 @@ def map_data_of(review: Review, rows: np.ndarray, span: Span = (0, math.inf)) ->
 
 
 def aircraft_on(chart: MapData, flight: Flight, pose: np.ndarray) -> Aircraft | None:
+    size = flight.segment_at(pose["time_s"][0]).size
+    return aircraft_at(chart.origin, pose, size, flight.geodata.ground)
+
+
+def aircraft_at(
+    origin: LatLon, pose: np.ndarray, size: tuple[int, int], ground: Ground
+) -> Aircraft | None:
     """Returns the aircraft for an array of one POSE, or None if that has no position."""
     if np.isnan(pose["lat"][0]):
         return None
-    position_m = complex(offset_m(*chart.origin, pose["lat"][0], pose["lon"][0]))
-    size = np.array(flight.segment_at(pose["time_s"][0]).size)
-    outline_m = position_m + footprints_m(pose, size, flight.geodata.ground)[0]
+    position_m = complex(offset_m(*origin, pose["lat"][0], pose["lon"][0]))
+    outline_m = position_m + footprints_m(pose, np.array(size), ground)[0]
     return Aircraft(position_m, float(pose["yaw_deg"][0]), outline_m[np.isfinite(outline_m)])
 
 

@@ -17,8 +17,8 @@ from app.ui.flights.examine_buttons import ExamineButtons
 from app.ui.flights.export_dialog import ExportDialog
 from app.ui.flights.gallery import Gallery
 from app.ui.flights.line_and_zone_panel import LineAndZonePanel
+from app.ui.flights.map.flight_map import FlightMap
 from app.ui.flights.map.map_splitter import MapSplitter
-from app.ui.flights.map.map_view import MapView
 from app.ui.flights.map.telemetry_dialog import TelemetryDialog
 from app.ui.flights.map.telemetry_strip import TelemetryStrip
 from app.ui.flights.open_flight import OpenFlight
@@ -44,7 +44,7 @@ class ReviewPage(QWidget):
         self.flight = flight
         flight.setParent(self)
         self.video = LineAndZoneView()
-        self.map = MapView(flight)
+        self.map = FlightMap(flight)
         self.strip = TelemetryStrip(flight, self._toggle_map, self._ask_for_telemetry)
         self.timeline = Timeline(flight)
         self.transport = Transport(flight, self.timeline)
@@ -138,7 +138,7 @@ class ReviewPage(QWidget):
             shortcut(keys, action, self)
 
     @property
-    def _zoomed(self) -> MapView | LineAndZoneView:
+    def _zoomed(self) -> FlightMap | LineAndZoneView:
         return self.map if self.map.hasFocus() else self.video
 
     def _toggle_doubles(self) -> None:

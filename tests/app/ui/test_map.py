@@ -6,11 +6,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from PySide6.QtCore import QObject, QPoint, Qt
-from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtGui import QContextMenuEvent, QGuiApplication
+from PySide6.QtWidgets import QFileDialog, QMenu
 
 from app.flight.review.map_data import aircraft_on
 from app.geo.coordinates import in_mgrs
+from app.telemetry.wgs84 import offset_m
 from app.ui.flights.controller import FlightController
 from app.ui.flights.map.telemetry_dialog import TelemetryDialog
 from app.ui.flights.workspace import FlightsWorkspace
@@ -70,13 +71,22 @@ def test_the_map_and_the_player_move_each_other(open_page, tilted, qtbot, until)
     line.copy("MGRS")
     assert QGuiApplication.clipboard().text() == in_mgrs(position.lat, position.lon)
 
+    spots = []
+    page.map.menu_requested.connect(lambda spot, _: spots.append(spot))
+    at = page.map.viewport.to_px(chart.sightings_m[index])
+    at = QPoint(round(at.real), round(at.imag))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(QMenu, "exec", lambda *_: None)
+        page.map.contextMenuEvent(QContextMenuEvent(QContextMenuEvent.Reason.Mouse, at, at))
+    assert abs(offset_m(*spots[0], position.lat, position.lon)) < 1
+
     before = page.map.grab().toImage()
     click(chart.path_m[2])
     until(lambda: abs(flight.time_s - chart.path_s[2]) < 0.3)
     assert (
         abs(aircraft_on(chart, flight.review.flight, flight.pose).position_m - chart.path_m[2]) < 3
     )
-    assert page.map.grab().toImage() != before
+    until(lambda: page.map.grab().toImage() != before)
     readout = r"Height 50 m +Speed 8.[34] m/s +Heading 330° +Camera -45°"
     until(lambda: re.fullmatch(readout, page.strip.readout.text()))
 
@@ -85,8 +95,8 @@ def test_a_map_painted_in_slices_ends_as_one_painted_at_once(open_page, tilted, 
     page = open_page(tilted)
     before = page.map.grab().toImage()
     with monkeypatch.context() as patch:
-        patch.setattr("app.ui.flights.map.map_view._PAINTED_AT_ONCE", 0)
-        patch.setattr("app.ui.flights.map.map_view._SLICE_S", 0)
+        patch.setattr("app.ui.map.map_view._PAINTED_AT_ONCE", 0)
+        patch.setattr("app.ui.map.map_view._SLICE_S", 0)
         page.flight.change(lambda review: review.decide(int(page.map.chart.rows[0]), "dismissed"))
         page.map._rechart()
         assert page.map.grab().toImage() == before and not page.map.is_painted
@@ -113,6 +123,7 @@ def test_attaching_a_log_and_choosing_maps(open_page, tilted, tmp_path, until, m
     until(lambda: flight.review.positions.geolocation and not dialog.remarks.text())
     dialog.offset.setValue(0.5)
     until(lambda: "aligned by you" in dialog.sources.currentText())
+    until(lambda: not (flight.review.positions.outdated or flight.is_reloading))
 
     base = TILTED.write_base_map(tmp_path / "town.tif")
     monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_, **__: (str(base), ""))

@@ -11,7 +11,7 @@ from app.operations.jobs import Job
 from app.operations.telemetry import draw_map
 from app.telemetry.wgs84 import LatLon
 from app.ui.flights.controller import FlightController
-from app.ui.flights.map.map_painter import Viewport
+from app.ui.map.map_painter import Viewport
 
 _DEBOUNCE_MS = 120
 

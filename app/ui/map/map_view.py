@@ -1,13 +1,14 @@
-"""Shows the flight's map. It follows the player, and a click on it moves the player."""
+"""A map that can be moved and zoomed. It shows whatever its owner gives it."""
 
 import time
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import QPointF, Qt, QTimer
+from PySide6.QtCore import QPoint, QPointF, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QColor,
+    QContextMenuEvent,
     QKeyEvent,
     QMouseEvent,
     QPainter,
@@ -17,11 +18,8 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QWidget
 
-from app.flight.review.map_data import MapData, aircraft_on, map_data_of
-from app.flight.review.remarks import NO_TELEMETRY
-from app.flight.review.sightings import Sightings
-from app.ui.flights.map.base_map import BaseMap
-from app.ui.flights.map.map_painter import (
+from app.flight.review.map_data import Aircraft, MapData
+from app.ui.map.map_painter import (
     PaintingStep,
     Viewport,
     paint_aircraft,
@@ -29,7 +27,6 @@ from app.ui.flights.map.map_painter import (
     paint_legend,
     painting_steps,
 )
-from app.ui.flights.open_flight import OpenFlight
 from app.ui.theme import COLOURS
 
 _FILLED = 0.86
@@ -43,16 +40,21 @@ _PANS: dict[int, complex] = {
 
 
 class MapView(QWidget):
-    def __init__(self, flight: OpenFlight) -> None:
+    clicked = Signal(object, float)
+    """Carries the point, and how far from it a thing still counts as clicked, both in metres."""
+    menu_requested = Signal(object, QPoint)
+    """Carries the LatLon of a right-click, and where on the screen its menu belongs. From the
+    keyboard's Menu key, that is the middle of the map."""
+
+    def __init__(self) -> None:
         super().__init__(focusPolicy=Qt.FocusPolicy.StrongFocus)
         self.setAccessibleName("Map")
-        self.setToolTip("Click a sighting or the path to go there. Drag to move, scroll to zoom.")
+        self.setToolTip("Drag to move, scroll to zoom.")
         self.setMinimumSize(220, 160)
-        self.base = BaseMap(flight.controller, self)
-        self._flight = flight
         self.chart: MapData | None = None
-        self._sightings: Sightings | None = None  # whose rows the chart holds, once it is made
-        self._charted_for: object = None
+        self.aircraft: Aircraft | None = None
+        self.chosen_row = -1
+        self._why_empty = ""
         self._view: tuple[complex, float] | None = None  # until it is moved, it shows everything
         self._backdrop = QPixmap()
         # A large chart is painted a slice at a time, so that the window stays responsive.
@@ -63,17 +65,43 @@ class MapView(QWidget):
         self._next_slice = QTimer(self, singleShot=True)
         self._next_slice.timeout.connect(self._paint_slice)
         self._held: tuple[complex, bool] | None = None  # and whether it has become a drag
-        self.base.drawn.connect(self._redraw)
-        flight.slow_updates.add(self, self._rechart, flight.changed)
-        flight.selection_changed.connect(self._follow)
-        flight.shot_changed.connect(self._follow)
-        flight.closing.connect(self.base.stop)
-        flight.closing.connect(self._next_slice.stop)
+
+    def show_chart(self, chart: MapData | None, why_empty: str = "") -> None:
+        """Shows the path, the ground seen and the sightings, or else that text. It paints them
+        all again, so it should be called about once a second at most."""
+        if not (self.chart and chart and self.chart.origin == chart.origin):
+            self._view = None
+        self.chart, self._why_empty = chart, why_empty
+        self.redraw()
+
+    def show_aircraft(self, aircraft: Aircraft | None) -> None:
+        """Moves the aircraft and its footprint, which is cheap enough to do for every frame."""
+        self.aircraft = aircraft
+        self.update()
+
+    def choose(self, row: int) -> None:
+        """Highlights the sighting with that value in the chart's `rows`, or none for -1."""
+        self.chosen_row = row
+        self.update()
+
+    def keep_in_sight(self, point_m: complex) -> None:
+        """Pans a zoomed view to a point that lies outside it, unless the operator holds the map."""
+        point = complex(self.viewport.to_px(point_m))
+        is_in_sight = self.rect().contains(int(point.real), int(point.imag))
+        if self._view and not (self._held or is_in_sight):
+            self._look(point_m, self._view[1])
+
+    def redraw(self) -> None:
+        self._draft_is_outdated = True
+        self.update()
+
+    def stop(self) -> None:
+        self._next_slice.stop()
 
     @property
     def is_painted(self) -> bool:
-        """Whether it shows the flight as it now is, and has no more to paint."""
-        return not (self in self._flight.slow_updates.due or self._next_slice.isActive())
+        """Whether it has no more to paint."""
+        return not self._next_slice.isActive()
 
     @property
     def viewport(self) -> Viewport:
@@ -102,7 +130,8 @@ class MapView(QWidget):
             super().keyPressEvent(event)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._held = _complex(event.position()), False
+        if event.button() == Qt.MouseButton.LeftButton:
+            self._held = _complex(event.position()), False
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         point = _complex(event.position())
@@ -112,52 +141,49 @@ class MapView(QWidget):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         held, self._held, viewport = self._held, None, self.viewport
-        if held and not held[1] and (chart := self.chart) and self._sightings:
-            point_m, reach_m = viewport.to_m(held[0]), _REACH_PX / viewport.px_per_m
-            if (row := chart.row_near(point_m, reach_m, after=self._chosen_row)) is not None:
-                track = int(self._sightings.records["id"][row])
-                self._flight.in_turn(lambda: self._flight.select_track(track))
-            elif (time_s := chart.time_near(point_m, reach_m)) is not None:
-                self._flight.seek(time_s)
+        if held and not held[1] and self.chart:
+            self.clicked.emit(viewport.to_m(held[0]), _REACH_PX / viewport.px_per_m)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        if self.chart:
+            by_mouse = event.reason() == QContextMenuEvent.Reason.Mouse
+            point = event.pos() if by_mouse else self.rect().center()
+            (spot,) = self.chart.lat_lon(np.array([self.viewport.to_m(_complex(point))]))
+            self.menu_requested.emit(spot, self.mapToGlobal(point))
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        flight, chart, viewport = self._flight, self.chart, self.viewport
+        chart, viewport = self.chart, self.viewport
         with QPainter(self) as painter:
-            if not (chart and self._sightings):
+            if not chart:
                 painter.fillRect(self.rect(), QColor(COLOURS["panel"]))
-                has_some = flight.review.flight.geodata.sources
-                text = "The telemetry has no GPS position." if has_some else NO_TELEMETRY
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
-                if self._sightings:
-                    painter.drawText(self.rect().adjusted(20, 0, -20, 0), flags, text)
+                painter.drawText(self.rect().adjusted(20, 0, -20, 0), flags, self._why_empty)
                 return
             if self._draft_is_outdated or self._draft_viewport != viewport:
-                self._begin_draft(chart, viewport, self._sightings.records["sighting"][chart.rows])
+                self._begin_draft(chart, viewport)
             painter.drawPixmap(0, 0, self._backdrop)
             self._prepare(painter)
-            if aircraft := aircraft_on(chart, flight.review.flight, flight.pose):
-                paint_aircraft(painter, aircraft, viewport)
-            row = self._chosen_row
-            for index in np.flatnonzero(chart.rows == row).tolist():
-                paint_chosen(painter, chart, viewport, index, self._sightings.number(row))
+            if self.aircraft:
+                paint_aircraft(painter, self.aircraft, viewport)
+            for index in np.flatnonzero(chart.rows == self.chosen_row).tolist():
+                paint_chosen(painter, chart, viewport, index)
             paint_legend(painter, chart, viewport)
             if self.hasFocus():
                 painter.fillRect(0, self.height() - 2, self.width(), 2, QColor(COLOURS["accent"]))
 
-    @property
-    def _chosen_row(self) -> int:
-        return self._sightings.row_of_track(self._flight.track) if self._sightings else -1
+    def _paint_ground(self, painter: QPainter, chart: MapData) -> None:
+        """Paints what lies under the chart, which is nothing unless a subclass has a base map."""
 
-    def _begin_draft(self, chart: MapData, viewport: Viewport, numbers: np.ndarray) -> None:
+    def _begin_draft(self, chart: MapData, viewport: Viewport) -> None:
         """Starts a new backdrop. The old one stays meanwhile, unless the view has moved."""
-        review, self._draft = self._flight.review, QPixmap(self.size() * self.devicePixelRatio())
+        self._draft = QPixmap(self.size() * self.devicePixelRatio())
         self._draft.setDevicePixelRatio(self.devicePixelRatio())
         self._draft.fill(QColor(COLOURS["panel"]))
-        self._steps = painting_steps(chart, viewport, numbers)
+        self._steps = painting_steps(chart, viewport)
         is_small = len(chart.rows) + len(chart.path_m) <= _PAINTED_AT_ONCE
         with QPainter(self._draft) as painter:
             self._prepare(painter)
-            self.base.paint(painter, review.flight.facts.base_map, chart.origin, viewport)
+            self._paint_ground(painter, chart)
             for step in self._steps if is_small else ():
                 step(painter)
         if is_small or viewport != self._draft_viewport:
@@ -186,31 +212,6 @@ class MapView(QWidget):
         painter.setFont(font)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
-    def _rechart(self) -> None:
-        review = self._flight.review
-        if (stamp := (review.counts_stamp, review.flight.facts)) != self._charted_for:
-            before, self.chart = self.chart, map_data_of(review, np.flatnonzero(review.counted))
-            self._sightings, self._charted_for = review.sightings, stamp
-            if not (before and self.chart and before.origin == self.chart.origin):
-                self._view = None
-            self._redraw()
-
-    def _redraw(self) -> None:
-        self._draft_is_outdated = True
-        self.update()
-
-    def _follow(self) -> None:
-        """Pans a zoomed view to keep the aircraft in sight, or at rest the chosen sighting."""
-        flight = self._flight
-        if self._view and not self._held and self.isVisible() and (chart := self.chart):
-            chosen_m = chart.sightings_m[chart.rows == self._chosen_row] if flight.at_chosen else []
-            aircraft = aircraft_on(chart, flight.review.flight, flight.pose)
-            for position_m in [*chosen_m, *([aircraft.position_m] if aircraft else [])][:1]:
-                point = complex(self.viewport.to_px(position_m))
-                if not self.rect().contains(int(point.real), int(point.imag)):
-                    self._look(position_m, self._view[1])
-        self.update()
-
     def _pan(self, by: complex) -> None:
         viewport = self.viewport
         self._look(viewport.to_m(viewport.size / 2 - by), viewport.px_per_m)
@@ -220,5 +221,5 @@ class MapView(QWidget):
         self.update()
 
 
-def _complex(point: QPointF) -> complex:
+def _complex(point: QPoint | QPointF) -> complex:
     return complex(point.x(), point.y())

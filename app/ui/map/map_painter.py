@@ -41,9 +41,7 @@ class Viewport:
         return self.to_m(1j * self.size.imag), self.to_m(self.size.real)
 
 
-def painting_steps(
-    chart: MapData, viewport: Viewport, numbers: np.ndarray
-) -> Iterator[PaintingStep]:
+def painting_steps(chart: MapData, viewport: Viewport) -> Iterator[PaintingStep]:
     """Yields the work of painting a chart, from the bottom layer up, in steps of a few
     milliseconds each."""
     yield partial(_paint_examined, [viewport.to_px(ring_m) for ring_m in chart.examined_m])
@@ -58,7 +56,7 @@ def painting_steps(
     for paint, indexes in ((_paint_circles, shown[radii[shown] > _DOT_PX]), (_paint_dots, shown)):
         for batch in _batches(indexes):
             yield partial(paint, dots[batch], radii[batch], chart.class_ids[batch])
-    yield partial(_paint_numbers, dots[shown], numbers[shown])
+    yield partial(_paint_numbers, dots[shown], chart.numbers[shown])
 
 
 def paint_aircraft(painter: QPainter, aircraft: Aircraft, viewport: Viewport) -> None:
@@ -72,9 +70,8 @@ def paint_aircraft(painter: QPainter, aircraft: Aircraft, viewport: Viewport) ->
         painter.drawPolygon(_polygon(dot + _ARROW * np.exp(1j * np.radians(aircraft.yaw_deg))))
 
 
-def paint_chosen(
-    painter: QPainter, chart: MapData, viewport: Viewport, index: int, number: int
-) -> None:
+def paint_chosen(painter: QPainter, chart: MapData, viewport: Viewport, index: int) -> None:
+    number = chart.numbers[index]
     dot, radius = viewport.to_px(chart.sightings_m[index]), chart.radii_m[index] * viewport.px_per_m
     _set_style(painter, _colour("text"), 2, _colour("accent", 90))
     painter.drawEllipse(_point(dot), *[np.fmax(radius, 9)] * 2)

@@ -1,0 +1,1 @@
+"""The map that Live, Flights and searches all show."""
