@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from app.telemetry.lenses import units_per_35mm
 from app.telemetry.samples import SAMPLE, blank
 from app.telemetry.wgs84 import wrapped
 
@@ -17,8 +18,6 @@ POSE = np.dtype(
     ]
 )
 ASSUMED_35MM = 24.0
-_DIAGONAL_35MM = 43.27
-_WIDEST_SENSOR = 1.55  # a wider picture is a crop of a 4:3 sensor that keeps its width
 _YAW_SIGMA_DEG, _TILT_SIGMA_DEG = 3.0, 1.0
 _FOCAL_SIGMA, _UNKNOWN_FOCAL_SIGMA = 0.04, 0.5
 
@@ -52,9 +51,7 @@ def lens_is_assumed(poses: np.ndarray) -> np.ndarray:
 
 def focal_px(poses: np.ndarray, sizes: ArrayLike) -> np.ndarray:
     """Returns the focal lengths in pixels, for pictures of those sizes."""
-    longer, shorter = np.max(sizes, axis=-1), np.min(sizes, axis=-1)
-    diagonal = np.where(longer > _WIDEST_SENSOR * shorter, 1.25 * longer, np.hypot(longer, shorter))
-    return poses["focal_35mm"] * diagonal / _DIAGONAL_35MM
+    return poses["focal_35mm"] * units_per_35mm(sizes)
 
 
 def normalized_points(poses: np.ndarray, sizes: ArrayLike, pixels: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Defines, cleans and interpolates telemetry samples: one record a moment, with NaN for unknown."""
 
 import json
+import math
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,7 +34,8 @@ SAMPLE = np.dtype(
     ]
 )
 MAX_FILE_BYTES = 200_000_000
-_ANGLES = ("lon", "heading_deg", "yaw_deg", "roll_deg", "rival_yaw_deg")
+_DIRECTIONS = ("heading_deg", "yaw_deg", "roll_deg", "rival_yaw_deg")
+_ANGLES = ("lon", *_DIRECTIONS)
 _VALID_RANGES = {
     "lat": (-90, 90),
     "lon": (-180, 180),
@@ -43,7 +45,7 @@ _VALID_RANGES = {
     "pitch_deg": (-180, 180),
     "focal_35mm": (4, 10_000),
     "zoom": (1, 250),
-} | dict.fromkeys(_ANGLES[1:], (-360, 360))
+} | dict.fromkeys(_DIRECTIONS, (-360, 360))
 _LONGEST_GAP_S, _HOLD_S = 2.5, 1.05  # some aircraft write once a second, from 0:01
 _SAME_MOMENT_S = 1e-3
 _KEPT_STEP_S = 0.06
@@ -101,6 +103,21 @@ def missing_fields(samples: np.ndarray) -> list[str]:
 def blank(count: int, dtype: np.dtype = SAMPLE) -> np.ndarray:
     """Returns `count` records in which every field is unknown."""
     return np.full(count, np.nan, dtype)
+
+
+def sample_of(time_s: float, **fields: float) -> np.ndarray:
+    """Returns an array of the one sample that a decoder read, without its impossible values. The
+    array is empty if that leaves nothing of use."""
+    fields = {name: value for name, value in fields.items() if math.isfinite(value)}
+    fields |= {name: (fields[name] + 180) % 360 - 180 for name in _DIRECTIONS if name in fields}
+    for name, (low, high) in _VALID_RANGES.items():
+        if not low <= fields.get(name, low) <= high:
+            del fields[name]
+    if not ("lat" in fields and "lon" in fields and (fields["lat"] or fields["lon"])):
+        fields["lat"] = fields["lon"] = math.nan
+    fields |= {"time_s": time_s, "rounding_deg": 0}
+    record = tuple(fields.get(name, math.nan) for name in SAMPLE.names or ())
+    return _informative(np.array([record], SAMPLE))
 
 
 def read_text(path: Path) -> str:
@@ -175,20 +192,21 @@ class Series:
 
     def __init__(self, records: np.ndarray, *, stills: bool = False) -> None:
         self._dtype, self._stills = records.dtype, stills
-        steps_s = np.diff(records["time_s"])
-        # Held past its end for longer, a fast aircraft would be left metres behind.
-        self._hold_s = min(2 * np.median(steps_s), _HOLD_S) if len(steps_s) else _HOLD_S
         self._known = {}
         for name in set(records.dtype.names or ()) - {"time_s"}:
             known = np.isfinite(records[name])
             if len(values := records[name][known].astype(float)):
-                values = np.unwrap(values, period=360) if name in _ANGLES else values
-                self._known[name] = records["time_s"][known], values
+                if name in _ANGLES:
+                    values = _unwrapped(values, records[known], name)
+                steps_s = np.diff(known_s := records["time_s"][known])
+                # Held past its end for longer, a fast aircraft would be left metres behind.
+                hold_s = min(2 * np.median(steps_s), _HOLD_S) if len(steps_s) else _HOLD_S
+                self._known[name] = known_s, values, hold_s
 
     def at(self, times_s: np.ndarray) -> np.ndarray:
         records = blank(len(times_s), self._dtype)
         records["time_s"] = times_s
-        for name, (known_s, values) in self._known.items():
+        for name, (known_s, values, hold_s) in self._known.items():
             after = np.searchsorted(known_s, times_s)
             before_s, after_s = known_s.take([after - 1, after], mode="clip")
             nearest_s = np.minimum(np.abs(times_s - before_s), np.abs(after_s - times_s))
@@ -196,10 +214,19 @@ class Series:
             if not self._stills:
                 gap_is_short = after_s - before_s <= _LONGEST_GAP_S
                 known_here |= gap_is_short & (nearest_s <= _LONGEST_GAP_S / 2)
-                known_here &= (before_s < after_s) | (nearest_s <= self._hold_s)
+                known_here &= (before_s < after_s) | (nearest_s <= hold_s)
             found = np.interp(times_s[known_here], known_s, values)
             records[name][known_here] = wrapped(found) if name in _ANGLES else found
         return records
+
+
+def _unwrapped(degrees: np.ndarray, records: np.ndarray, name: str) -> np.ndarray:
+    """Makes an angle continuous. Near straight down, yaw and roll can swing against each other
+    while the picture keeps still, so it is their sum that has to be continuous."""
+    if name != "yaw_deg" or "roll_deg" not in (records.dtype.names or ()):
+        return np.unwrap(degrees, period=360)
+    rolls_deg = np.unwrap(np.nan_to_num(records["roll_deg"]).astype(float), period=360)
+    return np.unwrap(degrees + rolls_deg, period=360) - rolls_deg
 
 
 def _one_for_each_time(samples: np.ndarray, omissions: Omissions) -> np.ndarray:
