@@ -39,9 +39,10 @@ def seen_in_range(review: Review, request: Request) -> np.ndarray:
 
 
 def rows_in_range(review: Review, request: Request) -> np.ndarray:
-    """Returns the rows of the sightings that count and were in view in the range."""
+    """Returns the rows of the sightings that count, and of the clues, that were in view in the
+    range."""
     rows = seen_in_range(review, request)
-    return rows[review.counted[rows]]
+    return rows[review.shown[rows]]
 
 
 def write_sightings(reviews: Sequence[Review], request: Request, progress: OnProgress) -> None:

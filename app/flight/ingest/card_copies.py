@@ -55,7 +55,8 @@ def carry_edits(
                 time_s, box = live.identities.first_view(anchor.view)  # so one object stays one
                 shot, homography = card_frame_at(time_s)
                 xyxy = move_boxes(homography, np.array(box)).round(1)
-                anchors[anchor] = Anchor(shot.time_s, tuple(xyxy.tolist()), anchor.class_name)
+                view = shot.time_s, tuple(xyxy.tolist())
+                anchors[anchor] = Anchor(*view, anchor.class_name, clue=anchor.clue)
                 crops[anchors[anchor]] = crop_of(shot.pixels, xyxy)
             return anchors[anchor]
 

@@ -46,7 +46,7 @@ class Corrections:
         frames = self.frames.values()
         names = [name for frame in frames for name in frame.complete_for]
         names += [label.class_name for frame in frames for label in frame.labels]
-        return tuple(dict.fromkeys([*self.review.sightings.classes, *names]))
+        return tuple(dict.fromkeys([*self.review.sightings.object_classes, *names]))
 
     def frame(self, time_s: float) -> FrameLabels:
         return labels_at(self.frames, time_s)

@@ -1,16 +1,25 @@
 """Applies the operator's edits to an examination. The window and every export read this."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from app.counting.lines_and_zones import LineOrZone
 from app.flight.geolocation.positions import Positions
 from app.flight.labelling.label_propagation import LabelPropagation
 from app.flight.review.anchoring import TrackSearch
+from app.flight.review.clues import (
+    FIRST_CLUE_TRACK,
+    FIRST_KEPT_CLUE_TRACK,
+    Clues,
+    holds_centre,
+    is_clue_edit,
+)
 from app.flight.review.decisions import judged_objects, with_provisional_merges
 from app.flight.review.doubles import Answer, Doubles, Doubts
 from app.flight.review.drawn import FIRST_DRAWN_TRACK, DrawnBox, drawn_boxes
@@ -19,6 +28,7 @@ from app.flight.review.identities import Identities
 from app.flight.review.overlay import Overlay, shown_boxes, with_drawn_boxes
 from app.flight.review.sightings import Sightings
 from app.flight.review.split_examination import FIRST_CUT_TRACK, SplitExamination, SplitSearch
+from app.flight.store.clues import read_clue_crop, read_clues
 from app.flight.store.edits import (
     Anchor,
     Bookmark,
@@ -29,9 +39,10 @@ from app.flight.store.edits import (
     Split,
     Standing,
     Verdict,
+    anchors_of,
     compared_in,
 )
-from app.flight.store.examination import Examination, ExaminedFrame
+from app.flight.store.examination import BOX, Examination, ExaminedFrame
 from app.flight.store.labels import LabelLog
 from app.geo.position import Position
 from app.tracking.box_filter import BoxFilter
@@ -87,7 +98,7 @@ class Review(ExaminedFlight):
         self._refresh_searches()
         own_threshold = examination.method.threshold if examination else 0
         self.box_filter = BoxFilter(facts.threshold or own_threshold, facts.hidden)
-        self.drawn = self._read_drawn()
+        self.drawn, self._found_clues = self._read_drawn(), read_clues(self.flight)
         self.rebuild()
 
     def preload(self) -> None:
@@ -103,7 +114,8 @@ class Review(ExaminedFlight):
     def rebuild(self) -> None:
         """Reads the edits, and builds the sightings from them and the tracks."""
         self._read_edits()
-        edits = self._sighting_edits
+        clues = Clues(self._found_clues, self._sighting_edits)
+        edits = clues.other_edits
         splits = {edit_id: edit for edit_id, edit in edits.items() if isinstance(edit, Split)}
         self._apply_splits(splits)
         self._seen_live = self.examination.seen_live() if self.examination else None
@@ -119,6 +131,7 @@ class Review(ExaminedFlight):
             self.positions.joins,
             np.array(kept_apart, int).reshape(-1, 2),
             self.flight.facts.edits_before_positions,
+            clues,
         )
         self.__dict__.pop("doubles", None)
         self.needs_rebuild = False
@@ -138,6 +151,11 @@ class Review(ExaminedFlight):
     def counted(self) -> np.ndarray:
         """For each sighting, whether it counts under the verdicts and the filter."""
         return self.sightings.counted(self.box_filter)
+
+    @property
+    def shown(self) -> np.ndarray:
+        """For each sighting, whether pictures, maps and lists show it: it counts, or is a clue."""
+        return self.sightings.shown(self.box_filter)
 
     @property
     def is_provisional(self) -> bool:
@@ -209,10 +227,14 @@ class Review(ExaminedFlight):
 
     def overlay(self, frame: ExaminedFrame, also: int = -1) -> Overlay:
         """Returns what to draw on a frame. Row `also` is shown even if it does not count."""
-        shown = self.counted
+        shown = self.shown
         if also >= 0:
             shown[also] = True
-        boxes, rows = shown_boxes(frame, self.sightings, shown)
+        clues = [
+            (xyxy, 0, 0, 0, track) for track, xyxy in self.sightings.clues.boxes_in(frame, self)
+        ]
+        with_clues = replace(frame, boxes=np.concatenate([frame.boxes, np.array(clues, BOX)]))
+        boxes, rows = shown_boxes(with_clues, self.sightings, shown)
         carried = [self.carried_to(frame, each) for each in self.lines_and_zones.values()]
         return Overlay(boxes, rows, [each for each in carried if each])
 
@@ -230,6 +252,10 @@ class Review(ExaminedFlight):
 
     def crop(self, row: int) -> bytes:
         """Returns a JPEG of the sighting's clearest view."""
+        if judged := self.sightings.clue(row):
+            if judged.track >= FIRST_KEPT_CLUE_TRACK:
+                return self._log.crop(judged.track - FIRST_KEPT_CLUE_TRACK)
+            return read_clue_crop(self.flight, judged.track - FIRST_CLUE_TRACK)
         if (edit_id := self.sightings.edit_behind(row)) is not None:
             return self._log.crop(edit_id)
         if drawn := self.sightings.drawn_box_behind(row):
@@ -240,20 +266,24 @@ class Review(ExaminedFlight):
         """Returns a JPEG of a TRACK record's clearest view. For a track that the operator made, it
         returns its sighting's."""
         track_id = int(track["id"])
-        if not (self.examination and 0 < track_id < FIRST_DRAWN_TRACK):
+        is_clue = self.sightings.clues.of_track(track_id)
+        if is_clue or not (self.examination and 0 < track_id < FIRST_DRAWN_TRACK):
             return self.crop(self.sightings.row_of_track(track_id))
         if (crop := self.examination.crop(track_id)) or track_id < FIRST_CUT_TRACK:
             return crop
         return self.propagation.crop(*self.sightings.view_of(track).view)
 
     def kind(self, row: int) -> str:
-        """Returns the verifier's finer name for a sighting, such as "van", or an empty text."""
+        """Returns the verifier's finer name for a sighting, such as "van", or an empty text.
+        For a clue, it says why that stands out."""
+        if judged := self.sightings.clue(row):
+            return judged.clue.kind
         track, class_name = int(self.sightings.records["id"][row]), self.sightings.class_name(row)
         return self.examination.kind(track, class_name) if self.examination else ""
 
     def row_at(self, anchor: Anchor) -> int:
         """Returns the row of the sighting at that time and box, or -1 if there is none."""
-        if (row := self.sightings.row_at(anchor)) >= 0 or not self._search:
+        if (row := self.sightings.row_at(anchor)) >= 0 or anchor.clue or not self._search:
             return row
         return self.sightings.row_of_track(self._search.track_under(anchor.view) or 0)
 
@@ -277,7 +307,11 @@ class Review(ExaminedFlight):
         self.flight.change(threshold=self.box_filter.threshold, hidden=self.box_filter.hidden)
 
     def decide(self, row: int, standing: Standing, class_name: str = "") -> None:
-        self.edit(Verdict(self.sightings.anchor(row, class_name), standing), self.crop(row))
+        verdict, crop = Verdict(self.sightings.anchor(row, class_name), standing), self.crop(row)
+        known = self._sighting_around(verdict.anchor) if verdict.anchor.clue else None
+        self.edit(verdict, crop)
+        if known:
+            self.edit(Merge(known, msgspec.structs.replace(verdict.anchor, clue="")), crop)
 
     def merge(self, row: int, other: int) -> None:
         self.edit(Merge(self.sightings.anchor(row), self.sightings.anchor(other)), self.crop(row))
@@ -291,6 +325,8 @@ class Review(ExaminedFlight):
         taken_names = {each.name for each in self.lines_and_zones.values()}
         if isinstance(edit, LineOrZone) and edit.name in taken_names:
             raise UserError(f"There is already a line or zone called {edit.name}.")
+        if isinstance(edit, Merge) and any(each.clue for each in anchors_of(edit)):
+            raise UserError("A clue cannot be merged. Dismiss it, or give it a class first.")
         edit_id = self._log.add(edit, crop)
         checksum = self._log.checksum()
         # Other threads can edit too.
@@ -308,6 +344,17 @@ class Review(ExaminedFlight):
         if edit:
             self._rebuild_or_defer()
         return edit
+
+    def _sighting_around(self, anchor: Anchor) -> Anchor | None:
+        """Returns the anchor of a counted sighting of the same class whose box holds this one. A
+        jacket's box is too unlike its wearer's to be matched, and would count them twice."""
+        if not (frame := self.frame_near(anchor.time_s)):
+            return None
+        boxes, rows = shown_boxes(frame, self.sightings, self.counted)
+        for row in rows[holds_centre(boxes.xyxy, np.array(anchor.xyxy))].tolist():
+            if self.sightings.class_name(row) == anchor.class_name:
+                return self.sightings.anchor(row)
+        return None
 
     def _read_drawn(self) -> list[DrawnBox]:
         frames = list(LabelLog(self.flight.database).frames().values())
@@ -328,6 +375,8 @@ class Review(ExaminedFlight):
     def _apply_alone(self, edit_id: int, edit: Edit) -> bool:
         """Applies a verdict or a note in place if it can change only its own sighting, which is
         far quicker than building them all again. Returns whether it could."""
+        if isinstance(edit, Verdict | Note) and edit.anchor.clue:
+            return is_clue_edit(edit) and self.sightings.apply_to_clue(edit_id, edit)
         if not (isinstance(edit, Verdict | Note) and (search := self._search)):
             return False
         if self.sightings.is_already_confirmed(edit):

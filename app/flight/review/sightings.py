@@ -8,6 +8,8 @@ kinds of integer name things here:
 - A **track id** names a track. The tracker's count from 1, the pieces of cut tracks from
   FIRST_CUT_TRACK, and drawn boxes from FIRST_DRAWN_TRACK. A negative one stands for an edit whose
   object this model did not find.
+
+A clue has a row too, with a track id from FIRST_CLUE_TRACK. It is shown, and never counted.
 """
 
 from collections import defaultdict
@@ -16,7 +18,9 @@ from itertools import combinations
 
 import numpy as np
 
+from app.analysis.clues.clue import CLUE_CLASS
 from app.flight.review.anchoring import TrackSearch
+from app.flight.review.clues import Clues, JudgedClue
 from app.flight.review.decisions import UNDECIDED, Decision, JudgedObject
 from app.flight.review.drawn import FIRST_DRAWN_TRACK, DrawnBox
 from app.flight.review.grouping import group_by_object, join_by_position
@@ -39,7 +43,9 @@ class Sightings:
     records: np.ndarray
     """A TRACK record for each row, which sums up its tracks. Its `id` is the clearest one's."""
     decisions: dict[int, Decision]
-    """The operator's decision for each row that has been judged, merged or drawn on."""
+    """The operator's decision for each row that has been judged, merged or drawn on, apart from
+    clues."""
+    is_clue: Mask
 
     def __init__(
         self,
@@ -48,15 +54,20 @@ class Sightings:
         joins: np.ndarray,
         kept_apart: np.ndarray,
         edits_before_joins: int,
+        clues: Clues,
     ) -> None:
         """`joins` are pairs of tracks that their positions show to be of one object, and
         `kept_apart` are pairs that the operator said are of two."""
         self.is_provisional = bool(search and search.examination.is_provisional)
         self.drawn = [box for each in objects for box in each.drawn]
         model_classes = search.examination.method.classes if search else ()
-        self.classes = tuple(dict.fromkeys([*model_classes, *_classes_of(objects)]))
+        self.object_classes = tuple(dict.fromkeys([*model_classes, *_classes_of(objects)]))
+        """The classes that can be counted and labelled. `classes` adds that of any clues."""
+        self.classes, self.clues = self.object_classes, clues
         self.tracks, numbers = group_by_object(search, objects, self.classes)
         numbers = join_by_position(self.tracks, numbers, joins, kept_apart, edits_before_joins)
+        if clues.shown:
+            self._add_clue_tracks()
         self.track_spans = np.column_stack([self.tracks["first_s"], self.tracks["last_s"]])
         self._track_ids = self.tracks["id"].copy()  # contiguous, which is far quicker to search
 
@@ -71,6 +82,7 @@ class Sightings:
         self._has_note = np.zeros(len(records), bool)
         self.decisions = {}
         self._place_objects(numbers, objects, search)
+        self._place_clues()
 
     def is_already_confirmed(self, edit: Verdict | Note) -> bool:
         """Returns whether an edit only repeats a confirmation, as on a box that was drawn."""
@@ -84,7 +96,8 @@ class Sightings:
         by position comes or goes.
         """
         view = edit.anchor.view
-        if not (track := search.track_under(view)) or edit.anchor.class_name not in self.classes:
+        track = search.track_under(view)
+        if not track or edit.anchor.class_name not in self.object_classes:
             return False
         sighting, row = search.sighting_of(track), self.row_of_track(track)
         if self._views_on[sighting] - {view}:  # another object claims the same sighting
@@ -102,8 +115,20 @@ class Sightings:
         self._set_decision(row, judged.decision)
         return True
 
+    def apply_to_clue(self, edit_id: int, edit: Verdict | Note) -> bool:
+        """Applies a clue's edit in place, and returns True, if that clue has a row."""
+        judged = self.clues.at(edit.anchor.view)
+        if not judged or judged.promotion:
+            return False
+        self._rank_clue(self.row_of_track(judged.track), self.clues.apply(edit_id, edit).decision)
+        return True
+
     def counted(self, box_filter: BoxFilter) -> Mask:
         """Marks those that count. A confirmed one always does, and a dismissed one never."""
+        return self.shown(box_filter) & ~self.is_clue
+
+    def shown(self, box_filter: BoxFilter) -> Mask:
+        """Marks those that count, and the clues that are neither dismissed nor hidden."""
         return box_filter.passes(self._scores, self.records["class_id"], self.classes)
 
     def listed(self, box_filter: BoxFilter, only: Standing | None = None) -> np.ndarray:
@@ -115,9 +140,14 @@ class Sightings:
         return np.flatnonzero(box_filter.passes(scores, self.records["class_id"], self.classes))
 
     def count(self, rows: Mask | np.ndarray) -> dict[str, int]:
-        """Returns how many of those rows there are of each class."""
-        counts = np.bincount(self.records["class_id"][rows], minlength=len(self.classes))
-        return dict(zip(self.classes, counts.tolist(), strict=True))
+        """Returns how many of those rows there are of each class, leaving out clues."""
+        class_ids = self.records["class_id"][rows][~self.is_clue[rows]]
+        counts = np.bincount(class_ids, minlength=len(self.object_classes))
+        return dict(zip(self.object_classes, counts.tolist(), strict=True))
+
+    def clue(self, row: int) -> JudgedClue | None:
+        """Returns the clue in that row, or None if the row is not a clue's."""
+        return self.clues.of_track(int(self.records["id"][row])) if row >= 0 else None
 
     def rows_of_tracks(self, track_ids: np.ndarray) -> np.ndarray:
         """Returns each track's row, or -1 for one that was too brief to become a sighting."""
@@ -131,6 +161,8 @@ class Sightings:
 
     def row_at(self, anchor: Anchor) -> int:
         """Returns the row that an edit or a drawn box names by this anchor, or else -1."""
+        if anchor.clue and (judged := self.clues.at(anchor.view)) and not judged.promotion:
+            return self.row_of_track(judged.track)
         return self._view_rows.get(anchor.view, -1)
 
     def row_of(self, number: int) -> int:
@@ -172,7 +204,7 @@ class Sightings:
 
     def found_by_model(self) -> Mask:
         """Marks the sightings whose clearest view is the model's."""
-        return (self.records["id"] > 0) & (self.records["id"] < FIRST_DRAWN_TRACK)
+        return (self.records["id"] > 0) & (self.records["id"] < FIRST_DRAWN_TRACK) & ~self.is_clue
 
     def number(self, row: int) -> int:
         return int(self.records["sighting"][row])
@@ -181,10 +213,13 @@ class Sightings:
         return self.classes[self.records["class_id"][row]]
 
     def decision(self, row: int) -> Decision:
-        return self.decisions.get(row, UNDECIDED)
+        judged = self.clue(row)
+        return judged.decision if judged else self.decisions.get(row, UNDECIDED)
 
     def anchor(self, row: int, class_name: str = "") -> Anchor:
         """Returns the anchor for an edit: the one that it has already, or its clearest view."""
+        if judged := self.clue(row):
+            return judged.anchor(class_name)
         named = self._objects[row].anchor if row in self._objects else self.clearest_view(row)
         return Anchor(*named.view, class_name or self.class_name(row), self.is_provisional)
 
@@ -200,6 +235,25 @@ class Sightings:
         """Returns the clearest view of a TRACK record."""
         box = tuple(track["best_xyxy"].tolist())
         return Anchor(float(track["best_s"]), box, self.classes[track["class_id"]])
+
+    def _add_clue_tracks(self) -> None:
+        self.classes = tuple(dict.fromkeys([*self.object_classes, CLUE_CLASS]))
+        last_number = int(self.tracks["sighting"].max(initial=0))
+        added = self.clues.tracks(self.classes.index(CLUE_CLASS), last_number)
+        tracks = np.concatenate([self.tracks, added])
+        self.tracks = tracks[np.argsort(tracks["id"], kind="stable")]
+
+    def _place_clues(self) -> None:
+        rows = self.rows_of_tracks(np.array([each.track for each in self.clues.shown], int))
+        self.is_clue = np.zeros(len(self.records), bool)
+        self.is_clue[rows] = True
+        for row, each in zip(rows.tolist(), self.clues.shown, strict=True):
+            self._rank_clue(row, each.decision)
+
+    def _rank_clue(self, row: int, decision: Decision) -> None:
+        """A clue's score is not the model's, so the threshold has no say in whether it shows."""
+        self._ranks[row], self._has_note[row] = decision.rank, bool(decision.note)
+        self._scores[row] = _VERDICT_SCORES.get(decision.standing, np.inf)
 
     def _place_objects(
         self,

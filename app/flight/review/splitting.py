@@ -21,6 +21,8 @@ def split_from(review: Review, row: int, time_s: float) -> Split:
     """Returns the edit that makes another object of a sighting from that time on. It cuts a track
     that hopped there, and between two tracks it undoes their link."""
     sightings, cut_s = review.sightings, time_s - SAME_TIME_S
+    if sightings.clue(row):
+        raise UserError("A clue cannot be split.")
     tracks = sightings.tracks[sightings.track_rows == row]
     by_model = tracks[(tracks["id"] > 0) & (tracks["id"] < FIRST_DRAWN_TRACK)]
     running = by_model[(by_model["first_s"] < cut_s) & (by_model["last_s"] >= cut_s)]

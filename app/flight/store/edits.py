@@ -27,6 +27,8 @@ class Anchor(msgspec.Struct, frozen=True, omit_defaults=True):
     class_name: str
     provisional: bool = False
     """Whether it was taken from provisional results, which can show one object several times."""
+    clue: str = ""
+    """The kind of clue that it names, or an empty text if it names an ordinary sighting."""
 
     @property
     def view(self) -> TimedBox:

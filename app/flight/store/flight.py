@@ -10,6 +10,7 @@ import filelock
 import msgspec
 import numpy as np
 
+from app.analysis.clues.clue import ClueRequest
 from app.analysis.planning import EVERY_FRAME, PassPlanner, adds_to
 from app.flight.store.database import FILE_NAME, Database, creating, is_flight
 from app.flight.store.examination import Examination
@@ -54,6 +55,8 @@ class Facts(msgspec.Struct, frozen=True, kw_only=True):
     base_map: str = ""
     edits_before_positions: int = 0
     """The id of the last edit made before the telemetry or the camera setup last changed."""
+    clue_request: ClueRequest | None = None
+    """What the last search for clues looked for, or None if there has been none."""
 
     def clock(self, time_s: float) -> datetime:
         return self.started + timedelta(seconds=time_s)

@@ -13,7 +13,7 @@ from app.flight.store.records import decode, encode
 from app.flight.store.schema import TABLES
 from app.flight.store.segments import fingerprint_of
 
-_NEW_TABLES = ("telemetry_chunks", "passes", "embeddings", "links", "traces")
+_NEW_TABLES = ("telemetry_chunks", "passes", "embeddings", "links", "traces", "clues")
 _REWRITTEN_TABLES = ("facts", "examinations")
 _FORMAT_1_FRAME = "examination, time_s, end_s, number, width, height, place, pose, boxes"
 

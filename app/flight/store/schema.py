@@ -16,6 +16,7 @@ FLIGHT_TABLES = {
     "telemetry": "(id INTEGER PRIMARY KEY AUTOINCREMENT, source TEXT NOT NULL, samples BLOB)",
     "telemetry_chunks": "(id INTEGER PRIMARY KEY AUTOINCREMENT, source INTEGER, samples BLOB)",
     "terrain": "(id INTEGER PRIMARY KEY AUTOINCREMENT, grid TEXT NOT NULL, heights BLOB)",
+    "clues": "(id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT, score REAL, views BLOB, crop BLOB)",
     "examinations": """(
         id INTEGER PRIMARY KEY, method TEXT NOT NULL, finished DEFAULT 0, seen_live TEXT
     )""",
