@@ -3,19 +3,21 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from app.flight.store.footage import Footage, Shot
-from app.flight.store.segments import Segment
+from app.flight.store.segments import Segment, segment_at
 from app.home.failures import describe_failure
 from app.system.threads.mailbox import Mailbox
 from app.system.threads.worker import Worker
 from app.video.files import SAME_TIME_S
-from detector.errors import Cancelled
+from detector.errors import Cancelled, UserError
 
 _SETTLE_S = 0.15  # after this long at rest, the full picture replaces the proxy's
 _STILL_S = 1.0
 _LEAST_FRAME_S = 1 / 60
+_MOST_READ_AHEAD_PX = 64_000_000
 
 
 class Player(Worker):
@@ -37,6 +39,7 @@ class Player(Worker):
         self._seek_s: float | None = None
         self._steps = 0
         self._shot: Shot | None = None
+        self._stills: dict[Segment, Shot] = {}  # the one on screen and its neighbours
         self._position_s = 0.0
         self._moved_s = 0.0  # on the wall's clock
 
@@ -77,9 +80,9 @@ class Player(Worker):
             self._steps -= step
         shot = self._shot
         if seek_s is not None:
-            self._show(self._quick.shot_at(seek_s, self._stopping.is_set), seek_s)
+            self._show(self._shot_at(seek_s), seek_s)
         elif not shot and (step or self.playing):  # after a failure
-            self._show(self._quick.shot_at(self._position_s, self._stopping.is_set))
+            self._show(self._shot_at(self._position_s))
         elif shot and step:
             self._step(shot, forward=step > 0)
         elif shot and self.playing:
@@ -87,9 +90,28 @@ class Player(Worker):
         elif self._stopping.is_set():
             return
         elif not (shot and shot.from_proxy):
+            if shot and shot.segment.still:
+                self._read_ahead(shot.segment)
             self._wake_event.wait()
         elif not self._wake_event.wait(_SETTLE_S):
             self._show(self._full.shot_at(self._position_s, self._wake_event.is_set))
+
+    def _shot_at(self, time_s: float) -> Shot:
+        segment = segment_at(self._quick.segments, time_s)
+        return self._stills.get(segment) or self._quick.shot_at(time_s, self._stopping.is_set)
+
+    def _read_ahead(self, still: Segment) -> None:
+        """Decodes the stills after and before this one, unless a request comes first."""
+        for each in self._with_neighbours(still):
+            is_wanted = each.still and each.size[0] * each.size[1] <= _MOST_READ_AHEAD_PX
+            if is_wanted and not (self._wake_event.is_set() or self._stopping.is_set()):
+                with suppress(UserError):  # it is reported if the operator goes there
+                    self._stills[each] = self._shot_at(each.start_s)
+
+    def _with_neighbours(self, segment: Segment) -> Sequence[Segment]:
+        """Returns the segment and those on each side of it, the latest first."""
+        index = self._quick.segments.index(segment)
+        return self._quick.segments[max(index - 1, 0) : index + 2][::-1]
 
     def _step(self, shot: Shot, *, forward: bool) -> None:
         footage, rough = self._quick, self._quick.shot_at(shot.time_s)
@@ -110,7 +132,7 @@ class Player(Worker):
             return
         now_s = time.monotonic()
         time_s = min(self._position_s + (now_s - self._moved_s) * rate, segment.end_s)
-        self._show(self._quick.shot_at(time_s, self._stopping.is_set), time_s)
+        self._show(self._shot_at(time_s), time_s)
         self._moved_s = now_s
 
     def _at_end(self) -> bool:
@@ -120,5 +142,8 @@ class Player(Worker):
     def _show(self, shot: Shot, position_s: float = 0) -> None:
         self._shot, self._moved_s = shot, time.monotonic()
         self._position_s = min(max(position_s, shot.time_s), shot.segment.end_s)
+        kept = self._with_neighbours(shot.segment) if shot.segment.still else ()
+        stills = self._stills | {shot.segment: shot}
+        self._stills = {each: stills[each] for each in kept if each.still and each in stills}
         self.shots.put(shot)
         self._on_shot()
