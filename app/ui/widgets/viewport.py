@@ -27,6 +27,12 @@ class Viewport:
         """Returns where the picture's top-left corner is in the widget."""
         return self._widget / 2 - self._centre * self._picture * self.scale
 
+    @property
+    def in_view(self) -> np.ndarray:
+        """The box of the picture that the widget shows."""
+        corners = self.to_picture([(0, 0), self._widget])
+        return corners.clip(0, self._picture).ravel()
+
     def to_widget(self, xyxy: np.ndarray) -> np.ndarray:
         return xyxy * self.scale + np.tile(self.origin, 2)
 
@@ -40,7 +46,14 @@ class Viewport:
         self.zoom = min(max(self.zoom * factor, 1), MAX_ZOOM)
         self.pan(point - (self.origin + held * self.scale))
 
+    def look_at(self, point: ArrayLike, scale: float) -> None:
+        """Puts a point of the picture as near the middle as its edges allow, at that scale."""
+        self.zoom = min(max(self.zoom * scale / self.scale, 1), MAX_ZOOM)
+        margin = np.minimum(self._widget / (self._picture * self.scale) / 2, 0.5)
+        self._centre = (point / self._picture).clip(margin, 1 - margin)
+
     def pan(self, shift_px: ArrayLike) -> None:
-        shown = self._picture * self.scale
-        margin = np.minimum(self._widget / shown / 2, 0.5)  # never pan off the picture
+        """Moves the picture, which goes on covering the area that it has at a zoom of 1. Holding
+        it to the widget's edges instead would pull it from under the pointer in a zoom."""
+        shown, margin = self._picture * self.scale, 0.5 / self.zoom
         self._centre = (self._centre - np.asarray(shift_px) / shown).clip(margin, 1 - margin)

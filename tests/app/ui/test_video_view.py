@@ -48,6 +48,19 @@ def test_zoom_holds_the_point_under_the_pointer_and_pan_stays_on_the_picture():
     assert viewport.origin == pytest.approx([0, 0])
 
 
+def test_zoom_holds_the_point_in_a_widget_of_another_shape():
+    viewport = Viewport()
+    viewport.resize((4000, 2250), (600, 490))
+    held = viewport.to_picture((550, 100))
+    for _ in range(5):
+        viewport.zoom_by(1.4, (550, 100))
+        viewport.resize((4000, 2250), (600, 490))
+        assert viewport.to_picture((550, 100)) == pytest.approx(held)
+    viewport.zoom_by(0.01, (20, 20))
+    assert viewport.in_view == pytest.approx([0, 0, 4000, 2250])
+    assert viewport.origin == pytest.approx([0, 76.25])
+
+
 @pytest.mark.parametrize(
     "eye",
     [  # Machado, Oliveira and Fernandes (2009), for linear RGB
