@@ -4,8 +4,15 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, QSize, Qt
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QShortcut
+from PySide6.QtCore import QEvent, QRect, QSize, Qt
+from PySide6.QtGui import (
+    QCloseEvent,
+    QDragEnterEvent,
+    QDropEvent,
+    QKeySequence,
+    QResizeEvent,
+    QShortcut,
+)
 from PySide6.QtWidgets import (
     QDialog,
     QMainWindow,
@@ -31,9 +38,7 @@ from app.ui.session import Session
 from app.ui.train.workspace import TrainWorkspace
 from app.ui.widgets.banner import Banner
 from app.ui.widgets.basics import (
-    Grow,
     button,
-    column,
     confirm,
     key_text,
     label,
@@ -42,6 +47,7 @@ from app.ui.widgets.basics import (
 )
 
 _WORKSPACES = ("Live", "Flights", "Train", "Models")
+_STATUS_PX, _LEAST_BANNER_PX = 32, 480
 
 
 class MainWindow(QMainWindow):
@@ -58,7 +64,7 @@ class MainWindow(QMainWindow):
         self.flights = FlightsWorkspace(self.controller)
         self.train = TrainWorkspace(session, self.controller)
         self.models = ModelsWorkspace(session, self.controller)
-        self.banner = Banner()
+        self.banner = Banner(self)
         self.rates = label()
         self.rates.setToolTip("Delay is from a frame's arrival to its boxes.")
         self.outages = label(role="warning")
@@ -75,17 +81,16 @@ class MainWindow(QMainWindow):
         QShortcut(QKeySequence("Ctrl+Q"), self, self.close)
         QShortcut(QKeySequence("F1"), self, self._show_keys)
         self.tabs.setCornerWidget(self._source_buttons())
-        centre = QWidget()
-        jobs = JobStrip(self.controller)
-        centre.setLayout(column(Grow(self.tabs), jobs, self.banner, spacing=0, margins=0))
-        self.setCentralWidget(centre)
+        self.setCentralWidget(self.tabs)
         self.drop_hint = label(role="drop")
         self.drop_hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.drop_hint.setParent(self)
         self.drop_hint.hide()
         self.statusBar().setSizeGripEnabled(False)
+        self.statusBar().setFixedHeight(_STATUS_PX)
         self.statusBar().addWidget(self.rates)
         self.statusBar().addWidget(self.outages, 1)
+        self.statusBar().addWidget(JobStrip(self.controller), 2)
         self.statusBar().addPermanentWidget(self.model_line)
 
         session.notice.connect(self.banner.add)
@@ -109,6 +114,9 @@ class MainWindow(QMainWindow):
         """Opens a flight's folder, or imports footage."""
         self.tabs.setCurrentWidget(self.flights)
         self.controller.library.add(paths)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._place_banner()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         urls = event.mimeData().urls()
@@ -172,6 +180,12 @@ class MainWindow(QMainWindow):
         self.train.sources.add(paths)
         self.tabs.setCurrentWidget(self.train)
 
+    def _place_banner(self) -> None:
+        """Puts the banner in the room between the workspaces' tabs and the buttons."""
+        tabs, buttons = self.tabs.tabBar().sizeHint(), self.tabs.cornerWidget().sizeHint()
+        width = max(self.width() - tabs.width() - buttons.width() - 16, _LEAST_BANNER_PX)
+        self.banner.place(QRect(tabs.width() + 8, 2, width, tabs.height() - 4))
+
     def _show_keys(self) -> None:
         KeySheet(self).open()
 
@@ -192,6 +206,7 @@ class MainWindow(QMainWindow):
     def _count_alerts(self) -> None:
         waiting = len(self.live.alerts.queue.waiting)
         self.tabs.setTabText(0, f"Live ({waiting})" if waiting else "Live")
+        self._place_banner()
 
     def _show_recording(self, folder: Path) -> None:
         """Opens a finished recording for review, unless the operator is busy elsewhere."""
@@ -219,4 +234,5 @@ class MainWindow(QMainWindow):
         self.rates.setText(status_text.rates(tile.channel if tile else None, status))
         self.rates.setVisible(bool(self.rates.text()))
         self.outages.setText(status_text.outages(self._session.run.channels))
+        self.outages.setVisible(bool(self.outages.text()))
         self.model_line.setText(status_text.model(status))

@@ -24,7 +24,7 @@ class JobQueues(QObject):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.shown_in_place: WeakSet[Job] = WeakSet()
-        """Jobs whose owner shows their progress, since the job strip would move the picture."""
+        """Jobs whose owner shows their progress, so that the job strip leaves them out."""
         self._session, self._closed = session, False
         self._ended_in_worker.connect(self._finish, Qt.ConnectionType.QueuedConnection)
         names = "examining", "files", "proxies", "reads", "listing", "reviewing"

@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QTimer, QUrl
+from PySide6.QtCore import Qt, QTimer, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFrame
 
 from app.ui.flights.controller import FlightController
-from app.ui.widgets.basics import Grow, button, label, row
+from app.ui.widgets.basics import Grow, button, row
+from app.ui.widgets.title_label import TitleLabel
 
 _SHOWN_MS = 20_000
 
@@ -19,13 +20,13 @@ class SavedLine(QFrame):
         self.hide()
         self._controller = controller
         self._path = Path()
-        self._text = label(wrap=True)
+        self._text = TitleLabel(role="", elide=Qt.TextElideMode.ElideMiddle)
         buttons = (
             button("Open it", lambda: self._open(self._path)),
             button("Show the folder", lambda: self._open(self._path.parent)),
             button("Close", self.hide),
         )
-        self.setLayout(row(Grow(self._text), *buttons, spacing=8, margins=(12, 4, 12, 4)))
+        self.setLayout(row(Grow(self._text), *buttons, spacing=8, margins=(12, 0, 8, 0)))
         self._hide_timer = QTimer(self, singleShot=True, interval=_SHOWN_MS)
         self._hide_timer.timeout.connect(self.hide)
         controller.exports.saved.connect(self._show)

@@ -2,12 +2,13 @@
 
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 from PIL import Image
 from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDropEvent, QKeySequence, QShortcut
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QApplication, QWidget
 
 from app.home.error_log import log_path
 from app.home.failures import catching_unexpected
@@ -16,6 +17,7 @@ from app.home.layout import Layout, read_layout
 from app.ui import application
 from app.ui.error_dialog import ErrorDialog
 from app.ui.flights.map.map_splitter import MapSplitter
+from app.ui.flights.saved_line import SavedLine
 from app.ui.key_sheet import KEYS, KeySheet
 from app.ui.widgets.basics import button
 from app.ui.window_geometry import keep_geometry, restore_geometry
@@ -153,6 +155,18 @@ def test_the_first_screen_offers_a_launcher_once(window, home, tmp_path, monkeyp
     assert has_launcher() and Image.open(home / "launcher/icon.png").size == (512, 512)
     with pytest.raises(ValueError, match="not enough values"):
         press(window, offer)
+
+
+def test_messages_and_jobs_move_nothing(window, session, until):
+    until(lambda: window.tabs.width() == window.width())
+    before = window.size(), window.tabs.geometry()
+    session.notice.emit("The disk is nearly full. " * 12)
+    window.controller.exports.saved.emit(Path("a long name " * 30))
+    until(lambda: window.findChild(SavedLine).isVisible())
+    QApplication.processEvents()
+    assert (window.size(), window.tabs.geometry()) == before
+    banner = window.banner
+    assert banner.height() >= banner.heightForWidth(banner.width()) > window.tabs.tabBar().height()
 
 
 def test_good_news_passes_and_never_takes_a_warning_with_it(window, session):
