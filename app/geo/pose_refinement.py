@@ -19,7 +19,7 @@ _MAX_HEADING_SIGMA, _MAX_CHECKING_SIGMA = 0.2, 0.5
 MIN_HEADING_SIGMA_DEG, MIN_FOCAL_SIGMA = 2.0, 0.06
 _SCALES, _SCALES_OF_ANY_LENS = (0.6, 1.6), (0.1, 2.0)
 MAX_MISFIT, _SETTLING_MISFIT = 2.0, 0.3
-_CLOCK_SEARCH_S, _MOST_SEARCHED_STEPS = 30, 400
+_CLOCK_OFFSETS_S, _MOST_SEARCHED_STEPS = np.arange(-30, 30, 0.1), 400
 _WORST_SLIP_M, _SLIP_SLACK_M = 3.0, 0.02
 
 
@@ -57,13 +57,12 @@ def refine_video_poses(
 
 
 def offset_by_motion(
-    camera_poses: CameraPoses, motion: PictureMotion
+    camera_poses: CameraPoses, motion: PictureMotion, offsets_s: np.ndarray = _CLOCK_OFFSETS_S
 ) -> tuple[float, float] | None:
     """Returns the seconds to add to the telemetry's times so that it turns, speeds up and slows
     when the picture does, and their uncertainty. Returns None unless one offset is clearly best."""
     rows = np.flatnonzero(np.isfinite(motion.turns_deg))
     rows = rows[:: len(rows) // _MOST_SEARCHED_STEPS + 1]
-    offsets_s = np.arange(-_CLOCK_SEARCH_S, _CLOCK_SEARCH_S, 0.1)
     steps, shifts_s = np.tile(rows, len(offsets_s)), np.repeat(offsets_s, len(rows))
     tries = []
     for heading_source in (HeadingSource.GIMBAL, HeadingSource.COMPASS):
