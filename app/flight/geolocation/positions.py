@@ -10,6 +10,7 @@ import numpy as np
 
 from app.flight.geolocation.locate import Geolocation, locate, locate_by_clearest_view
 from app.flight.geolocation.track_views import are_faint
+from app.flight.review.map_finds import stated_estimates
 from app.flight.review.sightings import Sightings
 from app.flight.store.examination import Examination
 from app.flight.store.flight import Flight
@@ -118,16 +119,20 @@ class Positions:
 
     def _estimate(self, sightings: Sightings) -> np.ndarray:
         tracks, geolocation = sightings.tracks, self.geolocation
-        if not geolocation:
+        is_unexamined = self._flight.geodata.sources and not self._examination
+        if not (len(tracks) and (geolocation or is_unexamined)):
             return unlocated(len(sightings.records))
-        estimates = np.zeros(len(tracks), ESTIMATE)
-        stored = np.isin(tracks["id"], geolocation.track_ids)
-        stored_rows = np.searchsorted(geolocation.track_ids, tracks["id"][stored])
-        estimates[stored] = geolocation.estimates[stored_rows]
+        estimates, stored = np.zeros(len(tracks), ESTIMATE), np.zeros(len(tracks), bool)
+        if geolocation:
+            stored = np.isin(tracks["id"], geolocation.track_ids)
+            stored_rows = np.searchsorted(geolocation.track_ids, tracks["id"][stored])
+            estimates[stored] = geolocation.estimates[stored_rows]
         if not stored.all():  # tracks that only the operator marked, or that were found since
             estimates[~stored] = locate_by_clearest_view(
                 self._flight, self.camera_poses, tracks[~stored]
             )
+        for track, estimate in stated_estimates(sightings.drawn).items():
+            estimates[tracks["id"] == track] = estimate
         rows = sightings.track_rows
         threshold = self._examination.method.threshold if self._examination else 0
         # What the operator marked has no score.

@@ -1,10 +1,11 @@
 """Propagates each drawn box to the frames around it, with a single-object tracker."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
 
+from app.flight.store.edits import AddedSighting, Edit, EditLog
 from app.flight.store.flight import Flight
 from app.flight.store.footage import Footage, Shot
 from app.flight.store.labels import Box, FrameLabels, Label, LabelLog, as_array, as_box, is_among
@@ -42,8 +43,10 @@ class LabelPropagation:
         return [box for box in drawn if self._stored_track(frame.time_s, box) is None]
 
     def pending(self) -> list[FrameLabels]:
-        """Returns the labelled frames that have such a box."""
-        return list(filter(self.missing, LabelLog(self._flight.database).frames().values()))
+        """Returns the labelled frames, and the frames of added finds, that have such a box."""
+        labelled = LabelLog(self._flight.database).frames().values()
+        added = frames_of_finds(EditLog(self._flight.database).read().values())
+        return list(filter(self.missing, [*labelled, *added]))
 
     def make(self, frame: FrameLabels, progress: OnProgress) -> None:
         """Tracks the frame's new boxes forwards and backwards, and stores their tracks."""
@@ -157,6 +160,15 @@ def propagated_at(tracks: Sequence[PropagatedLabel], time_s: float) -> list[tupl
             free &= ~same[index] | (ages_s == ages_s[index])
             labels.append((Label(as_box(box), track.class_name, drawn=False), bool(sure)))
     return labels
+
+
+def frames_of_finds(edits: Iterable[Edit]) -> list[FrameLabels]:
+    """Returns the box of each find that was added in a picture, as if it had been drawn there."""
+    return [
+        FrameLabels(edit.time_s, (Label(edit.xyxy, edit.class_name),))
+        for edit in edits
+        if isinstance(edit, AddedSighting) and edit.xyxy
+    ]
 
 
 def _track_key(box: Box) -> str:

@@ -19,6 +19,7 @@ from detector.labels.synonyms import usual_name
 
 _SAME_OBJECT_IOU, _CONCENTRIC_IOU = 0.4, 0.2
 _NEIGHBOURS_S = 0.25
+_POINTING_REACH = 0.6  # from a box's middle, in multiples of its sides
 _ROUNDING_PX = 0.051  # a label's box is kept to a tenth of a pixel
 _SAMPLE_STEP_S, _MOST_SAMPLES = 0.2, 40  # along a propagated label
 _LEAST_PROPAGATED_HITS = 2  # one could be a passer-by
@@ -78,12 +79,14 @@ class TrackSearch:
     def track_under_drawn(self, drawn: DrawnBox) -> int | None:
         """Returns the track that a drawn box lies on. A rider is not the bicycle, so a track of
         another class is taken only if the drawn box replaces its box in the editor."""
+        frame = self._frames.near(drawn.anchor.time_s)
+        if frame and (pointed_at := self._track_pointed_at(frame, drawn.anchor.xyxy, drawn)):
+            return pointed_at
         track = self.track_under(drawn.anchor.view)
         if not track or self._is_of_class(track, drawn.anchor.class_name):
             return track
-        frame = self._frames.near(drawn.anchor.time_s)
         its_boxes = frame.boxes["xyxy"][frame.boxes["track"] == track].tolist() if frame else []
-        return track if is_among(drawn.anchor.xyxy, its_boxes) else None
+        return track if not drawn.added and is_among(drawn.anchor.xyxy, its_boxes) else None
 
     def found_exactly(self, view: TimedBox, *, rounded: bool = False) -> bool:
         """Returns whether this examination gave that very box, so the operator may have seen it."""
@@ -97,7 +100,7 @@ class TrackSearch:
 
     def tracks_along(self, drawn: DrawnBox) -> list[int]:
         """Returns the tracks of a drawn box's object: under the box, and in other frames."""
-        key = drawn.anchor, drawn.span
+        key = drawn.anchor, drawn.span, drawn.added
         if key not in self._along:
             under = self.track_under_drawn(drawn)
             self._along[key] = [*filter(None, [under]), *self._tracks_elsewhere(drawn)]
@@ -159,10 +162,26 @@ class TrackSearch:
         tracks = frame.boxes["track"][matching_boxes(box, frame.boxes["xyxy"])].tolist()
         return next((track for track in tracks if track in self._sightings), None)
 
+    def _track_pointed_at(self, frame: ExaminedFrame, box: Box, drawn: DrawnBox) -> int | None:
+        """Returns a track of an added find's class whose box holds the middle of this box. The
+        size of a find's box is only a guess, so overlap says little."""
+        if not drawn.added or drawn.is_only_on_map:
+            return None
+        xyxy = frame.boxes["xyxy"]
+        reaches = (np.abs(centres(xyxy) - centres(as_array([box]))) / sides(xyxy)).max(axis=1)
+        nearest_first = np.argsort(reaches)[: np.count_nonzero(reaches <= _POINTING_REACH)]
+        for track in frame.boxes["track"][nearest_first].tolist():
+            if track in self._sightings and self._is_of_class(track, drawn.anchor.class_name):
+                return track
+        return None
+
     def _tracks_elsewhere(self, drawn: DrawnBox) -> list[int]:
         """Returns the tracks under a drawn box in other frames. Propagation can stray to a
         neighbour, so a track must have the drawn class, and not be elsewhere in the drawn frame."""
-        hits = Counter(self._track_in(frame, box) for frame, box in self._other_views(drawn))
+        hits = Counter(
+            self._track_pointed_at(frame, box, drawn) or self._track_in(frame, box)
+            for frame, box in self._other_views(drawn)
+        )
         drawn_on = self._frames.near(drawn.anchor.time_s)
         in_view = drawn_on.boxes["track"].tolist() if drawn_on else []
         beside = {self._sightings.get(track) for track in in_view}

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from app.flight.review.drawn import DrawnBox
 from app.flight.store.edits import (
     MOST_ANCHORS,
+    AddedSighting,
     Anchor,
     Edit,
     Merge,
@@ -69,6 +70,11 @@ class JudgedObject:
     @property
     def views(self) -> list[TimedBox]:
         return [*self.anchors, *(box.anchor.view for box in self.drawn)]
+
+    @property
+    def first_added(self) -> int:
+        """The id of the first edit that added it as a find, or 0 if none did."""
+        return min((box.edit_id for box in self.drawn if box.added), default=0)
 
     def add_anchor(self, anchor: Anchor, edit_id: int, place_in_edit: int = 0) -> None:
         self.anchors.setdefault(anchor.view, (anchor, MOST_ANCHORS * edit_id + place_in_edit))
@@ -141,6 +147,10 @@ def judged_objects(
             object_at(anchor).add_anchor(anchor, edit_id, place)
         if isinstance(edit, Verdict | Note):
             object_at(edit.anchor).apply(edit_id, edit)
+        elif isinstance(edit, AddedSighting):
+            judged = object_at(edit.anchor)
+            note = edit.note or judged.decision.note
+            judged.decision = Decision("confirmed", edit.class_name, note)
         elif isinstance(edit, Merge):
             judged = object_at(edit.anchor)
             for other in map(object_at, anchors_of(edit)):

@@ -128,7 +128,7 @@ def _renumber(tracks: np.ndarray, owners: Owners, objects: Sequence[JudgedObject
         renumbered[number] = numbers.setdefault(holders[number], number)
     # One that holds none gets a new number, after all of the tracker's.
     unplaced = [each for each in objects if each not in numbers]
-    unplaced.sort(key=lambda each: (bool(each.drawn), min(each.views)))
+    unplaced.sort(key=lambda each: (each.first_added, bool(each.drawn), min(each.views)))
     numbers |= {each: number for number, each in enumerate(unplaced, len(renumbered))}
     tracks["sighting"] = renumbered[tracks["sighting"]]
     tracks["sighting"][claimed] = [numbers[owner] for owner in owners.values()]

@@ -30,6 +30,7 @@ class Identities:
         self._first_engine = [s for s in searches if not s.examination.method.shares_anchors]
         judged = list(dict.fromkeys(a.view for edit in edits.values() for a in anchors_of(edit)))
         self._drawn_views = {each.anchor.view for each in drawn}
+        self._added_views = {each.anchor.view for each in drawn if each.added}
         self._groups = {view: [view] for view in (*judged, *self._drawn_views)}
         judged = [view for view in judged if view not in self._drawn_views]
         self._join_repeated_answers(judged)
@@ -161,7 +162,9 @@ class Identities:
     def _are_side_by_side(self, view: TimedBox, other: TimedBox) -> bool:
         """Two boxes that were drawn in one frame are two objects, however near."""
         both_drawn = self._drawn_views.issuperset((view, other))
-        return view[0] == other[0] and (both_drawn or not are_alike(view[1], other[1]))
+        is_size_a_guess = not self._added_views.isdisjoint((view, other))
+        may_be_one = is_size_a_guess or are_alike(view[1], other[1])
+        return view[0] == other[0] and (both_drawn or not may_be_one)
 
 
 def _is_dismissal(edit: Edit) -> bool:

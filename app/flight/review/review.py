@@ -11,7 +11,7 @@ import numpy as np
 
 from app.counting.lines_and_zones import LineOrZone
 from app.flight.geolocation.positions import Positions
-from app.flight.labelling.label_propagation import LabelPropagation
+from app.flight.labelling.label_propagation import LabelPropagation, frames_of_finds
 from app.flight.review.anchoring import TrackSearch
 from app.flight.review.clues import (
     FIRST_CLUE_TRACK,
@@ -22,20 +22,23 @@ from app.flight.review.clues import (
 )
 from app.flight.review.decisions import judged_objects, with_provisional_merges
 from app.flight.review.doubles import Answer, Doubles, Doubts
-from app.flight.review.drawn import FIRST_DRAWN_TRACK, DrawnBox, drawn_boxes
+from app.flight.review.drawn import FIRST_DRAWN_TRACK, DrawnBox, added_boxes, drawn_boxes
 from app.flight.review.examined_flight import ExaminedFlight
 from app.flight.review.identities import Identities
+from app.flight.review.map_finds import joins_with_model
 from app.flight.review.overlay import Overlay, shown_boxes, with_drawn_boxes
 from app.flight.review.sightings import Sightings
 from app.flight.review.split_examination import FIRST_CUT_TRACK, SplitExamination, SplitSearch
 from app.flight.store.clues import read_clue_crop, read_clues
 from app.flight.store.edits import (
+    AddedSighting,
     Anchor,
     Bookmark,
     Edit,
     EditLog,
     Merge,
     Note,
+    Removal,
     Split,
     Standing,
     Verdict,
@@ -98,7 +101,7 @@ class Review(ExaminedFlight):
         self._refresh_searches()
         own_threshold = examination.method.threshold if examination else 0
         self.box_filter = BoxFilter(facts.threshold or own_threshold, facts.hidden)
-        self.drawn, self._found_clues = self._read_drawn(), read_clues(self.flight)
+        self._labelled, self._found_clues = self._read_labelled(), read_clues(self.flight)
         self.rebuild()
 
     def preload(self) -> None:
@@ -114,6 +117,7 @@ class Review(ExaminedFlight):
     def rebuild(self) -> None:
         """Reads the edits, and builds the sightings from them and the tracks."""
         self._read_edits()
+        self.drawn = [*self._labelled, *self._added()]
         clues = Clues(self._found_clues, self._sighting_edits)
         edits = clues.other_edits
         splits = {edit_id: edit for edit_id, edit in edits.items() if isinstance(edit, Split)}
@@ -125,10 +129,11 @@ class Review(ExaminedFlight):
         drawn = [box for box in self.drawn if not self._is_only_a_label(box)]
         sighting_under = self._search.sighting_under if self._search else lambda view: None
         replayed = with_provisional_merges(edits, sighting_under)
+        on_map = joins_with_model(drawn, self._search, self.positions.geolocation)
         self.sightings = Sightings(
             self._search,
             judged_objects(replayed, drawn, self.identities.first_view),
-            self.positions.joins,
+            np.concatenate([self.positions.joins, on_map]),
             np.array(kept_apart, int).reshape(-1, 2),
             self.flight.facts.edits_before_positions,
             clues,
@@ -138,13 +143,14 @@ class Review(ExaminedFlight):
 
     def reload_drawn(self) -> None:
         """Reads the boxes that have been drawn, changed or propagated since the last reload."""
-        before, self.drawn = self.drawn, self._read_drawn()
+        self._labelled = self._read_labelled()
+        before, self.drawn = self.drawn, [*self._labelled, *self._added()]
         if [(e.anchor, e.span) for e in before] != [(e.anchor, e.span) for e in self.drawn]:
             self._rebuild_or_defer()
 
     def propagate_drawn(self, progress: Callable[[float], None]) -> None:
         """Propagates each drawn box to the frames around it, unless done. It needs the video."""
-        self.propagation.make_all(list(LabelLog(self.flight.database).frames().values()), progress)
+        self.propagation.make_all(self.propagation.pending(), progress)
         self.reload_drawn()
 
     @property
@@ -259,6 +265,9 @@ class Review(ExaminedFlight):
         if (edit_id := self.sightings.edit_behind(row)) is not None:
             return self._log.crop(edit_id)
         if drawn := self.sightings.drawn_box_behind(row):
+            stored = self._log.crop(drawn.edit_id)
+            if stored or drawn.is_only_on_map:
+                return stored
             return self.propagation.crop(*drawn.anchor.view)
         return self.crop_of_track(self.sightings.records[row])
 
@@ -331,7 +340,8 @@ class Review(ExaminedFlight):
         checksum = self._log.checksum()
         # Other threads can edit too.
         is_only_change = checksum == self._checksum + edit_id and not self.needs_rebuild
-        if is_only_change and not _shapes_sightings(edit):
+        removes_find = isinstance(edit, Removal) and edit.edit in self._sighting_edits
+        if is_only_change and not (_shapes_sightings(edit) or removes_find):
             self._read_edits()
         elif is_only_change and self._apply_alone(edit_id, edit):
             self._checksum = checksum
@@ -356,7 +366,12 @@ class Review(ExaminedFlight):
                 return self.sightings.anchor(row)
         return None
 
-    def _read_drawn(self) -> list[DrawnBox]:
+    def _added(self) -> list[DrawnBox]:
+        finds = {i: e for i, e in self._sighting_edits.items() if isinstance(e, AddedSighting)}
+        frames = frames_of_finds(finds.values())
+        return added_boxes(finds, self.propagation.propagated_labels(frames))
+
+    def _read_labelled(self) -> list[DrawnBox]:
         frames = list(LabelLog(self.flight.database).frames().values())
         return drawn_boxes(frames, self.propagation.propagated_labels(frames))
 
@@ -418,4 +433,4 @@ class Review(ExaminedFlight):
 
 
 def _shapes_sightings(edit: Edit) -> bool:
-    return isinstance(edit, Verdict | Note | Merge | Split)
+    return isinstance(edit, Verdict | Note | Merge | Split | AddedSighting)

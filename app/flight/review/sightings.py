@@ -181,6 +181,17 @@ class Sightings:
         drawn = self._objects[row].drawn if track >= FIRST_DRAWN_TRACK else []
         return next((box for box in drawn if box.track == track), None)
 
+    def added_finds(self, row: int) -> list[DrawnBox]:
+        """Returns the finds that the operator added which are part of a sighting."""
+        return (
+            [box for box in self._objects[row].drawn if box.added] if row in self._objects else []
+        )
+
+    def has_box(self, row: int) -> bool:
+        """Returns whether a picture shows where it is, which is so unless it was put on the map."""
+        drawn = self.drawn_box_behind(row)
+        return not (drawn and drawn.is_only_on_map)
+
     def confirmed_views(self, wanted: Callable[[str], bool]) -> list[TimedBox]:
         """Returns the views of the confirmed sightings whose class is wanted."""
         confirmed = [e for e in self._objects.values() if e.decision.standing == "confirmed"]

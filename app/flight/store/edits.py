@@ -17,6 +17,9 @@ from app.video.files import SAME_TIME_S
 Standing = Literal["unreviewed", "confirmed", "dismissed"]
 TimedBox = tuple[float, tuple[float, float, float, float]]
 """A time, and a box in the frame at that time."""
+MAP_ERROR_M = 5.0
+"""How far a point on the map is taken to be from the ground that it shows, 19 times in 20."""
+_OUTSIDE_PX = 1000
 
 
 class Anchor(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -72,13 +75,24 @@ class Split(msgspec.Struct, frozen=True, tag="split"):
 
 
 class AddedSighting(msgspec.Struct, frozen=True, tag="sighting"):
-    """An object that the operator marked: with a box in the picture, on the map, or both."""
+    """A find that the operator pointed at, either in the picture or on the map."""
 
     time_s: float
     class_name: str
     xyxy: tuple[float, float, float, float] | None = None
+    """A box around the point in the picture. Its size is a guess, so it is not a label."""
     position: LatLon | None = None
     note: str = ""
+    error_m: float = MAP_ERROR_M
+    """The radius of `position`."""
+
+    @property
+    def anchor(self) -> Anchor:
+        """The anchor by which later edits name it. A find on the map has no box, so it gets an
+        empty one outside the picture, which its position makes unique."""
+        lat, lon = self.position or (0, 0)
+        x, y = lon - _OUTSIDE_PX, lat - _OUTSIDE_PX
+        return Anchor(self.time_s, self.xyxy or (x, y, x, y), self.class_name)
 
 
 class CrossingEdit(msgspec.Struct, frozen=True, tag="crossing"):
@@ -106,7 +120,7 @@ class Bookmark(msgspec.Struct, frozen=True, tag="bookmark"):
 
 
 class Removal(msgspec.Struct, frozen=True, tag="removal"):
-    """Cancels the edit with that id, such as a bookmark, a line or a zone."""
+    """Cancels the edit with that id, such as a bookmark, a line, a zone or an added find."""
 
     edit: int
 
@@ -139,6 +153,16 @@ class EditLog(UndoLog[Edit]):
         super().__init__(database, "edits", Edit)
 
     def read(self) -> dict[int, Edit]:
-        edits = super().read()
-        removed = {edit.edit for edit in edits.values() if isinstance(edit, Removal)}
+        """Leaves out the edits that were removed, and all that was said of a removed find."""
+        edits, removed = super().read(), set()
+        removals = {i: edit.edit for i, edit in edits.items() if isinstance(edit, Removal)}
+        for removal_id, target_id in removals.items():
+            removed.add(target_id)
+            if isinstance(find := edits.get(target_id), AddedSighting):
+                view = find.anchor.view
+                removed.update(
+                    edit_id
+                    for edit_id, edit in edits.items()
+                    if edit_id < removal_id and any(each.view == view for each in anchors_of(edit))
+                )
         return {edit_id: edit for edit_id, edit in edits.items() if edit_id not in removed}
