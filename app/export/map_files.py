@@ -2,7 +2,6 @@
 
 import html
 import json
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC
@@ -12,7 +11,9 @@ import numpy as np
 
 from app.export.colours import class_rgb
 from app.export.request import Request
+from app.export.spots import spot_of
 from app.export.tables import rows_in_range
+from app.export.xml_text import add_element
 from app.flight.review.map_data import MapData, map_data_of
 from app.flight.review.remarks import method_text
 from app.flight.review.review import Review
@@ -23,7 +24,7 @@ from app.telemetry.wgs84 import LatLon, moved
 from detector.atomic import write_atomically
 from detector.errors import UserError
 
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_CONFIRMED_COLOUR = "#FF0000"
 _CIRCLE = np.exp(2j * np.pi * np.arange(33) / 32)
 
 
@@ -46,7 +47,7 @@ def write_geojson(reviews: Sequence[Review], request: Request, progress: OnProgr
         {
             "type": "Feature",
             "geometry": mark.position and _geojson_point(mark.position),
-            "properties": {"name": mark.name} | mark.fields,
+            "properties": {"name": mark.name} | mark.fields | _caltopo_style(mark),
         }
         for review, _ in _charted(reviews, request)
         for mark in _marks(review, request, progress)
@@ -57,34 +58,37 @@ def write_geojson(reviews: Sequence[Review], request: Request, progress: OnProgr
 
 def write_kml(reviews: Sequence[Review], request: Request, progress: OnProgress) -> None:
     root = Element("kml", xmlns="http://www.opengis.net/kml/2.2")
-    document = _add(root, "Document", name=request.out.stem)
+    document = add_element(root, "Document", name=request.out.stem)
     sightings, radii, paths = (
-        _add(document, "Folder", name=name) for name in ("Sightings", "Error radii", "Flight path")
+        add_element(document, "Folder", name=name)
+        for name in ("Sightings", "Error radii", "Flight path")
     )
     for review, chart in _charted(reviews, request):
         for mark in _marks(review, request, progress):
             # A globe shows a description as a web page.
-            placemark = _add(
+            placemark = add_element(
                 sightings, "Placemark", name=mark.name, description=html.escape(mark.description)
             )
             colour = bytes(class_rgb(mark.class_id)[::-1]).hex()
-            _add(_add(placemark, "Style"), "IconStyle", color=f"ff{colour}")
-            data = _add(placemark, "ExtendedData")
+            add_element(add_element(placemark, "Style"), "IconStyle", color=f"ff{colour}")
+            data = add_element(placemark, "ExtendedData")
             for name, value in mark.fields.items():
                 if value is not None:
-                    _add(data, "Data", value=value).set("name", name)
+                    add_element(data, "Data", value=value).set("name", name)
             if position := mark.position:
-                _add(placemark, "Point", coordinates=f"{position.lon:.7f},{position.lat:.7f}")
+                add_element(
+                    placemark, "Point", coordinates=f"{position.lon:.7f},{position.lat:.7f}"
+                )
             if position and position.error_m:
-                circle = _add(radii, "Placemark", name=mark.name)
-                _add(style := _add(circle, "Style"), "LineStyle", color=f"ff{colour}")
-                _add(style, "PolyStyle", color=f"33{colour}")
+                circle = add_element(radii, "Placemark", name=mark.name)
+                add_element(style := add_element(circle, "Style"), "LineStyle", color=f"ff{colour}")
+                add_element(style, "PolyStyle", color=f"33{colour}")
                 ring = map(LatLon, *moved(position.lat, position.lon, position.error_m * _CIRCLE))
-                boundary = _add(_add(circle, "Polygon"), "outerBoundaryIs")
-                _add(boundary, "LinearRing", coordinates=_coordinates(list(ring)))
+                boundary = add_element(add_element(circle, "Polygon"), "outerBoundaryIs")
+                add_element(boundary, "LinearRing", coordinates=_coordinates(list(ring)))
         for leg in _legs(chart):
-            path = _add(paths, "Placemark", name=review.flight.facts.name)
-            _add(path, "LineString", tessellate=1, coordinates=_coordinates(leg))
+            path = add_element(paths, "Placemark", name=review.flight.facts.name)
+            add_element(path, "LineString", tessellate=1, coordinates=_coordinates(leg))
     _write_xml(request, root)
 
 
@@ -97,18 +101,18 @@ def write_gpx(reviews: Sequence[Review], request: Request, progress: OnProgress)
     marks = [mark for review, _ in charted for mark in _marks(review, request, progress)]
     unplaced = sum(not mark.position for mark in marks)
     left_out = {"desc": f"Left out for having no position: {unplaced}."} if unplaced else {}
-    _add(root, "metadata", name=request.out.stem, **left_out)
+    add_element(root, "metadata", name=request.out.stem, **left_out)
     for mark in marks:
         if position := mark.position:
             when = {"time": mark.utc} if mark.utc else {}
             words = {"name": mark.name, "cmt": position.text(), "desc": mark.description}
-            point = _add(root, "wpt", **when, **words, type=mark.fields["class"])
+            point = add_element(root, "wpt", **when, **words, type=mark.fields["class"])
             point.attrib |= {"lat": f"{position.lat:.7f}", "lon": f"{position.lon:.7f}"}
     for review, chart in charted:
         if legs := _legs(chart):
-            track = _add(root, "trk", name=review.flight.facts.name)
+            track = add_element(root, "trk", name=review.flight.facts.name)
             for leg in legs:
-                segment = _add(track, "trkseg")
+                segment = add_element(track, "trkseg")
                 for lat, lon in leg:
                     SubElement(segment, "trkpt", lat=f"{lat:.7f}", lon=f"{lon:.7f}")
     _write_xml(request, root)
@@ -143,22 +147,35 @@ def _marks(review: Review, request: Request, progress: OnProgress) -> Iterator[_
             "time_s": time_s,
             "clock": clock and clock.isoformat("T", "seconds"),
         }
+        origin = f"score {record['score']:.0%}" if record["score"] else "marked by the operator"
         sentences = [
-            f"{name}, {decision.standing}, score {record['score']:.0%}.",
+            f"{name}, {decision.standing}, {origin}.",
             f"Seen at {clock_text(time_s)} of {facts.name}.",
             f"{position.text()}." if position else "No position.",
             method_text(review.flight.facts.setup) if position and position.error_m else "",
             decision.note,
         ]
-        whose = "AIRCRAFT at " if position and position.no_position_reason else ""
         yield _Mark(
-            f"{whose}#{sightings.number(row)} {name}",
+            spot_of(review, row).title,
             " ".join(filter(None, sentences)),
             fields | position_fields(position),
             position,
             int(record["class_id"]),
             f"{clock.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}" if clock else "",
         )
+
+
+def _caltopo_style(mark: _Mark) -> dict[str, object]:
+    """Returns the properties by which CalTopo labels and colours a marker. Confirmed finds are
+    red, and the rest have their class's colour."""
+    class_colour = f"#{bytes(class_rgb(mark.class_id)).hex().upper()}"
+    is_confirmed = mark.fields["verdict"] == "confirmed"
+    return {
+        "title": mark.name,
+        "description": mark.description,
+        "marker-color": _CONFIRMED_COLOUR if is_confirmed else class_colour,
+        "marker-symbol": "point",
+    }
 
 
 def _geojson_point(position: Position) -> dict[str, object]:
@@ -171,13 +188,6 @@ def _legs(chart: MapData | None) -> list[list[LatLon]]:
 
 def _coordinates(points: Sequence[LatLon]) -> str:
     return " ".join(f"{lon:.7f},{lat:.7f}" for lat, lon in points)
-
-
-def _add(parent: Element, tag: str, /, **children: object) -> Element:
-    element = SubElement(parent, tag)
-    for name, value in children.items():
-        SubElement(element, name).text = _NOT_XML.sub("\ufffd", str(value))
-    return element
 
 
 def _write_xml(request: Request, root: Element) -> None:

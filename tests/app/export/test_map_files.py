@@ -69,12 +69,25 @@ def test_geojson_and_csv_agree_and_negative_degrees_stay_numbers(tilted):
         assert fields["time_s"] == float(row["position_s"])
 
 
+def test_geojson_has_what_caltopo_labels_and_colours_by(tilted):
+    with Review(tilted) as review:
+        review.decide(0, "confirmed")
+        review.write_note(review.sightings.anchor(0), NOTE)
+    features = json.loads(written(ExportFormat.GEOJSON, tilted).read_text("utf-8"))["features"]
+    confirmed, other = (each["properties"] for each in features[:2])
+    assert confirmed["title"] == confirmed["name"] == f"#{confirmed['sighting']} car"
+    assert confirmed["description"].endswith(NOTE) and "within" in confirmed["description"]
+    assert confirmed["marker-color"] == "#FF0000" != other["marker-color"]
+    assert len(bytes.fromhex(other["marker-color"].removeprefix("#"))) == 3
+
+
 def test_the_aircrafts_own_position_is_labelled_in_every_file(tilted, tmp_path):
     swap_telemetry(tilted, TILTED.write_srt(tmp_path / "a.srt", gimbal=False))
     with Review(tilted) as review:
         count = review.totals()["car"]
     for kind in MAP_KINDS:
-        assert written(kind, tilted).read_text("utf-8").count("AIRCRAFT at #") == count
+        labels = 2 if kind is ExportFormat.GEOJSON else 1  # its name and its title
+        assert written(kind, tilted).read_text("utf-8").count("AIRCRAFT at #") == labels * count
     table = written(ExportFormat.SIGHTINGS, tilted).read_text("utf-8")
     assert table.count('"","aircraft","no gimbal angles"') == count
     page = written(ExportFormat.REPORT, tilted).read_text("utf-8")
