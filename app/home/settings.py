@@ -7,9 +7,19 @@ from app.home.paths import home
 from detector.atomic import write_atomically
 from detector.errors import UserError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 STARTER = "starter"
 _LOCK_TIMEOUT_S = 5
+
+
+class TakServer(msgspec.Struct, frozen=True):
+    """Where Cursor-on-Target events go when the operator sends one."""
+
+    address: str = ""
+    certificate: str = ""
+    """The path of a PEM file with the operator's certificate and key, for TLS."""
+    authority: str = ""
+    """The path of a PEM file with the authority that signed the server's certificate."""
 
 
 class Settings(msgspec.Struct, frozen=True):
@@ -22,6 +32,12 @@ class Settings(msgspec.Struct, frozen=True):
     recent: tuple[str, ...] = ()
     """These are the addresses of recent links, without their secrets."""
     alert_classes: tuple[str, ...] = ("person",)
+    coordinate_form: str = ""
+    """The name of the format in which positions are shown and copied."""
+    tak: TakServer = TakServer()
+    operator: str = ""
+    """This and the aircraft are the last that a flight's details were given."""
+    aircraft: str = ""
 
 
 class _Versioned(msgspec.Struct):
@@ -52,7 +68,7 @@ def change_settings(**changes: object) -> None:
         with filelock.FileLock(home() / ".settings", _LOCK_TIMEOUT_S):
             old = read_settings()
             new = {k: v(getattr(old, k)) if callable(v) else v for k, v in changes.items()}
-            settings = msgspec.structs.replace(old, **new)
+            settings = msgspec.structs.replace(old, format=FORMAT_VERSION, **new)
             write_atomically(path, msgspec.json.format(msgspec.json.encode(settings)))
     except OSError as error:
         raise UserError(f"{path} cannot be changed ({error}). Check its folder.") from None

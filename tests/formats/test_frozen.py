@@ -91,9 +91,9 @@ def test_work_on_a_flight_goes_on_where_it_stopped(example, tmp_path):
 
 
 def test_the_newest_examples_are_of_todays_formats():
-    """Flights are left to test_migration.py."""
+    """Flights and settings are in formats that have yet to be released."""
     data = VERSIONS[-1] / "data"
-    for name, module in (("settings", settings), ("layout", layout), ("runs/0001/run", runs)):
+    for name, module in (("layout", layout), ("runs/0001/run", runs)):
         assert json.loads((data / f"{name}.json").read_bytes())["format"] == module.FORMAT_VERSION
     with safe_open(data / "models/yard.safetensors", "numpy") as model:
         for metadata in (
@@ -101,6 +101,14 @@ def test_the_newest_examples_are_of_todays_formats():
             json.loads((data / "models/boats.onnx.card").read_bytes()),
         ):
             assert metadata["skytally_format"] == str(card.FORMAT_VERSION)
+
+
+def test_changed_settings_keep_the_rest_and_take_todays_format(example):
+    path = example / "data/settings.json"
+    before = json.loads(path.read_bytes())
+    settings.change_settings(operator="Ольга")
+    wanted = before | {"format": settings.FORMAT_VERSION, "operator": "Ольга"}
+    assert_holds(json.loads(path.read_bytes()), wanted)
 
 
 def test_no_example_names_a_folder_of_the_machine_that_made_it():

@@ -40,7 +40,7 @@ def test_a_damaged_model_is_not_added(tiny_file):
     assert list(installed_models()) == ["starter", "starter-fast", "starter-thermal"]
 
 
-@pytest.mark.parametrize(("text", "cause"), [('{"format": 2}', "newer"), ("{", "cannot be read")])
+@pytest.mark.parametrize(("text", "cause"), [('{"format": 99}', "newer"), ("{", "cannot be read")])
 def test_settings_that_cannot_be_understood_are_left_untouched(home, text, cause):
     home.mkdir()
     (home / "settings.json").write_text(text)
