@@ -15,8 +15,10 @@ from detector.labels.synonyms import usual_name
 
 LEAST_PX = 10
 """The length of an object in the network's input below which the bundled models are weak."""
+PERSON_FROM_ABOVE_M = 0.6
+"""The length of a person who stands or sits, seen from above. No other view makes one smaller."""
 _SIZES_M = {
-    "person": (0.6, 1.7),
+    "person": (PERSON_FROM_ABOVE_M, 1.7),
     "bike": (1.8, 1.1),
     "motorbike": (2.0, 1.1),
     "car": (4.4, 1.5),

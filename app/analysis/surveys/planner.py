@@ -58,7 +58,7 @@ class SurveyPlanner:
             overlapping = self._graph.overlapping(keyframe.id)
             if math.isnan(px_per_m):
                 px_per_m = self._baselines.px_per_m(keyframe.id, size, pose[0], overlapping)
-        scale = _scale_for(px_per_m, size)
+        scale = close_scale(px_per_m, size)
         if keyframe:
             windows = self._coverage.windows(frame.time_s, keyframe, jpeg, scale, overlapping)
         is_whole = areas(windows).sum() == size[0] * size[1]
@@ -82,7 +82,7 @@ class SurveyPlanner:
         return merge_levels([close, find(coarse_scale)], [scale, coarse_scale], self._classes)
 
 
-def _scale_for(px_per_m: float, size: tuple[int, int]) -> float:
+def close_scale(px_per_m: float, size: tuple[int, int]) -> float:
     """Returns a still's usual scale, less most of what that is rounded up by."""
     exact = np.ceil(WANTED_PX_PER_M / px_per_m / _SCALE_STEP) * _SCALE_STEP
     least = still_scale(size, math.inf)

@@ -2,27 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from app.flight.geolocation.picture_motion import picture_motion, sample_frames
+from app.flight.geolocation.searched_ground import searched_ground
 from app.flight.geolocation.still_matching import thumbnail_matcher
 from app.flight.geolocation.track_locator import MAX_DRIFT_M_S, STANDING_S, TrackLocator
 from app.flight.geolocation.track_views import clearest_views, sampled_views
 from app.flight.store.examination import Examination, ExaminedFrame
 from app.flight.store.flight import Flight
 from app.geo.camera_poses import REFINEMENT, CameraPoses
-from app.geo.footprints import outlines_m
-from app.geo.pose_refinement import PictureMotion, refine_video_poses
+from app.geo.coverage import Coverage
+from app.geo.pose_refinement import refine_video_poses
 from app.geo.position_matching import STATIONARY_TRACK, find_joins
-from app.geo.projection import UNCHECKED_YAW_DEG, NoPositionReason, footprints_m, yaw_is_unchecked
+from app.geo.projection import UNCHECKED_YAW_DEG, NoPositionReason, yaw_is_unchecked
 from app.geo.still_headings import refine_still_poses
-from app.geo.terrain import Ground
 from app.registration.keyframe_graph import KeyframeGraph
 from app.registration.thumbnail import Thumbnail
 from app.system.threads.progress import OnProgress
 from app.telemetry.samples import blank
-from app.telemetry.wgs84 import first_fix, moved, offset_m
 from app.tracking.observations import colour_distance
 from app.tracking.tracks import group_tracks
 
@@ -43,7 +43,11 @@ class Geolocation:
     refinements: np.ndarray
     heading_source: np.ndarray
     examined: np.ndarray
-    """The outlines of the examined ground, as rows of ring, latitude and longitude."""
+    """The bytes of the packed `Coverage`. There are none if no searched frame has a position."""
+
+    @cached_property
+    def coverage(self) -> Coverage | None:
+        return Coverage.unpacked(self.examined.tobytes()) if len(self.examined) else None
 
 
 def locate(flight: Flight, examination: Examination, progress: OnProgress) -> Geolocation:
@@ -72,13 +76,14 @@ def locate(flight: Flight, examination: Examination, progress: OnProgress) -> Ge
         for_matching = TrackLocator(as_tagged, ground).locate(tracks, views, lambda _: progress(1))
     stationary = _stationary_tracks(tracks, for_matching, seen, threshold, flight.has_stills)
     joins = find_joins(stationary, tracks, colour_distance)
+    coverage = searched_ground(flight, examination, camera_poses)
     return Geolocation(
         tracks["id"].copy(),
         estimates,
         joins[~_matched_by_pictures(flight, examination, graph, tracks, joins)],
         camera_poses.refinements,
         np.array(camera_poses.heading_source),
-        _examined_ground(camera_poses, motion, ground),
+        np.frombuffer(coverage.packed() if coverage else b"", np.uint8),
     )
 
 
@@ -176,16 +181,3 @@ def _matched_by_pictures(
         ],
         bool,
     )
-
-
-def _examined_ground(
-    camera_poses: CameraPoses, motion: PictureMotion, ground: Ground
-) -> np.ndarray:
-    """Returns the outlines of the examined ground, as rows of ring, latitude and longitude."""
-    poses = camera_poses.at(motion.times_s)
-    rows = [np.zeros((0, 3))]
-    if origin := first_fix(poses):  # the footprint of a pose with no fix is NaN, and is left out
-        below_m = offset_m(*origin, poses["lat"], poses["lon"])[:, None]
-        rings_m = outlines_m(below_m + footprints_m(poses, motion.sizes, ground))
-        rows += [np.c_[np.full(len(m), i), *moved(*origin, m)] for i, m in enumerate(rings_m)]
-    return np.concatenate(rows)

@@ -20,7 +20,7 @@ from app.geo.position_fusion import ESTIMATE, SEPARATE_ERROR_RADII, fuse, unloca
 from app.system.threads.progress import OnProgress
 from detector.errors import UserError
 
-_REVISION = 3
+_REVISION = 4
 """Raise this with any change to how positions are computed, to have every flight's recomputed."""
 _STORED_NAMES = ("track_ids", "placings", "joins", "aims", "believe", "examined")  # in field order
 

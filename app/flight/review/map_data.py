@@ -29,7 +29,7 @@ class MapData:
     path_s: np.ndarray
     path_m: np.ndarray
     examined_m: list[np.ndarray]
-    """The outlines of the examined ground. One that lies inside another is a hole."""
+    """The outlines of the searched ground. One that lies inside another is a hole."""
     rows: np.ndarray
     """The rows of the sightings that it shows. The next four fields have a value for each."""
     numbers: np.ndarray
@@ -104,13 +104,12 @@ def map_data_of(review: Review, rows: np.ndarray, span: Span = (0, math.inf)) ->
     rows = rows[review.estimates["lack"][rows] != NoPositionReason.FIX]
     estimates = review.estimates[rows]
     whole = span[0] <= 0 and span[1] >= flight.duration_s
-    rings, lats, lons = (geolocation.examined if geolocation and whole else np.zeros((0, 3))).T
-    examined_m = np.split(offset_m(*origin, lats, lons), np.flatnonzero(np.diff(rings)) + 1)
+    coverage = geolocation.coverage if geolocation and whole else None
     return MapData(
         origin,
         fixes["time_s"],
         offset_m(*origin, fixes["lat"], fixes["lon"]),
-        [ring for ring in examined_m if len(ring)],
+        coverage.about(origin).outlines_m if coverage else [],
         rows,
         review.sightings.records["sighting"][rows],
         offset_m(*origin, estimates["lat"], estimates["lon"]),

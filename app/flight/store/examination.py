@@ -207,6 +207,12 @@ class Examination:
             frames += map(_frame, self._select(f"{_FRAME_COLUMNS} FROM frames", which, *page))
         return frames
 
+    def searches(self, step_s: float) -> np.ndarray:
+        """Returns the time, width, height and scale of the closest search in each step of time."""
+        by_step = "AND scale > 0 GROUP BY CAST(time_s / ? AS INT) ORDER BY time_s"
+        rows = self._select("time_s, width, height, max(scale) FROM frames", by_step, step_s)
+        return np.array(rows, float).reshape(-1, 4)
+
     def totals(self) -> tuple[int, int]:
         """Returns the number of examined frames, and the number of boxes in them."""
         sums = "count(*), total(length(boxes)) FROM frames"

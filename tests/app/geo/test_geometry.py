@@ -9,26 +9,7 @@ import pytest
 import shapely
 
 from app.counting.lines_and_zones import LineOrZone
-from app.geo.footprints import outlines_m
 from app.telemetry.wgs84 import moved, offset_m
-
-SQUARE_M = np.array([0, 10, 10 + 10j, 10j])
-
-
-def areas_m2(footprints_m):
-    rings = outlines_m(np.array(footprints_m))
-    return sorted(shapely.Polygon(np.c_[ring.real, ring.imag]).area for ring in rings)
-
-
-def test_footprints_join_and_leave_holes_however_far_apart_they_are():
-    around_a_hole = [SQUARE_M + 8 * complex(x, y) for x, y in np.ndindex(3, 3) if (x, y) != (1, 1)]
-    assert areas_m2([*around_a_hole, SQUARE_M + 50_000]) == pytest.approx([36, 100, 26**2])
-
-
-def test_footprints_that_are_partly_unknown_flat_or_crossed():
-    assert areas_m2([[0, 10, np.nan, 10j], [0, 90, np.nan, np.nan]]) == [50]
-    assert areas_m2([[0, 10, 10j, 10 + 10j]]) == [25, 25]
-    assert areas_m2([[0, 1, 2, 3], [5, 5, 5, 5]]) == areas_m2([[np.nan] * 4]) == []
 
 
 @pytest.mark.parametrize("origin", [(0, 0), (-51.6, -69.2), (70, 20), (-16.8, 179.9999)])
