@@ -55,7 +55,7 @@ class ExaminedFlight:
     def gaps(self) -> list[Span]:
         """Returns the times that have no video. The pauses between stills are not gaps."""
         segments = self.flight.segments
-        if all(each.still for each in segments):
+        if self.flight.only_stills:
             return []
         return subtract([(segments[0].start_s, segments[-1].end_s)], self.flight.recorded)
 

@@ -1,6 +1,6 @@
 """Applies the operator's edits to an examination. The window and every export read this."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -52,6 +52,9 @@ from app.tracking.box_filter import BoxFilter
 from app.tracking.tracks import LINK
 from app.video.files import SAME_TIME_S
 from detector.errors import UserError
+
+MOST_VERDICTS_AT_ONCE = 1000
+_MOST_APPLIED_IN_PLACE = 100  # more would stall the window, which can rebuild in another thread
 
 
 class SightingRef(NamedTuple):
@@ -316,11 +319,21 @@ class Review(ExaminedFlight):
         self.flight.change(threshold=self.box_filter.threshold, hidden=self.box_filter.hidden)
 
     def decide(self, row: int, standing: Standing, class_name: str = "") -> None:
-        verdict, crop = Verdict(self.sightings.anchor(row, class_name), standing), self.crop(row)
-        known = self._sighting_around(verdict.anchor) if verdict.anchor.clue else None
-        self.edit(verdict, crop)
-        if known:
-            self.edit(Merge(known, msgspec.structs.replace(verdict.anchor, clue="")), crop)
+        self.decide_all([row], standing, class_name)
+
+    def decide_all(self, rows: Sequence[int], standing: Standing, class_name: str = "") -> None:
+        """Gives sightings the same verdict, as one step of undo."""
+        if len(rows) > MOST_VERDICTS_AT_ONCE:
+            raise UserError(f"Choose at most {MOST_VERDICTS_AT_ONCE:,} sightings at a time.")
+        step: list[tuple[Edit, bytes]] = []
+        for row in rows:
+            anchor, crop = self.sightings.anchor(row, class_name), self.crop(row)
+            step.append((Verdict(anchor, standing, with_previous=bool(step)), crop))
+            if anchor.clue and (known := self._sighting_around(anchor)):
+                promoted = msgspec.structs.replace(anchor, clue="")
+                step.append((Merge(known, promoted, with_previous=True), crop))
+        if step:
+            self._save_step(step)
 
     def merge(self, row: int, other: int) -> None:
         self.edit(Merge(self.sightings.anchor(row), self.sightings.anchor(other)), self.crop(row))
@@ -336,24 +349,29 @@ class Review(ExaminedFlight):
             raise UserError(f"There is already a line or zone called {edit.name}.")
         if isinstance(edit, Merge) and any(each.clue for each in anchors_of(edit)):
             raise UserError("A clue cannot be merged. Dismiss it, or give it a class first.")
-        edit_id = self._log.add(edit, crop)
-        checksum = self._log.checksum()
-        # Other threads can edit too.
-        is_only_change = checksum == self._checksum + edit_id and not self.needs_rebuild
-        removes_find = isinstance(edit, Removal) and edit.edit in self._sighting_edits
-        if is_only_change and not (_shapes_sightings(edit) or removes_find):
-            self._read_edits()
-        elif is_only_change and self._apply_alone(edit_id, edit):
-            self._checksum = checksum
-        else:
-            self._rebuild_or_defer()
+        self._save_step([(edit, crop)])
 
     def undo(self, *, redo: bool = False) -> Edit | None:
-        """Undoes the last edit, or redoes the last undone one, and returns it."""
+        """Undoes the last step, or redoes the last undone one, and returns its first edit."""
         edit = self._log.redo() if redo else self._log.undo()
         if edit:
             self._rebuild_or_defer()
         return edit
+
+    def _save_step(self, step: Sequence[tuple[Edit, bytes]]) -> None:
+        """Saves edits, each with its crop, and applies them."""
+        ids, edits = self._log.add_all(step), [edit for edit, _ in step]
+        checksum = self._log.checksum()
+        # Other threads can edit too.
+        is_only_change = checksum == self._checksum + sum(ids) and not self.needs_rebuild
+        is_quick = is_only_change and len(edits) <= _MOST_APPLIED_IN_PLACE
+        removes_find = any(isinstance(e, Removal) and e.edit in self._sighting_edits for e in edits)
+        if is_only_change and not (removes_find or any(map(_shapes_sightings, edits))):
+            self._read_edits()
+        elif is_quick and all(map(self._apply_alone, ids, edits)):
+            self._checksum = checksum
+        else:
+            self._rebuild_or_defer()
 
     def _sighting_around(self, anchor: Anchor) -> Anchor | None:
         """Returns the anchor of a counted sighting of the same class whose box holds this one. A

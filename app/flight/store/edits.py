@@ -39,11 +39,13 @@ class Anchor(msgspec.Struct, frozen=True, omit_defaults=True):
         return self.time_s, self.xyxy
 
 
-class Verdict(msgspec.Struct, frozen=True, tag="verdict"):
+class Verdict(msgspec.Struct, frozen=True, tag="verdict", omit_defaults=True):
     """Confirms or dismisses a sighting. Confirming also gives it the anchor's class."""
 
     anchor: Anchor
     standing: Standing
+    with_previous: bool = False
+    """Whether it is undone and redone together with the edit before it."""
 
 
 class Merge(msgspec.Struct, frozen=True, tag="merge", omit_defaults=True):
@@ -53,6 +55,7 @@ class Merge(msgspec.Struct, frozen=True, tag="merge", omit_defaults=True):
     other: Anchor
     compared: tuple[Anchor, ...] = ()
     """The two views that the operator was shown side by side, if they were asked."""
+    with_previous: bool = False
 
 
 class Split(msgspec.Struct, frozen=True, tag="split"):

@@ -20,7 +20,7 @@ from app.flight.store.method import Method
 from app.flight.store.recording import is_being_recorded, sealed
 from app.flight.store.records import decode, encode
 from app.flight.store.segments import Segment, fingerprint_of, segment_at
-from app.flight.store.spans import Span
+from app.flight.store.spans import Span, clock_text
 from app.geo.camera_poses import CameraPoses, CameraSetup
 from app.telemetry.timeline import Source
 from detector.errors import UserError
@@ -57,6 +57,10 @@ class Facts(msgspec.Struct, frozen=True, kw_only=True):
     """The id of the last edit made before the telemetry or the camera setup last changed."""
     clue_request: ClueRequest | None = None
     """What the last search for clues looked for, or None if there has been none."""
+    seen_stills: frozenset[float] = frozenset()
+    """The times of the stills that the operator has looked at."""
+    swept_stills: frozenset[float] = frozenset()
+    """The times of those that they have also gone over at full resolution."""
 
     def clock(self, time_s: float) -> datetime:
         return self.started + timedelta(seconds=time_s)
@@ -139,6 +143,15 @@ class Flight(AbstractContextManager["Flight"]):
     @property
     def has_stills(self) -> bool:
         return any(each.still for each in self.segments)
+
+    @property
+    def only_stills(self) -> bool:
+        return all(each.still for each in self.segments)
+
+    def name_of_moment(self, time_s: float) -> str:
+        """Returns what the operator calls a time: a still's file name, or minutes and seconds."""
+        segment = self.segment_at(time_s)
+        return segment.name if segment.still else clock_text(time_s)
 
     def footage(self, *, proxies: bool = False) -> Footage:
         """Returns a reader of its frames, for a `with` block."""

@@ -84,9 +84,10 @@ class Segment(msgspec.Struct, frozen=True, kw_only=True):
             # One that is still being recorded has no fingerprint yet.
             if fingerprint_of(path) == self.fingerprint if self.fingerprint else path.is_file():
                 return path
+        button = "Find the photographs" if self.still else "Find the video"
         raise MissingFootage(
             f"{self.name} is no longer at {self.path}. Put it back, or show the flight where it "
-            "is now: with Find the video, or `skytally analyze FILE --out FLIGHT`."
+            f"is now: with {button}, or `skytally analyze FILE --out FLIGHT`."
         )
 
 

@@ -1,11 +1,17 @@
-"""Keeps edits in a table that is only added to, so that undo and redo outlast a restart."""
+"""Keeps edits in a table that is only added to, so that undo and redo outlast a restart.
 
+A step is what one undo takes back: an edit, and those after it that are marked `with_previous`.
+"""
+
+import math
+from collections.abc import Sequence
 from typing import Generic, TypeVar
 
 from app.flight.store.database import Database
 from app.flight.store.records import decode, encode
 
 T = TypeVar("T")
+_BEGINS_STEP = "json_extract(edit, '$.with_previous') IS NULL"
 
 
 class UndoLog(Generic[T]):
@@ -23,28 +29,40 @@ class UndoLog(Generic[T]):
 
     def add(self, edit: T, crop: bytes = b"") -> int:
         """Saves an edit, forgets any that could have been redone, and returns its id."""
+        return self.add_all([(edit, crop)])[0]
+
+    def add_all(self, edits_and_crops: Sequence[tuple[T, bytes]]) -> list[int]:
         database, table = self._database, self._table
+        insert, ids = f"INSERT INTO {table} (edit, crop) VALUES (?, ?)", []
         with database.transaction():
             database.rows(f"DELETE FROM {table} WHERE undone")
-            database.rows(f"INSERT INTO {table} (edit, crop) VALUES (?, ?)", encode(edit), crop)
-            return database.value("SELECT last_insert_rowid()")
+            for edit, crop in edits_and_crops:
+                database.rows(insert, encode(edit), crop)
+                ids.append(database.value("SELECT last_insert_rowid()"))
+        return ids
 
     def undo(self) -> T | None:
-        return self._flip("NOT undone ORDER BY id DESC LIMIT 1")
+        """Undoes the last step, and returns its first edit."""
+        with self._database.transaction():
+            for edit_id, text in self._select(
+                f"NOT undone AND {_BEGINS_STEP} ORDER BY id DESC LIMIT 1"
+            ):
+                self._database.rows(f"UPDATE {self._table} SET undone = 1 WHERE id >= ?", edit_id)
+                return decode(text, self._kind)
+        return None
 
     def redo(self) -> T | None:
-        return self._flip("undone ORDER BY id LIMIT 1")
+        """Redoes the step that was last undone, and returns its first edit."""
+        with self._database.transaction():
+            if not (steps := self._select(f"undone AND {_BEGINS_STEP} ORDER BY id LIMIT 2")):
+                return None
+            next_id = steps[1][0] if steps[1:] else math.inf
+            redo = f"UPDATE {self._table} SET undone = 0 WHERE id >= ? AND id < ?"
+            self._database.rows(redo, steps[0][0], next_id)
+            return decode(steps[0][1], self._kind)
 
     def crop(self, edit_id: int) -> bytes:
         return self._database.value(f"SELECT crop FROM {self._table} WHERE id = ?", edit_id) or b""
 
     def _select(self, which: str) -> list[tuple[int, str]]:
         return self._database.rows(f"SELECT id, edit FROM {self._table} WHERE {which}")
-
-    def _flip(self, which: str) -> T | None:
-        with self._database.transaction():
-            for edit_id, text in self._select(which):
-                flip = f"UPDATE {self._table} SET undone = NOT undone WHERE id = ?"
-                self._database.rows(flip, edit_id)
-                return decode(text, self._kind)
-        return None
