@@ -12,17 +12,22 @@ from app.telemetry.samples import Series, blank
 from app.telemetry.timeline import Telemetry
 from app.telemetry.wgs84 import LatLon, wrapped
 
+_REPLACED = ("yaw_deg", "yaw_doubt_deg", "focal_35mm", "focal_doubt", "misfit")
 REFINEMENT = np.dtype(
     [
         ("time_s", "<f8"),
-        *((name, "<f4") for name in ("yaw_deg", "yaw_doubt_deg", "focal_35mm", "focal_doubt")),
-        ("misfit", "<f4"),
+        *((name, "<f4") for name in _REPLACED),
+        # Where a video's yaw could be checked: that yaw, what to add to it, and the sum's doubt.
+        *((name, "<f4") for name in ("told_yaw_deg", "yaw_offset_deg", "offset_doubt_deg")),
     ]
 )
 """The corrections to a POSE that the pictures give. A field that is NaN corrects nothing."""
 DISPUTE_DEG = 15
 """Two headings that differ by more than this contradict each other."""
+UNCHECKED_BIAS_DEG = 25.0
+"""The `yaw_bias_deg` of a video's yaw that nothing confirms. Gimbals have been found 49° out."""
 _STATED_TILT_SIGMA_DEG = 2.5
+_DRIFT_DEG_S, _DRIFT_IN_TURNS = 0.05, 0.05  # a gyro drifts, and a compass errs by its heading
 
 
 class CameraSetup(msgspec.Struct, frozen=True, kw_only=True):
@@ -46,7 +51,7 @@ class HeadingSource(IntEnum):
 def refined(poses: np.ndarray, refinements: np.ndarray) -> np.ndarray:
     """Returns a copy of the poses with one REFINEMENT applied to each."""
     poses = poses.copy()
-    for name in (REFINEMENT.names or ())[1:]:
+    for name in _REPLACED:
         poses[name] = np.where(np.isnan(refinements[name]), poses[name], refinements[name])
     return poses
 
@@ -64,7 +69,8 @@ class CameraPoses:
     def at(self, times_s: np.ndarray, late: float = 0) -> np.ndarray:
         """Returns a POSE for each time. `late` shifts the telemetry by that many standard
         deviations of its timing."""
-        poses = poses_of(self.telemetry.at(times_s, late), self.setup.lens_35mm)
+        samples, lenses = self.telemetry.at(times_s, late), self.telemetry.lenses_at(times_s)
+        poses = poses_of(samples, self.setup.lens_35mm, lenses)
         apart_deg = np.nan_to_num(np.abs(wrapped(poses["yaw_deg"] - poses["rival_yaw_deg"])))
         if self.heading_source == HeadingSource.COMPASS:
             rivalled = np.isfinite(poses["rival_yaw_deg"])
@@ -76,12 +82,38 @@ class CameraPoses:
             stated = np.isnan(poses["pitch_deg"])
             poses["pitch_deg"][stated] = -90
             poses["tilt_doubt_deg"][stated] = _STATED_TILT_SIGMA_DEG
-        return refined(poses, self._refinements.at(times_s))
+        refinements = self._refinements.at(times_s)
+        as_told = np.isnan(refinements["yaw_doubt_deg"])
+        poses[as_told] = self._with_yaw_checked(poses[as_told])
+        return refined(poses, refinements)
 
     def mistimed(self, times_s: np.ndarray) -> list[np.ndarray]:
         """Returns the poses as they would be if the telemetry ran early, and if it ran late."""
         return [self.at(times_s, late) for late in (-1, 1)]
 
     @cached_property
+    def yaw_checks(self) -> np.ndarray:
+        """The refinements of the moments at which the pictures could check the told yaw."""
+        return self.refinements[np.isfinite(self.refinements["yaw_offset_deg"])]
+
+    def _with_yaw_checked(self, poses: np.ndarray) -> np.ndarray:
+        """Corrects each yaw by the nearest check, which is trusted less as time passes and as the
+        camera turns."""
+        poses["yaw_bias_deg"] = UNCHECKED_BIAS_DEG
+        if not len(checks := self.yaw_checks):
+            return poses
+        midpoints_s = (checks["time_s"][1:] + checks["time_s"][:-1]) / 2
+        nearest = checks[np.searchsorted(midpoints_s, poses["time_s"])]
+        drifts_deg = np.hypot(
+            _DRIFT_DEG_S * (poses["time_s"] - nearest["time_s"]),
+            _DRIFT_IN_TURNS * wrapped(poses["yaw_deg"] - nearest["told_yaw_deg"]),
+        )
+        poses["yaw_bias_deg"] = np.fmin(drifts_deg, UNCHECKED_BIAS_DEG)
+        poses["yaw_deg"] = wrapped(poses["yaw_deg"] + nearest["yaw_offset_deg"])
+        poses["yaw_doubt_deg"] = nearest["offset_doubt_deg"]
+        poses["misfit"] = np.nan_to_num(nearest["misfit"])
+        return poses
+
+    @cached_property
     def _refinements(self) -> Series:
-        return Series(self.refinements, stills=self.stills)
+        return Series(self.refinements[["time_s", *_REPLACED]], stills=self.stills)

@@ -20,6 +20,7 @@ MIN_HEADING_SIGMA_DEG, MIN_FOCAL_SIGMA = 2.0, 0.06
 _SCALES, _SCALES_OF_ANY_LENS = (0.6, 1.6), (0.1, 2.0)
 MAX_MISFIT, _SETTLING_MISFIT = 2.0, 0.3
 _CLOCK_OFFSETS_S, _MOST_SEARCHED_STEPS = np.arange(-30, 30, 0.1), 400
+_AROUND_S, _UNDER_WAY_M = (-6, 6), 3.0
 _WORST_SLIP_M, _SLIP_SLACK_M = 3.0, 0.02
 
 
@@ -38,12 +39,13 @@ class PictureMotion:
 def refine_video_poses(
     camera_poses: CameraPoses, motion: PictureMotion, ground: Ground
 ) -> CameraPoses:
-    """Returns the poses with a REFINEMENT for each sampled frame, and a disputed heading
-    settled."""
+    """Returns the poses with a REFINEMENT for each sampled frame. A disputed heading is settled,
+    and a yaw that the pictures contradict is corrected."""
     camera_poses = replace(
         camera_poses, heading_source=_which_heading(camera_poses, motion, ground)
     )
     refinements = _straight_down(camera_poses, motion, ground)
+    _check_yaw(refinements, camera_poses.at(motion.times_s), motion, ground)
     # A wrong height, lens or heading misplaces an object by the same fraction of its distance as
     # it misjudges the distance flown.
     factors, sigmas = _fit(
@@ -103,16 +105,41 @@ def _straight_down(camera_poses: CameraPoses, motion: PictureMotion, ground: Gro
     no_heading = np.isnan(poses["yaw_deg"]) & (poses["pitch_deg"] < -85)
     poses["yaw_deg"] = np.where(no_heading, wrapped(np.nancumsum(motion.turns_deg)), np.nan)
     factors, sigmas = _fit(poses, motion, ground)
-    any_lens = lens_is_assumed(poses)
-    low, high = np.where(any_lens[:, None], _SCALES_OF_ANY_LENS, _SCALES).T
-    found = no_heading & (sigmas < _MAX_HEADING_SIGMA)
-    found &= (low < np.abs(factors)) & (np.abs(factors) < high)
+    found = no_heading & _gives_heading(poses, factors, sigmas)
     refinements["yaw_deg"][found] = wrapped(poses["yaw_deg"] - np.angle(factors, deg=True))[found]
     refinements["yaw_doubt_deg"][found] = np.hypot(np.degrees(sigmas[found]), MIN_HEADING_SIGMA_DEG)
-    found &= any_lens
+    found &= lens_is_assumed(poses)
     refinements["focal_35mm"][found] = poses["focal_35mm"][found] / np.abs(factors[found])
     refinements["focal_doubt"][found] = np.hypot(sigmas[found], MIN_FOCAL_SIGMA)
     return refinements
+
+
+def _check_yaw(
+    refinements: np.ndarray, poses: np.ndarray, motion: PictureMotion, ground: Ground
+) -> None:
+    """Enters the error of the told yaw, wherever the aircraft is under way. It is the angle between
+    the path that the pictures show with that yaw, and the GPS track."""
+    factors, sigmas = _fit(poses, motion, ground)
+    found = np.isfinite(poses["yaw_deg"]) & _gives_heading(poses, factors, sigmas)
+    if not found.any():
+        return
+    path_m = np.nancumsum(apart_m(np.roll(poses, 1), poses))
+    before_m, after_m = (np.interp(motion.times_s + s, motion.times_s, path_m) for s in _AROUND_S)
+    found &= np.abs(after_m - before_m) > _UNDER_WAY_M
+    errors_deg = -np.angle(factors[found], deg=True)
+    sigmas_deg = np.hypot(np.degrees(sigmas[found]), MIN_HEADING_SIGMA_DEG)
+    # An error that the fit's own noise could explain is mostly left alone. This is gradual, since a
+    # step in the yaw would make parked cars seem to move.
+    offsets_deg = errors_deg**3 / (errors_deg**2 + (2 * sigmas_deg) ** 2)
+    refinements["told_yaw_deg"][found] = poses["yaw_deg"][found]
+    refinements["yaw_offset_deg"][found] = offsets_deg
+    refinements["offset_doubt_deg"][found] = np.hypot(sigmas_deg, errors_deg - offsets_deg)
+
+
+def _gives_heading(poses: np.ndarray, factors: np.ndarray, sigmas: np.ndarray) -> np.ndarray:
+    """Marks the fits that are precise, and whose scale shows that it is the ground that moved."""
+    low, high = np.where(lens_is_assumed(poses)[:, None], _SCALES_OF_ANY_LENS, _SCALES).T
+    return (sigmas < _MAX_HEADING_SIGMA) & (low < np.abs(factors)) & (np.abs(factors) < high)
 
 
 def _fit(poses: np.ndarray, motion: PictureMotion, ground: Ground) -> tuple[np.ndarray, np.ndarray]:

@@ -40,7 +40,8 @@ def fuse(
     leads = order[np.unique(owners[order], return_index=True)[1]]
     estimates = views[leads]
     errors_m, sizes_m = np.nan_to_num(views["error_m"], nan=1), np.nan_to_num(views["size_m"])
-    weights = located * np.where(unreliable, _UNRELIABLE_WEIGHT, 1) / errors_m**2
+    scatters_m = errors_m - views["bias_m"]
+    weights = located * np.where(unreliable, _UNRELIABLE_WEIGHT, 1) / scatters_m**2
     totals = np.bincount(owners, weights)
 
     def mean(values: np.ndarray) -> np.ndarray:
@@ -51,7 +52,7 @@ def fuse(
     strays_m = np.nan_to_num(np.abs(offsets_m - middles_m[owners]))
     largest_m = np.zeros(len(estimates))  # a sliver of an object can be as far off as it is large
     np.maximum.at(largest_m, owners, sizes_m)
-    allowed_m = within_radii * errors_m + unreliable * largest_m[owners]
+    allowed_m = within_radii * scatters_m + unreliable * largest_m[owners]
     agrees = (strays_m <= allowed_m) & ~views["moving"]
     stood = (mean(agrees) >= _STANDING_SHARE) & agrees[leads]
     np.maximum.at(
@@ -59,6 +60,7 @@ def fuse(
     )
     estimates["moving"] = located[leads] & ~stood
     estimates["size_m"] = mean(sizes_m)
+    estimates["bias_m"][stood] = mean(views["bias_m"])[stood]
     estimates["error_m"][stood] = np.hypot(mean(errors_m), 1.5 * np.sqrt(mean(strays_m**2)))[stood]
     estimates["lat"], estimates["lon"] = moved(
         estimates["lat"], estimates["lon"], np.where(stood, middles_m, 0)

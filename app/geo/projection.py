@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from enum import IntEnum
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from app.geo.camera import focal_px, normalized_points, rays
+from app.geo.camera import focal_px, normalized_points, pixels_of_points, points_of_rays, rays
 from app.geo.terrain import FlatGround, Ground
 from app.telemetry.wgs84 import apart_m, metres_per_degree, moved
 
@@ -19,6 +20,7 @@ GROUND_POINT = np.dtype(
         ("lat", "<f8"),  # the aircraft's own, unless `lack` is NONE
         ("lon", "<f8"),
         ("error_m", "<f4"),
+        ("bias_m", "<f4"),  # the part of `error_m` that moves all nearby views alike
         ("size_m", "<f4"),
         ("lack", "u1"),  # why the object has no position of its own
     ]
@@ -67,6 +69,18 @@ def reach_m(poses: np.ndarray, points: np.ndarray, ground: Ground) -> np.ndarray
     return across * ground.depths_m(poses, across + 0 * drop, drop)
 
 
+def pixels_of(
+    poses: np.ndarray, sizes: ArrayLike, offsets_m: np.ndarray, ground: Ground
+) -> np.ndarray:
+    """Returns the pixel that shows the ground at each offset from below the aircraft, which may lie
+    outside the picture, or NaN. There is one pose for each offset, or one for all. It does not ask
+    whether a hill is in the way."""
+    over_spots = np.broadcast_to(poses, offsets_m.shape).copy()
+    over_spots["lat"], over_spots["lon"] = moved(poses["lat"], poses["lon"], offsets_m)
+    points = points_of_rays(poses, offsets_m, ground.clearance_m(over_spots))
+    return pixels_of_points(poses, sizes, points)
+
+
 def project_boxes(
     poses: np.ndarray,
     sizes: np.ndarray,
@@ -92,7 +106,10 @@ def project_boxes(
     all_round_m2 += (poses["misfit"] * np.abs(offsets_m) / 2) ** 2
     # With any heading, the object is on a circle about the aircraft, and so within its diameter.
     unchecked_m = 2 * np.abs(offsets_m) + poses["misfit"] * ground.clearance_m(poses)
-    ground_points["error_m"] = _radius_m(shifts_m, all_round_m2)
+    bias_shifts_m = 1j * offsets_m * np.radians(poses["yaw_bias_deg"])
+    ground_points["error_m"] = _radius_m(np.vstack([shifts_m, bias_shifts_m]), all_round_m2)
+    bias_m = ground_points["error_m"] - _radius_m(shifts_m, all_round_m2)
+    ground_points["bias_m"] = np.nan_to_num(bias_m).clip(min=0)
     ground_points["error_m"] += np.where(yaw_is_unchecked(poses), unchecked_m, 0)
     reasons = {
         NoPositionReason.FIX: np.isnan(poses["lat"]),

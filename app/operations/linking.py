@@ -63,4 +63,4 @@ def _on_the_ground(
     centres_m = np.stack([places_m.real, places_m.imag], axis=-1)
     half_m = points["size_m"][..., None] / 2
     xyxy_m = np.concatenate([centres_m - half_m, centres_m + half_m], axis=-1)
-    return xyxy_m, points["error_m"] / _SIGMAS_PER_RADIUS
+    return xyxy_m, (points["error_m"] - points["bias_m"]) / _SIGMAS_PER_RADIUS

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from app.telemetry.lenses import Lens
 from app.telemetry.omissions import FIELD_WORDS, Omissions
 from app.telemetry.wgs84 import LatLon, apart_m, wrapped
 from detector.errors import UserError
@@ -74,6 +75,8 @@ class Readings:
     omissions: tuple[str, ...] = ()
     """These say what could not be used, in phrases that can follow the words "left out"."""
     pauses: tuple[Pause, ...] = ()
+    lens: Lens | None = None
+    """A still's distortion, if it is known."""
 
     @property
     def zero_clock_s(self) -> float | None:

@@ -10,11 +10,12 @@ from PIL import ExifTags
 
 from app.telemetry.omissions import FIELD_WORDS, Omissions
 from app.telemetry.samples import Readings, blank, cleaned, missing_fields
+from app.telemetry.still_lenses import lens_of_still
 from detector.images import Tags, read_tags, size_and_orientation
 
 # Not through an XML parser: the XT S declares its namespace twice, and cuts the packet short.
 _XMP_VALUE = re.compile(
-    r"""(?<![\w/-])([\w-]{1,30}:\w{1,40})(?:\s*=\s*["']|>)\s*([^"'<]{1,60})["'<]"""
+    r"""(?<![\w/-])([\w-]{1,30}:\w{1,40})(?:\s*=\s*["']|>)\s*([^"'<]{1,250})["'<]"""
 )
 _DRONE_PREFIXES = ("drone-dji", "DJI")
 _XMP_FIELDS = {
@@ -44,13 +45,14 @@ _ROLL_OF_ORIENTATION_DEG = {0: 0, 1: 0, 3: 180, 6: -90, 8: 90}
 
 def read_still(path: Path) -> Readings:
     """Returns a still's one sample, with the angles of the picture as it is shown, upright."""
-    _, orientation = size_and_orientation(path)
+    size, orientation = size_and_orientation(path)
     tags, omissions = read_tags(path), Omissions()
     sample = blank(1)
     sample["time_s"] = sample["rounding_deg"] = 0
     sample["focal_35mm"] = _number(tags.camera.get(ExifTags.Base.FocalLengthIn35mmFilm))
     sample["zoom"] = _number(tags.camera.get(ExifTags.Base.DigitalZoomRatio))
-    _read_xmp(tags.xmp, sample, omissions)
+    xmp = _XMP_VALUE.findall(tags.xmp.decode(errors="replace"))
+    _read_xmp(xmp, sample, omissions)
     _read_position(tags, sample, omissions)
     samples = cleaned(sample, omissions)  # before the picture's turn is added to an unknown roll
     if turn_deg := _ROLL_OF_ORIENTATION_DEG.get(orientation):
@@ -58,12 +60,24 @@ def read_still(path: Path) -> Readings:
     elif turn_deg is None and np.isfinite(samples["pitch_deg"]).any():
         samples["pitch_deg"] = samples["yaw_deg"] = math.nan
         omissions.drop_values("gimbal angles", "the picture is mirrored")
-    return Readings(samples, omissions=omissions.phrases())
+    lens = None
+    if len(samples) and turn_deg is not None and not samples["zoom"][0] > 1:
+        named = {key.partition(":")[2]: written.strip() for key, written in xmp}
+        # A DNG is developed without the correction that the camera's JPEGs have had.
+        model = "" if path.suffix.lower() == ".dng" else _model(tags)
+        stored_size = (size[1], size[0]) if turn_deg % 180 else size
+        lens = lens_of_still(named, model, stored_size, float(samples["focal_35mm"][0]), omissions)
+        lens = lens and lens.turned(-turn_deg)
+    return Readings(samples, omissions=omissions.phrases(), lens=lens)
 
 
-def _read_xmp(xmp: bytes, sample: np.ndarray, omissions: Omissions) -> None:
+def _model(tags: Tags) -> str:
+    return str(tags.camera.get(ExifTags.Base.Model, "")).strip("\0 ")
+
+
+def _read_xmp(xmp: list[tuple[str, str]], sample: np.ndarray, omissions: Omissions) -> None:
     unread = []
-    for key, written in _XMP_VALUE.findall(xmp.decode(errors="replace")):
+    for key, written in xmp:
         prefix, _, name = key.partition(":")
         field = _XMP_FIELDS.get(name) if prefix in _DRONE_PREFIXES else None
         if not field:

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import msgspec
 import numpy as np
 
+from app.telemetry.lenses import Lens, lens_records
 from app.telemetry.samples import SAMPLE, Series, blank, right_way_up, without_zero_gimbal
 from app.telemetry.wgs84 import LatLon, apart_m, bearing_deg, metres_per_degree
 
@@ -16,6 +17,7 @@ _GIMBAL = ["pitch_deg", "yaw_deg", "roll_deg", "rival_yaw_deg"]
 _SINGLE_FIELDS = ("height_m", "altitude_m", "speed_m_s", "heading_deg")
 _FIELD_GROUPS = (_GIMBAL, ["focal_35mm", "zoom"], *([name] for name in _SINGLE_FIELDS))
 _UNDER_WAY_M_S = 0.7
+_SAME_STILL_S = 1e-3
 
 
 class Source(msgspec.Struct, frozen=True, kw_only=True):
@@ -32,6 +34,8 @@ class Source(msgspec.Struct, frozen=True, kw_only=True):
     take_off: LatLon | None = None
     omissions: tuple[str, ...] = ()
     """These say what its files held that could not be used, as in `Readings.omissions`."""
+    lenses: tuple[tuple[float, Lens | None], ...] = ()
+    """Each time at which the stills' lens changes, and the lens from then on."""
 
 
 class Motion(NamedTuple):
@@ -52,6 +56,9 @@ class Telemetry:
             np.concatenate([[], *(each["time_s"] + source.offset_s for source, each in sources)])
         )
         self.take_off = next((each.take_off for each, _ in sources if each.take_off), None)
+        changes = [change for source, _ in sources for change in source.lenses]
+        self._lens_changes_s = [time_s for time_s, _ in changes]
+        self._lenses = lens_records([None, *(lens for _, lens in changes)])
 
     def at(self, times_s: np.ndarray, late: float = 0) -> np.ndarray:
         """Returns samples at these times. `late` shifts each source's clock by that many
@@ -68,6 +75,10 @@ class Telemetry:
                 for name in names:
                     merged[name][rows] = own[name][rows]
         return merged
+
+    def lenses_at(self, times_s: np.ndarray) -> np.ndarray:
+        """Returns a LENS for each time."""
+        return self._lenses[np.searchsorted(self._lens_changes_s, times_s + _SAME_STILL_S)]
 
     def motion_at(self, time_s: float) -> Motion:
         """Returns the speed, logged or else from the track, and the course unless hovering."""

@@ -1,6 +1,7 @@
 """How far positions are from the truth, how often their radii hold it, and what they do for counts.
 
-python -m tests.benchmarks.positions DATA [real] [model] [oblique] [counting] [surveys] [hour]
+python -m tests.benchmarks.positions DATA [real] [model] [oblique] [yaw] [lenses] [counting]
+    [surveys] [hour]
 """
 
 import json
@@ -9,6 +10,7 @@ import shutil
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,7 +28,21 @@ from app.operations.telemetry import attach_files
 from app.system.threads.progress import Progress
 from detector.boxes import ious
 from tests.support.flights import fail, make_flight
-from tests.support.oblique import PLACES, USUAL_BIAS, Scene, doubles_and_mixes, errors_and_radii
+from tests.support.lenses import (
+    MAVIC_3E,
+    PHANTOM_4_RTK,
+    seen_spots,
+    still_errors_m,
+    write_distorted_still,
+)
+from tests.support.oblique import (
+    PLACES,
+    USUAL_BIAS,
+    Scene,
+    doubles_and_mixes,
+    errors_and_radii,
+    swap_telemetry,
+)
 
 VANS = {
     "DJI_0010.JPG": [(2697, 1048), (3060, 1098)],
@@ -132,7 +148,43 @@ def oblique(data, scratch):
     astray = {"late_s": 3603, "gimbal_astray_deg": 170}
     flights("45, from a log with a false gimbal heading", -45, lambda n: USUAL_BIAS * n, astray)
     flights("45, ground 15 m higher than thought", -45, lambda n: USUAL_BIAS * n + (0, 0, 15, 0, 0))
-    flights("45, compass 25 degrees off", -45, lambda n: USUAL_BIAS * n + (0, 0, 0, 25, 0))
+
+
+def yaw(data, scratch):
+    """Each flight is examined once, and then given telemetry whose yaw is off by each angle."""
+    flying = [(0, -10, -70, 50, -30), (4, -25, -40, 50, -30), (8, -20, -15, 60, 40)]
+    routes = {
+        "flying, 45 down": [(*each, -45) for each in [*flying, (12, 10, 10, 60, 40)]],
+        "hovering, 45 down": [(0, 0, -50, 50, 0, -45), (4, 0, -50, 50, 20, -45)],
+    }
+    for name, route in routes.items():
+        found = defaultdict(list)
+        for seed, origin in enumerate([*PLACES.values()] * 2):
+            scene, folder = Scene(route, origin, (640, 360), seed=seed), scratch / name / str(seed)
+            flight = scene.fly(folder, errs=True)
+            for off_deg in (5, 10, 25, 50):
+                bias = USUAL_BIAS * np.random.default_rng(seed).normal(size=5)
+                bias[3] = off_deg * (-1) ** seed
+                swap_telemetry(flight, replace(scene, bias=bias).write_srt(folder / "off.srt"))
+                with Review(flight) as review:
+                    found[off_deg].append(errors_and_radii(scene, review))
+        for off_deg, each in found.items():
+            show(f"{name}, yaw {off_deg} degrees off", *np.hstack(each))
+
+
+def lenses(data, scratch):
+    """The tags are exact, so all of the error is the lens's."""
+    for name, lens in (("Mavic 3E", MAVIC_3E), ("Phantom 4 RTK", PHANTOM_4_RTK)):
+        for pitch in (-90, -60):
+            scene = Scene([(0, 0, 0, 60, 30, pitch)])
+            spots_m, pixels = (each[::5] for each in seen_spots(scene, lens))
+            for how, flag in (("ignored", 1), ("applied", 0)):
+                path = write_distorted_still(scratch / "a.jpg", scene, lens, DewarpFlag=flag)
+                errors = still_errors_m(scene, path, spots_m, pixels)
+                print(
+                    f"{name}, {-pitch} degrees down, lens {how}: median error "
+                    f"{np.median(errors):.2f} m, largest {errors.max():.2f} m"
+                )
 
 
 def car_park(seed):
@@ -226,7 +278,9 @@ def hour(data, scratch):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (real, model, oblique, counting, surveys, hour)}
+    parts = {
+        part.__name__: part for part in (real, model, oblique, yaw, lenses, counting, surveys, hour)
+    }
     with tempfile.TemporaryDirectory() as scratch:
         for name in sys.argv[2:] or parts:
             parts[name](Path(sys.argv[1]), Path(scratch))

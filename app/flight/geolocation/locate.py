@@ -144,6 +144,7 @@ def _stationary_tracks(
         (estimates, ["lat", "lon", "error_m", "size_m"]),
     ):
         stationary[names] = source[names]
+    stationary["error_m"] -= estimates["bias_m"]  # which does not move one track from another
     stationary["track"], stationary["view"][seen["row"]] = tracks["id"], seen["keyframe_id"]
     stationary["batch"] = tracks["first_s"] // (0.01 if stills else _BATCH_S)
     counts = np.bincount(seen["row"], minlength=len(tracks))
@@ -153,7 +154,7 @@ def _stationary_tracks(
     usable &= sightings["score"][rows] >= _JOINED_SHARE * threshold
     if not stills:
         lasted_s = tracks["last_s"] - tracks["first_s"]
-        allowed_m = np.minimum(_MOST_STRAY * estimates["error_m"], MAX_DRIFT_M_S * lasted_s)
+        allowed_m = np.minimum(_MOST_STRAY * stationary["error_m"], MAX_DRIFT_M_S * lasted_s)
         usable &= (lasted_s >= STANDING_S) & (estimates["stray_m"] <= allowed_m)
     return stationary[usable]
 

@@ -16,6 +16,7 @@ from app.geo.still_headings import heading_remarks, refine_still_poses
 from app.geo.terrain import FlatGround
 from app.registration.keyframe_graph import FramePose
 from app.registration.thumbnail import Thumbnail
+from app.telemetry.lenses import lens_records
 from app.telemetry.samples import blank
 from app.telemetry.stills import read_still
 from detector.images import Picture
@@ -27,7 +28,9 @@ class StillView:
     def __init__(self, path: Path, size: tuple[int, int]) -> None:
         readings = read_still(path)
         samples, self.omissions = readings.samples, readings.omissions
-        self.size, self.tagged_pose = size, poses_of(samples if len(samples) else blank(1))
+        lenses = lens_records([readings.lens])
+        self.size = size
+        self.tagged_pose = poses_of(samples if len(samples) else blank(1), lenses=lenses)
         self.pose = self.tagged_pose.copy()
         """The pose in use, whose heading is unchecked until other stills confirm it."""
         self.pose["yaw_doubt_deg"] = UNCHECKED_YAW_DEG

@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from app.flight.ingest.recordings import Recording, in_order, slow_motion
@@ -15,6 +16,7 @@ from app.flight.ingest.timeline import clock_at_zero, placed
 from app.flight.store.flight import Facts, create_flight
 from app.flight.store.pictures import thumbnail_of
 from app.flight.store.segments import Segment
+from app.telemetry.lenses import Lens
 from app.telemetry.samples import Readings
 from app.telemetry.timeline import Source
 from app.video.files import VideoFile
@@ -84,8 +86,20 @@ def _own_telemetry(layout: Sequence[tuple[Recording, Segment]]) -> list[tuple[So
             take_off = next((each.take_off for each in files if each.take_off), None)
             omissions = tuple(dict.fromkeys(text for each in files for text in each.omissions))
             source = Source(name=name, stills=stills, take_off=take_off, omissions=omissions)
+            source = msgspec.structs.replace(source, lenses=_lens_changes(layout) if stills else ())
             sources.append((source, np.concatenate([each.samples for each in files])))
     return sources
+
+
+def _lens_changes(
+    layout: Sequence[tuple[Recording, Segment]],
+) -> tuple[tuple[float, Lens | None], ...]:
+    lenses = sorted(
+        ((segment.start_s, each.readings and each.readings.lens) for each, segment in layout),
+        key=lambda timed: timed[0],
+    )
+    pairs = itertools.pairwise([(0.0, None), *lenses])
+    return tuple(timed for (_, before), timed in pairs if timed[1] != before)
 
 
 def _may_continue(before: Recording, recording: Recording) -> bool:

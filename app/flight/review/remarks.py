@@ -7,7 +7,7 @@ import numpy as np
 from app.flight.geolocation.locate import still_times_s
 from app.flight.review.review import Review
 from app.geo.camera import lens_is_assumed
-from app.geo.camera_poses import DISPUTE_DEG, CameraSetup, HeadingSource
+from app.geo.camera_poses import DISPUTE_DEG, UNCHECKED_BIAS_DEG, CameraSetup, HeadingSource
 from app.geo.projection import NoPositionReason, yaw_is_unchecked
 from app.geo.resolution import ModelSettings, TooSmall, lengths_px, too_small
 from app.geo.still_headings import heading_remarks
@@ -33,7 +33,7 @@ _REMEDIES = {
     NoPositionReason.TERRAIN: "Use a larger one, or none.",
     NoPositionReason.FIX: "The telemetry has none for that time.",
 }
-_WORRYING_MISFIT = 0.15
+_WORRYING_MISFIT, _NOTABLE_TURN_DEG = 0.15, 5
 _MOMENTS = 200
 
 
@@ -107,7 +107,13 @@ def position_remarks(review: Review, rows: np.ndarray) -> list[str]:
     disputed = np.abs(wrapped(told["yaw_deg"] - told["rival_yaw_deg"])) > DISPUTE_DEG
     heading_source = review.positions.camera_poses.heading_source
     misfits = poses["misfit"][~yaw_is_unchecked(poses)]
+    turned_deg = _median(np.abs(review.positions.camera_poses.yaw_checks["yaw_offset_deg"]))
+    unchecked = (poses["yaw_bias_deg"] >= UNCHECKED_BIAS_DEG) & np.isfinite(poses["yaw_deg"])
     conditions = {
+        f"The camera's heading was about {turned_deg:.0f}° off, and was corrected from the "
+        "picture's motion.": turned_deg > _NOTABLE_TURN_DEG,
+        "The camera's heading could not be checked, which widens the radii. That takes some 15 m "
+        "of flight over steady ground.": unchecked.any() and not flight.has_stills,
         "The lens is not known, which widens the radii. Give its focal length.": (
             lens_is_assumed(poses).any()
         ),

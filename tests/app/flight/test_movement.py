@@ -57,7 +57,7 @@ def test_faint_false_boxes_in_a_parked_cars_track_do_not_move_it(faint, keyframe
     estimate = estimate_of(
         np.where(faint, hops_m, 20), np.where(faint, 0.25, 0.8), keyframe_id=keyframe_id
     )
-    assert not estimate["moving"] and estimate["error_m"] < 7
+    assert not estimate["moving"] and estimate["error_m"] - estimate["bias_m"] < 7
     assert abs(offset_m(*ORIGIN, estimate["lat"], estimate["lon"]) - 20) < 0.3
 
 

@@ -142,7 +142,8 @@ def test_stills_are_checked_beside_a_video_and_a_still_with_no_tags(tmp_path):
         times_s = np.array([frame.time_s for frame in review.examination.frames()])
         *poses, bare = review.positions.camera_poses.at(times_s)
         assert len(poses) == 9 and np.isnan(bare["lat"])
-        assert all(abs(pose["yaw_deg"]) < 2 and pose["yaw_doubt_deg"] < 6 for pose in poses)
+        assert all(abs(pose["yaw_deg"]) < 2 and pose["yaw_bias_deg"] < 1 for pose in poses)
+        assert all(pose["yaw_doubt_deg"] < 6 for pose in poses[6:])
 
 
 def test_positions_join_stills_of_bare_ground_but_never_overrule_a_verdict(tmp_path, monkeypatch):

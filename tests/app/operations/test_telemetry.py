@@ -96,7 +96,7 @@ def test_the_cards_video_gives_positions_to_a_recording_and_takes_its_verdicts(t
     card = attach(tilted, video)
     assert list(card.starts_s.values()) == [pytest.approx(1.3, abs=0.11)]
     with Review(tilted) as live:
-        assert verdicts(live) == expected and median_error_m(live) < 1.5
+        assert verdicts(live) == expected and median_error_m(live) < 2  # 0.1 s of the turn
     for _ in range(2):
         folder = make_card_flight(tilted, card, tmp_path / "card", Progress())
     examine_with(folder, TILTED.detection_source(card_s))
