@@ -50,6 +50,7 @@ def write_sightings(reviews: Sequence[Review], request: Request, progress: OnPro
         facts, sightings = review.flight.facts, review.sightings
         for row in rows_in_range(review, request):
             record, decision = sightings.records[row], sightings.decision(row)
+            has_box = sightings.has_box(row)
             progress(record["first_s"] / review.flight.duration_s)
             yield (
                 facts.name,
@@ -62,7 +63,7 @@ def write_sightings(reviews: Sequence[Review], request: Request, progress: OnPro
                 _yes_or_no(facts.clock_guessed),
                 *(round(record[name], 3) for name in ("best_s", "first_s", "last_s")),
                 review.flight.segment_at(record["best_s"]).name,
-                *(round(side, 1) for side in record["best_xyxy"].tolist()),
+                *(round(side, 1) if has_box else None for side in record["best_xyxy"].tolist()),
                 *position_fields(position := review.position(row)).values(),
                 position and position.time_s,
                 review.kind(row),

@@ -10,7 +10,16 @@ from app.counting.lines_and_zones import LineOrZone
 from app.flight.ingest.attaching import attach_readings
 from app.flight.review.decisions import Decision
 from app.flight.review.review import Review
-from app.flight.store.edits import Anchor, Bookmark, Edit, EditLog, Merge, Note, Verdict
+from app.flight.store.edits import (
+    AddedSighting,
+    Anchor,
+    Bookmark,
+    Edit,
+    EditLog,
+    Merge,
+    Note,
+    Verdict,
+)
 from app.flight.store.flight import Flight
 from app.flight.store.footage import Shot
 from app.flight.store.pictures import crop_of
@@ -32,8 +41,10 @@ def carry_edits(
     many. `starts_s` maps each card file's fingerprint to the live time at which it began."""
     own = EditLog(card.flight.database)
     # The frames of the two never match exactly, so a drawn box goes over as a confirmation.
-    edits: list[Edit] = [Verdict(box.anchor, "confirmed") for box in live.sightings.drawn]
+    drawn = [box for box in live.sightings.drawn if not box.added]
+    edits: list[Edit] = [Verdict(box.anchor, "confirmed") for box in drawn]
     edits += EditLog(live.flight.database).read().values()
+    on_map = {box.anchor.view for box in live.sightings.drawn if box.is_only_on_map}
     present = own.read().values()
     names = {line_or_zone.name for line_or_zone in card.lines_and_zones.values()}
     with live.flight.footage() as live_footage, card.flight.footage() as card_footage:
@@ -51,6 +62,9 @@ def carry_edits(
         anchors: dict[Anchor, Anchor] = {}
 
         def anchor_for(anchor: Anchor) -> Anchor:
+            if anchor.view in on_map:
+                time_s = card_frame_at(anchor.time_s)[0].time_s
+                return msgspec.structs.replace(anchor, time_s=time_s)
             if anchor not in anchors:
                 time_s, box = live.identities.first_view(anchor.view)  # so one object stays one
                 shot, homography = card_frame_at(time_s)
@@ -67,6 +81,9 @@ def carry_edits(
                 row = card.row_at(anchor := anchor_for(edit.anchor))
                 decided = row >= 0 and card.sightings.decision(row) != Decision()
                 return None if decided else msgspec.structs.replace(edit, anchor=anchor)
+            if isinstance(edit, AddedSighting):
+                time_s, xyxy = anchor_for(edit.anchor).view
+                return msgspec.structs.replace(edit, time_s=time_s, xyxy=edit.xyxy and xyxy)
             if isinstance(edit, Bookmark):
                 return Bookmark(card_frame_at(edit.time_s)[0].time_s, edit.text)
             if isinstance(edit, LineOrZone) and edit.name not in names:
@@ -81,7 +98,10 @@ def carry_edits(
                 if (copy := carried(edit)) and copy not in present:
                     copies.append(copy)
     for copy in copies:
-        own.add(copy, crops[copy.anchor] if isinstance(copy, Verdict | Note | Merge) else b"")
+        if isinstance(copy, Verdict | Note | Merge | AddedSighting):
+            own.add(copy, crops.get(copy.anchor, b""))
+        else:
+            own.add(copy)
     return len(copies)
 
 

@@ -8,7 +8,7 @@ from app.counting.lines_and_zones import LineOrZone
 from app.flight.review.drawn import FIRST_DRAWN_TRACK, DrawnBox, boxes_at
 from app.flight.review.sightings import Sightings
 from app.flight.store.examination import ExaminedFrame
-from detector.boxes import Detections, Mask
+from detector.boxes import Detections, Mask, areas
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,12 @@ class Overlay:
     rows: np.ndarray
     """The row of each box's sighting."""
     lines_and_zones: list[LineOrZone]
+
+    def row_under(self, point: np.ndarray) -> int:
+        """Returns the row of the smallest box that holds a point, or -1 if none does."""
+        xyxy = self.boxes.xyxy
+        under = np.flatnonzero(((xyxy[:, :2] <= point) & (xyxy[:, 2:] >= point)).all(axis=1))
+        return int(self.rows[under[areas(xyxy[under]).argmin()]]) if len(under) else -1
 
 
 def with_drawn_boxes(

@@ -27,6 +27,7 @@ from app.flight.review.examined_flight import ExaminedFlight
 from app.flight.review.identities import Identities
 from app.flight.review.map_finds import joins_with_model
 from app.flight.review.overlay import Overlay, shown_boxes, with_drawn_boxes
+from app.flight.review.pointing import view_of_ground
 from app.flight.review.sightings import Sightings
 from app.flight.review.split_examination import FIRST_CUT_TRACK, SplitExamination, SplitSearch
 from app.flight.store.clues import read_clue_crop, read_clues
@@ -41,6 +42,7 @@ from app.flight.store.edits import (
     Removal,
     Split,
     Standing,
+    TimedBox,
     Verdict,
     anchors_of,
     compared_in,
@@ -102,6 +104,7 @@ class Review(ExaminedFlight):
             self.positions.compute()
         self.is_first_pass = bool(examination and examination.is_first_pass)
         self._refresh_searches()
+        self._ground_views: dict[AddedSighting, TimedBox | None] = {}
         own_threshold = examination.method.threshold if examination else 0
         self.box_filter = BoxFilter(facts.threshold or own_threshold, facts.hidden)
         self._labelled, self._found_clues = self._read_labelled(), read_clues(self.flight)
@@ -113,6 +116,9 @@ class Review(ExaminedFlight):
         _ = self.flight.geodata.fixes, self.flight.geodata.ground, self.doubles
         for piece in self.sightings.cut_tracks:
             self.crop_of_track(piece)
+        for box in self.sightings.drawn:
+            if box.added:
+                self.crop(self.sightings.row_of_track(box.track))
         for each in self.lines_and_zones.values():
             if drawn_on := self.frame_near(each.time_s):
                 self.keyframe_graph.around(drawn_on.frame_pose.keyframe_id)
@@ -268,11 +274,21 @@ class Review(ExaminedFlight):
         if (edit_id := self.sightings.edit_behind(row)) is not None:
             return self._log.crop(edit_id)
         if drawn := self.sightings.drawn_box_behind(row):
-            stored = self._log.crop(drawn.edit_id)
-            if stored or drawn.is_only_on_map:
-                return stored
-            return self.propagation.crop(*drawn.anchor.view)
+            view = self.pictured_view(row)
+            return self._log.crop(drawn.edit_id) or (self.propagation.crop(*view) if view else b"")
         return self.crop_of_track(self.sightings.records[row])
+
+    def pictured_view(self, row: int) -> TimedBox | None:
+        """Returns the view that a sighting's crop shows. For a find on the map, that is the ground
+        within its radius, or None if no picture shows that."""
+        drawn = self.sightings.drawn_box_behind(row)
+        if not (drawn and (find := drawn.added) and find.position and not find.xyxy):
+            return drawn.anchor.view if drawn else self.sightings.clearest_view(row).view
+        if find not in self._ground_views:
+            self._ground_views[find] = view_of_ground(
+                self.flight, self.positions.camera_poses, find.position, find.error_m
+            )
+        return self._ground_views[find]
 
     def crop_of_track(self, track: np.ndarray) -> bytes:
         """Returns a JPEG of a TRACK record's clearest view. For a track that the operator made, it

@@ -223,8 +223,8 @@ class Gallery(QWidget):
         sightings, decision = review.sightings, review.sightings.decision(row)
         record = sightings.records[row]
         score = f"{record['score']:.0%}" if record["id"] > 0 else "kept by you"
-        if sightings.drawn_box_behind(row):
-            score = "drawn"
+        if drawn := sightings.drawn_box_behind(row):
+            score = "added" if drawn.added else "drawn"
         name, kind = sightings.class_name(row), review.kind(row)
         lines = (
             f"#{sightings.number(row)} {name}" + (f": {kind}" if kind not in ("", name) else ""),

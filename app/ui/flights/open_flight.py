@@ -15,7 +15,16 @@ from app.flight.geolocation.positions import Positions
 from app.flight.review.doubles import Doubts
 from app.flight.review.remarks import size_warning
 from app.flight.review.review import Overlay, Review, SightingRef
-from app.flight.store.edits import Bookmark, Edit, Merge, Note, Removal, Split, Verdict
+from app.flight.store.edits import (
+    AddedSighting,
+    Bookmark,
+    Edit,
+    Merge,
+    Note,
+    Removal,
+    Split,
+    Verdict,
+)
 from app.flight.store.examination import ExaminedFrame
 from app.flight.store.flight import Flight
 from app.flight.store.footage import Shot
@@ -247,7 +256,7 @@ class OpenFlight(QObject):
         return int(self.review.sightings.records["id"][row]) if row >= 0 else 0
 
     def _go_to(self, edit: Edit | None) -> None:
-        if isinstance(edit, Verdict | Merge | Split | Note):
+        if isinstance(edit, Verdict | Merge | Split | Note | AddedSighting):
             self.select(self.review.row_at(edit.anchor))
         elif isinstance(edit, Bookmark):
             self.seek(edit.time_s)

@@ -22,6 +22,7 @@ from app.ui.flights.map.map_splitter import MapSplitter
 from app.ui.flights.map.telemetry_dialog import TelemetryDialog
 from app.ui.flights.map.telemetry_strip import TelemetryStrip
 from app.ui.flights.open_flight import OpenFlight
+from app.ui.flights.spot_menus import SpotMenus
 from app.ui.flights.timeline import Timeline
 from app.ui.flights.transport import Transport
 from app.ui.widgets.basics import VIDEO_FILES, Grow, button, column, row, set_role, shortcut, tip
@@ -68,6 +69,10 @@ class ReviewPage(QWidget):
         self.lines_and_zones.export_requested.connect(
             partial(self.ask_for_export, ExportFormat.COUNTS)
         )
+        self.spot_menus = SpotMenus(flight)
+        self.spot_menus.offer_on_picture(self.video)
+        self.spot_menus.offer_on_map(self.map)
+        self.spot_menus.offer_on_chosen(self.gallery.grid)
         self.video.box_clicked.connect(self._choose_box)
         flight.changed.connect(self._show_flight)
         flight.shot_changed.connect(self._show_frame)

@@ -1,6 +1,9 @@
+import shutil
+
 import numpy as np
 import pytest
 
+from app.flight.ingest.card_copies import carry_edits
 from app.flight.review.review import Review
 from app.flight.store.edits import AddedSighting, Removal
 from app.telemetry.wgs84 import LatLon, moved
@@ -75,3 +78,26 @@ def test_finds_outlive_examination_and_join_what_it_finds(tilted, tmp_path):
     with Review(folder) as review:
         assert review.totals() == cars | {"person": 1}
         assert len(review.sightings.listed(review.box_filter, "confirmed")) == 3
+
+
+def test_a_find_on_the_map_is_pictured_where_its_ground_is(tilted):
+    point = LatLon(*np.ravel(TILTED.lat_lon(-25, -12)).tolist())
+    with Review(tilted) as review:
+        review.edit(find := AddedSighting(0, "person", position=point))
+        time_s, xyxy = review.pictured_view(review.row_at(find.anchor))
+        middle = np.reshape(xyxy, (2, 2)).mean(axis=0)
+        assert middle == pytest.approx(TILTED.pixels_of(time_s, [(-25, -12)])[0], abs=4)
+        review.edit(unseen := AddedSighting(0, "person", position=LatLon(0, 0)))
+        assert review.crop(review.row_at(unseen.anchor)) == b""
+
+
+def test_finds_and_their_notes_go_over_to_the_cards_video_once(tilted, tmp_path):
+    with Review(shutil.copytree(tilted, tmp_path / "card")) as card, Review(tilted) as live:
+        live.edit(AddedSighting(1.0, "person", EMPTY_GROUND))
+        live.edit(on_map := AddedSighting(2.0, "person", position=LatLon(-51.6, -69.2)))
+        live.write_note(on_map.anchor, "Tent")
+        for _ in range(2):
+            carry_edits(live, card, {card.flight.segments[0].fingerprint: 0.25}, lambda _: None)
+            card.reload()
+        notes = sorted(each.note for each in card.sightings.decisions.values())
+        assert card.totals()["person"] == 2 and notes == ["", "Tent"]

@@ -1,5 +1,11 @@
-import pytest
+from contextlib import nullcontext
+from types import SimpleNamespace
 
+import pytest
+from PySide6.QtCore import QObject
+
+from app.ui.flights.controller import FlightController
+from app.ui.flights.workspace import FlightsWorkspace
 from app.ui.main_window import MainWindow
 from app.ui.session import Session
 
@@ -21,3 +27,33 @@ def window(qtbot, session):
 @pytest.fixture
 def until(qtbot):
     return lambda condition: qtbot.waitUntil(lambda: bool(condition()), timeout=180_000)
+
+
+@pytest.fixture
+def status():
+    return SimpleNamespace(for_recordings=None)
+
+
+@pytest.fixture
+def open_page(qtbot, status, until):
+    """With no window or session around it, so that no model is loaded."""
+    run = SimpleNamespace(status=lambda: status)
+    session = QObject()
+    session.reporting, session.run = nullcontext, run
+    session.notice = session.news = SimpleNamespace(emit=print)
+    controller = FlightController(session)
+    workspace = FlightsWorkspace(controller)
+    qtbot.addWidget(
+        workspace, before_close_func=lambda _: (workspace.close_flight(), controller.jobs.close())
+    )
+    workspace.resize(1366, 660)
+    workspace.show()
+
+    def opened(folder):
+        controller.library.add([folder])
+        until(lambda: workspace.page and workspace.page.flight.frame)
+        until(lambda: not workspace.page.flight.review.positions.outdated)
+        until(lambda: not workspace.page.flight.is_reloading and workspace.page.map.is_painted)
+        return workspace.page
+
+    return opened

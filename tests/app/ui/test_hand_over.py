@@ -1,8 +1,10 @@
 import socket
 
 import cv2
+import numpy as np
 import pytest
-from PySide6.QtGui import QGuiApplication
+from PySide6.QtCore import QPoint
+from PySide6.QtGui import QContextMenuEvent, QGuiApplication
 from PySide6.QtWidgets import QLabel, QWidget
 
 from app.export.spots import Spot
@@ -11,6 +13,7 @@ from app.geo.projection import NoPositionReason
 from app.ui.hand_over.qr_dialog import QrDialog
 from app.ui.hand_over.spot_menu import SpotMenu
 from app.ui.hand_over.tak_dialog import TakDialog
+from tests.support.oblique import TILTED
 
 SPOT = Spot(Position(-51.600012, -69.2, 4.9, NoPositionReason.NONE, 0, False), "<b>#3 person")
 
@@ -67,3 +70,39 @@ def test_a_failure_to_send_is_shown_even_if_the_dialog_was_closed(parent, until)
         dialog.reject()
         until(dialog.isVisible)
     assert "Nothing listens" in dialog.outcome.text()
+
+
+def right_click(widget, x, y):
+    at = QPoint(round(x), round(y))
+    event = QContextMenuEvent(QContextMenuEvent.Reason.Mouse, at, widget.mapToGlobal(at))
+    QGuiApplication.sendEvent(widget, event)
+    (menu,) = [each for each in widget.findChildren(SpotMenu) if each.isVisible()]
+    menu.close()
+    return menu
+
+
+def test_finds_are_added_in_the_picture_and_on_the_map_and_removed(open_page, tilted, until):
+    page = open_page(tilted)
+    flight, viewport = page.flight, page.video.viewport
+    truth_m = np.array([-25.0, -12.0])
+    page.video.grab()
+    at = TILTED.pixels_of(0, [truth_m])[0] * viewport.scale + viewport.origin
+    choose(right_click(page.video, *at), "Copy the position")
+    copied = QGuiApplication.clipboard().text()
+    lat, lon = map(float, copied.partition(" (within")[0].split(","))
+    assert np.linalg.norm(TILTED.metres(lat, lon) - truth_m) < 1
+    choose(right_click(page.video, *at), "Add a find here")
+    until(lambda: flight.row >= 0 and all(box.propagated for box in flight.review.drawn))
+    assert flight.review.position(flight.row).text()[:8] == copied[:8]
+
+    on_map = page.map.viewport.to_px(page.map.chart.examined_m[0].mean() + 9)
+    page.map.zoom_by(8, on_map)
+    choose(right_click(page.map, on_map.real, on_map.imag), "Add a find here")
+    until(lambda: flight.review.totals()["person"] == 2 and not flight.is_behind)
+    assert not flight.review.sightings.has_box(flight.row) and flight.review.crop(flight.row)
+    until(lambda: page.map.is_painted)
+    on_map = page.map.viewport.to_px(
+        page.map.chart.sightings_m[page.map.chart.rows == flight.row][0]
+    )
+    choose(right_click(page.map, on_map.real, on_map.imag), "Remove")
+    until(lambda: flight.review.totals()["person"] == 1)

@@ -1,52 +1,20 @@
 import re
-from contextlib import nullcontext
 from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QObject, QPoint, Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QContextMenuEvent, QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QMenu
 
 from app.flight.review.map_data import aircraft_on
 from app.geo.coordinates import in_mgrs
+from app.operations.hand_over import remember
 from app.telemetry.wgs84 import offset_m
-from app.ui.flights.controller import FlightController
 from app.ui.flights.map.telemetry_dialog import TelemetryDialog
-from app.ui.flights.workspace import FlightsWorkspace
 from tests.support.oblique import TILTED, swap_telemetry
 from tests.support.window import press
-
-
-@pytest.fixture
-def status():
-    return SimpleNamespace(for_recordings=None)
-
-
-@pytest.fixture
-def open_page(qtbot, status, until):
-    """With no window or session around it, so that no model is loaded."""
-    run = SimpleNamespace(status=lambda: status)
-    session = QObject()
-    session.reporting, session.run = nullcontext, run
-    session.notice = session.news = SimpleNamespace(emit=print)
-    controller = FlightController(session)
-    workspace = FlightsWorkspace(controller)
-    qtbot.addWidget(
-        workspace, before_close_func=lambda _: (workspace.close_flight(), controller.jobs.close())
-    )
-    workspace.resize(1366, 660)
-    workspace.show()
-
-    def opened(folder):
-        controller.library.add([folder])
-        until(lambda: workspace.page and workspace.page.flight.frame)
-        until(lambda: not workspace.page.flight.review.positions.outdated)
-        until(lambda: not workspace.page.flight.is_reloading and workspace.page.map.is_painted)
-        return workspace.page
-
-    return opened
 
 
 def test_the_map_and_the_player_move_each_other(open_page, tilted, qtbot, until):
@@ -68,7 +36,8 @@ def test_the_map_and_the_player_move_each_other(open_page, tilted, qtbot, until)
 
     position, line = flight.review.position(flight.row), page.gallery.position
     assert line.text.text() == f"{position.written()}\n{position.caveat}"
-    line.copy("MGRS")
+    remember(coordinate_form="MGRS")
+    line.copy()
     assert QGuiApplication.clipboard().text() == in_mgrs(position.lat, position.lon)
 
     spots = []

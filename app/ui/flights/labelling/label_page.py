@@ -13,6 +13,7 @@ from app.flight.store.labels import as_array
 from app.ui.flights.labelling.box_editing import BoxEditing
 from app.ui.flights.labelling.label_panel import LabelPanel
 from app.ui.flights.open_flight import OpenFlight
+from app.ui.flights.spot_menus import SpotMenus
 from app.ui.flights.timeline import Timeline
 from app.ui.flights.transport import Transport
 from app.ui.widgets.basics import Grow, button, column, row, shortcut, tip
@@ -40,6 +41,7 @@ class LabelPage(QWidget):
         self._delete = button("Delete", editing.delete, "Del")
         self._lay_out()
         self._add_keys()
+        SpotMenus(flight, adds_finds=False).offer_on_picture(self.video)  # drawing adds them here
         self.video.pressed.connect(editing.pause)
         self.video.box_chosen.connect(editing.choose)
         self.video.box_drawn.connect(editing.draw)
