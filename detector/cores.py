@@ -1,9 +1,14 @@
-"""Decides how many of the processor's cores a network may use, without importing torch."""
+"""Shares the processor's cores out among the networks, without importing torch."""
 
 import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
+from typing import Any, TypeVar
 
 import psutil
+
+Outcome = TypeVar("Outcome")
 
 
 def _count_cores() -> int:
@@ -31,3 +36,14 @@ def leave_cores(spare: int) -> None:
 def usable_cores() -> int:
     """Returns how many cores a network that the calling thread starts may use."""
     return _usable_cores.get()
+
+
+def map_in_threads(
+    work: Callable[..., Outcome], *arguments: Iterable[Any], most: int
+) -> list[Outcome]:
+    """Like `map`, on up to `most` threads. With one, it stays in the calling thread."""
+    columns = [list(each) for each in arguments]
+    if (count := min(most, len(columns[0]))) <= 1:
+        return list(map(work, *columns))
+    with ThreadPoolExecutor(count, "skytally-network") as threads:
+        return list(threads.map(work, *columns))

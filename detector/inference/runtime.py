@@ -3,12 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import Protocol
 
 import cv2
 import numpy as np
 
 from detector.boxes import Detections, areas, clipped
+from detector.cores import map_in_threads
 from detector.devices import CPU, Device, exclusive_use
 from detector.errors import Cancelled
 from detector.images import Picture
@@ -84,15 +87,18 @@ class TileByTileRuntime(ABC):
     def detect(
         self, frames: Sequence[Picture], tilings: Sequence[Sequence[Tile]], min_score: float
     ) -> list[list[Detections]]:
-        found = []
+        pictures = []
         smallest: dict[int, Picture] = {}
         for frame, tiles in zip(frames, tilings, strict=True):
             # A pyramid repeats its frame, and each level is quicker to make from the one before.
             source, (_, _, width, height) = smallest.get(id(frame), frame), tiles[-1]
             picture = _resized(source if source.shape[1] >= width else frame, width, height)
             smallest[id(frame)] = picture if width < frame.shape[1] else frame
-            found.append([self._detect_in_tile(picture, tile, min_score) for tile in tiles])
-        return found
+            pictures += [picture] * len(tiles)
+        # Shared out by the tile, a lone search keeps every core busy.
+        detect_in_tile = partial(self._detect_in_tile, min_score=min_score)
+        found = iter(map_in_threads(detect_in_tile, pictures, chain(*tilings), most=self.workers))
+        return [[next(found) for _ in tiles] for tiles in tilings]
 
     def _detect_in_tile(self, picture: Picture, tile: Tile, min_score: float) -> Detections:
         if self._cancelled():

@@ -3,13 +3,12 @@
 import functools
 import hashlib
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from detector.cores import usable_cores
+from detector.cores import map_in_threads, usable_cores
 from detector.errors import UserError
 from detector.images import Picture
 
@@ -27,14 +26,8 @@ def run_network(crops: Sequence[Picture]) -> tuple[np.ndarray, np.ndarray]:
     Each runs alone, since int8 ranges are measured as it runs. In a batch, a crop's answer would
     depend on the others.
     """
-    session = _session()
-    feeds = [{"crops": crop[None]} for crop in crops]
-    run = functools.partial(session.run, None)
-    if (workers := min(usable_cores(), len(crops))) == 1:
-        outputs = list(map(run, feeds))
-    else:
-        with ThreadPoolExecutor(workers, "skytally-verifier") as threads:
-            outputs = list(threads.map(run, feeds))
+    run = functools.partial(_session().run, None)
+    outputs = map_in_threads(run, [{"crops": crop[None]} for crop in crops], most=usable_cores())
     logits, embeddings = map(np.concatenate, zip(*outputs, strict=True))
     return logits, embeddings
 
