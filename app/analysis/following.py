@@ -36,7 +36,6 @@ _MOST_LOST_LOOKS = 6
 _MISSED_S, _FRESH_S = 4.5, 0.5  # a standing object outlives one search that misses it
 # How much a second without a look matters, for each kind of track.
 _LOST_NEED, _YOUNG_NEED, _MOVING_NEED = 2.0, 4.0, 2.0
-_CELL_EDGE_PX = 1
 _REACH = 0.7  # sizes
 _MOST_SIZE_CHANGE = math.log(1.8)
 _OTHER_CLASS_COST = 0.5
@@ -162,16 +161,7 @@ def _found_in_windows(
     xyxy = tracks["xyxy"][looked]
     scales = np.minimum(_WINDOW_OBJECT_PX / sides(xyxy).max(axis=1), _MOST_WINDOW_SCALE)
     mosaic = Mosaic.around(pixels, centres(xyxy), _WINDOW_CELL_PX / scales, _WINDOW_CELL_PX)
-    found = find(mosaic.pixels)
-    found = found[mosaic.cells_at(centres(found.xyxy)) < len(looked)]
-    cells = mosaic.cells_at(centres(found.xyxy))
-    corners = found.xyxy[:, :2], found.xyxy[:, 2:]
-    is_whole = np.all(
-        [within(each - mosaic.origins[cells], _WINDOW_CELL_PX, _CELL_EDGE_PX) for each in corners],
-        axis=0,
-    )
-    in_frame = np.hstack([mosaic.to_frame(each, cells) for each in corners]).astype(np.float32)
-    found = _inside(Detections(in_frame, found.class_ids, found.scores), pixels)
+    found, cells, is_whole = mosaic.boxes_in_frame(find(mosaic.pixels), pixels)
 
     # A window shows neighbours too, so a box must fit its window's track better than any other.
     sizes, own_sizes = extent(sides(tracks["xyxy"])), extent(sides(found.xyxy))[:, None]
@@ -191,11 +181,6 @@ def _found_in_windows(
 
 def _carried(tracks: np.ndarray, pixels: Picture) -> Detections:
     scores = np.full(len(tracks), CARRIED, np.float32)
-    found = Detections(tracks["xyxy"].astype(np.float32), tracks["class_id"], scores)
-    found = _inside(found, pixels)
-    return found[sides(found.xyxy).min(axis=1) >= 1]
-
-
-def _inside(found: Detections, pixels: Picture) -> Detections:
-    xyxy = clipped(found.xyxy, (0, 0, *pixels.shape[1::-1]))
-    return Detections(xyxy.astype(np.float32), found.class_ids, found.scores)
+    xyxy = clipped(tracks["xyxy"].astype(np.float32), (0, 0, *pixels.shape[1::-1]))
+    found = Detections(xyxy.astype(np.float32), tracks["class_id"], scores)
+    return found[sides(xyxy).min(axis=1) >= 1]

@@ -10,10 +10,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from app.registration.homography import centres, within
+from detector.boxes import Detections, clipped
 from detector.images import Picture
 from detector.inference.runtime import PADDING_GREY
 
 _COLUMNS = 4
+_CELL_EDGE_PX = 1
 
 
 class Mosaic(NamedTuple):
@@ -54,6 +57,19 @@ class Mosaic(NamedTuple):
 
     def to_frame(self, points: np.ndarray, cells: np.ndarray | slice = slice(None)) -> np.ndarray:
         return (points - self.origins[cells]) / self.scales[cells] + self.corners[cells]
+
+    def boxes_in_frame(
+        self, found: Detections, frame: Picture
+    ) -> tuple[Detections, np.ndarray, np.ndarray]:
+        """Moves boxes from the mosaic to the frame that it was cut from. It also returns the cell
+        of each, and marks those that lie wholly inside their cells."""
+        found = found[self.cells_at(centres(found.xyxy)) < len(self.corners)]
+        cells = self.cells_at(centres(found.xyxy))
+        corners = found.xyxy[:, :2], found.xyxy[:, 2:]
+        inside = [within(xy - self.origins[cells], self.cell_px, _CELL_EDGE_PX) for xy in corners]
+        xyxy = np.hstack([self.to_frame(xy, cells) for xy in corners]).astype(np.float32)
+        xyxy = clipped(xyxy, (0, 0, *frame.shape[1::-1])).astype(np.float32)
+        return Detections(xyxy, found.class_ids, found.scores), cells, np.all(inside, axis=0)
 
 
 def _cell(frame: Picture, corner: list[float], side_px: float, cell_px: int) -> np.ndarray:

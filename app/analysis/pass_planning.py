@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,10 @@ from app.analysis.engine import EngineFrame, TrackedFrame
 from app.analysis.feedback import Feedback, Horizon
 from app.analysis.planning import SKIP, Adaptive, FirstPass, FrameFacts, PassPlanner, Sampling
 from app.analysis.scale_choice import ScaleChooser
+from app.analysis.surveys.planner import SurveyPlanner
+from app.geo.camera_poses import CameraPoses
+from app.geo.resolution import pixels_per_metre
+from app.geo.terrain import Ground
 from app.tracking.tracker import Tracker
 from detector.boxes import Detections
 from detector.images import Picture
@@ -25,13 +30,22 @@ class PassPlanning:
     each stored frame as planned and as tracked."""
 
     def __init__(
-        self, planner: PassPlanner, classes: tuple[str, ...], chooses_scale: bool, duration_s: float
+        self,
+        planner: PassPlanner,
+        classes: tuple[str, ...],
+        chooses_scale: bool,
+        duration_s: float,
+        camera_poses: CameraPoses,
+        ground: Ground,
     ) -> None:
+        self._camera_poses, self._ground = camera_poses, ground
         self._planner, self._chooses_scale = planner, chooses_scale
         self._horizon = Horizon(LAG_FRAMES)
         self._traffic: Feedback[Traffic] = Feedback(self._horizon)
         is_adaptive = isinstance(planner, Adaptive)
         self._adaptive = AdaptivePlanner(self._traffic, duration_s) if is_adaptive else None
+        plans_surveys = is_adaptive and chooses_scale
+        self._survey = SurveyPlanner(classes, camera_poses, ground) if plans_surveys else None
         self._scales = ScaleChooser(
             classes, self._horizon, sparse=not isinstance(planner, Sampling)
         )
@@ -71,9 +85,17 @@ class PassPlanning:
             assert frame.convert
             yield skipped, replace(frame, pixels=frame.convert())
 
+    def with_ground_scale(self, frame: EngineFrame) -> EngineFrame:
+        pose = self._camera_poses.at(np.array([frame.time_s]))
+        return replace(
+            frame, ground_scale=partial(pixels_per_metre, pose, frame.size, self._ground)
+        )
+
     def scale_for(self, frame: EngineFrame) -> float:
         """Returns the scale to search a registered frame at, or SKIP. A frame is searched again
         only to look more closely."""
+        if self._survey and frame.still:
+            return self._survey.plan(frame)
         suggested = 1.0
         if self._chooses_scale:
             px_per_m = least_px_per_m(frame.size, frame.ground_scale)
@@ -93,6 +115,23 @@ class PassPlanning:
             return self._adaptive.scale_for(frame.time_s, frame.end_s, *where, scale)
         return scale if scale > frame.scale else SKIP
 
+    def search(
+        self,
+        frame: EngineFrame,
+        scale: float,
+        find: Callable[[float], Detections],
+        find_unscaled: Callable[[Picture], Detections],
+    ) -> Detections:
+        """Returns a planned frame's boxes. `find` searches all of it at a scale."""
+        if self._survey and frame.still:
+            return self._survey.search(frame, find, find_unscaled)
+        return find(scale)
+
+    def note_stored(self, frame: EngineFrame) -> None:
+        """Takes each frame that a resumed pass had finished, since stills are planned in turn."""
+        if self._survey and frame.still:
+            self._survey.plan(frame)
+
     def note_planned(self, frame: EngineFrame, scale: float) -> None:
         self._horizon.note_planned(frame.time_s)
         if isinstance(self._planner, FirstPass):  # it looks no closer, so that settles a close look
@@ -101,10 +140,13 @@ class PassPlanning:
         if self._adaptive:
             self._adaptive.note_planned(frame.time_s, frame.size, frame.registration, scale)
 
+    def note_found(self, frame: EngineFrame) -> None:
+        self._scales.note_found(frame.time_s, frame.size, frame.found)
+
     def note_tracked(self, tracked: TrackedFrame, tracker: Tracker) -> None:
         frame = tracked.frame
         if frame.scale != SKIP:
-            self._scales.note_found(frame.time_s, frame.size, _with_track_scores(tracked))
+            self.note_found(replace(frame, found=_with_track_scores(tracked)))
         elif self._adaptive and frame.pass_id:
             expected = tracker.expected(frame.time_s, frame.registration.frame_pose)
             self._traffic.add(frame.time_s, Traffic.of(expected, tracker.pace))

@@ -7,30 +7,27 @@ import itertools
 import math
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from app.analysis.feedback import Horizon
-from app.analysis.pass_planning import LAG_FRAMES
+from app.analysis.engine import EngineFrame
+from app.analysis.pass_planning import PassPlanning
 from app.analysis.planning import EVERY_FRAME, SKIP, Sampling
-from app.analysis.scale_choice import ScaleChooser
 from app.flight.ingest.detection_sources import DetectionSource, model_detections
+from app.flight.ingest.pass_frames import frame_of
 from app.flight.review.review import Review
 from app.flight.store.examination import Examination
 from app.flight.store.flight import Flight
 from app.flight.store.footage import Footage, Shot
 from app.flight.store.method import Method
 from app.flight.store.spans import Span, intersect, subtract
-from app.geo.resolution import pixels_per_metre
 from app.home.model_library import find_model, installed_models
 from app.system.threads.pipelining import overlapped
 from app.system.threads.progress import OnProgress
 from app.video.files import SAME_TIME_S
-from detector.boxes import Detections
 from detector.errors import UserError
-from detector.inference.stills import least_px_per_m
 from detector.labels.synonyms import usual_name
 
 
@@ -82,11 +79,12 @@ def find_missed_people(
     boxes = {}
     with (
         review.flight.footage() as footage,
-        closing(_detections(review.flight, _shots_in(footage, spans), source)) as detections,
+        closing(_searched_frames(review.flight, _shots_in(footage, spans), source)) as frames,
     ):
-        for shot, found in detections:
-            boxes[shot.time_s] = found.xyxy[people[found.class_ids] & (found.scores >= least_score)]
-            done_s += shot.end_s - shot.time_s
+        for frame in frames:
+            found = frame.found[frame.found.scores >= least_score]
+            boxes[frame.time_s] = found.xyxy[people[found.class_ids]]
+            done_s += frame.end_s - frame.time_s
             progress(min(done_s / whole_s, 1))
     return boxes
 
@@ -135,32 +133,32 @@ def _shots_in(footage: Footage, spans: Sequence[Span]) -> Iterator[Shot]:
                         break
 
 
-def _detections(
+def _searched_frames(
     flight: Flight, shots: Iterator[Shot], source: DetectionSource
-) -> Generator[tuple[Shot, Detections]]:
+) -> Generator[EngineFrame]:
     """Detects in each frame, at the scale that examining every frame would choose."""
     method = source.method
-    depth = source.workers + 2
-    horizon = Horizon(LAG_FRAMES)
-    scales = ScaleChooser(method.classes, horizon)
-    camera_poses, ground = flight.camera_poses(), flight.geodata.ground
+    planning = PassPlanning(
+        EVERY_FRAME,
+        method.classes,
+        bool(method.calibration),
+        flight.duration_s,
+        flight.camera_poses(),
+        flight.geodata.ground,
+    )
 
-    def plan(number: int, shot: Shot) -> tuple[int, Shot, float]:
-        if not method.calibration:
-            return number, shot, 1.0
-        pose = camera_poses.at(np.array([shot.time_s]))
-        px_per_m = least_px_per_m(shot.size, partial(pixels_per_metre, pose, shot.size, ground))
-        scale = scales.suggest(shot.time_s, shot.size, shot.segment.still, px_per_m)
-        scales.note_planned(shot.time_s, shot.size, scale)
-        horizon.note_planned(shot.time_s)
-        return number, shot, scale
+    def plan(frame: EngineFrame) -> EngineFrame:
+        scale = planning.scale_for(planning.with_ground_scale(frame))
+        planning.note_planned(frame, scale)
+        return replace(frame, scale=scale)
 
-    def detect(planned: tuple[int, Shot, float]) -> tuple[int, Shot, Detections]:
-        number, shot, scale = planned
-        return number, shot, source.find(shot.pixels, number, method.lowest_score, scale)
+    def detect(frame: EngineFrame) -> EngineFrame:
+        assert frame.pixels is not None
+        found = source.find(frame.pixels, frame.number, method.lowest_score, frame.scale)
+        return replace(frame, found=found)
 
-    planned = map(plan, itertools.count(1), shots)
-    with closing(overlapped(planned, detect, source.workers, depth)) as done:
-        for _, shot, found in done:
-            scales.note_found(shot.time_s, shot.size, found)
-            yield shot, found
+    planned = map(plan, map(frame_of, shots, itertools.count(1)))
+    with closing(overlapped(planned, detect, source.workers, source.workers + 2)) as frames:
+        for frame in frames:
+            planning.note_found(frame)
+            yield frame

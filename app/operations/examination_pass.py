@@ -11,15 +11,13 @@ import numpy as np
 from app.analysis.engine import Engine, EngineFrame, TrackedFrame
 from app.analysis.pass_planning import LAG_FRAMES, PassPlanning
 from app.analysis.planning import SKIP, FirstPass, Sampling
-from app.analysis.surveys.planner import SurveyPlanner
 from app.flight.ingest.detection_sources import DetectionSource
+from app.flight.ingest.pass_frames import decoded_frames
 from app.flight.store.examination import Examination, Findings
 from app.flight.store.examination_writer import ExaminationWriter, stored_frames
 from app.flight.store.flight import Flight
-from app.flight.store.footage import Footage, Shot
+from app.flight.store.footage import Footage
 from app.flight.store.pictures import crop_of
-from app.flight.store.segments import Segment
-from app.geo.resolution import pixels_per_metre
 from app.registration.keyframe_graph import UNREGISTERED, FramePose
 from app.registration.optical_flow import FlowFrame, PosedFrame
 from app.registration.registrar import Registration
@@ -67,12 +65,13 @@ class Pass:
             recognises_in_stills=self._is_first_pass,
         )
         self._planning = PassPlanning(
-            self._planner, method.classes, bool(method.calibration), self.flight.duration_s
+            self._planner,
+            method.classes,
+            bool(method.calibration),
+            self.flight.duration_s,
+            self.flight.camera_poses(),
+            self.flight.geodata.ground,
         )
-        self._camera_poses, self._ground = self.flight.camera_poses(), self.flight.geodata.ground
-        self._survey = None
-        if self._planning.follows_objects and method.calibration:
-            self._survey = SurveyPlanner(method.classes, self._camera_poses, self._ground)
         self._writer = ExaminationWriter(self.examination, SAVE_EVERY_S)
         self._last: EngineFrame | None = None
         self._last_registered: EngineFrame | None = None
@@ -84,7 +83,10 @@ class Pass:
             self._examine(stored_frames(self.flight, earlier, self._last_s))
         if not self._last or self._last.end_s < self.flight.duration_s - SAME_TIME_S:
             self._resume_registration()
-            self._examine([self._decode(self._last_s, self._last.number if self._last else 0)])
+            frames = decoded_frames(
+                self.flight, self.footage, self._planner, self._last, self.notify
+            )
+            self._examine([frames])
         self._fill_in_crops()
 
     @property
@@ -117,20 +119,19 @@ class Pass:
                     report(frame.time_s / decoded[-1][1])
                     if frame.pass_id or not self._planning.follows_objects:
                         self._note_planned(frame, frame.scale)
-                    if self._survey and frame.still:
-                        self._survey.plan(frame)
+                    self._planning.note_stored(frame)
                     self._track(frame)
 
     def _follow(self, frame: EngineFrame) -> EngineFrame:
         if not self._planning.follows_objects:
             return frame
         frame, last = replace(frame, pass_id=self._id), self._last_registered
-        return self._engine.follow(last, frame, self._find_in_mosaic) if last else frame
+        find = partial(self._find_in_mosaic, self.detection_source.method.lowest_score)
+        return self._engine.follow(last, frame, find) if last else frame
 
-    def _find_in_mosaic(self, pixels: Picture) -> Detections:
-        source = self.detection_source
-        assert source.find_in_mosaic
-        return source.find_in_mosaic(pixels, source.method.lowest_score)
+    def _find_in_mosaic(self, least_score: float, pixels: Picture) -> Detections:
+        assert self.detection_source.find_in_mosaic
+        return self.detection_source.find_in_mosaic(pixels, least_score)
 
     def _track(self, frame: EngineFrame) -> TrackedFrame:
         tracked = self._engine.track(replace(frame, still=True) if self._is_first_pass else frame)
@@ -153,40 +154,6 @@ class Pass:
             registrar.continue_from(pixels, frame_pose)
             self._last_registered = replace(last, pixels=pixels)
 
-    def _decode(self, after_s: float, number: int) -> Iterator[EngineFrame]:
-        """Yields the frames after that time."""
-        for segment in self.flight.segments:
-            if segment.end_s <= after_s + SAME_TIME_S:
-                continue
-            segment.locate(self.flight.folder)
-            try:
-                for shot in self._shots_of(segment, after_s):
-                    if shot.time_s > after_s + SAME_TIME_S:
-                        number = self._number_of(shot) if self._is_first_pass else number + 1
-                        pixels = None if shot.convert else shot.pixels
-                        yield EngineFrame(
-                            shot.time_s,
-                            shot.end_s,
-                            number,
-                            shot.size,
-                            pixels,
-                            segment.still,
-                            shot.convert,
-                        )
-            except UserError as error:  # a damaged file must not cost the rest of the flight
-                segment.locate(self.flight.folder)  # but a card that was pulled out stops the pass
-                self.notify(str(error))
-
-    def _number_of(self, shot: Shot) -> int:
-        """Estimates a frame's number from its time, where those before it were not decoded."""
-        begun = [each for each in self.flight.segments if each.start_s <= shot.time_s]
-        return 1 + sum(round((min(s.end_s, shot.time_s) - s.start_s) / s.frame_s) for s in begun)
-
-    def _shots_of(self, segment: Segment, after_s: float) -> Iterator[Shot]:
-        if isinstance(self._planner, FirstPass):
-            return self.footage.keyframes_of(segment, self._planner.step_s(segment.size))
-        return self.footage.shots_of(segment, after_s, deferred=self._planning.follows_objects)
-
     def _plan_and_detect(self, frames: Iterable[EngineFrame]) -> Generator[_Step]:
         """One thread decodes, registers and plans, while others search."""
         workers = self.detection_source.workers
@@ -199,11 +166,8 @@ class Pass:
     def _plan(self, frames: Iterable[EngineFrame]) -> Iterator[_Step]:
         can_follow = self._engine.registrar.can_follow
         for skipped, frame in self._planning.frames_to_register(iter(frames), can_follow):
-            frame = self._registered(frame)
-            if self._survey and frame.still:
-                scale = self._survey.plan(frame)
-            else:
-                scale = self._planning.scale_for(frame)
+            frame = self._planning.with_ground_scale(self._engine.register(frame))
+            scale = self._planning.scale_for(frame)
             if scale != SKIP and frame.pixels is None:
                 frame = self._decoded_again(frame)
             self._note_planned(frame, max(scale, frame.scale))
@@ -213,11 +177,6 @@ class Pass:
         self._planning.note_planned(frame, scale)
         if frame.registration.frame_pose.keyframe_id != UNREGISTERED or frame.pass_id:
             self._last_posed = frame
-
-    def _registered(self, frame: EngineFrame) -> EngineFrame:
-        pose = self._camera_poses.at(np.array([frame.time_s]))
-        ground_scale = partial(pixels_per_metre, pose, frame.size, self._ground)
-        return replace(self._engine.register(frame), ground_scale=ground_scale)
 
     def _decoded_again(self, frame: EngineFrame) -> EngineFrame:
         """Gives an earlier pass's frame its pixels, and a pose if that pass had skipped it."""
@@ -240,10 +199,7 @@ class Pass:
         is_thorough = isinstance(self._planner, Sampling)
         floor = source.method.lowest_score if is_thorough else source.method.candidate_score
         find = partial(source.find, frame.pixels, frame.number, floor)
-        if self._survey and frame.still and (in_mosaic := source.find_in_mosaic):
-            found = self._survey.search(frame, find, lambda pixels: in_mosaic(pixels, floor))
-        else:
-            found = find(scale)
+        found = self._planning.search(frame, scale, find, partial(self._find_in_mosaic, floor))
         return step._replace(frame=frame.with_boxes(found, scale, self._id))
 
     def _fill_in_crops(self) -> None:

@@ -1,7 +1,7 @@
 """Finishes the examination of a survey: matches its stills' boxes, and lets them vote."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -19,14 +19,14 @@ from app.flight.store.footage import Footage
 from app.flight.store.pictures import crop_of
 from app.geo.resolution import pixels_per_metre
 from app.registration.homography import centres
+from app.system.threads.pipelining import overlapped
 from app.system.threads.progress import Progress
 from app.tracking.observations import cut_sides
 from app.tracking.tracks import LINK, TRACK
 from detector.boxes import Detections
 from detector.images import Picture
-from detector.labels.synonyms import usual_name
 from detector.verification.calibration import log_odds
-from detector.verification.kinds import FAMILY_OF_CLASS
+from detector.verification.kinds import families_of
 from detector.verification.verifier import Verifier
 
 _LEAST_PROMISING = 0.1  # fainter views could not reach a threshold, however many agreed
@@ -103,12 +103,11 @@ class _Resolution:
         self._take_judgements(views, looks)
         views["embedding"] = -1
         views["embedding"][list(looks)] = np.arange(len(looks))
-        names = map(usual_name, self._method.classes)
         return Survey(
             stills,
             views,
             [look.judgement.embedding for look in looks.values()],
-            np.array([FAMILY_OF_CLASS.get(name, name) for name in names]),
+            np.array(families_of(self._method.classes)),
             examination.keyframe_graph(),
             examination.keyframe_thumbnail,
         )
@@ -132,14 +131,16 @@ class _Resolution:
         second_looks = SecondLooks(
             self._survey,
             objects,
-            self._pixels_of,
+            self._pictures_of,
             (lambda pixels: find(pixels, lowest_score)) if find and self._verifier else None,
             self._add_boxes,
         )
         return second_looks.take(sources, progress.begin("Looking again at what was found"))
 
-    def _pixels_of(self, still: int) -> Picture:
-        return self._footage.shot_at(self._frames[still].time_s).pixels
+    def _pictures_of(self, stills: Sequence[int]) -> Generator[Picture]:
+        """Decodes ahead, on two threads. Reading a still leaves `Footage` unchanged."""
+        times_s = iter([self._frames[still].time_s for still in stills])
+        return overlapped(times_s, lambda time_s: self._footage.shot_at(time_s).pixels, 2, 3)
 
     def _add_boxes(self, still: int, pixels: Picture, found: Detections) -> np.ndarray:
         """Gives each new box of a still a track, a crop and a judgement. Returns their views."""

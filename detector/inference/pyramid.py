@@ -11,8 +11,7 @@ import numpy as np
 
 from detector.boxes import Detections, areas, intersections
 from detector.inference.merging import suppress_duplicates
-from detector.labels.synonyms import usual_name
-from detector.verification.kinds import FAMILY_OF_CLASS
+from detector.verification.kinds import families_of
 
 SCALES = (1 / 3, 1 / 2, 0.7, 1.0, 1.5)
 """The scales that a pyramid's finest level may have."""
@@ -54,8 +53,7 @@ def merge_levels(
     A fine level can take an arm for a person, or a bonnet for a car. Such a part yields to a surer
     box of its family that a coarser level found around it.
     """
-    families = [FAMILY_OF_CLASS.get(usual_name(name), name) for name in classes]
-    family_ids = np.unique(families, return_inverse=True)[1]
+    family_ids = np.unique(families_of(classes), return_inverse=True)[1]
     found = levels[0]
     for coarse, scale in zip(levels[1:], scales[1:], strict=True):
         lengths_px = (coarse.xyxy[:, 2:] - coarse.xyxy[:, :2]).max(axis=1) * scale

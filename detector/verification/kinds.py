@@ -1,6 +1,9 @@
 """Lists what the verifier can tell apart. A kind is a finer name within a detector's class."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
+
+from detector.labels.synonyms import usual_name
 
 
 class Kind(NamedTuple):
@@ -29,3 +32,8 @@ KIND_NAMES = tuple(kind.name for kind in KINDS)
 FAMILY_OF_CLASS = {kind.class_name: kind.family for kind in KINDS if kind.class_name}
 CLASS_NAMES = tuple(FAMILY_OF_CLASS)
 NOTHING = 0
+
+
+def families_of(classes: Iterable[str]) -> list[str]:
+    """Returns each class's family. A class that the verifier does not know is a family alone."""
+    return [FAMILY_OF_CLASS.get(name, name) for name in map(usual_name, classes)]

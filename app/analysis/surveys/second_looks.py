@@ -6,8 +6,8 @@ person, counts against the box that it got elsewhere. A walker who has gone does
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import cv2
@@ -43,7 +43,7 @@ class Miss(NamedTuple):
 class SecondLooks:
     survey: Survey
     objects: Objects
-    pixels_of: Callable[[int], Picture]
+    pictures_of: Callable[[Sequence[int]], Iterable[Picture]]
     detect: Callable[[Picture], Detections] | None
     """Without it, the pixels are only compared."""
     add_boxes: Callable[[int, Picture, Detections], np.ndarray]
@@ -58,9 +58,8 @@ class SecondLooks:
             looks_in[place.still].append(place)
             sources_in[int(self.survey.views["still"][place.view])].add(place.view)
         stills, patches, missed = sorted({*looks_in, *sources_in}), {}, []
-        for done, still in enumerate(stills):
+        for done, (still, pixels) in enumerate(zip(stills, self.pictures_of(stills), strict=True)):
             progress(done / len(stills))
-            pixels = self.pixels_of(still)
             for row in sources_in[still]:
                 patches[row] = _patch(pixels, self.survey.views["xyxy"][row], np.eye(3))
             self._detect_at(still, pixels, looks_in[still])
@@ -90,14 +89,10 @@ class SecondLooks:
         survey, expected = self.survey, np.array([place.xyxy for place in places])
         windows_px = np.maximum(_WINDOW_LENGTHS * sides(expected).max(axis=1), _LEAST_WINDOW_PX)
         mosaic = Mosaic.around(pixels, centres(expected), windows_px, _CELL_PX)
-        found = self.detect(mosaic.pixels)
-        cells = mosaic.cells_at(centres(found.xyxy))
+        found, cells, _ = mosaic.boxes_in_frame(self.detect(mosaic.pixels), pixels)
         taken, boxes, matches = survey.views[survey.rows_in[still]], [], []
         for cell, place in enumerate(places):
             own = found[cells == cell]
-            corners = mosaic.to_frame(own.xyxy.reshape(-1, 2), np.array([cell]))
-            xyxy = corners.clip(0, survey.stills[still].size).reshape(-1, 4).astype(np.float32)
-            own = replace(own, xyxy=xyxy)
             views = views_in(still, pixels, own)
             probabilities = self._fits(place, views, taken)
             if len(fitting := np.flatnonzero(probabilities >= JOINED_FROM)):

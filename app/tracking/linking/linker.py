@@ -19,8 +19,7 @@ from app.tracking.linking.duplicates import find_duplicates
 from app.tracking.linking.motion import Locate
 from app.tracking.linking.summaries import TrackSummaries
 from app.tracking.tracks import DOUBTFUL, JOINED_FROM, LINK
-from detector.labels.synonyms import usual_name
-from detector.verification.kinds import FAMILY_OF_CLASS
+from detector.verification.kinds import families_of
 
 NO_LINKS = np.zeros(0, LINK)
 _FAINTEST = 0.5  # of the threshold: a fainter track is most likely false, and is left alone
@@ -77,7 +76,7 @@ class Linker:
         return np.array([(*pair, probability) for pair, probability in links.items()], LINK)
 
     def _linkable(self, tracks: np.ndarray, classes: Sequence[str]) -> np.ndarray:
-        families = [FAMILY_OF_CLASS.get(usual_name(name), name) for name in classes]
+        families = families_of(classes)
         linkable = np.zeros(len(tracks), LINKABLE)
         linkable["sighting"], linkable["class_id"] = tracks["sighting"], tracks["class_id"]
         linkable["family"] = np.array([families.index(each) for each in families])[
