@@ -9,6 +9,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from app.home.failures import catching_unexpected, report_unexpected
+from app.system.memory import release_large_blocks
 from app.ui.error_dialog import ErrorDialog
 from app.ui.main_window import MainWindow
 from app.ui.session import Session
@@ -37,6 +38,7 @@ def make_application() -> QApplication:
 def run_window(
     source: str | None, demo: bool, model: str | None, device: str, threshold: float | None
 ) -> int:
+    release_large_blocks()
     application, errors = make_application(), ErrorDialog()
     with catching_unexpected(errors.reported.emit):
         try:

@@ -25,7 +25,7 @@ from detector.models.box_coding import (
     split_logits,
 )
 
-_TILE_SIZE = 1280, 1184  # each worker needs about 130 bytes for a pixel of its largest tile
+_TILE_SIZE = 1280, 1088  # each worker needs about 200 bytes for a pixel of its largest tile
 _MOST_WORKERS = 4
 _KERNELS_KEPT = 1000  # a dozen tile sizes' worth; each size takes about 5 MB
 _CANCEL_POLL_MS = 30

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from app.cli.options import add_json_option, add_model_options, add_range_options
 from app.cli.output import ProgressLines, say
+from app.system.memory import release_large_blocks
 from detector.errors import UserError
 
 
@@ -35,6 +36,8 @@ def run(args: argparse.Namespace) -> int:
         raise UserError("--first-pass is for a model. Boxes from a file are taken on every frame.")
     if args.from_s >= args.to_s:
         raise UserError("That range is empty. --to must be later than --from.")
+
+    release_large_blocks()
 
     from app.analysis.planning import FIRST_PASS, Sampling
     from app.cli.flight_totals import flight_totals, print_totals

@@ -94,6 +94,22 @@ def test_a_recordings_workers_each_get_a_share_of_the_cores(fast, monkeypatch):
         assert int(str(runtime._compiled.get_property("NUM_STREAMS"))) == workers
 
 
+def test_the_tiles_of_one_frame_are_shared_among_the_workers(fast, pixels, monkeypatch):
+    monkeypatch.setattr(openvino_runtime, "_TILE_SIZE", (448, 448))
+    (expected,) = Predictor(fast, "cpu").predict([pixels], 0.1)
+    monkeypatch.setattr(openvino_runtime, "usable_cores", lambda: 2)
+    both_running, run = threading.Barrier(2, timeout=30), OpenVinoRuntime._run
+
+    def run_together(runtime, tile):
+        if len(tile) > 400:  # the two tiles of the finest level
+            both_running.wait()
+        return run(runtime, tile)
+
+    monkeypatch.setattr(OpenVinoRuntime, "_run", run_together)
+    (found,) = Predictor(fast, "cpu", work="recording").predict([pixels], 0.1)
+    assert len(found) and same(found, expected)
+
+
 def test_cancelling_leaves_the_predictor_usable(fast, pixels):
     cancelled = threading.Event()
     predictor = Predictor(fast, "cpu", cancelled=cancelled.is_set)
