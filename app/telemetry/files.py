@@ -5,6 +5,7 @@ The command line, the Attach dialog and dropping a file all follow that table. T
 docs/telemetry.md, under "Adding a format".
 """
 
+import contextlib
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
@@ -12,10 +13,11 @@ from typing import NamedTuple
 
 from app.telemetry.cues import cues_of
 from app.telemetry.flight_logs import read_log
-from app.telemetry.samples import Readings, read_text
+from app.telemetry.mavlink_logs import read_tlog
+from app.telemetry.samples import Readings, read_bytes, read_text
 from app.telemetry.stills import read_still
 from app.telemetry.subtitles import read_cues
-from app.video.subtitles import embedded_cues
+from app.telemetry.video_tracks import combined, has_angles, read_video_tracks
 from detector.errors import UserError
 from detector.images import IMAGE_SUFFIXES
 
@@ -38,10 +40,15 @@ def _read_log(path: Path) -> Readings:
     return read_log(read_text(path), path.name)
 
 
+def _read_tlog(path: Path) -> Readings:
+    return read_tlog(read_bytes(path))
+
+
 # A file with any other suffix is taken for a video: see `_read_video`.
 _FORMATS = (
     _Format(SUBTITLE_SUFFIXES, _read_subtitles, _COPY_AGAIN),
     _Format((".csv",), _read_log, "Choose another flight's log."),
+    _Format((".tlog",), _read_tlog, "Choose the ground station's log of this flight."),
     _Format(IMAGE_SUFFIXES, read_still, "Use the original from the card, not an edited copy."),
 )
 TELEMETRY_SUFFIXES = tuple(s for each in _FORMATS for s in each.suffixes if s not in IMAGE_SUFFIXES)
@@ -77,7 +84,7 @@ def _read(path: Path) -> tuple[Readings, str]:
 
 
 def _read_video(path: Path) -> tuple[Readings, str]:
-    """Reads the first usable subtitle file beside a video, or else the video's subtitle track."""
+    """Reads the first usable subtitle file beside a video, or else the video's own tracks."""
     passed_over = []
     for each in _subtitles_beside(path):
         try:
@@ -86,9 +93,12 @@ def _read_video(path: Path) -> tuple[Readings, str]:
             passed_over.append(f"{each.name} ({str(error).partition('. ')[0]})")
             continue
         if len(readings.samples):
+            if not has_angles(readings):
+                with contextlib.suppress(UserError):  # the subtitles of a broken video still count
+                    readings = combined(readings, read_video_tracks(path))
             return replace(readings, omissions=(*passed_over, *readings.omissions)), ""
         passed_over.append(f"{each.name} (no position, height or angles)")
-    readings = read_cues(embedded_cues(path))
+    readings = read_video_tracks(path)
     no_subtitles = f"Put its .SRT file beside it (Autel's is .ASS). {_CAPTIONS}"
     remedy = _COPY_AGAIN if passed_over else no_subtitles
     return replace(readings, omissions=(*passed_over, *readings.omissions)), remedy

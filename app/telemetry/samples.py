@@ -77,6 +77,12 @@ class Readings:
     pauses: tuple[Pause, ...] = ()
     lens: Lens | None = None
     """A still's distortion, if it is known."""
+    form: str = "subtitles"
+    """What a video carries them in, in words for the operator."""
+    in_utc: bool = False
+    """Whether a camera's clock is in UTC after all."""
+    above_scene: bool = False
+    """Whether the heights are above the ground in the picture, and not above take-off."""
 
     @property
     def zero_clock_s(self) -> float | None:
@@ -123,17 +129,21 @@ def sample_of(time_s: float, **fields: float) -> np.ndarray:
     return _informative(np.array([record], SAMPLE))
 
 
-def read_text(path: Path) -> str:
-    """Reads a text file in any Unicode encoding, with look-alike characters made plain."""
+def read_bytes(path: Path) -> bytes:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise UserError(
                 f"{path.name} is over {MAX_FILE_BYTES // 10**6} MB, too large for one flight's "
                 "telemetry. Choose another file."
             )
-        content = path.read_bytes()
+        return path.read_bytes()
     except OSError as error:
         raise UserError(f"{path} cannot be read ({error.strerror}). Check the name.") from None
+
+
+def read_text(path: Path) -> str:
+    """Reads a text file in any Unicode encoding, with look-alike characters made plain."""
+    content = read_bytes(path)
     text = unicodedata.normalize("NFKC", content.decode(json.detect_encoding(content), "replace"))
     return text.replace("\N{MINUS SIGN}", "-")
 

@@ -34,6 +34,8 @@ class Source(msgspec.Struct, frozen=True, kw_only=True):
     take_off: LatLon | None = None
     omissions: tuple[str, ...] = ()
     """These say what its files held that could not be used, as in `Readings.omissions`."""
+    above_scene: bool = False
+    """Whether its heights are above the ground in the picture, and not above take-off."""
     lenses: tuple[tuple[float, Lens | None], ...] = ()
     """Each time at which the stills' lens changes, and the lens from then on."""
 

@@ -37,8 +37,13 @@ def attach_readings(
     time at which it starts, and the uncertainty of that."""
     samples, zero_s = thinned(readings.samples), _zero_by_clock_s(flight, readings)
     own_s = _own_start_s(flight, name, readings)
-    is_log, take_off = readings.is_log, readings.take_off
-    source = Source(name=name, is_log=is_log, take_off=take_off, omissions=readings.omissions)
+    source = Source(
+        name=name,
+        is_log=readings.is_log,
+        take_off=readings.take_off,
+        omissions=readings.omissions,
+        above_scene=readings.above_scene,
+    )
     if match:
         start_s, uncertainty_s = match
         samples["time_s"] += start_s

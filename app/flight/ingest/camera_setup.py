@@ -29,6 +29,11 @@ def set_up(flight: Flight, **changes: object) -> None:
     terrain = None
     if reread and setup.terrain:
         _first_fix(flight)  # raises if the flight has no positions
+        if any(source.above_scene for source in geodata.sources.values()):
+            raise UserError(
+                f"The heights of {flight.facts.name} are already measured from the ground in the "
+                "picture, so a terrain model would count the hills twice. Leave it out."
+            )
         take_off = setup.take_off or known_take_off(flight)
         terrain = read_terrain(Path(setup.terrain), geodata.fixes, take_off)
     with flight.repositioning(setup=setup):

@@ -8,7 +8,6 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-import msgspec
 import numpy as np
 
 from app.flight.ingest.recordings import Recording, in_order, slow_motion
@@ -82,11 +81,17 @@ def _own_telemetry(layout: Sequence[tuple[Recording, Segment]]) -> list[tuple[So
     sources = []
     for stills, files in parts.items():
         if files:
-            name = "The stills' own tags" if stills else "The video's own subtitles"
+            name = "The stills' own tags" if stills else f"The video's own {files[0].form}"
             take_off = next((each.take_off for each in files if each.take_off), None)
             omissions = tuple(dict.fromkeys(text for each in files for text in each.omissions))
-            source = Source(name=name, stills=stills, take_off=take_off, omissions=omissions)
-            source = msgspec.structs.replace(source, lenses=_lens_changes(layout) if stills else ())
+            source = Source(
+                name=name,
+                stills=stills,
+                take_off=take_off,
+                omissions=omissions,
+                above_scene=any(each.above_scene for each in files),
+                lenses=_lens_changes(layout) if stills else (),
+            )
             sources.append((source, np.concatenate([each.samples for each in files])))
     return sources
 

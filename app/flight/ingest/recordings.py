@@ -196,6 +196,8 @@ def _video_clock(path: Path, creation_time: str, readings: Readings) -> datetime
     tagged = named = None
     if (clock_s := readings.zero_clock_s) and 0 < clock_s < 1e10:
         named = datetime.fromtimestamp(clock_s, UTC).replace(tzinfo=None)
+        if readings.in_utc and named.year > _UNSET_CLOCK_UNTIL:
+            return named.replace(tzinfo=UTC).astimezone()
     with contextlib.suppress(ValueError):
         tagged = datetime.fromisoformat(creation_time)
         tagged = tagged if tagged.tzinfo else tagged.replace(tzinfo=UTC)

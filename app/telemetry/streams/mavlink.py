@@ -89,7 +89,8 @@ class _System:
         self._gimbal = Held(_Gimbal(), _FRESH_S)
         self._focal_35mm = Held(math.nan)
         self._senders = {name: Held[tuple[int, ...]]((), _STATUS_LASTS_S) for name in _DEVICES}
-        self._boot_s = self._time_s = self._arrived_s = -math.inf
+        self._boot_s = self._time_s = -math.inf
+        self._gimbal_is_new = False
 
     @property
     def is_vehicle(self) -> bool:
@@ -111,6 +112,7 @@ class _System:
             # The higher a message's id, the newer and the better defined it is.
             if self._is_first_device("gimbal", (-kind, message.component, device), time_s):
                 self._gimbal.set(gimbal, time_s)
+                self._gimbal_is_new = True
         return None
 
     def _is_first_device(self, name: str, sender: tuple[int, ...], time_s: float) -> bool:
@@ -141,7 +143,7 @@ class _System:
         is_held_up = step_s > 0 and 0 < arrived_s - due_s < _LONGEST_DELAY_S
         heading_deg = self._yaw_deg.at(arrived_s) if heading == _UNKNOWN_HEADING else heading / 100
         attitude = self._attitude(heading_deg, arrived_s)
-        self._boot_s, self._arrived_s = boot_ms / 1000, arrived_s
+        self._boot_s = boot_ms / 1000
         self._time_s = due_s if is_held_up else arrived_s
         return sample_of(
             self._time_s,
@@ -158,7 +160,8 @@ class _System:
     def _attitude(self, heading_deg: float, time_s: float) -> Attitude:
         """Returns the gimbal's attitude only if it is new. To repeat that of a slow sender would
         make a pan into steps, whereas a gap is interpolated."""
-        if self._gimbal.heard_s < min(self._arrived_s, time_s - _REPEATED_S):
+        is_new, self._gimbal_is_new = self._gimbal_is_new, False
+        if not (is_new or time_s - self._gimbal.heard_s < _REPEATED_S):
             return Attitude()
         attitude, from_north = self._gimbal.at(time_s)
         return attitude._replace(yaw_deg=attitude.yaw_deg + (0 if from_north else heading_deg))

@@ -80,7 +80,9 @@ class TelemetryDialog(QDialog):
         form.setContentsMargins(20, 20, 20, 20)
         form.addRow("Telemetry", row(Grow(self.sources), self._detach, attach))
         hint = partial(label, role="muted")
-        form.addRow("", hint("The card's video with its subtitles, or an Airdata or Litchi log."))
+        form.addRow(
+            "", hint("The card's video and subtitles, an Airdata or Litchi log, or a .tlog.")
+        )
         form.addRow("Offset", row(self.offset, hint("Raise it if the map runs ahead."), None))
         form.addRow("Camera", self.straight_down)
         form.addRow("Lens", row(self.lens, hint("35 mm equivalent, from its data sheet"), None))
