@@ -24,8 +24,7 @@ REFINEMENT = np.dtype(
 """The corrections to a POSE that the pictures give. A field that is NaN corrects nothing."""
 DISPUTE_DEG = 15
 """Two headings that differ by more than this contradict each other."""
-UNCHECKED_BIAS_DEG = 25.0
-"""The `yaw_bias_deg` of a video's yaw that nothing confirms. Gimbals have been found 49° out."""
+_MOST_BIAS_DEG = 25.0  # gimbals have been found twice that far out
 _STATED_TILT_SIGMA_DEG = 2.5
 _DRIFT_DEG_S, _DRIFT_IN_TURNS = 0.05, 0.05  # a gyro drifts, and a compass errs by its heading
 
@@ -98,8 +97,9 @@ class CameraPoses:
 
     def _with_yaw_checked(self, poses: np.ndarray) -> np.ndarray:
         """Corrects each yaw by the nearest check, which is trusted less as time passes and as the
-        camera turns."""
-        poses["yaw_bias_deg"] = UNCHECKED_BIAS_DEG
+        camera turns. Failing that, a gimbal is trusted only as far as the compass agrees."""
+        aside_deg = np.abs(wrapped(poses["yaw_deg"] - poses["heading_deg"]))
+        poses["yaw_bias_deg"] = np.fmin(aside_deg / 2, _MOST_BIAS_DEG)
         if not len(checks := self.yaw_checks):
             return poses
         midpoints_s = (checks["time_s"][1:] + checks["time_s"][:-1]) / 2
@@ -108,7 +108,8 @@ class CameraPoses:
             _DRIFT_DEG_S * (poses["time_s"] - nearest["time_s"]),
             _DRIFT_IN_TURNS * wrapped(poses["yaw_deg"] - nearest["told_yaw_deg"]),
         )
-        poses["yaw_bias_deg"] = np.fmin(drifts_deg, UNCHECKED_BIAS_DEG)
+        unchecked_deg = np.maximum(poses["yaw_bias_deg"], np.abs(nearest["yaw_offset_deg"]))
+        poses["yaw_bias_deg"] = np.fmin(drifts_deg, unchecked_deg.clip(max=_MOST_BIAS_DEG))
         poses["yaw_deg"] = wrapped(poses["yaw_deg"] + nearest["yaw_offset_deg"])
         poses["yaw_doubt_deg"] = nearest["offset_doubt_deg"]
         poses["misfit"] = np.nan_to_num(nearest["misfit"])

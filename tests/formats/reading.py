@@ -121,12 +121,8 @@ def read_flight(folder):
 
 
 def read_position(review, row):
-    """The radius is compared without its allowance for an unchecked heading, which the first
-    release did not make."""
-    if not (position := review.position(row)):
-        return None
-    error_m = position.error_m and position.error_m - float(review.estimates["bias_m"][row])
-    return vars(position) | {"lack": position.no_position_reason, "error_m": error_m}
+    position = review.position(row)
+    return position and vars(position) | {"lack": position.no_position_reason}
 
 
 def read_examination(examination):

@@ -7,7 +7,7 @@ import numpy as np
 from app.flight.geolocation.locate import still_times_s
 from app.flight.review.review import Review
 from app.geo.camera import lens_is_assumed
-from app.geo.camera_poses import DISPUTE_DEG, UNCHECKED_BIAS_DEG, CameraSetup, HeadingSource
+from app.geo.camera_poses import DISPUTE_DEG, CameraSetup, HeadingSource
 from app.geo.projection import NoPositionReason, yaw_is_unchecked
 from app.geo.resolution import ModelSettings, TooSmall, lengths_px, too_small
 from app.geo.still_headings import heading_remarks
@@ -108,7 +108,7 @@ def position_remarks(review: Review, rows: np.ndarray) -> list[str]:
     heading_source = review.positions.camera_poses.heading_source
     misfits = poses["misfit"][~yaw_is_unchecked(poses)]
     turned_deg = _median(np.abs(review.positions.camera_poses.yaw_checks["yaw_offset_deg"]))
-    unchecked = (poses["yaw_bias_deg"] >= UNCHECKED_BIAS_DEG) & np.isfinite(poses["yaw_deg"])
+    unchecked = (poses["yaw_bias_deg"] > DISPUTE_DEG) & np.isfinite(poses["yaw_deg"])
     conditions = {
         f"The camera's heading was about {turned_deg:.0f}° off, and was corrected from the "
         "picture's motion.": turned_deg > _NOTABLE_TURN_DEG,

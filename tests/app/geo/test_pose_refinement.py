@@ -21,10 +21,11 @@ FLIGHT = [(0, -10, -70, 50, -30, -45), (5, -25, -40, 50, -30, -45), (10, -20, -1
 HOVER = [(0, 0, -40, 50, 0, -45), (10, 0, -40, 50, 20, -45)]
 
 
-def checked_poses(scene, until_s=np.inf):
+def checked_poses(scene, until_s=np.inf, compass_off_deg=np.nan):
     """The telemetry covers the whole scene, and the pictures only as far as `until_s`."""
     told = np.concatenate([scene.told_pose(time_s) for time_s in scene.times_s])
     samples = told[list(SAMPLE.names)].astype(SAMPLE)
+    samples["heading_deg"] = samples["yaw_deg"] - scene.bias[3] + compass_off_deg
     times_s, point = (
         scene.times_s[scene.times_s <= until_s],
         np.multiply(scene.size, REFERENCE_POINT),
@@ -62,6 +63,13 @@ def test_a_hover_cannot_check_the_yaw_so_its_radii_allow_for_it(off_deg):
     camera_poses = checked_poses(scene)
     errors_m, radii_m = errors_and_radii_m(scene, camera_poses, 4)
     assert not len(camera_poses.yaw_checks) and (errors_m < radii_m).all()
+
+
+@pytest.mark.parametrize(("off_deg", "widest_m"), [(0, 15), (20, 40), (-50, 90)])
+def test_in_a_hover_the_gimbal_is_trusted_as_far_as_the_compass_agrees(off_deg, widest_m):
+    scene = Scene(HOVER, rate=1, bias=(0, 0, 0, off_deg, 0))
+    errors_m, radii_m = errors_and_radii_m(scene, checked_poses(scene, compass_off_deg=0), 4)
+    assert (errors_m < radii_m).all() and np.median(radii_m) < widest_m
 
 
 def test_a_check_serves_later_frames_and_is_trusted_less_as_it_ages_or_the_camera_turns():
