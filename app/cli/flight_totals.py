@@ -48,6 +48,7 @@ def flight_totals(review: Review) -> dict[str, Any]:
             for name, (most,) in zip(review.sightings.classes, most_at_once, strict=True)
             if most
         },
+        "clues": int((review.shown & review.sightings.is_clue).sum()),
         "threshold": review.box_filter.threshold,
         "model": examination.method.name if examination else None,
         "gaps": review.gaps(),
@@ -68,4 +69,5 @@ def print_totals(totals: dict[str, Any], *, as_json: bool) -> None:
     if totals["frames_followed"]:
         examined += ", and objects followed between them"
     remark = "; provisional" if totals["provisional"] else ""
+    remark += f"; clues to look at: {totals['clues']}" if totals["clues"] else ""
     print(f"{totals['flight']}: {counts or 'nothing found'}; {examined}{remark}")

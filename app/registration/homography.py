@@ -52,3 +52,9 @@ def extent(widths_and_heights: np.ndarray) -> np.ndarray:
 
 def within(points: np.ndarray, size: ArrayLike, margin: float | np.ndarray = 0) -> np.ndarray:
     return np.all((points >= margin) & (points <= np.subtract(size, margin)), axis=-1)
+
+
+def holds_centre(xyxy: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Returns whether a box, or each of several, holds the centre of another."""
+    centre = centres(other)
+    return np.all((xyxy[..., :2] <= centre) & (centre <= xyxy[..., 2:]), axis=-1)

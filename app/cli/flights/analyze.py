@@ -18,6 +18,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, required=True, metavar="FLIGHT", help="the flight's folder")
     add("--detections", type=Path, metavar="MOT.txt", help="take boxes from this, not a model")
     add("--again", action="store_true", help="start afresh, as after mending a damaged file")
+    add(
+        "--clues",
+        nargs="*",
+        metavar="KIND",
+        help="also look for clues: rare, hot, black-hot, moving, or a colour such as red or "
+        "#c81e28 (default: those that suit the footage)",
+    )
     add = parser.add_mutually_exclusive_group().add_argument
     add("--first-pass", action="store_true", help="take only a quick look, for provisional counts")
     add("--every-frame", action="store_true", help="search every frame, not those of the planner")
@@ -34,6 +41,8 @@ def run(args: argparse.Namespace) -> int:
         raise UserError("--from and --to say where to search every frame. Add --every-frame.")
     if args.first_pass and args.detections:
         raise UserError("--first-pass is for a model. Boxes from a file are taken on every frame.")
+    if args.first_pass and args.clues is not None:
+        raise UserError("Clues need the whole examination. Leave out --first-pass.")
     if args.from_s >= args.to_s:
         raise UserError("That range is empty. --to must be later than --from.")
 
@@ -44,6 +53,7 @@ def run(args: argparse.Namespace) -> int:
     from app.flight.counts.sparse_footage import SPARSE_WARNING, is_flight_too_sparse
     from app.flight.review.review import Review
     from app.operations.analyzing import analyze_footage
+    from app.operations.clues import find_clues, read_request
     from app.operations.model_choice import ExaminationSettings
     from app.system.threads.progress import Progress
 
@@ -69,8 +79,11 @@ def run(args: argparse.Namespace) -> int:
         planner=FIRST_PASS if args.first_pass else planner,
         keep_own_model=True,
     )
+    clue_request = read_request(args.clues) if args.clues else None
     progress = Progress(ProgressLines())
     last_frame = analyze_footage(args.sources, args.out, settings, progress, say, warn, complain)
+    if args.clues is not None:
+        find_clues(args.out, clue_request, complain, progress)
     with Review(args.out) as review:
         too_sparse = is_flight_too_sparse(review)
         if too_sparse:

@@ -18,7 +18,7 @@ from app.flight.review.examined_flight import ExaminedFlight
 from app.flight.store.edits import Anchor, Edit, Note, TimedBox, Verdict
 from app.flight.store.examination import ExaminedFrame
 from app.flight.store.labels import as_box
-from app.registration.homography import centres, move_boxes, within
+from app.registration.homography import centres, holds_centre, move_boxes, within
 from app.tracking.tracks import TRACK
 from app.video.files import SAME_TIME_S
 
@@ -143,9 +143,3 @@ class Clues:
         for time_s, xyxy in zip(views["time_s"].tolist(), views["xyxy"], strict=True):
             self._views_at[time_s].append((xyxy, judged))
         return judged
-
-
-def holds_centre(xyxy: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Returns whether a box, or each of several, holds the centre of another."""
-    centre = centres(other)
-    return np.all((xyxy[..., :2] <= centre) & (centre <= xyxy[..., 2:]), axis=-1)

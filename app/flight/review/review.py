@@ -17,7 +17,6 @@ from app.flight.review.clues import (
     FIRST_CLUE_TRACK,
     FIRST_KEPT_CLUE_TRACK,
     Clues,
-    holds_centre,
     is_clue_edit,
 )
 from app.flight.review.decisions import judged_objects, with_provisional_merges
@@ -50,6 +49,7 @@ from app.flight.store.edits import (
 from app.flight.store.examination import BOX, Examination, ExaminedFrame
 from app.flight.store.labels import LabelLog
 from app.geo.position import Position
+from app.registration.homography import holds_centre
 from app.tracking.box_filter import BoxFilter
 from app.tracking.tracks import LINK
 from app.video.files import SAME_TIME_S
