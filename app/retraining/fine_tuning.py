@@ -107,6 +107,7 @@ def _new_model(parent: Model, parent_name: str, training_set: TrainingSet) -> Mo
         parent=parent_name,
         training_data=tuple(dict.fromkeys([*parent.card.training_data, *training_set.credits])),
         scores={},
+        calibration=parent.card.calibration and parent.card.calibration.unmeasured(),
     )
     return Model(network, card)
 

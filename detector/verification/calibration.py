@@ -34,6 +34,14 @@ class ClassWeights(msgspec.Struct, frozen=True):
         return self.detector * is_proposed + self.verifier * evidence + np.array(biases)
 
 
+class Recall(msgspec.Struct, frozen=True):
+    """How many labelled people were found, of those from this length up to the next `Recall`'s."""
+
+    least_px: int
+    found: int
+    labelled: int
+
+
 class Calibration(msgspec.Struct, frozen=True):
     """How far to believe the verifier beside one detector, for each family of classes. It is
     fitted on held-out pictures, and a model is verified only if its card has one."""
@@ -42,6 +50,12 @@ class Calibration(msgspec.Struct, frozen=True):
     vehicle: Weights
     bike: Weights
     classes: ClassWeights = ClassWeights()
+    person_recall: tuple[Recall, ...] = ()
+    """What was measured of these very weights, by rising length. It is empty if nothing was."""
+
+    def unmeasured(self) -> "Calibration":
+        """Returns the calibration for other weights, of which the recall is not known."""
+        return msgspec.structs.replace(self, person_recall=())
 
     def probability(self, family: str, score: np.ndarray, evidence: np.ndarray) -> np.ndarray:
         """Returns how likely boxes are to be right. `evidence` is the verifier's log-odds."""
