@@ -35,6 +35,12 @@ class ExportFormat(Enum):
     GPX = "GPX, for a handheld GPS or a phone", "map", ".gpx", "map_files:write_gpx"
     KML = "KML, for Google Earth", "map", ".kml", "map_files:write_kml"
     GEOJSON = "GeoJSON, for GIS tools", "map", ".geojson", "map_files:write_geojson"
+    GEOTIFF = (
+        "GeoTIFF, a picture of the ground",
+        "map",
+        ".tif .tiff",
+        "orthomosaic:write_geotiff",
+    )
     MOT = "MOTChallenge rows, for tracking tools", "tracks", ".txt", "tables:write_mot_rows"
 
     def __init__(self, label: str, file_word: str, suffixes: str, writer_name: str) -> None:

@@ -5,15 +5,20 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC
+from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 
 from app.export.colours import class_rgb
+from app.export.map_style import FIND_COLOUR
 from app.export.request import Request
+from app.export.search_shapes import Shape, shapes_of
 from app.export.spots import spot_of
 from app.export.tables import rows_in_range
-from app.export.xml_text import add_element
+from app.export.xml_text import add_element, xml_text
+from app.flight.maps.search_status import SearchStatus
+from app.flight.maps.searches import refreshed
 from app.flight.review.map_data import MapData, map_data_of
 from app.flight.review.remarks import method_text
 from app.flight.review.review import Review
@@ -24,7 +29,6 @@ from app.telemetry.wgs84 import LatLon, moved
 from detector.atomic import write_atomically
 from detector.errors import UserError
 
-_CONFIRMED_COLOUR = "#FF0000"
 _CIRCLE = np.exp(2j * np.pi * np.arange(33) / 32)
 
 
@@ -52,13 +56,12 @@ def write_geojson(reviews: Sequence[Review], request: Request, progress: OnProgr
         for review, _ in _charted(reviews, request)
         for mark in _marks(review, request, progress)
     ]
-    collection = {"type": "FeatureCollection", "features": features}
-    write_atomically(request.out, json.dumps(collection, ensure_ascii=False, indent=1).encode())
+    _write_geojson(request.out, features, _search_shapes(reviews, request, progress))
 
 
 def write_kml(reviews: Sequence[Review], request: Request, progress: OnProgress) -> None:
-    root = Element("kml", xmlns="http://www.opengis.net/kml/2.2")
-    document = add_element(root, "Document", name=request.out.stem)
+    document = Element("Document")
+    add_element(document, "name").text = xml_text(request.out.stem)
     sightings, radii, paths = (
         add_element(document, "Folder", name=name)
         for name in ("Sightings", "Error radii", "Flight path")
@@ -71,32 +74,25 @@ def write_kml(reviews: Sequence[Review], request: Request, progress: OnProgress)
             )
             colour = bytes(class_rgb(mark.class_id)[::-1]).hex()
             add_element(add_element(placemark, "Style"), "IconStyle", color=f"ff{colour}")
-            data = add_element(placemark, "ExtendedData")
-            for name, value in mark.fields.items():
-                if value is not None:
-                    add_element(data, "Data", value=value).set("name", name)
+            _add_kml_fields(placemark, mark.fields)
             if position := mark.position:
                 add_element(
                     placemark, "Point", coordinates=f"{position.lon:.7f},{position.lat:.7f}"
                 )
             if position and position.error_m:
                 circle = add_element(radii, "Placemark", name=mark.name)
-                add_element(style := add_element(circle, "Style"), "LineStyle", color=f"ff{colour}")
-                add_element(style, "PolyStyle", color=f"33{colour}")
                 ring = map(LatLon, *moved(position.lat, position.lon, position.error_m * _CIRCLE))
-                boundary = add_element(add_element(circle, "Polygon"), "outerBoundaryIs")
-                add_element(boundary, "LinearRing", coordinates=_coordinates(list(ring)))
+                _add_kml_style(circle, colour, 0.2)
+                _add_kml_polygon(circle, list(ring))
         for leg in _legs(chart):
             path = add_element(paths, "Placemark", name=review.flight.facts.name)
             add_element(path, "LineString", tessellate=1, coordinates=_coordinates(leg))
-    _write_xml(request, root)
+    _write_kml(request.out, document, _search_shapes(reviews, request, progress))
 
 
 def write_gpx(reviews: Sequence[Review], request: Request, progress: OnProgress) -> None:
     """Writes waypoints and tracks. Sightings that have no position are only counted."""
-    root = Element(
-        "gpx", version="1.1", creator="Skytally", xmlns="http://www.topografix.com/GPX/1/1"
-    )
+    root = _gpx_root()
     charted = _charted(reviews, request)
     marks = [mark for review, _ in charted for mark in _marks(review, request, progress)]
     unplaced = sum(not mark.position for mark in marks)
@@ -110,12 +106,112 @@ def write_gpx(reviews: Sequence[Review], request: Request, progress: OnProgress)
             point.attrib |= {"lat": f"{position.lat:.7f}", "lon": f"{position.lon:.7f}"}
     for review, chart in charted:
         if legs := _legs(chart):
-            track = add_element(root, "trk", name=review.flight.facts.name)
-            for leg in legs:
-                segment = add_element(track, "trkseg")
-                for lat, lon in leg:
-                    SubElement(segment, "trkpt", lat=f"{lat:.7f}", lon=f"{lon:.7f}")
-    _write_xml(request, root)
+            _add_gpx_track(root, legs, name=review.flight.facts.name)
+    _write_gpx(request.out, root, _search_shapes(reviews, request, progress))
+
+
+def write_search(status: SearchStatus, out: Path) -> None:
+    """Writes a search's area, coverage and gaps alone, in the format that the suffix names."""
+    check_search_suffix(out)
+    shapes, suffix = shapes_of(status), out.suffix.lower()
+    if suffix == ".geojson":
+        _write_geojson(out, [], shapes)
+    elif suffix == ".kml":
+        _write_kml(out, Element("Document"), shapes)
+    else:
+        _write_gpx(out, _gpx_root(), shapes)
+
+
+def check_search_suffix(out: Path) -> None:
+    if out.suffix.lower() not in (".geojson", ".kml", ".gpx"):
+        raise UserError(f"{out.name} should end in .geojson, .kml or .gpx.")
+
+
+def _search_shapes(
+    reviews: Sequence[Review], request: Request, progress: OnProgress
+) -> list[Shape]:
+    """Returns the shapes of the searches that the flights are in, unless a range is asked for."""
+    flights = [each.flight for each in reviews if not request.is_ranged]
+    sites = {site.id: site for flight in flights if (site := flight.facts.site)}
+    searches = (refreshed(site, progress, [e.folder for e in flights]) for site in sites.values())
+    statuses = filter(None, map(SearchStatus.of, searches))
+    return [shape for status in statuses for shape in shapes_of(status)]
+
+
+def _write_geojson(out: Path, features: Sequence[object], shapes: Sequence[Shape]) -> None:
+    polygons = [
+        {
+            "type": "Feature",
+            "geometry": {"type": "Polygon", "coordinates": [[each[::-1] for each in shape.ring]]},
+            "properties": {
+                "name": shape.name,
+                **shape.fields,
+                # CalTopo labels and colours a shape by these.
+                "title": shape.name,
+                "description": shape.description,
+                "stroke": shape.colour,
+                "stroke-width": 2,
+                "fill": shape.colour,
+                "fill-opacity": shape.opacity,
+            },
+        }
+        for shape in shapes
+    ]
+    collection = {"type": "FeatureCollection", "features": [*features, *polygons]}
+    write_atomically(out, json.dumps(collection, ensure_ascii=False, indent=1).encode())
+
+
+def _write_kml(out: Path, document: Element, shapes: Sequence[Shape]) -> None:
+    for name in dict.fromkeys(shape.folder for shape in shapes):
+        folder = add_element(document, "Folder", name=name)
+        for shape in (each for each in shapes if each.folder == name):
+            words = {"name": shape.name, "description": html.escape(shape.description)}
+            placemark = add_element(folder, "Placemark", **words)
+            _add_kml_style(placemark, bytes.fromhex(shape.colour[1:])[::-1].hex(), shape.opacity)
+            _add_kml_fields(placemark, shape.fields)
+            _add_kml_polygon(placemark, shape.ring)
+    root = Element("kml", xmlns="http://www.opengis.net/kml/2.2")
+    root.append(document)
+    _write_xml(out, root)
+
+
+def _add_kml_fields(placemark: Element, fields: dict[str, object]) -> None:
+    data = add_element(placemark, "ExtendedData")
+    for name, value in fields.items():
+        if value is not None:
+            add_element(data, "Data", value=value).set("name", name)
+
+
+def _add_kml_style(placemark: Element, blue_green_red: str, opacity: float) -> None:
+    style = add_element(placemark, "Style")
+    add_element(style, "LineStyle", color=f"ff{blue_green_red}")
+    add_element(style, "PolyStyle", color=f"{round(255 * opacity):02x}{blue_green_red}")
+
+
+def _add_kml_polygon(placemark: Element, ring: Sequence[LatLon]) -> None:
+    boundary = add_element(add_element(placemark, "Polygon"), "outerBoundaryIs")
+    add_element(boundary, "LinearRing", coordinates=_coordinates(ring))
+
+
+def _gpx_root() -> Element:
+    namespace = "http://www.topografix.com/GPX/1/1"
+    return Element("gpx", version="1.1", creator="Skytally", xmlns=namespace)
+
+
+def _write_gpx(out: Path, root: Element, shapes: Sequence[Shape]) -> None:
+    """GPX has no polygons, so each shape is a closed track."""
+    for shape in shapes:
+        words = {"name": shape.name, "desc": shape.description, "type": shape.fields["kind"]}
+        _add_gpx_track(root, [shape.ring], **words)
+    _write_xml(out, root)
+
+
+def _add_gpx_track(root: Element, legs: Sequence[Sequence[LatLon]], **words: object) -> None:
+    track = add_element(root, "trk", **words)
+    for leg in legs:
+        segment = add_element(track, "trkseg")
+        for lat, lon in leg:
+            SubElement(segment, "trkpt", lat=f"{lat:.7f}", lon=f"{lon:.7f}")
 
 
 def _charted(reviews: Sequence[Review], request: Request) -> list[tuple[Review, MapData | None]]:
@@ -173,7 +269,7 @@ def _caltopo_style(mark: _Mark) -> dict[str, object]:
     return {
         "title": mark.name,
         "description": mark.description,
-        "marker-color": _CONFIRMED_COLOUR if is_confirmed else class_colour,
+        "marker-color": FIND_COLOUR if is_confirmed else class_colour,
         "marker-symbol": "point",
     }
 
@@ -190,6 +286,6 @@ def _coordinates(points: Sequence[LatLon]) -> str:
     return " ".join(f"{lon:.7f},{lat:.7f}" for lat, lon in points)
 
 
-def _write_xml(request: Request, root: Element) -> None:
+def _write_xml(out: Path, root: Element) -> None:
     indent(root)
-    write_atomically(request.out, tostring(root, "utf-8", xml_declaration=True))
+    write_atomically(out, tostring(root, "utf-8", xml_declaration=True))

@@ -49,6 +49,10 @@ class Coverage:
     def outlines_m(self) -> list[np.ndarray]:
         return rings_m(self.searched)
 
+    def unseen(self) -> "Coverage":
+        """Returns the same ground as searched by a model that does not look for people."""
+        return Coverage(self.origin, (self.searched, *[NO_GROUND] * len(LEVELS_PX[1:])))
+
     def about(self, origin: LatLon) -> "Coverage":
         """Returns the same ground in metres from another origin."""
         if origin == self.origin:

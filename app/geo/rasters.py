@@ -1,9 +1,9 @@
-"""Reads the user's own terrain models and base maps with GDAL, never from the network."""
+"""Reads terrain models and base maps with GDAL, never from the network, and writes GeoTIFFs."""
 
 import math
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,6 +23,7 @@ Bounds = tuple[float, float, float, float]
 _DEGREES = "EPSG:4326"
 _MOST_CELLS, _LEAST_CELL_M = 1600, 1.0
 _FOOT_M = 0.3048
+_BASIS_TAG = "SKYTALLY_BASIS"
 _SURROUNDINGS_M = 500
 # Files beside a raster, and the other drivers, can all name a server.
 _OFFLINE = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR", "GTIFF_REPORT_COMPD_CS": "YES"}
@@ -80,6 +81,35 @@ def check_base_map(path: Path, bounds: Bounds) -> None:
         raise UserError(f"{path.name} does not cover this flight. Choose a map that does.")
 
 
+def draw_base_maps(paths: Sequence[Path], bounds: Bounds, size: tuple[int, int]) -> np.ndarray:
+    """Returns several maps as one, each drawn over those before it."""
+    pixels = np.zeros((size[1], size[0], 4), np.uint8)
+    for path in paths:
+        layer = draw_base_map(path, bounds, size)
+        pixels = np.where(layer[..., 3:], layer, pixels)
+    return pixels
+
+
+def geotiff(rgba: np.ndarray, bounds: Bounds, basis: str) -> bytes:
+    """Returns a north-up picture as a cloud-optimized GeoTIFF: JPEG tiles with a mask and
+    overviews. `basis_of` reads the text back."""
+    height, width, _ = rgba.shape
+    layout = {"crs": _DEGREES, "dtype": "uint8"} | _grid(bounds, (width, height))
+    with rasterio.Env(**_OFFLINE), rasterio.MemoryFile() as file:
+        with file.open("COG", count=4, compress="JPEG", quality=88, **layout) as raster:
+            raster.colorinterp = [ColorInterp[name] for name in ("red", "green", "blue", "alpha")]
+            raster.update_tags(**{_BASIS_TAG: basis})
+            raster.write(rgba.transpose(2, 0, 1))
+        return bytes(file.read())
+
+
+def basis_of(path: Path) -> str:
+    """Returns the text that `geotiff` put in a file, or none if it is missing or damaged."""
+    with suppress(UserError), _opened(path) as raster:
+        return str(raster.tags().get(_BASIS_TAG, ""))
+    return ""
+
+
 def draw_base_map(path: Path, bounds: Bounds, size: tuple[int, int]) -> np.ndarray:
     """Returns the map as RGBA with north up, transparent where it has nothing. The file's coarser
     zoom levels are used for a wide view, and also where the finer ones have no tiles."""
@@ -134,10 +164,14 @@ def _warped(
     size: tuple[int, int],
     **options: object,
 ) -> WarpedVRT:
+    settings = _grid(bounds, size) | {"resampling": Resampling.bilinear} | options
+    return WarpedVRT(raster, crs=_DEGREES, **settings)
+
+
+def _grid(bounds: Bounds, size: tuple[int, int]) -> dict[str, object]:
     (west, south, east, north), (width, height) = bounds, size
     cells = rasterio.Affine((east - west) / width, 0, west, 0, (south - north) / height, north)
-    grid = {"transform": cells, "width": width, "height": height}
-    return WarpedVRT(raster, crs=_DEGREES, **grid | {"resampling": Resampling.bilinear} | options)
+    return {"transform": cells, "width": width, "height": height}
 
 
 @contextmanager

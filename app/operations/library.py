@@ -6,6 +6,7 @@ from pathlib import Path
 from app.flight import library
 from app.flight.store.flight import Flight
 from app.flight.store.recording import is_being_recorded
+from app.operations.searches import keep_coverage
 from app.retraining.runs import sources_in_use
 from detector.errors import UserError
 
@@ -30,6 +31,7 @@ def remove_flight(
         raise UserError("That flight is being recorded. Stop the recording first.")
     if folder in busy or folder in sources_in_use():
         raise UserError("That flight is being worked on. Cancel that first.")
+    keep_coverage(folder)
     if not library.is_own(folder):
         library.forget_flight(folder)
     elif not move_to_bin(folder):

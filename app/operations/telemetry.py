@@ -131,16 +131,16 @@ def change_flight(folder: Path, action: Callable[[Flight], None], progress: Prog
 
 
 def draw_map(
-    path: Path,
+    paths: Sequence[Path],
     origin: LatLon,
     corners_m: tuple[complex, complex],
     size: tuple[int, int],
     progress: Progress,
 ) -> np.ndarray:
-    from app.geo.rasters import bounds_of, draw_base_map  # GDAL is slow to load
+    from app.geo.rasters import bounds_of, draw_base_maps  # GDAL is slow to load
 
-    progress.begin(f"Drawing {path.name}")
-    return draw_base_map(path, bounds_of(origin, *corners_m), size)
+    progress.begin("Drawing the map")
+    return draw_base_maps(paths, bounds_of(origin, *corners_m), size)
 
 
 def _attach_videos(

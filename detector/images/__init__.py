@@ -71,12 +71,16 @@ def without_raw_copies(paths: Iterable[Path]) -> list[Path]:
     ]
 
 
-def read_picture(path: Path) -> Picture:
-    """Returns a picture's pixels, turned upright by its EXIF orientation."""
+def read_picture(path: Path, least_share: float = 1) -> Picture:
+    """Returns a picture's pixels, turned upright by its EXIF orientation. A JPEG may come at as
+    little as `least_share` of its size, which is quicker."""
     if _is_dng(path):
         size_and_orientation(path)  # refuses one that is too large, before it is developed
         return raw.develop(path)
     with _opened(path) as image:
+        image.draft(
+            None, (int(image.width * least_share) or 1, int(image.height * least_share) or 1)
+        )
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode.startswith(("I", "F")):
             # Converting would clip 16-bit thermal values to white, so spread their range instead.

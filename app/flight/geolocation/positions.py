@@ -20,7 +20,7 @@ from app.geo.position_fusion import ESTIMATE, SEPARATE_ERROR_RADII, fuse, unloca
 from app.system.threads.progress import OnProgress
 from detector.errors import UserError
 
-_REVISION = 4
+_REVISION = 5
 """Raise this with any change to how positions are computed, to have every flight's recomputed."""
 _STORED_NAMES = ("track_ids", "placings", "joins", "aims", "believe", "examined")  # in field order
 
@@ -88,6 +88,11 @@ class Positions:
         return replace(
             camera_poses, heading_source=HeadingSource(int(source)), refinements=refinements
         )
+
+    @property
+    def version(self) -> object:
+        """A value that changes whenever the geolocation does."""
+        return self._subject, self._version
 
     @property
     def joins(self) -> np.ndarray:

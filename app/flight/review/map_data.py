@@ -4,9 +4,11 @@ A point is a complex number: metres east, and north, of the map's origin.
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from app.flight.review.review import Review
 from app.flight.store.flight import Flight
@@ -18,7 +20,55 @@ from app.telemetry.wgs84 import LatLon, moved, offset_m
 _LEAST_SPAN_M = 40
 _PATH_STEP_S, _BREAK_S = 0.5, 5.0
 _MOST_FITTED_RADIUS_M = 30
-_MOST_NUMBERS, _DOT_PX = 150, 8 + 8j
+_MOST_NUMBERS = 150
+_BADGE_DIRECTIONS = -1j * np.exp(1j * np.radians([0, 50, -50, 90, -90, 130, -130, 180]))
+
+
+@dataclass(frozen=True)
+class Viewport:
+    """Converts between the map's metres and a picture's pixels, both as complex numbers."""
+
+    middle_m: complex
+    px_per_m: float
+    size: complex
+
+    def to_px(self, points_m: np.ndarray | complex) -> np.ndarray:
+        return self.size / 2 + np.conj((points_m - self.middle_m) * self.px_per_m)
+
+    def to_m(self, point: complex) -> complex:
+        return self.middle_m + (point - self.size / 2).conjugate() / self.px_per_m
+
+    @property
+    def corners_m(self) -> tuple[complex, complex]:
+        """The south-west and north-east corners of the picture."""
+        return self.to_m(1j * self.size.imag), self.to_m(self.size.real)
+
+
+@dataclass(frozen=True)
+class SearchLayer:
+    """Where a search stands. Each kind of ground is a list of rings, as in `MapData.examined_m`."""
+
+    origin: LatLon
+    summary: str
+    area_m: list[np.ndarray]
+    searched_m: list[np.ndarray]
+    unsearched_m: list[np.ndarray]
+    too_coarse_m: list[np.ndarray]
+    bands: list[tuple[int, str, list[np.ndarray]]]
+    """For each range of a person's length in pixels: its least, its label and its ground."""
+
+    def about(self, origin: LatLon) -> "SearchLayer":
+        """Returns the same ground in metres from another origin."""
+
+        def shifted(rings_m: list[np.ndarray]) -> list[np.ndarray]:
+            return [offset_m(*origin, *moved(*self.origin, ring_m)) for ring_m in rings_m]
+
+        grounds = self.area_m, self.searched_m, self.unsearched_m, self.too_coarse_m
+        area_m, searched_m, unsearched_m, too_coarse_m = map(shifted, grounds)
+        bands = [(least_px, label, shifted(rings_m)) for least_px, label, rings_m in self.bands]
+        return SearchLayer(
+            origin, self.summary, area_m, searched_m, unsearched_m, too_coarse_m, bands
+        )
 
 
 @dataclass(frozen=True)
@@ -38,6 +88,22 @@ class MapData:
     """The radius of each position's error, or NaN if it is only the aircraft's position."""
     class_ids: np.ndarray
     stills: bool = False
+    confirmed: Collection[int] = ()
+    """Those of `rows` that the operator has confirmed."""
+    search: SearchLayer | None = None
+
+    @classmethod
+    def blank(cls, origin: LatLon) -> "MapData":
+        """Returns a map that shows no flight."""
+        points, numbers, ids = np.zeros(0, complex), np.zeros(0), np.zeros(0, int)
+        return cls(origin, numbers, points, [], ids, ids, points, numbers, ids)
+
+    def with_search(self, layer: SearchLayer | None) -> "MapData":
+        return replace(self, search=layer and layer.about(self.origin))
+
+    @property
+    def is_confirmed(self) -> np.ndarray:
+        return np.isin(self.rows, list(self.confirmed))
 
     @property
     def legs_m(self) -> list[np.ndarray]:
@@ -48,12 +114,19 @@ class MapData:
     def extent_m(self) -> tuple[complex, complex]:
         """Returns the middle and the size of all that it shows."""
         reach_m = np.nan_to_num(self.radii_m).clip(max=_MOST_FITTED_RADIUS_M) * (1 + 1j)
-        points = np.concatenate(
-            [self.path_m, self.sightings_m - reach_m, self.sightings_m + reach_m, *self.examined_m]
-        )
+        rings_m = [*self.search.area_m, *self.search.searched_m] if self.search else []
+        circles_m = self.sightings_m - reach_m, self.sightings_m + reach_m
+        points = np.concatenate([self.path_m, *circles_m, *self.examined_m, *rings_m])
+        points = points if len(points) else np.zeros(1, complex)
         low, high = (complex(end(points.real), end(points.imag)) for end in (np.min, np.max))
         size = high - low
         return (low + high) / 2, complex(*np.maximum((size.real, size.imag), _LEAST_SPAN_M))
+
+    def fitted(self, size: complex, share: float) -> Viewport:
+        """Returns the view in which all that it shows fills that share of a picture."""
+        middle_m, span_m = self.extent_m()
+        px_per_m = share * min(size.real / span_m.real, size.imag / span_m.imag)
+        return Viewport(middle_m, px_per_m, size)
 
     def row_near(self, point_m: complex, reach_m: float, after: int) -> int | None:
         """Returns the row of the nearest sighting within reach. Where several lie together, it is
@@ -116,6 +189,7 @@ def map_data_of(review: Review, rows: np.ndarray, span: Span = (0, math.inf)) ->
         estimates["error_m"],
         review.sightings.records["class_id"][rows],
         flight.has_stills,
+        review.sightings.listed(review.box_filter, "confirmed").tolist(),
     )
 
 
@@ -135,22 +209,47 @@ def aircraft_at(
     return Aircraft(position_m, float(pose["yaw_deg"][0]), outline_m[np.isfinite(outline_m)])
 
 
-def place_labels(dots_px: np.ndarray, size_px: complex) -> dict[int, complex]:
+def place_labels(
+    dots_px: np.ndarray, size_px: complex, badges_px: Sequence[complex], badge_size_px: complex
+) -> dict[int, complex]:
     """Returns the middle of each dot's label, by index, for those that have room for one."""
-
-    def is_clear(at: complex, others: np.ndarray, other_size_px: complex) -> bool:
-        apart, room = others - at, (size_px + other_size_px) / 2
-        return not ((np.abs(apart.real) < room.real) & (np.abs(apart.imag) < room.imag)).any()
-
     places: dict[int, complex] = {}
-    step = (size_px + _DOT_PX) / 2 + (1 + 1j)
+    dot_px = 0.6 * size_px.imag * (1 + 1j)
+    step = (size_px + dot_px) / 2 + (1 + 1j)
     for index, dot in enumerate(dots_px.tolist() if len(dots_px) <= _MOST_NUMBERS else ()):
-        taken = np.array(list(places.values()), complex)
+        obstacles = (dots_px, dot_px), (list(places.values()), size_px), (badges_px, badge_size_px)
         for at in (dot + by for by in (step.real, -step.real, -1j * step.imag, 1j * step.imag)):
-            if is_clear(at, dots_px, _DOT_PX) and is_clear(at, taken, size_px):
+            if all(_is_clear(at, size_px, *each) for each in obstacles):
                 places[index] = complex(np.round(at, 1))
                 break
     return places
+
+
+def place_badges(
+    dots_px: np.ndarray, has_badge: np.ndarray, size_px: complex, picture_px: complex
+) -> list[complex]:
+    """Returns the middle of each marked dot's badge, at the nearest place that covers nothing.
+    Where there is none, or there are too many to place, a badge is straight above its dot."""
+    offsets = np.outer(size_px.imag * np.array([1.6, 2.8, 4, 5.5]), _BADGE_DIRECTIONS).ravel()
+    if has_badge.sum() > _MOST_NUMBERS:
+        return list(dots_px[has_badge] + offsets[0])
+    places: list[complex] = []
+    avoided_px = dots_px if len(dots_px) <= _MOST_NUMBERS else dots_px[has_badge]
+    for dot in dots_px[has_badge].tolist():
+        free = (
+            at
+            for at in (dot + offsets).tolist()
+            if not _is_clear(at, -size_px, [picture_px / 2], picture_px)  # it is wholly inside
+            and _is_clear(at, size_px, places, size_px)
+            and _is_clear(at, size_px, avoided_px, size_px / 3)
+        )
+        places.append(next(free, dot + offsets[0]))
+    return places
+
+
+def _is_clear(at: complex, size_px: complex, others: ArrayLike, other_size_px: complex) -> bool:
+    apart, room = np.asarray(others, complex) - at, (size_px + other_size_px) / 2
+    return not ((np.abs(apart.real) < room.real) & (np.abs(apart.imag) < room.imag)).any()
 
 
 def scale_bar(most_m: float) -> tuple[float, str]:

@@ -98,6 +98,12 @@ class Footage(AbstractContextManager["Footage"]):
                     "Use the separate files."
                 )
 
+    def keyframe_before(self, time_s: float) -> Shot:
+        """Returns a video's keyframe at or before that time, which is quick to decode."""
+        segment = segment_at(self.segments, time_s)
+        video, is_proxy = self._video(segment)
+        return _on_flight_clock(video.keyframe_before(time_s - segment.start_s), segment, is_proxy)
+
     def keyframes_of(self, segment: Segment, step_s: float) -> Iterator[Shot]:
         """Yields a segment's keyframes, about that far apart, without decoding the rest."""
         if segment.still:

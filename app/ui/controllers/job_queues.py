@@ -32,6 +32,8 @@ class JobQueues(QObject):
         self.examining, self.files, self.proxies, self.reads, self.listing, self.reviewing = (
             self.queues
         )
+        self.maps = JobQueue("maps", self._ended_in_worker.emit)
+        self.queues.append(self.maps)
 
     @property
     def pending(self) -> list[Job]:

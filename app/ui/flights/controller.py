@@ -17,6 +17,7 @@ from app.operations.telemetry import attach_in_library, change_flight
 from app.ui.controllers.exports import ExportController
 from app.ui.controllers.job_queues import JobQueues
 from app.ui.controllers.library import LibraryController
+from app.ui.controllers.searches import SearchController
 from app.ui.session import Session
 
 
@@ -29,6 +30,7 @@ class FlightController(QObject):
         self.jobs = JobQueues(session)
         self.exports = ExportController(session, self.jobs)
         self.library = LibraryController(session, self.jobs, self.exports)
+        self.searches = SearchController(self.jobs)
         self.left_at_s: dict[Path, float] = {}
         """The time of the frame that was last on screen, for each flight."""
         self.reporting, self.notice, self.news = session.reporting, session.notice, session.news

@@ -46,7 +46,9 @@ class ReviewPage(QWidget):
         flight.setParent(self)
         self.video = LineAndZoneView()
         self.map = FlightMap(flight)
-        self.strip = TelemetryStrip(flight, self._toggle_map, self._ask_for_telemetry)
+        self.strip = TelemetryStrip(
+            flight, self._toggle_map, self._ask_for_telemetry, self.map.open_search
+        )
         self.timeline = Timeline(flight)
         self.transport = Transport(flight, self.timeline)
         self.panel = CountPanel(("In view", "So far", "In all"))

@@ -1,53 +1,45 @@
 """Paints a flight's map, and over it the aircraft, the chosen sighting and the legend."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
+from PySide6.QtGui import QBrush, QColor, QPainter, QPainterPath, QPen, QPolygonF
 
-from app.flight.review.map_data import Aircraft, MapData, place_labels, scale_bar
+from app.export.map_style import FIND_COLOUR, Patch
+from app.flight.review.map_data import (
+    Aircraft,
+    MapData,
+    Viewport,
+    place_badges,
+    place_labels,
+    scale_bar,
+)
 from app.ui.theme import COLOURS, class_colour
 
 _DOT_PX = 4.0
 _DIAMOND = 6 * np.array([1, 1j, -1, -1j])
 _ARROW = np.array([-10j, 7 + 8j, 4j, -7 + 8j])
-_NUMBER_SIZE_PX = 19 + 13j
+_NUMBER_SIZE_PX, _BADGE_SIZE_PX = 19 + 13j, 36 + 19j
+_SWATCH = 5 * np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j])
+_EDGE_PX, _LEGEND_ROW_PX = 9, 17
 _MARGIN_PX = 10
 _SHAPES_PER_STEP = 100
 
 PaintingStep = Callable[[QPainter], None]
 
 
-@dataclass(frozen=True)
-class Viewport:
-    """Converts between the map's metres and a widget's pixels, both as complex numbers."""
-
-    middle_m: complex
-    px_per_m: float
-    size: complex
-
-    def to_px(self, points_m: np.ndarray | complex) -> np.ndarray:
-        return self.size / 2 + np.conj((points_m - self.middle_m) * self.px_per_m)
-
-    def to_m(self, point: complex) -> complex:
-        return self.middle_m + (point - self.size / 2).conjugate() / self.px_per_m
-
-    @property
-    def corners_m(self) -> tuple[complex, complex]:
-        """The south-west and north-east corners of the widget."""
-        return self.to_m(1j * self.size.imag), self.to_m(self.size.real)
-
-
-def painting_steps(chart: MapData, viewport: Viewport) -> Iterator[PaintingStep]:
+def painting_steps(
+    chart: MapData, patches: list[Patch], viewport: Viewport
+) -> Iterator[PaintingStep]:
     """Yields the work of painting a chart, from the bottom layer up, in steps of a few
     milliseconds each."""
-    yield partial(_paint_examined, [viewport.to_px(ring_m) for ring_m in chart.examined_m])
+    for patch in patches:
+        yield partial(_paint_patch, patch, [viewport.to_px(ring_m) for ring_m in patch.rings_m])
     legs = [viewport.to_px(leg_m) for leg_m in chart.legs_m]
     lines = np.concatenate([np.column_stack([leg[:-1], leg[1:]]) for leg in legs])
-    for colour, width in (("canvas", 3.5), ("accent", 1.6)):
+    for colour, width in (("canvas", 2.8), ("accent", 1.3)):
         for batch in _batches(lines):
             yield partial(_paint_lines, batch, _colour(colour), width)
     dots, radii = viewport.to_px(chart.sightings_m), chart.radii_m * viewport.px_per_m
@@ -56,7 +48,12 @@ def painting_steps(chart: MapData, viewport: Viewport) -> Iterator[PaintingStep]
     for paint, indexes in ((_paint_circles, shown[radii[shown] > _DOT_PX]), (_paint_dots, shown)):
         for batch in _batches(indexes):
             yield partial(paint, dots[batch], radii[batch], chart.class_ids[batch])
-    yield partial(_paint_numbers, dots[shown], chart.numbers[shown])
+    is_find = chart.is_confirmed[shown]
+    finds, others = shown[is_find], shown[~is_find]
+    badges = place_badges(dots[shown], is_find, _BADGE_SIZE_PX, viewport.size)
+    yield partial(_paint_numbers, dots[others], chart.numbers[others], badges)
+    for index, at in zip(finds, badges, strict=True):
+        yield partial(_paint_find, dots[index], radii[index], at, chart.numbers[index])
 
 
 def paint_aircraft(painter: QPainter, aircraft: Aircraft, viewport: Viewport) -> None:
@@ -76,17 +73,30 @@ def paint_chosen(painter: QPainter, chart: MapData, viewport: Viewport, index: i
     _set_style(painter, _colour("text"), 2, _colour("accent", 90))
     painter.drawEllipse(_point(dot), *[np.fmax(radius, 9)] * 2)
     _paint_dot(painter, dot, radius, class_colour(chart.class_ids[index]))
-    text = f"#{number} (aircraft)" if np.isnan(radius) else f"#{number}"
-    plate = QRectF(0, 0, painter.fontMetrics().horizontalAdvance(text) + 8, 17)
-    plate.moveCenter(_point(dot - 1j * (np.fmax(radius.clip(max=30), 9) + 10)))
-    if 0 <= dot.real <= viewport.size.real:
-        plate.moveLeft(max(min(plate.left(), viewport.size.real - plate.width() - 2), 2))
-    _set_style(painter, _colour("text"), 1, _colour("canvas"))
-    painter.drawRoundedRect(plate, 3, 3)
-    painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)
+    if np.isnan(radius) or not chart.is_confirmed[index]:  # a find has its badge already
+        text = f"#{number} (aircraft)" if np.isnan(radius) else f"#{number}"
+        at = complex(dot - 1j * (np.fmax(radius.clip(max=30), 9) + 10))
+        if 0 <= dot.real <= viewport.size.real:
+            margin = painter.fontMetrics().horizontalAdvance(text) / 2 + 6
+            at = complex(np.clip(at.real, margin, viewport.size.real - margin), at.imag)
+        _paint_plate(painter, at, text, _colour("canvas"))
 
 
-def paint_legend(painter: QPainter, chart: MapData, viewport: Viewport) -> None:
+def paint_outline(painter: QPainter, corners_m: np.ndarray, viewport: Viewport) -> None:
+    """Paints an outline that is being drawn, and the cross at which a key puts its next corner."""
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    corners = viewport.to_px(corners_m)
+    for colour, width in (("canvas", 4), ("text", 1.6)):
+        _set_style(painter, _colour(colour), width, _colour("text", 20))
+        painter.drawPolygon(_polygon(corners), Qt.FillRule.WindingFill)
+        painter.drawLines(list(map(_point, viewport.size / 2 + 9 * np.array([-1, 1, -1j, 1j]))))
+    for corner in corners:
+        _paint_dot(painter, corner, 0, _colour("text"))
+
+
+def paint_legend(
+    painter: QPainter, chart: MapData, patches: list[Patch], viewport: Viewport
+) -> None:
     """Paints the legend, the scale bar and the north arrow."""
     length_m, text = scale_bar(viewport.size.real / 3 / viewport.px_per_m)
     left, right = (
@@ -99,28 +109,49 @@ def paint_legend(painter: QPainter, chart: MapData, viewport: Viewport) -> None:
         painter.drawPolyline(_polygon(north + np.array([22j, 0, -5 + 8j, 0, 5 + 8j])))
     _write(painter, left + 5 - 6j, text)
     _write(painter, north - 4 - 6j, "N")
-    corner = complex(_MARGIN_PX + 6, 16)
-    if chart.examined_m:
-        _set_style(painter, _colour("good"), 1, _colour("good", 70))
-        painter.drawRect(QRectF(corner.real - 5, corner.imag - 5, 10, 10))
-        _write(painter, corner + 11 + 4j, "Ground examined")
-        corner += 18j
-    if np.isnan(chart.radii_m).any():
-        _paint_dot(painter, corner, np.nan, _colour("text"))
-        _write(painter, corner + 11 + 4j, "Only the aircraft's position")
+    at = complex(_MARGIN_PX + 6, 16)
+    if chart.search:
+        _write(painter, at - 6 + 4j, chart.search.summary)
+        at += 1j * _LEGEND_ROW_PX
+    for patch in reversed(patches):
+        _paint_patch(patch, [at + _SWATCH], painter)
+        _write(painter, at + 11 + 4j, patch.label)
+        at += 1j * _LEGEND_ROW_PX
+    dots = [
+        ("Confirmed", chart.is_confirmed.any(), 0, QColor(FIND_COLOUR)),
+        ("Only the aircraft's position", np.isnan(chart.radii_m).any(), np.nan, _colour("text")),
+    ]
+    for text, is_shown, radius, colour in dots:
+        if is_shown:
+            _paint_dot(painter, at, radius, colour)
+            _write(painter, at + 11 + 4j, text)
+            at += 1j * _LEGEND_ROW_PX
 
 
 def _batches(items: np.ndarray) -> list[np.ndarray]:
     return np.array_split(items, len(items) // _SHAPES_PER_STEP + 1)
 
 
-def _paint_examined(rings: list[np.ndarray], painter: QPainter) -> None:
-    examined = QPainterPath()
+def _paint_patch(patch: Patch, rings: list[np.ndarray], painter: QPainter) -> None:
+    path, colour, tint = QPainterPath(), QColor(patch.colour), QColor(patch.colour)
     for ring in rings:
-        examined.addPolygon(_polygon(ring))
-        examined.closeSubpath()
-    _set_style(painter, _colour("good", 170), 1, _colour("good", 40))
-    painter.drawPath(examined)
+        path.addPolygon(_polygon(ring))
+        path.closeSubpath()
+    line = QPen(colour, 1.2, j=Qt.PenJoinStyle.RoundJoin)
+    tint.setAlpha({"edged": 80, "filled": 150}.get(patch.style, 36))
+    if patch.style == "dashed":
+        painter.strokePath(path, QPen(_colour("canvas"), 3.5, j=Qt.PenJoinStyle.RoundJoin))
+        line.setWidthF(1.8)
+        line.setStyle(Qt.PenStyle.DashLine)
+    elif patch.style == "edged":
+        painter.setClipPath(path)
+        painter.strokePath(path, QPen(tint, _EDGE_PX, j=Qt.PenJoinStyle.RoundJoin))
+        painter.setClipping(False)
+    else:
+        painter.fillPath(path, tint)
+    if patch.style == "hatched":
+        painter.fillPath(path, QBrush(colour, Qt.BrushStyle.BDiagPattern))
+    painter.strokePath(path, line)
 
 
 def _paint_lines(ends: np.ndarray, colour: QColor, width: float, painter: QPainter) -> None:
@@ -144,8 +175,25 @@ def _paint_dots(
         _paint_dot(painter, dot, radius, class_colour(class_id))
 
 
-def _paint_numbers(dots: np.ndarray, numbers: np.ndarray, painter: QPainter) -> None:
-    for index, at in place_labels(dots, _NUMBER_SIZE_PX).items():
+def _paint_find(dot: complex, radius: float, at: complex, number: int, painter: QPainter) -> None:
+    for colour, width in (("canvas", 3), ("text", 1.2)):
+        _paint_lines(np.array([dot, at]), _colour(colour), width, painter)
+    _paint_dot(painter, dot, radius, QColor(FIND_COLOUR))
+    _paint_plate(painter, at, f"#{number}", QColor(FIND_COLOUR).darker(125))
+
+
+def _paint_plate(painter: QPainter, middle: complex, text: str, colour: QColor) -> None:
+    plate = QRectF(0, 0, painter.fontMetrics().horizontalAdvance(text) + 8, 17)
+    plate.moveCenter(_point(middle))
+    _set_style(painter, _colour("text"), 1, colour)
+    painter.drawRoundedRect(plate, 3, 3)
+    painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)
+
+
+def _paint_numbers(
+    dots: np.ndarray, numbers: np.ndarray, badges: list[complex], painter: QPainter
+) -> None:
+    for index, at in place_labels(dots, _NUMBER_SIZE_PX, badges, _BADGE_SIZE_PX).items():
         text = str(numbers[index])
         _write(painter, at - painter.fontMetrics().horizontalAdvance(text) / 2 + 4j, text)
 

@@ -18,10 +18,12 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QWidget
 
-from app.flight.review.map_data import Aircraft, MapData
+from app.export.map_style import Patch, patches_of
+from app.flight.review.map_data import Aircraft, MapData, Viewport
+from app.ui.controllers.job_queues import JobQueues
+from app.ui.map.base_map import BaseMap
 from app.ui.map.map_painter import (
     PaintingStep,
-    Viewport,
     paint_aircraft,
     paint_chosen,
     paint_legend,
@@ -29,7 +31,7 @@ from app.ui.map.map_painter import (
 )
 from app.ui.theme import COLOURS
 
-_FILLED = 0.86
+_FILLED = 0.9
 _PX_PER_M = (1e-5, 60.0)
 _REACH_PX, _DRAG_PX, _KEY_STEP_PX = 10, 4, 60
 _PAINTED_AT_ONCE = 1000  # sightings and points of the path
@@ -55,6 +57,10 @@ class MapView(QWidget):
         self.aircraft: Aircraft | None = None
         self.chosen_row = -1
         self._why_empty = ""
+        self._ground: BaseMap | None = None
+        self._by_pixels = False
+        self._patches: list[Patch] = []
+        self._under_pointer: Viewport | None = None  # a growing chart must not move meanwhile
         self._view: tuple[complex, float] | None = None  # until it is moved, it shows everything
         self._backdrop = QPixmap()
         # A large chart is painted a slice at a time, so that the window stays responsive.
@@ -70,8 +76,18 @@ class MapView(QWidget):
         """Shows the path, the ground seen and the sightings, or else that text. It paints them
         all again, so it should be called about once a second at most."""
         if not (self.chart and chart and self.chart.origin == chart.origin):
-            self._view = None
+            self._view = self._under_pointer = None
         self.chart, self._why_empty = chart, why_empty
+        self.redraw()
+
+    def add_ground(self, jobs: JobQueues) -> BaseMap:
+        """Gives the map a layer under its chart, which can show pictures of the ground."""
+        self._ground = BaseMap(jobs, self)
+        self._ground.drawn.connect(self.redraw)
+        return self._ground
+
+    def colour_by_pixels(self, on: bool) -> None:
+        self._by_pixels = on
         self.redraw()
 
     def show_aircraft(self, aircraft: Aircraft | None) -> None:
@@ -97,6 +113,8 @@ class MapView(QWidget):
 
     def stop(self) -> None:
         self._next_slice.stop()
+        if self._ground:
+            self._ground.stop()
 
     @property
     def is_painted(self) -> bool:
@@ -106,9 +124,16 @@ class MapView(QWidget):
     @property
     def viewport(self) -> Viewport:
         size = complex(self.width(), self.height())
-        middle_m, span_m = self.chart.extent_m() if self.chart else (0j, size)
-        fitted = _FILLED * min(size.real / span_m.real, size.imag / span_m.imag)
-        return Viewport(*(self._view or (middle_m, fitted)), size)
+        if self._view:
+            return Viewport(*self._view, size)
+        if self._under_pointer and self._under_pointer.size == size:
+            return self._under_pointer
+        return self.chart.fitted(size, _FILLED) if self.chart else Viewport(0j, 1, size)
+
+    @property
+    def reach_m(self) -> float:
+        """How far from a click a thing still counts as clicked."""
+        return _REACH_PX / self.viewport.px_per_m
 
     def zoom_by(self, factor: float, pivot: complex | None = None) -> None:
         viewport = self.viewport
@@ -117,7 +142,14 @@ class MapView(QWidget):
         self._look(viewport.middle_m + viewport.to_m(pivot) - zoomed.to_m(pivot), zoomed.px_per_m)
 
     def fit(self) -> None:
-        self._view = None
+        self._view = self._under_pointer = None
+        self.update()
+
+    def enterEvent(self, event: object) -> None:
+        self._under_pointer = self.viewport
+
+    def leaveEvent(self, event: object) -> None:
+        self._under_pointer = None
         self.update()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
@@ -142,7 +174,7 @@ class MapView(QWidget):
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         held, self._held, viewport = self._held, None, self.viewport
         if held and not held[1] and self.chart:
-            self.clicked.emit(viewport.to_m(held[0]), _REACH_PX / viewport.px_per_m)
+            self.clicked.emit(viewport.to_m(held[0]), self.reach_m)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         if self.chart:
@@ -167,23 +199,22 @@ class MapView(QWidget):
                 paint_aircraft(painter, self.aircraft, viewport)
             for index in np.flatnonzero(chart.rows == self.chosen_row).tolist():
                 paint_chosen(painter, chart, viewport, index)
-            paint_legend(painter, chart, viewport)
+            paint_legend(painter, chart, self._patches, viewport)
             if self.hasFocus():
                 painter.fillRect(0, self.height() - 2, self.width(), 2, QColor(COLOURS["accent"]))
-
-    def _paint_ground(self, painter: QPainter, chart: MapData) -> None:
-        """Paints what lies under the chart, which is nothing unless a subclass has a base map."""
 
     def _begin_draft(self, chart: MapData, viewport: Viewport) -> None:
         """Starts a new backdrop. The old one stays meanwhile, unless the view has moved."""
         self._draft = QPixmap(self.size() * self.devicePixelRatio())
         self._draft.setDevicePixelRatio(self.devicePixelRatio())
         self._draft.fill(QColor(COLOURS["panel"]))
-        self._steps = painting_steps(chart, viewport)
+        self._patches = patches_of(chart, by_pixels=self._by_pixels)
+        self._steps = painting_steps(chart, self._patches, viewport)
         is_small = len(chart.rows) + len(chart.path_m) <= _PAINTED_AT_ONCE
         with QPainter(self._draft) as painter:
             self._prepare(painter)
-            self._paint_ground(painter, chart)
+            if self._ground:
+                self._ground.paint(painter, chart.origin, viewport)
             for step in self._steps if is_small else ():
                 step(painter)
         if is_small or viewport != self._draft_viewport:

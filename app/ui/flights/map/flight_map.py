@@ -1,30 +1,39 @@
 """Shows the open flight on the map. It follows the player, and a click on it moves the player."""
 
+from functools import partial
+from pathlib import Path
+
 import numpy as np
-from PySide6.QtGui import QPainter
 
 from app.flight.review.map_data import MapData, aircraft_on, map_data_of
 from app.flight.review.remarks import NO_TELEMETRY
 from app.flight.review.sightings import Sightings
-from app.ui.flights.map.base_map import BaseMap
+from app.operations.jobs import Job
+from app.operations.searches import build_ground_picture
+from app.ui.controllers.searches import SearchWatch
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.map.map_view import MapView
+from app.ui.search.search_dialog import SearchDialog
 
 
 class FlightMap(MapView):
     def __init__(self, flight: OpenFlight) -> None:
         super().__init__()
         self.setToolTip("Click a sighting or the path to go there. Drag to move, scroll to zoom.")
-        self.base = BaseMap(flight.controller, self)
+        self.base = self.add_ground(flight.controller.jobs)
+        self.search = SearchWatch(flight.controller.searches, self)
         self._flight = flight
         self._sightings: Sightings | None = None  # whose rows the chart holds, once it is made
         self._charted_for: object = None
-        self.base.drawn.connect(self.redraw)
+        self._own_chart: MapData | None = None
+        self._grounded_for: tuple[object, ...] = ()
+        self._own_picture: Path | None = None
+        self._building: Job | None = None
+        self.search.updated.connect(self._show)
         self.clicked.connect(self._go_to)
         flight.slow_updates.add(self, self._rechart, flight.changed)
         flight.selection_changed.connect(self._follow)
         flight.shot_changed.connect(self._follow)
-        flight.closing.connect(self.base.stop)
         flight.closing.connect(self.stop)
 
     @property
@@ -34,9 +43,27 @@ class FlightMap(MapView):
     def showEvent(self, event: object) -> None:
         self._follow()
 
-    def _paint_ground(self, painter: QPainter, chart: MapData) -> None:
-        base_map = self._flight.review.flight.facts.base_map
-        self.base.paint(painter, base_map, chart.origin, self.viewport)
+    def stop(self) -> None:
+        super().stop()
+        self.search.stop()
+        if self._building:
+            self._building.cancel()
+
+    def open_search(self) -> SearchDialog:
+        """Opens this flight's search, or an empty one that the flight will join."""
+        flight = self._flight
+        flight.settle()
+        dialog = SearchDialog(
+            self,
+            flight.controller,
+            flight.review.flight.facts.site,
+            flight=flight.folder,
+            backdrop=self._own_chart,
+            pictures=self.base.paths,
+        )
+        flight.closing.connect(dialog.reject)
+        dialog.show()
+        return dialog
 
     def _go_to(self, point_m: complex, reach_m: float) -> None:
         assert self.chart and self._sightings
@@ -50,12 +77,41 @@ class FlightMap(MapView):
         review = self._flight.review
         if (stamp := (review.counts_stamp, review.flight.facts)) != self._charted_for:
             self._sightings, self._charted_for = review.sightings, stamp
-            has_telemetry = review.flight.geodata.sources
-            self.show_chart(
-                map_data_of(review, np.flatnonzero(review.counted)),
-                "The telemetry has no GPS position." if has_telemetry else NO_TELEMETRY,
-            )
-            self._follow()
+            self._own_chart = map_data_of(review, np.flatnonzero(review.shown))
+            self._show()
+        self._update_ground()
+
+    def _update_ground(self) -> None:
+        """Adds up the search again, and builds the orthomosaic, if what they show has changed."""
+        flight, review = self._flight, self._flight.review
+        facts, positions = review.flight.facts, review.positions
+        is_settled = not (positions.outdated or flight.controller.is_examining(flight.folder))
+        ground = positions.version, is_settled, facts.base_map, bool(flight.missing)
+        if (stamp := (ground, facts.site, facts.threshold, facts.hidden)) == self._grounded_for:
+            return
+        is_new_ground = not self._grounded_for or ground != self._grounded_for[0]
+        self._grounded_for = stamp
+        self.search.watch(facts.site, flight.folder)
+        if is_new_ground and self._building:
+            self._building.cancel()
+        if is_new_ground and is_settled and positions.geolocation and not facts.base_map:
+            work = partial(build_ground_picture, flight.folder)
+            self._building = flight.controller.jobs.maps.add(Job(work, self._take_picture))
+
+    def _take_picture(self, path: Path | None) -> None:
+        self._own_picture = path
+        self._flight.controller.searches.changed.emit()  # its other maps show the picture too
+        self._show()
+
+    def _show(self) -> None:
+        flight, overview, chart = self._flight.review.flight, self.search.overview, self._own_chart
+        own = Path(flight.facts.base_map) if flight.facts.base_map else self._own_picture
+        self.base.show([*(overview.pictures if overview else ()), *filter(None, [own])])
+        self.show_chart(
+            chart and chart.with_search(overview.layer if overview else None),
+            "The telemetry has no GPS position." if flight.geodata.sources else NO_TELEMETRY,
+        )
+        self._follow()
 
     def _follow(self) -> None:
         """Keeps the aircraft in sight, or at rest the chosen sighting."""

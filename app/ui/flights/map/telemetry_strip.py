@@ -1,4 +1,4 @@
-"""Shows height, speed and heading under the video, with the Map and Telemetry buttons."""
+"""Shows height, speed and heading under the video, with the map's buttons."""
 
 from collections.abc import Callable
 
@@ -11,7 +11,11 @@ from app.ui.widgets.basics import Grow, button, label, row, tip
 
 class TelemetryStrip(QWidget):
     def __init__(
-        self, flight: OpenFlight, toggle_map: Callable[[], None], set_up: Callable[[], None]
+        self,
+        flight: OpenFlight,
+        toggle_map: Callable[[], None],
+        set_up: Callable[[], None],
+        open_search: Callable[[], object],
     ) -> None:
         super().__init__()
         self.setObjectName("transport")
@@ -20,7 +24,10 @@ class TelemetryStrip(QWidget):
         self.readout.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.map = tip(button("Show map", toggle_map, "G"), "The path and sightings, from above")
         files = tip(button("Telemetry…", set_up, "T"), "Flight logs, the camera, and a base map")
-        self.setLayout(row(Grow(self.readout), self.map, files, margins=(12, 6, 12, 0)))
+        search = tip(
+            button("Search…", open_search, "Ctrl+F"), "The search area, ground seen and gaps"
+        )
+        self.setLayout(row(Grow(self.readout), self.map, search, files, margins=(12, 6, 12, 0)))
         flight.slow_updates.add(self, self._show, flight.shot_changed, flight.changed)
 
     def _show(self) -> None:

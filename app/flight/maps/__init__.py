@@ -1,0 +1,1 @@
+"""A flight's orthomosaic, and the searches that span several flights."""

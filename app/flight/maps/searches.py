@@ -1,0 +1,171 @@
+"""Stores searches in the data folder. A search is a site's area, and what its flights covered.
+
+A flight belongs to the search whose site it has. The search keeps its own copy of each flight's
+coverage, so that deleting a flight does not undo the record of where it looked.
+"""
+
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+from urllib.parse import quote
+
+import filelock
+import msgspec
+from msgspec.structs import replace
+
+from app.flight.geolocation.positions import Positions
+from app.flight.library import flight_folders
+from app.flight.store.database import is_flight
+from app.flight.store.flight import Flight, Site
+from app.flight.store.recording import is_being_recorded
+from app.home.paths import home
+from app.home.settings import is_newer
+from app.system.threads.progress import OnProgress
+from app.tracking.box_filter import BoxFilter
+from detector.atomic import write_atomically
+from detector.errors import UserError
+from detector.labels.synonyms import usual_name
+from detector.verification.calibration import Recall
+
+FORMAT_VERSION = 1
+_LOCK_TIMEOUT_S = 5
+
+
+class SearchedFlight(msgspec.Struct, frozen=True, kw_only=True):
+    """What one flight adds to a search."""
+
+    id: str
+    name: str
+    started: datetime
+    folder: str
+    is_examined: bool = False
+    coverage: bytes = b""
+    """The packed `Coverage`. It is empty if no searched frame has a position."""
+    finds_people: bool = False
+    """Whether its model has a class for people, and the operator has not hidden it."""
+    recall: tuple[Recall, ...] = ()
+    """The model's measured recall. It is empty too if the operator raised the threshold."""
+
+
+class Search(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = FORMAT_VERSION
+    site: Site
+    area: str = ""
+    """The ground to search, as WKT in longitude and latitude. It is empty until one is set."""
+    flights: tuple[SearchedFlight, ...] = ()
+
+
+def new_site(name: str) -> Site:
+    return Site(str(uuid.uuid4()), name)
+
+
+def all_searches() -> list[Search]:
+    """Returns the searches by name, without any whose file cannot be used."""
+    searches = []
+    for path in (home() / "searches").glob("[!.]*.json"):
+        with suppress(UserError):
+            searches.append(_read(path))
+    return sorted(searches, key=lambda search: search.site.name.casefold())
+
+
+def read_search(site: Site) -> Search:
+    """Returns a site's search. That of a flight from another computer has no area at first."""
+    return _read(_path(site)) if _path(site).exists() else Search(site=site)
+
+
+def change_search(site: Site, change: Callable[[Search], Search]) -> Search:
+    """Changes a search under a lock, and saves it if it is new or now differs."""
+    with _locked():
+        before = read_search(site)
+        if (search := change(before)) != before or not _path(site).exists():
+            write_atomically(_path(site), msgspec.json.format(msgspec.json.encode(search)))
+    return search
+
+
+def delete_search_file(site: Site) -> None:
+    with _locked():
+        _path(site).unlink(missing_ok=True)
+
+
+def searched_flight(
+    flight: Flight, positions: Positions, box_filter: BoxFilter | None = None
+) -> SearchedFlight:
+    """Returns what a flight adds under its stored threshold and classes, or under those given."""
+    facts, examination = flight.facts, flight.shown_examination()
+    entry = SearchedFlight(
+        id=facts.id, name=facts.name, started=facts.started, folder=str(flight.folder)
+    )
+    if not examination:
+        return entry
+    method, geolocation = examination.method, positions.geolocation
+    box_filter = box_filter or BoxFilter(facts.threshold or method.threshold, facts.hidden)
+    is_as_measured = box_filter.threshold <= method.threshold
+    return replace(
+        entry,
+        is_examined=True,
+        coverage=geolocation.examined.tobytes() if geolocation else b"",
+        finds_people="person" in map(usual_name, set(method.classes) - box_filter.hidden),
+        recall=method.calibration.person_recall if method.calibration and is_as_measured else (),
+    )
+
+
+def with_flights(search: Search, entries: Sequence[SearchedFlight], left: Sequence[str]) -> Search:
+    """Returns the search with those entries in place of any older ones, and without those ids."""
+    kept = {each.id: each for each in search.flights if each.id not in left}
+    flights = kept | {each.id: each for each in entries}
+    return replace(search, flights=tuple(sorted(flights.values(), key=lambda each: each.started)))
+
+
+def refreshed(site: Site, progress: OnProgress, also: Sequence[Path] = ()) -> Search:
+    """Takes in what the site's flights now cover, and returns its search. It looks in the library,
+    where its flights last were, and in `also`. A flight that has gone keeps its entry."""
+    known = {Path(each.folder): each.id for each in read_search(site).flights}
+    folders = list(filter(is_flight, dict.fromkeys([*flight_folders(), *known, *also])))
+    entries, left = [], []
+    for folder in folders:
+        with suppress(UserError), opened(folder) as flight:
+            if flight.facts.site and flight.facts.site.id == site.id:
+                entries.append(searched_flight(flight, positions_of(flight, progress)))
+            elif known.get(folder) == flight.facts.id:
+                left.append(flight.facts.id)
+    if not (entries or _path(site).exists()):  # it has been deleted, and must not come back
+        return Search(site=site)
+    return change_search(site, lambda search: with_flights(search, entries, left))
+
+
+def positions_of(flight: Flight, progress: OnProgress) -> Positions:
+    """Returns a flight's positions. Those of one that is still growing may lag behind it."""
+    positions, examination = Positions(flight), flight.shown_examination()
+    positions.reload(examination)
+    if not positions.geolocation or (examination and examination.finished and flight.all_sealed):
+        positions.compute(progress)
+    return positions
+
+
+def opened(folder: Path) -> Flight:
+    """Opens a flight, even one whose recording has only just begun."""
+    return Flight(folder, recording=is_being_recorded(folder))
+
+
+def _path(site: Site) -> Path:
+    return home() / "searches" / f"{quote(site.id, safe='')}.json"
+
+
+def _read(path: Path) -> Search:
+    try:
+        if is_newer(text := path.read_text("utf-8-sig"), FORMAT_VERSION):
+            raise UserError(f"{path} was written by a newer Skytally. Update this one.")
+        return msgspec.json.decode(text, type=Search)
+    except (OSError, UnicodeDecodeError, msgspec.DecodeError) as error:
+        raise UserError(f"The search in {path} cannot be read ({error}). Delete it.") from None
+
+
+@contextmanager
+def _locked() -> Iterator[None]:
+    try:
+        with filelock.FileLock(home() / ".searches", _LOCK_TIMEOUT_S):
+            yield
+    except OSError as error:
+        raise UserError(f"Searches cannot be changed ({error}). Check {home()}.") from None

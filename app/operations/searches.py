@@ -1,0 +1,148 @@
+"""Sets up searches, puts flights into them, and says where they stand."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import shapely
+from msgspec.structs import replace
+
+from app.export.map_files import write_search
+from app.flight.maps.orthomosaic import ground_picture
+from app.flight.maps.overview import Overview, pictures_of
+from app.flight.maps.search_status import SearchStatus
+from app.flight.maps.searches import (
+    Search,
+    all_searches,
+    change_search,
+    delete_search_file,
+    new_site,
+    opened,
+    positions_of,
+    read_search,
+    refreshed,
+    searched_flight,
+    with_flights,
+)
+from app.flight.store.database import is_flight
+from app.flight.store.flight import Flight, Site
+from app.geo.area_files import area_inside, read_area
+from app.geo.coverage import Coverage
+from app.system.threads.progress import Progress
+from app.telemetry.wgs84 import LatLon
+from detector.errors import UserError
+from detector.labels.text import tidy
+
+_LONGEST_NAME = 80
+
+
+def find_search(name: str) -> Site | None:
+    wanted = tidy(name).casefold()
+    return next((e.site for e in all_searches() if e.site.name.casefold() == wanted), None)
+
+
+def create_search(name: str) -> Site:
+    return change_search(new_site(_free_name(name)), lambda search: search).site
+
+
+def rename_search(site: Site, name: str) -> Site:
+    renamed = Site(site.id, _free_name(name, site))
+    _set_sites(change_search(site, lambda search: replace(search, site=renamed)), renamed)
+    return renamed
+
+
+def delete_search(site: Site, progress: Progress) -> None:
+    """Deletes the area and the record of what was seen. The flights themselves are kept."""
+    _set_sites(refreshed(site, progress.begin(f"Deleting {site.name}")), None)
+    delete_search_file(site)
+
+
+def import_area(site: Site, path: Path) -> str:
+    """Replaces a search's area with the one in a file. Returns a note on what was left out."""
+    area, note = read_area(path)
+    _set_area(site, area)
+    return note
+
+
+def draw_area(site: Site, origin: LatLon, corners_m: np.ndarray) -> None:
+    """Replaces a search's area with the ground inside some corners on the map."""
+    _set_area(site, area_inside([[corners_m]], origin, "That outline"))
+
+
+def add_flight(site: Site, folder: Path, progress: Progress) -> None:
+    """Puts a flight into a search, which takes it out of any other. It may still be recording."""
+    with opened(folder) as flight:
+        before = flight.facts.site
+        flight.change(site=read_search(site).site)
+        if before and before.id != site.id:
+            change_search(before, lambda search: with_flights(search, [], [flight.facts.id]))
+        _store_coverage(flight, progress)
+
+
+def take_out_flight(site: Site, flight_id: str) -> None:
+    """Takes a flight out of a search, even one that has been deleted."""
+    search = read_search(site)
+    leaving = tuple(each for each in search.flights if each.id == flight_id)
+    _set_sites(replace(search, flights=leaving), None)
+    change_search(site, lambda search: with_flights(search, [], [flight_id]))
+
+
+def keep_coverage(folder: Path) -> None:
+    """Brings a flight's search up to date with it, before the flight is deleted."""
+    with suppress(UserError), opened(folder) as flight:
+        _store_coverage(flight, Progress())
+
+
+def search_overview(
+    site: Site, also: Sequence[Path], live: Coverage | None, progress: Progress
+) -> Overview:
+    """Brings a search up to date with its flights, which include any of `also` with its site."""
+    report = progress.begin(f"Adding up {site.name}")
+    search = refreshed(site, report, also)
+    return Overview.of(search, pictures_of(search, report), live)
+
+
+def build_ground_picture(folder: Path, progress: Progress) -> Path | None:
+    """Returns the picture to show under a flight's map, and builds it if need be."""
+    with Flight(folder) as flight:
+        report = progress.begin(f"Building the map of {flight.facts.name}")
+        return ground_picture(flight, positions_of(flight, report), report)
+
+
+def export_search(site: Site, out: Path, progress: Progress) -> Path:
+    """Writes a search's area, coverage and gaps in the map format that the suffix names."""
+    status = SearchStatus.of(refreshed(site, progress.begin(f"Exporting {out.name}")))
+    if not status:
+        raise UserError(f"{site.name} has no area and no coverage yet. Add an area or a flight.")
+    write_search(status, out)
+    return out
+
+
+def _free_name(name: str, own: Site | None = None) -> str:
+    name = tidy(name)
+    if not (0 < len(name) <= _LONGEST_NAME and name.isprintable()):
+        raise UserError(f"A search needs a name of up to {_LONGEST_NAME} letters.")
+    if (other := find_search(name)) and not (own and own.id == other.id):
+        raise UserError(f"There is a search called {other.name} already. Choose another name.")
+    return name
+
+
+def _set_area(site: Site, area: shapely.Geometry) -> None:
+    change_search(site, lambda search: replace(search, area=shapely.to_wkt(area, 8)))
+
+
+def _store_coverage(flight: Flight, progress: Progress) -> None:
+    if site := flight.facts.site:
+        positions = positions_of(flight, progress.begin(f"Adding up {flight.facts.name}"))
+        entry = searched_flight(flight, positions)
+        change_search(site, lambda search: with_flights(search, [entry], []))
+
+
+def _set_sites(search: Search, site: Site | None) -> None:
+    """Gives that site to each of a search's flights that is still where it was."""
+    for entry in search.flights:
+        if is_flight(Path(entry.folder)):
+            with opened(Path(entry.folder)) as flight:
+                if flight.facts.site and flight.facts.site.id == search.site.id:
+                    flight.change(site=site)

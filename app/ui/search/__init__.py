@@ -1,0 +1,1 @@
+"""Sets up searches, and shows what they have seen."""
