@@ -58,7 +58,7 @@ class Controls(QWidget):
             margins=(10, 6, 10, 0),
         )
         self.setLayout(layout)
-        shortcut("=", zoom_in.click, grid)  # the + key without Shift
+        shortcut("=", zoom_in.click, grid, anywhere=True)  # the + key without Shift
 
     def show_state(self) -> None:
         if tile := self._grid.chosen:

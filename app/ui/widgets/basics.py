@@ -126,13 +126,19 @@ def dialog_buttons(dialog: QDialog, action: str) -> QBoxLayout:
 
 
 def shortcut(
-    keys: str, action: Callable[[], object], *widgets: QWidget, anywhere: bool = False
+    keys: str,
+    action: Callable[[], object],
+    *widgets: QWidget,
+    anywhere: bool = False,
+    repeats: bool = True,
 ) -> None:
     """Binds keys while a widget or its child has the focus, or with `anywhere` while it shows."""
     contexts = Qt.ShortcutContext
     context = contexts.WindowShortcut if anywhere else contexts.WidgetWithChildrenShortcut
     for widget in widgets:
-        QShortcut(QKeySequence(keys), widget, action, context=context)
+        bound = QShortcut(QKeySequence(keys), widget, action)
+        bound.setContext(context)  # PySide ignores one that is given to the constructor
+        bound.setAutoRepeat(repeats)
 
 
 def confirm(parent: QWidget, question: str, action: str) -> bool:
