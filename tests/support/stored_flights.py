@@ -6,11 +6,13 @@ from unittest.mock import patch
 import numpy as np
 
 from app.analysis.planning import EVERY_FRAME
+from app.flight.store.embeddings import Look
 from app.flight.store.examination import BOX, ENGINE_VERSION, ExaminedFrame, Findings, Method
 from app.flight.store.flight import Facts, Flight, create_flight
 from app.flight.store.segments import Segment
 from app.registration.keyframe_graph import FramePose, Keyframe
 from app.tracking.tracks import LINK, TRACK
+from detector.verification.verifier import Judgement
 
 SIZE = (640, 360)
 NOON = datetime(2026, 6, 1, 12, tzinfo=UTC)
@@ -109,3 +111,14 @@ def store_examination(
         examination.save_links(np.array(list(links), LINK), findings.tracks)
         examination.finish()
     return folder
+
+
+def store_embeddings(folder, angles_deg):
+    """Gives each track an appearance that points at that angle, so that distances are known."""
+    looks = []
+    for track, angle in angles_deg.items():
+        vector = np.zeros(768)
+        vector[:2] = np.cos(np.radians(angle)), np.sin(np.radians(angle))
+        looks.append(Look(track, 0, Judgement("car", "", 0.5, vector)))
+    with Flight(folder) as flight:
+        flight.shown_examination().save(Findings(looks=looks))

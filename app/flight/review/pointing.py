@@ -34,23 +34,34 @@ def view_of_ground(
 ) -> TimedBox | None:
     """Returns the frame that has a circle on the ground nearest its middle, with a rough box
     around the circle. It returns None if no frame shows it."""
-    times_s, ground = _moments_s(flight), flight.geodata.ground
+    showing_s = times_showing(flight, camera_poses, centre)[:1].tolist()
+    return view_at(flight, camera_poses, showing_s[0], centre, radius_m) if showing_s else None
+
+
+def times_showing(flight: Flight, camera_poses: CameraPoses, point: LatLon) -> np.ndarray:
+    """Returns the times of the stills and of some frames that show a point of the ground. The one
+    that has it nearest its middle comes first."""
+    times_s = _moments_s(flight)
     poses = camera_poses.at(times_s)
     sizes = np.array([flight.segment_at(time_s).size for time_s in times_s.tolist()])
-    offsets_m = offset_m(poses["lat"], poses["lon"], *centre)
-    outlines_m = footprints_m(poses, sizes, ground) - offsets_m[:, None]
+    offsets_m = offset_m(poses["lat"], poses["lon"], *point)
+    outlines_m = footprints_m(poses, sizes, flight.geodata.ground) - offsets_m[:, None]
     known = np.flatnonzero(np.isfinite(outlines_m).all(axis=1))
     footprints = shapely.polygons(np.dstack([outlines_m[known].real, outlines_m[known].imag]))
     showing = known[shapely.contains_xy(footprints, 0, 0)]
-    if not len(showing):
-        return None
-    best = showing[np.abs(outlines_m[showing].mean(axis=1)).argmin()]
-    pose, pixels = np.repeat(poses[best : best + 1], len(_GRID)), _GRID * sizes[best]
-    reached_m = reach_m(pose, normalized_points(pose, sizes[best], pixels), ground)
-    inside = pixels[np.abs(reached_m - offsets_m[best]) <= radius_m]
-    if not len(inside):
-        return None
-    return float(times_s[best]), as_box([*inside.min(axis=0), *inside.max(axis=0)])
+    return np.asarray(times_s[showing[np.abs(outlines_m[showing].mean(axis=1)).argsort()]])
+
+
+def view_at(
+    flight: Flight, camera_poses: CameraPoses, time_s: float, centre: LatLon, radius_m: float
+) -> TimedBox | None:
+    """Returns a rough box around a circle on the ground, or None if that frame does not show it."""
+    pose = np.repeat(camera_poses.at(np.array([time_s])), len(_GRID))
+    size = np.array(flight.segment_at(time_s).size)
+    pixels = _GRID * size
+    reached_m = reach_m(pose, normalized_points(pose, size, pixels), flight.geodata.ground)
+    inside = pixels[np.abs(reached_m - offset_m(pose["lat"], pose["lon"], *centre)) <= radius_m]
+    return (time_s, as_box([*inside.min(axis=0), *inside.max(axis=0)])) if len(inside) else None
 
 
 def _moments_s(flight: Flight) -> np.ndarray:

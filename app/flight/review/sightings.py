@@ -133,11 +133,25 @@ class Sightings:
 
     def listed(self, box_filter: BoxFilter, only: Standing | None = None) -> np.ndarray:
         """Returns the gallery's rows: those that count, were dismissed or have a note."""
-        is_dismissed_track = (self._ranks == Decision("dismissed").rank) & (self.records["id"] > 0)
+        is_dismissed_track = self.having("dismissed") & (self.records["id"] > 0)
         scores = np.where(self._has_note | is_dismissed_track, np.inf, self._scores)
         if only:
-            scores[self._ranks != Decision(only).rank] = -np.inf
+            scores[~self.having(only)] = -np.inf
         return np.flatnonzero(box_filter.passes(scores, self.records["class_id"], self.classes))
+
+    def having(self, standing: Standing) -> Mask:
+        """Marks those that have that verdict."""
+        return np.asarray(self._ranks == Decision(standing).rank)
+
+    def is_below(self, row: int, threshold: float) -> bool:
+        """Returns whether a sighting is dismissed, or has no verdict and scores under that."""
+        return bool(self._scores[row] < threshold)
+
+    def surest_first(self, rows: np.ndarray) -> np.ndarray:
+        """Sorts rows: the operator's own, then the model's by score, and then clues by rank."""
+        scores = np.where(self.found_by_model(), self.records["score"], np.inf)[rows]
+        numbers, is_clue = self.records["sighting"][rows], self.is_clue[rows]
+        return rows[np.lexsort((numbers, np.where(is_clue, 0, -scores), is_clue))]
 
     def count(self, rows: Mask | np.ndarray) -> dict[str, int]:
         """Returns how many of those rows there are of each class, leaving out clues."""

@@ -9,6 +9,7 @@ _CROP_PX = 160
 _THUMBNAIL_PX = 400
 _CONTEXT = 1.9
 _LEAST_CROP_PX = 56
+_MOST_ENLARGEMENT = 3
 
 
 def thumbnail_of(pixels: Picture, side_px: int = _THUMBNAIL_PX) -> bytes:
@@ -35,6 +36,29 @@ def crop_of(pixels: Picture, xyxy: np.ndarray, side_px: int = _CROP_PX) -> bytes
     return _jpeg(piece)
 
 
-def _jpeg(pixels: np.ndarray) -> bytes:
+def close_up(pixels: Picture, xyxy: np.ndarray, size: tuple[int, int]) -> bytes:
+    """Returns a JPEG of that size with a box in its middle, marked only at its corners. What is
+    small is enlarged, and only what would not fit is reduced."""
+    box_size = np.maximum(xyxy[2:] - xyxy[:2], 1)
+    fitting = 0.9 * float((size / box_size).min())
+    scale = min(float(np.clip(fitting / 2.5, 1, _MOST_ENLARGEMENT)), fitting)
+    span = np.ceil(np.divide(size, scale)).astype(int)
+    left, top = ((xyxy[:2] + xyxy[2:] - span) / 2).round().astype(int)
+    shift = np.array([[1, 0, -left], [0, 1, -top]], float)
+    piece = cv2.warpAffine(pixels, shift, span.tolist(), flags=cv2.INTER_NEAREST)
+    piece = cv2.resize(piece, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
+    for side in np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)]):
+        corner = np.divide(size, 2) + side * (box_size * scale / 2 + 6)
+        bracket = (corner - side * np.array([(10, 0), (0, 0), (0, 10)])).astype(np.int32)
+        for colour, thickness in (((0, 0, 0), 3), ((255, 255, 255), 1)):
+            cv2.polylines(piece, [bracket], False, colour, thickness)
+    return _jpeg(piece, quality=98)
+
+
+def decode_jpeg(jpeg: bytes) -> Picture:
+    return np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB), np.uint8)
+
+
+def _jpeg(pixels: np.ndarray, quality: int = 80) -> bytes:
     bgr = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".jpg", bgr, (cv2.IMWRITE_JPEG_QUALITY, 80))[1].tobytes()
+    return cv2.imencode(".jpg", bgr, (cv2.IMWRITE_JPEG_QUALITY, quality))[1].tobytes()
