@@ -38,15 +38,16 @@ KEYS: dict[str, tuple[tuple[str, str], ...]] = {
     "A flight": (
         ("C X", "Confirm, dismiss"),
         (_DIGITS, "Confirm as that class"),
+        ("Shift+X", "Dismiss all like this"),
+        ("V Shift+V", "Every view of it, of a spot"),
+        ("R", "Review all, in a grid"),
         ("M", "Merge: on one, then the other"),
         ("S Shift+S", "Split from here on, only here"),
         ("D", "Possible doubles: M one, S two"),
         ("H", "Look harder"),
         ("N B", "Note, bookmark"),
-        ("Space", "Play or pause"),
-        (", .", "A frame back, on"),
-        ("[ ]", "Slower, faster"),
         _ZOOM,
+        ("F", "Hide or show the side"),
         ("L Z", "Draw a line, a zone"),
         ("Del", "Remove line, zone or bookmark"),
         ("I O", "Start, end of a range"),
@@ -59,6 +60,30 @@ KEYS: dict[str, tuple[tuple[str, str], ...]] = {
         ("Ctrl+E", "Export"),
         ("Ctrl+W", "All flights"),
     ),
+    "Video": (
+        ("Space", "Play or pause"),
+        (", .", "A frame back, on"),
+        ("[ ]", "Slower, faster"),
+    ),
+    "Photographs": (
+        (", .", "Previous, next"),
+        ("Space", "Sweep: the next tile"),
+        ("Shift+Space", "The tile before"),
+        ("Y", "Tick as seen, or not"),
+    ),
+    "Review all": (
+        ("C X U", "Confirm, dismiss, neither"),
+        (_DIGITS, "Confirm as that class"),
+        ("A", "Choose the rest on screen"),
+        ("Shift+X", "Dismiss all like this"),
+        ("V", "Every view"),
+        ("D", "Below the threshold too"),
+        ("F5", "Show new sightings"),
+        ("+ = -", "Larger, smaller"),
+        ("Ctrl+Z", "Undo"),
+        ("Ctrl+Shift+Z", "Redo"),
+        ("R Ctrl+W", "Back"),
+    ),
     "Correcting boxes": (
         ("D", "New box"),
         ("N Shift+N", "Next, previous box"),
@@ -67,9 +92,7 @@ KEYS: dict[str, tuple[tuple[str, str], ...]] = {
         (_DIGITS, "Use that class"),
         ("A", "Add a class"),
         ("K", "Every box here is right"),
-        ("PgUp PgDown", "Frames worth checking"),
-        ("Space", "Play or pause"),
-        (", .", "A frame back, on"),
+        ("PgUp PgDown", "Pictures worth checking"),
         _ZOOM,
         ("Ctrl+Z", "Undo"),
         ("Ctrl+Shift+Z", "Redo"),
@@ -81,7 +104,12 @@ KEYS: dict[str, tuple[tuple[str, str], ...]] = {
         ("Backspace", "Back a question"),
     ),
 }
-_COLUMNS = (("Anywhere", "Live", "All flights"), ("A flight",), ("Correcting boxes", "Train"))
+_COLUMNS = (
+    ("Anywhere", "Live", "All flights"),
+    ("A flight",),
+    ("Video", "Photographs", "Review all"),
+    ("Correcting boxes", "Train"),
+)
 _ARROWS = (
     "The arrows move the picture, map, timeline or box that has the focus. Tab moves the focus."
 )
@@ -91,14 +119,15 @@ class KeySheet(QDialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("Keys")
+        self.setObjectName("keys")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        tables = row(*map(_table, _COLUMNS), spacing=32)
+        tables = row(*map(_table, _COLUMNS), spacing=20)
         foot = row(label(_ARROWS, "muted"), None, button("Close", self.accept))
         self.setLayout(column(tables, 8, foot, margins=(20, 8, 20, 16)))
 
 
 def _table(screens: tuple[str, ...]) -> QFormLayout:
-    form = QFormLayout(verticalSpacing=4, horizontalSpacing=14)
+    form = QFormLayout(verticalSpacing=3, horizontalSpacing=10)
     for screen in screens:
         heading = label(screen.upper(), "heading")
         heading.setContentsMargins(0, 12, 0, 2)

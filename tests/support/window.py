@@ -1,6 +1,8 @@
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QDropEvent
+from PySide6.QtGui import QDropEvent, QKeySequence
 from PySide6.QtWidgets import QLabel, QPushButton
+
+from app.ui.key_sheet import KEYS
 
 
 def press(parent, text):
@@ -17,3 +19,7 @@ def drop(window, path):
 
 def all_text(window):
     return "\n".join(label.text() for label in window.findChildren(QLabel))
+
+
+def keys_listed_for(screen):
+    return {QKeySequence(key).toString() for keys, _ in KEYS[screen] for key in keys.split()}

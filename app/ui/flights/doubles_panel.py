@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QWidget
 
 from app.flight.review.doubles import Doubts
 from app.flight.review.splitting import answer
-from app.flight.store.spans import clock_text
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.flights.sighting_grid import SightingGrid
 from app.ui.widgets.basics import Grow, button, column, label, row, tip
@@ -92,8 +91,7 @@ class DoublesPanel(QWidget):
         if self._position < self._doubts.pairs[:, :2].size:
             track = flight.review.sightings.tracks[self._track_index(self._position)]
             flight.select_track(int(track["id"]), jump=False)
-            flight.player.playing = False
-            flight.seek(float(track["best_s"]))
+            flight.show_spot(flight.review.sightings.view_of(track).view)
 
     def _track_index(self, position: int) -> int:
         return self._doubts.pair(position // 2)[position % 2]
@@ -101,9 +99,10 @@ class DoublesPanel(QWidget):
     def _grid_item(self, position: int) -> GridItem:
         review, index = self._flight.review, self._track_index(position)
         track, row = review.sightings.tracks[index], review.sightings.track_rows[index]
+        span = track[["first_s", "last_s"]].tolist()
         lines = (
             f"#{review.sightings.number(row)} {review.sightings.class_name(row)}",
-            f"{clock_text(track['first_s'])} to {clock_text(track['last_s'])}",
+            " to ".join(dict.fromkeys(map(review.flight.name_of_moment, span))),
         )
         badge = "Counted as one" if self._doubts.pair(position // 2).is_joined else "Counted as two"
         is_chosen = position // 2 == self._position // 2

@@ -27,7 +27,8 @@ class ExamineButtons:
         self.examine = button("Examine", self._examine, role="primary")
         self.harder = button("Look harder", self._look_harder, "H")
         tip(self.examine, "Finds the objects in it. Your verdicts, lines and boxes are kept")
-        tip(self.harder, "Examines every frame of the range, or of the flight. It is slow")
+        what = "all of each photograph" if flight.review.flight.only_stills else "every frame"
+        tip(self.harder, f"Examines {what} of the range, or of the flight. It is slow")
 
     def refresh(self) -> None:
         flight, model = self._flight, self._flight.controller.model

@@ -2,75 +2,58 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import PurePath
 
 import numpy as np
-from PySide6.QtCore import QSignalBlocker, QSize
+from PySide6.QtCore import QSignalBlocker, QSize, Signal
 from PySide6.QtWidgets import QComboBox, QMenu, QWidget
 
 from app.flight.review.review import Review, SightingRef
 from app.flight.review.splitting import split_from, split_off
 from app.flight.store.edits import Split, Standing
-from app.flight.store.spans import clock_text
+from app.ui.flights.judging.captions import moment_of, score_of, sighting_item, title_of
+from app.ui.flights.judging.class_menu import ClassMenu
+from app.ui.flights.judging.lookalike_dialog import offer_lookalikes
+from app.ui.flights.judging.views_dialog import ViewsDialog
 from app.ui.flights.map.position_line import PositionLine
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.flights.sighting_grid import SightingGrid
-from app.ui.theme import class_icon
 from app.ui.widgets.basics import Grow, ask_text, button, column, label, row, shortcut, tip
 from app.ui.widgets.picture_grid import GridItem
-from detector.labels.class_rules import spelt_as_in
 
-_LISTS: dict[str, Standing | None] = {
+LISTS: dict[str, Standing | None] = {
     "All": None, "To review": "unreviewed", "Confirmed": "confirmed", "Dismissed": "dismissed",
 }  # fmt: skip
 _NEW = "Not seen live"
-_ORDERS = {"By time": "first_s", "Least sure first": "score", "By class": "class_id"}
-_BADGES = {"confirmed": ("Confirmed", "good"), "dismissed": ("Dismissed", "muted")}
-_TIPS = (
-    "It is real, and counts whatever the threshold",
-    "It is not real, and never counts",
-    "Confirm it as another class",
-    "It was counted twice: press this on one, then on the other",
-    "It is two objects: go to a frame where its box is on the other one",
-    "A few words, which go into the exports",
-)
+_ORDERS = {
+    "By time": "first_s",
+    "Surest first": "",
+    "Least sure first": "score",
+    "By class": "class_id",
+}
 
 
 class Gallery(QWidget):
+    grid_requested = Signal()
+
     def __init__(self, flight: OpenFlight) -> None:
         super().__init__()
         self._flight = flight
         self.rows = np.zeros(0, int)
         self._merging: SightingRef | None = None  # the first of the two
         self._updating = False
-        self.grid = SightingGrid(self._grid_item, flight, QSize(112, 96), "Sightings")
+        self.grid = SightingGrid(self._grid_item, flight, QSize(112, 88), "Sightings")
         self.which, self.order = QComboBox(), QComboBox()
         self.hint = label(role="muted", wrap=True)
         self.progress = label(role="muted")
         self.position = PositionLine(flight)
-        for box, choices in ((self.which, _LISTS), (self.order, _ORDERS)):
+        for box, choices in ((self.which, LISTS), (self.order, _ORDERS)):
             box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
             box.addItems(list(choices))
             box.currentIndexChanged.connect(self._list)
             box.activated.connect(lambda _: self.grid.setFocus())
-        self._classes = QMenu(self)
-        self._classes.aboutToShow.connect(self._fill_classes)
-        self._actions = (
-            button("Confirm", partial(self.decide, "confirmed"), "C"),
-            button("Dismiss", partial(self.decide, "dismissed"), "X"),
-            button("Class", lambda: None),
-            button("Merge", self.merge, "M"),
-            button("Split", lambda: None),
-            button("Note", self._write_note, "N"),
-        )
-        self._actions[2].setMenu(self._classes)
-        self._actions[2].setToolTip("1 to 9")
-        self._actions[4].setMenu(self._split_menu())
-        for action, text in zip(self._actions, _TIPS, strict=True):
-            tip(action, text)
-
-        top = row(self.which, self.order, None, self.progress)
-        chosen = self.position, self.hint, row(*self._actions, spacing=4)
-        self.setLayout(column(top, Grow(self.grid), *chosen, margins=(10, 8, 10, 8)))
+        self.classes = ClassMenu(self, flight, partial(self.decide, "confirmed"))
+        self._lay_out()
         self.grid.selectionModel().selectionChanged.connect(self._chosen)
         self.grid.clicked.connect(self._chosen)
         flight.changed.connect(self._list)
@@ -81,10 +64,6 @@ class Gallery(QWidget):
         """Gives the chosen sighting a verdict, and moves on to the next."""
         self._flight.in_turn(partial(self._decide, standing, class_name))
 
-    def reclass(self, class_id: int) -> None:
-        """Confirms the chosen sighting as the class with that index, if there is one."""
-        self._flight.in_turn(partial(self._reclass, class_id))
-
     def merge(self) -> None:
         """Marks the chosen sighting for merging, or merges it with the one that was marked."""
         self._flight.in_turn(self._merge)
@@ -93,10 +72,46 @@ class Gallery(QWidget):
         """Splits the chosen sighting at the frame on screen, with the edit that `make` gives."""
         self._flight.in_turn(partial(self._split, make))
 
+    def show_views(self) -> None:
+        """Shows every view of the chosen sighting."""
+        self._flight.settle()
+        if self._flight.row >= 0:
+            dialog = ViewsDialog.of_sighting(self, self._flight, self._flight.row)
+            dialog.decided.connect(self.decide)
+
+    def _dismiss_alike(self) -> None:
+        flight = self._flight
+        flight.settle()
+        if flight.row >= 0:
+            offer_lookalikes(self, flight, [flight.row], flight.review.box_filter)
+
+    def _lay_out(self) -> None:
+        split = button("Split", lambda: None)
+        split.setMenu(self._split_menu())
+        confirm, dismiss = (partial(self.decide, each) for each in ("confirmed", "dismissed"))
+        verdicts = (
+            tip(button("Confirm", confirm, "C"), "It is real, and counts whatever the threshold"),
+            tip(button("Dismiss", dismiss, "X"), "It is not real, and never counts"),
+            self.classes.make_button(),
+            tip(button("Merge", self.merge, "M"), "It counts twice: press on one, then the other"),
+            tip(split, "It is two objects: go to a picture where its box is on the other one"),
+            tip(button("Note", self._write_note, "N"), "A few words, which go into the exports"),
+        )
+        aids = (
+            tip(button("Every view", self.show_views), "Each picture of that ground", "V"),
+            tip(button("Dismiss all like this…", self._dismiss_alike, "Shift+X"), "It asks first"),
+        )
+        self._actions = *verdicts, *aids
+        grid = button("Review all", self.grid_requested.emit, role="primary")
+        tip(grid, "Fills the window with crops, to judge many at once", "R")
+        rows = row(*verdicts, spacing=4), row(*aids, None, self.progress, spacing=4)
+        parts = row(self.which, self.order, None, grid), Grow(self.grid), self.position, self.hint
+        self.setLayout(column(*parts, *rows, spacing=4, margins=(10, 8, 10, 6)))
+
     def _split_menu(self) -> QMenu:
         menu = QMenu(self)
         for text, keys, make in (
-            ("From this frame on, it is another object", "S", split_from),
+            ("From this picture on, it is another object", "S", split_from),
             ("Only while it stays in view here, it is another object", "Shift+S", split_off),
         ):
             action = partial(self.split, make)
@@ -135,10 +150,6 @@ class Gallery(QWidget):
 
         flight.change(lambda review: review.decide(row, standing, class_name), go_to_following)
 
-    def _reclass(self, class_id: int) -> None:
-        if class_id < len(classes := self._flight.review.sightings.classes):
-            self._decide("confirmed", classes[class_id])
-
     def _merge(self) -> None:
         flight = self._flight
         first, second = flight.review.row_of(self._merging), flight.row
@@ -159,18 +170,6 @@ class Gallery(QWidget):
     def _note(self) -> str:
         return self._flight.review.sightings.decision(self._flight.row).note
 
-    def _fill_classes(self) -> None:
-        self._classes.clear()
-        for class_id, name in enumerate(self._flight.review.sightings.classes):
-            key = f"\t{class_id + 1}" if class_id < 9 else ""
-            text = " ".join(name.replace("&", "&&").split()) + key
-            self._classes.addAction(class_icon(class_id), text, partial(self.reclass, class_id))
-        self._classes.addAction("Another class…", self._new_class)
-
-    def _new_class(self) -> None:
-        if name := ask_text(self, "What is it?"):
-            self.decide("confirmed", spelt_as_in(self._flight.review.sightings.classes, name))
-
     def _list(self) -> None:
         review = self._flight.review
         new = review.new_finds()
@@ -179,11 +178,12 @@ class Gallery(QWidget):
             if new is not None and self.which.findText(_NEW) < 0:
                 self.which.addItem(_NEW)
                 self.which.setCurrentText(_NEW)
-        rows = review.sightings.listed(review.box_filter, _LISTS.get(self.which.currentText()))
+        rows = review.sightings.listed(review.box_filter, LISTS.get(self.which.currentText()))
         if new is not None and self.which.currentText() == _NEW:
             rows = rows[new[rows]]
-        keys = review.sightings.records[_ORDERS[self.order.currentText()]][rows]
-        self.rows, self._updating = rows[np.argsort(keys, kind="stable")], True
+        if field := _ORDERS[self.order.currentText()]:
+            rows = rows[np.argsort(review.sightings.records[field][rows], kind="stable")]
+        self.rows, self._updating = rows if field else review.sightings.surest_first(rows), True
         self.grid.set_count(len(rows))
         left = len(review.sightings.listed(review.box_filter, "unreviewed"))
         self.progress.setText(f"{left} to review" if left else "")
@@ -220,17 +220,11 @@ class Gallery(QWidget):
 
     def _grid_item(self, position: int) -> GridItem:
         review, row = self._flight.review, int(self.rows[position])
-        sightings, decision = review.sightings, review.sightings.decision(row)
-        record = sightings.records[row]
-        score = f"{record['score']:.0%}" if record["id"] > 0 else "kept by you"
-        if drawn := sightings.drawn_box_behind(row):
-            score = "added" if drawn.added else "drawn"
-        name, kind = sightings.class_name(row), review.kind(row)
-        lines = (
-            f"#{sightings.number(row)} {name}" + (f": {kind}" if kind not in ("", name) else ""),
-            f"{clock_text(record['best_s'])}  {score}  {decision.note}",
-        )
-        badge = _BADGES.get(decision.standing, ("", ""))
+        moment = moment_of(review, row)
+        if review.flight.only_stills:  # its suffix would leave no room for the score
+            moment = PurePath(moment).stem[-8:]
+        remarks = score_of(review, row), moment, review.sightings.decision(row).note
+        item = sighting_item(review, row, (title_of(review, row), "  ".join(filter(None, remarks))))
         if row == review.row_of(self._merging):
-            badge = ("Merging", "warning")
-        return GridItem(review.crop(row), lines, *badge, dimmed=decision.standing == "dismissed")
+            return item._replace(badge="Merging", badge_colour="warning")
+        return item

@@ -23,6 +23,7 @@ from app.flight.store.edits import (
     Note,
     Removal,
     Split,
+    TimedBox,
     Verdict,
 )
 from app.flight.store.examination import ExaminedFrame
@@ -56,6 +57,8 @@ class OpenFlight(QObject):
     changed = Signal()
     """Emitted when anything but the picture or the selection has changed."""
     shot_changed = Signal()
+    sought = Signal()
+    """Emitted when another time is asked for, before its picture is there."""
     selection_changed = Signal()
     refused = Signal(str)
     """Carries the reason why a `reposition` could not be done."""
@@ -74,6 +77,8 @@ class OpenFlight(QObject):
         self.shot: Shot | None = None
         self.frame: ExaminedFrame | None = None
         self.time_s = 0.0
+        self.spot: TimedBox | None = None
+        """The spot to zoom to, if the last seek was for one."""
         self.track = 0
         """A track of the chosen sighting, whose row and number can both change."""
         self._doubts: tuple[object, Doubts] | None = None
@@ -127,6 +132,20 @@ class OpenFlight(QObject):
     @property
     def is_reloading(self) -> bool:
         return self._buffer.is_reloading
+
+    @property
+    def segment(self) -> Segment:
+        """The file that is on screen, or is about to be."""
+        return self.review.flight.segment_at(self.time_s)
+
+    @property
+    def absence(self) -> tuple[str, str]:
+        """Says why there is no picture and what to do, or is empty if there is no such trouble."""
+        if self.shot or not self.missing:
+            return "", ""
+        things = "photographs" if self.missing[0].still else "video"
+        cause = "The photographs have moved" if self.missing[0].still else "The video has moved"
+        return cause, f"Plug in the disk, and press Find the {things}. Your work is kept."
 
     @property
     def traces(self) -> list[Trace] | None:
@@ -196,8 +215,15 @@ class OpenFlight(QObject):
         self._reload(self.folder)
 
     def seek(self, time_s: float) -> None:
-        self.time_s = time_s
+        self.time_s, self.spot = time_s, None
         self.player.seek(time_s)
+        self.sought.emit()
+
+    def show_spot(self, spot: TimedBox) -> None:
+        """Stops at a box's frame, and zooms to it."""
+        self.player.playing = False
+        self.seek(spot[0])
+        self.spot = spot
 
     def select(self, row: int, *, jump: bool = True) -> None:
         """Chooses the sighting that is now in that row, or none for -1."""
@@ -209,8 +235,9 @@ class OpenFlight(QObject):
         self.track = track
         self.selection_changed.emit()
         if jump and self.row >= 0:
-            self.player.playing = False
-            self.seek(float(self.review.sightings.records["best_s"][self.row]))
+            self.show_spot(self.review.sightings.clearest_view(self.row).view)
+            if not self.review.sightings.has_box(self.row):
+                self.spot = None
 
     def set_filter(self, box_filter: BoxFilter) -> None:
         self.review.box_filter = box_filter
@@ -265,8 +292,7 @@ class OpenFlight(QObject):
         segments = self.review.flight.segments
         player = Player(self.folder, segments, self._shot_ready.emit, self._player_failed.emit)
         player.start()
-        segment = self.review.flight.segment_at(self.time_s)
-        if segment.is_present(self.folder):
+        if self.segment.is_present(self.folder):
             player.seek(self.time_s)
         self._check_files()
         return player
@@ -301,7 +327,10 @@ class OpenFlight(QObject):
             self._restart_player()
 
     def _take_shot(self) -> None:
-        if shot := self.player.shots.take():
+        shot = self.player.shots.take()
+        # Photographs change only when asked to, so another than the one asked for is out of date.
+        is_asked_for = shot and shot.time_s == self.segment.start_s
+        if shot and (is_asked_for or not self.review.flight.only_stills):
             self.shot, self.time_s = shot, shot.time_s
             self.controller.left_at_s[self.folder] = shot.time_s
             self._find_frame()

@@ -9,6 +9,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFileDialog, QTabWidget, QWidget
 
 from app.export.formats import ExportFormat
+from app.flight.store.labels import as_box
 from app.tracking.box_filter import LOWEST_SCORE
 from app.ui.flights.bookmark_panel import BookmarkPanel
 from app.ui.flights.details_dialog import DetailsDialog
@@ -16,29 +17,35 @@ from app.ui.flights.doubles_panel import DoublesPanel
 from app.ui.flights.examine_buttons import ExamineButtons
 from app.ui.flights.export_dialog import ExportDialog
 from app.ui.flights.gallery import Gallery
+from app.ui.flights.judging.views_dialog import ViewsDialog
 from app.ui.flights.line_and_zone_panel import LineAndZonePanel
 from app.ui.flights.map.flight_map import FlightMap
 from app.ui.flights.map.map_splitter import MapSplitter
 from app.ui.flights.map.telemetry_dialog import TelemetryDialog
 from app.ui.flights.map.telemetry_strip import TelemetryStrip
 from app.ui.flights.open_flight import OpenFlight
+from app.ui.flights.photographs.photo_bar import PhotoBar
 from app.ui.flights.spot_menus import SpotMenus
-from app.ui.flights.timeline import Timeline
+from app.ui.flights.spot_zoom import SpotZoom
 from app.ui.flights.transport import Transport
 from app.ui.widgets.basics import VIDEO_FILES, Grow, button, column, row, set_role, shortcut, tip
 from app.ui.widgets.count_panel import CountPanel
 from app.ui.widgets.line_and_zone_view import LineAndZoneView
+from app.ui.widgets.picture_state import InfoBadge
 from app.ui.widgets.title_label import TitleLabel
 from app.ui.widgets.video_view import ZOOM_STEP
 from detector.boxes import Detections
 
 _SIDE_PX, _MOST_CLASS_ROWS = 400, 6
-_MOVED = "The video has moved", "Plug in its disk, and press Find the video. Your work is kept."
+_ROOM_FOR_MAP_PX = 1600  # in a narrower page, a map would leave a photograph too little
+_SPOT_PX = 80
 
 
 class ReviewPage(QWidget):
     left = Signal()
     labelling_requested = Signal()
+    crops_requested = Signal(str)
+    """Carries the class to show in the grid of crops, or nothing for those it last showed."""
 
     def __init__(self, flight: OpenFlight, parent: QWidget) -> None:
         super().__init__(parent)
@@ -49,8 +56,12 @@ class ReviewPage(QWidget):
         self.strip = TelemetryStrip(
             flight, self._toggle_map, self._ask_for_telemetry, self.map.open_search
         )
-        self.timeline = Timeline(flight)
-        self.transport = Transport(flight, self.timeline)
+        self.transport: PhotoBar | Transport
+        if flight.review.flight.only_stills:
+            self.transport = PhotoBar(flight, self.video, with_range=True)
+        else:
+            self.transport = Transport(flight, with_range=True)
+        self.timeline = self.transport.strip
         self.panel = CountPanel(("In view", "So far", "In all"))
         self.gallery = Gallery(flight)
         self.lines_and_zones = LineAndZonePanel(flight, self.video)
@@ -59,10 +70,14 @@ class ReviewPage(QWidget):
         self.side.setObjectName("side")
         self.title = TitleLabel()
         self.examining = ExamineButtons(flight, lambda: self.timeline.marked)
-        self.relink = button("Find the video…", self._ask_where, role="primary")
+        things = "photographs" if flight.review.flight.only_stills else "video"
+        self.relink = button(f"Find the {things}…", self._ask_where, role="primary")
+        self._badges: tuple[str, ...] = ()
         self._counted_as: tuple[object, ...] = ()
         self._too_small = ""  # the classes that have too few pixels at this height
         self._map_wanted: bool | None = None  # until the operator says, if there are positions
+        is_wide = parent.width() >= _ROOM_FOR_MAP_PX
+        self._has_room_for_map = is_wide or not flight.review.flight.only_stills
         self._lay_out()
         self._add_keys()
 
@@ -79,6 +94,9 @@ class ReviewPage(QWidget):
         flight.changed.connect(self._show_flight)
         flight.shot_changed.connect(self._show_frame)
         flight.selection_changed.connect(self._show_frame)
+        SpotZoom(flight, self.video)
+        self.video.view_changed.connect(self._show_state)
+        self.gallery.grid_requested.connect(partial(self.crops_requested.emit, ""))
         flight.slow_updates.add(self, self._check_sizes, flight.changed, flight.shot_changed)
         flight.slow_updates.add(self.panel, self._show_ranges, flight.changed)
 
@@ -86,9 +104,8 @@ class ReviewPage(QWidget):
     def doubles(self) -> DoublesPanel:
         """It is built when it is first wanted, so that the page opens sooner."""
         panel = DoublesPanel(self.flight)
-        panel.setFixedWidth(_SIDE_PX)
         panel.left.connect(self._toggle_doubles)
-        shortcut("Space", self.transport.toggle, panel.grid)
+        self.transport.bind_space(panel.grid)
         self._side_column.addWidget(panel)
         return panel
 
@@ -116,19 +133,21 @@ class ReviewPage(QWidget):
         self.side.addTab(self.gallery, "Sightings")
         self.side.addTab(self.lines_and_zones, "Lines and zones")
         self.side.addTab(self.bookmarks, "Bookmarks")
-        for widget in (self.panel, self.side):
-            widget.setFixedWidth(_SIDE_PX)
         pictures = Grow(MapSplitter(self.video, self.map))
-        centre = column(top, pictures, self.strip, self.transport, self.timeline, spacing=0)
-        self._side_column = column(self.panel, self.side, spacing=0)
-        self.setLayout(row(Grow(centre), self._side_column, spacing=0, margins=0))
+        centre = column(top, pictures, self.strip, self.transport, spacing=0)
+        self._side_column = column(self.panel, self.side, spacing=0, margins=0)
+        self._side_bar = QWidget()
+        self._side_bar.setFixedWidth(_SIDE_PX)
+        self._side_bar.setLayout(self._side_column)
+        self.setLayout(row(Grow(centre), self._side_bar, spacing=0, margins=0))
 
     def _add_keys(self) -> None:
-        watched = self.video, self.map, self.timeline, self.gallery.grid
-        shortcut("Space", self.transport.toggle, *watched)
+        self.transport.bind_space(self.video, self.map, self.timeline, self.gallery.grid)
         actions: dict[str, Callable[[], object]] = {
-            "[": partial(self.transport.change_speed, -1),
-            "]": partial(self.transport.change_speed, 1),
+            "R": partial(self.crops_requested.emit, ""),
+            "V": self._show_views,
+            "Shift+V": self._show_views_of_spot,
+            "F": self._toggle_side_bar,
             "L": partial(self._draw, "line"),
             "Z": partial(self._draw, "zone"),
             "B": self.bookmarks.add,
@@ -139,10 +158,26 @@ class ReviewPage(QWidget):
             "=": lambda: self._zoomed.zoom_by(ZOOM_STEP),
             "-": lambda: self._zoomed.zoom_by(1 / ZOOM_STEP),
             "0": lambda: self._zoomed.fit(),
-            **{str(i + 1): partial(self.gallery.reclass, i) for i in range(9)},
+            **{str(i + 1): partial(self.gallery.classes.choose, i) for i in range(9)},
         }
         for keys, action in actions.items():
-            shortcut(keys, action, self)
+            shortcut(keys, action, self, anywhere=True)
+
+    def _show_views(self) -> None:
+        if self.flight.row >= 0 or self.flight.is_behind:
+            self.gallery.show_views()
+        else:
+            self._show_views_of_spot()
+
+    def _show_views_of_spot(self) -> None:
+        if shot := self.flight.shot:
+            self.flight.player.playing, point = False, self.video.pointed_at
+            box = as_box(np.concatenate([point - _SPOT_PX / 2, point + _SPOT_PX / 2]))
+            ViewsDialog(self, self.flight, (shot.time_s, box), "that spot")
+
+    def _toggle_side_bar(self) -> None:
+        self._side_bar.setVisible(self._side_bar.isHidden())
+        self.video.setFocus()
 
     @property
     def _zoomed(self) -> FlightMap | LineAndZoneView:
@@ -153,6 +188,7 @@ class ReviewPage(QWidget):
 
     def _show_doubles(self, *, shown: bool) -> None:
         """Shows the possible doubles in place of the tabs, or the tabs again."""
+        self._side_bar.show()
         self.side.setVisible(not shown)
         self.doubles.setVisible(shown)
         grid = self.doubles.grid if shown else self.gallery.grid
@@ -163,8 +199,8 @@ class ReviewPage(QWidget):
         self._show_map()
 
     def _show_map(self) -> None:
-        located = bool(len(self.flight.review.flight.geodata.fixes))
-        self.map.setVisible(located if self._map_wanted is None else self._map_wanted)
+        is_usual = self._has_room_for_map and bool(len(self.flight.review.flight.geodata.fixes))
+        self.map.setVisible(is_usual if self._map_wanted is None else self._map_wanted)
         self.strip.map.setText("Show map" if self.map.isHidden() else "Hide map")
 
     def _ask_for_telemetry(self) -> None:
@@ -193,6 +229,7 @@ class ReviewPage(QWidget):
             self.flight.controller.relink(self.flight.folder, Path(path))
 
     def _draw(self, kind: str) -> None:
+        self._side_bar.show()
         if self.side.isHidden():
             self._toggle_doubles()
         self.side.setCurrentWidget(self.lines_and_zones)
@@ -251,7 +288,15 @@ class ReviewPage(QWidget):
             badges += ("LINES AND ZONES ARE NOT IN VIEW",)
         if shot and self._too_small:
             badges += (f"TOO FEW PIXELS FOR: {self._too_small.upper()[:40]}",)
-        moved = flight.missing and not shot
-        self.video.show_state(badges, *(_MOVED if moved else ("", "")))
+        self._badges = badges
+        self._show_state()
         self.panel.show_counts(0, review.in_view(overlay) if overlay else {})
         self.panel.show_counts(1, review.so_far(flight.time_s, overlay))
+
+    def _show_state(self) -> None:
+        badges = self._badges
+        if isinstance(self.transport, PhotoBar) and self.transport.sweep.is_on:
+            badges = ()  # which would hide some of the ground
+        elif self.video.viewport.zoom > 1:
+            badges += (InfoBadge("Zoomed in. Press 0 to see it all"),)
+        self.video.show_state(badges, *self.flight.absence)

@@ -12,9 +12,14 @@ from app.ui.widgets.picture_grid import GridItem, PictureGrid
 
 class SightingGrid(PictureGrid):
     def __init__(
-        self, item_at: Callable[[int], GridItem], flight: OpenFlight, picture: QSize, name: str
+        self,
+        item_at: Callable[[int], GridItem],
+        flight: OpenFlight,
+        picture: QSize,
+        name: str,
+        lines: int = 2,
     ) -> None:
-        super().__init__(item_at, picture, lines=2)
+        super().__init__(item_at, picture, lines)
         self.setAccessibleName(name)
         self._flight = flight
 

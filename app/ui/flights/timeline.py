@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import (
     QBrush,
     QColor,
@@ -15,13 +15,13 @@ from PySide6.QtGui import (
     QPixmap,
     QWheelEvent,
 )
-from PySide6.QtWidgets import QWidget
 
 from app.flight.review.activity import APPEARANCE, extend_appearances, most_in_view
 from app.flight.store.spans import Span, clock_text
 from app.operations.jobs import Job
 from app.operations.looking_harder import every_frame_spans
 from app.ui.flights.open_flight import OpenFlight
+from app.ui.flights.range_bar import RangeBar
 from app.ui.theme import COLOURS, class_colour
 
 _MARGIN_PX = 14
@@ -30,11 +30,9 @@ _LABEL_STEPS_S = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 3 * 3600, 86_4
 _SHORTEST_VIEW_S = 2.0
 
 
-class Timeline(QWidget):
-    range_changed = Signal()
-
+class Timeline(RangeBar):
     def __init__(self, flight: OpenFlight) -> None:
-        super().__init__(focusPolicy=Qt.FocusPolicy.StrongFocus)
+        super().__init__(flight)
         self.setFixedHeight(_HEIGHT)
         self.setAccessibleName("Timeline")
         self.setToolTip(
@@ -42,8 +40,6 @@ class Timeline(QWidget):
             "A green band shows where every frame was examined.\n"
             "Drag to move through the flight, and scroll to zoom."
         )
-        self.marked: Span | None = None
-        self._flight = flight
         self._duration_s = flight.review.flight.duration_s
         self._view = (0.0, self._duration_s)
         self._backdrop = QPixmap()
@@ -53,24 +49,9 @@ class Timeline(QWidget):
         self._reading: Job | None = None
         self._read_for: tuple[int | None, bytes] | None = None
         flight.closing.connect(self._stop_reading)
-        self.range_changed.connect(self.update)
         flight.slow_updates.add(self, self._redraw_if_changed, flight.changed)
         flight.selection_changed.connect(self.update)
         flight.shot_changed.connect(self._keep_playhead_in_view)
-
-    def mark(self, *, start: bool) -> None:
-        """Moves one end of the range to the frame on screen."""
-        if shot := self._flight.shot:
-            from_s, to_s = self.marked or (0, self._duration_s)
-            if start:
-                self.marked = shot.time_s, to_s if to_s > shot.time_s else self._duration_s
-            else:
-                self.marked = from_s if from_s < shot.end_s else 0, shot.end_s
-            self.range_changed.emit()
-
-    def clear_range(self) -> None:
-        self.marked = None
-        self.range_changed.emit()
 
     def x_of(self, time_s: np.ndarray | float) -> np.ndarray:
         return np.asarray(np.interp(time_s, self._view, (_MARGIN_PX, self.width() - _MARGIN_PX)))

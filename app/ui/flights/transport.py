@@ -1,28 +1,30 @@
-"""Provides the playback controls: play, step, speed, and the two ends of a range."""
+"""Provides the playback controls: play, step, speed, a range, and the timeline."""
+
+from functools import partial
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
+from PySide6.QtWidgets import QComboBox, QWidget
 
 from app.flight.store.spans import clock_text
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.flights.timeline import Timeline
-from app.ui.widgets.basics import Grow, button, label, row, tip
+from app.ui.widgets.basics import Grow, button, column, label, row, shortcut, tip
+from app.ui.widgets.title_label import TitleLabel
 
 _SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)
 
 
 class Transport(QWidget):
-    def __init__(self, flight: OpenFlight, timeline: Timeline | None) -> None:
-        """Builds the controls, with buttons to mark a range if there is a timeline."""
+    def __init__(self, flight: OpenFlight, *, with_range: bool) -> None:
         super().__init__()
         self.setObjectName("transport")
         self._flight = flight
+        self.strip = Timeline(flight)
         self.play = button("Play", self.toggle)
         tip(self.play, "Play or pause", "Space")
         self.play.setFixedWidth(68)
         self.time = label()
-        self.remark = label(role="muted")
-        self.remark.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.remark = TitleLabel(role="muted")
         self.remark.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.speed = QComboBox()
         tip(self.speed, "Speed", "[ and ]")
@@ -39,22 +41,20 @@ class Transport(QWidget):
             self.speed,
             self.time,
             Grow(self.remark),
+            *(self.strip.range_buttons() if with_range else ()),
             margins=(12, 6, 12, 2),
         )
-        if timeline:
-            clear = button("Clear range", timeline.clear_range)
-            start = button("Range from", lambda: timeline.mark(start=True), "I")
-            end = button("Range to", lambda: timeline.mark(start=False), "O")
-            clear.hide()
-            timeline.range_changed.connect(lambda: clear.setVisible(bool(timeline.marked)))
-            layout.addWidget(clear)
-            layout.addWidget(tip(start, "The range to export or look harder at starts here"))
-            layout.addWidget(tip(end, "That range ends with this frame"))
-        self.setLayout(layout)
+        self.setLayout(column(layout, self.strip, spacing=0, margins=0))
+        shortcut("[", partial(self.change_speed, -1), self, anywhere=True)
+        shortcut("]", partial(self.change_speed, 1), self, anywhere=True)
         flight.shot_changed.connect(self._show)
         timer = QTimer(self)  # the player also stops by itself
         timer.timeout.connect(self._show)
         timer.start(250)
+
+    def bind_space(self, *widgets: QWidget) -> None:
+        """Makes Space play and pause in those widgets."""
+        shortcut("Space", self.toggle, *widgets)
 
     def toggle(self) -> None:
         self._flight.player.toggle()

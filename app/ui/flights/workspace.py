@@ -1,4 +1,4 @@
-"""Switches the Flights workspace between the library, one open flight and its box editor."""
+"""Switches the Flights workspace between the library, one open flight, its crops and its editor."""
 
 from functools import partial
 from pathlib import Path
@@ -10,6 +10,7 @@ from app.flight.review.review import Review
 from app.operations.jobs import Job
 from app.ui.flights import garbage
 from app.ui.flights.controller import FlightController
+from app.ui.flights.judging.crop_page import CropPage
 from app.ui.flights.labelling.label_page import LabelPage
 from app.ui.flights.library_page import LibraryPage
 from app.ui.flights.open_flight import OpenFlight
@@ -28,6 +29,7 @@ class FlightsWorkspace(QStackedWidget):
         self.library = LibraryPage(controller)
         self.page: ReviewPage | None = None
         self.editor: LabelPage | None = None
+        self.crops: CropPage | None = None
         self._opening: Job | None = None
         self._unshown: ReviewPage | None = None
         self.addWidget(self.library)
@@ -42,6 +44,10 @@ class FlightsWorkspace(QStackedWidget):
             page.flight.close()
             self.removeWidget(page)
             page.deleteLater()
+            if crops := self.crops:
+                self.crops = None
+                self.removeWidget(crops)
+                crops.deleteLater()
             self.library.grid.setFocus()
         garbage.collect_as_usual()
 
@@ -57,6 +63,7 @@ class FlightsWorkspace(QStackedWidget):
             self._unshown = page = ReviewPage(OpenFlight(self._controller, folder, review), self)
             page.left.connect(self.close_flight)
             page.labelling_requested.connect(self._open_editor)
+            page.crops_requested.connect(self._open_crops)
             QTimer.singleShot(_BREATHER_MS, self, self._show_page)
 
     def _show_page(self) -> None:
@@ -64,6 +71,20 @@ class FlightsWorkspace(QStackedWidget):
             self.page, self._unshown = page, None
             self.setCurrentIndex(self.addWidget(page))
             page.video.setFocus()
+
+    def _open_crops(self, class_name: str) -> None:
+        if self.page:
+            if not self.crops:
+                self.crops = CropPage(self.page.flight)
+                self.crops.left.connect(self._return_to_page)
+                self.addWidget(self.crops)
+            self.setCurrentWidget(self.crops)
+            self.crops.open(class_name)
+
+    def _return_to_page(self) -> None:
+        if self.page:
+            self.setCurrentWidget(self.page)
+            self.page.video.setFocus()
 
     def _open_editor(self) -> None:
         if self.page and not self.editor:
@@ -82,7 +103,6 @@ class FlightsWorkspace(QStackedWidget):
         if (editor := self.editor) and self.page:
             self.editor = None
             editor.editing.close()
-            self.setCurrentWidget(self.page)
+            self._return_to_page()
             self.removeWidget(editor)
             editor.deleteLater()
-            self.page.video.setFocus()

@@ -24,8 +24,8 @@ _HEAD_PX, _ROW_PX = 46, 22
 _LONGEST_RANGE = len("(100 to 120)")
 NOT_KNOWN = "\N{EN DASH}"
 _COLUMN_TIPS = {
-    "In view": "Coloured boxes on this frame. A dash means not known.",
-    "So far": "Each object counted once, up to this frame",
+    "In view": "Coloured boxes on this picture. A dash means not known.",
+    "So far": "Each object counted once, up to this picture",
     "In all": "Each object counted once, over the whole flight",
 }
 
@@ -54,8 +54,8 @@ class CountPanel(QWidget):
         self.slider.valueChanged.connect(self.filter_changed)
 
         heading = row(Grow(label("CONFIDENCE THRESHOLD", "heading")), self._percent)
-        ends = row(Grow(label("Miss fewer", "muted")), label("Be surer", "muted"))
-        parts = Grow(self._rows), heading, self.slider, ends
+        slider = row(label("Miss fewer", "muted"), Grow(self.slider), label("Be surer", "muted"))
+        parts = Grow(self._rows), heading, slider
         self.setLayout(column(*parts, spacing=4, margins=(14, 8, 14, 8)))
         self.set_classes((), BoxFilter(LOWEST_SCORE), LOWEST_SCORE)
 

@@ -37,6 +37,10 @@ class LabelView(VideoView):
         reach = half / self.viewport.scale
         self._emit_box(np.hstack([middle - reach, middle + reach]), new=True)
 
+    @property
+    def uses_arrows(self) -> bool:
+        return self.chosen >= 0 or super().uses_arrows
+
     def reveal_chosen(self) -> None:
         for xyxy in self.viewport.to_widget(self.boxes.xyxy[self.chosen : self.chosen + 1]):
             if not QRectF(self.rect()).contains(_rectangle(xyxy)):

@@ -35,6 +35,10 @@ class LineAndZoneView(VideoView):
         self._points: list[Point] = []
         self._pressed = QPointF()
 
+    @property
+    def uses_arrows(self) -> bool:
+        return bool(self.drawing) or super().uses_arrows
+
     def start_drawing(self, kind: str) -> None:
         self.drawing, self._points = kind, []
         self._pointer = self._pointer or QRectF(self.rect()).center()

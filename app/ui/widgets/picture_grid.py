@@ -4,8 +4,8 @@ import html
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from PySide6.QtCore import QRect, QSize, QStringListModel, Qt
-from PySide6.QtGui import QColor, QPainter, QPen, QPixmap
+from PySide6.QtCore import QModelIndex, QRect, QSize, QStringListModel, Qt
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen, QPixmap
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate
 
 from app.ui.theme import COLOURS
@@ -16,10 +16,12 @@ _PAD_PX, _LINE_PX = 4, 17
 class GridItem(NamedTuple):
     jpeg: bytes
     lines: tuple[str, ...]
-    """The lines of its caption, of which the first is bold."""
+    """The lines of its caption, of which the first is bold. Its tooltip has any more."""
     badge: str = ""
     badge_colour: str = "warning"
     dimmed: bool = False
+    faint: bool = False
+    """Whether its caption is played down."""
 
 
 class PictureGrid(QListView):
@@ -59,6 +61,29 @@ class PictureGrid(QListView):
         elif position != self.current:
             self.setCurrentIndex(self._model.index(position))
 
+    def set_picture_size(self, picture: QSize) -> None:
+        self._delegate.picture = picture
+        self.setGridSize(self._delegate.cell)
+        self.doItemsLayout()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.setAutoScroll(False)  # or a click on an item at the edge scrolls it from the pointer
+        super().mousePressEvent(event)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        super().mouseReleaseEvent(event)
+        self.setAutoScroll(True)
+
+    def moveCursor(self, action: QListView.CursorAction, modifiers: Any) -> QModelIndex:
+        """Left and right go on from the end of one row to the start of the next."""
+        steps = {QListView.CursorAction.MoveLeft: -1, QListView.CursorAction.MoveRight: 1}
+        if action in steps and self.currentIndex().isValid():
+            return self._model.index(self.currentIndex().row() + steps[action])
+        return super().moveCursor(action, modifiers)
+
+    def keyboardSearch(self, text: str) -> None:
+        """Does nothing, where Qt would ask for every item in turn."""
+
 
 class _ItemModel(QStringListModel):
     """Its strings stay empty. Qt asks for the row count once for each row at every layout, which
@@ -80,20 +105,26 @@ class _ItemModel(QStringListModel):
 class _ItemDelegate(QStyledItemDelegate):
     def __init__(self, item_at: Callable[[int], GridItem], picture: QSize, lines: int) -> None:
         super().__init__()
-        self._item_at, self._picture = item_at, picture
-        self._size = picture + QSize(2 * _PAD_PX, 2 * _PAD_PX + 2 + lines * _LINE_PX)
+        self._item_at, self._lines, self.picture = item_at, lines, picture
+
+    @property
+    def cell(self) -> QSize:
+        return self.picture + QSize(2 * _PAD_PX, 2 * _PAD_PX + 2 + self._lines * _LINE_PX)
 
     def sizeHint(self, option: Any, index: Any) -> QSize:
-        return self._size
+        return self.cell
 
     def paint(self, painter: QPainter, option: Any, index: Any) -> None:
         item, pixmap = self._item_at(index.row()), QPixmap()
-        area = QRect(option.rect.topLeft(), self._picture).translated(_PAD_PX, _PAD_PX)
+        area = QRect(option.rect.topLeft(), self.picture).translated(_PAD_PX, _PAD_PX)
         painter.save()
         if option.state & QStyle.StateFlag.State_Selected:
-            painter.setBrush(QColor(COLOURS["line"]))
+            painter.setBrush(QColor(COLOURS["accent"]).darker(260))
             painter.setPen(QPen(QColor(COLOURS["accent"]), 2))
             painter.drawRect(option.rect.adjusted(1, 1, -1, -1))
+        elif option.state & QStyle.StateFlag.State_HasFocus:
+            painter.setPen(QPen(QColor(COLOURS["text"]), 1, Qt.PenStyle.DashLine))
+            painter.drawRect(option.rect.adjusted(1, 1, -2, -2))
         painter.fillRect(area, QColor(COLOURS["canvas"]))
         if item.jpeg and pixmap.loadFromData(item.jpeg):
             shown = pixmap.rect()
@@ -105,10 +136,11 @@ class _ItemDelegate(QStyledItemDelegate):
             painter.setOpacity(1)
         font = painter.font()
         font.setPointSizeF(9)
-        for number, text in enumerate(item.lines):
-            font.setBold(not number)
+        for number, text in enumerate(item.lines[: self._lines]):
+            is_plain = number or item.faint
+            font.setBold(not is_plain)
             painter.setFont(font)
-            painter.setPen(QColor(COLOURS["muted" if number or item.dimmed else "text"]))
+            painter.setPen(QColor(COLOURS["muted" if is_plain or item.dimmed else "text"]))
             line = QRect(area.left(), area.bottom() + 3 + number * _LINE_PX, area.width(), _LINE_PX)
             text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, line.width())
             painter.drawText(line, Qt.AlignmentFlag.AlignVCenter, text)

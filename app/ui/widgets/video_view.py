@@ -3,8 +3,17 @@
 from collections.abc import Sequence
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt
-from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, Signal
+from PySide6.QtGui import (
+    QColor,
+    QImage,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+    QWheelEvent,
+)
 from PySide6.QtWidgets import QWidget
 
 from app.ui.theme import COLOURS
@@ -24,11 +33,16 @@ PAN_KEYS: dict[int, tuple[int, int]] = {
 
 
 class VideoView(QWidget):
+    picture_changed = Signal()
+    view_changed = Signal()
+    """Emitted when the picture has been zoomed or panned."""
+    resized = Signal()
+
     def __init__(self) -> None:
         super().__init__(mouseTracking=True, focusPolicy=Qt.FocusPolicy.StrongFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setMinimumSize(320, 180)
-        self.setAccessibleName("Video")
+        self.setAccessibleName("Picture")
         self.viewport = Viewport()
         self.boxes = Detections.empty()
         self.candidates = Detections.empty()
@@ -37,7 +51,7 @@ class VideoView(QWidget):
         self.alarm = self.remedy = ""
         self._classes: Sequence[str] = ()
         self._pixels: Picture | None = None
-        self._image = QImage()
+        self.image = QImage()
         self._size = (1, 1)
         self._pointer: QPointF | None = None
 
@@ -50,15 +64,28 @@ class VideoView(QWidget):
     ) -> None:
         """Shows a frame. If `pixels` is a smaller copy, `size` is the size that the boxes fit."""
         self._size = size or (pixels.shape[1], pixels.shape[0])
-        if pixels is not self._pixels:
+        if is_new := pixels is not self._pixels:
             height, width, _ = pixels.shape
             rgb = QImage(pixels.data, width, height, 3 * width, QImage.Format.Format_RGB888)
-            self._image = rgb.convertToFormat(QImage.Format.Format_RGB32)  # Qt scales this fastest
+            self.image = rgb.convertToFormat(QImage.Format.Format_RGB32)  # Qt scales this fastest
         self._pixels, self.boxes, self._classes = pixels, boxes, classes
         self.update()
+        if is_new:
+            self.picture_changed.emit()
+
+    @property
+    def uses_arrows(self) -> bool:
+        """Whether the arrow keys have anything to move."""
+        return self.viewport.zoom > 1
+
+    @property
+    def pointed_at(self) -> np.ndarray:
+        """The point of the picture that is under the pointer, or else in the middle of the view."""
+        point = self._pointer or QRectF(self.rect()).center()
+        return self.viewport.to_picture(point.toTuple()).clip(0, self._size)
 
     def clear(self) -> None:
-        self._pixels, self._image, self.boxes = None, QImage(), Detections.empty()
+        self._pixels, self.image, self.boxes = None, QImage(), Detections.empty()
         self.update()
 
     def show_state(self, badges: Sequence[str], alarm: str, remedy: str = "") -> None:
@@ -73,9 +100,18 @@ class VideoView(QWidget):
     def zoom_by(self, factor: float, anchor: QPointF | None = None) -> None:
         self._measure()
         self.viewport.zoom_by(factor, None if anchor is None else (anchor.x(), anchor.y()))
-        zoomed = self.viewport.zoom > 1
-        self.setCursor(Qt.CursorShape.OpenHandCursor if zoomed else Qt.CursorShape.ArrowCursor)
-        self.update()
+        self._show_view()
+
+    def look_at(self, point: np.ndarray, scale: float) -> None:
+        """Centres a point of the picture, with that many of the widget's pixels to each of its."""
+        self._measure()
+        self.viewport.look_at(point, scale)
+        self._show_view()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._measure()
+        self.resized.emit()
+        self.view_changed.emit()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self.zoom_by(ZOOM_STEP ** (event.angleDelta().y() / 120), event.position())
@@ -90,6 +126,7 @@ class VideoView(QWidget):
         if event.buttons() and self._pointer is not None:
             shift = event.position() - self._pointer
             self.viewport.pan((shift.x(), shift.y()))
+            self.view_changed.emit()
         self._pointer = event.position()
         self.update()
 
@@ -100,18 +137,24 @@ class VideoView(QWidget):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in PAN_KEYS:
             self.viewport.pan(PAN_KEYS[event.key()])
-            self.update()
+            self._show_view()
         else:
             super().keyPressEvent(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(COLOURS["canvas"]))
-            if not self._image.isNull():
+            if not self.image.isNull():
                 self._paint_picture(painter)
             if self.alarm:
                 paint_alarm(painter, self.rect(), self.font(), self.alarm, self.remedy)
             paint_badges(painter, self.rect(), self.font(), self.badges)
+
+    def _show_view(self) -> None:
+        zoomed = self.viewport.zoom > 1
+        self.setCursor(Qt.CursorShape.OpenHandCursor if zoomed else Qt.CursorShape.ArrowCursor)
+        self.update()
+        self.view_changed.emit()
 
     def _measure(self) -> None:
         self.viewport.resize(self._size, (self.width(), self.height()))
@@ -120,7 +163,7 @@ class VideoView(QWidget):
         self._measure()
         target = QRectF(QPointF(*self.viewport.origin), QSizeF(*self._size) * self.viewport.scale)
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        painter.drawImage(target, self._image)
+        painter.drawImage(target, self.image)
         paint_candidates(painter, outlines(self.viewport.to_widget(self.candidates.xyxy)))
         self._paint_boxes(painter)
 

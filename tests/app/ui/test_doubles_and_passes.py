@@ -106,7 +106,9 @@ def test_a_first_pass_is_reviewed_while_it_is_refined(examined_in_part, window, 
     until(lambda: "PROVISIONAL" not in all_text(page))
 
     assert flight.row == flight.review.row_at(chosen) >= 0 and flight.time_s == time_s
-    assert len(judged) == 2 and total(page) == "5" and not page.video.badges
+    assert len(judged) == 2 and total(page) == "5"
+    page.video.fit()
+    assert not page.video.badges
     assert decisions(flight) == {flight.review.row_at(at): e for at, e in judged.items()}
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
-from PySide6.QtGui import QDropEvent, QKeySequence, QShortcut
+from PySide6.QtGui import QDropEvent, QShortcut
 from PySide6.QtWidgets import QApplication, QWidget
 
 from app.home.error_log import log_path
@@ -21,7 +21,7 @@ from app.ui.flights.saved_line import SavedLine
 from app.ui.key_sheet import KEYS, KeySheet
 from app.ui.widgets.basics import button
 from app.ui.window_geometry import keep_geometry, restore_geometry
-from tests.support.window import drop, press
+from tests.support.window import drop, keys_listed_for, press
 
 
 @pytest.fixture(autouse=True)
@@ -78,22 +78,25 @@ def test_a_window_that_cannot_open_says_so(qapp, monkeypatch):
 def test_the_sheet_has_exactly_the_keys_of_each_screen(window, flight, qtbot):
     window.open_flights([flight])
     qtbot.waitUntil(lambda: bool(window.flights.page), timeout=60_000)
+    press(window.flights.page, "Review all")
+    press(window.flights.crops, "Back")
     press(window.flights.page, "Correct boxes")
     screens = {
         "Live": window.live,
         "All flights": window.flights.library,
         "A flight": window.flights.page,
         "Correcting boxes": window.flights.editor,
+        "Review all": window.flights.crops,
         "Train": window.train,
     }
     real = {name: set() for name in ("Anywhere", *screens)}
     for each in window.findChildren(QShortcut):
         owners = (n for n, s in screens.items() if each in s.findChildren(QShortcut))
         real[next(owners, "Anywhere")].add(each.key().toString())
-    assert real == {
-        screen: {QKeySequence(key).toString() for keys, _ in rows for key in keys.split()}
-        for screen, rows in KEYS.items()
-    }
+    listed = {screen: keys_listed_for(screen) for screen in real}
+    for screen in ("A flight", "Correcting boxes"):
+        listed[screen] |= keys_listed_for("Video")
+    assert real == listed
 
     window.activateWindow()
     qtbot.waitUntil(window.isActiveWindow)

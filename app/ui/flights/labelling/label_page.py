@@ -13,8 +13,8 @@ from app.flight.store.labels import as_array
 from app.ui.flights.labelling.box_editing import BoxEditing
 from app.ui.flights.labelling.label_panel import LabelPanel
 from app.ui.flights.open_flight import OpenFlight
+from app.ui.flights.photographs.photo_bar import PhotoBar
 from app.ui.flights.spot_menus import SpotMenus
-from app.ui.flights.timeline import Timeline
 from app.ui.flights.transport import Transport
 from app.ui.widgets.basics import Grow, button, column, row, shortcut, tip
 from app.ui.widgets.label_view import LabelView
@@ -36,8 +36,11 @@ class LabelPage(QWidget):
         self.editing = editing = BoxEditing(flight, self)
         self.video = LabelView()
         self.panel = LabelPanel(editing)
-        self.timeline = Timeline(flight)
-        self.transport = Transport(flight, None)
+        self.transport: PhotoBar | Transport
+        if flight.review.flight.only_stills:
+            self.transport = PhotoBar(flight, self.video, with_range=False)
+        else:
+            self.transport = Transport(flight, with_range=False)
         self._delete = button("Delete", editing.delete, "Del")
         self._lay_out()
         self._add_keys()
@@ -70,17 +73,17 @@ class LabelPage(QWidget):
             tip(button("Next box", partial(self._choose_next, 1), "N"), "From left to right"),
             tip(self._delete, "Teaches that no object is there"),
             tip(button("Undo", self.editing.undo, "Ctrl+Z"), "The last change to a box"),
-            tip(export, "The frames that you corrected, for other software"),
+            tip(export, "The pictures that you corrected, for other software"),
             tip(button("Go to Train", self.retraining_requested.emit), "To learn from this flight"),
             spacing=8,
             margins=(12, 6, 12, 6),
         )
-        centre = column(top, Grow(self.video), self.transport, self.timeline, spacing=0)
+        centre = column(top, Grow(self.video), self.transport, spacing=0)
         self.panel.setFixedWidth(_SIDE_PX)
         self.setLayout(row(Grow(centre), self.panel, spacing=0, margins=0))
 
     def _add_keys(self) -> None:
-        shortcut("Space", self.transport.toggle, self.video, self.timeline)
+        self.transport.bind_space(self.video, self.transport.strip)
         actions: dict[str, Callable[[], object]] = {
             "Shift+N": partial(self._choose_next, -1),
             "U": partial(self.editing.choose, -1),
@@ -93,7 +96,7 @@ class LabelPage(QWidget):
             **{str(i + 1): partial(self.panel.use_class, i) for i in range(9)},
         }
         for keys, action in actions.items():
-            shortcut(keys, action, self)
+            shortcut(keys, action, self, anywhere=True)
 
     def ask_for_export(self, format_name: str) -> None:
         """Asks for a folder, and exports the labels into a new folder inside it."""
@@ -125,5 +128,5 @@ class LabelPage(QWidget):
         else:
             self.video.clear()
         self._delete.setEnabled(editing.chosen >= 0)
-        missing = "The video has moved" if editing.flight.missing and not shot else ""
+        missing, _ = editing.flight.absence
         self.video.show_state((InfoBadge("COMPLETE"),) if editing.is_complete else (), missing)
