@@ -142,7 +142,8 @@ def _stand_in_tracks(
     boxes, and for each of its anchors that lies on no track of its own."""
     for box in judged.drawn:
         yield box.track, box.anchor, *box.span, _FAINTEST
+    added = {box.anchor.view for box in judged.drawn if box.added}
     for view, (anchor, serial) in judged.anchors.items():
         track = search.track_under(view) if search else None
-        if not (track and owners.get(track) is judged):
+        if not (view in added or (track and owners.get(track) is judged)):
             yield -serial, anchor, anchor.time_s, anchor.time_s, 0

@@ -43,6 +43,7 @@ def test_a_later_find_leaves_the_numbers_of_earlier_ones(tilted):
         review.edit(first)
         number = review.sightings.number(review.row_at(first.anchor))
         review.edit(second)
+        review.write_note(first.anchor, "A note must not move it")
         assert review.sightings.number(row := review.row_at(first.anchor)) == number
         assert review.position(row).text() == "-51.600000, 5.000000 (within 5 m)"
         assert review.totals()["person"] == 2
