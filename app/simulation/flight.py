@@ -10,6 +10,7 @@ import numpy as np
 
 from app.simulation import town
 from app.simulation.figures import draw_actor
+from app.simulation.telemetry_encoders import AircraftState
 from app.simulation.traffic import CLASSES, populate
 from detector.boxes import Ints, Labels, areas, clipped
 from detector.images import Picture
@@ -18,6 +19,7 @@ DEMO_SEED = 0
 FRAME_RATE = 25
 _VIEW_WIDTH_M = 96  # the view's diagonal stays below the town's side, so nobody shows twice
 _MIN_VISIBLE_SHARE = 0.5
+_VIEW_DEG = 72.0
 
 
 class Camera(NamedTuple):
@@ -25,6 +27,13 @@ class Camera(NamedTuple):
     y_m: float
     yaw_rad: float
     view_width_m: float
+
+    def aircraft_state(self, aspect: float = 16 / 9) -> AircraftState:
+        """Returns what the telemetry of an aircraft with this view would say."""
+        height_m = self.view_width_m / 2 / math.tan(math.radians(_VIEW_DEG) / 2)
+        lat, lon = town.lat_lon(self.x_m, self.y_m)
+        yaw_deg = math.degrees(self.yaw_rad)
+        return AircraftState(lat, lon, height_m, yaw_deg, -90, _VIEW_DEG, aspect)
 
 
 def demo_route(time_s: float) -> Camera:

@@ -1,19 +1,26 @@
-"""Stands in for a drone's controller, by pushing 720p video over RTMP at 30 frames a second."""
+"""Stands in for a drone's controller, by sending video at 30 frames a second, and telemetry."""
 
 import contextlib
 import itertools
 import math
 import multiprocessing
+import socket
 import time
-from collections.abc import Iterable, Iterator, MutableSequence
+from collections.abc import Callable, Iterable, Iterator, MutableSequence
 from fractions import Fraction
 from pathlib import Path
-from typing import Self
+from typing import Literal, NamedTuple, Self
 
 import av
 
 from app.simulation import town
 from app.simulation.flight import Camera, SimulatedFlight
+from app.simulation.telemetry_encoders import (
+    AircraftState,
+    encode_klv,
+    encode_mavlink,
+    encode_sei,
+)
 from app.video.reader import read_file
 from detector.images import Picture
 
@@ -23,17 +30,34 @@ _BITS_A_SECOND = 5_000_000
 _BT601_MATRIX = 6  # what PyAV converts RGB with. Untagged, 720p would be read as BT.709
 _DOWN_UNTIL, _SILENTLY, _FIRST_KEYFRAME, _SENT = range(4)  # indices into the shared memory
 _REMEMBERED = 300
+_FRAMES_A_REPORT = 3  # KLV and MAVLink are sent ten times a second
+_CONTAINERS = {
+    "rtmp": ("flv", {"flush_packets": "1", "tcp_nodelay": "1"}),
+    "udp": ("mpegts", {"flush_packets": "1", "max_interleave_delta": "1", "pkt_size": "1316"}),
+}
+
+
+def crossing_route(time_s: float) -> Camera:
+    """Crosses the town once in each loop. The town repeats, so the end joins the start."""
+    turn = 2 * math.pi * time_s / LOOP_S
+    x_m, y_m = town.SIDE_M * time_s / LOOP_S, 46 + 8 * math.sin(turn)
+    return Camera(x_m, y_m, yaw_rad=0.3 * math.sin(turn), view_width_m=96)
+
+
+class SentTelemetry(NamedTuple):
+    """The telemetry that a publisher sends. KLV needs MPEG-TS, and so a `udp://` address."""
+
+    kind: Literal["sei", "klv", "mavlink"]
+    route: Callable[[float], Camera] = crossing_route
+    """The route that the video shows. It must be a module's own function, to be pickled."""
+    mavlink_port: int = 0
+    """The port on this computer to which MAVLink is sent."""
+    video_delay_s: float = 0
+    """How far the video is behind the MAVLink."""
 
 
 def simulated_loop() -> Iterator[Picture]:
-    """Yields the frames of one crossing of the town, which repeats, so the end joins the start."""
-
-    def route(time_s: float) -> Camera:
-        turn = 2 * math.pi * time_s / LOOP_S
-        x_m, y_m = town.SIDE_M * time_s / LOOP_S, 46 + 8 * math.sin(turn)
-        return Camera(x_m, y_m, yaw_rad=0.3 * math.sin(turn), view_width_m=96)
-
-    flight = SimulatedFlight(size=SIZE, route=route)
+    flight = SimulatedFlight(size=SIZE, route=crossing_route)
     return (flight.frame_at(number / RATE).pixels for number in range(LOOP_S * RATE))
 
 
@@ -41,10 +65,10 @@ def benchmark_pictures(video: Path | None) -> Iterator[Picture]:
     return (each.pixels for each in read_file(video, lambda: False)) if video else simulated_loop()
 
 
-def write_loop(path: Path, pictures: Iterable[Picture]) -> None:
+def write_loop(path: Path, pictures: Iterable[Picture], size: tuple[int, int] = SIZE) -> None:
     options = {"preset": "superfast", "bf": "0", "g": str(_KEYFRAME_EVERY), "sc_threshold": "0"}
     with av.open(f"file:{path}", "w", "mp4") as output:
-        stream = output.add_stream("libx264", RATE, options, width=SIZE[0], height=SIZE[1])
+        stream = output.add_stream("libx264", RATE, options, width=size[0], height=size[1])
         codec = stream.codec_context
         codec.pix_fmt, codec.bit_rate = "yuv420p", _BITS_A_SECOND
         codec.colorspace = _BT601_MATRIX
@@ -54,16 +78,17 @@ def write_loop(path: Path, pictures: Iterable[Picture]) -> None:
 
 
 class Publisher:
-    """Pushes a looped video. Its clock runs on through a dropout, and is `time.monotonic()`.
+    """Sends a looped video by RTMP, or as MPEG-TS by UDP. Its clock runs on through a dropout, and
+    is `time.monotonic()`.
 
     It is a process, as PyAV holds the interpreter's lock while it connects, and a receiver in the
     same process could then never answer.
     """
 
-    def __init__(self, video: Path, address: str) -> None:
+    def __init__(self, video: Path, address: str, telemetry: SentTelemetry | None = None) -> None:
         context = multiprocessing.get_context("spawn")
         self._shared = context.RawArray("d", _SENT + _REMEMBERED)
-        arguments = (video, address, self._shared)
+        arguments = (video, address, telemetry, self._shared)
         self._process = context.Process(target=_publish, args=arguments, daemon=True)
 
     def __enter__(self) -> Self:
@@ -88,12 +113,25 @@ class Publisher:
         self._shared[_SILENTLY], self._shared[_DOWN_UNTIL] = silently, time.monotonic() + seconds
 
 
-def _publish(video: Path, address: str, shared: MutableSequence[float]) -> None:
+def _publish(
+    video: Path, address: str, telemetry: SentTelemetry | None, shared: MutableSequence[float]
+) -> None:
+    kind = telemetry.kind if telemetry else None
     with av.open(f"file:{video}") as source, contextlib.suppress(av.FFmpegError):
+        original = source.streams.video[0]
+
+        def state_at(time_s: float) -> AircraftState:
+            assert telemetry
+            return telemetry.route(time_s).aircraft_state(original.width / original.height)
+
         loop = [(bytes(each), each.is_keyframe) for each in source.demux(video=0) if each.size]
         output, abandoned, started_s = None, list[av.container.OutputContainer](), 0.0
         for number, (data, keyframe) in enumerate(itertools.cycle(loop)):
             time.sleep(max(started_s + number / RATE - time.monotonic(), 0))
+            time_s, is_report_due = number / RATE, number % _FRAMES_A_REPORT == 0
+            if telemetry and kind == "mavlink" and is_report_due:
+                flown_s = time_s + telemetry.video_delay_s
+                _send_mavlink(state_at(flown_s), flown_s, telemetry.mavlink_port)
             if time.monotonic() < shared[_DOWN_UNTIL]:
                 abandoned += filter(None, [output])
                 output, shared[_FIRST_KEYFRAME] = None, 0
@@ -101,18 +139,33 @@ def _publish(video: Path, address: str, shared: MutableSequence[float]) -> None:
                     _close(abandoned.pop())
                 continue
             if not output:
-                output = av.open(address, "w", "flv", {"flush_packets": "1", "tcp_nodelay": "1"})
-                stream = output.add_stream_from_template(source.streams.video[0])
+                container, options = _CONTAINERS[address.partition(":")[0]]
+                output = av.open(address, "w", container, dict(options))
+                stream = output.add_stream_from_template(original)
+                klv_stream = output.add_data_stream("klv") if kind == "klv" else None
                 output.start_encoding()
                 started_s = started_s or time.monotonic()
-            packet = av.Packet(data)
-            packet.pts = packet.dts = number
-            packet.stream, packet.time_base = stream, Fraction(1, RATE)
+            if klv_stream and is_report_due:
+                output.mux(_packet(encode_klv(state_at(time_s), time.time()), klv_stream, number))
+            sei = encode_sei(state_at(time_s)) if kind == "sei" else b""
+            packet = _packet(len(sei).to_bytes(4) + sei + data if sei else data, stream, number)
             packet.is_keyframe = keyframe
             shared[_SENT + number % _REMEMBERED] = time.monotonic()
             if keyframe and not shared[_FIRST_KEYFRAME]:
                 shared[_FIRST_KEYFRAME] = time.monotonic()
             output.mux(packet)
+
+
+def _packet(data: bytes, stream: av.stream.Stream, number: int) -> av.Packet:
+    packet = av.Packet(data)
+    packet.pts = packet.dts = number
+    packet.stream, packet.time_base = stream, Fraction(1, RATE)
+    return packet
+
+
+def _send_mavlink(state: AircraftState, boot_s: float, port: int) -> None:
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as radio:
+        radio.sendto(b"".join(encode_mavlink(state, boot_s)), ("127.0.0.1", port))
 
 
 def _close(output: av.container.OutputContainer) -> None:

@@ -17,8 +17,16 @@ CAR_PARKS_M = ((52, 52), (84, 92), (132, 54), (4, 92), (56, 132))
 """These are the top-left corners of the rows of parking bays."""
 BAYS, BAY_WIDTH_M, BAY_LENGTH_M = 8, 3.0, 6.0
 
+# The town stands in the open Atlantic, so that nobody is ever sent to one of its finds.
+_CORNER_LAT, _CORNER_LON = 30.0, -40.0
+_M_PER_DEGREE_LAT, _M_PER_DEGREE_LON = 110_852.4, 96_486.3  # on WGS 84, at that latitude
 _ROOFS = ((150, 84, 66), (116, 120, 128), (176, 170, 158), (92, 104, 120))
 _PAINT = (215, 215, 208)
+
+
+def lat_lon(x_m: float, y_m: float) -> tuple[float, float]:
+    """Returns the position of a point of the town, whose x runs east and whose y runs south."""
+    return _CORNER_LAT - y_m / _M_PER_DEGREE_LAT, _CORNER_LON + x_m / _M_PER_DEGREE_LON
 
 
 def draw_town(rng: Generator) -> Picture:
