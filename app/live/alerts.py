@@ -1,19 +1,19 @@
 """Decides when to call the operator: once for a new sighting, and once when one enters a zone."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass
 
 import numpy as np
 
 from app.flight.store.edits import Anchor
 from app.flight.store.pictures import crop_of
+from app.live.finds import Find, FindView
 from app.live.running_count import RunningCount
 from app.registration.homography import centres
 from app.tracking.box_filter import BoxFilter
 from detector.labels.synonyms import usual_name
 
-_CROP_PX = 300
+CROP_PX = 300
 
 
 @dataclass(frozen=True)
@@ -25,18 +25,18 @@ class Watch:
     """The classes that raise alerts, by their usual names."""
 
 
-@dataclass(frozen=True, eq=False)
-class Alert:
-    feed_id: int
+@dataclass(eq=False, kw_only=True)
+class Alert(Find):
     track: int
     anchor: Anchor
+    view: FindView
+    """The view that raised it. The anchor is the same view, on the flight's clock."""
     score: float
+    """This rises if the model grows surer."""
     zone: str
     """The zone that was entered, or empty for a new sighting."""
-    crop: bytes
     running_count: RunningCount
     """The count that the track belongs to. A new recording starts a new one."""
-    at: datetime = field(default_factory=datetime.now)
 
 
 class AlertRules:
@@ -52,13 +52,22 @@ class AlertRules:
         assert self._count.latest
         result, (frame, track_ids, _) = self._count.latest
         boxes = dict(zip(track_ids.tolist(), frame.found.xyxy, strict=True))
-        feed_id, pixels, alerts = result.frame.feed_id, result.frame.pixels, []
+        alerts = []
         for track, zone in self._due(watch, boxes):
-            track_id, score = int(track["id"]), float(track["score"])
+            view = self._count.view_of(track_ids.tolist().index(track["id"]))
             class_name = self._count.method.classes[track["class_id"]]
-            anchor = Anchor(frame.time_s, tuple(boxes[track_id].tolist()), class_name)
-            crop = crop_of(pixels, boxes[track_id], _CROP_PX)
-            alerts.append(Alert(feed_id, track_id, anchor, score, zone, crop, self._count))
+            alert = Alert(
+                feed_id=result.frame.feed_id,
+                class_name=class_name,
+                crop=crop_of(result.frame.pixels, view.xyxy, CROP_PX),
+                track=int(track["id"]),
+                anchor=Anchor(frame.time_s, tuple(view.xyxy.tolist()), class_name),
+                view=view,
+                score=float(track["score"]),
+                zone=zone,
+                running_count=self._count,
+            )
+            alerts.append(alert)
         return alerts
 
     def forget_zones(self) -> None:

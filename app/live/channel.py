@@ -19,6 +19,7 @@ from app.live.feeds.sources import FeedSource
 from app.live.meters import RateMeter
 from app.live.overlay_worker import OverlayWorker
 from app.live.played_file import PlayedFile
+from app.live.positions.locator import Locator
 from app.live.records import Frame, Result, View
 from app.system.threads.mailbox import Mailbox
 from app.system.threads.progress import Notify
@@ -51,13 +52,15 @@ class Channel:
         self._shown_number = -1
         self._last_result: Result | None = None
         self._timed_s, self._timed_examined, self._behind_s = time.monotonic(), 0, 0.0
-        played = PlayedFile(source.path, listeners.notify) if source.path else None
-        self.counting = CountingWorker(listeners.on_alert, listeners.notify, played)
-        self._overlay = OverlayWorker(self._view_ready, self.counting)
         self.feed: Feed = (LiveFeed if source.live else PacedFeed)(
             source, self._frame_ready, listeners.notify
         )
         self.id = self.feed.id
+        self.locator = Locator(self.feed.telemetry, self.feed.now_s)
+        played = PlayedFile(source.path, listeners.notify) if source.path else None
+        self.counting = CountingWorker(listeners.on_alert, listeners.notify, self.locator, played)
+        self._overlay = OverlayWorker(self._view_ready, self.counting)
+        self.counting.on_marks_changed = self._overlay.refresh
 
     @property
     def state(self) -> FeedState:
@@ -70,7 +73,11 @@ class Channel:
 
     @property
     def workers(self) -> list[Worker]:
-        return [*self.recorders, self.counting, self._overlay, self.feed]
+        return [*self.recorders, *self._own_workers]
+
+    @property
+    def _own_workers(self) -> list[Worker]:
+        return [self.counting, self._overlay, self.feed, *filter(None, [self.feed.receiver])]
 
     @property
     def is_saved(self) -> bool:
@@ -85,7 +92,7 @@ class Channel:
 
     def start(self) -> None:
         self._detector.add_feed(self.id, self.examined)
-        for worker in (self.counting, self._overlay, self.feed):
+        for worker in self._own_workers:
             worker.start()
 
     def stop(self) -> None:

@@ -1,16 +1,24 @@
-"""The thread that counts a feed's objects once each, raises alerts, and stores both."""
+"""The thread that counts and locates a feed's objects, raises alerts, and stores all of that."""
 
 import contextlib
 import queue
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import msgspec
 
 from app.counting.lines_and_zones import LineOrZone, Point
+from app.export.spots import find_uid
 from app.flight.store.edits import Anchor, Bookmark, Edit, EditLog, Removal, Standing, Verdict
 from app.flight.store.flight import Flight
 from app.home.failures import report_unexpected
 from app.live.alerts import Alert, AlertRules, Watch
 from app.live.feeds.recorder import Recorder
+from app.live.find_follower import FindFollower
+from app.live.finds import AddedFind, Find
 from app.live.played_file import PlayedFile
+from app.live.positions.locator import Locator
 from app.live.records import FlowHints, Result
 from app.live.result_writer import SAVE_EVERY_S, ResultWriter
 from app.live.running_count import CountState, RunningCount
@@ -26,11 +34,13 @@ class CountingWorker(Worker):
         self,
         on_alert: Callable[[Alert], None],
         notify: Callable[[str], None],
+        locator: Locator,
         played: PlayedFile | None = None,
     ) -> None:
         """`played` is given if the feed is a file, and stores the verdicts on it."""
         super().__init__("counting")
-        self.played = played
+        self.locator, self.played = locator, played
+        self.on_marks_changed: Callable[[], None] = lambda: None
         self.results: Mailbox[tuple[Result, FlowHints]] = Mailbox(self._wake_event)
         self.snapshot: CountState | None = None
         self.recorder: Recorder | None = None
@@ -43,25 +53,22 @@ class CountingWorker(Worker):
         self._writer: ResultWriter | None = None
         self._zone_edits: list[int] = []
         self._anchors: dict[tuple[RunningCount, int], Anchor] = {}
+        self._follower = FindFollower(locator)
+        self._stored_finds: dict[AddedFind, tuple[int | None, Recorder | None]] = {}
 
     @property
     def has_zones(self) -> bool:
         count = self._count
         return bool(count and count.zones)
 
-    def decide(self, alert: Alert, standing: Standing) -> None:
-        def decide() -> None:
-            alert.running_count.decide(alert.track, standing, alert.anchor.class_name)
-            # A track can raise several alerts, and is one object.
-            anchor = self._anchors.setdefault((alert.running_count, alert.track), alert.anchor)
-            verdict = Verdict(Anchor(*anchor.view, alert.anchor.class_name), standing)
-            if self.played:
-                with self._storing():
-                    self.played.keep_verdict(verdict, alert.crop)
-            else:
-                self._store(verdict, alert.running_count.recorder, alert.crop)
-
-        self._ask(decide)
+    def decide(self, find: Find, standing: Standing) -> None:
+        """Gives an alert its verdict. An added find is stored, or removed again."""
+        if isinstance(find, Alert):
+            self._ask(partial(self._judge, find, standing))
+        elif isinstance(find, AddedFind):
+            self._ask(
+                partial(self._add_find if standing == "confirmed" else self._remove_find, find)
+            )
 
     def keep_zones(self) -> None:
         """Stores a played file's zones in its flight. A recording's are stored when drawn."""
@@ -126,16 +133,34 @@ class CountingWorker(Worker):
                 self._notify("This is a new flight, so its zones must be drawn again.")
             self._recording, self._count, self._zone_edits = recorder, None, []
             with self._storing():
-                self._writer = ResultWriter(recorder.folder)
+                self._writer = ResultWriter(recorder.folder, recorder.zero_s)
         if (latest := self.results.take()) and latest[0].method:
             self._add(*latest)
         elif self._writer:
             with self._storing():
                 self._writer.save()
+        self._update_positions()
         if self._recording and self._recording.join(0):
             self._close_writer()
-        if busy and self._count:
-            self.snapshot = self._count.snapshot()
+        if busy and self._count and (snapshot := self._count.snapshot()):
+            marked_before = self.snapshot.marks.keys() if self.snapshot else None
+            self.snapshot = replace(snapshot, marks=self._follower.marks(self._count))
+            if self.snapshot.marks.keys() != marked_before:
+                self.on_marks_changed()
+
+    def _update_positions(self, *, for_alerts: bool = False) -> None:
+        try:
+            if is_renewed := self.locator.update():
+                self._save_telemetry()
+            if is_renewed or for_alerts:
+                self._follower.locate()
+        except Exception as error:  # counts and alerts must go on, with or without positions
+            report_unexpected(error, "Positions could not be worked out")
+
+    def _save_telemetry(self) -> None:
+        if self._writer:
+            with self._storing():
+                self._writer.telemetry.save(self.locator.telemetry_to_store())
 
     def _add(self, result: Result, hints: FlowHints) -> None:
         assert result.method
@@ -154,9 +179,49 @@ class CountingWorker(Worker):
                 self._writer.add(tracked)
                 if watch:
                     self._writer.save_filter(watch.box_filter)
-        if watch and self._rules:
-            for alert in self._rules.new_alerts(watch):
-                self._on_alert(alert)
+        time_s, input_scale = result.frame.time_s, result.method.input_scale
+        self.locator.add_frame(time_s, tracked.frame, self._count.graph, input_scale)
+        alerts = self._rules.new_alerts(watch) if watch and self._rules else []
+        for alert in alerts:
+            if recording:
+                alert.uid = find_uid(recording.flight_id, alert.anchor)
+            self._follower.add(alert, alert.view, self._count)
+        self._follower.follow(self._count)
+        if alerts:
+            self._update_positions(for_alerts=True)
+        for alert in alerts:
+            self._on_alert(alert)
+
+    def _judge(self, alert: Alert, standing: Standing) -> None:
+        alert.running_count.decide(alert.track, standing, alert.class_name)
+        # A track can raise several alerts, and is one object.
+        anchor = self._anchors.setdefault((alert.running_count, alert.track), alert.anchor)
+        verdict = Verdict(Anchor(*anchor.view, alert.class_name), standing)
+        if self.played:
+            with self._storing():
+                self.played.keep_verdict(verdict, alert.crop)
+        else:
+            self._store(verdict, alert.running_count.recorder, alert.crop)
+
+    def _add_find(self, find: AddedFind) -> None:
+        if find.view:
+            self._follower.add(find, find.view, self._count)
+        if self.played:
+            with self._storing():
+                self._stored_finds[find] = self.played.keep_find(find.edit, find.crop), None
+        elif recorder := self._recording:
+            time_s = max(round(find.edit.time_s - recorder.zero_s, 6), 0)
+            edit = msgspec.structs.replace(find.edit, time_s=time_s)
+            find.uid = find_uid(recorder.flight_id, edit.anchor)
+            self._stored_finds[find] = self._store(edit, recorder, find.crop), recorder
+
+    def _remove_find(self, find: AddedFind) -> None:
+        edit_id, recorder = self._stored_finds.pop(find, (None, None))
+        if edit_id and self.played:
+            with self._storing():
+                self.played.keep_removal(Removal(edit_id))
+        elif edit_id:
+            self._store(Removal(edit_id), recorder)
 
     def _store(self, edit: Edit, recorder: Recorder | None, crop: bytes = b"") -> int | None:
         """Stores an edit in the recording, even one that has ended, if that holds its moment."""
@@ -176,9 +241,10 @@ class CountingWorker(Worker):
             writer, self._writer = self._writer, None
             if writer:
                 writer.close()
-            self._notify(f"Boxes and verdicts are no longer being saved. {error}")
+            self._notify(f"Boxes, positions and verdicts are no longer being saved. {error}")
 
     def _close_writer(self) -> None:
+        self._save_telemetry()
         if self._writer:
             with self._storing():
                 self._writer.save()

@@ -1,12 +1,16 @@
 """The thread that pairs each frame with the latest boxes, moved to where their objects now are."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
-from app.counting.lines_and_zones import LineOrZone
+import numpy as np
+
 from app.home.failures import report_unexpected
 from app.live.box_lineage import BoxLineage
 from app.live.counting_worker import CountingWorker
 from app.live.records import FlowHints, Frame, Result, View
+from app.registration.homography import move_boxes
+from app.registration.keyframe_graph import FramePose
 from app.system.threads.mailbox import Mailbox
 from app.system.threads.worker import Worker
 from app.tracking.box_propagation import BoxPropagator
@@ -26,6 +30,10 @@ class OverlayWorker(Worker):
         self._classes: tuple[str, ...] = ()
         self._examined: int | None = None
 
+    def refresh(self) -> None:
+        """Has the frame shown again, as a paused one must be when a find is marked on it."""
+        self._wake_event.set()
+
     def _run(self) -> None:
         while self._wait_for_work():
             # In this order, the result is never of a newer frame than the one shown.
@@ -35,14 +43,14 @@ class OverlayWorker(Worker):
             except Exception as error:  # the picture must go on, with or without its boxes
                 report_unexpected(error, "Boxes could not be carried")
                 self._propagator = BoxPropagator()
-            if self._shown and (frame or result):
+            if self._shown:
                 self._on_view(self._view_of(self._shown))
 
     def _view_of(self, frame: Frame) -> View:
         if (boxes := self._propagator.boxes) is None:
-            return View(frame, Detections.empty(), (), self._zones())
+            return self._with_count(View(frame, Detections.empty(), ()))
         lineage = self._lineage.ancestors_of(self._propagator.origins)
-        return View(frame, boxes, self._classes, self._zones(), lineage)
+        return self._with_count(View(frame, boxes, self._classes, lineage=lineage))
 
     def _follow(self, frame: Frame | None, result: Result | None) -> None:
         if frame:
@@ -55,10 +63,20 @@ class OverlayWorker(Worker):
             self._classes, self._examined = result.classes, result.frame.number
             self._propagator.correct(result.frame.number, result.frame.pixels, result.detections)
 
-    def _zones(self) -> tuple[LineOrZone, ...]:
+    def _with_count(self, view: View) -> View:
+        """Moves the count's zones and marks onto the view. A mark keeps to its own box."""
         snapshot = self._counting.snapshot
-        if not (snapshot and snapshot.zones):
-            return ()
-        camera = self._propagator.camera_since(snapshot.frame.number)
-        moved = () if camera is None else (zone.moved(camera, 0) for zone in snapshot.zones)
-        return tuple(filter(None, moved))
+        camera = self._propagator.camera_since(snapshot.frame.number) if snapshot else None
+        if not snapshot or camera is None:
+            return view
+        zones = tuple(filter(None, (zone.moved(camera, 0) for zone in snapshot.zones)))
+        marked = np.reshape([mark.xyxy for mark in snapshot.marks.values()], (-1, 4))
+        marks = dict(zip(snapshot.marks, move_boxes(camera, marked), strict=True))
+        if marks and (ancestors := snapshot.ancestors_in(view)) is not None:
+            index_of = {box: index for index, box in enumerate(ancestors.tolist()) if box >= 0}
+            for find, mark in snapshot.marks.items():
+                if mark.box in index_of:
+                    marks[find] = view.detections.xyxy[index_of[mark.box]]
+        examined = snapshot.frame_pose
+        frame_pose = FramePose(examined.keyframe_id, examined.pose @ np.linalg.pinv(camera))
+        return replace(view, zones=zones, marks=marks, frame_pose=frame_pose)

@@ -10,7 +10,7 @@ from app.counting.lines_and_zones import LineOrZone
 from app.flight.ingest.library_import import import_footage
 from app.flight.review.anchoring import are_alike
 from app.flight.review.review import Review
-from app.flight.store.edits import Anchor, TimedBox, Verdict
+from app.flight.store.edits import AddedSighting, Anchor, EditLog, Removal, TimedBox, Verdict
 from app.flight.store.segments import fingerprint_of
 from app.system.threads.progress import Notify, Progress
 from detector.errors import UserError
@@ -39,6 +39,16 @@ class PlayedFile:
                     self._anchors[view] = self._anchor_in(review, verdict.anchor)
                 review.edit(Verdict(self._anchors[view], verdict.standing), crop)
                 del self._unsaved[0]
+
+    def keep_find(self, find: AddedSighting, crop: bytes) -> int:
+        """Stores a find that the operator added, and returns the id by which to remove it."""
+        with self._open() as review:
+            find = msgspec.structs.replace(find, time_s=round(find.time_s + self._start_s, 6))
+            return EditLog(review.flight.database).add(find, crop)
+
+    def keep_removal(self, removal: Removal) -> None:
+        with self._open() as review:
+            review.edit(removal)
 
     def keep_zones(self, zones: Sequence[LineOrZone]) -> None:
         with self._open() as review:

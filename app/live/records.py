@@ -1,12 +1,15 @@
 """The values that the live threads hand to each other. Nobody changes a frame's pixels."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from app.counting.lines_and_zones import LineOrZone
 from app.flight.store.examination import Method
+from app.live.finds import Find
+from app.registration.keyframe_graph import FramePose
 from detector.boxes import Detections
 from detector.images import Picture
 
@@ -64,3 +67,7 @@ class View:
     """Empty while nothing is known of the frame, as before the first result or after a cut."""
     zones: tuple[LineOrZone, ...] = ()
     lineage: tuple[Ancestors, ...] = ()
+    marks: Mapping[Find, np.ndarray] = field(default_factory=dict)
+    """The box of each recent find."""
+    frame_pose: FramePose | None = None
+    """Where the frame lies among the running count's keyframes, if that is known."""

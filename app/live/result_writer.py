@@ -1,4 +1,4 @@
-"""Writes a live feed's results, thumbnail and filter into the flight that is being recorded."""
+"""Writes a live feed's results, telemetry, thumbnail and filter into the flight being recorded."""
 
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from app.flight.store.examination import Method
 from app.flight.store.examination_writer import ExaminationWriter
 from app.flight.store.flight import Flight
 from app.flight.store.pictures import thumbnail_of
+from app.live.positions.telemetry_writer import TelemetryWriter
 from app.tracking.box_filter import BoxFilter
 
 SAVE_EVERY_S = 0.3
@@ -17,8 +18,10 @@ _THUMBNAIL_AFTER_S = (0, 30, 120)  # the start is often the take-off
 
 
 class ResultWriter:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, zero_s: float) -> None:
+        """`zero_s` is the feed's time at the flight's start."""
         self._flight = Flight(folder, recording=True)
+        self.telemetry = TelemetryWriter(self._flight, zero_s)
         self._writer: ExaminationWriter | None = None
         self._thumbnails_due_s = list(_THUMBNAIL_AFTER_S)
 

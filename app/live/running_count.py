@@ -1,7 +1,8 @@
 """One feed's running count: its sightings, zones and verdicts."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -11,6 +12,7 @@ from app.counting.lines_and_zones import LineOrZone
 from app.flight.store.edits import Standing
 from app.flight.store.examination import Method
 from app.live.feeds.recorder import Recorder
+from app.live.finds import Find, FindView
 from app.live.linking import LiveLinker
 from app.live.records import FlowHints, Frame, Result, View
 from app.registration.keyframe_graph import FramePose
@@ -23,6 +25,14 @@ _FRAME_S = 0.03  # how long a live frame is taken to last
 _TRACKS_GROUPED_A_SECOND = 10_000
 _MOST_LOOKS_A_FRAME = 12  # the verifier's other crops wait, so that the count keeps up
 _SETTLING_FRAMES = 3  # before which no track can have become a sighting
+
+
+class Mark(NamedTuple):
+    """Where a find lies in an examined frame."""
+
+    xyxy: np.ndarray
+    box: int
+    """Which of the frame's boxes it is, or -1."""
 
 
 @dataclass(frozen=True)
@@ -42,16 +52,20 @@ class CountState:
     """The frame's boxes; None while too few frames have been seen to judge them."""
     box_rows: np.ndarray
     """The sighting of each of those boxes, or -1."""
+    marks: Mapping[Find, Mark] = field(default_factory=dict)
+
+    def ancestors_in(self, view: View) -> np.ndarray | None:
+        """Returns which of this frame's boxes each of the view's continues, if that is known."""
+        return next((each.indices for each in view.lineage if each.found is self.found), None)
 
     def label(self, view: View, box_filter: BoxFilter) -> tuple[View, Detections]:
         """Returns the view with one box for each sighting, which has that sighting's class and
         score, and the candidates: boxes that pass the filter but do not count yet. A view that this
         snapshot knows nothing of, as at a feed's start or with a new model, stays as it is."""
-        ancestors = next((each for each in view.lineage if each.found is self.found), None)
-        if not ancestors:
+        if (ancestors := self.ancestors_in(view)) is None:
             return view, Detections.empty()
         # Each array is given a last entry, which an index of -1 (none) then picks.
-        boxes, rows = view.detections, np.append(self.box_rows, -1)[ancestors.indices]
+        boxes, rows = view.detections, np.append(self.box_rows, -1)[ancestors]
         scores = np.append(self.scores, 0)[rows]
         # A sighting may have a class that only the last model knew.
         known = [view.classes.index(n) if n in view.classes else -1 for n in self.classes]
@@ -84,7 +98,8 @@ class RunningCount:
         self._engine = Engine(
             len(method.classes), method.lowest_score, method.verification(_MOST_LOOKS_A_FRAME)
         )
-        self.linker = LiveLinker(method.threshold, self._engine.keyframe_graph)
+        self.graph = self._engine.keyframe_graph
+        self.linker = LiveLinker(method.threshold, self.graph)
         self._tracks = RecordTable(TRACK)
         self._grouped: tuple[float, np.ndarray, np.ndarray] | None = None
         self._rows_of_tracks = np.zeros(0, int)  # as they were last grouped
@@ -139,12 +154,19 @@ class RunningCount:
         dismissed = [each for each in latest if latest[each] == "dismissed"]
         return tracks[~np.isin(tracks["sighting"], dismissed)]
 
+    def view_of(self, box: int) -> FindView:
+        """Returns one of the latest frame's boxes."""
+        assert self.latest
+        result, (frame, _, _) = self.latest
+        xyxy, frame_pose = frame.found.xyxy[box].copy(), frame.registration.frame_pose
+        return FindView(result.frame.time_s, frame.size, xyxy, frame_pose)
+
     def zones_in_view(self) -> tuple[LineOrZone, ...]:
         """Returns the zones in the pixels of the latest frame."""
         assert self.latest
-        frame, graph = self.latest[1].frame, self._engine.keyframe_graph
+        frame = self.latest[1].frame
         moved = (
-            zone.carried(graph, drawn_at, frame.registration.frame_pose, frame.time_s)
+            zone.carried(self.graph, drawn_at, frame.registration.frame_pose, frame.time_s)
             for zone, drawn_at in self.zones
         )
         return tuple(filter(None, moved))

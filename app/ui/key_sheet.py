@@ -25,6 +25,7 @@ KEYS: dict[str, tuple[tuple[str, str], ...]] = {
         ("Ctrl+R", "Record, or stop"),
         ("B S", "Bookmark, snapshot"),
         ("Z", "Draw a zone"),
+        ("G", "Map and finds"),
         ("1 2 3 4", "Choose a feed"),
         _ZOOM,
         ("F", "Full screen"),

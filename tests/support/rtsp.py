@@ -24,7 +24,9 @@ def free_port():
 class RtspServer:
     """Like DJI's, it demands digest authentication. It delivers only over TCP."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, paths=None):
+        """`paths` are further paths, in the form of mediamtx's settings."""
+        self._paths = paths or {}
         self.port, self.rtmp_port = free_port(), free_port()
         self.sending = threading.Event()
         self._log = folder / "mediamtx.log"
@@ -48,7 +50,7 @@ class RtspServer:
             "rtspTransports": ["tcp"],
             "rtspAuthMethods": ["digest"],
             "authInternalUsers": [{"user": USER, "pass": PASSWORD, "permissions": permissions}],
-            "paths": {"all_others": {}},
+            "paths": {"all_others": {}} | self._paths,
         } | dict.fromkeys(("hls", "webrtc", "srt"), False)
         self._config.write_text(json.dumps(config))
         with self._log.open("w") as log:

@@ -16,6 +16,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--out", type=Path, required=True, metavar="FLIGHT", help="a new folder")
     add("--seconds", type=number(0.1, 1e7), metavar="N", help="from the first picture; else Ctrl+C")
+    add(
+        "--telemetry",
+        metavar="udp://HOST:PORT",
+        help="listen there for MAVLink, which gives positions; nothing is sent",
+    )
     add_model_options(parser)
     add_json_option(parser)
 

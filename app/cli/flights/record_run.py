@@ -13,13 +13,16 @@ from app.cli.output import ProgressLines, say
 from app.flight.review.review import Review
 from app.flight.store.flight import check_vacant
 from app.flight.store.spans import clock_text
+from app.geo.position import position_fields
 from app.home.model_library import find_model
 from app.home.secrets import stream_key
-from app.live.alerts import Watch
+from app.home.settings import read_settings
+from app.live.alerts import Alert, Watch
 from app.live.channel import Channel, Listeners
 from app.live.feeds.feed import FeedState
 from app.live.feeds.sources import FeedSource, publishing_addresses, receiver_source, source_from
 from app.live.meters import Delays
+from app.live.positions.locator import NOT_CARRIED
 from app.live.run import LiveRun
 from app.tracking.box_filter import LOWEST_SCORE, BoxFilter
 from app.video.addresses import host_and_port, scheme_of
@@ -28,15 +31,23 @@ from detector.errors import UserError
 
 FIRST_PICTURE_S = {False: 15.0, True: 120.0}
 """How long a timed run waits for its first picture, without and with `--listen`."""
-_TICK_S = 0.05
+_TICK_S, _TELEMETRY_WAIT_S = 0.05, 3.0
 
 
 def record(args: argparse.Namespace) -> tuple[dict[str, Any], bool]:
     """Records a feed. Returns its totals, and whether it ran until it was meant to stop."""
     source, directions = (_listening_source if args.listen else _fetched_source)(args.address)
+    if args.telemetry is not None:
+        source = source.with_mavlink(args.telemetry)
     check_vacant(args.out)
     find_model(args.model)
     delays, channels, shown = Delays(), list[Channel](), [-1]
+    alert_classes, alerts = frozenset(read_settings().alert_classes), list[Alert]()
+
+    def on_alert(alert: Alert) -> None:
+        alerts.append(alert)
+        where = alert.position.text() if alert.position else f"no position ({alert.why_unplaced})"
+        say(f"{clock_text(alert.anchor.time_s)} New {alert.class_name}: {where}")
 
     def on_view() -> None:
         for view in filter(None, (channel.take_view() for channel in channels)):
@@ -45,14 +56,15 @@ def record(args: argparse.Namespace) -> tuple[dict[str, Any], bool]:
                 delays.add(time.monotonic() - view.frame.arrived_s)
 
     lowest_score = min(args.conf or LOWEST_SCORE, LOWEST_SCORE)
-    run = LiveRun(Listeners(on_view, say), args.model, args.device, lowest_score)
+    run = LiveRun(Listeners(on_view, say, on_alert), args.model, args.device, lowest_score)
     try:
         with _stop_requests() as stopping:
             while run.status().loading_model and not stopping.wait(_TICK_S):
                 pass
             channels.append(channel := run.open(source, lambda: args.out))
             if model := run.status().model:
-                channel.counting.watch = Watch(BoxFilter(args.conf or model.card.threshold))
+                box_filter = BoxFilter(args.conf or model.card.threshold)
+                channel.counting.watch = Watch(box_filter, alert_classes)
             if not stopping.wait(_TICK_S) and channel.state is not FeedState.FAILED:
                 for line in directions:  # only now is the port open
                     say(line)
@@ -66,11 +78,28 @@ def record(args: argparse.Namespace) -> tuple[dict[str, Any], bool]:
         raise UserError(f"Nothing was recorded. {why if complete else ''}".strip())
     with Review(args.out) as review:
         totals = flight_totals(review) | {"frames": channel.frames, "delay_ms": delays.summary()}
-    return totals, complete
+    return totals | {"alerts": list(map(_alert_fields, alerts))}, complete
+
+
+def _alert_fields(alert: Alert) -> dict[str, object]:
+    """Describes an alert with its last position, which may be from a later view than its box."""
+    position, zero_s = alert.position, alert.running_count.zero_s
+    fields = position_fields(position) | {
+        "position_time_s": position and round(position.time_s - zero_s, 3)
+    }
+    return {
+        "time_s": round(alert.anchor.time_s, 3),
+        "class": alert.class_name,
+        "score": round(alert.score, 3),
+        "box": [round(each, 1) for each in alert.anchor.xyxy],
+        **fields,
+        **({} if position else {"position_note": alert.why_unplaced}),
+    }
 
 
 def _watch(channel: Channel, args: argparse.Namespace, stopping: threading.Event) -> None:
     progress, trouble, began_s = ProgressLines(), "", None
+    had_positions = True
     deadline_s = time.monotonic() + max(FIRST_PICTURE_S[args.listen], args.seconds or 0)
     while not stopping.wait(_TICK_S) and channel.recorder and channel.state is not FeedState.FAILED:
         if began_s is None and channel.frames:
@@ -80,6 +109,11 @@ def _watch(channel: Channel, args: argparse.Namespace, stopping: threading.Event
             return
         if trouble != (trouble := channel.feed.trouble) and trouble:
             say(trouble)
+        if began_s and time.monotonic() - began_s > _TELEMETRY_WAIT_S:
+            problem = channel.locator.situation.problem
+            if problem and had_positions and problem != NOT_CARRIED:
+                say(f"No positions: {problem}")
+            had_positions = not problem
         if began_s and channel.state is FeedState.PLAYING:
             progress(f"Recording, {clock_text(time.monotonic() - began_s)}")
 

@@ -78,6 +78,11 @@ class Geodata:
     def add(self, parts: Sequence[tuple[Source, np.ndarray]]) -> None:
         self._database.put("telemetry", [(None, encode(s), each.tobytes()) for s, each in parts])
 
+    def begin(self, source: Source) -> int:
+        """Adds a source that has no samples yet, and returns its id."""
+        self._database.put("telemetry", [(None, encode(source), b"")])
+        return int(self._database.value("SELECT max(id) FROM telemetry"))
+
     def append(self, source_id: int, samples: np.ndarray) -> None:
         """Adds later samples to a source without rewriting its earlier ones, as when recording."""
         self._database.put("telemetry_chunks", [(None, source_id, samples.tobytes())])

@@ -8,9 +8,12 @@ from enum import Enum, auto
 
 from app.home.failures import report_unexpected
 from app.live.feeds.sources import FeedSource
+from app.live.positions.feed_telemetry import FeedTelemetry
+from app.live.positions.receivers import FileReader
 from app.live.records import Frame
 from app.system.threads.progress import Notify
 from app.system.threads.worker import Worker
+from app.telemetry.timeline import Source
 from detector.errors import UserError
 
 _MAX_LATENESS_S = 0.25  # a file that decodes too slowly plays slowly, and never rushes
@@ -37,7 +40,12 @@ class Feed(Worker):
         self.source = source
         self.trouble = ""
         """Why there is no picture, or what is being waited for."""
+        self.telemetry = FeedTelemetry()
+        self.receiver = self._telemetry_receiver(notify)
+        """The thread that brings telemetry which is not in the stream, if there is one."""
         self._on_frame = on_frame
+        self.frame_time_s = 0.0
+        """The time of the newest frame."""
         self._notify = notify
         self._outcome: FeedState | None = None
         self._last_frame_s: float | None = None
@@ -47,6 +55,14 @@ class Feed(Worker):
         if self._outcome:
             return self._outcome
         return FeedState.OPENING if self._last_frame_s is None else self._state_under_way()
+
+    def now_s(self) -> float:
+        """Returns the present time on the feed's clock."""
+        return self.frame_time_s
+
+    def _deliver(self, frame: Frame) -> None:
+        self._last_frame_s, self.frame_time_s = time.monotonic(), frame.time_s
+        self._on_frame(frame)
 
     def _run(self) -> None:
         try:
@@ -64,6 +80,9 @@ class Feed(Worker):
         self._outcome = FeedState.FAILED
         if not self._stopping.is_set():
             self._notify(self.trouble)
+
+    @abstractmethod
+    def _telemetry_receiver(self, notify: Notify) -> Worker | None: ...
 
     @abstractmethod
     def _state_under_way(self) -> FeedState: ...
@@ -87,6 +106,9 @@ class PacedFeed(Feed):
         self._paused = not self._paused
         self._wake_event.set()
 
+    def _telemetry_receiver(self, notify: Notify) -> Worker | None:
+        return FileReader(self.source.path, self.telemetry, notify) if self.source.path else None
+
     def _state_under_way(self) -> FeedState:
         return FeedState.PAUSED if self._paused else FeedState.PLAYING
 
@@ -102,5 +124,6 @@ class PacedFeed(Feed):
             previous_s = time_s
             if self._stopping.wait(due_s - time.monotonic()):
                 return
-            self._last_frame_s = time.monotonic()
-            self._on_frame(Frame(self.id, number, time_s, self._last_frame_s, pixels))
+            if self.source.sample_at:
+                self.telemetry.add(Source(name=self.source.name), self.source.sample_at(time_s))
+            self._deliver(Frame(self.id, number, time_s, time.monotonic(), pixels))

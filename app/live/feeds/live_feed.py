@@ -14,8 +14,10 @@ from collections.abc import Callable
 from app.live.feeds.feed import Feed, FeedState
 from app.live.feeds.recorder import Recorder
 from app.live.feeds.sources import FeedSource
+from app.live.positions.receivers import MavlinkListener, StreamReader
 from app.live.records import Frame
 from app.system.threads.progress import Notify
+from app.system.threads.worker import Worker
 from app.video.link.clock import StreamClock, TimestampedUnit
 from app.video.link.decoding import LiveDecoder
 from app.video.link.nals import AccessUnitAssembler
@@ -41,7 +43,7 @@ class LiveFeed(Feed):
         self.received_bytes = 0
         self._fed: Recorder | None = None
         self._since_keyframe: list[TimestampedUnit] = []
-        self._assembler = AccessUnitAssembler()
+        self._assembler, self._clock = AccessUnitAssembler(), StreamClock()
         self._link = source.link(notify)
         self.waiting = self.trouble = self._link.waiting
         self._recent: deque[tuple[float, int]] = deque(maxlen=120)
@@ -57,9 +59,17 @@ class LiveFeed(Feed):
         (first_s, first), (last_s, last) = recent[0], recent[-1]
         return (last - first) / max(last_s - first_s, 0.1)
 
+    def now_s(self) -> float:
+        return super().now_s() + (self.silent_s if self.state is FeedState.STALLED else 0)
+
     def stop(self) -> None:
         super().stop()
         self._link.interrupt()
+
+    def _telemetry_receiver(self, notify: Notify) -> Worker | None:
+        if not (address := self.source.mavlink_at):
+            return None
+        return MavlinkListener(address, self.telemetry, lambda: self._clock.settled_lag_s)
 
     def _state_under_way(self) -> FeedState:
         return FeedState.STALLED if self.silent_s > STALE_AFTER_S else FeedState.PLAYING
@@ -69,12 +79,12 @@ class LiveFeed(Feed):
         decoding = threading.Thread(target=self._decode, name="skytally-decoder", daemon=True)
         decoding.start()
         try:
-            clock, wait_s = StreamClock(), 0.0
+            wait_s = 0.0
             while not self._stopping.wait(wait_s):
-                clock.reconnect()
+                self._clock.reconnect()
                 before = self.received_bytes
                 try:
-                    self._receive(clock)
+                    self._receive()
                     self.trouble = self._link.waiting
                 except LinkDown as error:
                     self.trouble = str(error)
@@ -85,10 +95,11 @@ class LiveFeed(Feed):
             self._link.close()
             decoding.join()
 
-    def _receive(self, clock: StreamClock) -> None:
+    def _receive(self) -> None:
         if not self._link.is_connectionless:
             self._assembler = AccessUnitAssembler()
         useless, self._since_keyframe = 0, []
+        reader = StreamReader(self.telemetry)
         with contextlib.closing(self._link.receive(self._stopping.is_set)) as packets:
             for packet in packets:
                 if self._stopping.is_set():
@@ -96,7 +107,9 @@ class LiveFeed(Feed):
                 access_unit = self._assembler.take(packet)
                 useless = 0 if access_unit else useless + 1
                 if access_unit:
-                    self._hand_on(clock.stamp(packet, access_unit, time.monotonic(), time.time()))
+                    unit = self._clock.stamp(packet, access_unit, time.monotonic(), time.time())
+                    reader.take(packet, unit)
+                    self._hand_on(unit)
                 elif useless > _MOST_USELESS_PACKETS:
                     self.trouble = _UNDESCRIBED
 
@@ -132,8 +145,8 @@ class LiveFeed(Feed):
                     continue
                 skipping_since_s = None
                 for time_s, arrived_s, pixels, damaged in decoder.decode(unit):
-                    self._last_frame_s, number = time.monotonic(), number + 1
-                    self._on_frame(Frame(self.id, number - 1, time_s, arrived_s, pixels, damaged))
+                    self._deliver(Frame(self.id, number, time_s, arrived_s, pixels, damaged))
+                    number += 1
         except Exception as error:
             self._fail(error)
             while self._undecoded.get():  # the recording goes on

@@ -36,6 +36,7 @@ class Recorder(Worker):
         self.folder: Path | None = None
         self.zero_s = 0.0
         """The feed's time at the flight's start. Set before `folder`."""
+        self.flight_id = ""
         self.recorded_s = 0.0
         self.failure = ""
         self.minutes_left: float | None = None
@@ -129,6 +130,7 @@ class Recorder(Worker):
             folder, Facts(name=name, started=started, clock_guessed=False, thumbnail=b""), []
         )
         self._flight = self._held.enter_context(Flight(folder, recording=True))
+        self.flight_id = self._flight.facts.id
         self.zero_s, self.folder = unit.dts_s, folder
         return self._flight
 

@@ -3,13 +3,18 @@
 import itertools
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from app.home.redaction import conceal, conceal_address
-from app.simulation.flight import FRAME_RATE, SimulatedFlight
+from app.live.positions.receivers import MavlinkAddress, read_mavlink_address
+from app.simulation.flight import FRAME_RATE, SimulatedFlight, demo_route
 from app.system.threads.progress import Notify
+from app.telemetry.lenses import focal_35mm_of_view
+from app.telemetry.samples import sample_of
 from app.video.addresses import host_and_port, looks_like_address, scheme_of, without_secrets
 from app.video.link.cameras import CameraLink
 from app.video.link.ports import reachable_hosts
@@ -37,10 +42,17 @@ class FeedSource:
     path: Path | None = None
     publish_at: tuple[str, int, str] | None = None
     """The host, port and key of the built-in receiver."""
+    mavlink_at: MavlinkAddress | None = None
+    sample_at: Callable[[float], np.ndarray] | None = None
+    """Gives a simulation's telemetry for the frame at that time."""
 
     @property
     def live(self) -> bool:
         return self.link is not None
+
+    def with_mavlink(self, address: str) -> "FeedSource":
+        """Returns the same source, with MAVLink listened for at that address."""
+        return replace(self, mavlink_at=read_mavlink_address(address))
 
 
 def source_from(file_or_address: str) -> FeedSource:
@@ -97,4 +109,17 @@ def simulated_source() -> FeedSource:
         for number in itertools.takewhile(lambda _: not stopped(), itertools.count()):
             yield TimedPicture(number / FRAME_RATE, flight.frame_at(number / FRAME_RATE).pixels)
 
-    return FeedSource("Simulated flight", read, simulated=True)
+    def sample_at(time_s: float) -> np.ndarray:
+        state = demo_route(time_s).aircraft_state()
+        return sample_of(
+            time_s,
+            lat=state.lat,
+            lon=state.lon,
+            height_m=state.height_m,
+            heading_deg=state.heading_deg,
+            yaw_deg=state.yaw_deg,
+            pitch_deg=state.pitch_deg,
+            focal_35mm=focal_35mm_of_view(state.view_deg, state.vertical_view_deg),
+        )
+
+    return FeedSource("Simulated flight", read, simulated=True, sample_at=sample_at)

@@ -1,18 +1,23 @@
 """Asks what the operator flies, gives the steps to connect it, and opens the link."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QFormLayout, QListWidget, QWidget
+from PySide6.QtWidgets import QCheckBox, QDialog, QFormLayout, QLineEdit, QListWidget, QWidget
 
 from app.home.settings import read_settings
 from app.live.feeds.recent_sources import LISTENING
+from app.live.positions.receivers import USUAL_MAVLINK_ADDRESS
 from app.ui.live.link_forms import AddressForm, CameraForm, LinkForm, ListenForm, UdpForm
 from app.ui.live.routes import ROUTES, Route
 from app.ui.session import Session
-from app.ui.widgets.basics import Grow, button, column, label, row
+from app.ui.widgets.basics import Grow, button, column, label, row, tip
 from app.video.addresses import scheme_of
 from detector.errors import UserError
 
 _FORMS = {LISTENING: "listen", "udp": "udp", "rtp": "udp", "camera": "camera"}
+_MAVLINK_TIP = (
+    "For positions from an ArduPilot or PX4 aircraft. Have your ground station forward MAVLink "
+    "here. Skytally sends nothing."
+)
 
 
 class ConnectDialog(QDialog):
@@ -35,6 +40,11 @@ class ConnectDialog(QDialog):
         self._steps = QFormLayout(verticalSpacing=12, horizontalSpacing=12)
         self._steps.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         self._remark = label(role="muted", wrap=True)
+        self.wants_mavlink = tip(QCheckBox("Also listen for MAVLink at"), _MAVLINK_TIP)
+        self.mavlink = tip(QLineEdit(USUAL_MAVLINK_ADDRESS), _MAVLINK_TIP)
+        self.mavlink.setAccessibleName("MAVLink address")
+        self.mavlink.setEnabled(False)
+        self.wants_mavlink.toggled.connect(self.mavlink.setEnabled)
         self.problem = label(role="warning", wrap=True)
         self._connect_button = button("Connect", self.accept, role="primary")
         self._connect_button.setDefault(True)
@@ -42,7 +52,8 @@ class ConnectDialog(QDialog):
         left = column(label("What do you fly?", "name"), self.choices, spacing=20)
         advice = label("What to do", "name"), self._steps, self._remark
         buttons = row(None, button("Cancel", self.reject), self._connect_button)
-        self._right = column(*advice, self.form, self.problem, None, buttons, spacing=14)
+        mavlink = row(self.wants_mavlink, Grow(self.mavlink))
+        self._right = column(*advice, self.form, mavlink, self.problem, None, buttons, spacing=14)
         self.setLayout(row(left, Grow(self._right), spacing=20, margins=20))
         self.choices.currentRowChanged.connect(self._show_choice)
         self.choices.setCurrentRow(len(ROUTES) if recent else 0)
@@ -50,6 +61,8 @@ class ConnectDialog(QDialog):
     def accept(self) -> None:
         try:
             source, address = self.form.source(), self.form.address()
+            if self.wants_mavlink.isChecked():
+                source = source.with_mavlink(self.mavlink.text())
         except UserError as error:
             self.problem.setText(str(error))
             return

@@ -26,6 +26,7 @@ from app.ui.widgets.video_view import ZOOM_STEP
 class Controls(QWidget):
     examine_requested = Signal(object)
     full_screen_requested = Signal()
+    map_requested = Signal()
 
     def __init__(self, session: Session, grid: FeedGrid) -> None:
         super().__init__()
@@ -54,6 +55,7 @@ class Controls(QWidget):
             add("\N{MINUS SIGN}", lambda tile: tile.zoom_by(1 / ZOOM_STEP), "Zoom out", "-"),
             zoom_in := add("+", lambda tile: tile.zoom_by(ZOOM_STEP), "Zoom in", "+"),
             add("Fit", FeedTile.fit, "Show the whole picture", "0"),
+            add("Map", lambda _: self.map_requested.emit(), "Show or hide the map and finds", "G"),
             add("Full screen", self._full_screen, "Only the picture, and any alert", "F"),
             margins=(10, 6, 10, 0),
         )

@@ -15,7 +15,7 @@ _LONGEST_STEP_S = 3.0  # no line is drawn across an outage, of which nothing is 
 class CountPlot(Plot):
     def __init__(self) -> None:
         super().__init__()
-        self.setFixedHeight(84)
+        self.setFixedHeight(140)
         self.setToolTip("How many of each class were in view")
         self.lines: list[pyqtgraph.PlotDataItem] = []
         self.getAxis("left").setLabel("in view")
@@ -36,7 +36,7 @@ class CountPlot(Plot):
         start_s, end_s = (times_s[0], times_s[-1]) if len(times_s) else (0, 0)
         end_s = max(end_s, start_s + _SHORTEST_SPAN_S)
         self.setXRange(start_s, end_s, padding=0)
-        step_s = 15 if end_s - start_s > 50 else 5
+        step_s = 30 if end_s - start_s > 60 else 15 if end_s - start_s > 25 else 5
         ticks_s = range(int(start_s // step_s + 1) * step_s, int(end_s) + 1, step_s)
         self.getAxis("bottom").setTicks([[(each, clock_text(each)) for each in ticks_s]])
         top = (int(counts.max(initial=0)) // 10 + 1) * 10

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QGridLayout, QWidget
 
+from app.live.alert_queue import AlertQueue
 from app.live.channel import Channel
 from app.tracking.box_filter import BoxFilter
 from app.ui.live.feed_tile import FeedTile
@@ -13,9 +14,11 @@ from app.ui.live.feed_tile import FeedTile
 class FeedGrid(QWidget):
     chosen_changed = Signal()
     """This is emitted when another feed is chosen, or the chosen one shows other boxes."""
+    tile_added = Signal(object)
 
-    def __init__(self) -> None:
+    def __init__(self, queue: AlertQueue) -> None:
         super().__init__()
+        self._queue = queue
         self.tiles: list[FeedTile] = []
         self.chosen: FeedTile | None = None
         self._layout = QGridLayout(self)
@@ -53,6 +56,7 @@ class FeedGrid(QWidget):
                 self.chosen_changed.emit()
 
     def _new_tile(self, channel: Channel, box_filter: BoxFilter) -> FeedTile:
-        tile = FeedTile(channel, box_filter)
+        tile = FeedTile(channel, box_filter, self._queue)
         tile.chosen_by_operator.connect(self.choose)
+        self.tile_added.emit(tile)
         return tile

@@ -1,19 +1,31 @@
-"""Shows one feed's picture, with its boxes, zones and state."""
+"""Shows one feed's picture, with its boxes, zones, marks and state."""
 
 import time
 from pathlib import Path
 
-from PySide6.QtCore import Signal
-from PySide6.QtGui import QColor, QFocusEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtCore import QPoint, QPointF, Signal
+from PySide6.QtGui import (
+    QColor,
+    QContextMenuEvent,
+    QFocusEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+)
 
 from app.counting.lines_and_zones import Point
+from app.live.alert_queue import AlertQueue
 from app.live.channel import Channel
 from app.live.count_history import CountHistory
+from app.live.finds import Find
 from app.live.records import Frame, View
 from app.live.run import Status
 from app.live.running_count import CountState
+from app.registration.homography import within
 from app.tracking.box_filter import BoxFilter
 from app.ui.live import status_text
+from app.ui.live.marks import Ring, paint_rings, rings_of
 from app.ui.theme import COLOURS
 from app.ui.widgets.line_and_zone_view import LineAndZoneView
 from app.ui.widgets.picture_state import InfoBadge
@@ -21,14 +33,19 @@ from detector.boxes import Detections
 from detector.errors import UserError
 
 _DAMAGE_SHOWN_S, _FLASH_S = 0.5, 1.5
+_CLICK_PX = 5
 
 
 class FeedTile(LineAndZoneView):
     chosen_by_operator = Signal(object)
     painted = Signal(object)
     """This is emitted once for each frame, when it has been painted."""
+    find_chosen = Signal(object)
+    find_menu_requested = Signal(object, QPoint)
+    spot_menu_requested = Signal(object, object, object, QPoint)
+    """This carries the channel, the view, the point in its picture, and the place on screen."""
 
-    def __init__(self, channel: Channel, box_filter: BoxFilter) -> None:
+    def __init__(self, channel: Channel, box_filter: BoxFilter, queue: AlertQueue) -> None:
         super().__init__()
         self.setMinimumSize(240, 135)
         self.channel = channel
@@ -40,7 +57,7 @@ class FeedTile(LineAndZoneView):
         self.title = ""
         """This is shown only when the feed is one of several."""
         self.framed = False
-        self._box_filter = box_filter
+        self._box_filter, self._queue = box_filter, queue
         self._unpainted: Frame | None = None
         self._flash = 0.0, ""
         self._held: CountState | None = None
@@ -110,6 +127,36 @@ class FeedTile(LineAndZoneView):
 
     def focusInEvent(self, event: QFocusEvent) -> None:
         self.chosen_by_operator.emit(self)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        is_click = (event.position() - self._pressed).manhattanLength() <= _CLICK_PX
+        if is_click and (find := self._find_at(event.position())):
+            self.find_chosen.emit(find)
+        super().mouseReleaseEvent(event)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        by_mouse = event.reason() == QContextMenuEvent.Reason.Mouse
+        at = event.pos() if by_mouse else self.rect().center()
+        point, on_screen = self.viewport.to_picture(at.toTuple()), self.mapToGlobal(at)
+        if find := self._find_at(QPointF(at)):
+            self.find_menu_requested.emit(find, on_screen)
+        elif self.view and not self._held and within(point, self._size):
+            self.spot_menu_requested.emit(self.channel, self.view, point, on_screen)
+
+    def rings(self) -> list[Ring]:
+        """Returns the marks of the alerts and finds that are in the picture."""
+        if not self.view or self._held:
+            return []
+        return rings_of(self.view.marks, self._queue, self.viewport, self._size)
+
+    def _find_at(self, point: QPointF) -> Find | None:
+        apart_px = {ring: abs(ring.centre - complex(*point.toTuple())) for ring in self.rings()}
+        around = [ring for ring in apart_px if apart_px[ring] <= ring.radius_px]
+        return min(around, key=apart_px.__getitem__).find if around else None
+
+    def _paint_picture(self, painter: QPainter) -> None:
+        super()._paint_picture(painter)
+        paint_rings(painter, self.rings())
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)

@@ -7,6 +7,8 @@ from app.live.channel import Channel
 from app.live.feeds.feed import FeedState
 from app.live.feeds.live_feed import LiveFeed
 from app.live.feeds.sources import FeedSource, publishing_addresses
+from app.live.finds import Find
+from app.live.positions.locator import NOT_CARRIED, Situation
 from app.live.run import Status
 from app.ui.widgets.picture_state import InfoBadge
 from app.video.link.ports import reachable_hosts
@@ -14,6 +16,7 @@ from app.video.link.ports import reachable_hosts
 ADDRESSES_EVERY_S = 2.0  # the operator may join the controller's network only now
 NO_NETWORK = "This computer is on no network yet."
 _BEHIND_S = 3.0
+_UNMEASURED_S = 1.0
 
 
 def stream_addresses(source: FeedSource) -> list[str]:
@@ -56,6 +59,8 @@ def badges(channel: Channel, status: Status, *, damaged: bool, behind_s: float) 
     minutes_left = recorder.minutes_left if recorder else None
     recorded = clock_text(recorder.recorded_s if recorder else 0)
     behind = behind_s > _BEHIND_S and status.model and not damaged
+    problem = channel.locator.situation.problem
+    no_positions = problem not in ("", NOT_CARRIED) and not alarm(channel)
     shown = {
         InfoBadge("SIMULATED", "accent"): source.simulated,
         InfoBadge("LIVE", "good"): source.live and state is FeedState.PLAYING,
@@ -65,12 +70,30 @@ def badges(channel: Channel, status: Status, *, damaged: bool, behind_s: float) 
         "PICTURE DAMAGED: NOT DETECTING": damaged and state is FeedState.PLAYING,
         f"DETECTION IS {behind_s:.0f} S BEHIND": behind and state is FeedState.PLAYING,
         f"EXAMINING AT {channel.examined_scale:.0%} SIZE TO KEEP UP": channel.examined_scale < 1,
+        f"NO POSITIONS: {problem.partition('. ')[0].upper()}": no_positions,
         "PAUSED": state is FeedState.PAUSED,
         "VIDEO ENDED": state is FeedState.ENDED,
         "LOADING THE MODEL…": status.loading_model,
         "NO MODEL: NOT DETECTING": not status.model and not status.loading_model,
     }
     return tuple(text for text, applies in shown.items() if applies)
+
+
+def position_lines(find: Find, form: str) -> tuple[str, str]:
+    """Returns a find's coordinates and how far to trust them, or else why it has none."""
+    if position := find.position:
+        return position.written(form), position.caveat
+    return "No position:", find.why_unplaced.partition(". ")[0]
+
+
+def map_caption(situation: Situation) -> str:
+    if situation.problem:
+        return f"No positions: {situation.problem.rstrip('.')}." if situation.chart else ""
+    if not (delay := situation.delay):
+        return situation.readout
+    if delay.alignment == "pictures" and delay.doubt_s < _UNMEASURED_S:
+        return f"{situation.readout}\nThe video is {delay.offset_s:z.1f} s behind {delay.name}."
+    return f"{situation.readout}\nRadii are wide until a turn shows the video's delay."
 
 
 def play_action(channel: Channel) -> str:

@@ -43,6 +43,8 @@ class StreamClock:
         self._connected_s: float | None = None
         self._lag_s = 0.0
         self._real_time_frames = 0
+        self.settled_lag_s: float | None = None
+        """What to subtract from `time.monotonic()` to get the time of a frame that arrives then."""
 
     def reconnect(self) -> None:
         self._sent_s = self._connected_s = None
@@ -66,6 +68,8 @@ class StreamClock:
         if arrived_s - self._connected_s < _SETTLING_S:
             lag_s = arrived_s - self._dts_s
             self._lag_s = min(self._lag_s, lag_s) if is_continuous else lag_s
+        else:
+            self.settled_lag_s = self._lag_s
         self._sent_s, self._arrived_s, self._wall_s = sent_s, arrived_s, wall_s
         reorder_delay_s = 0 if packet.pts_s is None or sent_s is None else packet.pts_s - sent_s
         pts_s = self._dts_s + (reorder_delay_s if 0 <= reorder_delay_s < _JUMP_S else 0)

@@ -2,30 +2,51 @@
 
 import contextlib
 import time
+from collections import deque
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import SupportsFloat
 
 import av
 from av.container import InputContainer
+from av.stream import Stream
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from av.video.stream import VideoStream
 
 from app.video.colours import colour_table_for, source_colorspace
 from app.video.link.nals import CODECS, read_avcc, split_at_start_codes, split_by_lengths
-from app.video.link.protocol import SILENT_S, Packet, Stopped
+from app.video.link.protocol import SILENT_S, KlvData, Packet, Stopped
 from app.video.pictures import FrameConverter, square_pixel_size
 from app.video.writer import tag_as_hd
 
 QUICK_OPENING = {"analyzeduration": "100000", "fpsprobesize": "0"}
 """These options cut probing short, so that sound that never comes cannot hold up the picture."""
 _ENCODING = {"preset": "ultrafast", "tune": "zerolatency", "crf": "21", "g": "30"}
+_MOST_KLV_A_FRAME = 64
 
 
 def demux_packets(
     container: InputContainer, stream: VideoStream, stopped: Stopped
 ) -> Iterator[Packet]:
-    """Yields a video stream's packets as NAL units, and ends quietly when the link breaks."""
+    """Yields a video stream's packets as NAL units, each with the data that came before it. It
+    ends quietly when the link breaks."""
+    klv: deque[KlvData] = deque(maxlen=_MOST_KLV_A_FRAME)
+
+    def video_packets() -> Iterator[av.Packet]:
+        for packet in _packets(container, [stream, *container.streams.data]):
+            if stopped():
+                return
+            if packet.stream.index == stream.index:
+                yield packet
+            else:
+                klv.append(KlvData(bytes(packet), _seconds(packet, packet.pts)))
+
+    for packet in _as_nals(stream, video_packets()):
+        yield packet._replace(klv=tuple(klv))
+        klv.clear()
+
+
+def _as_nals(stream: VideoStream, packets: Iterator[av.Packet]) -> Iterator[Packet]:
     codec, extradata = stream.codec_context.name, stream.codec_context.extradata or b""
     is_avcc = extradata.startswith(b"\1")
     copied = codec == "h264" or (codec in CODECS and not is_avcc)
@@ -37,9 +58,7 @@ def demux_packets(
     if copied:
         yield Packet(parameter_sets, codec=codec)
     with contextlib.suppress(av.FFmpegError):
-        for packet in _packets(container, stream):
-            if stopped():
-                return
+        for packet in packets:
             if not copied:
                 with contextlib.suppress(av.FFmpegError):  # later pictures recover
                     for frame in stream.decode(packet):
@@ -48,19 +67,23 @@ def demux_packets(
                 if packet.has_sidedata("new_extradata") and prefix:
                     parameter_sets, prefix = read_avcc(bytes(packet.get_sidedata("new_extradata")))
                     yield Packet(parameter_sets)
-                data, tick = bytes(packet), packet.time_base or 0
-                pts_s = None if packet.pts is None else float(packet.pts * tick)
-                dts_s = None if packet.dts is None else float(packet.dts * tick)
+                data = bytes(packet)
                 nals = split_by_lengths(data, prefix) if prefix else split_at_start_codes(data)
-                yield Packet(nals, pts_s, dts_s, codec)
+                yield Packet(
+                    nals, _seconds(packet, packet.pts), _seconds(packet, packet.dts), codec
+                )
 
 
-def _packets(container: InputContainer, stream: VideoStream) -> Iterator[av.Packet]:
+def _seconds(packet: av.Packet, ticks: int | None) -> float | None:
+    return None if ticks is None else float(ticks * (packet.time_base or 0))
+
+
+def _packets(container: InputContainer, streams: list[Stream]) -> Iterator[av.Packet]:
     """Yields FFmpeg's packets, retrying for macOS's cameras, which do not wait between frames."""
     heard_s = time.monotonic()
     while time.monotonic() - heard_s < SILENT_S:
         try:
-            for packet in container.demux(stream):
+            for packet in container.demux(streams):
                 heard_s = time.monotonic()
                 yield packet
             return

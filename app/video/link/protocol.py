@@ -17,6 +17,13 @@ class LinkDown(UserError):
     """A failure after which to try again. Any other `UserError` from a link is final."""
 
 
+class KlvData(NamedTuple):
+    """A piece of the data stream that goes with the video, with any time that the sender gave."""
+
+    data: bytes
+    pts_s: float | None
+
+
 class Packet(NamedTuple):
     """A packet: one frame's NAL units, or parameter sets alone, with any times the sender gave."""
 
@@ -24,6 +31,8 @@ class Packet(NamedTuple):
     pts_s: float | None = None
     dts_s: float | None = None
     codec: str = "h264"
+    klv: tuple[KlvData, ...] = ()
+    """The data that has come since the last frame."""
 
 
 class Link:

@@ -14,11 +14,10 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog
 
 from app.export.request import ExportFormat
-from app.geo.coordinates import USUAL_FORM, read_lat_lon
+from app.geo.coordinates import read_lat_lon
 from app.home.failures import catching_unexpected
 from app.system.sound import Chime
 from app.ui.flights.export_dialog import ExportDialog
-from app.ui.flights.map.position_line import PositionLine
 from app.ui.flights.map.telemetry_dialog import TelemetryDialog
 from app.ui.live import controls
 from app.ui.live.connect_dialog import ConnectDialog
@@ -124,6 +123,7 @@ class Day:
         send(3, 12)
         self.until(lambda: self.window.tabs.tabText(0) == "Live (1)")
         assert alerts.title.text() == "New person" and self.chimes
+        assert alerts.caveat.text() == "this video carries no telemetry"
         assert not alerts.crop.pixmap().isNull()
         self._hold_down(Qt.Key.Key_X)
         assert len(alerts.queue.waiting) == 1
@@ -191,7 +191,6 @@ class Day:
 
     def radio_a_coordinate(self):
         gallery, review = self.page.gallery, self.page.flight.review
-        self.patch(PositionLine, "_form", USUAL_FORM)  # another test may have chosen another
         gallery.which.setCurrentText("Confirmed")
         (row,) = [row for row in gallery.rows if review.sightings.class_name(row) == "person"]
         self.page.flight.select(int(row))

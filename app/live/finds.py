@@ -1,0 +1,56 @@
+"""A find in a live feed: something that raised an alert, or that the operator pointed at."""
+
+import uuid
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+
+from app.export.spots import Spot
+from app.flight.store.edits import AddedSighting
+from app.geo.position import Position
+from app.registration.keyframe_graph import FramePose
+
+
+class FindView(NamedTuple):
+    """An object's box in one frame."""
+
+    time_s: float
+    """This is on the feed's clock."""
+    size: tuple[int, int]
+    xyxy: np.ndarray
+    frame_pose: FramePose | None = None
+
+
+@dataclass(eq=False, kw_only=True)
+class Find:
+    """The counting thread improves its position as more becomes known, and any may read it."""
+
+    feed_id: int
+    class_name: str
+    crop: bytes = b""
+    number: int = 0
+    """What the operator calls it by, in the lists, on the picture and on the map."""
+    uid: str = field(default_factory=lambda: str(uuid.uuid4()))
+    position: Position | None = None
+    why_unplaced: str = ""
+    at: datetime = field(default_factory=lambda: datetime.now().astimezone())
+    """When it was seen at that position."""
+
+    @property
+    def name(self) -> str:
+        return f"#{self.number} {self.class_name}"
+
+    def spot(self, *, simulated: bool) -> Spot:
+        """Returns it as it is handed to a ground team."""
+        name = f"SIMULATED {self.name}" if simulated else self.name
+        return Spot(self.position, name, self.uid, seen=self.at, why_unplaced=self.why_unplaced)
+
+
+@dataclass(eq=False, kw_only=True)
+class AddedFind(Find):
+    edit: AddedSighting
+    """What a flight stores of it, but on the feed's clock."""
+    view: FindView | None = None
+    """This is None for one that was added on the map."""
