@@ -46,6 +46,7 @@ KEYS: dict[str, tuple[tuple[str, str], ...]] = {
         ("S Shift+S", "Split from here on, only here"),
         ("D", "Possible doubles: M one, S two"),
         ("H", "Look harder"),
+        ("K Shift+K", "Look for clues, review them"),
         ("N B", "Note, bookmark"),
         _ZOOM,
         ("F", "Hide or show the side"),

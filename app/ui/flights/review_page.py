@@ -8,10 +8,12 @@ import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFileDialog, QTabWidget, QWidget
 
+from app.analysis.clues.clue import CLUE_CLASS
 from app.export.formats import ExportFormat
 from app.flight.store.labels import as_box
 from app.tracking.box_filter import LOWEST_SCORE
 from app.ui.flights.bookmark_panel import BookmarkPanel
+from app.ui.flights.clues import ask_for_clues
 from app.ui.flights.details_dialog import DetailsDialog
 from app.ui.flights.doubles_panel import DoublesPanel
 from app.ui.flights.examine_buttons import ExamineButtons
@@ -117,12 +119,14 @@ class ReviewPage(QWidget):
 
     def _lay_out(self) -> None:
         correct = button("Correct boxes", self.labelling_requested.emit, "E")
+        clues = button("Clues…", partial(ask_for_clues, self, self.flight), "K")
         top = row(
             tip(button("All flights", self.left.emit, "Ctrl+W"), "Everything here is saved"),
             Grow(self.title),
             tip(self.relink, "It has moved, or its disk is unplugged"),
             self.examining.examine,
             self.examining.harder,
+            tip(clues, "Looks for odd colours, a colour that you pick, hot spots and movement"),
             tip(button("Undo", self.flight.undo, "Ctrl+Z"), "The last verdict or other change"),
             tip(correct, "Fix boxes or add a class, to teach the model"),
             tip(button("Details…", self._ask_for_details, "F2"), "The flight's name and clock"),
@@ -145,6 +149,7 @@ class ReviewPage(QWidget):
         self.transport.bind_space(self.video, self.map, self.timeline, self.gallery.grid)
         actions: dict[str, Callable[[], object]] = {
             "R": partial(self.crops_requested.emit, ""),
+            "Shift+K": partial(self.crops_requested.emit, CLUE_CLASS),
             "V": self._show_views,
             "Shift+V": self._show_views_of_spot,
             "F": self._toggle_side_bar,
