@@ -29,7 +29,8 @@ class ExportFormat(Enum):
         ".jpg .jpeg .png",
         "snapshots:write_snapshot",
     )
-    REPORT = "Report to read or print", "report", ".html .htm", "report:write_report"
+    PDF = "Report as a PDF", "report", ".pdf", "report.pdf_file:write_pdf"
+    REPORT = "Report as a web page", "report", ".html .htm", "report.html_file:write_html"
     SIGHTINGS = "Sightings, for a spreadsheet", "sightings", ".csv", "tables:write_sightings"
     COUNTS = "Line and zone counts, for a spreadsheet", "counts", ".csv", "tables:write_counts"
     GPX = "GPX, for a handheld GPS or a phone", "map", ".gpx", "map_files:write_gpx"
@@ -57,13 +58,17 @@ class ExportFormat(Enum):
         return self in (ExportFormat.CLIP, ExportFormat.SNAPSHOT)
 
     @property
+    def is_report(self) -> bool:
+        return self in (ExportFormat.PDF, ExportFormat.REPORT)
+
+    @property
     def can_blur(self) -> bool:
-        return self.is_picture or self is ExportFormat.REPORT
+        return self.is_picture or self.is_report
 
     @property
     def has_intervals(self) -> bool:
-        return self in (ExportFormat.COUNTS, ExportFormat.REPORT)
+        return self.is_report or self is ExportFormat.COUNTS
 
     @property
     def spans_flights(self) -> bool:
-        return self.name in ("REPORT", "SIGHTINGS", "COUNTS", "GPX", "KML", "GEOJSON")
+        return self.name in ("PDF", "REPORT", "SIGHTINGS", "COUNTS", "GPX", "KML", "GEOJSON")

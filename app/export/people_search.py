@@ -23,7 +23,7 @@ from app.flight.store.flight import Flight
 from app.flight.store.footage import Footage, Shot
 from app.flight.store.method import Method
 from app.flight.store.spans import Span, intersect, subtract
-from app.home.model_library import find_model, installed_models
+from app.home.model_library import find_model, locate_model
 from app.system.threads.pipelining import overlapped
 from app.system.threads.progress import OnProgress
 from app.video.files import SAME_TIME_S
@@ -109,9 +109,7 @@ def _model_for(method: Method) -> Path:
     """After Live it is the model in use, which is the one that would examine the flight."""
     if method.live:
         return find_model()
-    if method.path and Path(method.path).exists():
-        return Path(method.path)
-    if path := installed_models().get(method.name):
+    if path := locate_model(method.name, method.path):
         return path
     raise UserError(
         f"Blurring looks for people in every frame, and needs {method.name}, which examined this "

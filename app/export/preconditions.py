@@ -36,8 +36,11 @@ def check_contents(
 
 
 def check_review(kind: ExportFormat, review: Review) -> None:
-    """Applies `check_contents` to a flight that is open."""
-    name, examined = review.flight.facts.name, bool(review.examination)
+    """Applies `check_contents` to a flight that is open. What the operator marked can be listed
+    without an examination."""
+    name = review.flight.facts.name
+    lists_finds = kind is not ExportFormat.COUNTS and kind is not ExportFormat.MOT
+    examined = bool(review.examination or (lists_finds and review.counted.any()))
     check_contents(kind, name, examined=examined, has_lines_or_zones=bool(review.lines_and_zones))
 
 

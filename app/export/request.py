@@ -2,7 +2,8 @@
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from app.export.formats import ExportFormat
@@ -10,6 +11,8 @@ from app.export.formats import ExportFormat
 LAYERS = ("boxes", "ids", "counts", "time", "lines")
 INTERVALS_MIN = (1, 2, 5, 10, 15, 20, 30, 60)
 USUAL_INTERVAL_MIN = 15
+DETAILS = ("incident", "operator", "aircraft")
+MOST_DETAIL_CHARACTERS = 200
 _LONGEST_STEM_BYTES = 120
 _RESERVED = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)(?= *(\.|$))", re.IGNORECASE)
 
@@ -30,6 +33,10 @@ class Request:
     """A threshold to use in place of each flight's own."""
     location: bool = False
     """Whether a clip or snapshot says where it was taken."""
+    details: Mapping[str, str] = field(default_factory=dict)
+    """Any of DETAILS for a report, which are then kept with its flights."""
+    form: str = ""
+    """The format of a report's positions. If it is empty, the operator's own is filled in."""
 
     @property
     def is_ranged(self) -> bool:

@@ -73,6 +73,11 @@ def find_model(name_or_file: str | None = None) -> Path:
     )
 
 
+def locate_model(name: str, path: str) -> Path | None:
+    """Returns a model that was once at that path: there still, or else installed by that name."""
+    return Path(path) if path and Path(path).exists() else installed_models().get(name)
+
+
 def model_for_live(cores: int, has_gpu: bool) -> Path:
     """Returns the operator's choice, or else the best starter that this computer keeps up with."""
     settings = read_settings()

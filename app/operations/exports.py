@@ -12,7 +12,9 @@ from app.flight.counts.counts import too_sparse_to_count, trace_lines_and_zones
 from app.flight.counts.shared_footage import check_no_shared_video
 from app.flight.review.review import Review
 from app.flight.store.spans import overlap_s
+from app.operations.flight_details import give_details
 from app.operations.flights import follow_drawn_boxes
+from app.operations.hand_over import coordinate_form
 from app.system.threads.progress import OnProgress, Progress
 from detector.errors import UserError
 
@@ -44,12 +46,16 @@ def export(request: Request, progress: OnProgress = lambda share: None) -> None:
     check_request(request)
     with ExitStack() as stack:
         reviews = [stack.enter_context(Review(folder)) for folder in request.flights]
+        given_order = [review.flight for review in reviews]
         reviews.sort(key=lambda review: review.flight.facts.started)
         for review in reviews:
             check_review(request.kind, review)
             if request.threshold:
                 _use_threshold(review, request.threshold)
         check_no_shared_video([review.flight for review in reviews], progress)
+        if request.kind.is_report:
+            give_details(given_order, request.details)
+            request = replace(request, form=request.form or coordinate_form())
         request.kind.writer(reviews, _around_sighting(reviews, request), progress)
 
 

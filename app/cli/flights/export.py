@@ -7,7 +7,14 @@ from pathlib import Path
 from app.cli.options import add_json_option, add_range_options, number
 from app.cli.output import ProgressLines, print_json, say
 from app.export.formats import ExportFormat
-from app.export.request import INTERVALS_MIN, LAYERS, USUAL_INTERVAL_MIN, Request
+from app.export.request import (
+    DETAILS,
+    INTERVALS_MIN,
+    LAYERS,
+    MOST_DETAIL_CHARACTERS,
+    USUAL_INTERVAL_MIN,
+    Request,
+)
 from detector.errors import UserError
 
 _SUFFIXES = " ".join(dict.fromkeys(suffix for kind in ExportFormat for suffix in kind.suffixes))
@@ -31,6 +38,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--show", metavar="A,B", help=f"what to draw; default: {','.join(LAYERS)}")
     add("--clean", action="store_true", help="draw nothing")
     add("--location", action="store_true", help="write the position on it, and in its tags")
+    add = parser.add_argument_group("reports").add_argument
+    add("--incident", metavar="TEXT", help="its name or number, which is kept with the flight")
+    add("--operator", metavar="TEXT", help="likewise; default: the flight's, or the last given")
+    add("--aircraft", metavar="TEXT", help="as for --operator")
     add = parser.add_argument_group("lines and zones").add_argument
     add("--counts", action="store_true", help="a .csv of their counts rather than of sightings")
     add("--interval", type=int, choices=INTERVALS_MIN, default=USUAL_INTERVAL_MIN, help="minutes")
@@ -94,7 +105,18 @@ def _request(args: argparse.Namespace) -> Request:
         interval_min=args.interval,
         threshold=args.conf,
         location=args.location,
+        details=_details(args, kind),
     )
+
+
+def _details(args: argparse.Namespace, kind: ExportFormat) -> dict[str, str]:
+    details = {name: text for name in DETAILS if (text := getattr(args, name)) is not None}
+    if details and not kind.is_report:
+        raise UserError("--incident, --operator and --aircraft are for .pdf and .html reports.")
+    for name, text in details.items():
+        if len(text) > MOST_DETAIL_CHARACTERS:
+            raise UserError(f"--{name} can have at most {MOST_DETAIL_CHARACTERS} characters.")
+    return {name: text.encode(errors="replace").decode().strip() for name, text in details.items()}
 
 
 def _may_replace(out: Path) -> bool:

@@ -33,12 +33,21 @@ class Site(msgspec.Struct, frozen=True):
     name: str
 
 
+class Details(msgspec.Struct, frozen=True):
+    """What the operator says of a flight for its report."""
+
+    incident: str = ""
+    operator: str = ""
+    aircraft: str = ""
+
+
 class Facts(msgspec.Struct, frozen=True, kw_only=True):
     """A flight's name, clock and settings. Each is stored as a row of its own."""
 
     id: str = msgspec.field(default_factory=lambda: str(uuid.uuid4()))
     """Stays the same when the flight is renamed, moved or copied."""
     site: Site | None = None
+    details: Details | None = None
     name: str
     started: datetime
     """The clock time at flight time zero, in the time zone that times are shown in."""

@@ -53,6 +53,11 @@ class Progress:
             raise Cancelled
 
 
+def part_of(progress: OnProgress, start: float, end: float) -> OnProgress:
+    """Returns the `progress` for a step that takes the work from one share to another."""
+    return lambda share: progress(start + share * (end - start))
+
+
 def roughly(seconds: float) -> str:
     if seconds < 55:
         return f"about {max(round(seconds / 5), 1) * 5} s"

@@ -3,7 +3,6 @@
 from PySide6.QtWidgets import QListWidget, QWidget
 
 from app.flight.store.edits import Bookmark, Removal
-from app.flight.store.spans import clock_text
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.widgets.basics import Grow, ask_text, button, column, row, tip
 from app.ui.widgets.empty_state import EmptyState
@@ -17,8 +16,8 @@ class BookmarkPanel(QWidget):
         self.list = QListWidget()
         self.list.setWordWrap(True)
         self.list.setAccessibleName("Bookmarks")
-        self._empty = EmptyState("No bookmarks yet", "Press B to mark the frame on screen.")
-        add = tip(button("New bookmark", self.add), "Marks the frame on screen", "B")
+        self._empty = EmptyState("No bookmarks yet", "Press B to mark the picture on screen.")
+        add = tip(button("New bookmark", self.add), "Marks the picture on screen", "B")
         self._remove_button = tip(button("Remove", self._remove, "Del"), "Undo brings it back")
         top = row(add, self._remove_button, spacing=4)
         self.setLayout(column(top, Grow(self.list), Grow(self._empty), margins=(10, 8, 10, 8)))
@@ -30,7 +29,8 @@ class BookmarkPanel(QWidget):
 
     def add(self) -> None:
         time_s = self._flight.time_s
-        text = ask_text(self, f"Bookmark at {clock_text(time_s)}. A note, if you like:")
+        moment = self._flight.review.flight.name_of_moment(time_s)
+        text = ask_text(self, f"Bookmark at {moment}. A note, if you like:")
         if text is not None:
             self._flight.change(lambda review: review.edit(Bookmark(time_s, text)))
 
@@ -46,7 +46,8 @@ class BookmarkPanel(QWidget):
         if listed != self._listed:
             self._listed = listed
             self.list.clear()
-            self.list.addItems([f"{clock_text(each.time_s)}   {each.text}" for _, each in listed])
+            name_of = self._flight.review.flight.name_of_moment
+            self.list.addItems([f"{name_of(each.time_s)}   {each.text}" for _, each in listed])
         self._empty.setVisible(not listed)
         self.list.setVisible(bool(listed))
         self._enable_buttons()

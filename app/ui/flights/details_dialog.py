@@ -1,11 +1,14 @@
-"""Lets the operator change a flight's name, and when it began."""
+"""Lets the operator change a flight's name, when it began, and the details for its report."""
 
+from collections.abc import Callable
 from datetime import datetime
 
 from PySide6.QtCore import QDate, QDateTime, QTime, QTimeZone
 from PySide6.QtWidgets import QCheckBox, QDateTimeEdit, QDialog, QFormLayout, QLineEdit, QWidget
 
-from app.flight.store.flight import Facts
+from app.flight.store.flight import Facts, Flight
+from app.operations.flight_details import save_details
+from app.ui.flights.details_fields import DetailsFields
 from app.ui.widgets.basics import dialog_buttons, label
 from detector.labels.text import tidy
 
@@ -31,7 +34,18 @@ class DetailsDialog(QDialog):
         self.is_right = QCheckBox("This time is right")
         layout.addRow(self.is_right)
         layout.setRowVisible(self.is_right, facts.clock_guessed)
+        self.fields = DetailsFields(layout, facts)
         layout.addRow(dialog_buttons(self, "Save"))
+
+    def saver(self) -> Callable[[Flight], None]:
+        """Returns a function that saves what the dialog now holds, and that can outlive it."""
+        changes, details = self.changes(), self.fields.details
+
+        def save(flight: Flight) -> None:
+            flight.change(**changes)
+            save_details(flight, details)
+
+        return save
 
     def changes(self) -> dict[str, object]:
         text = self.started.dateTime().toString("yyyy-MM-ddTHH:mm:ss")

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import msgspec
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QCheckBox,
@@ -16,7 +17,10 @@ from PySide6.QtWidgets import (
 from app.export.formats import ExportFormat
 from app.export.preconditions import check_contents, check_request, check_review, check_scope
 from app.export.request import INTERVALS_MIN, LAYERS, USUAL_INTERVAL_MIN, Request
+from app.flight.store.flight import Details
 from app.flight.store.spans import Span, clock_text
+from app.operations.flight_details import save_details
+from app.ui.flights.details_fields import DetailsFields
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.widgets.basics import column, confirm, dialog_buttons, label, row
 from detector.errors import UserError
@@ -25,7 +29,7 @@ _LAYER_NAMES = {"ids": "Numbers", "lines": "Lines and zones"}
 
 
 class ExportDialog(QDialog):
-    _last = ExportFormat.REPORT, USUAL_INTERVAL_MIN
+    _last = ExportFormat.PDF, USUAL_INTERVAL_MIN
     """The format and interval of the last export, of any flight."""
 
     def __init__(
@@ -36,9 +40,12 @@ class ExportDialog(QDialog):
         self._flight = flight
         self.request: Request | None = None
         self.kind, self.part, self.interval = QComboBox(), QComboBox(), QComboBox()
-        for kind in ExportFormat:
+        is_stills = flight.review.flight.only_stills
+        kinds = [each for each in ExportFormat if not (is_stills and each is ExportFormat.CLIP)]
+        for kind in kinds:
             self.kind.addItem(kind.label, kind)
-        self.kind.setCurrentIndex(list(ExportFormat).index(wanted or self._last[0]))
+        first = wanted or self._last[0]
+        self.kind.setCurrentIndex(kinds.index(first if first in kinds else ExportFormat.PDF))
         self._parts: dict[str, dict[str, float]] = {"The whole flight": {}}
         if marked:
             text = f"The range, {clock_text(marked[0], 1)} to {clock_text(marked[1], 1)}"
@@ -76,6 +83,7 @@ class ExportDialog(QDialog):
         self.kind.setMinimumWidth(480)
         self._form.addRow("What", self.kind)
         self._form.addRow("Of", self.part)
+        self.fields = DetailsFields(self._form, flight.review.flight.facts)
         self._form.addRow("Show", self._drawn)
         self._form.addRow("Privacy", self.blur)
         self._form.addRow("Interval", self.interval)
@@ -105,8 +113,15 @@ class ExportDialog(QDialog):
         )
         if not taken or confirm(self, f"{out.name} exists. Replace it?", "Replace"):
             self.request = request
+            if kind.is_report:
+                self._save_details()
             ExportDialog._last = kind, request.interval_min
             super().accept()
+
+    def _save_details(self) -> None:
+        details = self.fields.details
+        if details != (self._flight.review.flight.facts.details or Details()):
+            self._flight.change(lambda review: save_details(review.flight, details))
 
     def _ticked(self, kind: ExportFormat) -> list[Path]:
         items = [self.others.item(i) for i in range(self.others.count() * kind.spans_flights)]
@@ -151,6 +166,7 @@ class ExportDialog(QDialog):
             self.blur.isChecked() and kind.can_blur,
             self.interval.currentData(),
             location=self.location.isChecked(),
+            details=msgspec.structs.asdict(self.fields.details) if kind.is_report else {},
         )
 
     def _show_choices(self) -> None:
@@ -162,6 +178,9 @@ class ExportDialog(QDialog):
         self._form.setRowVisible(self.part, kind is not ExportFormat.SNAPSHOT)
         self._form.setRowVisible(self._drawn, kind.is_picture)
         self._form.setRowVisible(self.blur, kind.can_blur)
-        self._form.setRowVisible(self.interval, kind.has_intervals)
+        for edit in self.fields.edits.values():
+            self._form.setRowVisible(edit, kind.is_report)
+        has_counts = bool(self._flight.review.lines_and_zones or self.others.count())
+        self._form.setRowVisible(self.interval, kind.has_intervals and has_counts)
         self._form.setRowVisible(self.others, kind.spans_flights and self.others.count() > 0)
         self._check()

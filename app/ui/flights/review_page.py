@@ -129,7 +129,7 @@ class ReviewPage(QWidget):
             tip(clues, "Looks for odd colours, a colour that you pick, hot spots and movement"),
             tip(button("Undo", self.flight.undo, "Ctrl+Z"), "The last verdict or other change"),
             tip(correct, "Fix boxes or add a class, to teach the model"),
-            tip(button("Details…", self._ask_for_details, "F2"), "The flight's name and clock"),
+            tip(button("Details…", self._ask_for_details, "F2"), "Its name, clock and incident"),
             tip(button("Export…", self.ask_for_export, "Ctrl+E"), "A clip, report, table or map"),
             spacing=8,
             margins=(12, 6, 12, 6),
@@ -224,7 +224,8 @@ class ReviewPage(QWidget):
     def _ask_for_details(self) -> None:
         dialog = DetailsDialog(self, self.flight.review.flight.facts)
         if dialog.exec():
-            self.flight.change(lambda review: review.flight.change(**dialog.changes()))
+            save = dialog.saver()
+            self.flight.change(lambda review: save(review.flight))
         dialog.deleteLater()
 
     def _ask_where(self) -> None:

@@ -3,6 +3,7 @@
 import threading
 
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QDialog, QFileDialog, QFormLayout, QLayout, QLineEdit, QWidget
 
 from app.export.spots import Spot
@@ -24,7 +25,8 @@ class TakDialog(QDialog):
         assert spot.position
         self.setWindowTitle("Send to TAK")
         self._spot, server = spot, remembered().tak
-        self.address = QLineEdit(server.address, minimumWidth=440)
+        self.address = QLineEdit(server.address)
+        self.address.setMinimumWidth(440)
         self.address.setPlaceholderText("udp://HOST:PORT, tcp://HOST:PORT or tls://HOST:PORT")
         self.certificate = QLineEdit(server.certificate, placeholderText="With its key, as PEM")
         self.password = QLineEdit(placeholderText="If the key has one. It is not saved")
@@ -57,6 +59,10 @@ class TakDialog(QDialog):
         self._ended.connect(self._show_outcome, Qt.ConnectionType.QueuedConnection)
         self.finished.connect(self._delete_if_idle)
         self._enable_tls_rows()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self.activateWindow()  # or the address's letters would be taken for the window's keys
 
     def _file_row(self, field: QLineEdit) -> QWidget:
         def choose() -> None:

@@ -34,7 +34,7 @@ def searched_s(monkeypatch, junction_frames):
         found = Detections(np.float32([GLIMPSE]), np.zeros(1, int), np.float32([0.2]))
         return found if index == 22 else Detections.empty()
 
-    monkeypatch.setattr(people_search, "installed_models", lambda: {"truth": "its path"})
+    monkeypatch.setattr(people_search, "locate_model", lambda *_: "its path")
     monkeypatch.setattr(
         people_search, "model_detections", lambda *_: type(source)(source.method, find)
     )

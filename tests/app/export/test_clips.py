@@ -177,7 +177,14 @@ def test_cancelling_leaves_the_old_file_and_nothing_else(flight, tmp_path, kind)
 
 
 @pytest.mark.parametrize(
-    "kind", [ExportFormat.CLIP, ExportFormat.SNAPSHOT, ExportFormat.MOT, ExportFormat.REPORT]
+    "kind",
+    [
+        ExportFormat.CLIP,
+        ExportFormat.SNAPSHOT,
+        ExportFormat.MOT,
+        ExportFormat.REPORT,
+        ExportFormat.PDF,
+    ],
 )
 def test_a_full_disk_leaves_nothing(flight, tmp_path, kind):
     (tmp_path / "out").mkdir()

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import subprocess
 
 import numpy as np
@@ -91,20 +92,19 @@ def test_the_aircrafts_own_position_is_labelled_in_every_file(tilted, tmp_path):
     table = written(ExportFormat.SIGHTINGS, tilted).read_text("utf-8")
     assert table.count('"","aircraft","no gimbal angles"') == count
     page = written(ExportFormat.REPORT, tilted).read_text("utf-8")
-    assert page.count("<br>the aircraft&#39;s position: no gimbal angles") == count
-    assert "<circle" not in page
+    assert page.count(">the aircraft&#39;s position: no gimbal angles<") == count
 
 
 def test_the_report_has_the_map_with_or_without_its_base(tilted, tmp_path):
     with Review(tilted) as review:
         set_base_map(review.flight, TILTED.write_base_map(tmp_path / "town.tif"))
-        count, first = review.totals()["car"], review.position(0)
+        first = review.position(0)
     page = written(ExportFormat.REPORT, tilted).read_text("utf-8")
-    assert page.count("<circle") == 2 * count and first.written() in page
-    assert "<image" in page and "://" not in page
+    assert first.written() in page and "://" not in page
     (tmp_path / "town.tif").unlink()
-    page = written(ExportFormat.REPORT, tilted).read_text("utf-8")
-    assert "Map of the flight" in page and "<image" not in page
+    without = written(ExportFormat.REPORT, tilted).read_text("utf-8")
+    maps = [re.search('alt="Map of the flight" src="([^"]+)', each)[1] for each in (page, without)]
+    assert maps[0] != maps[1]
 
 
 def test_a_flight_without_positions(flight, tilted):

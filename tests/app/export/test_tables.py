@@ -112,14 +112,11 @@ def test_the_report_is_self_contained_and_text_stays_text(review, tmp_path):
     )
     page = Page((tmp_path / "a.html").read_text("utf-8"))
     names = [tag for tag, _ in page.tags]
-    assert (
-        not {"script", "link", "a"} & set(names)
-        and names.count("figure") == 5
-        and "polyline" in names
-    )
+    assert not {"script", "link", "a"} & set(names) and names.count("figure") == 6
+    assert "Objects in view over time" in [a.get("alt") for _, a in page.tags]
     assert all(a["src"].startswith("data:image/jpeg") for _, a in page.tags if "src" in a)
     assert page.text.count(HOSTILE) > 5
-    assert "Model truth, at a confidence threshold of 45%" in page.text
+    assert "truth, at a confidence threshold of 45%" in page.text
     assert "all of the footage was examined" in page.text
 
 

@@ -2,14 +2,18 @@ import socket
 
 import cv2
 import numpy as np
+import pypdfium2
 import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtGui import QContextMenuEvent, QGuiApplication
-from PySide6.QtWidgets import QLabel, QWidget
+from PySide6.QtWidgets import QFileDialog, QLabel, QWidget
 
+from app.export.formats import ExportFormat
 from app.export.spots import Spot
 from app.geo.position import Position
 from app.geo.projection import NoPositionReason
+from app.ui.flights.details_dialog import DetailsDialog
+from app.ui.flights.export_dialog import ExportDialog
 from app.ui.hand_over.qr_dialog import QrDialog
 from app.ui.hand_over.spot_menu import SpotMenu
 from app.ui.hand_over.tak_dialog import TakDialog
@@ -106,3 +110,16 @@ def test_finds_are_added_in_the_picture_and_on_the_map_and_removed(open_page, ti
     )
     choose(right_click(page.map, on_map.real, on_map.imag), "Remove")
     until(lambda: flight.review.totals()["person"] == 1)
+
+
+def test_the_window_writes_a_pdf_and_keeps_its_details(open_page, flight, until, monkeypatch):
+    page, out = open_page(flight), flight.parent / "report.pdf"
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_, **__: (str(out), ""))
+    dialog = ExportDialog(page, page.flight, None, ExportFormat.PDF)
+    dialog.fields.edits["operator"].setText(" Ольга ")
+    dialog.accept()
+    page.flight.controller.exports.export_flight(dialog.request)
+    until(out.exists)
+    with pypdfium2.PdfDocument(out.read_bytes()) as pdf:
+        assert "Operator Ольга" in pdf[0].get_textpage().get_text_range()
+    assert DetailsDialog(page, page.flight.review.flight.facts).fields.details.operator == "Ольга"

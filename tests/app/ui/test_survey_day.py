@@ -136,7 +136,7 @@ def test_the_surveyors_day(
     hands.export(page, "Export counts…", table.with_suffix(""), both)
     until(lambda: table.read_bytes() == written)
 
-    report = export("Export…", "day.html", lambda dialog: both(dialog, "Report to read or print"))
+    report = export("Export…", "day.html", lambda dialog: both(dialog, "Report as a web page"))
     words = " ".join(re.sub(r"<[^>]*>", " ", report.read_text("utf-8")).split())
     assert "Line or zone Direction bus car truck All" in words
     assert "West leftward 0 2 0 2 rightward 1 2 1 4 to East 1 2 1 4" in words

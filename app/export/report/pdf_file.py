@@ -1,0 +1,200 @@
+"""Writes the report as a PDF on A4 pages."""
+
+import io
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from reportlab import rl_config
+from reportlab.lib.colors import HexColor
+from reportlab.lib.enums import TA_LEFT, TA_RIGHT
+from reportlab.lib.pagesizes import A4
+from reportlab.lib.styles import ParagraphStyle
+from reportlab.lib.units import mm
+from reportlab.pdfbase.pdfmetrics import stringWidth
+from reportlab.pdfgen.canvas import Canvas
+from reportlab.platypus import (
+    BaseDocTemplate,
+    Flowable,
+    Frame,
+    Image,
+    PageBreak,
+    PageTemplate,
+    Paragraph,
+)
+from reportlab.platypus import Table as Grid
+
+from app.export.report.blocks import Block, Card, Cards, Heading, Picture, Report, Table, Text
+from app.export.report.contents import describe_report
+from app.export.report.pdf_text import BOLD, REGULAR, font_caveat, load_fonts, markup, runs
+from app.export.request import Request
+from app.flight.review.review import Review
+from app.system.threads.progress import OnProgress, part_of
+from detector.atomic import write_atomically
+
+_MARGIN, _BOTTOM_MARGIN = 15 * mm, 18 * mm
+_WIDTH, _HEIGHT = A4[0] - 2 * _MARGIN, A4[1] - _MARGIN - _BOTTOM_MARGIN
+_TALLEST_PICTURE = 0.6 * _HEIGHT
+_GUTTER = 7
+_LEAST_PART_OF_ROW = 40  # a row of a table breaks across pages only into parts this tall
+_BODY_PT, _TABLE_PT, _CARD_PT, _SMALL_CARD_PT = 9.5, 8.5, 8.5, 7
+_SMALL_CARDS_FROM_COLUMNS = 5
+_RULE, _AMBER = HexColor("#d3d8de"), HexColor("#d98e00")
+_INKS = {"plain": "#14181d", "strong": "#14181d", "quiet": "#55606c", "warning": "#8a5200"}
+_MOST_FOOTER_CHARACTERS = 50
+
+
+def write_pdf(reviews: Sequence[Review], request: Request, progress: OnProgress) -> None:
+    report = describe_report(reviews, request, part_of(progress, 0, 0.8))
+    write_atomically(request.out, _pdf_of(report, part_of(progress, 0.8, 1)))
+
+
+def _pdf_of(report: Report, progress: OnProgress) -> bytes:
+    load_fonts()
+    rl_config.useA85 = 0  # which would make every picture a quarter larger
+    story: list[Flowable] = []
+    for section in report.sections:
+        story += [PageBreak()] if story else []
+        story.append(_paragraph(Text(section.title, "strong"), 17, spaceAfter=6))
+        story += [flowable for block in section.blocks for flowable in _flowables(block)]
+    if caveat := font_caveat("".join(_texts(report))):
+        story.insert(1, _paragraph(Text(caveat, "quiet"), _SMALL_CARD_PT, spaceAfter=4))
+    total = len(story)
+
+    def begin_page(canvas: Canvas, document: BaseDocTemplate) -> None:
+        progress(1 - len(story) / total)  # building takes each flowable out of the story
+        name = report.sections[0].title[:_MOST_FOOTER_CHARACTERS]
+        footer = _paragraph(Text(f"{name}: Skytally report, page {document.page}", "quiet"), 7.5)
+        footer.wrapOn(canvas, _WIDTH, _BOTTOM_MARGIN)
+        footer.drawOn(canvas, _MARGIN, _BOTTOM_MARGIN / 2)
+
+    frame = Frame(_MARGIN, _BOTTOM_MARGIN, _WIDTH, _HEIGHT, 0, 0, 0, 0)
+    BaseDocTemplate(
+        out := io.BytesIO(),
+        pagesize=A4,
+        pageTemplates=[PageTemplate(frames=[frame], onPage=begin_page)],
+        title=report.title.encode(errors="replace").decode(),
+        author="",
+        subject="",
+        creator="Skytally",
+    ).build(story)
+    return out.getvalue()
+
+
+def _texts(report: Report) -> Iterator[str]:
+    for section in report.sections:
+        yield section.title
+        for block in section.blocks:
+            if isinstance(block, Heading | Text):
+                yield block.text
+            elif isinstance(block, Table):
+                yield from (cell.text for row in block.rows for cell in row)
+            elif isinstance(block, Cards):
+                yield from (line.text for card in block.cards for line in card.lines)
+
+
+def _flowables(block: Block) -> Sequence[Flowable]:
+    match block:
+        case Heading(text):
+            heading = Text(text, "strong")
+            return [_paragraph(heading, 12, spaceBefore=12, spaceAfter=5, keepWithNext=True)]
+        case Text(text, "warning"):
+            bar = "LINEBEFORE", (0, 0), (0, 0), 3, _AMBER
+            cell = _paragraph(Text(text), _BODY_PT)
+            return [_grid([[cell]], [_WIDTH], [bar, ("LEFTPADDING", (0, 0), (0, 0), 8)], space=6)]
+        case Text():
+            return [_paragraph(block, _BODY_PT, spaceBefore=4, spaceAfter=4)]
+        case Picture(jpeg):
+            return [_image(jpeg, _WIDTH, _TALLEST_PICTURE)]
+        case Table():
+            return [_table(block)]
+        case Cards():
+            return list(_card_rows(block))
+
+
+def _paragraph(text: Text, size_pt: float, **style: Any) -> Paragraph:
+    swatch = f'<font color="#{bytes(text.swatch).hex()}">\u25a0</font> ' if text.swatch else ""
+    look: dict[str, Any] = {
+        "fontName": BOLD if text.tone == "strong" else REGULAR,
+        "fontSize": size_pt,
+        "leading": 1.3 * size_pt,
+        "textColor": HexColor(_INKS[text.tone]),
+    }
+    return Paragraph(swatch + markup(text.text), ParagraphStyle("", **look, **style))
+
+
+def _image(jpeg: bytes, width: float, height: float) -> Image:
+    return Image(io.BytesIO(jpeg), width, height, kind="proportional")
+
+
+def _grid(
+    rows: Sequence[list[Any]],
+    widths: Sequence[float],
+    style: Sequence[Any] = (),
+    *,
+    headings: int = 0,
+    space: float = 0,
+) -> Grid:
+    everywhere = (0, 0), (-1, -1)
+    usual: list[Any] = [
+        ("VALIGN", *everywhere, "TOP"),
+        ("LEFTPADDING", *everywhere, 0),
+        ("RIGHTPADDING", *everywhere, _GUTTER),
+        ("TOPPADDING", *everywhere, 2),
+        ("BOTTOMPADDING", *everywhere, 3),
+    ]
+    grid = Grid(rows, widths, style=[*usual, *style], repeatRows=headings, hAlign="LEFT")
+    grid.spaceBefore = grid.spaceAfter = space
+    return grid
+
+
+def _table(table: Table) -> Grid:
+    count = table.column_count
+    headings = [[Text(each, "strong") for each in table.headings]] if table.headings else []
+    rows = [*headings, *table.rows]
+    alignments = [TA_LEFT] * (count - table.number_columns) + [TA_RIGHT] * table.number_columns
+    style: list[tuple[object, ...]] = [("LINEBELOW", (0, 0), (-1, -1), 0.5, _RULE)]
+    style += [
+        ("SPAN", (len(row) - 1, i), (-1, i)) for i, row in enumerate(rows) if len(row) < count
+    ]
+    cells = [
+        [_paragraph(cell, _TABLE_PT, alignment=alignments[i]) for i, cell in enumerate(row)]
+        for row in rows
+    ]
+    widths = _column_widths([row for row in rows if len(row) == count], stretch=bool(headings))
+    grid = _grid(cells, widths, style, headings=len(headings), space=2)
+    grid.splitInRow = _LEAST_PART_OF_ROW
+    return grid
+
+
+def _column_widths(rows: Sequence[Sequence[Text]], *, stretch: bool) -> list[float]:
+    """Gives each column the width of its longest text. If that is too much, the widest give way.
+    What is left over goes to all of them, or without `stretch` to the last."""
+
+    def width_of(cell: Text) -> float:
+        text = sum(stringWidth(run, font or BOLD, _TABLE_PT) for font, run in runs(cell.text))
+        return text + _GUTTER + (1.5 * _TABLE_PT if cell.swatch else 1)
+
+    wanted = np.max([[width_of(cell) for cell in row] for row in rows], axis=0)
+    limits = np.linspace(_WIDTH / len(wanted), _WIDTH, 200)
+    fitting = np.minimum(wanted, limits[:, None])
+    widths = fitting[fitting.sum(axis=1) <= _WIDTH + 1][-1]
+    spare = _WIDTH - widths.sum()
+    widths[0 if stretch else -1 :] += spare / len(widths) if stretch else spare
+    return widths.tolist()
+
+
+def _card_rows(block: Cards) -> Iterator[Flowable]:
+    width = _WIDTH / block.columns
+    size_pt = _SMALL_CARD_PT if block.columns >= _SMALL_CARDS_FROM_COLUMNS else _CARD_PT
+
+    def cell(card: Card) -> list[Flowable]:
+        picture = [_image(card.jpeg, width - _GUTTER, width - _GUTTER)] if card.jpeg else []
+        lines = [_paragraph(line, size_pt, spaceBefore=0.5) for line in card.lines]
+        return [*picture, *lines]
+
+    for start in range(0, len(block.cards), block.columns):
+        cards = block.cards[start : start + block.columns]
+        row = _grid([list(map(cell, cards))], [width] * len(cards), space=2)
+        row.splitInRow = row.wrap(_WIDTH, _HEIGHT)[1] > _HEIGHT / 2  # as for a very long note
+        yield row
