@@ -24,7 +24,8 @@ REFINEMENT = np.dtype(
 """The corrections to a POSE that the pictures give. A field that is NaN corrects nothing."""
 DISPUTE_DEG = 15
 """Two headings that differ by more than this contradict each other."""
-_MOST_BIAS_DEG = 25.0  # gimbals have been found twice that far out
+# Gimbals have been found 49 degrees out. A radius must hold that with the usual errors on top.
+_BIAS_PER_DEG, _MOST_BIAS_DEG = 0.6, 30.0
 _STATED_TILT_SIGMA_DEG = 2.5
 _DRIFT_DEG_S, _DRIFT_IN_TURNS = 0.05, 0.05  # a gyro drifts, and a compass errs by its heading
 
@@ -99,7 +100,7 @@ class CameraPoses:
         """Corrects each yaw by the nearest check, which is trusted less as time passes and as the
         camera turns. Failing that, a gimbal is trusted only as far as the compass agrees."""
         aside_deg = np.abs(wrapped(poses["yaw_deg"] - poses["heading_deg"]))
-        poses["yaw_bias_deg"] = np.fmin(aside_deg / 2, _MOST_BIAS_DEG)
+        poses["yaw_bias_deg"] = np.fmin(_BIAS_PER_DEG * aside_deg, _MOST_BIAS_DEG)
         if not len(checks := self.yaw_checks):
             return poses
         midpoints_s = (checks["time_s"][1:] + checks["time_s"][:-1]) / 2

@@ -1,6 +1,6 @@
 """How far positions are from the truth, how often their radii hold it, and what they do for counts.
 
-python -m tests.benchmarks.positions DATA [real] [model] [oblique] [yaw] [lenses] [counting]
+python -m tests.benchmarks.positions DATA [real] [model] [oblique] [hover] [lenses] [counting]
     [surveys] [hour]
 """
 
@@ -10,7 +10,6 @@ import shutil
 import sys
 import tempfile
 import time
-from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -122,54 +121,57 @@ def model(data, scratch):
     show("Flyover, starter model", *flyover_errors(data, folder))
 
 
-def oblique(data, scratch):
-    """Each flight turns through north, in two flights for each of the PLACES."""
+def flown(scratch, route):
+    """Two examined flights in each of the PLACES. Returns a function that gives them telemetry with
+    other errors, which it makes from five standard normal numbers, and shows the result."""
+    flights = []
+    for seed, origin in enumerate([*PLACES.values()] * 2):
+        scene = Scene(route, origin, (640, 360), seed=seed)
+        flights.append((scene, scene.fly(scratch / str(seed), errs=True)))
 
-    def flights(name, pitch, bias, log=None):
+    def measure(name, bias, log=None):
         found = []
-        for seed, origin in enumerate([*PLACES.values()] * 2):
-            route = [(0, -10, -70, 50, -30, pitch), (4, -25, -40, 50, -30, pitch)]
-            route += [(8, -20, -15, 60, 40, pitch), (12, 10, 10, 60, 40, pitch)]
-            errs = bias(np.random.default_rng(seed).normal(size=5))
-            scene, folder = (
-                Scene(route, origin, (640, 360), seed=seed, bias=errs),
-                scratch / name / str(seed),
-            )
-            flight = scene.fly(folder, errs=True, gimbal=not log)
+        for scene, flight in flights:
+            told = replace(scene, bias=bias(np.random.default_rng(scene.seed).normal(size=5)))
+            swap_telemetry(flight, told.write_srt(scratch / "told.srt", gimbal=not log))
             if log:
-                attach_files(flight, [scene.write_log(folder / "log.csv", **log)], fail, Progress())
+                attach_files(flight, [told.write_log(scratch / "log.csv", **log)], fail, Progress())
             with Review(flight) as review:
                 found.append(errors_and_radii(scene, review))
         show(name, *np.hstack(found))
 
-    flights("45 degrees down, exact telemetry", -45, lambda normal: 0 * normal)
-    for pitch in (-90, -45, -25):
-        flights(f"{-pitch} degrees down, usual errors", pitch, lambda normal: USUAL_BIAS * normal)
+    return measure
+
+
+def usual(normal):
+    return USUAL_BIAS * normal
+
+
+def yaw_off(degrees):
+    """To either side, in place of the usual error of the yaw."""
+    return lambda normal: np.where([0, 0, 0, 1, 0], degrees * np.sign(normal), usual(normal))
+
+
+def oblique(data, scratch):
+    """Each flight turns through north."""
+    route = [(0, -10, -70, 50, -30), (4, -25, -40, 50, -30), (8, -20, -15, 60, 40)]
+    route += [(12, 10, 10, 60, 40)]
+    for pitch in (-90, -25, -45):
+        measure = flown(scratch / str(pitch), [(*each, pitch) for each in route])
+        measure(f"{-pitch} degrees down, usual errors", usual)
+    measure("45 degrees down, exact telemetry", lambda normal: 0 * normal)
+    measure("45, ground 15 m higher than thought", lambda normal: np.add(usual(normal), (0, 0, 15, 0, 0)))
+    for degrees in (5, 10, 25, 50):
+        measure(f"45, yaw {degrees} degrees off", yaw_off(degrees))
     astray = {"late_s": 3603, "gimbal_astray_deg": 170}
-    flights("45, from a log with a false gimbal heading", -45, lambda n: USUAL_BIAS * n, astray)
-    flights("45, ground 15 m higher than thought", -45, lambda n: USUAL_BIAS * n + (0, 0, 15, 0, 0))
+    measure("45, from a log with a false gimbal heading", usual, astray)
 
 
-def yaw(data, scratch):
-    """Each flight is examined once, and then given telemetry whose yaw is off by each angle."""
-    flying = [(0, -10, -70, 50, -30), (4, -25, -40, 50, -30), (8, -20, -15, 60, 40)]
-    routes = {
-        "flying, 45 down": [(*each, -45) for each in [*flying, (12, 10, 10, 60, 40)]],
-        "hovering, 45 down": [(0, 0, -50, 50, 0, -45), (4, 0, -50, 50, 20, -45)],
-    }
-    for name, route in routes.items():
-        found = defaultdict(list)
-        for seed, origin in enumerate([*PLACES.values()] * 2):
-            scene, folder = Scene(route, origin, (640, 360), seed=seed), scratch / name / str(seed)
-            flight = scene.fly(folder, errs=True)
-            for off_deg in (5, 10, 25, 50):
-                bias = USUAL_BIAS * np.random.default_rng(seed).normal(size=5)
-                bias[3] = off_deg * (-1) ** seed
-                swap_telemetry(flight, replace(scene, bias=bias).write_srt(folder / "off.srt"))
-                with Review(flight) as review:
-                    found[off_deg].append(errors_and_radii(scene, review))
-        for off_deg, each in found.items():
-            show(f"{name}, yaw {off_deg} degrees off", *np.hstack(each))
+def hover(data, scratch):
+    """Its telemetry has no compass."""
+    measure = flown(scratch / "hover", [(0, 0, -50, 50, 0, -45), (4, 0, -50, 50, 20, -45)])
+    for degrees in (5, 25, 50):
+        measure(f"Hovering, yaw {degrees} degrees off", yaw_off(degrees))
 
 
 def lenses(data, scratch):
@@ -279,7 +281,8 @@ def hour(data, scratch):
 
 if __name__ == "__main__":
     parts = {
-        part.__name__: part for part in (real, model, oblique, yaw, lenses, counting, surveys, hour)
+        part.__name__: part
+        for part in (real, model, oblique, hover, lenses, counting, surveys, hour)
     }
     with tempfile.TemporaryDirectory() as scratch:
         for name in sys.argv[2:] or parts:
