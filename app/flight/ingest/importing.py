@@ -100,7 +100,10 @@ def _lens_changes(
     layout: Sequence[tuple[Recording, Segment]],
 ) -> tuple[tuple[float, Lens | None], ...]:
     lenses = sorted(
-        ((segment.start_s, each.readings and each.readings.lens) for each, segment in layout),
+        (
+            (segment.start_s, each.readings.lens if each.readings else None)
+            for each, segment in layout
+        ),
         key=lambda timed: timed[0],
     )
     pairs = itertools.pairwise([(0.0, None), *lenses])

@@ -47,7 +47,8 @@ class _Message:
     """A protobuf message that is read with no schema. An absent number is 0."""
 
     def __init__(self, data: bytes) -> None:
-        fields = UnknownFieldSet(Empty.FromString(data))
+        unknown = UnknownFieldSet(Empty.FromString(data))
+        fields = (unknown[index] for index in range(len(unknown)))
         self._fields = {(each.field_number, each.wire_type): each.data for each in fields}
 
     def __contains__(self, number: int) -> bool:
