@@ -160,7 +160,10 @@ def oblique(data, scratch):
         measure = flown(scratch / str(pitch), [(*each, pitch) for each in route])
         measure(f"{-pitch} degrees down, usual errors", usual)
     measure("45 degrees down, exact telemetry", lambda normal: 0 * normal)
-    measure("45, ground 15 m higher than thought", lambda normal: np.add(usual(normal), (0, 0, 15, 0, 0)))
+    measure(
+        "45, ground 15 m higher than thought",
+        lambda normal: np.add(usual(normal), (0, 0, 15, 0, 0)),
+    )
     for degrees in (5, 10, 25, 50):
         measure(f"45, yaw {degrees} degrees off", yaw_off(degrees))
     astray = {"late_s": 3603, "gimbal_astray_deg": 170}

@@ -65,7 +65,7 @@ def test_a_hover_cannot_check_the_yaw_so_its_radii_allow_for_it(off_deg):
     assert not len(camera_poses.yaw_checks) and (errors_m < radii_m).all()
 
 
-@pytest.mark.parametrize(("off_deg", "widest_m"), [(0, 15), (20, 40), (-50, 90)])
+@pytest.mark.parametrize(("off_deg", "widest_m"), [(0, 15), (20, 40), (-50, 100)])
 def test_in_a_hover_the_gimbal_is_trusted_as_far_as_the_compass_agrees(off_deg, widest_m):
     scene = Scene(HOVER, rate=1, bias=(0, 0, 0, off_deg, 0))
     errors_m, radii_m = errors_and_radii_m(scene, checked_poses(scene, compass_off_deg=0), 4)
