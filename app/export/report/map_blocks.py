@@ -13,6 +13,7 @@ def map_blocks(selection: Selection, progress: OnProgress) -> Iterator[Block]:
     review, blur_people = selection.review, selection.request.blur_people
     chart = report_map(review, selection.shown, selection.span, progress, blur_people=blur_people)
     if not chart:
+        yield Text("There is no map, because this footage has no GPS positions.", "quiet")
         return
     yield Heading("Map")
     yield Picture(chart.jpeg, "Map of the flight")
