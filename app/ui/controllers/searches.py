@@ -11,7 +11,7 @@ from app.flight.maps.overview import Overview
 from app.flight.store.flight import Site
 from app.geo.coverage import Coverage
 from app.operations.jobs import Job
-from app.operations.searches import add_flight, search_overview
+from app.operations.searches import add_flight, build_ground_picture, search_overview
 from app.system.threads.progress import Progress
 from app.ui.controllers.job_queues import JobQueues
 
@@ -33,6 +33,11 @@ class SearchController(QObject):
     def change(self, work: Callable[[Progress], Any], flight: Path | None = None) -> Job:
         """Queues an operation on a search. `flight` is one whose site it may change."""
         return self.jobs.reads.add(Job(work, lambda result: self.changed.emit(), flight))
+
+    def build_picture(self, folder: Path) -> Job:
+        """Builds a flight's orthomosaic if it needs one. The job's result is its path, or None."""
+        work = partial(build_ground_picture, folder)
+        return self.jobs.maps.add(Job(work, lambda path: self.changed.emit()))
 
     def use_for_live(self, site: Site | None) -> None:
         self.live_site = site

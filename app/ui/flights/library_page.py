@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QFileDialog, QTabBar, QWidget
 from app.flight.library import Summary, is_own
 from app.flight.store.spans import clock_text
 from app.ui.flights.controller import FlightController
+from app.ui.search.search_dialog import SearchDialog
 from app.ui.widgets.basics import VIDEO_FILES, Grow, button, column, confirm, row, tip
 from app.ui.widgets.empty_state import EmptyState
 from app.ui.widgets.picture_grid import GridItem, PictureGrid
@@ -35,7 +36,9 @@ class LibraryPage(QWidget):
         card = button("Import a card or folder…", self._ask_for_folder, "Ctrl+Shift+I")
         tip(videos, "They are read where they lie, and examined at once")
         tip(card, "Every video and still in it, sorted into flights")
-        top = row(videos, card, None, *self._on_one, spacing=8)
+        searches = button("Searches…", lambda: SearchDialog(self, controller).show(), "Ctrl+F")
+        tip(searches, "Search areas, the ground that their flights saw, and the gaps")
+        top = row(videos, card, searches, None, *self._on_one, spacing=8)
         self.setLayout(column(top, Grow(self.grid), Grow(self.empty), margins=(12, 12, 12, 0)))
         self.grid.activated.connect(self._open)
         self.grid.selectionModel().selectionChanged.connect(self._enable)

@@ -1,14 +1,14 @@
 """The window in which a search is set up and read. Changes apply at once."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date
 from functools import partial
 from itertools import count
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -22,7 +22,7 @@ from PySide6.QtWidgets import (
 
 from app.export.formats import ExportFormat
 from app.flight.maps.overview import Overview
-from app.flight.maps.searches import all_searches
+from app.flight.maps.searches import SearchedFlight, all_searches
 from app.flight.review.map_data import MapData
 from app.flight.store.database import is_flight
 from app.flight.store.flight import Site
@@ -75,6 +75,7 @@ class SearchDialog(QDialog):
         self._controller, self._searches = controller, controller.searches
         self._flight, self._backdrop, self._for_live = flight, backdrop, for_live
         self._own_pictures = pictures
+        self._pictured: set[Path] = set()
         self._sites: list[Site] = []
         self._jobs: list[Job] = []
         self.watch = SearchWatch(self._searches, self)
@@ -241,12 +242,12 @@ class SearchDialog(QDialog):
 
     def _show(self) -> None:
         site, overview, live = self.watch.site, self.watch.overview, self._searches.live_site
-        self._sites = [each.site for each in all_searches()]
-        ids = [each.id for each in self._sites]
-        with QSignalBlocker(self.choice):
+        if (sites := [each.site for each in all_searches()]) != self._sites:
+            self._sites = sites
             self.choice.clear()
-            self.choice.addItems([each.name for each in self._sites])
-            self.choice.setCurrentIndex(ids.index(site.id) if site and site.id in ids else -1)
+            self.choice.addItems([each.name for each in sites])
+        ids = [each.id for each in sites]
+        self.choice.setCurrentIndex(ids.index(site.id) if site and site.id in ids else -1)
         for each in self._needing_a_search:
             each.setEnabled(site is not None)
         self.joins_live.setChecked(bool(site and live and live.id == site.id))
@@ -258,7 +259,17 @@ class SearchDialog(QDialog):
         self.map.show_chart(chart and chart.with_search(layer), _NOWHERE)
         self._ground.show((*self._own_pictures, *(overview.pictures if overview else ())))
         self._draw.setEnabled(chart is not None)
+        scrolled_px = self.text.verticalScrollBar().value()
         self.text.setHtml(_page(overview))
+        self.text.verticalScrollBar().setValue(scrolled_px)
+        self._build_pictures(overview.search.flights if overview else ())
+
+    def _build_pictures(self, members: Sequence[SearchedFlight]) -> None:
+        """Builds the orthomosaics of flights that may never have been opened."""
+        for folder in {Path(each.folder) for each in members if each.coverage} - self._pictured:
+            if is_flight(folder) and not self._controller.is_examining(folder):
+                self._pictured.add(folder)
+                self._searches.build_picture(folder)
 
 
 def _page(overview: Overview | None) -> str:

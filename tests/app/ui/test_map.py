@@ -112,3 +112,37 @@ def test_too_few_pixels_are_flagged_for_the_chosen_classes(open_page, tilted, st
     until(lambda: page.video.badges == ("TOO FEW PIXELS FOR: PERSON",))
     page.flight.set_filter(replace(page.flight.review.box_filter, hidden=frozenset({"person"})))
     until(lambda: page.video.badges == ())
+
+
+def test_drawing_an_area_begins_a_search_that_shows_its_gaps(
+    open_page, tilted, qtbot, until, tmp_path, monkeypatch
+):
+    page = open_page(tilted)
+    until(lambda: page.map.base.paths == (tilted / "orthomosaic.tif",))
+    dialog = page.map.open_search()
+    press(dialog, "Draw area")
+    viewport, keys = dialog.map.viewport, Qt.Key
+    for corner_m in (-50 - 50j, 50 - 50j, 0):
+        at = viewport.to_px(corner_m)
+        point = QPoint(round(at.real), round(at.imag))
+        qtbot.mouseClick(dialog.map, Qt.MouseButton.LeftButton, pos=point)
+    for key in (keys.Key_Backspace, keys.Key_Up, keys.Key_Space):
+        qtbot.keyClick(dialog.map, key)
+    area_m2 = 100 * (dialog.map.viewport.middle_m.imag + 50) / 2
+    qtbot.keyClick(dialog.map, keys.Key_Return)
+    until(lambda: page.map.chart.search and page.map.chart.search.area_m)
+    until(lambda: "Gaps" in dialog.text.toPlainText() and dialog.flights.count())
+    shown = re.search(r"Search area\s+([\d.]+) ha", dialog.text.toPlainText())
+    assert float(shown[1]) == pytest.approx(area_m2 / 10_000, abs=0.02)
+    until(lambda: dialog.flights.item(0).checkState() == Qt.CheckState.Checked)
+
+    (wrong := tmp_path / "area.kml").write_text("<kml/>")
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_, **__: (str(wrong), ""))
+    monkeypatch.setattr("app.ui.search.search_dialog.confirm", lambda *_: True)
+    press(dialog, "Import area…")
+    until(lambda: "holds no polygon" in dialog.message.text())
+    assert dialog.watch.overview.search.area
+
+    dialog.flights.item(0).setCheckState(Qt.CheckState.Unchecked)
+    until(lambda: not (page.map.chart.search or page.flight.review.flight.facts.site))
+    press(dialog, "Close")

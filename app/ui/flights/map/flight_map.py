@@ -1,6 +1,5 @@
 """Shows the open flight on the map. It follows the player, and a click on it moves the player."""
 
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,6 @@ from app.flight.review.map_data import MapData, aircraft_on, map_data_of
 from app.flight.review.remarks import NO_TELEMETRY
 from app.flight.review.sightings import Sightings
 from app.operations.jobs import Job
-from app.operations.searches import build_ground_picture
 from app.ui.controllers.searches import SearchWatch
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.map.map_view import MapView
@@ -30,6 +28,7 @@ class FlightMap(MapView):
         self._own_picture: Path | None = None
         self._building: Job | None = None
         self.search.updated.connect(self._show)
+        flight.controller.jobs.ended.connect(self._take_picture)
         self.clicked.connect(self._go_to)
         flight.slow_updates.add(self, self._rechart, flight.changed)
         flight.selection_changed.connect(self._follow)
@@ -48,6 +47,7 @@ class FlightMap(MapView):
         self.search.stop()
         if self._building:
             self._building.cancel()
+            self._building = None
 
     def open_search(self) -> SearchDialog:
         """Opens this flight's search, or an empty one that the flight will join."""
@@ -95,13 +95,12 @@ class FlightMap(MapView):
         if is_new_ground and self._building:
             self._building.cancel()
         if is_new_ground and is_settled and positions.geolocation and not facts.base_map:
-            work = partial(build_ground_picture, flight.folder)
-            self._building = flight.controller.jobs.maps.add(Job(work, self._take_picture))
+            self._building = flight.controller.searches.build_picture(flight.folder)
 
-    def _take_picture(self, path: Path | None) -> None:
-        self._own_picture = path
-        self._flight.controller.searches.changed.emit()  # its other maps show the picture too
-        self._show()
+    def _take_picture(self, job: Job) -> None:
+        if job is self._building and job.succeeded:
+            self._own_picture = job.result
+            self._show()
 
     def _show(self) -> None:
         flight, overview, chart = self._flight.review.flight, self.search.overview, self._own_chart
