@@ -34,6 +34,7 @@ KEYS: dict[str, tuple[tuple[str, str], ...]] = {
     "All flights": (
         ("Ctrl+I", "Import videos"),
         ("Ctrl+Shift+I", "Import a card"),
+        ("Ctrl+F", "Searches"),
         ("Del", "Remove the flight"),
     ),
     "A flight": (
@@ -53,7 +54,7 @@ KEYS: dict[str, tuple[tuple[str, str], ...]] = {
         ("L Z", "Draw a line, a zone"),
         ("Del", "Remove line, zone or bookmark"),
         ("I O", "Start, end of a range"),
-        ("G T", "Map, telemetry"),
+        ("G T Ctrl+F", "Map, telemetry, search"),
         ("Ctrl+C", "Copy the position"),
         ("Ctrl+Z", "Undo"),
         ("Ctrl+Shift+Z", "Redo"),

@@ -50,8 +50,7 @@ def figures_of(status: SearchStatus) -> list[tuple[str, str]]:
         rows.append(("Searched, but too coarsely", hectares_text(status.too_coarse.area)))
     if status.area:
         gaps_m2 = sum(gap.area for gap in status.gaps)
-        gaps = f"{hectares_text(gaps_m2)} in {len(status.gaps)}" if status.gaps else "None"
-        rows.append(("Gaps", gaps))
+        rows.append((f"Gaps ({len(status.gaps)})", hectares_text(gaps_m2)))
     if status.probability is not None:
         where = "whole area" if status.area else "seen ground"
         # It is rounded down, since too high a figure is the one that ends a search too soon.

@@ -26,7 +26,7 @@ def area(tmp_path):
     return path
 
 
-def searched(folder, *, scale=5, until_s=99, recall=(), **changes):
+def searched(folder, *, scale=7, until_s=99, recall=(), **changes):
     """Rewrites a flight as if only some frames had been searched, at that scale."""
     with Flight(folder) as flight:
         examination, weights = flight.shown_examination(), Weights(1, 0, 0)

@@ -120,6 +120,8 @@ def test_drawing_an_area_begins_a_search_that_shows_its_gaps(
     page = open_page(tilted)
     until(lambda: page.map.base.paths == (tilted / "orthomosaic.tif",))
     dialog = page.map.open_search()
+    dialog.activateWindow()
+    until(dialog.isActiveWindow)
     press(dialog, "Draw area")
     viewport, keys = dialog.map.viewport, Qt.Key
     for corner_m in (-50 - 50j, 50 - 50j, 0):
