@@ -6,6 +6,7 @@ margin, or a sliver between two strips, is never claimed on the strength of a do
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -24,6 +25,8 @@ LEVELS_PX = (0, LEAST_PX, 13, 17, 24, 32)
 _ROWS, _COLUMNS = 10, 5
 _VIEW_STEP = 0.1  # of a picture's shorter side; views that are closer than this add little
 _ERROR_STEP = 1.5
+# Beyond these, trimming a picture leaves less than the circle that it shows at any heading.
+_VAGUE_YAW_DEG, _DOWNWARD_DEG = 8, -80
 _TOLERANCE_M = 0.2
 
 
@@ -49,8 +52,9 @@ class Coverage:
     def outlines_m(self) -> list[np.ndarray]:
         return rings_m(self.searched)
 
+    @cached_property
     def unseen(self) -> "Coverage":
-        """Returns the same ground as searched by a model that does not look for people."""
+        """The same ground, as searched by a model that does not look for people."""
         return Coverage(self.origin, (self.searched, *[NO_GROUND] * len(LEVELS_PX[1:])))
 
     def about(self, origin: LatLon) -> "Coverage":
@@ -88,9 +92,12 @@ def coverage_of(
     kept = distinct_views(poses, origin, ground, _VIEW_STEP, np.round(100 * scales * sizes[:, 0]))
     poses, sizes, scales = poses[kept], sizes[kept], scales[kept]
     mistimed = [each[kept] for each in mistimed]
-    any_heading = yaw_is_unchecked(poses) | np.isnan(poses["yaw_deg"])
+    yaw_sigma_deg = np.hypot(poses["yaw_doubt_deg"], poses["yaw_bias_deg"])
+    any_heading = (yaw_sigma_deg > _VAGUE_YAW_DEG) & (poses["pitch_deg"] < _DOWNWARD_DEG)
+    any_heading |= yaw_is_unchecked(poses) | np.isnan(poses["yaw_deg"])
     for each in (poses, *mistimed):
-        each["yaw_deg"][any_heading] = each["yaw_doubt_deg"][any_heading] = 0
+        for name in ("yaw_deg", "yaw_doubt_deg", "yaw_bias_deg"):
+            each[name][any_heading] = 0
 
     points = _project_mesh(poses, sizes, ground, mistimed)
     mesh_m = offset_m(*origin, points["lat"], points["lon"])

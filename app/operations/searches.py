@@ -95,7 +95,7 @@ def keep_coverage(folder: Path) -> None:
 
 
 def search_overview(
-    site: Site, also: Sequence[Path], live: Coverage | None, progress: Progress
+    site: Site, also: Sequence[Path], live: Sequence[Coverage], progress: Progress
 ) -> Overview:
     """Brings a search up to date with its flights, which include any of `also` with its site."""
     report = progress.begin(f"Adding up {site.name}")

@@ -34,6 +34,7 @@ from app.ui.live import status_text
 from app.ui.live.workspace import LiveWorkspace
 from app.ui.models.trial_view import TRIAL_SUFFIXES
 from app.ui.models.workspace import ModelsWorkspace
+from app.ui.search.live_search import LiveSearch
 from app.ui.session import Session
 from app.ui.train.workspace import TrainWorkspace
 from app.ui.widgets.banner import Banner
@@ -60,6 +61,7 @@ class MainWindow(QMainWindow):
         self.resize(self.screen().availableSize().boundedTo(QSize(1600, 940)))
         self.live = LiveWorkspace(session)
         self.controller = FlightController(session)
+        self.live_search = LiveSearch(self.live, session, self.controller)
         self.live.welcome.add_footer(LauncherOffer(session, self.controller))
         self.flights = FlightsWorkspace(self.controller)
         self.train = TrainWorkspace(session, self.controller)

@@ -29,7 +29,7 @@ class Overview:
 
     @classmethod
     def of(
-        cls, search: Search, pictures: tuple[Path, ...], live: Coverage | None = None
+        cls, search: Search, pictures: tuple[Path, ...], live: Sequence[Coverage] = ()
     ) -> "Overview":
         if not (status := SearchStatus.of(search, live)):
             return cls(search, pictures)

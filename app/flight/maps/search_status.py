@@ -1,5 +1,6 @@
 """Adds up a search's flights: the ground seen and how closely, the gaps, and the odds of a find."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import or_
@@ -37,17 +38,17 @@ class SearchStatus:
 
     search: Search
     origin: LatLon
-    live: Coverage | None = None
-    """What a flight that is still in the air has covered. It adds no probability."""
+    live: Sequence[Coverage] = ()
+    """What flights that are still in the air have covered. It adds no probability."""
 
     @classmethod
-    def of(cls, search: Search, live: Coverage | None = None) -> "SearchStatus | None":
+    def of(cls, search: Search, live: Sequence[Coverage] = ()) -> "SearchStatus | None":
         """Returns None for a search that is nowhere yet, since it has no area and no coverage."""
         if search.area:
             lon, lat = shapely.get_coordinates(shapely.from_wkt(search.area))[0].tolist()
             return cls(search, LatLon(lat, lon), live)
         packed = next((each.coverage for each in search.flights if each.coverage), None)
-        first = Coverage.unpacked(packed) if packed else live
+        first = Coverage.unpacked(packed) if packed else next(iter(live), None)
         return cls(search, first.origin, live) if first else None
 
     @cached_property
@@ -63,14 +64,14 @@ class SearchStatus:
             coverage = Coverage(self.origin)
             if flight.coverage:
                 own = Coverage.unpacked(flight.coverage).about(self.origin)
-                coverage = own if flight.finds_people else own.unseen()
+                coverage = own if flight.finds_people else own.unseen
             pairs.append((flight, coverage))
         return pairs
 
     @cached_property
     def coverage(self) -> Coverage:
         """What all the flights cover together, inside the area and outside it."""
-        parts = [coverage for _, coverage in self.by_flight] + ([self.live] if self.live else [])
+        parts = [coverage for _, coverage in self.by_flight] + list(self.live)
         return reduce(or_, parts, Coverage(self.origin))
 
     @cached_property

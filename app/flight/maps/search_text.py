@@ -26,6 +26,7 @@ _PROBABILITY = (
     "The probability ignores cover. It comes from how often the model found people of that size in "
     "test pictures of towns, and looking again at the same size does not raise it."
 )
+_IN_THE_AIR = "What Live has seen is kept, and adds to the probability, only once it is recorded."
 _NO_PROBABILITY = (
     "There is no probability of detection, because how often this model finds people at this "
     "threshold has not been measured."
@@ -86,6 +87,8 @@ def sentences_of(status: SearchStatus) -> list[str]:
         sentences.append(f"The largest gap is {hectares_text(largest.area)}, and includes {spot}.")
     elif not status.area:
         sentences.append("No search area is set, so the gaps are not known.")
+    if status.live:
+        sentences.append(_IN_THE_AIR)
     remarks = ((each.name, _remark(each, coverage, status)) for each, coverage in status.by_flight)
     return sentences + [f"{name} {remark}." for name, remark in remarks if remark]
 
@@ -98,6 +101,8 @@ def spot_in(shape: Polygon, origin: LatLon) -> LatLon:
 
 def _remark(flight: SearchedFlight, coverage: Coverage, status: SearchStatus) -> str:
     """Says why a flight adds less than the operator may expect, or that it has gone."""
+    if flight.is_recording:
+        return "is being recorded"
     if not flight.is_examined:
         return "adds nothing until it has been examined"
     if not coverage.searched:

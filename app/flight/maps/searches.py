@@ -40,6 +40,7 @@ class SearchedFlight(msgspec.Struct, frozen=True, kw_only=True):
     name: str
     started: datetime
     folder: str
+    is_recording: bool = False
     is_examined: bool = False
     coverage: bytes = b""
     """The packed `Coverage`. It is empty if no searched frame has a position."""
@@ -95,7 +96,11 @@ def searched_flight(
     """Returns what a flight adds under its stored threshold and classes, or under those given."""
     facts, examination = flight.facts, flight.shown_examination()
     entry = SearchedFlight(
-        id=facts.id, name=facts.name, started=facts.started, folder=str(flight.folder)
+        id=facts.id,
+        name=facts.name,
+        started=facts.started,
+        folder=str(flight.folder),
+        is_recording=is_being_recorded(flight.folder),
     )
     if not examination:
         return entry

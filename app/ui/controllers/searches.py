@@ -1,6 +1,6 @@
 """Changes searches in the background, and keeps each map's view of a search up to date."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -62,7 +62,7 @@ class SearchWatch(QObject):
         self._jobs = searches.jobs
         self._job: Job | None = None
         self._also: tuple[Path, ...] = ()
-        self._live: Coverage | None = None
+        self._live: Sequence[Coverage] = ()
         self._live_timer = QTimer(self, singleShot=True, interval=_LIVE_EVERY_MS)
         self._live_timer.timeout.connect(self._add_live)
         searches.changed.connect(self.refresh)
@@ -84,10 +84,10 @@ class SearchWatch(QObject):
         if self.site:
             self._start(partial(search_overview, self.site, self._also, self._live))
 
-    def show_live(self, coverage: Coverage | None) -> None:
-        """Adds what a flight in the air has covered so far, within a few seconds."""
-        if coverage is not self._live:
-            self._live = coverage
+    def show_live(self, coverages: Sequence[Coverage]) -> None:
+        """Adds what the flights in the air have covered so far, within a few seconds."""
+        if list(map(id, coverages)) != list(map(id, self._live)):
+            self._live = coverages
             if self.site and not self._live_timer.isActive():
                 self._live_timer.start()
 

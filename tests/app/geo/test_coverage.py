@@ -76,7 +76,9 @@ def test_strips_that_barely_touch_leave_a_sliver():
     assert (len(strips(70)), len(strips(50))) == (2, 1)  # a picture is 72 m wide
 
 
-@pytest.mark.parametrize("doubt", [{"yaw_doubt_deg": UNCHECKED_YAW_DEG}, {"yaw_deg": np.nan}])
+@pytest.mark.parametrize(
+    "doubt", [{"yaw_doubt_deg": UNCHECKED_YAW_DEG}, {"yaw_deg": np.nan}, {"yaw_bias_deg": 25}]
+)
 def test_an_unknown_heading_claims_only_what_every_heading_would_see(doubt):
     circle = covered(hover(50), [0], **doubt).searched
     assert 10 < np.hypot(*shapely.get_coordinates(circle).T).max() < 20

@@ -1,14 +1,17 @@
 """Live's alerts, finds and map, over the simulated flight."""
 
 import itertools
+import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QContextMenuEvent, QGuiApplication
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QFileDialog
 
 from app.geo.coordinates import read_lat_lon
+from app.live.channel import Channel
 from app.live.feeds.sources import simulated_source
 from app.simulation.flight import FRAME_RATE, SimulatedFlight
 from app.ui.hand_over.spot_menu import SpotMenu
@@ -92,6 +95,27 @@ def test_alerts_wait_surest_first_and_finds_are_listed_mapped_and_handed_over(
     assert live.alerts.title.text() == "Find: person"
     press(live, "Dismiss  (X)")
     assert live.finds.list.count() == 2 and queue.current is others[0]
+
+
+def test_a_search_that_is_set_up_before_the_flight_shows_its_gaps_and_takes_its_recordings(
+    window, session, until, monkeypatch, tilted, tmp_path
+):
+    area = {"type": "Polygon", "coordinates": [[[8, 47], [8.001, 47], [8.001, 47.001]]]}
+    (path := tmp_path / "area.geojson").write_text(json.dumps(area))
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_, **__: (str(path), ""))
+    dialog = window.live_search.open()
+    press(dialog, "Import area…")
+    until(lambda: window.live.map.search and dialog.joins_live.isChecked())
+    play_a_moment(window, session, until, monkeypatch)
+    until(lambda: window.live.map.view.chart.search and "Live" in dialog.text.toPlainText())
+    assert window.live.map.view.chart.search.unsearched_m
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Channel, "recorder", SimpleNamespace(folder=tilted))
+        window.live_search._take_coverage(session.run.status())
+    until(lambda: dialog.watch.overview.search.flights)
+    assert dialog.watch.overview.search.flights[0].folder == str(tilted)
+    press(dialog, "Close")
 
 
 def test_the_connect_dialog_listens_for_mavlink_only_when_asked(window, session, until):
