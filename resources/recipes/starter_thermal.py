@@ -13,25 +13,31 @@ import cv2
 import numpy as np
 from ground import ground_stills
 from stages import Arguments, Settings, running, train_in_stages, train_on
+from warm_scenes import CLASSES, write_warm_scenes
 
 from detector.boxes import EVERY_CLASS, Labels
 from detector.images import read_picture, write_jpeg
 from detector.labels import voc
 from detector.labels.class_rules import ClassRules, apply_rules
 from detector.labels.formats import read_dataset
+from detector.labels.splits import hold_out
 from detector.training.quantization import calibrate_int8
 
+_HELD_OUT_SHARE = 0.05
+_RULES = ClassRules({"bicycle": "bike"}, ignored=frozenset({"othervehicle"}))
+SCENES = 1200
 THERMAL = Settings(
-    classes=("person", "car", "bike"),
+    classes=CLASSES,
     map=("Bicycle=bike",),
     ignore=("OtherVehicle",),
-    holdout=("0", "hit-uav/train:0.05"),
-    share=("grey:0.12",),
+    holdout=("0", f"hit-uav/train:{_HELD_OUT_SHARE}"),
+    share=("grey:0.08", "warm:0.35"),
     licence="CC BY 4.0, following HIT-UAV",
     credit=(
         "HIT-UAV, training pictures: Suo et al., Sci. Data 10, 227 (2023); CC BY 4.0",
         "Ground, in grey: OpenDroneMap's Caliterra example data; CC0",
         "Water, in grey: Aerial Maritime Drone data set, Jacob Solawetz, Roboflow; MIT",
+        "People, bicycles and clutter drawn by Skytally: about a third of the crops",
     ),
     limit=(
         "It misses some people. An empty screen does not mean that nobody is there.",
@@ -53,7 +59,12 @@ LAST = Settings(
     window_px=224, frozen_stages=1, batch_size=12, steps=2240, learning_rate=0.0025,
     mosaic_share=0.5, paste_share=0.3, seed=1,
 )  # fmt: skip
-STAGES = {"wide": EVERY_STAGE | WIDE, "narrow": EVERY_STAGE | NARROW, "last": EVERY_STAGE | LAST}
+STAGES = {
+    "wide": EVERY_STAGE | WIDE,
+    "narrow": EVERY_STAGE | NARROW,
+    "longer": EVERY_STAGE | LAST,
+    "last": EVERY_STAGE | LAST | Settings(steps=2800, learning_rate=0.002, seed=2),
+}
 
 
 def write_grey_ground(data: Path, folder: Path) -> Path:
@@ -78,18 +89,30 @@ def write_grey_ground(data: Path, folder: Path) -> Path:
     return folder
 
 
+def make_scenes(args: Arguments, grey: Path) -> Path:
+    """Returns the folder of made-up thermal scenes, and first makes it if it is not beside OUT."""
+    folder = args.out.with_name("warm")
+    if not folder.exists():
+        frames, _ = hold_out(read_dataset(args.data / "hit-uav" / "train"), _HELD_OUT_SHARE)
+        backgrounds = apply_rules(frames, _RULES, CLASSES).images + read_dataset(grey).images
+        partial = folder.with_suffix(".partial")
+        write_warm_scenes(backgrounds, partial, SCENES, np.random.default_rng(0))
+        partial.rename(folder)
+    return folder
+
+
 def train_on_heat(args: Arguments, out: Path, settings: Settings) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         grey = write_grey_ground(args.data, Path(scratch, "grey"))
-        train_on([args.data / "hit-uav" / "train", grey], args, out, THERMAL | settings)
+        datasets = [args.data / "hit-uav" / "train", grey, make_scenes(args, grey)]
+        train_on(datasets, args, out, THERMAL | settings)
 
 
 def quantize(data: Path, model: Path) -> None:
     """Tries int8 on every fifth training picture. The 31 held-out ones are too few to judge it
     by: there, a few boxes are worth the whole loss that is allowed."""
-    rules = ClassRules({"bicycle": "bike"}, ignored=frozenset({"othervehicle"}))
     dataset = read_dataset(data / "hit-uav" / "train")
-    images = apply_rules(dataset, rules, THERMAL.classes).images
+    images = apply_rules(dataset, _RULES, CLASSES).images
     calibrate_int8(model, images, images[::5])
 
 
