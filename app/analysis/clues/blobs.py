@@ -63,7 +63,7 @@ class Reduced:
         found = np.array(records, BLOB)
         found = found[np.argsort(-found["strength"], kind="stable")]
         starts, ends = found["xyxy"][:, :2], found["xyxy"][:, 2:]
-        touch = ((starts[:, None] <= ends) & (ends[:, None] >= starts)).all(axis=2)
+        touch = np.asarray(((starts[:, None] <= ends) & (ends[:, None] >= starts)).all(axis=2))
         kept = found["strength"] > 0
         for index in range(len(found)):
             if kept[index]:

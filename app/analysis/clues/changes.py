@@ -72,8 +72,8 @@ class ChangeSearch:
         height, width = pixels.shape[:2]
         # WARP_RELATIVE_MAP would save the sums, but gives wrong pixels with a transparent border.
         x, y = (cv2.resize(shifts[..., axis], (width, height)) for axis in (0, 1))
-        x += np.arange(width, dtype=np.float32)
-        y += np.arange(height, dtype=np.float32)[:, None]
+        x = x + np.arange(width, dtype=np.float32)
+        y = y + np.arange(height, dtype=np.float32)[:, None]
         laid = pixels.copy()
         cv2.remap(other.reduced.pixels, x, y, cv2.INTER_LINEAR, laid, cv2.BORDER_TRANSPARENT)
         brighter = cv2.subtract(pixels, cv2.dilate(laid, _SLACK))
