@@ -38,8 +38,6 @@ class FindFollower:
 
     def add(self, find: Find, view: FindView, count: RunningCount | None) -> None:
         self._views[find] = _Views(view, view, count)
-        if len(self._views) > _MOST_FOLLOWED:
-            del self._views[next(iter(self._views))]
 
     def follow(self, count: RunningCount) -> None:
         """Notes which alerts are in the count's latest frame, and how sure the model now is."""
@@ -77,6 +75,7 @@ class FindFollower:
                 views.placed = views.latest
             if not find.position:
                 find.why_unplaced = self._locator.why_unplaced(views.placed.time_s)
+        self._views = dict(list(self._views.items())[-_MOST_FOLLOWED:])
 
     def marks(self, count: RunningCount) -> dict[Find, Mark]:
         """Returns where the finds lie in the count's latest frame. One that the model has lost is

@@ -1,18 +1,26 @@
 import re
 import signal
+import socket
 import subprocess
 import sys
 import threading
 import time
+from dataclasses import replace
 
 import pytest
 
 from app.cli.flights import record_run
 from app.flight.review.review import Review
+from app.simulation.flight import Camera
+from app.simulation.telemetry_encoders import encode_mavlink, encode_sei
+from app.video.link.nals import START
 from detector.images import read_picture
 from tests.support.links import KEY, RoughPublisher, encoded, numbers_on, recorded_in, wait_for_port
+from tests.support.live_telemetry import free_udp_port, metres_off
 from tests.support.rtsp import PASSWORD, free_port
 from tests.support.waiting import wait_until
+
+HOVER = Camera(0, 0, 0.5, view_width_m=96).aircraft_state()
 
 
 def test_an_outage_is_a_gap_in_one_flight(skytally, rtsp, clip, tmp_path):
@@ -23,11 +31,24 @@ def test_an_outage_is_a_gap_in_one_flight(skytally, rtsp, clip, tmp_path):
         time.sleep(1.2)
         rtsp.publish(clip)
 
+    def radio():
+        with socket.socket(type=socket.SOCK_DGRAM) as link:
+            while not landed.wait(0.1):
+                link.sendto(b"".join(encode_mavlink(HOVER, time.monotonic())), ("127.0.0.1", port))
+
+    port, landed = free_udp_port(), threading.Event()
+    (sending := threading.Thread(target=radio, daemon=True)).start()
     rtsp.publish(clip)
     (breaking := threading.Thread(target=outage)).start()
-    result = skytally("record", rtsp.address(), "--out", tmp_path / "f", "--seconds", 7, "--json")
+    options = "--telemetry", f"udp://127.0.0.1:{port}", "--seconds", 7, "--json"
+    result = skytally("record", rtsp.address(), "--out", tmp_path / "f", *options)
+    landed.set()
     breaking.join()
+    sending.join()
     totals = result.json
+    located = [each for each in totals["alerts"] if each["position_of"] == "object"]
+    assert located and "New person" in result.err
+    assert all(metres_off(each["lat"], each["lon"], (0, 0)) < 56 for each in located)
     assert result.status == 0 and PASSWORD not in result.out + result.err
     assert totals["frames"] > totals["frames_examined"] > 0 and totals["detections"] > 0
     assert 0 <= totals["delay_ms"]["median"] <= totals["delay_ms"]["p95"]
@@ -61,7 +82,8 @@ def test_a_listening_recorder_that_is_killed_loses_under_a_second(tmp_path, tiny
             )[1]
             wait_for_port(port)
             with RoughPublisher(port, key) as publisher:
-                publisher.send(encoded(75, g="250"), pace_s=0.04)
+                sei, sent = START + encode_sei(HOVER), encoded(75, g="250")
+                publisher.send([replace(each, data=sei + each.data) for each in sent], pace_s=0.04)
                 process.send_signal(signal.SIGINT) if ending == "interrupt" else process.kill()
                 process.wait(60)
         finally:
@@ -69,6 +91,7 @@ def test_a_listening_recorder_that_is_killed_loses_under_a_second(tmp_path, tiny
     with Review(folder) as review:
         assert review.flight.facts.recovered == (ending == "kill") == bool(process.returncode)
         assert review.examination.spans()[-1][1] > 2
+        assert review.flight.geodata.fixes["time_s"][-1] > 1.8
     numbers = numbers_on(recorded_in(folder)[1])
     assert numbers == list(range(len(numbers))) and len(numbers) > (50 if ending == "kill" else 72)
     assert not any(
@@ -88,6 +111,7 @@ def test_failures_name_the_cause_and_leave_no_flight(
         ([dead, "--out", flight], "holds a flight already"),
         ([clip, "--out", out], "use `analyze`"),
         (["--out", out], "--listen"),
+        ([dead, "--out", out, "--telemetry", "14550"], "udp://HOST:PORT"),
     ):
         result = skytally("record", *arguments, "--seconds", 0.1, "--model", tiny_file)
         assert result.status == 1 and cause in result.err.splitlines()[-1]
