@@ -194,7 +194,7 @@ def hour():
         share, chart = (time.process_time() - started_s) / 600, flight.locator.situation.chart
         print(
             f"{minutes} min: {psutil.Process().memory_info().rss / 1e6:.0f} MB, {share:.1%} of a "
-            f"core, {sum(map(len, chart.examined_m))} corners of searched ground",
+            f"core, {sum(map(len, chart.examined_m))} corners on the map",
             flush=True,
         )
 

@@ -1,4 +1,4 @@
-"""Keeps a feed's flight path and searched ground for the map, in a bounded amount of memory."""
+"""Keeps a feed's flight path and searched ground for the map, at a cost that stays small."""
 
 from collections import deque
 
@@ -7,10 +7,12 @@ import numpy as np
 from app.flight.review.map_data import MapData
 from app.geo.camera_poses import CameraPoses
 from app.geo.coverage import Coverage, coverage_of
+from app.geo.shapes import rings_m
 from app.geo.terrain import FlatGround
 from app.telemetry.wgs84 import first_fix, offset_m
 
-_PATH_STEP_S, _MOST_PATH_POINTS = 1.0, 3600
+_PATH_STEP_S, _MOST_PATH_POINTS = 1.0, 300
+_MOST_CORNERS, _FINEST_M = 800, 0.1  # the map is painted in the thread that shows the video
 _COVER_EVERY_S, _MOST_FRAMES = 2.0, 200
 _SECOND_LOOK_S = 20.0  # by then the yaw has usually been checked, and the video's delay measured
 
@@ -22,10 +24,11 @@ class FlownGround:
     def __init__(self) -> None:
         self.coverage: Coverage | None = None
         self.chart: MapData | None = None
-        """The last hour's path and all of the searched ground, with no sightings."""
+        """The last five minutes' path and all of the searched ground, with no sightings."""
         self._path = deque[tuple[float, complex]](maxlen=_MOST_PATH_POINTS)
         self._frames = deque[tuple[float, tuple[int, int], float]](maxlen=_MOST_FRAMES)
         self._outlines_m: list[np.ndarray] = []
+        self._tolerance_m = _FINEST_M
         self._covered_s = self._looked_s = -np.inf
 
     def add_searched(self, time_s: float, size: tuple[int, int], scale: float) -> None:
@@ -43,10 +46,19 @@ class FlownGround:
             times_s, sizes, scales = map(np.array, zip(*due, strict=True))
             poses, mistimed = camera_poses.at(times_s), camera_poses.mistimed(times_s)
             self.coverage |= coverage_of(origin, poses, sizes, scales, FlatGround(), mistimed)
-            self._outlines_m = self.coverage.outlines_m
+            self._outlines_m = self._outlines_of(self.coverage)
         path_s, path_m = map(np.array, zip(*self._path, strict=True))
         none = np.zeros(0, int)
         self.chart = MapData(origin, path_s, path_m, self._outlines_m, none, none, none, none, none)
+
+    def _outlines_of(self, coverage: Coverage) -> list[np.ndarray]:
+        """Returns outlines that coarsen as the ground grows. They shrink too, so no gap closes."""
+        while True:
+            coarse = coverage.searched.simplify(self._tolerance_m)
+            outlines_m = rings_m(coarse.buffer(-self._tolerance_m, join_style="mitre"))
+            if sum(map(len, outlines_m)) <= _MOST_CORNERS:
+                return outlines_m
+            self._tolerance_m *= 1.5
 
     def _take_due_frames(self, now_s: float) -> list[tuple[float, tuple[int, int], float]]:
         if now_s - self._looked_s < _COVER_EVERY_S:

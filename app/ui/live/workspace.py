@@ -74,6 +74,7 @@ class LiveWorkspace(QStackedWidget):
         self.addWidget(self._watching)
         for index in range(MOST_FEEDS):
             shortcut(str(index + 1), partial(self._focus, index), self.grid, anywhere=True)
+        shortcut("Space", self.controls.play.click, self.map)
         # Not on the panel, which full screen hides once its last alert is answered.
         QShortcut(QKeySequence("Ctrl+Z"), self.grid, self.alerts.reverse_last, autoRepeat=False)
 
