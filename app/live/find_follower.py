@@ -65,17 +65,25 @@ class FindFollower:
         for (find, views), again, latest in zip(
             recent.items(), positions[::2], positions[1::2], strict=True
         ):
-            old = find.position
-            if again and _is_noticeably_different(again, old):
-                find.position = old = replace(again, moving=bool(old and old.moving))
-            has_moved = bool(latest and old and _lies_outside(latest, old))
-            if latest and (has_moved or _is_clearly_better(latest, old)):
-                find.position = replace(latest, moving=has_moved or bool(old and old.moving))
-                find.at += timedelta(seconds=views.latest.time_s - views.placed.time_s)
-                views.placed = views.latest
-            if not find.position:
-                find.why_unplaced = self._locator.why_unplaced(views.placed.time_s)
+            self._improve(find, views, again, latest)
         self._views = dict(list(self._views.items())[-_MOST_FOLLOWED:])
+
+    def _improve(
+        self, find: Find, views: _Views, again: Position | None, latest: Position | None
+    ) -> None:
+        """A position never follows its object away. A track can slip onto a neighbour, and the
+        team must be sent to the one in the find's crop."""
+        position = find.position
+        if again and _is_noticeably_different(again, position):
+            position = replace(again, moving=bool(position and position.moving))
+        if latest and position and _lies_outside(latest, position):
+            position = replace(position, moving=True)
+        elif latest and _is_far_better(latest, position):
+            find.at += timedelta(seconds=views.latest.time_s - views.placed.time_s)
+            position, views.placed = latest, views.latest
+        find.position = position
+        if not position:
+            find.why_unplaced = self._locator.why_unplaced(views.placed.time_s)
 
     def marks(self, count: RunningCount) -> dict[Find, Mark]:
         """Returns where the finds lie in the count's latest frame. One that the model has lost is
@@ -102,15 +110,15 @@ def _apart_m(first: Position, second: Position) -> float:
 
 def _is_noticeably_different(new: Position, old: Position | None) -> bool:
     if not (old and old.error_m and new.error_m):
-        return _is_clearly_better(new, old)
+        return _is_far_better(new, old)
     change_m = max(_apart_m(old, new), abs(new.error_m - old.error_m))
     return change_m > _NOTICEABLE * min(old.error_m, new.error_m)
 
 
-def _is_clearly_better(new: Position, old: Position | None) -> bool:
+def _is_far_better(new: Position, old: Position | None) -> bool:
     if not old:
         return True
-    return bool(new.error_m and new.error_m < (1 - _NOTICEABLE) * (old.error_m or np.inf))
+    return bool(new.error_m and new.error_m < (old.error_m or np.inf) / 2)
 
 
 def _lies_outside(new: Position, old: Position) -> bool:

@@ -117,6 +117,7 @@ def _publish(
     video: Path, address: str, telemetry: SentTelemetry | None, shared: MutableSequence[float]
 ) -> None:
     kind = telemetry.kind if telemetry else None
+    delay_s = telemetry.video_delay_s if telemetry and kind == "mavlink" else 0
     with av.open(f"file:{video}") as source, contextlib.suppress(av.FFmpegError):
         original = source.streams.video[0]
 
@@ -124,14 +125,19 @@ def _publish(
             assert telemetry
             return telemetry.route(time_s).aircraft_state(original.width / original.height)
 
+        def send_mavlink(time_s: float) -> None:
+            assert telemetry
+            datagram = b"".join(encode_mavlink(state_at(time_s), time_s))
+            with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as radio:
+                radio.sendto(datagram, ("127.0.0.1", telemetry.mavlink_port))
+
         loop = [(bytes(each), each.is_keyframe) for each in source.demux(video=0) if each.size]
         output, abandoned, started_s = None, list[av.container.OutputContainer](), 0.0
         for number, (data, keyframe) in enumerate(itertools.cycle(loop)):
             time.sleep(max(started_s + number / RATE - time.monotonic(), 0))
             time_s, is_report_due = number / RATE, number % _FRAMES_A_REPORT == 0
-            if telemetry and kind == "mavlink" and is_report_due:
-                flown_s = time_s + telemetry.video_delay_s
-                _send_mavlink(state_at(flown_s), flown_s, telemetry.mavlink_port)
+            if kind == "mavlink" and is_report_due and started_s:
+                send_mavlink(time_s + delay_s)
             if time.monotonic() < shared[_DOWN_UNTIL]:
                 abandoned += filter(None, [output])
                 output, shared[_FIRST_KEYFRAME] = None, 0
@@ -144,7 +150,11 @@ def _publish(
                 stream = output.add_stream_from_template(original)
                 klv_stream = output.add_data_stream("klv") if kind == "klv" else None
                 output.start_encoding()
-                started_s = started_s or time.monotonic()
+                if not started_s:
+                    started_s = time.monotonic() + delay_s
+                    while (left_s := started_s - time.monotonic()) > 0:  # the video is on its way
+                        send_mavlink(max(delay_s - left_s, 0))
+                        time.sleep(min(left_s, _FRAMES_A_REPORT / RATE))
             if klv_stream and is_report_due:
                 output.mux(_packet(encode_klv(state_at(time_s), time.time()), klv_stream, number))
             sei = encode_sei(state_at(time_s)) if kind == "sei" else b""
@@ -161,11 +171,6 @@ def _packet(data: bytes, stream: av.stream.Stream, number: int) -> av.Packet:
     packet.pts = packet.dts = number
     packet.stream, packet.time_base = stream, Fraction(1, RATE)
     return packet
-
-
-def _send_mavlink(state: AircraftState, boot_s: float, port: int) -> None:
-    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as radio:
-        radio.sendto(b"".join(encode_mavlink(state, boot_s)), ("127.0.0.1", port))
 
 
 def _close(output: av.container.OutputContainer) -> None:

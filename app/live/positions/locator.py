@@ -91,13 +91,19 @@ class Locator:
         camera_poses = self.camera_poses()
         locator = TrackLocator(camera_poses, _GROUND)
         estimates = locator.project_boxes(records)
+        # Just after telemetry begins, it cannot yet show how much an error in timing would matter.
+        early, late = camera_poses.mistimed(records["time_s"])
+        allows_for_timing = np.isfinite(early["lat"]) | np.isfinite(late["lat"])
         # Past its last sample, telemetry stands still. The aircraft may have flown on as before.
         overrun_s = records["time_s"] - camera_poses.telemetry.times_s.max(initial=-np.inf)
         if (overrun := np.isfinite(estimates["error_m"]) & (overrun_s > _NEGLIGIBLE_S)).any():
             records["time_s"][overrun] -= 2 * overrun_s[overrun]
             flown_m = apart_m(locator.project_boxes(records[overrun]), estimates[overrun])
             estimates["error_m"][overrun] += np.nan_to_num(np.abs(flown_m))
-        return list(map(Position.of, estimates))
+        return [
+            Position.of(estimate) if is_known else None
+            for estimate, is_known in zip(estimates, allows_for_timing, strict=True)
+        ]
 
     def why_unplaced(self, time_s: float) -> str:
         """Returns why what was seen at that time has no position."""

@@ -138,7 +138,8 @@ class FeedTile(LineAndZoneView):
         by_mouse = event.reason() == QContextMenuEvent.Reason.Mouse
         at = event.pos() if by_mouse else self.rect().center()
         point, on_screen = self.viewport.to_picture(at.toTuple()), self.mapToGlobal(at)
-        if find := self._find_at(QPointF(at)):
+        find = self._find_at(QPointF(at))
+        if find and not (find.position and find.position.moving):  # or it is no longer there
             self.find_menu_requested.emit(find, on_screen)
         elif self.view and not self._held and within(point, self._size):
             self.spot_menu_requested.emit(self.channel, self.view, point, on_screen)

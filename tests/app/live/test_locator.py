@@ -1,5 +1,7 @@
 """Live positions over a simulated flight with no video, so that no test has to wait."""
 
+from dataclasses import replace
+
 import pytest
 import shapely
 
@@ -39,9 +41,22 @@ def test_a_turn_shows_the_videos_delay_and_an_earlier_find_is_then_corrected():
     assert flight.locator.situation.delay.doubt_s == MAVLINK.doubt_s
 
 
+def test_a_position_stays_with_the_object_that_raised_it_when_its_track_leaves():
+    flight = PaperFlight(search_route, SEI)
+    flight.fly(6)
+    follower, find = FindFollower(flight.locator), Find(feed_id=0, class_name="person")
+    follower.add(find, flight.view(), None)
+    follower.locate()
+    first, follower._views[find].latest = find.position, flight.view((480, 270))
+    follower.locate()
+    assert not first.moving and find.position == replace(first, moving=True)
+
+
 def test_steady_flight_hides_the_delay_so_the_radius_stays_wide_enough():
     flight = PaperFlight(straight, delay_s=3.0, noise=2)
-    flight.fly(24)
+    flight.fly(1)
+    assert flight.locate()[0] is None  # too little has come to show what the delay could do
+    flight.fly(20)
     position, off_m = flight.locate()
     assert 15 < off_m < position.error_m and flight.locator.situation.delay == MAVLINK
 
