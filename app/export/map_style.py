@@ -30,7 +30,7 @@ def patches_of(chart: MapData, *, by_pixels: bool = False) -> list[Patch]:
     ground is coloured by how long a person would have been there."""
     search = chart.search
     searched_m = search.searched_m if search else chart.examined_m
-    patches = [Patch("Ground searched", searched_m, SEARCHED_COLOUR, "edged")]
+    patches = [Patch("Searched", searched_m, SEARCHED_COLOUR, "edged")]
     if search and by_pixels:
         patches = [
             Patch(f"Seen at {label}", rings_m, BAND_COLOURS[least_px], "filled")
@@ -38,8 +38,8 @@ def patches_of(chart: MapData, *, by_pixels: bool = False) -> list[Patch]:
         ]
     if search:
         patches += [
-            Patch("Too coarse for a person", search.too_coarse_m, COARSE_COLOUR, "hatched"),
-            Patch("Gap: not searched", search.unsearched_m, GAP_COLOUR, "hatched"),
+            Patch("Too few pixels", search.too_coarse_m, COARSE_COLOUR, "hatched"),
+            Patch("Not searched", search.unsearched_m, GAP_COLOUR, "hatched"),
             Patch("Search area", search.area_m, AREA_COLOUR, "dashed"),
         ]
     return [patch for patch in patches if patch.rings_m]

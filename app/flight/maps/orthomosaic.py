@@ -23,7 +23,7 @@ from detector.atomic import write_atomically
 from detector.errors import UserError
 from detector.images import read_picture
 
-FILE_NAME = "orthomosaic.tif"
+FILE_NAME = ".orthomosaic.tif"  # hidden, or importing a folder around it would take it for a still
 MOST_PICTURES = 600
 _REVISION = 1
 """Raise it with any change that gives another picture, to have every flight's built again."""

@@ -25,6 +25,7 @@ _NUMBER_SIZE_PX, _BADGE_SIZE_PX = 19 + 13j, 36 + 19j
 _SWATCH = 5 * np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j])
 _EDGE_PX, _LEGEND_ROW_PX = 9, 17
 _MARGIN_PX = 10
+_CONFIRMED, _ONLY_AIRCRAFT = "Confirmed", "Only the aircraft's position"
 _SHAPES_PER_STEP = 100
 
 PaintingStep = Callable[[QPainter], None]
@@ -109,23 +110,26 @@ def paint_legend(
         painter.drawPolyline(_polygon(north + np.array([22j, 0, -5 + 8j, 0, 5 + 8j])))
     _write(painter, left + 5 - 6j, text)
     _write(painter, north - 4 - 6j, "N")
-    at = complex(_MARGIN_PX + 6, 16)
+    first_x = _MARGIN_PX + 6
+    at = complex(first_x, 16)
     if chart.search:
         _write(painter, at - 6 + 4j, chart.search.summary)
         at += 1j * _LEGEND_ROW_PX
-    for patch in reversed(patches):
-        _paint_patch(patch, [at + _SWATCH], painter)
-        _write(painter, at + 11 + 4j, patch.label)
-        at += 1j * _LEGEND_ROW_PX
-    dots = [
-        ("Confirmed", chart.is_confirmed.any(), 0, QColor(FIND_COLOUR)),
-        ("Only the aircraft's position", np.isnan(chart.radii_m).any(), np.nan, _colour("text")),
-    ]
-    for text, is_shown, radius, colour in dots:
-        if is_shown:
-            _paint_dot(painter, at, radius, colour)
-            _write(painter, at + 11 + 4j, text)
-            at += 1j * _LEGEND_ROW_PX
+    entries: list[tuple[str, Patch | None]] = [(each.label, each) for each in reversed(patches)]
+    entries += [(_CONFIRMED, None)] * bool(chart.is_confirmed.any())
+    entries += [(_ONLY_AIRCRAFT, None)] * bool(np.isnan(chart.radii_m).any())
+    for text, patch in entries:
+        width_px = painter.fontMetrics().horizontalAdvance(text) + 26
+        if at.real + width_px > north.real and at.real > first_x:
+            at = complex(first_x, at.imag + _LEGEND_ROW_PX)
+        if patch:
+            _paint_patch(patch, [at + _SWATCH], painter)
+        elif text == _CONFIRMED:
+            _paint_dot(painter, at, 0, QColor(FIND_COLOUR))
+        else:
+            _paint_dot(painter, at, np.nan, _colour("text"))
+        _write(painter, at + 10 + 4j, text)
+        at += width_px
 
 
 def _batches(items: np.ndarray) -> list[np.ndarray]:
@@ -135,7 +139,8 @@ def _batches(items: np.ndarray) -> list[np.ndarray]:
 def _paint_patch(patch: Patch, rings: list[np.ndarray], painter: QPainter) -> None:
     path, colour, tint = QPainterPath(), QColor(patch.colour), QColor(patch.colour)
     for ring in rings:
-        path.addPolygon(_polygon(ring))
+        # An hour's outline has thousands of corners, most of them within two pixels of the last.
+        path.addPolygon(_polygon(ring[np.diff(np.round(ring / 2), prepend=np.inf) != 0]))
         path.closeSubpath()
     line = QPen(colour, 1.2, j=Qt.PenJoinStyle.RoundJoin)
     tint.setAlpha({"edged": 80, "filled": 150}.get(patch.style, 36))

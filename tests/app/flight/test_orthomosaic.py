@@ -8,8 +8,9 @@ from app.flight.ingest.camera_setup import set_up
 from app.flight.maps import orthomosaic
 from app.flight.maps.orthomosaic import cached_orthomosaic, ground_picture, orthomosaic_of
 from app.flight.review.review import Review
+from app.geo.coverage import coverage_of
 from app.geo.orthomosaic import MOST_CELLS, Orthomosaic
-from app.geo.terrain import FlatGround
+from app.geo.terrain import FlatGround, Terrain
 from app.operations.exports import export
 from app.telemetry.wgs84 import LatLon
 from detector.errors import UserError
@@ -53,6 +54,20 @@ def test_the_most_downward_view_wins_and_exposure_is_evened():
         for east_m in (10, 20)
     )
     assert (first == 120).all() and second.std() > 2 and 120 < second.mean() < 136
+
+
+def test_a_terrain_model_sets_the_scale_of_the_picture_and_of_the_coverage():
+    scene = Scene([(0, 0, 0, 80, 0, -90)])
+    lat, lon = scene.origin
+    plateau = Terrain(np.full((40, 40), 40.0), (lon - 0.002, lat - 0.002, lon + 0.002, lat + 0.002))
+    pose, origin, sizes = scene.told_pose(0), LatLon(lat, lon), np.array([(320, 180)])
+    mosaic = Orthomosaic(origin, pose, sizes, plateau)
+    mosaic.add(pose, (320, 180), np.full((180, 320, 3), 120, np.uint8))
+    shown_m2 = np.count_nonzero(mosaic.rgba()[..., 3]) * mosaic.cell_m**2
+    assert shown_m2 == pytest.approx(320 * 180 * (40 / (24 * 400 / 43.27)) ** 2, rel=0.06)
+    assert (
+        0.2 < coverage_of(origin, pose, sizes, np.ones(1), plateau).searched.area / shown_m2 < 0.7
+    )
 
 
 def test_a_long_flight_has_a_bounded_size():

@@ -118,7 +118,7 @@ def test_drawing_an_area_begins_a_search_that_shows_its_gaps(
     open_page, tilted, qtbot, until, tmp_path, monkeypatch
 ):
     page = open_page(tilted)
-    until(lambda: page.map.base.paths == (tilted / "orthomosaic.tif",))
+    until(lambda: page.map.base.paths == (tilted / ".orthomosaic.tif",))
     dialog = page.map.open_search()
     dialog.activateWindow()
     until(dialog.isActiveWindow)
