@@ -140,8 +140,8 @@ def _paint_sightings(sheet: _Sheet, chart: MapData, viewport: Viewport) -> None:
         sheet.dot(dots[index], colours[index], only_aircraft=np.isnan(radii[index]))
     for at, number in zip(badges, chart.numbers[finds], strict=True):
         sheet.badge(at, f"#{number}")
-    for index, at in place_labels(dots[~finds], _NUMBER_SIZE_PX, badges, _BADGE_SIZE_PX).items():
-        sheet.write(at, str(chart.numbers[~finds][index]))
+    for other, at in place_labels(dots[~finds], _NUMBER_SIZE_PX, badges, _BADGE_SIZE_PX).items():
+        sheet.write(at, str(chart.numbers[~finds][other]))
 
 
 def _paint_scale(sheet: _Sheet, viewport: Viewport) -> None:

@@ -101,7 +101,8 @@ class Orthomosaic:
             return
         wanted = np.maximum(np.multiply(size, self.useful_share(pose, size)).round(), 1).astype(int)
         if picture.shape[1] > 1.5 * wanted[0]:
-            picture = np.asarray(cv2.resize(picture, wanted, interpolation=cv2.INTER_AREA))
+            shrunk = cv2.resize(picture, wanted.tolist(), interpolation=cv2.INTER_AREA)
+            picture = np.asarray(shrunk, np.uint8)
         sources = (shares * picture.shape[1::-1] - 0.5).astype(np.float32)
         canvas = self._pixels[window.cells]
         before = canvas[_BLOCK // 2 :: _BLOCK, _BLOCK // 2 :: _BLOCK]

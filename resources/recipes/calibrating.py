@@ -120,8 +120,8 @@ def outcomes(predictor: Predictor, images: Sequence[LabelledImage]) -> np.ndarra
 
 
 def fit(found: np.ndarray) -> Calibration:
-    weights = {name: _weights(found[found["family"] == i]) for i, name in enumerate(FAMILIES)}
-    return Calibration(**weights, classes=_class_weights(found[found["is_true"].any(axis=1)]))
+    person, vehicle, bike = (_weights(found[found["family"] == i]) for i in range(len(FAMILIES)))
+    return Calibration(person, vehicle, bike, _class_weights(found[found["is_true"].any(axis=1)]))
 
 
 def _class_weights(vehicles: np.ndarray) -> ClassWeights:
