@@ -175,8 +175,26 @@ def measure_reviewing(folder):
     meter.measure("undo", flight.undo, 18)
     meter.measure("show line counts", lambda: page.side.setCurrentWidget(page.lines_and_zones))
     meter.measure("undo, with line counts", flight.undo, 3)
+    measure_the_grid(meter)
     assert EditLog(flight.review.flight.database).read() == edits
     meter.window.close()
+
+
+def measure_the_grid(meter):
+    meter.measure("open the grid", meter.window.flights.page.gallery.grid_requested.emit)
+    crops = meter.window.flights.crops
+    grid, scroll_bar = crops.grid, crops.grid.verticalScrollBar()
+
+    def dismiss(positions):
+        grid.choose_all(positions)
+        crops.decide("dismissed")
+
+    meter.measure("show the doubtful too", crops.doubtful.toggle)
+    meter.measure("scroll", lambda: scroll_bar.setValue(scroll_bar.value() + 40_000), 5)
+    meter.measure("choose all", grid.selectAll)
+    meter.measure("dismiss a screenful", lambda: dismiss(grid.on_screen), 3)
+    meter.measure("dismiss 1,000", lambda: dismiss(np.arange(5000, 6000)))
+    meter.measure("undo in the grid", crops.undo, 4)
 
 
 if __name__ == "__main__":

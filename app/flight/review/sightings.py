@@ -132,9 +132,11 @@ class Sightings:
         return box_filter.passes(self._scores, self.records["class_id"], self.classes)
 
     def listed(self, box_filter: BoxFilter, only: Standing | None = None) -> np.ndarray:
-        """Returns the gallery's rows: those that count, were dismissed or have a note."""
+        """Returns the gallery's rows: those that count, would if not dismissed, or have a note.
+        The list of only the dismissed ones ignores the threshold."""
         is_dismissed_track = self.having("dismissed") & (self.records["id"] > 0)
-        scores = np.where(self._has_note | is_dismissed_track, np.inf, self._scores)
+        scores = np.where(is_dismissed_track, self._model_scores, self._scores)
+        scores[self._has_note | (is_dismissed_track & (self.is_clue | bool(only)))] = np.inf
         if only:
             scores[~self.having(only)] = -np.inf
         return np.flatnonzero(box_filter.passes(scores, self.records["class_id"], self.classes))

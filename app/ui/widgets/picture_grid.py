@@ -4,8 +4,8 @@ import html
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from PySide6.QtCore import QModelIndex, QRect, QSize, QStringListModel, Qt
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen, QPixmap
+from PySide6.QtCore import QModelIndex, QPoint, QRect, QSize, QStringListModel, Qt
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen, QPixmap, QPixmapCache
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate
 
 from app.ui.theme import COLOURS
@@ -115,7 +115,7 @@ class _ItemDelegate(QStyledItemDelegate):
         return self.cell
 
     def paint(self, painter: QPainter, option: Any, index: Any) -> None:
-        item, pixmap = self._item_at(index.row()), QPixmap()
+        item = self._item_at(index.row())
         area = QRect(option.rect.topLeft(), self.picture).translated(_PAD_PX, _PAD_PX)
         painter.save()
         if option.state & QStyle.StateFlag.State_Selected:
@@ -126,13 +126,10 @@ class _ItemDelegate(QStyledItemDelegate):
             painter.setPen(QPen(QColor(COLOURS["text"]), 1, Qt.PenStyle.DashLine))
             painter.drawRect(option.rect.adjusted(1, 1, -2, -2))
         painter.fillRect(area, QColor(COLOURS["canvas"]))
-        if item.jpeg and pixmap.loadFromData(item.jpeg):
-            shown = pixmap.rect()
-            shown.setSize(area.size().scaled(pixmap.size(), Qt.AspectRatioMode.KeepAspectRatio))
-            shown.moveCenter(pixmap.rect().center())
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        if item.jpeg:
+            pixmap = _filling(item.jpeg, self.picture * option.widget.devicePixelRatio())
             painter.setOpacity(0.35 if item.dimmed else 1)
-            painter.drawPixmap(area, pixmap, shown)
+            painter.drawPixmap(area, pixmap)
             painter.setOpacity(1)
         font = painter.font()
         font.setPointSizeF(9)
@@ -150,3 +147,16 @@ class _ItemDelegate(QStyledItemDelegate):
             painter.setPen(QColor(COLOURS["canvas"]))
             painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, item.badge)
         painter.restore()
+
+
+def _filling(jpeg: bytes, size: QSize) -> QPixmap:
+    """Returns the middle of a picture at that size. It is cached, since a grid repaints often."""
+    key, pixmap = f"{hash(jpeg)} {size.toTuple()}", QPixmap()
+    if not QPixmapCache.find(key, pixmap) and pixmap.loadFromData(jpeg):
+        covering = Qt.AspectRatioMode.KeepAspectRatioByExpanding
+        pixmap = pixmap.scaled(size, covering, Qt.TransformationMode.SmoothTransformation)
+        middle = QRect(QPoint(), size)
+        middle.moveCenter(pixmap.rect().center())
+        pixmap = pixmap.copy(middle)
+        QPixmapCache.insert(key, pixmap)
+    return pixmap

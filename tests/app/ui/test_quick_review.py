@@ -51,7 +51,7 @@ def crops(tmp_path, opened, window, hands, until):
         tracks = (examination := flight.shown_examination()).tracks().copy()
         tracks["score"] = 0.29 + tracks["id"] / 1000 - 0.0005
         examination.save_links(examination.links(), tracks)
-    store_embeddings(folder, {150: 0, 149: 90, 140: 5, 130: 10, 120: 15, 110: 85, 5: 1})
+    store_embeddings(folder, {150: 0, 149: 90, 140: 5, 130: 10, 120: 15, 110: 85, 100: -36, 5: 1})
     opened(folder)
     hands.keys("r")
     until(lambda: len(window.flights.crops.grid.on_screen) >= 60)
@@ -93,6 +93,11 @@ def test_a_screenful_is_judged_with_a_few_keys_and_nothing_moves(crops, hands, q
     assert having(crops, "confirmed") == [3, 4, 5, 14]
     hands.keys("d")
     assert tracks_of(crops) == list(range(10, 0, -1))
+    hands.keys("x", "r")
+    gallery = crops.window().flights.page.gallery
+    assert len(gallery.rows) == 140  # a faint one does not join them by being dismissed
+    gallery.which.setCurrentText("Dismissed")
+    assert len(gallery.rows) == 137
 
 
 def test_other_results_never_take_a_verdict_that_was_meant_for_the_old(crops, window, hands, until):
@@ -113,8 +118,10 @@ def test_lookalikes_are_shown_first_and_are_one_step(crops, hands, qtbot, until)
     assert not having(crops, "dismissed")
     at = dialog.grid.visualRect(dialog.grid.model().index(1, 0)).center()
     qtbot.mouseClick(dialog.grid.viewport(), LEFT, pos=at)
+    dialog.loose.click()
+    assert [each.track for each in dialog.listed] == [150, 100, 120, 130, 140]
     qtbot.keyClick(dialog.grid, Qt.Key.Key_Return)
-    assert having(crops, "dismissed") == [0, 10, 20]
+    assert having(crops, "dismissed") == [0, 10, 20, 50]
     crops.undo()
     until(lambda: not having(crops, "dismissed"))
     assert having(crops, "confirmed") == [1]

@@ -38,5 +38,5 @@ def short_lines(review: Review, row: int) -> tuple[str, ...]:
     """Returns one short line for a small crop, and then the lines that only its tooltip shows."""
     sightings = review.sightings
     name = review.kind(row) if sightings.is_clue[row] else sightings.class_name(row)
-    rest = title_of(review, row), moment_of(review, row), sightings.decision(row).note
+    rest = f"#{sightings.number(row)}", moment_of(review, row), sightings.decision(row).note
     return f"{score_of(review, row)} {name}".strip(), *filter(None, rest)

@@ -73,6 +73,9 @@ class CropPage(QWidget):
             self._list()
         self.grid.setFocus()
 
+    def showEvent(self, event: object) -> None:
+        self._show_counts()
+
     def decide(self, standing: Standing, class_name: str = "") -> None:
         """Gives the chosen crops a verdict, and chooses the next one that has none."""
         self._flight.in_turn(partial(self._decide, standing, class_name))
@@ -161,20 +164,24 @@ class CropPage(QWidget):
         self.grid.set_count(len(rows))
         self._refresh()
         self.grid.scrollToTop()
-        self.grid.setFocus()
+        if self.isVisible():
+            self.grid.setFocus()
         if len(rows):
             self.grid.suggest(0)
 
     def _refresh(self) -> None:
-        review, sightings = self._flight.review, self._flight.review.sightings
-        if not self.isVisible():
-            return
-        self.rows = sightings.rows_of_tracks(self._tracks)
+        review = self._flight.review
+        self.rows = review.sightings.rows_of_tracks(self._tracks)
         if self._listed_for and self._listed_for[0] != review.flight.facts.examination:
             self._list()  # the tracks of one examination mean nothing in another
             self.grid.clearSelection()
-            self._flight.controller.news.emit("The new results have replaced the crops.")
-            return
+            if self.isVisible():
+                self._flight.controller.news.emit("The new results have replaced the crops.")
+        elif self.isVisible():
+            self._show_counts()
+
+    def _show_counts(self) -> None:
+        sightings = self._flight.review.sightings
         wanted = self._wanted(LISTS[self.which.currentText()])
         unlisted = np.count_nonzero(~np.isin(wanted, self.rows))
         self.more.setText(f"Show {unlisted:,} new")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from app.flight.review.review import Review, SightingRef
 from app.operations.reviewing import Lookalikes, find_lookalikes
@@ -12,7 +12,7 @@ from app.ui.flights.judging.captions import short_lines
 from app.ui.flights.judging.crop_grid import CROP_SIZES
 from app.ui.flights.judging.job_dialog import JobDialog
 from app.ui.flights.open_flight import OpenFlight
-from app.ui.widgets.basics import button, shortcut
+from app.ui.widgets.basics import button, shortcut, tip
 from app.ui.widgets.picture_grid import GridItem, PictureGrid
 
 _MOST_EXAMPLES = 60
@@ -47,20 +47,24 @@ class LookalikeDialog(JobDialog):
         box_filter: BoxFilter,
     ) -> None:
         super().__init__(parent, flight, "Dismiss all like this")
-        self.listed, self.kept = list[SightingRef](), set[int]()
-        self._examples = examples
+        self.listed, self.kept = list[SightingRef](), set[SightingRef]()
+        self._examples, self._lookalikes = examples, Lookalikes([], [], 0)
         self.grid = PictureGrid(self._grid_item, CROP_SIZES[1], lines=1)
         self.go_ahead = button("Dismiss", self.accept, role="primary")
         self.go_ahead.setDefault(True)
         self.go_ahead.setEnabled(False)
-        self.lay_out(self.grid, button("Cancel", self.reject), self.go_ahead)
+        self.loose = tip(QCheckBox("Less alike too"), "More of these may be real", "D")
+        self.loose.setEnabled(False)
+        self.loose.toggled.connect(self._list)
+        shortcut("D", self.loose.click, self)
+        self.lay_out(self.grid, self.loose, button("Cancel", self.reject), self.go_ahead)
         self.grid.pressed.connect(self._toggle_kept)
         shortcut("Space", self._toggle_kept, self.grid)
-        self.run(partial(find_lookalikes, flight.folder, examples, box_filter), self._list)
+        self.run(partial(find_lookalikes, flight.folder, examples, box_filter), self._take)
 
     def dismissal(self) -> Callable[[Review], None]:
         """Returns the edit, which can run after the dialog has gone."""
-        refs = [ref for position, ref in enumerate(self.listed) if position not in self.kept]
+        refs = [ref for ref in self.listed if ref not in self.kept]
 
         def dismiss(review: Review) -> None:
             has_no_verdict = review.sightings.having("unreviewed")
@@ -71,15 +75,24 @@ class LookalikeDialog(JobDialog):
 
         return dismiss
 
-    def _list(self, lookalikes: Lookalikes) -> None:
+    def _take(self, lookalikes: Lookalikes) -> None:
+        self._lookalikes = lookalikes
+        self.loose.setText(f"Also {len(lookalikes.loose):,} less alike  (D)")
+        self.loose.setEnabled(bool(lookalikes.loose))
+        self._list()
+
+    def _list(self) -> None:
+        lookalikes = self._lookalikes
+        found = lookalikes.found + (lookalikes.loose if self.loose.isChecked() else [])
         # The least alike are the likeliest to be real, so they must not be out of sight.
-        self.listed = [*self._examples, *reversed(lookalikes.found)]
+        self.listed = [*self._examples, *reversed(found)]
         self.grid.set_count(len(self.listed))
         self.grid.choose(0)
+        self.grid.setFocus()
         text = "No other sighting that is waiting for a verdict looks like it."
-        if lookalikes.found:
+        if found:
             text = (
-                f"{len(lookalikes.found):,} more like it, with the least alike first. A person can "
+                f"{len(found):,} more like it, with the least alike first. A person can "
                 "look like a rock: click any that may be real, or press Space, to keep it."
             )
         if lookalikes.uncompared:
@@ -89,11 +102,11 @@ class LookalikeDialog(JobDialog):
 
     def _toggle_kept(self) -> None:
         if self.grid.current >= 0:
-            self.kept ^= {self.grid.current}
+            self.kept ^= {self.listed[self.grid.current]}
             self._show_count()
 
     def _show_count(self) -> None:
-        count = len(self.listed) - len(self.kept)
+        count = len(set(self.listed) - self.kept)
         self.go_ahead.setText(f"Dismiss {count:,}  (Enter)")
         self.go_ahead.setEnabled(count > 0)
         self.grid.viewport().update()
@@ -103,6 +116,6 @@ class LookalikeDialog(JobDialog):
         if (row := review.row_of(self.listed[position])) < 0:
             return GridItem(b"", ("Gone",), dimmed=True)
         badge = ("Your choice", "accent") if position < len(self._examples) else ("", "")
-        if position in self.kept:
+        if self.listed[position] in self.kept:
             badge = "Keep", "good"
         return GridItem(review.crop(row), short_lines(review, row), *badge)

@@ -17,7 +17,7 @@ from app.ui.flights.open_flight import OpenFlight
 from app.ui.widgets.basics import button
 from app.ui.widgets.picture_grid import GridItem, PictureGrid
 
-_PICTURE = 428, 268  # so that three by two fit in a window of 1366 by 700
+_PICTURE = 420, 268  # so that three by two fit in a window of 1366 by 700
 
 
 class ViewsDialog(JobDialog):

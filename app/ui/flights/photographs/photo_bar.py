@@ -31,7 +31,7 @@ class PhotoBar(QWidget):
         self.remark = TitleLabel(role="muted")
         self.seen = QCheckBox("Seen", focusPolicy=Qt.FocusPolicy.TabFocus)
         self.sweeping = button("Sweep", self._advance)
-        self.sweeping.setFixedWidth(116)
+        self.sweeping.setFixedWidth(128)
         self._dwell = QTimer(self, singleShot=True, interval=_SEEN_AFTER_MS)
         buttons = row(
             tip(button("Previous", partial(self.step, -1), ","), "The photograph before"),
@@ -122,5 +122,5 @@ class PhotoBar(QWidget):
         self.name.setText(segment.name + clock)
         self.seen.setChecked(segment.start_s in facts.seen_stills)
         tile = f"Tile {sweep.index + 1} of {len(sweep.tiles)}"
-        self.sweeping.setText(tile if sweep.is_on else "Sweep")
+        self.sweeping.setText(tile if sweep.is_on else "Sweep  (Space)")
         self.strip.update()
