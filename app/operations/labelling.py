@@ -26,7 +26,7 @@ def propagate_labels(folder: Path, progress: Progress) -> bool:
 
 def choose_frames(folder: Path, progress: Progress) -> list[Suggestion]:
     with Review(folder) as review:
-        return suggest_frames(Corrections(review), progress.begin("Choosing frames to check"))
+        return suggest_frames(Corrections(review), progress.begin("Choosing pictures to check"))
 
 
 def write_labels(folder: Path, format_name: str, out: Path, progress: Progress) -> str:

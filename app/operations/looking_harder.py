@@ -33,7 +33,8 @@ def can_look_harder(review: Review, in_use: Method | None) -> bool:
 
 def plan_harder_look(review: Review, marked: Span | None) -> Sampling:
     """Returns the planner that examines every frame of the marked range, or of the whole flight.
-    Raises a UserError if that has been done."""
+    A survey is always taken whole. Raises a UserError if that has been done."""
+    marked = None if review.flight.only_stills else marked
     watched = review.examination.spans() if review.examination else []
     if not subtract(intersect(watched, [marked]) if marked else watched, every_frame_spans(review)):
         raise UserError(f"Every frame of this {'range' if marked else 'flight'} has been examined.")

@@ -18,6 +18,7 @@ from app.geo.position import Position
 from app.registration.homography import centres, move_boxes, project, within
 from app.registration.keyframe_graph import UNREGISTERED
 from app.registration.thumbnail import Thumbnail
+from app.telemetry.wgs84 import LatLon
 
 MOST_VIDEO_VIEWS = 12
 _LEAST_STEP_S, _MOST_SAMPLES = 0.25, 4000
@@ -146,13 +147,9 @@ def _through_telemetry(
     """Returns views of a position in the pictures that the keyframes did not reach."""
     if position.error_m is None:
         return []
-    flight, poses, centre = (
-        review.flight,
-        review.positions.camera_poses,
-        (position.lat, position.lon),
-    )
-    placed = np.array(list(placed_s))
-    in_stills, in_video = [], []
+    flight, poses = review.flight, review.positions.camera_poses
+    centre, placed = LatLon(position.lat, position.lon), np.array(list(placed_s))
+    in_stills, in_video = list[float](), list[float]()
     for time_s in np.sort(times_showing(flight, poses, centre)).tolist():
         is_still = flight.segment_at(time_s).still
         if not (np.abs(placed - time_s) <= (0 if is_still else _step_s(review))).any():
@@ -167,7 +164,7 @@ def _spread(views: Sequence[SpotView], taken: Sequence[SpotView]) -> list[SpotVi
     times_s, picked = np.array([view.time_s for view in views]), list[SpotView]()
     apart_s = np.abs(times_s - taken[0].time_s) if taken else np.full(len(views), np.inf)
     while len(picked) < min(len(views), MOST_VIDEO_VIEWS - len(taken)):
-        picked.append(views[apart_s.argmax()])
+        picked.append(views[int(apart_s.argmax())])
         apart_s = np.minimum(apart_s, np.abs(times_s - picked[-1].time_s))
     return picked
 

@@ -157,10 +157,10 @@ class Flight(AbstractContextManager["Flight"]):
     def only_stills(self) -> bool:
         return all(each.still for each in self.segments)
 
-    def name_of_moment(self, time_s: float) -> str:
+    def name_of_moment(self, time_s: float, decimals: int = 0) -> str:
         """Returns what the operator calls a time: a still's file name, or minutes and seconds."""
         segment = self.segment_at(time_s)
-        return segment.name if segment.still else clock_text(time_s)
+        return segment.name if segment.still else clock_text(time_s, decimals)
 
     def footage(self, *, proxies: bool = False) -> Footage:
         """Returns a reader of its frames, for a `with` block."""

@@ -34,7 +34,7 @@ class CountTree(QTreeWidget):
         self.header().setSectionsMovable(False)
         self.header().setMinimumSectionSize(40)
         self.setToolTip(
-            "Directions are as they look in the frame on which the line was drawn.\n"
+            "Directions are as they look in the picture on which the line was drawn.\n"
             "A zone's total counts each object that was inside it once.\n"
             "“To” is those that went on to another line or zone.\n"
             "A count is only of what was watched, and a dash means not known."

@@ -27,8 +27,10 @@ class ExamineButtons:
         self.examine = button("Examine", self._examine, role="primary")
         self.harder = button("Look harder", self._look_harder, "H")
         tip(self.examine, "Finds the objects in it. Your verdicts, lines and boxes are kept")
-        what = "all of each photograph" if flight.review.flight.only_stills else "every frame"
-        tip(self.harder, f"Examines {what} of the range, or of the flight. It is slow")
+        what = "every frame of the range, or of the flight"
+        if flight.review.flight.only_stills:
+            what = "every photograph closely, even where others have covered its ground"
+        tip(self.harder, f"Examines {what}. It is slow")
 
     def refresh(self) -> None:
         flight, model = self._flight, self._flight.controller.model

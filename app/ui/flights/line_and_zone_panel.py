@@ -59,7 +59,7 @@ class LineAndZonePanel(QWidget):
     def draw(self, kind: str) -> None:
         flight = self._flight
         if not flight.frame:
-            advice = f"Move to a frame that has been examined to draw a {kind}."
+            advice = f"Move to a picture that has been examined to draw a {kind}."
             flight.controller.notice.emit(advice)
             return
         flight.player.playing = False

@@ -1,11 +1,10 @@
-"""Holds the range of a flight that the operator has marked, to export or look harder at."""
+"""Holds the range of a flight that the operator has marked, for an export or a harder look."""
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QPushButton, QWidget
+from PySide6.QtWidgets import QWidget
 
 from app.flight.store.spans import Span
 from app.ui.flights.open_flight import OpenFlight
-from app.ui.widgets.basics import button, tip
 
 
 class RangeBar(QWidget):
@@ -18,16 +17,6 @@ class RangeBar(QWidget):
         self.marked: Span | None = None
         self._flight = flight
         self.range_changed.connect(self.update)
-
-    def range_buttons(self) -> tuple[QPushButton, ...]:
-        """Makes the buttons that clear the range and mark its ends."""
-        clear = button("Clear range", self.clear_range)
-        start = button("Range from", lambda: self.mark(start=True), "I")
-        end = button("Range to", lambda: self.mark(start=False), "O")
-        clear.hide()
-        self.range_changed.connect(lambda: clear.setVisible(bool(self.marked)))
-        tip(start, "The range to export or look harder at starts here")
-        return clear, start, tip(end, "That range ends with this picture")
 
     def mark(self, *, start: bool) -> None:
         """Moves one end of the range to the picture on screen."""

@@ -27,13 +27,13 @@ from app.ui.flights.map.telemetry_dialog import TelemetryDialog
 from app.ui.flights.map.telemetry_strip import TelemetryStrip
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.flights.photographs.photo_bar import PhotoBar
+from app.ui.flights.picture_badges import PictureBadges
 from app.ui.flights.spot_menus import SpotMenus
 from app.ui.flights.spot_zoom import SpotZoom
 from app.ui.flights.transport import Transport
 from app.ui.widgets.basics import VIDEO_FILES, Grow, button, column, row, set_role, shortcut, tip
 from app.ui.widgets.count_panel import CountPanel
 from app.ui.widgets.line_and_zone_view import LineAndZoneView
-from app.ui.widgets.picture_state import InfoBadge
 from app.ui.widgets.title_label import TitleLabel
 from app.ui.widgets.video_view import ZOOM_STEP
 from detector.boxes import Detections
@@ -74,9 +74,8 @@ class ReviewPage(QWidget):
         self.examining = ExamineButtons(flight, lambda: self.timeline.marked)
         things = "photographs" if flight.review.flight.only_stills else "video"
         self.relink = button(f"Find the {things}…", self._ask_where, role="primary")
-        self._badges: tuple[str, ...] = ()
+        self._badges = PictureBadges(flight, self.video, self._is_sweeping)
         self._counted_as: tuple[object, ...] = ()
-        self._too_small = ""  # the classes that have too few pixels at this height
         self._map_wanted: bool | None = None  # until the operator says, if there are positions
         is_wide = parent.width() >= _ROOM_FOR_MAP_PX
         self._has_room_for_map = is_wide or not flight.review.flight.only_stills
@@ -97,9 +96,7 @@ class ReviewPage(QWidget):
         flight.shot_changed.connect(self._show_frame)
         flight.selection_changed.connect(self._show_frame)
         SpotZoom(flight, self.video)
-        self.video.view_changed.connect(self._show_state)
         self.gallery.grid_requested.connect(partial(self.crops_requested.emit, ""))
-        flight.slow_updates.add(self, self._check_sizes, flight.changed, flight.shot_changed)
         flight.slow_updates.add(self.panel, self._show_ranges, flight.changed)
 
     @cached_property
@@ -268,12 +265,6 @@ class ReviewPage(QWidget):
     def _show_ranges(self) -> None:
         self.panel.show_ranges(self.flight.doubts)
 
-    def _check_sizes(self) -> None:
-        small = self.flight.too_small()
-        before, self._too_small = self._too_small, ", ".join(small.lengths_px) if small else ""
-        if self._too_small != before:
-            self._show_frame()
-
     def _show_frame(self) -> None:
         flight, review, overlay = self.flight, self.flight.review, self.flight.overlay
         rows = overlay.rows if overlay else np.zeros(0, int)
@@ -285,24 +276,9 @@ class ReviewPage(QWidget):
             self.video.show_picture(shot.pixels, boxes, review.sightings.classes, shot.size)
         else:
             self.video.clear()
-        badges: tuple[str, ...] = ("NOT EXAMINED",) if shot and not overlay else ()
-        if review.examination and review.examination.method.live and overlay:
-            badges = ("LIVE RESULTS: ONLY SOME FRAMES EXAMINED",)
-        if shot and review.is_first_pass:
-            badges = ("FIRST PASS: A FRAME EVERY FEW SECONDS, SO COUNTS WILL CHANGE",)
-        if overlay and review.lines_and_zones and not overlay.lines_and_zones:
-            badges += ("LINES AND ZONES ARE NOT IN VIEW",)
-        if shot and self._too_small:
-            badges += (f"TOO FEW PIXELS FOR: {self._too_small.upper()[:40]}",)
-        self._badges = badges
-        self._show_state()
+        self._badges.describe(overlay)
         self.panel.show_counts(0, review.in_view(overlay) if overlay else {})
         self.panel.show_counts(1, review.so_far(flight.time_s, overlay))
 
-    def _show_state(self) -> None:
-        badges = self._badges
-        if isinstance(self.transport, PhotoBar) and self.transport.sweep.is_on:
-            badges = ()  # which would hide some of the ground
-        elif self.video.viewport.zoom > 1:
-            badges += (InfoBadge("Zoomed in. Press 0 to see it all"),)
-        self.video.show_state(badges, *self.flight.absence)
+    def _is_sweeping(self) -> bool:
+        return isinstance(self.transport, PhotoBar) and self.transport.sweep.is_on

@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtWidgets import QComboBox, QPushButton, QWidget
 
 from app.flight.store.spans import clock_text
 from app.ui.flights.open_flight import OpenFlight
@@ -41,7 +41,7 @@ class Transport(QWidget):
             self.speed,
             self.time,
             Grow(self.remark),
-            *(self.strip.range_buttons() if with_range else ()),
+            *(self._range_buttons() if with_range else ()),
             margins=(12, 6, 12, 2),
         )
         self.setLayout(column(layout, self.strip, spacing=0, margins=0))
@@ -62,6 +62,16 @@ class Transport(QWidget):
 
     def change_speed(self, steps: int) -> None:
         self.speed.setCurrentIndex(min(max(self.speed.currentIndex() + steps, 0), len(_SPEEDS) - 1))
+
+    def _range_buttons(self) -> tuple[QPushButton, ...]:
+        """Makes the buttons that clear the range and mark its ends."""
+        clear = button("Clear range", self.strip.clear_range)
+        start = button("Range from", lambda: self.strip.mark(start=True), "I")
+        end = button("Range to", lambda: self.strip.mark(start=False), "O")
+        clear.hide()
+        self.strip.range_changed.connect(lambda: clear.setVisible(bool(self.strip.marked)))
+        tip(start, "The range to export or look harder at starts here")
+        return clear, start, tip(end, "That range ends with this frame")
 
     def _show(self) -> None:
         flight, time_s = self._flight.review.flight, self._flight.time_s

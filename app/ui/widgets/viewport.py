@@ -30,7 +30,7 @@ class Viewport:
     @property
     def in_view(self) -> np.ndarray:
         """The box of the picture that the widget shows."""
-        corners = self.to_picture([(0, 0), self._widget])
+        corners = self.to_picture([np.zeros(2), self._widget])
         return corners.clip(0, self._picture).ravel()
 
     def to_widget(self, xyxy: np.ndarray) -> np.ndarray:
@@ -46,7 +46,7 @@ class Viewport:
         self.zoom = min(max(self.zoom * factor, 1), MAX_ZOOM)
         self.pan(point - (self.origin + held * self.scale))
 
-    def look_at(self, point: ArrayLike, scale: float) -> None:
+    def look_at(self, point: np.ndarray, scale: float) -> None:
         """Puts a point of the picture as near the middle as its edges allow, at that scale."""
         self.zoom = min(max(self.zoom * scale / self.scale, 1), MAX_ZOOM)
         margin = np.minimum(self._widget / (self._picture * self.scale) / 2, 0.5)

@@ -3,14 +3,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from app.analysis.planning import ADAPTIVE, EVERY_FRAME
 from app.flight.review.review import Review
 from app.flight.review.spot_views import MOST_VIDEO_VIEWS, Basis, views_of_sighting, views_of_spot
 from app.flight.store.examination import Findings
 from app.flight.store.pictures import close_up, crop_of, decode_jpeg
+from app.operations.looking_harder import plan_harder_look
 from app.operations.reviewing import find_lookalikes
 from app.registration.homography import centres
 from app.system.threads.progress import Progress
-from tests.support.flights import make_flight, rows_of
+from tests.support.flights import examine_with, make_flight, rows_of
 from tests.support.oblique import Scene
 from tests.support.stored_flights import car, store_embeddings, store_flight
 
@@ -73,6 +75,16 @@ def test_a_still_in_which_nothing_was_boxed_is_among_the_views(tmp_path, monkeyp
             assert np.abs(centres(view.xyxy) - true_centre).max() < 12
         spot = views_of_spot(review, (0, tuple(views[1].xyxy)))
         assert [view.time_s for view in spot] == [0, 1, 2]
+
+
+def test_looking_harder_at_a_survey_takes_all_of_it(tmp_path):
+    """A pass over a range adds only frames that were skipped, and no still ever is."""
+    scene = Scene([(0, 0, 0, 40, 0, -90)], size=(320, 180))
+    stills, source = [scene.write_still(tmp_path / "0.jpg", 0)], scene.detection_source([0])
+    folder = make_flight(tmp_path / "f", stills)
+    examine_with(folder, source, planner=ADAPTIVE)
+    with Review(folder) as review:
+        assert plan_harder_look(review, (0, 0.1)) == EVERY_FRAME
 
 
 def test_video_gives_a_spread_of_views_that_stay_on_the_ground(review, junction_frames):

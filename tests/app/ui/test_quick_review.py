@@ -189,6 +189,10 @@ def test_photographs_are_stepped_ticked_and_swept(opened, photographs, hands, un
     with Flight(photographs) as stored:
         assert stored.facts.seen_stills == {times_s[0]} and not stored.facts.swept_stills
 
+    until(lambda: flight.shot.segment == flight.segment)
+    hands.keys("i", "o")
+    assert page.timeline.marked == (times_s[1], flight.segment.end_s)
+
     keys = {each.key().toString() for each in page.findChildren(QShortcut)}
     assert keys == keys_listed_for("A flight") | keys_listed_for("Photographs")
 

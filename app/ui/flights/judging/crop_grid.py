@@ -26,7 +26,8 @@ class CropGrid(SightingGrid):
     @property
     def chosen(self) -> np.ndarray:
         """The positions of the chosen crops, in order."""
-        ranges = self.selectionModel().selection()
+        selection = self.selectionModel().selection()
+        ranges = map(selection.at, range(selection.count()))
         runs = [np.arange(each.top(), each.bottom() + 1) for each in ranges]
         return np.unique(np.concatenate([np.zeros(0, int), *runs]))
 

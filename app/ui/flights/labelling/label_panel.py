@@ -5,13 +5,12 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
-from app.flight.store.spans import clock_text
 from app.ui.flights.labelling.box_editing import BoxEditing
 from app.ui.theme import class_icon
 from app.ui.widgets.basics import Grow, ask_text, button, column, label, row, tip
 
 _HELP = (
-    "Drag to draw a box; box every object of that class in the frame. Click a box to move or "
+    "Drag to draw a box; box every object of that class in the picture. Click a box to move or "
     "resize it. Right-drag pans.\n"
     "Thick boxes are yours, dashed ones follow them, and thin ones are the model's."
 )
@@ -22,7 +21,7 @@ class LabelPanel(QWidget):
         super().__init__()
         self._editing = editing
         self.classes, self.frames = QListWidget(), QListWidget()
-        for widget, name in ((self.classes, "Classes"), (self.frames, "Frames to check")):
+        for widget, name in ((self.classes, "Classes"), (self.frames, "Pictures to check")):
             widget.setAccessibleName(name)
             widget.setStyleSheet("::item { padding: 3px 6px; }")
             widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # the arrows stay with the picture
@@ -62,11 +61,12 @@ class LabelPanel(QWidget):
             if name == editing.class_name:
                 self.classes.setCurrentRow(class_id)
         is_choosing = editing.suggestions is None
-        self._heading.setText("CHOOSING FRAMES…" if is_choosing else "WORTH CHECKING")
+        self._heading.setText("CHOOSING…" if is_choosing else "WORTH CHECKING")
         self.frames.clear()
         for time_s, reason in editing.stops:
             done = editing.corrections.frame(time_s).complete_for
-            item = QListWidgetItem(f"{clock_text(time_s, 1)}   {'✓ complete' if done else reason}")
+            name = editing.flight.review.flight.name_of_moment(time_s, 1)
+            item = QListWidgetItem(f"{name}   {'✓ complete' if done else reason}")
             item.setData(Qt.ItemDataRole.UserRole, time_s)
             self.frames.addItem(item)
         self.frames.verticalScrollBar().setValue(scrolled)

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QCheckBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QMenu, QPushButton, QWidget
 
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.flights.photographs.locator import Locator
@@ -29,7 +29,8 @@ class PhotoBar(QWidget):
         self.sweep, self.strip = Sweep(flight, view), PhotoStrip(flight)
         self.place, self.name = label(role="count"), TitleLabel(role="")
         self.remark = TitleLabel(role="muted")
-        self.seen = QCheckBox("Seen", focusPolicy=Qt.FocusPolicy.TabFocus)
+        self.seen = QCheckBox("Seen")
+        self.seen.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # after a click, Space still sweeps
         self.sweeping = button("Sweep", self._advance)
         self.sweeping.setFixedWidth(128)
         self._dwell = QTimer(self, singleShot=True, interval=_SEEN_AFTER_MS)
@@ -40,7 +41,7 @@ class PhotoBar(QWidget):
             tip(self.seen, "Ticked when it has been on screen for a second", "Y"),
             self.place,
             Grow(self.name),
-            *(self.strip.range_buttons() if with_range else [Grow(self.remark)]),
+            self._range_button() if with_range else Grow(self.remark),
             spacing=8,
         )
         rows = Grow(column(buttons, self.strip, spacing=4))
@@ -75,6 +76,18 @@ class PhotoBar(QWidget):
         if by := (_PAGE_KEYS | (_ARROWS if arrows_are_free else {})).get(event.key()):
             self.step(by)
         return bool(by)
+
+    def _range_button(self) -> QPushButton:
+        """Makes one button for the range, since three would leave no room for a file's name."""
+        menu = QMenu(self)
+        for text, keys, start in (("Starts here", "I", True), ("Ends here", "O", False)):
+            mark = partial(self.strip.mark, start=start)
+            menu.addAction(f"{text}\t{keys}", mark)
+            shortcut(keys, mark, self, anywhere=True)
+        menu.addAction("Clear range", self.strip.clear_range)
+        opener = tip(button("Range", lambda: None), "The photographs to export")
+        opener.setMenu(menu)
+        return opener
 
     def _advance(self) -> None:
         self.sweep.advance()
