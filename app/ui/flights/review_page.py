@@ -131,6 +131,8 @@ class ReviewPage(QWidget):
             spacing=8,
             margins=(12, 6, 12, 6),
         )
+        for each in (self.relink, self.examining.examine, self.examining.harder):
+            each.hide()  # all three together would widen the window
         self.side.addTab(self.gallery, "Sightings")
         self.side.addTab(self.lines_and_zones, "Lines and zones")
         self.side.addTab(self.bookmarks, "Bookmarks")

@@ -169,6 +169,7 @@ def test_photographs_are_stepped_ticked_and_swept(opened, photographs, hands, un
     bar, flight = page.transport, page.flight
     times_s = [each.start_s for each in flight.review.flight.segments]
     until(bar.seen.isChecked)
+    assert page.window().width() == 1366 and page.video.width() > 900
     hands.keys(".", RIGHT, ".", ",")  # faster than they can be read
     assert bar.place.text() == "2 of 3" and bar.name.text() == "DJI_0002.JPG"
     until(lambda: flight.shot.segment.name == "DJI_0002.JPG")
