@@ -3,7 +3,8 @@
     python -m tests.benchmarks.planner DATA FOLDER [--release CHECKOUT] [--ultralytics THROWAWAY]
 
 FOLDER keeps the clips that it makes. The release and Ultralytics (see `rivals`) examine every
-frame, so their speeds are measured on the first frames, with their start-up left out.
+frame, so their speeds are measured on the first frames, with their start-up left out. The first pass
+is timed on each clip repeated for a minute, without telemetry.
 """
 
 import argparse
@@ -22,6 +23,7 @@ from tests.benchmarks.rivals import rival
 from tests.benchmarks.speed_footage import RATE, cut, make_clips
 
 _FEW_FRAMES = 3
+_FIRST_PASS_S = 60  # the window makes none of a shorter flight
 
 
 def analyze(video, *options, checkout=None):
@@ -55,13 +57,19 @@ def main():
     short = cut(clips["empty"], args.folder / "short.mp4", _FEW_FRAMES)
     for checkout in {None, args.release}:
         analyze(short, checkout=checkout)  # converts the model, as on first use
+    survey = args.data / "surveys" / "brighton"
+    for checkout in dict.fromkeys([None, args.release] if not args.only else []):
+        spent_s, peak_mb, _ = analyze(survey, checkout=checkout)
+        print(f"Survey, {'release' if checkout else 'default'}: {spent_s:.1f} s; {peak_mb} MB")
     print("Times real time")
     for name in args.only or clips:
         decoding_s, frame_count, shape = decoding(video := clips[name])
         length_s = frame_count / RATE
         spent_s, peak_mb, counts = analyze(video)
         speeds = {"default": length_s / spent_s, "decoding": length_s / decoding_s}
-        speeds["first pass"] = length_s / analyze(video, "--first-pass")[0]
+        minute = cut(video, args.folder / "minute.mp4", _FIRST_PASS_S * RATE)
+        speeds["first pass"] = _FIRST_PASS_S / analyze(minute, "--first-pass")[0]
+        minute.unlink()
         sampled = 30 if shape[0] <= 1080 else 8
         few = cut(video, args.folder / "few.mp4", _FEW_FRAMES)
         more = cut(video, args.folder / "more.mp4", _FEW_FRAMES + sampled)
