@@ -3,8 +3,8 @@
     python -m tests.benchmarks.planner DATA FOLDER [--release CHECKOUT] [--ultralytics THROWAWAY]
 
 FOLDER keeps the clips that it makes. The release and Ultralytics (see `rivals`) examine every
-frame, so their speeds are measured on the first frames, with their start-up left out. The first pass
-is timed on each clip repeated for a minute, without telemetry.
+frame, so their speeds are measured on the first frames, with their start-up left out. The first
+pass is timed on each clip repeated for a minute, without telemetry.
 """
 
 import argparse
