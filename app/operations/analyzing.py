@@ -91,7 +91,7 @@ def _examine(
     if isinstance(planner, Sampling) and planner != EVERY_FRAME:
         _drop_other_stopped_passes(flight, source, planner)
         examine(flight, source, progress, notify, again=settings.again)
-        if (shown := flight.shown_examination()) and shown.skips_frames:
+        if (shown := flight.shown_examination()) and EVERY_FRAME not in shown.passes():
             examine(flight, source, progress, notify, planner=planner)
     else:
         examine(flight, source, progress, notify, again=settings.again, planner=planner)

@@ -14,7 +14,10 @@ from app.flight.ingest.detection_sources import DetectionSource
 from app.flight.review.review import Review
 from app.flight.store.examination import ENGINE_VERSION, Examination, Method
 from app.flight.store.flight import Flight
+from app.operations import analyzing
+from app.operations.model_choice import ExaminationSettings
 from app.simulation import town
+from app.system.threads.progress import Progress
 from detector.boxes import Detections
 from detector.errors import Cancelled
 from detector.verification.calibration import Calibration, Weights
@@ -171,7 +174,9 @@ def test_a_run_that_is_stopped_after_the_matching_ends_as_an_unbroken_one(tmp_pa
     assert stored() == before and [link[:2] for link in before[1]] == [(1, 2), (1, 3)]
 
 
-def test_finished_ground_is_not_searched_again_but_everyone_has_a_box_in_every_still(tmp_path):
+def test_finished_ground_is_not_searched_again_but_everyone_has_a_box_in_every_still(
+    tmp_path, monkeypatch
+):
     cameras = [(380 + 20 * still, 400, 0) for still in range(7)]
     people = [Thing([place] * 7, [0] * 7, GREEN) for place in [(430, 380), (690, 450)]]
     survey, windows_px, stop_at = FakeSurvey(people, cameras), [], [6]
@@ -197,7 +202,9 @@ def test_finished_ground_is_not_searched_again_but_everyone_has_a_box_in_every_s
         scales = [frame.scale for frame in review.examination.frames()]
         assert max(scales[3:]) < min(scales[:3]) and may_miss_people(review)
         assert max(windows_px) < 0.4 * SIZE[0] * SIZE[1] * scales[0] ** 2
-    examine_with(folder, source, planner=Sampling(from_s=9))
+    monkeypatch.setattr(analyzing, "choose_detection_source", lambda *_: source)
+    harder = ExaminationSettings(planner=Sampling(from_s=9))
+    analyzing.examine_flight(folder, harder, print, Progress())
     with Review(folder) as review:
         assert np.bincount(review.sightings.track_rows).tolist() == [7, 1]
         assert [frame.scale for frame in review.examination.frames()][4:] == [scales[4], 1.5, 1.5]
