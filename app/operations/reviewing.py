@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.flight.review.likeness import LOOSE, appearances_from_crops, stored_appearances
+from app.flight.review.likeness import appearances_from_crops, stored_appearances
 from app.flight.review.review import MOST_VERDICTS_AT_ONCE, Review, SightingRef
 from app.flight.review.spot_views import SpotView, views_of_sighting, views_of_spot
 from app.flight.store.edits import TimedBox
@@ -22,8 +22,6 @@ _MOST_CROPS_COMPARED = 1000  # about ten seconds of the verifier
 class Lookalikes(NamedTuple):
     found: list[SightingRef]
     """The most alike comes first. They do not include the examples."""
-    loose: list[SightingRef]
-    """Those that are less alike, in the same order."""
     uncompared: int
     """How many sightings could not be compared with the examples."""
 
@@ -49,11 +47,10 @@ def find_lookalikes(
             of_class = confirmed[np.isin(class_ids[confirmed], class_ids[rows])]
             compared = np.concatenate([rows, of_class, surest[:_MOST_CROPS_COMPARED]])
             appearances = appearances_from_crops(review, compared, on_progress)
-        close_count = len(appearances.like(rows, candidates, confirmed))
-        alike = appearances.like(rows, candidates, confirmed, LOOSE).tolist()
+        alike = appearances.like(rows, candidates, confirmed).tolist()
         refs = list(filter(None, map(review.ref, alike[: MOST_VERDICTS_AT_ONCE - len(rows)])))
         uncompared = int((~appearances.known[candidates]).sum())
-        return Lookalikes(refs[:close_count], refs[close_count:], uncompared)
+        return Lookalikes(refs, uncompared)
 
 
 def read_views(

@@ -34,12 +34,11 @@ def measure(name, appearances, false, real):
     print(f"{name}: {len(false)} false sightings, {len(real)} of people")
     for factor in (0.8, 1, 1.2, 1.5):
         candidates, nothing = np.r_[false, real], np.zeros(0, int)
-        offers = [
-            appearances.like([row], candidates[candidates != row], nothing, factor) for row in false
-        ]
+        tried = appearances._replace(alike_within=factor * appearances.alike_within)
+        offers = [tried.like([row], candidates[candidates != row], nothing) for row in false]
         people = [np.intersect1d(offer, real) for offer in offers]
         print(
-            f"  within {factor * appearances.alike_within:.3f}: "
+            f"  within {tried.alike_within:.3f}: "
             f"{np.mean(list(map(len, offers))):.1f} a press; "
             f"{sum(len(each) > 0 for each in people)} presses offer a person; "
             f"{len(np.unique(np.concatenate(people)))} people are ever offered"

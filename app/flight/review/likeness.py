@@ -20,8 +20,6 @@ from detector.verification.network import run_network
 _APPEARANCE_LENGTH = 384
 # The cosine distances within which two sightings are alike. docs/flights.md says how they were set.
 _ALIKE_STORED, _ALIKE_FROM_CROPS = 0.15, 0.11
-LOOSE = 1.5
-"""The factor on those distances when the operator asks for more."""
 
 
 class Appearances(NamedTuple):
@@ -39,13 +37,11 @@ class Appearances(NamedTuple):
         there is nothing to compare."""
         return 1 - (self.vectors @ self.vectors[rows].T).max(axis=1, initial=0)
 
-    def like(
-        self, examples: np.ndarray, candidates: np.ndarray, real: np.ndarray, reach: float = 1
-    ) -> np.ndarray:
+    def like(self, examples: np.ndarray, candidates: np.ndarray, real: np.ndarray) -> np.ndarray:
         """Returns the candidates that look like an example, and more so than like any of the rows
         that are known to be real. The most alike comes first."""
         distances = self.distances_to(examples)[candidates]
-        limits = self.distances_to(real)[candidates].clip(max=reach * self.alike_within)
+        limits = self.distances_to(real)[candidates].clip(max=self.alike_within)
         is_alike = distances < limits
         return candidates[is_alike][np.argsort(distances[is_alike], kind="stable")]
 

@@ -118,10 +118,8 @@ def test_lookalikes_are_shown_first_and_are_one_step(crops, hands, qtbot, until)
     assert not having(crops, "dismissed")
     at = dialog.grid.visualRect(dialog.grid.model().index(1, 0)).center()
     qtbot.mouseClick(dialog.grid.viewport(), LEFT, pos=at)
-    dialog.loose.click()
-    assert [each.track for each in dialog.listed] == [150, 100, 120, 130, 140]
     qtbot.keyClick(dialog.grid, Qt.Key.Key_Return)
-    assert having(crops, "dismissed") == [0, 10, 20, 50]
+    assert having(crops, "dismissed") == [0, 10, 20]
     crops.undo()
     until(lambda: not having(crops, "dismissed"))
     assert having(crops, "confirmed") == [1]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtWidgets import QCheckBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from app.flight.review.review import Review, SightingRef
 from app.operations.reviewing import Lookalikes, find_lookalikes
@@ -12,7 +12,7 @@ from app.ui.flights.judging.captions import short_lines
 from app.ui.flights.judging.crop_grid import CROP_SIZES
 from app.ui.flights.judging.job_dialog import JobDialog
 from app.ui.flights.open_flight import OpenFlight
-from app.ui.widgets.basics import button, shortcut, tip
+from app.ui.widgets.basics import button, shortcut
 from app.ui.widgets.picture_grid import GridItem, PictureGrid
 
 _MOST_EXAMPLES = 60
@@ -48,19 +48,15 @@ class LookalikeDialog(JobDialog):
     ) -> None:
         super().__init__(parent, flight, "Dismiss all like this")
         self.listed, self.kept = list[SightingRef](), set[SightingRef]()
-        self._examples, self._lookalikes = examples, Lookalikes([], [], 0)
+        self._examples = examples
         self.grid = PictureGrid(self._grid_item, CROP_SIZES[1], lines=1)
         self.go_ahead = button("Dismiss", self.accept, role="primary")
         self.go_ahead.setDefault(True)
         self.go_ahead.setEnabled(False)
-        self.loose = tip(QCheckBox("Less alike too"), "More of these may be real", "D")
-        self.loose.setEnabled(False)
-        self.loose.toggled.connect(self._list)
-        shortcut("D", self.loose.click, self)
-        self.lay_out(self.grid, self.loose, button("Cancel", self.reject), self.go_ahead)
+        self.lay_out(self.grid, button("Cancel", self.reject), self.go_ahead)
         self.grid.pressed.connect(self._toggle_kept)
         shortcut("Space", self._toggle_kept, self.grid)
-        self.run(partial(find_lookalikes, flight.folder, examples, box_filter), self._take)
+        self.run(partial(find_lookalikes, flight.folder, examples, box_filter), self._list)
 
     def dismissal(self) -> Callable[[Review], None]:
         """Returns the edit, which can run after the dialog has gone."""
@@ -75,15 +71,8 @@ class LookalikeDialog(JobDialog):
 
         return dismiss
 
-    def _take(self, lookalikes: Lookalikes) -> None:
-        self._lookalikes = lookalikes
-        self.loose.setText(f"Also {len(lookalikes.loose):,} less alike  (D)")
-        self.loose.setEnabled(bool(lookalikes.loose))
-        self._list()
-
-    def _list(self) -> None:
-        lookalikes = self._lookalikes
-        found = lookalikes.found + (lookalikes.loose if self.loose.isChecked() else [])
+    def _list(self, lookalikes: Lookalikes) -> None:
+        found = lookalikes.found
         # The least alike are the likeliest to be real, so they must not be out of sight.
         self.listed = [*self._examples, *reversed(found)]
         self.grid.set_count(len(self.listed))
