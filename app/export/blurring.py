@@ -1,5 +1,5 @@
 """Hides the people that the model finds in any frame, even faintly and whatever the verdicts say,
-and those that the operator drew or confirmed."""
+those that the operator drew or confirmed, and every clue, since any may be a person."""
 
 from bisect import bisect
 from collections.abc import Iterator, Sequence
@@ -29,6 +29,7 @@ from detector.images import Picture
 _BRIDGED_S = 0.3  # a person missed for a few frames stays hidden
 _SAME_PERSON_IOU = 0.5
 _MARGIN = 0.2
+_OUTWARDS = np.array([-1, -1, 1, 1])
 _BLOCKS = 3  # across a person's shorter side
 
 
@@ -79,7 +80,8 @@ class PeopleBlur:
             pixels[:] = 0
             return
         pose = frame.frame_pose if frame else FramePose()
-        boxes = np.reshape([*self._tracked_people(frame), *self._operators_people(time_s)], (-1, 4))
+        people = *self._tracked_people(frame), *self._operators_people(time_s), *self._clues(frame)
+        boxes = np.reshape(people, (-1, 4))
         for index, (_, found_in, xyxy) in enumerate(found):
             moved = self._moved(xyxy, found_in, pose)
             if index:  # the frame's own are all hidden, and its neighbours add whom it missed
@@ -129,6 +131,11 @@ class PeopleBlur:
         kept = self._without_track
         yield from kept["best_xyxy"][np.abs(kept["best_s"] - time_s) <= _BRIDGED_S]
 
+    def _clues(self, frame: ExaminedFrame | None) -> Iterator[np.ndarray]:
+        """Yields a wide box around each clue, which may be only its wearer's jacket."""
+        for _, xyxy in self._review.sightings.clues.boxes_in(frame, self._review) if frame else ():
+            yield xyxy + sides(xyxy).max() * _OUTWARDS
+
     def _people(self, frame: ExaminedFrame) -> np.ndarray:
         sightings = self._review.sightings
         rows = sightings.rows_of_tracks(frame.boxes["track"])
@@ -148,7 +155,7 @@ def _farthest_first(
 
 
 def _pixelate(pixels: Picture, box: np.ndarray) -> None:
-    grow = (_MARGIN * sides(box).min() + 2) * np.array([-1, -1, 1, 1])
+    grow = (_MARGIN * sides(box).min() + 2) * _OUTWARDS
     left, top, right, bottom = (box + grow).round().clip(0, max(pixels.shape)).astype(int)
     area = pixels[top:bottom, left:right]
     if area.size:

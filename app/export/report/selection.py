@@ -104,10 +104,12 @@ class Selection:
 
     def _blurred_crops(self, progress: OnProgress) -> dict[int, bytes]:
         """Cuts the crops afresh from blurred footage, since a car's can show a person beside it.
-        A find on the map gets none, because nothing says where in the picture to blur it."""
+        A find on the map gets none, because nothing says where in the picture to blur it. Nor does
+        a clue, which would be blurred whole."""
         review, crops = self.review, dict.fromkeys(self._pictured, b"")
         records = review.sightings.records
         rows = np.array(list(filter(review.sightings.has_box, self._pictured)), int)
+        rows = rows[~review.sightings.is_clue[rows]]
         crops_s = np.unique(records["best_s"][rows]).tolist()
         lines_s = [each.time_s for each in review.lines_and_zones.values()]
         spans = [(each, each + SAME_TIME_S) for each in (*crops_s, *lines_s, *self._bookmarks_s)]

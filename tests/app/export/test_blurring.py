@@ -10,6 +10,7 @@ from app.export.request import ExportFormat, Request
 from app.flight.ingest.detection_sources import model_method
 from app.flight.review.review import Review
 from app.flight.store.flight import Flight
+from app.home import model_library
 from app.operations.exports import export
 from app.simulation.traffic import CLASSES
 from app.video.files import VideoFile
@@ -34,7 +35,7 @@ def searched_s(monkeypatch, junction_frames):
         found = Detections(np.float32([GLIMPSE]), np.zeros(1, int), np.float32([0.2]))
         return found if index == 22 else Detections.empty()
 
-    monkeypatch.setattr(people_search, "locate_model", lambda *_: "its path")
+    monkeypatch.setattr(model_library, "installed_models", lambda: {"truth": "its path"})
     monkeypatch.setattr(
         people_search, "model_detections", lambda *_: type(source)(source.method, find)
     )

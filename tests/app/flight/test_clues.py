@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 from app.analysis.clues.clue import CLUE_VIEW, Clue, ClueRequest
+from app.export.blurring import PeopleBlur
 from app.export.formats import ExportFormat
+from app.export.report.selection import Selection
 from app.export.request import Request
 from app.export.tables import write_mot_rows, write_sightings
 from app.flight.labelling.corrections import Corrections
@@ -130,3 +132,21 @@ def test_the_operators_own_class_called_clue_still_counts(folder):
     with Review(folder) as review:
         review.decide(0, "confirmed", "clue")
         assert review.totals() == {"clue": 1}
+
+
+@pytest.mark.parametrize("class_name", ["", "person"])
+def test_blurring_hides_every_view_of_a_clue_and_what_is_beside_it(folder, class_name):
+    noise = np.random.default_rng(0).integers(0, 255, (360, 640, 3), np.uint8)
+    with Review(folder) as review:
+        review.decide(review.sightings.row_of(1002), "confirmed", class_name)
+        blur = PeopleBlur(review, [(0, 3)], lambda share: None)
+        for time_s in (1.0, 1.2, 2.0):
+            blur.apply(pixels := noise.copy(), time_s)
+            assert pixels[190:222, 290:320].std() < 20 < pixels[250:300, 400:450].std()
+
+
+def test_a_blurred_report_has_no_crop_of_a_clue(tmp_path):
+    search(folder := store_flight(tmp_path / "flight", 3, 5, lambda time_s: []), IN_GRASS)
+    request = Request(ExportFormat.PDF, (), tmp_path / "a.pdf", blur_people=True)
+    with Review(folder) as review:
+        assert Selection(review, request, 10, 10, lambda share: None).crops == {0: b""}
