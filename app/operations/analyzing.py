@@ -51,7 +51,8 @@ def analyze_footage(
     if is_new and not sources:
         raise UserError(f"{folder} is not a flight yet. Name the videos or folders to examine.")
     paths = [path for source in sources for path in _videos_or_stills(source, on_notice)]
-    recordings = read_recordings(paths, on_problem, on_note=on_warning)
+    reading = progress.begin("Reading the footage")
+    recordings = read_recordings(paths, on_problem, reading, on_note=on_warning)
     if not is_new:
         relink_flight(folder, recordings)
     # The model is loaded first, so that a bad one leaves no flight behind.

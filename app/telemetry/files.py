@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from app.system.threads.progress import OnProgress
 from app.telemetry.cues import cues_of
 from app.telemetry.flight_logs import read_log
 from app.telemetry.mavlink_logs import read_tlog
@@ -54,22 +55,22 @@ _FORMATS = (
 TELEMETRY_SUFFIXES = tuple(s for each in _FORMATS for s in each.suffixes if s not in IMAGE_SUFFIXES)
 
 
-def read_telemetry(path: Path) -> Readings:
+def read_telemetry(path: Path, progress: OnProgress = lambda share: None) -> Readings:
     """Reads the telemetry of a video, still, subtitle file or log. Raises if it has none."""
-    readings, remedy = _read(path)
+    readings, remedy = _read(path, progress)
     if not len(readings.samples):
         lost = f" Left out: {'; '.join(readings.omissions)}." if readings.omissions else ""
         raise UserError(f"{path.name} holds no position, height or gimbal angles.{lost} {remedy}")
     return readings
 
 
-def own_telemetry(path: Path) -> Readings:
+def own_telemetry(path: Path, progress: OnProgress = lambda share: None) -> Readings:
     """Reads the telemetry that comes with a video or still. Most footage has none, so it may be
     empty, and then its omissions say whether there was any that could not be used."""
-    return _read(path)[0]
+    return _read(path, progress)[0]
 
 
-def _read(path: Path) -> tuple[Readings, str]:
+def _read(path: Path, progress: OnProgress) -> tuple[Readings, str]:
     """Returns the file's readings, and what to tell the operator if they are empty."""
     suffix = path.suffix.lower()
     for each in _FORMATS:
@@ -80,10 +81,10 @@ def _read(path: Path) -> tuple[Readings, str]:
             f"{path.name} is not one of {', '.join(TELEMETRY_SUFFIXES)}. DJI's own flight records "
             "cannot be read: export them from Airdata as CSV."
         )
-    return _read_video(path)
+    return _read_video(path, progress)
 
 
-def _read_video(path: Path) -> tuple[Readings, str]:
+def _read_video(path: Path, progress: OnProgress) -> tuple[Readings, str]:
     """Reads the first usable subtitle file beside a video, or else the video's own tracks."""
     passed_over = []
     for each in _subtitles_beside(path):
@@ -95,10 +96,10 @@ def _read_video(path: Path) -> tuple[Readings, str]:
         if len(readings.samples):
             if not has_angles(readings):
                 with contextlib.suppress(UserError):  # the subtitles of a broken video still count
-                    readings = combined(readings, read_video_tracks(path))
+                    readings = combined(readings, read_video_tracks(path, progress))
             return replace(readings, omissions=(*passed_over, *readings.omissions)), ""
         passed_over.append(f"{each.name} (no position, height or angles)")
-    readings = read_video_tracks(path)
+    readings = read_video_tracks(path, progress)
     no_subtitles = f"Put its .SRT file beside it (Autel's is .ASS). {_CAPTIONS}"
     remedy = _COPY_AGAIN if passed_over else no_subtitles
     return replace(readings, omissions=(*passed_over, *readings.omissions)), remedy

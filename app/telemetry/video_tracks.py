@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from app.system.threads.progress import OnProgress
 from app.telemetry.omissions import Omissions
 from app.telemetry.samples import SAMPLE, Readings, Series, blank, cleaned
 from app.telemetry.streams.djmd import DjmdDecoder
@@ -18,13 +19,13 @@ from app.video.side_tracks import SidePacket, SideTracks
 _PROBED_FRAMES = 10  # DJI puts its message in every frame
 
 
-def read_video_tracks(path: Path) -> Readings:
+def read_video_tracks(path: Path, progress: OnProgress) -> Readings:
     """Reads only the first few frames of a video that has no telemetry."""
     cues: list[tuple[float, str]] = []
     decoded: dict[int, _Track] = defaultdict(_Track)
     with open_file(path) as container:
         tracks = SideTracks(container)
-        for packet in tracks.packets():
+        for packet in tracks.packets(progress):
             if packet.stream.type == "subtitle":
                 cues.append((packet.time_s, packet.text))
                 continue

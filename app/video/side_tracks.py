@@ -8,9 +8,11 @@ import av
 from av.container import InputContainer
 from av.stream import Discard, Stream
 
+from app.system.threads.progress import OnProgress
 from app.video.link.nals import split_at_start_codes, split_by_lengths
 
 _LENGTH_BYTES = {"mov_text": 2}
+_PACKETS_A_REPORT = 20
 _PREFIX_SIZE_AT = {"h264": 4, "hevc": 21}  # in the codec's configuration record
 
 
@@ -65,11 +67,13 @@ class SideTracks:
         stream.discard = Discard.all
         self._wanted.discard(stream.index)
 
-    def packets(self) -> Iterator[SidePacket]:
+    def packets(self, progress: OnProgress) -> Iterator[SidePacket]:
         """Yields the packets. One with no time of its own gets that of the latest frame."""
         latest_frame_s = self._start_s
         with contextlib.suppress(av.FFmpegError):  # what came before the damage still counts
-            for packet in self._container.demux():
+            for number, packet in enumerate(self._container.demux(), 1):
+                if number % _PACKETS_A_REPORT == 0 and packet.pos:
+                    progress(packet.pos / self._container.size)
                 if packet.size and packet.stream.index in self._wanted:
                     time_s = latest_frame_s
                     if packet.pts is not None and packet.time_base:

@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 
 from app.flight.store.segments import Segment, describe_video, fingerprint_of
-from app.system.threads.progress import OnProgress
+from app.system.threads.progress import OnProgress, part_of
 from app.telemetry.files import SUBTITLE_SUFFIXES, own_telemetry
 from app.telemetry.omissions import omission_note
 from app.telemetry.samples import Readings, thinned
@@ -92,9 +92,10 @@ def read_recordings(
     recordings: dict[str, Recording] = {}
     problems = []
     for done, path in enumerate(paths):
-        progress(done / len(paths))
+        own_share = part_of(progress, done / len(paths), (done + 1) / len(paths))
+        own_share(0)
         try:
-            recording = _read(path.absolute())
+            recording = _read(path.absolute(), own_share)
             recordings.setdefault(recording.segment.fingerprint, recording)
         except UserError as error:
             problems.append(str(error))
@@ -163,7 +164,7 @@ def _and_others(names: Sequence[str]) -> str:
     return names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1} more"
 
 
-def _read(path: Path) -> Recording:
+def _read(path: Path, progress: OnProgress) -> Recording:
     if path.suffix.lower() in IMAGE_SUFFIXES:
         size, started = size_and_orientation(path)[0], time_taken(path)
         readings = own_telemetry(path)
@@ -178,7 +179,7 @@ def _read(path: Path) -> Recording:
         )
     else:
         segment, _, tags = describe_video(path)
-        readings = own_telemetry(path)
+        readings = own_telemetry(path, progress)
         started = _video_clock(path, tags.get("creation_time", ""), readings)
     started = started if started and started.year > _UNSET_CLOCK_UNTIL else None
     times_s, omissions = readings.samples["time_s"], readings.omissions

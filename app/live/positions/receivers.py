@@ -25,7 +25,7 @@ from app.video.addresses import host_and_port, scheme_of
 from app.video.link.clock import TimestampedUnit
 from app.video.link.ports import bound_socket
 from app.video.link.protocol import POLL_S, Packet
-from detector.errors import UserError
+from detector.errors import Cancelled, UserError
 
 SEI = Source(name="DJI telemetry in the video")
 # KLV is often stamped when the encoder gets it, and not when the picture was taken.
@@ -137,7 +137,9 @@ class FileReader(Worker):
 
     def _run(self) -> None:
         try:
-            readings = own_telemetry(self._path)
+            readings = own_telemetry(self._path, self._end_if_stopped)
+        except Cancelled:
+            return
         except Exception as error:
             self._telemetry.trouble = f"the telemetry cannot be read. {describe_failure(error)}"
             return
@@ -146,3 +148,7 @@ class FileReader(Worker):
         self._telemetry.trouble = ""
         if readings.omissions and not self._stopping.is_set():
             self._notify(omission_note(self._path.name, readings.omissions))
+
+    def _end_if_stopped(self, share: float) -> None:
+        if self._stopping.is_set():
+            raise Cancelled

@@ -13,7 +13,7 @@ from app.telemetry.files import own_telemetry, read_telemetry
 from app.telemetry.mavlink_logs import read_tlog
 from app.video.files import VideoFile
 from app.video.side_tracks import SideTracks
-from detector.errors import UserError
+from detector.errors import Cancelled, UserError
 from tests.support.carriers import djmd_packet, remux, state_of, tlog
 from tests.support.flights import fail, number_on, numbered_pictures, write_timed_video
 from tests.support.oblique import STARTED, Scene
@@ -119,8 +119,22 @@ def test_an_unknown_djmd_schema_is_named(plain, tmp_path):
 
 def test_only_the_start_of_an_ordinary_video_is_read(plain, monkeypatch):
     seen, packets = [], SideTracks.packets
-    monkeypatch.setattr(SideTracks, "packets", lambda s: (seen.append(p) or p for p in packets(s)))
+    monkeypatch.setattr(
+        SideTracks, "packets", lambda *given: (seen.append(p) or p for p in packets(*given))
+    )
     assert not len(own_telemetry(plain).samples) and len(seen) == 10
+
+
+def test_importing_a_video_that_is_read_whole_shows_progress_and_can_be_cancelled(plain, tmp_path):
+    def cancel(share):
+        if share > 0:
+            raise Cancelled
+
+    video, shares = remux(plain, tmp_path / "a.ts", klv=klv), []
+    read_recordings([video], fail, shares.append)
+    assert shares == sorted(shares) and len(shares) > 2 and 0.5 < shares[-1] <= 1
+    with pytest.raises(Cancelled):
+        read_recordings([video], fail, cancel)
 
 
 def test_a_tlog_is_aligned_like_any_log(plain, tmp_path):
