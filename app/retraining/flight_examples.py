@@ -95,6 +95,9 @@ class FlightExamples:
         new = {i for _, i in labels if i >= self._old_class_count}
         doubtful = [each for each in shown if not each.sure]
         ignored = [(e.label.xyxy, EVERY_CLASS) for e in doubtful if e.origin != "model"]
+        # An added find's box is only a guess, but its ground must not be taught as empty.
+        finds = (e.box_at(shot.time_s) for e in corrections.review.drawn if e.added)
+        ignored += [(box, EVERY_CLASS) for box in finds if box and not is_among(box, boxes)]
         if not frame.labels:
             ignored += [(each.label.xyxy, i) for each in doubtful for i in new]
         if pseudo and not frame.complete_for:

@@ -95,6 +95,8 @@ def carry_edits(
         for done, edit in enumerate(edits):
             progress(done / len(edits))
             with suppress(_NotOnCard):
+                if isinstance(edit, Verdict | Merge):  # the edit before it may not go over
+                    edit = msgspec.structs.replace(edit, with_previous=False)
                 if (copy := carried(edit)) and copy not in present:
                     copies.append(copy)
     for copy in copies:

@@ -132,11 +132,12 @@ class Sightings:
         return box_filter.passes(self._scores, self.records["class_id"], self.classes)
 
     def listed(self, box_filter: BoxFilter, only: Standing | None = None) -> np.ndarray:
-        """Returns the gallery's rows: those that count, would if not dismissed, or have a note.
-        The list of only the dismissed ones ignores the threshold."""
+        """Returns the gallery's rows: those that count, would if not dismissed, have a note, or
+        were drawn or added. The list of only the dismissed ones ignores the threshold."""
         is_dismissed_track = self.having("dismissed") & (self.records["id"] > 0)
         scores = np.where(is_dismissed_track, self._model_scores, self._scores)
         scores[self._has_note | (is_dismissed_track & (self.is_clue | bool(only)))] = np.inf
+        scores[self.records["id"] >= FIRST_DRAWN_TRACK] = np.inf
         if only:
             scores[~self.having(only)] = -np.inf
         return np.flatnonzero(box_filter.passes(scores, self.records["class_id"], self.classes))

@@ -4,8 +4,12 @@ import numpy as np
 import pytest
 
 from app.flight.ingest.card_copies import carry_edits
+from app.flight.labelling.corrections import Corrections
 from app.flight.review.review import Review
 from app.flight.store.edits import AddedSighting, Removal
+from app.retraining.flight_examples import FlightExamples
+from app.retraining.pseudo_labels import PseudoLabels
+from app.retraining.sources import RunSources
 from app.telemetry.wgs84 import LatLon, moved
 from tests.support.flights import examine_with, make_flight
 from tests.support.oblique import TILTED
@@ -102,3 +106,31 @@ def test_finds_and_their_notes_go_over_to_the_cards_video_once(tilted, tmp_path)
             card.reload()
         notes = sorted(each.note for each in card.sightings.decisions.values())
         assert card.totals()["person"] == 2 and notes == ["", "Tent"]
+
+
+def test_a_find_whose_verdict_is_taken_away_waits_for_another(tilted):
+    with Review(tilted) as review:
+        review.edit(find := AddedSighting(1.0, "person", EMPTY_GROUND))
+        review.decide(review.row_at(find.anchor), "unreviewed")
+        assert review.row_at(find.anchor) in review.sightings.listed(
+            review.box_filter, "unreviewed"
+        )
+
+
+def test_undoing_a_carried_verdict_leaves_the_cards_own(tilted, tmp_path):
+    with Review(shutil.copytree(tilted, tmp_path / "card")) as card, Review(tilted) as live:
+        card.decide(0, "confirmed")
+        live.decide_all([0, 1], "dismissed")
+        carry_edits(live, card, {card.flight.segments[0].fingerprint: 0.0}, lambda _: None)
+        card.undo()
+        standings = [card.sightings.decision(row).standing for row in (0, 1)]
+        assert standings == ["confirmed", "unreviewed"]
+
+
+def test_retraining_takes_a_find_for_neither_a_label_nor_empty_ground(tilted, tmp_path):
+    with Review(tilted) as review, review.flight.footage() as footage:
+        review.edit(AddedSighting(1.0, "person", EMPTY_GROUND))
+        sources = RunSources(classes=("person", "car"))
+        examples = FlightExamples(Corrections(review), sources, 2, tmp_path)
+        image = examples.training_example(footage.shot_at(1.0), PseudoLabels([], []))
+        assert not len(image.labels) and image.ignored.xyxy.tolist() == [list(EMPTY_GROUND)]
