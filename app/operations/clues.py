@@ -18,7 +18,7 @@ from app.flight.review.review import Review
 from app.flight.store.clues import replace_clues
 from app.flight.store.flight import Flight
 from app.flight.store.footage import Footage, Shot
-from app.flight.store.pictures import crop_of
+from app.flight.store.pictures import crop_of, decode_jpeg
 from app.flight.store.segments import Segment
 from app.geo.resolution import pixels_per_metre, usual_length_m
 from app.system.threads.progress import Notify, Progress
@@ -49,14 +49,9 @@ def read_request(words: Sequence[str]) -> ClueRequest:
 def usual_request(flight: Flight) -> ClueRequest:
     """Returns what suits the footage: hot spots if it is grey or else rare colours, and movers if
     it has video."""
-    jpeg = np.frombuffer(flight.facts.thumbnail, np.uint8)
-    thumbnail = cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB) if len(jpeg) else None
-    is_thermal = thumbnail is not None and looks_thermal(np.asarray(thumbnail, np.uint8))
-    return ClueRequest(rare_colours=not is_thermal, hot_spots=is_thermal, movers=has_video(flight))
-
-
-def has_video(flight: Flight) -> bool:
-    return not all(segment.still for segment in flight.segments)
+    jpeg, has_video = flight.facts.thumbnail, not flight.only_stills
+    is_thermal = bool(jpeg) and looks_thermal(decode_jpeg(jpeg))
+    return ClueRequest(rare_colours=not is_thermal, hot_spots=is_thermal, movers=has_video)
 
 
 def colour_at(pixels: Picture, x: float, y: float) -> str:
@@ -104,7 +99,7 @@ def _check_request(flight: Flight, request: ClueRequest) -> None:
     if not (request.rare_colours or request.colours or request.hot_spots):
         if not request.movers:
             raise UserError("Choose at least one kind of clue to look for.")
-        if not has_video(flight):
+        if flight.only_stills:
             raise UserError(f"{flight.facts.name} has only stills, and movement needs video.")
     for segment in flight.segments:
         segment.locate(flight.folder)

@@ -7,15 +7,15 @@ from app.flight.geolocation.locate import locate_by_clearest_view
 from app.flight.store.edits import TimedBox
 from app.flight.store.flight import Flight
 from app.flight.store.labels import as_box
-from app.geo.camera import normalized_points
 from app.geo.camera_poses import CameraPoses
 from app.geo.position import Position
-from app.geo.projection import footprints_m, reach_m
+from app.geo.projection import footprints_m, pixels_of
+from app.registration.homography import within
 from app.telemetry.wgs84 import LatLon, offset_m
 from app.tracking.tracks import TRACK
 
 _STEP_S, _MOST_MOMENTS = 0.5, 2000
-_GRID = np.mgrid[0:1:121j, 0:1:121j].reshape(2, -1).T  # as shares of a picture's sides
+_CENTRE_AND_RIM = np.append(0, np.exp(2j * np.pi * np.arange(32) / 32))
 
 
 def position_in_picture(
@@ -56,12 +56,13 @@ def view_at(
     flight: Flight, camera_poses: CameraPoses, time_s: float, centre: LatLon, radius_m: float
 ) -> TimedBox | None:
     """Returns a rough box around a circle on the ground, or None if that frame does not show it."""
-    pose = np.repeat(camera_poses.at(np.array([time_s])), len(_GRID))
-    size = np.array(flight.segment_at(time_s).size)
-    pixels = _GRID * size
-    reached_m = reach_m(pose, normalized_points(pose, size, pixels), flight.geodata.ground)
-    inside = pixels[np.abs(reached_m - offset_m(pose["lat"], pose["lon"], *centre)) <= radius_m]
-    return (time_s, as_box([*inside.min(axis=0), *inside.max(axis=0)])) if len(inside) else None
+    pose, size = camera_poses.at(np.array([time_s])), flight.segment_at(time_s).size
+    offsets_m = offset_m(pose["lat"], pose["lon"], *centre) + radius_m * _CENTRE_AND_RIM
+    pixels = pixels_of(pose, size, offsets_m, flight.geodata.ground)
+    if not within(pixels[0], size):
+        return None
+    corners = np.clip([np.nanmin(pixels, axis=0), np.nanmax(pixels, axis=0)], 0, size)
+    return time_s, as_box(corners.ravel())
 
 
 def _moments_s(flight: Flight) -> np.ndarray:

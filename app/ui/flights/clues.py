@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QDialog, QGridLayout, QWidget
 
 from app.analysis.clues.clue import ClueRequest
 from app.analysis.clues.picked_colours import NAMED_COLOURS
-from app.operations.clues import check_examined, colour_at, find_clues, has_video, usual_request
+from app.operations.clues import check_examined, colour_at, find_clues, usual_request
 from app.operations.jobs import Job
 from app.ui.flights.controller import FlightController
 from app.ui.flights.open_flight import OpenFlight
@@ -52,8 +52,8 @@ class ClueDialog(QDialog):
         self.black_hot = _switch("Warm things are dark (black-hot)", last.black_hot)
         self.black_hot.setEnabled(last.hot_spots)
         self.hot.toggled.connect(self.black_hot.setEnabled)
-        self.movers = _switch("Things that move, in video", last.movers and has_video(stored))
-        self.movers.setEnabled(has_video(stored))
+        self.movers = _switch("Things that move, in video", last.movers and not stored.only_stills)
+        self.movers.setEnabled(not stored.only_stills)
         self.named = {name: _switch(name.title(), name in last.colours) for name in NAMED_COLOURS}
         self.from_picture = _switch(_FROM_PICTURE, False)
         self.from_picture.setEnabled(False)
