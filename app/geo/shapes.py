@@ -39,6 +39,12 @@ def rings_m(shape: Geometry) -> list[np.ndarray]:
     return [shapely.get_coordinates(ring)[:-1] @ (1, 1j) for ring in rings]
 
 
+def rough_rings_m(shape: Geometry, margin_m: float) -> list[np.ndarray]:
+    """Returns rings with fewer corners, which lie outside the shape for a positive margin, and
+    inside it for a negative one."""
+    return rings_m(shape.simplify(abs(margin_m)).buffer(margin_m, join_style="mitre"))
+
+
 def in_degrees(shape: Geometry, origin: LatLon) -> Geometry:
     """Returns the shape in longitude and latitude. Such a shape is only for storing or writing,
     since one that crosses the 180th meridian is no longer valid."""

@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import shapely
+
 from app.flight.maps.orthomosaic import cached_orthomosaic
 from app.flight.maps.search_status import SearchStatus
 from app.flight.maps.search_text import figures_of, sentences_of, summary_of
@@ -12,9 +14,11 @@ from app.flight.maps.searches import Search, opened, positions_of
 from app.flight.review.map_data import SearchLayer
 from app.flight.store.database import is_flight
 from app.geo.coverage import Coverage
-from app.geo.shapes import rings_m
+from app.geo.shapes import rings_m, rough_rings_m
 from app.system.threads.progress import OnProgress
 from detector.errors import UserError
+
+_MOST_LIVE_CORNERS, _LIVE_MARGIN_M = 800, 3.0
 
 
 @dataclass(frozen=True)
@@ -33,13 +37,17 @@ class Overview:
     ) -> "Overview":
         if not (status := SearchStatus.of(search, live)):
             return cls(search, pictures)
+        # Live paints its map beside the video, so a long flight's outlines are made rougher there,
+        # always in favour of the gaps.
+        corners = shapely.get_num_coordinates(status.coverage.searched)
+        margin_m = _LIVE_MARGIN_M if live and corners > _MOST_LIVE_CORNERS else 0
         layer = SearchLayer(
             status.origin,
             summary_of(status),
             area_m=rings_m(status.area),
-            searched_m=status.coverage.outlines_m,
-            unsearched_m=rings_m(status.unsearched),
-            too_coarse_m=rings_m(status.too_coarse),
+            searched_m=rough_rings_m(status.coverage.searched, -margin_m),
+            unsearched_m=rough_rings_m(status.unsearched, margin_m),
+            too_coarse_m=rough_rings_m(status.too_coarse, margin_m),
             bands=[(band.least_px, band.label, rings_m(band.ground)) for band in status.bands],
         )
         return cls(search, pictures, layer, figures_of(status), sentences_of(status))

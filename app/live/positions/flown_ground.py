@@ -7,7 +7,7 @@ import numpy as np
 from app.flight.review.map_data import MapData
 from app.geo.camera_poses import CameraPoses
 from app.geo.coverage import Coverage, coverage_of
-from app.geo.shapes import rings_m
+from app.geo.shapes import rough_rings_m
 from app.geo.terrain import FlatGround
 from app.telemetry.wgs84 import first_fix, offset_m
 
@@ -54,8 +54,7 @@ class FlownGround:
     def _outlines_of(self, coverage: Coverage) -> list[np.ndarray]:
         """Returns outlines that coarsen as the ground grows. They shrink too, so no gap closes."""
         while True:
-            coarse = coverage.searched.simplify(self._tolerance_m)
-            outlines_m = rings_m(coarse.buffer(-self._tolerance_m, join_style="mitre"))
+            outlines_m = rough_rings_m(coverage.searched, -self._tolerance_m)
             if sum(map(len, outlines_m)) <= _MOST_CORNERS:
                 return outlines_m
             self._tolerance_m *= 1.5
