@@ -69,11 +69,11 @@ class SideTracks:
 
     def packets(self, progress: OnProgress) -> Iterator[SidePacket]:
         """Yields the packets. One with no time of its own gets that of the latest frame."""
-        latest_frame_s = self._start_s
+        latest_frame_s, size_bytes = self._start_s, self._container.size
         with contextlib.suppress(av.FFmpegError):  # what came before the damage still counts
             for number, packet in enumerate(self._container.demux(), 1):
-                if number % _PACKETS_A_REPORT == 0 and packet.pos:
-                    progress(packet.pos / self._container.size)
+                if number % _PACKETS_A_REPORT == 0 and packet.pos and size_bytes:
+                    progress(packet.pos / size_bytes)
                 if packet.size and packet.stream.index in self._wanted:
                     time_s = latest_frame_s
                     if packet.pts is not None and packet.time_base:

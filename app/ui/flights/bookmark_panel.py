@@ -29,8 +29,7 @@ class BookmarkPanel(QWidget):
 
     def add(self) -> None:
         time_s = self._flight.time_s
-        moment = self._flight.review.flight.name_of_moment(time_s)
-        text = ask_text(self, f"Bookmark at {moment}. A note, if you like:")
+        text = ask_text(self, "A note for the bookmark, if you like:")
         if text is not None:
             self._flight.change(lambda review: review.edit(Bookmark(time_s, text)))
 
