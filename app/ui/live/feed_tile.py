@@ -34,6 +34,7 @@ from detector.errors import UserError
 
 _DAMAGE_SHOWN_S, _FLASH_S = 0.5, 1.5
 _CLICK_PX = 5
+_REACH_PX = 40  # the ground inside a large ring can be right-clicked too
 
 
 class FeedTile(LineAndZoneView):
@@ -152,7 +153,7 @@ class FeedTile(LineAndZoneView):
 
     def _find_at(self, point: QPointF) -> Find | None:
         apart_px = {ring: abs(ring.centre - complex(*point.toTuple())) for ring in self.rings()}
-        around = [ring for ring in apart_px if apart_px[ring] <= ring.radius_px]
+        around = [ring for ring in apart_px if apart_px[ring] <= min(ring.radius_px, _REACH_PX)]
         return min(around, key=apart_px.__getitem__).find if around else None
 
     def _paint_picture(self, painter: QPainter) -> None:

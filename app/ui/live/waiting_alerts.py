@@ -8,7 +8,7 @@ from app.live.alerts import Alert
 from app.ui.theme import COLOURS
 from app.ui.widgets.picture_grid import GridItem, PictureGrid
 
-_PICTURE = QSize(60, 42)
+_PICTURE = QSize(70, 42)
 _TWO_ROWS_PX = 140
 
 

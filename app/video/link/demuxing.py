@@ -31,6 +31,8 @@ def demux_packets(
     """Yields a video stream's packets as NAL units, each with the data that came before it. It
     ends quietly when the link breaks."""
     klv: deque[KlvData] = deque(maxlen=_MOST_KLV_A_FRAME)
+    # Each RTSP track has a clock of its own, which a sender may report seconds out.
+    shares_clock = container.format.name != "rtsp"
 
     def video_packets() -> Iterator[av.Packet]:
         for packet in _packets(container, [stream, *container.streams.data]):
@@ -39,7 +41,8 @@ def demux_packets(
             if packet.stream.index == stream.index:
                 yield packet
             else:
-                klv.append(KlvData(bytes(packet), _seconds(packet, packet.pts)))
+                pts_s = _seconds(packet, packet.pts) if shares_clock else None
+                klv.append(KlvData(bytes(packet), pts_s))
 
     for packet in _as_nals(stream, video_packets()):
         yield packet._replace(klv=tuple(klv))
