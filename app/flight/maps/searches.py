@@ -16,9 +16,11 @@ import msgspec
 from msgspec.structs import replace
 
 from app.flight.geolocation.positions import Positions
+from app.flight.ingest.thermal_hint import looks_thermal
 from app.flight.library import flight_folders
 from app.flight.store.database import is_flight
 from app.flight.store.flight import Flight, Site
+from app.flight.store.pictures import decode_jpeg
 from app.flight.store.recording import is_being_recorded
 from app.home.paths import home
 from app.home.settings import is_newer
@@ -47,7 +49,7 @@ class SearchedFlight(msgspec.Struct, frozen=True, kw_only=True):
     finds_people: bool = False
     """Whether its model has a class for people, and the operator has not hidden it."""
     recall: tuple[Recall, ...] = ()
-    """The model's measured recall. It is empty too if the operator raised the threshold."""
+    """The model's measured recall. It is empty too for grey footage, or a raised threshold."""
 
 
 class Search(msgspec.Struct, frozen=True, kw_only=True):
@@ -106,7 +108,8 @@ def searched_flight(
         return entry
     method, geolocation = examination.method, positions.geolocation
     box_filter = box_filter or BoxFilter(facts.threshold or method.threshold, facts.hidden)
-    is_as_measured = box_filter.threshold <= method.threshold
+    is_thermal = bool(facts.thumbnail) and looks_thermal(decode_jpeg(facts.thumbnail))
+    is_as_measured = box_filter.threshold <= method.threshold and not is_thermal
     return replace(
         entry,
         is_examined=True,

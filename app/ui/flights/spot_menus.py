@@ -98,7 +98,9 @@ class SpotMenus(QObject):
         flight.select(row, jump=not find.xyxy)
         flight.take_drawn_boxes()
         name = f"#{sightings.number(row)} {sightings.class_name(row)}"
-        if sightings.found_by_model()[row]:
+        if find.class_name in flight.review.box_filter.hidden:
+            flight.controller.news.emit(f"Added {name}. Tick its class to show and count it.")
+        elif sightings.found_by_model()[row]:
             flight.controller.news.emit(f"That is {name}, which the model had found. Confirmed.")
 
 

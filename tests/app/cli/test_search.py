@@ -1,12 +1,14 @@
 import shutil
 import subprocess
 
+import cv2
 import msgspec
 import pytest
 import shapely
 
 from app.flight.maps.searches import all_searches
 from app.flight.store.flight import Flight
+from app.flight.store.pictures import decode_jpeg
 from app.operations.library import remove_flight
 from app.telemetry.wgs84 import LatLon, offset_m
 from detector.verification.calibration import Calibration, Recall, Weights
@@ -87,7 +89,10 @@ def test_what_cannot_be_known_is_not_claimed(search, tilted, area):
     searched(tilted, recall=RECALL, classes=("car", "person"))
     assert search()["probability_in_the_open"]
     with Flight(tilted) as flight:
-        flight.change(threshold=0.8)
+        colour = flight.facts.thumbnail
+        flight.change(thumbnail=cv2.imencode(".jpg", decode_jpeg(colour)[..., 1])[1].tobytes())
+        assert search()["probability_in_the_open"] is None
+        flight.change(threshold=0.8, thumbnail=colour)
     raised = search()
     assert raised["seen_ha"] and raised["probability_in_the_open"] is None
 
