@@ -67,7 +67,7 @@ class FirstPass(msgspec.Struct, frozen=True, tag=True):
     decodes only a keyframe every few seconds, and takes each as a still."""
 
     def step_s(self, size: tuple[int, int]) -> float:
-        return 4.0 if size[0] * size[1] <= _FULL_HD_PIXELS else 5.0
+        return 4.0 if size[0] * size[1] <= _FULL_HD_PIXELS else 8.0
 
     def scale_for(self, frame: FrameFacts) -> float:
         return min(frame.suggested_scale, 1)

@@ -4,8 +4,7 @@
     python -m tests.benchmarks.live_positions --delays    # whether the radius holds, with no video
     python -m tests.benchmarks.live_positions --hour      # memory and time, with no video
 
-The simulated telemetry is exact, so the first measures Skytally's own error and no sensor's. On a
-busy computer, set SLOW=3 to run the clocks of both ends at a third of their speed.
+The simulated telemetry is exact, so the first measures Skytally's own error and no sensor's.
 """
 
 import contextlib
@@ -56,10 +55,6 @@ CASES = {
 }
 SCENE = SimulatedFlight(size=(960, 540), route=search_route)
 WATCHED_S = LOOP_S - 1.5
-
-if SLOW := float(os.environ.get("SLOW", 0)):  # here, as the publisher's process imports this too
-    time.monotonic = lambda monotonic=time.monotonic: monotonic() / SLOW
-    time.sleep = lambda seconds, sleep=time.sleep: sleep(seconds * SLOW)
 
 
 def small(pixels):

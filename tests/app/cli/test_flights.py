@@ -120,7 +120,7 @@ def test_export_asks_before_replacing(skytally, flight, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["a.pdf"], "should end in"),
+        (["a.doc"], "should end in"),
         (["a.mp4", "--from", "9"], "runs from 0:00 to 0:06.0"),
         (["a.mp4", "--from", "3", "--to", "2"], "empty"),
         (["a.mp4", "--sighting", "99"], "no sighting 99"),

@@ -24,7 +24,7 @@ GLIMPSE = (100, 200, 140, 240)
 
 
 @pytest.fixture
-def searched_s(monkeypatch, junction_frames):
+def searched_s(monkeypatch, junction_frames, tmp_path):
     """Installs the flight's model, and holds the times of the frames that it has searched."""
     times_s, source = [], true_detections(junction_frames)
     small = np.array([frame.pixels[::8, ::8] for frame in junction_frames], int)
@@ -35,7 +35,7 @@ def searched_s(monkeypatch, junction_frames):
         found = Detections(np.float32([GLIMPSE]), np.zeros(1, int), np.float32([0.2]))
         return found if index == 22 else Detections.empty()
 
-    monkeypatch.setattr(model_library, "installed_models", lambda: {"truth": "its path"})
+    monkeypatch.setattr(model_library, "installed_models", lambda: {"truth": tmp_path / "its path"})
     monkeypatch.setattr(
         people_search, "model_detections", lambda *_: type(source)(source.method, find)
     )
