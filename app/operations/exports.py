@@ -10,6 +10,7 @@ from app.export.preconditions import check_request, check_review
 from app.export.request import Request
 from app.flight.counts.counts import too_sparse_to_count, trace_lines_and_zones
 from app.flight.counts.shared_footage import check_no_shared_video
+from app.flight.review.examined_flight import ExaminedFlight
 from app.flight.review.review import Review
 from app.flight.store.spans import overlap_s
 from app.operations.flight_details import give_details
@@ -31,8 +32,9 @@ def export_file(request: Request, progress: Progress) -> Path:
 
 def unexamined_s(folder: Path, request: Request) -> float:
     """Returns how many seconds of the requested range have not been examined in this flight."""
-    with Review(folder, locating=False) as review:
-        return overlap_s(review.unexamined(), (request.from_s, request.to_s))
+    with ExaminedFlight(folder) as flight:
+        flight.reload()
+        return overlap_s(flight.unexamined(), (request.from_s, request.to_s))
 
 
 def too_sparse_names(folder: Path, request: Request) -> list[str]:
