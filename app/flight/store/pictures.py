@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from app.registration.homography import translation
 from detector.images import Picture
 
 _CROP_PX = 160
@@ -18,14 +19,15 @@ def thumbnail_of(pixels: Picture, side_px: int = _THUMBNAIL_PX) -> bytes:
 
 
 def crop_of(pixels: Picture, xyxy: np.ndarray, side_px: int = _CROP_PX) -> bytes:
-    """Returns a JPEG of an object in its surroundings, outlined to tell it from its neighbours."""
+    """Returns a JPEG of an object in its surroundings, outlined to tell it from its neighbours.
+    A grid shows only the middle, so the object is there even if that leaves one side black."""
     size = np.array(pixels.shape[1::-1])
     side = max(int(_CONTEXT * (xyxy[2:] - xyxy[:2]).max()), _LEAST_CROP_PX)
     span = np.minimum(side, size)
-    origin = ((xyxy[:2] + xyxy[2:] - span) / 2).clip(0, size - span).astype(int)
+    origin = (((xyxy[:2] + xyxy[2:]) / 2).clip(0, size - 1) - span / 2).astype(int)
     scale = side_px / span.max()
     piece = cv2.resize(
-        pixels[origin[1] : origin[1] + span[1], origin[0] : origin[0] + span[0]],
+        cv2.warpAffine(pixels, translation(-origin)[:2], span.tolist(), flags=cv2.INTER_NEAREST),
         (span * scale).round().clip(min=1).astype(int).tolist(),
         interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC,
     )
