@@ -12,13 +12,13 @@ from app.analysis.clues.clue import ClueRequest
 from app.analysis.clues.picked_colours import read_colour
 from app.analysis.clues.samples import STEP_S, Sample
 from app.analysis.clues.search import ClueSearch
-from app.flight.ingest.thermal_hint import looks_thermal
+from app.flight.ingest.thermal_hint import thumbnail_looks_thermal
 from app.flight.review.overlay import shown_boxes
 from app.flight.review.review import Review
 from app.flight.store.clues import replace_clues
 from app.flight.store.flight import Flight
 from app.flight.store.footage import Footage, Shot
-from app.flight.store.pictures import crop_of, decode_jpeg
+from app.flight.store.pictures import crop_of
 from app.flight.store.segments import Segment
 from app.geo.resolution import pixels_per_metre, usual_length_m
 from app.system.threads.progress import Notify, Progress
@@ -49,8 +49,7 @@ def read_request(words: Sequence[str]) -> ClueRequest:
 def usual_request(flight: Flight) -> ClueRequest:
     """Returns what suits the footage: hot spots if it is grey or else rare colours, and movers if
     it has video."""
-    jpeg, has_video = flight.facts.thumbnail, not flight.only_stills
-    is_thermal = bool(jpeg) and looks_thermal(decode_jpeg(jpeg))
+    is_thermal, has_video = thumbnail_looks_thermal(flight.facts.thumbnail), not flight.only_stills
     return ClueRequest(rare_colours=not is_thermal, hot_spots=is_thermal, movers=has_video)
 
 

@@ -15,7 +15,6 @@ from xml.etree import ElementTree
 import cv2
 import numpy as np
 
-from app.analysis.clues.blobs import unknown_scale
 from app.analysis.clues.clue import ClueRequest
 from app.analysis.clues.colour_blobs import ColourSearch
 from app.analysis.clues.hot_spots import find_hot_spots
@@ -29,6 +28,7 @@ from app.operations.model_choice import ExaminationSettings
 from app.registration.homography import centres, holds_centre
 from app.system.threads.progress import Progress
 from detector.images import read_picture
+from detector.inference.stills import unknown_scale
 
 PEOPLE_IN_0033 = [(1704, 2050), (1748, 2005), (1722, 1915)]
 PERSON_REACH_PX = 28  # half of the distance between the nearest two

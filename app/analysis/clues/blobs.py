@@ -22,10 +22,6 @@ _LONGEST_M = 3.0  # a person lying down, or a small tent
 _LONGEST_SHARE = 0.5  # of the neighbourhood's width, where the scale is not known
 
 
-def unknown_scale(points: np.ndarray) -> np.ndarray:
-    return np.full(len(points), np.nan)
-
-
 @dataclass(frozen=True)
 class Reduced:
     """A picture at the size at which it is searched."""

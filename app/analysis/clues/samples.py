@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from app.analysis.clues.blobs import ScaleAt, unknown_scale
+from app.analysis.clues.blobs import ScaleAt
 from app.registration.keyframe_graph import FramePose
 from detector.images import Picture
+from detector.inference.stills import unknown_scale
 
 STEP_S = 0.5
 """The time between the sampled frames of a video. A walker has moved by their own width in it."""

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from app.flight.store.pictures import decode_jpeg
 from app.home.model_library import FAST_STARTER, THERMAL_STARTER
 from app.home.settings import STARTER
 from detector.images import Picture
@@ -28,6 +29,11 @@ class ThermalHint:
                 f"This looks like thermal video. If it is, choose the model {THERMAL_STARTER}, "
                 "which was made for white-hot pictures."
             )
+
+
+def thumbnail_looks_thermal(jpeg: bytes) -> bool:
+    """Judges a flight by its thumbnail, which a recording that has only just begun lacks."""
+    return bool(jpeg) and looks_thermal(decode_jpeg(jpeg))
 
 
 def looks_thermal(pixels: Picture) -> bool:

@@ -16,11 +16,10 @@ import msgspec
 from msgspec.structs import replace
 
 from app.flight.geolocation.positions import Positions
-from app.flight.ingest.thermal_hint import looks_thermal
+from app.flight.ingest.thermal_hint import thumbnail_looks_thermal
 from app.flight.library import flight_folders
 from app.flight.store.database import is_flight
 from app.flight.store.flight import Flight, Site
-from app.flight.store.pictures import decode_jpeg
 from app.flight.store.recording import is_being_recorded
 from app.home.paths import home
 from app.home.settings import is_newer
@@ -108,7 +107,7 @@ def searched_flight(
         return entry
     method, geolocation = examination.method, positions.geolocation
     box_filter = box_filter or BoxFilter(facts.threshold or method.threshold, facts.hidden)
-    is_thermal = bool(facts.thumbnail) and looks_thermal(decode_jpeg(facts.thumbnail))
+    is_thermal = thumbnail_looks_thermal(facts.thumbnail)
     is_as_measured = box_filter.threshold <= method.threshold and not is_thermal
     return replace(
         entry,

@@ -8,6 +8,7 @@ from app.counting.lines_and_zones import LineOrZone
 from app.flight.review.drawn import FIRST_DRAWN_TRACK, DrawnBox, boxes_at
 from app.flight.review.sightings import Sightings
 from app.flight.store.examination import ExaminedFrame
+from app.registration.homography import holds_centre
 from detector.boxes import Detections, Mask, areas
 
 
@@ -24,7 +25,7 @@ class Overlay:
     def row_under(self, point: np.ndarray) -> int:
         """Returns the row of the smallest box that holds a point, or -1 if none does."""
         xyxy = self.boxes.xyxy
-        under = np.flatnonzero(((xyxy[:, :2] <= point) & (xyxy[:, 2:] >= point)).all(axis=1))
+        under = np.flatnonzero(holds_centre(xyxy, np.tile(point, 2)))
         return int(self.rows[under[areas(xyxy[under]).argmin()]]) if len(under) else -1
 
 

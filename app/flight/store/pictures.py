@@ -27,7 +27,7 @@ def crop_of(pixels: Picture, xyxy: np.ndarray, side_px: int = _CROP_PX) -> bytes
     origin = (((xyxy[:2] + xyxy[2:]) / 2).clip(0, size - 1) - span / 2).astype(int)
     scale = side_px / span.max()
     piece = cv2.resize(
-        cv2.warpAffine(pixels, translation(-origin)[:2], span.tolist(), flags=cv2.INTER_NEAREST),
+        _window(pixels, origin, span),
         (span * scale).round().clip(min=1).astype(int).tolist(),
         interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC,
     )
@@ -45,9 +45,7 @@ def close_up(pixels: Picture, xyxy: np.ndarray, size: tuple[int, int]) -> bytes:
     fitting = 0.9 * float((size / box_size).min())
     scale = min(float(np.clip(fitting / 2.5, 1, _MOST_ENLARGEMENT)), fitting)
     span = np.ceil(np.divide(size, scale)).astype(int)
-    left, top = ((xyxy[:2] + xyxy[2:] - span) / 2).round().astype(int)
-    shift = np.array([[1, 0, -left], [0, 1, -top]], float)
-    piece = cv2.warpAffine(pixels, shift, span.tolist(), flags=cv2.INTER_NEAREST)
+    piece = _window(pixels, ((xyxy[:2] + xyxy[2:] - span) / 2).round().astype(int), span)
     piece = cv2.resize(piece, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
     for side in np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)]):
         corner = np.divide(size, 2) + side * (box_size * scale / 2 + 6)
@@ -59,6 +57,11 @@ def close_up(pixels: Picture, xyxy: np.ndarray, size: tuple[int, int]) -> bytes:
 
 def decode_jpeg(jpeg: bytes) -> Picture:
     return np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB), np.uint8)
+
+
+def _window(pixels: Picture, origin: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """Cuts out a rectangle, which is black where it lies outside the picture."""
+    return cv2.warpAffine(pixels, translation(-origin)[:2], size.tolist(), flags=cv2.INTER_NEAREST)
 
 
 def _jpeg(pixels: np.ndarray, quality: int = 80) -> bytes:

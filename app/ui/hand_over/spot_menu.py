@@ -14,7 +14,7 @@ from app.operations.hand_over import coordinate_form, remember
 from app.ui.hand_over.qr_dialog import QrDialog
 from app.ui.hand_over.tak_dialog import TakDialog
 from app.ui.theme import COLOURS
-from app.ui.widgets.basics import ask_text
+from app.ui.widgets.basics import ask_text, menu_text
 from detector.labels.class_rules import spelt_as_in
 from detector.labels.synonyms import usual_name
 
@@ -35,7 +35,7 @@ class SpotMenu(QMenu):
         self.clear()
         position, form, window = spot.position, coordinate_form(), self._owner.window()
         where = position.text(form) if position else f"no position ({spot.why_unplaced})"
-        self.addAction(_menu_text(f"{spot.name}: {where}")).setEnabled(False)
+        self.addAction(menu_text(f"{spot.name}: {where}")).setEnabled(False)
         if position:
             self.addAction("&Copy the position", partial(_copy, position.text(form)))
             bare = self.addMenu("Copy for a &map's search box")
@@ -49,11 +49,11 @@ class SpotMenu(QMenu):
     def offer_find(self, classes: Sequence[str], add_find: Callable[[str], object]) -> None:
         """Offers to add a find of a person, or of another class. `add_find` gets the class."""
         person = next((name for name in classes if usual_name(name) == "person"), "person")
-        self.addAction(f"&Add a find here: {_menu_text(person)}", partial(add_find, person))
+        self.addAction(f"&Add a find here: {menu_text(person)}", partial(add_find, person))
         others = self.addMenu("Add a find of an&other class")
         for name in classes:
             if name != person:
-                others.addAction(_menu_text(name), partial(add_find, name))
+                others.addAction(menu_text(name), partial(add_find, name))
         others.addAction("Something else…", partial(_ask_for_class, self._owner, classes, add_find))
 
     def open_at(self, global_point: QPoint) -> None:
@@ -77,8 +77,3 @@ def _ask_for_class(
 ) -> None:
     if name := ask_text(parent, "What is it?"):
         add_find(spelt_as_in(classes, name))
-
-
-def _menu_text(text: str) -> str:
-    """Escapes text in which a menu would take & for a mnemonic, and a tab for a shortcut."""
-    return " ".join(text.replace("&", "&&").split())

@@ -154,3 +154,8 @@ def confirm(parent: QWidget, question: str, action: str) -> bool:
 def ask_text(parent: QWidget, prompt: str, text: str = "") -> str | None:
     answer, accepted = QInputDialog.getText(parent, "Skytally", prompt, text=text)
     return tidy(answer) if accepted else None
+
+
+def menu_text(text: str) -> str:
+    """Escapes text in which a menu would take & for a mnemonic, and a tab for a shortcut."""
+    return " ".join(text.replace("&", "&&").split())

@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 import pytest
 
-from app.analysis.clues.blobs import unknown_scale
 from app.analysis.clues.clue import ClueRequest
 from app.analysis.clues.colour_blobs import ColourSearch
 from app.analysis.clues.hot_spots import find_hot_spots
@@ -20,6 +19,7 @@ from app.registration.homography import centres, translation
 from app.registration.keyframe_graph import FramePose, Keyframe, KeyframeGraph
 from app.system.threads.progress import Progress
 from detector.errors import Cancelled, UserError
+from detector.inference.stills import unknown_scale
 from tests.support.flights import fail, make_flight
 
 SIZE = (480, 320)

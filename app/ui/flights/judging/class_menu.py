@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.theme import class_icon
-from app.ui.widgets.basics import ask_text, button, tip
+from app.ui.widgets.basics import ask_text, button, menu_text, tip
 from detector.labels.class_rules import spelt_as_in
 
 
@@ -35,7 +35,7 @@ class ClassMenu(QMenu):
         self.clear()
         for class_id, name in enumerate(self._flight.review.sightings.object_classes):
             key = f"\t{class_id + 1}" if class_id < 9 else ""
-            text = " ".join(name.replace("&", "&&").split()) + key
+            text = menu_text(name) + key
             self.addAction(class_icon(class_id), text, partial(self.choose, class_id))
         self.addAction("Another class…", self._ask_for_class)
 
