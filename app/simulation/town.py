@@ -67,8 +67,8 @@ def draw_town(rng: Generator) -> Picture:
     for _ in range(320):
         x, y = rng.uniform(4, SIDE_M - 4, 2)
         if not taken[_area(x - 3, y - 3, 6, 6)].any():
-            _draw_tree(ground, np.array((x, y)) * PX_PER_M, rng)
-    return _weathered(ground, rng)
+            draw_tree(ground, np.array((x, y)) * PX_PER_M, rng)
+    return weathered(ground, rng)
 
 
 def _area(x: float, y: float, width: float, height: float) -> tuple[slice, slice]:
@@ -76,7 +76,7 @@ def _area(x: float, y: float, width: float, height: float) -> tuple[slice, slice
     return slice(top, bottom), slice(left, right)
 
 
-def _draw_tree(ground: Picture, centre: np.ndarray, rng: Generator) -> None:
+def draw_tree(ground: Picture, centre: np.ndarray, rng: Generator) -> None:
     radius = rng.uniform(1.4, 2.6) * PX_PER_M
     shadow_centre = (centre + 5).astype(int).tolist()
     cv2.circle(ground, shadow_centre, int(radius), (46, 62, 40), -1, cv2.LINE_AA)
@@ -86,7 +86,7 @@ def _draw_tree(ground: Picture, centre: np.ndarray, rng: Generator) -> None:
         cv2.circle(ground, spot, int(radius * rng.uniform(0.2, 0.45)), leaf, -1, cv2.LINE_AA)
 
 
-def _weathered(ground: Picture, rng: Generator) -> Picture:
+def weathered(ground: Picture, rng: Generator) -> Picture:
     shade = np.zeros(ground.shape[:2], np.float32)
     for cells, strength in ((16, 5), (100, 2.5), (800, 3)):
         noise = rng.normal(0, strength, (cells, cells)).astype(np.float32)
