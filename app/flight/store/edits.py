@@ -15,6 +15,8 @@ from app.telemetry.wgs84 import LatLon
 from app.video.files import SAME_TIME_S
 
 Standing = Literal["unreviewed", "confirmed", "dismissed"]
+Outcome = Literal["stayed", "left", "arrived", "replaced", "unseen", "not_stock"]
+"""What became of a spot between two flights."""
 TimedBox = tuple[float, tuple[float, float, float, float]]
 """A time, and a box in the frame at that time."""
 MAP_ERROR_M = 5.0

@@ -1,0 +1,1 @@
+"""Compares two flights over one site: what stayed, left and arrived."""

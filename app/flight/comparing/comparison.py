@@ -1,0 +1,93 @@
+"""Holds the result of comparing two flights, which the window, the command and the exports read."""
+
+from collections import Counter
+from datetime import datetime
+from typing import Literal, get_args
+
+import msgspec
+
+from app.flight.store.edits import Anchor, Outcome
+
+Heading = Literal["stayed", "left", "arrived", "unseen", "not_stock"]
+"""What a count is of. A spot whose object was replaced counts under both left and arrived."""
+HEADINGS: tuple[Heading, ...] = get_args(Heading)
+TITLES: dict[Outcome, str] = {
+    "stayed": "Stayed",
+    "left": "Left",
+    "arrived": "Arrived",
+    "replaced": "Replaced",
+    "unseen": "Not seen",
+    "not_stock": "Not stock",
+}
+"""The operator's word for each outcome and heading."""
+
+
+class ComparedFlight(msgspec.Struct, frozen=True):
+    name: str
+    started: datetime
+    model: str
+    """The name of the model that examined it, or of the file that its boxes came from."""
+
+
+class SpotView(msgspec.Struct, frozen=True):
+    """What one flight shows of a spot, whether or not anything stands there."""
+
+    anchor: Anchor
+    """The time and box of the view, and the class of the object that is or was there."""
+    crop: bytes
+    """A JPEG. Both crops of a spot are turned and scaled alike."""
+    sighting: int = 0
+    """The number of this flight's sighting on the spot, or 0 if it counts none there."""
+
+
+class Spot(msgspec.Struct, frozen=True):
+    """A place where either flight has an object. A flight that never showed it has no view."""
+
+    outcome: Outcome
+    before: SpotView | None
+    after: SpotView | None
+    reason: str
+    """A sentence that tells the operator what the outcome rests on."""
+    doubtful: bool = False
+    corrected: bool = False
+    """Whether the outcome is the operator's."""
+    zones: tuple[str, ...] = ()
+    """The names of the zones that it lies in."""
+
+    def counts_as(self, heading: Heading) -> bool:
+        is_replaced = self.outcome == "replaced" and heading in ("left", "arrived")
+        return is_replaced or self.outcome == heading
+
+    def class_under(self, heading: Heading) -> str:
+        """Returns the class that it counts as: the earlier object's if that left."""
+        views = (self.before, self.after) if heading == "left" else (self.after, self.before)
+        return next(view.anchor.class_name for view in views if view)
+
+
+class Comparison(msgspec.Struct, frozen=True):
+    before: ComparedFlight
+    after: ComparedFlight
+    spots: tuple[Spot, ...]
+    zones: tuple[str, ...] = ()
+    """The names of both flights' zones."""
+    warnings: tuple[str, ...] = ()
+    """Sentences that belong with the counts wherever they are shown."""
+
+    def listed(self, heading: Heading, zone: str = "", class_name: str = "") -> list[int]:
+        """Returns the indexes of the spots behind a count. An empty zone or class means all."""
+        return [
+            index
+            for index, spot in enumerate(self.spots)
+            if spot.counts_as(heading)
+            and (not zone or zone in spot.zones)
+            and (not class_name or spot.class_under(heading) == class_name)
+        ]
+
+    def counts(self, heading: Heading, zone: str = "") -> dict[str, int]:
+        """Returns the count of each class that has any, in one zone or on all of the ground."""
+        spots = (self.spots[index] for index in self.listed(heading, zone))
+        return dict(sorted(Counter(spot.class_under(heading) for spot in spots).items()))
+
+    def classes(self, zone: str = "") -> list[str]:
+        """Returns the classes that have a count under any heading."""
+        return sorted({name for heading in HEADINGS for name in self.counts(heading, zone)})
