@@ -113,7 +113,9 @@ class RunningCount:
         if (names[-1], classes) == (method.name, self.method.classes):
             return False
         name = ", then ".join([*names, method.name][-4:])
-        self.method = msgspec.structs.replace(method, name=name, classes=classes)
+        terms = f"{self.method.licence or ''}; {method.licence or ''}".split("; ")
+        licence = "; ".join(filter(None, dict.fromkeys(terms)))
+        self.method = msgspec.structs.replace(method, name=name, licence=licence, classes=classes)
         self._engine.change_model(len(classes), self.method.verification(_MOST_LOOKS_A_FRAME))
         return True
 

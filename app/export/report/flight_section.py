@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from app.export.colours import class_rgb
+from app.export.licences import ModelTerms
 from app.export.report.blocks import Block, Heading, Picture, Section, Table, Text
 from app.export.report.map_blocks import map_blocks
 from app.export.report.plot import plot_in_view
@@ -14,9 +15,7 @@ from app.export.tables import seen_in_range
 from app.flight.review.activity import most_in_view
 from app.flight.review.remarks import size_warning
 from app.flight.store.flight import Details
-from app.flight.store.method import Method
 from app.flight.store.spans import Span, clock_text
-from app.home.model_library import ModelEntry, locate_model
 from app.system.threads.progress import OnProgress, part_of
 
 NO_PROOF_OF_ABSENCE = (
@@ -32,6 +31,7 @@ def flight_section(selection: Selection, progress: OnProgress) -> Section:
     most = most_in_view(review, np.linspace(*selection.span, _PLOT_BINS + 1))
     blocks: list[Block] = [
         _details(selection),
+        *_licence_warning(selection),
         *first_finds(selection),
         *_still_to_review(selection),
         Text(NO_PROOF_OF_ABSENCE, "warning"),
@@ -68,16 +68,15 @@ def _details(selection: Selection) -> Table:
     if review.examination:
         method, threshold = review.examination.method, review.box_filter.threshold
         rows["Model"] = f"{method.name}, at a confidence threshold of {threshold:.0%}"
-        rows["Its licence"] = _licence(method)
+        rows["Its licence"] = ModelTerms.of(method).licence
     rows["Classes left out"] = ", ".join(sorted(review.box_filter.hidden))
     return Table((), [[Text(name, "quiet"), Text(value)] for name, value in rows.items() if value])
 
 
-def _licence(method: Method) -> str:
-    path = locate_model(method.name, method.path)
-    if not (path and (card := ModelEntry.of(path).card)):
-        return "Not known, since that model is not on this computer"
-    return card.licence or "Not stated"
+def _licence_warning(selection: Selection) -> Iterator[Block]:
+    examination = selection.review.examination
+    if examination and (warning := ModelTerms.of(examination.method).warning):
+        yield Text(warning, "warning")
 
 
 def _still_to_review(selection: Selection) -> Iterator[Block]:

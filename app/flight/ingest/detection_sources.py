@@ -69,6 +69,7 @@ def model_method(path: Path, card: Card, lowest_score: float) -> Method:
     return msgspec.structs.replace(
         method,
         path=str(path.absolute()),
+        licence=card.licence,
         card=card_hash,
         input_scale=card.input_scale,
         verifier=network_digest() if card.calibration else "",
@@ -92,6 +93,7 @@ def _method(path: Path, classes: tuple[str, ...], threshold: float, lowest_score
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return Method(
         name=path.stem,
+        licence="",
         weights=digest.hexdigest(),
         engine=ENGINE_VERSION,
         classes=classes,

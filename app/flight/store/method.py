@@ -17,6 +17,8 @@ class Method(msgspec.Struct, frozen=True, kw_only=True):
     """The name of the model, or of the file that the boxes came from."""
     path: str = ""
     """Where the model was, since it need not be an installed one and blurring may need it again."""
+    licence: str | None = None
+    """The model's licence as its card stated it, or None if the result is too old to record it."""
     weights: str
     """The hash of the model's weights, or of that file."""
     card: str = ""
@@ -72,5 +74,6 @@ class Method(msgspec.Struct, frozen=True, kw_only=True):
         return TrackVerification(verifier, self.lowest_score, most_looks_a_frame, vehicle_score)
 
     def serves_for(self, wanted: "Method") -> bool:
-        """Returns whether the two are equal but for name and path, since a model can be moved."""
-        return msgspec.structs.replace(self, name=wanted.name, path=wanted.path) == wanted
+        """Returns whether the two are equal but for name, path and licence, which change no box."""
+        description = {"name": wanted.name, "path": wanted.path, "licence": wanted.licence}
+        return msgspec.structs.replace(self, **description) == wanted
