@@ -78,10 +78,10 @@ def rays(poses: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     """Returns how far the ray of each normalized point travels over the ground, and how far it
     drops, for each metre along the camera's axis."""
     pitch, yaw, roll = (np.radians(poses[f"{name}_deg"]) for name in ("pitch", "yaw", "roll"))
-    level = points * np.exp(1j * roll)
+    level = points * (np.cos(roll) + 1j * np.sin(roll))  # several times quicker than np.exp
     ahead = np.cos(pitch) + level.imag * np.sin(pitch)
     drop = level.imag * np.cos(pitch) - np.sin(pitch)
-    return (level.real + 1j * ahead) * np.exp(-1j * yaw), drop
+    return (level.real + 1j * ahead) * (np.cos(yaw) - 1j * np.sin(yaw)), drop
 
 
 def points_of_rays(poses: np.ndarray, across: np.ndarray, drop: np.ndarray) -> np.ndarray:

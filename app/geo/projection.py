@@ -161,21 +161,26 @@ def _shifts_m(
         across, drop = rays(other, points * poses["focal_35mm"] / other["focal_35mm"])
         across = np.where(np.isnan(offsets_m), np.nan, across)
         drop = np.maximum(drop, np.abs(across) * np.tan(np.radians(HORIZON_DEG / 3)))
-        return apart_m(poses, other) + across * ground.depths_m(other, across, drop) - offsets_m
+        return across * ground.depths_m(other, across, drop) - offsets_m
 
     def worse_of(first_m: np.ndarray, second_m: np.ndarray) -> np.ndarray:
         return np.where(
             np.isnan(second_m) | (np.abs(first_m) > np.abs(second_m)), first_m, second_m
         )
 
+    changed = poses.copy()  # once, since copying records takes longer than projecting them
+
+    def shift_with_m(name: str, values: np.ndarray) -> np.ndarray:
+        changed[name] = values
+        result_m = shift_m(changed)
+        changed[name] = poses[name]
+        return result_m
+
     def either_way(name: str, sigma: np.ndarray) -> np.ndarray:
-        more, less = poses.copy(), poses.copy()
-        more[name], less[name] = poses[name] + sigma, poses[name] - sigma
-        return worse_of(shift_m(more), shift_m(less))
+        return worse_of(*(shift_with_m(name, poses[name] + each) for each in (sigma, -sigma)))
 
     height_sigma_m = np.hypot(_HEIGHT_SIGMA_M, _HEIGHT_SIGMA * poses["height_m"])
-    wider = poses.copy()
-    wider["focal_35mm"] /= 1 + poses["focal_doubt"] + _PORTRAIT_SIGMA * portrait
+    wider_35mm = poses["focal_35mm"] / (1 + poses["focal_doubt"] + _PORTRAIT_SIGMA * portrait)
     pitched_m = either_way("pitch_deg", poses["tilt_doubt_deg"])
     shifts_m = [
         pitched_m,
@@ -185,10 +190,11 @@ def _shifts_m(
         * np.exp(-1j * np.radians(poses["yaw_deg"])),
         1j * offsets_m * np.radians(poses["yaw_doubt_deg"]) * ~yaw_is_unchecked(poses),
         either_way("height_m", np.hypot(height_sigma_m, ground.height_sigma_m(np.abs(offsets_m)))),
-        shift_m(wider),
+        shift_with_m("focal_35mm", wider_35mm),
     ]
     if mistimed:
-        shifts_m.append(np.nan_to_num(worse_of(*map(shift_m, mistimed))))
+        early_m, late_m = (apart_m(poses, each) + shift_m(each) for each in mistimed)
+        shifts_m.append(np.nan_to_num(worse_of(early_m, late_m)))
     return np.array(shifts_m)
 
 

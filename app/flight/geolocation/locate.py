@@ -21,7 +21,7 @@ from app.geo.projection import UNCHECKED_YAW_DEG, NoPositionReason, yaw_is_unche
 from app.geo.still_headings import refine_still_poses
 from app.registration.keyframe_graph import KeyframeGraph
 from app.registration.thumbnail import Thumbnail
-from app.system.threads.progress import OnProgress
+from app.system.threads.progress import OnProgress, part_of
 from app.telemetry.samples import blank
 from app.tracking.observations import colour_distance
 from app.tracking.tracks import group_tracks
@@ -54,26 +54,28 @@ def locate(flight: Flight, examination: Examination, progress: OnProgress) -> Ge
     """Refines the camera's poses, locates the tracks, finds those that their positions show to be
     one object, and outlines the examined ground."""
 
-    def quarter(number: int) -> OnProgress:
-        return lambda share: progress((number + share) / 4)
-
+    progress(0)
     tracks, frames = examination.tracks(), sample_frames(flight, examination)
     ground, graph = flight.geodata.ground, examination.keyframe_graph()
     threshold = examination.method.threshold
-    motion = picture_motion(flight, frames, graph, quarter(0))
+    motion = picture_motion(flight, frames, graph)
     camera_poses = refine_video_poses(flight.camera_poses(), motion, ground)
-    camera_poses = _with_stills_refined(flight, examination, frames, camera_poses, quarter(1))
+    camera_poses = _with_stills_refined(
+        flight, examination, frames, camera_poses, part_of(progress, 0.2, 0.4)
+    )
     seen = sampled_views(frames, tracks)
     views = np.concatenate([clearest_views(flight, tracks), seen])
     locator = TrackLocator(camera_poses, ground)
-    estimates = locator.locate(tracks, views, quarter(2))
+    estimates = locator.locate(tracks, views, part_of(progress, 0.4, 0.6))
     clear_views = sampled_views(frames, tracks, threshold)
-    locator.clear_false_movement(estimates, tracks, clear_views, graph, quarter(3))
+    locator.clear_false_movement(estimates, tracks, clear_views, graph, part_of(progress, 0.6, 0.8))
     for_matching = estimates
     if (unchecked := yaw_is_unchecked(camera_poses.refinements)).any():
         # Objects that two stills' tags put in the same places are the same, checked or not.
         as_tagged = replace(camera_poses, refinements=camera_poses.refinements[~unchecked])
-        for_matching = TrackLocator(as_tagged, ground).locate(tracks, views, lambda _: progress(1))
+        for_matching = TrackLocator(as_tagged, ground).locate(
+            tracks, views, lambda _: progress(0.8)
+        )
     stationary = _stationary_tracks(tracks, for_matching, seen, threshold, flight.has_stills)
     joins = find_joins(stationary, tracks, colour_distance)
     coverage = searched_ground(flight, examination, camera_poses)

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from app.flight.geolocation.picture_motion import homographies_between
 from app.geo.camera_poses import CameraPoses
 from app.geo.position_fusion import ESTIMATE, SHARED_ERROR_RADII, estimates_of, fuse
 from app.geo.projection import project_boxes
 from app.geo.terrain import Ground
 from app.registration.homography import centres, extent, move_boxes, sides
-from app.registration.keyframe_graph import UNREGISTERED, FramePose, KeyframeGraph
+from app.registration.keyframe_graph import KeyframeGraph
 from app.system.threads.progress import OnProgress
 from app.tracking.observations import cut_sides
 
@@ -30,8 +31,8 @@ class TrackLocator:
     def project_boxes(self, views: np.ndarray) -> np.ndarray:
         """Returns an ESTIMATE for each VIEW."""
         times_s, which = np.unique(views["time_s"], return_inverse=True)
-        poses = self.camera_poses.at(times_s)[which]
-        mistimed = [each[which] for each in self.camera_poses.mistimed(times_s)]
+        poses = self.camera_poses.at(times_s).take(which)
+        mistimed = [each.take(which) for each in self.camera_poses.mistimed(times_s)]
         ground_points = project_boxes(poses, views["size"], views["xyxy"], self.ground, mistimed)
         return estimates_of(ground_points, views["time_s"])
 
@@ -69,36 +70,35 @@ class TrackLocator:
         views = clear_views[estimates["moving"][clear_views["row"]] & ~_are_cut(clear_views)]
         if not len(views):
             return
-        rows, starts = np.unique(views["row"], return_index=True)
+        rows, starts, counts = np.unique(views["row"], return_index=True, return_counts=True)
         second_looks = self.locate(tracks, views, progress, _TELEMETRY_DRIFT_RADII)
-        for row, own, estimate in zip(rows, np.split(views, starts[1:]), second_looks, strict=True):
-            lasted_s, size_m = np.ptp(own["time_s"]), estimate["size_m"]
-            if estimate["moving"] or lasted_s < STANDING_S:
-                continue
-            stray_m = np.fmin(estimate["stray_m"], _stray_in_pictures(own, graph) * size_m)
-            drift_m = min(MAX_DRIFT_M_S * lasted_s / 2, _MOST_STRAY * size_m)
-            if stray_m <= drift_m + _BOX_JITTER * size_m:
-                estimates[row] = estimate
+        lasted_s = views["time_s"][starts + counts - 1] - views["time_s"][starts]
+        sizes_m = second_looks["size_m"]
+        in_pictures_m = _strays_in_pictures(views, starts, counts, graph) * sizes_m
+        strays_m = np.fmin(second_looks["stray_m"], in_pictures_m)
+        drifts_m = np.fmin(MAX_DRIFT_M_S * lasted_s / 2, _MOST_STRAY * sizes_m)
+        stood = ~second_looks["moving"] & (lasted_s >= STANDING_S)
+        stood &= strays_m <= drifts_m + _BOX_JITTER * sizes_m
+        estimates[rows[stood]] = second_looks[stood]
 
 
 def _are_cut(views: np.ndarray) -> np.ndarray:
     return cut_sides(views["xyxy"], views["size"]).sum(axis=1) > 0
 
 
-def _stray_in_pictures(views: np.ndarray, graph: KeyframeGraph) -> float:
-    """Returns how far one track's boxes lie from their mean once the camera's motion is taken out,
-    in multiples of the object's size. It is NaN if their frames are not registered to each
-    other."""
-    frame_poses = [FramePose(int(view["keyframe_id"]), view["pose"]) for view in views]
-    if not all(
-        pose.keyframe_id != UNREGISTERED and graph.knows(pose.keyframe_id) for pose in frame_poses
-    ):
-        return np.nan
-    links = [
-        graph.between(frame_pose, frame_poses[len(frame_poses) // 2]) for frame_pose in frame_poses
-    ]
-    if any(link is None for link in links):
-        return np.nan
-    xyxy = move_boxes(np.array(links), views["xyxy"])
-    strays_px = np.linalg.norm(centres(xyxy) - centres(xyxy).mean(axis=0), axis=1)
-    return float(strays_px.max() / np.median(extent(sides(xyxy))))
+def _strays_in_pictures(
+    views: np.ndarray, starts: np.ndarray, counts: np.ndarray, graph: KeyframeGraph
+) -> np.ndarray:
+    """Returns how far each track's boxes lie from their mean once the camera's motion is taken out,
+    in multiples of the object's size. It is NaN if their frames are not registered to each other.
+    Each track has `counts` consecutive views from `starts`."""
+    owners = np.repeat(np.arange(len(starts)), counts)
+    to_middle = homographies_between(graph, views, views[starts + counts // 2][owners])
+    with np.errstate(invalid="ignore"):
+        xyxy = move_boxes(to_middle, views["xyxy"])
+    means = np.add.reduceat(centres(xyxy), starts) / counts[:, None]
+    strays_px = np.linalg.norm(centres(xyxy) - means[owners], axis=1)
+    sizes_px = extent(sides(xyxy))
+    sizes_px = sizes_px[np.lexsort((sizes_px, owners))]
+    medians_px = (sizes_px[starts + (counts - 1) // 2] + sizes_px[starts + counts // 2]) / 2
+    return np.maximum.reduceat(strays_px, starts) / medians_px

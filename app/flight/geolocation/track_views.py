@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from app.flight.store.examination import ExaminedFrame
+from app.flight.geolocation.picture_motion import FRAME_POSE, pose_records
+from app.flight.store.examination import BOX, ExaminedFrame
 from app.flight.store.flight import Flight
 from app.tracking.observations import CARRIED
 
@@ -15,8 +16,7 @@ VIEW = np.dtype(
         ("size", "i4", 2),
         ("xyxy", "f4", 4),
         ("colour", "f4", 3),
-        ("keyframe_id", "i8"),
-        ("pose", "f8", (3, 3)),  # with `keyframe_id`, its frame's FramePose
+        *FRAME_POSE.descr,  # of its frame
     ]
 )
 _MOST_VIEWS = 16
@@ -47,7 +47,7 @@ def sampled_views(
     `threshold`, faint boxes are left out."""
     if not (frames and len(tracks)):
         return np.zeros(0, VIEW)
-    boxes = np.concatenate([frame.boxes for frame in frames])
+    boxes = np.concatenate([frame.boxes.view(np.uint8) for frame in frames]).view(BOX)  # quickest
     frame_of = np.repeat(np.arange(len(frames)), [len(frame.boxes) for frame in frames])
     rows = np.searchsorted(tracks["id"], boxes["track"]).clip(max=len(tracks) - 1)
     kept = np.flatnonzero(tracks["id"][rows] == boxes["track"])
@@ -57,14 +57,12 @@ def sampled_views(
     kept = kept[np.argsort(rows[kept], kind="stable")]
     _, starts, counts = np.unique(rows[kept], return_index=True, return_counts=True)
     spread = starts[:, None] + np.linspace(0, counts - 1, _MOST_VIEWS, axis=1).round().astype(int)
-    kept = kept[np.unique(spread)]
+    kept = kept[spread[np.diff(spread, prepend=-1) > 0]]
     views = np.zeros(len(kept), VIEW)
     views["row"] = rows[kept]
     views["xyxy"], views["colour"] = boxes["xyxy"][kept], boxes["colour"][kept]
     views["time_s"] = np.array([frame.time_s for frame in frames])[frame_of[kept]]
     views["size"] = np.array([frame.size for frame in frames])[frame_of[kept]]
-    views["keyframe_id"] = np.array([frame.frame_pose.keyframe_id for frame in frames])[
-        frame_of[kept]
-    ]
-    views["pose"] = np.array([frame.frame_pose.pose for frame in frames])[frame_of[kept]]
+    poses = pose_records(frame.frame_pose for frame in frames)[frame_of[kept]]
+    views["keyframe_id"], views["pose"] = poses["keyframe_id"], poses["pose"]
     return views

@@ -144,7 +144,8 @@ def _align(
         )
     if examination := flight.shown_examination():
         frames = sample_frames(flight, examination)
-        motion = picture_motion(flight, frames, examination.keyframe_graph(), progress)
+        progress(0.5)
+        motion = picture_motion(flight, frames, examination.keyframe_graph())
         camera_poses = replace(flight.camera_poses(), telemetry=Telemetry([(source, samples)]))
         if (matched := offset_by_motion(camera_poses, motion)) and matched[1] < CLOCK_UNCERTAINTY_S:
             return _aligned(source, "pictures", *matched)
