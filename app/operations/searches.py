@@ -13,10 +13,10 @@ from app.flight.maps.orthomosaic import ground_picture
 from app.flight.maps.overview import Overview, pictures_of
 from app.flight.maps.search_status import SearchStatus
 from app.flight.maps.searches import (
+    SEARCHES,
     Search,
     all_searches,
     change_search,
-    delete_search_file,
     new_site,
     opened,
     positions_of,
@@ -33,8 +33,6 @@ from app.system.threads.progress import Progress
 from app.telemetry.wgs84 import LatLon
 from detector.errors import UserError
 from detector.labels.text import tidy
-
-_LONGEST_NAME = 80
 
 
 def find_search(name: str) -> Site | None:
@@ -55,7 +53,7 @@ def rename_search(site: Site, name: str) -> Site:
 def delete_search(site: Site, progress: Progress) -> None:
     """Deletes the area and the record of what was seen. The flights themselves are kept."""
     _set_sites(refreshed(site, progress.begin(f"Deleting {site.name}")), None)
-    delete_search_file(site)
+    SEARCHES.delete(site.id)
 
 
 def import_area(site: Site, path: Path) -> str:
@@ -120,12 +118,8 @@ def export_search(site: Site, out: Path, progress: Progress) -> Path:
 
 
 def _free_name(name: str, own: Site | None = None) -> str:
-    name = tidy(name)
-    if not (0 < len(name) <= _LONGEST_NAME and name.isprintable()):
-        raise UserError(f"A search needs a name of up to {_LONGEST_NAME} letters.")
-    if (other := find_search(name)) and not (own and own.id == other.id):
-        raise UserError(f"There is a search called {other.name} already. Choose another name.")
-    return name
+    others = [each.site for each in all_searches() if not (own and own.id == each.site.id)]
+    return SEARCHES.free_name(name, [each.name for each in others])
 
 
 def _set_area(site: Site, area: shapely.Geometry) -> None:

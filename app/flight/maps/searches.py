@@ -5,13 +5,11 @@ coverage, so that deleting a flight does not undo the record of where it looked.
 """
 
 import uuid
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from urllib.parse import quote
 
-import filelock
 import msgspec
 from msgspec.structs import replace
 
@@ -21,17 +19,14 @@ from app.flight.library import flight_folders
 from app.flight.store.database import is_flight
 from app.flight.store.flight import Flight, Site
 from app.flight.store.recording import is_being_recorded
-from app.home.paths import home
-from app.home.settings import is_newer
+from app.home.documents import DocumentFolder
 from app.system.threads.progress import OnProgress
 from app.tracking.box_filter import BoxFilter
-from detector.atomic import write_atomically
 from detector.errors import UserError
 from detector.labels.synonyms import usual_name
 from detector.verification.calibration import Recall
 
 FORMAT_VERSION = 1
-_LOCK_TIMEOUT_S = 5
 
 
 class SearchedFlight(msgspec.Struct, frozen=True, kw_only=True):
@@ -59,36 +54,30 @@ class Search(msgspec.Struct, frozen=True, kw_only=True):
     flights: tuple[SearchedFlight, ...] = ()
 
 
+SEARCHES = DocumentFolder("searches", "search", Search, FORMAT_VERSION)
+
+
 def new_site(name: str) -> Site:
     return Site(str(uuid.uuid4()), name)
 
 
 def all_searches() -> list[Search]:
     """Returns the searches by name, without any whose file cannot be used."""
-    searches = []
-    for path in (home() / "searches").glob("[!.]*.json"):
-        with suppress(UserError):
-            searches.append(_read(path))
-    return sorted(searches, key=lambda search: search.site.name.casefold())
+    return sorted(SEARCHES.all(), key=lambda search: search.site.name.casefold())
 
 
 def read_search(site: Site) -> Search:
     """Returns a site's search. That of a flight from another computer has no area at first."""
-    return _read(_path(site)) if _path(site).exists() else Search(site=site)
+    return SEARCHES.read(site.id) or Search(site=site)
 
 
 def change_search(site: Site, change: Callable[[Search], Search]) -> Search:
     """Changes a search under a lock, and saves it if it is new or now differs."""
-    with _locked():
+    with SEARCHES.locked():
         before = read_search(site)
-        if (search := change(before)) != before or not _path(site).exists():
-            write_atomically(_path(site), msgspec.json.format(msgspec.json.encode(search)))
+        if (search := change(before)) != before or not SEARCHES.holds(site.id):
+            SEARCHES.write(site.id, search)
     return search
-
-
-def delete_search_file(site: Site) -> None:
-    with _locked():
-        _path(site).unlink(missing_ok=True)
 
 
 def searched_flight(
@@ -137,7 +126,7 @@ def refreshed(site: Site, progress: OnProgress, also: Sequence[Path] = ()) -> Se
                 entries.append(searched_flight(flight, positions_of(flight, progress)))
             elif known.get(folder) == flight.facts.id:
                 left.append(flight.facts.id)
-    if not (entries or _path(site).exists()):  # it has been deleted, and must not come back
+    if not (entries or SEARCHES.holds(site.id)):  # it has been deleted, and must not come back
         return Search(site=site)
     return change_search(site, lambda search: with_flights(search, entries, left))
 
@@ -154,25 +143,3 @@ def positions_of(flight: Flight, progress: OnProgress) -> Positions:
 def opened(folder: Path) -> Flight:
     """Opens a flight, even one whose recording has only just begun."""
     return Flight(folder, recording=is_being_recorded(folder))
-
-
-def _path(site: Site) -> Path:
-    return home() / "searches" / f"{quote(site.id, safe='')}.json"
-
-
-def _read(path: Path) -> Search:
-    try:
-        if is_newer(text := path.read_text("utf-8-sig"), FORMAT_VERSION):
-            raise UserError(f"{path} was written by a newer Skytally. Update this one.")
-        return msgspec.json.decode(text, type=Search)
-    except (OSError, UnicodeDecodeError, msgspec.DecodeError) as error:
-        raise UserError(f"The search in {path} cannot be read ({error}). Delete it.") from None
-
-
-@contextmanager
-def _locked() -> Iterator[None]:
-    try:
-        with filelock.FileLock(home() / ".searches", _LOCK_TIMEOUT_S):
-            yield
-    except OSError as error:
-        raise UserError(f"Searches cannot be changed ({error}). Check {home()}.") from None
