@@ -34,7 +34,7 @@ class Thumbnail:
     def __init__(self, grey: np.ndarray, size: tuple[int, int]) -> None:
         self.grey, self.size = grey, size
         x, y = np.divide(grey.shape[::-1], size)
-        self._from_picture = np.array([[x, 0, -0.5], [0, y, -0.5], [0, 0, 1]])
+        self.from_picture = np.array([[x, 0, -0.5], [0, y, -0.5], [0, 0, 1]])
 
     @classmethod
     def of(cls, grey: np.ndarray, size: tuple[int, int]) -> "Thumbnail":
@@ -129,13 +129,13 @@ class Thumbnail:
         corner, patch = self._patch_around(point)
         if patch.std() < _FAINTEST_PATCH:
             return guess, 0.0
-        to_other = other._from_picture @ guess @ np.linalg.inv(self._from_picture)
+        to_other = other.from_picture @ guess @ np.linalg.inv(self.from_picture)
         around = _cut_out(
             other.grey, to_other @ translation(corner - _SEARCH_PX), _PATCH_PX + 2 * _SEARCH_PX
         )
         correlations = cv2.matchTemplate(around, patch, cv2.TM_CCOEFF_NORMED)
         *_, (x, y) = cv2.minMaxLoc(correlations - _DETOUR_PENALTIES)
-        shift = np.subtract((x, y), _SEARCH_PX) / self._from_picture.diagonal()[:2]
+        shift = np.subtract((x, y), _SEARCH_PX) / self.from_picture.diagonal()[:2]
         return guess @ translation(shift), float(correlations[y, x])
 
     def is_plain_at(self, point: np.ndarray) -> bool:
@@ -143,15 +143,15 @@ class Thumbnail:
         return bool(self._patch_around(point)[1].std() < _PLAIN_PATCH)
 
     def _patch_around(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        corner = project(self._from_picture, point).round() - _PATCH_PX // 2
+        corner = project(self.from_picture, point).round() - _PATCH_PX // 2
         return corner, _cut_out(self.grey, translation(corner), _PATCH_PX)
 
     def matches(self, other: "Thumbnail") -> tuple[np.ndarray, np.ndarray]:
         """Returns points of this picture and their matches in the other. Many may be false."""
         points, other_points = self._matched_features(other)
         return (
-            project(np.linalg.inv(self._from_picture), points),
-            project(np.linalg.inv(other._from_picture), other_points),
+            project(np.linalg.inv(self.from_picture), points),
+            project(np.linalg.inv(other.from_picture), other_points),
         )
 
     def _matched_features(self, other: "Thumbnail") -> tuple[np.ndarray, np.ndarray]:
@@ -168,7 +168,7 @@ class Thumbnail:
     def align(self, other: "Thumbnail", guess: np.ndarray) -> tuple[np.ndarray, float] | None:
         """Refines a homography from `other` to this, and says what share of the corners that
         both should show agree with it."""
-        warp = self._from_picture @ guess @ np.linalg.inv(other._from_picture)
+        warp = self.from_picture @ guess @ np.linalg.inv(other.from_picture)
         seen = project(np.linalg.pinv(warp), self._corners)
         corners = self._corners[within(seen, other.grey.shape[::-1], margin=6)]
         if len(corners) < _LEAST_POINTS:
@@ -213,7 +213,7 @@ class Thumbnail:
             return None
         if not _SCALES[0] < magnification(warp, middle) < _SCALES[1]:
             return None
-        return np.linalg.inv(self._from_picture) @ (warp / depth) @ other._from_picture
+        return np.linalg.inv(self.from_picture) @ (warp / depth) @ other.from_picture
 
 
 def _cut_out(grey: np.ndarray, to_grey: np.ndarray, side_px: int) -> np.ndarray:

@@ -1,0 +1,88 @@
+"""Stores sites in the data folder. A site holds its flights, and its lines and zones.
+
+Each line and zone is kept as it was drawn, in the frames of one flight. Every flight of the site
+gets a copy of its own, so that a flight is whole without its site.
+"""
+
+import uuid
+from collections.abc import Callable
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+from app.counting.lines_and_zones import LineOrZone
+from app.home.documents import DocumentFolder
+from detector.errors import UserError
+
+FORMAT_VERSION = 1
+PlacedBy = Literal["hand", "pictures", "gps", "nothing"]
+
+
+class SiteShape(msgspec.Struct, frozen=True):
+    """One of a site's lines or zones."""
+
+    shape: LineOrZone
+    flight_id: str
+    """The flight in whose frames it lies."""
+    revision: str = msgspec.field(default_factory=lambda: uuid.uuid4().hex)
+    """Changes whenever it is drawn anew."""
+
+
+class Placement(msgspec.Struct, frozen=True):
+    """How one of the site's lines or zones came into a flight."""
+
+    revision: str
+    by: PlacedBy
+    """It is "nothing" if the flight's ground could not be related to it, or lies elsewhere."""
+    digest: str = ""
+    """A hash of the flight's copy, which shows whether the operator has changed that since."""
+
+
+class SiteFlight(msgspec.Struct, frozen=True, kw_only=True):
+    id: str
+    name: str
+    started: datetime
+    folder: str
+    """Where it was last found."""
+    placements: dict[str, Placement] = {}
+    """By the name of the line or zone."""
+
+
+class Site(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = FORMAT_VERSION
+    id: str = msgspec.field(default_factory=lambda: str(uuid.uuid4()))
+    name: str
+    flights: tuple[SiteFlight, ...] = ()
+    """Oldest first."""
+    shapes: tuple[SiteShape, ...] = ()
+
+    def flight(self, flight_id: str) -> SiteFlight | None:
+        return next((each for each in self.flights if each.id == flight_id), None)
+
+
+SITES = DocumentFolder("sites", "site", Site, FORMAT_VERSION)
+
+
+def all_sites() -> list[Site]:
+    """Returns the sites by name, without any whose file cannot be used."""
+    return sorted(SITES.all(), key=lambda site: site.name.casefold())
+
+
+def site_of(flight_id: str) -> Site | None:
+    return next((site for site in all_sites() if site.flight(flight_id)), None)
+
+
+def read_site(site_id: str) -> Site:
+    if not (site := SITES.read(site_id)):
+        raise UserError("That site has been removed. Choose another.")
+    return site
+
+
+def change_site(site_id: str, change: Callable[[Site], Site]) -> Site:
+    """Changes a site under a lock, and saves it if it now differs."""
+    with SITES.locked():
+        before = read_site(site_id)
+        if (site := change(before)) != before:
+            SITES.write(site_id, site)
+    return site
