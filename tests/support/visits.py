@@ -41,7 +41,7 @@ class Visit(Scene):
         sun = rng.normal(0, 4, 2)
         for corner in rng.uniform(-160, 160, (500, 2)):
             wall = rng.normal(0, 6, 2)
-            shadow = self.pixels_of(time_s, corner + [(0, 0), wall, wall + sun, sun])
+            shadow = self.pixels_of(time_s, corner + np.array([(0, 0), wall, wall + sun, sun]))
             if np.abs(shadow).max() < 2000:
                 cv2.fillPoly(light, [np.int32(shadow * 16)], 130, cv2.LINE_AA, 4)
         lit = (pixels / 255 * light[..., None] / 255) ** rng.uniform(0.7, 1.3) * 255
