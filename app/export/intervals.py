@@ -114,6 +114,7 @@ def _split(facts: Facts, span: Span, length: timedelta) -> Iterator[tuple[dateti
     moment = facts.clock(span[0])
     midnight = moment.replace(hour=0, minute=0, second=0, microsecond=0)
     start = midnight + (moment - midnight) // length * length
-    while (start_s := (start - facts.started).total_seconds()) < span[1]:
-        yield start, (max(start_s, span[0]), min(start_s + length.total_seconds(), span[1]))
+    while (start_s := facts.flight_s((start - facts.started).total_seconds())) < span[1]:
+        end_s = facts.flight_s((start + length - facts.started).total_seconds())
+        yield start, (max(start_s, span[0]), min(end_s, span[1]))
         start += length

@@ -55,6 +55,8 @@ _SAME_PLACE_M = 2.0
 _GIMBAL = ("pitch_deg", "yaw_deg", "roll_deg")
 _CLOCK_READINGS = 5
 _LEAST_TURN_DEG = 30
+_LEAST_TICKS, _RATE_SPANS, _SAME_RATE, _CLOCK_STEP_S = 3, 5, 0.1, 1.5
+_RATES = (1 / 50, 2000)  # from 1000 frames a second played at 24, to one a minute played at 30
 
 
 class Pause(NamedTuple):
@@ -86,7 +88,27 @@ class Readings:
 
     @property
     def zero_clock_s(self) -> float | None:
-        return zero_clock_of(self.samples)
+        return zero_clock_of(self.samples, self.rate)
+
+    @property
+    def rate(self) -> float:
+        """The seconds that the wall clock advances for each second of the video. It is exactly 1
+        unless that clearly shows slow motion or a hyperlapse."""
+        first_clip_s = self.pauses[0].time_s if self.pauses else math.inf
+        clocked = np.isfinite(self.samples["clock_s"]) & (self.samples["time_s"] < first_clip_s)
+        times_s, clocks_s = self.samples["time_s"][clocked], self.samples["clock_s"][clocked]
+        # A clock of whole seconds is exact only as it ticks.
+        ticks = np.flatnonzero(np.diff(clocks_s) > 0) + 1
+        if len(ticks) < _LEAST_TICKS:
+            return 1.0
+        # Over short spans, so that a clock that was set meanwhile spoils few of them.
+        lag = max(len(ticks) // _RATE_SPANS, 1)
+        earlier, later = ticks[:-lag], ticks[lag:]
+        rates = (clocks_s[later] - clocks_s[earlier]) / (times_s[later] - times_s[earlier])
+        rate = float(np.median(rates))
+        drift_s = abs(rate - 1) * (times_s[-1] - times_s[0])
+        is_clear = abs(rate - 1) > _SAME_RATE and drift_s > _CLOCK_STEP_S
+        return rate if is_clear and _RATES[0] < rate < _RATES[1] else 1.0
 
     def with_pauses(self) -> np.ndarray:
         """Returns the samples at their real times, by putting back the pauses between clips."""
@@ -97,10 +119,10 @@ class Readings:
         return samples[np.argsort(samples["time_s"], kind="stable")]
 
 
-def zero_clock_of(samples: np.ndarray) -> float | None:
+def zero_clock_of(samples: np.ndarray, rate: float = 1) -> float | None:
     """Returns what the wall clock read at time zero. Only the first few samples are used, since the
     two drift apart in slow motion and in joined clips."""
-    zeros_s = samples["clock_s"] - samples["time_s"]
+    zeros_s = samples["clock_s"] - rate * samples["time_s"]
     zeros_s = zeros_s[np.isfinite(zeros_s)][:_CLOCK_READINGS]
     return float(np.median(zeros_s)) if len(zeros_s) else None
 

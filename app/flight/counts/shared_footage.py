@@ -68,9 +68,9 @@ def check_watched_once(traced: Sequence[tuple[Flight, Sequence[Trace]]]) -> None
         later_s = _later_s(first, second)
         for each, other in itertools.product(own, others):
             if each.line_or_zone.name == other.line_or_zone.name:
-                spans = [(a + later_s, b + later_s) for a, b in other.coverage.spans]
-                apart = subtract(each.coverage.spans, spans)
-                both_s = sum(b - a for a, b in subtract(each.coverage.spans, apart))
+                spans = _true_spans(first, each, 0)
+                apart = subtract(spans, _true_spans(second, other, later_s))
+                both_s = sum(b - a for a, b in subtract(spans, apart))
                 if both_s > _CLOCK_ERROR_S:
                     raise UserError(
                         f"{_both(first, second)} watched {each.line_or_zone.name} at the same "
@@ -172,8 +172,14 @@ def _may_overlap(first: Flight, second: Flight) -> bool:
     if first.facts.clock_guessed or second.facts.clock_guessed:
         return True
     later_s = _later_s(first, second)
-    both_s = min(first.duration_s, later_s + second.duration_s) - max(later_s, 0)
+    first_s, second_s = (each.facts.true_s(each.duration_s) for each in (first, second))
+    both_s = min(first_s, later_s + second_s) - max(later_s, 0)
     return both_s > _CLOCK_ERROR_S
+
+
+def _true_spans(flight: Flight, trace: Trace, shift_s: float) -> list[tuple[float, float]]:
+    true_s = flight.facts.true_s
+    return [(true_s(a) + shift_s, true_s(b) + shift_s) for a, b in trace.coverage.spans]
 
 
 def _later_s(first: Flight, second: Flight) -> float:

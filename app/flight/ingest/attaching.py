@@ -10,6 +10,7 @@ import numpy as np
 
 from app.flight.geolocation.picture_motion import picture_motion, sample_frames
 from app.flight.store.flight import Flight
+from app.flight.store.true_time import Retiming
 from app.geo.log_alignment import offset_by_track
 from app.geo.pose_refinement import offset_by_motion
 from app.system.threads.progress import OnProgress
@@ -53,7 +54,9 @@ def attach_readings(
         source = _aligned(source, "file", 0, 0)
     else:
         samples = thinned(readings.with_pauses())
-        samples["time_s"] += zero_s or 0
+        if zero_s is not None:
+            passed_s = samples["time_s"] * readings.rate + zero_s
+            samples["time_s"] = flight.facts.flight_s(passed_s)
         if offset_s is None:
             source = _align(flight, source, samples, zero_s is not None, progress)
         if abs(source.offset_s) > _DAY_S:  # from a clock that was never set, which is no use to see
@@ -63,7 +66,10 @@ def attach_readings(
         source = _aligned(source, "hand", offset_s, CLOCK_UNCERTAINTY_S)
     source = msgspec.structs.replace(source, offset_s=round(source.offset_s, 3))
     _check_overlap(flight, source, samples)
-    with flight.repositioning() as geodata:
+    facts = {}
+    if own_s is not None and readings.rate != 1 and len(flight.segments) == 1:
+        facts["retimings"] = (Retiming(own_s, flight.segments[0].duration_s, readings.rate),)
+    with flight.repositioning(**facts) as geodata:
         for source_id, earlier in geodata.attached.items():
             if _is_same(earlier, geodata.samples(source_id), source, samples):
                 geodata.remove(source_id)

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from app.flight.ingest.recordings import Recording, in_order, slow_motion
-from app.flight.ingest.timeline import clock_at_zero, placed
+from app.flight.ingest.timeline import clock_at_zero, placed, retimings
 from app.flight.store.flight import Facts, create_flight
 from app.flight.store.pictures import thumbnail_of
 from app.flight.store.segments import Segment
@@ -28,7 +28,7 @@ _EARLIEST_S = 2 * 86_400  # Windows has no local time around the start of 1970, 
 
 def sort_into_flights(recordings: Sequence[Recording]) -> list[list[Recording]]:
     """Groups recordings by camera, and splits each group wherever nothing was recorded for a while.
-    A slow-motion video cannot share a clock with the next, so it is a flight of its own."""
+    Slow motion of an unknown rate cannot share a clock with the next, so it is a flight apart."""
     cameras = defaultdict(list)
     for each in recordings:
         cameras[each.camera, None if each.started else each.path.parent].append(each)
@@ -53,13 +53,14 @@ def import_flight(folder: Path, recordings: Sequence[Recording]) -> None:
     ended_s = first.path.stat().st_mtime
     began_s = max(round(ended_s - first.segment.duration_s), _EARLIEST_S)
     guess = datetime.fromtimestamp(began_s).astimezone()
+    layout = placed(recordings)
     facts = Facts(
         name=name_for(recordings),
         started=clock_at_zero(recordings) or guess,
         clock_guessed=not all(each.started for each in recordings),
+        retimings=retimings(layout),
         thumbnail=_thumbnail(recordings),
     )
-    layout = placed(recordings)
     create_flight(folder, facts, [segment for _, segment in layout], _own_telemetry(layout))
 
 

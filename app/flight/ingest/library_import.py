@@ -50,7 +50,7 @@ def import_as_one_flight(folder: Path, recordings: list[Recording]) -> None:
     timed = [(each.started.timestamp(), each) for each in recordings if each.started]
     timed.sort(key=lambda pair: pair[0])
     for (first_s, first), (second_s, second) in itertools.pairwise(timed):
-        at_once = second_s - first_s < first.segment.duration_s / 2 and first not in slow
+        at_once = second_s - first_s < first.true_duration_s / 2 and first not in slow
         if at_once and first.camera != second.camera:
             raise UserError(
                 f"{first.path.name} and {second.path.name} are of the same moment from different "

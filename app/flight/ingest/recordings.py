@@ -47,6 +47,12 @@ class Recording:
     readings: Readings | None = field(default=None, compare=False)
     omissions: tuple[str, ...] = ()
     """These say what its telemetry holds that could not be used."""
+    rate: float = 1.0
+    """The true seconds in each second of the video, as far as its telemetry tells."""
+
+    @property
+    def true_duration_s(self) -> float:
+        return self.segment.duration_s * self.rate
 
     @property
     def path(self) -> Path:
@@ -116,15 +122,16 @@ def in_order(recordings: Sequence[Recording]) -> list[Recording]:
 
 
 def slow_motion(recordings: Sequence[Recording]) -> dict[Recording, Recording]:
-    """Finds videos that would still be playing when their camera began its next, and maps each to
-    that next one. Files with about the same time are parts of one recording, or copies."""
+    """Finds videos in slow motion of an unknown rate, which would still be playing when their
+    camera began its next, and maps each to that next one. Files with about the same time are parts
+    of one recording, or copies."""
     lenses, found = defaultdict(list), {}
     for each in in_order(recordings):
         if each.started and not each.segment.still:
             lenses[each.lens].append((each, each.started))
     for videos in lenses.values():
         for (video, started), (following, followed) in itertools.pairwise(videos):
-            plays_s, passed_s = video.segment.duration_s, (followed - started).total_seconds()
+            plays_s, passed_s = video.true_duration_s, (followed - started).total_seconds()
             slack_s = max(SPLIT_FILE_S, _CLOCK_SLACK_SHARE * plays_s)
             if plays_s / _SLOWEST_MOTION <= passed_s < plays_s - slack_s:
                 found[video] = following
@@ -189,7 +196,7 @@ def _read(path: Path, progress: OnProgress) -> Recording:
         late = int((times_s > segment.duration_s).sum())
         omissions += (f"{late} of {len(times_s)} cues (after the video's end)",)
     kept = replace(readings, samples=thinned(readings.samples))
-    return Recording(segment, started, kept, omissions)
+    return Recording(segment, started, kept, omissions, readings.rate)
 
 
 def _video_clock(path: Path, creation_time: str, readings: Readings) -> datetime | None:

@@ -21,6 +21,7 @@ from app.flight.store.recording import is_being_recorded, sealed
 from app.flight.store.records import decode, encode
 from app.flight.store.segments import Segment, fingerprint_of, segment_at
 from app.flight.store.spans import Span, clock_text
+from app.flight.store.true_time import Retiming, Times, to_flight_s, to_true_s
 from app.geo.camera_poses import CameraPoses, CameraSetup
 from app.telemetry.timeline import Source
 from detector.errors import UserError
@@ -52,6 +53,8 @@ class Facts(msgspec.Struct, frozen=True, kw_only=True):
     started: datetime
     """The clock time at flight time zero, in the time zone that times are shown in."""
     clock_guessed: bool
+    retimings: tuple[Retiming, ...] = ()
+    """Its videos in slow motion and its hyperlapses, where their telemetry gave the rate."""
     thumbnail: bytes
     examination: int | None = None
     """The id of the examination that is shown."""
@@ -72,7 +75,15 @@ class Facts(msgspec.Struct, frozen=True, kw_only=True):
     """The times of those that they have also gone over at full resolution."""
 
     def clock(self, time_s: float) -> datetime:
-        return self.started + timedelta(seconds=time_s)
+        return self.started + timedelta(seconds=self.true_s(time_s))
+
+    def true_s(self, time_s: Times) -> Times:
+        """Returns the seconds that had truly passed since `started`, at a flight time."""
+        return to_true_s(self.retimings, time_s)
+
+    def flight_s(self, true_s: Times) -> Times:
+        """Returns the flight time at which so many seconds had truly passed since `started`."""
+        return to_flight_s(self.retimings, true_s)
 
 
 def check_vacant(folder: Path) -> None:

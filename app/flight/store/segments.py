@@ -6,7 +6,6 @@ import hashlib
 import math
 import os
 from collections.abc import Sequence
-from datetime import datetime
 from pathlib import Path
 
 import msgspec
@@ -43,10 +42,6 @@ class Segment(msgspec.Struct, frozen=True, kw_only=True):
     few_keyframes: bool = False
     outages: tuple[Span, ...] = ()
     """The times, from its own start, at which a live link stalled without breaking."""
-    rate: float = 1.0
-    """The real seconds that pass in each of its seconds: 0.25 in slow motion, 6 in a hyperlapse."""
-    started: datetime | None = None
-    """The clock time of its first frame, if that does not follow from the flight's clock."""
 
     @property
     def end_s(self) -> float:

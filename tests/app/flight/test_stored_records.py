@@ -1,9 +1,7 @@
 """Each kind of record is read back from a flight as it was written."""
 
 import shutil
-from datetime import timedelta
 
-import msgspec
 import numpy as np
 import pytest
 
@@ -18,7 +16,7 @@ from app.telemetry.timeline import Source
 from app.telemetry.wgs84 import LatLon
 from app.tracking.tracks import LINK
 from detector.verification.verifier import Judgement
-from tests.support.stored_flights import NOON, car, store_flight
+from tests.support.stored_flights import car, store_flight
 
 
 @pytest.fixture
@@ -103,13 +101,3 @@ def test_sightings_crossings_splits_and_direction_names_are_kept_and_can_be_undo
     with Review(folder) as review:
         assert list(EditLog(review.flight.database).read().values()) == edits
         assert review.undo() == edits[-1]
-
-
-def test_a_segment_keeps_its_rate_and_its_own_clock(folder):
-    with Flight(folder) as flight:
-        (plain,) = flight.segments
-        assert (plain.rate, plain.started) == (1, None)
-        slow = msgspec.structs.replace(plain, start_s=5, rate=0.25, started=NOON + timedelta(1))
-        flight.add_segment(slow)
-    with Flight(folder) as flight:
-        assert flight.segments == [plain, slow]
