@@ -5,7 +5,6 @@ few features do. A rough guess, from features or from GPS, is therefore refined 
 patches all over the overlap, each of which looks for itself in the other picture.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
@@ -20,10 +19,9 @@ _PATCH_PX, _FINE_SEARCH_PX, _TOLERANCE_PX = 28, 10, 2.0
 _CONTRAST_PX, _NOISE_LEVELS = 15, 2.0
 _LEAST_CORRELATION = 0.25
 _LEAST_PATCHES = 16
-_LEAST_SHARE = 0.3
+_LEAST_SHARE, _CERTAIN_SHARE = 1 / 3, 1 / 2
 _PERSPECTIVE_SPREAD = 0.15  # patches on less of the picture cannot say how the rest of it tilts
 _SCALES = (0.25, 4.0)
-_FEATURE_TOLERANCE_PX, _LEAST_FEATURES = 8.0, 4
 
 
 class Match(NamedTuple):
@@ -33,25 +31,25 @@ class Match(NamedTuple):
     """How many patches agree with it."""
     share: float
     """Their share of the patches in the overlap."""
+    plain_share: float
+    """The same, of the plainer half of the patches."""
 
     @property
     def is_convincing(self) -> bool:
-        """Whether more agrees than the markings that two different car parks have in common."""
-        return self.patches >= _LEAST_PATCHES and self.share >= _LEAST_SHARE
+        """Whether the plain ground agrees too. Two different car parks can have the same kerbs and
+        markings, but not the same stains between them."""
+        return self.patches >= _LEAST_PATCHES and min(self.share, self.plain_share) >= _LEAST_SHARE
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether it is so good that it needs no other match to confirm it."""
+        return self.patches >= 2 * _LEAST_PATCHES and self.plain_share >= _CERTAIN_SHARE
 
 
 class _Patches(NamedTuple):
-    """The centres of the patches that were found, where they were found, and how many looked."""
-
     centres: np.ndarray
     found_at: np.ndarray
-    tried: int
-
-
-def recognise_ground(known: Thumbnail, other: Thumbnail) -> Match | None:
-    """Returns the best match of two pictures at any heading. It may not be convincing."""
-    matches = [refine_match(known, other, guess) for guess in _guesses(known, other)]
-    return max(filter(None, matches), key=lambda match: match.patches, default=None)
+    """Where each is in the other picture, or NaN."""
 
 
 def refine_match(
@@ -74,27 +72,6 @@ def refine_match(
     return match._replace(homography=np.linalg.inv(to_known) @ match.homography @ to_other)
 
 
-def _guesses(known: Thumbnail, other: Thumbnail) -> Iterator[np.ndarray]:
-    """Yields the similarity that most matched features follow, and the one that most of the rest
-    follow, since rows of bays also match the wrong rows. Then it yields their homography."""
-    pairs = np.hstack(known.matches(other)).astype(np.float32)
-    for side in (slice(0, 2), slice(2, 4)):  # one point can hold several features
-        pairs = pairs[np.unique(pairs[:, side], axis=0, return_index=True)[1]]
-    tolerance_px = _FEATURE_TOLERANCE_PX / known.from_picture[0, 0]
-    for _ in range(2):
-        if len(pairs) < _LEAST_FEATURES:
-            break
-        similarity, agree = cv2.estimateAffinePartial2D(
-            pairs[:, 2:].copy(), pairs[:, :2].copy(), ransacReprojThreshold=tolerance_px
-        )
-        if agree.sum() < _LEAST_FEATURES:
-            break
-        yield np.vstack([similarity, (0, 0, 1)])
-        pairs = pairs[agree[:, 0] == 0]
-    if (homography := known.search(other)) is not None:
-        yield homography
-
-
 def _refined(
     coarse: np.ndarray, fine: np.ndarray, warp: np.ndarray, scale: float, reach_px: int
 ) -> Match | None:
@@ -102,16 +79,26 @@ def _refined(
     then twice from nearby."""
     if scale < 1:
         fine = cv2.GaussianBlur(fine, (0, 0), 0.5 * np.sqrt(1 / scale**2 - 1))
-    levelled, match = _levelled(coarse), None
-    for shrink, search_px in ((2, reach_px // 2), (1, _FINE_SEARCH_PX), (1, _FINE_SEARCH_PX)):
-        size = coarse.shape[::-1]
-        warped = _levelled(cv2.warpPerspective(fine, warp, size, borderValue=(128,)))
-        patches = _find_patches(levelled, warped, _centres(coarse, fine, warp), shrink, search_px)
-        if not (fitted := _fit(patches, shrink, coarse.size)):
+    levelled = _levelled(coarse)
+    for shrink, search_px in [(2, reach_px // 2)] + [(1, _FINE_SEARCH_PX)] * 2:
+        warped = cv2.warpPerspective(fine, warp, coarse.shape[::-1], borderValue=(128,))
+        centres = _centres(coarse, fine, warp)
+        patches = _find_patches(levelled, _levelled(warped), centres, shrink, search_px)
+        if (correction := _fit(patches, shrink, coarse.size)) is None:
             return None
-        warp = fitted[0] @ warp
-        match = Match(warp, fitted[1], fitted[1] / patches.tried)
-    return match
+        warp = correction @ warp
+    misses_px = np.linalg.norm(project(correction, patches.found_at) - centres, axis=1)
+    agree = misses_px <= _TOLERANCE_PX
+    contrasts = np.maximum(_contrasts(coarse, centres), _contrasts(warped, centres))
+    plain_share = agree[contrasts <= np.median(contrasts)].mean()
+    return Match(warp, int(agree.sum()), float(agree.mean()), float(plain_share))
+
+
+def _contrasts(grey: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Returns the strength of the strongest edge in the patch around each centre."""
+    edges = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    strongest = cv2.dilate(edges, np.ones((_PATCH_PX, _PATCH_PX), np.uint8))
+    return strongest[centres[:, 1], centres[:, 0]]
 
 
 def _levelled(grey: np.ndarray) -> np.ndarray:
@@ -151,28 +138,26 @@ def _find_patches(
         _, best, _, peak = cv2.minMaxLoc(correlations)
         if best >= _LEAST_CORRELATION and patch.any():
             shifts[row] = peak
-    found = np.isfinite(shifts[:, 0])
-    found_at = centres[found] + (shifts[found] - search_px) * shrink
-    return _Patches(centres[found].astype(np.float32), found_at.astype(np.float32), len(centres))
+    return _Patches(centres, centres + (shifts - search_px) * shrink)
 
 
-def _fit(patches: _Patches, shrink: int, area_px: int) -> tuple[np.ndarray, int] | None:
-    """Returns the homography that takes most patches back to their centres, and their number. It
-    is only a similarity unless they are many, and spread widely."""
-    source, target = patches.found_at, patches.centres
-    least, tolerance_px = _LEAST_PATCHES // shrink**2 + 1, _TOLERANCE_PX * shrink**2 / 1.5
+def _fit(patches: _Patches, shrink: int, area_px: int) -> np.ndarray | None:
+    """Returns the homography that takes most patches back to their centres. It is only a similarity
+    unless they are many, and spread widely."""
+    found = np.isfinite(patches.found_at[:, 0])
+    target, source = (each[found].astype(np.float32) for each in patches)
+    least, tolerance_px = _LEAST_PATCHES // shrink**2 + 1, _TOLERANCE_PX * shrink**2
     if len(source) < least:
         return None
     similarity, agree = cv2.estimateAffinePartial2D(
-        source, target, ransacReprojThreshold=3 * tolerance_px
+        source, target, ransacReprojThreshold=2 * tolerance_px
     )
     agreeing = target[agree[:, 0] > 0]
     if len(agreeing) < least:
         return None
-    homography = np.vstack([similarity, (0, 0, 1)])
     spread = cv2.contourArea(cv2.convexHull(agreeing)) / area_px
     if len(agreeing) >= _LEAST_PATCHES and spread >= _PERSPECTIVE_SPREAD:
-        fitted, _ = cv2.findHomography(source, target, cv2.RANSAC, 1.5 * tolerance_px)
-        homography = homography if fitted is None else fitted
-    misses_px = np.linalg.norm(project(homography, source) - target, axis=1)
-    return homography, int((misses_px <= _TOLERANCE_PX * shrink).sum())
+        homography, _ = cv2.findHomography(source, target, cv2.RANSAC, tolerance_px)
+        if homography is not None:
+            return homography
+    return np.vstack([similarity, (0, 0, 1)])

@@ -2,6 +2,8 @@
 
 import functools
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +14,15 @@ from app.flight.sites.ground import FlightGround
 from app.flight.sites.routes import RouteFinder, Routes, Tie
 from app.flight.sites.ties import find_ties
 from app.flight.store.examination import ExaminedFrame
+from app.home.paths import home
 from app.registration.homography import project, within
 from app.registration.keyframe_graph import UNREGISTERED
 from app.system.threads.progress import OnProgress
+from detector.atomic import write_atomically
+from detector.errors import UserError
 
+_REVISION = 1
+"""Raise it with any change that gives other ties, to void those in the cache."""
 _ROUTES_KEPT = 64
 _EDGE_COST = 4.0  # of a point at a picture's very edge, on the scale of a route's cost
 
@@ -85,6 +92,24 @@ class Alignment:
 
 
 def align_flights(first: Review, second: Review, progress: OnProgress) -> Alignment:
-    """Matches the keyframes of two examined flights, which takes some seconds."""
-    grounds = FlightGround(first), FlightGround(second)
-    return Alignment(*grounds, find_ties(*grounds, progress))
+    """Matches the keyframes of two examined flights. That takes some seconds, so the result is
+    cached in the data folder."""
+    own, other = FlightGround(first), FlightGround(second)
+    if (ties := _read_ties(own, other)) is None:
+        ties = find_ties(own, other, progress)
+        rows = [(tie.first, tie.second, *tie.homography.ravel()) for tie in ties]
+        with suppress(UserError):  # on a full disk they are only matched again next time
+            write_atomically(_cache_path(own, other), np.array(rows, "<f8").tobytes())
+    return Alignment(own, other, ties)
+
+
+def _read_ties(first: FlightGround, second: FlightGround) -> list[Tie] | None:
+    try:
+        rows = np.fromfile(_cache_path(first, second), "<f8").reshape(-1, 2 + 9)
+    except (OSError, ValueError):
+        return None
+    return [Tie(int(row[0]), int(row[1]), row[2:].reshape(3, 3)) for row in rows]
+
+
+def _cache_path(first: FlightGround, second: FlightGround) -> Path:
+    return home() / "cache" / "ties" / f"{_REVISION}-{first.stamp}-{second.stamp}"

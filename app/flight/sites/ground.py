@@ -10,13 +10,14 @@ from app.flight.review.review import Review
 from app.geo.camera import normalized_points
 from app.geo.projection import project_boxes, reach_m, yaw_is_unchecked
 from app.geo.views import mesh_px
+from app.registration.feature_votes import Features
 from app.registration.thumbnail import Thumbnail
 from app.telemetry.wgs84 import LatLon, first_fix, offset_m
 from detector.errors import UserError
 
 _MESH = 5
 _LEAST_POINTS = 8
-_THUMBNAILS_KEPT = 128  # decoded, with their features, at about 400 kB each
+_THUMBNAILS_KEPT = 64  # decoded, and their features, at about 700 kB for both
 
 
 class FlightGround:
@@ -32,6 +33,7 @@ class FlightGround:
         self.has_stills = review.flight.has_stills
         self.jpeg = examination.keyframe_thumbnail
         self.thumbnail = functools.lru_cache(_THUMBNAILS_KEPT)(self._decode)
+        self.features = functools.lru_cache(_THUMBNAILS_KEPT)(self._find_features)
         self.origin: LatLon | None = None
         """Its first position, or None if it has no telemetry."""
         self.to_map = np.full((len(self), 3, 3), np.nan)
@@ -58,6 +60,9 @@ class FlightGround:
 
     def _decode(self, keyframe_id: int) -> Thumbnail:
         return Thumbnail.from_jpeg(self.jpeg(keyframe_id), self.keyframes[keyframe_id].size)
+
+    def _find_features(self, keyframe_id: int) -> Features:
+        return Features(self.thumbnail(keyframe_id))
 
     def _locate(self, review: Review) -> None:
         poses, ground = review.positions.camera_poses.at(self.times_s), review.flight.geodata.ground

@@ -4,46 +4,61 @@ A first tie is found where GPS says that two keyframes overlap, or failing that 
 tie then says where its neighbours must lie, so that they only need to be refined.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from app.flight.sites.ground import FlightGround
 from app.flight.sites.routes import RouteFinder, Routes, Tie
+from app.registration.feature_votes import guess_poses
 from app.registration.homography import project, within
-from app.registration.place_recognition import PlaceRecognizer
-from app.registration.revisits import FAR_PX, NEAR_PX, Match, recognise_ground, refine_match
+from app.registration.revisits import FAR_PX, NEAR_PX, refine_match
 from app.system.threads.progress import OnProgress, part_of
 from app.telemetry.wgs84 import offset_m
 
 _MOST_TIES = 200
-_MOST_INDEXED, _MOST_ASKED = 300, 40  # keyframes of each flight that are compared by their look
+_MOST_GUESSES = 4
+_MOST_CANDIDATES, _MOST_ASKED = 40, 10  # keyframes of each flight that are compared by their look
 _LEAST_OVERLAP = 0.15
+_LEAST_TIED_SHARE = 1 / 3
 _PARTNERS = 2
 _ERROR_RADII = 2.0
 _MESH = (np.mgrid[:4, :4].reshape(2, -1).T + 0.5) / 4
 
 
 def find_ties(
-    first: FlightGround, second: FlightGround, progress: OnProgress, enough: int = _MOST_TIES
+    first: FlightGround, second: FlightGround, progress: OnProgress, *, only_a_few: bool = False
 ) -> list[Tie]:
-    """Returns at most one tie for each keyframe of the second flight, or as many as are enough."""
+    """Returns at most one tie for each keyframe of the second flight. With `only_a_few`, it stops
+    as soon as it is certain that the flights share ground."""
     if not (len(first) and len(second)):
         return []
-    finder = _TieFinder(first, second, enough)
+    finder = _TieFinder(first, second, only_a_few)
     finder.follow_routes(part_of(progress, 0, 0.4))
     if not (first.is_located.all() and second.is_located.all()):
         finder.search_by_look(part_of(progress, 0.4, 1))
-    return list(finder.ties.values())
+    return list(finder.ties.values()) if finder.is_confirmed else []
 
 
 class _TieFinder:
-    def __init__(self, first: FlightGround, second: FlightGround, enough: int) -> None:
-        self._first, self._second, self._enough = first, second, enough
+    def __init__(self, first: FlightGround, second: FlightGround, only_a_few: bool) -> None:
+        self._first, self._second, self._only_a_few = first, second, only_a_few
         self.ties: dict[int, Tie] = {}
+        self._is_certain = False
         self._wanted = _spread(len(second), _MOST_TIES)
         self._tried: set[tuple[int, int, bool]] = set()
         self._routes = RouteFinder(second, first, [])
+
+    @property
+    def is_confirmed(self) -> bool:
+        """Whether the ties can be believed. A place that only looks alike matches in one keyframe
+        or two, and not in the others that should overlap then."""
+        overlapping = {keyframe_id for _, keyframe_id, _ in self._tried}
+        return self._is_certain or len(self.ties) >= _LEAST_TIED_SHARE * len(overlapping)
+
+    @property
+    def _is_done(self) -> bool:
+        return self._only_a_few and self._is_certain
 
     def follow_routes(self, progress: OnProgress) -> None:
         """Ties each keyframe to one that GPS or the ties so far say it overlaps. It goes round
@@ -55,34 +70,25 @@ class _TieFinder:
                 progress(done / len(self._wanted))
                 routes = self._routes.routes_from([keyframe_id])
                 for partner in self._partners(keyframe_id, routes):
-                    if self._add(partner, keyframe_id, self._follow(partner, keyframe_id, routes)):
+                    if self._follow(partner, keyframe_id, routes):
                         break
 
     def search_by_look(self, progress: OnProgress) -> None:
-        """Looks for the keyframes that no route leads to among all of the first flight's."""
-        first, second = self._first, self._second
-        asked, recognizer = set(_spread(len(second), _MOST_ASKED)), None
-        for keyframe_id in self._untied():
-            share = keyframe_id / len(second)
-            progress(share)
+        """Looks for keyframes that no route leads to among a spread of the first flight's."""
+        asked = _spread(len(self._second), _MOST_ASKED)
+        candidates = _spread(len(self._first), _MOST_CANDIDATES)
+        for done, keyframe_id in enumerate(asked):
+            report = part_of(progress, done / len(asked), (done + 1) / len(asked))
             routes = self._routes.routes_from([keyframe_id])
-            if keyframe_id not in asked or (routes.by_pictures & (routes.costs < np.inf)).any():
+            is_reached = (routes.by_pictures & np.isfinite(routes.costs)).any()
+            if self._is_done or is_reached:
                 continue
-            recognizer = recognizer or _recognizer_of(first, lambda _, share=share: progress(share))
-            thumbnail = second.thumbnail(keyframe_id)
-            matches = {
-                partner: match
-                for partner in recognizer.likely(thumbnail)
-                if (match := recognise_ground(first.thumbnail(partner), thumbnail))
-            }
-            for partner in sorted(matches, key=lambda each: -matches[each].share):
-                if self._add(partner, keyframe_id, matches[partner]):
-                    self.follow_routes(lambda _, share=share: progress(share))
-                    break
+            if self._recognise(candidates, keyframe_id, part_of(report, 0, 0.5)):
+                self.follow_routes(part_of(report, 0.5, 1))
 
     def _untied(self) -> Iterator[int]:
         for keyframe_id in self._wanted:
-            if keyframe_id not in self.ties and len(self.ties) < self._enough:
+            if keyframe_id not in self.ties and not self._is_done:
                 yield keyframe_id
 
     def _partners(self, keyframe_id: int, routes: Routes) -> list[int]:
@@ -94,24 +100,44 @@ class _TieFinder:
         best = np.argsort(-own * theirs, kind="stable")[:_PARTNERS]
         return best[np.maximum(own, theirs)[best] >= _LEAST_OVERLAP].tolist()
 
-    def _follow(self, partner: int, keyframe_id: int, routes: Routes) -> Match | None:
-        """Matches two keyframes near where their route puts them, unless that has been tried."""
+    def _follow(self, partner: int, keyframe_id: int, routes: Routes) -> bool:
+        """Ties two keyframes near where their route puts them, unless that has been tried."""
         attempt = partner, keyframe_id, bool(self.ties)
         if attempt in self._tried:
-            return None
+            return False
         self._tried.add(attempt)
-        known, other = self._first.thumbnail(partner), self._second.thumbnail(keyframe_id)
-        reach_px = NEAR_PX if routes.by_pictures[partner] else FAR_PX
-        match = refine_match(known, other, np.linalg.inv(routes.homographies[partner]), reach_px)
-        return match if match and match.is_convincing else recognise_ground(known, other)
+        guess = np.linalg.inv(routes.homographies[partner])
+        if routes.by_pictures[partner]:
+            return self._tie(partner, keyframe_id, guess, NEAR_PX)
+        # A wrong lens or heading can put a picture further out than patches can look.
+        return self._tie(partner, keyframe_id, guess, FAR_PX) or self._recognise(
+            [partner], keyframe_id, lambda share: None
+        )
 
-    def _add(self, partner: int, keyframe_id: int, match: Match | None) -> bool:
+    def _recognise(self, candidates: Sequence[int], keyframe_id: int, progress: OnProgress) -> bool:
+        """Ties a keyframe to whichever of the candidates its features find, at any heading."""
+        guesses, features = [], self._second.features(keyframe_id)
+        for done, partner in enumerate(candidates):
+            progress(done / len(candidates))
+            poses = guess_poses(self._first.features(partner), features)
+            guesses += [(guess.votes, partner, guess.homography) for guess in poses]
+        guesses.sort(key=lambda guess: -guess[0])
+        return any(
+            self._tie(partner, keyframe_id, homography, NEAR_PX)
+            for _, partner, homography in guesses[:_MOST_GUESSES]
+        )
+
+    def _tie(self, partner: int, keyframe_id: int, guess: np.ndarray, reach_px: int) -> bool:
+        """Ties two keyframes if their pictures match near a guess. Returns whether they do."""
+        known, other = self._first.thumbnail(partner), self._second.thumbnail(keyframe_id)
+        match = refine_match(known, other, guess, reach_px)
         if not (match and match.is_convincing):
             return False
         tie = Tie(partner, keyframe_id, match.homography)
         if _contradicts_gps(self._first, self._second, tie):
             return False
         self.ties[keyframe_id] = tie
+        self._is_certain |= match.is_certain
         reversed_ties = [each.reversed() for each in self.ties.values()]
         self._routes = RouteFinder(self._second, self._first, reversed_ties)
         return True
@@ -127,14 +153,6 @@ def _contradicts_gps(first: FlightGround, second: FlightGround, tie: Tie) -> boo
     apart_m = abs(own_m + offset_m(*first.origin, *second.origin) - theirs_m)
     errors_m = np.hypot(first.errors_m[tie.first], second.errors_m[tie.second])
     return bool(apart_m > _ERROR_RADII * errors_m)
-
-
-def _recognizer_of(ground: FlightGround, progress: OnProgress) -> PlaceRecognizer:
-    recognizer, keyframe_ids = PlaceRecognizer(), _spread(len(ground), _MOST_INDEXED)
-    for done, keyframe_id in enumerate(keyframe_ids):
-        progress(done / len(keyframe_ids))
-        recognizer.add(keyframe_id, ground.keyframes[keyframe_id].size, ground.jpeg(keyframe_id))
-    return recognizer
 
 
 def _spread(count: int, most: int) -> list[int]:
