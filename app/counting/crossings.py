@@ -6,11 +6,13 @@ or dismisses a sighting.
 """
 
 import itertools
+import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from app.counting.lines_and_zones import LineOrZone
+from app.counting.lines_and_zones import PRESENT, LineOrZone
 
 STAY = np.dtype(
     [
@@ -30,19 +32,27 @@ STAY = np.dtype(
         ("standing", "?"),  # set by `merge_standing`
     ]
 )
-PRESENT, ENTERED, LEFT = "present", "entered", "left"
 RETURN_S = 30.0
+# In lengths of the object: a U-turn goes this far past the line, and comes back this far aside.
+_U_TURN_REACH, _U_TURN_WIDTH = 0.75, 0.4
 _MARGIN, _MARGIN_PX = 0.12, 3.0  # of the object's size: wider than a box's jitter
 # Within this many lengths of the edge, stays are cut short, to show where the object stood still.
 _NEAR_LENGTHS, _NEAR_STAY_S = 2.0, 1.0
 
 
-class Crossing(NamedTuple):
+class EdgeCrossing(NamedTuple):
     """One object's crossing of a line or a zone's edge. `owner` is the object's number."""
 
     time_s: float
     owner: int
     direction: str
+    track: int = 0
+    """The track that has it just afterwards."""
+    point: tuple[float, float] = (0, 0)
+    length: float = 0
+    """The longer side of its box."""
+    reach: float = 0
+    """How far from the edge it then went, before any next crossing."""
 
 
 class Presence(NamedTuple):
@@ -108,14 +118,14 @@ def _half_steps(
 
 def find_crossings(
     line_or_zone: LineOrZone, stays: np.ndarray, owners: np.ndarray
-) -> list[Crossing]:
+) -> list[EdgeCrossing]:
     """Returns each crossing of the line or the zone's edge, and when each object was first in the
     zone. `owners` says which object each stay is of."""
     order = np.lexsort((stays["first_s"], owners))
     stays, owners = stays[order], owners[order]
     presences = [] if line_or_zone.is_line else find_presences(stays, owners)
     firsts_s = {each.owner: each.first_s for each in reversed(presences)}
-    crossings = [Crossing(time_s, owner, PRESENT) for owner, time_s in firsts_s.items()]
+    crossings = [EdgeCrossing(time_s, owner, PRESENT) for owner, time_s in firsts_s.items()]
     if line_or_zone.is_line:
         stays, owners = _with_ends(line_or_zone, stays, owners)
     else:
@@ -128,16 +138,29 @@ def find_crossings(
     times_s = before["last_s"] + fraction * (after["first_s"] - before["last_s"])
     # Two views of an object that stood throughout differ only by the error in registering them.
     crossed = ~(before["standing"] & after["standing"] & (before["track"] != after["track"]))
-    names = {1: ENTERED, -1: LEFT}
+    points = before["last_xy"] + fraction[:, None] * (after["first_xy"] - before["last_xy"])
     if line_or_zone.is_line:
-        step = after["first_xy"] - before["last_xy"]
-        crossed &= line_or_zone.spans(before["last_xy"] + fraction[:, None] * step)
-        names = {side: line_or_zone.direction(forward=side > 0) for side in names}
-    for i in np.flatnonzero(crossed):
-        crossings.append(
-            Crossing(float(times_s[i]), int(owners[changes[i]]), names[after["side"][i]])
-        )
+        crossed &= line_or_zone.spans(points)
+    names = [line_or_zone.direction(forward=forward) for forward in (False, True)]
+    crossings += map(
+        EdgeCrossing,
+        times_s[crossed].tolist(),
+        owners[changes[crossed]].tolist(),
+        [names[side > 0] for side in after["side"][crossed].tolist()],
+        after["track"][crossed].tolist(),
+        map(tuple, points[crossed].tolist()),
+        after["length"][crossed].tolist(),
+        _reaches(stays, owners)[changes + 1][crossed].tolist(),
+    )
     return sorted(crossings)
+
+
+def _reaches(stays: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """Returns, for each stay, how far from the edge its object got while it kept to that side."""
+    begins_run = (np.diff(owners, prepend=-1) != 0) | (np.diff(stays["side"], prepend=0) != 0)
+    runs, farthest = np.cumsum(begins_run), np.zeros(len(stays) + 1)
+    np.maximum.at(farthest, runs, np.abs(stays["depth"]) / stays["boxes"])
+    return farthest[runs]
 
 
 def _with_ends(
@@ -173,18 +196,28 @@ def _one_track_at_a_time(stays: np.ndarray, owners: np.ndarray) -> tuple[np.ndar
     return stays[order[kept[order]]], owners[order[kept[order]]]
 
 
-def without_returns(crossings: list[Crossing]) -> list[Crossing]:
+def without_returns(
+    crossings: list[EdgeCrossing], may_turn: Callable[[int], bool] = lambda owner: False
+) -> list[EdgeCrossing]:
     """Returns a line's net crossings. One that is soon taken back cancels out, as when a car
-    overshoots the line and reverses, or someone paces on it."""
-    kept: dict[int, list[Crossing]] = {}
+    overshoots the line and reverses, or someone paces on it. Both crossings of a U-turn are kept
+    for the owners that `may_turn`."""
+    kept: dict[int, list[EdgeCrossing]] = {}
     for crossing in crossings:
         own = kept.setdefault(crossing.owner, [])
         soon = own and crossing.time_s - own[-1].time_s < RETURN_S
-        if soon and own[-1].direction != crossing.direction:
+        is_return = soon and own[-1].direction != crossing.direction
+        if is_return and not (may_turn(crossing.owner) and _is_u_turn(own[-1], crossing)):
             own.pop()
         else:
             own.append(crossing)
     return sorted(crossing for own in kept.values() for crossing in own)
+
+
+def _is_u_turn(there: EdgeCrossing, back: EdgeCrossing) -> bool:
+    length = min(there.length, back.length)
+    aside = math.dist(there.point, back.point)
+    return there.reach > _U_TURN_REACH * length and aside > _U_TURN_WIDTH * length
 
 
 def find_presences(stays: np.ndarray, owners: np.ndarray) -> list[Presence]:

@@ -9,6 +9,7 @@ from app.registration.homography import project, within
 from app.registration.keyframe_graph import FramePose, KeyframeGraph
 
 Point = tuple[float, float]
+PRESENT, ENTERED, LEFT = "present", "entered", "left"
 
 
 class LineOrZone(msgspec.Struct, frozen=True, tag="marker"):
@@ -21,10 +22,19 @@ class LineOrZone(msgspec.Struct, frozen=True, tag="marker"):
     directions: tuple[str, str] | None = None
     """The names of a line's forward and backward directions. Without them, they are named as they
     look in the frame."""
+    approach: bool | None = None
+    """Whether a line lies across an arm of a junction. If None, the lines' layout decides."""
+    side: str = ""
+    """The side of the junction on which the operator says that arm lies, such as "N" or "SW"."""
 
     @property
     def is_line(self) -> bool:
         return len(self.points) == 2
+
+    @property
+    def geometry(self) -> "LineOrZone":
+        """A copy that has only its place, and none of its names."""
+        return replace(self, name="", directions=None, approach=None, side="")
 
     def carried(
         self, graph: KeyframeGraph, drawn_on: FramePose, frame: FramePose, time_s: float
@@ -53,11 +63,14 @@ class LineOrZone(msgspec.Struct, frozen=True, tag="marker"):
         """Returns which of the points are inside this zone."""
         return shapely.contains_xy(shapely.Polygon(self.points), points)
 
+    def along(self, points: np.ndarray) -> np.ndarray:
+        """Returns how far along the line each point is, from 0 at its start to 1 at its end."""
+        start, end = np.array(self.points)
+        return (points - start) @ (end - start) / max((end - start) @ (end - start), 1e-9)
+
     def spans(self, points: np.ndarray) -> np.ndarray:
         """Returns which points are beside the line rather than past one of its ends."""
-        start, end = np.array(self.points)
-        along = (points - start) @ (end - start)
-        return (along >= 0) & (along <= (end - start) @ (end - start))
+        return np.abs(self.along(points) - 0.5) <= 0.5
 
     def is_near(self, points: np.ndarray, reach: np.ndarray) -> np.ndarray:
         """Returns which points are within their reach of the rectangle around it."""
@@ -68,7 +81,10 @@ class LineOrZone(msgspec.Struct, frozen=True, tag="marker"):
         return bool(within(np.array(self.points), size).all())
 
     def direction(self, *, forward: bool) -> str:
-        """Returns the name of one of a line's two directions, such as 'leftward'."""
+        """Returns the name of one of its two directions, such as 'leftward'. Forward is into a
+        zone."""
+        if not self.is_line:
+            return ENTERED if forward else LEFT
         if self.directions:
             return self.directions[0 if forward else 1]
         x, y = self._forward if forward else -self._forward

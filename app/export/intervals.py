@@ -1,11 +1,11 @@
 """Splits line and zone counts by interval of the clock, and adds them up by name across flights."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from app.counting.crossings import PRESENT
+from app.counting.lines_and_zones import PRESENT
 from app.export.request import Request
 from app.flight.counts.counts import (
     Category,
@@ -16,9 +16,9 @@ from app.flight.counts.counts import (
 )
 from app.flight.counts.coverage import CoverageSummary
 from app.flight.counts.shared_footage import check_watched_once
+from app.flight.counts.snapshot import ReviewSnapshot
 from app.flight.review.review import Review
-from app.flight.store.flight import Facts
-from app.flight.store.spans import Span
+from app.flight.traffic.periods import clock_intervals
 from app.system.threads.progress import OnProgress
 
 
@@ -80,12 +80,17 @@ def count_by_interval(
     intervals: dict[datetime, _Period] = defaultdict(lambda: _Period(length.total_seconds()))
     for review, traces in traced:
         facts = review.flight.facts
-        occurrences = find_occurrences(review.sightings, review.counted, traces)
+        occurrences = find_occurrences(ReviewSnapshot.of(review), traces)
         span = request.from_s, min(request.to_s, review.flight.duration_s)
-        whole.length_s += span[1] - span[0]
-        parts = [(intervals[start], window) for start, window in _split(facts, span, length)]
+        whole.length_s += facts.true_s(span[1]) - facts.true_s(span[0])
+        parts = [
+            (intervals[start], window) for start, window in clock_intervals(facts, span, length)
+        ]
         for period, window in [(whole, span), *parts]:
-            watched = {each.line_or_zone.name: each.coverage.within(window) for each in traces}
+            watched = {
+                each.line_or_zone.name: each.coverage.within(window, facts.retimings)
+                for each in traces
+            }
             for name, part in watched.items():
                 period.watched[name].append((facts.name, part))
             for category, number in count_within(occurrences, window).items():
@@ -107,14 +112,3 @@ def count_by_interval(
                     IntervalCount(own.count, own.watched, own.flights, category, *when, total)
                 )
     return rows
-
-
-def _split(facts: Facts, span: Span, length: timedelta) -> Iterator[tuple[datetime, Span]]:
-    """Yields the start of each clock interval that the span reaches, and its part of the span."""
-    moment = facts.clock(span[0])
-    midnight = moment.replace(hour=0, minute=0, second=0, microsecond=0)
-    start = midnight + (moment - midnight) // length * length
-    while (start_s := facts.flight_s((start - facts.started).total_seconds())) < span[1]:
-        end_s = facts.flight_s((start + length - facts.started).total_seconds())
-        yield start, (max(start_s, span[0]), min(end_s, span[1]))
-        start += length

@@ -1,18 +1,18 @@
 """Counts a flight's sightings at its lines and zones, by class, direction and turn."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-import numpy as np
-
-from app.counting.crossings import PRESENT, find_crossings, find_presences, without_returns
-from app.counting.lines_and_zones import LineOrZone
+from app.counting.lines_and_zones import PRESENT, LineOrZone
+from app.flight.counts.coverage import Coverage
+from app.flight.counts.flight_counts import count_flight
+from app.flight.counts.measurements import Measurements
+from app.flight.counts.snapshot import ReviewSnapshot
 from app.flight.counts.traces import PageOfBoxes, Trace, TraceCache, Tracer
 from app.flight.review.review import Review
-from app.flight.review.sightings import Sightings
 from app.flight.store.spans import Span
-from detector.boxes import Mask
+from app.system.threads.progress import OnProgress
 
 
 class Category(NamedTuple):
@@ -39,45 +39,40 @@ class Occurrence(NamedTuple):
     """Its times, in order and with both ends included. A crossing or a turn takes no time."""
 
 
-def trace_lines_and_zones(
-    review: Review, progress: Callable[[float], None] = lambda share: None
-) -> list[Trace]:
+def trace_lines_and_zones(review: Review, progress: OnProgress = lambda share: None) -> list[Trace]:
     """Returns a trace for each line and zone. Unless all are cached, it reads every box of the
     flight, which takes a second or two for each hour."""
     if not (review.examination and review.lines_and_zones):
         return []
     shapes = list(review.lines_and_zones.values())
     cache = TraceCache(review.flight.database, review.examination, review.sightings)
-    traces = {shape: cache.load(shape) for shape in shapes}
-    if missing := [shape for shape, trace in traces.items() if not trace]:
-        for trace in _trace(review, missing, progress):
-            traces[trace.line_or_zone] = trace
-            cache.save(trace)
-    return list(filter(None, traces.values()))
+    traces = {
+        shape: Trace(shape, arrays.pop("stays"), Coverage(**arrays))
+        for shape in shapes
+        if (arrays := cache.load(shape.geometry))
+    }
+    if missing := [shape for shape in shapes if shape not in traces]:
+        for shape, trace in zip(missing, _trace(review, missing, progress), strict=True):
+            traces[shape] = trace
+            cache.save(shape.name, shape.geometry, {"stays": trace.stays, **vars(trace.coverage)})
+    return [traces[shape] for shape in shapes]
 
 
-def find_occurrences(
-    sightings: Sightings, counted: Mask, traces: Sequence[Trace]
-) -> list[Occurrence]:
-    """Returns what the sightings that `counted` marks did at the lines and zones."""
-    counted = np.append(counted, False)  # row -1 is a track without a sighting
+def find_occurrences(snapshot: ReviewSnapshot, traces: Sequence[Trace]) -> list[Occurrence]:
+    """Returns all that was counted at the lines and zones, with the operator's corrections."""
+    counts = count_flight(snapshot, Measurements(traces))
+    lines = {each.name for each in snapshot.lines_and_zones.values() if each.is_line}
     occurrences = []
-    journeys: dict[tuple[int, bool], list[tuple[float, str]]] = defaultdict(list)
-    for each in traces:
-        line_or_zone, rows = each.line_or_zone, sightings.rows_of_tracks(each.stays["track"])
-        stays, rows = each.stays[counted[rows]], rows[counted[rows]]
-        find = _crossings if line_or_zone.is_line else _visits
-        for row, direction, spans in find(line_or_zone, stays, rows):
-            kind: Literal["line", "zone"] = "line" if line_or_zone.is_line else "zone"
-            category = Category(kind, line_or_zone.name, direction, sightings.class_name(row))
-            occurrences.append(Occurrence(category, spans))
-            if category.is_main:
-                journeys[row, line_or_zone.is_line].append((spans[0][0], line_or_zone.name))
-    for (row, _), journey in journeys.items():
-        (time_s, entry), (left_s, way_out) = min(journey), max(journey)
-        if left_s > time_s:
-            turn = Category("turn", entry, f"to {way_out}", sightings.class_name(row))
-            occurrences.append(Occurrence(turn, [(time_s, time_s)]))
+    for each in counts.crossings:
+        kind: Literal["line", "zone"] = "line" if each.line in lines else "zone"
+        category = Category(kind, each.line, each.direction, each.class_name)
+        occurrences.append(Occurrence(category, [(each.time_s, each.time_s)]))
+    for visit in counts.visits:
+        category = Category("zone", visit.zone, PRESENT, visit.class_name)
+        occurrences.append(Occurrence(category, visit.spans))
+    for turn in counts.turns:
+        category = Category("turn", turn.origin, f"to {turn.destination}", turn.class_name)
+        occurrences.append(Occurrence(category, [(turn.time_s, turn.time_s)]))
     return occurrences
 
 
@@ -93,7 +88,7 @@ def count_within(occurrences: Sequence[Occurrence], window: Span) -> Counter[Cat
 
 def list_counted(review: Review, traces: Sequence[Trace]) -> list[tuple[float, Category]]:
     """Returns the start time and the category of each thing counted in the flight, in order."""
-    occurrences = find_occurrences(review.sightings, review.counted, traces)
+    occurrences = find_occurrences(ReviewSnapshot.of(review), traces)
     return sorted((spans[0][0], category) for category, spans in occurrences)
 
 
@@ -110,32 +105,7 @@ def categories_of(line_or_zone: LineOrZone) -> list[Category]:
     return [Category("line", line_or_zone.name, direction, "") for direction in directions]
 
 
-def _crossings(
-    line: LineOrZone, stays: np.ndarray, rows: np.ndarray
-) -> Iterator[tuple[int, str, list[Span]]]:
-    """Yields the sighting's row, the direction and the time of each net crossing."""
-    for time_s, row, direction in without_returns(find_crossings(line, stays, rows)):
-        yield row, direction, [(time_s, time_s)]
-
-
-def _visits(
-    zone: LineOrZone, stays: np.ndarray, rows: np.ndarray
-) -> Iterator[tuple[int, str, list[Span]]]:
-    """Yields each entry and exit, and then each sighting that was present, with all its times."""
-    inside: dict[int, list[Span]] = defaultdict(list)
-    for first_s, last_s, row in find_presences(stays, rows):
-        inside[row].append((first_s, last_s))
-    for time_s, row, direction in find_crossings(zone, stays, rows):
-        if direction != PRESENT:
-            yield row, direction, [(time_s, time_s)]
-            inside[row].append((time_s, time_s))  # which lies between two frames
-    for row, spans in inside.items():
-        yield row, PRESENT, sorted(spans)
-
-
-def _trace(
-    review: Review, shapes: Sequence[LineOrZone], progress: Callable[[float], None]
-) -> list[Trace]:
+def _trace(review: Review, shapes: Sequence[LineOrZone], progress: OnProgress) -> list[Trace]:
     assert review.examination
     segments, bridge_s = review.flight.segments, review.examination.bridge_s
     tracers = [

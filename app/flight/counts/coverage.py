@@ -11,6 +11,7 @@ from app.counting.sparseness import TOO_SPARSE, is_too_sparse
 from app.flight.store.examination import ExaminedFrame
 from app.flight.store.segments import Segment, segment_at
 from app.flight.store.spans import Span, clock_text
+from app.flight.store.true_time import Retiming, to_true_s
 
 _SAMPLE_POINTS = 100
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
@@ -60,6 +61,11 @@ class CoverageSummary:
         return _percent(self.mean_share)
 
     @property
+    def is_missing(self) -> bool:
+        """Whether there is no count to show, which is not the same as a count of zero."""
+        return self.too_sparse or not self.watched_s
+
+    @property
     def is_whole(self) -> bool:
         """Whether all of it was seen, and in video all of the time."""
         if self.too_sparse:
@@ -102,12 +108,21 @@ class Coverage:
 
     @property
     def spans(self) -> list[Span]:
-        return [(start_s, end_s) for start_s, end_s in self.spans_s.tolist()]
+        """The unbroken stretches in which any of it was in view."""
+        starts_s, ends_s = self.spans_s.T
+        is_break = starts_s[1:] - ends_s[:-1] > _NEGLIGIBLE_S
+        starts_s, ends_s = (
+            np.r_[starts_s[:1], starts_s[1:][is_break]],
+            np.r_[ends_s[:-1][is_break], ends_s[-1:]],
+        )
+        return list(zip(starts_s.tolist(), ends_s.tolist(), strict=True))
 
-    def within(self, window: Span) -> CoverageSummary:
-        """Sums up the coverage in a window of time."""
-        seconds = np.diff(self.spans_s.clip(*window), axis=1)[:, 0]
-        rows, asked_s = seconds > 0, window[1] - window[0]
+    def within(self, window: Span, retimings: Sequence[Retiming] = ()) -> CoverageSummary:
+        """Sums up the coverage in a window of flight time. With the flight's retimings, its
+        lengths are in true seconds."""
+        seconds = np.diff(to_true_s(retimings, self.spans_s.clip(*window)), axis=1)[:, 0]
+        rows = seconds > 0
+        asked_s = to_true_s(retimings, window[1]) - to_true_s(retimings, window[0])
         if seconds.sum() < _NEGLIGIBLE_S:
             return CoverageSummary(0, asked_s, 0, 0)
         tallied_s = self.tallies["time_s"]

@@ -5,6 +5,7 @@ import io
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -53,7 +54,8 @@ class PageOfBoxes:
         self.centres, box_sides = centres(xyxy), sides(xyxy)
         self.sizes, self.lengths = extent(box_sides), np.maximum(*box_sides.T)
         frame_sizes = np.array([frame.size for frame in frames])[self.frame_of]
-        is_cut = cut_sides(xyxy, frame_sizes).any(axis=1)
+        self.is_cut = is_cut = cut_sides(xyxy, frame_sizes).any(axis=1)
+        self.class_ids, self.scores = boxes["class_id"], boxes["score"]
         self.sizes[is_cut] *= _CUT_BOX_MARGIN_FACTOR
         # A carried box has no score of its own.
         self._is_clear = np.isin(self.tracks, self.tracks[boxes["score"] >= threshold]) & ~is_cut
@@ -129,27 +131,27 @@ def trace_inputs(examination: Examination, sightings: Sightings) -> bytes:
 
 
 class TraceCache:
-    """Keeps a finished examination's traces in the flight, so that its boxes are read only once."""
+    """Keeps arrays that were made from a finished examination's boxes in the flight, so that those
+    are read only once. An entry holds while its subject and the boxes stay the same."""
 
     def __init__(self, database: Database, examination: Examination, sightings: Sightings) -> None:
         self._database, self._examination = database, examination
         self._inputs = trace_inputs(examination, sightings)
 
-    def load(self, shape: LineOrZone) -> Trace | None:
+    def load(self, subject: object) -> dict[str, np.ndarray]:
+        """Returns the arrays by name, of which there are none unless they were saved."""
         query = "SELECT trace FROM traces WHERE examination = ? AND basis = ?"
-        if not (packed := self._database.value(query, self._examination.id, self._basis(shape))):
-            return None
-        arrays = dict(np.load(io.BytesIO(packed)))
-        return Trace(shape, arrays.pop("stays"), Coverage(**arrays))
+        packed = self._database.value(query, self._examination.id, self._basis(subject))
+        return dict(np.load(io.BytesIO(packed))) if packed else {}
 
-    def save(self, trace: Trace) -> None:
+    def save(self, name: str, subject: object, arrays: dict[str, Any]) -> None:
+        """Saves them in place of whatever had that name."""
         if not self._examination.is_final:
             return
-        shape, packed = trace.line_or_zone, io.BytesIO()
-        np.savez(packed, stays=trace.stays, **vars(trace.coverage))
-        row = self._examination.id, shape.name, self._basis(shape), packed.getvalue()
+        np.savez(packed := io.BytesIO(), **arrays)
+        row = self._examination.id, name, self._basis(subject), packed.getvalue()
         with suppress(UserError):  # a flight that cannot be written to is counted all the same
             self._database.put("traces", [row])
 
-    def _basis(self, shape: LineOrZone) -> str:
-        return hashlib.sha256(self._inputs + encode(shape).encode()).hexdigest()
+    def _basis(self, subject: object) -> str:
+        return hashlib.sha256(self._inputs + encode(subject).encode()).hexdigest()

@@ -34,6 +34,7 @@ from app.flight.store.edits import (
     AddedSighting,
     Anchor,
     Bookmark,
+    CrossingEdit,
     Edit,
     EditLog,
     Merge,
@@ -41,6 +42,7 @@ from app.flight.store.edits import (
     Removal,
     Split,
     Standing,
+    StudyEdit,
     TimedBox,
     Verdict,
     anchors_of,
@@ -122,6 +124,9 @@ class Review(ExaminedFlight):
         for each in self.lines_and_zones.values():
             if drawn_on := self.frame_near(each.time_s):
                 self.keyframe_graph.around(drawn_on.frame_pose.keyframe_id)
+        for edit in self.study_edits.values():
+            if isinstance(edit, CrossingEdit):
+                self.row_that_crossed(edit)
 
     def rebuild(self) -> None:
         """Reads the edits, and builds the sightings from them and the tracks."""
@@ -330,6 +335,10 @@ class Review(ExaminedFlight):
         row = self.sightings.row_of_track(ref.track) if is_same_examination else -1
         return row if row >= 0 else self.row_at(ref.anchor)
 
+    def row_that_crossed(self, edit: CrossingEdit) -> int:
+        """Returns the row of the sighting whose crossing an edit is about, or else -1."""
+        return self.row_of(edit.anchor and SightingRef(*edit.track, edit.anchor))
+
     def save_filter(self) -> None:
         """Saves the threshold and the hidden classes with the flight."""
         self.flight.change(threshold=self.box_filter.threshold, hidden=self.box_filter.hidden)
@@ -349,7 +358,7 @@ class Review(ExaminedFlight):
                 promoted = msgspec.structs.replace(anchor, clue="")
                 step.append((Merge(known, promoted, with_previous=True), crop))
         if step:
-            self._save_step(step)
+            self.save_step(step)
 
     def merge(self, row: int, other: int) -> None:
         self.edit(Merge(self.sightings.anchor(row), self.sightings.anchor(other)), self.crop(row))
@@ -365,7 +374,7 @@ class Review(ExaminedFlight):
             raise UserError(f"There is already a line or zone called {edit.name}.")
         if isinstance(edit, Merge) and any(each.clue for each in anchors_of(edit)):
             raise UserError("A clue cannot be merged. Dismiss it, or give it a class first.")
-        self._save_step([(edit, crop)])
+        self.save_step([(edit, crop)])
 
     def undo(self, *, redo: bool = False) -> Edit | None:
         """Undoes the last step, or redoes the last undone one, and returns its first edit."""
@@ -374,18 +383,22 @@ class Review(ExaminedFlight):
             self._rebuild_or_defer()
         return edit
 
-    def _save_step(self, step: Sequence[tuple[Edit, bytes]]) -> None:
-        """Saves edits, each with its crop, and applies them."""
+    def save_step(self, step: Sequence[tuple[Edit, bytes]]) -> None:
+        """Saves edits, each with its crop, and applies them. For one undo to take back all, those
+        after the first must be marked `with_previous`."""
         ids, edits = self._log.add_all(step), [edit for edit, _ in step]
         checksum = self._log.checksum()
         # Other threads can edit too.
         is_only_change = checksum == self._checksum + sum(ids) and not self.needs_rebuild
         is_quick = is_only_change and len(edits) <= _MOST_APPLIED_IN_PLACE
         removes_find = any(isinstance(e, Removal) and e.edit in self._sighting_edits for e in edits)
-        if is_only_change and not (removes_find or any(map(_shapes_sightings, edits))):
+        shaping = {i: edit for i, edit in zip(ids, edits, strict=True) if _shapes_sightings(edit)}
+        if is_only_change and not (removes_find or shaping):
             self._read_edits()
-        elif is_quick and all(map(self._apply_alone, ids, edits)):
+        elif is_quick and shaping and all(map(self._apply_alone, shaping, shaping.values())):
             self._checksum = checksum
+            if len(shaping) < len(edits):
+                self._read_edits()
         else:
             self._rebuild_or_defer()
 
@@ -415,6 +428,7 @@ class Review(ExaminedFlight):
         self._sighting_edits = {i: edit for i, edit in edits if _shapes_sightings(edit)}
         self.lines_and_zones = {i: edit for i, edit in edits if isinstance(edit, LineOrZone)}
         self.bookmarks = {i: edit for i, edit in edits if isinstance(edit, Bookmark)}
+        self.study_edits = {i: edit for i, edit in edits if isinstance(edit, StudyEdit)}
 
     def _rebuild_or_defer(self) -> None:
         self.needs_rebuild = True

@@ -7,7 +7,7 @@ from typing import Literal
 
 import msgspec
 
-from app.counting.lines_and_zones import LineOrZone
+from app.counting.lines_and_zones import LineOrZone, Point
 from app.flight.store.database import Database
 from app.flight.store.spans import Span
 from app.flight.store.undo_log import UndoLog
@@ -17,6 +17,8 @@ from app.video.files import SAME_TIME_S
 Standing = Literal["unreviewed", "confirmed", "dismissed"]
 Outcome = Literal["stayed", "left", "arrived", "replaced", "unseen", "not_stock"]
 """What became of a spot between two flights."""
+Change = Literal["checked", "added", "reclassified", "removed"]
+AuditAnswer = Literal["right", "wrong class", "wrong movement", "false"]
 TimedBox = tuple[float, tuple[float, float, float, float]]
 """A time, and a box in the frame at that time."""
 MAP_ERROR_M = 5.0
@@ -100,18 +102,64 @@ class AddedSighting(msgspec.Struct, frozen=True, tag="sighting"):
         return Anchor(self.time_s, self.xyxy or (x, y, x, y), self.class_name)
 
 
-class CrossingEdit(msgspec.Struct, frozen=True, tag="crossing"):
-    """Adds a crossing of a line or of a zone's edge, changes its class, or takes it away."""
+class CrossingEdit(msgspec.Struct, frozen=True, tag="crossing", omit_defaults=True):
+    """Says what the operator made of one crossing of a line or of a zone's edge."""
 
-    line_or_zone: str
-    """The name of what was crossed."""
+    line_id: int
+    """The id of the edit that drew what was crossed."""
     time_s: float
     forward: bool
     """Whether it went in a line's forward direction, or into a zone."""
+    change: Change
     class_name: str
+    kind: str = ""
     anchor: Anchor | None = None
-    """The sighting that crossed, or None if the model has none for it."""
-    counts: bool = True
+    """The sighting that crossed, or None if the model had none for it."""
+    track: tuple[int, int] = (0, 0)
+    """The examination and the track that the anchor was taken from, which saves a search."""
+    points: tuple[Point, ...] = ()
+    """The line's or zone's points at the time, which show whether it has been moved since."""
+    beside_s: tuple[float, ...] = ()
+    """The times of the model's other crossings just before and after, in the same direction."""
+    journey: str = ""
+    """A token that an entry to a junction and its exit share, if the operator paired them."""
+    is_time_guessed: bool = False
+    """Whether it was added as the other end of a journey, at the time that the track ended."""
+
+
+class KnownDistance(msgspec.Struct, frozen=True, tag="distance"):
+    """Says how far apart two points on the road are, in the frame at one time."""
+
+    time_s: float
+    points: tuple[Point, Point]
+    metres: float
+
+
+class CrossingCheck(msgspec.Struct, frozen=True, tag="crossing check"):
+    """The audit's answer for one sampled crossing."""
+
+    key: str
+    answer: AuditAnswer
+    basis: str
+    """Names the examination and the line's place, since the answer judges only their count."""
+
+
+class StretchCheck(msgspec.Struct, frozen=True, tag="stretch check"):
+    """The audit's answer for one sampled stretch of time at a line."""
+
+    key: str
+    counted: int
+    missed: int
+    basis: str
+
+
+class Revision(msgspec.Struct, frozen=True, tag="revision", omit_defaults=True):
+    """Gives an earlier edit a new value, under the id that it had, or cancels it with None. If
+    `edit` is 0, the value is a new edit, which can so be part of a larger step."""
+
+    edit: int
+    value: LineOrZone | CrossingEdit | KnownDistance | None
+    with_previous: bool = False
 
 
 class Note(msgspec.Struct, frozen=True, tag="note"):
@@ -130,9 +178,11 @@ class Removal(msgspec.Struct, frozen=True, tag="removal"):
     edit: int
 
 
+StudyEdit = CrossingEdit | KnownDistance | CrossingCheck | StretchCheck
 Edit = (
-    Verdict | Merge | Split | Note | Bookmark | LineOrZone | AddedSighting | CrossingEdit | Removal
-)
+    Verdict | Merge | Split | Note | Bookmark | LineOrZone | AddedSighting | Removal | Revision
+    | StudyEdit
+)  # fmt: skip
 
 
 MOST_ANCHORS = 4
@@ -158,8 +208,9 @@ class EditLog(UndoLog[Edit]):
         super().__init__(database, "edits", Edit)
 
     def read(self) -> dict[int, Edit]:
-        """Leaves out the edits that were removed, and all that was said of a removed find."""
-        edits, removed = super().read(), set()
+        """Applies the revisions, and leaves out the edits that were removed and all that was said
+        of a removed find."""
+        edits, removed = _revised(super().read()), set()
         removals = {i: edit.edit for i, edit in edits.items() if isinstance(edit, Removal)}
         for removal_id, target_id in removals.items():
             removed.add(target_id)
@@ -171,3 +222,17 @@ class EditLog(UndoLog[Edit]):
                     if edit_id < removal_id and any(each.view == view for each in anchors_of(edit))
                 )
         return {edit_id: edit for edit_id, edit in edits.items() if edit_id not in removed}
+
+
+def _revised(stored: dict[int, Edit]) -> dict[int, Edit]:
+    """A revised line or zone keeps its place in the order. Anything else moves to the end."""
+    edits: dict[int, Edit] = {}
+    for edit_id, edit in stored.items():
+        if not isinstance(edit, Revision):
+            edits[edit_id] = edit
+            continue
+        if not isinstance(edit.value, LineOrZone):
+            edits.pop(edit.edit, None)
+        if edit.value:
+            edits[edit.edit or edit_id] = edit.value
+    return edits

@@ -39,3 +39,11 @@ def read_looks(database: Database, examination_id: int) -> list[Look]:
         Look(track, time_s, Judgement(name, kind, probability, np.frombuffer(vector, _VECTOR_TYPE)))
         for track, time_s, name, kind, probability, vector in rows
     ]
+
+
+def read_kinds(database: Database, examination_id: int) -> list[tuple[int, str, str]]:
+    """Returns the track, the class and the kind of each answer, with the surest last."""
+    return database.rows(
+        "SELECT track, class_name, kind FROM embeddings WHERE examination = ? ORDER BY probability",
+        examination_id,
+    )

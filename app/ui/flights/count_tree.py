@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 from app.flight.counts.count_table import classes_counted, table_rows
 from app.flight.counts.counts import Category, Trace, find_occurrences
 from app.flight.counts.coverage import CoverageSummary
+from app.flight.counts.snapshot import ReviewSnapshot
 from app.operations.jobs import Job
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.theme import COLOURS
@@ -49,7 +50,7 @@ class CountTree(QTreeWidget):
     def recount(self) -> None:
         """Counts in a job, since a long flight takes tenths of a second, and then shows that."""
         review, traces = self._flight.review, self._flight.traces or []
-        find = partial(find_occurrences, review.sightings, review.counted, traces)
+        find = partial(find_occurrences, ReviewSnapshot.of(review), traces)
         self._stop_counting()
         self._counting = self._flight.controller.jobs.quietly(
             lambda _: Counter(each.category for each in find()), partial(self._show, traces)

@@ -90,8 +90,8 @@ def test_sightings_crossings_splits_and_direction_names_are_kept_and_can_be_undo
     edits = [
         AddedSighting(0.25, "person", xyxy=(1, 2, 3, 4), note="Red jacket"),
         AddedSighting(0.5, "person", position=LatLon(50.1, 8.2)),
-        CrossingEdit("gate", 0.25, forward=True, class_name="van"),
-        CrossingEdit("gate", 0.5, forward=False, class_name="car", anchor=first, counts=False),
+        CrossingEdit(1, 0.25, True, "added", "car", "van"),
+        CrossingEdit(1, 0.5, False, "removed", "car", anchor=first),
         LineOrZone("gate", 0, ((0, 0), (0, 9)), directions=("in", "out")),
         Split(first, later),
     ]

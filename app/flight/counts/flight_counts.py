@@ -1,0 +1,208 @@
+"""Counts one flight. Every table, clip and report takes its numbers from here."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import msgspec
+import numpy as np
+
+from app.counting.crossings import find_presences
+from app.flight.counts.crossings import Crossing, CrossingFinder
+from app.flight.counts.measurements import Measurements
+from app.flight.counts.movements import Movement, MovementFinder
+from app.flight.counts.snapshot import ReviewSnapshot
+from app.flight.counts.traces import Trace
+from app.flight.store.spans import Span
+
+Timed = TypeVar("Timed", Crossing, Movement)
+
+
+class Visit(msgspec.Struct, frozen=True):
+    """All the time that one object spent in one zone."""
+
+    flight: ReviewSnapshot
+    zone: str
+    row: int
+    track: int
+    class_name: str
+    kind: str
+    spans: list[Span]
+    """Its times inside, in order and with both ends included. A crossing takes no time."""
+    dwell_s: float | None
+    """The real seconds that it spent inside, or None unless it was seen to enter and to leave."""
+
+    @property
+    def first_s(self) -> float:
+        return self.spans[0][0]
+
+    @property
+    def last_s(self) -> float:
+        return max(last_s for _, last_s in self.spans)
+
+    @property
+    def study_class(self) -> str:
+        return self.kind or self.class_name
+
+
+class Turn(msgspec.Struct, frozen=True):
+    """An object's way from one line to another, or from one zone to another."""
+
+    origin: str
+    destination: str
+    time_s: float
+    class_name: str
+    study_class: str
+
+
+@dataclass(frozen=True)
+class FlightCounts:
+    """What one flight counted, with the operator's corrections. Each list is in order of time."""
+
+    flight: ReviewSnapshot
+    measurements: Measurements
+    traces: dict[str, Trace]
+    """The trace of each line and zone, by its name."""
+    kinds: list[str]
+    """Each sighting's kind, by row."""
+    crossings: list[Crossing]
+    removed: list[Crossing]
+    """The model's crossings that the operator took away."""
+    movements: list[Movement]
+    unpaired: list[Crossing]
+    """The crossings of approaches that are part of no movement."""
+    visits: list[Visit]
+
+    @cached_property
+    def turns(self) -> list[Movement | Turn]:
+        """The movements. Any other object turns from the first line that it crossed to the last,
+        unless both are approaches, and likewise between zones."""
+        arms = {each.name for each in self.flight.arms}
+        lines = {each.name for each in self.flight.lines_and_zones.values() if each.is_line}
+        moved = {each.row for move in self.movements for each in (move.entry, move.exit)}
+        stops: dict[tuple[int, bool], list[tuple[float, str, Crossing | Visit]]] = defaultdict(list)
+        for each in self.crossings if lines - arms else ():
+            if each.line in lines and each.row not in moved:
+                stops[each.row, True].append((each.time_s, each.line, each))
+        for visit in self.visits:
+            stops[visit.row, False].append((visit.first_s, visit.zone, visit))
+        turns: list[Movement | Turn] = list(self.movements)
+        for (row, _), own in stops.items():
+            (time_s, origin, first), (last_s, destination, _) = own[0], own[-1]
+            if row >= 0 and last_s > time_s and not {origin, destination} <= arms:
+                turns.append(Turn(origin, destination, time_s, first.class_name, first.study_class))
+        return turns
+
+    def movement_of(self, crossing: Crossing) -> Movement | None:
+        """Returns the movement of which a crossing is the entry or the exit, if there is one."""
+        return self._movements_by_end.get((crossing.time_s, crossing.track, crossing.edit_id))
+
+    def occupancy(self, zone: str) -> tuple[np.ndarray, np.ndarray]:
+        """Returns times a second apart, and how many objects were in a zone at each. That is NaN
+        where the zone was not watched."""
+        return self._occupancies[zone]
+
+    @cached_property
+    def _movements_by_end(self) -> dict[tuple[float, int, int], Movement]:
+        ends = ((end, each) for each in self.movements for end in (each.entry, each.exit))
+        return {(end.time_s, end.track, end.edit_id): each for end, each in ends}
+
+    @cached_property
+    def _occupancies(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        facts, result = self.flight.facts, {}
+        seconds = facts.flight_s(np.arange(0.0, facts.true_s(self.flight.duration_s)))
+        for name, trace in self.traces.items():
+            coverage = trace.coverage
+            times_s = np.union1d(seconds, coverage.spans_s[coverage.still, 0])
+            own = [span for visit in self.visits if visit.zone == name for span in visit.spans]
+            inside = _spans_holding(own, times_s)
+            is_watched = _spans_holding(coverage.spans, times_s) > 0
+            result[name] = times_s, np.where(is_watched, inside, np.nan)
+        return result
+
+
+def during(timed: Sequence[Timed], window: Span) -> Sequence[Timed]:
+    """Takes crossings or movements in order of time, and returns those in a window of time."""
+    first, end = (bisect_left(timed, time_s, key=lambda each: each.time_s) for time_s in window)
+    return timed[first:end]
+
+
+def count_flight(snapshot: ReviewSnapshot, measurements: Measurements) -> FlightCounts:
+    """Finds the crossings, movements and visits. It reads nothing, so any thread may call it."""
+    finder, counted = CrossingFinder(snapshot, measurements), np.append(snapshot.counted, False)
+    # Traces are matched by place, so that they still serve after a line is renamed.
+    by_place = {each.line_or_zone.geometry: each for each in measurements.traces}
+    shapes = snapshot.lines_and_zones.values()
+    traces = {each.name: by_place[each.geometry] for each in shapes if each.geometry in by_place}
+    found: list[Crossing] = []
+    visits: list[Visit] = []
+    for line_id, shape in snapshot.lines_and_zones.items():
+        if not (trace := traces.get(shape.name)):
+            continue
+        rows = snapshot.sightings.rows_of_tracks(trace.stays["track"])
+        stays, rows = trace.stays[counted[rows]], rows[counted[rows]]  # row -1 is never counted
+        own = sorted(finder.find(line_id, stays, rows), key=lambda each: each.time_s)
+        found += own
+        if not shape.is_line:
+            kept = [each for each in own if each.change != "removed"]
+            visits += _visits(snapshot, finder.kinds, shape.name, stays, rows, kept)
+    found.sort(key=lambda each: each.time_s)
+    removed = [each for each in found if each.change == "removed"]
+    kept = [each for each in found if each.change != "removed"]
+    arms = {each.name for each in snapshot.arms}
+    paired = MovementFinder(snapshot, measurements, [each for each in kept if each.line in arms])
+    crossings = [each for each in kept if each.line not in arms] + paired.unpaired
+    crossings += [each for move in paired.movements for each in (move.entry, move.exit)]
+    return FlightCounts(
+        snapshot,
+        measurements,
+        traces,
+        finder.kinds,
+        sorted(crossings, key=lambda each: each.time_s),
+        removed,
+        paired.movements,
+        sorted(paired.unpaired, key=lambda each: each.time_s),
+        sorted(visits, key=lambda each: each.first_s),
+    )
+
+
+def _spans_holding(spans: Sequence[Span], times_s: np.ndarray) -> np.ndarray:
+    """Returns how many of the spans hold each time, with both of their ends included."""
+    firsts_s, lasts_s = np.sort(np.reshape(spans, (-1, 2)), axis=0).T
+    return np.searchsorted(firsts_s, times_s, "right") - np.searchsorted(lasts_s, times_s)
+
+
+def _visits(
+    snapshot: ReviewSnapshot,
+    kinds: Sequence[str],
+    zone: str,
+    stays: np.ndarray,
+    rows: np.ndarray,
+    crossings: Sequence[Crossing],
+) -> Iterator[Visit]:
+    inside: dict[int, list[Span]] = defaultdict(list)
+    for first_s, last_s, row in find_presences(stays, rows):
+        inside[row].append((first_s, last_s))
+    own_crossings = defaultdict(list)
+    for each in crossings:
+        instant = each.time_s, each.time_s  # which lies between two frames
+        if each.row >= 0:
+            inside[each.row].append(instant)
+            own_crossings[each.row].append((each.forward, snapshot.facts.true_s(each.time_s)))
+        elif each.forward:
+            yield Visit(snapshot, zone, -1, 0, each.class_name, each.kind, [instant], None)
+    tracks = snapshot.sightings.records["id"].tolist()
+    for row, spans in inside.items():
+        what = tracks[row], snapshot.class_names[row], kinds[row]
+        yield Visit(snapshot, zone, row, *what, sorted(spans), _dwell_s(own_crossings[row]))
+
+
+def _dwell_s(crossings: Sequence[tuple[bool, float]]) -> float | None:
+    """Takes whether each crossing led in, and its true time."""
+    ways = [is_entry for is_entry, _ in crossings]
+    if not ways or ways != [True, False] * (len(ways) // 2):
+        return None
+    return float(sum(-true_s if is_entry else true_s for is_entry, true_s in crossings))

@@ -1,0 +1,165 @@
+"""Pairs each entry to a junction with its exit, and says why those that are left are doubtful."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import msgspec
+import numpy as np
+import shapely
+from msgspec.structs import replace
+
+from app.counting.road_users import is_vehicle
+from app.flight.counts.crossings import Crossing, Doubt
+from app.flight.counts.measurements import Measurements
+from app.flight.counts.snapshot import ReviewSnapshot
+
+_OTHER_END_WITHIN_S = 30.0
+_EDGE_S = 1.0  # a track that ends this near the end of the footage was cut off by that
+
+
+class Movement(msgspec.Struct, frozen=True):
+    """One vehicle's or person's way through a junction. It counts at the time of its entry."""
+
+    entry: Crossing
+    exit: Crossing
+
+    @property
+    def origin(self) -> str:
+        return self.entry.line
+
+    @property
+    def destination(self) -> str:
+        return self.exit.line
+
+    @property
+    def time_s(self) -> float:
+        return self.entry.time_s
+
+    @property
+    def class_name(self) -> str:
+        return self.entry.class_name
+
+    @property
+    def study_class(self) -> str:
+        return self.entry.study_class
+
+
+class MovementFinder:
+    """Takes the crossings of a flight's approaches, in order of time."""
+
+    def __init__(
+        self, snapshot: ReviewSnapshot, measurements: Measurements, crossings: Sequence[Crossing]
+    ) -> None:
+        self._snapshot, self._measurements = snapshot, measurements
+        self._inward = {line.name: forward for line, forward in snapshot.arms.items()}
+        self.movements: list[Movement] = []
+        given = self._pair([each for each in crossings if each.journey], by_journey=True)
+        unpaired = self._pair(
+            sorted([*given, *(each for each in crossings if not each.journey)], key=_time_s)
+        )
+        self.unpaired = self._with_doubts(self._join_broken_tracks(unpaired))
+        """The entries that have no exit, and the exits that have no entry."""
+        self.movements.sort(key=lambda each: each.entry.time_s)
+
+    def _is_entry(self, crossing: Crossing) -> bool:
+        return crossing.forward == self._inward[crossing.line]
+
+    def _pair(self, crossings: Iterable[Crossing], *, by_journey: bool = False) -> list[Crossing]:
+        """Pairs the crossings of each sighting or journey, and returns those that are left."""
+        if by_journey:  # the operator's word holds whichever is timed first
+            crossings = sorted(crossings, key=lambda each: not self._is_entry(each))
+        inside: dict[object, Crossing] = {}
+        unpaired = []
+        for each in crossings:
+            owner = each.journey if by_journey else each.row
+            entry = inside.pop(owner, None)
+            if owner != -1 and self._is_entry(each):
+                inside[owner] = each
+                unpaired += [entry] if entry else []
+            elif entry:
+                self.movements.append(_movement(entry, each))
+            else:
+                unpaired.append(each)
+        return unpaired + list(inside.values())
+
+    def _join_broken_tracks(self, unpaired: list[Crossing]) -> list[Crossing]:
+        """Where the operator gave a vehicle's other end, and a second track of it crossed there,
+        takes that crossing in place of adding one. Returns the crossings that are still left."""
+        at_lines = defaultdict(list)
+        for each in unpaired:
+            at_lines[each.line, each.forward].append(each)
+        for index, movement in enumerate(self.movements):
+            if not (movement.entry.is_time_guessed or movement.exit.is_time_guessed):
+                continue
+            is_exit = movement.exit.is_time_guessed
+            known, guess = (movement.entry, movement.exit)[:: 1 if is_exit else -1]
+            candidates = at_lines[guess.line, guess.forward]
+            fitting = [
+                each
+                for each in candidates
+                if abs(each.time_s - guess.time_s) < _OTHER_END_WITHIN_S
+                and (each.time_s > known.time_s) == is_exit
+                and is_vehicle(each.class_name) == is_vehicle(known.class_name)
+            ]
+            if fitting:
+                found = min(fitting, key=lambda each: abs(each.time_s - guess.time_s))
+                candidates.remove(found)
+                found = replace(
+                    found,
+                    class_name=known.class_name,
+                    kind=known.kind,
+                    change=found.change or "checked",
+                    doubt=None,
+                    edit_id=found.edit_id or guess.edit_id,
+                    journey=guess.journey,
+                )
+                self.movements[index] = Movement(*(known, found)[:: 1 if is_exit else -1])
+        return [each for candidates in at_lines.values() for each in candidates]
+
+    def _with_doubts(self, unpaired: list[Crossing]) -> list[Crossing]:
+        """A vehicle that was in the junction when the watch began or ended is not doubtful."""
+        snapshot, result = self._snapshot, []
+        edges_s = self._edges_of_watch_s()
+        corners = [point for line in snapshot.arms for point in line.points]
+        outline = shapely.MultiPoint(corners).convex_hull
+        for each in unpaired:
+            if each.edit_id or not is_vehicle(each.class_name):
+                result.append(each)
+                continue
+            is_entry = self._is_entry(each)
+            end_s = snapshot.sightings.records["last_s" if is_entry else "first_s"][each.row]
+            if np.abs(edges_s - end_s).min(initial=np.inf) < _EDGE_S:
+                result.append(each)
+            elif shapely.contains_xy(outline, *self._end_of_path(each.track, last=is_entry)):
+                doubt = Doubt.LOST_INSIDE if is_entry else Doubt.BEGAN_INSIDE
+                result.append(replace(each, doubt=doubt))
+            else:
+                doubt = Doubt.NEVER_LEFT if is_entry else Doubt.NEVER_ENTERED
+                result.append(replace(each, doubt=doubt))
+        return result
+
+    def _edges_of_watch_s(self) -> np.ndarray:
+        """Returns the times at which the watch of an approach began or broke off."""
+        edges_s = []
+        for trace in self._measurements.traces:
+            if trace.line_or_zone.name in self._inward:
+                edges_s += [time_s for span in trace.coverage.spans for time_s in span]
+        return np.array(edges_s)
+
+    def _end_of_path(self, track: int, *, last: bool) -> np.ndarray:
+        """Returns where a track ends or begins in the reference frame, or NaN."""
+        samples, view = self._measurements.paths.of_track(track), self._measurements.reference
+        if not (view and len(samples)):
+            return np.full(2, np.nan)
+        return view.pixels(samples[-1 if last else 0])
+
+
+def _time_s(crossing: Crossing) -> float:
+    return crossing.time_s
+
+
+def _movement(entry: Crossing, way_out: Crossing) -> Movement:
+    """One vehicle is listed as doubtful once, at its entry."""
+    if entry.line == way_out.line and not (entry.edit_id or way_out.edit_id):
+        entry = replace(entry, doubt=Doubt.U_TURN)
+    return Movement(entry, replace(way_out, doubt=None) if way_out.doubt else way_out)

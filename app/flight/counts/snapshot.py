@@ -1,0 +1,93 @@
+"""Copies from a review what counting needs, so that another thread can count while it is edited."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from app.counting.junctions import find_approach_lines
+from app.counting.lines_and_zones import LineOrZone
+from app.flight.review.review import Review
+from app.flight.review.sightings import Sightings
+from app.flight.store.edits import CrossingCheck, CrossingEdit, StretchCheck
+from app.flight.store.examination import ExaminedFrame
+from app.flight.store.flight import Facts
+from app.registration.homography import within
+from detector.boxes import Mask
+
+_REACH = 0.5  # in picture sides: how far outside the first line's frame another arm may be
+
+
+@dataclass(frozen=True, eq=False)
+class ReviewSnapshot:
+    """A flight as the operator had judged it at one moment. It never reads the database."""
+
+    folder: Path
+    facts: Facts
+    duration_s: float
+    sightings: Sightings
+    counted: Mask
+    is_confirmed: Mask
+    is_dismissed: Mask
+    class_names: list[str]
+    """The class of each sighting, by row."""
+    lines_and_zones: dict[int, LineOrZone]
+    arms: dict[LineOrZone, bool]
+    """What `find_approach_lines` gives, in the pixels of the reference frame."""
+    corrections: list[tuple[int, CrossingEdit, int]]
+    """The id of each edit, the edit, and its sighting's row or -1. The latest is last."""
+    checks: list[CrossingCheck | StretchCheck]
+
+    @classmethod
+    def of(cls, review: Review) -> Self:
+        flight, sightings, edits = review.flight, review.sightings, review.study_edits
+        return cls(
+            flight.folder,
+            flight.facts,
+            flight.duration_s,
+            sightings,
+            review.counted,
+            sightings.having("confirmed"),
+            sightings.having("dismissed"),
+            [sightings.classes[each] for each in sightings.records["class_id"].tolist()],
+            review.lines_and_zones,
+            arms_of(review),
+            [
+                (edit_id, edit, review.row_that_crossed(edit))
+                for edit_id, edit in edits.items()
+                if isinstance(edit, CrossingEdit) and edit.line_id in review.lines_and_zones
+            ],
+            [each for each in edits.values() if isinstance(each, CrossingCheck | StretchCheck)],
+        )
+
+    def is_inward(self, line: str, forward: bool) -> bool:
+        """Returns whether crossing a line in that direction leads into the junction."""
+        return self._inward.get(line) == forward
+
+    @cached_property
+    def _inward(self) -> dict[str, bool]:
+        return {line.name: forward for line, forward in self.arms.items()}
+
+
+def reference_frame(review: Review) -> ExaminedFrame | None:
+    """Returns the frame in whose pixels a junction and its paths are laid out: the one on which
+    the first line or zone was drawn, or else the first that was examined."""
+    shapes = sorted(review.lines_and_zones.values(), key=lambda each: not each.is_line)
+    drawn_on = next(filter(None, (review.frame_near(each.time_s) for each in shapes)), None)
+    if drawn_on or not review.examination:
+        return drawn_on
+    return next(review.examination.frames(), None)
+
+
+def arms_of(review: Review) -> dict[LineOrZone, bool]:
+    """Returns what `find_approach_lines` gives for the lines in and around the reference frame."""
+    lines = [each for each in review.lines_and_zones.values() if each.is_line]
+    if len(lines) < 2 or not (frame := reference_frame(review)):
+        return {}
+    carried = filter(None, (review.carried_to(frame, e.with_fixed_directions()) for e in lines))
+    margin = -_REACH * max(frame.size)
+    return find_approach_lines(
+        [e for e in carried if e.approach or within(np.array(e.points), frame.size, margin).all()]
+    )

@@ -1,0 +1,238 @@
+"""Edits a flight's lines, zones, crossings, scale and audit. Each function is one step of undo."""
+
+import math
+import uuid
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+from msgspec.structs import replace
+
+from app.counting.junctions import SIDES
+from app.counting.lines_and_zones import LineOrZone, Point
+from app.counting.road_users import class_and_kind
+from app.flight.counts.crossings import BESIDE_S, Crossing
+from app.flight.counts.flight_counts import FlightCounts, during
+from app.flight.counts.snapshot import arms_of
+from app.flight.review.review import Review
+from app.flight.store.edits import (
+    Anchor,
+    AuditAnswer,
+    Change,
+    CrossingCheck,
+    CrossingEdit,
+    Edit,
+    KnownDistance,
+    Revision,
+    StretchCheck,
+    Verdict,
+)
+from app.flight.traffic.audit import Stretch, audit_basis
+from detector.errors import UserError
+
+_LEAST_SIZE_PX = 2.0
+_LEAST_DISTANCE_PX = 20.0  # under which a pixel's error is over 5% of every speed
+_BOX_WITHIN_S = 1.0
+
+
+def save_lines_and_zones(review: Review, shapes: Sequence[tuple[int, LineOrZone]]) -> None:
+    """Saves each shape in place of the line or zone with that id, or as a new one for an id of 0.
+    One that is moved or renamed keeps its id, and so its corrections."""
+    changed = [(i, shape) for i, shape in shapes if review.lines_and_zones.get(i) != shape]
+    result = {**review.lines_and_zones, **{i or -n: e for n, (i, e) in enumerate(changed, 1)}}
+    names, sides = [e.name for e in result.values()], [e.side for e in result.values() if e.side]
+    for _, shape in changed:
+        check_shape(shape)
+        if names.count(shape.name) > 1:
+            raise UserError(f"There is already a line or zone called {shape.name}.")
+        if sides.count(shape.side) > 1:
+            raise UserError(f"Another approach is already on the {shape.side} side.")
+    _save(review, [Revision(line_id, shape) for line_id, shape in changed])
+
+
+def move_points(review: Review, line_id: int, time_s: float, points: Sequence[Point]) -> None:
+    """Gives a line new ends, or a zone new corners, in the frame at that time. Its directions keep
+    their names."""
+    shape = review.lines_and_zones[line_id].with_fixed_directions()
+    save_lines_and_zones(review, [(line_id, replace(shape, time_s=time_s, points=tuple(points)))])
+
+
+def set_side(review: Review, line_id: int, side: str) -> None:
+    """Marks a line as the approach on one of SIDES. The other approaches follow from that, so any
+    sides that they were given are cleared if one of them was this."""
+    lines = review.lines_and_zones
+    is_taken = any(each.side == side for i, each in lines.items() if i != line_id)
+    cleared = [(i, replace(e, side="")) for i, e in lines.items() if is_taken and i != line_id]
+    marked = replace(lines[line_id], side=side, approach=True)
+    save_lines_and_zones(review, [*cleared, (line_id, marked)])
+
+
+def check_shape(shape: LineOrZone) -> None:
+    """Raises a UserError if a line or zone could count nothing, or its names would be ambiguous."""
+    if not shape.name.strip():
+        raise UserError("A line or zone needs a name.")
+    if shape.is_line and math.dist(*shape.points) < _LEAST_SIZE_PX:
+        raise UserError(f"The two ends of {shape.name} are in one place. Move them apart.")
+    if not shape.is_line and shapely.MultiPoint(shape.points).convex_hull.area < _LEAST_SIZE_PX:
+        raise UserError(f"The corners of {shape.name} enclose nothing. Move them apart.")
+    if shape.directions and len({each.strip() for each in shape.directions} - {""}) < 2:
+        raise UserError(f"The two directions of {shape.name} need two different names.")
+    if shape.side not in ("", *SIDES):
+        raise UserError(f"The side of {shape.name} must be one of {', '.join(SIDES)}.")
+
+
+def set_known_distance(review: Review, known: KnownDistance | None) -> None:
+    """Gives the flight its scale, in place of any earlier one. None takes that away."""
+    if known and not 0 < known.metres < math.inf:
+        raise UserError("The known distance must be more than 0 metres.")
+    if known and math.dist(*known.points) < _LEAST_DISTANCE_PX:
+        raise UserError("Those points are too close to give a scale. Choose a longer distance.")
+    earlier = {i: e for i, e in review.study_edits.items() if isinstance(e, KnownDistance)}
+    if known not in earlier.values():
+        cancelled = [Revision(edit_id, None) for edit_id in earlier]
+        _save(review, [*cancelled, Revision(0, known)] if known else cancelled)
+
+
+def add_crossing(
+    review: Review,
+    counts: FlightCounts,
+    line_id: int,
+    time_s: float,
+    study_class: str,
+    *,
+    forward: bool,
+    row: int = -1,
+) -> None:
+    """Adds a crossing that the model missed. With the `row` of the sighting that crossed, it takes
+    that one's class and can complete its movement. `counts` are the flight's as they are shown."""
+    shape = review.lines_and_zones[line_id]
+    class_name, kind = class_and_kind(study_class, review.sightings.object_classes)
+    track = int(review.sightings.records["id"][row]) if row >= 0 else 0
+    where = line_id, shape.name, shape.direction(forward=forward), forward, time_s
+    crossing = Crossing(counts.flight, *where, row, track, class_name, kind)
+    _save(review, [_revision(review, counts, crossing, "added")])
+
+
+def remove_crossings(review: Review, counts: FlightCounts, crossings: Sequence[Crossing]) -> None:
+    """Takes crossings out of every count. The model's own stay listed as removed."""
+    _save(
+        review,
+        [
+            Revision(each.edit_id, None)
+            if each.change == "added"
+            else _revision(review, counts, replace(each, journey=""), "removed")
+            for each in crossings
+        ],
+    )
+
+
+def confirm_crossings(review: Review, counts: FlightCounts, crossings: Sequence[Crossing]) -> None:
+    """Says that crossings are right, which settles their doubts and puts back removed ones."""
+    _save(review, [_revision(review, counts, each, "checked") for each in crossings])
+
+
+def reclassify_crossing(
+    review: Review, counts: FlightCounts, crossing: Crossing, study_class: str
+) -> None:
+    """Gives a crossing another class or kind, and so its sighting and its other crossings."""
+    class_name, kind = class_and_kind(study_class, review.sightings.object_classes)
+    changed = replace(crossing, class_name=class_name, kind=kind)
+    edits: list[Revision | Verdict] = [_revision(review, counts, changed, "reclassified")]
+    row, crop = review.sightings.row_of_track(crossing.track), b""
+    if row >= 0 and review.sightings.class_name(row) != class_name:
+        edits.append(Verdict(review.sightings.anchor(row, class_name), "confirmed"))
+        crop = review.crop(row)
+    _save(review, edits, crop)
+
+
+def give_other_end(review: Review, counts: FlightCounts, crossing: Crossing, approach: str) -> None:
+    """Says by which approach a vehicle left, given its entry, or by which it came, given its exit.
+    If a second track of it crossed there, that crossing is used. Otherwise one is added."""
+    inward = {line.name: forward for line, forward in arms_of(review).items()}
+    if not {crossing.line, approach} <= inward.keys():
+        raise UserError("Only a crossing of a junction's approach has another end.")
+    is_entry = crossing.forward == inward[crossing.line]
+    time_s, row = crossing.time_s, review.sightings.row_of_track(crossing.track)
+    if move := counts.movement_of(crossing):
+        time_s = (move.exit if is_entry else move.entry).time_s
+    elif row >= 0:
+        time_s = float(review.sightings.records["last_s" if is_entry else "first_s"][row])
+    given_before = [
+        Revision(edit_id, None)
+        for edit_id, edit in review.study_edits.items()
+        if isinstance(edit, CrossingEdit) and edit.is_time_guessed and edit_id != crossing.edit_id
+        if edit.journey == crossing.journey
+    ]
+    known = replace(crossing, journey=uuid.uuid4().hex)
+    other = replace(
+        known,
+        line_id=next(i for i, each in review.lines_and_zones.items() if each.name == approach),
+        forward=inward[approach] != is_entry,
+        time_s=time_s,
+        change="",
+        edit_id=0,
+        is_time_guessed=True,
+    )
+    ends = _revision(review, counts, known, "checked"), _revision(review, counts, other, "added")
+    _save(review, [*given_before, *ends])
+
+
+def answer_crossing(review: Review, crossing: Crossing, answer: AuditAnswer) -> None:
+    """Saves the audit's answer for a sampled crossing. It corrects nothing."""
+    basis = audit_basis(crossing.flight, crossing.flight.lines_and_zones[crossing.line_id])
+    review.edit(CrossingCheck(crossing.key, answer, basis))
+
+
+def answer_stretch(review: Review, stretch: Stretch, missed: int) -> None:
+    """Saves how many crossings, in either direction, a sampled stretch lacked. It adds none."""
+    if missed < 0:
+        raise UserError("The number of missed crossings cannot be under 0.")
+    basis = audit_basis(stretch.flight, stretch.flight.lines_and_zones[stretch.line_id])
+    review.edit(StretchCheck(stretch.key, len(stretch.counted), missed, basis))
+
+
+def box_at_crossing(review: Review, crossing: Crossing) -> Anchor | None:
+    """Returns the box of a crossing's sighting in the frame nearest to that moment, if it has one
+    there."""
+    row = review.sightings.row_of_track(crossing.track)
+    if row < 0 or not (frame := review.frame_near(crossing.time_s, _BOX_WITHIN_S)):
+        return None
+    overlay = review.overlay(frame, also=row)
+    for xyxy in overlay.boxes.xyxy[np.flatnonzero(overlay.rows == row)].tolist():
+        return Anchor(frame.time_s, tuple(xyxy), crossing.class_name)
+    return None
+
+
+def _revision(review: Review, counts: FlightCounts, crossing: Crossing, change: Change) -> Revision:
+    """Returns the edit that says so of a crossing, in place of any that it has."""
+    if crossing.change == "added" or (crossing.change == "reclassified" and change == "checked"):
+        change = crossing.change
+    row, anchor = review.sightings.row_of_track(crossing.track), box_at_crossing(review, crossing)
+    window = crossing.time_s - BESIDE_S, crossing.time_s + BESIDE_S
+    beside_s = [
+        each.time_s
+        for each in [*during(counts.crossings, window), *during(counts.removed, window)]
+        if (each.line_id, each.forward) == (crossing.line_id, crossing.forward)
+        if each.point and each.key != crossing.key
+    ]
+    edit = CrossingEdit(
+        *(crossing.line_id, crossing.time_s, crossing.forward, change),
+        *(crossing.class_name, crossing.kind),
+        anchor=anchor or (review.sightings.clearest_view(row) if row >= 0 else None),
+        track=(review.flight.facts.examination or 0, crossing.track),
+        points=review.lines_and_zones[crossing.line_id].points,
+        beside_s=tuple(beside_s),
+        journey=crossing.journey,
+        is_time_guessed=crossing.is_time_guessed,
+    )
+    return Revision(crossing.edit_id, edit)
+
+
+def _save(review: Review, edits: Sequence[Revision | Verdict], crop: bytes = b"") -> None:
+    """Saves the edits as one step of undo. The crop goes with any verdict."""
+    step: list[tuple[Edit, bytes]] = [
+        (replace(edit, with_previous=index > 0), crop if isinstance(edit, Verdict) else b"")
+        for index, edit in enumerate(edits)
+    ]
+    if step:
+        review.save_step(step)
