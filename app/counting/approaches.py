@@ -21,7 +21,7 @@ _EDGE_MARGIN = 0.8  # nearer to the picture's edge, boxes are cut and tracks hav
 _SAME_ARM = ((1.5, 50), (4.0, 22))
 _LEAST_SHARE = 0.01  # of the paths, for an arm
 _LEAST_OUTWARD = 0.5  # the cosine between an arm and the way out from the middle
-_STABLE_RINGS = 3
+_STABLE_RINGS, _LEAST_JOURNEYS = 3, 5
 _STRAIGHT = 0.985  # the mean resultant length of an arm's headings, once vehicles have turned
 _OVERHANG = 0.8
 
@@ -141,7 +141,8 @@ def _best(rings: Sequence[_Ring]) -> _Ring | None:
     """Chooses among the rings that many paths go through, and that have as many arms as the next
     ones. It takes the smallest of those with the most arms at which vehicles no longer turn."""
     most = max((ring.journeys for ring in rings), default=0)
-    usable = [i for i, ring in enumerate(rings) if ring.journeys > most / 2]
+    least = max(most / 2, _LEAST_JOURNEYS)
+    usable = [i for i, ring in enumerate(rings) if ring.journeys >= least]
     stable = [
         i for i in usable if len({len(ring.arms) for ring in rings[i : i + _STABLE_RINGS]}) == 1
     ]

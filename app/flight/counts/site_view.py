@@ -4,38 +4,26 @@ Both are in the pixels of one examined frame, so a line that is drawn on them be
 """
 
 import colorsys
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
 
-from app.flight.counts.traces import PageOfBoxes
+from app.flight.counts.paths import SightingPath, read_paths, sighting_paths
+from app.flight.counts.views import View
 from app.flight.review.review import Review
 from app.flight.store.examination import ExaminedFrame
 from app.flight.store.footage import Footage
-from app.registration.homography import magnification, overlap, project
+from app.registration.homography import overlap
 from app.system.threads.progress import OnProgress
 from detector.images import Picture
 
-_CANDIDATES, _SAMPLES = 24, 11
+_CANDIDATES, _SAMPLES = 24, 15
 _LONGEST_SIDE_PX = 1280
-_SHADOW = 0.35  # of a box's longer side: this much around it is left out of the picture too
-_PATH_STEP = 0.4  # in lengths of the object
-_FEW_PATHS = 150
-_POINT = np.dtype([("track", "i8"), ("xy", "f4", 2), ("length", "f4")])
+_STANDING_SHARE = 0.1
+_SHADOW = 0.2  # of a box's longer side: this much around it is left out of the picture too
+_FEW_PATHS = 60
 _LEFT_OUT = np.uint32(0xFFFFFFFF)
-
-
-@dataclass(frozen=True)
-class Paths:
-    """The path of each sighting that counts and that moved further than its own length."""
-
-    points: list[np.ndarray]
-    tracks: np.ndarray
-    """A track of each path's sighting."""
-    class_names: list[str]
-    lengths_px: np.ndarray
-    """The longer side of each one's box."""
 
 
 def typical_frame(review: Review) -> ExaminedFrame | None:
@@ -52,30 +40,10 @@ def typical_frame(review: Review) -> ExaminedFrame | None:
     return max(frames, key=lambda frame: sum(shared(frame, each) for each in frames), default=None)
 
 
-def paths_on(review: Review, frame: ExaminedFrame, progress: OnProgress) -> Paths:
-    """Returns the paths in a frame's pixels. It reads every box of the flight."""
-    pages = [np.zeros(0, _POINT)]
-    for page in review.pages():
-        progress(page[0].time_s / review.flight.duration_s)
-        boxes = PageOfBoxes(page, review.box_filter.threshold)
-        links = boxes.homographies_to(frame, review.keyframe_graph)[boxes.frame_of]
-        points = np.zeros(len(boxes.tracks), _POINT)
-        points["track"], points["xy"] = boxes.tracks, project(links, boxes.centres)
-        points["length"] = boxes.lengths * magnification(links, boxes.centres)
-        pages.append(_thinned(points[np.isfinite(points["xy"][:, 0])]))
-    sightings, points = review.sightings, np.concatenate(pages)
-    rows = sightings.rows_of_tracks(points["track"])
-    order = np.argsort(rows, kind="stable")
-    order = order[np.append(review.counted, False)[rows[order]]]
-    found, firsts = np.unique(rows[order], return_index=True)
-    paths, moved, lengths_px = [], [], []
-    for row, own in zip(found.tolist(), np.split(points[order], firsts[1:]), strict=False):
-        if np.ptp(own["xy"], axis=0).max() > (length_px := own["length"].mean()):
-            paths.append(own["xy"].astype(float))
-            moved.append(row)
-            lengths_px.append(length_px)
-    class_names = [sightings.class_name(row) for row in moved]
-    return Paths(paths, sightings.records["id"][moved], class_names, np.array(lengths_px))
+def paths_on(review: Review, frame: ExaminedFrame, progress: OnProgress) -> list[SightingPath]:
+    """Returns the path of each sighting that counts and that moved, in a frame's pixels."""
+    paths, view = read_paths(review, progress), View.of(review, frame)
+    return list(sighting_paths(paths, view, review.sightings, review.counted))
 
 
 def steadied_picture(review: Review, frame: ExaminedFrame, progress: OnProgress) -> Picture:
@@ -95,11 +63,15 @@ def steadied_picture(review: Review, frame: ExaminedFrame, progress: OnProgress)
     stack = np.sort(np.stack(layers, axis=-1))
     counts = (stack != _LEFT_OUT).sum(axis=-1, keepdims=True)
     median = np.take_along_axis(stack, counts // 2, axis=-1).view(np.uint8)[..., :3]
+    never_clear = counts == 0
+    kept = never_clear.copy()
+    for area in _areas_of_boxes(frame, scale):  # so that no vehicle is left in pieces
+        kept[area] |= never_clear[area].sum() > _STANDING_SHARE * kept[area].size
     plain = cv2.resize(own_pixels, size, interpolation=cv2.INTER_AREA)
-    return np.ascontiguousarray(np.where(counts > 0, median, plain))
+    return np.ascontiguousarray(np.where(kept, plain, median))
 
 
-def with_paths(picture: Picture, paths: Paths, size: tuple[int, int]) -> Picture:
+def with_paths(picture: Picture, paths: Sequence[SightingPath], size: tuple[int, int]) -> Picture:
     """Returns a picture of a frame of that size, 1280 pixels long, with the paths drawn over it.
     A path's hue says which way it began, so those of one approach look alike."""
     scale = _LONGEST_SIDE_PX / max(size)
@@ -107,9 +79,10 @@ def with_paths(picture: Picture, paths: Paths, size: tuple[int, int]) -> Picture
     plain = cv2.convertScaleAbs(
         cv2.resize(picture, shape, interpolation=cv2.INTER_CUBIC), alpha=0.8
     )
-    drawn, thickness = plain.copy(), 2 if len(paths.points) < _FEW_PATHS else 1
-    for points in paths.points:
-        x, y = points[len(points) // 3 + 1] - points[0]
+    drawn, thickness = plain.copy(), 2 if len(paths) < _FEW_PATHS else 1
+    for points in (each.pixels for each in paths):
+        reach = np.linalg.norm(points - points[0], axis=1)
+        x, y = points[np.argmax(reach > reach.max() / 4)] - points[0]
         hue = np.arctan2(y, x) / (2 * np.pi) + 0.14
         colour = [255 * part for part in colorsys.hsv_to_rgb(hue % 1, 0.65, 1)]
         fixed_point = (points * scale * 16).clip(-1e7, 1e7).astype(np.int32)
@@ -126,15 +99,12 @@ def _spread_frames(review: Review, count: int) -> list[ExaminedFrame]:
     return review.examination.sample(max(step_s, 1e-3))
 
 
-def _thinned(points: np.ndarray) -> np.ndarray:
-    """Keeps a point of each track wherever it has come a step further, and its last."""
-    points = points[np.argsort(points["track"], kind="stable")]
-    steps = np.hypot(*np.diff(points["xy"], axis=0).T) / np.maximum(points["length"][1:], 1)
-    stage = np.cumsum(steps) // _PATH_STEP
-    begins = np.diff(points["track"], prepend=-1, append=-1) != 0
-    kept = begins[:-1] | begins[1:]
-    kept[1:] |= np.diff(stage, prepend=0) != 0
-    return points[kept]
+def _areas_of_boxes(frame: ExaminedFrame, scale: float) -> Iterator[tuple[slice, slice]]:
+    """Yields the rows and columns of each box and its shadow, in the frame at that scale."""
+    for xyxy in frame.boxes["xyxy"] * scale:
+        margin = _SHADOW * (xyxy[2:] - xyxy[:2]).max()
+        left, top, right, bottom = (xyxy + np.repeat([-margin, margin], 2)).clip(0).astype(int)
+        yield slice(top, bottom + 1), slice(left, right + 1)
 
 
 def _layer(
@@ -145,10 +115,8 @@ def _layer(
     own_size = np.multiply(sample.size, scale).round().astype(int).tolist()
     small = cv2.resize(pixels, own_size, interpolation=cv2.INTER_AREA)
     clear = np.ones(small.shape[:2], np.uint8)
-    for xyxy in sample.boxes["xyxy"] * scale:
-        margin = _SHADOW * (xyxy[2:] - xyxy[:2]).max()
-        left, top, right, bottom = (xyxy + np.repeat([-margin, margin], 2)).clip(0).astype(int)
-        clear[top:bottom, left:right] = 0
+    for area in _areas_of_boxes(sample, scale):
+        clear[area] = 0
     scaling = np.diag([scale, scale, 1])
     warp = scaling @ link @ np.linalg.inv(scaling)
     moved = cv2.warpPerspective(small, warp, size, borderMode=cv2.BORDER_REPLICATE)

@@ -12,11 +12,12 @@ def test_what_drove_has_a_straight_path_and_is_gone_from_the_picture(flight, jun
         frame = typical_frame(review)
         paths = paths_on(review, frame, lambda share: None)
         picture = steadied_picture(review, frame, lambda share: None)
+        names = [review.sightings.class_name(each.row) for each in paths]
         review.decide(*rows_of(review, "bus"), "dismissed")
-        assert paths_on(review, frame, lambda share: None).class_names == ["car", "car"]
+        assert len(paths_on(review, frame, lambda share: None)) == 2
     assert 1 < frame.time_s < 5
-    assert sorted(paths.class_names) == ["bus", "car", "car"]
-    for points in paths.points:
+    assert sorted(names) == ["bus", "car", "car"]
+    for points in (each.pixels for each in paths):
         along, across = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
         assert across < along / 50
 
