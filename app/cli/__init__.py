@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from app.cli import detect
-from app.cli.flights import analyze, export, record, search, telemetry
+from app.cli.flights import analyze, counts, export, record, search, telemetry
 from app.cli.options import expand_wildcards
 from app.cli.output import say
 from app.cli.system import bench, doctor, window
@@ -26,6 +26,7 @@ _COMMANDS = {
     "detect": detect,
     "analyze": analyze,
     "record": record,
+    "counts": counts,
     "export": export,
     "telemetry": telemetry,
     "search": search,

@@ -32,6 +32,11 @@ class LineOrZone(msgspec.Struct, frozen=True, tag="marker"):
         return len(self.points) == 2
 
     @property
+    def has_named_directions(self) -> bool:
+        """Whether the operator named them, rather than their being called as they once looked."""
+        return not set(self.directions or ()) <= {"rightward", "leftward", "downward", "upward"}
+
+    @property
     def geometry(self) -> "LineOrZone":
         """A copy that has only its place, and none of its names."""
         return replace(self, name="", directions=None, approach=None, side="")

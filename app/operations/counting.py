@@ -38,16 +38,25 @@ _BOX_WITHIN_S = 1.0
 def save_lines_and_zones(review: Review, shapes: Sequence[tuple[int, LineOrZone]]) -> None:
     """Saves each shape in place of the line or zone with that id, or as a new one for an id of 0.
     One that is moved or renamed keeps its id, and so its corrections."""
+    save_revisions(review, shape_revisions(review, shapes))
+
+
+def shape_revisions(
+    review: Review, shapes: Sequence[tuple[int, LineOrZone]], removed_ids: Sequence[int] = ()
+) -> list[Revision]:
+    """Checks the changes that `save_lines_and_zones` takes, and returns them as edits."""
     changed = [(i, shape) for i, shape in shapes if review.lines_and_zones.get(i) != shape]
-    result = {**review.lines_and_zones, **{i or -n: e for n, (i, e) in enumerate(changed, 1)}}
-    names, sides = [e.name for e in result.values()], [e.side for e in result.values() if e.side]
+    replaced_ids = {*removed_ids, *(line_id for line_id, _ in changed)}
+    result = [shape for i, shape in review.lines_and_zones.items() if i not in replaced_ids]
     for _, shape in changed:
-        check_shape(shape)
-        if names.count(shape.name) > 1:
+        _check_shape(shape)
+        if any(each.name == shape.name for each in result):
             raise UserError(f"There is already a line or zone called {shape.name}.")
-        if sides.count(shape.side) > 1:
+        if shape.side and any(each.side == shape.side for each in result):
             raise UserError(f"Another approach is already on the {shape.side} side.")
-    _save(review, [Revision(line_id, shape) for line_id, shape in changed])
+        result.append(shape)
+    removals = [Revision(line_id, None) for line_id in removed_ids]
+    return removals + [Revision(line_id, shape) for line_id, shape in changed]
 
 
 def move_points(review: Review, line_id: int, time_s: float, points: Sequence[Point]) -> None:
@@ -67,30 +76,22 @@ def set_side(review: Review, line_id: int, side: str) -> None:
     save_lines_and_zones(review, [*cleared, (line_id, marked)])
 
 
-def check_shape(shape: LineOrZone) -> None:
-    """Raises a UserError if a line or zone could count nothing, or its names would be ambiguous."""
-    if not shape.name.strip():
-        raise UserError("A line or zone needs a name.")
-    if shape.is_line and math.dist(*shape.points) < _LEAST_SIZE_PX:
-        raise UserError(f"The two ends of {shape.name} are in one place. Move them apart.")
-    if not shape.is_line and shapely.MultiPoint(shape.points).convex_hull.area < _LEAST_SIZE_PX:
-        raise UserError(f"The corners of {shape.name} enclose nothing. Move them apart.")
-    if shape.directions and len({each.strip() for each in shape.directions} - {""}) < 2:
-        raise UserError(f"The two directions of {shape.name} need two different names.")
-    if shape.side not in ("", *SIDES):
-        raise UserError(f"The side of {shape.name} must be one of {', '.join(SIDES)}.")
-
-
 def set_known_distance(review: Review, known: KnownDistance | None) -> None:
     """Gives the flight its scale, in place of any earlier one. None takes that away."""
+    save_revisions(review, distance_revisions(review, known))
+
+
+def distance_revisions(review: Review, known: KnownDistance | None) -> list[Revision]:
+    """Checks the change that `set_known_distance` takes, and returns it as edits."""
     if known and not 0 < known.metres < math.inf:
         raise UserError("The known distance must be more than 0 metres.")
     if known and math.dist(*known.points) < _LEAST_DISTANCE_PX:
         raise UserError("Those points are too close to give a scale. Choose a longer distance.")
     earlier = {i: e for i, e in review.study_edits.items() if isinstance(e, KnownDistance)}
-    if known not in earlier.values():
-        cancelled = [Revision(edit_id, None) for edit_id in earlier]
-        _save(review, [*cancelled, Revision(0, known)] if known else cancelled)
+    if known in earlier.values():
+        return []
+    cancelled = [Revision(edit_id, None) for edit_id in earlier]
+    return [*cancelled, Revision(0, known)] if known else cancelled
 
 
 def add_crossing(
@@ -110,12 +111,12 @@ def add_crossing(
     track = int(review.sightings.records["id"][row]) if row >= 0 else 0
     where = line_id, shape.name, shape.direction(forward=forward), forward, time_s
     crossing = Crossing(counts.flight, *where, row, track, class_name, kind)
-    _save(review, [_revision(review, counts, crossing, "added")])
+    save_revisions(review, [_revision(review, counts, crossing, "added")])
 
 
 def remove_crossings(review: Review, counts: FlightCounts, crossings: Sequence[Crossing]) -> None:
     """Takes crossings out of every count. The model's own stay listed as removed."""
-    _save(
+    save_revisions(
         review,
         [
             Revision(each.edit_id, None)
@@ -128,7 +129,7 @@ def remove_crossings(review: Review, counts: FlightCounts, crossings: Sequence[C
 
 def confirm_crossings(review: Review, counts: FlightCounts, crossings: Sequence[Crossing]) -> None:
     """Says that crossings are right, which settles their doubts and puts back removed ones."""
-    _save(review, [_revision(review, counts, each, "checked") for each in crossings])
+    save_revisions(review, [_revision(review, counts, each, "checked") for each in crossings])
 
 
 def reclassify_crossing(
@@ -142,7 +143,7 @@ def reclassify_crossing(
     if row >= 0 and review.sightings.class_name(row) != class_name:
         edits.append(Verdict(review.sightings.anchor(row, class_name), "confirmed"))
         crop = review.crop(row)
-    _save(review, edits, crop)
+    save_revisions(review, edits, crop)
 
 
 def give_other_end(review: Review, counts: FlightCounts, crossing: Crossing, approach: str) -> None:
@@ -174,7 +175,7 @@ def give_other_end(review: Review, counts: FlightCounts, crossing: Crossing, app
         is_time_guessed=True,
     )
     ends = _revision(review, counts, known, "checked"), _revision(review, counts, other, "added")
-    _save(review, [*given_before, *ends])
+    save_revisions(review, [*given_before, *ends])
 
 
 def answer_crossing(review: Review, crossing: Crossing, answer: AuditAnswer) -> None:
@@ -203,6 +204,32 @@ def box_at_crossing(review: Review, crossing: Crossing) -> Anchor | None:
     return None
 
 
+def save_revisions(review: Review, edits: Sequence[Revision | Verdict], crop: bytes = b"") -> None:
+    """Saves the edits as one step of undo. The crop goes with any verdict."""
+    step: list[tuple[Edit, bytes]] = [
+        (replace(edit, with_previous=index > 0), crop if isinstance(edit, Verdict) else b"")
+        for index, edit in enumerate(edits)
+    ]
+    if step:
+        review.save_step(step)
+
+
+def _check_shape(shape: LineOrZone) -> None:
+    """Raises a UserError if a line or zone could count nothing, or its names would be ambiguous."""
+    if not shape.name.strip():
+        raise UserError("A line or zone needs a name.")
+    if shape.is_line and math.dist(*shape.points) < _LEAST_SIZE_PX:
+        raise UserError(f"The two ends of {shape.name} are in one place. Move them apart.")
+    if not shape.is_line and shapely.MultiPoint(shape.points).convex_hull.area < _LEAST_SIZE_PX:
+        raise UserError(f"The corners of {shape.name} enclose nothing. Move them apart.")
+    if shape.directions and len({each.strip() for each in shape.directions} - {""}) < 2:
+        raise UserError(f"The two directions of {shape.name} need two different names.")
+    if shape.side and not shape.is_line:
+        raise UserError(f"{shape.name} is a zone. Only a line can be a side of a junction.")
+    if shape.side not in ("", *SIDES):
+        raise UserError(f"The side of {shape.name} must be one of {', '.join(SIDES)}.")
+
+
 def _revision(review: Review, counts: FlightCounts, crossing: Crossing, change: Change) -> Revision:
     """Returns the edit that says so of a crossing, in place of any that it has."""
     if crossing.change == "added" or (crossing.change == "reclassified" and change == "checked"):
@@ -226,13 +253,3 @@ def _revision(review: Review, counts: FlightCounts, crossing: Crossing, change: 
         is_time_guessed=crossing.is_time_guessed,
     )
     return Revision(crossing.edit_id, edit)
-
-
-def _save(review: Review, edits: Sequence[Revision | Verdict], crop: bytes = b"") -> None:
-    """Saves the edits as one step of undo. The crop goes with any verdict."""
-    step: list[tuple[Edit, bytes]] = [
-        (replace(edit, with_previous=index > 0), crop if isinstance(edit, Verdict) else b"")
-        for index, edit in enumerate(edits)
-    ]
-    if step:
-        review.save_step(step)

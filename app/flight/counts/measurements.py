@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+import shapely
 
 from app.counting.lines_and_zones import LineOrZone
 from app.flight.counts.paths import Paths, read_paths
 from app.flight.counts.snapshot import ReviewSnapshot, reference_frame
+from app.flight.counts.speed_checks import is_sped_up, looks_tilted
 from app.flight.counts.traces import Trace, trace_inputs
 from app.flight.counts.views import View, known_distance
 from app.flight.review.review import Review
@@ -16,7 +18,12 @@ from app.flight.store.embeddings import read_kinds
 from app.flight.store.flight import Facts
 from app.system.threads.progress import OnProgress
 
-NO_SCALE = "there is no scale; give a known distance, or telemetry with the height and camera angle"
+NO_SCALE = "there is no scale: give a known distance, or telemetry with height, lens and tilt"
+SPED_UP = "things move too fast for the time and the scale to be true, as in a hyperlapse"
+TILTED = (
+    "the camera is tilted by an unknown angle, so the known distance holds only at a line that it "
+    "crosses"
+)
 _KM_H_PER_M_S = 3.6
 _SURE_SHARE = 0.6
 
@@ -34,15 +41,17 @@ class Measurements:
     looks: Mapping[int, list[tuple[str, str]]] = field(default_factory=dict)
     """The class and kind in each of the verifier's answers for a track, with the surest last."""
     no_speed_reason: str = NO_SCALE
-    """Why there are no speeds, or an empty text if there are."""
+    """Why some lines or all have no speeds, or an empty text if all do."""
+    with_speeds: frozenset[LineOrZone] = frozenset()
+    """The `geometry` of each line or zone that has them."""
 
     def speeds_km_h(
         self, shape: LineOrZone, tracks: np.ndarray, times_s: np.ndarray, facts: Facts
     ) -> list[float | None]:
         """Returns the speed at which each track crossed a line or a zone's edge, if it is known."""
-        view = self.views.get(shape.time_s)
-        if self.no_speed_reason or not (view and view.plane.scale_from):
+        if shape.geometry not in self.with_speeds:
             return [None] * len(tracks)
+        view = self.views[shape.time_s]
         speeds = _KM_H_PER_M_S * self.paths.speeds(view, tracks, times_s, facts)
         return np.where(np.isnan(speeds), np.array(None), speeds.round(1)).tolist()
 
@@ -87,8 +96,10 @@ def measure_flight(review: Review, traces: Sequence[Trace], progress: OnProgress
     looks = defaultdict(list)
     for track, class_name, kind in read_kinds(review.flight.database, review.examination.id):
         looks[track].append((class_name, kind))
-    has_scale = any(each.plane.scale_from for each in views.values())
-    return Measurements(traces, paths, reference, views, dict(looks), "" if has_scale else NO_SCALE)
+    reason, with_speeds = _check_speeds(review, paths, views)
+    return Measurements(
+        traces, paths, reference, views, dict(looks), reason, frozenset(with_speeds)
+    )
 
 
 def measurement_inputs(review: Review) -> object:
@@ -104,6 +115,33 @@ def measurement_inputs(review: Review) -> object:
         known_distance(review),
         review.positions.version,
         review.flight.facts.retimings,
+    )
+
+
+def _check_speeds(
+    review: Review, paths: Paths, views: Mapping[float, View]
+) -> tuple[str, list[LineOrZone]]:
+    """Returns why any speeds are withheld, and the geometry of the shapes that have them."""
+    scaled = {time_s: view for time_s, view in views.items() if view.plane.scale_from}
+    shapes = [each.geometry for each in review.lines_and_zones.values() if each.time_s in scaled]
+    if not (view := next(iter(scaled.values()), None)):
+        return NO_SCALE, []
+    known = known_distance(review)
+    if known and not view.plane.has_tilt and looks_tilted(paths.samples, view):
+        frame, ruler = review.frame_near(known.time_s), shapely.LineString(known.points)
+        carried = {
+            each: frame and review.carried_to(frame, each) for each in shapes if each.is_line
+        }
+        crossed = [
+            shape
+            for shape, there in carried.items()
+            if there and ruler.intersects(shapely.LineString(there.points))
+        ]
+        reason, shapes = TILTED, crossed
+    else:
+        reason = "" if len(scaled) == len(views) else NO_SCALE
+    return (
+        (SPED_UP, []) if is_sped_up(paths.samples, view, review.flight.facts) else (reason, shapes)
     )
 
 

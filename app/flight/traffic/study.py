@@ -16,7 +16,7 @@ from app.counting.road_users import in_order
 from app.flight.counts.counts import trace_lines_and_zones
 from app.flight.counts.crossings import Crossing, Doubt
 from app.flight.counts.flight_counts import FlightCounts, count_flight
-from app.flight.counts.measurements import Measurements, measure_flight
+from app.flight.counts.measurements import TILTED, Measurements, measure_flight
 from app.flight.counts.paths import sighting_paths
 from app.flight.counts.shared_footage import check_watched_once
 from app.flight.counts.snapshot import ReviewSnapshot
@@ -139,13 +139,13 @@ class Study:
     @property
     def scale_from(self) -> str:
         """What the speeds rest on, such as "telemetry", or an empty text if there are none."""
-        with_speeds = [e.measurements for e in self.flights if not e.measurements.no_speed_reason]
+        with_speeds = [e.measurements for e in self.flights if e.measurements.with_speeds]
         sources = {view.plane.scale_from for each in with_speeds for view in each.views.values()}
         return " and ".join(sorted(sources - {""}))
 
     @property
     def no_speed_reasons(self) -> list[tuple[str, str]]:
-        """The name of each flight that has no speeds, and the reason."""
+        """The name of each flight that lacks some speeds or all, and the reason."""
         reasons = [(e.flight.facts.name, e.measurements.no_speed_reason) for e in self.flights]
         return [each for each in reasons if each[1]]
 
@@ -155,6 +155,7 @@ class Study:
             flight, measurements = counts.flight, counts.measurements
             if not (view := measurements.reference):
                 continue
+            has_scale = view.plane.scale_from and measurements.no_speed_reason != TILTED
             for path in sighting_paths(measurements.paths, view, flight.sightings, flight.counted):
                 ground = project(view.plane.to_ground, path.pixels)
                 kept = (path.times_s >= from_s) & (path.times_s < to_s) & np.isfinite(ground[:, 0])
@@ -167,7 +168,7 @@ class Study:
                         counts.kinds[path.row] or class_name,
                         path.times_s[kept],
                         path.pixels[kept],
-                        ground[kept] if view.plane.scale_from else None,
+                        ground[kept] if has_scale else None,
                         view.plane.lon_lat(ground[kept]),
                     )
 

@@ -3,14 +3,20 @@
 from contextlib import ExitStack
 from datetime import timedelta
 
+import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from app.counting.lines_and_zones import LineOrZone
 from app.flight.review.review import Review
 from app.flight.store.edits import KnownDistance
+from app.flight.store.true_time import Retiming
 from app.flight.traffic.study import study_reviews
 from app.operations import counting
-from tests.support.stored_flights import NOON, car, store_examination
+from app.telemetry.samples import SAMPLE
+from app.telemetry.timeline import Source
+from tests.support.oblique import Scene
+from tests.support.stored_flights import NOON, SIZE, car, store_examination
 from tests.support.stored_junctions import (
     BOTTOM,
     FPS,
@@ -96,3 +102,95 @@ def test_the_audit_keeps_its_sample_and_says_what_it_has_not_measured(tmp_path):
         store_examination(review.flight.folder, traffic(*vehicles), fps=FPS, model="2")
         review.reload()
         assert "before the last examination" in study_of(review).audit.sentences()[-1]
+
+
+def store_hour(folder, vehicles_by_quarter, started=NOON):
+    """A second of it lasts a minute, so that each quarter of an hour is quick to store."""
+    starts_s = [15 * q + i / 2 for q, count in enumerate(vehicles_by_quarter) for i in range(count)]
+    vehicles = [drive(track, BOTTOM, TOP, start_s) for track, start_s in enumerate(starts_s, 1)]
+    duration_s = 15 * len(vehicles_by_quarter)
+    store_junction(folder, duration_s, *vehicles, started=started)
+    with Review(folder) as review:
+        review.flight.change(retimings=(Retiming(0, duration_s, 60),))
+    return folder
+
+
+def test_the_peak_hour_is_the_busiest_four_quarters_in_true_time(tmp_path):
+    with Review(store_hour(tmp_path / "a", [1, 4, 8, 2, 6, 3])) as review:
+        study = study_of(review)
+        counting.reclassify_crossing(review, study.flights[0], study.whole.crossings[-1], "bus")
+        counting.reclassify_crossing(review, study.flights[0], study.whole.crossings[0], "bicycle")
+        study = study_of(review)
+    peak = study.peak_hour
+    assert (f"{peak.period.start:%H:%M}", peak.volume, peak.is_estimated) == ("12:15", 20, False)
+    assert peak.factor == pytest.approx(20 / 32)
+    assert all(each.junction_watched.is_whole for each in study.bins)
+    assert study.whole.heavy_share == pytest.approx(1 / 23)
+
+
+@pytest.mark.parametrize(("break_min", "volume"), [(3, 17), (8, None)])
+def test_a_peak_hour_over_a_battery_change_is_an_estimate_or_none(tmp_path, break_min, volume):
+    first = store_hour(tmp_path / "a", [4, 4])
+    second = store_hour(tmp_path / "b", [4, 4], NOON + timedelta(minutes=30 + break_min))
+    peak = study_flights(first, second).peak_hour
+    assert (peak and peak.volume) == volume
+    assert not peak or (peak.is_estimated and peak.period.vehicles.total() == 16)
+
+
+def store_tilted_road(folder, pitch_deg, *, telemetry):
+    """The camera faces east, and six cars drive away from it over a near line and a far one."""
+    ahead_m = 50 * np.tan(np.radians(90 + pitch_deg))
+    cars_m = np.array([(ahead_m - 30 - 6 * i, 3.0 * i - 8) for i in range(6)])
+    speeds = dict.fromkeys(range(6), 10)
+    scene = Scene([(0, 0, 0, 50, 90, pitch_deg)], size=SIZE, cars_m=cars_m, speeds_m_s=speeds)
+
+    def pixels(*spots_m):
+        return tuple(map(tuple, scene.pixels_of(0, np.add(spots_m, (ahead_m, 0))).tolist()))
+
+    def boxes_at(time_s):
+        xyxy, cars = scene.boxes(time_s)
+        return zip(cars + 1, xyxy, strict=True)
+
+    lines = [LineOrZone(n, 0, pixels((x, -15), (x, 15))) for n, x in (("near", -9), ("far", 9))]
+    store_junction(folder, 8, boxes_at, shapes=lines, fps=10)
+    with Review(folder) as review:
+        if telemetry:
+            samples = np.concatenate([scene.told_pose(time_s) for time_s in range(9)])
+            with review.flight.repositioning() as geodata:
+                samples = samples[list(SAMPLE.names)].astype(SAMPLE)
+                geodata.add([(Source(name="told"), samples)])
+        else:
+            counting.set_known_distance(review, KnownDistance(0, pixels((-13, 0), (-5, 0)), 8))
+    return folder
+
+
+@pytest.mark.parametrize("pitch_deg", [-90, -50])
+def test_telemetry_gives_true_speeds_and_paths_however_the_camera_is_tilted(tmp_path, pitch_deg):
+    folder = store_tilted_road(tmp_path / "a", pitch_deg, telemetry=True)
+    study = study_flights(folder)
+    speeds = [each.speed_km_h for each in study.whole.crossings]
+    assert speeds == pytest.approx([36] * 12, rel=0.03)
+    path = next(study.paths())
+    assert np.ptp(path.metres[:, 1]) < 0.5 < 20 < path.metres[-1, 0] - path.metres[0, 0]
+    assert path.lon_lat[-1, 0] > path.lon_lat[0, 0]
+
+
+@pytest.mark.parametrize(("pitch_deg", "far"), [(-90, pytest.approx(36, rel=0.03)), (-50, None)])
+def test_a_distance_in_a_tilted_picture_holds_only_at_its_own_line(tmp_path, pitch_deg, far):
+    study = study_flights(store_tilted_road(tmp_path / "a", pitch_deg, telemetry=False))
+    assert study.whole.speeds_km_h("near").median == pytest.approx(36, rel=0.03)
+    assert study.whole.speeds_km_h("far").median == far
+
+
+def test_a_hyperlapse_has_speeds_only_if_its_true_time_is_known(tmp_path):
+    def sped_up(vehicle):
+        return lambda time_s: vehicle(4 * time_s)
+
+    vehicles = [sped_up(drive(i, BOTTOM, LEFT, 2 * i)) for i in range(1, 21)]
+    with Review(store_junction(tmp_path / "a", 12, *vehicles, fps=20)) as review:
+        counting.set_known_distance(review, replace(TEN_PX_A_METRE, metres=45))
+        study = study_of(review)
+        assert study.whole.speeds_km_h(LEFT).count == 0
+        assert "hyperlapse" in study.no_speed_reasons[0][1]
+        review.flight.change(retimings=(Retiming(0, 12, 4),))
+        assert study_of(review).whole.speeds_km_h(LEFT).median == pytest.approx(27, rel=0.01)
