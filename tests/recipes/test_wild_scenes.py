@@ -1,6 +1,4 @@
-import importlib
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,12 +9,6 @@ from detector.images import write_jpeg
 from detector.labels import voc
 from detector.labels.dataset import LabelledImage
 from detector.labels.formats import read_dataset
-
-
-@pytest.fixture
-def recipe(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "resources" / "recipes")
-    return importlib.import_module
 
 
 def test_a_box_holds_the_body_and_the_shadow_falls_away_from_the_sun(recipe):
