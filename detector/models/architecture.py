@@ -8,6 +8,9 @@ Anchors = tuple[tuple[tuple[float, float], ...], ...]
 
 Activations = Literal["relu", "leaky", "mish", "hardswish-mish"]
 Attention = Literal["none", "eca", "ieca"]
+BackboneKind = Literal[
+    "darknet53", "uav-darknet", "cspdarknet53", "resnet18", "resnet50", "slim", "tiny"
+]
 Context = Literal["none", "spp", "rfb", "pyramid"]
 HeadKind = Literal["anchors", "points"]
 Loss = Literal["squared", "ciou", "eiou"]
@@ -21,7 +24,7 @@ class Architecture:
     """The choices that decide a network's layers and its loss."""
 
     name: str
-    backbone: Literal["darknet53", "uav-darknet", "cspdarknet53", "resnet18", "resnet50", "slim"]
+    backbone: BackboneKind
     width: float = 1.0
     """Multiplies the channels of the backbone and the neck."""
     imagenet_input: bool = False
@@ -136,11 +139,13 @@ _SLIM = replace(
     neck_channels=32,
     window_px=384,
 )
+_TINY = replace(_SLIM, name="tiny", backbone="tiny", neck_channels=24)
 _TEACHER = replace(
     _SLIM, name="teacher", backbone="resnet50", imagenet_input=True, neck_channels=96
 )
 _UAV_YOLO = replace(_YOLOV3, name="uav-yolo", backbone="uav-darknet")
 
 ARCHITECTURES = {
-    each.name: each for each in (_YOLOD_S, _SLIM, _TEACHER, _YOLOD, _YOLOV4, _UAV_YOLO, _YOLOV3)
+    each.name: each
+    for each in (_YOLOD_S, _SLIM, _TINY, _TEACHER, _YOLOD, _YOLOV4, _UAV_YOLO, _YOLOV3)
 }

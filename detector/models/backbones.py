@@ -45,7 +45,9 @@ class Backbone(nn.Module):
 
 def build_backbone(architecture: Architecture) -> Backbone:
     if architecture.backbone == "slim":
-        return _slim(architecture.width)
+        return _slim((32, 64, 128), (1, 2, 2), architecture.width)
+    if architecture.backbone == "tiny":
+        return _slim((24, 48, 96), (0, 1, 2), architecture.width)
     if architecture.backbone == "resnet18":
         return _resnet(BasicBlock, (2, 2, 2), architecture.width)
     if architecture.backbone == "resnet50":
@@ -82,18 +84,20 @@ def _resnet(block: type[BasicBlock | Bottleneck], units: Sequence[int], width: f
     return Backbone([stem, *stages], channels, (4, 8, 16))
 
 
-def _slim(width: float) -> Backbone:
+def _slim(full_channels: Sequence[int], units: Sequence[int], width: float) -> Backbone:
     """Builds a narrow ResNet whose stem has no pooling, which would blur the smallest objects."""
-    first, *channels = (scaled(each, width) for each in (16, 32, 64, 128))
+    first, *channels = (scaled(each, width) for each in (16, *full_channels))
     stem = nn.Sequential(Conv(3, first, 3, relu, 2), Conv(first, channels[0], 3, relu, 2))
     inputs = [channels[0], *channels]
-    stages = map(_resnet_stage, [BasicBlock] * 3, inputs, channels, (1, 2, 2), (1, 2, 2))
+    stages = map(_resnet_stage, [BasicBlock] * 3, inputs, channels, units, (1, 2, 2))
     return Backbone([stem, *stages], channels, (4, 8, 16))
 
 
 def _resnet_stage(
     block: type[BasicBlock | Bottleneck], inputs: int, outputs: int, units: int, stride: int
 ) -> nn.Module:
+    if not units:
+        return nn.Identity()
     inner = outputs // block.expansion
     reshapes = stride > 1 or inputs != outputs
     shortcut = Conv(inputs, outputs, 1, nn.Identity, stride) if reshapes else None

@@ -44,7 +44,7 @@ def can_prune(parent: Network, network: Network) -> bool:
     wide, slim = dict(_layers(parent)), dict(_layers(network))
     ours, theirs = network.architecture, parent.architecture
     return (
-        ours.backbone == theirs.backbone in ("resnet18", "slim")
+        ours.backbone == theirs.backbone in ("resnet18", "slim", "tiny")
         and (ours.head, ours.context) == (theirs.head, theirs.context)
         and ours.context != "rfb"
         and ours.width < theirs.width

@@ -67,7 +67,7 @@ def starting_model(
     elif settings.parent == _IMAGENET:
         if not (origin := imagenet_weights_for(architecture)):
             raise UserError(
-                "ImageNet weights fit only the full width, and not --arch slim. Leave out --from."
+                "ImageNet weights fit only the full width, and not slim or tiny. Leave out --from."
             )
         architecture = replace(architecture, imagenet_input=True)
     elif architecture.imagenet_input and not settings.scratch:
