@@ -27,6 +27,7 @@ class Plan:
     """The momentum, which only SGD uses."""
     label_smoothing: float = 0.0
     mosaic_share: float = 0.3
+    grid_share: float = 0.0
     paste_share: float = 0.0
     turn_share: float = 0.0
     degrade_share: float = 0.0

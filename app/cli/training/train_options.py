@@ -65,6 +65,7 @@ def add_train_options(parser: argparse.ArgumentParser) -> None:
         ("--momentum", "momentum", number(0, 0.999), "SGD's"),
         ("--label-smoothing", "label_smoothing", number(0, 0.5), "for anchor heads"),
         ("--mosaic", "mosaic_share", number(0, 1), "share of crops made of four pieces"),
+        ("--grid", "grid_share", number(0, 1), "share of crops made of many small pieces"),
         ("--paste", "paste_share", number(0, 1), "share of crops whose small objects are copied"),
         ("--turn", "turn_share", number(0, 1), "share of crops turned by quarters"),
         ("--degrade", "degrade_share", number(0, 1), "share retoned, blurred and compressed"),

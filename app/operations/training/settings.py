@@ -63,6 +63,7 @@ class TrainingSettings(DatasetSettings):
     momentum: float | None = None
     label_smoothing: float | None = None
     mosaic_share: float | None = None
+    grid_share: float | None = None
     paste_share: float | None = None
     turn_share: float | None = None
     degrade_share: float | None = None

@@ -1,7 +1,8 @@
 """Cuts training crops at about the source's own scale, so that small objects keep their pixels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -17,6 +18,7 @@ _AROUND_OBJECT_SHARE = 0.8
 _MIN_VISIBLE_SHARE = 0.4
 _MIN_SIDE_PX = 2.0
 _MIN_AREA_PX = 12.0
+_CELL_PX = 64
 _GREY = (115, 115, 115)
 
 
@@ -73,10 +75,22 @@ def cut_crop(
 def mosaic(cut: Callable[[tuple[int, int]], Crop], side: int, rng: Generator) -> Crop:
     """Joins four crops from `cut` into one square, in which they meet at a random point."""
     x, y = (int(share * side) for share in rng.uniform(0.3, 0.7, 2))
-    pixels = np.empty((side, side, 3), np.uint8)
+    return _joined(cut, (0, x, side), (0, y, side))
+
+
+def grid(cut: Callable[[tuple[int, int]], Crop], side: int) -> Crop:
+    """Joins many small crops. A network that learns from these needs little ground around an
+    object, which is all that it gets when objects are followed in small windows."""
+    edges = np.linspace(0, side, max(side // _CELL_PX, 1) + 1, dtype=int).tolist()
+    return _joined(cut, edges, edges)
+
+
+def _joined(cut: Callable[[tuple[int, int]], Crop], xs: Sequence[int], ys: Sequence[int]) -> Crop:
+    """Fills each rectangle between these edges with a crop of its own."""
+    pixels = np.empty((ys[-1], xs[-1], 3), np.uint8)
     labels, ignored = [], []
-    for top, bottom in ((0, y), (y, side)):
-        for left, right in ((0, x), (x, side)):
+    for top, bottom in pairwise(ys):
+        for left, right in pairwise(xs):
             piece = cut((right - left, bottom - top))
             pixels[top:bottom, left:right] = piece.pixels
             offset = np.array([left, top] * 2, np.float32)

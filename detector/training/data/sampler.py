@@ -11,7 +11,7 @@ from detector.images import read_picture
 from detector.labels.dataset import Dataset, LabelledImage
 from detector.labels.subsets import FAR
 from detector.training.data.augmentation import copy_pasted, degraded, inverted, rotated
-from detector.training.data.crops import Crop, cut_crop, mosaic
+from detector.training.data.crops import Crop, cut_crop, grid, mosaic
 from detector.training.plan import Plan
 
 # Decoding a picture costs far more than cutting a crop, so crops come from a window of decoded
@@ -73,6 +73,8 @@ class CropSampler:
             return cut_crop(image, self._read(image.path), size, scale, self._class_weights, rng)
 
         def finished() -> Crop:
+            if plan.grid_share and rng.random() < plan.grid_share:
+                return grid(cut, side)
             crop = mosaic(cut, side, rng) if rng.random() < mosaic_share else cut((side, side))
             if plan.paste_share and rng.random() < plan.paste_share:
                 crop = copy_pasted(crop, rng)

@@ -9,7 +9,7 @@ from detector.labels.dataset import Dataset, LabelledImage
 from detector.labels.formats import read_dataset
 from detector.labels.subsets import with_distance
 from detector.training.data.augmentation import degraded, rotated
-from detector.training.data.crops import cut_crop, mosaic
+from detector.training.data.crops import cut_crop, grid, mosaic
 from detector.training.data.sampler import CropSampler
 from detector.training.plan import Plan
 
@@ -63,6 +63,14 @@ def test_a_degraded_crop_differs_but_shows_the_same_things():
     copies = [degraded(crop, rng).pixels for _ in range(20)]
     assert sum(np.array_equal(each, crop.pixels) for each in copies) < 4
     assert all(np.corrcoef(each.ravel(), crop.pixels.ravel())[0, 1] > 0.9 for each in copies)
+
+
+def test_a_grid_puts_each_pieces_boxes_on_its_pixels():
+    cut, sizes = cutter(np.random.default_rng(0)), []
+    crop = grid(lambda size: sizes.append(size) or cut(size), 192)
+    assert sizes == [(64, 64)] * 9 and len(crop.labels) > 5
+    for left, top, right, bottom in crop.labels.xyxy.round().astype(int):
+        assert np.median(crop.pixels[top:bottom, left:right]) > 150
 
 
 def test_an_unlabelled_class_stays_unlabelled_in_its_piece_of_a_mosaic():
