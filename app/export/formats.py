@@ -29,13 +29,17 @@ class ExportFormat(Enum):
         ".jpg .jpeg .png",
         "snapshots:write_snapshot",
     )
-    PDF = "Report as a PDF", "report", ".pdf", "report.pdf_file:write_pdf"
-    REPORT = "Report as a web page", "report", ".html .htm", "report.html_file:write_html"
+    PDF = "Report as a PDF", "report", ".pdf", "report.contents:write_report"
+    REPORT = "Report as a web page", "report", ".html .htm", "report.contents:write_report"
+    WORKBOOK = "Traffic study as a workbook", "study", ".xlsx", "study.contents:write_study"
+    STUDY = "Traffic study as a PDF", "study", ".pdf .html .htm", "study.contents:write_study"
     SIGHTINGS = "Sightings, for a spreadsheet", "sightings", ".csv", "tables:write_sightings"
     COUNTS = "Line and zone counts, for a spreadsheet", "counts", ".csv", "tables:write_counts"
+    UTDF = "Turning counts as UTDF, for signal timing", "turns", ".csv", "study.utdf:write_utdf"
     GPX = "GPX, for a handheld GPS or a phone", "map", ".gpx", "map_files:write_gpx"
     KML = "KML, for Google Earth", "map", ".kml", "map_files:write_kml"
     GEOJSON = "GeoJSON, for GIS tools", "map", ".geojson", "map_files:write_geojson"
+    PATHS = "Paths of what moved, as GeoJSON", "paths", ".geojson", "study.paths:write_paths"
     GEOTIFF = (
         "GeoTIFF, a picture of the ground",
         "map",
@@ -59,7 +63,16 @@ class ExportFormat(Enum):
 
     @property
     def is_report(self) -> bool:
-        return self in (ExportFormat.PDF, ExportFormat.REPORT)
+        return self.name in ("PDF", "REPORT", "WORKBOOK", "STUDY")
+
+    @property
+    def needs_lines_or_zones(self) -> bool:
+        return self.name in ("WORKBOOK", "STUDY", "COUNTS", "UTDF")
+
+    @property
+    def needs_examination(self) -> bool:
+        """Whether the operator's own finds are not enough for it."""
+        return self.needs_lines_or_zones or self.name in ("PATHS", "MOT")
 
     @property
     def can_blur(self) -> bool:
@@ -67,8 +80,8 @@ class ExportFormat(Enum):
 
     @property
     def has_intervals(self) -> bool:
-        return self.is_report or self is ExportFormat.COUNTS
+        return self.is_report or self.needs_lines_or_zones
 
     @property
     def spans_flights(self) -> bool:
-        return self.name in ("PDF", "REPORT", "SIGHTINGS", "COUNTS", "GPX", "KML", "GEOJSON")
+        return self.has_intervals or self.name in ("SIGHTINGS", "GPX", "KML", "GEOJSON", "PATHS")

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from app.export.report.blocks import Cell, Text
 from app.flight.store.method import Method
 from app.home.model_library import ModelEntry, locate_model
 
@@ -29,6 +30,12 @@ class ModelTerms:
         if method.verifier and not _FORBIDS_COMMERCE.search(licence):
             licence = f"{licence or 'Not stated'}, but {_VERIFIER_LICENCE}"
         return cls(method.name, licence or "Not stated")
+
+    @property
+    def rows(self) -> list[list[Cell]]:
+        """The model and its licence, for a table of names and values."""
+        values = {"Model": self.name, "Its licence": self.licence}
+        return [[Text(name, "quiet"), Text(value)] for name, value in values.items()]
 
     @property
     def warning(self) -> str:

@@ -28,10 +28,10 @@ def check_contents(
     """Refuses the flight of this name if it lacks what the format is made of."""
     if not (examined or kind.is_picture):
         raise UserError(f"{name} has not been examined. Do that first.")
-    if kind is ExportFormat.COUNTS and not has_lines_or_zones:
+    if kind.needs_lines_or_zones and not has_lines_or_zones:
         raise UserError(
             f"{name} has no lines or zones. Draw one in Flights, with L or Z, or copy them from "
-            "another flight."
+            "another flight. In a command, `skytally counts --line` adds one."
         )
 
 
@@ -39,8 +39,7 @@ def check_review(kind: ExportFormat, review: Review) -> None:
     """Applies `check_contents` to a flight that is open. What the operator marked can be listed
     without an examination."""
     name = review.flight.facts.name
-    lists_finds = kind is not ExportFormat.COUNTS and kind is not ExportFormat.MOT
-    examined = bool(review.examination or (lists_finds and review.counted.any()))
+    examined = bool(review.examination or (not kind.needs_examination and review.counted.any()))
     check_contents(kind, name, examined=examined, has_lines_or_zones=bool(review.lines_and_zones))
 
 

@@ -12,7 +12,7 @@ LAYERS = ("boxes", "ids", "counts", "time", "lines")
 INTERVALS_MIN = (1, 2, 5, 10, 15, 20, 30, 60)
 USUAL_INTERVAL_MIN = 15
 DETAILS = ("incident", "operator", "aircraft")
-MOST_DETAIL_CHARACTERS = 200
+MOST_DETAIL_CHARACTERS, HIGHEST_INTERSECTION_ID = 200, 999_999
 _LONGEST_STEM_BYTES = 120
 _RESERVED = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)(?= *(\.|$))", re.IGNORECASE)
 
@@ -29,6 +29,8 @@ class Request:
     layers: frozenset[str] = frozenset(LAYERS)
     blur_people: bool = False
     interval_min: int = USUAL_INTERVAL_MIN
+    intersection_id: int = 1
+    """The junction's number in the program that is to read a UTDF file."""
     threshold: float | None = None
     """A threshold to use in place of each flight's own."""
     location: bool = False

@@ -1,4 +1,4 @@
-"""Writes a clip, snapshot, table, map file or report of flights, as the file's suffix says."""
+"""Writes a clip, snapshot, table, map file, report or traffic study, as the file's suffix says."""
 
 import argparse
 import sys
@@ -9,6 +9,7 @@ from app.cli.output import ProgressLines, print_json, say
 from app.export.formats import ExportFormat
 from app.export.request import (
     DETAILS,
+    HIGHEST_INTERSECTION_ID,
     INTERVALS_MIN,
     LAYERS,
     MOST_DETAIL_CHARACTERS,
@@ -43,7 +44,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--operator", metavar="TEXT", help="likewise; default: the flight's, or the last given")
     add("--aircraft", metavar="TEXT", help="as for --operator")
     add = parser.add_argument_group("lines and zones").add_argument
-    add("--counts", action="store_true", help="a .csv of their counts rather than of sightings")
+    add(
+        "--counts",
+        action="store_true",
+        help="the traffic study as .xlsx, .pdf or .html, its counts as .csv, or paths as .geojson",
+    )
+    add(
+        "--utdf",
+        type=number(1, HIGHEST_INTERSECTION_ID, int),
+        nargs="?",
+        const=Request.intersection_id,
+        metavar="INTID",
+        help="a .csv of turning counts in UTDF, for the junction of that number (default 1)",
+    )
     add("--interval", type=int, choices=INTERVALS_MIN, default=USUAL_INTERVAL_MIN, help="minutes")
 
 
@@ -63,7 +76,7 @@ def run(args: argparse.Namespace) -> int:
             if seconds := unexamined_s(folder, request):
                 say(f"{seconds:.1f} s of {folder} have not been examined, and so are left out.")
     result: dict[str, object] = {"out": str(args.out)}
-    if args.counts:
+    if request.kind.needs_lines_or_zones:
         names = {name for folder in request.flights for name in too_sparse_names(folder, request)}
         for name in sorted(names):
             say(f"{name} has no count, as the frames are too far apart to follow what passes it.")
@@ -76,13 +89,23 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _request(args: argparse.Namespace) -> Request:
+def _format(args: argparse.Namespace) -> ExportFormat:
     kinds = [kind for kind in ExportFormat if args.out.suffix.lower() in kind.suffixes]
     if not kinds:
         raise UserError(f"{args.out.name} should end in one of {_SUFFIXES}.")
-    if args.counts and ExportFormat.COUNTS not in kinds:
-        raise UserError("--counts writes a .csv file.")
-    kind = ExportFormat.COUNTS if args.counts else kinds[0]
+    if args.utdf:
+        kinds = [kind for kind in kinds if kind is ExportFormat.UTDF]
+        problem = "--utdf writes a .csv file."
+    elif args.counts:
+        kinds = [e for e in kinds if e.needs_lines_or_zones or e is ExportFormat.PATHS]
+        problem = "--counts writes a .xlsx, .pdf, .html, .csv or .geojson file."
+    if not kinds:
+        raise UserError(problem)
+    return kinds[0]
+
+
+def _request(args: argparse.Namespace) -> Request:
+    kind = _format(args)
     drawn = args.sighting or args.show or args.clean or args.location
     if drawn and not kind.is_picture:
         raise UserError("--sighting, --show, --clean and --location are for clips and snapshots.")
@@ -103,6 +126,7 @@ def _request(args: argparse.Namespace) -> Request:
         layers=frozenset() if args.clean else layers,
         blur_people=args.blur_people,
         interval_min=args.interval,
+        intersection_id=args.utdf or Request.intersection_id,
         threshold=args.conf,
         location=args.location,
         details=_details(args, kind),
@@ -112,7 +136,7 @@ def _request(args: argparse.Namespace) -> Request:
 def _details(args: argparse.Namespace, kind: ExportFormat) -> dict[str, str]:
     details = {name: text for name in DETAILS if (text := getattr(args, name)) is not None}
     if details and not kind.is_report:
-        raise UserError("--incident, --operator and --aircraft are for .pdf and .html reports.")
+        raise UserError("--incident, --operator and --aircraft are for reports and workbooks.")
     for name, text in details.items():
         if len(text) > MOST_DETAIL_CHARACTERS:
             raise UserError(f"--{name} can have at most {MOST_DETAIL_CHARACTERS} characters.")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from app.export.intervals import count_by_interval
 from app.export.report.blocks import Block, Heading, Report, Section, Table, Text
 from app.export.report.count_tables import count_section
+from app.export.report.files import save_report
 from app.export.report.flight_section import NO_PROOF_OF_ABSENCE, flight_section
 from app.export.report.selection import Selection
 from app.export.report.sighting_cards import unconfirmed_sections
@@ -16,7 +17,12 @@ MOST_CROPS, MOST_BOOKMARK_PICTURES = 600, 60
 _FLIGHTS_SHARE = 0.9  # of the work; the rest is counting at lines and zones
 
 
-def describe_report(reviews: Sequence[Review], request: Request, progress: OnProgress) -> Report:
+def write_report(reviews: Sequence[Review], request: Request, progress: OnProgress) -> None:
+    report = _describe(reviews, request, part_of(progress, 0, 0.8))
+    save_report(report, request.out, part_of(progress, 0.8, 1))
+
+
+def _describe(reviews: Sequence[Review], request: Request, progress: OnProgress) -> Report:
     limits = MOST_CROPS // len(reviews), MOST_BOOKMARK_PICTURES // len(reviews)
     names, selections, sections = [review.flight.facts.name for review in reviews], [], []
     share = _FLIGHTS_SHARE / len(reviews)

@@ -1,4 +1,4 @@
-"""Writes the report as a PDF on A4 pages."""
+"""Lays out a report as a PDF on A4 pages."""
 
 import io
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from reportlab import rl_config
 from reportlab.lib.colors import HexColor
-from reportlab.lib.enums import TA_LEFT, TA_RIGHT
+from reportlab.lib.enums import TA_CENTER, TA_LEFT, TA_RIGHT
 from reportlab.lib.pagesizes import A4
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.lib.units import mm
@@ -24,17 +24,12 @@ from reportlab.platypus import (
 )
 from reportlab.platypus import Table as Grid
 
-from app.export.report.blocks import Block, Card, Cards, Heading, Picture, Report, Table, Text
-from app.export.report.contents import describe_report
+from app.export.report.blocks import Block, Card, Cards, Cell, Heading, Picture, Report, Table, Text
 from app.export.report.pdf_text import BOLD, REGULAR, font_caveat, load_fonts, markup, runs
-from app.export.request import Request
-from app.flight.review.review import Review
-from app.system.threads.progress import OnProgress, part_of
-from detector.atomic import write_atomically
+from app.system.threads.progress import OnProgress
 
 _MARGIN, _BOTTOM_MARGIN = 15 * mm, 18 * mm
 _WIDTH, _HEIGHT = A4[0] - 2 * _MARGIN, A4[1] - _MARGIN - _BOTTOM_MARGIN
-_TALLEST_PICTURE = 0.6 * _HEIGHT
 _GUTTER = 7
 _LEAST_PART_OF_ROW = 40  # a row of a table breaks across pages only into parts this tall
 _BODY_PT, _TABLE_PT, _CARD_PT, _SMALL_CARD_PT = 9.5, 8.5, 8.5, 7
@@ -44,12 +39,7 @@ _INKS = {"plain": "#14181d", "strong": "#14181d", "quiet": "#55606c", "warning":
 _MOST_FOOTER_CHARACTERS = 50
 
 
-def write_pdf(reviews: Sequence[Review], request: Request, progress: OnProgress) -> None:
-    report = describe_report(reviews, request, part_of(progress, 0, 0.8))
-    write_atomically(request.out, _pdf_of(report, part_of(progress, 0.8, 1)))
-
-
-def _pdf_of(report: Report, progress: OnProgress) -> bytes:
+def layout(report: Report, progress: OnProgress) -> bytes:
     load_fonts()
     rl_config.useA85 = 0  # which would make every picture a quarter larger
     story: list[Flowable] = []
@@ -88,6 +78,7 @@ def _texts(report: Report) -> Iterator[str]:
             if isinstance(block, Heading | Text):
                 yield block.text
             elif isinstance(block, Table):
+                yield from (*block.headings, *(name for name, _ in block.groups))
                 yield from (cell.text for row in block.rows for cell in row)
             elif isinstance(block, Cards):
                 yield from (line.text for card in block.cards for line in card.lines)
@@ -105,14 +96,14 @@ def _flowables(block: Block) -> Sequence[Flowable]:
         case Text():
             return [_paragraph(block, _BODY_PT, spaceBefore=4, spaceAfter=4)]
         case Picture(jpeg):
-            return [_image(jpeg, _WIDTH, _TALLEST_PICTURE)]
+            return [_image(jpeg, _WIDTH, block.page_share * _HEIGHT)]
         case Table():
             return [_table(block)]
         case Cards():
             return list(_card_rows(block))
 
 
-def _paragraph(text: Text, size_pt: float, **style: Any) -> Paragraph:
+def _paragraph(text: Cell, size_pt: float, **style: Any) -> Paragraph:
     swatch = f'<font color="#{bytes(text.swatch).hex()}">\u25a0</font> ' if text.swatch else ""
     look: dict[str, Any] = {
         "fontName": BOLD if text.tone == "strong" else REGULAR,
@@ -151,27 +142,41 @@ def _grid(
 def _table(table: Table) -> Grid:
     count = table.column_count
     headings = [[Text(each, "strong") for each in table.headings]] if table.headings else []
-    rows = [*headings, *table.rows]
+    rows: list[Sequence[Cell]] = [*headings, *table.rows]
     alignments = [TA_LEFT] * (count - table.number_columns) + [TA_RIGHT] * table.number_columns
     style: list[tuple[object, ...]] = [("LINEBELOW", (0, 0), (-1, -1), 0.5, _RULE)]
+    top = int(bool(table.groups))
     style += [
-        ("SPAN", (len(row) - 1, i), (-1, i)) for i, row in enumerate(rows) if len(row) < count
+        ("SPAN", (len(row) - 1, i), (-1, i)) for i, row in enumerate(rows, top) if len(row) < count
     ]
-    cells = [
+    cells: list[list[Paragraph | str]] = [
         [_paragraph(cell, _TABLE_PT, alignment=alignments[i]) for i, cell in enumerate(row)]
         for row in rows
     ]
-    widths = _column_widths([row for row in rows if len(row) == count], stretch=bool(headings))
-    grid = _grid(cells, widths, style, headings=len(headings), space=2)
+    if table.groups:
+        cells.insert(0, [])
+    for name, span in table.groups:
+        first = len(cells[0])
+        cells[0] += [_paragraph(Text(name, "strong"), _TABLE_PT, alignment=TA_CENTER)]
+        cells[0] += [""] * (span - 1)
+        style += [("SPAN", (first, 0), (first + span - 1, 0))]
+        style += [("LINEBEFORE", (first, 0), (first, -1), 0.5, _RULE)] if first else []
+    widths = _column_widths([_without_span(row, count) for row in rows], stretch=bool(headings))
+    grid = _grid(cells, widths, style, headings=top + len(headings), space=2 + 8 * top)
     grid.splitInRow = _LEAST_PART_OF_ROW
     return grid
 
 
-def _column_widths(rows: Sequence[Sequence[Text]], *, stretch: bool) -> list[float]:
+def _without_span(row: Sequence[Cell], count: int) -> Sequence[Cell]:
+    """Returns a whole row, in which a cell that spans several columns asks for no width."""
+    return row if len(row) == count else [*row[:-1], *[Text("")] * (count - len(row) + 1)]
+
+
+def _column_widths(rows: Sequence[Sequence[Cell]], *, stretch: bool) -> list[float]:
     """Gives each column the width of its longest text. If that is too much, the widest give way.
     What is left over goes to all of them, or without `stretch` to the last."""
 
-    def width_of(cell: Text) -> float:
+    def width_of(cell: Cell) -> float:
         text = sum(stringWidth(run, font or BOLD, _TABLE_PT) for font, run in runs(cell.text))
         return text + _GUTTER + (1.5 * _TABLE_PT if cell.swatch else 1)
 

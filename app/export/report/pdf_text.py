@@ -24,11 +24,14 @@ _ENCODINGS = {_CHINESE: "gbk", _JAPANESE: "cp932", _KOREAN: "cp949"}
 _RIGHT_TO_LEFT = ("R", "AL")  # reportlab would write these backwards, and unjoined
 
 
+def font_file(name: str) -> str:
+    return str(Path(mpl.get_data_path()) / "fonts" / "ttf" / f"{name}.ttf")
+
+
 @cache
 def load_fonts() -> frozenset[int]:
     """Registers the fonts, and returns the code points that both embedded ones have."""
-    folder = Path(mpl.get_data_path()) / "fonts" / "ttf"
-    embedded = [TTFont(name, str(folder / f"{name}.ttf")) for name in (REGULAR, BOLD)]
+    embedded = [TTFont(name, font_file(name)) for name in (REGULAR, BOLD)]
     for font in (*embedded, *map(UnicodeCIDFont, _ENCODINGS)):
         pdfmetrics.registerFont(font)
     regular, bold = (frozenset(font.face.charToGlyph) for font in embedded)

@@ -7,6 +7,7 @@ from typing import Literal, get_args
 import msgspec
 
 from app.flight.store.edits import Anchor, Outcome
+from app.flight.store.method import Method
 
 Heading = Literal["stayed", "left", "arrived", "unseen", "not_stock"]
 """What a count is of. A spot whose object was replaced counts under both left and arrived."""
@@ -25,8 +26,8 @@ TITLES: dict[Outcome, str] = {
 class ComparedFlight(msgspec.Struct, frozen=True):
     name: str
     started: datetime
-    model: str
-    """The name of the model that examined it, or of the file that its boxes came from."""
+    method: Method
+    """It names the model that examined the flight, and that model's licence."""
 
 
 class SpotView(msgspec.Struct, frozen=True):

@@ -11,12 +11,19 @@ from PySide6.QtWidgets import (
     QFormLayout,
     QListWidget,
     QListWidgetItem,
+    QSpinBox,
     QWidget,
 )
 
 from app.export.formats import ExportFormat
 from app.export.preconditions import check_contents, check_request, check_review, check_scope
-from app.export.request import INTERVALS_MIN, LAYERS, USUAL_INTERVAL_MIN, Request
+from app.export.request import (
+    HIGHEST_INTERSECTION_ID,
+    INTERVALS_MIN,
+    LAYERS,
+    USUAL_INTERVAL_MIN,
+    Request,
+)
 from app.flight.store.flight import Details
 from app.flight.store.spans import Span, clock_text
 from app.operations.flight_details import save_details
@@ -56,6 +63,7 @@ class ExportDialog(QDialog):
         for minutes in INTERVALS_MIN:
             self.interval.addItem(f"{minutes} min", minutes)
         self.interval.setCurrentIndex(INTERVALS_MIN.index(self._last[1]))
+        self.intersection_id = QSpinBox(minimum=1, maximum=HIGHEST_INTERSECTION_ID)
         self.layers = {name: QCheckBox(_LAYER_NAMES.get(name, name.title())) for name in LAYERS}
         for box in self.layers.values():
             box.setChecked(True)
@@ -87,6 +95,7 @@ class ExportDialog(QDialog):
         self._form.addRow("Show", self._drawn)
         self._form.addRow("Privacy", self.blur)
         self._form.addRow("Interval", self.interval)
+        self._form.addRow("Its number (INTID)", self.intersection_id)
         self._form.addRow("Add flights", self.others)
         self._form.addRow(self.problem)
         self._form.addRow(dialog_buttons(self, "Save as…"))
@@ -165,6 +174,7 @@ class ExportDialog(QDialog):
             frozenset(name for name, box in self.layers.items() if box.isChecked()),
             self.blur.isChecked() and kind.can_blur,
             self.interval.currentData(),
+            self.intersection_id.value(),
             location=self.location.isChecked(),
             details=msgspec.structs.asdict(self.fields.details) if kind.is_report else {},
         )
@@ -182,5 +192,6 @@ class ExportDialog(QDialog):
             self._form.setRowVisible(edit, kind.is_report)
         has_counts = bool(self._flight.review.lines_and_zones or self.others.count())
         self._form.setRowVisible(self.interval, kind.has_intervals and has_counts)
+        self._form.setRowVisible(self.intersection_id, kind is ExportFormat.UTDF)
         self._form.setRowVisible(self.others, kind.spans_flights and self.others.count() > 0)
         self._check()
