@@ -5,6 +5,7 @@ import numpy as np
 import shapely
 from msgspec.structs import replace
 
+from app.counting.pins import Pin
 from app.registration.homography import project, within
 from app.registration.keyframe_graph import FramePose, KeyframeGraph
 
@@ -26,6 +27,10 @@ class LineOrZone(msgspec.Struct, frozen=True, tag="marker"):
     """Whether a line lies across an arm of a junction. If None, the lines' layout decides."""
     side: str = ""
     """The side of the junction on which the operator says that arm lies, such as "N" or "SW"."""
+    pins: tuple[Pin, ...] = ()
+    """With these it may reach beyond its frame, and is not carried from that frame alone."""
+    by_gps: bool = False
+    """Whether it came from another flight by GPS alone, and so may be metres out."""
 
     @property
     def is_line(self) -> bool:

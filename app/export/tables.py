@@ -69,7 +69,7 @@ def write_sightings(reviews: Sequence[Review], request: Request, progress: OnPro
                 review.kind(row),
             )
 
-    _write_csv(request.out, _SIGHTING_COLUMNS, (row for each in reviews for row in rows_of(each)))
+    write_csv(request.out, _SIGHTING_COLUMNS, (row for each in reviews for row in rows_of(each)))
 
 
 def write_counts(reviews: Sequence[Review], request: Request, progress: OnProgress) -> None:
@@ -89,7 +89,7 @@ def write_counts(reviews: Sequence[Review], request: Request, progress: OnProgre
         )
         for each in count_by_interval(reviews, request, progress)
     )
-    _write_csv(request.out, _COUNT_COLUMNS, rows)
+    write_csv(request.out, _COUNT_COLUMNS, rows)
 
 
 def write_mot_rows(reviews: Sequence[Review], request: Request, progress: OnProgress) -> None:
@@ -108,7 +108,7 @@ def write_mot_rows(reviews: Sequence[Review], request: Request, progress: OnProg
                 file.write(_MOT_ROW % (frame.number, *values))
 
 
-def _write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     # Without the byte order mark, Excel misreads every name that is not ASCII.
     with replacing(path) as partial, partial.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)

@@ -49,7 +49,7 @@ def shape_revisions(
     replaced_ids = {*removed_ids, *(line_id for line_id, _ in changed)}
     result = [shape for i, shape in review.lines_and_zones.items() if i not in replaced_ids]
     for _, shape in changed:
-        _check_shape(shape)
+        check_shape(shape)
         if any(each.name == shape.name for each in result):
             raise UserError(f"There is already a line or zone called {shape.name}.")
         if shape.side and any(each.side == shape.side for each in result):
@@ -63,7 +63,8 @@ def move_points(review: Review, line_id: int, time_s: float, points: Sequence[Po
     """Gives a line new ends, or a zone new corners, in the frame at that time. Its directions keep
     their names."""
     shape = review.lines_and_zones[line_id].with_fixed_directions()
-    save_lines_and_zones(review, [(line_id, replace(shape, time_s=time_s, points=tuple(points)))])
+    moved = replace(shape, time_s=time_s, points=tuple(points), by_gps=False)
+    save_lines_and_zones(review, [(line_id, moved)])
 
 
 def set_side(review: Review, line_id: int, side: str) -> None:
@@ -214,7 +215,7 @@ def save_revisions(review: Review, edits: Sequence[Revision | Verdict], crop: by
         review.save_step(step)
 
 
-def _check_shape(shape: LineOrZone) -> None:
+def check_shape(shape: LineOrZone) -> None:
     """Raises a UserError if a line or zone could count nothing, or its names would be ambiguous."""
     if not shape.name.strip():
         raise UserError("A line or zone needs a name.")

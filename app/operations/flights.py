@@ -3,7 +3,6 @@
 from contextlib import suppress
 from pathlib import Path
 
-from app.flight.counts.copying import copy_lines_and_zones
 from app.flight.counts.counts import Trace, trace_lines_and_zones
 from app.flight.ingest.recordings import footage_under
 from app.flight.labelling.label_propagation import LabelPropagation
@@ -46,12 +45,6 @@ def trace_flight(folder: Path, progress: Progress) -> list[Trace]:
     """Works out which tracks cross each of the flight's lines and zones."""
     with Review(folder) as review:
         return trace_lines_and_zones(review, progress.begin("Counting at lines and zones"))
-
-
-def copy_lines(source: Path, target: Path, progress: Progress) -> None:
-    """Copies one flight's lines and zones onto the same ground in another."""
-    with Review(source) as origin, Review(target) as review:
-        copy_lines_and_zones(origin, review, progress.begin("Finding the same ground"))
 
 
 def follow_drawn_boxes(folder: Path, progress: Progress) -> None:

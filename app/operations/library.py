@@ -7,6 +7,7 @@ from app.flight import library
 from app.flight.store.flight import Flight
 from app.flight.store.recording import is_being_recorded
 from app.operations.searches import keep_coverage
+from app.operations.sites import member_in, take_out_flight
 from app.retraining.runs import sources_in_use
 from detector.errors import UserError
 
@@ -36,3 +37,5 @@ def remove_flight(
         library.forget_flight(folder)
     elif not move_to_bin(folder):
         raise UserError(f"{folder} could not be moved to the bin. Delete it by hand.")
+    if member := member_in(folder):
+        take_out_flight(member[0].id, member[1])

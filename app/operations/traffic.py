@@ -13,7 +13,7 @@ from app.counting.lines_and_zones import LineOrZone
 from app.flight.counts.measurements import Measurements
 from app.flight.counts.shared_footage import check_no_shared_files, check_no_shared_video
 from app.flight.review.review import Review
-from app.flight.sites.alignment import align_flights
+from app.flight.sites.placing import carry_shapes
 from app.flight.store.edits import KnownDistance, Revision
 from app.flight.store.examination import ExaminedFrame
 from app.flight.store.spans import clock_text
@@ -143,11 +143,9 @@ def _carried(
     is_fixed = frame.frame_pose.keyframe_id == first.frame_pose.keyframe_id == UNREGISTERED
     if is_fixed and frame.size == first.size:
         return [replace(each, time_s=first.time_s) for each in shapes]
-    alignment = align_flights(source, target, progress.begin("Finding the same ground"))
+    copies = carry_shapes(source, target, shapes, progress.begin("Finding the same ground"))
     result = []
-    for shape in shapes:
-        views = alignment.views_of(_frame_at(source, shape.time_s), np.mean(shape.points, axis=0))
-        copy = views and shape.with_fixed_directions().moved(views[0].homography, views[0].time_s)
+    for shape, copy in zip(shapes, copies, strict=True):
         if not copy:
             raise UserError(
                 f"The ground under {shape.name} was not recognised in {target.flight.facts.name}. "

@@ -187,7 +187,7 @@ def libraries(scratch):
     views = shapely.box(poses[:, 0, 2], 0, poses[:, 0, 2] + SIZE[0], SIZE[1])
     compare(
         "The part of a zone that each of 1,000 frames shows",
-        lambda: CoverageBuilder(ZONE, [], 0.01).add(frames, poses),
+        lambda: CoverageBuilder(ZONE, [], 0.01, np.eye(3)).add(frames, poses),
         lambda: shapely.area(shapely.intersection(views, shapely.Polygon(ZONE.points))),
     )
     lat, lon, to_lat, to_lon = (rng.uniform(0, 0.002, (100_000, 4)) + np.array((47, 8, 47, 8))).T

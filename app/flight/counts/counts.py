@@ -107,13 +107,10 @@ def categories_of(line_or_zone: LineOrZone) -> list[Category]:
 
 def _trace(review: Review, shapes: Sequence[LineOrZone], progress: OnProgress) -> list[Trace]:
     assert review.examination
-    segments, bridge_s = review.flight.segments, review.examination.bridge_s
-    tracers = [
-        Tracer(shape, review.frame_near(shape.time_s), segments, bridge_s) for shape in shapes
-    ]
+    tracers = [Tracer(shape, review, review.examination.bridge_s) for shape in shapes]
     for page in review.pages():
         progress(page[0].time_s / review.flight.duration_s)
         boxes = PageOfBoxes(page, review.examination.method.threshold)
         for tracer in tracers:
-            tracer.add(boxes, review.keyframe_graph)
+            tracer.add(boxes)
     return [tracer.finish() for tracer in tracers]

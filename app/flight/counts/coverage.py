@@ -12,7 +12,9 @@ from app.flight.store.examination import ExaminedFrame
 from app.flight.store.segments import Segment, segment_at
 from app.flight.store.spans import Span, clock_text
 from app.flight.store.true_time import Retiming, to_true_s
+from app.registration.homography import project
 
+BY_GPS = "placed by GPS alone"
 _SAMPLE_POINTS = 100
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 _NEGLIGIBLE_S = 0.005
@@ -34,6 +36,8 @@ class CoverageSummary:
     """How many stills showed it, if no video did."""
     too_sparse: bool = False
     """Whether objects could not be followed from frame to frame. Then no count may be shown."""
+    by_gps: bool = False
+    """Whether the line or zone was placed by GPS alone."""
 
     @staticmethod
     def combined(parts: Sequence["CoverageSummary"], asked_s: float) -> "CoverageSummary":
@@ -50,15 +54,16 @@ class CoverageSummary:
             sum(each.mean_share * each.watched_s for each in parts) / watched_s,
             sum(each.stills for each in parts) if all(each.stills for each in parts) else 0,
             any(each.too_sparse for each in parts),
+            any(each.by_gps for each in parts),
         )
 
     @property
     def seen_percent(self) -> int:
-        return _percent(self.seen_share)
+        return percent(self.seen_share)
 
     @property
     def mean_percent(self) -> int:
-        return _percent(self.mean_share)
+        return percent(self.mean_share)
 
     @property
     def is_missing(self) -> bool:
@@ -68,7 +73,7 @@ class CoverageSummary:
     @property
     def is_whole(self) -> bool:
         """Whether all of it was seen, and in video all of the time."""
-        if self.too_sparse:
+        if self.too_sparse or self.by_gps:
             return False
         if self.stills:
             return self.seen_percent == 100
@@ -88,6 +93,8 @@ class CoverageSummary:
             phrases.append(f"only {self.seen_percent}% of it seen")
         if self.mean_percent < self.seen_percent:
             phrases.append(f"on average {self.mean_percent}% in view")
+        if self.by_gps:
+            phrases.append(BY_GPS)
         return phrases
 
     def __str__(self) -> str:
@@ -105,6 +112,7 @@ class Coverage:
     still: np.ndarray
     tallies: np.ndarray
     """How well the objects near it were followed, as a TALLY record for each second."""
+    by_gps: bool = False
 
     @property
     def spans(self) -> list[Span]:
@@ -133,6 +141,7 @@ class Coverage:
             float(np.average(self.visible[rows].mean(axis=1), weights=seconds[rows])),
             int(rows.sum()) if self.still[rows].all() else 0,
             is_too_sparse(self.tallies[(tallied_s > window[0] - 1) & (tallied_s < window[1])]),
+            bool(self.by_gps),
         )
 
 
@@ -141,11 +150,15 @@ class CoverageBuilder:
     watch."""
 
     def __init__(
-        self, line_or_zone: LineOrZone, segments: Sequence[Segment], bridge_s: float
+        self,
+        line_or_zone: LineOrZone,
+        segments: Sequence[Segment],
+        bridge_s: float,
+        to_plane: np.ndarray,
     ) -> None:
         self._line_or_zone, self._segments, self._bridge_s = line_or_zone, segments, bridge_s
         # Clipping the shape to each frame with shapely takes three times as long as this.
-        points = _spread_over(line_or_zone)
+        points = even_points(line_or_zone, to_plane)
         self._homogeneous_points = np.vstack([points.T, np.ones(len(points))])
         self._has_stills = any(each.still for each in segments)
         self._spans_s: list[list[float]] = []
@@ -173,6 +186,7 @@ class CoverageBuilder:
             np.frombuffer(b"".join(self._visible), bool).reshape(-1, point_count),
             np.array(self._still, bool),
             tallies,
+            self._line_or_zone.by_gps,
         )
 
     def _extend(self, frame: ExaminedFrame, visible: bytes, still: bool) -> None:
@@ -186,7 +200,14 @@ class CoverageBuilder:
         self._still.append(still)
 
 
-def _spread_over(line_or_zone: LineOrZone) -> np.ndarray:
+def even_points(line_or_zone: LineOrZone, to_plane: np.ndarray) -> np.ndarray:
+    """Returns points in its own pixels that are evenly spread on a plane, such as the map."""
+    if not (on_plane := line_or_zone.moved(to_plane, 0)):
+        return spread_over(line_or_zone)
+    return project(np.linalg.inv(to_plane), spread_over(on_plane))
+
+
+def spread_over(line_or_zone: LineOrZone) -> np.ndarray:
     """Returns points that each stand for an equal part of a line's length or a zone's area."""
     corners = np.array(line_or_zone.points, float)
     if line_or_zone.is_line:
@@ -204,7 +225,7 @@ def _spread_over(line_or_zone: LineOrZone) -> np.ndarray:
     return corners  # which lie on one line
 
 
-def _percent(share: float) -> int:
+def percent(share: float) -> int:
     """Rounds to a percentage, but never to 0 for something that was seen."""
     return max(round(100 * share), share > 0)
 

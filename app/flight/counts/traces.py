@@ -15,11 +15,11 @@ from app.counting.sparseness import TALLY, tally_boxes
 from app.counting.stationary import merge_standing
 from app.flight.counts.coverage import Coverage, CoverageBuilder
 from app.flight.review.drawn import FIRST_DRAWN_TRACK
+from app.flight.review.examined_flight import ExaminedFlight
 from app.flight.review.sightings import Sightings
 from app.flight.store.database import Database
 from app.flight.store.examination import BOX, Examination, ExaminedFrame
 from app.flight.store.records import encode
-from app.flight.store.segments import Segment
 from app.registration.homography import centres, extent, magnification, project, sides
 from app.registration.keyframe_graph import KeyframeGraph
 from app.tracking.observations import cut_sides
@@ -84,21 +84,22 @@ class PageOfBoxes:
 class Tracer:
     """Builds one line's or zone's trace from a flight's pages of boxes, taken in order."""
 
-    def __init__(
-        self,
-        shape: LineOrZone,
-        drawn_on: ExaminedFrame | None,
-        segments: Sequence[Segment],
-        bridge_s: float,
-    ) -> None:
-        self._shape, self._drawn_on = shape, drawn_on
+    def __init__(self, shape: LineOrZone, flight: ExaminedFlight, bridge_s: float) -> None:
+        self._shape, self._flight, self._drawn_on = shape, flight, flight.frame_near(shape.time_s)
         self._stays, self._tallies = [np.zeros(0, STAY)], [np.zeros(0, TALLY)]
-        self._coverage = CoverageBuilder(shape, segments, bridge_s)
+        to_plane = flight.shape_to_plane(shape)
+        self._coverage = CoverageBuilder(shape, flight.flight.segments, bridge_s, to_plane)
 
-    def add(self, page: PageOfBoxes, graph: KeyframeGraph) -> None:
+    def add(self, page: PageOfBoxes) -> None:
         if not self._drawn_on:
             return
-        to_shape = page.homographies_to(self._drawn_on, graph)
+        if self._shape.pins:
+            links = (
+                self._flight.to_shape(self._shape, e.time_s, e.frame_pose) for e in page.frames
+            )
+            to_shape = np.array([-np.eye(3) if link is None else link for link in links])
+        else:
+            to_shape = page.homographies_to(self._drawn_on, self._flight.keyframe_graph)
         self._coverage.add(page.frames, to_shape)
 
         for_each_box = to_shape[page.frame_of]

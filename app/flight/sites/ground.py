@@ -8,6 +8,7 @@ import numpy as np
 
 from app.flight.review.review import Review
 from app.geo.camera import normalized_points
+from app.geo.map_adjustment import adjusted_to_links
 from app.geo.projection import project_boxes, reach_m, yaw_is_unchecked
 from app.geo.views import mesh_px
 from app.registration.feature_votes import Features
@@ -36,12 +37,17 @@ class FlightGround:
         self.features = functools.lru_cache(_THUMBNAILS_KEPT)(self._find_features)
         self.origin: LatLon | None = None
         """Its first position, or None if it has no telemetry."""
-        self.to_map = np.full((len(self), 3, 3), np.nan)
-        """Each keyframe's homography to metres east and north of `origin`, or NaN."""
+        self.told_to_map = np.full((len(self), 3, 3), np.nan)
+        """Each keyframe's homography to metres east and north of `origin`, or NaN, as the telemetry
+        tells it and as the map's picture shows it."""
         self.errors_m = np.full(len(self), np.nan)
         """How far from there each keyframe's ground may really be."""
         if len(self) and review.flight.geodata.sources:
             self._locate(review)
+        self.to_map = self.told_to_map
+        """The same, adjusted so that keyframes agree with each other where they overlap."""
+        if self.is_located.any():
+            self.to_map = adjusted_to_links(self.keyframes, self.told_to_map, self.errors_m)
 
     def __len__(self) -> int:
         return len(self.keyframes)
@@ -55,7 +61,12 @@ class FlightGround:
     def stamp(self) -> str:
         """A hash that changes with the keyframes or their positions."""
         ends = [self.jpeg(0), self.jpeg(len(self) - 1)] if len(self) else []
-        parts = self.times_s.tobytes(), self.to_map.tobytes(), repr(self.origin).encode(), *ends
+        parts = (
+            self.times_s.tobytes(),
+            self.told_to_map.tobytes(),
+            repr(self.origin).encode(),
+            *ends,
+        )
         return hashlib.sha256(b"".join(parts)).hexdigest()[:20]
 
     def _decode(self, keyframe_id: int) -> Thumbnail:
@@ -79,7 +90,7 @@ class FlightGround:
             own = np.arange(row * _MESH**2, (row + 1) * _MESH**2)
             own = own[np.isfinite(points_m[own]) & np.isfinite(errors_m[own])]
             if len(own) >= _LEAST_POINTS:
-                self.to_map[row] = _homography(pixels[own], points_m[own])
+                self.told_to_map[row] = _homography(pixels[own], points_m[own])
                 self.errors_m[row] = np.median(errors_m[own])
 
 

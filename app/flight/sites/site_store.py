@@ -7,16 +7,15 @@ gets a copy of its own, so that a flight is whole without its site.
 import uuid
 from collections.abc import Callable
 from datetime import datetime
-from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from app.counting.lines_and_zones import LineOrZone
 from app.home.documents import DocumentFolder
 from detector.errors import UserError
 
 FORMAT_VERSION = 1
-PlacedBy = Literal["hand", "pictures", "gps", "nothing"]
 
 
 class SiteShape(msgspec.Struct, frozen=True):
@@ -25,18 +24,24 @@ class SiteShape(msgspec.Struct, frozen=True):
     shape: LineOrZone
     flight_id: str
     """The flight in whose frames it lies."""
-    revision: str = msgspec.field(default_factory=lambda: uuid.uuid4().hex)
-    """Changes whenever it is drawn anew."""
+    key: str = msgspec.field(default_factory=lambda: uuid.uuid4().hex)
+    """Stays the same when it is moved or renamed."""
+    revision: int = 1
+    """Rises with every change."""
+    moved_in: int = 1
+    """The revision in which it last moved, as opposed to being renamed."""
 
 
 class Placement(msgspec.Struct, frozen=True):
-    """How one of the site's lines or zones came into a flight."""
+    """What a flight was given of one of its site's lines or zones."""
 
-    revision: str
-    by: PlacedBy
-    """It is "nothing" if the flight's ground could not be related to it, or lies elsewhere."""
+    revision: int
+    edit_id: int = 0
+    """The id of the flight's copy, or 0 if the flight shows none of its ground."""
     digest: str = ""
-    """A hash of the flight's copy, which shows whether the operator has changed that since."""
+    """A hash of that copy, which shows whether the operator has changed it since."""
+    retry_unless: str = ""
+    """If pictures did not place it: the examination and telemetry with which they failed."""
 
 
 class SiteFlight(msgspec.Struct, frozen=True, kw_only=True):
@@ -46,7 +51,7 @@ class SiteFlight(msgspec.Struct, frozen=True, kw_only=True):
     folder: str
     """Where it was last found."""
     placements: dict[str, Placement] = {}
-    """By the name of the line or zone."""
+    """By the key of the line or zone."""
 
 
 class Site(msgspec.Struct, frozen=True, kw_only=True):
@@ -56,9 +61,16 @@ class Site(msgspec.Struct, frozen=True, kw_only=True):
     flights: tuple[SiteFlight, ...] = ()
     """Oldest first."""
     shapes: tuple[SiteShape, ...] = ()
+    declined: frozenset[str] = frozenset()
+    """The ids of the flights that the operator has said are not of this site."""
 
     def flight(self, flight_id: str) -> SiteFlight | None:
         return next((each for each in self.flights if each.id == flight_id), None)
+
+    def with_flight(self, flight: SiteFlight) -> "Site":
+        """Returns the site with that flight, in place of any older entry for it."""
+        flights = [flight, *(each for each in self.flights if each.id != flight.id)]
+        return replace(self, flights=tuple(sorted(flights, key=lambda each: each.started)))
 
 
 SITES = DocumentFolder("sites", "site", Site, FORMAT_VERSION)

@@ -4,7 +4,7 @@ A first tie is found where GPS says that two keyframes overlap, or failing that 
 tie then says where its neighbours must lie, so that they only need to be refined.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -26,14 +26,11 @@ _ERROR_RADII = 2.0
 _MESH = (np.mgrid[:4, :4].reshape(2, -1).T + 0.5) / 4
 
 
-def find_ties(
-    first: FlightGround, second: FlightGround, progress: OnProgress, *, only_a_few: bool = False
-) -> list[Tie]:
-    """Returns at most one tie for each keyframe of the second flight. With `only_a_few`, it stops
-    as soon as it is certain that the flights share ground."""
+def find_ties(first: FlightGround, second: FlightGround, progress: OnProgress) -> list[Tie]:
+    """Returns at most one tie for each keyframe of the second flight."""
     if not (len(first) and len(second)):
         return []
-    finder = _TieFinder(first, second, only_a_few)
+    finder = _TieFinder(first, second)
     finder.follow_routes(part_of(progress, 0, 0.4))
     if not (first.is_located.all() and second.is_located.all()):
         finder.search_by_look(part_of(progress, 0.4, 1))
@@ -41,8 +38,8 @@ def find_ties(
 
 
 class _TieFinder:
-    def __init__(self, first: FlightGround, second: FlightGround, only_a_few: bool) -> None:
-        self._first, self._second, self._only_a_few = first, second, only_a_few
+    def __init__(self, first: FlightGround, second: FlightGround) -> None:
+        self._first, self._second = first, second
         self.ties: dict[int, Tie] = {}
         self._is_certain = False
         self._wanted = _spread(len(second), _MOST_TIES)
@@ -56,18 +53,14 @@ class _TieFinder:
         overlapping = {keyframe_id for _, keyframe_id, _ in self._tried}
         return self._is_certain or len(self.ties) >= _LEAST_TIED_SHARE * len(overlapping)
 
-    @property
-    def _is_done(self) -> bool:
-        return self._only_a_few and self._is_certain
-
     def follow_routes(self, progress: OnProgress) -> None:
         """Ties each keyframe to one that GPS or the ties so far say it overlaps. It goes round
         again while that adds ties, since each can open routes to keyframes that had none."""
         count = -1
         while len(self.ties) > count:
-            count = len(self.ties)
-            for done, keyframe_id in enumerate(self._untied()):
-                progress(done / len(self._wanted))
+            count, untied = len(self.ties), [i for i in self._wanted if i not in self.ties]
+            for done, keyframe_id in enumerate(untied):
+                progress(done / len(untied))
                 routes = self._routes.routes_from([keyframe_id])
                 for partner in self._partners(keyframe_id, routes):
                     if self._follow(partner, keyframe_id, routes):
@@ -81,15 +74,10 @@ class _TieFinder:
             report = part_of(progress, done / len(asked), (done + 1) / len(asked))
             routes = self._routes.routes_from([keyframe_id])
             is_reached = (routes.by_pictures & np.isfinite(routes.costs)).any()
-            if self._is_done or is_reached:
+            if is_reached:
                 continue
             if self._recognise(candidates, keyframe_id, part_of(report, 0, 0.5)):
                 self.follow_routes(part_of(report, 0.5, 1))
-
-    def _untied(self) -> Iterator[int]:
-        for keyframe_id in self._wanted:
-            if keyframe_id not in self.ties and not self._is_done:
-                yield keyframe_id
 
     def _partners(self, keyframe_id: int, routes: Routes) -> list[int]:
         """Returns the first flight's keyframes that have most ground in common with this one."""

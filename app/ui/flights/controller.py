@@ -10,7 +10,8 @@ from app.analysis.planning import PassPlanner
 from app.flight.store.flight import Flight
 from app.live.detector_worker import LoadedModel
 from app.operations.analyzing import examine_flight
-from app.operations.flights import copy_lines, follow_drawn_boxes, make_proxies, relink_footage
+from app.operations.copying import copy_lines
+from app.operations.flights import follow_drawn_boxes, make_proxies, relink_footage
 from app.operations.jobs import Job
 from app.operations.model_choice import ExaminationSettings
 from app.operations.telemetry import attach_in_library, change_flight

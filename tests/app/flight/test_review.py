@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from app.counting.lines_and_zones import LineOrZone
-from app.flight.counts.copying import copy_lines_and_zones
 from app.flight.counts.counts import list_counted, trace_lines_and_zones
 from app.flight.review.activity import most_in_view
 from app.flight.review.review import Review
+from app.flight.sites.placing import carry_shapes
 from app.flight.store.edits import Bookmark, Removal
 from app.tracking.box_filter import BoxFilter
 from detector.boxes import Detections
@@ -128,7 +128,7 @@ def test_lines_are_copied_to_a_flight_that_faces_the_other_way(review, junction_
     review.edit(WEST)
     (expected,) = review.overlay(review.frame_near(2.0)).lines_and_zones
     with Review(make_flight(tmp_path / "b", [video], true_detections(junction_frames))) as other:
-        copy_lines_and_zones(review, other, lambda share: None)
+        other.edit(*carry_shapes(review, other, [WEST], lambda share: None))
         (copy,) = other.overlay(other.frame_near(0)).lines_and_zones
     assert np.abs(np.add(copy.points, expected.points) - (480, 272)).max() < 2
 

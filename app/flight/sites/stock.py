@@ -1,0 +1,239 @@
+"""Counts what stood in each zone on each day. Days are never added up.
+
+The flights of one day are one visit. Each object on ground that several of them saw is counted by
+only one: the flight that saw most of the zone.
+"""
+
+import functools
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+
+from app.counting.crossings import find_presences
+from app.flight.counts.coverage import BY_GPS, even_points, percent
+from app.flight.counts.traces import Trace
+from app.flight.review.review import Review
+from app.flight.sites.alignment import Alignment, align_flights
+from app.flight.sites.placing import keyframes_near, layout_from
+from app.flight.store.edits import Anchor
+from app.geo.views import mesh_px
+from app.registration.homography import magnification, project, within
+from app.registration.keyframe_graph import FramePose
+from app.system.threads.progress import OnProgress
+
+_SAME_SPOT = 0.4  # in lengths of the object: less than the width of a parking bay
+_FRAME_STEP_S, _MOST_FRAMES = 0.25, 2000
+
+
+class StockItem(NamedTuple):
+    """An object that stood in a zone."""
+
+    folder: Path
+    row: int
+    number: int
+    anchor: Anchor
+    """Its clearest view, and its class."""
+
+
+@dataclass(frozen=True)
+class Stock:
+    """What stood in one zone on one day."""
+
+    day: date
+    zone: str
+    items: tuple[StockItem, ...]
+    seen_share: float
+    """The part of the zone that some flight of the day saw."""
+    flights: tuple[str, ...] = ()
+    """The names of the flights that saw any of it."""
+    repeats: tuple[StockItem, ...] = ()
+    """What a flight found on ground that is counted from another."""
+    by_gps: bool = False
+    is_day_guessed: bool = False
+
+    @property
+    def counts(self) -> Counter[str]:
+        return Counter(item.anchor.class_name for item in self.items)
+
+    @property
+    def total(self) -> int | None:
+        """It is None, and not 0, if none of the zone was seen."""
+        return len(self.items) if self.seen_share else None
+
+    @property
+    def seen_percent(self) -> int:
+        return percent(self.seen_share)
+
+    @property
+    def remarks(self) -> list[str]:
+        """Says for the operator what keeps the count from being the whole truth."""
+        if not self.seen_share:
+            return ["not seen"]
+        remarks = [f"only {self.seen_percent}% of it seen"] * (self.seen_percent < 100)
+        remarks += [BY_GPS] * self.by_gps
+        return remarks + ["the date is estimated"] * self.is_day_guessed
+
+
+class ZoneInFlight:
+    """What one flight saw of a zone. Its points are in the pixels that the zone was drawn in."""
+
+    def __init__(self, review: Review, trace: Trace) -> None:
+        self.review, self.zone = review, trace.line_or_zone
+        self.is_seen = trace.coverage.visible.any(axis=0)
+        """Marks which of the zone's `even_points` were ever in view."""
+        sightings = review.sightings
+        rows = sightings.rows_of_tracks(trace.stays["track"])
+        is_counted = np.append(review.counted, False)[rows]
+        stays, rows = trace.stays[is_counted], rows[is_counted]
+        # An object is stock if it was standing in the zone when it was last seen there.
+        left_s = {each.owner: each.last_s for each in find_presences(stays, rows)}
+        is_last = stays["last_s"] >= [left_s.get(row, np.inf) for row in rows.tolist()]
+        stood = np.flatnonzero(is_last & stays["standing"] & (stays["side"] >= 0))
+        self.rows, firsts = np.unique(rows[stood], return_index=True)
+        self.points, self.lengths = (stays[name][stood[firsts]] for name in ("mean_xy", "length"))
+
+    def item(self, row: int) -> StockItem:
+        sightings = self.review.sightings
+        folder = self.review.flight.folder
+        return StockItem(folder, row, sightings.number(row), sightings.anchor(row))
+
+    def saw(self, points: np.ndarray, margins: np.ndarray) -> np.ndarray:
+        """Marks the points that some frame showed, with that much ground around them."""
+        is_seen = np.zeros(len(points), bool)
+        for to_frame, size in self._frames:
+            margins_px = margins * magnification(to_frame, points)
+            is_seen |= within(project(to_frame, points), size, margins_px[:, None])
+        return is_seen & self.zone.contains(points)
+
+    @functools.cached_property
+    def _frames(self) -> list[tuple[np.ndarray, tuple[int, int]]]:
+        review, flight = self.review, self.review.flight
+        assert review.examination
+        step_s = 0.01 if flight.has_stills else max(_FRAME_STEP_S, flight.duration_s / _MOST_FRAMES)
+        return [
+            (np.linalg.inv(link), frame.size)
+            for frame in review.examination.sample(step_s)
+            if (link := review.to_shape(self.zone, frame.time_s, frame.frame_pose)) is not None
+        ]
+
+
+class StockTaker:
+    """Takes the stock of zones over some flights. It aligns two flights only if it needs to."""
+
+    def __init__(
+        self, traced: Sequence[tuple[Review, Sequence[Trace]]], progress: OnProgress
+    ) -> None:
+        self._progress = progress
+        self._alignments: dict[tuple[Review, Review], Alignment] = {}
+        self._zones: dict[tuple[date, str], list[ZoneInFlight]] = defaultdict(list)
+        for review, traces in traced:
+            for trace in traces:
+                if not trace.line_or_zone.is_line:
+                    key = day_of(review), trace.line_or_zone.name
+                    self._zones[key].append(ZoneInFlight(review, trace))
+
+    def by_day(self) -> Iterator[Stock]:
+        """Yields each zone's stock on each day on which a flight has it, in order."""
+        for day, zone in sorted(self._zones):
+            yield self.stock(day, zone)
+
+    def stock(self, day: date, zone: str, among: Sequence[Review] = ()) -> Stock:
+        """Returns a zone's stock on a day, from all of that day's flights or only from some."""
+        parts = [each for each in self._zones[day, zone] if each.is_seen.any()]
+        parts = [each for each in parts if each.review in among or not among]
+        parts.sort(key=lambda e: (e.is_seen.mean(), e.review.flight.facts.started), reverse=True)
+        items, repeats, seen_share = list[StockItem](), list[StockItem](), 0.0
+        for index, part in enumerate(parts):
+            is_repeat, is_new_ground = np.zeros(len(part.rows), bool), part.is_seen.copy()
+            for earlier in parts[:index]:
+                if (homography := self._between(part, earlier)) is not None:
+                    is_repeat |= _counted_already(part, earlier, homography)
+                    points = even_points(part.zone, part.review.shape_to_plane(part.zone))
+                    points = project(homography, points)
+                    is_new_ground &= ~earlier.saw(points, np.zeros(len(points)))
+            items += map(part.item, part.rows[~is_repeat].tolist())
+            repeats += map(part.item, part.rows[is_repeat].tolist())
+            seen_share += float(is_new_ground.mean())
+        facts = sorted((e.review.flight.facts for e in parts), key=lambda each: each.started)
+        return Stock(
+            day,
+            zone,
+            tuple(items),
+            min(seen_share, 1),
+            tuple(each.name for each in facts),
+            tuple(repeats),
+            any(each.zone.by_gps for each in parts),
+            any(each.clock_guessed for each in facts),
+        )
+
+    def _between(self, part: ZoneInFlight, other: ZoneInFlight) -> np.ndarray | None:
+        """Returns the homography from one flight's copy of a zone to another's, or None if they
+        are in different places. If nothing relates the flights, the copies are taken to be one."""
+        pair = part.review, other.review
+        if pair not in self._alignments:
+            self._alignments[pair] = align_flights(*pair, self._progress)
+        alignment = self._alignments[pair]
+        layout = layout_from(part.review, part.zone, alignment) if alignment.is_related else None
+        if not layout:
+            return _corner_to_corner(np.array(part.zone.points), np.array(other.zone.points))
+        ground, pairs = alignment.second, [np.zeros((0, 4))]
+        for row in keyframes_near(layout, ground).tolist():
+            link = other.review.to_shape(other.zone, ground.times_s[row], FramePose(row))
+            if link is not None:
+                mesh = mesh_px(ground.sizes[row], 4, 4).reshape(-1, 2)
+                pairs.append(np.hstack([project(layout.to_plane[row], mesh), project(link, mesh)]))
+        points = np.vstack(pairs)
+        from_plane = _fitted(*np.hsplit(points[np.isfinite(points).all(axis=1)], 2))
+        return None if from_plane is None else from_plane @ part.review.shape_to_plane(part.zone)
+
+
+def classes_in(stocks: Sequence[Stock]) -> list[str]:
+    return sorted({name for each in stocks for name in each.counts}, key=str.casefold)
+
+
+def day_of(review: Review) -> date:
+    return review.flight.facts.started.date()
+
+
+def _counted_already(part: ZoneInFlight, other: ZoneInFlight, homography: np.ndarray) -> np.ndarray:
+    """Marks a flight's objects that the other has on the same spot, or whose spot it saw whole. So
+    a car that was moved between two batteries is not counted twice either."""
+    points = project(homography, part.points)
+    lengths = part.lengths * magnification(homography, part.points)
+    is_counted = other.saw(points, lengths / 2)
+    apart = np.nan_to_num(cdist(points, other.points) / lengths[:, None], nan=1).clip(
+        max=_SAME_SPOT
+    )
+    own, theirs = linear_sum_assignment(apart)
+    is_counted[own[apart[own, theirs] < _SAME_SPOT]] = True
+    return is_counted
+
+
+def _corner_to_corner(corners: np.ndarray, others: np.ndarray) -> np.ndarray | None:
+    """Returns the homography between two outlines, or between the boxes around them if their
+    corners do not correspond."""
+    if len(corners) == len(others) == 3:
+        affine = cv2.getAffineTransform(corners.astype(np.float32), others.astype(np.float32))
+        return np.vstack([affine, (0, 0, 1)])
+    if len(corners) != len(others):
+        corners, others = (
+            each.min(axis=0) + mesh_px(np.ptp(each, axis=0), 2, 2).reshape(-1, 2)
+            for each in (corners, others)
+        )
+    return _fitted(corners, others)
+
+
+def _fitted(points: np.ndarray, targets: np.ndarray) -> np.ndarray | None:
+    """Fits a homography, with the sign that puts the points in front."""
+    homography = cv2.findHomography(points, targets, cv2.LMEDS)[0] if len(points) >= 4 else None
+    if homography is None:
+        return None
+    return homography / (homography[2] @ (*np.median(points, axis=0), 1))
