@@ -37,7 +37,7 @@ from detector.errors import UserError
 # Widths are in characters, as a spreadsheet has them.
 _NARROWEST_COLUMN, _WIDEST_COLUMN, _LEAST_PAGE_WIDTH, _WIDEST_UPRIGHT_PAGE = 6, 44, 100, 118
 _CARD_WIDTH, _PX_PER_CHARACTER, _ROW_PX = 36, 7, 20
-_PICTURE_SIZE_PX, _CHART_SIZE_PX = (620, 460), (620, 280)
+_PICTURE_SIZE_PX, _CHART_SIZE_PX = (700, 480), (700, 340)
 _MOST_ROWS, _A4 = 1_048_576, 9
 _FIRST_ROWS_MEASURED = 2000
 _SURE_ROOM = 0.9  # of a merged cell's width, since lines break between words and fonts differ

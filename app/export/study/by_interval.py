@@ -11,7 +11,7 @@ from app.flight.counts.coverage import CoverageSummary
 from app.flight.traffic.periods import Period
 from app.flight.traffic.study import Study
 
-_MOST_PRINTED_COLUMNS = 13
+_MOST_PRINTED_COLUMNS = 12
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,12 @@ class IntervalTable:
         if not printed:
             return [self.whole]
         parts: list[list[Group]] = []
-        for group in self._groups:
-            in_use = sum(len(each.headings) for each in parts[-1]) if parts else 0
+        for group in reversed(self._groups):  # so that a total at the end is not left by itself
+            in_use = sum(len(each.headings) for each in parts[0]) if parts else 0
             if not parts or in_use + len(group.headings) > _MOST_PRINTED_COLUMNS:
-                parts.append([*self._lead])
-            parts[-1].append(group)
-        return [self._table(each, labelled=False) for each in parts]
+                parts.insert(0, [])
+            parts[0].insert(0, group)
+        return [self._table([*self._lead, *each], labelled=False) for each in parts]
 
     def chart(self, description: str, *, stacked: bool) -> BarChart:
         series, column = {}, 0

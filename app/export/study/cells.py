@@ -56,7 +56,8 @@ def start_cell(study: Study, period: Period) -> Figure:
 
 
 def arm_name(approach: Approach) -> str:
-    return f"{approach.name} ({approach.side})"
+    """Puts the compass side first, where it is not lost if a long name has to be cut."""
+    return approach.name if approach.name == approach.side else f"{approach.side}: {approach.name}"
 
 
 def exits(study: Study, junction: Junction, origin: Approach) -> list[Approach]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from app.export.report.blocks import Block, Heading, Report, Section
+from app.export.report.blocks import Block, Heading, Report, Section, Table
 from app.export.report.files import is_workbook, save_report
 from app.export.request import Request
 from app.export.study import lines, summary, turns, zones
@@ -31,7 +31,8 @@ def write_study(reviews: Sequence[Review], request: Request, progress: OnProgres
     first_page = [*summary.opening(study, reviews), *summary.key_figures(study), *results]
     method = Section("Method", [*summary.method(study, reviews), *site])
     if printed:  # one section, since most would fill little of a page of their own
-        rest = [block for each in (*details, method) for block in _under_heading(each)]
+        in_order = sorted([*details, method], key=_is_long)
+        rest = [block for each in in_order for block in _under_heading(each)]
         sections = [Section(title, first_page + rest)]
     else:
         sections = [Section(title, first_page, "Summary"), *details, *log_sections(study), method]
@@ -64,6 +65,10 @@ def _results(study: Study, *, printed: bool) -> tuple[list[Block], list[Section]
             main.append(intervals.chart(title, stacked=False))
         sections += zones.zone_sections(study, intervals, printed=printed)
     return main, sections
+
+
+def _is_long(section: Section) -> bool:
+    return any(isinstance(each, Table) and each.is_list for each in section.blocks)
 
 
 def _under_heading(section: Section) -> list[Block]:

@@ -8,8 +8,9 @@ import numpy as np
 from app.counting.junctions import SIDES, Approach, Junction
 from app.export.colours import SERIES_COLOURS
 from app.export.report.sketch import QUIET, SHADE, Sketch
+from app.export.study.cells import arm_name
 
-_LANE_PX, _TAIL_PX, _ARM_PX = 86, 40, 170
+_NARROWEST_LANE_PX, _DIGIT_PX, _TAIL_PX, _ARM_PX = 86, 22, 40, 170
 _WIDEST_BAND_PX, _ARROW_PX = 34, 30
 _LABEL_ROOM_PX = 400 + 130j
 _TEXT_PX = 32
@@ -36,9 +37,11 @@ class _Diagram:
     ) -> None:
         self._junction, self._matrix, arms = junction, matrix, junction.approaches
         self._lanes = len(exits[arms[0]])
+        digits = len(str(max(matrix.values(), default=0)))
+        self._lane_px = max(_DIGIT_PX * (digits + 1), _NARROWEST_LANE_PX)
         sides = sorted(SIDES.index(each.side) for each in arms)
         narrowest = np.radians(45 * min(np.diff(sides, append=sides[0] + 8).min(), 2))
-        self._radius = _LANE_PX * self._lanes / np.tan(narrowest / 2) + 20
+        self._radius = self._lane_px * self._lanes / np.tan(narrowest / 2) + 20
         reach = (self._radius + _ARM_PX) * (1 + 1j) + _LABEL_ROOM_PX
         self.sketch = Sketch(2 * reach, origin=reach)
         self._draw_roads()
@@ -53,7 +56,7 @@ class _Diagram:
         self._draw_north(complex(reach.real - 130, 150 - reach.imag))
 
     def _draw_roads(self) -> None:
-        half, mouths = _LANE_PX * self._lanes * 1j, []
+        half, mouths = self._lane_px * self._lanes * 1j, []
         near, far = self._radius, self._radius + _ARM_PX
         for outward in map(_outward, self._junction.approaches):
             corners = outward * np.array([near - half, far - half, far + half, near + half])
@@ -65,7 +68,8 @@ class _Diagram:
     def _draw_turn(self, origin: Approach, way_out: Approach, lane: int, colour: str) -> None:
         count = self._matrix[origin.name, way_out.name]
         inward, outward = -_outward(origin), _outward(way_out)
-        rightward = (lane + 0.5 - self._lanes * self._junction.drives_on_left) * _LANE_PX * 1j
+        lanes_across = lane + 0.5 - self._lanes * self._junction.drives_on_left
+        rightward = lanes_across * self._lane_px * 1j
         start, end = inward * (rightward - self._radius), outward * (rightward + self._radius)
         letter = self._junction.turn(origin.name, way_out.name)
         label_at = start - inward * (_TAIL_PX + _ARM_PX) / 2
@@ -89,7 +93,7 @@ class _Diagram:
         clear = outward.real * _LABEL_ROOM_PX.real / 2 + 1j * outward.imag * _LABEL_ROOM_PX.imag / 2
         at = outward * (self._radius + _ARM_PX) + clear / max(abs(outward.real), abs(outward.imag))
         room_px = _LABEL_ROOM_PX.real * (0.95 if abs(outward.real) > 0.5 else 2)
-        self.sketch.write(at - 22j, f"{arm.side}: {arm.name}", _TEXT_PX, bold=True, room_px=room_px)
+        self.sketch.write(at - 22j, arm_name(arm), _TEXT_PX, bold=True, room_px=room_px)
         self.sketch.write(at + 22j, f"{entered} in, {left} out", _TEXT_PX)
 
     def _draw_north(self, at: complex) -> None:

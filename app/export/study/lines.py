@@ -107,7 +107,7 @@ def _speeds(study: Study, *, by_class: bool) -> Iterator[Block]:
                 which = Text(study_class) if study_class else Text("All vehicles", "strong")
                 rows.append([*_names(study, name, direction), which, *summary_cells(speeds)])
     headings = "Line", "Direction", "Class", "Measured", "Median", "85th percentile", "Fastest"
-    yield Table(headings, rows, 4, is_list=True)
+    yield Table(headings, rows, 4, is_list=by_class)
 
 
 def _directions(study: Study) -> list[tuple[str, str]]:

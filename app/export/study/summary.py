@@ -52,7 +52,7 @@ def method(study: Study, reviews: Sequence[Review]) -> Iterator[Block]:
         "on the ground while the drone moves, and the operator can correct any crossing."
     )
     if {"van", "bicycle", "motorbike"}.isdisjoint(study.classes):
-        yield Text("No van was told from a car, and no bicycle from a motorbike.")
+        yield Text("No van, bicycle or motorbike was told apart. Any are under “car” or “bike”.")
     elif "bike" in study.classes:
         yield Text("A “bike” is a bicycle or a motorbike that could not be told apart.")
     if study.junction:
@@ -108,11 +108,13 @@ def _volumes(study: Study) -> Iterator[list[Cell]]:
     whole, watched = study.whole, study.whole.volume_watched
     volume, what = total(whole.vehicles.total(), watched, "strong"), "that crossed the line"
     if study.junction:
-        what = f"through the junction; {len(whole.unfinished)} more were not seen to leave it"
+        what = "through the junction"
+        if whole.unfinished and not watched.is_missing:
+            what += f"; {len(whole.unfinished)} more entered, but were not seen to leave"
     elif len(line_names(study)) > 1:
         what = "at all lines together, so one that crossed two counts twice"
     yield _row("Vehicles", volume, what)
-    yield _row("Watched", watched_cell(watched), f"{watched}; nothing is scaled up")
+    yield _row("Watched", watched_cell(watched), f"{watched}; the total is of that time alone")
     heavy = Figure(None if watched.is_missing else whole.heavy_share, Style.FINE_PERCENT)
     yield _row("Heavy share", heavy, "trucks and buses, out of all motor vehicles")
     if not (peak := study.peak_hour):

@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from app.export.formats import ExportFormat
+from app.export.licences import ModelTerms
 from app.export.preconditions import check_contents, check_request, check_review, check_scope
 from app.export.request import (
     HIGHEST_INTERSECTION_ID,
@@ -82,6 +83,9 @@ class ExportDialog(QDialog):
                 item.setCheckState(Qt.CheckState.Unchecked)
                 self.others.addItem(item)
         self.problem = label(role="warning", wrap=True)
+        examination = flight.review.examination
+        terms = ModelTerms.of(examination.method).warning if examination else ""
+        self.licence = label(terms, "muted", wrap=True)
         hint = label("Untick them all for a clean picture.", "muted")
         self._drawn = column(row(*self.layers.values(), spacing=14), hint, self.location, spacing=8)
 
@@ -97,6 +101,7 @@ class ExportDialog(QDialog):
         self._form.addRow("Interval", self.interval)
         self._form.addRow("Its number (INTID)", self.intersection_id)
         self._form.addRow("Add flights", self.others)
+        self._form.addRow(self.licence)
         self._form.addRow(self.problem)
         self._form.addRow(dialog_buttons(self, "Save as…"))
         self.others.itemChanged.connect(self._check)
@@ -193,5 +198,7 @@ class ExportDialog(QDialog):
         has_counts = bool(self._flight.review.lines_and_zones or self.others.count())
         self._form.setRowVisible(self.interval, kind.has_intervals and has_counts)
         self._form.setRowVisible(self.intersection_id, kind is ExportFormat.UTDF)
+        is_restricted = kind.needs_lines_or_zones and bool(self.licence.text())
+        self._form.setRowVisible(self.licence, is_restricted)
         self._form.setRowVisible(self.others, kind.spans_flights and self.others.count() > 0)
         self._check()
