@@ -11,7 +11,7 @@ from app.export.report.sketch import QUIET, SHADE, Sketch
 
 _WIDTH, _LEFT, _TOP, _RIGHT, _BOTTOM = 1700, 110, 25, 1680, 430
 _TEXT_PX, _LEGEND_COLUMNS, _LEGEND_ROW_PX = 26, 4, 40
-_MOST_LABELS, _WIDEST_BAR_PX = 12, 160
+_MOST_LABELS, _WIDEST_BAR_PX = 11, 160
 
 
 def bar_chart(
@@ -23,7 +23,7 @@ def bar_chart(
     legend_top = _BOTTOM + 140
     legend_px = math.ceil(len(series) / _LEGEND_COLUMNS) * _LEGEND_ROW_PX
     sketch = Sketch(complex(_WIDTH, legend_top + legend_px))
-    _draw_bars(sketch, values, [row[-1].text for row in rows], stacked)
+    _draw_bars(sketch, values, [row[-1] for row in rows], stacked)
     room_px = (_RIGHT - _LEFT) / _LEGEND_COLUMNS
     for index, name in enumerate(series.values()):
         row, column = divmod(index, _LEGEND_COLUMNS)
@@ -33,7 +33,7 @@ def bar_chart(
     return BarChart(sketch.jpeg(), description, table, row_count, series, stacked)
 
 
-def _draw_bars(sketch: Sketch, values: np.ndarray, labels: Sequence[str], stacked: bool) -> None:
+def _draw_bars(sketch: Sketch, values: np.ndarray, labels: Sequence[Cell], stacked: bool) -> None:
     known = np.nan_to_num(values)
     tops = known.cumsum(axis=1) if stacked else known
     slot_px = (_RIGHT - _LEFT) / len(values)
@@ -44,6 +44,7 @@ def _draw_bars(sketch: Sketch, values: np.ndarray, labels: Sequence[str], stacke
     px_per_unit = _draw_scale(sketch, tops.max())
     side_by_side = 1 if stacked else values.shape[1]
     bar_px = min(0.72 * slot_px / side_by_side, _WIDEST_BAR_PX)
+    step = math.ceil(len(labels) / _MOST_LABELS)
     for row, label in enumerate(labels):
         middle = _LEFT + (row + 0.5) * slot_px
         for index in np.flatnonzero(known[row]):
@@ -52,10 +53,11 @@ def _draw_bars(sketch: Sketch, values: np.ndarray, labels: Sequence[str], stacke
             sketch.rectangle(
                 corner, complex(bar_px, known[row, index] * px_per_unit), _colour(index)
             )
-        if row % math.ceil(len(labels) / _MOST_LABELS) == 0:
-            for line, word in enumerate(label.split(), 1):
-                sketch.write(complex(middle, _BOTTOM + 31 * line - 6), word, _TEXT_PX - 2, QUIET)
-        if "(" in label:  # so that a remark shows where there is no room for its words
+        if row % step == 0:
+            for line, words in enumerate(label.text.rsplit(maxsplit=2), 1):
+                at = complex(middle, _BOTTOM + 31 * line - 4)
+                sketch.write(at, words, _TEXT_PX - 3, QUIET, room_px=step * slot_px)
+        if label.tone == "warning":  # which shows even where there is no room for the label
             sketch.rectangle(complex(middle - slot_px / 2, _BOTTOM + 2), slot_px + 7j, "#d98e00")
 
 

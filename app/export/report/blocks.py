@@ -36,6 +36,7 @@ class Style(Enum):
     PERCENT = ".0%", "0%"
     FINE_PERCENT = ".1%", "0.0%"
     TIME = "%H:%M", "hh:mm"
+    DATE = "%Y-%m-%d", "yyyy-mm-dd"
     DATE_AND_TIME = "%Y-%m-%d %H:%M", "yyyy-mm-dd hh:mm"
     TO_THE_SECOND = "%Y-%m-%d %H:%M:%S", "yyyy-mm-dd hh:mm:ss"
 
@@ -96,7 +97,7 @@ class BarChart(Picture):
     row_count: int
     """How many of the table's rows have a bar. Their last cells label the bars."""
     series: Mapping[int, str]
-    """The name of each column that is shown, which is also that of its group in the table."""
+    """The name of each column that is shown, which is its group's, or else its heading."""
     stacked: bool
 
 

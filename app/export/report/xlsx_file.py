@@ -100,8 +100,9 @@ class _Sheet:
             last, labels = top + len(rows), table.column_count - 1
             firsts = list(accumulate((span for _, span in table.groups), initial=0))
             for index, column in enumerate(block.series):
+                group = max(each for each in firsts if each <= column)
                 series = {
-                    "name": [name, top - 1, max(each for each in firsts if each <= column)],
+                    "name": [name, top - 1, group] if table.groups else [name, top, column],
                     "categories": [name, top + 1, labels, last, labels],
                     "values": [name, top + 1, column, last, column],
                     # Without these, XlsxWriter would store a dash as a zero.

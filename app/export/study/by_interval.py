@@ -73,7 +73,7 @@ class IntervalTable:
         watched = [group.watched(period) for group in self._groups]
         remark = "" if all(each.is_whole for each in watched) else " (part)"
         remark = " (missing)" if all(each.is_missing for each in watched) else remark
-        return Text(start_cell(self._study, period).text + remark, "quiet")
+        return Text(start_cell(self._study, period).text + remark, "warning" if remark else "quiet")
 
 
 def _as_total(cell: Cell) -> Cell:

@@ -7,7 +7,9 @@ from app.export.report.files import is_workbook, save_report
 from app.export.request import Request
 from app.export.study import lines, summary, turns, zones
 from app.export.study.crossing_log import log_sections
+from app.flight.counts.counts import trace_lines_and_zones
 from app.flight.review.review import Review
+from app.flight.sites.stock import StockTaker
 from app.flight.traffic.study import Study, study_reviews
 from app.system.threads.progress import OnProgress, part_of
 
@@ -19,7 +21,12 @@ def requested_study(reviews: Sequence[Review], request: Request, progress: OnPro
 def write_study(reviews: Sequence[Review], request: Request, progress: OnProgress) -> None:
     study = requested_study(reviews, request, part_of(progress, 0, 0.5))
     printed = not is_workbook(request.out)
-    results, details = _results(study, printed=printed)
+    # A junction's zones hold queues, and stock is of whole flights.
+    has_stock = bool(zones.zone_names(study)) and not (study.junction or request.is_ranged)
+    results, details = _results(study, printed=printed, has_stock=has_stock)
+    if has_stock:
+        traced = [(review, trace_lines_and_zones(review)) for review in reviews]
+        results += zones.stock_blocks(list(StockTaker(traced, lambda _: progress(0.5)).by_day()))
     site = summary.site_picture(
         max(reviews, key=lambda each: len(each.lines_and_zones)),
         part_of(progress, 0.5, 0.7),
@@ -39,7 +46,7 @@ def write_study(reviews: Sequence[Review], request: Request, progress: OnProgres
     save_report(Report(title, sections), request.out, part_of(progress, 0.7, 1))
 
 
-def _results(study: Study, *, printed: bool) -> tuple[list[Block], list[Section]]:
+def _results(study: Study, *, printed: bool, has_stock: bool) -> tuple[list[Block], list[Section]]:
     """Returns the main results, for the first page, and the sections that hold all of them."""
     main: list[Block] = []
     sections: list[Section] = []
@@ -59,8 +66,7 @@ def _results(study: Study, *, printed: bool) -> tuple[list[Block], list[Section]
         sections += lines.line_sections(study, intervals, printed=printed)
     if zones.zone_names(study):
         intervals = zones.zones_by_interval(study)
-        if not main:
-            main += [Heading("In each zone"), *zones.stock(study)]
+        if not (main or has_stock):
             main.append(Heading(title := f"Mean occupancy {each_interval}"))
             main.append(intervals.chart(title, stacked=False))
         sections += zones.zone_sections(study, intervals, printed=printed)

@@ -1,13 +1,16 @@
 """Describes each zone's stock, the time spent in it, and its occupancy."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from datetime import datetime, time
 from functools import partial
 
-from app.export.report.blocks import Block, Cell, Heading, Section, Style, Table, Text
+from app.export.report.bar_chart import bar_chart
+from app.export.report.blocks import Block, Cell, Figure, Heading, Section, Style, Table, Text, Tone
 from app.export.study.by_interval import Group, IntervalTable
 from app.export.study.cells import MARKS, figure, texts, total, watched_cell
 from app.export.study.lines import summary_cells
+from app.flight.sites.stock import Stock, classes_in
 from app.flight.traffic.periods import Period
 from app.flight.traffic.study import Study
 
@@ -39,15 +42,36 @@ def zones_by_interval(study: Study) -> IntervalTable:
 
 
 def zone_sections(study: Study, intervals: IntervalTable, *, printed: bool) -> Iterator[Section]:
-    yield Section("Zones", [*stock(study), *_time_inside(study)])
+    yield Section("Zones", [*_present(study), *_time_inside(study)])
     remarks = Text(f"“Most” and “Mean” are of how many were inside at once. {MARKS}", "quiet")
     yield Section("Occupancy", [remarks, *intervals.parts(printed=printed)])
 
 
-def stock(study: Study) -> Iterator[Block]:
+def stock_blocks(stocks: Sequence[Stock]) -> Iterator[Block]:
+    """Yields a table and a chart of what stood in each zone, day by day."""
+    classes, rows = classes_in(stocks), list[list[Cell]]()
+    for each in sorted(stocks, key=lambda each: (each.zone, each.day)):
+        tone: Tone = "plain" if each.seen_percent == 100 else "warning"
+        day = Figure(datetime.combine(each.day, time()), Style.DATE)
+        counts = [*(each.counts[name] for name in classes), each.total]
+        figures = [Figure(None) if each.total is None else Figure(e, tone=tone) for e in counts]
+        seen = Figure(each.seen_percent / 100, Style.PERCENT, tone)
+        label = Text(f"{each.zone} {day.text}", "quiet" if tone == "plain" else tone)
+        rows.append([Text(each.zone), day, Text("; ".join(each.remarks)), seen, *figures, label])
+    headings = "Zone", "Day", "Remarks", "Seen", *classes, "All", "Label"
+    table = Table(headings, rows, len(classes) + 3)
+    yield Heading("Stock")
+    yield Text("What stood in each zone. Ground that two flights of a day saw counts once.", "quiet")
+    yield table
+    if classes:
+        series = dict(enumerate(classes, headings.index("Seen") + 1))
+        yield bar_chart("Each zone's stock on each day", table, len(rows), series, stacked=True)
+
+
+def _present(study: Study) -> Iterator[Block]:
     yield Text(
-        "Each object that was in a zone during a flight, once. Flights are not added up, since "
-        "several can see the same object.",
+        "Each object that was in a zone during a flight, moving or not, once. Flights are not "
+        "added up, since several can see the same object.",
         "quiet",
     )
     rows = []

@@ -71,6 +71,7 @@ def test_a_workbook_has_real_figures_and_no_zero_for_time_that_was_not_watched(b
     summary, sheet = named_values(book.worksheets[0]), book["Turns by interval"]
     assert (summary["From"], summary["Vehicles"]) == (datetime(2026, 6, 1, 12), 5)
     assert (summary["Corrected"], summary["Accuracy"], summary["Peak hour"]) == (1, 1, DASH)
+    assert summary["Heavy share"] == DASH  # this model knows no trucks
     assert len(book["Summary"]._charts) == len(book["Summary"]._images) == 1
     assert sheet.freeze_panes == "A5"
     *_, whole, missing, part, totals = rows_of(sheet)
@@ -124,7 +125,7 @@ def test_a_name_stays_text(tmp_path, name):
     assert not [c for sheet in book for row in sheet.rows for c in row if c.data_type == "f"]
 
 
-def test_a_zone_has_a_stock_for_each_flight(tmp_path):
+def test_a_zone_has_a_stock_for_each_day(tmp_path):
     def parked(time_s):
         return [car(9, 300, 200)]
 
@@ -139,6 +140,8 @@ def test_a_zone_has_a_stock_for_each_flight(tmp_path):
     rows = rows_of(book["Zones"])
     assert ["Yard", "Monday", 1, 2, 2] in rows and ["Yard", "Tuesday", 1, 1, 1] in rows
     assert rows[-1][:4] == ["Yard", "car", 1, pytest.approx(2.8, abs=0.2)]
+    stock = [row[1:5] for row in rows_of(book["Summary"]) if row[0] == "Yard"]
+    assert stock == [[datetime(2026, 6, day), 1, 1, 1] for day in (1, 2)]
     assert "Turns" not in book and len(rows_of(book["Occupancy"])) == 7
 
 
