@@ -158,7 +158,10 @@ class Period:
 
     @property
     def heavy_share(self) -> float | None:
-        """Trucks and buses as a share of motor vehicles, or None if there were none of those."""
+        """Trucks and buses as a share of motor vehicles, or None if there were none of those, or if
+        a flight's model cannot tell them from cars."""
+        if not all(any(map(is_heavy, e.flight.sightings.classes)) for e, _ in self.windows):
+            return None
         motor = sum(count for name, count in self.vehicles.items() if is_motor_vehicle(name))
         heavy = sum(count for name, count in self.vehicles.items() if is_heavy(name))
         return heavy / motor if motor else None
