@@ -11,7 +11,7 @@ from app.flight.counts.coverage import CoverageSummary
 from app.flight.traffic.periods import Period
 from app.flight.traffic.study import Study
 
-_MOST_PRINTED_COLUMNS = 12
+_PAGE_CHARACTERS, _FIGURE_CHARACTERS, _GUTTER_CHARACTERS = 70, 4, 1.5
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,13 @@ class Group:
     watched: Callable[[Period], CoverageSummary]
     is_charted: bool = True
     """Whether its last column is a series of the chart."""
+
+    @property
+    def width(self) -> float:
+        """About how many characters it takes in print."""
+        return sum(
+            max(len(each), _FIGURE_CHARACTERS) + _GUTTER_CHARACTERS for each in self.headings
+        )
 
 
 class IntervalTable:
@@ -39,8 +46,7 @@ class IntervalTable:
             return [self.whole]
         parts: list[list[Group]] = []
         for group in reversed(self._groups):  # so that a total at the end is not left by itself
-            in_use = sum(len(each.headings) for each in parts[0]) if parts else 0
-            if not parts or in_use + len(group.headings) > _MOST_PRINTED_COLUMNS:
+            if not parts or sum(each.width for each in (group, *parts[0])) > _PAGE_CHARACTERS:
                 parts.insert(0, [])
             parts[0].insert(0, group)
         return [self._table([*self._lead, *each], labelled=False) for each in parts]

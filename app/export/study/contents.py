@@ -26,7 +26,8 @@ def write_study(reviews: Sequence[Review], request: Request, progress: OnProgres
     results, details = _results(study, printed=printed, has_stock=has_stock)
     if has_stock:
         traced = [(review, trace_lines_and_zones(review)) for review in reviews]
-        results += zones.stock_blocks(list(StockTaker(traced, lambda _: progress(0.5)).by_day()))
+        stocks = list(StockTaker(traced, lambda _: progress(0.5)).by_day())
+        results += zones.stock_blocks(stocks, printed=printed)
     site = summary.site_picture(
         max(reviews, key=lambda each: len(each.lines_and_zones)),
         part_of(progress, 0.5, 0.7),

@@ -40,7 +40,8 @@ def lines_by_interval(study: Study) -> IntervalTable:
 
 
 def line_sections(study: Study, intervals: IntervalTable, *, printed: bool) -> Iterator[Section]:
-    yield Section("Lines", [Text(_EVERYTHING, "quiet"), line_totals(study)])
+    if study.junction:  # without one, these are on the first page
+        yield Section("Lines", [Text(_EVERYTHING, "quiet"), line_totals(study)])
     remarks = Text(f"{_EVERYTHING} {MARKS}", "quiet")
     if not (printed and study.junction):  # where the turns say the same on fewer pages
         yield Section("Lines by interval", [remarks, *intervals.parts(printed=printed)])
@@ -107,7 +108,7 @@ def _speeds(study: Study, *, by_class: bool) -> Iterator[Block]:
                 which = Text(study_class) if study_class else Text("All vehicles", "strong")
                 rows.append([*_names(study, name, direction), which, *summary_cells(speeds)])
     headings = "Line", "Direction", "Class", "Measured", "Median", "85th percentile", "Fastest"
-    yield Table(headings, rows, 4, is_list=by_class)
+    yield Table(headings, rows, 4, is_list=by_class) if rows else Text("No line has a count.")
 
 
 def _directions(study: Study) -> list[tuple[str, str]]:

@@ -12,7 +12,8 @@ from app.export.licences import ModelTerms
 from app.export.report.blocks import Block, Cell, Figure, Heading, Picture, Style, Table, Text
 from app.export.study.cells import local, start_cell, total, watched_cell
 from app.export.study.lines import line_names
-from app.flight.counts.site_view import paths_on, steadied_picture, typical_frame, with_paths
+from app.flight.counts.site_view import paths_on, steadied_picture, with_paths
+from app.flight.counts.snapshot import reference_frame
 from app.flight.review.review import Review
 from app.flight.store.flight import Details
 from app.flight.store.segments import MissingFootage
@@ -48,7 +49,7 @@ def key_figures(study: Study) -> Iterator[Block]:
 
 def method(study: Study, reviews: Sequence[Review]) -> Iterator[Block]:
     yield Text(
-        "A model found and followed each road user in video from a drone. The lines and zones stay "
+        "A model found and followed each road user in a drone's pictures. The lines and zones stay "
         "on the ground while the drone moves, and the operator can correct any crossing."
     )
     if {"van", "bicycle", "motorbike"}.isdisjoint(study.classes):
@@ -73,7 +74,7 @@ def method(study: Study, reviews: Sequence[Review]) -> Iterator[Block]:
 
 def site_picture(review: Review, progress: OnProgress, *, blur_people: bool) -> Iterator[Block]:
     """Yields a picture of one flight's lines, zones and paths, or nothing without its video."""
-    if not (frame := typical_frame(review)):
+    if not (frame := reference_frame(review)):
         return
     with suppress(MissingFootage):
         pixels = steadied_picture(review, frame, part_of(progress, 0, 0.4))
@@ -114,9 +115,10 @@ def _volumes(study: Study) -> Iterator[list[Cell]]:
     elif len(line_names(study)) > 1:
         what = "at all lines together, so one that crossed two counts twice"
     yield _row("Vehicles", volume, what)
-    yield _row("Watched", watched_cell(watched), f"{watched}; the total is of that time alone")
+    caveat = "" if watched.is_whole or watched.is_missing else "; the total is of that alone"
+    yield _row("Watched", watched_cell(watched), f"{watched}{caveat}")
     heavy = Figure(None if watched.is_missing else whole.heavy_share, Style.FINE_PERCENT)
-    yield _row("Heavy share", heavy, "trucks and buses, out of all motor vehicles")
+    yield _row("Heavy share", heavy, "trucks and buses out of motor vehicles, if told apart")
     if not (peak := study.peak_hour):
         yield _row("Peak hour", Figure(None), NO_PEAK_HOUR)
         return

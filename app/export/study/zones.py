@@ -47,7 +47,7 @@ def zone_sections(study: Study, intervals: IntervalTable, *, printed: bool) -> I
     yield Section("Occupancy", [remarks, *intervals.parts(printed=printed)])
 
 
-def stock_blocks(stocks: Sequence[Stock]) -> Iterator[Block]:
+def stock_blocks(stocks: Sequence[Stock], *, printed: bool) -> Iterator[Block]:
     """Yields a table and a chart of what stood in each zone, day by day."""
     classes, rows = classes_in(stocks), list[list[Cell]]()
     for each in sorted(stocks, key=lambda each: (each.zone, each.day)):
@@ -61,8 +61,10 @@ def stock_blocks(stocks: Sequence[Stock]) -> Iterator[Block]:
     headings = "Zone", "Day", "Remarks", "Seen", *classes, "All", "Label"
     table = Table(headings, rows, len(classes) + 3)
     yield Heading("Stock")
-    yield Text("What stood in each zone. Ground that two flights of a day saw counts once.", "quiet")
-    yield table
+    yield Text(
+        "What stood in each zone. Ground that two flights of a day saw counts once.", "quiet"
+    )
+    yield Table(headings[:-1], [row[:-1] for row in rows], len(classes) + 2) if printed else table
     if classes:
         series = dict(enumerate(classes, headings.index("Seen") + 1))
         yield bar_chart("Each zone's stock on each day", table, len(rows), series, stacked=True)
