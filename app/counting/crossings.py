@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.counting.lines_and_zones import PRESENT, LineOrZone
+from app.counting.lines_and_zones import LineOrZone
 
 STAY = np.dtype(
     [
@@ -119,13 +119,10 @@ def _half_steps(
 def find_crossings(
     line_or_zone: LineOrZone, stays: np.ndarray, owners: np.ndarray
 ) -> list[EdgeCrossing]:
-    """Returns each crossing of the line or the zone's edge, and when each object was first in the
-    zone. `owners` says which object each stay is of."""
+    """Returns each crossing of the line or the zone's edge, in order of time. `owners` says which
+    object each stay is of."""
     order = np.lexsort((stays["first_s"], owners))
     stays, owners = stays[order], owners[order]
-    presences = [] if line_or_zone.is_line else find_presences(stays, owners)
-    firsts_s = {each.owner: each.first_s for each in reversed(presences)}
-    crossings = [EdgeCrossing(time_s, owner, PRESENT) for owner, time_s in firsts_s.items()]
     if line_or_zone.is_line:
         stays, owners = _with_ends(line_or_zone, stays, owners)
     else:
@@ -142,7 +139,7 @@ def find_crossings(
     if line_or_zone.is_line:
         crossed &= line_or_zone.spans(points)
     names = [line_or_zone.direction(forward=forward) for forward in (False, True)]
-    crossings += map(
+    crossings = map(
         EdgeCrossing,
         times_s[crossed].tolist(),
         owners[changes[crossed]].tolist(),
@@ -234,16 +231,10 @@ def find_presences(stays: np.ndarray, owners: np.ndarray) -> list[Presence]:
     unbroken = same_track | stood | (moved < stays["length"][1:])
     goes_on = unbroken & (np.diff(owners) == 0) & inside[:-1] & inside[1:]
     starts = np.flatnonzero(inside & np.r_[True, ~goes_on])
-    ends = np.flatnonzero(inside & np.r_[~goes_on, True])
     # Tracks that the operator merged can overlap, so the last to start need not be the last to end.
-    return [
-        Presence(
-            float(stays["first_s"][start]),
-            float(stays["last_s"][start : end + 1].max()),
-            int(owners[start]),
-        )
-        for start, end in zip(starts, ends, strict=True)
-    ]
+    lasts_s = np.maximum.reduceat(np.where(inside, stays["last_s"], -np.inf), starts)
+    firsts_s = stays["first_s"][starts]
+    return list(map(Presence, firsts_s.tolist(), lasts_s.tolist(), owners[starts].tolist()))
 
 
 def _inside(stays: np.ndarray, owners: np.ndarray) -> np.ndarray:

@@ -109,23 +109,26 @@ def add_crossing(
     that one's class and can complete its movement. `counts` are the flight's as they are shown."""
     shape = review.lines_and_zones[line_id]
     class_name, kind = class_and_kind(study_class, review.sightings.object_classes)
-    track = int(review.sightings.records["id"][row]) if row >= 0 else 0
+    track = 0
+    if row >= 0:
+        track = int(review.sightings.records["id"][row])
+        class_name = review.sightings.class_name(row)
+        kind = [*counts.kinds, ""][counts.flight.sightings.row_of_track(track)]
     where = line_id, shape.name, shape.direction(forward=forward), forward, time_s
     crossing = Crossing(counts.flight, *where, row, track, class_name, kind)
     save_revisions(review, [_revision(review, counts, crossing, "added")])
 
 
 def remove_crossings(review: Review, counts: FlightCounts, crossings: Sequence[Crossing]) -> None:
-    """Takes crossings out of every count. The model's own stay listed as removed."""
-    save_revisions(
-        review,
-        [
-            Revision(each.edit_id, None)
-            if each.change == "added"
-            else _revision(review, counts, replace(each, journey=""), "removed")
-            for each in crossings
-        ],
-    )
+    """Takes crossings out of every count, with any other end that the operator gave them. The
+    model's own stay listed as removed."""
+    edits = [
+        Revision(each.edit_id, None)
+        if each.change == "added"
+        else _revision(review, counts, replace(each, journey=""), "removed")
+        for each in crossings
+    ]
+    save_revisions(review, [*edits, *_without_other_ends(review, crossings)])
 
 
 def confirm_crossings(review: Review, counts: FlightCounts, crossings: Sequence[Crossing]) -> None:
@@ -159,12 +162,6 @@ def give_other_end(review: Review, counts: FlightCounts, crossing: Crossing, app
         time_s = (move.exit if is_entry else move.entry).time_s
     elif row >= 0:
         time_s = float(review.sightings.records["last_s" if is_entry else "first_s"][row])
-    given_before = [
-        Revision(edit_id, None)
-        for edit_id, edit in review.study_edits.items()
-        if isinstance(edit, CrossingEdit) and edit.is_time_guessed and edit_id != crossing.edit_id
-        if edit.journey == crossing.journey
-    ]
     known = replace(crossing, journey=uuid.uuid4().hex)
     other = replace(
         known,
@@ -176,7 +173,7 @@ def give_other_end(review: Review, counts: FlightCounts, crossing: Crossing, app
         is_time_guessed=True,
     )
     ends = _revision(review, counts, known, "checked"), _revision(review, counts, other, "added")
-    save_revisions(review, [*given_before, *ends])
+    save_revisions(review, [*_without_other_ends(review, [crossing]), *ends])
 
 
 def answer_crossing(review: Review, crossing: Crossing, answer: AuditAnswer) -> None:
@@ -229,6 +226,17 @@ def check_shape(shape: LineOrZone) -> None:
         raise UserError(f"{shape.name} is a zone. Only a line can be a side of a junction.")
     if shape.side not in ("", *SIDES):
         raise UserError(f"The side of {shape.name} must be one of {', '.join(SIDES)}.")
+
+
+def _without_other_ends(review: Review, crossings: Sequence[Crossing]) -> list[Revision]:
+    """Returns the edits that take back what `give_other_end` added for those crossings."""
+    journeys, own_ids = {each.journey for each in crossings}, {each.edit_id for each in crossings}
+    return [
+        Revision(edit_id, None)
+        for edit_id, edit in review.study_edits.items()
+        if isinstance(edit, CrossingEdit) and edit.is_time_guessed
+        if edit.journey in journeys and edit_id not in own_ids
+    ]
 
 
 def _revision(review: Review, counts: FlightCounts, crossing: Crossing, change: Change) -> Revision:

@@ -150,7 +150,7 @@ def _sentences(study: Study) -> Iterator[str]:
     if peak := study.peak_hour:
         volume = f"{'about ' * peak.is_estimated}{peak.volume} vehicles"
         yield f"Peak hour: from {peak.period.start:%H:%M}, {volume}, factor {peak.factor:.2f}."
-    if study.scale_from:
+    if any(each.speed_km_h is not None for each in whole.crossings):
         yield f"The scale is from {study.scale_from}."
     if study.doubtful:
         yield f"Doubtful crossings, which the window lists for checking: {len(study.doubtful)}."

@@ -168,7 +168,8 @@ class CoverageBuilder:
 
     def add(self, page: Sequence[ExaminedFrame], poses: np.ndarray) -> None:
         """Takes frames in order, each with the homography from its pixels to the shape's."""
-        x, y, w = (np.linalg.inv(poses) @ self._homogeneous_points).swapaxes(0, 1)
+        rows = np.linalg.inv(poses).swapaxes(0, 1).reshape(-1, 3)
+        x, y, w = (rows @ self._homogeneous_points).reshape(3, len(page), -1)
         width, height = np.array([frame.size for frame in page]).T[..., None]
         in_frames = (w > 0) & (x >= 0) & (x <= width * w) & (y >= 0) & (y <= height * w)
         for frame, visible in zip(page, map(np.ndarray.tobytes, in_frames), strict=True):

@@ -5,19 +5,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from enum import StrEnum
+from operator import attrgetter
 from typing import Literal
 
 import msgspec
-import numpy as np
 from msgspec.structs import replace
 
-from app.counting.crossings import find_crossings, without_returns
-from app.counting.lines_and_zones import PRESENT, LineOrZone
-from app.counting.road_users import is_vehicle
-from app.flight.counts.measurements import Measurements
+from app.counting.lines_and_zones import LineOrZone
+from app.flight.counts.measurements import Measurements, Passages
 from app.flight.counts.snapshot import ReviewSnapshot
 from app.flight.store.edits import Change, CrossingEdit
 
+BY_TIME = attrgetter("time_s")
 BESIDE_S = 3.0
 """An edit remembers the model's other crossings within this time of its own."""
 _SAME_TIME_S = 1.5  # how exactly a person, or another model, times a crossing
@@ -35,7 +34,7 @@ class Doubt(StrEnum):
     UNSURE_CLASS = "its class is unsure"
 
 
-class Crossing(msgspec.Struct, frozen=True):
+class Crossing(msgspec.Struct, frozen=True, gc=False):
     """One object's crossing of a line, or of a zone's edge."""
 
     flight: ReviewSnapshot
@@ -87,7 +86,7 @@ class CrossingFinder:
     """Finds the crossings of each of a flight's lines and zones."""
 
     def __init__(self, snapshot: ReviewSnapshot, measurements: Measurements) -> None:
-        self._snapshot, self._measurements = snapshot, measurements
+        self._snapshot, self._is_counted = snapshot, snapshot.counted.tolist()
         self._is_unsure = measurements.is_class_unsure(snapshot).tolist()
         self.kinds = measurements.kinds(snapshot)
         """Each sighting's kind, by row. A kind that the operator gave overrules the verifier's."""
@@ -97,26 +96,28 @@ class CrossingFinder:
                 if edit.class_name == snapshot.class_names[row]:
                     self.kinds[row] = edit.kind
 
-    def find(self, line_id: int, stays: np.ndarray, rows: np.ndarray) -> list[Crossing]:
-        """Takes the stays of the sightings that count, with their rows. Returns the crossings as
-        corrected, with the removed ones too."""
+    def find(self, line_id: int, passages: Passages) -> list[Crossing]:
+        """Returns a line's or zone's crossings as corrected, with the removed ones too."""
         snapshot, shape = self._snapshot, self._snapshot.lines_and_zones[line_id]
-        names = snapshot.class_names
-        found = [each for each in find_crossings(shape, stays, rows) if each.direction != PRESENT]
-        if shape.is_line:
-            is_arm = shape.name in {each.name for each in snapshot.arms}
-            found = without_returns(found, lambda row: is_arm and is_vehicle(names[row]))
-        times_s = np.array([each.time_s for each in found])
-        tracks = np.array([each.track for each in found], int)
-        speeds = self._measurements.speeds_km_h(shape, tracks, times_s, snapshot.facts)
         forward = shape.direction(forward=True)
         crossings = [
             Crossing(
-                *(snapshot, line_id, shape.name, direction, direction == forward, time_s),
-                *(row, track, names[row], self.kinds[row], speed, point, ""),
-                Doubt.UNSURE_CLASS if self._is_unsure[row] else None,
+                snapshot,
+                line_id,
+                shape.name,
+                each.direction,
+                each.direction == forward,
+                each.time_s,
+                row,
+                each.track,
+                snapshot.class_names[row],
+                self.kinds[row],
+                speed_km_h,
+                each.point,
+                doubt=Doubt.UNSURE_CLASS if self._is_unsure[row] else None,
             )
-            for (time_s, row, direction, track, point, *_), speed in zip(found, speeds, strict=True)
+            for each, speed_km_h in zip(passages.crossings, passages.speeds_km_h, strict=True)
+            if self._is_counted[row := each.owner]
         ]
         edits = [each for each in snapshot.corrections if each[1].line_id == line_id]
         return self._corrected(crossings, shape, edits) if edits else crossings
@@ -129,9 +130,10 @@ class CrossingFinder:
     ) -> list[Crossing]:
         """An edit goes to its sighting's crossing. Failing that, it goes to one that the model has
         newly found at its time, or else stands as a crossing of its own."""
-        indexes_of_row = defaultdict(list)
+        edited_rows, indexes_of_row = {row for _, _, row in edits}, defaultdict(list)
         for index, each in enumerate(crossings):
-            indexes_of_row[each.row, each.forward].append(index)
+            if each.row in edited_rows:
+                indexes_of_row[each.row, each.forward].append(index)
         unmatched = []
         for edit_id, edit, row in edits:
             near_s = _SAME_TIME_S * 2 if _is_timed_on(edit, shape) else _LONGEST_WAIT_S
@@ -200,7 +202,7 @@ def _newly_found(crossings: Sequence[Crossing], edit: CrossingEdit) -> int | Non
         return None
     reach_s = BESIDE_S + _SAME_TIME_S
     start, stop = (
-        bisect.bisect(crossings, time_s, key=lambda each: each.time_s)
+        bisect.bisect(crossings, time_s, key=BY_TIME)
         for time_s in (edit.time_s - reach_s, edit.time_s + reach_s)
     )
     indexes = [index for index in range(start, stop) if crossings[index].forward == edit.forward]

@@ -10,8 +10,8 @@ from typing import TypeVar
 import msgspec
 import numpy as np
 
-from app.counting.crossings import find_presences
-from app.flight.counts.crossings import Crossing, CrossingFinder
+from app.counting.lines_and_zones import LineOrZone
+from app.flight.counts.crossings import BY_TIME, Crossing, CrossingFinder
 from app.flight.counts.measurements import Measurements
 from app.flight.counts.movements import Movement, MovementFinder
 from app.flight.counts.snapshot import ReviewSnapshot
@@ -21,7 +21,7 @@ from app.flight.store.spans import Span
 Timed = TypeVar("Timed", Crossing, Movement)
 
 
-class Visit(msgspec.Struct, frozen=True):
+class Visit(msgspec.Struct, frozen=True, gc=False):
     """All the time that one object spent in one zone."""
 
     flight: ReviewSnapshot
@@ -74,7 +74,14 @@ class FlightCounts:
     movements: list[Movement]
     unpaired: list[Crossing]
     """The crossings of approaches that are part of no movement."""
-    visits: list[Visit]
+
+    @cached_property
+    def visits(self) -> list[Visit]:
+        zones = [each for each in self.flight.lines_and_zones.values() if not each.is_line]
+        visits = [
+            visit for zone in zones if zone.name in self.traces for visit in self._visits(zone)
+        ]
+        return sorted(visits, key=lambda each: each.first_s)
 
     @cached_property
     def turns(self) -> list[Movement | Turn]:
@@ -105,6 +112,32 @@ class FlightCounts:
         where the zone was not watched."""
         return self._occupancies[zone]
 
+    def _visits(self, zone: LineOrZone) -> Iterator[Visit]:
+        flight, is_counted = self.flight, self.flight.counted.tolist()
+        passages = self.measurements.passages(flight, zone, self.traces[zone.name].stays)
+        inside: dict[int, list[Span]] = defaultdict(list)
+        for first_s, last_s, row in passages.presences:
+            if is_counted[row]:
+                inside[row].append((first_s, last_s))
+        dwells_s: dict[int, float] = defaultdict(float)
+        ways: dict[int, list[bool]] = defaultdict(list)
+        own = [each for each in self.crossings if each.line == zone.name]
+        true_times_s = flight.facts.true_s(np.array([each.time_s for each in own])).tolist()
+        for each, true_s in zip(own, true_times_s, strict=True):
+            instant = each.time_s, each.time_s  # which lies between two frames
+            if each.row >= 0:
+                inside[each.row].append(instant)
+                ways[each.row].append(each.forward)
+                dwells_s[each.row] += -true_s if each.forward else true_s
+            elif each.forward:
+                yield Visit(flight, zone.name, -1, 0, each.class_name, each.kind, [instant], None)
+        tracks = flight.sightings.records["id"].tolist()
+        for row, spans in inside.items():
+            came_and_went = ways[row] == [True, False] * max(len(ways[row]) // 2, 1)
+            dwell_s = dwells_s[row] if came_and_went else None
+            what = tracks[row], flight.class_names[row], self.kinds[row]
+            yield Visit(flight, zone.name, row, *what, sorted(spans), dwell_s)
+
     @cached_property
     def _movements_by_end(self) -> dict[tuple[float, int, int], Movement]:
         ends = ((end, each) for each in self.movements for end in (each.entry, each.exit))
@@ -126,30 +159,22 @@ class FlightCounts:
 
 def during(timed: Sequence[Timed], window: Span) -> Sequence[Timed]:
     """Takes crossings or movements in order of time, and returns those in a window of time."""
-    first, end = (bisect_left(timed, time_s, key=lambda each: each.time_s) for time_s in window)
+    first, end = (bisect_left(timed, time_s, key=BY_TIME) for time_s in window)
     return timed[first:end]
 
 
 def count_flight(snapshot: ReviewSnapshot, measurements: Measurements) -> FlightCounts:
     """Finds the crossings, movements and visits. It reads nothing, so any thread may call it."""
-    finder, counted = CrossingFinder(snapshot, measurements), np.append(snapshot.counted, False)
+    finder = CrossingFinder(snapshot, measurements)
     # Traces are matched by place, so that they still serve after a line is renamed.
     by_place = {each.line_or_zone.geometry: each for each in measurements.traces}
     shapes = snapshot.lines_and_zones.values()
     traces = {each.name: by_place[each.geometry] for each in shapes if each.geometry in by_place}
     found: list[Crossing] = []
-    visits: list[Visit] = []
     for line_id, shape in snapshot.lines_and_zones.items():
-        if not (trace := traces.get(shape.name)):
-            continue
-        rows = snapshot.sightings.rows_of_tracks(trace.stays["track"])
-        stays, rows = trace.stays[counted[rows]], rows[counted[rows]]  # row -1 is never counted
-        own = sorted(finder.find(line_id, stays, rows), key=lambda each: each.time_s)
-        found += own
-        if not shape.is_line:
-            kept = [each for each in own if each.change != "removed"]
-            visits += _visits(snapshot, finder.kinds, shape.name, stays, rows, kept)
-    found.sort(key=lambda each: each.time_s)
+        if trace := traces.get(shape.name):
+            found += finder.find(line_id, measurements.passages(snapshot, shape, trace.stays))
+    found.sort(key=BY_TIME)
     removed = [each for each in found if each.change == "removed"]
     kept = [each for each in found if each.change != "removed"]
     arms = {each.name for each in snapshot.arms}
@@ -161,11 +186,10 @@ def count_flight(snapshot: ReviewSnapshot, measurements: Measurements) -> Flight
         measurements,
         traces,
         finder.kinds,
-        sorted(crossings, key=lambda each: each.time_s),
+        sorted(crossings, key=BY_TIME),
         removed,
         paired.movements,
-        sorted(paired.unpaired, key=lambda each: each.time_s),
-        sorted(visits, key=lambda each: each.first_s),
+        sorted(paired.unpaired, key=BY_TIME),
     )
 
 
@@ -173,36 +197,3 @@ def _spans_holding(spans: Sequence[Span], times_s: np.ndarray) -> np.ndarray:
     """Returns how many of the spans hold each time, with both of their ends included."""
     firsts_s, lasts_s = np.sort(np.reshape(spans, (-1, 2)), axis=0).T
     return np.searchsorted(firsts_s, times_s, "right") - np.searchsorted(lasts_s, times_s)
-
-
-def _visits(
-    snapshot: ReviewSnapshot,
-    kinds: Sequence[str],
-    zone: str,
-    stays: np.ndarray,
-    rows: np.ndarray,
-    crossings: Sequence[Crossing],
-) -> Iterator[Visit]:
-    inside: dict[int, list[Span]] = defaultdict(list)
-    for first_s, last_s, row in find_presences(stays, rows):
-        inside[row].append((first_s, last_s))
-    own_crossings = defaultdict(list)
-    for each in crossings:
-        instant = each.time_s, each.time_s  # which lies between two frames
-        if each.row >= 0:
-            inside[each.row].append(instant)
-            own_crossings[each.row].append((each.forward, snapshot.facts.true_s(each.time_s)))
-        elif each.forward:
-            yield Visit(snapshot, zone, -1, 0, each.class_name, each.kind, [instant], None)
-    tracks = snapshot.sightings.records["id"].tolist()
-    for row, spans in inside.items():
-        what = tracks[row], snapshot.class_names[row], kinds[row]
-        yield Visit(snapshot, zone, row, *what, sorted(spans), _dwell_s(own_crossings[row]))
-
-
-def _dwell_s(crossings: Sequence[tuple[bool, float]]) -> float | None:
-    """Takes whether each crossing led in, and its true time."""
-    ways = [is_entry for is_entry, _ in crossings]
-    if not ways or ways != [True, False] * (len(ways) // 2):
-        return None
-    return float(sum(-true_s if is_entry else true_s for is_entry, true_s in crossings))

@@ -3,11 +3,20 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import shapely
 
+from app.counting.crossings import (
+    EdgeCrossing,
+    Presence,
+    find_crossings,
+    find_presences,
+    without_returns,
+)
 from app.counting.lines_and_zones import LineOrZone
+from app.counting.road_users import is_vehicle
 from app.flight.counts.paths import Paths, read_paths
 from app.flight.counts.snapshot import ReviewSnapshot, reference_frame
 from app.flight.counts.speed_checks import is_sped_up, looks_tilted
@@ -28,6 +37,14 @@ _KM_H_PER_M_S = 3.6
 _SURE_SHARE = 0.6
 
 
+class Passages(NamedTuple):
+    """What every sighting did at one line or zone, whether it counts or not. An owner is a row."""
+
+    crossings: list[EdgeCrossing]
+    speeds_km_h: list[float | None]
+    presences: list[Presence]
+
+
 @dataclass(frozen=True)
 class Measurements:
     """Traces are enough for counting. The rest adds speeds, kinds and doubts about the class."""
@@ -44,16 +61,26 @@ class Measurements:
     """Why some lines or all have no speeds, or an empty text if all do."""
     with_speeds: frozenset[LineOrZone] = frozenset()
     """The `geometry` of each line or zone that has them."""
+    _passages: dict[LineOrZone, tuple[bytes, Passages]] = field(default_factory=dict)
 
-    def speeds_km_h(
-        self, shape: LineOrZone, tracks: np.ndarray, times_s: np.ndarray, facts: Facts
-    ) -> list[float | None]:
-        """Returns the speed at which each track crossed a line or a zone's edge, if it is known."""
-        if shape.geometry not in self.with_speeds:
-            return [None] * len(tracks)
-        view = self.views[shape.time_s]
-        speeds = _KM_H_PER_M_S * self.paths.speeds(view, tracks, times_s, facts)
-        return np.where(np.isnan(speeds), np.array(None), speeds.round(1)).tolist()
+    def passages(self, snapshot: ReviewSnapshot, shape: LineOrZone, stays: np.ndarray) -> Passages:
+        """Finding these is most of the work of counting, so the last answer is kept. Only a merge,
+        a split or a new name or layout of the lines can change it."""
+        sightings = snapshot.sightings
+        is_arm = shape.name in {each.name for each in snapshot.arms}
+        may_turn = [is_arm and is_vehicle(name) for name in snapshot.class_names]
+        basis = sightings.tracks["id"].tobytes() + sightings.track_rows.tobytes() + bytes(may_turn)
+        if (kept := self._passages.get(shape)) and kept[0] == basis:
+            return kept[1]
+        rows = sightings.rows_of_tracks(stays["track"])
+        stays, rows = stays[rows >= 0], rows[rows >= 0]
+        crossings = find_crossings(shape, stays, rows)
+        if shape.is_line:
+            crossings = without_returns(crossings, may_turn.__getitem__)
+        speeds = self._speeds_km_h(shape, crossings, snapshot.facts)
+        passages = Passages(crossings, speeds, [] if shape.is_line else find_presences(stays, rows))
+        self._passages[shape] = basis, passages
+        return passages
 
     def kinds(self, snapshot: ReviewSnapshot) -> list[str]:
         """Returns each sighting's kind, such as "van", or an empty text. The verifier's surest
@@ -82,6 +109,16 @@ class Measurements:
         by_verifier = _shares(rows, agrees, np.ones(len(rows)), len(names))
         share = np.where(np.isnan(by_verifier), by_detector, (by_detector + by_verifier) / 2)
         return (share < _SURE_SHARE) & ~snapshot.is_confirmed
+
+    def _speeds_km_h(
+        self, shape: LineOrZone, crossings: Sequence[EdgeCrossing], facts: Facts
+    ) -> list[float | None]:
+        if shape.geometry not in self.with_speeds:
+            return [None] * len(crossings)
+        view, times_s = self.views[shape.time_s], np.array([each.time_s for each in crossings])
+        tracks = np.array([each.track for each in crossings], int)
+        speeds = _KM_H_PER_M_S * self.paths.speeds(view, tracks, times_s, facts)
+        return np.where(np.isnan(speeds), np.array(None), speeds.round(1)).tolist()
 
 
 def measure_flight(review: Review, traces: Sequence[Trace], progress: OnProgress) -> Measurements:

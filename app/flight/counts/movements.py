@@ -9,7 +9,7 @@ import shapely
 from msgspec.structs import replace
 
 from app.counting.road_users import is_vehicle
-from app.flight.counts.crossings import Crossing, Doubt
+from app.flight.counts.crossings import BY_TIME, Crossing, Doubt
 from app.flight.counts.measurements import Measurements
 from app.flight.counts.snapshot import ReviewSnapshot
 
@@ -17,7 +17,7 @@ _OTHER_END_WITHIN_S = 30.0
 _EDGE_S = 1.0  # a track that ends this near the end of the footage was cut off by that
 
 
-class Movement(msgspec.Struct, frozen=True):
+class Movement(msgspec.Struct, frozen=True, gc=False):
     """One vehicle's or person's way through a junction. It counts at the time of its entry."""
 
     entry: Crossing
@@ -55,11 +55,11 @@ class MovementFinder:
         self.movements: list[Movement] = []
         given = self._pair([each for each in crossings if each.journey], by_journey=True)
         unpaired = self._pair(
-            sorted([*given, *(each for each in crossings if not each.journey)], key=_time_s)
+            sorted([*given, *(each for each in crossings if not each.journey)], key=BY_TIME)
         )
         self.unpaired = self._with_doubts(self._join_broken_tracks(unpaired))
         """The entries that have no exit, and the exits that have no entry."""
-        self.movements.sort(key=lambda each: each.entry.time_s)
+        self.movements.sort(key=BY_TIME)
 
     def _is_entry(self, crossing: Crossing) -> bool:
         return crossing.forward == self._inward[crossing.line]
@@ -152,10 +152,6 @@ class MovementFinder:
         if not (view and len(samples)):
             return np.full(2, np.nan)
         return view.pixels(samples[-1 if last else 0])
-
-
-def _time_s(crossing: Crossing) -> float:
-    return crossing.time_s
 
 
 def _movement(entry: Crossing, way_out: Crossing) -> Movement:

@@ -28,11 +28,13 @@ class ReviewSnapshot:
     facts: Facts
     duration_s: float
     sightings: Sightings
+    threshold: float
     counted: Mask
     is_confirmed: Mask
     is_dismissed: Mask
     class_names: list[str]
-    """The class of each sighting, by row."""
+    """The class of each sighting, by row. One that a person saw at a crossing overrules a later
+    model's, but not a verdict."""
     lines_and_zones: dict[int, LineOrZone]
     arms: dict[LineOrZone, bool]
     """What `find_approach_lines` gives, in the pixels of the reference frame."""
@@ -43,22 +45,29 @@ class ReviewSnapshot:
     @classmethod
     def of(cls, review: Review) -> Self:
         flight, sightings, edits = review.flight, review.sightings, review.study_edits
+        corrections = [
+            (edit_id, edit, review.row_that_crossed(edit))
+            for edit_id, edit in edits.items()
+            if isinstance(edit, CrossingEdit) and edit.line_id in review.lines_and_zones
+        ]
+        is_confirmed = sightings.having("confirmed")
+        class_names = [sightings.classes[each] for each in sightings.records["class_id"].tolist()]
+        for _, edit, row in corrections:
+            if row >= 0 and edit.change != "removed" and not is_confirmed[row]:
+                class_names[row] = edit.class_name
         return cls(
             flight.folder,
             flight.facts,
             flight.duration_s,
             sightings,
+            review.box_filter.threshold,
             review.counted,
-            sightings.having("confirmed"),
+            is_confirmed,
             sightings.having("dismissed"),
-            [sightings.classes[each] for each in sightings.records["class_id"].tolist()],
+            class_names,
             review.lines_and_zones,
             arms_of(review),
-            [
-                (edit_id, edit, review.row_that_crossed(edit))
-                for edit_id, edit in edits.items()
-                if isinstance(edit, CrossingEdit) and edit.line_id in review.lines_and_zones
-            ],
+            corrections,
             [each for each in edits.values() if isinstance(each, CrossingCheck | StretchCheck)],
         )
 

@@ -141,7 +141,7 @@ class CrossingCheck(msgspec.Struct, frozen=True, tag="crossing check"):
     key: str
     answer: AuditAnswer
     basis: str
-    """Names the examination and the line's place, since the answer judges only their count."""
+    """Names the examination, the threshold and the line's place, whose count the answer judges."""
 
 
 class StretchCheck(msgspec.Struct, frozen=True, tag="stretch check"):

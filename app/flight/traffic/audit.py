@@ -23,10 +23,13 @@ from app.flight.counts.snapshot import ReviewSnapshot
 from app.flight.store.edits import AuditAnswer, CrossingCheck, StretchCheck
 from app.flight.store.records import encode
 
-SAMPLED_CROSSINGS, SAMPLED_STRETCHES = 60, 12
+SAMPLED_CROSSINGS, SAMPLED_STRETCHES = 60, 24
 """The sample of each flight. It grows by as many again whenever all have been answered."""
-STRETCH_S = 20.0
+STRETCH_S = 10.0
 _CONFIDENCE = 0.95
+# A sample that happens to hold no bad stretch cannot show that misses come in clusters. So a
+# stretch is never taken for more than this many independent crossings.
+_MOST_TRIALS_A_STRETCH = 3
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ class FlightAudit:
         bases = {audit_basis(flight, each) for each in self._lines.values()}
         current = [each for each in flight.checks if each.basis in bases]
         self.is_outdated = bool(flight.checks and not current)
-        """Whether all answers date from before a new examination, or before the lines moved."""
+        """Whether the examination, the threshold or the lines have changed since every answer."""
         checks = current or flight.checks
         self.answers = {e.key: e.answer for e in checks if isinstance(e, CrossingCheck)}
         self.stretch_answers = {e.key: e for e in checks if isinstance(e, StretchCheck)}
@@ -164,7 +167,9 @@ class Audit:
         if unchecked := sum(not (e.answers or e.stretch_answers) for e in self.flights):
             result.append(f"{unchecked} of the {len(self.flights)} flights had no check.")
         if any(each.is_outdated for each in self.flights):
-            result.append("The checks were made before the last examination or change of lines.")
+            result.append(
+                "The checks are of an earlier examination, threshold or place of the lines."
+            )
         return result
 
     def _precision(self, confidence: float) -> Share | None:
@@ -184,7 +189,9 @@ class Audit:
 
 def audit_basis(flight: ReviewSnapshot, line: LineOrZone) -> str:
     """Names what an answer about that line judges."""
-    return _digest(encode((flight.facts.examination, line.time_s, line.points))).hex()
+    return _digest(
+        encode((flight.facts.examination, flight.threshold, line.time_s, line.points))
+    ).hex()
 
 
 def _digest(text: str) -> bytes:
@@ -208,6 +215,7 @@ def _estimate(
     hits, trials, weights = np.array(rows, float).T
     total = weights @ trials
     share, size = weights @ hits / total, total**2 / (weights**2 @ trials)
+    size = min(size, _MOST_TRIALS_A_STRETCH * len(rows))
     if (variance := ((weights * (hits - share * trials)) ** 2).sum() / total**2) > 1e-12:
         size = min(size, share * (1 - share) / variance)
     z = ndtri((1 + confidence) / 2)

@@ -1,20 +1,24 @@
 import numpy as np
 
-from app.counting.crossings import find_crossings, find_stays, without_returns
+from app.counting.crossings import find_crossings, find_presences, find_stays, without_returns
 from app.counting.lines_and_zones import LineOrZone
 
 LINE = LineOrZone("gate", 0, ((100, 0), (100, 100)))
 L_SHAPED = LineOrZone("yard", 0, ((0, 0), (100, 0), (100, 40), (40, 40), (40, 100), (0, 100)))
 
 
-def crossings(line_or_zone, xs, y=50, tracks=None, step_s=0.1):
+def crossings(line_or_zone, xs, y=50, tracks=None, step_s=0.1, find=find_crossings):
     """Of one object, 20 pixels across."""
     points = np.column_stack([xs, np.full(len(xs), y)]).astype(float)
     tracks = np.ones(len(xs), int) if tracks is None else np.array(tracks)
     stays = find_stays(
         line_or_zone, tracks, np.arange(len(xs)) * step_s, points, *np.full((2, len(xs)), 20)
     )
-    return find_crossings(line_or_zone, stays, np.zeros(len(stays), int))
+    return find(line_or_zone, stays, np.zeros(len(stays), int))
+
+
+def is_present(xs):
+    return bool(crossings(L_SHAPED, xs, y=70, find=lambda _, *found: find_presences(*found)))
 
 
 def directions(found):
@@ -39,15 +43,15 @@ def test_a_crossing_soon_taken_back_cancels_out():
     assert len(without_returns(crossings(LINE, [50, 150, 50], step_s=60))) == 2
 
 
-def test_a_zone_counts_an_object_once_however_often_it_enters():
+def test_a_zone_counts_each_entry_and_exit():
     found = directions(crossings(L_SHAPED, [-20, 20, 70, 20], y=70))
-    assert sorted(found) == ["entered", "entered", "left", "present"]
+    assert sorted(found) == ["entered", "entered", "left"]
     assert not crossings(L_SHAPED, [70, 80], y=70)
 
 
 def test_what_stands_on_a_zones_edge_belongs_where_it_mostly_is():
-    assert directions(crossings(L_SHAPED, [38, 41, 37, 39], y=70)) == ["present"]
-    assert not crossings(L_SHAPED, [42, 39, 43, 41], y=70)
+    assert is_present([38, 41, 37, 39]) and not crossings(L_SHAPED, [38, 41, 37, 39], y=70)
+    assert not (is_present([42, 39, 43, 41]) or crossings(L_SHAPED, [42, 39, 43, 41], y=70))
 
 
 def test_a_line_with_fixed_directions_keeps_their_names_when_it_is_turned():
@@ -78,4 +82,4 @@ def test_two_boxes_on_one_object_enter_a_zone_once():
     tracks, times_s = np.tile([1, 2], len(xs)), np.arange(2 * len(xs)) / 4
     stays = find_stays(L_SHAPED, tracks, times_s, points, *np.full((2, len(points)), 20))
     found = find_crossings(L_SHAPED, stays, np.zeros(len(stays), int))
-    assert sorted(directions(found)) == ["entered", "present"]
+    assert directions(found) == ["entered"]

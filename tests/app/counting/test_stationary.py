@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from app.counting.crossings import find_crossings, find_stays
+from app.counting.crossings import find_crossings, find_presences, find_stays
 from app.counting.lines_and_zones import LineOrZone
 from app.counting.stationary import merge_standing
 
@@ -18,9 +18,10 @@ def counted(times_s, xs, tracks=1, line_or_zone=ZONE):
         line_or_zone, np.broadcast_to(tracks, count), np.asarray(times_s), points, *sizes
     )
     stays = merge_standing(stays)
-    return sorted(
-        each.direction for each in find_crossings(line_or_zone, stays, np.zeros(len(stays), int))
-    )
+    owners = np.zeros(len(stays), int)
+    is_present = not line_or_zone.is_line and bool(find_presences(stays, owners))
+    directions = [each.direction for each in find_crossings(line_or_zone, stays, owners)]
+    return sorted(directions + ["present"] * is_present)
 
 
 def noisy(fps, knots_s, knots_x, seed):

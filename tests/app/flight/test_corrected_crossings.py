@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import numpy as np
 import pytest
 from msgspec.structs import replace
 
@@ -9,8 +10,11 @@ from app.counting.lines_and_zones import LineOrZone
 from app.flight.counts.counts import list_counted, trace_lines_and_zones
 from app.flight.counts.crossings import Doubt
 from app.flight.review.review import Review
+from app.flight.store.embeddings import Look
+from app.flight.store.examination import Findings
 from app.operations import counting
 from detector.errors import UserError
+from detector.verification.verifier import Judgement
 from tests.support.stored_flights import car, store_examination
 from tests.support.stored_junctions import (
     ARMS,
@@ -104,6 +108,13 @@ def test_an_exit_that_nothing_saw_is_added_and_can_be_changed(opened):
     assert exported(review) == {(LEFT, "car"): 1, (RIGHT, "car"): 1}
 
 
+def test_removing_an_entry_takes_away_the_exit_that_was_given_for_it(opened):
+    review = opened(BROKEN[0])
+    edit(review, counting.give_other_end, LEFT, TOP)
+    edit(review, counting.remove_crossings, LEFT)
+    assert exported(review) == {}
+
+
 def test_giving_the_exits_of_two_swapped_vehicles_changes_no_line_count(opened):
     review = opened(THROUGH, drive(2, LEFT, RIGHT, 2))
     before = exported(review)
@@ -166,6 +177,20 @@ def test_a_new_class_reaches_both_crossings_and_the_sighting_in_one_step(opened)
     assert review.totals() == {"bike": 1}
     review.undo()
     assert (study_of(review).whole.vehicles, review.totals()) == ({"van": 1}, {"car": 1})
+
+
+def test_the_verifier_gives_kinds_and_doubts_and_a_person_overrules_it(opened):
+    review = opened(THROUGH, drive(2, LEFT, RIGHT, 3))
+    answers = {1: ("car", "van"), 2: ("truck", "")}
+    looks = [Look(i, 0, Judgement(*each, 0.9, np.zeros(768))) for i, each in answers.items()]
+    review.examination.save(Findings(looks=looks))
+    study = study_of(review)
+    assert study.whole.vehicles == {"van": 1, "car": 1}
+    assert [(each.line, each.doubt) for each in study.doubtful] == [(LEFT, Doubt.UNSURE_CLASS)]
+    edit(review, counting.reclassify_crossing, TOP, "car")
+    edit(review, counting.confirm_crossings, RIGHT)
+    study = study_of(review)
+    assert (study.whole.vehicles, study.doubtful) == ({"car": 2}, [])
 
 
 def test_adding_lines_and_moving_one_are_a_step_each(opened):

@@ -101,7 +101,7 @@ def test_the_audit_keeps_its_sample_and_says_what_it_has_not_measured(tmp_path):
 
         store_examination(review.flight.folder, traffic(*vehicles), fps=FPS, model="2")
         review.reload()
-        assert "before the last examination" in study_of(review).audit.sentences()[-1]
+        assert "of an earlier examination" in study_of(review).audit.sentences()[-1]
 
 
 def store_hour(folder, vehicles_by_quarter, started=NOON):
