@@ -141,7 +141,7 @@ def _bearings_deg(ends: np.ndarray) -> np.ndarray:
 def _sides_in_names(lines: Sequence[LineOrZone], bearings_deg: np.ndarray) -> dict[int, int]:
     """Returns the sides that names such as "north" or "Mill Road W" give, if every line has one
     and they go round in the right order."""
-    sides = {}
+    sides: dict[int, int] = {}
     for index, line in enumerate(lines):
         name = re.sub(r"(north|south)[ _-](east|west)", r"\1\2", line.name.lower())
         words = set(re.findall(r"[^\W\d_]+(?:'s)?", name))

@@ -75,7 +75,7 @@ def draw_on_flights(
         known = {each.name for review in reviews for each in review.lines_and_zones.values()}
         if unknown := {*drawing.sides, *drawing.removed} - {*known, *names}:
             raise UserError(f"There is no line or zone called {min(unknown)}.")
-        steps = []
+        shapes, steps = [_in_place_of_namesake(reviews[0], each) for each in shapes], []
         for review in reviews:
             own = shapes if review is reviews[0] else _carried(reviews[0], review, shapes, progress)
             steps.append(_revisions(review, own, drawing))
@@ -168,7 +168,7 @@ def _revisions(review: Review, shapes: Sequence[LineOrZone], drawing: Drawing) -
     removed = [ids.pop(name) for name in set(drawing.removed) & set(ids)]
     by_name = {name: by_name[name] for name in ids}
     for shape in shapes:
-        by_name[shape.name] = _in_place_of(review, by_name.get(shape.name), shape)
+        by_name[shape.name] = _in_place_of_namesake(review, shape)
     for name, shape in by_name.items():
         if name in drawing.sides:
             by_name[name] = replace(shape, side=drawing.sides[name], approach=True)
@@ -178,9 +178,10 @@ def _revisions(review: Review, shapes: Sequence[LineOrZone], drawing: Drawing) -
     return [*shape_revisions(review, wanted, removed), *distance]
 
 
-def _in_place_of(review: Review, old: LineOrZone | None, new: LineOrZone) -> LineOrZone:
+def _in_place_of_namesake(review: Review, new: LineOrZone) -> LineOrZone:
     """Keeps what the operator has said of a line that is drawn again. Its ends keep their order,
     so that its directions and its corrections do not turn round."""
+    old = next((each for each in review.lines_and_zones.values() if each.name == new.name), None)
     if not (old and old.is_line and new.is_line):
         return new
     there = review.carried_to(_frame_at(review, new.time_s), old)
@@ -188,4 +189,6 @@ def _in_place_of(review: Review, old: LineOrZone | None, new: LineOrZone) -> Lin
         backwards = new.directions and new.directions[::-1]
         new = replace(new, points=new.points[::-1], directions=backwards)
     directions = old.directions if old.has_named_directions else new.directions
-    return replace(new, directions=directions, approach=new.approach or old.approach, side=old.side)
+    return replace(
+        new, directions=directions, approach=new.approach or old.approach, side=old.side or new.side
+    )

@@ -41,7 +41,7 @@ class Occurrence(NamedTuple):
 
 def trace_lines_and_zones(review: Review, progress: OnProgress = lambda share: None) -> list[Trace]:
     """Returns a trace for each line and zone. Unless all are cached, it reads every box of the
-    flight, which takes a second or two for each hour."""
+    flight, which takes about two seconds for each shape and hour."""
     if not (review.examination and review.lines_and_zones):
         return []
     shapes = list(review.lines_and_zones.values())

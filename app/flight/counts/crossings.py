@@ -131,10 +131,10 @@ class CrossingFinder:
         """An edit goes to its sighting's crossing. Failing that, it goes to one that the model has
         newly found at its time, or else stands as a crossing of its own."""
         edited_rows, indexes_of_row = {row for _, _, row in edits}, defaultdict(list)
-        for index, each in enumerate(crossings):
+        for position, each in enumerate(crossings):
             if each.row in edited_rows:
-                indexes_of_row[each.row, each.forward].append(index)
-        unmatched = []
+                indexes_of_row[each.row, each.forward].append(position)
+        unmatched: list[tuple[int, CrossingEdit, int]] = []
         for edit_id, edit, row in edits:
             near_s = _SAME_TIME_S * 2 if _is_timed_on(edit, shape) else _LONGEST_WAIT_S
             index = _nearest(crossings, indexes_of_row[row, edit.forward], edit.time_s, near_s)

@@ -54,7 +54,7 @@ class PageOfBoxes:
         self.centres, box_sides = centres(xyxy), sides(xyxy)
         self.sizes, self.lengths = extent(box_sides), np.maximum(*box_sides.T)
         frame_sizes = np.array([frame.size for frame in frames])[self.frame_of]
-        self.is_cut = is_cut = cut_sides(xyxy, frame_sizes).any(axis=1)
+        self.is_cut = is_cut = np.asarray(cut_sides(xyxy, frame_sizes).any(axis=1))
         self.class_ids, self.scores = boxes["class_id"], boxes["score"]
         self.sizes[is_cut] *= _CUT_BOX_MARGIN_FACTOR
         # A carried box has no score of its own.
@@ -139,7 +139,7 @@ class TraceCache:
         self._database, self._examination = database, examination
         self._inputs = trace_inputs(examination, sightings)
 
-    def load(self, subject: object) -> dict[str, np.ndarray]:
+    def load(self, subject: object) -> dict[str, Any]:
         """Returns the arrays by name, of which there are none unless they were saved."""
         query = "SELECT trace FROM traces WHERE examination = ? AND basis = ?"
         packed = self._database.value(query, self._examination.id, self._basis(subject))

@@ -337,7 +337,7 @@ class Review(ExaminedFlight):
 
     def row_that_crossed(self, edit: CrossingEdit) -> int:
         """Returns the row of the sighting whose crossing an edit is about, or else -1."""
-        return self.row_of(edit.anchor and SightingRef(*edit.track, edit.anchor))
+        return self.row_of(SightingRef(*edit.track, edit.anchor)) if edit.anchor else -1
 
     def save_filter(self) -> None:
         """Saves the threshold and the hidden classes with the flight."""
