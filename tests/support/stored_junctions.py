@@ -5,7 +5,9 @@ import numpy as np
 from app.counting.lines_and_zones import LineOrZone
 from app.flight.review.review import Review
 from app.flight.traffic.study import study_reviews
+from app.operations import traffic as operations
 from app.operations.counting import save_lines_and_zones
+from app.system.threads.progress import Progress
 from tests.support.stored_flights import car, store_flight
 
 FPS, SPEED_PX_S = 5, 50
@@ -52,6 +54,10 @@ def store_junction(folder, duration_s, *vehicles, shapes=ARMS, fps=FPS, **option
 
 def study_of(review):
     return study_reviews([review])
+
+
+def study_flights(*folders):
+    return operations.study_flights(folders, Progress())
 
 
 def line_id(review, name):

@@ -1,6 +1,5 @@
 """A study's bins, peak hour, speeds, zones and audit."""
 
-from contextlib import ExitStack
 from datetime import timedelta
 
 import numpy as np
@@ -11,7 +10,6 @@ from app.counting.lines_and_zones import LineOrZone
 from app.flight.review.review import Review
 from app.flight.store.edits import KnownDistance
 from app.flight.store.true_time import Retiming
-from app.flight.traffic.study import study_reviews
 from app.operations import counting
 from app.telemetry.samples import SAMPLE
 from app.telemetry.timeline import Source
@@ -25,16 +23,12 @@ from tests.support.stored_junctions import (
     TOP,
     drive,
     store_junction,
+    study_flights,
     study_of,
     traffic,
 )
 
 TEN_PX_A_METRE = KnownDistance(0, ((100, 100), (400, 100)), 30)
-
-
-def study_flights(*folders):
-    with ExitStack() as stack:
-        return study_reviews([stack.enter_context(Review(each)) for each in folders])
 
 
 def test_the_time_between_two_batteries_is_missing_and_not_zero(tmp_path):
@@ -94,7 +88,7 @@ def test_the_audit_keeps_its_sample_and_says_what_it_has_not_measured(tmp_path):
         assert (audit.accuracy, "misses are not measured" in audit.sentences()[-1]) == (None, True)
 
         for stretch, _ in audit.flights[0].stretches:
-            counting.answer_stretch(review, stretch, 2 if stretch.line == TOP else 0)
+            counting.answer_stretch(review, stretch, int(stretch.line == TOP))
         audit = study_of(review).audit
         assert audit.accuracy.value == pytest.approx(0.9 * 18 / 20)
         assert audit.accuracy.low < audit.precision.low * audit.recall.low
