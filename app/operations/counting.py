@@ -67,14 +67,13 @@ def move_points(review: Review, line_id: int, time_s: float, points: Sequence[Po
     save_lines_and_zones(review, [(line_id, moved)])
 
 
-def set_side(review: Review, line_id: int, side: str) -> None:
-    """Marks a line as the approach on one of SIDES. The other approaches follow from that, so any
-    sides that they were given are cleared if one of them was this."""
-    lines = review.lines_and_zones
-    is_taken = any(each.side == side for i, each in lines.items() if i != line_id)
-    cleared = [(i, replace(e, side="")) for i, e in lines.items() if is_taken and i != line_id]
-    marked = replace(lines[line_id], side=side, approach=True)
-    save_lines_and_zones(review, [*cleared, (line_id, marked)])
+def save_names(review: Review, line_id: int, shape: LineOrZone) -> None:
+    """Saves a line or zone with new names, or with one of SIDES. The other approaches follow from a
+    side, so any that they were given are cleared if one of them was this."""
+    others = {i: each for i, each in review.lines_and_zones.items() if i != line_id}
+    is_taken = shape.side and any(each.side == shape.side for each in others.values())
+    cleared = [(i, replace(each, side="")) for i, each in others.items() if is_taken]
+    save_lines_and_zones(review, [*cleared, (line_id, shape)])
 
 
 def set_known_distance(review: Review, known: KnownDistance | None) -> None:

@@ -1,12 +1,10 @@
-"""Works on one stored flight: its video files, its lines and zones, and its drawn boxes."""
+"""Works on one stored flight: its video files and its drawn boxes."""
 
 from contextlib import suppress
 from pathlib import Path
 
-from app.flight.counts.counts import Trace, trace_lines_and_zones
 from app.flight.ingest.recordings import footage_under
 from app.flight.labelling.label_propagation import LabelPropagation
-from app.flight.review.review import Review
 from app.flight.store.flight import Flight
 from app.flight.store.proxies import find_proxy, is_heavy, make_proxy
 from app.flight.store.segments import Segment
@@ -39,12 +37,6 @@ def relink_footage(folder: Path, source: Path, progress: Progress) -> None:
         flight.relink(beside)
         if missing := flight.missing_segments():
             raise UserError(f"{missing[0].name} is not there, or has changed. Look elsewhere.")
-
-
-def trace_flight(folder: Path, progress: Progress) -> list[Trace]:
-    """Works out which tracks cross each of the flight's lines and zones."""
-    with Review(folder) as review:
-        return trace_lines_and_zones(review, progress.begin("Counting at lines and zones"))
 
 
 def follow_drawn_boxes(folder: Path, progress: Progress) -> None:

@@ -51,8 +51,9 @@ KEYS: dict[str, tuple[tuple[str, str], ...]] = {
         ("N B", "Note, bookmark"),
         _ZOOM,
         ("F", "Hide or show the side"),
+        ("Shift+L", "Lines and zones"),
         ("L Z", "Draw a line, a zone"),
-        ("Del", "Remove line, zone or bookmark"),
+        ("Del", "Remove the bookmark"),
         ("I O", "Start, end of a range"),
         ("G T Ctrl+F", "Map, telemetry, search"),
         ("Ctrl+C", "Copy the position"),
@@ -62,6 +63,22 @@ KEYS: dict[str, tuple[tuple[str, str], ...]] = {
         ("F2", "Details"),
         ("Ctrl+E", "Export"),
         ("Ctrl+W", "All flights"),
+    ),
+    "Lines and zones": (
+        ("L Z S", "Draw a line, zone, scale"),
+        ("P Y", "Paths; use the approaches"),
+        ("E Shift+E", "Next, previous end to move"),
+        ("F2 Del", "Rename, remove it"),
+        ("D U", "The doubtful; the audit"),
+        ("C X A", "Right, remove, add a crossing"),
+        (_DIGITS, "Give it that class"),
+        ("O", "Its other end"),
+        ("K T", "Audit: wrong class, turn"),
+        ("M R N", "Audit: missed, again, next"),
+        ("Backspace F5", "To the figures; count again"),
+        _ZOOM,
+        ("Ctrl+Z Ctrl+Shift+Z", "Undo, redo"),
+        ("Ctrl+E Ctrl+W", "Export; back to review"),
     ),
     "Video": (
         ("Space", "Play or pause"),
@@ -110,8 +127,8 @@ KEYS: dict[str, tuple[tuple[str, str], ...]] = {
 _COLUMNS = (
     ("Anywhere", "Live", "All flights"),
     ("A flight",),
-    ("Video", "Photographs", "Review all"),
-    ("Correcting boxes", "Train"),
+    ("Lines and zones", "Review all"),
+    ("Video", "Photographs", "Correcting boxes", "Train"),
 )
 _ARROWS = (
     "The arrows move the picture, map, timeline or box that has the focus. Tab moves the focus."

@@ -32,6 +32,7 @@ from app.ui.application import make_application
 from app.ui.main_window import MainWindow
 from app.ui.session import Session
 from tests.benchmarks.flights import QUEUES, RATE, generate, write_flyover
+from tests.support.window import press
 
 FLIGHTS = "22,800 sightings", "with a map"
 
@@ -113,7 +114,9 @@ class StallMeter:
 
     def is_shown(self):
         page = self.window.flights.page
-        return page and page.flight.shot and not page.flight.is_behind
+        counts = self.window.flights.counts
+        is_counting = counts and counts.isVisible() and counts.state.is_behind
+        return page and page.flight.shot and not (page.flight.is_behind or is_counting)
 
     def is_at_rest(self):
         page = self.window.flights.page
@@ -173,11 +176,27 @@ def measure_reviewing(folder):
     meter.measure("show sightings", page.doubles.left.emit)
     meter.measure("a job's results", lambda: flight.controller.flight_changed.emit(folder))
     meter.measure("undo", flight.undo, 18)
-    meter.measure("show line counts", lambda: page.side.setCurrentWidget(page.lines_and_zones))
-    meter.measure("undo, with line counts", flight.undo, 3)
+    measure_the_counts(meter)
+    meter.measure("undo", flight.undo, 3)
     measure_the_grid(meter)
     assert EditLog(flight.review.flight.database).read() == edits
     meter.window.close()
+
+
+def measure_the_counts(meter):
+    meter.measure(
+        "open lines and zones", lambda: meter.window.flights.page.counts_requested.emit("")
+    )
+    page = meter.window.flights.counts
+    table = page.figures.table
+    meter.measure("open a count", lambda: table.opened.emit(table.rows[0].figures[0].opens))
+    meter.measure("remove a crossing", lambda: press(page, "Remove  (X)"), 3)
+    meter.measure("undo, with the counts", page.state.undo, 3)
+    meter.measure("back to the figures", page.crossings.left.emit)
+    meter.measure("start the audit", lambda: press(page, "Audit"))
+    meter.measure("answer the audit", lambda: press(page, "Right  (C)"), 3)
+    meter.measure("undo, with the counts", page.state.undo, 3)
+    meter.measure("back to review", page.left.emit)
 
 
 def measure_the_grid(meter):

@@ -37,13 +37,23 @@ class Hands:
     def will_save_as(self, path):
         self._patch(QFileDialog, "getSaveFileName", lambda *_, **__: (str(path), ""))
 
-    def draw(self, page, name, points):
-        """A line, or a zone."""
+    def draw(self, workspace, name, points):
+        """A line, or a zone. Returns the Lines and zones page."""
         self.will_type(name)
         self.keys("l" if len(points) == 2 else "z")
+        video = workspace.counts.pane.video
         for point in (*points, *points[: len(points) > 2]):
-            self.click(page.video, point)
-        self._qtbot.waitUntil(lambda: name in [each.name for each in page.video.lines_and_zones])
+            self.click(video, point)
+        self._qtbot.waitUntil(lambda: name in [each.name for each in video.lines_and_zones])
+        return workspace.counts
+
+    def will_fill_in(self, dialog_class, fill_in):
+        def answer(dialog):
+            fill_in(dialog)
+            dialog.accept()
+            return dialog.result()
+
+        self._patch(dialog_class, "exec", answer)
 
     def export(self, page, button, out, fill_in=lambda dialog: None):
         """Returns what the dialog had against it."""
@@ -58,6 +68,7 @@ class Hands:
         self.will_save_as(out)
         self._patch(ExportDialog, "exec", answer)
         press(page, button)
+        self._qtbot.waitUntil(lambda: bool(problems), timeout=60_000)
         return problems[0]
 
 
@@ -79,14 +90,12 @@ def choose_from_menu(parent, button_text, text):
 
 def counts_on_show(page):
     """By line or zone and row, then by column; without the zeros."""
-    tree, found = page.lines_and_zones.tree, {}
-    for top in map(tree.topLevelItem, range(tree.topLevelItemCount())):
-        for item in (top, *map(top.child, range(top.childCount()))):
-            if item.isFirstColumnSpanned():  # which says how much was watched
-                continue
-            cells = {tree.headerItem().text(i): item.text(i) for i in range(1, tree.columnCount())}
-            row = top.text(0) if item is top else f"{top.text(0)} {item.text(0)}"
-            found[row] = {name: int(n) for name, n in cells.items() if n.isdigit() and int(n)}
+    table, found = page.figures.table, {}
+    headings = [table.headerItem().text(i) for i in range(1, table.columnCount())]
+    for row in (each for each in table.rows if each.figures):
+        title = row.title if row.is_total else f"{row.subject} {row.title}"
+        cells = zip(headings, (each.text for each in row.figures), strict=True)
+        found[title] = {name: int(n) for name, n in cells if n.isdigit() and int(n)}
     return found
 
 

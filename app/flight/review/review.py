@@ -168,6 +168,11 @@ class Review(ExaminedFlight):
         self.reload_drawn()
 
     @property
+    def edits_checksum(self) -> int:
+        """A number that changes with every edit that is saved."""
+        return self._log.checksum()
+
+    @property
     def counted(self) -> np.ndarray:
         """For each sighting, whether it counts under the verdicts and the filter."""
         return self.sightings.counted(self.box_filter)

@@ -5,12 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-import msgspec
 import numpy as np
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from app.counting.lines_and_zones import LineOrZone
-from app.flight.counts.traces import Trace
 from app.flight.geolocation.positions import Positions
 from app.flight.review.doubles import Doubts
 from app.flight.review.remarks import size_warning
@@ -21,7 +18,6 @@ from app.flight.store.edits import (
     Edit,
     Merge,
     Note,
-    Removal,
     Split,
     TimedBox,
     Verdict,
@@ -33,10 +29,9 @@ from app.flight.store.segments import Segment
 from app.geo.resolution import TooSmall
 from app.operations.flights import find_missing
 from app.operations.player import Player
-from app.registration.keyframe_graph import UNREGISTERED
 from app.tracking.box_filter import BoxFilter
 from app.ui.flights import garbage
-from app.ui.flights.background_work import Locator, Tracer
+from app.ui.flights.background_work import Locator
 from app.ui.flights.controller import FlightController
 from app.ui.flights.review_buffer import ReviewBuffer
 from app.ui.flights.slow_updates import SlowUpdates
@@ -82,7 +77,6 @@ class OpenFlight(QObject):
         self.track = 0
         """A track of the chosen sighting, whose row and number can both change."""
         self._doubts: tuple[object, Doubts] | None = None
-        self._tracer = Tracer(controller.jobs, self.changed.emit)
         self._locator = Locator(controller.jobs, partial(self._reload, folder))
         self._model = controller.model
         self._closed = False
@@ -96,8 +90,6 @@ class OpenFlight(QObject):
         self._poll_timer.timeout.connect(self._poll)
         self._poll_timer.start()
         controller.flight_changed.connect(self._reload)
-        controller.library.telemetry_offered.connect(self.attach)
-        self._tracer.update(review)
         self._locator.update(review, is_examining=controller.is_examining(folder))
         self._buffer.reload()  # which opens the spare, and takes in anything saved meanwhile
         if not all(box.propagated for box in self.review.drawn):
@@ -108,11 +100,10 @@ class OpenFlight(QObject):
         self._closed = True
         self.closing.emit()
         self.controller.flight_changed.disconnect(self._reload)
-        self.controller.library.telemetry_offered.disconnect(self.attach)
         self._shot_ready.disconnect()
         self._poll_timer.stop()
         self.slow_updates.stop()
-        jobs = self._tracer.job, self._locator.job, self._proxy_job, self._file_check
+        jobs = self._locator.job, self._proxy_job, self._file_check
         for job in filter(None, jobs):
             job.cancel()
         self.player.stop()
@@ -146,10 +137,6 @@ class OpenFlight(QObject):
         things = "photographs" if self.missing[0].still else "video"
         cause = "The photographs have moved" if self.missing[0].still else "The video has moved"
         return cause, f"Plug in the disk, and press Find the {things}. Your work is kept."
-
-    @property
-    def traces(self) -> list[Trace] | None:
-        return self._tracer.traces
 
     @property
     def row(self) -> int:
@@ -192,21 +179,6 @@ class OpenFlight(QObject):
     def reposition(self, action: Callable[[Flight], None]) -> None:
         """Changes the telemetry, the setup or the maps, in another thread."""
         self.controller.reposition(self.folder, action, self._repositioned)
-
-    def add_line_or_zone(self, line_or_zone: LineOrZone) -> None:
-        """Saves a line or zone that was drawn on the frame on screen."""
-        self.change(lambda review: review.edit(line_or_zone))
-        if self.frame and self.frame.frame_pose.keyframe_id == UNREGISTERED:
-            self.controller.notice.emit(
-                f"No steady ground shows here, so {line_or_zone.name} is fixed to the picture."
-            )
-
-    def rename_line_or_zone(self, edit_id: int, name: str) -> None:
-        def rename(review: Review) -> None:
-            review.edit(msgspec.structs.replace(review.lines_and_zones[edit_id], name=name))
-            review.edit(Removal(edit_id))
-
-        self.change(rename)
 
     def take_drawn_boxes(self) -> None:
         """Shows the box editor's boxes as sightings, and propagates any that it had not."""
@@ -258,14 +230,11 @@ class OpenFlight(QObject):
         gets its result once the sightings show it."""
 
         def run() -> None:
-            lines_and_zones = self.review.lines_and_zones
             with self.controller.reporting():
                 try:
                     result = edit(self.review)
                 finally:
                     self.note_write()
-                    if self.review.lines_and_zones != lines_and_zones:
-                        self._tracer.update(self.review)
                     if self.review.needs_rebuild:  # `changed` follows when that is done
                         self.selection_changed.emit()
                     else:
@@ -363,15 +332,11 @@ class OpenFlight(QObject):
         if self._filter_timer.isActive():  # it has not been saved yet
             self.review.box_filter = before.box_filter
         is_new_result = flight.facts.examination != before.flight.facts.examination
-        if is_new_result:
-            self._tracer.traces = None
         if is_new_result or self.row < 0:  # the chosen track may have been cut, or made whole
             self.track = self._track_of(before.ref(before.sightings.row_of_track(self.track)))
         if flight.segments != before.flight.segments or (self.missing and not is_examining):
             self._restart_player()
         self._find_frame()
-        if not (self._tracer.job and is_examining):
-            self._tracer.update(self.review)
         self._locator.update(self.review, is_examining=is_examining)
         self.changed.emit()
 

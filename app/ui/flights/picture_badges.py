@@ -21,7 +21,7 @@ class PictureBadges(QObject):
         view.view_changed.connect(self._show)
         flight.slow_updates.add(self, self._check_sizes, flight.changed, flight.shot_changed)
 
-    def describe(self, overlay: Overlay | None) -> None:
+    def describe(self, overlay: Overlay | None, *notes: str) -> None:
         """Shows the badges for the picture on screen, whose boxes are that overlay's."""
         review, shot = self._flight.review, self._flight.shot
         warnings: tuple[str, ...] = ("NOT EXAMINED",) if shot and not overlay else ()
@@ -31,7 +31,7 @@ class PictureBadges(QObject):
             warnings = ("FIRST PASS: A FRAME EVERY FEW SECONDS, SO COUNTS WILL CHANGE",)
         if overlay and review.lines_and_zones and not overlay.lines_and_zones:
             warnings += ("LINES AND ZONES ARE NOT IN VIEW",)
-        self._warnings = warnings
+        self._warnings = warnings + notes
         self._show()
 
     def _check_sizes(self) -> None:

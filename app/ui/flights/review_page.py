@@ -1,4 +1,4 @@
-"""Lays out one flight's player, map and timeline, beside its counts, sightings and lines."""
+"""Lays out one flight's player, map and timeline, beside its counts and sightings."""
 
 from collections.abc import Callable
 from functools import cached_property, partial
@@ -20,7 +20,6 @@ from app.ui.flights.examine_buttons import ExamineButtons
 from app.ui.flights.export_dialog import ExportDialog
 from app.ui.flights.gallery import Gallery
 from app.ui.flights.judging.views_dialog import ViewsDialog
-from app.ui.flights.line_and_zone_panel import LineAndZonePanel
 from app.ui.flights.map.flight_map import FlightMap
 from app.ui.flights.map.map_splitter import MapSplitter
 from app.ui.flights.map.telemetry_dialog import TelemetryDialog
@@ -48,6 +47,8 @@ class ReviewPage(QWidget):
     labelling_requested = Signal()
     crops_requested = Signal(str)
     """Carries the class to show in the grid of crops, or nothing for those it last showed."""
+    counts_requested = Signal(str)
+    """Carries what to begin drawing: "line", "zone" or nothing."""
 
     def __init__(self, flight: OpenFlight, parent: QWidget) -> None:
         super().__init__(parent)
@@ -66,7 +67,6 @@ class ReviewPage(QWidget):
         self.timeline = self.transport.strip
         self.panel = CountPanel(("In view", "So far", "In all"))
         self.gallery = Gallery(flight)
-        self.lines_and_zones = LineAndZonePanel(flight, self.video)
         self.bookmarks = BookmarkPanel(flight)
         self.side = QTabWidget()
         self.side.setObjectName("side")
@@ -84,9 +84,9 @@ class ReviewPage(QWidget):
 
         self.panel.filter_changed.connect(lambda: flight.set_filter(self.panel.box_filter))
         self.panel.range_clicked.connect(partial(self._show_doubles, shown=True))
-        self.lines_and_zones.export_requested.connect(
-            partial(self.ask_for_export, ExportFormat.COUNTS)
-        )
+        offered = flight.controller.library.telemetry_offered
+        offered.connect(flight.attach)
+        flight.closing.connect(lambda: offered.disconnect(flight.attach))
         self.spot_menus = SpotMenus(flight)
         self.spot_menus.offer_on_picture(self.video)
         self.spot_menus.offer_on_map(self.map)
@@ -134,8 +134,10 @@ class ReviewPage(QWidget):
         for each in (self.relink, self.examining.examine, self.examining.harder):
             each.hide()  # all three together would widen the window
         self.side.addTab(self.gallery, "Sightings")
-        self.side.addTab(self.lines_and_zones, "Lines and zones")
         self.side.addTab(self.bookmarks, "Bookmarks")
+        counts = button("Lines and zones…", partial(self.counts_requested.emit, ""), "Shift+L")
+        counts.setObjectName("corner")
+        self.side.setCornerWidget(tip(counts, "Count traffic, turns, speeds and what is in a zone"))
         pictures = Grow(MapSplitter(self.video, self.map))
         centre = column(top, pictures, self.strip, self.transport, spacing=0)
         self._side_column = column(self.panel, self.side, spacing=0, margins=0)
@@ -152,8 +154,8 @@ class ReviewPage(QWidget):
             "V": self._show_views,
             "Shift+V": self._show_views_of_spot,
             "F": self._toggle_side_bar,
-            "L": partial(self._draw, "line"),
-            "Z": partial(self._draw, "zone"),
+            "L": partial(self.counts_requested.emit, "line"),
+            "Z": partial(self.counts_requested.emit, "zone"),
             "B": self.bookmarks.add,
             "D": self._toggle_doubles,
             "Ctrl+Shift+Z": partial(self.flight.undo, redo=True),
@@ -232,13 +234,6 @@ class ReviewPage(QWidget):
         kinds = "" if segment.still else VIDEO_FILES
         if path := QFileDialog.getOpenFileName(self, f"Where is {segment.name}?", filter=kinds)[0]:
             self.flight.controller.relink(self.flight.folder, Path(path))
-
-    def _draw(self, kind: str) -> None:
-        self._side_bar.show()
-        if self.side.isHidden():
-            self._toggle_doubles()
-        self.side.setCurrentWidget(self.lines_and_zones)
-        self.lines_and_zones.draw(kind)
 
     def _choose_box(self, index: int) -> None:
         self.side.setCurrentWidget(self.gallery)

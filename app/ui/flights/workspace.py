@@ -10,6 +10,7 @@ from app.flight.review.review import Review
 from app.operations.jobs import Job
 from app.ui.flights import garbage
 from app.ui.flights.controller import FlightController
+from app.ui.flights.counts.counts_page import CountsPage
 from app.ui.flights.judging.crop_page import CropPage
 from app.ui.flights.labelling.label_page import LabelPage
 from app.ui.flights.library_page import LibraryPage
@@ -30,6 +31,7 @@ class FlightsWorkspace(QStackedWidget):
         self.page: ReviewPage | None = None
         self.editor: LabelPage | None = None
         self.crops: CropPage | None = None
+        self.counts: CountsPage | None = None
         self._opening: Job | None = None
         self._unshown: ReviewPage | None = None
         self.addWidget(self.library)
@@ -41,13 +43,14 @@ class FlightsWorkspace(QStackedWidget):
         self._close_editor()
         if page := self.page or self._unshown:
             self.page = self._unshown = None
+            self.setCurrentWidget(self.library)  # or the next page shows, with its flight closed
             page.flight.close()
             self.removeWidget(page)
             page.deleteLater()
-            if crops := self.crops:
-                self.crops = None
-                self.removeWidget(crops)
-                crops.deleteLater()
+            for other in filter(None, (self.crops, self.counts)):
+                self.removeWidget(other)
+                other.deleteLater()
+            self.crops = self.counts = None
             self.library.grid.setFocus()
         garbage.collect_as_usual()
 
@@ -64,6 +67,7 @@ class FlightsWorkspace(QStackedWidget):
             page.left.connect(self.close_flight)
             page.labelling_requested.connect(self._open_editor)
             page.crops_requested.connect(self._open_crops)
+            page.counts_requested.connect(self._open_counts)
             QTimer.singleShot(_BREATHER_MS, self, self._show_page)
 
     def _show_page(self) -> None:
@@ -80,6 +84,15 @@ class FlightsWorkspace(QStackedWidget):
                 self.addWidget(self.crops)
             self.setCurrentWidget(self.crops)
             self.crops.open(class_name)
+
+    def _open_counts(self, drawing: str) -> None:
+        if self.page:
+            if not self.counts:
+                self.counts = CountsPage(self.page.flight)
+                self.counts.left.connect(self._return_to_page)
+                self.addWidget(self.counts)
+            self.setCurrentWidget(self.counts)
+            self.counts.open(drawing)
 
     def _return_to_page(self) -> None:
         if self.page:

@@ -10,7 +10,7 @@ from app.counting.lines_and_zones import LineOrZone, Point
 from app.ui.theme import COLOURS
 from app.ui.widgets.video_view import PAN_KEYS, VideoView
 
-_CLICK_PX = 5
+CLICK_PX = 5
 _FAR_PX = 1e5
 _HINTS = {
     "line": "Click the line's two ends. Or use the arrows and Enter. Esc gives up.",
@@ -34,13 +34,14 @@ class LineAndZoneView(VideoView):
         self.lines_and_zones: Sequence[LineOrZone] = ()
         self._points: list[Point] = []
         self._pressed = QPointF()
+        self._hint = ""
 
     @property
     def uses_arrows(self) -> bool:
         return bool(self.drawing) or super().uses_arrows
 
-    def start_drawing(self, kind: str) -> None:
-        self.drawing, self._points = kind, []
+    def start_drawing(self, kind: str, hint: str = "") -> None:
+        self.drawing, self._points, self._hint = kind, [], hint or _HINTS[kind]
         self._pointer = self._pointer or QRectF(self.rect()).center()
         self.setFocus()
         self.setCursor(Qt.CursorShape.CrossCursor)
@@ -72,7 +73,7 @@ class LineAndZoneView(VideoView):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self._pointer = event.position()
-        clicked = (event.position() - self._pressed).manhattanLength() <= _CLICK_PX
+        clicked = (event.position() - self._pressed).manhattanLength() <= CLICK_PX
         if self.drawing == "line" or (self.drawing and clicked):
             self._add_point(event.position())
         elif clicked and (index := self._hovered(self._outlines())) is not None:
@@ -100,7 +101,7 @@ class LineAndZoneView(VideoView):
         """Adds a corner. One on top of the last, or of the first, closes a zone."""
         point = self.viewport.to_picture(position.toTuple()).clip(0, self._size)
         ends = np.reshape(self._points[:1] + self._points[-1:], (-1, 2))
-        if not (np.abs(ends - point).max(axis=1) * self.viewport.scale <= _CLICK_PX).any():
+        if not (np.abs(ends - point).max(axis=1) * self.viewport.scale <= CLICK_PX).any():
             self._points.append((float(point[0]), float(point[1])))
             if self.drawing == "line" and len(self._points) == 2:
                 self.stop_drawing(keep=True)
@@ -115,23 +116,20 @@ class LineAndZoneView(VideoView):
 
     def _paint_picture(self, painter: QPainter) -> None:
         super()._paint_picture(painter)
-        if not (self.chosen or self.lines_and_zones or self.drawing):
-            return
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for left, top, right, bottom in self._outlines()[list(self.chosen)].tolist():
             radius = np.hypot(right - left, bottom - top) / 2 + 8
-            for pen in _pens(COLOURS["text"]):
+            for pen in outlined_pens(COLOURS["text"]):
                 painter.setPen(pen)
                 painter.drawEllipse(QPointF(left + right, top + bottom) / 2, radius, radius)
         painter.save()
         corners = self._on_widget([(0, 0), self._size])
         painter.setClipRect(QRectF(corners[0], corners[1]))
-        for line_or_zone in self.lines_and_zones:
-            self._paint_line_or_zone(painter, line_or_zone)
+        self._paint_lines_and_zones(painter)
         painter.restore()
         if self.drawing:
             points = self._on_widget(self._points) + ([self._pointer] if self._pointer else [])
-            for pen in _pens(COLOURS["text"]):
+            for pen in outlined_pens(COLOURS["text"]):
                 painter.setPen(pen)
                 painter.drawPolyline(points)
                 for point in points:
@@ -144,33 +142,42 @@ class LineAndZoneView(VideoView):
         with QPainter(self) as painter:
             flags = Qt.AlignmentFlag.AlignHCenter | Qt.TextFlag.TextWordWrap
             painter.setFont(self.font())
-            hint = _HINTS[self.drawing]
-            area = painter.boundingRect(self.rect().adjusted(12, 0, -12, 0), flags, hint)
+            area = painter.boundingRect(self.rect().adjusted(12, 0, -12, 0), flags, self._hint)
             area.moveBottom(self.height() - 12)
             painter.fillRect(area.adjusted(-10, -5, 10, 5), QColor(0, 0, 0, 210))
             painter.setPen(QColor(COLOURS["text"]))
-            painter.drawText(area, flags, hint)
+            painter.drawText(area, flags, self._hint)
 
-    def _paint_line_or_zone(self, painter: QPainter, line_or_zone: LineOrZone) -> None:
-        points = self._on_widget(line_or_zone.points)
-        for pen in _pens(COLOURS["text"]):
-            painter.setPen(pen)
-            painter.drawPolygon(points)
-        visible = painter.clipBoundingRect().intersected(QRectF(self.rect())).adjusted(-1, -1, 1, 1)
-        if visible_points := [point for point in points if visible.contains(point)]:
-            tag = QRectF(painter.fontMetrics().boundingRect(line_or_zone.name))
-            tag.adjust(-5, -1, 5, 1)
-            tag.moveCenter(visible_points[0])
-            tag.moveLeft(max(min(tag.left(), visible.right() - tag.width()), visible.left()))
-            tag.moveTop(max(min(tag.top(), visible.bottom() - tag.height()), visible.top()))
-            painter.fillRect(tag, QColor(COLOURS["text"]))
-            painter.setPen(QColor(COLOURS["canvas"]))
-            painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, line_or_zone.name)
+    def _paint_lines_and_zones(self, painter: QPainter) -> None:
+        for line_or_zone in self.lines_and_zones:
+            points, visible = self._on_widget(line_or_zone.points), self._visible_area(painter)
+            for pen in outlined_pens(COLOURS["text"]):
+                painter.setPen(pen)
+                painter.drawPolygon(points)
+            if visible_points := [point for point in points if visible.contains(point)]:
+                self._paint_tag(painter, line_or_zone.name, visible_points[0])
+
+    def _paint_tag(
+        self, painter: QPainter, text: str, centre: QPointF, fill: str = "text", ink: str = "canvas"
+    ) -> QRectF:
+        """Writes a text on a plate as near that point as fits in view, and returns the plate."""
+        visible, tag = self._visible_area(painter), QRectF(painter.fontMetrics().boundingRect(text))
+        tag.adjust(-5, -1, 5, 1)
+        tag.moveCenter(centre)
+        tag.moveLeft(max(min(tag.left(), visible.right() - tag.width()), visible.left()))
+        tag.moveTop(max(min(tag.top(), visible.bottom() - tag.height()), visible.top()))
+        painter.fillRect(tag, QColor(COLOURS[fill]))
+        painter.setPen(QColor(COLOURS[ink]))
+        painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, text)
+        return tag
+
+    def _visible_area(self, painter: QPainter) -> QRectF:
+        return painter.clipBoundingRect().intersected(QRectF(self.rect())).adjusted(-1, -1, 1, 1)
 
     def _on_widget(self, points: Sequence[Point]) -> list[QPointF]:
         moved = np.reshape(points, (-1, 2)) * self.viewport.scale + self.viewport.origin
         return [QPointF(x, y) for x, y in moved.clip(-_FAR_PX, _FAR_PX)]
 
 
-def _pens(colour: str) -> tuple[QPen, QPen]:
+def outlined_pens(colour: str) -> tuple[QPen, QPen]:
     return QPen(QColor(0, 0, 0), 4), QPen(QColor(colour), 2)

@@ -205,8 +205,8 @@ def test_adding_lines_and_moving_one_are_a_step_each(opened):
 
 def test_one_side_that_the_operator_gives_turns_the_others(opened):
     review = opened(THROUGH)
-    counting.set_side(review, line_id(review, TOP), "E")
-    counting.set_side(review, line_id(review, LEFT), "E")
+    for each in (line_id(review, TOP), line_id(review, LEFT)):
+        counting.save_names(review, each, replace(review.lines_and_zones[each], side="E"))
     junction = study_of(review).junction
     assert [each.name for each in junction.approaches] == [BOTTOM, LEFT, TOP, RIGHT]
     assert (junction.north_from, junction.turn(BOTTOM, LEFT)) == ("the operator", "L")

@@ -35,7 +35,7 @@ def status():
 
 
 @pytest.fixture
-def open_page(qtbot, status, until):
+def workspace(qtbot, status):
     """With no window or session around it, so that no model is loaded."""
     run = SimpleNamespace(status=lambda: status)
     session = QObject()
@@ -48,9 +48,14 @@ def open_page(qtbot, status, until):
     )
     workspace.resize(1366, 660)
     workspace.show()
+    workspace.controller = controller
+    return workspace
 
+
+@pytest.fixture
+def open_page(workspace, until):
     def opened(folder):
-        controller.library.add([folder])
+        workspace.controller.library.add([folder])
         until(lambda: workspace.page and workspace.page.flight.frame)
         until(lambda: not workspace.page.flight.review.positions.outdated)
         until(lambda: not workspace.page.flight.is_reloading and workspace.page.map.is_painted)

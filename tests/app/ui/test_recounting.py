@@ -1,11 +1,11 @@
 """The window's line and zone counts follow the edits that change which boxes are counted."""
 
 from app.counting.lines_and_zones import LineOrZone
-from app.flight.counts.counts import list_counted
 from app.flight.labelling.corrections import Corrections
 from app.flight.review.review import Review
 from app.flight.store.labels import Label
 from app.system.threads.progress import Progress
+from app.ui.flights.counts.open_study import OpenStudy
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.flights.review_buffer import open_review
 from tests.support.flights import make_flight
@@ -23,11 +23,13 @@ def test_a_drawn_object_is_in_its_zone_again_when_its_merge_is_undone(window, un
         assert review.totals() == {"person": 2}
     flight = OpenFlight(window.controller, folder, open_review(folder, Progress()))
     try:
-        until(lambda: flight.traces)
+        state = OpenStudy(flight, flight)
+        state.set_active(True)
+        until(lambda: state.study)
+        measurements = state.study.flights[0].measurements
         flight.undo()
-        traces = flight.traces
-        until(lambda: flight.traces is not traces)
+        until(lambda: state.study.flights[0].measurements is not measurements)
         assert flight.review.totals() == {"person": 3}
-        assert len(list_counted(flight.review, flight.traces)) == 1
+        assert len(state.study.whole.visits("yard")) == 1
     finally:
         flight.close()

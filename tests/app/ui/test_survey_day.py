@@ -10,6 +10,7 @@ from PySide6.QtGui import QDesktopServices
 
 from app.operations import model_choice
 from app.ui.flights import export_dialog
+from app.ui.flights.counts.dialogs import NamesDialog
 from tests.support.flights import EAST, RATE, WEST, rows_of, true_detections, write_timed_video
 from tests.support.hands import KEYS, Hands, choose_from_menu, counts_on_show, nothing_unexpected
 from tests.support.window import all_text, drop, press
@@ -60,20 +61,20 @@ def test_the_surveyors_day(
     window.tabs.setCurrentWidget(window.flights)
     until(window.isActiveWindow)
     page = bring_in(junction_video)
-    hands.draw(page, "Wset", WEST.points)
-    hands.draw(page, "East", EAST.points)
-    until(lambda: "East" in counts_on_show(page))
-    page.lines_and_zones.tree.setCurrentItem(page.lines_and_zones.tree.topLevelItem(0))
-    hands.will_type("West")
-    press(page, "Rename…")
-    until(lambda: counts_on_show(page).get("West") == {"All": 3, "car": 2, "bus": 1})
-    counts = counts_on_show(page)
+    lines = hands.draw(window.flights, "Wset", WEST.points)
+    hands.draw(window.flights, "East", EAST.points)
+    until(lambda: "East" in counts_on_show(lines))
+    lines.figures.table.setCurrentItem(lines.figures.table.topLevelItem(0))
+    hands.will_fill_in(NamesDialog, lambda dialog: dialog.name.setText("West"))
+    press(lines, "Rename…")
+    until(lambda: counts_on_show(lines).get("West") == {"All": 3, "car": 2, "bus": 1})
+    counts = counts_on_show(lines)
     assert counts["West rightward"] == counts["West to East"] == {"All": 2, "car": 1, "bus": 1}
-    assert page.lines_and_zones.tree.topLevelItem(0).child(0).text(0) == "Watched 6 s of 6 s"
+    assert lines.figures.table.rows[1].title == "Watched 6 s of 6 s"
     assert counts["West leftward"] == {"All": 1, "car": 1} and "Wset" not in counts
 
     # The bus is really a truck. It is dismissed by a slip of the finger first.
-    page.side.setCurrentWidget(page.gallery)
+    press(lines, "Back to review")
     page.gallery.grid.setFocus()
     (bus,) = rows_of(page.flight.review, "bus")
     page.gallery.grid.choose(page.gallery.rows.tolist().index(bus))
@@ -83,8 +84,9 @@ def test_the_surveyors_day(
     hands.keys("3")
     until(lambda: not page.flight.is_behind)
     assert page.gallery.progress.text() == "5 to review"
-    page.side.setCurrentWidget(page.lines_and_zones)
-    until(lambda: counts_on_show(page)["West"] == {"All": 3, "car": 2, "truck": 1})
+    press(page, "Lines and zones…")
+    until(lambda: counts_on_show(lines)["West"] == {"All": 3, "car": 2, "truck": 1})
+    press(lines, "Back to review")
 
     for time_s, end in ((2, "Range from"), (3.9, "Range to")):
         page.flight.seek(time_s)
@@ -107,7 +109,8 @@ def test_the_surveyors_day(
         dialog.others.item(0).setCheckState(Qt.CheckState.Checked)
 
     assert "no lines or zones" in hands.export(page, "Export…", tmp_path / "early.csv", both)
-    page.side.setCurrentWidget(page.lines_and_zones)
+    press(page, "Lines and zones…")
+    page = window.flights.counts
     choose_from_menu(page, "Copy from…", junction_video.stem)
     until(lambda: counts_on_show(page).get("West") == {"All": 3, "car": 2, "bus": 1})
 
@@ -136,7 +139,9 @@ def test_the_surveyors_day(
     hands.export(page, "Export counts…", table.with_suffix(""), both)
     until(lambda: table.read_bytes() == written)
 
-    report = export("Export…", "day.html", lambda dialog: both(dialog, "Report as a web page"))
+    report = export(
+        "Export counts…", "day.html", lambda dialog: both(dialog, "Report as a web page")
+    )
     words = " ".join(re.sub(r"<[^>]*>", " ", report.read_text("utf-8")).split())
     assert "Line or zone Direction bus car truck All" in words
     assert "West leftward 0 2 0 2 rightward 1 2 1 4 to East 1 2 1 4" in words

@@ -80,12 +80,15 @@ def test_the_sheet_has_exactly_the_keys_of_each_screen(window, flight, qtbot):
     qtbot.waitUntil(lambda: bool(window.flights.page), timeout=60_000)
     press(window.flights.page, "Review all")
     press(window.flights.crops, "Back")
+    press(window.flights.page, "Lines and zones…")
+    press(window.flights.counts, "Back to review")
     press(window.flights.page, "Correct boxes")
     screens = {
         "Live": window.live,
         "All flights": window.flights.library,
         "A flight": window.flights.page,
         "Correcting boxes": window.flights.editor,
+        "Lines and zones": window.flights.counts,
         "Review all": window.flights.crops,
         "Train": window.train,
     }
@@ -94,7 +97,7 @@ def test_the_sheet_has_exactly_the_keys_of_each_screen(window, flight, qtbot):
         owners = (n for n, s in screens.items() if each in s.findChildren(QShortcut))
         real[next(owners, "Anywhere")].add(each.key().toString())
     listed = {screen: keys_listed_for(screen) for screen in real}
-    for screen in ("A flight", "Correcting boxes"):
+    for screen in ("A flight", "Lines and zones", "Correcting boxes"):
         listed[screen] |= keys_listed_for("Video")
     assert real == listed
 

@@ -54,16 +54,19 @@ def test_the_inspectors_day(window, session, until, qtbot, monkeypatch, tmp_path
     assert len(page.map.chart.rows) == int(page.panel.totals[2].text()) > 5
 
     page = open_flight(flight)
-    hands.draw(page, "Bay A", CAR_PARK.points)
-    hands.draw(page, "Bay B", ((20, 200), (90, 200), (90, 260)))
-    until(lambda: counts_on_show(page) == {"Bay A": {"All": 2, "car": 2}, "Bay B": {}})
-    hands.export(page, "Export counts…", stock := tmp_path / "stock.csv")
+    counts = hands.draw(window.flights, "Bay A", CAR_PARK.points)
+    hands.draw(window.flights, "Bay B", ((20, 200), (90, 200), (90, 260)))
+    until(lambda: counts_on_show(counts).get("Bay B") == {})
+    assert counts_on_show(counts)["Bay A"] == {"All": 2, "car": 2}
+    stock, kind = tmp_path / "stock.csv", "Line and zone counts, for a spreadsheet"
+    hands.export(counts, "Export counts…", stock, lambda dialog: dialog.kind.setCurrentText(kind))
     until(stock.exists)
     stocked = Counter()
     for row in csv.DictReader(stock.read_text("utf-8-sig").splitlines()):
         stocked[row["name"]] += int(row["count"])
     assert dict(stocked) == {"Bay A": 2, "Bay B": 0}
 
+    press(counts, "Back to review")
     press(page, "Correct boxes")
     editor = window.flights.editor
     hands.will_type("forklift")

@@ -1,0 +1,1 @@
+"""The page on which lines and zones are drawn, and their counts are opened and corrected."""

@@ -1,0 +1,187 @@
+"""Takes the operator through the audit's random sample, and ends with the accuracy it shows."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import chain, zip_longest
+from typing import TypeVar
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QPixmap
+from PySide6.QtWidgets import QPushButton, QWidget
+
+from app.flight.counts.crossings import Crossing
+from app.flight.store.edits import AuditAnswer
+from app.flight.traffic.audit import SAMPLED_CROSSINGS, SAMPLED_STRETCHES, Audit, Stretch
+from app.operations.counting import answer_crossing, answer_stretch
+from app.ui.flights.counts.breakdowns import moment_text, way_text
+from app.ui.flights.counts.open_study import OpenStudy
+from app.ui.widgets.basics import Grow, button, column, label, row, tip
+
+T = TypeVar("T")
+_CROP_PX = 220
+_ANSWERS: tuple[tuple[str, str, AuditAnswer], ...] = (
+    ("Right", "C", "right"),
+    ("Nothing crossed, or it is counted twice", "X", "false"),
+    ("Wrong class", "K", "wrong class"),
+    ("Wrong turn or direction", "T", "wrong movement"),
+)
+_PURPOSE = "Your answers measure the count, and do not correct it. Ctrl+Z takes one back."
+
+
+class AuditPanel(QWidget):
+    left = Signal()
+    crossing_shown = Signal(object)
+    stretch_shown = Signal(object)
+
+    def __init__(self, state: OpenStudy) -> None:
+        super().__init__()
+        self._state = state
+        self.asking: Crossing | Stretch | None = None
+        self._rounds = 1
+        self._skips = 0  # 1 passes over the crossings that are left, and 2 over the stretches too
+        self._missed = 0
+        self._is_watching = False
+        self.step, self.question = label(role="heading"), label(role="name", wrap=True)
+        self.question.setMinimumHeight(46)
+        self.advice = label(role="muted", wrap=True, selectable=True)
+        self._crop = label()
+        self._crop.setFixedHeight(_CROP_PX)
+        self._crop.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._for_crossing = [
+            _keyed(text, key, partial(state.in_turn, partial(self._answer, answer)))
+            for text, key, answer in _ANSWERS
+        ]
+        self._done = _keyed("", "N", partial(state.in_turn, self._finish_stretch))
+        one_missed, again = (
+            _keyed("One was missed", "M", self._miss),
+            _keyed("Start again", "R", self._replay),
+        )
+        self._for_stretch = [one_missed, again, self._done]
+        self._more = button("Check more, for a narrower interval", self._check_more)
+        self._skip = tip(button("Skip the rest", self._skip_rest), "Fewer give a wider interval")
+        back = tip(button("Back", self.left.emit, "Backspace"), "Your answers are saved")
+        texts = row(back, Grow(self.step), self._skip, spacing=10), self.question, self._crop
+        buttons = *self._for_crossing, *self._for_stretch, self._more
+        self.setLayout(column(*texts, self.advice, Grow(None), *buttons, margins=0))
+        state.changed.connect(self._ask)
+
+    def start(self) -> None:
+        self.asking, self._skips, self._rounds = None, 0, 1
+        self._ask()
+
+    def hideEvent(self, event: object) -> None:
+        self._is_watching = False
+
+    def note_time(self, time_s: float, end_s: float) -> None:
+        """Hears which frame is on screen, and stops the player at the end of the stretch."""
+        stretch = self.asking
+        if not (self.isVisible() and isinstance(stretch, Stretch)):
+            return
+        if stretch.from_s - 1 <= time_s < (stretch.from_s + stretch.to_s) / 2:
+            self._is_watching = True
+        if self._is_watching and end_s >= stretch.to_s - 1e-3:
+            self._is_watching = self._state.current.player.playing = False
+            self._done.setEnabled(True)
+
+    def _ask(self) -> None:
+        if not (self.isVisible() and (study := self._state.study)):
+            return
+        audit, before = study.audit, self.asking
+        answered = [0 if each.is_outdated else len(each.answers) for each in audit.flights]
+        self._rounds = max(self._rounds, math.ceil(min(answered) / SAMPLED_CROSSINGS))
+        crossings = _mixed([e.crossings[: self._rounds * SAMPLED_CROSSINGS] for e in audit.flights])
+        stretches = _mixed([e.stretches[: self._rounds * SAMPLED_STRETCHES] for e in audit.flights])
+        open_crossings = [each for each, answer in crossings if answer is None]
+        open_stretches = [each for each, answer in stretches if answer is None]
+        if open_crossings and self._skips < 1:
+            self.asking, place = open_crossings[0], len(crossings) - len(open_crossings) + 1
+            self.step.setText(f"AUDIT: CROSSING {place} OF {len(crossings)}")
+        elif open_stretches and self._skips < 2:
+            self.asking, place = open_stretches[0], len(stretches) - len(open_stretches) + 1
+            self.step.setText(f"AUDIT: STRETCH {place} OF {len(stretches)}")
+        else:
+            self.asking = None
+            self._show_result(audit)
+        self._show_buttons()
+        if self.asking and not (before and before.key == self.asking.key):
+            if isinstance(self.asking, Crossing):
+                self._show_crossing(self.asking)
+            else:
+                self._replay()
+
+    def _show_buttons(self) -> None:
+        for each in (*self._for_crossing, self._crop):
+            each.setVisible(isinstance(self.asking, Crossing))
+        for each in self._for_stretch:
+            each.setVisible(isinstance(self.asking, Stretch))
+        self._skip.setVisible(self.asking is not None)
+        self._more.setVisible(self.asking is None)
+
+    def _show_crossing(self, crossing: Crossing) -> None:
+        review, crop = self._state.flight_of(crossing.flight).review, QPixmap()
+        if (row := review.sightings.row_of_track(crossing.track)) >= 0:
+            crop.loadFromData(review.crop(row))
+            crop = crop.scaledToHeight(_CROP_PX, Qt.TransformationMode.SmoothTransformation)
+        self._crop.setPixmap(crop)
+        way = way_text(crossing, self._state.counts_of(crossing.flight.folder))
+        self.question.setText(f"Counted as: {crossing.study_class}, {way}.\nIs that right?")
+        self.advice.setText(f"It is circled in the picture, with its path. {_PURPOSE}")
+        self.crossing_shown.emit(crossing)
+
+    def _replay(self) -> None:
+        if isinstance(stretch := self.asking, Stretch):
+            self._missed, self._is_watching = 0, False
+            self._done.setEnabled(False)
+            self._show_missed()
+            ends = (moment_text(stretch.flight, each) for each in (stretch.from_s, stretch.to_s))
+            self.question.setText(f"Watch {stretch.line}. Does anything cross it without a circle?")
+            self.advice.setText(
+                f"From {' to '.join(ends)}, {len(stretch.counted)} were counted there, and those "
+                f"are circled. Press M for each other one. ] plays faster.\n\n{_PURPOSE}"
+            )
+            self.stretch_shown.emit(stretch)
+
+    def _miss(self) -> None:
+        self._missed += 1
+        self._show_missed()
+
+    def _show_missed(self) -> None:
+        self._done.setText(f"Next, with {self._missed or 'none'} missed  (N)")
+
+    def _show_result(self, audit: Audit) -> None:
+        sentences = audit.sentences()
+        self.step.setText("AUDIT: RESULT")
+        self.question.setText(sentences[0])
+        self.advice.setText(
+            "\n\n".join([*sentences[1:], "The workbook and the report say this too."])
+        )
+
+    def _answer(self, answer: AuditAnswer) -> None:
+        if isinstance(crossing := self.asking, Crossing):
+            folder = crossing.flight.folder
+            self._state.correct(folder, lambda review, _: answer_crossing(review, crossing, answer))
+
+    def _finish_stretch(self) -> None:
+        if isinstance(stretch := self.asking, Stretch) and self._done.isEnabled():
+            folder, missed = stretch.flight.folder, self._missed
+            self._state.correct(folder, lambda review, _: answer_stretch(review, stretch, missed))
+
+    def _skip_rest(self) -> None:
+        self._state.current.player.playing = False
+        self._skips = 1 if isinstance(self.asking, Crossing) else 2
+        self._ask()
+
+    def _check_more(self) -> None:
+        self._rounds += not self._skips
+        self._skips = 0
+        self._ask()
+
+
+def _keyed(text: str, key: str, action: Callable[[], object]) -> QPushButton:
+    return button(f"{text}  ({key})", action, key)
+
+
+def _mixed(samples: Sequence[Sequence[T]]) -> list[T]:
+    """Takes from each flight's sample in turn, so that stopping early leaves none out."""
+    return [each for each in chain.from_iterable(zip_longest(*samples)) if each is not None]

@@ -1,0 +1,207 @@
+"""The Lines and zones page: moving lines, opening numbers, correcting them, and the audit."""
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+
+from app.counting.lines_and_zones import LineOrZone
+from app.counting.sparseness import TOO_SPARSE
+from app.flight.counts import coverage
+from app.flight.review.review import Review
+from app.flight.traffic.audit import Stretch
+from app.operations.counting import save_lines_and_zones
+from app.ui.flights.counts.dialogs import DistanceDialog, MissedCrossingDialog, NamesDialog
+from app.ui.widgets.count_panel import NOT_KNOWN
+from tests.support.flights import CAR_PARK, WEST, make_flight, true_detections, write_timed_video
+from tests.support.hands import KEYS, LEFT, Hands, choose_from_menu, counts_on_show
+from tests.support.stored_junctions import ARMS, BOTTOM, RIGHT, TOP, drive, store_junction
+from tests.support.window import all_text, press
+
+
+@pytest.fixture
+def hands(qtbot, monkeypatch):
+    return Hands(qtbot, monkeypatch)
+
+
+@pytest.fixture
+def counts_page(workspace, until):
+    def opened(folder, *shapes):
+        with Review(folder) as review:
+            save_lines_and_zones(review, [(0, each) for each in shapes])
+        workspace.activateWindow()
+        workspace.controller.library.add([folder])
+        until(lambda: workspace.page and workspace.isActiveWindow())
+        until(lambda: workspace.page.flight.frame or workspace.page.flight.missing)
+        press(workspace.page, "Lines and zones…")
+        settle(workspace.counts)
+        return workspace.counts
+
+    def settle(page):
+        members = [page.state.flight_of(e.flight) for e in getattr(page.state.study, "flights", ())]
+        until(lambda: not (page.state.is_behind or any(each.is_reloading for each in members)))
+        until(lambda: not page.state.is_behind)
+
+    opened.settle = settle
+    return opened
+
+
+def click_figure(qtbot, page, row_title, heading):
+    table = page.figures.table
+    row = [each.title for each in table.rows].index(row_title)
+    column = [table.headerItem().text(i) for i in range(table.columnCount())].index(heading)
+    place = table.visualRect(table.model().index(row, column)).center()
+    qtbot.mouseClick(table.viewport(), LEFT, pos=place)
+
+
+def texts(page):
+    return {row.title: [each.text for each in row.figures] for row in page.figures.table.rows}
+
+
+def test_a_line_is_dragged_and_nudged_and_keeps_its_names(counts_page, flight, hands, until):
+    page = counts_page(flight, WEST)
+    video, flight = page.pane.video, page.pane.flight
+    assert video.captions == {"west": ("rightward 0", "leftward 0")}
+    hands.drag(video, (210, 170), (210, 120))  # so that it reaches only the far lane
+    until(lambda: counts_on_show(page)["west"] == {"All": 1, "car": 1})
+    hands.keys("z", modifier=KEYS.ControlModifier)
+    until(lambda: counts_on_show(page)["west"] == {"All": 3, "car": 2, "bus": 1})
+
+    hands.drag(video, (210, 125), (240, 125))
+    hands.keys("e", Qt.Key.Key_Up, Qt.Key.Key_Up, "e")
+    (moved,) = flight.review.lines_and_zones.values()
+    raised_px = 16 / video.viewport.scale
+    assert np.allclose(moved.points, [(240, 80 - raised_px), (240, 170)], atol=1)
+
+    def name(dialog):
+        dialog.directions[0].setText("to town")
+        dialog.directions[1].setText("to town")
+        dialog.accept()
+        assert "two different names" in dialog.problem.text()
+        dialog.directions[1].setText("from town")
+
+    hands.will_fill_in(NamesDialog, name)
+    hands.keys(Qt.Key.Key_F2)
+    flight.seek(5.9)
+    until(lambda: video.captions == {"west": ("to town 2", "from town 1")})
+
+
+def test_a_zones_corner_cannot_be_dragged_across_its_far_side(counts_page, flight, hands):
+    page = counts_page(flight, CAR_PARK)
+    hands.drag(page.pane.video, (320, 175), (450, 200))
+    assert list(page.pane.flight.review.lines_and_zones.values()) == [CAR_PARK]
+
+
+def test_a_count_opens_and_is_corrected_by_keys(counts_page, flight, hands, until, qtbot):
+    page = counts_page(flight, WEST)
+    click_figure(qtbot, page, "rightward", "All")
+    car, bus = page.crossings.items
+    until(lambda: abs(page.pane.flight.shot.time_s - car.time_s) < 0.11)
+    assert len(page.pane.video.circles) == 1 and len(page.pane.video.path) > 4
+
+    hands.keys("2", "x")  # without waiting for either
+    counts_page.settle(page)
+    assert [(e.study_class, e.change) for e in page.crossings.items] == [
+        ("van", "reclassified"),
+        ("bus", "removed"),
+    ]
+    assert page.crossings.count.text() == "1"
+    hands.keys("c")
+    hands.will_fill_in(MissedCrossingDialog, lambda e: e.study_class.setCurrentText("truck"))
+    hands.keys("a")
+    until(lambda: page.crossings.item.change == "added")
+    assert page.crossings.item.time_s == pytest.approx(bus.time_s, abs=0.11)
+    hands.keys(Qt.Key.Key_Backspace)
+    assert counts_on_show(page)["west rightward"] == {"All": 3, "van": 1, "truck": 1, "bus": 1}
+    for _ in range(4):
+        hands.keys("z", modifier=KEYS.ControlModifier)
+    until(lambda: counts_on_show(page)["west rightward"] == {"All": 2, "car": 1, "bus": 1})
+
+
+def test_a_known_distance_gives_speeds(counts_page, flight, hands, until):
+    page = counts_page(flight, WEST)
+    page.figures.tabs.setCurrentIndex(2)
+    assert texts(page)["west"] == ["0", *[NOT_KNOWN] * 3] and "Without a scale" in all_text(page)
+    hands.will_fill_in(DistanceDialog, lambda dialog: dialog.metres.setValue(40))
+    hands.keys("s")
+    for point in ((100, 50), (400, 50)):  # the picture is 64 m wide
+        hands.click(page.pane.video, point)
+    until(lambda: texts(page)["west"][:2] == ["3", "29"])  # they drive at 8 m/s
+
+
+def test_a_doubtful_vehicle_gets_its_exit_without_the_video(counts_page, tmp_path, hands, qtbot):
+    vehicles = drive(1, TOP, BOTTOM, 0), drive(2, TOP, RIGHT, 8, seen=(0, 2.8))
+    zone = LineOrZone("box", 0, ((280, 140), (360, 140), (360, 220), (280, 220)))
+    page = counts_page(store_junction(tmp_path / "flight", 20, *vehicles), zone)
+    page.figures.tabs.setCurrentIndex(1)
+    assert texts(page)[TOP] == ["0", "0", "T 1", "0", "1", "1"]
+    press(page, "Check 1 doubtful")
+    assert "its track ends inside the junction" in page.crossings.details.text()
+    choose_from_menu(page, "Other end  (O)", f"Left by {RIGHT}")
+    counts_page.settle(page)
+    press(page, "Back")
+    assert texts(page)[TOP] == ["0", "L 1", "T 1", "0", "2", "0"]
+    click_figure(qtbot, page, TOP, BOTTOM)
+    hands.keys("x", Qt.Key.Key_Backspace)
+    counts_page.settle(page)
+    assert texts(page)["All"] == ["0", "1", "0", "0", "1", "0"] and not page.state.study.doubtful
+
+    page.figures.tabs.setCurrentIndex(3)
+    assert texts(page)["box"][1:3] == ["1", "1.6 s"]
+    assert np.nanmax(page.figures.plot.line.yData) == 1
+    click_figure(qtbot, page, "box", "Median\nstay")
+    assert [each.track for each in page.crossings.items] == [1]
+
+
+def test_the_audit_ends_with_an_accuracy(counts_page, flight, hands, until):
+    page = counts_page(flight, WEST)
+    page.pane.transport.change_speed(4)
+    hands.keys("u", "c", "k", "c")
+    until(lambda: isinstance(page.audit.asking, Stretch))
+    hands.keys("n")  # which counts only once the stretch has been watched
+    until(lambda: not page.pane.flight.player.playing and page.pane.flight.time_s > 5.8)
+    assert isinstance(page.audit.asking, Stretch)
+    hands.keys("m", "n")
+    until(lambda: page.audit.question.text().startswith("Accuracy: 50.0% (95% interval"))
+    assert counts_on_show(page)["west"]["All"] == 3
+
+
+def test_a_second_battery_follows_every_change_and_its_undo(
+    counts_page, workspace, flight, hands, until, qtbot, tmp_path, junction_frames
+):
+    pictures = [each.pixels for each in junction_frames]
+    video = write_timed_video(
+        tmp_path / "later.mp4", pictures, np.arange(60) / 10, created="2026-06-01T10:40:00Z"
+    )
+    later = make_flight(tmp_path / "later", [video], true_detections(junction_frames))
+    workspace.controller.library.add([later])
+    page = counts_page(flight, WEST)
+    until(lambda: len(workspace.controller.library.summaries) == 2)
+    choose_from_menu(page, "Flights…", "later")
+    until(lambda: counts_on_show(page)["west"]["All"] == 6)
+
+    page.pane.video.choose("west")
+    hands.will_fill_in(NamesDialog, lambda dialog: dialog.name.setText("Mill Road"))
+    page.tools.rename()
+    until(lambda: counts_on_show(page).get("Mill Road", {}).get("All") == 6)
+    assert "west" not in counts_on_show(page)
+    click_figure(qtbot, page, "Mill Road", "bus")
+    hands.keys(Qt.Key.Key_Right)
+    assert page.pane.flight.folder == later
+    hands.keys("x", Qt.Key.Key_Backspace)
+    until(lambda: counts_on_show(page)["Mill Road"]["All"] == 5)
+    hands.keys("z", "z", modifier=KEYS.ControlModifier)
+    until(lambda: counts_on_show(page).get("west", {}).get("All") == 6)
+    choose_from_menu(page, "Flights…", "later")
+    until(lambda: counts_on_show(page).get("west", {}).get("All") == 3)
+
+
+def test_a_line_has_no_number_where_the_footage_is_too_sparse(counts_page, tmp_path, monkeypatch):
+    monkeypatch.setattr(coverage, "is_too_sparse", lambda tallies: True)
+    folder = store_junction(tmp_path / "flight", 8, drive(1, TOP, BOTTOM, 0), shapes=ARMS[:1])
+    unknown = [NOT_KNOWN] * 2
+    assert texts(counts_page(folder)) == {
+        TOP: unknown,
+        TOO_SPARSE.capitalize(): [],
+        "upward": unknown,
+        "downward": unknown,
+    }
