@@ -13,7 +13,7 @@ import numpy as np
 import shapely
 from shapely import MultiPolygon
 
-from app.geo.projection import project_boxes, yaw_is_unchecked
+from app.geo.projection import GROUND_POINT, project_boxes, yaw_is_unchecked
 from app.geo.resolution import LEAST_PX, PERSON_FROM_ABOVE_M
 from app.geo.shapes import NO_GROUND, in_degrees, in_metres, repaired, rings_m, union_of
 from app.geo.terrain import Ground
@@ -24,6 +24,7 @@ LEVELS_PX = (0, LEAST_PX, 13, 17, 24, 32)
 """The lengths of a person, in the pixels that the detector searched, at which ground is graded."""
 _ROWS, _COLUMNS = 10, 5
 _VIEW_STEP = 0.1  # of a picture's shorter side; views that are closer than this add little
+_VIEWS_AT_ONCE = 100  # whose points then fit in the processor's cache
 _ERROR_STEP = 1.5
 # Beyond these, trimming a picture leaves less than the circle that it shows at any heading.
 _VAGUE_YAW_DEG, _DOWNWARD_DEG = 8, -80
@@ -126,12 +127,17 @@ def _project_mesh(
     poses: np.ndarray, sizes: np.ndarray, ground: Ground, mistimed: Sequence[np.ndarray]
 ) -> np.ndarray:
     """Returns a GROUND_POINT for single pixels all over each picture, in rows from the bottom."""
-    pixels = mesh_px(sizes, _ROWS, _COLUMNS)[:, ::-1].reshape(-1, 2)
-    poses, sizes, *mistimed = (
-        np.repeat(each, _ROWS * _COLUMNS, axis=0) for each in (poses, sizes, *mistimed)
-    )
-    points = project_boxes(poses, sizes, np.hstack([pixels, pixels]), ground, mistimed)
-    return points.reshape(-1, _ROWS, _COLUMNS)
+    points = np.zeros((len(poses), _ROWS, _COLUMNS), GROUND_POINT)
+    for start in range(0, len(poses), _VIEWS_AT_ONCE):
+        rows = np.arange(start, min(start + _VIEWS_AT_ONCE, len(poses)))
+        pixels = mesh_px(sizes[rows], _ROWS, _COLUMNS)[:, ::-1].reshape(-1, 2)
+        own_poses, own_sizes, *own_mistimed = (
+            each.take(rows.repeat(_ROWS * _COLUMNS), axis=0) for each in (poses, sizes, *mistimed)
+        )
+        xyxy = np.hstack([pixels, pixels])
+        own = project_boxes(own_poses, own_sizes, xyxy, ground, own_mistimed)
+        points[rows] = own.reshape(-1, _ROWS, _COLUMNS)
+    return points
 
 
 def _outlines(mesh_m: np.ndarray, views: np.ndarray, tops: np.ndarray) -> np.ndarray:

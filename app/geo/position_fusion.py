@@ -47,7 +47,7 @@ def fuse(
     def mean(values: np.ndarray) -> np.ndarray:
         return np.bincount(owners, weights * values) / np.where(totals > 0, totals, np.nan)
 
-    offsets_m = np.where(located, apart_m(estimates[owners], views), 0)
+    offsets_m = np.where(located, apart_m(estimates.take(owners), views), 0)
     middles_m = mean(offsets_m.real) + 1j * mean(offsets_m.imag)
     strays_m = np.nan_to_num(np.abs(offsets_m - middles_m[owners]))
     largest_m = np.zeros(len(estimates))  # a sliver of an object can be as far off as it is large

@@ -52,10 +52,12 @@ def homographies_between(
 ) -> np.ndarray:
     """Returns the homography from each frame's pixels to another's, or NaN where the two are not
     registered to each other. Both arrays have the fields of FRAME_POSE."""
-    pairs = list(zip(sources["keyframe_id"].tolist(), targets["keyframe_id"].tolist(), strict=True))
-    links = {pair: _link(graph, *pair) for pair in dict.fromkeys(pairs)}
-    each_link = np.reshape([links[pair] for pair in pairs], (-1, 3, 3))
-    return np.linalg.inv(targets["pose"]) @ each_link @ sources["pose"]
+    # As complex numbers, pairs are sorted far more quickly than as rows.
+    pairs, which = np.unique(
+        targets["keyframe_id"] + 1j * sources["keyframe_id"], return_inverse=True
+    )
+    links = [_link(graph, int(pair.imag), int(pair.real)) for pair in pairs.tolist()]
+    return np.linalg.solve(targets["pose"], np.reshape(links, (-1, 3, 3))[which] @ sources["pose"])
 
 
 def _link(graph: KeyframeGraph, source_id: int, target_id: int) -> np.ndarray:

@@ -67,7 +67,9 @@ class TrackLocator:
         A track can hop along faint false boxes before it reaches a parked car, or after it. And the
         telemetry can drift while the car keeps its place on the ground in the pictures.
         """
-        views = clear_views[estimates["moving"][clear_views["row"]] & ~_are_cut(clear_views)]
+        views = clear_views.compress(
+            estimates["moving"][clear_views["row"]] & ~_are_cut(clear_views)
+        )
         if not len(views):
             return
         rows, starts, counts = np.unique(views["row"], return_index=True, return_counts=True)
@@ -93,7 +95,7 @@ def _strays_in_pictures(
     in multiples of the object's size. It is NaN if their frames are not registered to each other.
     Each track has `counts` consecutive views from `starts`."""
     owners = np.repeat(np.arange(len(starts)), counts)
-    to_middle = homographies_between(graph, views, views[starts + counts // 2][owners])
+    to_middle = homographies_between(graph, views, views.take((starts + counts // 2)[owners]))
     with np.errstate(invalid="ignore"):
         xyxy = move_boxes(to_middle, views["xyxy"])
     means = np.add.reduceat(centres(xyxy), starts) / counts[:, None]

@@ -63,6 +63,6 @@ def sampled_views(
     views["xyxy"], views["colour"] = boxes["xyxy"][kept], boxes["colour"][kept]
     views["time_s"] = np.array([frame.time_s for frame in frames])[frame_of[kept]]
     views["size"] = np.array([frame.size for frame in frames])[frame_of[kept]]
-    poses = pose_records(frame.frame_pose for frame in frames)[frame_of[kept]]
+    poses = pose_records(frame.frame_pose for frame in frames).take(frame_of[kept])
     views["keyframe_id"], views["pose"] = poses["keyframe_id"], poses["pose"]
     return views
