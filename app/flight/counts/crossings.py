@@ -9,6 +9,7 @@ from operator import attrgetter
 from typing import Literal
 
 import msgspec
+import numpy as np
 from msgspec.structs import replace
 
 from app.counting.lines_and_zones import LineOrZone
@@ -87,12 +88,12 @@ class CrossingFinder:
 
     def __init__(self, snapshot: ReviewSnapshot, measurements: Measurements) -> None:
         self._snapshot, self._is_counted = snapshot, snapshot.counted.tolist()
-        self._is_unsure = measurements.is_class_unsure(snapshot).tolist()
+        self._unsure_rows = set(np.flatnonzero(measurements.is_class_unsure(snapshot)).tolist())
         self.kinds = measurements.kinds(snapshot)
         """Each sighting's kind, by row. A kind that the operator gave overrules the verifier's."""
         for _, edit, row in snapshot.corrections:
             if row >= 0 and edit.change != "removed":
-                self._is_unsure[row] = False
+                self._unsure_rows.discard(row)
                 if edit.class_name == snapshot.class_names[row]:
                     self.kinds[row] = edit.kind
 
@@ -114,13 +115,22 @@ class CrossingFinder:
                 self.kinds[row],
                 speed_km_h,
                 each.point,
-                doubt=Doubt.UNSURE_CLASS if self._is_unsure[row] else None,
             )
             for each, speed_km_h in zip(passages.crossings, passages.speeds_km_h, strict=True)
             if self._is_counted[row := each.owner]
         ]
         edits = [each for each in snapshot.corrections if each[1].line_id == line_id]
         return self._corrected(crossings, shape, edits) if edits else crossings
+
+    def with_class_doubts(self, crossings: list[Crossing]) -> list[Crossing]:
+        """Takes crossings in order of time, and marks the first of each sighting whose class is
+        unsure. One look settles that for all of them."""
+        marked, waiting = list(crossings), set(self._unsure_rows)
+        for index, each in enumerate(crossings):
+            if each.row in waiting:
+                waiting.remove(each.row)
+                marked[index] = replace(each, doubt=Doubt.UNSURE_CLASS)
+        return marked
 
     def _corrected(
         self,
@@ -185,7 +195,7 @@ def _is_timed_on(edit: CrossingEdit, shape: LineOrZone) -> bool:
 
 def _with_edit(crossing: Crossing, edit_id: int, edit: CrossingEdit) -> Crossing:
     change = "checked" if edit.change == "added" else edit.change  # the model has it after all
-    return replace(crossing, change=change, edit_id=edit_id, journey=edit.journey, doubt=None)
+    return replace(crossing, change=change, edit_id=edit_id, journey=edit.journey)
 
 
 def _nearest(

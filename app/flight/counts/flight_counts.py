@@ -176,7 +176,7 @@ def count_flight(snapshot: ReviewSnapshot, measurements: Measurements) -> Flight
             found += finder.find(line_id, measurements.passages(snapshot, shape, trace.stays))
     found.sort(key=BY_TIME)
     removed = [each for each in found if each.change == "removed"]
-    kept = [each for each in found if each.change != "removed"]
+    kept = finder.with_class_doubts([each for each in found if each.change != "removed"])
     arms = {each.name for each in snapshot.arms}
     paired = MovementFinder(snapshot, measurements, [each for each in kept if each.line in arms])
     crossings = [each for each in kept if each.line not in arms] + paired.unpaired

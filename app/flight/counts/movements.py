@@ -155,7 +155,6 @@ class MovementFinder:
 
 
 def _movement(entry: Crossing, way_out: Crossing) -> Movement:
-    """One vehicle is listed as doubtful once, at its entry."""
     if entry.line == way_out.line and not (entry.edit_id or way_out.edit_id):
         entry = replace(entry, doubt=Doubt.U_TURN)
-    return Movement(entry, replace(way_out, doubt=None) if way_out.doubt else way_out)
+    return Movement(entry, way_out)
