@@ -22,6 +22,12 @@ _BRISK_ACCELERATION = 0.35  # the root of its spectral density, as in the Kalman
 _STRIDES_KEPT, _STRIDES_ASSUMED = 150, 6
 
 
+def last_stride_s(tracks: np.ndarray) -> np.ndarray:
+    """Returns when each track ended its last stride, or NaN if it has never gone so far."""
+    began_s, ended_s = tracks["stride_s"].T
+    return np.where(np.isnan(began_s), np.nan, ended_s)
+
+
 class Pace:
     def __init__(self) -> None:
         self.factor = 1.0

@@ -18,6 +18,7 @@ LANDMARK = np.dtype(
         ("sighting", "i8"),
         ("score", "f8"),
         ("last_s", "f8"),
+        ("is_waiting", "?"),  # it came to this spot only lately
     ]
 )
 _REACH = 0.45  # in object sizes; cars in neighbouring bays are about 0.85 apart
@@ -49,12 +50,19 @@ class Reidentifier:
                 rows = self._landmarks.put(landmarks["sighting"][[index]], landmarks[[index]])
                 self._near = np.append(self._near, rows)
 
+    def forget_waiting(self) -> None:
+        landmarks = self._landmarks.rows
+        landmarks["keyframe"][landmarks["is_waiting"]] = UNREGISTERED
+
     def recognise(
         self, seen: Observation, standing: np.ndarray, first_s: np.ndarray, in_view: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Returns which standing objects, given in this frame's pixels, are known ones, and their
-        stored landmarks. `in_view` lists the sightings that have a track now."""
+        stored landmarks. `in_view` has the sighting and box of each track that is followed now."""
         stored, xyxy = self._in_view(seen)
+        # One that is being followed is where its track is, and may have driven on from its spot.
+        followed, rows = np.nonzero(stored["sighting"][:, None] == in_view["sighting"])
+        xyxy[followed] = in_view["xyxy"][rows]
         size, known_size = extent(sides(standing["xyxy"]))[:, None], extent(sides(xyxy))
         offsets = np.abs(centres(standing["xyxy"])[:, None] - centres(xyxy))
         # Part of an object may lie anywhere within the whole of it.
@@ -65,7 +73,8 @@ class Reidentifier:
         resized = np.abs(np.log(size / known_size)) / _MOST_SIZE_CHANGE * np.where(whole, 1, 0.5)
         recoloured = colour_distance(standing["colour"][:, None], stored["colour"])
         # Two that were in view together, or differ in class, must coincide to be one.
-        unlikely = (first_s[:, None] <= stored["last_s"]) | np.isin(stored["sighting"], in_view)
+        unlikely = first_s[:, None] <= stored["last_s"]
+        unlikely[:, followed] = True
         unlikely |= standing["class_id"][:, None] != stored["class_id"]
         mismatch = np.maximum(distance, resized) * (1 + unlikely)
         rows, columns = np.nonzero((mismatch < 1) & (recoloured < 1))

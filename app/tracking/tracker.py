@@ -14,9 +14,9 @@ from app.tracking.association import GUESS_TRUST, Associator, Matches
 from app.tracking.common_shift import common_shift
 from app.tracking.likelihoods import is_clear, mean_scores
 from app.tracking.observations import EXPECTED, Observation
-from app.tracking.pace import Pace
+from app.tracking.pace import Pace, last_stride_s
 from app.tracking.reidentification import LANDMARK, Reidentifier
-from app.tracking.tracks import TRACK
+from app.tracking.tracks import LONG_BREAK_S, TRACK
 
 _LEAST_HITS = 3  # fewer boxes are a flicker, and never a sighting, except in a still
 _SLOW_S = 0.75  # each such wait between frames makes a box count as one more hit
@@ -26,6 +26,7 @@ _UNSEEN_FRAMES, _NEW_UNSEEN_FRAMES = 3, 1
 _LOST = 4.0  # sizes: a standard deviation at which a track that is missed is given up
 _BREAK_S = 5.0  # a longer gap between frames ends every track
 _NEWCOMER_S, _RETRY_HITS = 1.0, 8  # the ground around it may be recognised only later
+_LONGEST_WAIT_S = 180.0  # at a red light
 _MUCH_CLEARER = 1.8
 _HINT_NOISE = 4.0  # times a detection's
 _HINT_GATE = 1.2  # standard deviations
@@ -195,6 +196,8 @@ class Tracker:
             or not 0 < seen.time_s - last.time_s <= _BREAK_S
         ):
             self._end(np.ones(len(active), bool))
+            if last and seen.time_s - last.time_s > LONG_BREAK_S:
+                self._reidentifier.forget_waiting()
             self._full_level, self._associator = 0.0, Associator()
             return math.inf if seen.still else 1 / 30
         step_s = seen.time_s - last.time_s
@@ -325,9 +328,10 @@ class Tracker:
         never_moved = np.isinf(active["moved_s"]) & kalman.is_standing(active, seen.time_s)
         rows = np.flatnonzero(has_box & is_reported & is_unlinked & is_due & never_moved)
         if len(rows) and seen.frame_pose.keyframe_id != UNREGISTERED:
-            standing = active["landmark"][rows]
-            standing["xyxy"] = kalman.boxes(active[rows])
-            in_view = track["sighting"][has_box & (active["level"] > self._lowest_score)]
+            present = active["landmark"].copy()
+            present["xyxy"], present["sighting"] = kalman.boxes(active), track["sighting"]
+            standing = present[rows]
+            in_view = present[~is_unlinked & (active["level"] > self._lowest_score)]
             first_s = track["first_s"][rows]
             known, landmarks = self._reidentifier.recognise(seen, standing, first_s, in_view)
             track["sighting"][rows[known]] = landmarks["sighting"]
@@ -342,6 +346,8 @@ class Tracker:
         self._ended.append(ended["track"])
         for name in ("sighting", "score"):
             ended["landmark"][name] = ended["track"][name]
+        stood_s = ended["track"]["last_s"] - last_stride_s(ended)
+        ended["landmark"]["is_waiting"] = stood_s * self.pace < _LONGEST_WAIT_S
         self._reidentifier.update(
             ended["landmark"], ended["stood"] & (ended["landmark"]["keyframe"] != UNREGISTERED)
         )

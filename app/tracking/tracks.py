@@ -18,6 +18,8 @@ TRACK = np.dtype(
 )
 LINK = np.dtype([("first", "<i8"), ("second", "<i8"), ("probability", "<f8")])
 """Two tracks' ids, and the probability that they are one object."""
+LONG_BREAK_S = 30.0
+"""After so long with no frames, as for a new battery, other vehicles wait where traffic queued."""
 JOINED_FROM = 0.5
 """The tracks of a link that is at least this probable are in one sighting."""
 DOUBTFUL = (0.2, 0.8)

@@ -28,7 +28,7 @@ BOX = np.dtype(
         ("track", "<u4"),
     ]
 )
-ENGINE_VERSION = 5
+ENGINE_VERSION = 6
 """Raise it with any change that gives other boxes or tracks from the same model and footage, so
 that results from before the change are never reused or resumed."""
 _PAGE_FRAMES = 1000  # a read holds up a writer, so long ones go in pages

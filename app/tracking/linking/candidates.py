@@ -7,6 +7,7 @@ import numpy as np
 from app.registration.homography import extent, sides
 from app.registration.keyframe_graph import KeyframeGraph
 from app.tracking.linking.appearance import Appearance
+from app.tracking.linking.cover import density_past_cover
 from app.tracking.linking.motion import Locate, densities
 
 LINKABLE = np.dtype(
@@ -59,9 +60,12 @@ def find_candidates(
         flow = np.sqrt(view_area) * np.maximum(motion.new_speed, _SLOWEST_FLOW)
         gap_s = summaries["first_s"][new] - summaries["last_s"][lost, None]
         is_verified = appearance.has_embedding[lost, None] & appearance.has_embedding[new]
-        possible = gap_s < np.where(is_verified, LONGEST_GAP_S, _LONGEST_GAP_UNVERIFIED_S)
-        odds_at_best = motion.of_lost * (view_area + flow * LONGEST_GAP_S)
-        possible &= (gap_s >= -HANDOVER_S) & (odds_at_best > _LEAST_ODDS)
+        of_lost = motion.of_lost * (is_verified | (gap_s < _LONGEST_GAP_UNVERIFIED_S))
+        if not wanders:
+            of_lost += density_past_cover(summaries[lost], summaries[new], graph)
+            of_lost *= summaries["breaks"][lost, None] == summaries["breaks"][new]
+        odds_at_best = of_lost * (view_area + flow * LONGEST_GAP_S)
+        possible = (gap_s >= -HANDOVER_S) & (gap_s < LONGEST_GAP_S) & (odds_at_best > _LEAST_ODDS)
         for end in ("first_s", "last_s"):
             possible &= summaries[end][lost, None] < summaries[end][new]
         rows, columns = np.nonzero(possible)
@@ -76,7 +80,7 @@ def find_candidates(
         )
         by_looks = np.exp(appearance.log_ratios(batch["earlier"], batch["later"]))
         both_real = earlier["realness"] * later["realness"]
-        batch["density"] = motion.of_lost[possible] * by_class * by_looks * both_real
+        batch["density"] = of_lost[possible] * by_class * by_looks * both_real
         batch["companions"] = motion.of_companions[possible]
         batch["view_area"], batch["flow"] = view_area[columns], flow[possible]
         found.append(batch)

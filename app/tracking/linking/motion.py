@@ -41,7 +41,7 @@ class Densities(NamedTuple):
     new_speed: np.ndarray
 
 
-class _End(NamedTuple):
+class TrackEnd(NamedTuple):
     time_s: np.ndarray
     place: np.ndarray
     size: np.ndarray
@@ -66,13 +66,13 @@ def densities(
     were_hidden = _is_inside(lost, tails[:, 1])[:, None] & _is_inside(new, heads[:, 0])
 
     def compared(tail_xyxy: np.ndarray, head_xyxy: np.ndarray, slip: np.ndarray) -> np.ndarray:
-        tail = _end(tails["time_s"][:, None], tail_xyxy[:, None], 1)
-        return _compare(tail, _end(heads["time_s"], head_xyxy, 0), slip, were_hidden, wanders)
+        tail = track_end(tails["time_s"][:, None], tail_xyxy[:, None], 1)
+        return _compare(tail, track_end(heads["time_s"], head_xyxy, 0), slip, were_hidden, wanders)
 
     keyframe = int(heads["keyframe"][0, 0])
-    tail_xyxy = _in_keyframe(tails, keyframe, graph)
+    tail_xyxy = in_keyframe(tails, keyframe, graph)
     moved = np.linalg.norm(centres(tail_xyxy[:, 1] - tails["keyframe_xyxy"][:, 1]), axis=1)
-    result = compared(tail_xyxy, _in_keyframe(heads, keyframe, graph), _PARALLAX * moved[:, None])
+    result = compared(tail_xyxy, in_keyframe(heads, keyframe, graph), _PARALLAX * moved[:, None])
     is_unrelated = np.isnan(result[0])
     if locate and is_unrelated.any():
         tail_xyxy, tail_error = locate(tails, lost["picture_size"])
@@ -90,7 +90,7 @@ def _is_inside(summaries: np.ndarray, views: np.ndarray) -> np.ndarray:
     return within(centres(views["xyxy"]), summaries["picture_size"], 1.5 * sides(views["xyxy"]))
 
 
-def _in_keyframe(views: np.ndarray, keyframe: int, graph: KeyframeGraph) -> np.ndarray:
+def in_keyframe(views: np.ndarray, keyframe: int, graph: KeyframeGraph) -> np.ndarray:
     """Returns the views' boxes in that keyframe's pixels, or NaN where no links lead there."""
     sources, which = np.unique(views["keyframe"], return_inverse=True)
     links = np.zeros((len(sources), 3, 3))
@@ -101,18 +101,18 @@ def _in_keyframe(views: np.ndarray, keyframe: int, graph: KeyframeGraph) -> np.n
     return move_boxes(links[which.reshape(views.shape)], views["keyframe_xyxy"])
 
 
-def _end(times_s: np.ndarray, xyxy: np.ndarray, outer: int) -> _End:
+def track_end(times_s: np.ndarray, xyxy: np.ndarray, outer: int) -> TrackEnd:
     """Takes two views of each track, of which number `outer` is its very end."""
     places = centres(xyxy) @ np.array([1, 1j])
     baseline_s = np.maximum(times_s[..., 1] - times_s[..., 0], _SHORTEST_BASELINE_S)
     velocity = (places[..., 1] - places[..., 0]) * (1 / baseline_s)
     # The box at the very end is often of a half-hidden object.
     size = extent(sides(xyxy)).max(axis=-1)
-    return _End(times_s[..., outer], places[..., outer], size, velocity, baseline_s)
+    return TrackEnd(times_s[..., outer], places[..., outer], size, velocity, baseline_s)
 
 
 def _compare(
-    tail: _End, head: _End, slip: np.ndarray, were_hidden: np.ndarray, wanders: bool
+    tail: TrackEnd, head: TrackEnd, slip: np.ndarray, were_hidden: np.ndarray, wanders: bool
 ) -> np.ndarray:
     """Returns the three arrays of `Densities`. `slip` is the error in relating the two views."""
     later_by_s = head.time_s - tail.time_s

@@ -7,6 +7,7 @@ import numpy as np
 from app.registration.homography import move_boxes
 from app.tracking.observations import Observation
 from app.tracking.record_table import RecordTable
+from app.tracking.tracks import LONG_BREAK_S
 from detector.boxes import areas, intersections
 
 VIEW = np.dtype(
@@ -21,6 +22,7 @@ SUMMARY = np.dtype(
     [
         ("id", "i8"),
         ("first_frame", "i8"),
+        ("breaks", "i8"),  # the long breaks in the footage before it
         ("first_s", "f8"),  # of its firm boxes, as is all that follows
         ("last_s", "f8"),
         ("best_score", "f4"),
@@ -52,7 +54,8 @@ class TrackSummaries:
     def __init__(self, threshold: float) -> None:
         self._threshold = threshold
         self._table = RecordTable(SUMMARY)
-        self._frames_added = 0
+        self._frames_added = self._breaks = 0
+        self._last_s = np.inf
         self._frame_bits: dict[int, int] = {}  # bit n is for n frames after its first
         self.embeddings: dict[int, np.ndarray] = {}
         """For each track that has had a look, the sum of its embeddings."""
@@ -95,6 +98,8 @@ class TrackSummaries:
 
     def add(self, seen: Observation, track_ids: np.ndarray) -> None:
         """Adds a frame's boxes. Those with a track id of 0 are left out."""
+        self._breaks += seen.time_s - self._last_s > LONG_BREAK_S
+        self._last_s = seen.time_s
         columns = np.flatnonzero((track_ids > 0) & ~seen.carried)
         if not len(columns):
             return
@@ -124,7 +129,7 @@ class TrackSummaries:
         row_of = self._table.row_of
         if new_ids := [each for each in track_ids.tolist() if each not in row_of]:
             new = np.zeros(len(new_ids), SUMMARY)
-            new["id"], new["first_frame"] = new_ids, self._frames_added
+            new["id"], new["first_frame"], new["breaks"] = new_ids, self._frames_added, self._breaks
             self._table.put(new["id"], new)
         return np.array([row_of[each] for each in track_ids.tolist()])
 

@@ -122,3 +122,38 @@ def test_a_link_that_falls_short_is_kept_as_doubtful():
     sightings, links = linked([LEAVES, replace(RETURNS, first_s=60, last_s=64)])
     ((later, earlier, probability),) = links.tolist()
     assert sightings == [1, 2] and (later, earlier) == (2, 1) and 0.2 <= probability < 0.5
+
+
+PARKED = car(0, 70, (1100, 600), (1100, 600))
+
+
+@pytest.mark.parametrize("verified", [True, False])
+def test_cars_that_queue_under_a_tree_come_out_in_their_lane_and_order(verified):
+    paths = [
+        car(0, 6, (200, 300), (500, 300)),
+        car(3, 9, (200, 300), (500, 300)),
+        car(5, 11, (200, 350), (500, 350)),
+        car(40, 44, (640, 350), (900, 350)),
+        car(41, 45, (640, 300), (900, 300)),
+        car(44, 48, (640, 300), (900, 300)),
+    ]
+    assert linked([*paths, PARKED], verified=verified)[0][:6] == [1, 2, 3, 3, 1, 2]
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        car(40, 44, (640, 300), (340, 300)),
+        car(40, 44, (640, 300), (640, 300)),
+        car(40, 44, (300, 300), (600, 300)),
+    ],
+    ids=["oncoming", "parked", "behind"],
+)
+def test_a_car_that_went_under_a_tree_is_only_one_that_drives_on_from_there(later):
+    assert linked([car(0, 6, (200, 300), (500, 300)), later, PARKED])[0][:2] == [1, 2]
+
+
+def test_a_queue_holds_other_cars_after_a_change_of_battery():
+    paths = [car(0, 6, (200, 300), (500, 300)), car(46, 50, (640, 300), (900, 300))]
+    assert linked([*paths, PARKED])[0][:2] == [1, 1]
+    assert linked(paths)[0] == [1, 2]
