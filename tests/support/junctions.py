@@ -38,6 +38,7 @@ _OUTLINE = np.array([1 + 0.7j, 0.9 + 1j, -0.9 + 1j, -1 + 0.7j])
 _OUTLINE = np.r_[_OUTLINE, _OUTLINE[::-1].conj()]
 _BODY = (np.linspace(-1, 1, 9)[:, None] + 1j * np.linspace(-1, 1, 3)).ravel()
 _LEAST_VISIBLE = 0.35
+_HALF_ROAD_M = 12
 
 
 class Crossing(NamedTuple):
@@ -113,8 +114,9 @@ class Junction:
         found = []
         for number, each in enumerate(self.traffic.vehicles):
             for name in {each.entry, each.way_out}:
-                outside_m = ((each.path - self.lines[name][0]) / self.traffic.arms[name]).real
-                for step in np.flatnonzero(np.diff(outside_m > 0)):
+                on_arm = (each.path - self.lines[name].mean()) / self.traffic.arms[name]
+                outside_m, is_beside = on_arm.real, np.abs(on_arm.imag) < _HALF_ROAD_M
+                for step in np.flatnonzero(np.diff(outside_m > 0) & is_beside[1:]):
                     before_m, after_m = outside_m[step : step + 2]
                     time_s = each.times_s[step] + STEP_S * before_m / (before_m - after_m)
                     km_h = 3.6 * abs(each.path[step + 1] - each.path[step]) / STEP_S
