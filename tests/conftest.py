@@ -28,6 +28,7 @@ from tests.support.keyrings import MemoryKeyring
 from tests.support.models import tiny_model
 from tests.support.oblique import TILTED
 from tests.support.rtsp import RtspServer
+from tests.support.visits import VISITS, fly_visits
 from tests.support.waiting import wait_until
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
@@ -166,6 +167,17 @@ def _examined_tilted(tmp_path_factory):
 def tilted(tmp_path, _examined_tilted):
     """The folder of an examined flight of `oblique.TILTED` with its telemetry, free to change."""
     return shutil.copytree(_examined_tilted, tmp_path / "tilted")
+
+
+@pytest.fixture(scope="session")
+def _examined_visits(tmp_path_factory):
+    return fly_visits(tmp_path_factory.mktemp("visits"))
+
+
+@pytest.fixture
+def visits(tmp_path, _examined_visits):
+    """The folders of the examined flights of `visits.VISITS` by name, free to change."""
+    return {e: shutil.copytree(_examined_visits / e / "flight", tmp_path / e) for e in VISITS}
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from app.counting.lines_and_zones import LineOrZone
+from app.flight.counts.counts import trace_lines_and_zones
 from app.flight.counts.views import known_distance
 from app.flight.review.review import Review
 from app.flight.sites.ground import FlightGround
@@ -33,6 +34,7 @@ from app.system.threads.progress import OnProgress, Progress
 from detector.errors import UserError
 
 _OTHER_SOURCES = 3
+_LEAST_SEEN_SHARE = 0.9
 
 
 class Differences(NamedTuple):
@@ -67,8 +69,7 @@ def share_shapes(site_id: str, review: Review, *, only_new: bool = False) -> Non
     flight_id, own = review.flight.facts.id, review.lines_and_zones
 
     def share(site: Site) -> Site:
-        if not (member := site.flight(flight_id)):
-            raise UserError(f"{review.flight.facts.name} is not in {site.name}. Add it first.")
+        member = site.member(flight_id)
         changed, removed = differences(site, flight_id, own)
         shapes = {each.key: each for each in site.shapes if only_new or each not in removed}
         placements = dict(member.placements)
@@ -89,9 +90,10 @@ def draw_on_map(site_id: str, flight_id: str, key: str, name: str, corners_m: np
     in metres on one flight's map, whose errors are so kept out of the other flights."""
     site = read_site(site_id)
     before = next((each for each in site.shapes if each.key == key), None)
-    if not (member := site.flight(flight_id)):
-        raise UserError(f"That flight has left {site.name}. Choose another.")
+    member = site.member(flight_id)
     with opened_member(member) as review:
+        if before and before.flight_id != flight_id:
+            _check_shows_enough(site, member, review, before)
         named = before.shape if before else LineOrZone(name, 0, ())
         shape = shape_from_map(review, FlightGround(review), named, corners_m)
     if not shape:
@@ -105,6 +107,12 @@ def rename_shape(site_id: str, key: str, name: str) -> None:
         if each.key == key:
             check_shape(shape := replace(each.shape, name=name))
             _put(site_id, replace(each, shape=shape, revision=each.revision + 1))
+
+
+def restore_shape(site_id: str, before: SiteShape) -> None:
+    """Puts a line or zone back where it was before it was moved or removed."""
+    now = next((each for each in read_site(site_id).shapes if each.key == before.key), before)
+    _put(site_id, _revised(now, _named_like(before.shape, now.shape), before.flight_id, None))
 
 
 def remove_shape(site_id: str, key: str) -> None:
@@ -126,6 +134,21 @@ def update_flights(site_id: str, progress: Progress, *, resetting: str = "") -> 
             except UserError as error:
                 notes.append(f"{error} It gets the lines and zones of {site.name} later.")
     return notes
+
+
+def _check_shows_enough(site: Site, member: SiteFlight, review: Review, shape: SiteShape) -> None:
+    """Refuses to move a shape on a flight that shows only part of it, since the corners out of its
+    view would shift too."""
+    traces = dict(zip(review.lines_and_zones, trace_lines_and_zones(review), strict=True))
+    placement, drawn_on = member.placements.get(shape.key), site.flight(shape.flight_id)
+    trace = traces.get(placement.edit_id) if placement else None
+    if drawn_on and trace and not shape.shape.is_line:
+        seen = trace.coverage.within((0, review.flight.duration_s))
+        if seen.seen_share < _LEAST_SEEN_SHARE:
+            raise UserError(
+                f"{member.name} shows only {seen.seen_percent}% of {shape.shape.name}. Move it on "
+                f"the picture from {drawn_on.name}, where it was drawn."
+            )
 
 
 def _may_be_outdated(site: Site, member: SiteFlight) -> bool:

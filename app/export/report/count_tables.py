@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
+from app.counting.lines_and_zones import PRESENT
 from app.export.intervals import Count, IntervalCount
 from app.export.report.blocks import Block, Heading, Section, Table, Text
 from app.flight.counts.counts import Category
@@ -20,10 +21,11 @@ def count_section(
     figures = (*classes, "All")
     totals = []
     for name in sorted(by_place):
-        own = by_place[name]
-        rows = _rows_by_direction({each.category: each.total for each in own}, classes)
-        totals += _led_by([Text(name, "strong")], rows)
-        totals.append([Text(""), _coverage(own[0].total.watched)])
+        for day, own in _grouped(by_place[name], lambda each: each.total_day).items():
+            rows = _rows_by_direction({each.category: each.total for each in own}, classes)
+            totals += _led_by([Text(f"{name}, {day}" if day else name, "strong")], rows)
+            shown = min(own, key=lambda each: each.category.direction != PRESENT)
+            totals.append([Text(""), _coverage(shown.total.watched)])
     blocks: list[Block] = [
         Text(_explanation(flight_names), "quiet"),
         Heading("In all"),
@@ -42,7 +44,7 @@ def count_section(
 
 
 def _explanation(flight_names: Sequence[str]) -> str:
-    once = "once in each flight" if len(flight_names) > 1 else "once"
+    once = "once on each day, and days are never added" if len(flight_names) > 1 else "once"
     return (
         f"Of {'; '.join(flight_names)}. Directions are as they look in the frame on which the line "
         f"was drawn. “Present” counts each object that was in a zone {once}. An object that stays "

@@ -7,9 +7,9 @@ from app.export.report.files import is_workbook, save_report
 from app.export.request import Request
 from app.export.study import lines, summary, turns, zones
 from app.export.study.crossing_log import log_sections
-from app.flight.counts.counts import trace_lines_and_zones
 from app.flight.review.review import Review
-from app.flight.sites.stock import StockTaker
+from app.flight.sites.site_store import site_of
+from app.flight.sites.stock import stock_by_day
 from app.flight.traffic.study import Study, study_reviews
 from app.system.threads.progress import OnProgress, part_of
 
@@ -25,9 +25,9 @@ def write_study(reviews: Sequence[Review], request: Request, progress: OnProgres
     has_stock = bool(zones.zone_names(study)) and not (study.junction or request.is_ranged)
     results, details = _results(study, printed=printed, has_stock=has_stock)
     if has_stock:
-        traced = [(review, trace_lines_and_zones(review)) for review in reviews]
-        stocks = list(StockTaker(traced, lambda _: progress(0.5)).by_day())
-        results += zones.stock_blocks(stocks, printed=printed)
+        results += zones.stock_blocks(
+            stock_by_day(reviews, lambda _: progress(0.5)), printed=printed
+        )
     site = summary.site_picture(
         max(reviews, key=lambda each: len(each.lines_and_zones)),
         part_of(progress, 0.5, 0.7),
@@ -35,7 +35,7 @@ def write_study(reviews: Sequence[Review], request: Request, progress: OnProgres
     )
     facts = reviews[0].flight.facts
     title = f"{'Traffic study' if lines.line_names(study) else 'Zone counts'}: "
-    title += facts.site.name if facts.site else facts.name
+    title += (site_of(facts.id) or facts).name
     first_page = [*summary.opening(study, reviews), *summary.key_figures(study), *results]
     method = Section("Method", [*summary.method(study, reviews), *site])
     if printed:  # one section, since most would fill little of a page of their own

@@ -37,6 +37,8 @@ class Occurrence(NamedTuple):
     category: Category
     spans: list[Span]
     """Its times, in order and with both ends included. A crossing or a turn takes no time."""
+    row: int = -1
+    """For a presence, the row of its sighting."""
 
 
 def trace_lines_and_zones(review: Review, progress: OnProgress = lambda share: None) -> list[Trace]:
@@ -69,7 +71,7 @@ def find_occurrences(snapshot: ReviewSnapshot, traces: Sequence[Trace]) -> list[
         occurrences.append(Occurrence(category, [(each.time_s, each.time_s)]))
     for visit in counts.visits:
         category = Category("zone", visit.zone, PRESENT, visit.class_name)
-        occurrences.append(Occurrence(category, visit.spans))
+        occurrences.append(Occurrence(category, visit.spans, visit.row))
     for turn in counts.turns:
         category = Category("turn", turn.origin, f"to {turn.destination}", turn.class_name)
         occurrences.append(Occurrence(category, [(turn.time_s, turn.time_s)]))
@@ -81,7 +83,7 @@ def count_within(occurrences: Sequence[Occurrence], window: Span) -> Counter[Cat
     spent time in, so counts of presence do not add up from one window to the next."""
     return Counter(
         category
-        for category, spans in occurrences
+        for category, spans, _ in occurrences
         if any(first_s < window[1] and last_s >= window[0] for first_s, last_s in spans)
     )
 
@@ -89,7 +91,7 @@ def count_within(occurrences: Sequence[Occurrence], window: Span) -> Counter[Cat
 def list_counted(review: Review, traces: Sequence[Trace]) -> list[tuple[float, Category]]:
     """Returns the start time and the category of each thing counted in the flight, in order."""
     occurrences = find_occurrences(ReviewSnapshot.of(review), traces)
-    return sorted((spans[0][0], category) for category, spans in occurrences)
+    return sorted((spans[0][0], category) for category, spans, _ in occurrences)
 
 
 def too_sparse_to_count(traces: Sequence[Trace], window: Span) -> list[str]:

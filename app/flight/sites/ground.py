@@ -9,7 +9,7 @@ import numpy as np
 from app.flight.review.review import Review
 from app.geo.camera import normalized_points
 from app.geo.map_adjustment import adjusted_to_links
-from app.geo.projection import project_boxes, reach_m, yaw_is_unchecked
+from app.geo.projection import project_boxes, reach_m
 from app.geo.views import mesh_px
 from app.registration.feature_votes import Features
 from app.registration.thumbnail import Thumbnail
@@ -84,7 +84,6 @@ class FlightGround:
         each, sizes = np.repeat(poses, _MESH**2), np.repeat(self.sizes, _MESH**2, axis=0)
         points_m = reach_m(each, normalized_points(each, sizes, pixels), ground)
         points_m += offset_m(*self.origin, each["lat"], each["lon"])
-        points_m[yaw_is_unchecked(each)] = np.nan
         errors_m = project_boxes(each, sizes, np.tile(pixels, 2), ground)["error_m"]
         for row in range(len(self)):
             own = np.arange(row * _MESH**2, (row + 1) * _MESH**2)

@@ -67,6 +67,11 @@ class Site(msgspec.Struct, frozen=True, kw_only=True):
     def flight(self, flight_id: str) -> SiteFlight | None:
         return next((each for each in self.flights if each.id == flight_id), None)
 
+    def member(self, flight_id: str) -> SiteFlight:
+        if not (flight := self.flight(flight_id)):
+            raise UserError(f"That flight is not in {self.name}. Add it first.")
+        return flight
+
     def with_flight(self, flight: SiteFlight) -> "Site":
         """Returns the site with that flight, in place of any older entry for it."""
         flights = [flight, *(each for each in self.flights if each.id != flight.id)]

@@ -5,8 +5,8 @@ only one: the flight that saw most of the zone.
 """
 
 import functools
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -18,6 +18,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from app.counting.crossings import find_presences
+from app.flight.counts.counts import trace_lines_and_zones
 from app.flight.counts.coverage import BY_GPS, even_points, percent
 from app.flight.counts.traces import Trace
 from app.flight.review.review import Review
@@ -39,6 +40,7 @@ class StockItem(NamedTuple):
     folder: Path
     row: int
     number: int
+    class_id: int
     anchor: Anchor
     """Its clearest view, and its class."""
 
@@ -103,7 +105,8 @@ class ZoneInFlight:
     def item(self, row: int) -> StockItem:
         sightings = self.review.sightings
         folder = self.review.flight.folder
-        return StockItem(folder, row, sightings.number(row), sightings.anchor(row))
+        class_id = int(sightings.records["class_id"][row])
+        return StockItem(folder, row, sightings.number(row), class_id, sightings.anchor(row))
 
     def saw(self, points: np.ndarray, margins: np.ndarray) -> np.ndarray:
         """Marks the points that some frame showed, with that much ground around them."""
@@ -133,22 +136,20 @@ class StockTaker:
     ) -> None:
         self._progress = progress
         self._alignments: dict[tuple[Review, Review], Alignment] = {}
-        self._zones: dict[tuple[date, str], list[ZoneInFlight]] = defaultdict(list)
-        for review, traces in traced:
-            for trace in traces:
-                if not trace.line_or_zone.is_line:
-                    key = day_of(review), trace.line_or_zone.name
-                    self._zones[key].append(ZoneInFlight(review, trace))
-
-    def by_day(self) -> Iterator[Stock]:
-        """Yields each zone's stock on each day on which a flight has it, in order."""
-        for day, zone in sorted(self._zones):
-            yield self.stock(day, zone)
+        self._traces = {
+            (review, each.line_or_zone.name): each
+            for review, traces in traced
+            for each in traces
+            if not each.line_or_zone.is_line
+        }
+        self._in_flight = functools.cache(lambda key: ZoneInFlight(key[0], self._traces[key]))
 
     def stock(self, day: date, zone: str, among: Sequence[Review] = ()) -> Stock:
-        """Returns a zone's stock on a day, from all of that day's flights or only from some."""
-        parts = [each for each in self._zones[day, zone] if each.is_seen.any()]
-        parts = [each for each in parts if each.review in among or not among]
+        """Returns a zone's stock from a day's flights, or else from the flights given."""
+        reviews = among or [review for review, _ in self._traces if day_of(review) == day]
+        keys = [(review, zone) for review in dict.fromkeys(reviews)]
+        parts = [self._in_flight(key) for key in keys if key in self._traces]
+        parts = [each for each in parts if each.is_seen.any()]
         parts.sort(key=lambda e: (e.is_seen.mean(), e.review.flight.facts.started), reverse=True)
         items, repeats, seen_share = list[StockItem](), list[StockItem](), 0.0
         for index, part in enumerate(parts):
@@ -193,6 +194,19 @@ class StockTaker:
         points = np.vstack(pairs)
         from_plane = _fitted(*np.hsplit(points[np.isfinite(points).all(axis=1)], 2))
         return None if from_plane is None else from_plane @ part.review.shape_to_plane(part.zone)
+
+
+def stock_by_day(reviews: Sequence[Review], progress: OnProgress) -> list[Stock]:
+    """Returns each zone's stock on each day on which a flight has it, by zone and then by day."""
+    traced = [(review, trace_lines_and_zones(review, progress)) for review in reviews]
+    taker = StockTaker(traced, progress)
+    keys = {
+        (shape.name, day_of(review))
+        for review in reviews
+        for shape in review.lines_and_zones.values()
+        if not shape.is_line
+    }
+    return [taker.stock(day, zone) for zone, day in sorted(keys)]
 
 
 def classes_in(stocks: Sequence[Stock]) -> list[str]:
