@@ -34,8 +34,13 @@ KEYS: dict[str, tuple[tuple[str, str], ...]] = {
     "All flights": (
         ("Ctrl+I", "Import videos"),
         ("Ctrl+Shift+I", "Import a card"),
-        ("Ctrl+F", "Searches"),
+        ("Ctrl+F Ctrl+L", "Searches, sites"),
         ("Del", "Remove the flight"),
+    ),
+    "Sites": (
+        ("Ctrl+N Z", "New site, new zone"),
+        ("F2 Ctrl+Z", "Rename the zone; undo"),
+        ("Ctrl+E Ctrl+W", "Export; all flights"),
     ),
     "A flight": (
         ("C X", "Confirm, dismiss"),
@@ -125,7 +130,7 @@ KEYS: dict[str, tuple[tuple[str, str], ...]] = {
     ),
 }
 _COLUMNS = (
-    ("Anywhere", "Live", "All flights"),
+    ("Anywhere", "Live", "All flights", "Sites"),
     ("A flight",),
     ("Lines and zones", "Review all"),
     ("Video", "Photographs", "Correcting boxes", "Train"),

@@ -20,6 +20,8 @@ from app.ui.session import Session
 class LibraryController(QObject):
     changed = Signal()
     open_requested = Signal(object)
+    spot_requested = Signal(object, object)
+    """Carries the folder of a flight to open, and the time and box to show in it."""
     examination_requested = Signal(object)
     """Carries the folder of a flight that was imported and has no results yet."""
     telemetry_offered = Signal(object)

@@ -19,6 +19,7 @@ from app.ui.controllers.exports import ExportController
 from app.ui.controllers.job_queues import JobQueues
 from app.ui.controllers.library import LibraryController
 from app.ui.controllers.searches import SearchController
+from app.ui.controllers.sites import SiteController
 from app.ui.session import Session
 
 
@@ -32,12 +33,14 @@ class FlightController(QObject):
         self.exports = ExportController(session, self.jobs)
         self.library = LibraryController(session, self.jobs, self.exports)
         self.searches = SearchController(self.jobs)
+        self.sites = SiteController(session, self.jobs)
         self.left_at_s: dict[Path, float] = {}
         """The time of the frame that was last on screen, for each flight."""
         self.reporting, self.notice, self.news = session.reporting, session.notice, session.news
         self._session = session
         self.jobs.ended.connect(self._announce_change)
         self.library.examination_requested.connect(self.examine)
+        self.sites.flight_changed.connect(self.flight_changed)
 
     @property
     def model(self) -> LoadedModel | None:
@@ -57,7 +60,8 @@ class FlightController(QObject):
                 model, device=self._session.device, again=again, planner=planner
             )
             work = partial(examine_flight, folder, settings, self.notice.emit)
-            self.jobs.examining.add(Job(work, flight=folder))
+            find_site = partial(self.sites.attend_to, folder, is_new_result=True)
+            self.jobs.examining.add(Job(work, lambda _: find_site(), flight=folder))
             self.library.changed.emit()
 
     def recording_saved(self, folder: Path) -> None:

@@ -3,16 +3,18 @@
 from pathlib import Path
 
 from PySide6.QtCore import QSize
-from PySide6.QtWidgets import QFileDialog, QTabBar, QWidget
+from PySide6.QtWidgets import QFileDialog, QMenu, QTabBar, QWidget
 
 from app.flight.library import Summary, is_own
 from app.flight.store.spans import clock_text
 from app.ui.flights.controller import FlightController
 from app.ui.search.search_dialog import SearchDialog
-from app.ui.widgets.basics import VIDEO_FILES, Grow, button, column, confirm, row, tip
+from app.ui.sites.site_menu import fill_site_menu
+from app.ui.widgets.basics import VIDEO_FILES, Grow, button, column, confirm, menu_text, row, tip
 from app.ui.widgets.empty_state import EmptyState
 from app.ui.widgets.picture_grid import GridItem, PictureGrid
 
+_LONGEST_SITE_NAME = 30
 _EMPTY = (
     "Import videos, a memory card or a folder of stills, or drop them here.\n"
     "Skytally examines every frame and counts each object once. Your files are never changed."
@@ -28,7 +30,13 @@ class LibraryPage(QWidget):
         self.grid.setAccessibleName("Flights")
         self.grid.setSpacing(4)
         self.empty = EmptyState("No flights yet", _EMPTY)
+        self._site_menu = QMenu(self)
+        self._site_menu.aboutToShow.connect(self._fill_site_menu)
+        self.to_site = tip(button("Site…", lambda: None), "Choose or change this flight's site")
+        self.to_site.setMenu(self._site_menu)
+        self.accept_offer = button("", self._accept_offer, role="primary")
         self._on_one = (
+            self.to_site,
             tip(button("Open", self._open), "Or double-click a flight", "Enter"),
             tip(button("Remove…", self._remove, "Del"), "Videos that you imported are not touched"),
         )
@@ -38,15 +46,19 @@ class LibraryPage(QWidget):
         tip(card, "Every video and still in it, sorted into flights")
         searches = button("Searches…", lambda: SearchDialog(self, controller).show(), "Ctrl+F")
         tip(searches, "Search areas, the ground that their flights saw, and the gaps")
-        top = row(videos, card, searches, None, *self._on_one, spacing=8)
+        sites = button("Sites", lambda: controller.sites.open_requested.emit(""), "Ctrl+L")
+        tip(sites, "Places that you fly again and again: their zones, and their stock on each day")
+        top = row(videos, card, searches, sites, None, self.accept_offer, *self._on_one, spacing=8)
         self.setLayout(column(top, Grow(self.grid), Grow(self.empty), margins=(12, 12, 12, 0)))
         self.grid.activated.connect(self._open)
         self.grid.selectionModel().selectionChanged.connect(self._enable)
         controller.library.changed.connect(self._list)
+        controller.sites.changed.connect(self._list)
         self._list()
 
     def showEvent(self, event: object) -> None:
         self._controller.library.refresh()
+        self._controller.sites.refresh()
         if not isinstance(self.window().focusWidget(), QTabBar):  # whose arrows must go on working
             self.grid.setFocus()
 
@@ -75,7 +87,22 @@ class LibraryPage(QWidget):
         if confirm(self, question, "Remove"):
             self._controller.library.remove(folder)
 
+    def _fill_site_menu(self) -> None:
+        self._site_menu.clear()
+        if facts := (summary := self._listed[self.grid.current]).facts:
+            fill_site_menu(self._site_menu, self._controller, summary.folder, facts.id)
+
+    def _accept_offer(self) -> None:
+        folder, sites = self._listed[self.grid.current].folder, self._controller.sites
+        if offer := sites.offers.get(folder):
+            sites.add_flight(offer.site.id, folder)
+
     def _enable(self) -> None:
+        folder = self._listed[self.grid.current].folder if self.grid.current >= 0 else None
+        offer = folder and self._controller.sites.offers.get(folder)
+        self.accept_offer.setVisible(bool(offer))
+        if offer:
+            self.accept_offer.setText(f"Add to {menu_text(offer.site.name[:_LONGEST_SITE_NAME])}")
         for each in self._on_one:
             each.setEnabled(self.grid.current >= 0)
 
@@ -95,11 +122,17 @@ class LibraryPage(QWidget):
             return GridItem(b"", (summary.folder.name, "Open it to see why."), "Cannot be opened")
         when = f"{'About ' if facts.clock_guessed else ''}{facts.started:%Y-%m-%d %H:%M}"
         length = f"{summary.stills} stills" if summary.stills else clock_text(summary.footage_s)
-        length += "   Has lines or zones" if summary.line_and_zone_count else ""
+        sites = self._controller.sites
+        if site := sites.site_of(facts.id):
+            length += f"   {site.name}"
+        elif summary.line_and_zone_count:
+            length += "   Has lines or zones"
         counts = ", ".join(f"{count} {name}" for name, count in summary.totals.items())
         badge = "" if summary.examined_share == 1 else f"{summary.examined_share:.0%} examined"
         if summary.recording or summary.only_live:
             badge = "Recording…" if summary.recording else "Live results only"
+        if offer := sites.offers.get(summary.folder):
+            badge = f"Is this {offer.site.name[:_LONGEST_SITE_NAME]}?"
         return GridItem(
             facts.thumbnail,
             (facts.name, f"{when}   {length}", counts or ("" if badge else "Nothing found")),

@@ -30,6 +30,7 @@ from app.ui.flights.picture_badges import PictureBadges
 from app.ui.flights.spot_menus import SpotMenus
 from app.ui.flights.spot_zoom import SpotZoom
 from app.ui.flights.transport import Transport
+from app.ui.sites.site_strip import SiteStrip
 from app.ui.widgets.basics import VIDEO_FILES, Grow, button, column, row, set_role, shortcut, tip
 from app.ui.widgets.count_panel import CountPanel
 from app.ui.widgets.line_and_zone_view import LineAndZoneView
@@ -70,6 +71,8 @@ class ReviewPage(QWidget):
         self.bookmarks = BookmarkPanel(flight)
         self.side = QTabWidget()
         self.side.setObjectName("side")
+        self.back = button("All flights", self.left.emit, "Ctrl+W")
+        self.site = SiteStrip(flight)
         self.title = TitleLabel()
         self.examining = ExamineButtons(flight, lambda: self.timeline.marked)
         things = "photographs" if flight.review.flight.only_stills else "video"
@@ -118,7 +121,7 @@ class ReviewPage(QWidget):
         correct = button("Correct boxes", self.labelling_requested.emit, "E")
         clues = button("Clues…", partial(ask_for_clues, self, self.flight), "K")
         top = row(
-            tip(button("All flights", self.left.emit, "Ctrl+W"), "Everything here is saved"),
+            tip(self.back, "Everything here is saved"),
             Grow(self.title),
             tip(self.relink, "It has moved, or its disk is unplugged"),
             self.examining.examine,
@@ -140,7 +143,9 @@ class ReviewPage(QWidget):
         self.side.setCornerWidget(tip(counts, "Count traffic, turns, speeds and what is in a zone"))
         pictures = Grow(MapSplitter(self.video, self.map))
         centre = column(top, pictures, self.strip, self.transport, spacing=0)
-        self._side_column = column(self.panel, self.side, spacing=0, margins=0)
+        self._side_column = column(self.site, self.panel, self.side, spacing=0, margins=0)
+        self.site.setContentsMargins(10, 6, 10, 0)
+        self.site.setVisible(bool(self.flight.controller.sites.sites))
         self._side_bar = QWidget()
         self._side_bar.setFixedWidth(_SIDE_PX)
         self._side_bar.setLayout(self._side_column)

@@ -1,12 +1,13 @@
-"""Switches the Flights workspace between the library, one open flight, its crops and its editor."""
+"""Switches the Flights workspace between the library, the sites, and an open flight's pages."""
 
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QStackedWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from app.flight.review.review import Review
+from app.flight.store.edits import Anchor, TimedBox
 from app.operations.jobs import Job
 from app.ui.flights import garbage
 from app.ui.flights.controller import FlightController
@@ -17,6 +18,7 @@ from app.ui.flights.library_page import LibraryPage
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.flights.review_buffer import open_review
 from app.ui.flights.review_page import ReviewPage
+from app.ui.sites.sites_page import SitesPage
 
 _BREATHER_MS = 5  # building the page and showing it would be too long a stall together
 
@@ -34,8 +36,19 @@ class FlightsWorkspace(QStackedWidget):
         self.counts: CountsPage | None = None
         self._opening: Job | None = None
         self._unshown: ReviewPage | None = None
+        self._outside: QWidget = self.library  # the page that closing a flight leads back to
         self.addWidget(self.library)
         controller.library.open_requested.connect(self._open)
+        controller.library.spot_requested.connect(self._open)
+        controller.sites.open_requested.connect(self._open_sites)
+
+    @cached_property
+    def sites(self) -> SitesPage:
+        """It is built when it is first wanted, so that the window opens sooner."""
+        page = SitesPage(self._controller)
+        page.left.connect(self._leave_sites)
+        self.addWidget(page)
+        return page
 
     def close_flight(self) -> None:
         if self._opening:
@@ -43,7 +56,7 @@ class FlightsWorkspace(QStackedWidget):
         self._close_editor()
         if page := self.page or self._unshown:
             self.page = self._unshown = None
-            self.setCurrentWidget(self.library)  # or the next page shows, with its flight closed
+            self.setCurrentWidget(self._outside)  # or the next page shows, with its flight closed
             page.flight.close()
             self.removeWidget(page)
             page.deleteLater()
@@ -51,30 +64,48 @@ class FlightsWorkspace(QStackedWidget):
                 self.removeWidget(other)
                 other.deleteLater()
             self.crops = self.counts = None
-            self.library.grid.setFocus()
+            if self._outside is self.library:
+                self.library.grid.setFocus()
         garbage.collect_as_usual()
 
-    def _open(self, folder: Path) -> None:
+    def _open_sites(self, site_id: str) -> None:
+        self._outside = self.sites
+        self.close_flight()
+        self.setCurrentWidget(self.sites)
+        self.sites.open(site_id)
+        self.sites.choice.setFocus()
+
+    def _leave_sites(self) -> None:
+        self._outside = self.library
+        self.setCurrentWidget(self.library)
+
+    def _open(self, folder: Path, spot: TimedBox | None = None) -> None:
         self.close_flight()
         garbage.exempt_existing()
         self._controller.library.refresh()
-        job = Job(partial(open_review, folder), partial(self._build_page, folder))
+        job = Job(partial(open_review, folder), partial(self._build_page, folder, spot))
         self._opening = self._controller.jobs.reviewing.add(job)
 
-    def _build_page(self, folder: Path, review: Review) -> None:
+    def _build_page(self, folder: Path, spot: TimedBox | None, review: Review) -> None:
         with self._controller.reporting():
             self._unshown = page = ReviewPage(OpenFlight(self._controller, folder, review), self)
             page.left.connect(self.close_flight)
             page.labelling_requested.connect(self._open_editor)
             page.crops_requested.connect(self._open_crops)
             page.counts_requested.connect(self._open_counts)
-            QTimer.singleShot(_BREATHER_MS, self, self._show_page)
+            QTimer.singleShot(_BREATHER_MS, self, partial(self._show_page, spot))
+            self._controller.sites.attend_to(folder)
 
-    def _show_page(self) -> None:
+    def _show_page(self, spot: TimedBox | None) -> None:
         if page := self._unshown:
             self.page, self._unshown = page, None
             self.setCurrentIndex(self.addWidget(page))
             page.video.setFocus()
+            if self._outside is not self.library:
+                page.back.setText("Back to site")
+            if spot:
+                page.flight.select(page.flight.review.row_at(Anchor(*spot, "")), jump=False)
+                page.flight.show_spot(spot)
 
     def _open_crops(self, class_name: str) -> None:
         if self.page:

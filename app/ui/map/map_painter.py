@@ -95,6 +95,23 @@ def paint_outline(painter: QPainter, corners_m: np.ndarray, viewport: Viewport) 
         _paint_dot(painter, corner, 0, _colour("text"))
 
 
+def paint_named_outline(
+    painter: QPainter, corners: np.ndarray, name: str, is_chosen: bool, held: int | None
+) -> None:
+    """Paints a line or zone, given in pixels. The chosen one has handles, of which one may be
+    held."""
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    own = "warning" if is_chosen else "text"
+    for colour, width in (("canvas", 4.5), (own, 2)):
+        _set_style(painter, _colour(colour), width, _colour(own, 14))
+        painter.drawPolygon(_polygon(corners), Qt.FillRule.WindingFill)
+    for index, corner in enumerate(corners if is_chosen else ()):
+        _set_style(painter, _colour("canvas"), 1.5, _colour("text" if index == held else own))
+        painter.drawEllipse(_point(corner), *[8 if index == held else 6] * 2)
+    edge_middles = (corners + np.roll(corners, 1)) / 2
+    _paint_plate(painter, edge_middles[edge_middles.imag.argmin()], name, _colour("canvas"))
+
+
 def paint_legend(
     painter: QPainter, chart: MapData, patches: list[Patch], viewport: Viewport
 ) -> None:

@@ -203,12 +203,16 @@ class MapView(QWidget):
             if self.hasFocus():
                 painter.fillRect(0, self.height() - 2, self.width(), 2, QColor(COLOURS["accent"]))
 
+    def patches_of(self, chart: MapData) -> list[Patch]:
+        """Returns the kinds of ground to tint."""
+        return patches_of(chart, by_pixels=self._by_pixels)
+
     def _begin_draft(self, chart: MapData, viewport: Viewport) -> None:
         """Starts a new backdrop. The old one stays meanwhile, unless the view has moved."""
         self._draft = QPixmap(self.size() * self.devicePixelRatio())
         self._draft.setDevicePixelRatio(self.devicePixelRatio())
         self._draft.fill(QColor(COLOURS["panel"]))
-        self._patches = patches_of(chart, by_pixels=self._by_pixels)
+        self._patches = self.patches_of(chart)
         self._steps = painting_steps(chart, self._patches, viewport)
         is_small = len(chart.rows) + len(chart.path_m) <= _PAINTED_AT_ONCE
         with QPainter(self._draft) as painter:

@@ -1,4 +1,4 @@
-"""Lists the flights, with a tick for each that is in the search."""
+"""Lists the flights, with a tick for each that is in a search or a site."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
 from app.flight.library import Summary
 from app.flight.maps.searches import SearchedFlight
+from app.flight.sites.site_store import SiteFlight
 
 
 class FlightList(QListWidget):
@@ -21,7 +22,9 @@ class FlightList(QListWidget):
         self._flights: list[tuple[str, Path]] = []
         self.itemChanged.connect(self._announce)
 
-    def show_flights(self, library: Sequence[Summary], members: Sequence[SearchedFlight]) -> None:
+    def show_flights(
+        self, library: Sequence[Summary], members: Sequence[SearchedFlight | SiteFlight]
+    ) -> None:
         """Shows the newest first. Rows are kept where they can be, so that none moves."""
         known = {
             (e.facts.id, e.folder): (e.facts.started, e.facts.name) for e in library if e.facts

@@ -86,6 +86,7 @@ def test_the_sheet_has_exactly_the_keys_of_each_screen(window, flight, qtbot):
     screens = {
         "Live": window.live,
         "All flights": window.flights.library,
+        "Sites": window.flights.sites,
         "A flight": window.flights.page,
         "Correcting boxes": window.flights.editor,
         "Lines and zones": window.flights.counts,

@@ -25,6 +25,7 @@ from app.ui.flights.counts.layout_tools import DISTANCE, LayoutTools
 from app.ui.flights.counts.open_study import OpenStudy
 from app.ui.flights.export_dialog import ExportDialog
 from app.ui.flights.open_flight import OpenFlight
+from app.ui.sites.site_strip import SiteStrip
 from app.ui.widgets.basics import Grow, button, column, menu_text, row, shortcut, tip
 from app.ui.widgets.title_label import TitleLabel
 from app.ui.widgets.video_view import ZOOM_STEP
@@ -46,6 +47,7 @@ class CountsPage(QWidget):
         self.figures = FiguresPanel(state)
         self.crossings = CrossingList(state, lambda: self.figures.period)
         self.audit = AuditPanel(state)
+        self.site = SiteStrip(flight)
         self.title = TitleLabel()
         self._lay_out()
         self._add_keys()
@@ -124,7 +126,7 @@ class CountsPage(QWidget):
         self.doubtful.setFixedWidth(170)
         self._overview = QWidget()
         rows = row(*self._for_shape, copy, flights), row(*self._for_study)
-        self._overview.setLayout(column(Grow(self.figures), *rows, margins=0))
+        self._overview.setLayout(column(self.site, Grow(self.figures), *rows, margins=0))
         for each in (self._overview, self.crossings, self.audit):
             self.side.addWidget(each)
         self.side.setObjectName("side")

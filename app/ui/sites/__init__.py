@@ -1,0 +1,1 @@
+"""The page of sites, and what a flight's pages show of its site."""

@@ -1,0 +1,56 @@
+"""An inspector begins a site, draws a zone on its map, adds the next flight and opens a figure."""
+
+from PySide6.QtCore import QPoint, Qt
+
+from tests.support.hands import LEFT, Hands, choose_from_menu
+from tests.support.visits import VISITS, YARD_M
+from tests.support.window import press
+
+
+def test_from_a_first_flight_to_the_stock_of_two_days(open_page, visits, until, qtbot, monkeypatch):
+    hands, page = Hands(qtbot, monkeypatch), open_page(visits["first"])
+    workspace, controller = page.parent(), page.flight.controller
+    press(page, "All flights")
+    until(lambda: controller.library.summaries)
+    hands.will_type("Depot")
+    choose_from_menu(workspace.library, "Site…", "new site")
+    zones, stock = workspace.sites.zones, workspace.sites.stock
+    until(lambda: zones.shown)
+
+    def on_map(ground_m):
+        first = VISITS["first"]
+        told_m = complex(*ground_m) - complex(*first.metres(*zones.map.chart.origin))
+        point = complex(zones.map.viewport.to_px(told_m + complex(*first.bias[:2])))
+        return QPoint(round(point.real), round(point.imag))
+
+    hands.will_type("Yard")
+    press(zones, "New zone")
+    too_short = (-80, -85)
+    for corner_m in (*YARD_M[:2], too_short, YARD_M[3], YARD_M[0]):
+        qtbot.mouseClick(zones.map, LEFT, pos=on_map(corner_m))
+    until(lambda: zones.shown.outlines_m and not controller.jobs.pending)
+    qtbot.mousePress(zones.map, LEFT, pos=on_map(too_short))
+    qtbot.mouseMove(zones.map, on_map(YARD_M[2]))
+    qtbot.mouseRelease(zones.map, LEFT, pos=on_map(YARD_M[2]))
+    until(lambda: not controller.sites.is_changing)
+
+    page = open_page(visits["west"])
+    until(lambda: page.site.text.text() == "Is this Depot?")
+    press(page.site, "Add to it")
+    until(lambda: page.site.text.text() == "Depot" and page.flight.review.lines_and_zones)
+    press(page.site, "Open site")
+    until(lambda: len(stock.plot.points.points()) == 2)
+    whole, part = stock.plot.points.points()
+    assert (whole.pos().y(), whole.symbol()) == (VISITS["first"].cars_in(YARD_M), "o")
+    assert part.symbol() != "o" and "% of it seen" in stock.table.rows[1].title
+
+    stock.plot.grab()
+    spot = stock.plot.mapFromScene(stock.plot.points.mapToScene(whole.pos()))
+    qtbot.mouseClick(stock.plot.viewport(), LEFT, pos=spot)
+    assert stock.heading.text() == f"2026-06-01: {whole.pos().y():.0f} car, from first"
+    stock.grid.choose(0)
+    qtbot.keyClick(stock.grid, Qt.Key.Key_Return)
+    until(lambda: workspace.page and workspace.page.flight.row >= 0)
+    assert workspace.page.flight.folder == visits["first"]
+    press(workspace.page, "Back to site")
+    assert stock.isVisible()
