@@ -6,6 +6,7 @@ from pathlib import Path
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 os.environ.pop("SKYTALLY_PYPI_ONLY", None)
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every child process compiles the app anew
 os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"  # never the real one
 os.environ |= {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "ORT_DISABLE_TELEMETRY": "1"}
 if "PYTEST_XDIST_WORKER" in os.environ:  # each has one core, and torch's idle threads would spin
@@ -50,6 +51,7 @@ def pytest_runtest_protocol(item):
     if "qapp" in item.fixturenames:
         QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         gc.collect()
+        gc.freeze()  # or each collection spends a third of a second on the libraries' objects
     return result
 
 
@@ -87,7 +89,7 @@ def starter():
 @pytest.fixture
 def tiny_file(tmp_path):
     path = tmp_path / "yard.safetensors"
-    save_model(tiny_model(("forklift", "pallet")), path)
+    save_model(tiny_model(("forklift", "pallet"), width=0.25), path)
     return path
 
 

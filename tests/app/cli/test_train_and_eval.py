@@ -11,13 +11,13 @@ from PIL import Image
 from app.simulation.dataset import write_dataset
 from detector.inference.openvino_runtime import gains_from_int8
 from detector.models.card import read_card
-from detector.models.checkpoint import load_model
+from detector.models.checkpoint import load_model, save_model
 from detector.training import quantization
-from detector.training.resume import resume_file
+from detector.training.resume import RunState, resume_file
 from tests.support.rtsp import free_port
 from tests.support.tools import ROOT
 
-TINY = ("--scratch", "--crop", "64", "--batch", "2", "--neck-channels", "16", "--evaluations", "1")
+TINY = ("--scratch", "--width", "0.125", "--crop", "64", "--batch", "2", "--evaluations", "1")
 
 
 @pytest.fixture
@@ -70,7 +70,7 @@ def test_a_taught_model_inherits_its_teachers_terms(skytally, dataset, out):
 
 def test_yolod_trains_and_scores(skytally, dataset, out):
     options = ("--arch", "yolod", "--scratch", "--crop", "64", "--optimizer", "sgd", "--steps", "1")
-    result = skytally("train", dataset, *options, "--out", out, "--json")
+    result = skytally("train", dataset, *options, "--width", "0.125", "--out", out, "--json")
     assert result.status == 0 and result.json["steps"] == 1
     assert read_card(out).architecture.backbone == "cspdarknet53"
 
@@ -242,7 +242,12 @@ def test_two_processes_share_what_they_learn_and_resume_from_the_leaders_disk(da
 
 
 def test_the_papers_networks_download_only_when_asked(skytally, dataset, out, monkeypatch):
+    """Only the full width has weights to download, and a step of that would take seconds."""
     asked = []
+    monkeypatch.setattr(
+        "app.operations.training.run.train",
+        lambda model, data, plan, out, *_: save_model(model, out) or RunState(""),
+    )
     monkeypatch.setattr(
         "app.operations.training.starting_model.load_imagenet_weights",
         lambda _, name: asked.append(name) or set(),
