@@ -1,6 +1,7 @@
 import pytest
 
 from app.flight.review import review as review_module
+from app.flight.review import saving
 from app.flight.review.review import Review
 from app.flight.store.edits import Bookmark
 from detector.errors import UserError
@@ -15,7 +16,7 @@ def folder(tmp_path):
 
 @pytest.mark.parametrize("most_in_place", [1, 100])
 def test_verdicts_that_were_given_together_are_one_step(folder, monkeypatch, most_in_place):
-    monkeypatch.setattr(review_module, "_MOST_APPLIED_IN_PLACE", most_in_place)
+    monkeypatch.setattr(saving, "_MOST_APPLIED_IN_PLACE", most_in_place)
     with Review(folder) as review:
         review.decide(0, "dismissed")
         review.decide_all([1, 2, 3], "dismissed")
