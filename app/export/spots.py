@@ -47,7 +47,7 @@ def spot_of(review: Review, row: int) -> Spot:
     time_s = position.time_s if position else float(sightings.records["best_s"][row])
     return Spot(
         position,
-        f"#{sightings.number(row)} {sightings.class_name(row)}",
+        sightings.name(row),
         find_uid(facts.id, sightings.anchor(row)),
         sightings.decision(row).note,
         None if facts.clock_guessed else facts.clock(time_s),

@@ -10,13 +10,13 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from app.export.spots import Spot
 from app.export.xml_text import xml_text
+from app.geo.projection import SIGMAS_PER_RADIUS
 from app.home.settings import TakServer
 from detector.errors import UserError
 
 STALE_AFTER = timedelta(days=7)
 _SPOT_MARKER = "b-m-p-s-m"
 _UNKNOWN = "9999999"
-_SIGMAS_IN_RADIUS = 2.45  # a circle of this many holds 95% of a round normal distribution
 _RED = "-65536"  # ARGB as a signed integer
 _MOST_NOTE_CHARACTERS = 1000  # so that any event fits in a datagram
 _TIMEOUT_S, _REFUSAL_WAIT_S = 8.0, 1.0
@@ -53,7 +53,7 @@ def cot_event(spot: Spot, now: datetime) -> bytes:
         lat=f"{position.lat:.7f}",
         lon=f"{position.lon:.7f}",
         hae=_UNKNOWN,
-        ce=f"{position.error_m / _SIGMAS_IN_RADIUS:.1f}" if position.error_m else _UNKNOWN,
+        ce=f"{position.error_m / SIGMAS_PER_RADIUS:.1f}" if position.error_m else _UNKNOWN,
         le=_UNKNOWN,
     )
     seen = f"Seen {spot.seen:%Y-%m-%d %H:%M:%S (UTC%z)}." if spot.seen else ""

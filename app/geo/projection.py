@@ -15,6 +15,8 @@ HORIZON_DEG = 10.0
 UNCHECKED_YAW_DEG = 180.0
 """The `yaw_doubt_deg` of a heading that nothing confirms, and that may be wrong by any angle. The
 `misfit` of such a pose is how far the whole view may be misplaced, in multiples of its height."""
+SIGMAS_PER_RADIUS = 2.45
+"""A circle of this many standard deviations holds 95% of a round normal distribution."""
 GROUND_POINT = np.dtype(
     [
         ("lat", "<f8"),  # the aircraft's own, unless `lack` is NONE

@@ -7,14 +7,12 @@ import numpy as np
 from app.flight.store.examination import Examination
 from app.flight.store.flight import Flight
 from app.geo.camera_poses import CameraPoses
-from app.geo.projection import project_boxes
+from app.geo.projection import SIGMAS_PER_RADIUS, project_boxes
 from app.geo.terrain import Ground
 from app.system.threads.progress import Progress
 from app.telemetry.wgs84 import LatLon, first_fix, offset_m
 from app.tracking.linking.linker import Linker, joined_sightings
 from app.tracking.observations import Observation
-
-_SIGMAS_PER_RADIUS = 2.45
 
 
 def link_flight(flight: Flight, examination: Examination, progress: Progress) -> None:
@@ -63,4 +61,4 @@ def _on_the_ground(
     centres_m = np.stack([places_m.real, places_m.imag], axis=-1)
     half_m = points["size_m"][..., None] / 2
     xyxy_m = np.concatenate([centres_m - half_m, centres_m + half_m], axis=-1)
-    return xyxy_m, (points["error_m"] - points["bias_m"]) / _SIGMAS_PER_RADIUS
+    return xyxy_m, (points["error_m"] - points["bias_m"]) / SIGMAS_PER_RADIUS

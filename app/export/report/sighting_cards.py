@@ -84,10 +84,7 @@ def _card(selection: Selection, row: int, form: str) -> Card:
 def _lines(selection: Selection, row: int, form: str) -> list[Text]:
     review, sightings = selection.review, selection.review.sightings
     record, decision = sightings.records[row], sightings.decision(row)
-    name, drawn = (
-        f"#{sightings.number(row)} {sightings.class_name(row)}",
-        sightings.drawn_box_behind(row),
-    )
+    name, drawn = sightings.name(row), sightings.drawn_box_behind(row)
     if sightings.is_clue[row]:
         name += f": {review.kind(row)}"
     elif decision.standing != "confirmed":

@@ -240,6 +240,10 @@ class Sightings:
     def class_name(self, row: int) -> str:
         return self.classes[self.records["class_id"][row]]
 
+    def name(self, row: int) -> str:
+        """Returns the name by which the operator knows a sighting, such as "#7 car"."""
+        return f"#{self.number(row)} {self.class_name(row)}"
+
     def decision(self, row: int) -> Decision:
         judged = self.clue(row)
         return judged.decision if judged else self.decisions.get(row, UNDECIDED)

@@ -1,6 +1,7 @@
 """Keeps a feed's flight path and searched ground for the map, at a cost that stays small."""
 
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
@@ -48,8 +49,8 @@ class FlownGround:
             self.coverage |= coverage_of(origin, poses, sizes, scales, FlatGround(), mistimed)
             self._outlines_m = self._outlines_of(self.coverage)
         path_s, path_m = map(np.array, zip(*self._path, strict=True))
-        none = np.zeros(0, int)
-        self.chart = MapData(origin, path_s, path_m, self._outlines_m, none, none, none, none, none)
+        blank = MapData.blank(origin)
+        self.chart = replace(blank, path_s=path_s, path_m=path_m, examined_m=self._outlines_m)
 
     def _outlines_of(self, coverage: Coverage) -> list[np.ndarray]:
         """Returns outlines that coarsen as the ground grows. They shrink too, so no gap closes."""

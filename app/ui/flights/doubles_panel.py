@@ -101,7 +101,7 @@ class DoublesPanel(QWidget):
         track, row = review.sightings.tracks[index], review.sightings.track_rows[index]
         span = track[["first_s", "last_s"]].tolist()
         lines = (
-            f"#{review.sightings.number(row)} {review.sightings.class_name(row)}",
+            review.sightings.name(row),
             " to ".join(dict.fromkeys(map(review.flight.name_of_moment, span))),
         )
         badge = "Counted as one" if self._doubts.pair(position // 2).is_joined else "Counted as two"

@@ -7,7 +7,7 @@ from app.flight.store.spans import Span
 from app.operations.looking_harder import can_look_harder, plan_harder_look
 from app.operations.model_choice import NextExamination, next_examination
 from app.ui.flights.open_flight import OpenFlight
-from app.ui.widgets.basics import button, tip
+from app.ui.widgets.basics import button, menu_text, tip
 
 _OFFERS = {
     NextExamination.FIRST: "Examine",
@@ -37,7 +37,7 @@ class ExamineButtons:
         is_free = not (flight.missing or flight.controller.is_examining(flight.folder))
         offer = next_examination(flight.review, self._method) if is_free else None
         text = _OFFERS[offer].format(model=model.path.stem[:24] if model else "") if offer else ""
-        self.examine.setText(text.replace("&", "&&"))
+        self.examine.setText(menu_text(text))
         self.examine.setVisible(bool(offer))
         self.harder.setVisible(is_free and can_look_harder(flight.review, self._method))
 

@@ -97,7 +97,7 @@ class SpotMenus(QObject):
             return
         flight.select(row, jump=not find.xyxy)
         flight.take_drawn_boxes()
-        name = f"#{sightings.number(row)} {sightings.class_name(row)}"
+        name = sightings.name(row)
         if find.class_name in flight.review.box_filter.hidden:
             flight.controller.news.emit(f"Added {name}. Tick its class to show and count it.")
         elif sightings.found_by_model()[row]:

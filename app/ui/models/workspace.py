@@ -26,6 +26,7 @@ from app.ui.widgets.basics import (
     column,
     confirm,
     label,
+    menu_text,
     row,
     side_column,
     tip,
@@ -137,7 +138,7 @@ class ModelsWorkspace(QWidget):
         line = ancestors(in_use) if in_use and len(uses) == 1 else []
         self.roll_back.setVisible(bool(line))
         if line:
-            self.roll_back.setText(f"Roll back to {line[0].stem[:24]}".replace("&", "&&"))
+            self.roll_back.setText(menu_text(f"Roll back to {line[0].stem[:24]}"))
         self.names.clear()
         self._entries = list(entries.values())
         for entry in self._entries:

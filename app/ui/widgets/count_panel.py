@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
 from app.flight.review.doubles import Doubts
 from app.tracking.box_filter import LOWEST_SCORE, BoxFilter
 from app.ui.theme import class_icon
-from app.ui.widgets.basics import Grow, button, column, label, row
+from app.ui.widgets.basics import Grow, button, column, label, menu_text, row
 
 _HEAD_PX, _ROW_PX = 46, 22
 _LONGEST_RANGE = len("(100 to 120)")
@@ -99,7 +99,7 @@ class CountPanel(QWidget):
         self.switches, self.figures, self.ranges = {}, {}, {None: add_range(1)}
         for class_id, name in enumerate(classes):
             text = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, 100)
-            switch = self.switches[name] = QCheckBox(text.replace("&", "&&"))
+            switch = self.switches[name] = QCheckBox(menu_text(text))
             switch.setIcon(class_icon(class_id))
             switch.setToolTip("Untick to hide this class and leave it out of the counts")
             switch.setChecked(name not in box_filter.hidden)
