@@ -13,7 +13,7 @@ from app.ui.controllers.job_queues import JobQueues
 _LOCATING_REST = 5  # times as long as it took, while an examination needs the processor
 
 
-class Locator:
+class BackgroundLocator:
     """Computes the sightings' positions."""
 
     def __init__(self, jobs: JobQueues, on_located: Callable[[Positions], None]) -> None:

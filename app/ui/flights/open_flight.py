@@ -31,7 +31,7 @@ from app.operations.flights import find_missing
 from app.operations.player import Player
 from app.tracking.box_filter import BoxFilter
 from app.ui.flights import garbage
-from app.ui.flights.background_work import Locator
+from app.ui.flights.background_work import BackgroundLocator
 from app.ui.flights.controller import FlightController
 from app.ui.flights.review_buffer import ReviewBuffer
 from app.ui.flights.slow_updates import SlowUpdates
@@ -77,7 +77,7 @@ class OpenFlight(QObject):
         self.track = 0
         """A track of the chosen sighting, whose row and number can both change."""
         self._doubts: tuple[object, Doubts] | None = None
-        self._locator = Locator(controller.jobs, partial(self._reload, folder))
+        self._locator = BackgroundLocator(controller.jobs, partial(self._reload, folder))
         self._model = controller.model
         self._closed = False
         self._shot_ready.connect(self._take_shot, Qt.ConnectionType.QueuedConnection)

@@ -19,7 +19,7 @@ from app.telemetry.wgs84 import LatLon
 from app.ui.hand_over.spot_menu import SpotMenu
 
 
-class SpotMenus:
+class LiveSpotMenus:
     """Each menu is about the moment of the right-click, however long it stays open."""
 
     def __init__(

@@ -23,7 +23,7 @@ from app.ui.live.feed_grid import FeedGrid
 from app.ui.live.feed_tile import FeedTile
 from app.ui.live.find_list import FindList
 from app.ui.live.live_map import LiveMap
-from app.ui.live.spot_menus import SpotMenus
+from app.ui.live.spot_menus import LiveSpotMenus
 from app.ui.live.waiting_alerts import WaitingAlerts
 from app.ui.live.welcome import Welcome
 from app.ui.session import Session
@@ -58,7 +58,7 @@ class LiveWorkspace(QStackedWidget):
         self.plot = CountPlot()
         self.panel = CountPanel(("In view", "So far"))
         self.waiting, self.finds, self.map = WaitingAlerts(queue), FindList(queue), LiveMap(queue)
-        self._menus = SpotMenus(self, queue, self.alerts.refresh, session.notice.emit)
+        self._menus = LiveSpotMenus(self, queue, self.alerts.refresh, session.notice.emit)
         self._map_and_finds = _splitter(Qt.Orientation.Vertical, (self.map, 2), (self.finds, 1))
         self._map_and_finds.setMinimumWidth(_MAP_PX)
         self.plot.setFixedWidth(_PLOT_PX)

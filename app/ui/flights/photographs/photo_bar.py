@@ -8,7 +8,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QCheckBox, QMenu, QPushButton, QWidget
 
 from app.ui.flights.open_flight import OpenFlight
-from app.ui.flights.photographs.locator import Locator
+from app.ui.flights.photographs.overview import PhotoOverview
 from app.ui.flights.photographs.photo_strip import PhotoStrip
 from app.ui.flights.photographs.sweep import Sweep
 from app.ui.widgets.basics import Grow, button, column, label, row, shortcut, tip
@@ -45,7 +45,8 @@ class PhotoBar(QWidget):
             spacing=8,
         )
         rows = Grow(column(buttons, self.strip, spacing=4))
-        self.setLayout(row(rows, Locator(view, self.sweep), spacing=10, margins=(12, 4, 12, 2)))
+        overview = PhotoOverview(view, self.sweep)
+        self.setLayout(row(rows, overview, spacing=10, margins=(12, 4, 12, 2)))
 
         shortcut("Y", self.seen.click, self, anywhere=True)
         shortcut("Shift+Space", self.sweep.go_back, self, anywhere=True)

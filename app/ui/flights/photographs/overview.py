@@ -10,7 +10,7 @@ from app.ui.theme import COLOURS
 from app.ui.widgets.video_view import VideoView
 
 
-class Locator(QWidget):
+class PhotoOverview(QWidget):
     """It lies beside the picture, since on it it would hide some of the ground."""
 
     def __init__(self, view: VideoView, sweep: Sweep) -> None:
