@@ -1,4 +1,4 @@
-"""The processor time of a traffic study of two hours, and of a correction to it.
+"""The processor time of a traffic study of two hours, of a correction to it, and of its files.
 
 python -m tests.benchmarks.traffic_study FOLDER
 
@@ -8,16 +8,20 @@ It uses the flight of 22,800 sightings that `large_flights` keeps in FOLDER, and
 import shutil
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from app.counting.lines_and_zones import LineOrZone
+from app.export.formats import ExportFormat
+from app.export.request import Request
 from app.flight.counts.flight_counts import count_flight
 from app.flight.counts.snapshot import ReviewSnapshot
 from app.flight.review.review import Review
 from app.flight.store.edits import KnownDistance, Removal
 from app.flight.traffic.study import Study, measure
 from app.operations import counting
+from app.operations.exports import export
 
 SHAPES = (
     LineOrZone("west", 0, ((250, 0), (250, 720))),
@@ -72,6 +76,9 @@ def run(folder):
         timed("A correction, until it is counted", correct)
         counting.remove_crossings(review, counts, crossings[:: len(crossings) // 200 + 1])
         timed("The same after 200 others", correct)
+    for kind in (ExportFormat.STUDY, ExportFormat.WORKBOOK, ExportFormat.UTDF, ExportFormat.PATHS):
+        out = folder.with_name(f"study{kind.suffixes[0]}")
+        timed(kind.label, partial(export, Request(kind, (folder,), out)))
 
 
 if __name__ == "__main__":

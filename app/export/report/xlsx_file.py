@@ -46,10 +46,20 @@ _TONES: dict[str, dict[str, Any]] = {
     "strong": {"bold": True},
     "quiet": {"font_color": "#55606c"},
     "warning": {"font_color": "#7a4700", "bg_color": "#fff1cc"},
+    "not known": {"font_color": "#55606c", "bg_color": "#e1e4e8"},
 }
-_RULE = {"bottom": 1, "bottom_color": "#d3d8de"}
 _HEADER = {"bold": True, "font_color": "#ffffff", "bg_color": "#2b3a4a", "text_wrap": True}
-_NOT_KNOWN = {"font_color": "#55606c", "bg_color": "#e1e4e8"}
+_RULE = {"bottom": 1, "bottom_color": "#d3d8de"}
+_LOOKS: dict[str, dict[str, Any]] = {
+    "title": {"font_size": 16},
+    "heading": {"font_size": 13},
+    "paragraph": {},
+    "group": _HEADER | {"align": "center", "left": 1, "left_color": "#ffffff"},
+    "left header": _HEADER | {"align": "left"},
+    "right header": _HEADER | {"align": "right"},
+    "left": _RULE | {"align": "left"},
+    "right": _RULE | {"align": "right"},
+}
 
 
 def layout(report: Report, progress: OnProgress) -> bytes:
@@ -70,9 +80,12 @@ class _Book(xlsxwriter.Workbook):
 
     def __init__(self, out: io.BytesIO) -> None:
         super().__init__(out, {"in_memory": True, "remove_timezone": True})
-        self.format_with = cache(lambda **look: self.add_format({"valign": "top", **look}))
+        self.format_of = cache(self._new_format)
         self.table_places: dict[int, tuple[str, int]] = {}
         """For the id of each table, its sheet and the row of its headings."""
+
+    def _new_format(self, look: str, tone: str, **more: object) -> object:
+        return self.add_format({"valign": "top", **more, **_LOOKS[look], **_TONES[tone]})
 
 
 class _Sheet:
@@ -85,7 +98,7 @@ class _Sheet:
         self._charts: list[tuple[int, BarChart]] = []
         self._is_one_table = sum(isinstance(each, Table) for each in section.blocks) == 1
         self._set_up()
-        self._span(0, Text(section.title, "strong"), {"font_size": 16})
+        self._span(0, Text(section.title, "strong"), "title")
         self._row += 1
         for block in section.blocks:
             self._add(block)
@@ -134,10 +147,10 @@ class _Sheet:
         match block:
             case Heading(text):
                 self._row += 1
-                self._span(0, Text(text, "strong"), {"font_size": 13})
+                self._span(0, Text(text, "strong"), "heading")
                 self._row += 1
             case Text():
-                self._span(0, block, {})
+                self._span(0, block, "paragraph")
                 self._row += 1
             case BarChart():
                 self._charts.append((self._row, block))
@@ -162,7 +175,7 @@ class _Sheet:
             self._progress(done / len(table.rows))
             spans = not table.headings or len(cells) < table.column_count
             for column, cell in enumerate(cells):
-                look = _RULE | {"align": "right" if column >= first_number else "left"}
+                look = "right" if column >= first_number else "left"
                 if spans and column == len(cells) - 1:
                     self._span(column, cell, look)
                 else:
@@ -172,13 +185,12 @@ class _Sheet:
     def _add_headings(self, table: Table, first_number: int) -> None:
         sheet, top, first = self._sheet, self._row, 0
         for name, span in table.groups:
-            look = _HEADER | {"align": "center", "left": 1, "left_color": "#ffffff"}
-            self._span(first, Text(name), look, first + span - 1)
+            self._span(first, Text(name), "group", first + span - 1)
             first += span
         self._row += bool(table.groups)
         for column, name in enumerate(table.headings):
-            side = "right" if column >= first_number else "left"
-            self._write(column, Text(name), _HEADER | {"align": side})
+            look = "right header" if column >= first_number else "left header"
+            self._write(column, Text(name), look)
         self._book.table_places[id(table)] = sheet.name, self._row
         if self._is_one_table:
             sheet.freeze_panes(self._row + 1, 0)
@@ -188,7 +200,7 @@ class _Sheet:
         self._row += 1
 
     def _add_card(self, jpeg: bytes, lines: Sequence[Text]) -> None:
-        self._span(1, Text("\n".join(line.text for line in lines)), _RULE)
+        self._span(1, Text("\n".join(line.text for line in lines)), "left")
         if jpeg:
             self._add_picture(jpeg, lines[0].text, (_CARD_WIDTH * _PX_PER_CHARACTER,) * 2)
         self._row += 1
@@ -201,39 +213,38 @@ class _Sheet:
         options |= {"image_data": io.BytesIO(jpeg), "description": xml_text(description)}
         self._sheet.insert_image(self._row, 0, "picture.jpg", options)
 
-    def _span(self, first: int, cell: Cell, look: dict[str, Any], last: int | None = None) -> None:
+    def _span(self, first: int, cell: Cell, look: str, last: int | None = None) -> None:
         """Writes a cell across the columns up to `last`, or to the page's edge. A spreadsheet does
         not fit a row's height to a merged cell, so this estimates it."""
         last = len(self._widths) - 1 if last is None else last
-        look = look | {"text_wrap": True}
         if last > first:
-            blank = self._book.format_with(**look)
+            blank = self._book.format_of(look, cell.tone)
             self._sheet.merge_range(self._row, first, self._row, last, "", blank)
-            size = look.get("font_size", 11) / 11
+            size = _LOOKS[look].get("font_size", 11) / 11
             room = _SURE_ROOM * sum(self._widths[first : last + 1]) / size
             lines = sum(math.ceil(_width(each) / room) or 1 for each in cell.text.split("\n"))
             if lines * size > 1:
                 self._sheet.set_row_pixels(self._row, round(_ROW_PX * size * lines))
-        self._write(first, cell, look)
+        self._write(first, cell, look, wraps=True)
 
-    def _write(self, column: int, cell: Cell, look: dict[str, Any]) -> None:
-        sheet, look = self._sheet, look | _TONES[cell.tone]
+    def _write(self, column: int, cell: Cell, look: str, *, wraps: bool = False) -> None:
+        sheet, format_of = self._sheet, self._book.format_of
         if isinstance(cell, Figure) and cell.value is not None:
-            form = self._book.format_with(**look, num_format=cell.style.in_spreadsheets)
+            form = format_of(look, cell.tone, num_format=cell.style.in_spreadsheets)
             write = sheet.write_datetime if isinstance(cell.value, datetime) else sheet.write_number
             write(self._row, column, cell.value, form)
-            return
-        text = xml_text(cell.text)
-        if isinstance(cell, Figure):
-            look |= _NOT_KNOWN
-        if len(text) > _WIDEST_COLUMN - 2:
-            look["text_wrap"] = True
-        if text.startswith(("=", "+", "-", "@")):
-            look["quote_prefix"] = True  # it stays text even if someone edits the cell
-        if text.startswith("<r>") and text.endswith("</r>"):
-            text += " "  # XlsxWriter would take it for markup of its own
-        write = sheet.write_string if text else sheet.write_blank
-        write(self._row, column, text, self._book.format_with(**look))
+        elif isinstance(cell, Figure):
+            sheet.write_string(self._row, column, cell.text, format_of(look, "not known"))
+        elif not cell.text:
+            sheet.write_blank(self._row, column, None, format_of(look, cell.tone))
+        else:
+            text = xml_text(cell.text)
+            if text.startswith("<r>") and text.endswith("</r>"):
+                text += " "  # XlsxWriter would take it for markup of its own
+            wraps = wraps or len(text) > _WIDEST_COLUMN - 2
+            # With a quote prefix, it stays text even if someone edits the cell.
+            form = format_of(look, cell.tone, text_wrap=wraps, quote_prefix=text[0] in "=+-@")
+            sheet.write_string(self._row, column, text, form)
 
 
 def _column_widths(blocks: Sequence[Block]) -> list[float]:
