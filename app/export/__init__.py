@@ -1,4 +1,4 @@
-"""Writes clips, snapshots, tables, map files and reports, which all follow the operator's verdicts.
+"""Writes clips, snapshots, tables, map files, reports and studies. All follow the verdicts.
 
 `formats.py` lists the formats, and says how to add one.
 """

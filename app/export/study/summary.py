@@ -28,7 +28,7 @@ def opening(study: Study, reviews: Sequence[Review]) -> Iterator[Block]:
     """Yields when and how the study was made, and all that limits its use."""
     whole, details = study.whole, reviews[0].flight.facts.details or Details()
     models = dict.fromkeys(ModelTerms.of(e.examination.method) for e in reviews if e.examination)
-    given = {"Reference": details.incident, "Operator": details.operator}
+    given = {"Job": details.incident, "Operator": details.operator}
     given["Aircraft"] = details.aircraft
     rows = [
         _row("From", Figure(whole.start, Style.TO_THE_SECOND), f"{whole.start:%A, UTC%z}"),

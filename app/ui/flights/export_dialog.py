@@ -65,6 +65,7 @@ class ExportDialog(QDialog):
             self.interval.addItem(f"{minutes} min", minutes)
         self.interval.setCurrentIndex(INTERVALS_MIN.index(self._last[1]))
         self.intersection_id = QSpinBox(minimum=1, maximum=HIGHEST_INTERSECTION_ID)
+        self.intersection_id.setToolTip("The junction's number in the program that reads the file")
         self.layers = {name: QCheckBox(_LAYER_NAMES.get(name, name.title())) for name in LAYERS}
         for box in self.layers.values():
             box.setChecked(True)
@@ -99,7 +100,7 @@ class ExportDialog(QDialog):
         self._form.addRow("Show", self._drawn)
         self._form.addRow("Privacy", self.blur)
         self._form.addRow("Interval", self.interval)
-        self._form.addRow("Its number (INTID)", self.intersection_id)
+        self._form.addRow("INTID", self.intersection_id)
         self._form.addRow("Add flights", self.others)
         self._form.addRow(self.licence)
         self._form.addRow(self.problem)
@@ -195,6 +196,8 @@ class ExportDialog(QDialog):
         self._form.setRowVisible(self.blur, kind.can_blur)
         for edit in self.fields.edits.values():
             self._form.setRowVisible(edit, kind.is_report)
+        incident = self._form.labelForField(self.fields.edits["incident"])
+        incident.setProperty("text", "Job" if kind.needs_lines_or_zones else "Incident")
         has_counts = bool(self._flight.review.lines_and_zones or self.others.count())
         self._form.setRowVisible(self.interval, kind.has_intervals and has_counts)
         self._form.setRowVisible(self.intersection_id, kind is ExportFormat.UTDF)

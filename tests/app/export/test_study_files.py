@@ -120,7 +120,7 @@ def test_a_name_stays_text(tmp_path, name):
     line = LineOrZone(name, 0, ARMS[0].points)
     folder = store_junction(tmp_path / "a", 8, drive(1, TOP, BOTTOM, 0), shapes=[line])
     book = openpyxl.load_workbook(export([folder], "a.xlsx", "--incident", name))
-    assert named_values(book["Summary"])["Reference"].strip() == name
+    assert named_values(book["Summary"])["Job"].strip() == name
     assert rows_of(book["Crossings"])[-1][1].strip() == name
     assert not [c for sheet in book for row in sheet.rows for c in row if c.data_type == "f"]
 

@@ -2,12 +2,14 @@ import socket
 
 import cv2
 import numpy as np
+import openpyxl
 import pypdfium2
 import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtGui import QContextMenuEvent, QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QLabel, QWidget
 
+from app.counting.lines_and_zones import LineOrZone
 from app.export.formats import ExportFormat
 from app.export.spots import Spot
 from app.geo.position import Position
@@ -123,3 +125,20 @@ def test_the_window_writes_a_pdf_and_keeps_its_details(open_page, flight, until,
     with pypdfium2.PdfDocument(out.read_bytes()) as pdf:
         assert "Operator Ольга" in pdf[0].get_textpage().get_text_range()
     assert DetailsDialog(page, page.flight.review.flight.facts).fields.details.operator == "Ольга"
+
+
+def test_the_window_writes_a_workbook_and_utdf(open_page, flight, until, monkeypatch):
+    page, out = open_page(flight), flight.parent / "study.xlsx"
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_, **__: (str(out), ""))
+    assert "no lines" in ExportDialog(page, page.flight, None, ExportFormat.WORKBOOK).problem.text()
+    page.flight.change(lambda review: review.edit(LineOrZone("A1", 0, ((200, 0), (200, 300)))))
+    until(lambda: page.flight.review.lines_and_zones)
+    dialog = ExportDialog(page, page.flight, None, ExportFormat.UTDF)
+    dialog.intersection_id.setValue(12)
+    dialog.accept()
+    assert dialog.request.intersection_id == 12
+    dialog.kind.setCurrentText("Traffic study as a workbook")
+    dialog.accept()
+    page.flight.controller.exports.export_flight(dialog.request)
+    until(out.exists)
+    assert openpyxl.load_workbook(out)["Lines by interval"]["B3"].value == "A1"
