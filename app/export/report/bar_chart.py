@@ -37,7 +37,7 @@ def _draw_bars(sketch: Sketch, values: np.ndarray, labels: Sequence[Cell], stack
     known = np.nan_to_num(values)
     tops = known.cumsum(axis=1) if stacked else known
     slot_px = (_RIGHT - _LEFT) / len(values)
-    for row in np.flatnonzero(np.isnan(values).all(axis=1)):
+    for row in np.flatnonzero(np.isnan(values).all(axis=1)).tolist():
         sketch.rectangle(
             complex(_LEFT + row * slot_px, _TOP), complex(slot_px, _BOTTOM - _TOP), SHADE
         )
@@ -47,7 +47,7 @@ def _draw_bars(sketch: Sketch, values: np.ndarray, labels: Sequence[Cell], stack
     step = math.ceil(len(labels) / _MOST_LABELS)
     for row, label in enumerate(labels):
         middle = _LEFT + (row + 0.5) * slot_px
-        for index in np.flatnonzero(known[row]):
+        for index in np.flatnonzero(known[row]).tolist():
             left = middle + bar_px * (index % side_by_side - side_by_side / 2)
             corner = complex(left, _BOTTOM - tops[row, index] * px_per_unit)
             sketch.rectangle(

@@ -209,9 +209,9 @@ class _Sheet:
         width_px, height_px = Image.open(io.BytesIO(jpeg)).size
         scale = min(most_px[0] / width_px, most_px[1] / height_px)
         self._sheet.set_row_pixels(self._row, round(height_px * scale) + 8)
-        options = {"x_scale": scale, "y_scale": scale, "y_offset": 4, "object_position": 1}
-        options |= {"image_data": io.BytesIO(jpeg), "description": xml_text(description)}
-        self._sheet.insert_image(self._row, 0, "picture.jpg", options)
+        place = {"x_scale": scale, "y_scale": scale, "y_offset": 4, "object_position": 1}
+        picture = {"image_data": io.BytesIO(jpeg), "description": xml_text(description)}
+        self._sheet.insert_image(self._row, 0, "picture.jpg", {**picture, **place})
 
     def _span(self, first: int, cell: Cell, look: str, last: int | None = None) -> None:
         """Writes a cell across the columns up to `last`, or to the page's edge. A spreadsheet does

@@ -36,8 +36,8 @@ def write_paths(reviews: Sequence[Review], request: Request, progress: OnProgres
         if review.examination
         for span in intersect(review.examination.spans(), [(request.from_s, request.to_s)])
     ]
-    collection = {"type": "FeatureCollection", **({"crs": _LOCAL_METRES} if is_local else {})}
-    collection |= {"watched": watched, "features": features}
+    crs = {"crs": _LOCAL_METRES} if is_local else {}
+    collection = {"type": "FeatureCollection", **crs, "watched": watched, "features": features}
     write_atomically(request.out, msgspec.json.encode(collection))
 
 

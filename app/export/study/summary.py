@@ -30,7 +30,7 @@ def opening(study: Study, reviews: Sequence[Review]) -> Iterator[Block]:
     models = dict.fromkeys(ModelTerms.of(e.examination.method) for e in reviews if e.examination)
     given = {"Job": details.incident, "Operator": details.operator}
     given["Aircraft"] = details.aircraft
-    rows = [
+    rows: list[list[Cell]] = [
         _row("From", Figure(whole.start, Style.TO_THE_SECOND), f"{whole.start:%A, UTC%z}"),
         _row("To", Figure(local(study, whole.end), Style.TO_THE_SECOND), _flights(study)),
         *([Text(name, "quiet"), Text(value)] for name, value in given.items() if value),
@@ -62,13 +62,14 @@ def method(study: Study, reviews: Sequence[Review]) -> Iterator[Block]:
         yield Heading("Accuracy")
         yield Text(" ".join(study.audit.sentences()))
     yield Heading("Flights")
-    rows = []
+    rows: list[list[Cell]] = []
     for review in reviews:
         facts, examination = review.flight.facts, review.examination
         times = (local(study, facts.clock(each)) for each in (0, review.flight.duration_s))
         model = Text(examination.method.name if examination else "")
-        cells = [Text(facts.name), model, *(Figure(each, Style.TO_THE_SECOND) for each in times)]
-        rows.append([*cells, Figure(review.box_filter.threshold, Style.PERCENT)])
+        clocks = [Figure(each, Style.TO_THE_SECOND) for each in times]
+        threshold = Figure(review.box_filter.threshold, Style.PERCENT)
+        rows.append([Text(facts.name), model, *clocks, threshold])
     yield Table(("Flight", "Model", "Began", "Ended", "Threshold"), rows, 3)
 
 
@@ -80,7 +81,7 @@ def site_picture(review: Review, progress: OnProgress, *, blur_people: bool) -> 
         pixels = steadied_picture(review, frame, part_of(progress, 0, 0.4))
         if blur_people:  # only those who never moved are left in it, so one frame finds them
             span = frame.time_s, frame.time_s + SAME_TIME_S
-            pixels = cv2.resize(pixels, frame.size)
+            pixels = np.asarray(cv2.resize(pixels, frame.size), np.uint8)
             PeopleBlur(review, [span], lambda share: progress(0.4)).apply(pixels, frame.time_s)
         pixels = with_paths(pixels, paths_on(review, frame, part_of(progress, 0.4, 1)), frame.size)
         to_picture = np.diag([pixels.shape[1] / frame.size[0]] * 2 + [1])
