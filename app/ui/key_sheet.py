@@ -82,7 +82,8 @@ KEYS: dict[str, tuple[tuple[str, str], ...]] = {
         ("M R N", "Audit: missed, again, next"),
         ("Backspace F5", "To the figures; count again"),
         _ZOOM,
-        ("Ctrl+Z Ctrl+Shift+Z", "Undo, redo"),
+        ("Ctrl+Z", "Undo"),
+        ("Ctrl+Shift+Z", "Redo"),
         ("Ctrl+E Ctrl+W", "Export; back to review"),
     ),
     "Video": (

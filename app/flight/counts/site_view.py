@@ -84,7 +84,7 @@ def with_paths(picture: Picture, paths: Sequence[SightingPath], size: tuple[int,
         reach = np.linalg.norm(points - points[0], axis=1)
         x, y = points[np.argmax(reach > reach.max() / 4)] - points[0]
         hue = np.arctan2(y, x) / (2 * np.pi) + 0.14
-        colour = [255 * part for part in colorsys.hsv_to_rgb(hue % 1, 0.65, 1)]
+        colour = [255 * part for part in colorsys.hsv_to_rgb(hue % 1, 0.55, 1)]
         fixed_point = (points * scale * 16).clip(-1e7, 1e7).astype(np.int32)
         cv2.polylines(drawn, [fixed_point], False, colour, thickness, cv2.LINE_AA, shift=4)
     return np.asarray(cv2.addWeighted(drawn, 0.7, plain, 0.3, 0), np.uint8)

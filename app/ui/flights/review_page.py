@@ -9,7 +9,6 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFileDialog, QTabWidget, QWidget
 
 from app.analysis.clues.clue import CLUE_CLASS
-from app.export.formats import ExportFormat
 from app.flight.store.labels import as_box
 from app.tracking.box_filter import LOWEST_SCORE
 from app.ui.flights.bookmark_panel import BookmarkPanel
@@ -219,10 +218,10 @@ class ReviewPage(QWidget):
         dialog.exec()
         dialog.deleteLater()
 
-    def ask_for_export(self, kind: ExportFormat | None = None) -> None:
+    def ask_for_export(self) -> None:
         self.flight.player.playing = False
         self.flight.settle()
-        dialog = ExportDialog(self, self.flight, self.timeline.marked, kind)
+        dialog = ExportDialog(self, self.flight, self.timeline.marked, None)
         if dialog.exec() and dialog.request:
             self.flight.controller.exports.export_flight(dialog.request)
         dialog.deleteLater()

@@ -49,6 +49,8 @@ class ShapeEditor(LineAndZoneView):
         self.path = np.zeros((0, 2))
         """The points of one object's path, in the picture's pixels."""
         self.circles: Sequence[Circle] = ()
+        self.is_checking = False
+        """If set, names and counts keep out of the way of the objects that are circled."""
         self._moving: LineOrZone | None = None
         self._dragged: LineOrZone | None = None  # as it was when the button was pressed
         self._tags: dict[str, QRectF] = {}
@@ -190,8 +192,9 @@ class ShapeEditor(LineAndZoneView):
 
     def _paint_shape(self, painter: QPainter, shape: LineOrZone, colour: str) -> None:
         points, captions = self._on_widget(shape.points), self.captions.get(shape.name, ())
-        pens = outlined_pens(COLOURS[colour])
-        for pen in pens:
+        if self.is_checking and not (self.handle and self.handle.name == shape.name):
+            captions = ()
+        for pen in outlined_pens(COLOURS[colour]):
             painter.setPen(pen)
             painter.drawPolygon(points)
         if shape.is_line:
@@ -207,8 +210,8 @@ class ShapeEditor(LineAndZoneView):
         area = self._visible_area(painter)
         if outline.intersects(shapely.box(area.left(), area.top(), area.right(), area.bottom())):
             text = shape.name if shape.is_line else ": ".join((shape.name, *captions))
-            middle = (points[0] + points[1]) / 2
-            self._tags[shape.name] = self._paint_tag(painter, text, middle, colour)
+            place = points[0] if self.is_checking else (points[0] + points[1]) / 2
+            self._tags[shape.name] = self._paint_tag(painter, text, place, colour)
 
     def _paint_arrow(
         self, painter: QPainter, ends: Sequence[QPointF], share: float, colour: str, caption: str

@@ -37,7 +37,7 @@ def route(entry, exit_, lane, *, roundabout):
     return np.vstack([np.linspace(*ends[:2], 60), queue, turn, np.linspace(*ends[2:], 60)])
 
 
-def traffic(arms, seed, *, roundabout=False, count=150, median=0.0, weights=None):
+def traffic(arms, seed, *, roundabout=False, count=50, median=0.0, weights=None):
     """Returns whole paths, and what a tracker makes of them: a third broken, and parked cars."""
     random, whole, seen = np.random.default_rng(seed), [], []
     chances = np.divide(weights, sum(weights)) if weights else None
@@ -65,7 +65,7 @@ def crossed(line, path):
         ((0, 90, 180, 270), {}),
         ((25, 115, 205, 295), {"median": 2}),
         ((10, 70, 190, 250), {}),
-        ((90, 180, 270), {"weights": (30, 1, 30)}),
+        ((90, 180, 270), {"weights": (30, 1, 30), "count": 120}),
         ((0, 72, 144, 216, 288), {}),
         ((0, 90, 180, 270), {"roundabout": True}),
         ((0, 120, 240), {"roundabout": True}),

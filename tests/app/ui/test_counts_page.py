@@ -14,7 +14,7 @@ from app.ui.flights.counts.dialogs import DistanceDialog, MissedCrossingDialog, 
 from app.ui.widgets.count_panel import NOT_KNOWN
 from tests.support.flights import CAR_PARK, WEST, make_flight, true_detections, write_timed_video
 from tests.support.hands import KEYS, LEFT, Hands, choose_from_menu, counts_on_show
-from tests.support.stored_junctions import ARMS, BOTTOM, RIGHT, TOP, drive, store_junction
+from tests.support.stored_junctions import ARMS, BOTTOM, RIGHT, TOP, drive, store_junction, study_of
 from tests.support.window import all_text, press
 
 
@@ -85,6 +85,23 @@ def test_a_line_is_dragged_and_nudged_and_keeps_its_names(counts_page, flight, h
     until(lambda: video.captions == {"west": ("to town 2", "from town 1")})
 
 
+def test_arms_are_drawn_one_after_another_over_the_paths(counts_page, flight, hands, until):
+    page = counts_page(flight)
+    until(lambda: page.figures.offer.title.text() == "No approaches found")  # three are too few
+    pane = page.pane
+    hands.keys("y")
+    for x in (200, 290):
+        until(lambda: pane.video.drawing)
+        hands.drag(pane.video, (x, 70), (x, 190))
+    until(lambda: len(pane.video.captions.get("Arm 2", ())) == 2)
+    hands.keys(Qt.Key.Key_Escape)
+    assert pane.shows_paths and not pane.video.drawing
+    assert pane.video.captions["Arm 1"] == ("rightward 2", "leftward 1")
+    assert counts_on_show(page)["Arm 1 to Arm 2"] == {"All": 2, "car": 1, "bus": 1}
+    drawn_s = {each.time_s for each in pane.flight.review.lines_and_zones.values()}
+    assert drawn_s == {pane.site.frame.time_s} != {pane.flight.time_s}
+
+
 def test_a_zones_corner_cannot_be_dragged_across_its_far_side(counts_page, flight, hands):
     page = counts_page(flight, CAR_PARK)
     hands.drag(page.pane.video, (320, 175), (450, 200))
@@ -115,6 +132,14 @@ def test_a_count_opens_and_is_corrected_by_keys(counts_page, flight, hands, unti
     for _ in range(4):
         hands.keys("z", modifier=KEYS.ControlModifier)
     until(lambda: counts_on_show(page)["west rightward"] == {"All": 2, "car": 1, "bus": 1})
+
+
+def test_keys_that_wait_are_not_lost_by_leaving(counts_page, workspace, flight, hands, qtbot):
+    click_figure(qtbot, counts_page(flight, WEST), "west", "All")
+    hands.keys("x", "x", "x")
+    workspace.close_flight()
+    with Review(flight) as review:
+        assert len(study_of(review).removed) == 3
 
 
 def test_a_known_distance_gives_speeds(counts_page, flight, hands, until):

@@ -1,24 +1,22 @@
 """Offers the lines that the paths suggest, where a table has nothing to show yet."""
 
-from collections.abc import Callable
-
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from app.counting.lines_and_zones import LineOrZone
 from app.ui.flights.counts.flight_pane import FlightPane
 from app.ui.widgets.basics import Grow, button, column, label, row
 
-_BY_HAND = (
-    "A line counts what crosses it, by direction. A zone counts what is inside it. "
-    "Draw a line across each arm of a junction to count its turns."
-)
+_BY_HAND = "New line counts what crosses it, by direction. New zone counts what is inside it."
 
 
 class ApproachOffer(QWidget):
-    def __init__(self, accept: Callable[[list[LineOrZone]], None]) -> None:
+    accepted = Signal(object)
+    """Carries the proposed lines."""
+    drawing_requested = Signal()
+
+    def __init__(self) -> None:
         super().__init__()
-        self._accept = accept
         self._pane: FlightPane | None = None
         self.title, self._advice = label(role="figure", wrap=True), label(role="muted", wrap=True)
         for each in (self.title, self._advice):
@@ -44,7 +42,8 @@ class ApproachOffer(QWidget):
             title, action = "One road found", "Use this line  (Y)"
             advice = "It is the amber line. You can drag and rename it afterwards."
         elif pane.site and not self._proposed:
-            title, advice = "The paths suggest no new line", _BY_HAND
+            title, action = "No approaches found", "Draw the approaches  (Y)"
+            advice = f"The paths show no junction, or too few go right through it.\n\n{_BY_HAND}"
         else:
             title, advice = "Nothing to count yet", _BY_HAND
             has_paths = flight.review.examination and not flight.review.flight.only_stills
@@ -66,7 +65,9 @@ class ApproachOffer(QWidget):
         return [] if taken & {each.name for each in lines} else lines
 
     def _act(self) -> None:
-        if self._pane and self._pane.shows_paths:
-            self._accept(self._proposed)
+        if self._pane and self._pane.site and not self._proposed:
+            self.drawing_requested.emit()
+        elif self._pane and self._pane.shows_paths:
+            self.accepted.emit(self._proposed)
         elif self._pane:
             self._pane.show_paths(True)

@@ -16,7 +16,7 @@ from app.flight.traffic.audit import SAMPLED_CROSSINGS, SAMPLED_STRETCHES, Audit
 from app.operations.counting import answer_crossing, answer_stretch
 from app.ui.flights.counts.breakdowns import moment_text, way_text
 from app.ui.flights.counts.open_study import OpenStudy
-from app.ui.widgets.basics import Grow, button, column, label, row, tip
+from app.ui.widgets.basics import Grow, button, column, label, row, shortcut, tip
 
 T = TypeVar("T")
 _CROP_PX = 220
@@ -158,7 +158,7 @@ class AuditPanel(QWidget):
         )
 
     def _answer(self, answer: AuditAnswer) -> None:
-        if isinstance(crossing := self.asking, Crossing):
+        if isinstance(crossing := self.asking, Crossing) and self.isVisible():
             folder = crossing.flight.folder
             self._state.correct(folder, lambda review, _: answer_crossing(review, crossing, answer))
 
@@ -179,7 +179,10 @@ class AuditPanel(QWidget):
 
 
 def _keyed(text: str, key: str, action: Callable[[], object]) -> QPushButton:
-    return button(f"{text}  ({key})", action, key)
+    """Makes a button whose key does not repeat, so that holding it answers only once."""
+    widget = button(f"{text}  ({key})", action)
+    shortcut(key, widget.click, widget, anywhere=True, repeats=False)
+    return widget
 
 
 def _mixed(samples: Sequence[Sequence[T]]) -> list[T]:

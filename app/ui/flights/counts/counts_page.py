@@ -21,7 +21,7 @@ from app.ui.flights.counts.crossing_list import CrossingList, study_classes
 from app.ui.flights.counts.dialogs import MissedCrossingDialog
 from app.ui.flights.counts.figures_panel import FiguresPanel
 from app.ui.flights.counts.flight_pane import FlightPane
-from app.ui.flights.counts.layout_tools import DISTANCE, LayoutTools
+from app.ui.flights.counts.layout_tools import ARM, DISTANCE, LayoutTools
 from app.ui.flights.counts.open_study import OpenStudy
 from app.ui.flights.export_dialog import ExportDialog
 from app.ui.flights.open_flight import OpenFlight
@@ -56,7 +56,8 @@ class CountsPage(QWidget):
         self.figures.table.opened.connect(self.open_breakdown)
         self.figures.table.subject_chosen.connect(self._choose_shape)
         self.figures.plot.moment_clicked.connect(self._show_moment)
-        self.figures.proposal_accepted.connect(self.tools.add)
+        self.figures.offer.accepted.connect(self.tools.add)
+        self.figures.offer.drawing_requested.connect(partial(self.tools.draw, ARM))
         self.crossings.chosen.connect(self._show_item)
         self.crossings.add_requested.connect(self._add_crossing)
         self.audit.crossing_shown.connect(self._show_item)
@@ -73,6 +74,7 @@ class CountsPage(QWidget):
 
     def open(self, drawing: str = "") -> None:
         """Starts to draw a "line" or a "zone", or else offers approaches if there is no line."""
+        self.state.forget_steps()
         self.state.show_flight(self.state.home.folder)
         self._show_figures()
         review = self.pane.flight.review
@@ -117,9 +119,10 @@ class CountsPage(QWidget):
         tip(copy, "The lines and zones of another flight over the same ground")
         tip(flights, "Count other flights with this one, as after a change of battery")
         self.doubtful = button("", partial(self.open_breakdown, breakdowns.DOUBTFUL), "D")
+        self._audit_button = button("Audit", self._start_audit, "U")
         self._for_study = (
             tip(self.doubtful, "The crossings that are most likely to be wrong"),
-            tip(button("Audit", self._start_audit, "U"), "Check a random sample, for the accuracy"),
+            tip(self._audit_button, "Check a random sample, for the accuracy"),
             button("Export counts…", self._ask_for_export, "Ctrl+E", role="primary"),
         )
         tip(self._for_study[-1], "A workbook, report or table")
@@ -203,6 +206,7 @@ class CountsPage(QWidget):
             each.setEnabled(bool(self.tools.chosen_id))
         for each in self._for_study:
             each.setEnabled(bool(review.lines_and_zones))
+        self._audit_button.setEnabled(any(e.is_line for e in review.lines_and_zones.values()))
         self.figures.mark_chosen()
         self.doubtful.setText(f"Check {len(study.doubtful) if study else 0:,} doubtful")
 
@@ -224,7 +228,7 @@ class CountsPage(QWidget):
 
     def _show_moment(self, folder: Path, time_s: float) -> None:
         self.state.show_flight(folder)
-        self.pane.pause()
+        self.pane.rest()
         self.pane.flight.seek(time_s)
 
     def _show_item(self, item: Item) -> None:
@@ -233,6 +237,7 @@ class CountsPage(QWidget):
         self.pane.circle([item.track], boxes=not self.audit.isVisible())
 
     def _start_audit(self) -> None:
+        self.pane.rest()
         self.side.setCurrentWidget(self.audit)
         self.pane.video.setFocus()
         self.state.in_turn(self.audit.start)
@@ -328,11 +333,12 @@ class CountsPage(QWidget):
             menu.addAction("No other flight has been examined").setEnabled(False)
 
     def _ask_for_export(self) -> None:
-        self.pane.pause()
-        self.pane.video.finish_moving()
+        self.pane.rest()
         self.state.in_turn(self._export)
 
     def _export(self) -> None:
+        if not self.isVisible():
+            return
         home = self.state.home
         home.settle()
         dialog = ExportDialog(self, home, None, ExportFormat.WORKBOOK)

@@ -1,6 +1,5 @@
 """Shows the study's counts, turns, speeds and zones, for all of its time or for part of it."""
 
-from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QTabBar, QWidget
 
 from app.counting.lines_and_zones import LineOrZone
@@ -20,8 +19,6 @@ _WHOLE, _PEAK = "All the time", "Peak hour"
 
 
 class FiguresPanel(QWidget):
-    proposal_accepted = Signal(object)
-
     def __init__(self, state: OpenStudy) -> None:
         super().__init__()
         self._state = state
@@ -35,7 +32,7 @@ class FiguresPanel(QWidget):
         self.periods.setAccessibleName("Period")
         self.periods.setFixedWidth(132)
         self.table, self.plot = FigureTable("Figures"), OccupancyPlot()
-        self.offer = ApproachOffer(self.proposal_accepted.emit)
+        self.offer = ApproachOffer()
         self.remarks = label(role="muted", wrap=True)
         parts = Grow(self.table), Grow(self.offer), self.plot, self.remarks
         self.setLayout(column(row(self.tabs, None, self.periods, spacing=0), *parts, margins=0))

@@ -80,6 +80,10 @@ class FlightPane(QWidget):
         self._show_flight()
 
     def hideEvent(self, event: object) -> None:
+        self.rest()
+
+    def rest(self) -> None:
+        """Ends any drawing, moving and playing."""
         self.video.stop_drawing()
         self.video.finish_moving()
         self.pause()
@@ -111,7 +115,8 @@ class FlightPane(QWidget):
     def circle(self, tracks: list[int], *, with_path: bool = True, boxes: bool = True) -> None:
         """Circles those tracks' sightings, and may draw the first one's path and all the boxes."""
         self._circled_tracks, self.picked_track = tracks, 0
-        self._draws_path, self._draws_boxes = with_path, boxes
+        self._draws_path = with_path and not self.flight.review.flight.only_stills
+        self._draws_boxes = boxes
         self._find_circled()
 
     def _pick(self, index: int) -> None:
@@ -169,6 +174,7 @@ class FlightPane(QWidget):
         paths = self._paths_in(frame) if frame else []
         video.lines_and_zones = overlay.lines_and_zones if overlay else ()
         video.captions = {each.name: self._captions(each) for each in video.lines_and_zones}
+        video.is_checking = bool(self._circled_tracks)
         video.path = paths[0].pixels if paths and self._draws_path else np.zeros((0, 2))
         video.circles = self._circles(overlay, paths) if overlay and not self.shows_paths else []
         boxes, self._rows = Detections.empty(), np.zeros(0, int)
@@ -190,15 +196,11 @@ class FlightPane(QWidget):
         returns a line's totals."""
         if not (self._counts and (drawn := self._counted_shapes.get(shape.name))):
             return ()
-        if self._circled_tracks and not (
-            self.video.handle and self.video.handle.name == shape.name
-        ):
-            return ()  # they would hide what is being checked
         if not shape.is_line:
             times_s, inside = self._counts.occupancy(shape.name)
             now = inside[: bisect_right(times_s, self.flight.time_s + 1e-3)][-1:]
             return () if self.shows_paths else tuple(f"{e:.0f} inside" for e in now[now >= 0])
-        until_s = np.inf if self.shows_paths else self.flight.time_s
+        until_s = self.flight.shot.end_s if self.flight.shot and not self.shows_paths else np.inf
         so_far = {
             way: bisect_right(self._times_s[shape.name, way], until_s) for way in (True, False)
         }

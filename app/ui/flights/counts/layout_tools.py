@@ -21,8 +21,11 @@ from app.ui.flights.counts.flight_pane import FlightPane
 from app.ui.flights.counts.open_study import OpenStudy
 from app.ui.widgets.basics import ask_text
 
-DISTANCE = "distance"
-_DISTANCE_HINT = "Click two points on the road whose distance you know, far apart. Esc gives up."
+DISTANCE, ARM = "distance", "arm"
+_HINTS = {
+    DISTANCE: "Click two points on the road whose distance you know, far apart. Esc gives up.",
+    ARM: "Drag a line across each arm of the junction, over both directions. Then press Esc.",
+}
 
 
 class LayoutTools(QObject):
@@ -43,7 +46,7 @@ class LayoutTools(QObject):
         return self._id_of(handle.name) if handle else 0
 
     def draw(self, kind: str) -> None:
-        """Starts to draw a "line", a "zone" or a known DISTANCE."""
+        """Starts to draw a "line", a "zone", a known DISTANCE, or one ARM after another."""
         pane = self._pane()
         if not pane.shows_paths:
             pane.show_paths(False)  # or they would replace the picture in mid-drawing
@@ -53,7 +56,7 @@ class LayoutTools(QObject):
             return
         pane.pause()
         self._drawing = kind
-        pane.video.start_drawing(*(("line", _DISTANCE_HINT) if kind == DISTANCE else (kind,)))
+        pane.video.start_drawing("zone" if kind == "zone" else "line", _HINTS.get(kind, ""))
 
     def add(self, shapes: list[LineOrZone]) -> None:
         self._state.change_layout(partial(save_lines_and_zones, shapes=[(0, e) for e in shapes]))
@@ -90,11 +93,12 @@ class LayoutTools(QObject):
         if not (points and (frame := pane.frame)):
             return
         kind, taken = self._drawing, self._names
-        name: str | None = next(e for i in count(1) if (e := f"{kind.title()} {i}") not in taken)
-        pane.video.proposed = [LineOrZone(name or "", frame.time_s, points)]  # while it is named
+        free = next(each for i in count(1) if (each := f"{kind.title()} {i}") not in taken)
+        shown = "Known distance" if kind == DISTANCE else free
+        pane.video.proposed = [LineOrZone(shown, frame.time_s, points)]  # while it is named
         if kind == DISTANCE:
             self._ask_for_length(frame.time_s, (points[0], points[1]))
-        elif name := self._ask_for_name(kind, name):
+        elif name := free if kind == ARM else self._ask_for_name(kind, free):
             self.add([LineOrZone(name, frame.time_s, points)])
             if frame.frame_pose.keyframe_id == UNREGISTERED:
                 pane.flight.controller.notice.emit(
@@ -102,6 +106,8 @@ class LayoutTools(QObject):
                 )
         pane.video.proposed = ()
         pane.site_changed.emit()
+        if kind == ARM:
+            self.draw(ARM)
 
     def _ask_for_name(self, kind: str, name: str | None) -> str | None:
         prompt = f"Name of the {kind}:"

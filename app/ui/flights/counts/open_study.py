@@ -87,12 +87,16 @@ class OpenStudy(QObject):
         return bool(self._counting or self._sharing or is_measuring)
 
     def set_active(self, is_active: bool) -> None:
-        """Nothing is counted while the page is hidden."""
+        """Nothing is counted while the page is hidden, so the actions that wait are done now."""
         self._is_active = is_active
-        if is_active:
-            self._done.clear()  # the other pages may have made edits since
-            self._undone.clear()
-            self._refresh(*self._members.values())
+        self._refresh(*self._members.values())
+        while self._waiting and not is_active:
+            self._waiting.popleft()()
+
+    def forget_steps(self) -> None:
+        """Call this when another page may have made edits. Undo then goes by the current flight."""
+        self._done.clear()
+        self._undone.clear()
 
     def flight_of(self, snapshot: ReviewSnapshot) -> OpenFlight:
         return self._members[snapshot.folder].flight
@@ -126,8 +130,9 @@ class OpenStudy(QObject):
         self.show_flight(self.home.folder)
         self.study = None
         self._release(self._members.pop(folder))
+        self.forget_steps()
+        self._count()
         self.changed.emit()
-        self.set_active(True)
 
     def in_turn(self, action: Callable[[], object]) -> None:
         self._waiting.append(action)
@@ -251,7 +256,8 @@ class OpenStudy(QObject):
             self._waiting.clear()
             self.changed.emit()
             return
-        if not (self._counting or all(each.counts for each in self._members.values())):
+        is_counted = self.study and all(each.counts for each in self._members.values())
+        if not (self._counting or is_counted):
             self._count()
         self._act()
 
