@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 from msgspec.structs import replace
 
 from app.counting.lines_and_zones import LineOrZone
+from app.flight.counts.shared_footage import check_no_shared_files
 from app.flight.counts.views import known_distance
 from app.flight.review.review import Review
 from app.flight.sites.placing import carry_shapes
@@ -33,6 +34,7 @@ def join_study(folders: Sequence[Path], newcomer: Path, progress: Progress) -> N
     """Gives a flight the lines and zones of a study's first flight, or the other way round if that
     has none. It raises if their ground differs, or if any footage would count twice."""
     with Review(folders[0]) as first, Review(newcomer) as review:
+        check_no_shared_files([first.flight, review.flight])  # before anything is copied
         gives, takes = bool(first.lines_and_zones), bool(review.lines_and_zones)
     if gives:
         copy_lines(folders[0], newcomer, progress)

@@ -64,6 +64,8 @@ class OpenFlight(QObject):
     def __init__(self, controller: FlightController, folder: Path, review: Review) -> None:
         super().__init__()
         self.controller, self.folder = controller, folder
+        self.real_folder = review.flight.folder
+        """The same with any symbolic links resolved, as counts name it."""
         self._buffer = ReviewBuffer(review, controller.jobs, self)
         self._buffer.swapped.connect(self._show_reloaded)
         self.in_turn, self.note_write = self._buffer.in_turn, self._buffer.note_write

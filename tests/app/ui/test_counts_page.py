@@ -1,5 +1,7 @@
 """The Lines and zones page: moving lines, opening numbers, correcting them, and the audit."""
 
+import shutil
+
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
@@ -10,8 +12,11 @@ from app.flight.counts import coverage
 from app.flight.review.review import Review
 from app.flight.traffic.audit import Stretch
 from app.operations.counting import save_lines_and_zones
+from app.operations.joint_studies import join_study
+from app.system.threads.progress import Progress
 from app.ui.flights.counts.dialogs import DistanceDialog, MissedCrossingDialog, NamesDialog
 from app.ui.widgets.count_panel import NOT_KNOWN
+from detector.errors import UserError
 from tests.support.flights import CAR_PARK, WEST, make_flight, true_detections, write_timed_video
 from tests.support.hands import KEYS, LEFT, Hands, choose_from_menu, counts_on_show
 from tests.support.stored_junctions import ARMS, BOTTOM, RIGHT, TOP, drive, store_junction, study_of
@@ -218,6 +223,16 @@ def test_a_second_battery_follows_every_change_and_its_undo(
     until(lambda: counts_on_show(page).get("west", {}).get("All") == 6)
     choose_from_menu(page, "Flights…", "later")
     until(lambda: counts_on_show(page).get("west", {}).get("All") == 3)
+
+
+def test_a_copy_of_the_flight_is_refused_and_left_as_it_was(flight, tmp_path):
+    copy = shutil.copytree(flight, tmp_path / "copy")
+    with Review(flight) as review:
+        review.edit(WEST)
+    with pytest.raises(UserError, match="twice"):
+        join_study([flight], copy, Progress())
+    with Review(copy) as review:
+        assert not review.lines_and_zones
 
 
 def test_a_line_has_no_number_where_the_footage_is_too_sparse(counts_page, tmp_path, monkeypatch):

@@ -5,12 +5,11 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QMenu, QPushButton, QStackedWidget, QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from app.export.formats import ExportFormat
 from app.flight.counts.crossings import Crossing
 from app.flight.counts.flight_counts import FlightCounts
-from app.flight.library import Summary
 from app.flight.review.review import Review
 from app.flight.traffic.audit import Stretch
 from app.operations.counting import add_crossing
@@ -20,18 +19,18 @@ from app.ui.flights.counts.breakdowns import Breakdown, Item
 from app.ui.flights.counts.crossing_list import CrossingList, study_classes
 from app.ui.flights.counts.dialogs import MissedCrossingDialog
 from app.ui.flights.counts.figures_panel import FiguresPanel
+from app.ui.flights.counts.flight_menus import copy_button, flights_button
 from app.ui.flights.counts.flight_pane import FlightPane
 from app.ui.flights.counts.layout_tools import ARM, DISTANCE, LayoutTools
 from app.ui.flights.counts.open_study import OpenStudy
 from app.ui.flights.export_dialog import ExportDialog
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.sites.site_strip import SiteStrip
-from app.ui.widgets.basics import Grow, button, column, menu_text, row, shortcut, tip
+from app.ui.widgets.basics import Grow, button, column, row, shortcut, tip
 from app.ui.widgets.title_label import TitleLabel
 from app.ui.widgets.video_view import ZOOM_STEP
 
 _SIDE_PX = 440
-_MOST_FLIGHTS_OFFERED = 24
 
 
 class CountsPage(QWidget):
@@ -75,7 +74,7 @@ class CountsPage(QWidget):
     def open(self, drawing: str = "") -> None:
         """Starts to draw a "line" or a "zone", or else offers approaches if there is no line."""
         self.state.forget_steps()
-        self.state.show_flight(self.state.home.folder)
+        self.state.show_flight(self.state.home.real_folder)
         self._show_figures()
         review = self.pane.flight.review
         if drawing:
@@ -114,10 +113,7 @@ class CountsPage(QWidget):
             tip(button("Rename…", tools.rename, "F2"), "Its name, directions and compass side"),
             tip(button("Remove", tools.remove, "Del"), "The chosen line or zone"),
         )
-        copy = self._menu_button("Copy from…", self._list_sources)
-        flights = self._menu_button("Flights…", self._list_flights)
-        tip(copy, "The lines and zones of another flight over the same ground")
-        tip(flights, "Count other flights with this one, as after a change of battery")
+        copy, flights = copy_button(self.state), flights_button(self.state)
         self.doubtful = button("", partial(self.open_breakdown, breakdowns.DOUBTFUL), "D")
         self._audit_button = button("Audit", self._start_audit, "U")
         self._for_study = (
@@ -137,12 +133,6 @@ class CountsPage(QWidget):
         self.side.setContentsMargins(10, 6, 10, 8)
         centre = column(top, Grow(self._pictures), spacing=0)
         self.setLayout(row(Grow(centre), self.side, spacing=0, margins=0))
-
-    def _menu_button(self, text: str, fill: Callable[[QMenu], None]) -> QPushButton:
-        opener, menu = button(text, lambda: None), QMenu(self)
-        menu.aboutToShow.connect(partial(fill, menu))
-        opener.setMenu(menu)
-        return opener
 
     def _add_keys(self) -> None:
         shortcut("Space", self._toggle_playing, self.crossings.grid, self.figures.table)
@@ -195,7 +185,7 @@ class CountsPage(QWidget):
         flight, others = self.state.current, len(self.state.folders) - 1
         name = flight.review.flight.facts.name
         self.title.setText(f"{name}, with {others} more" if others else name)
-        self.pane.show_counts(self.state.counts_of(flight.folder))
+        self.pane.show_counts(self.state.counts_of(flight.real_folder))
         self._show_buttons()
 
     def _show_buttons(self) -> None:
@@ -212,7 +202,8 @@ class CountsPage(QWidget):
 
     def _show_figures(self) -> None:
         self.side.setCurrentWidget(self._overview)
-        self.pane.circle([])
+        for pane in self._panes.values():
+            pane.circle([])
         self.pane.pause()
         (self.figures.table if self.figures.table.isVisible() else self.pane.video).setFocus()
         self._show_buttons()
@@ -287,50 +278,8 @@ class CountsPage(QWidget):
                 )
                 self.crossings.go_to(line_id, time_s)
 
-            self.state.in_turn(partial(self.state.correct, flight.folder, add))
+            self.state.in_turn(partial(self.state.correct, flight.real_folder, add))
             self.state.in_turn(show)
-
-    def _other_flights(self) -> list[Summary]:
-        """Returns the library's other examined flights, with the nearest in time first."""
-        home = self.state.home.review.flight
-        apart = {
-            each.folder: (abs(each.facts.started - home.facts.started), each.facts.name, each)
-            for each in self._controller.library.summaries
-            if each.facts and each.examined_share and each.folder != home.folder
-        }
-        return [each[-1] for each in sorted(apart.values(), key=lambda each: each[:2])]
-
-    def _list_sources(self, menu: QMenu) -> None:
-        menu.clear()
-        for other in [e for e in self._other_flights() if e.line_and_zone_count][
-            :_MOST_FLIGHTS_OFFERED
-        ]:
-            copy = partial(self._controller.copy_lines, other.folder, self.state.current.folder)
-            menu.addAction(_flight_text(other), copy)
-        if menu.isEmpty():
-            menu.addAction("No other flight has lines or zones").setEnabled(False)
-
-    def _list_flights(self, menu: QMenu) -> None:
-        menu.clear()
-        others, home = self._other_flights()[:_MOST_FLIGHTS_OFFERED], self.state.home.review.flight
-        same_day = [
-            each.folder
-            for each in others
-            if each.facts and each.facts.started.date() == home.facts.started.date()
-            if each.folder not in self.state.folders
-        ]
-        if len(same_day) > 1:
-            text = f"Add the {len(same_day)} others of that day"
-            menu.addAction(text, lambda: list(map(self.state.add_flight, same_day)))
-            menu.addSeparator()
-        for other in others:
-            is_counted = other.folder in self.state.folders
-            toggle = self.state.drop_flight if is_counted else self.state.add_flight
-            action = menu.addAction(_flight_text(other), partial(toggle, other.folder))
-            action.setCheckable(True)
-            action.setChecked(is_counted)
-        if menu.isEmpty():
-            menu.addAction("No other flight has been examined").setEnabled(False)
 
     def _ask_for_export(self) -> None:
         self.pane.rest()
@@ -343,13 +292,8 @@ class CountsPage(QWidget):
         home.settle()
         dialog = ExportDialog(self, home, None, ExportFormat.WORKBOOK)
         for item in map(dialog.others.item, range(dialog.others.count())):
-            if Path(item.data(Qt.ItemDataRole.UserRole)) in self.state.folders:
+            if Path(item.data(Qt.ItemDataRole.UserRole)).resolve() in self.state.folders:
                 item.setCheckState(Qt.CheckState.Checked)
         if dialog.exec() and dialog.request:
             self._controller.exports.export_flight(dialog.request)
         dialog.deleteLater()
-
-
-def _flight_text(summary: Summary) -> str:
-    facts = summary.facts
-    return f"{menu_text(facts.name)}\t{facts.started:%Y-%m-%d %H:%M}" if facts else ""

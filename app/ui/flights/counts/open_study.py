@@ -58,7 +58,7 @@ class OpenStudy(QObject):
         self.study: Study | None = None
         """None until the first count is ready, and after counting was cancelled or failed."""
         self._jobs = home.controller.jobs
-        self._members: dict[Path, _Member] = {}
+        self._members: dict[Path, _Member] = {}  # by the folder that their counts name
         self._is_active = False
         self._counting: Job | None = None
         self._sharing: list[Job] = []
@@ -111,23 +111,29 @@ class OpenStudy(QObject):
             self.current = flight
             self.current_changed.emit()
 
-    def add_flight(self, folder: Path) -> None:
-        """Gives another flight these lines and zones, and then counts it with these flights."""
+    def add_flights(self, folders: Sequence[Path]) -> None:
+        """Gives other flights these lines and zones, and then counts them with these flights."""
 
-        def work(progress: Progress) -> Review:
-            join_study(folders, folder, progress)
+        def join(joined: list[Path], folder: Path, progress: Progress) -> Review:
+            join_study(joined, folder, progress)
+            joined.append(folder)  # so that the next is checked against this one too
             return open_review(folder, progress)
 
         def admit(review: Review) -> None:
-            flight = OpenFlight(self.home.controller, folder, review)
+            flight = OpenFlight(self.home.controller, review.flight.folder, review)
             flight.setParent(self)
             self._refresh(self._admit(flight))
 
-        folders = self.folders
-        self._sharing.append(self._jobs.reads.add(Job(work, admit, flight=self.home.folder)))
+        def start() -> None:
+            joined = self.folders
+            for folder in [each for each in folders if each not in joined and self._is_active]:
+                job = Job(partial(join, joined, folder), admit, flight=self.home.folder)
+                self._sharing.append(self._jobs.reads.add(job))
+
+        self.in_turn(start)
 
     def drop_flight(self, folder: Path) -> None:
-        self.show_flight(self.home.folder)
+        self.show_flight(self.home.real_folder)
         self.study = None
         self._release(self._members.pop(folder))
         self.forget_steps()
@@ -153,7 +159,7 @@ class OpenStudy(QObject):
             before = Layout.of(review)
             step = self._record(review, partial(edit, review))
             for folder in self._members if step else ():
-                if folder != flight.folder:
+                if folder != flight.real_folder:
                     work = partial(follow_layout, flight.folder, folder, before, Layout.of(review))
                     job = Job(work, partial(_note_step, step, folder), flight=folder)
                     self._sharing.append(self._jobs.reads.add(job))
@@ -170,7 +176,7 @@ class OpenStudy(QObject):
             self._act()
 
         source, target = (self._undone, self._done) if redo else (self._done, self._undone)
-        target.append(step := source.pop() if source else [self.current.folder])
+        target.append(step := source.pop() if source else [self.current.real_folder])
         for folder in step:
             self._members[folder].flight.change(lambda review: review.undo(redo=redo), announce)
 
@@ -185,7 +191,7 @@ class OpenStudy(QObject):
         return self._done[-1]
 
     def _admit(self, flight: OpenFlight) -> _Member:
-        member = self._members[flight.folder] = _Member(flight)
+        member = self._members[flight.real_folder] = _Member(flight)
         flight.changed.connect(partial(self._refresh, member))
         return member
 
