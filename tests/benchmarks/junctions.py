@@ -30,6 +30,8 @@ class Errors:
     """Each Counter has the true total, and the sum of the absolute errors of the cells."""
 
     turns: Counter = field(default_factory=Counter)
+    wide_turns: Counter = field(default_factory=Counter)
+    """Of cars, vans, trucks and buses alone, where the result has classes."""
     lines: Counter = field(default_factory=Counter)
     medians: list = field(default_factory=list)
     """The relative error at each line, in each direction."""
@@ -39,9 +41,11 @@ class Errors:
         return Errors(*(own + vars(other)[name] for name, own in vars(self).items()))
 
     def __str__(self):
+        names = "turns", "without bikes", "lines"
         counts = [
             f"{name} {each['wrong']} in {each['true']} ({each['wrong'] / each['true']:.1%})"
-            for name, each in (("turns", self.turns), ("lines", self.lines))
+            for name, each in zip(names, (self.turns, self.wide_turns, self.lines), strict=True)
+            if each
         ]
         speeds = [
             f"{name} mean {np.mean(each):.1%}, worst {max(each):.1%}, "
@@ -74,9 +78,7 @@ def counted(folder, truth, pixels):
 
 def errors_of(result, truth, show):
     """A model's speeds are by class, so those of its cars are compared."""
-    turns, lines, speeds = Counter(), Counter(), {}
-    for row in result["turns"]:
-        turns[row["from"], row["to"]] += (row["count"] or 0) * (row["class"] != "person")
+    lines, speeds = Counter(), {}
     for row in result["lines"]:
         way = row["name"], row["junction"]
         lines[way] += (row["count"] or 0) * (row["class"] != "person")
@@ -89,8 +91,11 @@ def errors_of(result, truth, show):
         true_lines[way] += 1
         if KINDS[each["kind"]].class_name == "car" or not has_classes:
             true_km_h[way].append(each["km_h"])
-    true_turns = Counter((each["from"], each["to"]) for each in truth["turns"])
-    errors = Errors(_count_errors(turns, true_turns, show), _count_errors(lines, true_lines, show))
+    errors = Errors(
+        _turn_errors(result, truth, ("person",), show),
+        _turn_errors(result, truth, ("person", "bike"), show) if has_classes else Counter(),
+        _count_errors(lines, true_lines, show),
+    )
     for way, km_h in sorted(true_km_h.items()):
         if len(km_h) >= _LEAST_FOR_SPEEDS:
             found, true = speeds.get(way, (0, 0)), np.percentile(km_h, [50, 85])
@@ -98,6 +103,15 @@ def errors_of(result, truth, show):
             errors.medians.append(found[0] / true[0] - 1)
             errors.p85s.append(found[1] / true[1] - 1)
     return errors
+
+
+def _turn_errors(result, truth, left_out, show):
+    found, true = Counter(), Counter()
+    for row in result["turns"]:
+        found[row["from"], row["to"]] += (row["count"] or 0) * (row["class"] not in left_out)
+    for each in truth["turns"]:
+        true[each["from"], each["to"]] += KINDS[each["kind"]].class_name not in left_out
+    return _count_errors(found, true, show)
 
 
 def _count_errors(found, true, show):
