@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from app.cli import detect
-from app.cli.flights import analyze, counts, export, record, search, site, telemetry
+from app.cli.flights import analyze, compare, counts, export, record, search, site, telemetry
 from app.cli.options import expand_wildcards
 from app.cli.output import say
 from app.cli.system import bench, doctor, window
@@ -27,6 +27,7 @@ _COMMANDS = {
     "analyze": analyze,
     "record": record,
     "counts": counts,
+    "compare": compare,
     "export": export,
     "telemetry": telemetry,
     "search": search,

@@ -22,6 +22,7 @@ from tests.support.yards import Ground, make_yard
 
 _SPEED_M_S, _RATE, _STILL_EVERY_S = 8, 5, 2
 _NEVER_FOUND, _MISSED = 0.04, 0.08
+_EDGE_PX = 10
 _GPS_BIAS = np.array([2.5, 2.5, 1.5, 3, 1])
 """As `oblique.USUAL_BIAS`, but so that two days often differ by more than a bay."""
 
@@ -50,9 +51,23 @@ class Day(oblique.Scene):
         return xyxy, areas(clipped(xyxy, (0, 0, *self.size))) / areas(xyxy)
 
     def coverage(self, things):
-        """Marks those whose places it saw whole, and those of which it saw any part."""
-        shares = np.array([self.whole_boxes(time_s, things)[1] for time_s in self.times_s])
-        return (shares > 0.999).sum(axis=0) >= (1 if self.stills else _RATE), shares.any(axis=0)
+        """Marks those whose places it saw clear of the picture's edge, in a still or for a second,
+        and those of which it saw any part."""
+        boxes, shares = zip(
+            *(self.whole_boxes(time_s, things) for time_s in self.times_s), strict=True
+        )
+        is_clear = within(np.reshape(boxes, (len(boxes), -1, 2, 2)), self.size, _EDGE_PX).all(
+            axis=2
+        )
+        return is_clear.sum(axis=0) >= (1 if self.stills else _RATE), np.any(shares, axis=0)
+
+    @cached_property
+    def withheld(self):
+        """The vehicles that the file of boxes never has, as if the detector were blind to them."""
+        chances = np.random.default_rng([self.seed, self.number, 3]).random(len(self.vehicles))
+        return [
+            e for e, chance in zip(self.vehicles, chances, strict=True) if chance <= _NEVER_FOUND
+        ]
 
     def picture(self, time_s, size=None):
         ground, camera = self.ground, self.camera(time_s)
@@ -100,8 +115,8 @@ class Day(oblique.Scene):
 
     def _detections(self):
         """Returns MOT rows. Boxes jitter, are missed singly or all day long, or show nothing."""
-        rng, rows = np.random.default_rng([self.seed, self.number, 3]), []
-        is_findable = rng.random(len(self.vehicles)) > _NEVER_FOUND
+        rng, rows = np.random.default_rng([self.seed, self.number, 4]), []
+        is_findable = np.array([each not in self.withheld for each in self.vehicles])
         for frame, time_s in enumerate(self.times_s, 1):
             xyxy, shares = self.whole_boxes(time_s, self.vehicles)
             is_found = is_findable & (shares > 0.4) & (rng.random(len(shares)) > _MISSED)
@@ -114,9 +129,10 @@ class Day(oblique.Scene):
         return rows
 
 
-def yard_days(seed, stills=(False, False), *, telemetry=True, length_m=70, **settings):
+def yard_days(seed, stills=(False, False), *, telemetry=True, length_m=70, fleet=False, **settings):
     """Returns two days over the simulated yard. Each flight sees an end that the other misses."""
     rng = np.random.default_rng([seed, 2])
+    grounds = make_yard(seed, fleet=fleet)
     return [
         Day(
             there_and_back(rng, middle, length_m, rng.uniform(42, 70)),
@@ -128,7 +144,7 @@ def yard_days(seed, stills=(False, False), *, telemetry=True, length_m=70, **set
             bias=rng.normal(0, _GPS_BIAS),
             **{"size": (960, 540)} | settings,
         )
-        for number, (ground, middle) in enumerate(zip(make_yard(seed), (-18, 18), strict=True))
+        for number, (ground, middle) in enumerate(zip(grounds, (-18, 18), strict=True))
     ]
 
 

@@ -19,7 +19,7 @@ _COLOURS = [
     *[(232, 232, 230)] * 3, *[(176, 180, 186)] * 2, *[(36, 38, 44)] * 2, (104, 108, 114),
     (176, 36, 36), (40, 76, 156), (46, 116, 110), (226, 182, 44),
 ]  # fmt: skip
-_MOST_PARTS = 4
+_MOST_PARTS = 7
 _GLASS = (28, 36, 48)
 _CIRCLE = np.exp(1j * np.linspace(0, 2 * np.pi, 20, endpoint=False))
 _TAKEN, _LEAVES, _IS_REPLACED, _IS_FILLED = 0.75, 0.15, 0.12, 0.4
@@ -91,8 +91,9 @@ class Ground:
     """The sheds, and the vehicles that drive."""
 
 
-def make_yard(seed):
-    """Returns the ground on each of the two days."""
+def make_yard(seed, *, fleet=False):
+    """Returns the ground on each of the two days. A fleet's vehicles have no trim, so that those of
+    one type and colour can hardly be told apart."""
     rng = np.random.default_rng([seed, 1])
     picture, bays, aisles_m = _paved(rng)
     sheds = [_shed(complex(x, y), rng) for x in (-60, -15, 35) for y in (-50, 50)]
@@ -104,6 +105,10 @@ def make_yard(seed):
             second[number] = first[number]
         elif chance < (_IS_REPLACED if number in first else _IS_FILLED):
             second[number] = _parked(*bay, rng)
+    if not fleet:
+        trim_rng = np.random.default_rng([seed, 5])
+        for vehicle in dict.fromkeys([*first.values(), *second.values()]):
+            vehicle.parts.extend(_trim(vehicle.parts, trim_rng))
     days = []
     for parked in (first, second):
         light = Light.random(rng)
@@ -184,6 +189,23 @@ def _vehicle(rng):
     return parts
 
 
+def _trim(parts, rng):
+    """Returns three marks, each on the roof or on the bonnet: rails, bars, vents, signs or dirt."""
+    body, glass, roof = parts[:3]
+    marks = []
+    for on_roof in rng.random(3) < 0.7:
+        below = roof if on_roof else body
+        rear_m = roof.outline.real.min() if on_roof else glass.outline.real.max()
+        length_m, half_width_m = below.outline.real.max() - rear_m, roof.outline.imag.max()
+        along, across = [(0.8, 0.12), (0.1, 0.9), (0.3, 0.4)][rng.integers(3)]
+        start_m = rear_m + length_m * rng.uniform(0, 1 - along)
+        outline = slab(start_m, start_m + along * length_m, across * half_width_m, 0.2)
+        outline += 1j * half_width_m * (1 - across) * rng.uniform(-1, 1)
+        colour = np.add(below.colour, np.sign(130 - np.mean(below.colour)) * rng.uniform(30, 90))
+        marks.append(Part(outline, below.height_m, colour.clip(0, 255).tolist()))
+    return marks
+
+
 def _parked(middle, direction, rng):
     facing = direction * rng.choice([-1, 1]) * np.exp(1j * rng.normal(0, 0.03))
     return Thing(_vehicle(rng), middle + direction * complex(*rng.normal(0, (0.2, 0.12))), facing)
@@ -199,7 +221,7 @@ def _shed(middle, rng):
     half_m, wide_m, height_m = rng.uniform((8, 5, 5), (16, 9, 10))
     colour = rng.uniform(90, 190) + rng.normal(0, 12, 3)
     parts = [Part(slab(-half_m, half_m, wide_m, 0.02), height_m, colour.tolist())]
-    for x_m in rng.uniform(1 - half_m, half_m - 2, _MOST_PARTS - 1):
+    for x_m in rng.uniform(1 - half_m, half_m - 2, 3):
         light = slab(x_m, x_m + 1, 0.5, 0.05) + 1j * rng.uniform(-0.8, 0.8) * wide_m
         parts.append(Part(light, height_m, (1.25 * colour).tolist()))
     return Thing(parts, middle + complex(*rng.normal(0, (5, 1))), 1)

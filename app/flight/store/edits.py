@@ -162,6 +162,18 @@ class Revision(msgspec.Struct, frozen=True, tag="revision", omit_defaults=True):
     with_previous: bool = False
 
 
+class SpotCorrection(msgspec.Struct, frozen=True, tag="spot"):
+    """Says what became of a spot between another flight and this one."""
+
+    earlier_flight: str
+    """The other flight's id."""
+    before: Anchor | None
+    after: Anchor | None
+    """The sightings on the spot, in the other flight and in this one."""
+    outcome: Outcome | None
+    """None gives the spot back the outcome that is computed."""
+
+
 class Note(msgspec.Struct, frozen=True, tag="note"):
     anchor: Anchor
     text: str
@@ -181,7 +193,7 @@ class Removal(msgspec.Struct, frozen=True, tag="removal"):
 StudyEdit = CrossingEdit | KnownDistance | CrossingCheck | StretchCheck
 Edit = (
     Verdict | Merge | Split | Note | Bookmark | LineOrZone | AddedSighting | Removal | Revision
-    | StudyEdit
+    | StudyEdit | SpotCorrection
 )  # fmt: skip
 
 

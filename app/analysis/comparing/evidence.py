@@ -1,0 +1,69 @@
+"""Weighs what the pixels say of an object into the log-odds that it is the same one.
+
+The weights were fitted on simulated yards, and on real cars in neighbouring frames of VisDrone.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from app.analysis.comparing.portraits import Likeness
+
+_MOST_SHAPE_LOG_ODDS = 5.0  # so that a twin of another colour is another vehicle
+_FROM_THE_SIDE, _NOTHING_IN_COMMON = 0.8, 1.4  # view differences
+_FAINT_CONTRASTS = 0.35, 0.6
+_SHAPE_UNSEEN_LOG_ODDS = 0.9
+_NEIGHBOURS, _LEAST_NEIGHBOURS = 5, 2
+_USUAL_SHAPE_LOG_ODDS = 6.0
+_NEUTRAL_SHIFT, _FAR_SHIFT, _SHIFT_WEIGHT = 0.04, 0.15, 25  # in lengths
+
+
+def log_odds_among_neighbours(
+    likenesses: Sequence[Likeness], view_differences: Sequence[float], points: np.ndarray
+) -> list[float]:
+    """Returns the log-odds for objects that were compared between the same two frames.
+
+    Those that plainly stayed are a yardstick for the ones beside them. They show where a roof that
+    has not moved lies in the other frame, which no vehicle that parks anew will hit. They also show
+    how well the same object matches in this light.
+    """
+    pairs = list(zip(likenesses, view_differences, strict=True))
+    has_stayed = np.array([_log_odds(*pair, 0) > 0 for pair in pairs])
+    shapes = np.array([_shape_log_odds(*pair) for pair in pairs])
+    shifts = np.array([each.shift_px for each in likenesses])
+    result = []
+    for index, (likeness, view_difference) in enumerate(pairs):
+        nearest = np.argsort(np.linalg.norm(points - points[index], axis=1))
+        beside = nearest[has_stayed[nearest] & (nearest != index)][:_NEIGHBOURS]
+        bonus = 0.0
+        if len(beside) >= _LEAST_NEIGHBOURS:
+            moved_px = np.linalg.norm(shifts[index] - np.median(shifts[beside], axis=0))
+            moved = min(moved_px / likeness.length_px, _FAR_SHIFT)
+            bonus = _SHIFT_WEIGHT * (_NEUTRAL_SHIFT - moved)
+            bonus += 0.5 * np.clip(_USUAL_SHAPE_LOG_ODDS - np.median(shapes[beside]), -2, 4)
+        result.append(_log_odds(likeness, view_difference, bonus))
+    return result
+
+
+def combined(log_odds: Sequence[float], view_differences: Sequence[float]) -> float:
+    """Returns the log-odds from several looks. One from a like viewpoint weighs most. So does a
+    good match, since much can spoil the match of the same object and little can fake one."""
+    weights = np.exp(0.5 * np.clip(log_odds, -8, 8) - 6 * np.minimum(view_differences, 2))
+    return float(np.average(log_odds, weights=weights))
+
+
+def _shape_log_odds(likeness: Likeness, view_difference: float) -> float:
+    """The more the viewpoints differ, the less the same object is expected to match."""
+    return likeness.shape + 8 * min(view_difference, _FROM_THE_SIDE)
+
+
+def _log_odds(likeness: Likeness, view_difference: float, bonus: float) -> float:
+    shape = min(_shape_log_odds(likeness, view_difference) + bonus, _MOST_SHAPE_LOG_ODDS)
+    # Seen from opposite sides, only its colour can be compared. Nor has a black car much of a shape
+    # but its reflections, which change with the sky.
+    blindness = max(
+        np.interp(view_difference, (_FROM_THE_SIDE, _NOTHING_IN_COMMON), (0, 1)),
+        np.interp(likeness.contrast, _FAINT_CONTRASTS, (0.7, 0)),
+    )
+    shape += blindness * max(_SHAPE_UNSEEN_LOG_ODDS - shape, 0)
+    return float(shape - likeness.colour_penalty)

@@ -1,0 +1,197 @@
+"""Compares an object with whatever another frame shows on its spot, under any light.
+
+`evidence.py` says where the weights come from, and weighs the result.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from scipy.spatial.distance import cosine
+
+from app.analysis.comparing.footprint import Footprint
+from app.analysis.comparing.patches import Patch, Pyramid, logarithm, square_around
+from app.registration.homography import magnification, project, translation
+from detector.verification.crops import crop_around
+from detector.verification.network import run_network
+
+_LENGTH_PX, _SIDE_PX = 40, 88
+_REACH_PX = np.array([10, 11])  # along and across; from the side, a roof lies beside its place
+_DETOUR_PENALTY = 0.12
+_SMOOTHING_PX, _MOST_BLUR_PX = 0.9, 4.0
+_FAINT_EDGE, _FAINT_BAND, _PLAIN = 0.25, 0.5, 0.25
+_ROOF = np.array([0.85, 0.75])  # of its length and width; its outline changes with the viewpoint
+_PAINT, _GLASS = (0.55, 0.9), (0.03, 0.2)  # shares of its pixels, from the darkest
+_DARKEST, _BRIGHTEST = 14, 248
+_EMBEDDING_MATTERS = (-9, 5)  # it could not overturn a shape's log-odds beyond these
+_NUDGES_PX = [(x, y) for x in (-1, 0, 1) for y in (-2, -1, 0, 1, 2)]
+
+
+class Likeness(NamedTuple):
+    shape: float
+    """The log-odds that the edges give for the same object, if both cameras stood in one place."""
+    colour_penalty: float
+    contrast: float
+    """Between its lightest and darkest parts, as a logarithm, in the frame where that is more."""
+    shift_px: np.ndarray
+    """The way from where the rough homography puts it to its best match, in its own frame."""
+    length_px: float
+    homography: np.ndarray
+    """From the object's frame to the other, such that it lies on its best match."""
+    is_legible: bool
+    """Whether the other frame shows the spot whole, and well enough to see such an object."""
+
+
+class _Aspect:
+    """The parts of a patch that are compared, around a place in it."""
+
+    def __init__(self, patch: Patch, blur_px: float) -> None:
+        self.colours = cv2.GaussianBlur(logarithm(patch.pixels), (0, 0), blur_px)
+        self.grey = cv2.transform(self.colours, np.full((1, 3), 1 / 3))
+        self.along, across = cv2.Sobel(self.grey, -1, 1, 0), cv2.Sobel(self.grey, -1, 0, 1)
+        strengths = cv2.magnitude(self.along, across) + _FAINT_EDGE
+        self.edges = cv2.merge([self.along / strengths, across / strengths])
+        """The direction of each pixel's edge. Shadows and exposure change only its strength."""
+
+    def bands(self, rows: int) -> np.ndarray:
+        """Returns the edges that run across it, such as a windscreen's. Seen from one side or from
+        the other, they stay where they are along it."""
+        edges = cv2.blur(self.along, (1, rows | 1))
+        return edges / (np.abs(edges) + _FAINT_BAND)
+
+    def paint_and_glass(self, area: tuple[slice, slice]) -> list[np.ndarray]:
+        """Returns the mean colours of its lighter and of its darkest pixels."""
+        colours = self.colours[area].reshape(-1, 3)[np.argsort(self.grey[area], axis=None)]
+        ranges = (np.multiply(shares, len(colours)).astype(int) for shares in (_PAINT, _GLASS))
+        return [colours[start:end].mean(axis=0) for start, end in ranges]
+
+
+@dataclass(frozen=True)
+class Portrait:
+    """An object and the ground beside it, turned so that it lies level."""
+
+    footprint: Footprint
+    patch: Patch
+    blur_px: float
+    """The blur of its frame, in the patch's pixels."""
+
+    @classmethod
+    def of(cls, frame: Pyramid, xyxy: np.ndarray) -> "Portrait":
+        footprint = Footprint.of(frame, xyxy)
+        blur_px = frame.blur_px * _LENGTH_PX / abs(footprint.along)
+        return cls(footprint, frame.cut(_to_frame(footprint), _SIDE_PX), blur_px)
+
+    def compare(
+        self, frame: Pyramid, homography: np.ndarray, rough: np.ndarray, *, embed: bool
+    ) -> Likeness:
+        """Takes a homography that is right for the ground there, and the rough one that all objects
+        of its frame share. `embed` allows the verifier to help."""
+        to_frame = _to_frame(self.footprint)
+        patch = frame.cut(homography @ to_frame, _SIDE_PX)
+        scale = float(magnification(homography @ to_frame, np.full(2, _SIDE_PX / 2)))
+        blurs_px = np.minimum([self.blur_px, frame.blur_px / scale], 2 * _MOST_BLUR_PX)
+        # The sharper of the two is blurred to match the other.
+        added_px = np.sqrt(blurs_px.max() ** 2 - blurs_px**2 + _SMOOTHING_PX**2)
+        own, other = _Aspect(self.patch, added_px[0]), _Aspect(patch, added_px[1])
+        half = np.array([_LENGTH_PX // 2, round(_LENGTH_PX * self.footprint.width / 2)])
+        shift = _best_shift(own, other, half)
+        seen = (self.patch.valid & patch.valid)[::2, ::2]
+        changes = (other.colours - own.colours)[::2, ::2][seen]
+        light = np.median(changes, axis=0) if len(changes) else np.zeros(3)
+        shape = _shape_log_odds(own, other, half, shift)
+        penalty, contrast = _compare_colours(own, other, half, shift, light)
+        if embed and _EMBEDDING_MATTERS[0] < shape - penalty < _EMBEDDING_MATTERS[1]:
+            shape -= _embedding_penalty(self.patch, patch, half, shift)
+        is_sharp = blurs_px[1] <= max(_MOST_BLUR_PX, 1.5 * blurs_px[0])
+        is_exposed = _DARKEST < np.median(patch.pixels[::4, ::4]) < _BRIGHTEST
+        is_legible = bool(is_sharp and is_exposed and patch.valid[_area(half)].all())
+        moved = homography @ to_frame @ translation(shift) @ np.linalg.inv(to_frame)
+        middle, along, _ = self.footprint
+        shift_px = project(np.linalg.inv(rough) @ moved, middle) - middle
+        return Likeness(shape, penalty, contrast, shift_px, abs(along), moved, is_legible)
+
+
+def _to_frame(footprint: Footprint) -> np.ndarray:
+    return square_around(footprint.middle, footprint.along / _LENGTH_PX, _SIDE_PX)
+
+
+def _area(half: np.ndarray, shift: np.ndarray | int = 0) -> tuple[slice, slice]:
+    """Returns the rectangle of a patch that has that half width and height, around its middle."""
+    (left, top), (right, bottom) = (_SIDE_PX // 2 + shift + sign * half for sign in (-1, 1))
+    return slice(top, bottom), slice(left, right)
+
+
+def _roof(half: np.ndarray) -> np.ndarray:
+    return np.round(_ROOF * half).astype(int)
+
+
+def _best_shift(own: _Aspect, other: _Aspect, half: np.ndarray) -> np.ndarray:
+    """Returns the shift at which the edges agree best."""
+    correlations = sum(
+        cv2.matchTemplate(
+            other.edges[_area(part + _REACH_PX)], own.edges[_area(part)], cv2.TM_CCORR_NORMED
+        )
+        / 2
+        for part in (half, _roof(half))
+    )
+    along, across = (np.linspace(-1, 1, 2 * reach + 1) ** 2 for reach in _REACH_PX)
+    merits = correlations - _DETOUR_PENALTY * (along + across[:, None])
+    y, x = np.unravel_index(merits.argmax(), merits.shape)
+    return np.array([x, y]) - _REACH_PX
+
+
+def _shape_log_odds(own: _Aspect, other: _Aspect, half: np.ndarray, shift: np.ndarray) -> float:
+    own_bands = own.bands(half[1])[_area(np.array([half[0], 4]))]
+    other_bands = other.bands(half[1])[_area(np.array([half[0] + 3, 6]), shift)]
+    bands = max(
+        cv2.matchTemplate(other_bands, own_bands[[row]], cv2.TM_CCORR_NORMED).max()
+        for row in (1, 4, 7)
+    )
+    outline, roof = (
+        _agreement(own.edges[_area(part)], other.edges[_area(part, shift)])
+        for part in (half, _roof(half))
+    )
+    residual = _residual(own, other, half, shift)
+    return float(3.5 * outline + 10 * roof + 5 * bands - 20 * residual - 11.7)
+
+
+def _residual(own: _Aspect, other: _Aspect, half: np.ndarray, shift: np.ndarray) -> float:
+    """Returns how much the edges down its middle differ, when each small part may move a little,
+    as parts of different heights do. What remains is detail that one lacks, such as a sunroof."""
+    window = np.array([17, np.clip(round(0.45 * half[1]), 2, 6) + 3])
+    edges = own.edges[_area(window)]
+    differences = [
+        cv2.blur((edges - other.edges[_area(window, shift + nudge)]) ** 2, (7, 7))
+        for nudge in _NUDGES_PX
+    ]
+    return float(np.sum(differences, axis=-1).min(axis=0)[3:-3, 3:-3].mean())
+
+
+def _agreement(edges: np.ndarray, other: np.ndarray) -> float:
+    """Returns a correlation in which two plain surfaces agree too, as in SSIM."""
+    return float((2 * np.mean(edges * other) + _PLAIN) / (np.mean(edges**2 + other**2) + _PLAIN))
+
+
+def _compare_colours(
+    own: _Aspect, other: _Aspect, half: np.ndarray, shift: np.ndarray, light: np.ndarray
+) -> tuple[float, float]:
+    """Returns the log-odds that are lost for other colours, and the greater of the two contrasts.
+    Each difference is free up to what shadows and reflections commonly cause."""
+    inner = _roof(half) - (0, 1)
+    paint, glass = own.paint_and_glass(_area(inner))
+    other_paint, other_glass = np.subtract(other.paint_and_glass(_area(inner, shift)), light)
+    brightness = abs((other_paint - paint).mean())
+    contrasts = (paint - glass).mean(), (other_paint - other_glass).mean()
+    tints = [each - each.mean() for each in (paint, other_paint)]
+    saturation = np.linalg.norm(tints, axis=1).max()  # a strong colour varies more with the light
+    hue = np.linalg.norm(tints[0] - tints[1]) / (0.12 + 0.35 * saturation)
+    excess = np.subtract((brightness, np.ptp(contrasts), hue), (0.15, 0.2, 0.6)).clip(min=0)
+    return float(excess @ (6.5, 5, 3)), float(max(contrasts))
+
+
+def _embedding_penalty(own: Patch, other: Patch, half: np.ndarray, shift: np.ndarray) -> float:
+    """The crops are turned alike, which the embeddings that were stored with the tracks are not."""
+    box = _SIDE_PX / 2 + np.concatenate([-half, half])
+    crops = [crop_around(own.pixels, box), crop_around(other.pixels, box + np.tile(shift, 2))]
+    return float(np.clip(15 * (cosine(*run_network(crops)[1]) - 0.11), -1.5, 3))
