@@ -33,9 +33,9 @@ def opening(study: Study, reviews: Sequence[Review]) -> Iterator[Block]:
     rows: list[list[Cell]] = [
         _row("From", Figure(whole.start, Style.TO_THE_SECOND), f"{whole.start:%A, UTC%z}"),
         _row("To", Figure(local(study, whole.end), Style.TO_THE_SECOND), _flights(study)),
-        *([Text(name, "quiet"), Text(value)] for name, value in given.items() if value),
-        *(row for each in models for row in each.rows),
     ]
+    rows += [[Text(name, "quiet"), Text(value)] for name, value in given.items() if value]
+    rows += [row for each in models for row in each.rows]
     yield Table((), rows)
     warnings = [*(each.warning for each in models), *_warnings(study, reviews)]
     yield from (Text(each, "warning") for each in warnings if each)
