@@ -23,13 +23,6 @@ def copy_lines(source: Path, target: Path, progress: Progress) -> None:
         _copy(origin, review, shapes, progress.begin(_STAGE))
 
 
-def match_lines_and_zones(source: Path, target: Path, progress: Progress) -> None:
-    """Copies all lines and zones, in place of any of the same names. It changes nothing if the
-    target's are copies of them already."""
-    with Review(source) as origin, Review(target) as review:
-        _copy(origin, review, list(origin.lines_and_zones.values()), progress.begin(_STAGE))
-
-
 def copy_known_distance(source: Review, target: Review, progress: OnProgress) -> None:
     """Gives the target the source's known distance, if their pictures match there."""
     if known := known_distance(source):

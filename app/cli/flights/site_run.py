@@ -106,7 +106,7 @@ def _as_text(stock: SiteStock) -> str:
         lines.append(f"Stock of {zone}")
         for each in (each for each in stock.stocks if each.zone == zone):
             counts = [f"{count} {name}" for name, count in sorted(each.counts.items())]
-            figures = counts or ["empty"] * bool(each.seen_share)
+            figures = counts or ["nothing found"] * bool(each.seen_share)
             lines.append(f"  {each.day}  {', '.join([*figures, *each.remarks])}")
     return "\n".join(lines)
 

@@ -31,6 +31,7 @@ from app.registration.keyframe_graph import FramePose
 from app.system.threads.progress import OnProgress
 
 _SAME_SPOT = 0.4  # in lengths of the object: less than the width of a parking bay
+_GOOD_LOOK_S = 1.0
 _FRAME_STEP_S, _MOST_FRAMES = 0.25, 2000
 
 
@@ -95,10 +96,14 @@ class ZoneInFlight:
         rows = sightings.rows_of_tracks(trace.stays["track"])
         is_counted = np.append(review.counted, False)[rows]
         stays, rows = trace.stays[is_counted], rows[is_counted]
-        # An object is stock if it was standing in the zone when it was last seen there.
+        # An object is stock if it stood in the zone when it was last seen there. A box that the
+        # picture's edge cuts slides too much to be called standing, but by under its length.
         left_s = {each.owner: each.last_s for each in find_presences(stays, rows)}
         is_last = stays["last_s"] >= [left_s.get(row, np.inf) for row in rows.tolist()]
-        stood = np.flatnonzero(is_last & stays["standing"] & (stays["side"] >= 0))
+        _, starts, tracks = np.unique(stays["track"], return_index=True, return_inverse=True)
+        moved = np.linalg.norm(stays["last_xy"] - stays["first_xy"][starts[tracks]], axis=1)
+        is_standing = stays["standing"] | (moved < stays["length"])
+        stood = np.flatnonzero(is_last & is_standing & (stays["side"] >= 0))
         self.rows, firsts = np.unique(rows[stood], return_index=True)
         self.points, self.lengths = (stays[name][stood[firsts]] for name in ("mean_xy", "length"))
 
@@ -108,21 +113,23 @@ class ZoneInFlight:
         class_id = int(sightings.records["class_id"][row])
         return StockItem(folder, row, sightings.number(row), class_id, sightings.anchor(row))
 
-    def saw(self, points: np.ndarray, margins: np.ndarray) -> np.ndarray:
-        """Marks the points that some frame showed, with that much ground around them."""
-        is_seen = np.zeros(len(points), bool)
-        for to_frame, size in self._frames:
+    def looks_s(self, points: np.ndarray, margins: np.ndarray | float = 0) -> np.ndarray:
+        """Returns how long each point was in view with that much ground around it. A
+        still counts as a good look."""
+        looks_s = np.zeros(len(points))
+        for to_frame, size, length_s in self._frames:
             margins_px = margins * magnification(to_frame, points)
-            is_seen |= within(project(to_frame, points), size, margins_px[:, None])
-        return is_seen & self.zone.contains(points)
+            looks_s += length_s * within(project(to_frame, points), size, margins_px[:, None])
+        return looks_s
 
     @functools.cached_property
-    def _frames(self) -> list[tuple[np.ndarray, tuple[int, int]]]:
+    def _frames(self) -> list[tuple[np.ndarray, tuple[int, int], float]]:
+        """For some frames: the homography from the zone, the size, and the time it stands for."""
         review, flight = self.review, self.review.flight
         assert review.examination
         step_s = 0.01 if flight.has_stills else max(_FRAME_STEP_S, flight.duration_s / _MOST_FRAMES)
         return [
-            (np.linalg.inv(link), frame.size)
+            (np.linalg.inv(link), frame.size, _GOOD_LOOK_S if flight.has_stills else step_s)
             for frame in review.examination.sample(step_s)
             if (link := review.to_shape(self.zone, frame.time_s, frame.frame_pose)) is not None
         ]
@@ -151,24 +158,25 @@ class StockTaker:
         parts = [self._in_flight(key) for key in keys if key in self._traces]
         parts = [each for each in parts if each.is_seen.any()]
         parts.sort(key=lambda e: (e.is_seen.mean(), e.review.flight.facts.started), reverse=True)
-        items, repeats, seen_share = list[StockItem](), list[StockItem](), 0.0
+        items, repeats = list[StockItem](), list[StockItem]()
+        is_seen = parts[0].is_seen.copy() if parts else np.zeros(1, bool)
         for index, part in enumerate(parts):
-            is_repeat, is_new_ground = np.zeros(len(part.rows), bool), part.is_seen.copy()
+            is_repeat = np.zeros(len(part.rows), bool)
             for earlier in parts[:index]:
-                if (homography := self._between(part, earlier)) is not None:
-                    is_repeat |= _counted_already(part, earlier, homography)
-                    points = even_points(part.zone, part.review.shape_to_plane(part.zone))
-                    points = project(homography, points)
-                    is_new_ground &= ~earlier.saw(points, np.zeros(len(points)))
+                if (homography := self._between(part, earlier)) is None:
+                    continue
+                is_repeat |= _counted_already(part, earlier, homography)
+                if earlier is parts[0]:
+                    points = even_points(earlier.zone, earlier.review.shape_to_plane(earlier.zone))
+                    is_seen |= part.looks_s(project(np.linalg.inv(homography), points)) > 0
             items += map(part.item, part.rows[~is_repeat].tolist())
             repeats += map(part.item, part.rows[is_repeat].tolist())
-            seen_share += float(is_new_ground.mean())
         facts = sorted((e.review.flight.facts for e in parts), key=lambda each: each.started)
         return Stock(
             day,
             zone,
             tuple(items),
-            min(seen_share, 1),
+            float(is_seen.mean()),
             tuple(each.name for each in facts),
             tuple(repeats),
             any(each.zone.by_gps for each in parts),
@@ -218,11 +226,11 @@ def day_of(review: Review) -> date:
 
 
 def _counted_already(part: ZoneInFlight, other: ZoneInFlight, homography: np.ndarray) -> np.ndarray:
-    """Marks a flight's objects that the other has on the same spot, or whose spot it saw whole. So
+    """Marks a flight's objects that the other has on the same spot, or whose spot it saw well. So
     a car that was moved between two batteries is not counted twice either."""
     points = project(homography, part.points)
     lengths = part.lengths * magnification(homography, part.points)
-    is_counted = other.saw(points, lengths / 2)
+    is_counted = other.zone.contains(points) & (other.looks_s(points, lengths) >= _GOOD_LOOK_S)
     apart = np.nan_to_num(cdist(points, other.points) / lengths[:, None], nan=1).clip(
         max=_SAME_SPOT
     )
