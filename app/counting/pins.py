@@ -2,8 +2,8 @@
 
 Carried from a single frame, a large zone would drift with every link between keyframes, and be lost
 where the links end. So it has a pin in each keyframe near it, which says how that frame lies on a
-plane that they all share. Any other frame reaches the plane through the pin that is nearest in
-time.
+plane that they all share. Any other frame reaches the plane through its own keyframe's pin, or
+else the one that is nearest in time.
 """
 
 from bisect import bisect
@@ -44,13 +44,19 @@ class PinnedPlane:
         to the pin before it or the one after."""
         after = bisect(self._times_s, time_s)
         around = [index for index in (after - 1, after) if 0 <= index < len(self._pins)]
-        for index in sorted(around, key=lambda index: abs(self._times_s[index] - time_s)):
+        around.sort(key=lambda index: abs(self._times_s[index] - time_s))
+        around.sort(key=lambda index: self._keyframe_of(index) != frame_pose.keyframe_id)
+        for index in around:
             key = frame_pose.keyframe_id, index
             if key not in self._links:
                 self._links[key] = self._from_keyframe(*key)
             if (link := self._links[key]) is not None:
                 return link @ frame_pose.pose
         return None
+
+    def _keyframe_of(self, index: int) -> int | None:
+        pose = self._pose_at(self._times_s[index])
+        return pose.keyframe_id if pose else None
 
     def _from_keyframe(self, keyframe_id: int, index: int) -> np.ndarray | None:
         pin = self._pins[index]

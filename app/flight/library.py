@@ -45,7 +45,7 @@ class Summary(msgspec.Struct, frozen=True):
             return cached
         try:
             Database(folder / FILE_NAME).close()  # first, since upgrading changes the stamp
-            stamp = _stamp(folder)
+            stamp = change_stamp(folder)
             with Review(folder) as review:
                 summary = _summarise(review, folder)
         except UserError as error:
@@ -75,7 +75,7 @@ def _summarise(review: Review, folder: Path) -> Summary:
     )
 
 
-def _stamp(folder: Path) -> str:
+def change_stamp(folder: Path) -> str:
     """Returns text that changes whenever the flight's database does."""
     with suppress(OSError):
         status = (folder / FILE_NAME).stat()
@@ -91,7 +91,7 @@ def _read_cache(folder: Path) -> Summary | None:
             stamp, summary = msgspec.json.decode(
                 cache.read_bytes(), type=tuple[str, Summary], dec_hook=lambda *_: folder
             )
-            return summary if stamp == _stamp(folder) else None
+            return summary if stamp == change_stamp(folder) else None
     return None
 
 

@@ -7,6 +7,7 @@ where that flight's copy fell. A change that is made on the site's map is shared
 import hashlib
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ from app.flight.sites.site_store import (
     change_site,
     read_site,
 )
+from app.flight.store.flight import Flight
 from app.flight.store.records import encode
 from app.operations.copying import copy_known_distance
 from app.operations.counting import check_shape, save_revisions, shape_revisions
@@ -126,7 +128,7 @@ def update_flights(site_id: str, progress: Progress, *, resetting: str = "") -> 
     for member_id in [each.id for each in refresh_members(site_id).flights]:
         site = read_site(site_id)
         member, is_reset = site.flight(member_id), member_id == resetting
-        if member and (is_reset or _may_be_outdated(site, member)):
+        if member and (is_reset or _is_outdated(site, member)):
             report = progress.begin(f"Laying the lines and zones on {member.name}")
             try:
                 with opened_member(member) as review:
@@ -151,9 +153,19 @@ def _check_shows_enough(site: Site, member: SiteFlight, review: Review, shape: S
             )
 
 
-def _may_be_outdated(site: Site, member: SiteFlight) -> bool:
-    given = {key: each.revision for key, each in member.placements.items() if not each.retry_unless}
-    return given != {each.key: each.revision for each in site.shapes}
+def _is_outdated(site: Site, member: SiteFlight) -> bool:
+    given = {key: each.revision for key, each in member.placements.items()}
+    if given != {each.key: each.revision for each in site.shapes}:
+        return True
+    if tried := {each.retry_unless for each in member.placements.values()} - {""}:
+        with suppress(UserError), Flight(Path(member.folder)) as flight:
+            return tried != {_basis(flight)}
+    return False
+
+
+def _basis(flight: Flight) -> str:
+    """Returns a text that changes with a flight's examination, telemetry or camera setup."""
+    return f"{flight.facts.examination} {flight.geodata.stamp} {encode(flight.facts.setup)}"
 
 
 def _update(
@@ -163,7 +175,7 @@ def _update(
     dropped = [each.edit_id for key, each in member.placements.items() if key not in keys]
     own = {i: shape for i, shape in review.lines_and_zones.items() if i not in dropped}
     to_place = []
-    basis = f"{review.flight.facts.examination} {review.flight.geodata.stamp}"
+    basis = _basis(review.flight)
     copies: dict[str, LineOrZone | None] = {}
     ids = {e.key: _copy_of(e, member.placements.get(e.key), own) for e in site.shapes}
     placements = {key: each for key, each in member.placements.items() if key in ids}

@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from datetime import date
 from pathlib import Path
 
 import msgspec
@@ -16,6 +15,7 @@ from app.flight.review.review import Review
 from app.flight.sites.members import opened_member
 from app.flight.sites.site_store import Site, SiteFlight, read_site
 from app.flight.sites.stock import Stock, StockItem, StockTaker
+from app.flight.sites.stock_cache import StockCache
 from app.operations.site_shapes import update_flights
 from app.system.threads.progress import OnProgress, Progress
 from detector.errors import UserError
@@ -33,24 +33,36 @@ class SiteStock:
 def take_stock(site_id: str, progress: Progress) -> SiteStock:
     """Brings a site's flights up to date, and counts each of its zones on each day."""
     notes, site = update_flights(site_id, progress), read_site(site_id)
-    zones = [each.shape.name for each in site.shapes if not each.shape.is_line]
-    stocks: dict[tuple[str, date], Stock] = {}
+    zones, stocks = site.zone_names, []
     days = sorted(site.flights, key=lambda each: each.started.date()) if zones else []
     for day, members in itertools.groupby(days, lambda each: each.started.date()):
         report = progress.begin(f"Counting {site.name} on {day}")
-        with ExitStack() as stack:
-            traced = []
-            for member in members:
-                try:
-                    review = stack.enter_context(opened_member(member))
-                    traced.append((review, _site_traces(site, member, review, report)))
-                except UserError as error:
-                    if not any(note.startswith(str(error)) for note in notes):
-                        notes.append(f"{error} It is left out.")
-            taker = StockTaker(traced, report)
-            stocks |= {(zone, day): taker.stock(day, zone) for zone in zones}
-    ordered = sorted(stocks.values(), key=lambda each: (zones.index(each.zone), each.day))
-    return SiteStock(site, ordered, notes)
+        of_day, problems = _stock_of_day(site, list(members), report)
+        stocks += of_day
+        told = " ".join(notes)
+        notes += [f"{problem} It is left out." for problem in problems if problem not in told]
+    return SiteStock(site, sorted(stocks, key=lambda each: zones.index(each.zone)), notes)
+
+
+def _stock_of_day(
+    site: Site, members: Sequence[SiteFlight], progress: OnProgress
+) -> tuple[list[Stock], list[str]]:
+    """Returns each zone's stock from one day's flights, and why any of those cannot be used."""
+    cache, traced, problems = StockCache(site, members), [], []
+    if cached := cache.load():
+        return cached, []
+    with ExitStack() as stack:
+        for member in members:
+            try:
+                review = stack.enter_context(opened_member(member))
+                traced.append((review, _site_traces(site, member, review, progress)))
+            except UserError as error:
+                problems.append(str(error))
+        taker = StockTaker(traced, progress)
+        stocks = [taker.stock(members[0].started.date(), zone) for zone in site.zone_names]
+    if not problems:
+        cache.save(stocks)
+    return stocks, problems
 
 
 def _site_traces(

@@ -102,7 +102,7 @@ def _as_text(stock: SiteStock) -> str:
     lines += [f"  {e.started:%Y-%m-%d %H:%M}  {e.name}  ({e.folder})" for e in site.flights]
     if names := [each.shape.name for each in site.shapes if each.shape.is_line]:
         lines.append(f"Lines: {', '.join(names)}")
-    for zone in dict.fromkeys(each.zone for each in stock.stocks):
+    for zone in site.zone_names:
         lines.append(f"Stock of {zone}")
         for each in (each for each in stock.stocks if each.zone == zone):
             counts = [f"{count} {name}" for name, count in sorted(each.counts.items())]
@@ -120,7 +120,7 @@ def _as_json(stock: SiteStock) -> dict[str, object]:
             for each in site.flights
         ],
         "lines": [each.shape.name for each in site.shapes if each.shape.is_line],
-        "zones": [each.shape.name for each in site.shapes if not each.shape.is_line],
+        "zones": site.zone_names,
         "stock": [
             {
                 "zone": each.zone,

@@ -21,7 +21,7 @@ from app.flight.store.database import Database
 from app.flight.store.examination import BOX, Examination, ExaminedFrame
 from app.flight.store.records import encode
 from app.registration.homography import centres, extent, magnification, project, sides
-from app.registration.keyframe_graph import KeyframeGraph
+from app.registration.keyframe_graph import FramePose, KeyframeGraph
 from app.tracking.observations import cut_sides
 from detector.errors import UserError
 
@@ -93,13 +93,10 @@ class Tracer:
     def add(self, page: PageOfBoxes) -> None:
         if not self._drawn_on:
             return
-        if self._shape.pins:
-            links = (
-                self._flight.to_shape(self._shape, e.time_s, e.frame_pose) for e in page.frames
-            )
-            to_shape = np.array([-np.eye(3) if link is None else link for link in links])
-        else:
-            to_shape = page.homographies_to(self._drawn_on, self._flight.keyframe_graph)
+        graph, shape = self._flight.keyframe_graph, self._shape
+        to_shape = (
+            self._through_pins(page) if shape.pins else page.homographies_to(self._drawn_on, graph)
+        )
         self._coverage.add(page.frames, to_shape)
 
         for_each_box = to_shape[page.frame_of]
@@ -112,6 +109,16 @@ class Tracer:
         near = self._shape.is_near(points, _NEAR_LENGTHS * lengths)
         # Single looks are enough for what stands in a zone, but show nothing of a line.
         self._tallies.append(page.tallies(points, sizes, near, singles=self._shape.is_line))
+
+    def _through_pins(self, page: PageOfBoxes) -> np.ndarray:
+        """Returns the homography from each frame to a shape that has pins, as `homographies_to`."""
+        times_s = {frame.frame_pose.keyframe_id: frame.time_s for frame in reversed(page.frames)}
+        links = {}
+        for keyframe_id, time_s in times_s.items():
+            link = self._flight.to_shape(self._shape, time_s, FramePose(keyframe_id))
+            links[keyframe_id] = -np.eye(3) if link is None else link
+        poses = [frame.frame_pose for frame in page.frames]
+        return np.array([links[e.keyframe_id] for e in poses]) @ np.array([e.pose for e in poses])
 
     def finish(self) -> Trace:
         stays = merge_standing(np.concatenate(self._stays))

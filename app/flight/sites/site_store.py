@@ -64,6 +64,10 @@ class Site(msgspec.Struct, frozen=True, kw_only=True):
     declined: frozenset[str] = frozenset()
     """The ids of the flights that the operator has said are not of this site."""
 
+    @property
+    def zone_names(self) -> list[str]:
+        return [each.shape.name for each in self.shapes if not each.shape.is_line]
+
     def flight(self, flight_id: str) -> SiteFlight | None:
         return next((each for each in self.flights if each.id == flight_id), None)
 

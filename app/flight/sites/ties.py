@@ -21,6 +21,7 @@ _MOST_GUESSES = 4
 _MOST_CANDIDATES, _MOST_ASKED = 40, 10  # keyframes of each flight that are compared by their look
 _LEAST_OVERLAP = 0.15
 _LEAST_TIED_SHARE = 1 / 3
+_TIES_A_REBUILD = 8  # of the routes, which takes longer than a match in a long flight
 _PARTNERS = 2
 _ERROR_RADII = 2.0
 _MESH = (np.mgrid[:4, :4].reshape(2, -1).T + 0.5) / 4
@@ -65,6 +66,8 @@ class _TieFinder:
                 for partner in self._partners(keyframe_id, routes):
                     if self._follow(partner, keyframe_id, routes):
                         break
+            if len(self.ties) > count:
+                self._rebuild_routes()
 
     def search_by_look(self, progress: OnProgress) -> None:
         """Looks for keyframes that no route leads to among a spread of the first flight's."""
@@ -126,9 +129,13 @@ class _TieFinder:
             return False
         self.ties[keyframe_id] = tie
         self._is_certain |= match.is_certain
+        if len(self.ties) < _TIES_A_REBUILD or not len(self.ties) % _TIES_A_REBUILD:
+            self._rebuild_routes()
+        return True
+
+    def _rebuild_routes(self) -> None:
         reversed_ties = [each.reversed() for each in self.ties.values()]
         self._routes = RouteFinder(self._second, self._first, reversed_ties)
-        return True
 
 
 def _contradicts_gps(first: FlightGround, second: FlightGround, tie: Tie) -> bool:

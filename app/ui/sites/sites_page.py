@@ -52,8 +52,7 @@ class SitesPage(QWidget):
         """Shows that site, or the one that it showed last. One with no zone opens at its map."""
         self._site_id = site_id or self._site_id
         if site_id and (site := self.site):
-            has_zones = not all(each.shape.is_line for each in site.shapes)
-            self.tabs.setCurrentWidget(self.stock if has_zones else self.zones)
+            self.tabs.setCurrentWidget(self.stock if site.zone_names else self.zones)
         self._refresh()
 
     def showEvent(self, event: object) -> None:

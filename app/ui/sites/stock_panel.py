@@ -57,7 +57,7 @@ class StockPanel(QStackedWidget):
     def show_site(self, site: Site) -> None:
         """Counts it in a job. Meanwhile any earlier figures of this site stay."""
         self.stop()
-        if all(each.shape.is_line for each in site.shapes):
+        if not site.zone_names:
             self.stock = None
             self.setCurrentWidget(self._no_zones)
             return
@@ -97,7 +97,7 @@ class StockPanel(QStackedWidget):
         self.stock, chosen = stock, self.zone.currentText()
         with QSignalBlocker(self.zone):
             self.zone.clear()
-            self.zone.addItems(list(dict.fromkeys(each.zone for each in stock.stocks)))
+            self.zone.addItems(stock.site.zone_names)
             self.zone.setCurrentText(chosen)
         self.notes.setText(" ".join(stock.notes))
         self.notes.setToolTip("".join(f"<p>{html.escape(note)}</p>" for note in stock.notes))

@@ -1,4 +1,5 @@
 import csv
+import os
 import re
 import shutil
 
@@ -11,7 +12,7 @@ from app.export.request import Request
 from app.flight.library import remember_flight
 from app.flight.review.review import Review
 from app.flight.sites.site_store import all_sites, read_site
-from app.operations import site_shapes, sites
+from app.operations import site_shapes, site_stock, sites
 from app.operations.counting import move_points, save_lines_and_zones
 from app.operations.exports import export_file
 from app.operations.site_stock import take_stock
@@ -123,6 +124,18 @@ def test_zones_outlive_the_flight_that_they_were_drawn_on_and_a_moved_flight_is_
     stock = take_stock(site.id, Progress())
     assert [bool(each.total) for each in stock.stocks] == [False, True, True]
     assert stock.notes[0].startswith("first is no longer in")
+
+
+def test_a_kept_stock_is_used_until_a_verdict_changes_its_flight(site, visits, monkeypatch):
+    ((cars, _),) = yard_stock(site)
+    os.utime(visits["first"] / "flight.sqlite", (0, 0))
+    counted = take_stock(site.id, Progress()).stocks
+    with monkeypatch.context() as patch:
+        patch.delattr(site_stock, "opened_member")
+        assert take_stock(site.id, Progress()).stocks == counted
+    with Review(visits["first"]) as review:
+        review.decide(counted[0].items[0].row, "dismissed")
+    assert yard_stock(site) == [(cars - 1, 100)]
 
 
 def test_names_are_checked_and_a_newer_file_is_left_alone(home):
