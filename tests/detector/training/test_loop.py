@@ -18,6 +18,7 @@ from detector.training.scoring.scores import Figures, Scores
 from tests.support.models import tiny_model
 
 SHORT = Plan(epochs=0.12, batch_size=2)
+narrow_model = partial(tiny_model, width=0.25, neck_channels=64)
 
 
 @pytest.fixture
@@ -28,7 +29,7 @@ def run(dataset, tmp_path):
         data = TrainingData([source], [None], source.images[:held_out])
         out = tmp_path / f"{name}.safetensors"
         return out, train(
-            tiny_model(source.classes, **network), data, plan, out, ProcessGroup(CPU), report
+            narrow_model(source.classes, **network), data, plan, out, ProcessGroup(CPU), report
         )
 
     return run
@@ -82,7 +83,7 @@ def test_the_best_model_is_kept_not_the_last(run, monkeypatch):
 
 def test_frozen_stages_do_not_move(run):
     out, _ = run(plan=replace(SHORT, frozen_stages=1))
-    before, after = tiny_model().network.backbone.stages, load_model(out).network.backbone.stages
+    before, after = narrow_model().network.backbone.stages, load_model(out).network.backbone.stages
     assert torch.equal(before[0][0].weight.half(), after[0][0].weight.half())
     assert torch.equal(before[0][1].running_mean, after[0][1].running_mean)
     assert not torch.equal(before[1][0].conv1.weight.half(), after[1][0].conv1.weight.half())
