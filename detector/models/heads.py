@@ -27,7 +27,8 @@ class Head(nn.Module):
         self.leading = leading
         self.hidden = Conv(inputs, hidden, 3, activation)
         self.predict = nn.Conv2d(hidden, slots * (leading + class_count), 1)
-        nn.init.normal_(self.predict.weight, std=0.01)
+        if not self.predict.weight.is_meta:  # for which torch would take seconds to import Dynamo
+            nn.init.normal_(self.predict.weight, std=0.01)
         with torch.no_grad():
             _, bias = self.rows()
             bias[:, :4] = 0
