@@ -53,6 +53,8 @@ class EdgeCrossing(NamedTuple):
     """The longer side of its box."""
     reach: float = 0
     """How far from the edge it then went, before any next crossing."""
+    is_hidden: bool = False
+    """Whether it was not seen to cross, but came into view or vanished beside the line."""
 
 
 class Presence(NamedTuple):

@@ -82,6 +82,11 @@ class LineOrZone(msgspec.Struct, frozen=True, tag="marker"):
         """Returns which points are beside the line rather than past one of its ends."""
         return np.abs(self.along(points) - 0.5) <= 0.5
 
+    def nearest_point(self, point: np.ndarray) -> Point:
+        """Returns the point of this line that lies beside another."""
+        x, y = (point - self.depth(point) * self._forward).tolist()
+        return x, y
+
     def is_near(self, points: np.ndarray, reach: np.ndarray) -> np.ndarray:
         """Returns which points are within their reach of the rectangle around it."""
         low, high = np.min(self.points, axis=0), np.max(self.points, axis=0)

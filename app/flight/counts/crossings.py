@@ -31,6 +31,7 @@ class Doubt(StrEnum):
     NEVER_LEFT = "entered, and never left by a line"
     BEGAN_INSIDE = "left, but its track begins inside the junction"
     NEVER_ENTERED = "left, but never entered by a line"
+    HIDDEN = "it was hidden as it crossed"
     U_TURN = "a U-turn, which may be two vehicles"
     UNSURE_CLASS = "its class is unsure"
 
@@ -55,6 +56,8 @@ class Crossing(msgspec.Struct, frozen=True, gc=False):
     speed_km_h: float | None = None
     point: tuple[float, float] | None = None
     """Where it crossed, in the pixels of the frame that the line was drawn on."""
+    length_px: float = 0
+    """The longer side of its box there."""
     change: Change | Literal[""] = ""
     """What a person made of it, or an empty text if nobody has looked."""
     doubt: Doubt | None = None
@@ -115,6 +118,8 @@ class CrossingFinder:
                 self.kinds[row],
                 speed_km_h,
                 each.point,
+                each.length,
+                doubt=Doubt.HIDDEN if each.is_hidden else None,
             )
             for each, speed_km_h in zip(passages.crossings, passages.speeds_km_h, strict=True)
             if self._is_counted[row := each.owner]
@@ -127,7 +132,7 @@ class CrossingFinder:
         unsure. One look settles that for all of them."""
         marked, waiting = list(crossings), set(self._unsure_rows)
         for index, each in enumerate(crossings):
-            if each.row in waiting:
+            if each.row in waiting and not each.doubt:
                 waiting.remove(each.row)
                 marked[index] = replace(each, doubt=Doubt.UNSURE_CLASS)
         return marked

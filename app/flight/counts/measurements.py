@@ -15,6 +15,7 @@ from app.counting.crossings import (
     find_presences,
     without_returns,
 )
+from app.counting.hidden_crossings import find_hidden_crossings
 from app.counting.lines_and_zones import LineOrZone
 from app.counting.road_users import is_vehicle
 from app.flight.counts.paths import Paths, read_paths
@@ -70,13 +71,15 @@ class Measurements:
         is_arm = shape.name in {each.name for each in snapshot.arms}
         may_turn = [is_arm and is_vehicle(name) for name in snapshot.class_names]
         basis = sightings.tracks["id"].tobytes() + sightings.track_rows.tobytes() + bytes(may_turn)
+        basis += bytes([snapshot.is_inward(shape.name, True)])
         if (kept := self._passages.get(shape)) and kept[0] == basis:
             return kept[1]
         rows = sightings.rows_of_tracks(stays["track"])
         stays, rows = stays[rows >= 0], rows[rows >= 0]
-        crossings = find_crossings(shape, stays, rows)
         if shape.is_line:
-            crossings = without_returns(crossings, may_turn.__getitem__)
+            crossings = _line_crossings(snapshot, shape, stays, rows, may_turn)
+        else:
+            crossings = find_crossings(shape, stays, rows)
         speeds = self._speeds_km_h(shape, crossings, snapshot.facts)
         passages = Passages(crossings, speeds, [] if shape.is_line else find_presences(stays, rows))
         self._passages[shape] = basis, passages
@@ -118,7 +121,34 @@ class Measurements:
         view, times_s = self.views[shape.time_s], np.array([each.time_s for each in crossings])
         tracks = np.array([each.track for each in crossings], int)
         speeds = _KM_H_PER_M_S * self.paths.speeds(view, tracks, times_s, facts)
+        speeds[np.array([each.is_hidden for each in crossings], bool)] = np.nan
         return np.where(np.isnan(speeds), np.array(None), speeds.round(1)).tolist()
+
+
+def _line_crossings(
+    snapshot: ReviewSnapshot,
+    line: LineOrZone,
+    stays: np.ndarray,
+    rows: np.ndarray,
+    may_turn: Sequence[bool],
+) -> list[EdgeCrossing]:
+    """Takes each stretch between long breaks by itself, since a sighting that was there before and
+    after one may be two cars that waited on one spot."""
+    stretches = np.searchsorted(snapshot.resumed_s, stays["first_s"], "right")
+    forward_is_inward = snapshot.is_inward(line.name, True)
+    crossings = []
+    for stretch in np.unique(stretches):
+        own = stays[stretches == stretch], rows[stretches == stretch]
+        seen = without_returns(find_crossings(line, *own), may_turn.__getitem__)
+        crossings += seen
+        if any(may_turn):
+            crossed = {(each.owner, each.direction) for each in seen}
+            crossings += [
+                each
+                for each in find_hidden_crossings(line, *own, forward_is_inward=forward_is_inward)
+                if may_turn[each.owner] and (each.owner, each.direction) not in crossed
+            ]
+    return sorted(crossings)
 
 
 def measure_flight(review: Review, traces: Sequence[Trace], progress: OnProgress) -> Measurements:

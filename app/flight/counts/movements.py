@@ -1,5 +1,7 @@
 """Pairs each entry to a junction with its exit, and says why those that are left are doubtful."""
 
+import bisect
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -14,6 +16,7 @@ from app.flight.counts.measurements import Measurements
 from app.flight.counts.snapshot import ReviewSnapshot
 
 _OTHER_END_WITHIN_S = 30.0
+_SAME_LANE = 0.4  # in lengths
 _EDGE_S = 1.0  # a track that ends this near the end of the footage was cut off by that
 
 
@@ -53,10 +56,13 @@ class MovementFinder:
         self._snapshot, self._measurements = snapshot, measurements
         self._inward = {line.name: forward for line, forward in snapshot.arms.items()}
         self.movements: list[Movement] = []
+        self._edges_s = self._edges_of_watch_s()
+        crossings = [e for e in crossings if not (_is_hidden(e) and self._is_at_edge(e.time_s))]
         given = self._pair([each for each in crossings if each.journey], by_journey=True)
         unpaired = self._pair(
             sorted([*given, *(each for each in crossings if not each.journey)], key=BY_TIME)
         )
+        unpaired = self._settle_hidden(unpaired)
         self.unpaired = self._with_doubts(self._join_broken_tracks(unpaired))
         """The entries that have no exit, and the exits that have no entry."""
         self.movements.sort(key=BY_TIME)
@@ -71,9 +77,10 @@ class MovementFinder:
         inside: dict[object, Crossing] = {}
         unpaired = []
         for each in crossings:
-            owner = each.journey if by_journey else each.row
+            stretch = bisect.bisect(self._snapshot.resumed_s, each.time_s)
+            owner = each.journey if by_journey else (each.row, stretch)
             entry = inside.pop(owner, None)
-            if owner != -1 and self._is_entry(each):
+            if (by_journey or each.row != -1) and self._is_entry(each):
                 inside[owner] = each
                 unpaired += [entry] if entry else []
             elif entry:
@@ -81,6 +88,33 @@ class MovementFinder:
             else:
                 unpaired.append(each)
         return unpaired + list(inside.values())
+
+    def _settle_hidden(self, unpaired: list[Crossing]) -> list[Crossing]:
+        """A hidden crossing counts only to complete a movement. Where another track of that vehicle
+        was seen to make it, that crossing takes its place. Returns the crossings that are left."""
+        at_lines = defaultdict(list)
+        for each in unpaired:
+            if not _is_hidden(each):
+                at_lines[each.line, each.forward].append(each)
+        for index, movement in enumerate(self.movements):
+            for end in ("entry", "exit"):
+                hidden = getattr(movement, end)
+                others = at_lines[hidden.line, hidden.forward] if _is_hidden(hidden) else []
+                if seen := next((e for e in others if self._is_same_vehicle(e, hidden)), None):
+                    others.remove(seen)
+                    seen = replace(seen, class_name=hidden.class_name, kind=hidden.kind)
+                    self.movements[index] = replace(self.movements[index], **{end: seen})
+        return [each for others in at_lines.values() for each in others]
+
+    def _is_same_vehicle(self, seen: Crossing, hidden: Crossing) -> bool:
+        """Returns whether a track crossed in the hidden one's lane, and broke off before it."""
+        is_entry = self._is_entry(hidden)
+        if seen.edit_id or not (seen.point and hidden.point):
+            return False
+        end_s = self._snapshot.sightings.records["last_s" if is_entry else "first_s"][seen.row]
+        gap_s = hidden.time_s - end_s if is_entry else end_s - hidden.time_s
+        is_in_lane = math.dist(seen.point, hidden.point) < _SAME_LANE * hidden.length_px
+        return bool(is_in_lane and -_EDGE_S < gap_s < _OTHER_END_WITHIN_S)
 
     def _join_broken_tracks(self, unpaired: list[Crossing]) -> list[Crossing]:
         """Where the operator gave a vehicle's other end, and a second track of it crossed there,
@@ -119,7 +153,6 @@ class MovementFinder:
     def _with_doubts(self, unpaired: list[Crossing]) -> list[Crossing]:
         """A vehicle that was in the junction when the watch began or ended is not doubtful."""
         snapshot, result = self._snapshot, []
-        edges_s = self._edges_of_watch_s()
         corners = [point for line in snapshot.arms for point in line.points]
         outline = shapely.MultiPoint(corners).convex_hull
         for each in unpaired:
@@ -128,7 +161,7 @@ class MovementFinder:
                 continue
             is_entry = self._is_entry(each)
             end_s = snapshot.sightings.records["last_s" if is_entry else "first_s"][each.row]
-            if np.abs(edges_s - end_s).min(initial=np.inf) < _EDGE_S:
+            if self._is_at_edge(end_s):
                 result.append(each)
             elif shapely.contains_xy(outline, *self._end_of_path(each.track, last=is_entry)):
                 doubt = Doubt.LOST_INSIDE if is_entry else Doubt.BEGAN_INSIDE
@@ -137,6 +170,9 @@ class MovementFinder:
                 doubt = Doubt.NEVER_LEFT if is_entry else Doubt.NEVER_ENTERED
                 result.append(replace(each, doubt=doubt))
         return result
+
+    def _is_at_edge(self, time_s: float) -> bool:
+        return bool(np.abs(self._edges_s - time_s).min(initial=np.inf) < _EDGE_S)
 
     def _edges_of_watch_s(self) -> np.ndarray:
         """Returns the times at which the watch of an approach began or broke off."""
@@ -154,7 +190,12 @@ class MovementFinder:
         return view.pixels(samples[-1 if last else 0])
 
 
+def _is_hidden(crossing: Crossing) -> bool:
+    """It no longer is once a person has looked at it."""
+    return crossing.doubt is Doubt.HIDDEN
+
+
 def _movement(entry: Crossing, way_out: Crossing) -> Movement:
-    if entry.line == way_out.line and not (entry.edit_id or way_out.edit_id):
+    if entry.line == way_out.line and not (entry.edit_id or way_out.edit_id or _is_hidden(entry)):
         entry = replace(entry, doubt=Doubt.U_TURN)
     return Movement(entry, way_out)

@@ -13,6 +13,7 @@ from app.flight.review.sightings import Sightings
 from app.flight.store.flight import Facts
 from app.registration.homography import magnification, project
 from app.system.threads.progress import OnProgress
+from app.tracking.tracks import LONG_BREAK_S
 from detector.boxes import Mask
 
 PATH_SAMPLE = np.dtype(
@@ -31,6 +32,7 @@ _STEP_S = 0.5
 _STANDING_STEP = 0.05  # in lengths
 _STANDING_KEPT_EVERY = 16  # samples
 _LEAST_TRAVEL = 2.0  # in lengths, for a sighting to have a path
+_LEAP = 5.0  # in lengths
 _SPEED_OVER_S, _LEAST_SPEED_OVER_S = 1.0, 0.2
 
 
@@ -110,7 +112,8 @@ def read_paths(review: Review, progress: OnProgress = lambda share: None) -> Pat
 def sighting_paths(
     paths: Paths, view: View, sightings: Sightings, counted: Mask
 ) -> Iterator[SightingPath]:
-    """Yields the path of each sighting that `counted` marks and that moved, in order of row."""
+    """Yields the path of each sighting that `counted` marks and that moved, in order of row. One
+    that turns up somewhere else after a long time has a path for each part."""
     rows = sightings.rows_of_tracks(paths.samples["track"])
     samples, rows = (each[np.append(counted, False)[rows]] for each in (paths.samples, rows))
     pixels = view.pixels(samples)
@@ -120,9 +123,12 @@ def sighting_paths(
     if not len(order):
         return
     rows, times_s, pixels = rows[order], samples["time_s"][order], pixels[order]
-    starts = np.flatnonzero(np.diff(rows, prepend=-1))
+    sizes = (samples["length"] * scales)[order]
+    leaps = np.linalg.norm(np.diff(pixels, axis=0), axis=1) > _LEAP * sizes[1:]
+    leaps &= np.diff(times_s) > LONG_BREAK_S
+    starts = np.flatnonzero(np.r_[True, (np.diff(rows) != 0) | leaps])
     stops = np.r_[starts[1:], len(rows)]
-    lengths = np.add.reduceat((samples["length"] * scales)[order], starts) / (stops - starts)
+    lengths = np.add.reduceat(sizes, starts) / (stops - starts)
     extents = np.maximum.reduceat(pixels, starts) - np.minimum.reduceat(pixels, starts)
     for index in np.flatnonzero(np.hypot(*extents.T) > _LEAST_TRAVEL * lengths).tolist():
         own = slice(starts[index], stops[index])

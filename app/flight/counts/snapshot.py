@@ -1,5 +1,6 @@
 """Copies from a review what counting needs, so that another thread can count while it is edited."""
 
+import itertools
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,7 @@ from app.flight.store.edits import CrossingCheck, CrossingEdit, StretchCheck
 from app.flight.store.examination import ExaminedFrame
 from app.flight.store.flight import Facts
 from app.registration.homography import within
+from app.tracking.tracks import LONG_BREAK_S
 from detector.boxes import Mask
 
 _REACH = 0.5  # in picture sides: how far outside the first line's frame another arm may be
@@ -27,6 +29,8 @@ class ReviewSnapshot:
     folder: Path
     facts: Facts
     duration_s: float
+    resumed_s: list[float]
+    """The times at which the footage goes on after a long break, as with a new battery."""
     sightings: Sightings
     threshold: float
     counted: Mask
@@ -59,6 +63,7 @@ class ReviewSnapshot:
             flight.folder,
             flight.facts,
             flight.duration_s,
+            [b[0] for a, b in itertools.pairwise(flight.recorded) if b[0] - a[1] > LONG_BREAK_S],
             sightings,
             review.box_filter.threshold,
             review.counted,

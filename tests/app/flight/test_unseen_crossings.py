@@ -1,0 +1,64 @@
+"""What is counted at a junction when a tree hides a line, or the battery is changed."""
+
+from dataclasses import replace
+
+import pytest
+
+from app.flight.counts.crossings import Doubt
+from app.flight.counts.flight_counts import count_flight
+from app.flight.counts.measurements import Measurements
+from app.flight.review.review import Review
+from app.flight.traffic.study import Study
+from app.operations import counting
+from tests.support.stored_junctions import LEFT, RIGHT, drive, store_junction, study_of
+
+
+def crossings_of(study):
+    return [(each.line, each.doubt) for each in study.whole.crossings]
+
+
+@pytest.mark.parametrize(
+    ("parts_s", "expected"),
+    [
+        ([(1.9, 99)], [(LEFT, Doubt.HIDDEN), (RIGHT, None)]),
+        ([(0, 4.3)], [(LEFT, None), (RIGHT, Doubt.HIDDEN)]),
+        ([(1.9, 3.2)], []),
+        ([(0, 1.9), (2.1, 99)], [(LEFT, None), (RIGHT, None)]),
+    ],
+    ids=["entry", "exit", "no other end", "seen by another track"],
+)
+def test_a_hidden_crossing_counts_once_and_only_to_complete_a_movement(tmp_path, parts_s, expected):
+    tracks = [drive(track, LEFT, RIGHT, 3, seen) for track, seen in enumerate(parts_s, 1)]
+    with Review(store_junction(tmp_path / "flight", 12, *tracks)) as review:
+        study = study_of(review)
+    assert crossings_of(study) == expected
+    assert study.whole.turning_matrix == ({(LEFT, RIGHT): 1} if expected else {})
+
+
+def test_a_vehicle_that_was_past_the_line_when_the_video_began_did_not_cross_it(tmp_path):
+    with Review(store_junction(tmp_path / "flight", 8, drive(1, LEFT, RIGHT, -1.9))) as review:
+        assert crossings_of(study_of(review)) == [(RIGHT, None)]
+
+
+def test_a_hidden_crossing_can_be_removed(tmp_path):
+    hidden = drive(1, LEFT, RIGHT, 3, (1.9, 99))
+    with Review(store_junction(tmp_path / "flight", 12, hidden)) as review:
+        study = study_of(review)
+        counting.remove_crossings(review, study.flights[0], study.doubtful)
+        assert [line for line, _ in crossings_of(study_of(review))] == [RIGHT]
+
+
+def test_nothing_is_counted_across_a_change_of_battery(tmp_path):
+    """The second track begins where the first did, and was taken for the same car."""
+    tracks = drive(1, LEFT, RIGHT, 0), drive(2, LEFT, RIGHT, 8)
+    with Review(store_junction(tmp_path / "flight", 16, *tracks, same={2: 1})) as review:
+        (counts,) = study_of(review).flights
+    study = Study(
+        [
+            count_flight(
+                replace(counts.flight, resumed_s=[7]), Measurements(counts.measurements.traces)
+            )
+        ]
+    )
+    assert study.whole.turning_matrix == {(LEFT, RIGHT): 2}
+    assert Study([counts]).whole.turning_matrix != study.whole.turning_matrix
