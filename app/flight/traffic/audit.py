@@ -156,9 +156,9 @@ class Audit:
             result.append("No crossings were checked, so wrong ones are not measured.")
         if self.recall:
             result.append(
-                f"In {self.stretches_checked} stretches of up to {STRETCH_S:g} s drawn at random, "
-                f"{self.counted_in_stretches} crossings were counted and {self.missed} missed, so "
-                f"the share found is {self.recall}."
+                f"Stretches of up to {STRETCH_S:g} s drawn at random: {self.stretches_checked}. "
+                f"Crossings in them: {self.counted_in_stretches} counted and {self.missed} missed, "
+                f"so the share found is {self.recall}."
             )
         else:
             result.append(
