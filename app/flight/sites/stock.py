@@ -17,7 +17,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from app.counting.crossings import find_presences
+from app.flight.comparing.stock import Stock as FlightStock
 from app.flight.counts.counts import trace_lines_and_zones
 from app.flight.counts.coverage import BY_GPS, even_points, percent
 from app.flight.counts.traces import Trace
@@ -26,7 +26,7 @@ from app.flight.sites.alignment import Alignment, align_flights
 from app.flight.sites.placing import keyframes_near, layout_from
 from app.flight.store.edits import Anchor
 from app.geo.views import mesh_px
-from app.registration.homography import magnification, project, within
+from app.registration.homography import centres, magnification, move_boxes, project, sides, within
 from app.registration.keyframe_graph import FramePose
 from app.system.threads.progress import OnProgress
 
@@ -88,24 +88,22 @@ class Stock:
 class ZoneInFlight:
     """What one flight saw of a zone. Its points are in the pixels that the zone was drawn in."""
 
-    def __init__(self, review: Review, trace: Trace) -> None:
-        self.review, self.zone = review, trace.line_or_zone
+    def __init__(self, objects: FlightStock, trace: Trace) -> None:
+        self.review, self.zone = objects.review, trace.line_or_zone
         self.is_seen = trace.coverage.visible.any(axis=0)
         """Marks which of the zone's `even_points` were ever in view."""
-        sightings = review.sightings
-        rows = sightings.rows_of_tracks(trace.stays["track"])
-        is_counted = np.append(review.counted, False)[rows]
-        stays, rows = trace.stays[is_counted], rows[is_counted]
-        # An object is stock if it stood in the zone when it was last seen there. A box that the
-        # picture's edge cuts slides too much to be called standing, but by under its length.
-        left_s = {each.owner: each.last_s for each in find_presences(stays, rows)}
-        is_last = stays["last_s"] >= [left_s.get(row, np.inf) for row in rows.tolist()]
-        _, starts, tracks = np.unique(stays["track"], return_index=True, return_inverse=True)
-        moved = np.linalg.norm(stays["last_xy"] - stays["first_xy"][starts[tracks]], axis=1)
-        is_standing = stays["standing"] | (moved < stays["length"])
-        stood = np.flatnonzero(is_last & is_standing & (stays["side"] >= 0))
-        self.rows, firsts = np.unique(rows[stood], return_index=True)
-        self.points, self.lengths = (stays[name][stood[firsts]] for name in ("mean_xy", "length"))
+        links = np.full((len(objects.frames), 3, 3), np.nan)
+        for index in {each.frame for each in objects.standing}:
+            frame = objects.frames[index]
+            if (
+                link := self.review.to_shape(self.zone, frame.time_s, frame.frame_pose)
+            ) is not None:
+                links[index] = link
+        links = links[[each.frame for each in objects.standing]]
+        boxes = move_boxes(links, np.reshape([each.xyxy for each in objects.standing], (-1, 4)))
+        inside = self.zone.contains(centres(boxes))
+        self.rows = np.array([each.row for each in objects.standing], int)[inside]
+        self.points, self.lengths = centres(boxes[inside]), sides(boxes[inside]).max(axis=1)
 
     def item(self, row: int) -> StockItem:
         sightings = self.review.sightings
@@ -149,7 +147,10 @@ class StockTaker:
             for each in traces
             if not each.line_or_zone.is_line
         }
-        self._in_flight = functools.cache(lambda key: ZoneInFlight(key[0], self._traces[key]))
+        objects = functools.cache(lambda review: FlightStock(review, progress))
+        self._in_flight = functools.cache(
+            lambda key: ZoneInFlight(objects(key[0]), self._traces[key])
+        )
 
     def stock(self, day: date, zone: str, among: Sequence[Review] = ()) -> Stock:
         """Returns a zone's stock from a day's flights, or else from the flights given."""
