@@ -132,8 +132,8 @@ def _search_shapes(
 ) -> list[Shape]:
     """Returns the shapes of the searches that the flights are in, unless a range is asked for."""
     flights = [each.flight for each in reviews if not request.is_ranged]
-    sites = {site.id: site for flight in flights if (site := flight.facts.site)}
-    searches = (refreshed(site, progress, [e.folder for e in flights]) for site in sites.values())
+    refs = {ref.id: ref for flight in flights if (ref := flight.facts.search)}
+    searches = (refreshed(ref, progress, [e.folder for e in flights]) for ref in refs.values())
     statuses = filter(None, map(SearchStatus.of, searches))
     return [shape for status in statuses for shape in shapes_of(status)]
 

@@ -8,7 +8,7 @@ import numpy as np
 from app.export.map_picture import map_picture
 from app.flight.maps.orthomosaic import ground_picture
 from app.flight.maps.overview import Overview, pictures_of
-from app.flight.maps.searches import Search, new_site, refreshed, searched_flight, with_flights
+from app.flight.maps.searches import Search, new_ref, refreshed, searched_flight, with_flights
 from app.flight.review.map_data import map_data_of
 from app.flight.review.review import Review
 from app.flight.store.spans import Span
@@ -43,7 +43,7 @@ def report_map(
     overview = (
         _overview(review, progress) if span[0] <= 0 and span[1] >= flight.duration_s else None
     )
-    in_search = overview if flight.facts.site else None
+    in_search = overview if flight.facts.search else None
     chart = chart.with_search(in_search.layer if in_search else None)
     pictures = in_search.pictures if in_search else [own_picture] if own_picture else []
     classes = review.sightings.classes
@@ -58,7 +58,7 @@ def report_map(
     return ReportMap(
         encoded(pixels, "JPEG", quality=88, subsampling=0),
         caption,
-        in_search.search.site.name if in_search else "",
+        in_search.search.ref.name if in_search else "",
         overview.figures if overview else (),
         overview.sentences if overview else (),
     )
@@ -69,8 +69,8 @@ def _overview(review: Review, progress: OnProgress) -> Overview | None:
     people. The report's threshold counts, which need not be the stored one."""
     flight = review.flight
     entry = searched_flight(flight, review.positions, review.box_filter)
-    if site := flight.facts.site:
-        search = with_flights(refreshed(site, progress, [flight.folder]), [entry], [])
+    if ref := flight.facts.search:
+        search = with_flights(refreshed(ref, progress, [flight.folder]), [entry], [])
         return Overview.of(search, pictures_of(search, progress))
-    alone = Search(site=new_site(flight.facts.name), flights=(entry,))
+    alone = Search(ref=new_ref(flight.facts.name), flights=(entry,))
     return Overview.of(alone, ()) if entry.finds_people else None

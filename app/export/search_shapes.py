@@ -29,7 +29,7 @@ class Shape(NamedTuple):
 def shapes_of(status: SearchStatus) -> list[Shape]:
     """Returns the shapes of a search. None has a hole, which GPX cannot hold and which a program
     that fills it would turn from a gap into seen ground, or the other way round."""
-    search = status.search.site.name
+    search = status.search.ref.name
     shapes: list[Shape] = []
 
     def add(

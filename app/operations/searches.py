@@ -17,7 +17,7 @@ from app.flight.maps.searches import (
     Search,
     all_searches,
     change_search,
-    new_site,
+    new_ref,
     opened,
     positions_of,
     read_search,
@@ -26,7 +26,7 @@ from app.flight.maps.searches import (
     with_flights,
 )
 from app.flight.store.database import is_flight
-from app.flight.store.flight import Flight, Site
+from app.flight.store.flight import Flight, SearchRef
 from app.geo.area_files import area_inside, read_area
 from app.geo.coverage import Coverage
 from app.system.threads.progress import Progress
@@ -35,55 +35,55 @@ from detector.errors import UserError
 from detector.labels.text import tidy
 
 
-def find_search(name: str) -> Site | None:
+def find_search(name: str) -> SearchRef | None:
     wanted = tidy(name).casefold()
-    return next((e.site for e in all_searches() if e.site.name.casefold() == wanted), None)
+    return next((e.ref for e in all_searches() if e.ref.name.casefold() == wanted), None)
 
 
-def create_search(name: str) -> Site:
-    return change_search(new_site(_free_name(name)), lambda search: search).site
+def create_search(name: str) -> SearchRef:
+    return change_search(new_ref(_free_name(name)), lambda search: search).ref
 
 
-def rename_search(site: Site, name: str) -> Site:
-    renamed = Site(site.id, _free_name(name, site))
-    _set_sites(change_search(site, lambda search: replace(search, site=renamed)), renamed)
+def rename_search(ref: SearchRef, name: str) -> SearchRef:
+    renamed = SearchRef(ref.id, _free_name(name, ref))
+    _set_search(change_search(ref, lambda search: replace(search, ref=renamed)), renamed)
     return renamed
 
 
-def delete_search(site: Site, progress: Progress) -> None:
+def delete_search(ref: SearchRef, progress: Progress) -> None:
     """Deletes the area and the record of what was seen. The flights themselves are kept."""
-    _set_sites(refreshed(site, progress.begin(f"Deleting {site.name}")), None)
-    SEARCHES.delete(site.id)
+    _set_search(refreshed(ref, progress.begin(f"Deleting {ref.name}")), None)
+    SEARCHES.delete(ref.id)
 
 
-def import_area(site: Site, path: Path) -> str:
+def import_area(ref: SearchRef, path: Path) -> str:
     """Replaces a search's area with the one in a file. Returns a note on what was left out."""
     area, note = read_area(path)
-    _set_area(site, area)
+    _set_area(ref, area)
     return note
 
 
-def draw_area(site: Site, origin: LatLon, corners_m: np.ndarray) -> None:
+def draw_area(ref: SearchRef, origin: LatLon, corners_m: np.ndarray) -> None:
     """Replaces a search's area with the ground inside some corners on the map."""
-    _set_area(site, area_inside([[corners_m]], origin, "That outline"))
+    _set_area(ref, area_inside([[corners_m]], origin, "That outline"))
 
 
-def add_flight(site: Site, folder: Path, progress: Progress) -> None:
+def add_flight(ref: SearchRef, folder: Path, progress: Progress) -> None:
     """Puts a flight into a search, which takes it out of any other. It may still be recording."""
     with opened(folder) as flight:
-        before = flight.facts.site
-        flight.change(site=read_search(site).site)
-        if before and before.id != site.id:
+        before = flight.facts.search
+        flight.change(search=read_search(ref).ref)
+        if before and before.id != ref.id:
             change_search(before, lambda search: with_flights(search, [], [flight.facts.id]))
         _store_coverage(flight, progress)
 
 
-def take_out_flight(site: Site, flight_id: str) -> None:
+def take_out_flight(ref: SearchRef, flight_id: str) -> None:
     """Takes a flight out of a search, even one that has been deleted."""
-    search = read_search(site)
+    search = read_search(ref)
     leaving = tuple(each for each in search.flights if each.id == flight_id)
-    _set_sites(replace(search, flights=leaving), None)
-    change_search(site, lambda search: with_flights(search, [], [flight_id]))
+    _set_search(replace(search, flights=leaving), None)
+    change_search(ref, lambda search: with_flights(search, [], [flight_id]))
 
 
 def keep_coverage(folder: Path) -> None:
@@ -93,11 +93,11 @@ def keep_coverage(folder: Path) -> None:
 
 
 def search_overview(
-    site: Site, also: Sequence[Path], live: Sequence[Coverage], progress: Progress
+    ref: SearchRef, also: Sequence[Path], live: Sequence[Coverage], progress: Progress
 ) -> Overview:
-    """Brings a search up to date with its flights, which include any of `also` with its site."""
-    report = progress.begin(f"Adding up {site.name}")
-    search = refreshed(site, report, also)
+    """Brings a search up to date with its flights, which include any of `also` that name it."""
+    report = progress.begin(f"Adding up {ref.name}")
+    search = refreshed(ref, report, also)
     return Overview.of(search, pictures_of(search, report), live)
 
 
@@ -108,35 +108,35 @@ def build_ground_picture(folder: Path, progress: Progress) -> Path | None:
         return ground_picture(flight, positions_of(flight, report), report)
 
 
-def export_search(site: Site, out: Path, progress: Progress) -> Path:
+def export_search(ref: SearchRef, out: Path, progress: Progress) -> Path:
     """Writes a search's area, coverage and gaps in the map format that the suffix names."""
-    status = SearchStatus.of(refreshed(site, progress.begin(f"Exporting {out.name}")))
+    status = SearchStatus.of(refreshed(ref, progress.begin(f"Exporting {out.name}")))
     if not status:
-        raise UserError(f"{site.name} has no area and no coverage yet. Add an area or a flight.")
+        raise UserError(f"{ref.name} has no area and no coverage yet. Add an area or a flight.")
     write_search(status, out)
     return out
 
 
-def _free_name(name: str, own: Site | None = None) -> str:
-    others = [each.site for each in all_searches() if not (own and own.id == each.site.id)]
+def _free_name(name: str, own: SearchRef | None = None) -> str:
+    others = [each.ref for each in all_searches() if not (own and own.id == each.ref.id)]
     return SEARCHES.free_name(name, [each.name for each in others])
 
 
-def _set_area(site: Site, area: shapely.Geometry) -> None:
-    change_search(site, lambda search: replace(search, area=shapely.to_wkt(area, 8)))
+def _set_area(ref: SearchRef, area: shapely.Geometry) -> None:
+    change_search(ref, lambda search: replace(search, area=shapely.to_wkt(area, 8)))
 
 
 def _store_coverage(flight: Flight, progress: Progress) -> None:
-    if site := flight.facts.site:
+    if ref := flight.facts.search:
         positions = positions_of(flight, progress.begin(f"Adding up {flight.facts.name}"))
         entry = searched_flight(flight, positions)
-        change_search(site, lambda search: with_flights(search, [entry], []))
+        change_search(ref, lambda search: with_flights(search, [entry], []))
 
 
-def _set_sites(search: Search, site: Site | None) -> None:
-    """Gives that site to each of a search's flights that is still where it was."""
+def _set_search(search: Search, ref: SearchRef | None) -> None:
+    """Gives that reference to each of a search's flights that is still where it was."""
     for entry in search.flights:
         if is_flight(Path(entry.folder)):
             with opened(Path(entry.folder)) as flight:
-                if flight.facts.site and flight.facts.site.id == search.site.id:
-                    flight.change(site=site)
+                if flight.facts.search and flight.facts.search.id == search.ref.id:
+                    flight.change(search=ref)

@@ -8,7 +8,7 @@ from app.export.map_files import check_search_suffix
 from app.flight.maps.search_status import SearchStatus
 from app.flight.maps.search_text import figures_of, sentences_of, spot_in
 from app.flight.maps.searches import Search, all_searches, opened, read_search, refreshed
-from app.flight.store.flight import Site
+from app.flight.store.flight import SearchRef
 from app.geo.area_files import read_area
 from app.geo.shapes import M2_PER_HECTARE
 from app.operations import searches
@@ -21,26 +21,26 @@ def change_and_print(args: argparse.Namespace) -> int:
     if args.name is None:
         _list(args.json)
         return 0
-    progress, site = Progress(ProgressLines()), searches.find_search(args.name)
-    if not (site or args.area or args.add):
+    progress, ref = Progress(ProgressLines()), searches.find_search(args.name)
+    if not (ref or args.area or args.add):
         raise UserError(f"There is no search called {args.name}. Begin it with --area or --add.")
-    site = site or searches.create_search(args.name)
+    ref = ref or searches.create_search(args.name)
     if args.delete:
-        searches.delete_search(site, progress)
+        searches.delete_search(ref, progress)
         if args.json:
-            print_json({"deleted": site.name})
+            print_json({"deleted": ref.name})
         else:
-            print(f"Deleted {site.name}")
+            print(f"Deleted {ref.name}")
         return 0
     for folder in args.remove:
-        searches.take_out_flight(site, _id_in(site, folder))
-    if args.area and (note := searches.import_area(site, args.area)):
+        searches.take_out_flight(ref, _id_in(ref, folder))
+    if args.area and (note := searches.import_area(ref, args.area)):
         say(note)
     for folder in args.add:
-        searches.add_flight(site, folder, progress)
+        searches.add_flight(ref, folder, progress)
     if args.export:
-        say(f"Wrote {searches.export_search(site, args.export, progress)}")
-    search = refreshed(site, progress.begin(f"Adding up {site.name}"))
+        say(f"Wrote {searches.export_search(ref, args.export, progress)}")
+    search = refreshed(ref, progress.begin(f"Adding up {ref.name}"))
     (_print_as_json if args.json else _print)(search, SearchStatus.of(search))
     return 0
 
@@ -62,15 +62,15 @@ def _check(args: argparse.Namespace) -> None:
         opened(folder).close()
 
 
-def _id_in(site: Site, folder: Path) -> str:
-    for each in read_search(site).flights:
+def _id_in(ref: SearchRef, folder: Path) -> str:
+    for each in read_search(ref).flights:
         if Path(each.folder) == folder.resolve():
             return each.id
-    raise UserError(f"{folder} is not in {site.name}. `skytally search NAME` lists its flights.")
+    raise UserError(f"{folder} is not in {ref.name}. `skytally search NAME` lists its flights.")
 
 
 def _list(as_json: bool) -> None:
-    names = [each.site.name for each in all_searches()]
+    names = [each.ref.name for each in all_searches()]
     if as_json:
         print_json({"searches": names})
     else:
@@ -78,7 +78,7 @@ def _list(as_json: bool) -> None:
 
 
 def _print(search: Search, status: SearchStatus | None) -> None:
-    print(search.site.name)
+    print(search.ref.name)
     for each in search.flights:
         print(f"  {each.name}  ({each.folder})")
     if not status:
@@ -94,7 +94,7 @@ def _print_as_json(search: Search, status: SearchStatus | None) -> None:
         return round(area_m2 / M2_PER_HECTARE, 4)
 
     result: dict[str, object] = {
-        "name": search.site.name,
+        "name": search.ref.name,
         "flights": [{"name": each.name, "folder": each.folder} for each in search.flights],
     }
     if status:

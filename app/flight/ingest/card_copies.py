@@ -108,7 +108,7 @@ def carry_edits(
 
 
 def carry_geodata(live: Flight, card: Flight, progress: OnProgress) -> None:
-    """Copies flight logs, camera setup, maps and site, unless the card's flight has its own."""
+    """Copies flight logs, camera setup, maps and search, unless the card's flight has its own."""
     for source, samples in live.geodata.parts():
         if source.is_log and source.name not in {s.name for s in card.geodata.sources.values()}:
             with suppress(UserError):  # it is of another battery
@@ -117,8 +117,8 @@ def carry_geodata(live: Flight, card: Flight, progress: OnProgress) -> None:
     fresh, ground = card.facts.setup == CameraSetup(), live.geodata.ground
     setup = live.facts.setup if fresh else card.facts.setup
     base_map = card.facts.base_map or live.facts.base_map
-    site = card.facts.site or live.facts.site
-    with card.repositioning(setup=setup, base_map=base_map, site=site) as data:
+    search = card.facts.search or live.facts.search
+    with card.repositioning(setup=setup, base_map=base_map, search=search) as data:
         if fresh and isinstance(ground, Terrain):
             data.set_terrain(ground)
 

@@ -1,6 +1,6 @@
-"""Stores searches in the data folder. A search is a site's area, and what its flights covered.
+"""Stores searches in the data folder. A search is an area, and what its flights covered.
 
-A flight belongs to the search whose site it has. The search keeps its own copy of each flight's
+A flight belongs to the search whose id it has. The search keeps its own copy of each flight's
 coverage, so that deleting a flight does not undo the record of where it looked.
 """
 
@@ -17,7 +17,7 @@ from app.flight.geolocation.positions import Positions
 from app.flight.ingest.thermal_hint import thumbnail_looks_thermal
 from app.flight.library import flight_folders
 from app.flight.store.database import is_flight
-from app.flight.store.flight import Flight, Site
+from app.flight.store.flight import Flight, SearchRef
 from app.flight.store.recording import is_being_recorded
 from app.home.documents import DocumentFolder
 from app.system.threads.progress import OnProgress
@@ -48,7 +48,7 @@ class SearchedFlight(msgspec.Struct, frozen=True, kw_only=True):
 
 class Search(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT_VERSION
-    site: Site
+    ref: SearchRef = msgspec.field(name="site")
     area: str = ""
     """The ground to search, as WKT in longitude and latitude. It is empty until one is set."""
     flights: tuple[SearchedFlight, ...] = ()
@@ -57,26 +57,26 @@ class Search(msgspec.Struct, frozen=True, kw_only=True):
 SEARCHES = DocumentFolder("searches", "search", Search, FORMAT_VERSION)
 
 
-def new_site(name: str) -> Site:
-    return Site(str(uuid.uuid4()), name)
+def new_ref(name: str) -> SearchRef:
+    return SearchRef(str(uuid.uuid4()), name)
 
 
 def all_searches() -> list[Search]:
     """Returns the searches by name, without any whose file cannot be used."""
-    return sorted(SEARCHES.all(), key=lambda search: search.site.name.casefold())
+    return sorted(SEARCHES.all(), key=lambda search: search.ref.name.casefold())
 
 
-def read_search(site: Site) -> Search:
-    """Returns a site's search. That of a flight from another computer has no area at first."""
-    return SEARCHES.read(site.id) or Search(site=site)
+def read_search(ref: SearchRef) -> Search:
+    """Returns a search. That of a flight from another computer has no area at first."""
+    return SEARCHES.read(ref.id) or Search(ref=ref)
 
 
-def change_search(site: Site, change: Callable[[Search], Search]) -> Search:
+def change_search(ref: SearchRef, change: Callable[[Search], Search]) -> Search:
     """Changes a search under a lock, and saves it if it is new or now differs."""
     with SEARCHES.locked():
-        before = read_search(site)
-        if (search := change(before)) != before or not SEARCHES.holds(site.id):
-            SEARCHES.write(site.id, search)
+        before = read_search(ref)
+        if (search := change(before)) != before or not SEARCHES.holds(ref.id):
+            SEARCHES.write(ref.id, search)
     return search
 
 
@@ -114,21 +114,21 @@ def with_flights(search: Search, entries: Sequence[SearchedFlight], left: Sequen
     return replace(search, flights=tuple(sorted(flights.values(), key=lambda each: each.started)))
 
 
-def refreshed(site: Site, progress: OnProgress, also: Sequence[Path] = ()) -> Search:
-    """Takes in what the site's flights now cover, and returns its search. It looks in the library,
+def refreshed(ref: SearchRef, progress: OnProgress, also: Sequence[Path] = ()) -> Search:
+    """Takes in what a search's flights now cover, and returns it. It looks in the library,
     where its flights last were, and in `also`. A flight that has gone keeps its entry."""
-    known = {Path(each.folder): each.id for each in read_search(site).flights}
+    known = {Path(each.folder): each.id for each in read_search(ref).flights}
     folders = list(filter(is_flight, dict.fromkeys([*flight_folders(), *known, *also])))
     entries, left = [], []
     for folder in folders:
         with suppress(UserError), opened(folder) as flight:
-            if flight.facts.site and flight.facts.site.id == site.id:
+            if flight.facts.search and flight.facts.search.id == ref.id:
                 entries.append(searched_flight(flight, positions_of(flight, progress)))
             elif known.get(folder) == flight.facts.id:
                 left.append(flight.facts.id)
-    if not (entries or SEARCHES.holds(site.id)):  # it has been deleted, and must not come back
-        return Search(site=site)
-    return change_search(site, lambda search: with_flights(search, entries, left))
+    if not (entries or SEARCHES.holds(ref.id)):  # it has been deleted, and must not come back
+        return Search(ref=ref)
+    return change_search(ref, lambda search: with_flights(search, entries, left))
 
 
 def positions_of(flight: Flight, progress: OnProgress) -> Positions:

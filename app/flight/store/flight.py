@@ -27,8 +27,8 @@ from app.telemetry.timeline import Source
 from detector.errors import UserError
 
 
-class Site(msgspec.Struct, frozen=True):
-    """A place that is flown again and again. Flights with the same site id are of one place."""
+class SearchRef(msgspec.Struct, frozen=True):
+    """A search's id and name, which each of its flights holds."""
 
     id: str
     name: str
@@ -47,7 +47,7 @@ class Facts(msgspec.Struct, frozen=True, kw_only=True):
 
     id: str = msgspec.field(default_factory=lambda: str(uuid.uuid4()))
     """Stays the same when the flight is renamed, moved or copied."""
-    site: Site | None = None
+    search: SearchRef | None = msgspec.field(default=None, name="site")
     details: Details | None = None
     name: str
     started: datetime
@@ -334,7 +334,8 @@ class Flight(AbstractContextManager["Flight"]):
 
 
 def _put_facts(database: Database, facts: dict[str, object]) -> None:
-    database.put("facts", [(name, encode(value)) for name, value in facts.items()])
+    stored_names = {each.name: each.encode_name for each in msgspec.structs.fields(Facts)}
+    database.put("facts", [(stored_names[name], encode(value)) for name, value in facts.items()])
 
 
 def _put_segments(database: Database, segments: Sequence[Segment]) -> None:

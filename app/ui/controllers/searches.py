@@ -8,7 +8,7 @@ from typing import Any
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from app.flight.maps.overview import Overview
-from app.flight.store.flight import Site
+from app.flight.store.flight import SearchRef
 from app.geo.coverage import Coverage
 from app.operations.jobs import Job
 from app.operations.searches import add_flight, build_ground_picture, search_overview
@@ -25,13 +25,13 @@ class SearchController(QObject):
     def __init__(self, jobs: JobQueues) -> None:
         super().__init__(jobs)
         self.jobs = jobs
-        self.live_site: Site | None = None
+        self.live_ref: SearchRef | None = None
         """The search that recordings join. It is forgotten on quitting, so that next week's
         flights cannot count towards today's search."""
         self._joined: set[tuple[str, Path]] = set()
 
     def change(self, work: Callable[[Progress], Any], flight: Path | None = None) -> Job:
-        """Queues an operation on a search. `flight` is one whose site it may change."""
+        """Queues an operation on a search. `flight` is one that it may change."""
         return self.jobs.reads.add(Job(work, lambda result: self.changed.emit(), flight))
 
     def build_picture(self, folder: Path) -> Job:
@@ -39,15 +39,15 @@ class SearchController(QObject):
         work = partial(build_ground_picture, folder)
         return self.jobs.maps.add(Job(work, lambda path: self.changed.emit()))
 
-    def use_for_live(self, site: Site | None) -> None:
-        self.live_site = site
+    def use_for_live(self, ref: SearchRef | None) -> None:
+        self.live_ref = ref
         self.changed.emit()
 
     def note_recording(self, folder: Path) -> None:
         """Puts a recording into Live's search, but only once, as the operator may take it out."""
-        if self.live_site and (key := (self.live_site.id, folder)) not in self._joined:
+        if self.live_ref and (key := (self.live_ref.id, folder)) not in self._joined:
             self._joined.add(key)
-            self.change(partial(add_flight, self.live_site, folder))
+            self.change(partial(add_flight, self.live_ref, folder))
 
 
 class SearchWatch(QObject):
@@ -57,7 +57,7 @@ class SearchWatch(QObject):
 
     def __init__(self, searches: SearchController, parent: QObject) -> None:
         super().__init__(parent)
-        self.site: Site | None = None
+        self.ref: SearchRef | None = None
         self.overview: Overview | None = None
         self._jobs = searches.jobs
         self._job: Job | None = None
@@ -71,34 +71,34 @@ class SearchWatch(QObject):
     def is_busy(self) -> bool:
         return bool(self._job and not self._job.answered)
 
-    def watch(self, site: Site | None, *also: Path) -> None:
+    def watch(self, ref: SearchRef | None, *also: Path) -> None:
         """Turns to a search, or to none. `also` are flights that need not be in the library."""
-        is_another = (site and site.id) != (self.site and self.site.id)
-        self.site, self._also = site, also
+        is_another = (ref and ref.id) != (self.ref and self.ref.id)
+        self.ref, self._also = ref, also
         if is_another:
             self._show(None)
         self.refresh()
 
     def refresh(self) -> None:
         self._cancel()
-        if self.site:
-            self._start(partial(search_overview, self.site, self._also, self._live))
+        if self.ref:
+            self._start(partial(search_overview, self.ref, self._also, self._live))
 
     def show_live(self, coverages: Sequence[Coverage]) -> None:
         """Adds what the flights in the air have covered so far, within a few seconds."""
         if list(map(id, coverages)) != list(map(id, self._live)):
             self._live = coverages
-            if self.site and not self._live_timer.isActive():
+            if self.ref and not self._live_timer.isActive():
                 self._live_timer.start()
 
     def stop(self) -> None:
         self._cancel()
-        self.site = None
+        self.ref = None
 
     def _add_live(self) -> None:
         if self.is_busy:
             self._live_timer.start()
-        elif self.site and (shown := self.overview):
+        elif self.ref and (shown := self.overview):
             work = partial(Overview.of, shown.search, shown.pictures, self._live)
             self._start(lambda progress: work())
 

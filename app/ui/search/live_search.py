@@ -32,19 +32,19 @@ class LiveSearch(QObject):
         session.status_changed.connect(self._take_coverage)
 
     def open(self) -> SearchDialog:
-        site, chart = self._controller.searches.live_site, self._live.map.view.chart
+        ref, chart = self._controller.searches.live_ref, self._live.map.view.chart
         backdrop = chart if self._session.run.channels else None
-        dialog = SearchDialog(self._live, self._controller, site, backdrop=backdrop, for_live=True)
+        dialog = SearchDialog(self._live, self._controller, ref, backdrop=backdrop, for_live=True)
         self._covered.connect(dialog.watch.show_live)
         dialog.show()
         return dialog
 
     def _follow_choice(self) -> None:
-        if (site := self._controller.searches.live_site) != self.watch.site:
-            self.watch.watch(site)
+        if (ref := self._controller.searches.live_ref) != self.watch.ref:
+            self.watch.watch(ref)
 
     def _take_coverage(self, status: Status) -> None:
-        if not (self.watch.site and status.model):
+        if not (self.watch.ref and status.model):
             return
         channels = self._session.run.channels
         for channel in channels:

@@ -25,7 +25,7 @@ from app.flight.maps.overview import Overview
 from app.flight.maps.searches import SearchedFlight, all_searches
 from app.flight.review.map_data import MapData
 from app.flight.store.database import is_flight
-from app.flight.store.flight import Site
+from app.flight.store.flight import SearchRef
 from app.geo.area_files import AREA_SUFFIXES
 from app.operations import searches as operations
 from app.operations.jobs import Job
@@ -59,7 +59,7 @@ class SearchDialog(QDialog):
         self,
         parent: QWidget,
         controller: FlightController,
-        site: Site | None = None,
+        ref: SearchRef | None = None,
         *,
         flight: Path | None = None,
         backdrop: MapData | None = None,
@@ -76,7 +76,7 @@ class SearchDialog(QDialog):
         self._flight, self._backdrop, self._for_live = flight, backdrop, for_live
         self._own_pictures = pictures
         self._pictured: set[Path] = set()
-        self._sites: list[Site] = []
+        self._refs: list[SearchRef] = []
         self._jobs: list[Job] = []
         self.watch = SearchWatch(self._searches, self)
         self.map = AreaMap()
@@ -94,10 +94,10 @@ class SearchDialog(QDialog):
         self.message.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 6)
         self._lay_out()
 
-        self.choice.activated.connect(lambda index: self._choose(self._sites[index]))
+        self.choice.activated.connect(lambda index: self._choose(self._refs[index]))
         self.flights.ticked.connect(self._tick)
         self.joins_live.clicked.connect(
-            lambda on: self._searches.use_for_live(self.watch.site if on else None)
+            lambda on: self._searches.use_for_live(self.watch.ref if on else None)
         )
         self.by_pixels.toggled.connect(self.map.colour_by_pixels)
         self.map.drawn.connect(self._set_outline)
@@ -107,7 +107,7 @@ class SearchDialog(QDialog):
         controller.flight_changed.connect(self.watch.refresh)
         controller.jobs.ended.connect(self._note_end)
         controller.library.refresh()
-        self._choose(site)
+        self._choose(ref)
 
     def done(self, result: int) -> None:
         self.watch.stop()
@@ -138,20 +138,22 @@ class SearchDialog(QDialog):
         for each in self.findChildren(QPushButton):
             each.setAutoDefault(False)  # Enter finishes an outline
 
-    def _choose(self, site: Site | None) -> None:
+    def _choose(self, ref: SearchRef | None) -> None:
         self.map.end_drawing()
-        if site and self._for_live:
-            self._searches.use_for_live(site)
-        self.watch.watch(site, *filter(None, [self._flight]))
+        if ref and self._for_live:
+            self._searches.use_for_live(ref)
+        self.watch.watch(ref, *filter(None, [self._flight]))
         self._show()
 
-    def _change(self, work: Callable[[Site, Progress], object], flight: Path | None = None) -> None:
+    def _change(
+        self, work: Callable[[SearchRef, Progress], object], flight: Path | None = None
+    ) -> None:
         """Runs an operation on the chosen search, and first begins one if none is chosen."""
         names = (f"Search {date.today()}" + f" ({n})" * (n > 1) for n in count(1))
-        if not self.watch.site:
+        if not self.watch.ref:
             self._begin(next(name for name in names if not operations.find_search(name)))
-        if site := self.watch.site:
-            self._run(partial(work, site), flight=flight)
+        if ref := self.watch.ref:
+            self._run(partial(work, ref), flight=flight)
 
     def _run(self, work: Callable[[Progress], object], flight: Path | None = None) -> None:
         self._say("")
@@ -159,10 +161,10 @@ class SearchDialog(QDialog):
 
     def _begin(self, name: str, *, with_flight: bool = True) -> None:
         with self._controller.reporting():
-            site = operations.create_search(name)
-            self._choose(site)
+            ref = operations.create_search(name)
+            self._choose(ref)
             if self._flight and with_flight:
-                self._run(partial(operations.add_flight, site, self._flight), flight=self._flight)
+                self._run(partial(operations.add_flight, ref, self._flight), flight=self._flight)
 
     def _ask_for_new(self) -> None:
         if name := ask_text(self, "What is the search called?"):
@@ -170,32 +172,32 @@ class SearchDialog(QDialog):
             self._begin(name, with_flight=all(Path(e.folder) != self._flight for e in members))
 
     def _rename(self) -> None:
-        site = self.watch.site
-        if site and (name := ask_text(self, "What is the search called?", site.name)):
-            self._run(lambda _: operations.rename_search(site, name), flight=self._flight)
+        ref = self.watch.ref
+        if ref and (name := ask_text(self, "What is the search called?", ref.name)):
+            self._run(lambda _: operations.rename_search(ref, name), flight=self._flight)
 
     def _delete(self) -> None:
-        site, live = self.watch.site, self._searches.live_site
+        ref, live = self.watch.ref, self._searches.live_ref
         question = "its area, and its record of what was seen? Its flights are kept."
-        if site and confirm(self, f"Delete {self.choice.currentText()}, {question}", "Delete"):
-            if live and live.id == site.id:
+        if ref and confirm(self, f"Delete {self.choice.currentText()}, {question}", "Delete"):
+            if live and live.id == ref.id:
                 self._searches.use_for_live(None)
             self._choose(None)
-            self._run(partial(operations.delete_search, site), flight=self._flight)
+            self._run(partial(operations.delete_search, ref), flight=self._flight)
 
     def _tick(self, flight_id: str, folder: Path, is_ticked: bool) -> None:
         question = "That flight has gone, so the ground that it saw cannot be put back. Go on?"
         if is_ticked:
-            self._change(lambda site, work: operations.add_flight(site, folder, work), folder)
+            self._change(lambda ref, work: operations.add_flight(ref, folder, work), folder)
         elif is_flight(folder) or confirm(self, question, "Take it out"):
-            self._change(lambda site, _: operations.take_out_flight(site, flight_id), folder)
+            self._change(lambda ref, _: operations.take_out_flight(ref, flight_id), folder)
         else:
             self._show()
 
     def _import(self) -> None:
         path = QFileDialog.getOpenFileName(self, "Search area", filter=_AREA_FILES)[0]
         if path and self._may_replace_area():
-            self._change(lambda site, _: operations.import_area(site, Path(path)))
+            self._change(lambda ref, _: operations.import_area(ref, Path(path)))
             self.map.fit()
 
     def _toggle_drawing(self) -> None:
@@ -210,14 +212,14 @@ class SearchDialog(QDialog):
         return not has_one or confirm(self, "Replace this search's area?", "Replace")
 
     def _set_outline(self, origin: LatLon, corners_m: np.ndarray) -> None:
-        self._change(lambda site, _: operations.draw_area(site, origin, corners_m))
+        self._change(lambda ref, _: operations.draw_area(ref, origin, corners_m))
 
     def _export(self, kind: ExportFormat) -> None:
-        site, location = self.watch.site, self._controller.exports.save_location
+        ref, location = self.watch.ref, self._controller.exports.save_location
         name = f"{self.choice.currentText()} coverage"
         out = location.ask(self, name, kind.label, kind.suffixes)
-        if site and out and (not out.exists() or confirm(self, f"Replace {out.name}?", "Replace")):
-            self._run(partial(operations.export_search, site, out))
+        if ref and out and (not out.exists() or confirm(self, f"Replace {out.name}?", "Replace")):
+            self._run(partial(operations.export_search, ref, out))
 
     def _note_end(self, job: Job) -> None:
         """Shows an operation's refusal or result here too, since this hides the main window's."""
@@ -241,16 +243,16 @@ class SearchDialog(QDialog):
         self._say(DRAWING_HINT if is_drawing else "")
 
     def _show(self) -> None:
-        site, overview, live = self.watch.site, self.watch.overview, self._searches.live_site
-        if (sites := [each.site for each in all_searches()]) != self._sites:
-            self._sites = sites
+        ref, overview, live = self.watch.ref, self.watch.overview, self._searches.live_ref
+        if (refs := [each.ref for each in all_searches()]) != self._refs:
+            self._refs = refs
             self.choice.clear()
-            self.choice.addItems([each.name for each in sites])
-        ids = [each.id for each in sites]
-        self.choice.setCurrentIndex(ids.index(site.id) if site and site.id in ids else -1)
+            self.choice.addItems([each.name for each in refs])
+        ids = [each.id for each in refs]
+        self.choice.setCurrentIndex(ids.index(ref.id) if ref and ref.id in ids else -1)
         for each in self._needing_a_search:
-            each.setEnabled(site is not None)
-        self.joins_live.setChecked(bool(site and live and live.id == site.id))
+            each.setEnabled(ref is not None)
+        self.joins_live.setChecked(bool(ref and live and live.id == ref.id))
         if not (self._jobs or self.watch.is_busy):  # or a tick would flicker while it is saved
             members = overview.search.flights if overview else ()
             self.flights.show_flights(self._controller.library.summaries, members)

@@ -125,4 +125,4 @@ def test_a_refusal_changes_nothing_and_deleting_frees_the_flights(search, skytal
     assert skytally("search").out == f"{NAME}\n"
     search("--delete")
     with Flight(tilted) as flight:
-        assert flight.facts.site is None and not all_searches()
+        assert flight.facts.search is None and not all_searches()

@@ -10,7 +10,7 @@ from app.flight.review.review import Review
 from app.flight.store.edits import AddedSighting, Anchor, CrossingEdit, EditLog, Split
 from app.flight.store.embeddings import Look
 from app.flight.store.examination import Findings
-from app.flight.store.flight import Flight, Site
+from app.flight.store.flight import Flight, SearchRef
 from app.telemetry.samples import blank
 from app.telemetry.timeline import Source
 from app.telemetry.wgs84 import LatLon
@@ -33,10 +33,10 @@ def samples_at(*times_s):
 def test_a_flight_keeps_its_own_id_and_its_site_when_renamed_and_copied(folder, tmp_path):
     other = store_flight(tmp_path / "other", 1, 1, lambda time_s: [])
     with Flight(folder) as flight, Flight(other) as other_flight:
-        assert flight.facts.id != other_flight.facts.id and flight.facts.site is None
-        flight.change(name="Renamed", site=Site("7", "Hof Süd"))
+        assert flight.facts.id != other_flight.facts.id and flight.facts.search is None
+        flight.change(name="Renamed", search=SearchRef("7", "Hof Süd"))
     with Flight(shutil.copytree(folder, tmp_path / "copy")) as copy:
-        assert (copy.facts.id, copy.facts.site) == (flight.facts.id, Site("7", "Hof Süd"))
+        assert (copy.facts.id, copy.facts.search) == (flight.facts.id, SearchRef("7", "Hof Süd"))
 
 
 def test_embeddings_are_kept_by_track_and_time_and_go_with_their_examination(folder):

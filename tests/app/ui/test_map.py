@@ -146,5 +146,5 @@ def test_drawing_an_area_begins_a_search_that_shows_its_gaps(
     assert dialog.watch.overview.search.area
 
     dialog.flights.item(0).setCheckState(Qt.CheckState.Unchecked)
-    until(lambda: not (page.map.chart.search or page.flight.review.flight.facts.site))
+    until(lambda: not (page.map.chart.search or page.flight.review.flight.facts.search))
     press(dialog, "Close")

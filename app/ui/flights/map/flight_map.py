@@ -56,7 +56,7 @@ class FlightMap(MapView):
         dialog = SearchDialog(
             self,
             flight.controller,
-            flight.review.flight.facts.site,
+            flight.review.flight.facts.search,
             flight=flight.folder,
             backdrop=self._own_chart,
             pictures=self.base.paths,
@@ -87,11 +87,11 @@ class FlightMap(MapView):
         facts, positions = review.flight.facts, review.positions
         is_settled = not (positions.outdated or flight.controller.is_examining(flight.folder))
         ground = positions.version, is_settled, facts.base_map, bool(flight.missing)
-        if (stamp := (ground, facts.site, facts.threshold, facts.hidden)) == self._grounded_for:
+        if (stamp := (ground, facts.search, facts.threshold, facts.hidden)) == self._grounded_for:
             return
         is_new_ground = not self._grounded_for or ground != self._grounded_for[0]
         self._grounded_for = stamp
-        self.search.watch(facts.site, flight.folder)
+        self.search.watch(facts.search, flight.folder)
         if is_new_ground and self._building:
             self._building.cancel()
         if is_new_ground and is_settled and positions.geolocation and not facts.base_map:
