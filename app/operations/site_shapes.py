@@ -55,7 +55,7 @@ def differences(site: Site, flight_id: str, own: dict[int, LineOrZone]) -> Diffe
     member, removed = site.flight(flight_id), []
     changed: dict[int, SiteShape | None] = dict.fromkeys(own)
     for each in site.shapes if member else ():
-        placement = member and member.placements.get(each.key)
+        placement = member.placements.get(each.key) if member else None
         edit_id = _copy_of(each, placement, own)
         if edit_id and placement and placement.digest == _digest(own[edit_id]):
             changed.pop(edit_id, None)

@@ -86,7 +86,7 @@ def export_stock(site_id: str, out: Path, progress: Progress) -> Path:
 
 def read_crops(items: Sequence[StockItem], progress: Progress) -> list[bytes]:
     """Returns a JPEG of each object, or nothing for one that its flight no longer has."""
-    crops, report = {}, progress.begin("Reading the crops")
+    crops, report = dict[StockItem, bytes](), progress.begin("Reading the crops")
     for folder in {item.folder for item in items}:
         with Review(folder) as review:
             for item in (item for item in items if item.folder == folder):

@@ -87,7 +87,7 @@ def _refined(
         if (correction := _fit(patches, shrink, coarse.size)) is None:
             return None
         warp = correction @ warp
-    misses_px = np.linalg.norm(project(correction, patches.found_at) - centres, axis=1)
+        misses_px = np.linalg.norm(project(correction, patches.found_at) - patches.centres, axis=1)
     agree = misses_px <= _TOLERANCE_PX
     contrasts = np.maximum(_contrasts(coarse, centres), _contrasts(warped, centres))
     plain_share = agree[contrasts <= np.median(contrasts)].mean()

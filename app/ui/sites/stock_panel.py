@@ -23,6 +23,7 @@ from app.ui.widgets.figure_table import Figure, FigureTable, Row
 from app.ui.widgets.picture_grid import GridItem, PictureGrid
 from app.ui.widgets.title_label import TitleLabel
 
+_IF_CANCELLED = "If you cancel, choose the site again to go on."
 _NO_ZONES = (
     "Draw one under Map and zones. If the flights have no positions, open one, press Z to draw on "
     "its picture, and then press Share."
@@ -46,7 +47,7 @@ class StockPanel(QStackedWidget):
         self.grid.setAccessibleName("What was counted")
         self.heading, self.notes = TitleLabel("heading"), TitleLabel("warning")
         self._legend = QLabel(textFormat=Qt.TextFormat.RichText)
-        self._figures, self._waiting = QWidget(), EmptyState("Counting…", "")
+        self._figures, self._waiting = QWidget(), EmptyState("Counting…", _IF_CANCELLED)
         self._no_zones = EmptyState("This site has no zones yet", _NO_ZONES)
         self._lay_out()
         self.zone.currentIndexChanged.connect(self._show_zone)

@@ -111,7 +111,7 @@ class ZonePanel(QWidget):
         """Takes a map, or else the reason why there is none."""
         self.shown = shown = result if isinstance(result, SiteMap) else None
         self._ground.show(shown.pictures if shown else [])
-        self.map.show_chart(shown and shown.chart, "" if shown else str(result))
+        self.map.show_chart(shown.chart if shown else None, "" if shown else str(result))
         self.map.show_outlines(shown.outlines_m if shown else {})
         self._show_choice()
 
