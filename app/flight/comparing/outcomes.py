@@ -47,7 +47,9 @@ class Side:
         return [look for look in looks if look.occupant in (occupant, -1) and look.is_placed]
 
     def own_looks(self, row: int) -> list[Look]:
-        return self.in_own[row].looks if row in self.in_own else []
+        """Returns the clear looks for an object in the frames of its own flight that lack it."""
+        looks = self.in_own[row].looks if row in self.in_own else []
+        return [look for look in looks if look.is_clear]
 
     def is_cut(self, row: int) -> bool:
         return row in self.subjects and self.subjects[row].standing.cut
@@ -107,7 +109,7 @@ def _leave_out_what_passed(side: Side) -> None:
     """Marks what moved, and what was not there when its own flight showed the spot again."""
     side.left_out |= dict.fromkeys(side.stock.moving, _MOVING)
     for row, subject in side.subjects.items():
-        looks = [look for look in side.own_looks(row) if look.is_clear]
+        looks = side.own_looks(row)
         if subject.standing.has_jumped and not any(look.log_odds > 0 for look in looks):
             side.left_out[row] = _MOVING
         elif looks and _log_odds(looks) < _GONE_LOG_ODDS:
@@ -171,8 +173,8 @@ def _pairs(before: Side, after: Side) -> Iterator[Spot]:
         if log_odds <= 0 and (is_cut or not looks_of[earlier, later][0].is_legible):
             continue
         views = before.place(earlier), after.place(later)
-        for aligned in before.looks_at(earlier, later)[:1]:  # it is turned as the earlier crop is
-            views = views[0], replace(views[1], crop=aligned.crop)
+        if aligned := [look for look in before.looks(earlier) if look.occupant == later]:
+            views = views[0], replace(views[1], crop=aligned[0].crop)  # turned as the earlier is
         doubtful = abs(log_odds) < _DOUBTFUL_LOG_ODDS
         if log_odds > 0:
             yield Spot("stayed", *views, "It looks the same, on the same spot.", doubtful)
@@ -190,7 +192,8 @@ def _alone(own: Side, other: Side, row: int) -> Spot:
     # Something that only passes over the spot says little of it.
     unblocked = [look for look in clear if look.occupant not in other.left_out]
     looks = unblocked or clear or looks
-    look, log_odds = looks[0], _log_odds(looks)
+    look = looks[0]
+    log_odds = look.log_odds if look.log_odds >= SURE_LOG_ODDS else _log_odds(looks)
     there = other.view_of(look, view.anchor.class_name)
     if look.is_placed and log_odds > _least_log_odds(look, other):
         return _spot_of_missed(own, other, row, look, (view, there))

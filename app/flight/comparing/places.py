@@ -61,17 +61,18 @@ def places_in_other(own: Stock, other: Stock, alignment: Alignment) -> dict[int,
 
 def places_in_own(own: Stock, alignment: Alignment) -> dict[int, list[Place]]:
     """Returns frames that would show whether each standing object was only passing: the last that
-    clearly show its spot after it was lost, and if it was seen briefly, the best one before."""
+    clearly show its spot after it was lost and, if it was seen briefly, the nearest around that."""
     places: dict[int, list[Place]] = {}
     for standing, candidates in _candidates(own, own, alignment):
         times_s = own.times_s[candidates.frames]
         is_clear = candidates.costs < (_ANY_VIEW if standing.is_brief else _CLEAR_VIEW)
         margin_s = 0 if own.is_still(standing.frame) else _APART_S
-        later = np.flatnonzero(is_clear & (times_s > standing.last_s + margin_s))
-        rows = later[np.argsort(-times_s[later])][:2].tolist()
-        earlier = np.flatnonzero(is_clear & (times_s < standing.first_s - margin_s))
-        if standing.is_brief and not rows:
-            rows = earlier[np.argsort(candidates.costs[earlier])][:2].tolist()
+        in_order = np.flatnonzero(is_clear)[np.argsort(times_s[is_clear])]
+        later = in_order[times_s[in_order] > standing.last_s + margin_s].tolist()
+        rows = set(later[-2:])
+        if standing.is_brief:
+            earlier = in_order[times_s[in_order] < standing.first_s - margin_s].tolist()
+            rows.update(later[:1], earlier[-1 if later else -2 :])
         places[standing.row] = [candidates.place(row, (SAME_LIGHT,)) for row in rows]
     return places
 
