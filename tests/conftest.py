@@ -29,6 +29,7 @@ from tests.support.keyrings import MemoryKeyring
 from tests.support.models import tiny_model
 from tests.support.oblique import TILTED
 from tests.support.rtsp import RtspServer
+from tests.support.small_yard import small_days
 from tests.support.visits import VISITS, fly_visits
 from tests.support.waiting import wait_until
 
@@ -66,6 +67,20 @@ def home(tmp_path, monkeypatch):
 def no_leaked_threads():
     yield
     wait_until(lambda: not [t for t in threading.enumerate() if t.name.startswith("skytally-")])
+
+
+@pytest.fixture(scope="session")
+def small_yard_originals(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("yard")
+    return [day.fly(folder / str(day.number)) for day in small_days()]
+
+
+@pytest.fixture
+def yard_flights(small_yard_originals, tmp_path):
+    """Copies of the two surveys of `small_days`, the earlier first."""
+    return [
+        shutil.copytree(each, tmp_path / f"day-{each.parent.name}") for each in small_yard_originals
+    ]
 
 
 @pytest.fixture(scope="session")

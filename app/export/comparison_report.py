@@ -21,7 +21,7 @@ from app.export.report.blocks import (
     Text,
 )
 from app.export.report.files import is_workbook, save_report
-from app.flight.comparing.comparison import HEADINGS, TITLES, Comparison, Spot
+from app.flight.comparing.comparison import HEADINGS, TITLES, Comparison, Spot, SpotView
 from app.flight.store.edits import Outcome
 from app.system.threads.progress import OnProgress, part_of
 
@@ -101,21 +101,26 @@ def _pictures(comparison: Comparison, progress: OnProgress) -> Iterator[Block]:
         yield Cards(own, columns=3)
 
 
-def _card(number: int, spot: Spot) -> Card:
+def side_by_side(before: SpotView | None, after: SpotView | None) -> bytes:
+    """Returns a JPEG of a spot's two crops. A flight that never showed it has a blank."""
     pair = Image.new("RGB", (2 * _CROP_PX + _GAP_PX, _CROP_PX), "white")
-    for left, view in ((0, spot.before), (_CROP_PX + _GAP_PX, spot.after)):
+    for left, view in ((0, before), (_CROP_PX + _GAP_PX, after)):
         pair.paste(_NO_VIEW, (left, 0, left + _CROP_PX, _CROP_PX))
         if view and view.crop:
             crop = Image.open(io.BytesIO(view.crop))
             pair.paste(ImageOps.pad(crop, (_CROP_PX, _CROP_PX), color=_NO_VIEW), (left, 0))
     pair.save(jpeg := io.BytesIO(), "JPEG", quality=85)
+    return jpeg.getvalue()
+
+
+def _card(number: int, spot: Spot) -> Card:
     lines = [
         Text(f"{number}. {_classes(spot)}", "strong"),
         Text(", ".join(spot.zones)),
         Text(spot.reason, "quiet"),
         Text(_standing(spot), "warning"),
     ]
-    return Card(jpeg.getvalue(), [line for line in lines if line.text])
+    return Card(side_by_side(spot.before, spot.after), [line for line in lines if line.text])
 
 
 def _log(comparison: Comparison) -> Table:

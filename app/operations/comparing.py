@@ -25,6 +25,7 @@ from app.system.threads.progress import Progress, part_of
 from detector.errors import UserError
 
 _FAINTEST_SCORE = 0.1
+_COMPARED = "stayed", "left", "arrived", "replaced"
 _NO_COMMON_GROUND = (
     "No ground was found that both flights saw, so nothing could be compared. Check that they are "
     "of the same site."
@@ -38,11 +39,13 @@ def compare_flights(
     that has been done since their sightings last changed and `again` is not given."""
     with _opened(before, after) as reviews:
         models = [_model_of(review) for review in reviews]
+        alignment = align_flights(*reviews, progress.begin("Matching the ground"))
         cache = SpotCache(reviews, [bool(each) for each in models])
         if again or (spots := cache.load()) is None:
-            spots = _find_spots(reviews, models, device, progress)
+            spots = _find_spots(reviews, alignment, models, device, progress)
             cache.save(spots)
-        warnings = [*_warnings(reviews, models, spots)]
+        is_shared = alignment.ties or any(spot.outcome in _COMPARED for spot in spots)
+        warnings = [*([] if is_shared else [_NO_COMMON_GROUND]), *_warnings(reviews, models)]
         spots, zones = in_zones(reviews, corrected(reviews, spots))
         earlier, later = (
             ComparedFlight(each.flight.facts.name, each.flight.facts.started, _method_of(each))
@@ -76,9 +79,12 @@ def _model_of(review: Review) -> Path | None:
 
 
 def _find_spots(
-    reviews: Reviews, models: Sequence[Path | None], device: str, progress: Progress
+    reviews: Reviews,
+    alignment: Alignment,
+    models: Sequence[Path | None],
+    device: str,
+    progress: Progress,
 ) -> list[Spot]:
-    alignment = align_flights(*reviews, progress.begin("Matching the ground"))
     reading = progress.begin("Finding what stood still")
     stocks = [Stock(each, part_of(reading, i / 2, (i + 1) / 2)) for i, each in enumerate(reviews)]
     sides = []
@@ -116,12 +122,7 @@ def _detector(model: Path | None, device: str, progress: Progress) -> Detect | N
     return find and (lambda pixels: find(pixels, _FAINTEST_SCORE))
 
 
-def _warnings(
-    reviews: Reviews, models: Sequence[Path | None], spots: Sequence[Spot]
-) -> Iterator[str]:
-    compared = [spot for spot in spots if spot.outcome not in ("unseen", "not_stock")]
-    if not compared and any(spot.outcome == "unseen" for spot in spots):
-        yield _NO_COMMON_GROUND
+def _warnings(reviews: Reviews, models: Sequence[Path | None]) -> Iterator[str]:
     for review, model in zip(reviews, models, strict=True):
         name, method = review.flight.facts.name, _method_of(review)
         if review.is_provisional:

@@ -40,6 +40,9 @@ KEYS: dict[str, tuple[tuple[str, str], ...]] = {
     "Sites": (
         ("Ctrl+N Z", "New site, new zone"),
         ("F2 Ctrl+Z", "Rename the zone; undo"),
+        ("S L A R", "Stayed, left, arrived, replaced"),
+        ("N X U", "Not seen, not stock, as found"),
+        ("D B V", "The doubtful; before, after"),
         ("Ctrl+E Ctrl+W", "Export; all flights"),
     ),
     "A flight": (

@@ -32,6 +32,8 @@ class Day(oblique.Scene):
     ground: Ground = None
     stills: bool = False
     telemetry: bool = True
+    is_sloppy: bool = True
+    """Whether its boxes are missed at random, and joined by false ones."""
     number: int = 0
     """How many days after the first it is."""
 
@@ -119,12 +121,14 @@ class Day(oblique.Scene):
         is_findable = np.array([each not in self.withheld for each in self.vehicles])
         for frame, time_s in enumerate(self.times_s, 1):
             xyxy, shares = self.whole_boxes(time_s, self.vehicles)
-            is_found = is_findable & (shares > 0.4) & (rng.random(len(shares)) > _MISSED)
+            is_found = (
+                is_findable & (shares > 0.4) & (rng.random(len(shares)) > _MISSED * self.is_sloppy)
+            )
             xyxy = clipped(xyxy[is_found], (0, 0, *self.size))
             xyxy += rng.normal(0, 0.03, xyxy.shape) * np.tile(xyxy[:, 2:] - xyxy[:, :2], 2)
             for box in xyxy:
                 rows.append((frame, -1, *box[:2], *(box[2:] - box[:2]), rng.uniform(0.6, 0.95)))
-            for corner in rng.uniform(0, 0.95, (rng.poisson(1), 2)) * self.size:
+            for corner in rng.uniform(0, 0.95, (rng.poisson(int(self.is_sloppy)), 2)) * self.size:
                 rows.append((frame, -1, *corner, *rng.uniform(15, 45, 2), rng.uniform(0.1, 0.4)))
         return rows
 

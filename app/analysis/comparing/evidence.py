@@ -12,7 +12,7 @@ from app.analysis.comparing.portraits import Likeness
 _MOST_SHAPE_LOG_ODDS = 5.0  # so that a twin of another colour is another vehicle
 _FROM_THE_SIDE, _NOTHING_IN_COMMON = 0.8, 1.4  # view differences
 _FAINT_CONTRASTS = 0.35, 0.6
-_SHAPE_UNSEEN_LOG_ODDS = 0.9
+_SHAPE_UNSEEN_LOG_ODDS = 1.9
 _NEIGHBOURS, _LEAST_NEIGHBOURS = 5, 2
 _USUAL_SHAPE_LOG_ODDS = 6.0
 _NEUTRAL_SHIFT, _FAR_SHIFT, _SHIFT_WEIGHT = 0.04, 0.15, 25  # in lengths
@@ -45,10 +45,12 @@ def log_odds_among_neighbours(
     return result
 
 
-def combined(log_odds: Sequence[float], view_differences: Sequence[float]) -> float:
+def combined(
+    log_odds: Sequence[float], view_differences: Sequence[float], optimism: float
+) -> float:
     """Returns the log-odds from several looks. One from a like viewpoint weighs most. So does a
-    good match, since much can spoil the match of the same object and little can fake one."""
-    weights = np.exp(0.5 * np.clip(log_odds, -8, 8) - 6 * np.minimum(view_differences, 2))
+    good match, by `optimism`, since much can spoil the match of the same object."""
+    weights = np.exp(optimism * np.clip(log_odds, -8, 8) - 6 * np.minimum(view_differences, 2))
     return float(np.average(log_odds, weights=weights))
 
 

@@ -23,7 +23,7 @@ _SMOOTHING_PX, _MOST_BLUR_PX = 0.9, 4.0
 _FAINT_EDGE, _FAINT_BAND, _PLAIN = 0.25, 0.5, 0.25
 _ROOF = np.array([0.85, 0.75])  # of its length and width; its outline changes with the viewpoint
 _PAINT, _GLASS = (0.55, 0.9), (0.03, 0.2)  # shares of its pixels, from the darkest
-_DARKEST, _BRIGHTEST = 14, 248
+_DARKEST, _BRIGHTEST = 20, 245
 _EMBEDDING_MATTERS = (-9, 5)  # it could not overturn a shape's log-odds beyond these
 _NUDGES_PX = [(x, y) for x in (-1, 0, 1) for y in (-2, -1, 0, 1, 2)]
 
@@ -40,7 +40,7 @@ class Likeness(NamedTuple):
     homography: np.ndarray
     """From the object's frame to the other, such that it lies on its best match."""
     is_legible: bool
-    """Whether the other frame shows the spot whole, and well enough to see such an object."""
+    """Whether the other frame shows the spot whole, and both are sharp and well exposed there."""
 
 
 class _Aspect:
@@ -103,8 +103,8 @@ class Portrait:
         penalty, contrast = _compare_colours(own, other, half, shift, light)
         if embed and _EMBEDDING_MATTERS[0] < shape - penalty < _EMBEDDING_MATTERS[1]:
             shape -= _embedding_penalty(self.patch, patch, half, shift)
-        is_sharp = blurs_px[1] <= max(_MOST_BLUR_PX, 1.5 * blurs_px[0])
-        is_exposed = _DARKEST < np.median(patch.pixels[::4, ::4]) < _BRIGHTEST
+        is_sharp = blurs_px.max() <= max(_MOST_BLUR_PX, 1.5 * blurs_px.min())
+        is_exposed = _is_exposed(self.patch) and _is_exposed(patch)
         is_legible = bool(is_sharp and is_exposed and patch.valid[_area(half)].all())
         moved = homography @ to_frame @ translation(shift) @ np.linalg.inv(to_frame)
         middle, along, _ = self.footprint
@@ -114,6 +114,11 @@ class Portrait:
 
 def _to_frame(footprint: Footprint) -> np.ndarray:
     return square_around(footprint.middle, footprint.along / _LENGTH_PX, _SIDE_PX)
+
+
+def _is_exposed(patch: Patch) -> bool:
+    darkest, lightest = np.quantile(patch.pixels[::4, ::4], (0.05, 0.95))
+    return bool(lightest > _DARKEST and darkest < _BRIGHTEST)
 
 
 def _area(half: np.ndarray, shift: np.ndarray | int = 0) -> tuple[slice, slice]:

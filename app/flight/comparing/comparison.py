@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal, get_args
 
 import msgspec
+from msgspec.structs import replace
 
 from app.flight.store.edits import Anchor, Outcome
 from app.flight.store.method import Method
@@ -36,7 +37,7 @@ class SpotView(msgspec.Struct, frozen=True):
     anchor: Anchor
     """The time and box of the view, and the class of the object that is or was there."""
     crop: bytes
-    """A JPEG. Both crops of a spot are turned and scaled alike."""
+    """A JPEG. Where it can be, one crop of a spot is turned and scaled to match the other."""
     sighting: int = 0
     """The number of this flight's sighting on the spot, or 0 if it counts none there."""
 
@@ -58,6 +59,9 @@ class Spot(msgspec.Struct, frozen=True):
     def counts_as(self, heading: Heading) -> bool:
         is_replaced = self.outcome == "replaced" and heading in ("left", "arrived")
         return is_replaced or self.outcome == heading
+
+    def corrected_to(self, outcome: Outcome) -> "Spot":
+        return replace(self, outcome=outcome, reason="You said so.", doubtful=False, corrected=True)
 
     def class_under(self, heading: Heading) -> str:
         """Returns the class that it counts as: the earlier object's if that left."""

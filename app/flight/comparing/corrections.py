@@ -12,6 +12,17 @@ from app.registration.homography import centres, project
 
 Reviews = tuple[Review, Review]
 """The earlier flight, and the later."""
+_SHARES: dict[Outcome | None, Sequence[Outcome | None]] = {
+    "stayed": ("not_stock", "stayed"),
+    "left": ("left", "not_stock"),
+    "arrived": ("not_stock", "arrived"),
+    "replaced": ("left", "arrived"),
+    "unseen": ("not_stock", "unseen"),
+    "not_stock": ("not_stock", "not_stock"),
+    None: (None, None),
+}
+"""After a new examination, the two objects of a corrected spot can have a spot each. These outcomes
+for the earlier and the later then give the same counts."""
 
 
 def correction_of(reviews: Reviews, spot: Spot, outcome: Outcome | None) -> SpotCorrection:
@@ -31,9 +42,10 @@ def corrected(reviews: Reviews, spots: Sequence[Spot]) -> list[Spot]:
     result, earlier_id = list(spots), reviews[0].flight.facts.id
     for edit in EditLog(reviews[1].flight.database).read().values():
         if isinstance(edit, SpotCorrection) and edit.earlier_flight == earlier_id:
-            named = _named(reviews, edit, indexes)
-            for index in set(named):
-                result[index] = _with_outcome(spots[index], edit.outcome, named.index(index), named)
+            named = list(dict.fromkeys(_named(reviews, edit, indexes)))
+            outcomes = _SHARES[edit.outcome] if len(named) > 1 else [edit.outcome]
+            for index, outcome in zip(named, outcomes, strict=False):
+                result[index] = spots[index].corrected_to(outcome) if outcome else spots[index]
     return result
 
 
@@ -75,17 +87,3 @@ def _named(
         if anchor and (row := reviews[side].row_at(anchor)) >= 0:
             named.append(indexes.get((side, reviews[side].sightings.number(row)), -1))
     return [index for index in named if index >= 0]
-
-
-def _with_outcome(spot: Spot, outcome: Outcome | None, side: int, named: list[int]) -> Spot:
-    """After a new examination, the two objects of a correction can have a spot each. They then
-    share its outcome out, so that nothing counts twice."""
-    if outcome is None:
-        return spot
-    if len(set(named)) > 1 and outcome != "unseen":
-        shares: tuple[Outcome, Outcome] = (
-            "left" if outcome in ("left", "replaced") else "not_stock",
-            "arrived" if outcome == "replaced" else "not_stock" if outcome == "left" else outcome,
-        )
-        outcome = shares[side]
-    return replace(spot, outcome=outcome, reason="You said so.", doubtful=False, corrected=True)

@@ -30,7 +30,7 @@ SURE_LOG_ODDS = 3.0
 _CELL_PX, _WINDOW_LENGTHS, _LEAST_WINDOW_PX = 96, 2.8, 64
 _MOST_CELLS = 32
 _CROP_PX, _CROP_LENGTHS, _LEAST_CROP_SPAN_PX = 160, 1.9, 40
-_CLOSE_DISTANCE = 0.6
+_NEXT_SPOT_DISTANCE = 1.4
 
 
 @dataclass
@@ -163,8 +163,8 @@ class Looker:
         views, sightings = self.stock.views[look.frame], self.stock.review.sightings
         distances = footprint.distances(look.homography, views["xyxy"])
         to_match = footprint.distances(matched, views["xyxy"])
-        if look.log_odds > 0 and to_match.min(initial=np.inf) < _CLOSE_DISTANCE:
-            if distances[to_match.argmin()] > 1 / _CLOSE_DISTANCE:
+        if look.log_odds > 0 and to_match.min(initial=np.inf) <= 1:
+            if distances[to_match.argmin()] > _NEXT_SPOT_DISTANCE:
                 look.log_odds = 0  # what it matched is its neighbour
             else:
                 distances = to_match

@@ -16,9 +16,10 @@ from app.flight.store.edits import Anchor, Outcome
 from detector.boxes import ious
 
 _DOUBTFUL_LOG_ODDS = 1.5
-_UNBOXED_LOG_ODDS = 1.0  # where nothing was detected, the pixels must be this alike
+_UNBOXED_LOG_ODDS = 2.0  # where nothing was detected, the pixels must be this alike
 _UNLIKE_LOG_ODDS = -6.0
-_GONE_LOG_ODDS = -3.0
+_OPTIMISM, _LONE_OPTIMISM = 0.6, 0.3  # without a partner, one good match may be of a neighbour
+_FAINT_MARGIN = 0.2
 _DOUBLE_IOU = 0.65
 _MOVING = "It was moving."
 
@@ -112,7 +113,7 @@ def _leave_out_what_passed(side: Side) -> None:
         looks = side.own_looks(row)
         if subject.standing.has_jumped and not any(look.log_odds > 0 for look in looks):
             side.left_out[row] = _MOVING
-        elif looks and _log_odds(looks) < _GONE_LOG_ODDS:
+        elif looks and _log_odds(looks) < -SURE_LOG_ODDS:
             side.left_out[row] = "It did not stay on its spot during the flight."
         elif _is_outvoted(side, row, looks):
             side.left_out[row] = "It was found in one picture, and not in two more that show it."
@@ -120,10 +121,10 @@ def _leave_out_what_passed(side: Side) -> None:
 
 def _is_outvoted(side: Side, row: int, looks: Sequence[Look]) -> bool:
     """Returns whether a sighting is a false alarm on something that is plainly still there."""
-    standing, decision = side.subjects[row].standing, side.stock.review.sightings.decision(row)
+    standing, sightings = side.subjects[row].standing, side.stock.review.sightings
     misses = [e for e in looks if e.log_odds >= SURE_LOG_ODDS and e.occupant < 0 and not e.score]
-    is_single = standing.first_s == standing.last_s
-    return is_single and len(misses) > 1 and decision.standing != "confirmed"
+    is_faint = sightings.is_below(row, side.stock.method.threshold + _FAINT_MARGIN)
+    return is_faint and standing.first_s == standing.last_s and len(misses) > 1
 
 
 def _leave_out_doubles(side: Side) -> None:
@@ -151,8 +152,9 @@ def _leave_out_doubles(side: Side) -> None:
                 kept[key][row] = xyxy
 
 
-def _log_odds(looks: Sequence[Look]) -> float:
-    return combined([each.log_odds for each in looks], [each.view_difference for each in looks])
+def _log_odds(looks: Sequence[Look], optimism: float = _OPTIMISM) -> float:
+    differences = [each.view_difference for each in looks]
+    return combined([each.log_odds for each in looks], differences, optimism)
 
 
 def _pairs(before: Side, after: Side) -> Iterator[Spot]:
@@ -190,15 +192,19 @@ def _alone(own: Side, other: Side, row: int) -> Spot:
         return Spot("unseen", view, None, "The other flight did not see this ground.")
     clear = [look for look in looks if look.is_clear]
     # Something that only passes over the spot says little of it.
-    unblocked = [look for look in clear if look.occupant not in other.left_out]
+    unblocked = [
+        look
+        for look in clear
+        if look.occupant not in other.left_out or look.log_odds >= SURE_LOG_ODDS
+    ]
     looks = unblocked or clear or looks
-    look = looks[0]
-    log_odds = look.log_odds if look.log_odds >= SURE_LOG_ODDS else _log_odds(looks)
+    look, log_odds = looks[0], _log_odds(looks, _LONE_OPTIMISM)
     there = other.view_of(look, view.anchor.class_name)
     if look.is_placed and log_odds > _least_log_odds(look, other):
         return _spot_of_missed(own, other, row, look, (view, there))
-    # A box that the picture's edge cuts is of something that was seen only from the side.
+    # What is there may be the same, if the picture's edge cuts it or it is a little alike.
     is_glimpsed = other.is_cut(look.occupant) and log_odds > _UNLIKE_LOG_ODDS
+    is_glimpsed |= look.occupant >= 0 and log_odds > 0
     if not look.is_clear or own.is_cut(row) or is_glimpsed:
         return Spot("unseen", view, there, "One flight saw this spot too poorly to tell.")
     method = other.stock.method

@@ -33,7 +33,8 @@ class JobQueues(QObject):
             self.queues
         )
         self.maps = JobQueue("maps", self._ended_in_worker.emit)
-        self.queues.append(self.maps)
+        self.comparing = JobQueue("comparing", self._ended_in_worker.emit)
+        self.queues += self.maps, self.comparing
 
     @property
     def pending(self) -> list[Job]:

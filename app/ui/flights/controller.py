@@ -47,6 +47,10 @@ class FlightController(QObject):
         """The model that flights are examined with, or None while it is loading."""
         return self._session.run.status().for_recordings
 
+    @property
+    def device(self) -> str:
+        return self._session.device
+
     def is_examining(self, folder: Path) -> bool:
         return any(job.flight == folder for job in self.jobs.examining.pending)
 

@@ -9,6 +9,7 @@ from app.flight.sites.site_store import Site
 from app.operations.sites import delete_site, rename_site
 from app.ui.flights.controller import FlightController
 from app.ui.search.flight_list import FlightList
+from app.ui.sites.comparing.compare_panel import ComparePanel
 from app.ui.sites.site_menu import ask_for_new_site
 from app.ui.sites.stock_panel import StockPanel
 from app.ui.sites.zone_panel import ZonePanel
@@ -36,6 +37,7 @@ class SitesPage(QWidget):
         self.flights = FlightList()
         self.flights.setAccessibleName("Flights in this site")
         self.stock, self.zones = StockPanel(controller), ZonePanel(controller)
+        self.compare = ComparePanel(controller)
         self.tabs, self._centre = QTabWidget(), QStackedWidget()
         self._lay_out()
         self.choice.activated.connect(lambda index: self.open(self.choice.itemData(index)))
@@ -76,6 +78,7 @@ class SitesPage(QWidget):
         self.tabs.setObjectName("side")
         self.tabs.addTab(self.stock, "Stock")
         self.tabs.addTab(self.zones, "Map and zones")
+        self.tabs.addTab(self.compare, "Compare")
         self._centre.addWidget(EmptyState("No sites yet", _EMPTY))
         self._centre.addWidget(self.tabs)
         self.setLayout(row(side, Grow(self._centre), spacing=12, margins=(12, 8, 12, 4)))
@@ -104,7 +107,7 @@ class SitesPage(QWidget):
     def _show_tab(self) -> None:
         self._stop()
         if self.isVisible() and not self._sites.is_changing and (site := self.site):
-            (self.stock, self.zones)[self.tabs.currentIndex()].show_site(site)
+            (self.stock, self.zones, self.compare)[self.tabs.currentIndex()].show_site(site)
 
     def _stop(self) -> None:
         self.stock.stop()

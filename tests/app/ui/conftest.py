@@ -39,7 +39,7 @@ def workspace(qtbot, status):
     """With no window or session around it, so that no model is loaded."""
     run = SimpleNamespace(status=lambda: status)
     session = QObject()
-    session.reporting, session.run = nullcontext, run
+    session.reporting, session.run, session.device = nullcontext, run, "cpu"
     session.notice = session.news = SimpleNamespace(emit=print)
     controller = FlightController(session)
     workspace = FlightsWorkspace(controller)

@@ -1,0 +1,1 @@
+"""The window's comparison of two flights over a site."""
