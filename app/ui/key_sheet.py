@@ -40,9 +40,8 @@ KEYS: dict[str, tuple[tuple[str, str], ...]] = {
     "Sites": (
         ("Ctrl+N Z", "New site, new zone"),
         ("F2 Ctrl+Z", "Rename the zone; undo"),
-        ("S L A R", "Stayed, left, arrived, replaced"),
-        ("N X U", "Not seen, not stock, as found"),
-        ("D B V", "The doubtful; before, after"),
+        ("S L A R N X U", "Compare: correct a spot"),
+        ("D B V", "Doubtful; before, after"),
         ("Ctrl+E Ctrl+W", "Export; all flights"),
     ),
     "A flight": (
