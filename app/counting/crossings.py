@@ -38,6 +38,7 @@ _U_TURN_REACH, _U_TURN_WIDTH = 0.75, 0.4
 _MARGIN, _MARGIN_PX = 0.12, 3.0  # of the object's size: wider than a box's jitter
 # Within this many lengths of the edge, stays are cut short, to show where the object stood still.
 _NEAR_LENGTHS, _NEAR_STAY_S = 2.0, 1.0
+_FOOTAGE_EDGE_S = 0.5
 
 
 class EdgeCrossing(NamedTuple):
@@ -167,13 +168,21 @@ def _with_ends(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Adds a stay where each moving object's path begins, and one where it ends, on whichever side
     that is. An object that is crossing just then has no time to clear the line, and leaving out
-    all such would make a count lower, the fewer frames there are."""
+    all such would make a count lower, the fewer frames there are.
+
+    An end that stands gets one only at the start or the end of the footage, where a car may have
+    rolled just over a stop line. Elsewhere another track of it tells the rest.
+    """
     _, firsts, rows = np.unique(owners, return_index=True, return_inverse=True)
     lasts = np.flatnonzero(np.diff(rows, append=-1))
     came_far = np.bincount(rows, np.abs(stays["depth"]) > stays["boxes"] * stays["length"]) > 0
-    firsts, lasts = (each[came_far & ~stays["standing"][each]] for each in (firsts, lasts))
+    is_at_start = stays["first_s"] < stays["first_s"].min(initial=np.inf) + _FOOTAGE_EDGE_S
+    is_at_end = stays["last_s"] > stays["last_s"].max(initial=-np.inf) - _FOOTAGE_EDGE_S
+    firsts = firsts[came_far & (is_at_start | ~stays["standing"])[firsts]]
+    lasts = lasts[came_far & (is_at_end | ~stays["standing"])[lasts]]
+    to_xy = np.where(stays["standing"][:, None], stays["last_xy"], stays["to_xy"])
     ends = stays[np.r_[firsts, lasts]]
-    ends["first_xy"] = ends["last_xy"] = np.r_[stays["from_xy"][firsts], stays["to_xy"][lasts]]
+    ends["first_xy"] = ends["last_xy"] = np.r_[stays["from_xy"][firsts], to_xy[lasts]]
     ends["first_s"] = ends["last_s"] = np.r_[stays["first_s"][firsts], stays["last_s"][lasts]]
     ends["side"] = np.sign(line.depth(ends["first_xy"]))
     order = np.argsort(np.r_[np.arange(len(stays)), firsts - 0.25, lasts + 0.25])

@@ -200,7 +200,7 @@ def _is_timed_on(edit: CrossingEdit, shape: LineOrZone) -> bool:
 
 def _with_edit(crossing: Crossing, edit_id: int, edit: CrossingEdit) -> Crossing:
     change = "checked" if edit.change == "added" else edit.change  # the model has it after all
-    return replace(crossing, change=change, edit_id=edit_id, journey=edit.journey)
+    return replace(crossing, change=change, doubt=None, edit_id=edit_id, journey=edit.journey)
 
 
 def _nearest(

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from app.flight.counts.crossings import Doubt
@@ -10,6 +11,7 @@ from app.flight.counts.measurements import Measurements
 from app.flight.review.review import Review
 from app.flight.traffic.study import Study
 from app.operations import counting
+from tests.support.stored_flights import car
 from tests.support.stored_junctions import LEFT, RIGHT, drive, store_junction, study_of
 
 
@@ -46,6 +48,26 @@ def test_a_hidden_crossing_can_be_removed(tmp_path):
         study = study_of(review)
         counting.remove_crossings(review, study.flights[0], study.doubtful)
         assert [line for line, _ in crossings_of(study_of(review))] == [RIGHT]
+
+
+def test_checking_a_hidden_crossing_settles_its_doubt(tmp_path):
+    with Review(store_junction(tmp_path / "a", 12, drive(1, LEFT, RIGHT, 3, (1.9, 99)))) as review:
+        study = study_of(review)
+        counting.confirm_crossings(review, study.flights[0], study.doubtful)
+        assert crossings_of(study_of(review)) == [(LEFT, None), (RIGHT, None)]
+
+
+@pytest.mark.parametrize(
+    ("first_x", "waiting_x", "lines"),
+    [(232, 250, [LEFT, RIGHT]), (237, 237, [LEFT, RIGHT]), (244, 244, [RIGHT])],
+    ids=["rolls over", "waits just short", "waits just past"],
+)
+def test_a_car_that_waits_at_the_line_as_the_video_begins(tmp_path, first_x, waiting_x, lines):
+    def boxes_at(time_s):
+        return [car(1, np.interp(time_s, (0, 1, 5, 9), (first_x, waiting_x, waiting_x, 480)), 195)]
+
+    with Review(store_junction(tmp_path / "flight", 9, boxes_at)) as review:
+        assert [each.line for each in study_of(review).whole.crossings] == lines
 
 
 def test_nothing_is_counted_across_a_change_of_battery(tmp_path):
