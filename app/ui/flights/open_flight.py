@@ -298,6 +298,8 @@ class OpenFlight(QObject):
             self._restart_player()
 
     def _take_shot(self) -> None:
+        if self._closed:  # the player can finish a picture after it was told to stop
+            return
         shot = self.player.shots.take()
         # Photographs change only when asked to, so another than the one asked for is out of date.
         is_asked_for = shot and shot.time_s == self.segment.start_s
