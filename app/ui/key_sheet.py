@@ -76,6 +76,7 @@ KEYS: dict[str, tuple[tuple[str, str], ...]] = {
         ("P Y", "Paths; use the approaches"),
         ("E Shift+E", "Next, previous end to move"),
         ("F2 Del", "Rename, remove it"),
+        ("I Shift+Del", "Add, remove a corner"),
         ("D U", "The doubtful; the audit"),
         ("C X A", "Right, remove, add a crossing"),
         (_DIGITS, "Give it that class"),

@@ -73,6 +73,8 @@ class Facts(msgspec.Struct, frozen=True, kw_only=True):
     """The times of the stills that the operator has looked at."""
     swept_stills: frozenset[float] = frozenset()
     """The times of those that they have also gone over at full resolution."""
+    counted_with: frozenset[str] = frozenset()
+    """The ids of the other flights that the window counts with this one."""
 
     def clock(self, time_s: float) -> datetime:
         return self.started + timedelta(seconds=self.true_s(time_s))

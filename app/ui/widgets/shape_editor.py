@@ -1,5 +1,6 @@
 """Shows lines and zones with their arrows and counts, and lets the operator move them."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -91,6 +92,45 @@ class ShapeEditor(LineAndZoneView):
         if shape:
             self.moved.emit(shape)
 
+    def add_corner(self, position: QPointF | None = None) -> None:
+        """Gives the chosen zone another corner: where its edge is nearest to a point of the widget,
+        or else halfway along the edge that follows the chosen corner."""
+        self.finish_moving()
+        if not (self.handle and (zone := self._chosen_shape)) or zone.is_line:
+            return
+        edges = shapely.linestrings(list(itertools.pairwise([*zone.points, zone.points[0]])))
+        index, share = self.handle.corner % len(edges), 0.5
+        if position is not None:
+            pointer = shapely.Point(self.viewport.to_picture(position.toTuple()))
+            index = int(shapely.distance(edges, pointer).argmin())
+            share = edges[index].project(pointer, normalized=True)
+        corner = edges[index].interpolate(share, normalized=True)
+        points = *zone.points[: index + 1], (corner.x, corner.y), *zone.points[index + 1 :]
+        self._grab(Handle(zone.name, index + 1))
+        self.moved.emit(replace(zone, points=points))
+
+    def remove_corner(self) -> None:
+        """Takes the chosen corner from a zone, unless under three would be left or its edge would
+        cross itself."""
+        self.finish_moving()
+        if not (self.handle and (zone := self._chosen_shape)) or self.handle.corner == WHOLE:
+            return
+        points = tuple(e for index, e in enumerate(zone.points) if index != self.handle.corner)
+        if len(points) >= 3 and _is_simple(np.array(points)):
+            self._grab(Handle(zone.name))
+            self.moved.emit(replace(zone, points=points))
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        handle = None if self.drawing else self._handle_at(event.position())
+        if not handle:
+            super().mouseDoubleClickEvent(event)
+            return
+        self._grab(handle)
+        if handle.corner == WHOLE:
+            self.add_corner(event.position())
+        else:
+            self.remove_corner()
+
     def mousePressEvent(self, event: QMouseEvent) -> None:
         super().mousePressEvent(event)
         self.finish_moving()
@@ -142,6 +182,8 @@ class ShapeEditor(LineAndZoneView):
         zone cross itself or a line too short to take hold of."""
         points, step = np.array(shape.points), np.divide(shift.toTuple(), self.viewport.scale)
         if self.handle and self.handle.corner != WHOLE:
+            if self.handle.corner >= len(points):  # it was added, and that was undone
+                return
             before = points[self.handle.corner]  # which is off the picture in a large zone
             limits = np.minimum(before, 0), np.maximum(before, self._size)
             points[self.handle.corner] = (before + step).clip(*limits)

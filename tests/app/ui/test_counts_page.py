@@ -16,6 +16,7 @@ from app.operations.joint_studies import join_study
 from app.system.threads.progress import Progress
 from app.ui.flights.counts.dialogs import DistanceDialog, MissedCrossingDialog, NamesDialog
 from app.ui.widgets.count_panel import NOT_KNOWN
+from app.ui.widgets.shape_editor import Handle
 from detector.errors import UserError
 from tests.support.flights import CAR_PARK, WEST, make_flight, true_detections, write_timed_video
 from tests.support.hands import KEYS, LEFT, Hands, choose_from_menu, counts_on_show
@@ -107,10 +108,22 @@ def test_arms_are_drawn_one_after_another_over_the_paths(counts_page, flight, ha
     assert drawn_s == {pane.site.frame.time_s} != {pane.flight.time_s}
 
 
-def test_a_zones_corner_cannot_be_dragged_across_its_far_side(counts_page, flight, hands):
+def test_a_zone_gains_and_loses_corners_but_never_crosses_itself(counts_page, flight, hands):
+    def corners():
+        counts_page.settle(page)
+        (zone,) = page.pane.flight.review.lines_and_zones.values()
+        return np.round(zone.points).tolist()
+
     page = counts_page(flight, CAR_PARK)
-    hands.drag(page.pane.video, (320, 175), (450, 200))
-    assert list(page.pane.flight.review.lines_and_zones.values()) == [CAR_PARK]
+    first, second, *rest = before = corners()
+    hands.drag(page.pane.video, first, (450, 200))
+    assert corners() == before
+    hands.keys("i")
+    assert corners() == [first, np.mean([first, second], axis=0).round().tolist(), second, *rest]
+    for count in (4, 3, 3):
+        page.pane.video.handle = Handle(CAR_PARK.name, 1)
+        hands.keys(Qt.Key.Key_Delete, modifier=KEYS.ShiftModifier)
+        assert len(corners()) == count
 
 
 def test_a_count_opens_and_is_corrected_by_keys(counts_page, flight, hands, until, qtbot):
@@ -221,8 +234,13 @@ def test_a_second_battery_follows_every_change_and_its_undo(
     until(lambda: counts_on_show(page)["Mill Road"]["All"] == 5)
     hands.keys("z", "z", modifier=KEYS.ControlModifier)
     until(lambda: counts_on_show(page).get("west", {}).get("All") == 6)
+
+    workspace.close_flight()
+    page = counts_page(flight)
+    until(lambda: counts_on_show(page).get("west", {}).get("All") == 6)
     choose_from_menu(page, "Flights…", "later")
     until(lambda: counts_on_show(page).get("west", {}).get("All") == 3)
+    assert not page.pane.flight.review.flight.facts.counted_with
 
 
 def test_a_copy_of_the_flight_is_refused_and_left_as_it_was(flight, tmp_path):

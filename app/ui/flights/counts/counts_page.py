@@ -75,6 +75,7 @@ class CountsPage(QWidget):
         """Starts to draw a "line" or a "zone", or else offers approaches if there is no line."""
         self.state.forget_steps()
         self.state.show_flight(self.state.home.real_folder)
+        self.state.add_remembered_flights()
         self._show_figures()
         review = self.pane.flight.review
         if drawing:
@@ -140,6 +141,8 @@ class CountsPage(QWidget):
             "A": self._add_crossing,
             "E": partial(self._choose_handle, 1),
             "Shift+E": partial(self._choose_handle, -1),
+            "I": lambda: self.pane.video.add_corner(),
+            "Shift+Del": lambda: self.pane.video.remove_corner(),
             "F5": partial(self.state.in_turn, self.figures.refresh),
             "Ctrl+Shift+Z": partial(self.state.undo, redo=True),
             "+": lambda: self.pane.video.zoom_by(ZOOM_STEP),

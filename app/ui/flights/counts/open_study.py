@@ -123,6 +123,7 @@ class OpenStudy(QObject):
             flight = OpenFlight(self.home.controller, review.flight.folder, review)
             flight.setParent(self)
             self._refresh(self._admit(flight))
+            self._remember(review.flight.facts.id, is_counted=True)
 
         def start() -> None:
             joined = self.folders
@@ -132,7 +133,19 @@ class OpenStudy(QObject):
 
         self.in_turn(start)
 
+    def add_remembered_flights(self) -> None:
+        """Counts the same flights with this one as when it was last open."""
+        controller, wanted = self.home.controller, self.home.review.flight.facts.counted_with
+        summaries = controller.library.summaries
+        folders = {each.facts.id: each.folder.resolve() for each in summaries if each.facts}
+        for flight_id in wanted - folders.keys():
+            controller.notice.emit("A flight that was counted with this one has left the library.")
+            self._remember(flight_id, is_counted=False)
+        if found := [folders[each] for each in sorted(wanted & folders.keys())]:
+            self.add_flights(found)
+
     def drop_flight(self, folder: Path) -> None:
+        self._remember(self._members[folder].flight.review.flight.facts.id, is_counted=False)
         self.show_flight(self.home.real_folder)
         self.study = None
         self._release(self._members.pop(folder))
@@ -189,6 +202,14 @@ class OpenStudy(QObject):
         self._done.append([review.flight.folder])
         self._undone.clear()
         return self._done[-1]
+
+    def _remember(self, flight_id: str, *, is_counted: bool) -> None:
+        def save(review: Review) -> None:
+            others = review.flight.facts.counted_with - {flight_id}
+            review.flight.change(counted_with=others | {flight_id} if is_counted else others)
+
+        if (flight_id in self.home.review.flight.facts.counted_with) != is_counted:
+            self.home.change(save)
 
     def _admit(self, flight: OpenFlight) -> _Member:
         member = self._members[flight.real_folder] = _Member(flight)
