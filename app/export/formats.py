@@ -53,8 +53,9 @@ class ExportFormat(Enum):
         self._writer_name = writer_name
 
     @property
-    def writer(self) -> Callable[..., None]:
-        """Imports the function that writes it, which takes reviews, a request and `progress`."""
+    def writer(self) -> Callable[..., str | None]:
+        """Imports the function that writes it, which takes reviews, a request and `progress`. It
+        may return a notice for the operator."""
         return pkgutil.resolve_name(f"app.export.{self._writer_name}")
 
     @property

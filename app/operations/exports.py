@@ -16,17 +16,18 @@ from app.flight.store.spans import overlap_s
 from app.operations.flight_details import give_details
 from app.operations.flights import follow_drawn_boxes
 from app.operations.hand_over import coordinate_form
-from app.system.threads.progress import OnProgress, Progress
+from app.system.threads.progress import Notify, OnProgress, Progress
 from detector.errors import UserError
 
 _LEAD_S = 2.0  # before and after a sighting
 
 
-def export_file(request: Request, progress: Progress) -> Path:
+def export_file(request: Request, progress: Progress, notify: Notify = lambda text: None) -> Path:
     """Brings the flights' drawn boxes up to date, and then exports. Returns the file's path."""
     for folder in request.flights:
         follow_drawn_boxes(folder, progress)
-    export(request, progress.begin(f"Exporting {request.out.name}"))
+    if notice := export(request, progress.begin(f"Exporting {request.out.name}")):
+        notify(notice)
     return request.out
 
 
@@ -43,8 +44,9 @@ def too_sparse_names(folder: Path, request: Request) -> list[str]:
         return too_sparse_to_count(trace_lines_and_zones(review), (request.from_s, request.to_s))
 
 
-def export(request: Request, progress: OnProgress = lambda share: None) -> None:
-    """Writes the requested file, whole or not at all. `progress` may raise to cancel."""
+def export(request: Request, progress: OnProgress = lambda share: None) -> str | None:
+    """Writes the requested file, whole or not at all, and returns any notice about it. `progress`
+    may raise to cancel."""
     check_request(request)
     with ExitStack() as stack:
         reviews = [stack.enter_context(Review(folder)) for folder in request.flights]
@@ -58,7 +60,7 @@ def export(request: Request, progress: OnProgress = lambda share: None) -> None:
         if request.kind.is_report:
             give_details(given_order, request.details)
             request = replace(request, form=request.form or coordinate_form())
-        request.kind.writer(reviews, _around_sighting(reviews, request), progress)
+        return request.kind.writer(reviews, _around_sighting(reviews, request), progress)
 
 
 def _use_threshold(review: Review, threshold: float) -> None:

@@ -10,13 +10,11 @@ from app.counting.lines_and_zones import LineOrZone
 from app.flight.counts.shared_footage import check_no_shared_files
 from app.flight.counts.views import known_distance
 from app.flight.review.review import Review
-from app.flight.sites.placing import carry_shapes
 from app.flight.store.edits import KnownDistance
 from app.operations.copying import copy_lines
 from app.operations.counting import distance_revisions, save_revisions, shape_revisions
-from app.operations.traffic import study_flights
+from app.operations.traffic import DISTANCE_NAME, carried, study_flights
 from app.system.threads.progress import Progress
-from detector.errors import UserError
 
 
 class Layout(NamedTuple):
@@ -36,7 +34,10 @@ def join_study(folders: Sequence[Path], newcomer: Path, progress: Progress) -> N
     with Review(folders[0]) as first, Review(newcomer) as review:
         check_no_shared_files([first.flight, review.flight])  # before anything is copied
         gives, takes = bool(first.lines_and_zones), bool(review.lines_and_zones)
-    if gives:
+        names = {each.name for each in review.lines_and_zones.values()}
+        lacks = any(each.name not in names for each in first.lines_and_zones.values())
+        lacks |= bool(known_distance(first)) and not known_distance(review)
+    if gives and lacks:
         copy_lines(folders[0], newcomer, progress)
     for folder in folders if takes and not gives else ():
         copy_lines(newcomer, folder, progress)
@@ -59,10 +60,8 @@ def follow_layout(
         }
         moved = {i: shape for i, shape in changed.items() if i not in places}
         if after.distance and after.distance != before.distance:
-            moved[0] = LineOrZone(
-                "the known distance", after.distance.time_s, after.distance.points
-            )
-        places |= zip(moved, _carried(origin, review, list(moved.values()), progress), strict=True)
+            moved[0] = LineOrZone(DISTANCE_NAME, after.distance.time_s, after.distance.points)
+        places |= zip(moved, carried(origin, review, list(moved.values()), progress), strict=True)
         shapes = [(own_ids[i], _named_as(places[i], shape)) for i, shape in changed.items()]
         gone = [shape.name for i, shape in before.shapes.items() if i not in after.shapes]
         step = shape_revisions(review, shapes, [ids[name] for name in gone if name in ids])
@@ -72,20 +71,6 @@ def follow_layout(
             step += distance_revisions(review, known)
         save_revisions(review, step)
         return bool(step)
-
-
-def _carried(
-    source: Review, target: Review, shapes: Sequence[LineOrZone], progress: Progress
-) -> list[LineOrZone]:
-    if not shapes:
-        return []
-    copies = carry_shapes(source, target, shapes, progress.begin("Finding the same ground"))
-    if lost := [shape.name for shape, copy in zip(shapes, copies, strict=True) if not copy]:
-        raise UserError(
-            f"The ground under {', '.join(lost)} was not recognised in {target.flight.facts.name}, "
-            "so that flight is unchanged. Open it, and make the change there too."
-        )
-    return list(filter(None, copies))
 
 
 def _named_as(place: LineOrZone, shape: LineOrZone) -> LineOrZone:

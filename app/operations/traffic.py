@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from app.counting.lines_and_zones import LineOrZone
 from app.flight.counts.measurements import Measurements
 from app.flight.counts.shared_footage import check_no_shared_files, check_no_shared_video
+from app.flight.counts.snapshot import arms_of
 from app.flight.review.review import Review
 from app.flight.sites.placing import carry_shapes
 from app.flight.store.edits import KnownDistance, Revision
@@ -25,7 +26,7 @@ from app.system.threads.progress import Notify, Progress
 from detector.errors import UserError
 
 _FRAME_WITHIN_S = 1.0
-_DISTANCE_NAME = "the known distance"
+DISTANCE_NAME = "the known distance"
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def draw_on_flights(
     with _examined_flights(folders) as reviews:
         shapes = _placed(reviews[0], drawing, notify)
         if drawing.finds_approaches:
-            shapes = [*_approaches(reviews[0], progress), *shapes]
+            shapes = [*_approaches(reviews[0], drawing.removed, progress), *shapes]
         names = [each.name for each in shapes]
         if twice := [name for name in names if names.count(name) > 1]:
             raise UserError(f"{twice[0]} is given twice. Each line and zone needs its own name.")
@@ -77,7 +78,7 @@ def draw_on_flights(
             raise UserError(f"There is no line or zone called {min(unknown)}.")
         shapes, steps = [_in_place_of_namesake(reviews[0], each) for each in shapes], []
         for review in reviews:
-            own = shapes if review is reviews[0] else _carried(reviews[0], review, shapes, progress)
+            own = shapes if review is reviews[0] else carried(reviews[0], review, shapes, progress)
             steps.append(_revisions(review, own, drawing))
         for review, step in zip(reviews, steps, strict=True):
             save_revisions(review, step)
@@ -86,6 +87,8 @@ def draw_on_flights(
 @contextmanager
 def _examined_flights(folders: Sequence[Path]) -> Iterator[list[Review]]:
     with ExitStack() as stack:
+        if len({folder.resolve() for folder in folders}) < len(folders):
+            raise UserError("A flight is listed twice, and would be counted twice.")
         reviews = [stack.enter_context(Review(folder)) for folder in folders]
         for review in reviews:
             if not review.examination:
@@ -94,12 +97,18 @@ def _examined_flights(folders: Sequence[Path]) -> Iterator[list[Review]]:
         yield reviews
 
 
-def _approaches(review: Review, progress: Progress) -> list[LineOrZone]:
-    if lines := propose_approaches(review, progress.begin("Finding the approaches")):
-        return lines
-    raise UserError(
-        f"The paths in {review.flight.facts.name} show no road. Draw the lines yourself."
-    )
+def _approaches(review: Review, removed: Sequence[str], progress: Progress) -> list[LineOrZone]:
+    name = review.flight.facts.name
+    if not (lines := propose_approaches(review, progress.begin("Finding the approaches"))):
+        raise UserError(
+            f"No approaches were found in {name}, as too few vehicles were followed right through. "
+            "Draw a line across each arm yourself."
+        )
+    if kept := {each.name for each in arms_of(review)} - {*removed, *(e.name for e in lines)}:
+        raise UserError(
+            f"{name} already has the approaches {', '.join(sorted(kept))}. Remove those first."
+        )
+    return lines
 
 
 def _placed(review: Review, drawing: Drawing, notify: Notify) -> list[LineOrZone]:
@@ -107,11 +116,13 @@ def _placed(review: Review, drawing: Drawing, notify: Notify) -> list[LineOrZone
     as a line, since it is carried like one."""
     shapes = list(drawing.shapes)
     if drawing.distance:
-        shapes.append(LineOrZone(_DISTANCE_NAME, drawing.time_s, drawing.distance.points))
+        shapes.append(LineOrZone(DISTANCE_NAME, drawing.time_s, drawing.distance.points))
     if not shapes:
         return []
     frame = _frame_at(review, drawing.time_s)
     for shape in shapes:
+        if not (shape.is_line or shapely.LinearRing(shape.points).is_simple):
+            raise UserError(f"The edge of {shape.name} crosses itself. Give its corners in order.")
         if not shapely.MultiPoint(shape.points).convex_hull.intersects(
             shapely.box(0, 0, *frame.size)
         ):
@@ -132,27 +143,25 @@ def _frame_at(review: Review, time_s: float) -> ExaminedFrame:
     )
 
 
-def _carried(
+def carried(
     source: Review, target: Review, shapes: Sequence[LineOrZone], progress: Progress
 ) -> list[LineOrZone]:
-    """Returns the shapes on the target's ground. Those that are fixed to the picture keep their
-    pixels, if the target shows no steady ground either."""
+    """Returns the shapes on the target's ground, or raises if that is not found. Those that are
+    fixed to the picture keep their pixels, if the target shows no steady ground either."""
     if not shapes:
         return []
-    frame, first = _frame_at(source, shapes[0].time_s), next(target.pages())[0]
-    is_fixed = frame.frame_pose.keyframe_id == first.frame_pose.keyframe_id == UNREGISTERED
-    if is_fixed and frame.size == first.size:
+    frames = [_frame_at(source, each.time_s) for each in shapes]
+    first = next(target.pages())[0]
+    views = {(each.frame_pose.keyframe_id, each.size) for each in (first, *frames)}
+    if views == {(UNREGISTERED, first.size)}:
         return [replace(each, time_s=first.time_s) for each in shapes]
     copies = carry_shapes(source, target, shapes, progress.begin("Finding the same ground"))
-    result = []
-    for shape, copy in zip(shapes, copies, strict=True):
-        if not copy:
-            raise UserError(
-                f"The ground under {shape.name} was not recognised in {target.flight.facts.name}. "
-                "Add it to each flight by itself, under the same name."
-            )
-        result.append(copy)
-    return result
+    if lost := [shape.name for shape, copy in zip(shapes, copies, strict=True) if not copy]:
+        raise UserError(
+            f"The ground under {', '.join(lost)} was not recognised in {target.flight.facts.name}, "
+            "so that flight is unchanged. Draw it in each flight by itself, under the same name."
+        )
+    return list(filter(None, copies))
 
 
 def _revisions(review: Review, shapes: Sequence[LineOrZone], drawing: Drawing) -> list[Revision]:

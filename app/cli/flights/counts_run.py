@@ -10,7 +10,7 @@ from app.counting.lines_and_zones import ENTERED, LEFT, PRESENT, LineOrZone
 from app.flight.counts.coverage import CoverageSummary
 from app.flight.counts.crossings import Crossing
 from app.flight.store.edits import KnownDistance
-from app.flight.traffic.periods import Period, Summary
+from app.flight.traffic.periods import Summary
 from app.flight.traffic.study import Study
 from app.operations.flights import follow_drawn_boxes
 from app.operations.traffic import Drawing, draw_on_flights, study_flights
@@ -93,9 +93,8 @@ def _turn_rows(study: Study) -> Iterator[Row]:
 
 def _zone_rows(study: Study) -> Iterator[Row]:
     """Each flight has its own rows, since what is present in two may be the same objects."""
-    for counts, window in study.whole.windows:
-        period = Period(study.whole.start, study.whole.end, None, [(counts, window)])
-        for zone in (e.name for e in counts.flight.lines_and_zones.values() if not e.is_line):
+    for flight, period in study.whole.by_flight():
+        for zone in (e.name for e in flight.lines_and_zones.values() if not e.is_line):
             visits, watched = period.visits(zone), period.watched(zone)
             found = Counter((each.class_name, each.direction) for each in period.crossings_of(zone))
             found.update((each.class_name, PRESENT) for each in visits)
@@ -103,7 +102,7 @@ def _zone_rows(study: Study) -> Iterator[Row]:
                 dwell = Summary.of(e.dwell_s for e in visits if e.class_name == class_name)
                 yield {
                     "name": zone,
-                    "flight": counts.flight.facts.name,
+                    "flight": flight.facts.name,
                     "class": class_name,
                     **{e: _figure(found[class_name, e], watched) for e in (PRESENT, ENTERED, LEFT)},
                     "median_dwell_s": dwell.median,
@@ -185,12 +184,17 @@ def _table(title: str, rows: Sequence[Row]) -> str:
     """Lays rows out in columns, and leaves out those that are empty. A dash means not known."""
     columns = []
     for key in rows[0]:
-        values = [row[key] for row in rows]
+        values = [_other_kinds(row) if key == "kinds" else row[key] for row in rows]
         if key == "count" or any(each not in (None, "", {}) for each in values):
             cells = [title[:-1] if key == "name" else _TITLES.get(key, key), *map(_cell, values)]
             align = str.ljust if isinstance(values[0], str | dict) else str.rjust
             columns.append([align(cell, max(map(len, cells))) for cell in cells])
     return "\n".join("  ".join(cells).rstrip() for cells in zip(*columns, strict=True))
+
+
+def _other_kinds(row: Row) -> dict[str, int]:
+    """Leaves out that a car is of the kind car."""
+    return {kind: count for kind, count in row["kinds"].items() if kind != row["class"]}
 
 
 def _cell(value: object) -> str:

@@ -70,7 +70,7 @@ def run(args: argparse.Namespace) -> int:
     check_request(request)
     if args.out.exists() and not args.overwrite and not _may_replace(args.out):
         raise UserError(f"{args.out} exists. Choose another name, or add --overwrite.")
-    export_file(request, Progress(ProgressLines()))
+    export_file(request, Progress(ProgressLines()), say)
     if not request.kind.is_picture:  # a picture says so itself
         for folder in request.flights:
             if seconds := unexamined_s(folder, request):

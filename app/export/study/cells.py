@@ -1,7 +1,6 @@
 """Writes a study's counts and times as cells. What was not watched is never a zero."""
 
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 
 from app.counting.junctions import Approach, Junction
 from app.export.report.blocks import Cell, Figure, Style, Text, Tone
@@ -44,15 +43,10 @@ def watched_percent(watched: CoverageSummary) -> int:
     return min(max(round(100 * in_time * watched.mean_share), 1), 99)
 
 
-def local(study: Study, moment: datetime) -> datetime:
-    """Returns a time in the time zone of the study's first flight."""
-    return moment.astimezone(study.whole.start.tzinfo)
-
-
 def start_cell(study: Study, period: Period) -> Figure:
     """Shows the date too if the study has several. A workbook's cell holds it in any case."""
-    is_one_day = local(study, study.bins[-1].start).date() == study.whole.start.date()
-    return Figure(local(study, period.start), Style.TIME if is_one_day else Style.DATE_AND_TIME)
+    is_one_day = study.bins[-1].start.date() == study.whole.start.date()
+    return Figure(period.start, Style.TIME if is_one_day else Style.DATE_AND_TIME)
 
 
 def arm_name(approach: Approach) -> str:

@@ -7,6 +7,7 @@ from app.export.report.files import is_workbook, save_report
 from app.export.request import Request
 from app.export.study import lines, summary, turns, zones
 from app.export.study.crossing_log import log_sections
+from app.export.study.onward import onward_sections
 from app.flight.review.review import Review
 from app.flight.sites.site_store import site_of
 from app.flight.sites.stock import stock_by_day
@@ -71,7 +72,7 @@ def _results(study: Study, *, printed: bool, has_stock: bool) -> tuple[list[Bloc
             main.append(Heading(title := f"Mean occupancy {each_interval}"))
             main.append(intervals.chart(title, stacked=False))
         sections += zones.zone_sections(study, intervals, printed=printed)
-    return main, sections
+    return main, [*sections, *onward_sections(study)]
 
 
 def _is_long(section: Section) -> bool:

@@ -1,7 +1,7 @@
 """Describes the log of every crossing, from which a reader can check any count."""
 
 from app.export.report.blocks import Cell, Figure, Section, Style, Table, Text
-from app.export.study.cells import local, texts
+from app.export.study.cells import texts
 from app.export.study.lines import direction_name
 from app.flight.counts.crossings import Crossing
 from app.flight.counts.flight_counts import FlightCounts
@@ -42,7 +42,7 @@ def _row(study: Study, counts: FlightCounts, crossing: Crossing) -> list[Cell]:
     direction = direction_name(study, crossing.line, crossing.direction)
     change = crossing.change + ", time estimated" * crossing.is_time_guessed
     return [
-        Figure(local(study, crossing.clock), Style.TO_THE_SECOND),
+        Figure(study.local(crossing.clock), Style.TO_THE_SECOND),
         *texts((crossing.line, direction, crossing.study_class, *turn, change)),
         *texts((str(crossing.doubt or ""), crossing.flight.facts.name)),
         Figure(round(crossing.time_s, 2), Style.TENTHS),

@@ -90,7 +90,7 @@ def _by_class(study: Study) -> Table:
 
 def _speeds(study: Study, *, by_class: bool) -> Iterator[Block]:
     for name, reason in study.no_speed_reasons:
-        yield Text(f"{name} has no speeds: {reason}.", "warning")
+        yield Text(f"Speeds are missing in {name}: {reason}.", "warning")
     if not study.scale_from:
         return
     yield Text(

@@ -10,7 +10,7 @@ from app.export.blurring import PeopleBlur
 from app.export.drawing import Canvas
 from app.export.licences import ModelTerms
 from app.export.report.blocks import Block, Cell, Figure, Heading, Picture, Style, Table, Text
-from app.export.study.cells import local, start_cell, total, watched_cell
+from app.export.study.cells import start_cell, total, watched_cell
 from app.export.study.lines import line_names
 from app.flight.counts.site_view import paths_on, steadied_picture, with_paths
 from app.flight.counts.snapshot import reference_frame
@@ -32,7 +32,7 @@ def opening(study: Study, reviews: Sequence[Review]) -> Iterator[Block]:
     given["Aircraft"] = details.aircraft
     rows: list[list[Cell]] = [
         _row("From", Figure(whole.start, Style.TO_THE_SECOND), f"{whole.start:%A, UTC%z}"),
-        _row("To", Figure(local(study, whole.end), Style.TO_THE_SECOND), _flights(study)),
+        _row("To", Figure(whole.end, Style.TO_THE_SECOND), _flights(study)),
     ]
     rows += [[Text(name, "quiet"), Text(value)] for name, value in given.items() if value]
     rows += [row for each in models for row in each.rows]
@@ -65,7 +65,7 @@ def method(study: Study, reviews: Sequence[Review]) -> Iterator[Block]:
     rows: list[list[Cell]] = []
     for review in reviews:
         facts, examination = review.flight.facts, review.examination
-        times = (local(study, facts.clock(each)) for each in (0, review.flight.duration_s))
+        times = (study.local(facts.clock(each)) for each in (0, review.flight.duration_s))
         model = Text(examination.method.name if examination else "")
         clocks = [Figure(each, Style.TO_THE_SECOND) for each in times]
         threshold = Figure(review.box_filter.threshold, Style.PERCENT)
@@ -123,8 +123,7 @@ def _volumes(study: Study) -> Iterator[list[Cell]]:
     if not (peak := study.peak_hour):
         yield _row("Peak hour", Figure(None), NO_PEAK_HOUR)
         return
-    end = local(study, peak.period.end)
-    yield _row("Peak hour", start_cell(study, peak.period), f"to {end:%H:%M}")
+    yield _row("Peak hour", start_cell(study, peak.period), f"to {peak.period.end:%H:%M}")
     how = "as counted"
     if peak.is_estimated:
         how = (
@@ -140,6 +139,8 @@ def _checks(study: Study) -> Iterator[list[Cell]]:
     share, what = audit.accuracy, "from a random sample"
     if not share:
         share, what = audit.precision, "of counted crossings; misses were not measured"
+    if any(each.is_outdated for each in audit.flights):
+        what += ", checked before the examination, threshold or lines changed"
     if share:
         interval = f"95% interval {share.low:.1%} to {share.high:.1%}, {what}"
         yield _row("Accuracy", Figure(share.value, Style.FINE_PERCENT), interval)

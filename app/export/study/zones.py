@@ -78,13 +78,11 @@ def _present(study: Study) -> Iterator[Block]:
     )
     rows = []
     for name in zone_names(study):
-        for counts, window in study.whole.windows:
-            facts = counts.flight.facts
-            own = Period(facts.clock(window[0]), facts.clock(window[1]), None, [(counts, window)])
+        for flight, own in study.whole.by_flight():
             watched, present = own.watched(name), Counter(e.study_class for e in own.visits(name))
             cells = [total(present[each], watched) for each in study.classes]
             cells.append(total(present.total(), watched, "strong"))
-            rows.append([*texts((name, facts.name)), watched_cell(watched), *cells])
+            rows.append([*texts((name, flight.facts.name)), watched_cell(watched), *cells])
     yield Table(("Zone", "Flight", "Watched", *study.classes, "All"), rows, len(study.classes) + 2)
 
 

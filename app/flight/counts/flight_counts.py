@@ -87,7 +87,7 @@ class FlightCounts:
     def turns(self) -> list[Movement | Turn]:
         """The movements. Any other object turns from the first line that it crossed to the last,
         unless both are approaches, and likewise between zones."""
-        arms = {each.name for each in self.flight.arms}
+        arms = set(self.flight.inward)
         lines = {each.name for each in self.flight.lines_and_zones.values() if each.is_line}
         moved = {each.row for move in self.movements for each in (move.entry, move.exit)}
         stops: dict[tuple[int, bool], list[tuple[float, str, Crossing | Visit]]] = defaultdict(list)
@@ -177,7 +177,7 @@ def count_flight(snapshot: ReviewSnapshot, measurements: Measurements) -> Flight
     found.sort(key=BY_TIME)
     removed = [each for each in found if each.change == "removed"]
     kept = finder.with_class_doubts([each for each in found if each.change != "removed"])
-    arms = {each.name for each in snapshot.arms}
+    arms = snapshot.inward
     paired = MovementFinder(snapshot, measurements, [each for each in kept if each.line in arms])
     crossings = [each for each in kept if each.line not in arms] + paired.unpaired
     crossings += [each for move in paired.movements for each in (move.entry, move.exit)]

@@ -68,7 +68,7 @@ class Measurements:
         """Finding these is most of the work of counting, so the last answer is kept. Only a merge,
         a split or a new name or layout of the lines can change it."""
         sightings = snapshot.sightings
-        is_arm = shape.name in {each.name for each in snapshot.arms}
+        is_arm = shape.name in snapshot.inward
         may_turn = [is_arm and is_vehicle(name) for name in snapshot.class_names]
         basis = sightings.tracks["id"].tobytes() + sightings.track_rows.tobytes() + bytes(may_turn)
         basis += bytes([snapshot.is_inward(shape.name, True)])

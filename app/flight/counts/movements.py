@@ -54,7 +54,6 @@ class MovementFinder:
         self, snapshot: ReviewSnapshot, measurements: Measurements, crossings: Sequence[Crossing]
     ) -> None:
         self._snapshot, self._measurements = snapshot, measurements
-        self._inward = {line.name: forward for line, forward in snapshot.arms.items()}
         self.movements: list[Movement] = []
         self._edges_s = self._edges_of_watch_s()
         crossings = [e for e in crossings if not (_is_hidden(e) and self._is_at_edge(e.time_s))]
@@ -68,7 +67,7 @@ class MovementFinder:
         self.movements.sort(key=BY_TIME)
 
     def _is_entry(self, crossing: Crossing) -> bool:
-        return crossing.forward == self._inward[crossing.line]
+        return self._snapshot.is_inward(crossing.line, crossing.forward)
 
     def _pair(self, crossings: Iterable[Crossing], *, by_journey: bool = False) -> list[Crossing]:
         """Pairs the crossings of each sighting or journey, and returns those that are left."""
@@ -178,7 +177,7 @@ class MovementFinder:
         """Returns the times at which the watch of an approach began or broke off."""
         edges_s = []
         for trace in self._measurements.traces:
-            if trace.line_or_zone.name in self._inward:
+            if trace.line_or_zone.name in self._snapshot.inward:
                 edges_s += [time_s for span in trace.coverage.spans for time_s in span]
         return np.array(edges_s)
 

@@ -37,7 +37,7 @@ def check_no_shared_files(flights: Sequence[Flight]) -> None:
             if holder is not flight:
                 raise UserError(
                     f"{_both(holder, flight)} both hold {segment.name}, so what it shows would be "
-                    "counted twice. Export one of them."
+                    "counted twice. Leave one of them out."
                 )
 
 
@@ -56,7 +56,7 @@ def check_no_shared_video(flights: Sequence[Flight], progress: Callable[[float],
                 raise UserError(
                     f"{_both(sparse, dense)} show the same footage, from about "
                     f"{clock_text(span[0])} to {clock_text(span[1])} of the first, so what it "
-                    "shows would be counted twice. Export one of them."
+                    "shows would be counted twice. Leave one of them out."
                 )
 
 
@@ -74,8 +74,8 @@ def check_watched_once(traced: Sequence[tuple[Flight, Sequence[Trace]]]) -> None
                 if both_s > _CLOCK_ERROR_S:
                     raise UserError(
                         f"{_both(first, second)} watched {each.line_or_zone.name} at the same "
-                        f"time for {clock_text(both_s)}, so it would count twice. Export one of "
-                        "them or, if these are different places, rename one."
+                        f"time for {clock_text(both_s)}, so it would count twice. Leave one of "
+                        "them out or, if these are different places, rename one."
                     )
 
 

@@ -78,10 +78,11 @@ class ReviewSnapshot:
 
     def is_inward(self, line: str, forward: bool) -> bool:
         """Returns whether crossing a line in that direction leads into the junction."""
-        return self._inward.get(line) == forward
+        return self.inward.get(line) == forward
 
     @cached_property
-    def _inward(self) -> dict[str, bool]:
+    def inward(self) -> dict[str, bool]:
+        """For each approach, by its name, whether its forward direction leads in."""
         return {line.name: forward for line, forward in self.arms.items()}
 
 

@@ -13,8 +13,9 @@ from app.counting.junctions import Junction
 from app.counting.road_users import is_heavy, is_motor_vehicle, is_vehicle
 from app.flight.counts.coverage import CoverageSummary
 from app.flight.counts.crossings import Crossing
-from app.flight.counts.flight_counts import FlightCounts, Visit, during
+from app.flight.counts.flight_counts import FlightCounts, Turn, Visit, during
 from app.flight.counts.movements import Movement
+from app.flight.counts.snapshot import ReviewSnapshot
 from app.flight.store.flight import Facts
 from app.flight.store.spans import Span, intersect
 
@@ -61,10 +62,18 @@ class Period:
     junction: Junction | None
     windows: list[tuple[FlightCounts, Span]] = field(default_factory=list)
     """Each flight that reaches into it, with that part of the flight's own time."""
+    breaks: timedelta = timedelta()
+    """The time between its sessions, which nobody meant to watch."""
 
     @property
     def length_s(self) -> float:
-        return (self.end - self.start).total_seconds()
+        return (self.end - self.start - self.breaks).total_seconds()
+
+    def by_flight(self) -> Iterator[tuple[ReviewSnapshot, "Period"]]:
+        """Yields each flight with its own part of this, for what does not add up over flights."""
+        for counts, window in self.windows:
+            start, end = map(counts.flight.facts.clock, window)
+            yield counts.flight, Period(start, end, self.junction, [(counts, window)])
 
     def watched(self, name: str) -> CoverageSummary:
         """Returns how well the line or zone of that name was watched."""
@@ -81,7 +90,7 @@ class Period:
         names = [each.name for each in self.junction.approaches] if self.junction else []
         parts = []
         for counts, window in self.windows:
-            if names and set(names) <= {each.name for each in counts.flight.arms}:
+            if names and set(names) <= counts.flight.inward.keys():
                 coverages = [counts.traces[name].coverage for name in names]
                 own = [each.within(window) for each in coverages]
                 at_once = intersect(reduce(intersect, (e.spans for e in coverages)), [window])
@@ -130,6 +139,16 @@ class Period:
     def turn_counts(self) -> Counter[tuple[str, str, str]]:
         """The movements by origin, destination and study class."""
         return Counter((e.origin, e.destination, e.study_class) for e in self.movements)
+
+    @cached_property
+    def onward_counts(self) -> Counter[tuple[str, str, str]]:
+        """The same for what went from one line or zone to another, but through no junction."""
+        return Counter(
+            (each.origin, each.destination, each.study_class)
+            for counts, (from_s, to_s) in self.windows
+            for each in counts.turns
+            if isinstance(each, Turn) and from_s <= each.time_s < to_s
+        )
 
     @property
     def turning_matrix(self) -> Counter[tuple[str, str]]:
@@ -262,10 +281,19 @@ def find_peak_hour(quarters: Sequence[Period]) -> PeakHour | None:
         return None
     volume, index = max(hours)[0], -max(hours)[1]
     own = quarters[index : index + 4]
-    period = Period(own[0].start, own[-1].end, own[0].junction)
-    period.windows = [window for each in own for window in each.windows]
+    period = _joined(own)
     factor = float(volume / (4 * volumes[index : index + 4].max()))
     return PeakHour(period, round(volume), factor, round(volume) != period.vehicles.total())
+
+
+def _joined(periods: Sequence[Period]) -> Period:
+    """Joins periods that follow each other. A flight gets one window, or else what stood in a zone
+    would be there once for each period."""
+    windows: dict[ReviewSnapshot, tuple[FlightCounts, Span]] = {}
+    for counts, (from_s, to_s) in (window for each in periods for window in each.windows):
+        first_s = windows[counts.flight][1][0] if counts.flight in windows else from_s
+        windows[counts.flight] = counts, (first_s, to_s)
+    return Period(periods[0].start, periods[-1].end, periods[0].junction, list(windows.values()))
 
 
 def clock_intervals(facts: Facts, span: Span, length: timedelta) -> Iterator[tuple[datetime, Span]]:

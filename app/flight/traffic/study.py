@@ -1,5 +1,6 @@
 """Gives the whole traffic study of one or several flights. Windows and exports only show it."""
 
+import bisect
 import itertools
 import math
 from collections import Counter
@@ -70,8 +71,21 @@ class Study:
         clocks = [each.flight.facts.clock(time_s) for each, window in windows for time_s in window]
         self.junction = _find_junction(self.flights)
         """None unless the lines ring a junction."""
-        self.whole = Period(min(clocks), max(clocks), self.junction, windows)
+        self._session_starts, breaks = [self.flights[0].flight.facts.started], timedelta()
+        for earlier, later in itertools.pairwise(each.flight for each in self.flights):
+            pause = later.facts.started - earlier.facts.clock(earlier.duration_s)
+            if pause > _LONGEST_BREAK:
+                self._session_starts.append(later.facts.started)
+                breaks += pause
+        start, end = self.local(min(clocks)), self.local(max(clocks))
+        self.whole = Period(start, end, self.junction, windows, breaks)
         """The totals, from the start of the first flight to the end of the last."""
+
+    def local(self, moment: datetime) -> datetime:
+        """Returns a time in the time zone of its session's first flight. So one session's clock
+        never jumps, and sessions before and after a change of the clocks each keep their own."""
+        begun = bisect.bisect(self._session_starts, moment + _LONGEST_BREAK / 2)
+        return moment.astimezone(self._session_starts[max(begun - 1, 0)].tzinfo)
 
     @cached_property
     def bins(self) -> list[Period]:
@@ -176,6 +190,7 @@ class Study:
         bins: dict[datetime, Period] = {}
 
         def bin_at(start: datetime) -> Period:
+            start = self.local(start)
             return bins.setdefault(start, Period(start, start + length, self.junction))
 
         for counts, window in self.whole.windows:

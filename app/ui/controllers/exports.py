@@ -37,7 +37,8 @@ class ExportController(QObject):
         return bool(self._unfinished)
 
     def export_flight(self, request: Request) -> None:
-        self._unfinished[self._jobs.write(partial(export_file, request), self.saved.emit)] = request
+        work = partial(export_file, request, notify=self._session.notice.emit)
+        self._unfinished[self._jobs.write(work, self.saved.emit)] = request
 
     def export_model(self, model: Path, out: Path) -> None:
         work = partial(model_operations.export_model, model, out)

@@ -65,6 +65,7 @@ def test_a_line_can_be_moved_given_a_side_and_removed(folder, skytally):
         ("--line=b=700,0,700,300", "The picture is 640x360"),
         ("--line=a=5,5,50,50", "a is given twice"),
         ("--line=b=5,5,5,5", "in one place"),
+        ("--zone=b=0,0,99,99,99,0,0,99", "crosses itself"),
         ("--at=60", "no examined frame at 60 s"),
         ("--side=a=up", "must be one of N, NE"),
         ("--remove=b", "no line or zone called b"),
@@ -80,6 +81,19 @@ def test_a_bad_change_is_refused_and_none_is_saved(folder, skytally, argument, c
 def test_a_malformed_line_is_refused(folder, skytally, text):
     with pytest.raises(SystemExit):
         skytally("counts", folder, "--line", text)
+
+
+def test_approaches_are_found_once_and_never_beside_others(tmp_path, skytally):
+    routes = [(TOP, BOTTOM), (LEFT, RIGHT), (BOTTOM, LEFT), (RIGHT, TOP)] * 2
+    vehicles = [drive(i + 1, *route, i) for i, route in enumerate(routes)]
+    folder = store_junction(tmp_path / "flight", 15, *vehicles)
+    assert "already has the approaches" in skytally("counts", folder, "--find-approaches").err
+    removals = [f"--remove={each.name}" for each in ARMS]
+    first = skytally("counts", folder, "--find-approaches", *removals, "--json").json
+    assert [(each["movement"], each["count"]) for each in first["turns"]] == [
+        ("L", 2), ("T", 2), ("R", 2), ("T", 2),
+    ]  # fmt: skip
+    assert skytally("counts", folder, "--find-approaches", "--json").json == first
 
 
 def test_a_line_and_a_distance_are_carried_to_a_flight_that_faces_another_way(tmp_path, skytally):

@@ -88,17 +88,19 @@ def test_a_workbook_has_real_figures_and_no_zero_for_time_that_was_not_watched(b
     assert log[0][1:8] == [BOTTOM, "in", "van", BOTTOM, "NBT", TOP, "reclassified"]
 
 
-def test_the_pdf_and_utdf_mark_the_same_intervals(batteries):
+def test_the_pdf_marks_a_partly_watched_interval_and_utdf_leaves_it_out(batteries, capsys):
     lines = export(batteries, "a.csv", "--interval", "1", "--utdf", "6").read_bytes().split(b"\r\n")
     assert lines == [
         b"Turning Movement Count",
         b"1 Minute Counts",
-        b"DATE,TIME,INTID,NBL,NBT,NBR,SBL,SBT,SBR,EBL,EBT,EBR,WBL,WBT,WBR,WATCHED_PERCENT",
-        b"06/01/2026,1200,6,1,2,0,0,0,0,0,1,0,0,0,0,100",
-        b"06/01/2026,1201,6,*,*,*,*,*,*,*,*,*,*,*,*,0",
-        b"06/01/2026,1202,6,0,0,0,0,0,1,0,0,0,0,0,0,33",
+        b"DATE,TIME,INTID,NBL,NBT,NBR,SBL,SBT,SBR,EBL,EBT,EBR,WBL,WBT,WBR",
+        b"06/01/2026,1200,6,1,2,0,0,0,0,0,1,0,0,0,0",
+        b"06/01/2026,1201,6,*,*,*,*,*,*,*,*,*,*,*,*",
+        b"06/01/2026,1202,6,*,*,*,*,*,*,*,*,*,*,*,*",
         b"",
     ]
+    assert "written as missing (*): 12:02 (33%)." in capsys.readouterr().err
+    assert "no 15-minute one was" in refusal(capsys, batteries, "b.csv", "--utdf")
     out = export(batteries, "a.pdf", "--counts", "--interval", "1")
     with pypdfium2.PdfDocument(out.read_bytes()) as pdf:
         text = " ".join(" ".join(page.get_textpage().get_text_range() for page in pdf).split())
@@ -106,13 +108,27 @@ def test_the_pdf_and_utdf_mark_the_same_intervals(batteries):
     assert "Its licence" in text
 
 
-def test_utdf_has_only_the_turns_that_exist(tmp_path):
+def test_utdf_has_only_the_turns_that_exist_and_keeps_a_nearly_whole_bin(tmp_path, capsys):
     vehicles = drive(1, LEFT, BOTTOM, 0), drive(2, LEFT, LEFT, 8)
-    folder = store_junction(tmp_path / "t", 60, *vehicles, shapes=ARMS[1:], fps=3)
+    folder = store_junction(tmp_path / "t", 58, *vehicles, shapes=ARMS[1:], fps=3)
     *_, names, counts = export([folder], "a.csv", "--interval", "1", "--utdf").read_text().split()
     row = dict(zip(names.split(","), counts.split(","), strict=True))
     assert [row[each] for each in ("EBR", "EBU", "EBT", "EBL", "SBT")] == ["1", "1", "0", "*", "*"]
-    assert "WATCHED_PERCENT" not in row
+    assert "written as counted: 12:00 (97%)." in capsys.readouterr().err
+
+
+def test_two_lines_give_what_went_on_and_what_was_removed(tmp_path):
+    vehicles = drive(1, TOP, BOTTOM, 0), drive(2, TOP, BOTTOM, 2), drive(3, BOTTOM, TOP, 1)
+    folder = store_junction(tmp_path / "a", 9, *vehicles, shapes=ARMS[::2])
+    with Review(folder) as review:
+        counts = study_of(review).flights[0]
+        counting.remove_crossings(review, counts, counts.crossings[:1])
+    book = openpyxl.load_workbook(export([folder], "a.xlsx"))
+    totals = [row[1:] for row in rows_of(book["From one to another"]) if row[0] == "In all"]
+    assert totals == [[BOTTOM, TOP, 1, 1, 1], [TOP, BOTTOM, 1, 1, 1]]
+    (removed,) = rows_of(book["Removed crossings"])[3:]
+    assert removed[1:5] == [TOP, "downward", "car", "removed"]
+    assert len(rows_of(book["Crossings"])[3:]) == 5
 
 
 @pytest.mark.parametrize("name", ["=1+1", "<r><t>&</r>", "007"])

@@ -1,6 +1,6 @@
 """A study's bins, peak hour, speeds, zones and audit."""
 
-from datetime import timedelta
+from datetime import timedelta, timezone
 
 import numpy as np
 import pytest
@@ -42,6 +42,16 @@ def test_the_time_between_two_batteries_is_missing_and_not_zero(tmp_path):
     assert [each.is_missing for each in watched] == [False, True, False, False]
     assert not any(each.is_whole for each in watched)
     assert [each.vehicles.total() for each in bins] == [1, 0, 0, 1]
+
+
+def test_a_session_keeps_one_clock_over_midnight_and_a_later_one_has_its_own(tmp_path):
+    summer, late = timezone(timedelta(hours=1)), NOON + timedelta(hours=11, minutes=50)
+    starts = late, *((late + timedelta(minutes=e)).astimezone(summer) for e in (15, 24 * 60))
+    study = study_flights(
+        *(store_junction(tmp_path / str(i), 1, started=each) for i, each in enumerate(starts))
+    )
+    assert [f"{each.start:%d %H:%M}" for each in study.bins] == ["01 23:45", "02 00:00", "03 00:45"]
+    assert str(study.whole.junction_watched) == "watched 3 s of 15:02"
 
 
 def test_speeds_need_a_scale_and_follow_the_ground_under_a_drifting_camera(tmp_path):
@@ -102,6 +112,7 @@ def store_hour(folder, vehicles_by_quarter, started=NOON):
     """A second of it lasts a minute, so that each quarter of an hour is quick to store."""
     starts_s = [15 * q + i / 2 for q, count in enumerate(vehicles_by_quarter) for i in range(count)]
     vehicles = [drive(track, BOTTOM, TOP, start_s) for track, start_s in enumerate(starts_s, 1)]
+    vehicles.append(lambda time_s: [car(999, 50, 50)])
     duration_s = 15 * len(vehicles_by_quarter)
     store_junction(folder, duration_s, *vehicles, started=started)
     with Review(folder) as review:
@@ -111,12 +122,14 @@ def store_hour(folder, vehicles_by_quarter, started=NOON):
 
 def test_the_peak_hour_is_the_busiest_four_quarters_in_true_time(tmp_path):
     with Review(store_hour(tmp_path / "a", [1, 4, 8, 2, 6, 3])) as review:
+        review.edit(LineOrZone("all", 0, ((0, 0), (640, 0), (640, 360), (0, 360))))
         study = study_of(review)
         counting.reclassify_crossing(review, study.flights[0], study.whole.crossings[-1], "bus")
         counting.reclassify_crossing(review, study.flights[0], study.whole.crossings[0], "bicycle")
         study = study_of(review)
     peak = study.peak_hour
     assert (f"{peak.period.start:%H:%M}", peak.volume, peak.is_estimated) == ("12:15", 20, False)
+    assert len(peak.period.visits("all")) == 21  # with the car that is parked throughout
     assert peak.factor == pytest.approx(20 / 32)
     assert all(each.junction_watched.is_whole for each in study.bins)
     assert study.whole.heavy_share == pytest.approx(1 / 23)

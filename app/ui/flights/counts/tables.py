@@ -105,21 +105,10 @@ def _count_rows(study: Study, period: Period, shape: LineOrZone) -> Iterator[Row
     yield from _coverage_rows(watched, name)
     for way, by_class in by_direction.items():
         yield row(way, by_class, partial(breakdowns.of_crossings, name, way))
-    if not (study.junction and study.junction.approach(name)):
-        for destination, by_class in _onward(period, name).items():
-            yield row(
-                f"to {destination}", by_class, partial(breakdowns.of_onward, name, destination)
-            )
-
-
-def _onward(period: Period, origin: str) -> dict[str, Counter[str]]:
-    """Returns how many of each class went on from a line or zone to each other one."""
-    onward: dict[str, Counter[str]] = {}
-    for counts, (from_s, to_s) in period.windows:
-        for turn in counts.turns:
-            if turn.origin == origin and from_s <= turn.time_s < to_s:
-                onward.setdefault(turn.destination, Counter())[turn.study_class] += 1
-    return dict(sorted(onward.items()))
+    onward = period.onward_counts
+    for end in sorted({destination for origin, destination, _ in onward if origin == name}):
+        by_class = +Counter({each: onward[name, end, each] for each in study.classes})
+        yield row(f"to {end}", by_class, partial(breakdowns.of_onward, name, end))
 
 
 def _shown(figures: list[Figure], watched: CoverageSummary) -> list[Figure]:
