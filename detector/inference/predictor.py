@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, repeat
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -15,6 +15,7 @@ from detector.inference.merging import VOTING_SCORE, merge_tiles
 from detector.inference.pyramid import merge_levels, pyramid_scales
 from detector.inference.runtime import RunnableModel, Runtime, RuntimeOptions
 from detector.inference.runtime_choice import start_runtime
+from detector.inference.size_consensus import weighed_by_size
 from detector.inference.stage_timer import end_stage
 from detector.inference.tiling import OVERLAP_PX, PYRAMID_OVERLAP_PX, Tile, plan_tiles
 
@@ -86,6 +87,9 @@ class Predictor:
             merge_levels([next(levels) for _ in pyramid], pyramid, self.card.classes)
             for pyramid in pyramids
         ]
+        if self.card.checks_sizes:
+            sizes = (frame.shape[1::-1] for frame in frames)
+            found = list(map(weighed_by_size, found, repeat(self.card.classes), sizes))
         end_stage("merge")
         return [each[each.scores >= min_score] for each in found]
 
@@ -99,15 +103,14 @@ class Predictor:
         return found[found.scores >= min_score]
 
     def _pyramid(self, frame: Picture, scale: float) -> list[float]:
-        """From far off a roof looks like a car, so only a verified model gets coarser levels."""
-        levels = pyramid_scales(frame.shape[:2], scale) if self.card.calibration else [scale]
+        levels = pyramid_scales(frame.shape[:2], scale) if self.card.has_pyramid else [scale]
         return [level * self.card.input_scale for level in levels]
 
     def _detect(
         self, frames: Sequence[Picture], scales: Iterable[float], min_score: float
     ) -> list[Detections]:
         runtime = self._runtime
-        overlap_px = PYRAMID_OVERLAP_PX if self.card.calibration else OVERLAP_PX
+        overlap_px = PYRAMID_OVERLAP_PX if self.card.has_pyramid else OVERLAP_PX
         tilings = [
             plan_tiles(size, runtime.tile_size, overlap_px)
             for size in map(_scaled_size, frames, scales)

@@ -34,6 +34,8 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     """The score from which a box is shown unless the operator chooses another."""
     calibration: Calibration | None = None
     """A model that has one is examined at a chosen scale, and its boxes go to the verifier."""
+    checks_sizes: bool = False
+    """Whether vehicles of any size are looked for, and then judged by each other's sizes."""
     aliases: dict[str, str] = {}
     """Other names for the classes, as mapped in training."""
     parent: str = ""
@@ -42,6 +44,11 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     limits: tuple[str, ...] = ()
     scores: dict[str, float] = {}
     """What was measured, and the result from 0 to 1."""
+
+    @property
+    def has_pyramid(self) -> bool:
+        """From far off a roof looks like a car, so coarser levels need something to check them."""
+        return bool(self.calibration) or self.checks_sizes
 
     @property
     def sure_score(self) -> float:
@@ -61,7 +68,7 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
 
     def unverified(self) -> "Card":
         """Returns the card with which the detector runs alone, at one scale."""
-        return msgspec.structs.replace(self, calibration=None)
+        return msgspec.structs.replace(self, calibration=None, checks_sizes=False)
 
     def to_metadata(self) -> dict[str, str]:
         """Returns the card and the format's version, as the metadata of a model file."""

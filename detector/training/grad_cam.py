@@ -30,7 +30,7 @@ def grad_cam(model: Model, picture: Picture, box: Floats, class_id: int) -> Floa
     maps are the backbone's three, after attention.
     """
     network, scale = copy.deepcopy(model.network).eval(), model.card.input_scale
-    if model.card.calibration:  # the box may be from any level of the pyramid
+    if model.card.has_pyramid:  # the box may be from any level of the pyramid
         scale *= min(SCALES[-1], _EXPLAINED_BOX_PX / float((box[2:] - box[:2]).max()))
     reach = max(network.architecture.window_px / scale, *(box[2:] - box[:2]))
     left, top, right, bottom = _around(box, reach, picture, align=SIDE_MULTIPLE_PX)
