@@ -21,7 +21,7 @@ from app.flight.sites.routes import Tie
 from app.flight.store.edits import EditLog, Outcome
 from app.flight.store.method import Method
 from app.home.model_library import locate_model
-from app.system.threads.progress import Progress, part_of
+from app.system.threads.progress import OnProgress, Progress, part_of
 from detector.errors import UserError
 
 _FAINTEST_SCORE = 0.1
@@ -39,7 +39,7 @@ def compare_flights(
     that has been done since their sightings last changed and `again` is not given."""
     with _opened(before, after) as reviews:
         models = [_model_of(review) for review in reviews]
-        alignment = align_flights(*reviews, progress.begin("Matching the ground"))
+        alignment = _aligned_both_ways(reviews, progress.begin("Matching the ground"))
         cache = SpotCache(reviews, [bool(each) for each in models])
         if again or (spots := cache.load()) is None:
             spots = _find_spots(reviews, alignment, models, device, progress)
@@ -78,6 +78,15 @@ def _model_of(review: Review) -> Path | None:
     return locate_model(method.name, method.path) if method.card else None
 
 
+def _aligned_both_ways(reviews: Reviews, progress: OnProgress) -> Alignment:
+    """Matching ties each keyframe of the second flight to one of the first. Here every part of the
+    first needs its ties too, even one that its own pictures do not join to the rest."""
+    onward = align_flights(*reviews, part_of(progress, 0, 0.5))
+    back = align_flights(reviews[1], reviews[0], part_of(progress, 0.5, 1)).reversed()
+    ties = {(tie.first, tie.second): tie for tie in (*back.ties, *onward.ties)}
+    return Alignment(onward.first, onward.second, list(ties.values()))
+
+
 def _find_spots(
     reviews: Reviews,
     alignment: Alignment,
@@ -88,7 +97,8 @@ def _find_spots(
     reading = progress.begin("Finding what stood still")
     stocks = [Stock(each, part_of(reading, i / 2, (i + 1) / 2)) for i, each in enumerate(reviews)]
     sides = []
-    for own, other, to_other in ((*stocks, alignment), (*stocks[::-1], alignment.reversed())):
+    alignments = alignment, alignment.reversed()
+    for own, other, to_other in zip(stocks, stocks[::-1], alignments, strict=True):
         subjects = portray(own, progress.begin(f"Reading {own.review.flight.facts.name}"))
         in_own = _searches(subjects, places_in_own(own, _to_itself(to_other.first)))
         in_other = _searches(subjects, places_in_other(own, other, to_other))

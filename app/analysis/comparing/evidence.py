@@ -11,8 +11,9 @@ from app.analysis.comparing.portraits import Likeness
 
 _MOST_SHAPE_LOG_ODDS = 5.0  # so that a twin of another colour is another vehicle
 _FROM_THE_SIDE, _NOTHING_IN_COMMON = 0.8, 1.4  # view differences
-_FAINT_CONTRASTS = 0.35, 0.6
+_BLACK_BLINDNESS = 0.7
 _SHAPE_UNSEEN_LOG_ODDS = 1.9
+_LEAST_PAIRS, _BEYOND_CHANCE, _LEAST_USUAL_LOG_ODDS = 6, 0.5, 3.5
 _NEIGHBOURS, _LEAST_NEIGHBOURS = 5, 2
 _USUAL_SHAPE_LOG_ODDS = 6.0
 _NEUTRAL_SHIFT, _FAR_SHIFT, _SHIFT_WEIGHT = 0.04, 0.15, 25  # in lengths
@@ -54,6 +55,18 @@ def combined(
     return float(np.average(log_odds, weights=weights))
 
 
+def recalibrated(log_odds: np.ndarray, has_its_colour: np.ndarray) -> np.ndarray:
+    """Takes the log-odds of all pairs of objects that share a spot, and raises them if need be.
+
+    A newcomer seldom has the colour of the one before it. So if most pairs agree in colour, most
+    have stayed. If those match poorly all the same, the fault is with the light or the cameras.
+    """
+    if has_its_colour.sum() < _LEAST_PAIRS or has_its_colour.mean() < _BEYOND_CHANCE:
+        return log_odds
+    shortfall = max(_LEAST_USUAL_LOG_ODDS - float(np.median(log_odds[has_its_colour])), 0)
+    return log_odds + shortfall * has_its_colour
+
+
 def _shape_log_odds(likeness: Likeness, view_difference: float) -> float:
     """The more the viewpoints differ, the less the same object is expected to match."""
     return likeness.shape + 8 * min(view_difference, _FROM_THE_SIDE)
@@ -65,7 +78,7 @@ def _log_odds(likeness: Likeness, view_difference: float, bonus: float) -> float
     # but its reflections, which change with the sky.
     blindness = max(
         np.interp(view_difference, (_FROM_THE_SIDE, _NOTHING_IN_COMMON), (0, 1)),
-        np.interp(likeness.contrast, _FAINT_CONTRASTS, (0.7, 0)),
+        _BLACK_BLINDNESS * likeness.blackness,
     )
     shape += blindness * max(_SHAPE_UNSEEN_LOG_ODDS - shape, 0)
     return float(shape - likeness.colour_penalty)

@@ -72,7 +72,7 @@ class Footprint(NamedTuple):
         return np.nan_to_num(np.maximum(distances, np.abs(resized) / _RESIZE_REACH), nan=np.inf)
 
 
-def _spans(axes: np.ndarray, widths: np.ndarray) -> np.ndarray:
+def _spans(axes: np.ndarray, widths: np.ndarray | np.floating) -> np.ndarray:
     """Returns the width and height of the box around each footprint whose length is 1."""
     cos, sin = np.abs(axes.real), np.abs(axes.imag)
     rounding = 2 * _ROUNDING * widths * cos * sin

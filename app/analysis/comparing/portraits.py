@@ -32,8 +32,8 @@ class Likeness(NamedTuple):
     shape: float
     """The log-odds that the edges give for the same object, if both cameras stood in one place."""
     colour_penalty: float
-    contrast: float
-    """Between its lightest and darkest parts, as a logarithm, in the frame where that is more."""
+    blackness: float
+    """From 0 to 1: how plainly both frames show something that is black all over."""
     shift_px: np.ndarray
     """The way from where the rough homography puts it to its best match, in its own frame."""
     length_px: float
@@ -100,7 +100,7 @@ class Portrait:
         changes = (other.colours - own.colours)[::2, ::2][seen]
         light = np.median(changes, axis=0) if len(changes) else np.zeros(3)
         shape = _shape_log_odds(own, other, half, shift)
-        penalty, contrast = _compare_colours(own, other, half, shift, light)
+        penalty, blackness = _compare_colours(own, other, half, shift, light)
         if embed and _EMBEDDING_MATTERS[0] < shape - penalty < _EMBEDDING_MATTERS[1]:
             shape -= _embedding_penalty(self.patch, patch, half, shift)
         is_sharp = blurs_px.max() <= max(_MOST_BLUR_PX, 1.5 * blurs_px.min())
@@ -109,7 +109,7 @@ class Portrait:
         moved = homography @ to_frame @ translation(shift) @ np.linalg.inv(to_frame)
         middle, along, _ = self.footprint
         shift_px = project(np.linalg.inv(rough) @ moved, middle) - middle
-        return Likeness(shape, penalty, contrast, shift_px, abs(along), moved, is_legible)
+        return Likeness(shape, penalty, blackness, shift_px, abs(along), moved, is_legible)
 
 
 def _to_frame(footprint: Footprint) -> np.ndarray:
@@ -181,7 +181,7 @@ def _agreement(edges: np.ndarray, other: np.ndarray) -> float:
 def _compare_colours(
     own: _Aspect, other: _Aspect, half: np.ndarray, shift: np.ndarray, light: np.ndarray
 ) -> tuple[float, float]:
-    """Returns the log-odds that are lost for other colours, and the greater of the two contrasts.
+    """Returns the log-odds that are lost for other colours, and the blackness of both.
     Each difference is free up to what shadows and reflections commonly cause."""
     inner = _roof(half) - (0, 1)
     paint, glass = own.paint_and_glass(_area(inner))
@@ -192,7 +192,10 @@ def _compare_colours(
     saturation = np.linalg.norm(tints, axis=1).max()  # a strong colour varies more with the light
     hue = np.linalg.norm(tints[0] - tints[1]) / (0.12 + 0.35 * saturation)
     excess = np.subtract((brightness, np.ptp(contrasts), hue), (0.15, 0.2, 0.6)).clip(min=0)
-    return float(excess @ (6.5, 5, 3)), float(max(contrasts))
+    darkness = np.median(own.grey[::4, ::4]) - max(paint.mean(), other_paint.mean())
+    is_dark = np.interp(darkness, (0.1, 0.35), (0, 1))
+    is_plain = np.interp(max(contrasts), (0.35, 0.6), (1, 0))
+    return float(excess @ (6.5, 5, 3)), float(is_dark * is_plain)
 
 
 def _embedding_penalty(own: Patch, other: Patch, half: np.ndarray, shift: np.ndarray) -> float:

@@ -112,4 +112,14 @@ def _best_shift(
     detours = np.linspace(-1, 1, len(correlations)) ** 2
     merits = correlations * (1 - _DETOUR_PENALTY * np.minimum(detours + detours[:, None], 1))
     y, x = np.unravel_index(merits.argmax(), merits.shape)
-    return float(correlations[y, x]), np.array([x, y]) - len(correlations) // 2
+    peak = np.array([x + _vertex(correlations[y], x), y + _vertex(correlations[:, x], y)])
+    return float(correlations[y, x]), peak - len(correlations) // 2
+
+
+def _vertex(values: np.ndarray, index: np.intp) -> float:
+    """Returns how far from an index the peak lies, by a parabola. One pixel of a patch can be half
+    of a person."""
+    if not 0 < index < len(values) - 1:
+        return 0.0
+    before, at, after = values[index - 1 : index + 2]
+    return float(np.clip((after - before) / max(4 * at - 2 * (before + after), 1e-6), -0.5, 0.5))

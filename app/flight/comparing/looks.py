@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from app.analysis.comparing.evidence import log_odds_among_neighbours
@@ -31,6 +30,7 @@ _CELL_PX, _WINDOW_LENGTHS, _LEAST_WINDOW_PX = 96, 2.8, 64
 _MOST_CELLS = 32
 _CROP_PX, _CROP_LENGTHS, _LEAST_CROP_SPAN_PX = 160, 1.9, 40
 _NEXT_SPOT_DISTANCE = 1.4
+_OTHER_COLOUR_PENALTY = 1.5
 
 
 @dataclass
@@ -42,6 +42,7 @@ class Look:
     """The box that the object would have there."""
     homography: np.ndarray
     view_difference: float
+    has_its_colour: bool
     is_recognised: bool
     """Whether the ground around the spot was found."""
     is_legible: bool
@@ -144,6 +145,7 @@ class Looker:
                 footprint.box_in(homography),
                 homography,
                 view_difference(place.rough, subject.frame.size, frame.size, footprint.middle),
+                likeness.colour_penalty < _OTHER_COLOUR_PENALTY,
                 is_recognised,
                 likeness.is_legible,
                 _crop(frame, subject.standing.xyxy, homography),
@@ -209,4 +211,4 @@ def _crop(frame: Pyramid, xyxy: np.ndarray, homography: np.ndarray) -> bytes:
     to_box = square_around(centres(xyxy), complex(span_px / _CROP_PX), _CROP_PX)
     pixels, valid = frame.cut(homography @ to_box, _CROP_PX)
     corners = project(np.linalg.inv(to_box), xyxy.reshape(2, 2))
-    return crop_of(cv2.copyTo(pixels, valid.astype(np.uint8)), corners.ravel(), _CROP_PX)
+    return crop_of(pixels * valid[..., None], corners.ravel(), _CROP_PX)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from msgspec.structs import replace
 
-from app.analysis.comparing.evidence import combined
+from app.analysis.comparing.evidence import combined, recalibrated
 from app.flight.comparing.comparison import Spot, SpotView
 from app.flight.comparing.looks import SURE_LOG_ODDS, Look, Search, Subject
 from app.flight.comparing.stock import Stock
@@ -111,9 +111,10 @@ def _leave_out_what_passed(side: Side) -> None:
     side.left_out |= dict.fromkeys(side.stock.moving, _MOVING)
     for row, subject in side.subjects.items():
         looks = side.own_looks(row)
+        doubt = _DOUBTFUL_LOG_ODDS if subject.standing.is_single else SURE_LOG_ODDS
         if subject.standing.has_jumped and not any(look.log_odds > 0 for look in looks):
             side.left_out[row] = _MOVING
-        elif looks and _log_odds(looks) < -SURE_LOG_ODDS:
+        elif looks and _log_odds(looks) < -doubt:
             side.left_out[row] = "It did not stay on its spot during the flight."
         elif _is_outvoted(side, row, looks):
             side.left_out[row] = "It was found in one picture, and not in two more that show it."
@@ -124,7 +125,7 @@ def _is_outvoted(side: Side, row: int, looks: Sequence[Look]) -> bool:
     standing, sightings = side.subjects[row].standing, side.stock.review.sightings
     misses = [e for e in looks if e.log_odds >= SURE_LOG_ODDS and e.occupant < 0 and not e.score]
     is_faint = sightings.is_below(row, side.stock.method.threshold + _FAINT_MARGIN)
-    return is_faint and standing.first_s == standing.last_s and len(misses) > 1
+    return is_faint and standing.is_single and len(misses) > 1
 
 
 def _leave_out_doubles(side: Side) -> None:
@@ -167,8 +168,12 @@ def _pairs(before: Side, after: Side) -> Iterator[Spot]:
                     pair = (row, look.occupant) if own is before else (look.occupant, row)
                     looks = before.looks_at(*pair) + after.looks_at(*pair[::-1])
                     looks_of[pair] = [each for each in looks if each.is_legible] or looks
-    log_odds_of = {pair: _log_odds(looks) for pair, looks in looks_of.items()}
-    for (earlier, later), log_odds in sorted(log_odds_of.items(), key=lambda each: -each[1]):
+    all_log_odds = recalibrated(
+        np.array([_log_odds(looks) for looks in looks_of.values()]),
+        np.array([np.mean([e.has_its_colour for e in looks]) > 0.5 for looks in looks_of.values()]),
+    )
+    ranked = sorted(zip(all_log_odds.tolist(), looks_of, strict=True), reverse=True)
+    for log_odds, (earlier, later) in ranked:
         if not (before.is_waiting(earlier) and after.is_waiting(later)):
             continue
         is_cut = before.is_cut(earlier) or after.is_cut(later)

@@ -43,6 +43,11 @@ class Standing(NamedTuple):
     has_jumped: bool
     """Whether an earlier still has it elsewhere. It drove here, or was confused with a twin."""
 
+    @property
+    def is_single(self) -> bool:
+        """Whether only one picture has it on this spot."""
+        return self.first_s == self.last_s
+
 
 class Stock:
     """A flight's frames, a few each second, and the counted sightings in them."""
@@ -116,7 +121,7 @@ class Stock:
             views = views[~views["cut"]]
         times_s, is_still = self.times_s[views["frame"]], self.is_still(views["frame"][-1])
         # After a gap its place rests on a long chain of keyframes, so only the last look counts.
-        gaps = [] if is_still else np.flatnonzero(np.diff(times_s) > _GAP_S) + 1
+        gaps = np.flatnonzero((np.diff(times_s) > _GAP_S) & (not is_still)) + 1
         start = int(max(gaps, default=0))
         stood_from = start + self._stood_from(views[start:], is_loose=is_still)
         has_parked = (
