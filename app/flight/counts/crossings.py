@@ -13,7 +13,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from app.counting.lines_and_zones import LineOrZone
-from app.flight.counts.measurements import Measurements, Passages
+from app.flight.counts.measurements import Events, Measurements
 from app.flight.counts.snapshot import ReviewSnapshot
 from app.flight.store.edits import Change, CrossingEdit
 
@@ -100,7 +100,7 @@ class CrossingFinder:
                 if edit.class_name == snapshot.class_names[row]:
                     self.kinds[row] = edit.kind
 
-    def find(self, line_id: int, passages: Passages) -> list[Crossing]:
+    def find(self, line_id: int, events: Events) -> list[Crossing]:
         """Returns a line's or zone's crossings as corrected, with the removed ones too."""
         snapshot, shape = self._snapshot, self._snapshot.lines_and_zones[line_id]
         forward = shape.direction(forward=True)
@@ -121,7 +121,7 @@ class CrossingFinder:
                 each.length,
                 doubt=Doubt.HIDDEN if each.is_hidden else None,
             )
-            for each, speed_km_h in zip(passages.crossings, passages.speeds_km_h, strict=True)
+            for each, speed_km_h in zip(events.crossings, events.speeds_km_h, strict=True)
             if self._is_counted[row := each.owner]
         ]
         edits = [each for each in snapshot.corrections if each[1].line_id == line_id]

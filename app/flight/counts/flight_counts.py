@@ -90,14 +90,17 @@ class FlightCounts:
         arms = set(self.flight.inward)
         lines = {each.name for each in self.flight.lines_and_zones.values() if each.is_line}
         moved = {each.row for move in self.movements for each in (move.entry, move.exit)}
-        stops: dict[tuple[int, bool], list[tuple[float, str, Crossing | Visit]]] = defaultdict(list)
+        stretch_at = self.flight.stretch_at
+        stops: dict[tuple[int, ...], list[tuple[float, str, Crossing | Visit]]] = defaultdict(list)
         for each in self.crossings if lines - arms else ():
             if each.line in lines and each.row not in moved:
-                stops[each.row, True].append((each.time_s, each.line, each))
+                key = each.row, True, stretch_at(each.time_s)
+                stops[key].append((each.time_s, each.line, each))
         for visit in self.visits:
-            stops[visit.row, False].append((visit.first_s, visit.zone, visit))
+            key = visit.row, False, stretch_at(visit.first_s)
+            stops[key].append((visit.first_s, visit.zone, visit))
         turns: list[Movement | Turn] = list(self.movements)
-        for (row, _), own in stops.items():
+        for (row, *_), own in stops.items():
             (time_s, origin, first), (last_s, destination, _) = own[0], own[-1]
             if row >= 0 and last_s > time_s and not {origin, destination} <= arms:
                 turns.append(Turn(origin, destination, time_s, first.class_name, first.study_class))
@@ -114,9 +117,9 @@ class FlightCounts:
 
     def _visits(self, zone: LineOrZone) -> Iterator[Visit]:
         flight, is_counted = self.flight, self.flight.counted.tolist()
-        passages = self.measurements.passages(flight, zone, self.traces[zone.name].stays)
+        events = self.measurements.events(flight, zone, self.traces[zone.name].stays)
         inside: dict[int, list[Span]] = defaultdict(list)
-        for first_s, last_s, row in passages.presences:
+        for first_s, last_s, row in events.presences:
             if is_counted[row]:
                 inside[row].append((first_s, last_s))
         dwells_s: dict[int, float] = defaultdict(float)
@@ -173,7 +176,7 @@ def count_flight(snapshot: ReviewSnapshot, measurements: Measurements) -> Flight
     found: list[Crossing] = []
     for line_id, shape in snapshot.lines_and_zones.items():
         if trace := traces.get(shape.name):
-            found += finder.find(line_id, measurements.passages(snapshot, shape, trace.stays))
+            found += finder.find(line_id, measurements.events(snapshot, shape, trace.stays))
     found.sort(key=BY_TIME)
     removed = [each for each in found if each.change == "removed"]
     kept = finder.with_class_doubts([each for each in found if each.change != "removed"])

@@ -38,7 +38,7 @@ _KM_H_PER_M_S = 3.6
 _SURE_SHARE = 0.6
 
 
-class Passages(NamedTuple):
+class Events(NamedTuple):
     """What every sighting did at one line or zone, whether it counts or not. An owner is a row."""
 
     crossings: list[EdgeCrossing]
@@ -62,9 +62,9 @@ class Measurements:
     """Why some lines or all have no speeds, or an empty text if all do."""
     with_speeds: frozenset[LineOrZone] = frozenset()
     """The `geometry` of each line or zone that has them."""
-    _passages: dict[LineOrZone, tuple[bytes, Passages]] = field(default_factory=dict)
+    _events: dict[LineOrZone, tuple[bytes, Events]] = field(default_factory=dict)
 
-    def passages(self, snapshot: ReviewSnapshot, shape: LineOrZone, stays: np.ndarray) -> Passages:
+    def events(self, snapshot: ReviewSnapshot, shape: LineOrZone, stays: np.ndarray) -> Events:
         """Finding these is most of the work of counting, so the last answer is kept. Only a merge,
         a split or a new name or layout of the lines can change it."""
         sightings = snapshot.sightings
@@ -72,7 +72,7 @@ class Measurements:
         may_turn = [is_arm and is_vehicle(name) for name in snapshot.class_names]
         basis = sightings.tracks["id"].tobytes() + sightings.track_rows.tobytes() + bytes(may_turn)
         basis += bytes([snapshot.is_inward(shape.name, True)])
-        if (kept := self._passages.get(shape)) and kept[0] == basis:
+        if (kept := self._events.get(shape)) and kept[0] == basis:
             return kept[1]
         rows = sightings.rows_of_tracks(stays["track"])
         stays, rows = stays[rows >= 0], rows[rows >= 0]
@@ -81,9 +81,9 @@ class Measurements:
         else:
             crossings = find_crossings(shape, stays, rows)
         speeds = self._speeds_km_h(shape, crossings, snapshot.facts)
-        passages = Passages(crossings, speeds, [] if shape.is_line else find_presences(stays, rows))
-        self._passages[shape] = basis, passages
-        return passages
+        events = Events(crossings, speeds, [] if shape.is_line else find_presences(stays, rows))
+        self._events[shape] = basis, events
+        return events
 
     def kinds(self, snapshot: ReviewSnapshot) -> list[str]:
         """Returns each sighting's kind, such as "van", or an empty text. The verifier's surest

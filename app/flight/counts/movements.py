@@ -1,6 +1,5 @@
 """Pairs each entry to a junction with its exit, and says why those that are left are doubtful."""
 
-import bisect
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -76,7 +75,7 @@ class MovementFinder:
         inside: dict[object, Crossing] = {}
         unpaired = []
         for each in crossings:
-            stretch = bisect.bisect(self._snapshot.resumed_s, each.time_s)
+            stretch = self._snapshot.stretch_at(each.time_s)
             owner = each.journey if by_journey else (each.row, stretch)
             entry = inside.pop(owner, None)
             if (by_journey or each.row != -1) and self._is_entry(each):

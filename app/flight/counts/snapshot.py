@@ -1,5 +1,6 @@
 """Copies from a review what counting needs, so that another thread can count while it is edited."""
 
+import bisect
 import itertools
 from dataclasses import dataclass
 from functools import cached_property
@@ -75,6 +76,10 @@ class ReviewSnapshot:
             corrections,
             [each for each in edits.values() if isinstance(each, CrossingCheck | StretchCheck)],
         )
+
+    def stretch_at(self, time_s: float) -> int:
+        """Returns how many long breaks came before a time. No turn spans one."""
+        return bisect.bisect(self.resumed_s, time_s)
 
     def is_inward(self, line: str, forward: bool) -> bool:
         """Returns whether crossing a line in that direction leads into the junction."""

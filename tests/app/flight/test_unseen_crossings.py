@@ -9,10 +9,9 @@ from app.flight.counts.crossings import Doubt
 from app.flight.counts.flight_counts import count_flight
 from app.flight.counts.measurements import Measurements
 from app.flight.review.review import Review
-from app.flight.traffic.study import Study
 from app.operations import counting
 from tests.support.stored_flights import car
-from tests.support.stored_junctions import LEFT, RIGHT, drive, store_junction, study_of
+from tests.support.stored_junctions import ARMS, LEFT, RIGHT, drive, store_junction, study_of
 
 
 def crossings_of(study):
@@ -70,17 +69,16 @@ def test_a_car_that_waits_at_the_line_as_the_video_begins(tmp_path, first_x, wai
         assert [each.line for each in study_of(review).whole.crossings] == lines
 
 
-def test_nothing_is_counted_across_a_change_of_battery(tmp_path):
+@pytest.mark.parametrize("shapes", [ARMS, ARMS[1::2]], ids=["junction", "two lines"])
+def test_nothing_is_counted_across_a_change_of_battery(tmp_path, shapes):
     """The second track begins where the first did, and was taken for the same car."""
+
+    def turns(counts):
+        return [(each.origin, each.destination) for each in counts.turns]
+
     tracks = drive(1, LEFT, RIGHT, 0), drive(2, LEFT, RIGHT, 8)
-    with Review(store_junction(tmp_path / "flight", 16, *tracks, same={2: 1})) as review:
-        (counts,) = study_of(review).flights
-    study = Study(
-        [
-            count_flight(
-                replace(counts.flight, resumed_s=[7]), Measurements(counts.measurements.traces)
-            )
-        ]
-    )
-    assert study.whole.turning_matrix == {(LEFT, RIGHT): 2}
-    assert Study([counts]).whole.turning_matrix != study.whole.turning_matrix
+    with Review(store_junction(tmp_path / "a", 16, *tracks, shapes=shapes, same={2: 1})) as review:
+        (unbroken,) = study_of(review).flights
+    flight = replace(unbroken.flight, resumed_s=[7])
+    broken = count_flight(flight, Measurements(unbroken.measurements.traces))
+    assert turns(broken) == [(LEFT, RIGHT)] * 2 != turns(unbroken)
