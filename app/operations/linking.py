@@ -11,6 +11,7 @@ from app.geo.projection import SIGMAS_PER_RADIUS, project_boxes
 from app.geo.terrain import Ground
 from app.system.threads.progress import Progress
 from app.telemetry.wgs84 import LatLon, first_fix, offset_m
+from app.tracking.linking.departures import without_stale_landmarks
 from app.tracking.linking.linker import Linker, joined_sightings
 from app.tracking.observations import Observation
 
@@ -27,7 +28,8 @@ def link_flight(flight: Flight, examination: Examination, progress: Progress) ->
     locate = None
     if origin := first_fix(flight.geodata.fixes):
         locate = partial(_on_the_ground, flight.camera_poses(), flight.geodata.ground, origin)
-    linker = Linker(method.threshold, examination.keyframe_graph(), locate)
+    graph = examination.keyframe_graph()
+    linker = Linker(method.threshold, graph, locate)
     linkable = set(tracks["id"][linker.can_link(tracks)].tolist())
     for frame in examination.frames():
         report(frame.time_s / flight.duration_s)
@@ -42,6 +44,7 @@ def link_flight(flight: Flight, examination: Examination, progress: Progress) ->
             linker.summaries.add_look(look.track, look.judgement.embedding)
     spans = examination.spans()
     links = linker.links(tracks, method.classes, (spans[0][0], spans[-1][1]))
+    tracks, links = without_stale_landmarks(tracks, links, linker.summaries, graph)
     tracks["sighting"] = joined_sightings(tracks, links)
     examination.save_links(links, tracks)
 

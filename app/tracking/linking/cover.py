@@ -11,12 +11,13 @@ from app.registration.homography import centres, sides, within
 from app.registration.keyframe_graph import KeyframeGraph
 from app.tracking.linking.motion import in_keyframe, track_end
 
-_SHARE = 0.6  # of the vehicles that vanish slowly within the picture
-_COVER_LENGTH, _BEHIND = 3.5, 0.5
-_LANE_NOISE, _TURNING = 0.3, 0.12  # the second is a share of the distance
+_WEIGHT = 2.5  # over 1, since new vehicles come in by the edge and seldom out of cover
+_COVER_LENGTH, _BEHIND = 4.5, 0.5
+_LANE_NOISE, _SWERVING = 0.3, 0.12  # the second is a share of the distance
+_TURN_RAD = 1.2
 _WAIT_S = 60.0
 _BRAKING_SPEED, _HIDDEN_SPEED, _OFF_COURSE_SPEED = 3.0, 2.0, 0.7  # sizes a second
-_LEAST_TRAVEL = 1.5
+_LEAST_TRAVEL, _LEAST_SEEN_S = 1.5, 0.5  # a shorter track may only have hopped between boxes
 _SIZE_NOISE = 0.4  # of the logarithm
 _MOST_COST = 9.0  # beyond which no link is even doubtful, and listing it would only take time
 
@@ -57,25 +58,30 @@ def _density(lost: np.ndarray, new: np.ndarray, graph: KeyframeGraph) -> np.ndar
     per_size = 1 / size  # dividing a complex number by NaN would warn
     before, after = tail.velocity * per_size, head.velocity * per_size
     came = np.nan_to_num((tail.place - start.place) * per_size)
-    course = np.where(np.abs(came) > _LEAST_TRAVEL, came, after)
-    forward = np.exp(-1j * np.angle(course))
-    offset = (head.place - tail.place) * per_size * forward
-    ahead, aside = offset.real + _BEHIND, offset.imag
-    gap_s = head.time_s - tail.time_s
+    went = (finish.place - head.place) * per_size
+    offset, gap_s = (head.place - tail.place) * per_size, head.time_s - tail.time_s
     speed = np.maximum(np.abs(before), np.abs(after))
-
-    is_possible = (ahead > 0) & (ahead < (2 * speed + _HIDDEN_SPEED) * gap_s + _LEAST_TRAVEL)
-    is_possible &= ~(np.abs(finish.place - head.place) < _LEAST_TRAVEL * size)
-    lane_noise = _LANE_NOISE + _TURNING * np.abs(ahead)
-    off_course = np.abs(after) - (after * forward).real
+    is_possible = np.abs(offset) < (2 * speed + _HIDDEN_SPEED) * gap_s + _LEAST_TRAVEL
+    is_possible &= ~(np.abs(went) < _LEAST_TRAVEL) & (finish.time_s - head.time_s > _LEAST_SEEN_S)
     # The cost of the wait grows with its square, so the first to go in is the first to come out.
-    costs = (
-        2 * np.abs(ahead) / _COVER_LENGTH
-        + (aside / lane_noise) ** 2
-        + (gap_s / _WAIT_S) ** 2
-        + (np.abs(before) / _BRAKING_SPEED) ** 2
-        + (off_course / _OFF_COURSE_SPEED) ** 2
-        + (np.log(size_before / size) / _SIZE_NOISE) ** 2
-    )
-    area = _COVER_LENGTH * np.sqrt(2 * np.pi) * lane_noise
-    return (is_possible & (costs < _MOST_COST)) * _SHARE * np.exp(-costs / 2) / area
+    costs = (gap_s / _WAIT_S) ** 2 + (np.abs(before) / _BRAKING_SPEED) ** 2
+    costs += (np.log(size_before * per_size) / _SIZE_NOISE) ** 2
+
+    course = np.angle(np.where(np.abs(came) > _LEAST_TRAVEL, came, after))
+    off_course = np.abs(after) - (after * np.exp(-1j * course)).real
+    straight_on = _along(offset, course, costs + (off_course / _OFF_COURSE_SPEED) ** 2)
+    # The chord of a bend lies halfway between the courses at its ends.
+    turn = np.angle(went * np.exp(-1j * course))
+    turning = _along(offset, course + turn / 2, costs + (turn / _TURN_RAD) ** 2)
+    return is_possible * _WEIGHT * np.fmax(straight_on, turning)
+
+
+def _along(offset: np.ndarray, course: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """Returns the density of each offset for a vehicle that kept that course. A cost is the square
+    of a number of standard deviations."""
+    offset = offset * np.exp(-1j * course)
+    ahead = np.abs(offset.real + _BEHIND)
+    lane_noise = _LANE_NOISE + _SWERVING * ahead
+    costs = costs + 2 * ahead / _COVER_LENGTH + (offset.imag / lane_noise) ** 2
+    density = np.exp(-costs / 2) / (_COVER_LENGTH * np.sqrt(2 * np.pi) * lane_noise)
+    return density * (offset.real > -_BEHIND) * (costs < _MOST_COST)
