@@ -32,6 +32,7 @@ _STEP_S = 0.5
 _STANDING_STEP = 0.05  # in lengths
 _STANDING_KEPT_EVERY = 16  # samples
 _LEAST_TRAVEL = 2.0  # in lengths, for a sighting to have a path
+_HIDDEN_SHARE = 0.2  # of its length; turning and perspective change that by less
 _LEAP = 5.0  # in lengths
 _SPEED_OVER_S, _LEAST_SPEED_OVER_S = 1.0, 0.2
 
@@ -78,7 +79,15 @@ class Paths:
         share = (ends_s - around["time_s"][0]) / np.diff(around["time_s"], axis=0)[0]
         start, stop = points[0] + share * (points[1] - points[0])
         lasted_s = np.diff(facts.true_s(ends_s), axis=0)[0]
-        speeds[rows] = np.abs(stop - start) / np.where(
+        scales = magnification(
+            view.plane.to_ground @ view.homographies(around["keyframe"]), around["xy"]
+        )
+        lengths = around["length"] * scales
+        first, last = lengths[0] + share * (lengths[1] - lengths[0])
+        # As it goes under cover or comes out, one end of its box stands, and the middle lags.
+        growth = np.abs(last - first)
+        lag = np.where(growth > _HIDDEN_SHARE * np.maximum(first, last), growth / 2, 0)
+        speeds[rows] = (np.abs(stop - start) + lag) / np.where(
             lasted_s < _LEAST_SPEED_OVER_S, np.nan, lasted_s
         )
         return speeds

@@ -25,7 +25,7 @@ from app.registration.keyframe_graph import FramePose, KeyframeGraph
 from app.tracking.observations import cut_sides
 from detector.errors import UserError
 
-_REVISION = 3
+_REVISION = 4
 """Raise this with any change to how stays or coverage are computed, to void cached traces."""
 # The centre of a box slides as the frame's edge passes over it, though the object stands still.
 _CUT_BOX_MARGIN_FACTOR = 5

@@ -63,3 +63,11 @@ def test_a_car_that_creeps_across_a_narrow_zone_is_counted(speed):
     for start in range(0, 60, 7):
         xs = np.arange(start, 200, speed / 25)
         assert counted(xs / speed, xs, line_or_zone=strip) == ["entered", "left", "present"]
+
+
+def test_a_car_that_rolls_over_a_line_and_waits_crosses_it_at_either_end_of_its_path():
+    line, times_s = LineOrZone("stop", 0, ((100, 0), (100, 300))), np.arange(0, 46, 0.1)
+    rolls_waits_and_goes = np.interp(times_s, (0, 2, 40, 46), (90, 112, 112, 400))
+    comes_and_waits = np.interp(times_s, (0, 6, 46), (-200, 104, 104))
+    for xs in (rolls_waits_and_goes, comes_and_waits):
+        assert counted(times_s, xs, line_or_zone=line) == ["rightward"]

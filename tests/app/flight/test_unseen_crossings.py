@@ -9,6 +9,7 @@ from app.flight.counts.crossings import Doubt
 from app.flight.counts.flight_counts import count_flight
 from app.flight.counts.measurements import Measurements
 from app.flight.review.review import Review
+from app.flight.store.edits import KnownDistance
 from app.operations import counting
 from tests.support.stored_flights import car
 from tests.support.stored_junctions import ARMS, LEFT, RIGHT, drive, store_junction, study_of
@@ -82,3 +83,16 @@ def test_nothing_is_counted_across_a_change_of_battery(tmp_path, shapes):
     flight = replace(unbroken.flight, resumed_s=[7])
     broken = count_flight(flight, Measurements(unbroken.measurements.traces))
     assert turns(broken) == [(LEFT, RIGHT)] * 2 != turns(unbroken)
+
+
+def test_a_car_that_is_going_under_a_tree_keeps_its_speed(tmp_path):
+    def under_a_tree(time_s):
+        """It does 50 pixels a second, and the tree begins at x=262."""
+        rear = 50 * time_s
+        return [(1, (rear, 170, min(rear + 70, 262), 190))] if rear < 250 else []
+
+    folder = store_junction(tmp_path / "flight", 8, under_a_tree, fps=10)
+    with Review(folder) as review:
+        counting.set_known_distance(review, KnownDistance(0, ((0, 0), (100, 0)), 10))
+        (crossing,) = study_of(review).whole.crossings
+    assert crossing.speed_km_h == pytest.approx(18, rel=0.1)
