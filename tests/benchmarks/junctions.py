@@ -1,9 +1,9 @@
 """The errors of turns, line counts and speeds on simulated junctions, through the public commands.
 
-python -m tests.benchmarks.junctions [--seeds 100,101] [--pixels] [--keep FOLDER] [--details]
+python -m tests.benchmarks.junctions [--seeds 200,201] [--pixels] [--keep FOLDER] [--details]
 
 It gives `analyze` a simulated detector's boxes, or with `--pixels` uses the default model.
-The engine was developed on seeds under 100.
+The engine was developed on seeds under 200.
 """
 
 import argparse
@@ -30,6 +30,8 @@ class Errors:
     """Each Counter has the true total, and the sum of the absolute errors of the cells."""
 
     turns: Counter = field(default_factory=Counter)
+    clear_turns: Counter = field(default_factory=Counter)
+    """Where a vehicle that was on its line as a video began may be counted or not."""
     wide_turns: Counter = field(default_factory=Counter)
     """Of cars, vans, trucks and buses alone, where the result has classes."""
     lines: Counter = field(default_factory=Counter)
@@ -41,10 +43,11 @@ class Errors:
         return Errors(*(own + vars(other)[name] for name, own in vars(self).items()))
 
     def __str__(self):
-        names = "turns", "without bikes", "lines"
+        names = "turns", "allowing for those on a line", "without bikes", "lines"
+        counters = self.turns, self.clear_turns, self.wide_turns, self.lines
         counts = [
             f"{name} {each['wrong']} in {each['true']} ({each['wrong'] / each['true']:.1%})"
-            for name, each in zip(names, (self.turns, self.wide_turns, self.lines), strict=True)
+            for name, each in zip(names, counters, strict=True)
             if each
         ]
         speeds = [
@@ -92,8 +95,11 @@ def errors_of(result, truth, show):
         if KINDS[each["kind"]].class_name == "car" or not has_classes:
             true_km_h[way].append(each["km_h"])
     errors = Errors(
-        _turn_errors(result, truth, ("person",), show),
-        _turn_errors(result, truth, ("person", "bike"), show) if has_classes else Counter(),
+        _count_errors(*_turns(result, truth, ["person"]), show),
+        _clear_turn_errors(*_turns(result, truth, ["person"]), truth["undecided_turns"]),
+        _count_errors(*_turns(result, truth, ["person", "bike"]), show)
+        if has_classes
+        else Counter(),
         _count_errors(lines, true_lines, show),
     )
     for way, km_h in sorted(true_km_h.items()):
@@ -105,13 +111,22 @@ def errors_of(result, truth, show):
     return errors
 
 
-def _turn_errors(result, truth, left_out, show):
+def _turns(result, truth, left_out):
+    """Returns the turning matrix that was found and the true one, without those classes."""
     found, true = Counter(), Counter()
     for row in result["turns"]:
         found[row["from"], row["to"]] += (row["count"] or 0) * (row["class"] not in left_out)
     for each in truth["turns"]:
         true[each["from"], each["to"]] += KINDS[each["kind"]].class_name not in left_out
-    return _count_errors(found, true, show)
+    return found, true
+
+
+def _clear_turn_errors(found, true, undecided):
+    least, most = true.copy(), true.copy()
+    for each in undecided:
+        least[each["from"], each["to"]] -= each["is_in_turns"]
+        most[each["from"], each["to"]] += not each["is_in_turns"]
+    return Counter(true=true.total(), wrong=(found - most).total() + (least - found).total())
 
 
 def _count_errors(found, true, show):
@@ -123,7 +138,7 @@ def _count_errors(found, true, show):
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("--seeds", default="100,101,102,103,104,105")
+    parser.add_argument("--seeds", default="200,201,202,203")
     parser.add_argument("--pixels", action="store_true")
     parser.add_argument("--keep", type=Path, help="keeps the videos there, for the next run")
     parser.add_argument("--details", action="store_true")

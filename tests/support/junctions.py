@@ -137,6 +137,20 @@ class Junction:
             and self._battery(entered[each.vehicle].time_s) == self._battery(each.time_s)
         ]
 
+    def undecided_turns(self):
+        """Returns the exit of each vehicle whose middle was within a metre of its way in as a video
+        began. Whether it had entered by then is too close to call."""
+        found = []
+        for each in self.crossings:
+            vehicle = self.traffic.vehicles[each.vehicle]
+            start_s = self.spans_s[self._battery(each.time_s)][0]
+            offset = (
+                np.interp(start_s, vehicle.times_s, vehicle.path) - self.lines[vehicle.entry][0]
+            )
+            if not each.inward and abs((offset / self.traffic.arms[vehicle.entry]).real) < 1:
+                found.append(each)
+        return found
+
     def turning_matrix(self):
         return Counter((entry.line, way_out.line) for entry, way_out in self.turns)
 
@@ -230,6 +244,15 @@ class Junction:
             "turns": [
                 {"from": entry.line, "to": way_out.line, "kind": entry.kind, "time_s": entry.time_s}
                 for entry, way_out in self.turns
+            ],
+            "undecided_turns": [
+                {
+                    "from": self.traffic.vehicles[each.vehicle].entry,
+                    "to": each.line,
+                    "kind": each.kind,
+                    "is_in_turns": any(each == way_out for _, way_out in self.turns),
+                }
+                for each in self.undecided_turns()
             ],
         }
         (folder / "truth.json").write_text(json.dumps(truth, indent=1))
