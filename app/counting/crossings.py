@@ -180,9 +180,8 @@ def _with_ends(
     is_at_end = stays["last_s"] > stays["last_s"].max(initial=-np.inf) - _FOOTAGE_EDGE_S
     firsts = firsts[came_far & (is_at_start | ~stays["standing"])[firsts]]
     lasts = lasts[came_far & (is_at_end | ~stays["standing"])[lasts]]
-    to_xy = np.where(stays["standing"][:, None], stays["last_xy"], stays["to_xy"])
     ends = stays[np.r_[firsts, lasts]]
-    ends["first_xy"] = ends["last_xy"] = np.r_[stays["from_xy"][firsts], to_xy[lasts]]
+    ends["first_xy"] = ends["last_xy"] = np.r_[stays["from_xy"][firsts], stays["to_xy"][lasts]]
     ends["first_s"] = ends["last_s"] = np.r_[stays["first_s"][firsts], stays["last_s"][lasts]]
     ends["side"] = np.sign(line.depth(ends["first_xy"]))
     order = np.argsort(np.r_[np.arange(len(stays)), firsts - 0.25, lasts + 0.25])

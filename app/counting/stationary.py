@@ -96,6 +96,6 @@ def _make_standing(stays: np.ndarray, cluster: _Cluster) -> None:
     merged["side"], merged["standing"] = boxes_by_side.most_common(1)[0][0], True
     merged["depth"], merged["last_s"] = members["depth"].sum(), members["last_s"][-1]
     merged["boxes"], merged["scatter"] = cluster.boxes, cluster.scatter
-    merged["length"] = cluster.length
+    merged["length"], merged["to_xy"] = cluster.length, members["mean_xy"][-1]
     for name in ("first_xy", "mean_xy", "last_xy"):
         merged[name] = cluster.centre.real, cluster.centre.imag
