@@ -11,7 +11,6 @@ from app.analysis.comparing.portraits import Likeness
 
 _MOST_SHAPE_LOG_ODDS = 5.0  # so that a twin of another colour is another vehicle
 _FROM_THE_SIDE, _NOTHING_IN_COMMON = 0.8, 1.4  # view differences
-_BLACK_BLINDNESS = 0.7
 _SHAPE_UNSEEN_LOG_ODDS = 1.9
 _LEAST_PAIRS, _BEYOND_CHANCE, _LEAST_USUAL_LOG_ODDS = 6, 0.5, 3.5
 _NEIGHBOURS, _LEAST_NEIGHBOURS = 5, 2
@@ -74,11 +73,7 @@ def _shape_log_odds(likeness: Likeness, view_difference: float) -> float:
 
 def _log_odds(likeness: Likeness, view_difference: float, bonus: float) -> float:
     shape = min(_shape_log_odds(likeness, view_difference) + bonus, _MOST_SHAPE_LOG_ODDS)
-    # Seen from opposite sides, only its colour can be compared. Nor has a black car much of a shape
-    # but its reflections, which change with the sky.
-    blindness = max(
-        np.interp(view_difference, (_FROM_THE_SIDE, _NOTHING_IN_COMMON), (0, 1)),
-        _BLACK_BLINDNESS * likeness.blackness,
-    )
+    # Seen from opposite sides, only its colour can be compared.
+    blindness = np.interp(view_difference, (_FROM_THE_SIDE, _NOTHING_IN_COMMON), (0, 1))
     shape += blindness * max(_SHAPE_UNSEEN_LOG_ODDS - shape, 0)
     return float(shape - likeness.colour_penalty)

@@ -23,6 +23,8 @@ _SMOOTHING_PX, _MOST_BLUR_PX = 0.9, 4.0
 _FAINT_EDGE, _FAINT_BAND, _PLAIN = 0.25, 0.5, 0.25
 _ROOF = np.array([0.85, 0.75])  # of its length and width; its outline changes with the viewpoint
 _PAINT, _GLASS = (0.55, 0.9), (0.03, 0.2)  # shares of its pixels, from the darkest
+_DARK_PAINT = 0.15  # below the ground around it, as a logarithm
+_UNSIGNED_CHANCE = 4.0  # the log-odds that unsigned edges gain on any two vehicles
 _DARKEST, _BRIGHTEST = 20, 245
 _EMBEDDING_MATTERS = (-9, 5)  # it could not overturn a shape's log-odds beyond these
 _NUDGES_PX = [(x, y) for x in (-1, 0, 1) for y in (-2, -1, 0, 1, 2)]
@@ -32,8 +34,6 @@ class Likeness(NamedTuple):
     shape: float
     """The log-odds that the edges give for the same object, if both cameras stood in one place."""
     colour_penalty: float
-    blackness: float
-    """From 0 to 1: how plainly both frames show something that is black all over."""
     shift_px: np.ndarray
     """The way from where the rough homography puts it to its best match, in its own frame."""
     length_px: float
@@ -43,16 +43,31 @@ class Likeness(NamedTuple):
     """Whether the other frame shows the spot whole, and both are sharp and well exposed there."""
 
 
-class _Aspect:
-    """The parts of a patch that are compared, around a place in it."""
+class _Aspect(NamedTuple):
+    """What is compared of a patch."""
 
-    def __init__(self, patch: Patch, blur_px: float) -> None:
-        self.colours = cv2.GaussianBlur(logarithm(patch.pixels), (0, 0), blur_px)
-        self.grey = cv2.transform(self.colours, np.full((1, 3), 1 / 3))
-        self.along, across = cv2.Sobel(self.grey, -1, 1, 0), cv2.Sobel(self.grey, -1, 0, 1)
-        strengths = cv2.magnitude(self.along, across) + _FAINT_EDGE
-        self.edges = cv2.merge([self.along / strengths, across / strengths])
-        """The direction of each pixel's edge. Shadows and exposure change only its strength."""
+    colours: np.ndarray
+    grey: np.ndarray
+    """The strongest of each pixel's colours, in which red paint is as light as white."""
+    along: np.ndarray
+    """How that changes along the object."""
+    edges: np.ndarray
+    """The direction of each pixel's edge. Shadows and exposure change only its strength."""
+
+    @classmethod
+    def of(cls, patch: Patch, blur_px: float) -> "_Aspect":
+        colours = cv2.GaussianBlur(logarithm(patch.pixels), (0, 0), blur_px)
+        grey = np.maximum.reduce(cv2.split(colours))
+        along, across = cv2.Sobel(grey, -1, 1, 0), cv2.Sobel(grey, -1, 0, 1)
+        strengths = cv2.magnitude(along, across) + _FAINT_EDGE
+        return cls(colours, grey, along, cv2.merge([along / strengths, across / strengths]))
+
+    def unsigned(self) -> "_Aspect":
+        """Forgets which side of each edge is the lighter."""
+        return self._replace(along=np.abs(self.along), edges=np.abs(self.edges))
+
+    def is_dark(self, area: tuple[slice, slice]) -> bool:
+        return bool(np.median(self.grey[::4, ::4]) - np.median(self.grey[area]) > _DARK_PAINT)
 
     def bands(self, rows: int) -> np.ndarray:
         """Returns the edges that run across it, such as a windscreen's. Seen from one side or from
@@ -93,14 +108,13 @@ class Portrait:
         blurs_px = np.minimum([self.blur_px, frame.blur_px / scale], 2 * _MOST_BLUR_PX)
         # The sharper of the two is blurred to match the other.
         added_px = np.sqrt(blurs_px.max() ** 2 - blurs_px**2 + _SMOOTHING_PX**2)
-        own, other = _Aspect(self.patch, added_px[0]), _Aspect(patch, added_px[1])
+        own, other = _Aspect.of(self.patch, added_px[0]), _Aspect.of(patch, added_px[1])
         half = np.array([_LENGTH_PX // 2, round(_LENGTH_PX * self.footprint.width / 2)])
-        shift = _best_shift(own, other, half)
+        shape, shift = _match_shapes(own, other, half)
         seen = (self.patch.valid & patch.valid)[::2, ::2]
         changes = (other.colours - own.colours)[::2, ::2][seen]
         light = np.median(changes, axis=0) if len(changes) else np.zeros(3)
-        shape = _shape_log_odds(own, other, half, shift)
-        penalty, blackness = _compare_colours(own, other, half, shift, light)
+        penalty = _colour_penalty(own, other, half, shift, light)
         if embed and _EMBEDDING_MATTERS[0] < shape - penalty < _EMBEDDING_MATTERS[1]:
             shape -= _embedding_penalty(self.patch, patch, half, shift)
         is_sharp = blurs_px.max() <= max(_MOST_BLUR_PX, 1.5 * blurs_px.min())
@@ -109,7 +123,7 @@ class Portrait:
         moved = homography @ to_frame @ translation(shift) @ np.linalg.inv(to_frame)
         middle, along, _ = self.footprint
         shift_px = project(np.linalg.inv(rough) @ moved, middle) - middle
-        return Likeness(shape, penalty, blackness, shift_px, abs(along), moved, is_legible)
+        return Likeness(shape, penalty, shift_px, abs(along), moved, is_legible)
 
 
 def _to_frame(footprint: Footprint) -> np.ndarray:
@@ -129,6 +143,20 @@ def _area(half: np.ndarray, shift: np.ndarray | int = 0) -> tuple[slice, slice]:
 
 def _roof(half: np.ndarray) -> np.ndarray:
     return np.round(_ROOF * half).astype(int)
+
+
+def _match_shapes(own: _Aspect, other: _Aspect, half: np.ndarray) -> tuple[float, np.ndarray]:
+    """Returns the log-odds that the edges give, and the shift at which they agree best."""
+    shift = _best_shift(own, other, half)
+    log_odds = _shape_log_odds(own, other, half, shift)
+    # Glass that mirrors the sky turns from darker than dark paint to lighter.
+    if own.is_dark(_area(_roof(half))) and other.is_dark(_area(_roof(half), shift)):
+        own, other = own.unsigned(), other.unsigned()
+        unsigned_shift = _best_shift(own, other, half)
+        unsigned = _shape_log_odds(own, other, half, unsigned_shift) - _UNSIGNED_CHANCE
+        if unsigned > log_odds:
+            return unsigned, unsigned_shift
+    return log_odds, shift
 
 
 def _best_shift(own: _Aspect, other: _Aspect, half: np.ndarray) -> np.ndarray:
@@ -178,24 +206,21 @@ def _agreement(edges: np.ndarray, other: np.ndarray) -> float:
     return float((2 * np.mean(edges * other) + _PLAIN) / (np.mean(edges**2 + other**2) + _PLAIN))
 
 
-def _compare_colours(
+def _colour_penalty(
     own: _Aspect, other: _Aspect, half: np.ndarray, shift: np.ndarray, light: np.ndarray
-) -> tuple[float, float]:
-    """Returns the log-odds that are lost for other colours, and the blackness of both.
+) -> float:
+    """Returns the log-odds that are lost for other colours, once the change of light is taken out.
     Each difference is free up to what shadows and reflections commonly cause."""
     inner = _roof(half) - (0, 1)
     paint, glass = own.paint_and_glass(_area(inner))
     other_paint, other_glass = np.subtract(other.paint_and_glass(_area(inner, shift)), light)
-    brightness = abs((other_paint - paint).mean())
-    contrasts = (paint - glass).mean(), (other_paint - other_glass).mean()
+    brightness = other_paint.max() - paint.max()
+    contrast = brightness - (other_glass.max() - glass.max())
     tints = [each - each.mean() for each in (paint, other_paint)]
     saturation = np.linalg.norm(tints, axis=1).max()  # a strong colour varies more with the light
     hue = np.linalg.norm(tints[0] - tints[1]) / (0.12 + 0.35 * saturation)
-    excess = np.subtract((brightness, np.ptp(contrasts), hue), (0.15, 0.2, 0.6)).clip(min=0)
-    darkness = np.median(own.grey[::4, ::4]) - max(paint.mean(), other_paint.mean())
-    is_dark = np.interp(darkness, (0.1, 0.35), (0, 1))
-    is_plain = np.interp(max(contrasts), (0.35, 0.6), (1, 0))
-    return float(excess @ (6.5, 5, 3)), float(is_dark * is_plain)
+    excess = (np.abs([brightness, contrast, hue]) - (0.2, 0.35, 0.6)).clip(min=0)
+    return float(excess @ (6.5, 3, 3))
 
 
 def _embedding_penalty(own: Patch, other: Patch, half: np.ndarray, shift: np.ndarray) -> float:
