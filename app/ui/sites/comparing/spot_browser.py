@@ -18,7 +18,7 @@ from app.ui.widgets.figure_table import Figure, FigureTable, Row
 from app.ui.widgets.picture_grid import GridItem, PictureGrid
 from app.ui.widgets.title_label import TitleLabel
 
-_SIDE_PX, _CLOSE_UP, _PAIR = 500, QSize(390, 192), QSize(162, 80)
+_SIDE_PX, _CLOSE_UP, _PAIR = 516, QSize(390, 192), QSize(156, 77)
 _KEYS: dict[Outcome, str] = {
     "stayed": "S",
     "left": "L",
