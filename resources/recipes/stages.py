@@ -24,6 +24,7 @@ from detector.training.process_group import joined_process_group
 from detector.training.resume import resume_file
 from detector.training.scoring.scores import Scores
 
+IMAGENET = Settings(credit=("ImageNet weights of timm/resnet18.a1_in1k; Apache-2.0",))
 _REPORT_EVERY_STEPS = 20
 _UNFINISHED = 75  # the usual exit status for "try again"
 

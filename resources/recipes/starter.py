@@ -14,7 +14,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from calibrating import HELD_OUT_SHARE, calibrate
-from stages import Arguments, Settings, running, train_in_stages, train_on
+from stages import IMAGENET, Arguments, Settings, running, train_in_stages, train_on
 from wild import write_scenes
 from wild_sources import write_backgrounds, write_objects
 
@@ -53,7 +53,6 @@ LAST = Settings(
     paste_share=0.2, seed=3,
 )  # fmt: skip
 SCENES = 2400
-IMAGENET = Settings(credit=("ImageNet weights of timm/resnet18.a1_in1k; Apache-2.0",))
 CARD = Settings(
     licence="CC BY-NC-SA 3.0, following VisDrone: for non-commercial use only",
     credit=(

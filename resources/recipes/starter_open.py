@@ -1,25 +1,37 @@
-"""Defines the data and the card of the vehicle model whose every ingredient allows commercial use.
+"""Trains the vehicle model that may be used for paid work. Run it again to continue.
+
+    python resources/recipes/starter_open.py DATA OUT.safetensors
 
 DATA holds `kit`, `ground` and `maritime`. Nothing that learnt from VisDrone has a part in it.
-Making the sources needs `transformers`, and downloads Segment Anything. Once `vehicle-sources` is
-beside OUT, only `kit` is needed.
+Making the scenes' sources needs `transformers`, and downloads Segment Anything.
 """
 
 import shutil
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
-from stages import Arguments, Settings, train_on
+import cv2
+import msgspec
+import numpy as np
+from stages import IMAGENET, Arguments, Settings, running, train_in_stages, train_on
 from vehicle_photos import CLASSES, read_kit, write_labels
 from vehicle_scenes import write_scenes
 from vehicle_sources import write_sources
 
+from detector.boxes import Labels
 from detector.cores import usable_cores
+from detector.images import read_picture, write_jpeg
+from detector.inference.loading import open_to_run
+from detector.labels.class_rules import ClassRules, apply_rules
+from detector.labels.formats import read_dataset
+from detector.models.checkpoint import save_model
 
-SCENES = 6000
+SCENES = 3000
+_SHORE_SCALE = 0.45  # which makes its cars about as long as the scenes'
 _SEED = 0
 CARD = Settings(
     classes=CLASSES,
@@ -40,6 +52,18 @@ CARD = Settings(
         "video.",
     ),
 )
+EVERY_STAGE = Settings(
+    share=("shore:0.2",), least_zoom=0.5, most_zoom=1.8, turn_share=0.3, degrade_share=0.4,
+    grid_share=0.05, frozen_stages=1, batch_size=16, evaluations=1,
+)  # fmt: skip
+WIDE = Settings(
+    arch="yolod-s", attention="none", asff=False, frozen_stages=2, batch_size=12, steps=1200
+)
+STAGES = {
+    "wide": EVERY_STAGE | WIDE | IMAGENET,
+    "narrow": EVERY_STAGE | Settings(width=0.5, steps=3500, learning_rate=0.003),
+    "last": EVERY_STAGE | Settings(steps=2600, learning_rate=0.002, seed=1),
+}
 
 
 def make_sources(args: Arguments) -> Path:
@@ -72,8 +96,35 @@ def write_held_out(kit: Path, folder: Path) -> Path:
     return folder
 
 
+def write_shore(maritime: Path, folder: Path) -> Path:
+    """Writes the lake shore with only its cars labelled. Its roofs, boats and docks are the most
+    varied real things that look like vehicles and are not."""
+    folder.mkdir()
+    rules = ClassRules(dropped=frozenset({"boat", "jetski", "dock", "lift"}))
+    for number, image in enumerate(apply_rules(read_dataset(maritime), rules, CLASSES).images):
+        picture = read_picture(image.path)
+        small = cv2.resize(picture, None, None, _SHORE_SCALE, _SHORE_SCALE, cv2.INTER_AREA)
+        write_jpeg(path := folder / f"shore-{number}.jpg", np.asarray(small, np.uint8))
+        cars = Labels(image.labels.xyxy * _SHORE_SCALE, image.labels.class_ids)
+        size = small.shape[1], small.shape[0]
+        write_labels(path, replace(image, size=size, labels=cars, ignored=Labels.of()))
+    return folder
+
+
 def train_on_vehicles(args: Arguments, out: Path, settings: Settings) -> None:
     """Trains on the scenes, and chooses the threshold on real pictures."""
     with tempfile.TemporaryDirectory() as scratch:
         held_out = write_held_out(args.data / "kit", Path(scratch, "held-out"))
-        train_on([make_scenes(args)], args, out, CARD | Settings(val=(held_out,)) | settings)
+        datasets = [make_scenes(args), write_shore(args.data / "maritime", Path(scratch, "shore"))]
+        train_on(datasets, args, out, CARD | Settings(val=(held_out,)) | settings)
+
+
+def switch_on_size_checks(path: Path) -> None:
+    model = open_to_run(path)
+    save_model(replace(model, card=msgspec.structs.replace(model.card, checks_sizes=True)), path)
+
+
+if __name__ == "__main__":
+    with running(__doc__) as args:
+        train_in_stages(train_on_vehicles, args, STAGES)
+        switch_on_size_checks(args.out)

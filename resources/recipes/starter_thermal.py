@@ -12,7 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from ground import ground_stills
-from stages import Arguments, Settings, running, train_in_stages, train_on
+from stages import IMAGENET, Arguments, Settings, running, train_in_stages, train_on
 from warm_scenes import CLASSES, write_warm_scenes
 
 from detector.boxes import EVERY_CLASS, Labels
@@ -51,16 +51,15 @@ EVERY_STAGE = Settings(
     most_zoom=1.8, evaluations=1,
 )  # fmt: skip
 WIDE = Settings(
-    arch="yolod-s", attention="none", asff=False, frozen_stages=2, batch_size=12, steps=1200,
-    credit=("ImageNet weights of timm/resnet18.a1_in1k; Apache-2.0",),
-)  # fmt: skip
+    arch="yolod-s", attention="none", asff=False, frozen_stages=2, batch_size=12, steps=1200
+)
 NARROW = Settings(width=0.625, frozen_stages=1, batch_size=16, steps=4400, learning_rate=0.003)
 LAST = Settings(
     window_px=224, frozen_stages=1, batch_size=12, steps=2240, learning_rate=0.0025,
     mosaic_share=0.5, paste_share=0.3, seed=1,
 )  # fmt: skip
 STAGES = {
-    "wide": EVERY_STAGE | WIDE,
+    "wide": EVERY_STAGE | WIDE | IMAGENET,
     "narrow": EVERY_STAGE | NARROW,
     "longer": EVERY_STAGE | LAST,
     "last": EVERY_STAGE | LAST | Settings(steps=2800, learning_rate=0.002, seed=2),
