@@ -39,7 +39,7 @@ def same(a, b):
 @pytest.mark.parametrize(
     "changes",
     [{"arch": name} for name in ARCHITECTURES if name != "yolov3"]
-    + [{"arch": "slim", "attention": "eca", "context": "rfb", "levels": 1}],
+    + [{"arch": "slim", "attention": "eca", "context": "rfb", "levels": 1}, {"arch": "tiny"}],
     ids=lambda changes: "-".join(map(str, changes.values())),
 )
 def test_every_kind_of_network_proposes_what_it_does_in_torch(changes, pixels):
