@@ -19,7 +19,8 @@ _ADAM_STEP_RMS = 0.2  # so that one learning rate suits both optimisers
 class Muon(torch.optim.Optimizer):
     def __init__(self, groups: list[dict[str, Any]]) -> None:
         super().__init__(groups, {"lr": 0.0, "weight_decay": 0.0})
-        self.in_half_precision = False
+        self.precision: torch.dtype | None = None
+        """The 16-bit type in which updates are orthogonalised, or None for fp32."""
 
     @torch.no_grad()
     def step(self, closure: Callable[[], float] | None = None) -> None:  # type: ignore[override]
@@ -35,19 +36,19 @@ class Muon(torch.optim.Optimizer):
             for shape in dict.fromkeys(weight.shape for weight in weights):
                 alike = [i for i, weight in enumerate(weights) if weight.shape == shape]
                 stack = torch.stack([updates[i].permute(0, 2, 3, 1) for i in alike])
-                even = _orthogonalised(stack.flatten(2), self.in_half_precision).to(stack.dtype)
+                even = _orthogonalised(stack.flatten(2), self.precision).to(stack.dtype)
                 even = even * (rate * _ADAM_STEP_RMS * max(even.shape[1:]) ** 0.5)
                 steps = even.reshape(stack.shape).permute(0, 1, 4, 2, 3).unbind()
                 torch._foreach_sub_([weights[i] for i in alike], steps)
 
 
-def _orthogonalised(x: Tensor, half: bool) -> Tensor:
+def _orthogonalised(x: Tensor, precision: torch.dtype | None) -> Tensor:
     """Orthogonalises each matrix in a stack, approximately, by Newton-Schulz iteration."""
     if x.shape[1] > x.shape[2]:
-        return _orthogonalised(x.mT, half).mT
+        return _orthogonalised(x.mT, precision).mT
     a, b, c = _NEWTON_SCHULZ
     x = x / (x.norm(dim=(1, 2), keepdim=True) + 1e-7)
-    x = x.half() if half else x  # no value exceeds a few units
+    x = x.to(precision or x.dtype)  # no value exceeds a few units
     for _ in range(_ITERATIONS):
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
