@@ -90,7 +90,9 @@ class Learner:
         self.precision = precision
         for optimizer in self._optimizers:
             if isinstance(optimizer, Muon):
-                optimizer.precision = torch.float16 if precision and self._rate.is_cuda else precision
+                optimizer.precision = (
+                    torch.float16 if precision and self._rate.is_cuda else precision
+                )
         self._renew_scaler()
         self._measure = self._replayed(self._find_gradients)
         self._update = self._replayed(self._move_weights)
