@@ -75,7 +75,7 @@ def test_counts_by_clock_interval_add_up_over_batteries(review, junction_frames,
     assert found["west", "rightward", "car", "12:15"] == (1, 9)
     assert found["west", "rightward", "bus", "12:00"] == (0, 3)
     assert found["west", "rightward", "bus", "12:15"] == (2, 9)
-    assert found["car park", "present", "car", "12:15"] == (4, 9)  # two in each flight
+    assert found["car park", "present", "car", "12:15"] == (2, 9)  # the same two in each flight
     assert found["quiet", "upward", "", "12:00"] == (0, 3)
 
 
