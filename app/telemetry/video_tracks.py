@@ -76,7 +76,7 @@ class _Track:
         self._packets += 1
         if packet.stream.type == "video":
             self._form = "SEI messages"
-            samples = self._sei.decode(packet.nals, packet.stream.codec_context.name, packet.time_s)
+            samples = self._sei.decode(packet.nals, packet.codec_name, packet.time_s)
             self.is_promising = self._packets < _PROBED_FRAMES or bool(
                 self._records or len(samples)
             )

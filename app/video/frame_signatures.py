@@ -39,6 +39,6 @@ def frame_signatures(path: Path) -> Iterator[tuple[float, np.ndarray]]:
                 continue
             with contextlib.suppress(av.FFmpegError):  # later packets recover
                 for frame in stream.decode(packet):
-                    if frame.pts is not None and (time_s := frame.time - origin_s) >= due_s:
+                    if frame.time is not None and (time_s := frame.time - origin_s) >= due_s:
                         due_s = time_s + _STEP_S
                         yield time_s, frame_signature(convert(frame, stream.sample_aspect_ratio))

@@ -23,16 +23,20 @@ class SidePacket(NamedTuple):
     data: bytes
 
     @property
+    def codec_name(self) -> str:
+        return codec.name if (codec := self.stream.codec_context) else ""
+
+    @property
     def text(self) -> str:
         """The text of a subtitle cue."""
-        skipped = _LENGTH_BYTES.get(self.stream.codec_context.name, 0)
+        skipped = _LENGTH_BYTES.get(self.codec_name, 0)
         return self.data[skipped:].decode(errors="replace") + "\n"
 
     @property
     def nals(self) -> list[bytes]:
         """The NAL units of a frame, or none unless it is of H.264 or H.265."""
         codec = self.stream.codec_context
-        if (at := _PREFIX_SIZE_AT.get(codec.name)) is None:
+        if not codec or (at := _PREFIX_SIZE_AT.get(codec.name)) is None:
             return []
         if (record := codec.extradata or b"").startswith(b"\1"):
             return split_by_lengths(self.data, (int.from_bytes(record[at : at + 1]) & 3) + 1)
@@ -74,14 +78,14 @@ class SideTracks:
             for number, packet in enumerate(self._container.demux(), 1):
                 if number % _PACKETS_A_REPORT == 0 and packet.pos and size_bytes:
                     progress(packet.pos / size_bytes)
-                if packet.size and packet.stream.index in self._wanted:
+                if packet.size and (stream := packet.stream) and stream.index in self._wanted:
                     time_s = latest_frame_s
                     if packet.pts is not None and packet.time_base:
                         time_s = float(packet.pts * packet.time_base)
-                    if packet.stream.type == "video":
+                    if stream.type == "video":
                         latest_frame_s = max(latest_frame_s, time_s)
                         if packet.is_keyframe and self._keyframe_s is None:
                             self._keyframe_s = time_s
-                    yield SidePacket(packet.stream, time_s, bytes(packet))
+                    yield SidePacket(stream, time_s, bytes(packet))
                 if not self._wanted:
                     return

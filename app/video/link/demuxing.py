@@ -38,7 +38,7 @@ def demux_packets(
         for packet in _packets(container, [stream, *container.streams.data]):
             if stopped():
                 return
-            if packet.stream.index == stream.index:
+            if packet.stream and packet.stream.index == stream.index:
                 yield packet
             else:
                 pts_s = _seconds(packet, packet.pts) if shares_clock else None
@@ -86,7 +86,7 @@ def _packets(container: InputContainer, streams: list[Stream]) -> Iterator[av.Pa
     heard_s = time.monotonic()
     while time.monotonic() - heard_s < SILENT_S:
         try:
-            for packet in container.demux(streams):
+            for packet in container.demux(tuple(streams)):
                 heard_s = time.monotonic()
                 yield packet
             return
