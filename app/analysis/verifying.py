@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from app.tracking.observations import Observation
-from detector.verification.calibration import log_odds
+from detector.verification.odds import log_odds
 from detector.verification.verifier import Judgement, Verifier
 
 _FIRST_WAIT_S = 0.5

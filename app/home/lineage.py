@@ -2,17 +2,16 @@
 
 from pathlib import Path
 
-from app.home.model_library import ModelEntry, installed_models
+from app.home.model_library import ModelEntry, current_name, installed_model
+from app.home.settings import read_settings
 from detector.errors import UserError
 
 
 def ancestors(path: Path) -> list[Path]:
     """Returns a model's parent, grandparent and so on, as far back as they are installed."""
-    models, lineage = installed_models(), [path]
-    while (card := ModelEntry.of(lineage[-1]).card) and card.parent in models:
-        if models[card.parent] in lineage:
-            break
-        lineage.append(models[card.parent])
+    lineage = [path]
+    while (parent := _nearest_ancestor(lineage[-1])) and parent not in lineage:
+        lineage.append(parent)
     return lineage[1:]
 
 
@@ -22,3 +21,12 @@ def parent_of(path: Path) -> Path:
             f"{path.stem} did not come from an installed model, so there is none to go back to."
         )
     return lineage[0]
+
+
+def _nearest_ancestor(path: Path) -> Path | None:
+    """Returns the model's parent or, if that was removed, the parent's."""
+    card, removed = ModelEntry.of(path).card, dict(read_settings().removed_models)
+    name = card.parent if card else ""
+    while current_name(name) in removed:
+        name = removed.pop(current_name(name))
+    return installed_model(name)

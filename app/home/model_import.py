@@ -10,7 +10,14 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from app.home.model_library import HUGGING_FACE, ONNX, OWN, installed_models, looks_like_model
+from app.home.model_library import (
+    HUGGING_FACE,
+    ONNX,
+    OWN,
+    installed_models,
+    looks_like_model,
+    taken_names,
+)
 from app.home.paths import home
 from detector.errors import UserError
 from detector.models import hugging_face_files
@@ -63,12 +70,11 @@ def add_model(source: str | Path, input_scale: float | None = None, name: str = 
 
 
 def _install(staged: Path, name: str) -> Path:
-    models = {name.casefold(): path for name, path in installed_models().items()}
+    models = taken_names()
     for free_name in itertools.chain([name], (f"{name}-{n}" for n in itertools.count(2))):
-        taken = models.get(free_name.casefold())
-        if taken is None:
+        if free_name.casefold() not in models:
             break
-        if _same(staged, taken):
+        if (taken := models[free_name.casefold()]) and _same(staged, taken):
             return taken
     path = home() / "models" / f"{free_name}{staged.suffix}"
     if card_beside(staged).exists():  # first, so that the model never appears without it

@@ -59,23 +59,42 @@ def installed_models() -> dict[str, Path]:
     }
 
 
+def current_name(name: str) -> str:
+    """Returns the present name of a model that may have been renamed."""
+    return read_settings().renamed_models.get(name, name)
+
+
+def installed_model(name: str) -> Path | None:
+    """Returns the installed model that has, or once had, that name."""
+    models = installed_models()
+    return models.get(name) or models.get(current_name(name))
+
+
+def taken_names() -> dict[str, Path | None]:
+    """Returns each name that a model has or had, in lower case, with its path if it is installed.
+    None is given out twice, or an old flight would seem to be another model's work."""
+    settings, models = read_settings(), installed_models()
+    former = dict.fromkeys(settings.removed_models) | settings.renamed_models
+    paths = {name: models.get(present or "") for name, present in former.items()} | models
+    return {name.casefold(): path for name, path in paths.items()}
+
+
 def find_model(name_or_file: str | None = None) -> Path:
     """Returns the path of an installed model or a file, or with no name of the model in use."""
     wanted = name_or_file or read_settings().model
-    models = installed_models()
-    if wanted in models:
-        return models[wanted]
+    if path := installed_model(wanted):
+        return path
     if Path(wanted).exists():
         return Path(wanted).absolute()
     raise UserError(
         f"There is no model or file called '{wanted}'. The installed models are: "
-        f"{', '.join(models) or 'none'}. `skytally models add` installs another."
+        f"{', '.join(installed_models()) or 'none'}. `skytally models add` installs another."
     )
 
 
 def locate_model(name: str, path: str) -> Path | None:
     """Returns a model that was once at that path: there still, or else installed by that name."""
-    return Path(path) if path and Path(path).exists() else installed_models().get(name)
+    return Path(path) if path and Path(path).exists() else installed_model(name)
 
 
 def model_for_live(cores: int, has_gpu: bool) -> Path:

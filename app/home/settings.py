@@ -27,6 +27,10 @@ class Settings(msgspec.Struct, frozen=True):
     model: str = STARTER
     model_chosen: bool = False
     """Until the operator picks a model, live video gets the starter that suits the computer."""
+    renamed_models: dict[str, str] = {}
+    """The present name for each earlier one, which cards, runs and flights may still hold."""
+    removed_models: dict[str, str] = {}
+    """The parent of each model that was removed, so that rolling back can pass over it."""
     flights: tuple[str, ...] = ()
     """The library also lists these flight folders, which lie outside its own."""
     recent: tuple[str, ...] = ()

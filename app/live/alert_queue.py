@@ -2,7 +2,9 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
 
 from app.flight.store.edits import Standing
 from app.home.settings import change_settings
@@ -11,6 +13,11 @@ from app.live.channel import Channel
 from app.live.feeds.sources import FeedSource
 from app.live.finds import AddedFind, Find
 from detector.labels.synonyms import usual_name
+from detector.verification.relevance_feedback import (
+    APPEARANCE_LENGTH,
+    MOST_EXAMPLES,
+    reranked_log_odds,
+)
 
 MOST_WAITING = 100
 """The least sure make way, and are left for review in Flights."""
@@ -28,11 +35,21 @@ class AlertQueue:
         self.classes = frozenset[str]()
         """The classes that raise alerts, by their usual names so as to hold for every model."""
         self._sources: dict[int, FeedSource] = {}
+        self._answers: dict[int, tuple[np.ndarray, Standing]] = {}
+        """The look of each of the latest alerts that were answered, by its number."""
         self._numbers = itertools.count(1)
 
     @property
-    def surest_first(self) -> list[Alert]:
-        return sorted(self.waiting, key=lambda alert: -alert.score)
+    def likeliest_first(self) -> list[Alert]:
+        """The waiting alerts by their scores, and by how much they look like those answered."""
+        real, false = (
+            _stacked(vector for vector, given in self._answers.values() if given == standing)
+            for standing in ("confirmed", "dismissed")
+        )
+        scores = np.array([alert.score for alert in self.waiting])
+        appearances = _stacked(alert.appearance for alert in self.waiting)
+        ranks = reranked_log_odds(scores, appearances, real, false)
+        return [self.waiting[index] for index in np.argsort(-ranks, kind="stable")]
 
     def watches(self, class_name: str) -> bool:
         return usual_name(class_name) in self.classes
@@ -51,8 +68,9 @@ class AlertQueue:
         self._sources[alert.feed_id], alert.number = channel.source, next(self._numbers)
         self.waiting.append(alert)
         if len(self.waiting) > MOST_WAITING:
-            others = [each for each in self.surest_first if each is not self.current]
-            self.waiting.remove(others[-1])
+            # By the model's score alone, so that no answer can push out a person who looks alike.
+            others = [each for each in reversed(self.waiting) if each is not self.current]
+            self.waiting.remove(min(others, key=lambda each: each.score))
         self._replace_current_if_gone()
         return True
 
@@ -61,7 +79,7 @@ class AlertQueue:
         self.settle(find, "confirmed")
 
     def decide(self, standing: Standing) -> None:
-        """Answers for what is shown, and moves on to the surest alert."""
+        """Answers for what is shown, and moves on to the likeliest alert."""
         if find := self.current:
             self.current = None
             self.settle(find, standing)
@@ -79,6 +97,9 @@ class AlertQueue:
             self.finds = [each for each in self.finds if not _is_same_object(each, find)]
             self.finds += [find] if standing == "confirmed" else []
             channel.counting.decide(find, standing)
+            if isinstance(find, Alert):
+                latest = list(self._answers.items())[-2 * MOST_EXAMPLES :]
+                self._answers = dict(latest) | {find.number: (find.appearance, standing)}
         self._replace_current_if_gone()
 
     def drop_closed(self) -> str:
@@ -98,11 +119,15 @@ class AlertQueue:
 
     def _replace_current_if_gone(self) -> None:
         if self.current not in (*self.waiting, *self.finds):
-            self.current = next(iter(self.surest_first), None)
+            self.current = next(iter(self.likeliest_first), None)
 
 
 def alerts_text(count: int) -> str:
     return f"{count} alert{'s' * (count != 1)}"
+
+
+def _stacked(appearances: Iterable[np.ndarray]) -> np.ndarray:
+    return np.array(list(appearances), np.float32).reshape(-1, APPEARANCE_LENGTH)
 
 
 def _is_same_object(first: Find, second: Find) -> bool:

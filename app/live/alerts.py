@@ -1,7 +1,7 @@
 """Decides when to call the operator: once for a new sighting, and once when one enters a zone."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from app.live.running_count import RunningCount
 from app.registration.homography import centres
 from app.tracking.box_filter import BoxFilter
 from detector.labels.synonyms import usual_name
+from detector.verification.relevance_feedback import APPEARANCE_LENGTH
 
 CROP_PX = 300
 
@@ -33,6 +34,8 @@ class Alert(Find):
     """The view that raised it. The anchor is the same view, on the flight's clock."""
     score: float
     """This rises if the model grows surer."""
+    appearance: np.ndarray = field(default_factory=lambda: np.zeros(APPEARANCE_LENGTH, np.float32))
+    """A unit vector from the verifier, or zeros if that did not look."""
     zone: str
     """The zone that was entered, or empty for a new sighting."""
     running_count: RunningCount
@@ -64,6 +67,7 @@ class AlertRules:
                 anchor=Anchor(frame.time_s, tuple(view.xyxy.tolist()), class_name),
                 view=view,
                 score=float(track["score"]),
+                appearance=self._count.linker.appearance(int(track["id"])),
                 zone=zone,
                 running_count=self._count,
             )

@@ -9,6 +9,7 @@ from app.tracking.linking.linker import NO_LINKS, Linker, joined_sightings
 from app.tracking.observations import Observation
 from app.tracking.record_table import RecordTable
 from app.tracking.tracks import JOINED_FROM, TRACK
+from detector.verification.relevance_feedback import APPEARANCE_LENGTH, unit_length
 
 _OPEN_S = 5.0
 _IN_VIEW_S = 2.0
@@ -33,6 +34,11 @@ class LiveLinker:
     @property
     def links(self) -> np.ndarray:
         return np.concatenate([self._settled, self._provisional])
+
+    def appearance(self, track: int) -> np.ndarray:
+        """Returns a unit vector for how a track looks, or zeros if the verifier has not seen it."""
+        unseen = np.zeros(APPEARANCE_LENGTH, np.float32)
+        return unit_length(self._linker.summaries.embeddings.get(track, unseen))
 
     def add(self, tracked: TrackedFrame, classes: tuple[str, ...]) -> np.ndarray:
         """Returns the frame's changed TRACK records with their linked sightings, and any others

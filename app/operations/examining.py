@@ -8,8 +8,10 @@ earlier result stays on show until the new one is whole.
 from app.analysis.planning import ADAPTIVE, EVERY_FRAME, FIRST_PASS, PassPlanner
 from app.flight.ingest.detection_sources import DetectionSource
 from app.flight.review.new_finds import tracks_seen_live
+from app.flight.store.edits import EditLog
 from app.flight.store.examination import Examination
 from app.flight.store.flight import Flight
+from app.flight.store.labels import LabelLog
 from app.flight.store.spans import clock_text, subtract
 from app.operations.examination_pass import Pass
 from app.operations.linking import link_flight
@@ -43,6 +45,9 @@ def examine(
         link_flight(flight, examination, progress)
         resolve_survey(flight, footage, examination, detection_source, progress)
         examination.finish(_seen_live(flight, examination, progress))
+        if names := detection_source.former_classes:  # or one class would be counted as two
+            for log in (EditLog(flight.database), LabelLog(flight.database)):
+                log.rename_classes(names)
         if planner == FIRST_PASS:
             return
         recorded = [span for each in flight.segments if not each.still for span in each.recorded]

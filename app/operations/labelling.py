@@ -1,18 +1,25 @@
-"""Propagates, suggests, exports and summarises a flight's training labels."""
+"""Propagates, suggests, finds, exports and summarises a flight's training labels."""
 
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from app.export.labels import flight_dataset
 from app.flight.labelling.corrections import Corrections
 from app.flight.labelling.label_propagation import LabelPropagation
+from app.flight.labelling.similar_objects import MOST_OFFERS, Offer, accept_offers, find_similar
 from app.flight.labelling.suggestions import Suggestion, suggest_frames
 from app.flight.library import Summary
 from app.flight.review.review import Review
+from app.flight.store.database import is_flight
+from app.flight.store.edits import Anchor
 from app.flight.store.flight import Flight
+from app.operations.sites import member_in
 from app.system.threads.progress import Progress
 from detector.labels.conversion import convert
+from detector.proposals.query_by_example import Query
 
 
 def propagate_labels(folder: Path, progress: Progress) -> bool:
@@ -27,6 +34,40 @@ def propagate_labels(folder: Path, progress: Progress) -> bool:
 def choose_frames(folder: Path, progress: Progress) -> list[Suggestion]:
     with Review(folder) as review:
         return suggest_frames(Corrections(review), progress.begin("Choosing pictures to check"))
+
+
+def other_flights_of_site(folder: Path) -> list[Path]:
+    site, own_id = member_in(folder) or (None, "")
+    folders = [Path(each.folder) for each in site.flights if each.id != own_id] if site else []
+    return list(filter(is_flight, folders))
+
+
+def find_more(
+    folder: Path, example: Anchor, others: Sequence[Path], progress: Progress
+) -> list[Offer]:
+    """Finds what looks like a box of one flight, there and in those others. The most alike comes
+    first."""
+    with Flight(folder) as flight, flight.footage() as footage:
+        query = Query(footage.shot_at(example.time_s).pixels, np.array(example.xyxy, np.float32))
+    offers = []
+    for each in (folder, *others):
+        with Review(each, locating=False) as review:
+            name = review.flight.facts.name
+            found = find_similar(
+                review, query, example.class_name, progress.begin(f"Searching {name}")
+            )
+        offers += [e._replace(caption=f"{name}, {e.caption}") for e in found] if others else found
+    return sorted(offers, key=lambda offer: -offer.likeness)[: MOST_OFFERS * (1 + bool(others))]
+
+
+def label_offers(offers: Sequence[Offer], class_name: str, progress: Progress) -> list[Path]:
+    """Labels the offers, and returns the folders of their flights."""
+    folders = list(dict.fromkeys(offer.folder for offer in offers))
+    for folder in folders:
+        progress.begin("Labelling")
+        with Review(folder, locating=False) as review:
+            accept_offers(review, [each for each in offers if each.folder == folder], class_name)
+    return folders
 
 
 def write_labels(folder: Path, format_name: str, out: Path, progress: Progress) -> str:

@@ -10,7 +10,7 @@ from app.flight.review.review import Review
 from app.flight.store.database import is_flight
 from app.flight.store.examination import Examination, Method
 from app.flight.store.flight import Flight
-from app.home.model_library import find_model, installed_models
+from app.home.model_library import find_model, installed_model
 from app.operations.examining import lowest_score_for
 from app.system.threads.progress import Notify, Progress
 from app.tracking.box_filter import LOWEST_SCORE
@@ -76,8 +76,8 @@ def choose_detection_source(
         path = find_model(settings.model)
     elif own.finished and not asks_for_more and own.method.lowest_score <= lowest_score:
         return None
-    elif own.method.name in (models := installed_models()):
-        path = models[own.method.name]
+    elif installed := installed_model(own.method.name):
+        path = installed
     else:
         raise UserError(
             f"{folder} was examined with {own.method.name}, which is not an installed model. "

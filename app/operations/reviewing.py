@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.flight.review.likeness import appearances_from_crops, stored_appearances
+from app.flight.review.likeness import appearances_from_crops
 from app.flight.review.review import MOST_VERDICTS_AT_ONCE, Review, SightingRef
 from app.flight.review.spot_views import SpotView, views_of_sighting, views_of_spot
 from app.flight.store.edits import TimedBox
@@ -41,7 +41,7 @@ def find_lookalikes(
         candidates = candidates[np.isin(class_ids[candidates], class_ids[rows])]
         candidates = candidates[[not sightings.decision(row).note for row in candidates]]
         confirmed = sightings.listed(BoxFilter(0), "confirmed")
-        appearances = stored_appearances(review)
+        appearances = review.appearances
         if not appearances.known[rows].all():
             surest = candidates[np.argsort(-sightings.records["score"][candidates])]
             of_class = confirmed[np.isin(class_ids[confirmed], class_ids[rows])]

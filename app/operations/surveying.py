@@ -25,8 +25,8 @@ from app.tracking.observations import cut_sides
 from app.tracking.tracks import LINK, TRACK
 from detector.boxes import Detections
 from detector.images import Picture
-from detector.verification.calibration import log_odds
 from detector.verification.kinds import families_of
+from detector.verification.odds import log_odds
 from detector.verification.verifier import Verifier
 
 _LEAST_PROMISING = 0.1  # fainter views could not reach a threshold, however many agreed

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+import psutil
 import torch
 
 from app.registration.homography import centres
-from app.retraining.time_budget import batch_size_for
 from app.retraining.training_set import TrainingSet
 from detector.boxes import Labels, areas, clipped
 from detector.devices import Device
@@ -24,6 +24,7 @@ from detector.training.learner import Diverged, OutOfMemory
 from detector.training.loop import Report, TrainingData, train
 from detector.training.plan import Plan
 from detector.training.process_group import ProcessGroup
+from detector.training.resume import RunState
 from detector.training.self_distillation import EXTRA_CLASSES
 
 _PLAN = Plan(
@@ -36,24 +37,28 @@ _PLAN = Plan(
     far_share=0.1,
     evaluations=8,
 )
-_PLAN_WITH_NEW_CLASSES = replace(_PLAN, learning_rate=2e-3, degrade_share=0)
-_REHEARSED_SHARE, _REHEARSED_SHARE_WITH_NEW_CLASSES, _REPLAYED_SHARE = 0.2, 0.4, 0.25
+_PLAN_WITH_NEW_CLASSES = replace(_PLAN, learning_rate=2.5e-3, turn_share=0.6, degrade_share=0)
+_REHEARSED_SHARE, _REHEARSED_SHARE_WITH_NEW_CLASSES, _REPLAYED_SHARE = 0.2, 0.35, 0.25
+_REDUCED_WEIGHT = 3
 _MONITORED_PICTURES, _MONITORED_PX = 3, 448
+_BYTES_A_PIXEL = 6000  # of a crop, for a large network's activations
 
 
 def fine_tune(
     parent: Model,
     parent_name: str,
+    head_start: Model | None,
     training_set: TrainingSet,
     out: Path,
     scratch: Path,
     device: Device,
     report: Report,
     goes_on: Callable[[], bool],
-) -> None:
-    """Trains a copy of `parent` and writes it to `out`. It resumes if it was interrupted, and
-    halves the batch if memory runs out."""
-    parts = (training_set.new, None), (training_set.replayed, _REPLAYED_SHARE)
+) -> RunState:
+    """Trains a copy of `parent`, or of what an earlier run made of that, and writes it to `out`. It
+    resumes if it was interrupted, and halves the batch if memory runs out."""
+    new = [*training_set.new, *training_set.reduced * _REDUCED_WEIGHT]
+    parts = (new, None), (training_set.replayed, _REPLAYED_SHARE)
     adds_classes = training_set.classes != parent.card.classes
     rehearsed_share = _REHEARSED_SHARE_WITH_NEW_CLASSES if adds_classes else _REHEARSED_SHARE
     filled = [part for part in (*parts, (training_set.rehearsed, rehearsed_share)) if part[0]]
@@ -68,17 +73,17 @@ def fine_tune(
     plan = replace(
         _PLAN_WITH_NEW_CLASSES if adds_classes else _PLAN,
         minutes=training_set.minutes,
-        steps=training_set.steps,
+        seed=training_set.seed,
         frozen_stages=len(parent.network.backbone.stages) - (0 if adds_classes else 1),
-        batch_size=batch_size_for(device, parent.network.architecture.window_px),
+        batch_size=_batch_size_for(device, parent.network.architecture.window_px),
     )
     if parent.card.calibration:  # it will also see enlarged frames, and must not forget those
         plan = replace(plan, most_zoom=plan.most_zoom * SCALES[-1])
     while True:
+        plan = replace(plan, steps=training_set.steps_at(plan.batch_size))
         try:
-            model = _new_model(parent, parent_name, training_set)
-            train(model, data, plan, out, ProcessGroup(device), report, goes_on)
-            return
+            model = _new_model(parent, parent_name, head_start, training_set)
+            return train(model, data, plan, out, ProcessGroup(device), report, goes_on)
         except Diverged:
             raise UserError(
                 "Learning broke down, as its numbers grew without limit. Check the labels for "
@@ -93,12 +98,23 @@ def fine_tune(
         report("Memory is short, so learning goes on in smaller steps.")
 
 
-def _new_model(parent: Model, parent_name: str, training_set: TrainingSet) -> Model:
-    """Copies the parent, with room for any new classes. The threshold stays the same, since
-    held-out frames cannot set it for a class that they lack."""
-    torch.manual_seed(0)
+def _batch_size_for(device: Device, window_px: int) -> int:
+    """Returns a batch size that leaves half of the memory free. It is small on a CPU, which learns
+    more from many small steps."""
+    if device.type == "cuda":
+        free_bytes, most = torch.cuda.mem_get_info(device)[0], 32
+    else:
+        free_bytes, most = psutil.virtual_memory().available, 6 if device.type == "cpu" else 16
+    return int(np.clip(free_bytes / 2 / (_BYTES_A_PIXEL * window_px**2), 1, most))
+
+
+def _new_model(
+    parent: Model, parent_name: str, head_start: Model | None, training_set: TrainingSet
+) -> Model:
+    """Copies the parent, with room for any new classes."""
+    torch.manual_seed(training_set.seed)
     network = Network(parent.network.architecture, len(training_set.classes))
-    inherit(parent, network, training_set.classes)
+    inherit(head_start or parent, network, training_set.classes)
     new_names = {name.casefold() for name in training_set.classes}
     card = msgspec.structs.replace(
         parent.card,

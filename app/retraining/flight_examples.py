@@ -1,5 +1,6 @@
 """Turns a flight's verdicts and corrected boxes into training and held-out pictures."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,7 +20,8 @@ from detector.labels.dataset import LabelledImage
 from detector.labels.subsets import FAR
 
 _MOST_JUDGED, _MOST_DERIVED, _MOST_UNLABELLED = 120, 60, 40
-_UNLABELLED_HELD_OUT = 12
+_LEAST_UNLABELLED_HELD_OUT, _MOST_UNLABELLED_HELD_OUT = 6, 48
+_FEW_BOXES = 12
 
 
 class FlightExamples:
@@ -29,16 +31,17 @@ class FlightExamples:
         self._corrections, self._sources, self._pictures = corrections, sources, pictures
         self._old_class_count = old_class_count
         self._flight = corrections.review.flight
-        self._stretches = HoldoutSplit(self._flight)
+        self._stretches = HoldoutSplit(self._flight, also_learnt_s=self._times_of_scarce_boxes())
         self.corrected: set[str] = set()
 
-    def held_out(self, footage: Footage) -> list[LabelledImage]:
-        """Returns the held-out frames that were marked complete, and some others with no labels."""
+    def held_out(self, footage: Footage, wanted_px: float) -> list[LabelledImage]:
+        """Returns the held-out frames that were marked complete, and about that many pixels of
+        others with no labels."""
         frames = self._corrections.frames
         complete = self._within("held out", [t for t in frames if frames[t].complete_for])
-        others = _evenly_spaced(
-            self._within("held out", self._stretches.spread(48)), _UNLABELLED_HELD_OUT
-        )
+        count = wanted_px / math.prod(self._flight.segments[0].size)
+        count = int(np.clip(count, _LEAST_UNLABELLED_HELD_OUT, _MOST_UNLABELLED_HELD_OUT))
+        others = _evenly_spaced(self._within("held out", self._stretches.spread(200)), count)
         images = {}
         for shot in map(footage.shot_at, complete + others):
             frame = self._corrections.frame(shot.time_s)
@@ -111,6 +114,18 @@ class FlightExamples:
         image = self._image(shot, labels + nothing, ignored + self._unjudged(shot, judged | new))
         hard = wrong or any(label.drawn for label in frame.labels)
         return replace(image, subsets=(FAR,) if hard else ())
+
+    def _times_of_scarce_boxes(self) -> list[float]:
+        """Returns the times of the frames that hold a new class's few boxes, of which none can be
+        spared. A complete frame is evidence, and stays where it is."""
+        times_s = [
+            time_s
+            for time_s, frame in self._corrections.frames.items()
+            for label in frame.labels
+            if (self._sources.class_id(label.class_name) or 0) >= self._old_class_count
+            and not frame.complete_for
+        ]
+        return times_s if len(times_s) <= _FEW_BOXES else []
 
     def _within(self, part: str, times_s: list[float]) -> list[float]:
         return [time_s for time_s in times_s if self._stretches.part_at(time_s) == part]

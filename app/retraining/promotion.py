@@ -1,16 +1,23 @@
 """Decides on a run's new model from the operator's answers, and installs it if it is better."""
 
+import tempfile
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from app.home.model_import import add_model
-from app.home.model_library import ModelEntry, find_model, installed_models, remember_model
+from app.home.model_library import (
+    ModelEntry,
+    current_name,
+    find_model,
+    installed_models,
+    remember_model,
+)
+from app.retraining.answers import WINNING_SHARE, learn_from_answers, least_scores
 from app.retraining.runs import Change, Record, Run, readable_runs
 
 MOST_QUESTIONS, LEAST_ANSWERS = 12, 4
 
-_WINNING_SHARE = 0.75
 _CLASS_LOSSES = 3
 
 
@@ -18,7 +25,11 @@ def install(run: Run) -> Path:
     """Adds the run's model to the library, without putting it to use."""
     record = run.read()
     kind = "retrained" if record.options is None else "trained"
-    path = add_model(run.candidate, name=f"{kind}-{run.number}")
+    with tempfile.TemporaryDirectory(dir=run.folder) as scratch:
+        source = run.candidate
+        if any(each.appearance for each in _answers(record)):
+            learn_from_answers(source, _answers(record), source := Path(scratch, source.name))
+        path = add_model(source, name=f"{kind}-{run.number}")
     run.change(installed=path.stem)
     return path
 
@@ -26,7 +37,7 @@ def install(run: Run) -> Path:
 def promote(run: Run, reason: str) -> Record:
     """Installs the run's model and puts it to use, unless the operator chose another meanwhile."""
     path = install(run)
-    if name_in_use() in (run.read().in_use, path.stem):
+    if name_in_use() in (current_name(run.read().in_use), path.stem):
         remember_model(path)
     else:
         reason += " You chose another model meanwhile, so it waits in Models."
@@ -47,31 +58,48 @@ def answer(run: Run, index: int, is_object: bool | None) -> Record:
 def conclude(run: Run) -> Record:
     """Promotes or refuses the new model, once every question has its answer."""
     record = run.read()
-    answers = [each for each in record.changes if each.asked and each.is_object is not None]
+    cuts = least_scores(given := _answers(record))
+    answers = [
+        each for each in given if not each.is_new or each.score >= cuts.get(each.class_name, 0)
+    ]
     won = _wins(answers)
     facts = (
         f"By your labels and answers it was right in {won} of {len(answers)} disagreements. "
         f"{record.reason}"
     ).strip()
+    if len(answers) < len(given):
+        facts += f" It will no longer show {len(given) - len(answers)} fainter boxes."
     for name in sorted({each.class_name for each in answers}):
         own = [each for each in answers if each.class_name == name]
         if len(own) - _wins(own) >= max(_CLASS_LOSSES, _wins(own) + 1):
-            return run.change(state="refused", reason=f"It is worse at {name}. {facts}")
-    if len(answers) < LEAST_ANSWERS or won < _WINNING_SHARE * len(answers):
-        return run.change(state="refused", reason=f"It is not clearly better. {facts}")
+            return _refuse(run, f"It is worse at {name}. {facts}", own)
+    if len(given) < LEAST_ANSWERS or won < WINNING_SHARE * len(answers):
+        return _refuse(run, f"It is not clearly better. {facts}", answers)
     return promote(run, facts)
 
 
 def earlier_sources(model: Path) -> list[Path]:
     """Returns the flights and datasets that this model and its ancestors were retrained on."""
-    records = {r.installed: r for r in readable_runs().values() if r.options is None}
+    retrainings = (each for each in readable_runs().values() if each.options is None)
+    records = {current_name(each.installed): each for each in retrainings}
     sources: list[str] = []
     name = model.stem if model in installed_models().values() else None
     while name and (record := records.pop(name, None)):
         sources += record.sources
         card = ModelEntry.of(installed_models()[name]).card if name in installed_models() else None
-        name = card.parent if card else Path(record.parent).stem
+        name = current_name(card.parent if card else Path(record.parent).stem)
     return list(map(Path, dict.fromkeys(sources)))
+
+
+def _answers(record: Record) -> list[Change]:
+    return [each for each in record.changes if each.asked and each.is_object is not None]
+
+
+def _refuse(run: Run, reason: str, answers: list[Change]) -> Record:
+    """If its mistakes were with a taught class, that needs more examples."""
+    lacks_examples = any(each.appearance and each.is_new != each.is_object for each in answers)
+    cause = "unseen" if lacks_examples else run.read().cause
+    return run.change(state="refused", reason=reason, cause=cause)
 
 
 def _wins(answers: list[Change]) -> int:

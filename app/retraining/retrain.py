@@ -3,19 +3,21 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import msgspec
 
 from app.flight.ingest.detection_sources import model_method
+from app.home.model_library import installed_model
 from app.retraining.control import ControlInput
 from app.retraining.curves import CurveWriter
+from app.retraining.efforts import CROPS, Pace, frame_px_for
 from app.retraining.evaluation import compare_models, record_ruling
 from app.retraining.fine_tuning import fine_tune
 from app.retraining.promotion import conclude, earlier_sources
 from app.retraining.runs import Record, Run
 from app.retraining.sources import open_sources
+from app.retraining.taught_classes import with_taught_classes
 from app.retraining.time_budget import DetectionSpeed
 from app.retraining.training_set import TrainingSet
 from app.retraining.training_set_builder import Stage, TrainingSetBuilder
@@ -33,6 +35,10 @@ from detector.training.scoring.scores import Scores
 _LEAST_LEARNING_SHARE = 0.4
 _STANDARD_SCENES_SIZE = (10 * 960, 540)  # five of them, for both models
 _MONITORING_SHARE = 0.03
+_GATE_PASSES = 4  # over a held-out picture: two for the gate, and two to try int8
+_PLANNED_SHARE = 0.9  # of a time limit, so that a run is not cut short by a hair
+_CROPS_A_STEP = 6
+_LEAST_TIMED_CROPS = 500
 
 
 @dataclass(frozen=True)
@@ -64,7 +70,7 @@ class _Retraining:
         self._run, self._record, self._listener, self._control = run, record, listener, control
         self._started_s = time.monotonic()
         self._device = device
-        self._parent_path = Path(record.parent)
+        self._parent_path = installed_model(Path(record.parent).stem) or Path(record.parent)
         self._parent = load_model(self._parent_path)
         self._old = Predictor(open_model(self._parent_path), device, notify=listener.say)
         self._speed = DetectionSpeed.measure(self._old)
@@ -81,8 +87,8 @@ class _Retraining:
         report(0)
         if ranges := self._parent.network.int8_ranges:
             calibrate_int8(run.candidate, training_set.new, training_set.held_out, ranges)
-        new = Predictor(open_model(run.candidate), self._device, notify=self._listener.say)
-        ruling = compare_models(run, training_set, self._old, new, report)
+        self._teach_verifier(training_set)
+        ruling = compare_models(run, training_set, self._old, self._open_new, report)
         if scores := ruling.after:
             model = load_model(run.candidate)
             where = f"on {scores.overall.boxes} held-out boxes"
@@ -93,26 +99,51 @@ class _Retraining:
         settled = record.state == "undecided" and all(each.answered for each in record.changes)
         return conclude(run) if settled else record
 
+    def _open_new(self) -> Predictor:
+        return Predictor(open_model(self._run.candidate), self._device, notify=self._listener.say)
+
+    def _teach_verifier(self, training_set: TrainingSet) -> None:
+        new = self._open_new()
+        card = with_taught_classes(new, [*training_set.new, *training_set.replayed])
+        if card != new.card:
+            save_model(Model(load_model(self._run.candidate).network, card), self._run.candidate)
+
+    def _planned_crops(self, pace: Pace) -> tuple[int, int]:
+        """Returns the crops to learn from, and how many of them there will be time for."""
+        budget = self._record.budget
+        if budget.steps:
+            crops = _CROPS_A_STEP * budget.steps
+        elif budget.effort or not budget.minutes:
+            crops = CROPS[budget.effort or "quick"]
+        else:
+            crops = max(CROPS["quick"], pace.crops_within(60 * _PLANNED_SHARE * budget.minutes))
+        return crops, min(
+            crops, pace.crops_within(60 * budget.minutes)
+        ) if budget.minutes else crops
+
     def _build_training_set(self) -> TrainingSet:
         run, card = self._run, self._parent.card
-        window_px = self._parent.network.architecture.window_px
-        minutes, steps = self._record.budget.minutes, self._record.budget.steps
-        minutes = minutes or self._speed.usual_minutes(window_px, card.input_scale)
-        least = _LEAST_LEARNING_SHARE * minutes
-        begin = self._stage(lambda share: max(60 * minutes - self._spent_s(), 60 * least))
+        budget, pace = self._record.budget, self._speed.pace(card)
+        crops, in_time = self._planned_crops(pace)
+        whole_s = pace.seconds_for(in_time)
+        begin = self._stage(lambda share: max(whole_s - self._spent_s(), in_time * pace.crop_s))
         begin("Reading what it will learn from")(0)
         run.clear_scratch()
         given = list(map(Path, self._record.sources))
         earlier = [path for path in earlier_sources(self._parent_path) if path not in given]
         sources = open_sources(given, earlier, card, run.scratch, self._listener.say)
         model_key = model_method(self._parent_path, card, 0).fingerprint
-        speed = partial(DetectionSpeed.of_scoring, self._old)
         training_set = TrainingSetBuilder(
-            sources, given, self._old, model_key, speed, 60 * minutes, run.scratch, begin
+            sources, given, self._old, model_key, frame_px_for(in_time), run.scratch, begin
         ).build()
-        overhead_s = self._spent_s() + self._gate_s(training_set)
-        left = minutes * (1 - _MONITORING_SHARE) - overhead_s / 60
-        training_set.minutes, training_set.steps = None if steps else max(left, least), steps
+        training_set.crops, training_set.steps, training_set.seed = crops, budget.steps, budget.seed
+        if held_out := training_set.held_out:
+            speed = DetectionSpeed.of_scoring(self._old, held_out[0])
+            training_set.judging_s = _GATE_PASSES * sum(speed.detection_s(e.size) for e in held_out)
+        if budget.minutes and not budget.steps:
+            overhead_s = self._spent_s() + self._gate_s(training_set)
+            left = budget.minutes * (1 - _MONITORING_SHARE) - overhead_s / 60
+            training_set.minutes = max(left, _LEAST_LEARNING_SHARE * budget.minutes)
         self._listener.say(
             f"Learning from {len(training_set.new)} pictures and "
             f"{len(training_set.replayed)} earlier ones, "
@@ -135,7 +166,18 @@ class _Retraining:
 
         parent, name, goes_on = self._parent, self._parent_path.stem, self._control.goes_on
         out, scratch, device = self._run.candidate, self._run.scratch, choose_device(self._device)
-        fine_tune(parent, name, training_set, out, scratch, device, report, goes_on)
+        earlier = self._record.head_start
+        head_start = load_model(Run.numbered(earlier).candidate) if earlier else None
+        end = fine_tune(
+            parent, name, head_start, training_set, out, scratch, device, report, goes_on
+        )
+        if end.crops_seen >= _LEAST_TIMED_CROPS:
+            crop_s = end.elapsed_s / end.crops_seen
+            self._run.change(passes_a_crop=crop_s / self._speed.pass_s(parent.card))
+        done, planned = end.crops_seen, training_set.crops
+        if training_set.steps:
+            done, planned = end.step, training_set.steps
+        self._run.change(learnt_share=min(done / planned, 1) if planned else 1)
 
     def _stage(self, left_s: Callable[[float], float]) -> Stage:
         def begin(stage: str) -> Callable[[float], None]:

@@ -13,12 +13,15 @@ import filelock
 import msgspec
 
 from app.home.paths import home
+from app.retraining.efforts import Effort
 from detector.atomic import write_atomically
 from detector.errors import UserError
 
 FORMAT_VERSION = 1
+_WHOLE_SHARE = 0.9
 
 State = Literal["unfinished", "promoted", "refused", "undecided", "trained", "cancelled"]
+OPEN: tuple[State, ...] = ("unfinished", "undecided")
 
 
 class Change(msgspec.Struct, frozen=True):
@@ -31,13 +34,26 @@ class Change(msgspec.Struct, frozen=True):
     asked: bool = False
     """Whether the operator is asked if the box holds an object."""
     answered: bool = False
+    score: float = 0
+    appearance: bytes = b""
+    """For a question about a taught class, what the verifier made of the box."""
 
 
 class Budget(msgspec.Struct, frozen=True):
     minutes: float | None = None
-    """The time for the whole run. None lets the computer's speed decide."""
+    """The longest that the whole run may take. With no effort, it does as much as fits."""
     steps: int | None = None
     """The number of training steps, however long they take."""
+    effort: Effort | None = None
+    seed: int = 0
+
+
+class Recount(msgspec.Struct, frozen=True):
+    """A flight's totals, before and after it was examined with a new model."""
+
+    flight: str
+    before: dict[str, int]
+    after: dict[str, int]
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True):
@@ -51,16 +67,34 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     in_use: str = ""
     """The model that was in use when the run began."""
     budget: Budget = Budget()
+    head_start: int = 0
+    """The number of the run whose model this one trains on from, if any."""
     options: tuple[str, ...] | None = None
     """The options of `train` for an advanced run, and None for a retraining."""
     state: State = "unfinished"
     reason: str = ""
+    cause: str = ""
+    """The gate's `Cause`, which decides the advice after a refusal."""
+    learnt_share: float = 1
+    """How much of its learning was done before it was stopped or ran out of time."""
+    passes_a_crop: float = 0
+    """How many times as long a crop took to learn as to examine."""
     measure: str = "ap"
     before: dict[str, Any] | None = None
     after: dict[str, Any] | None = None
     changes: tuple[Change, ...] = ()
     installed: str = ""
     """The new model's name in the library."""
+    recounts: dict[str, Recount] = {}
+    """By the folder of each flight that was examined again with the new model."""
+    name: str = ""
+    """What the operator called the run."""
+    removed: bool = False
+    """Such a record stays only to say what its model learnt from."""
+
+    @property
+    def was_cut_short(self) -> bool:
+        return self.learnt_share < _WHOLE_SHARE
 
 
 class Point(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -78,10 +112,14 @@ class Run:
         taken = [int(run.folder.name) for run in cls.all()]
         for number in count(max(taken, default=0) + 1):
             with suppress(FileExistsError):
-                (run := cls(home().absolute() / "runs" / f"{number:04}")).folder.mkdir(parents=True)
+                (run := cls.numbered(number)).folder.mkdir(parents=True)
                 break
         run._write(Record(started=datetime.now().astimezone(), **facts))
         return run
+
+    @classmethod
+    def numbered(cls, number: int) -> "Run":
+        return cls(home().absolute() / "runs" / f"{number:04}")
 
     @classmethod
     def all(cls) -> list["Run"]:
@@ -159,13 +197,24 @@ class Run:
     def cancel(self) -> None:
         """Deletes what the run has learnt. Only its record and curves stay."""
         with self.working():
-            self.clear_scratch()
-            for path in [
-                *self.folder.glob(f"{self.candidate.name}*"),
-                *self.folder.glob(".*.partial"),
-            ]:
-                path.unlink()
+            self._delete_files(f"{self.candidate.name}*")
             self.change(state="cancelled", reason="It was cancelled, and changed nothing.")
+
+    def remove(self) -> None:
+        """Takes the run off the list, and deletes its files. A model that it installed stays."""
+        for run, record in readable_runs().items():
+            if record.head_start == self.number and record.state == "unfinished":
+                raise UserError(f"Run {run.number} goes on from this one. Finish or cancel that.")
+        with self.working():
+            state = self.read().state
+            self.change(removed=True, changes=(), state="cancelled" if state in OPEN else state)
+            self._delete_files(f"{self.candidate.name}*", "curves.jsonl")
+
+    def _delete_files(self, *patterns: str) -> None:
+        self.clear_scratch()
+        for pattern in (*patterns, ".*.partial"):
+            for path in list(self.folder.glob(pattern)):
+                path.unlink()
 
     def _write(self, record: Record) -> None:
         write_atomically(self.folder / "run.json", msgspec.json.encode(record))

@@ -37,14 +37,14 @@ class RunSources:
 
 
 def open_sources(
-    given: Sequence[Path], earlier: Sequence[Path], card: Card, scratch: Path, say: Notify
+    given: Sequence[Path], earlier: Sequence[Path], card: Card, scratch: Path | None, say: Notify
 ) -> RunSources:
     """Opens the sources that were given, and the earlier ones to replay. An earlier one that can no
-    longer be read is left out."""
-    sources = RunSources(classes=card.classes)
+    longer be read is left out, and so is unlabelled footage if there is no `scratch` for it."""
+    sources = RunSources(classes=card.classes, synonyms=dict(card.former_classes))
     for number, path in enumerate([*given, *earlier]):
         try:
-            opened = _open(path, scratch / f"flight-{number}", say)
+            opened = _open(path, scratch and scratch / f"flight-{number}", say)
         except UserError as error:
             if path in given:
                 raise
@@ -52,7 +52,7 @@ def open_sources(
             continue
         if isinstance(opened, Dataset):
             sources.datasets[path] = opened
-        else:
+        elif opened:
             sources.flights[path] = opened
     for folder in sources.flights.values():
         _add_classes(sources, _labelled_classes(folder), {}, say)
@@ -71,7 +71,7 @@ def open_sources(
     return sources
 
 
-def _open(path: Path, spare_folder: Path, say: Notify) -> Path | Dataset:
+def _open(path: Path, spare_folder: Path | None, say: Notify) -> Path | Dataset | None:
     if is_flight(path):
         with Review(path) as review:
             for segment in review.flight.segments:
@@ -88,8 +88,9 @@ def _open(path: Path, spare_folder: Path, say: Notify) -> Path | Dataset:
             if not dataset.images:
                 raise UserError(f"{path}: no label has its picture. Put them in one folder.")
             return dataset
-    import_flight(spare_folder, read_recordings(footage_under(path), say))
-    say(f"{path.name} has no labels, so the model will label it for itself.")
+    if spare_folder:
+        import_flight(spare_folder, read_recordings(footage_under(path), say))
+        say(f"{path.name} has no labels, so the model will label it for itself.")
     return spare_folder
 
 

@@ -1,25 +1,23 @@
-"""Chooses a run's length and batch size from this computer's speed and memory."""
+"""Measures how fast this computer runs a model, to say how long a run will take."""
 
 import math
 import time
 from dataclasses import dataclass
+from statistics import median
 
 import numpy as np
-import psutil
-import torch
 
-from detector.devices import Device
+from app.retraining.efforts import Pace
+from app.retraining.runs import readable_runs
+from detector.images import read_picture
 from detector.inference.predictor import Predictor
+from detector.inference.stills import find_objects
 from detector.labels.dataset import LabelledImage
-from detector.training.scoring.evaluation import predict_all
+from detector.models.card import Card
 
-GATE_PASSES = 4
-"""How often a held-out picture is examined: twice for the gate, and twice to try int8."""
 _PROBE_PX = 512
-_PASSES_A_CROP = 6  # forwards, backwards and through the old model, in a slower runtime
-_WANTED_CROPS = 8000
-_USUAL_MINUTES = (2.0, 20.0)
-_BYTES_A_PIXEL = 6000  # of a crop, for a large network's activations
+_PASSES_A_CROP = 14.0  # forwards, backwards and through the old model, in a slower runtime
+_RUNS_REMEMBERED = 3
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,7 @@ class DetectionSpeed:
     @classmethod
     def measure(cls, predictor: Predictor) -> "DetectionSpeed":
         blank, times_s = np.zeros((_PROBE_PX, _PROBE_PX, 3), np.uint8), []
-        for _ in range(3):
+        for _ in range(4):
             started_s = time.monotonic()
             predictor.predict([blank])
             times_s.append(time.monotonic() - started_s)
@@ -42,23 +40,19 @@ class DetectionSpeed:
         network does."""
         predictor.predict([np.zeros((*image.size[::-1], 3), np.uint8)])  # prepares for this size
         started_s = time.monotonic()
-        predict_all(predictor, [image], range(len(predictor.card.classes)))
+        find_objects(predictor, read_picture(image.path), predictor.card.score_floor)
         return cls((time.monotonic() - started_s) / math.prod(image.size))
 
     def detection_s(self, size: tuple[int, int]) -> float:
         return self.s_per_pixel * size[0] * size[1]
 
-    def usual_minutes(self, window_px: int, input_scale: float) -> float:
-        """Returns the default length of a run, in which it sees enough crops."""
-        crop_s = _PASSES_A_CROP * self.s_per_pixel * (window_px / input_scale) ** 2
-        return float(math.ceil(np.clip(_WANTED_CROPS * crop_s / 60, *_USUAL_MINUTES)))
+    def pass_s(self, card: Card) -> float:
+        """Returns the time that detection would take in one training crop."""
+        assert card.architecture
+        return self.s_per_pixel * (card.architecture.window_px / card.input_scale) ** 2
 
-
-def batch_size_for(device: Device, window_px: int) -> int:
-    """Returns a batch size that leaves half of the memory free. It is small on a CPU, which learns
-    more from many small steps."""
-    if device.type == "cuda":
-        free_bytes, most = torch.cuda.mem_get_info(device)[0], 32
-    else:
-        free_bytes, most = psutil.virtual_memory().available, 6 if device.type == "cpu" else 16
-    return int(np.clip(free_bytes / 2 / (_BYTES_A_PIXEL * window_px**2), 1, most))
+    def pace(self, card: Card) -> Pace:
+        """Scales this speed by what learning cost in the latest runs here, if there were any."""
+        costs = [each.passes_a_crop for each in readable_runs().values() if each.passes_a_crop]
+        passes = median(costs[:_RUNS_REMEMBERED] or [_PASSES_A_CROP])
+        return Pace(self.s_per_pixel, passes * self.pass_s(card))

@@ -1,6 +1,7 @@
 """Holds the pictures that a run learns from and is scored on. They are saved so that it can
 resume."""
 
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,6 +19,8 @@ class TrainingSet:
 
     classes: tuple[str, ...]
     new: list[LabelledImage] = field(default_factory=list)
+    reduced: list[LabelledImage] = field(default_factory=list)
+    """Smaller copies of those in which a new class is large."""
     replayed: list[LabelledImage] = field(default_factory=list)
     """Pictures that the model's ancestors were retrained on."""
     rehearsed: list[LabelledImage] = field(default_factory=list)
@@ -30,8 +33,14 @@ class TrainingSet:
     judging_s: float = 0
     """How long the gate will take over the held-out pictures."""
     minutes: float | None = None
+    """The longest that learning may take."""
+    crops: int | None = None
     steps: int | None = None
-    """Learning ends after `steps` if that is set, and otherwise after `minutes`."""
+    """Learning ends after `steps` if that is set, and otherwise after `crops`."""
+    seed: int = 0
+
+    def steps_at(self, batch_size: int) -> int | None:
+        return self.steps or (self.crops and math.ceil(self.crops / batch_size))
 
     def save(self, path: Path) -> None:
         pictures = {name: list(map(_Stored.of, getattr(self, name))) for name in _PARTS}
@@ -48,7 +57,7 @@ class TrainingSet:
         return cls(**facts)
 
 
-_PARTS = ("new", "replayed", "rehearsed", "held_out")
+_PARTS = ("new", "reduced", "replayed", "rehearsed", "held_out")
 
 
 class _Stored(msgspec.Struct):

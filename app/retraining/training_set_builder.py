@@ -1,28 +1,29 @@
-"""Builds a run's training set from all its sources, within its time budget."""
+"""Builds a run's training set from all its sources, within the pixels that it may examine."""
 
-import time
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from app.flight.labelling.corrections import Corrections
 from app.flight.review.review import Review
 from app.flight.store.footage import Footage
 from app.flight.store.machine_labels import MachineLabels
+from app.registration.homography import sides
 from app.retraining.flight_examples import FlightExamples
 from app.retraining.pseudo_labels import pseudo_labels
 from app.retraining.scenes import REHEARSED_SEEDS, simulated_scenes
 from app.retraining.sources import RunSources
-from app.retraining.time_budget import GATE_PASSES, DetectionSpeed
 from app.retraining.training_set import TrainingSet
 from app.system.threads.progress import OnProgress
 from detector.boxes import Labels, areas
 from detector.errors import UserError
-from detector.images import read_picture
+from detector.images import read_picture, write_jpeg
 from detector.inference.predictor import Predictor
 from detector.labels.dataset import LabelledImage
 from detector.labels.splits import divide
@@ -31,12 +32,16 @@ from detector.training.scoring.gate import LEAST_BOXES, LEAST_PICTURES
 from detector.training.test_time_augmentation import FAINTEST_SCORE
 
 _HELD_OUT_SHARE = 0.25
-_GATE_SHARE = 0.15  # of the run's time, and more if the least evidence needs it
 _LEAST_TO_ASK_ABOUT = 6
+_LEAST_PX_WITH_NEW_CLASSES = 16e6  # since many frames may hold none of them
 _HARD_NEGATIVES = 3  # in a picture
-_LABELLING_SHARE, _LABELLING_SHARE_ALONE = 0.15, 0.4
+# These are multiples of the held-out frames' pixels.
+_PSEUDO_LABELLED, _PSEUDO_LABELLED_ALONE, _SEARCHED_FOR_NEGATIVES = 1.5, 4, 3
+_BEST_LENGTH_PX, _LARGE_PX = 70, 110
 
 Stage = Callable[[str], OnProgress]
+_PseudoLabelled = Iterator[tuple[LabelledImage | None, tuple[int, int]]]
+"""Each frame, or None if it teaches nothing, with its size."""
 
 
 @dataclass(frozen=True)
@@ -47,15 +52,16 @@ class TrainingSetBuilder:
     predictor: Predictor
     model_key: str
     """The key under which the old model's pseudo-labels are stored."""
-    measure_speed: Callable[[LabelledImage], DetectionSpeed]
-    budget_s: float
+    frame_px: float
+    """How many pixels of frames to hold out. It is exceeded if the least evidence needs it."""
     folder: Path
     begin: Stage
 
     def build(self) -> TrainingSet:
         training_set = TrainingSet(self.sources.classes)
         old_count = len(self.predictor.card.classes)
-        held_out = []
+        adds_classes = len(training_set.classes) > old_count
+        held_out, held_out_px = [], max(self.frame_px, adds_classes * _LEAST_PX_WITH_NEW_CLASSES)
         for path, dataset in self.sources.datasets.items():
             parts = divide(dataset, _HELD_OUT_SHARE, 0)
             self._part_for(path, training_set).extend(parts["train"].images)
@@ -72,7 +78,7 @@ class TrainingSetBuilder:
                 flight = FlightExamples(
                     corrections, self.sources, old_count, self.folder / str(number)
                 )
-                held_out.append(flight.held_out(footage))
+                held_out.append(flight.held_out(footage, held_out_px))
                 if any(len(image.labels) for image in held_out[-1]):
                     training_set.measure = "ap50"  # accepted boxes fit the old model exactly
                 self._part_for(path, training_set).extend(
@@ -84,7 +90,7 @@ class TrainingSetBuilder:
                     unlabelled.append(self._pseudo_labelled(flight, footage, review))
                 footage.close()  # many open decoders would fill the memory
             # The old model would label the new class's objects as something else.
-            if not (adds_classes := len(training_set.classes) > old_count):
+            if not adds_classes:
                 self._add_pseudo_labelled(training_set, unlabelled)
         if not any(len(image.labels) for image in training_set.new):
             raise UserError(
@@ -95,7 +101,8 @@ class TrainingSetBuilder:
         training_set.replayed = _tag_smallest_as_far(training_set.replayed)
         if adds_classes:
             training_set.new = self._with_hard_negatives(training_set)
-        training_set.held_out, training_set.judging_s = self._held_out_within_budget(held_out)
+            training_set.reduced = list(self._reduced(training_set.new, len(training_set.classes)))
+        training_set.held_out = _held_out_within(held_out, held_out_px)
         training_set.rehearsed = simulated_scenes(
             REHEARSED_SEEDS, self.folder, old_count, len(training_set.classes)
         )
@@ -122,69 +129,90 @@ class TrainingSetBuilder:
 
     def _pseudo_labelled(
         self, flight: FlightExamples, footage: Footage, review: Review
-    ) -> Iterator[LabelledImage | None]:
+    ) -> _PseudoLabelled:
         store = MachineLabels(review.flight.database)
         for time_s in flight.varied_times(footage, lambda share: None):
             shot = footage.shot_at(time_s)
             labels = pseudo_labels(self.predictor, self.model_key, shot, footage, store)
             footage.close()
-            yield flight.training_example(shot, labels)
+            yield flight.training_example(shot, labels), shot.size
 
     def _add_pseudo_labelled(
-        self, training_set: TrainingSet, flights: list[Iterator[LabelledImage | None]]
+        self, training_set: TrainingSet, flights: list[_PseudoLabelled]
     ) -> None:
-        """Pseudo-labels a frame from each flight in turn, until the time for that is spent."""
-        share = _LABELLING_SHARE if training_set.new else _LABELLING_SHARE_ALONE
-        allowed_s = share * self.budget_s
-        report, spent_s = self.begin("Studying unlabelled frames"), 0.0
+        """Pseudo-labels a frame from each flight in turn, until enough pixels have been."""
+        multiple = _PSEUDO_LABELLED if training_set.new else _PSEUDO_LABELLED_ALONE
+        allowed_px = multiple * self.frame_px
+        report, spent_px = self.begin("Studying unlabelled frames"), 0
         images = {image.path: image for image in training_set.new}
-        while flights and spent_s < allowed_s:
-            report(spent_s / allowed_s)
-            started_s, flight = time.monotonic(), flights.pop(0)
-            for image in islice(flight, 1):  # a flight with no frame left drops out
+        while flights and spent_px < allowed_px:
+            report(spent_px / allowed_px)
+            flight = flights.pop(0)
+            for image, size in islice(flight, 1):  # a flight with no frame left drops out
                 if image:
                     images[image.path] = image
                 flights.append(flight)
-            spent_s += time.monotonic() - started_s
+                spent_px += math.prod(size)
         training_set.new = list(images.values())
 
     def _with_hard_negatives(self, training_set: TrainingSet) -> list[LabelledImage]:
         """Marks a few things that the old model faintly detects. Crops are cut around marks and
         labels, so they would otherwise never show what resembles the new class."""
-        report, started_s = self.begin("Looking for what could be mistaken"), time.monotonic()
+        report, spent_px = self.begin("Looking for what could be mistaken"), 0
         rng, images = np.random.default_rng(0), list(training_set.new)
-        allowed_s = self.budget_s * _LABELLING_SHARE
+        allowed_px = _SEARCHED_FOR_NEGATIVES * self.frame_px
         for index in rng.permutation(len(images)):
-            if (spent_s := time.monotonic() - started_s) >= allowed_s:
+            if spent_px >= allowed_px:
                 break
-            report(spent_s / allowed_s)
+            report(spent_px / allowed_px)
             image = images[index]
+            spent_px += math.prod(image.size)
             (found,) = self.predictor.predict([read_picture(image.path)], FAINTEST_SCORE)
             negatives = rng.permutation(found.xyxy)[:_HARD_NEGATIVES]
             scenery = Labels(negatives, np.full(len(negatives), len(training_set.classes) + 1))
             images[index] = replace(image, labels=Labels.join([image.labels, scenery]))
         return images
 
-    def _held_out_within_budget(
-        self, sources: list[list[LabelledImage]]
-    ) -> tuple[list[LabelledImage], float]:
-        """Chooses as many held-out pictures as the gate has time for, labelled ones first and from
-        each source in turn. Returns them with the time that they will take."""
-        rng = np.random.default_rng(0)
-        mixed = zip_longest(*([each[i] for i in rng.permutation(len(each))] for each in sources))
-        images = [image for row in mixed for image in row if image]
-        chosen: list[LabelledImage] = []
-        spent_s, boxes = 0.0, 0
-        speed = self.measure_speed(images[0]) if images else DetectionSpeed(0)
-        for image in sorted(images, key=lambda image: not len(image.labels)):
-            askable = len(image.labels) or len(chosen) < _LEAST_TO_ASK_ABOUT
-            lacking = len(chosen) < LEAST_PICTURES or (boxes < LEAST_BOXES and askable)
-            cost_s = GATE_PASSES * speed.detection_s(image.size)
-            if not lacking and spent_s + cost_s > _GATE_SHARE * self.budget_s:
-                break
-            chosen.append(image)
-            spent_s, boxes = spent_s + cost_s, boxes + len(image.labels)
-        return chosen, spent_s
+    def _reduced(
+        self, images: Sequence[LabelledImage], class_count: int
+    ) -> Iterator[LabelledImage]:
+        """Yields smaller copies of the pictures in which a new class is large. Such objects hardly
+        fit a crop, and are found at a coarser level of the pyramid."""
+        card = self.predictor.card
+        for number, image in enumerate(images if card.has_pyramid else ()):
+            is_new = np.isin(image.labels.class_ids, range(len(card.classes), class_count))
+            lengths_px = card.input_scale * sides(image.labels.xyxy[is_new]).max(axis=1)
+            if is_new.any() and (length_px := float(np.median(lengths_px))) > _LARGE_PX:
+                scale, path = _BEST_LENGTH_PX / length_px, self.folder / f"reduced-{number}.jpg"
+                small = cv2.resize(
+                    read_picture(image.path), None, None, scale, scale, cv2.INTER_AREA
+                )
+                write_jpeg(path, np.asarray(small, np.uint8))
+                labels, ignored = (
+                    Labels(each.xyxy * np.float32(scale), each.class_ids)
+                    for each in (image.labels, image.ignored)
+                )
+                size = small.shape[1], small.shape[0]
+                yield replace(image, path=path, size=size, labels=labels, ignored=ignored)
+
+
+def _held_out_within(sources: list[list[LabelledImage]], allowed_px: float) -> list[LabelledImage]:
+    """Chooses held-out pictures up to that many pixels, labelled ones first and from each source in
+    turn."""
+    rng = np.random.default_rng(0)
+    mixed = zip_longest(*([each[i] for i in rng.permutation(len(each))] for each in sources))
+    images = [image for row in mixed for image in row if image]
+    chosen: list[LabelledImage] = []
+    spent_px = boxes = 0
+    for image in sorted(images, key=lambda image: not len(image.labels)):
+        askable = len(image.labels) or len(chosen) < _LEAST_TO_ASK_ABOUT
+        lacking = len(chosen) < LEAST_PICTURES or (boxes < LEAST_BOXES and askable)
+        spent_px += math.prod(image.size)
+        if not lacking and spent_px > allowed_px:
+            break
+        chosen.append(image)
+        boxes += len(image.labels)
+    return chosen
 
 
 def _tag_smallest_as_far(images: Sequence[LabelledImage]) -> list[LabelledImage]:

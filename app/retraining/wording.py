@@ -3,12 +3,23 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from app.retraining.runs import Record, Run
+from app.retraining.runs import Record, Recount, Run
 from app.system.threads.progress import roughly
 
 LEARNING = "Learning"
 
 _STATES = {"unfinished": "cut off", "promoted": "better", "undecided": "needs your answers"}
+_NEXT_STEPS = {
+    "worse": "What it learnt contradicts the frames that were kept aside. Check that your boxes "
+    "fit their objects, and have the right classes.",
+    "forgets": "What it learnt displaced what it knew. Also learn from a flight in which you have "
+    "confirmed the objects that it lost.",
+    "unseen": "It has seen too few of them. Box five more, in other frames.",
+    "no evidence": "Mark the eight suggested frames complete in Correct boxes, so that the two "
+    "models can be measured.",
+    "no better": "Your labels hold little that the old model did not know. Correct some frames in "
+    "which it is wrong.",
+}
 
 
 @dataclass(frozen=True)
@@ -34,7 +45,27 @@ def activity_text(activity: Activity, *, paused: bool = False) -> str:
 
 def run_line(run: Run, record: Record, *, running: bool) -> str:
     state = "running" if running else _STATES.get(record.state, record.state)
-    return f"{run.number}   {record.started:%Y-%m-%d %H:%M}   {state}"
+    return f"{run.number}   {record.name or f'{record.started:%Y-%m-%d %H:%M}'}   {state}"
+
+
+def advice(record: Record, train_longer: str) -> str:
+    """Returns why a run fell short and the one thing to do next, or else an empty text.
+    `train_longer` says how the operator does that."""
+    # Too little learning leaves a model as it was, and does not make it worse.
+    is_harmed = record.state == "refused" and record.cause in ("worse", "forgets")
+    if record.was_cut_short and record.state in ("promoted", "refused") and not is_harmed:
+        return f"It was cut short after {record.learnt_share:.0%} of its learning. {train_longer}"
+    return _NEXT_STEPS.get(record.cause, "") if record.state == "refused" else ""
+
+
+def recount_text(recount: Recount) -> str:
+    before, after = recount.before, recount.after
+    changes = [
+        f"{name} {before.get(name, 0)} → {after.get(name, 0)}"
+        for name in {**after, **before}
+        if before.get(name) != after.get(name)
+    ]
+    return f"{recount.flight}: {', '.join(changes) or 'the same totals'}."
 
 
 def headline(record: Record) -> str:

@@ -120,6 +120,7 @@ KEYS: dict[str, tuple[tuple[str, str], ...]] = {
         ("Del Backspace", "Delete the box"),
         (_DIGITS, "Use that class"),
         ("A", "Add a class"),
+        ("M", "Find more like this"),
         ("K", "Every box here is right"),
         ("PgUp PgDown", "Pictures worth checking"),
         _ZOOM,

@@ -36,6 +36,7 @@ from app.ui.models.trial_view import TRIAL_SUFFIXES
 from app.ui.models.workspace import ModelsWorkspace
 from app.ui.search.live_search import LiveSearch
 from app.ui.session import Session
+from app.ui.train.training_line import TrainingLine
 from app.ui.train.workspace import TrainWorkspace
 from app.ui.widgets.banner import Banner
 from app.ui.widgets.basics import (
@@ -93,6 +94,10 @@ class MainWindow(QMainWindow):
         self.statusBar().addWidget(self.rates)
         self.statusBar().addWidget(self.outages, 1)
         self.statusBar().addWidget(JobStrip(self.controller), 2)
+        show_train = partial(self.tabs.setCurrentWidget, self.train)
+        self.training_line = TrainingLine(self.train.trainer, show_train)
+        self.statusBar().addPermanentWidget(self.training_line)
+        self.training_line.hide()  # adding it has shown it
         self.statusBar().addPermanentWidget(self.model_line)
 
         session.notice.connect(self.banner.add)

@@ -11,7 +11,7 @@ from detector.boxes import Detections, Floats
 from detector.images import Picture
 from detector.inference.predictor import Predictor
 from detector.inference.pyramid import scale_for
-from detector.verification.calibration import log_odds
+from detector.verification.odds import log_odds
 from detector.verification.verifier import Verifier
 
 CANDIDATE_SCORE = 0.28

@@ -38,6 +38,8 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     """Whether vehicles of any size are looked for, and then judged by each other's sizes."""
     aliases: dict[str, str] = {}
     """Other names for the classes, as mapped in training."""
+    former_classes: dict[str, str] = {}
+    """The class that each earlier name, in lower case, was changed to."""
     parent: str = ""
     training_data: tuple[str, ...] = ()
     licence: str = ""

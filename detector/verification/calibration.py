@@ -1,13 +1,16 @@
 """Combines a detector's score with the verifier's answer into one probability."""
 
+from collections.abc import Mapping
+
 import msgspec
 import numpy as np
 
+from detector.verification.exemplars import Exemplars
 from detector.verification.kinds import CLASS_NAMES
+from detector.verification.odds import log_odds, probability_of
 
 SURE_DETECTOR_SCORE = 0.47
 """A calibrated model's threshold is for probabilities. This is its like for the detector alone."""
-_SUREST = 1 - 1e-4
 
 
 class Weights(msgspec.Struct, frozen=True):
@@ -42,6 +45,13 @@ class Recall(msgspec.Struct, frozen=True):
     labelled: int
 
 
+class TaughtClass(msgspec.Struct, frozen=True):
+    """A class that the operator added, which is a family of its own under its name."""
+
+    exemplars: Exemplars
+    weights: Weights
+
+
 class Calibration(msgspec.Struct, frozen=True):
     """How far to believe the verifier beside one detector, for each family of classes. It is
     fitted on held-out pictures, and a model is verified only if its card has one."""
@@ -52,6 +62,7 @@ class Calibration(msgspec.Struct, frozen=True):
     classes: ClassWeights = ClassWeights()
     person_recall: tuple[Recall, ...] = ()
     """What was measured of these very weights, by rising length. It is empty if nothing was."""
+    taught: dict[str, TaughtClass] = {}
 
     def unmeasured(self) -> "Calibration":
         """Returns the calibration for other weights, of which the recall is not known."""
@@ -59,11 +70,19 @@ class Calibration(msgspec.Struct, frozen=True):
 
     def probability(self, family: str, score: np.ndarray, evidence: np.ndarray) -> np.ndarray:
         """Returns how likely boxes are to be right. `evidence` is the verifier's log-odds."""
-        weights: Weights = getattr(self, family)
+        weights = self.taught[family].weights if family in self.taught else getattr(self, family)
         total = weights.detector * log_odds(score) + weights.verifier * evidence + weights.bias
-        return 1 / (1 + np.exp(-total))
+        return probability_of(total)
 
+    def shifted(self, shifts: Mapping[str, float]) -> "Calibration":
+        """Returns the calibration with these log-odds added to those families' probabilities."""
 
-def log_odds(probability: np.ndarray) -> np.ndarray:
-    probability = np.clip(probability, 1 - _SUREST, _SUREST)
-    return np.log(probability) - np.log1p(-probability)
+        def moved(family: str, weights: Weights) -> Weights:
+            return msgspec.structs.replace(weights, bias=weights.bias + shifts.get(family, 0))
+
+        taught = {
+            name: TaughtClass(each.exemplars, moved(name, each.weights))
+            for name, each in self.taught.items()
+        }
+        own = {name: moved(name, getattr(self, name)) for name in ("person", "vehicle", "bike")}
+        return msgspec.structs.replace(self, taught=taught, **own)

@@ -12,7 +12,9 @@ from detector.labels.synonyms import usual_name
 from detector.verification.calibration import Calibration
 from detector.verification.crops import crop_around
 from detector.verification.kinds import CLASS_NAMES, FAMILY_OF_CLASS, KINDS
-from detector.verification.network import run_network
+from detector.verification.network import network_digest, run_network
+from detector.verification.odds import probability_of
+from detector.verification.relevance_feedback import appearance_of
 
 _OWN_FAMILY_BONUS = 1.5  # in logits. A rider's crop shows a bike too, and only the box says which
 _OWN_CLASS_BONUS = 0.5
@@ -23,6 +25,7 @@ _SIZE_PENALTY = 6.0  # logits for each factor of e by which a box is too long or
 _MOST_SIZE_PENALTY = np.array([2.0 if kind.family == "person" else 5.0 for kind in KINDS])
 _SUREST_EVIDENCE = 7.0  # label smoothing keeps its log-odds from going much higher
 _EDGE_PX = 3
+_TAUGHT_FROM, _SURELY_ANOTHER = 0.5, 0.85
 _KIND_FAMILIES = np.array([kind.family for kind in KINDS])
 _KIND_CLASSES = np.array([kind.class_name for kind in KINDS])
 _CLASS_FAMILIES = np.array([FAMILY_OF_CLASS[name] for name in CLASS_NAMES])
@@ -42,12 +45,21 @@ class Judgement(NamedTuple):
 
 
 class Verifier:
-    """The verifier as it serves one detector. It leaves alone any class that it does not know."""
+    """The verifier as it serves one detector. It leaves alone any class that it was neither
+    trained on nor has examples of."""
 
     def __init__(self, classes: Sequence[str], calibration: Calibration) -> None:
         self.classes, self._calibration = tuple(classes), calibration
         self._usual_names = np.array([usual_name(name) for name in classes])
-        self.families = np.array([FAMILY_OF_CLASS.get(name, "") for name in self._usual_names])
+        self._exemplars = {
+            name: each.exemplars
+            for name, each in calibration.taught.items()
+            if each.exemplars.verifier == network_digest()
+        }
+        self.families = np.array([
+            name if name in self._exemplars else FAMILY_OF_CLASS.get(usual_name(name), "")
+            for name in classes
+        ])  # fmt: skip
         self.knows = self.families != ""
         """Whether it knows each of the detector's classes."""
         self._has_class = np.isin(CLASS_NAMES, self._usual_names)
@@ -65,7 +77,9 @@ class Verifier:
         if px_per_m is not None:
             logits = logits - _size_penalties(found.xyxy[rows], px_per_m, picture.shape[1::-1])
         return [
-            Judgement(*self._decide(logits[place], found, row), embeddings[place])
+            Judgement(
+                *self._decide(logits[place], embeddings[place], found, row), embeddings[place]
+            )
             for place, row in enumerate(rows)
         ]
 
@@ -86,10 +100,17 @@ class Verifier:
         at_best = self.probabilities(class_ids, scores, np.full(len(scores), _SUREST_EVIDENCE))
         return self.knows[class_ids] & (at_best >= least)
 
-    def _decide(self, logits: np.ndarray, found: Detections, row: int) -> tuple[str, str, float]:
-        """Returns the class, kind and probability that one crop's logits give."""
+    def _decide(
+        self, logits: np.ndarray, embedding: np.ndarray, found: Detections, row: int
+    ) -> tuple[str, str, float]:
+        """Returns the class, kind and probability that the network's answer for one crop gives."""
         class_id = found.class_ids[row]
         family, probability = self._choose_family(logits, found, row)
+        if exemplars := self._exemplars.get(self.classes[class_id]):
+            likeness = float(probability_of(exemplars.evidence(appearance_of(embedding))))
+            # A detector that has just learnt boats takes some cars for them.
+            if not (family and likeness < _TAUGHT_FROM and probability > _SURELY_ANOTHER):
+                return self.classes[class_id], "", likeness
         is_proposed = self._usual_names[class_id] == np.array(CLASS_NAMES)
         class_logits = self._calibration.classes.logits(is_proposed, class_evidence(logits))
         is_possible = (family == _CLASS_FAMILIES) & self._has_class

@@ -31,10 +31,11 @@ from detector.labels.splits import hold_out
 from detector.models.checkpoint import save_model
 from detector.training.quantization import calibrate_int8
 from detector.training.scoring.matching import MATCH_IOU, hits, in_ignored_region
-from detector.verification.calibration import Calibration, ClassWeights, Weights, log_odds
+from detector.verification.calibration import Calibration, ClassWeights, Weights
 from detector.verification.crops import crop_around
 from detector.verification.kinds import CLASS_NAMES, FAMILY_OF_CLASS
 from detector.verification.network import run_network
+from detector.verification.odds import log_odds
 from detector.verification.verifier import Verifier, class_evidence
 
 HELD_OUT_SHARE = 0.04

@@ -14,7 +14,7 @@ from pathlib import Path, PurePath
 import numpy as np
 
 from app.flight.review.clues import holds_centre
-from app.flight.review.likeness import appearances_from_crops, stored_appearances
+from app.flight.review.likeness import appearances_from_crops
 from app.flight.review.review import Review
 from app.home.paths import RESOURCES
 
@@ -53,5 +53,5 @@ if __name__ == "__main__":
         rows = np.flatnonzero(sightings.records["class_id"] == sightings.classes.index("person"))
         real = np.intersect1d(rows, rows_on(review, [e for e in labels if e["class"] == "person"]))
         false = np.setdiff1d(rows, rows_on(review, labels))
-        measure("Stored embeddings", stored_appearances(review), false, real)
+        measure("Stored embeddings", review.appearances, false, real)
         measure("From crops", appearances_from_crops(review, rows, lambda _: None), false, real)

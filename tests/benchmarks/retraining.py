@@ -1,10 +1,12 @@
 """Retrains the starter on real footage, and only then scores it on sets that the run never saw.
 
-    python -m tests.benchmarks.retraining DATA FOLDER CASE [run|score]
+    python -m tests.benchmarks.retraining DATA FOLDER CASE [--seed N] [--only run|score] [OPTION...]
 
-CASE is one of the functions in `CASES`. FOLDER receives its data and its library.
+CASE is one of the functions in `CASES`, or a bundled model to score as it is. FOLDER receives its
+data and its library. Other options go to `retrain`, in place of `--minutes 5`.
 """
 
+import argparse
 import json
 import os
 import shutil
@@ -18,7 +20,7 @@ import numpy as np
 
 from app.flight.labelling.corrections import Corrections
 from app.flight.review.review import Review
-from app.flight.store.labels import Label, as_array
+from app.flight.store.labels import Label, as_array, as_box
 from app.home.model_library import find_model
 from app.retraining.runs import Budget
 from app.retraining.starting import start_retraining
@@ -27,14 +29,17 @@ from detector.boxes import Labels, ious
 from detector.inference.loading import open_model
 from detector.inference.predictor import Predictor
 from detector.labels.class_rules import ClassRules, apply_rules
+from detector.labels.conversion import convert
+from detector.labels.dataset import Dataset
 from detector.labels.formats import read_dataset
 from detector.labels.splits import divide
 from detector.training.scoring.evaluation import predict_all
 from detector.training.scoring.scores import score
 from tests.benchmarks.following import true_boxes
+from tests.benchmarks.maritime import split_by_photograph
+from tests.benchmarks.proposals import whole_boxes
 from tests.support.flights import make_flight, write_timed_video
 
-MINUTES = os.environ.get("MINUTES", "5")
 BORDER_PX = 8
 
 
@@ -61,6 +66,31 @@ def boat(data, folder):
     return [folder / "flight"]
 
 
+def five_boats(data, folder):
+    """A flight of the `maritime` tiles to learn from, with one boat boxed in each of five."""
+    tiles = split_by_photograph(data)[0]
+    single = [(tile, box) for tile, box in whole_boxes(tiles) if len(tile.labels) == 1]
+    with Review(make_flight(folder / "flight", [tile.path for tile in tiles])) as review:
+        times_s = {Path(each.path).name: each.start_s for each in review.flight.segments}
+        for index in np.random.default_rng(seed_of(folder)).permutation(len(single))[:5]:
+            tile, box = single[index]
+            Corrections(review).draw(times_s[tile.path.name], Label(as_box(box), "boat"))
+    return [folder / "flight"]
+
+
+def twenty_tiles(data, folder):
+    """A dataset of twenty labelled `maritime` tiles, of which sixteen hold a boat."""
+    tiles, rng = split_by_photograph(data)[0], np.random.default_rng(seed_of(folder))
+    mixed = [tiles[index] for index in rng.permutation(len(tiles))]
+    chosen = [t for t in mixed if len(t.labels)][:16] + [t for t in mixed if not len(t.labels)][:4]
+    convert(Dataset(folder, "voc", ("boat",), tuple(chosen)), "voc", folder / "tiles")
+    return [folder / "tiles"]
+
+
+def seed_of(folder):
+    return int(folder.name.rpartition("-")[2])
+
+
 def unlabelled(data, folder):
     shutil.copytree(data / "junction/day1", folder / "day1", ignore=shutil.ignore_patterns("*.txt"))
     return [folder / "day1", data / "flyover/revisit.mp4"]
@@ -78,16 +108,18 @@ def wrong(data, folder):
 
 def plain(data, folder):
     """Ordinary fine-tuning, to which the unlabelled people are background, put before the gate."""
-    run = start_retraining(site(data, folder), find_model("starter"), Budget(float(MINUTES)))
+    run = start_retraining(site(data, folder), find_model("starter"), Budget(5))
     options = ("--from", "starter", "--holdout", 0.25, "--steps", 150, "--evaluations", 1)
     skytally("train", *site(data, folder), *options, "--optimizer", "adamw", "--out", run.candidate)
     return ["--resume"]
 
 
-CASES = {each.__name__: each for each in (site, boat, unlabelled, wrong, plain)}
+CASES = {
+    each.__name__: each for each in (site, boat, five_boats, twenty_tiles, unlabelled, wrong, plain)
+}
 
 
-def junction_ap(model, data):
+def junction_scores(model, data):
     """Unmatched boxes near the border are ignored, as the labels often omit cut vehicles."""
     vehicles = dict.fromkeys(("car", "truck", "bus", "minibus"), "vehicle")
     dataset = read_dataset(data / "junction/other-days")
@@ -99,7 +131,7 @@ def junction_ap(model, data):
         matched = (ious(boxes.xyxy, image.labels.xyxy) >= 0.5).any(axis=1)
         found[index] = boxes[matched | (margins > BORDER_PX)]
     images = [replace(image, ignored=Labels.of()) for image in images]
-    return score(found, images, ["vehicle"], None).overall.ap
+    return score(found, images, ["vehicle"], model.card.threshold).overall
 
 
 def boats_found(model, data):
@@ -115,30 +147,56 @@ def boats_found(model, data):
     return f"found in {hits} of {len(truth)} frames, with {false} false"
 
 
+def maritime_scores(model, data):
+    tiles = split_by_photograph(data)[1]
+    found = predict_all(
+        Predictor(model), tiles, [0 if n == "boat" else None for n in model.card.classes]
+    )
+    return score(found, tiles, ["boat"], model.card.threshold).overall
+
+
+def figures_text(figures):
+    names = "ap", "ap50", "precision", "recall"
+    return ", ".join(f"{name} {100 * getattr(figures, name):.1f}" for name in names)
+
+
 def measure(path, data, case):
     model = open_model(path)
     if case == "boat":
         print("boat:", boats_found(model, data))
+    elif case in ("five_boats", "twenty_tiles"):
+        print("boats on other photographs:", figures_text(maritime_scores(model, data)))
     else:
-        print(f"other-days vehicle AP: {100 * junction_ap(model, data):.1f}")
-    if case in ("site", "boat", "unlabelled", "plain"):
+        print("other-days vehicles:", figures_text(junction_scores(model, data)))
+    if case in ("starter", "site", "boat", "unlabelled", "plain"):
         mapping = ("--map", "car,truck,bus=vehicle", "--drop", "bike")
         scores = skytally("eval", data / "visdrone/val", "--model", path, *mapping)["classes"]
         print("visdrone/val AP50:", {name: round(100 * s["ap50"], 1) for name, s in scores.items()})
 
 
-if __name__ == "__main__":
-    data, case, stages = Path(sys.argv[1]), sys.argv[3], sys.argv[4:] or ["run", "score"]
-    folder = Path(sys.argv[2], case)
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("data", type=Path)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("case")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", choices=("run", "score"))
+    args, options = parser.parse_known_args()
+    folder = args.folder / f"{args.case}-{args.seed}"
     os.environ["SKYTALLY_HOME"] = str(folder / "home")
-    if case == "starter":
-        sys.exit(measure(find_model("starter"), data, case))
-    if "run" in stages:
+    if args.case not in CASES:
+        measure(find_model(args.case), args.data, args.case)
+        return
+    if args.only != "score":
         folder.mkdir(parents=True)
-        sources, started_s = CASES[case](data, folder), time.monotonic()
-        options = () if case == "plain" else ("--model", "starter", "--minutes", MINUTES)
-        result = skytally("retrain", *sources, *options)
+        sources, started_s = CASES[args.case](args.data, folder), time.monotonic()
+        options = ["--model", "starter", "--seed", args.seed, *(options or ("--minutes", 5))]
+        result = skytally("retrain", *sources, *options * (args.case != "plain"))
         print(f"{time.monotonic() - started_s:.0f} s; promoted: {result['promoted']};", end=" ")
-        print(f"{result['questions']} questions. {result['reason']}")
-    if "score" in stages:
-        measure(folder / "home/runs/0001/candidate.safetensors", data, case)
+        print(f"{result['questions']} questions. {result['reason']} {result['advice']}", flush=True)
+    if args.only != "run":
+        measure(folder / "home/runs/0001/candidate.safetensors", args.data, args.case)
+
+
+if __name__ == "__main__":
+    main()

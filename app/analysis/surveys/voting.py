@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from app.analysis.surveys.second_looks import Miss
-from detector.verification.calibration import log_odds
+from detector.verification.odds import log_odds
 
 NO_EVIDENCE_LOG_ODDS = -4.0
 """The odds of the faintest boxes. A view adds whatever it has above this, and a miss nothing."""

@@ -1,6 +1,7 @@
-"""Lists models, adds one, chooses the one to use, rolls it back, or exports one as ONNX."""
+"""Lists, adds, chooses, rolls back, renames, removes or exports models."""
 
 import argparse
+import shutil
 from pathlib import Path
 
 from app.cli.options import add_json_option, number
@@ -10,10 +11,11 @@ from detector.errors import UserError
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("action", choices=("list", "add", "use", "rollback", "export"))
+    add("action", choices=("list", "add", "use", "rollback", "export", "rename", "remove"))
     add("model", nargs="?", metavar="MODEL", help="a name or file; to add, also a Hugging Face one")
-    add("file", nargs="?", type=Path, metavar="OUT.onnx", help="for export; default: MODEL.onnx")
-    add("--out", type=Path, metavar="OUT.onnx", help="the same")
+    add("target", nargs="?", metavar="OUT.onnx|NAME", help="the file to export to, or the new name")
+    add("--out", type=Path, metavar="OUT.onnx", help="for export; default: MODEL.onnx")
+    add("--class", dest="class_name", metavar="CLASS", help="for rename: rename this class of it")
     add("--overwrite", action="store_true", help="for export: replace OUT.onnx")
     add("--scale", type=number(0.02, 4), metavar="N", help="for add: resize frames by N for it")
     add_json_option(parser)
@@ -27,9 +29,15 @@ def run(args: argparse.Namespace) -> int:
         raise UserError(f"Say which model, as in `skytally models {args.action} yard.safetensors`.")
     if args.action == "export":
         return _export(args)
-    if args.file or args.out:
+    if args.action == "rename":
+        return _rename(args)
+    if args.target or args.out or args.class_name:
         raise UserError(f"`models {args.action}` takes one model at a time.")
-    if args.action == "add":
+    if args.action == "remove":
+        from app.operations.model_upkeep import remove_model
+
+        remove_model(find_model(args.model), _delete)
+    elif args.action == "add":
         say(f"Added as {add_model(args.model, args.scale).stem}")
     elif args.action != "list":
         from app.home.lineage import parent_of
@@ -38,6 +46,24 @@ def run(args: argparse.Namespace) -> int:
         path = find_model(args.model)
         use_model(parent_of(path) if args.action == "rollback" else path)
     return _list(args.json)
+
+
+def _rename(args: argparse.Namespace) -> int:
+    from app.home.model_library import find_model
+    from app.operations.model_upkeep import rename_class, rename_model
+
+    if not args.target:
+        raise UserError(f"Give the new name too, as in `skytally models rename {args.model} yard`.")
+    if args.class_name:
+        rename_class(find_model(args.model), args.class_name, args.target)
+    else:
+        rename_model(find_model(args.model), args.target)
+    return _list(args.json)
+
+
+def _delete(path: Path) -> bool:
+    shutil.rmtree(path) if path.is_dir() else path.unlink()
+    return True
 
 
 def _list(as_json: bool) -> int:
@@ -69,7 +95,7 @@ def _export(args: argparse.Namespace) -> int:
     from app.operations.models import write_onnx
 
     source = find_model(args.model)
-    out = args.file or args.out or Path(f"{source.stem}.onnx")
+    out = Path(args.target or args.out or f"{source.stem}.onnx")
     if out.suffix.lower() != ".onnx":
         raise UserError(f"{out} should end in .onnx.")
     if out.exists() and not args.overwrite:

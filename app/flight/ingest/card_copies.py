@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 
 import msgspec
 import numpy as np
 
 from app.counting.lines_and_zones import LineOrZone
 from app.flight.ingest.attaching import attach_readings
+from app.flight.ingest.card_frames import CardFrames, NotOnCard
 from app.flight.review.decisions import Decision
 from app.flight.review.review import Review
 from app.flight.store.edits import (
@@ -21,14 +23,10 @@ from app.flight.store.edits import (
     Verdict,
 )
 from app.flight.store.flight import Flight
-from app.flight.store.footage import Shot
+from app.flight.store.labels import FrameLabels, LabelLog, labels_at
 from app.flight.store.pictures import crop_of
 from app.geo.camera_poses import CameraSetup
 from app.geo.terrain import Terrain
-from app.registration.homography import move_boxes
-from app.registration.optical_flow import FlowFrame
-from app.registration.place_recognition import register
-from app.registration.thumbnail import Thumbnail
 from app.system.threads.progress import OnProgress
 from app.telemetry.samples import Readings
 from detector.errors import UserError
@@ -37,41 +35,27 @@ from detector.errors import UserError
 def carry_edits(
     live: Review, card: Review, starts_s: Mapping[str, float], progress: OnProgress
 ) -> int:
-    """Copies edits to the card's flight, except where it has a decision already, and returns how
+    """Copies edits and boxes to the card's flight, except where it has its own, and returns how
     many. `starts_s` maps each card file's fingerprint to the live time at which it began."""
     own = EditLog(card.flight.database)
-    # The frames of the two never match exactly, so a drawn box goes over as a confirmation.
-    drawn = [box for box in live.sightings.drawn if not box.added]
-    edits: list[Edit] = [Verdict(box.anchor, "confirmed") for box in drawn]
-    edits += EditLog(live.flight.database).read().values()
+    edits = list(EditLog(live.flight.database).read().values())
     on_map = {box.anchor.view for box in live.sightings.drawn if box.is_only_on_map}
     present = own.read().values()
     names = {line_or_zone.name for line_or_zone in card.lines_and_zones.values()}
     with live.flight.footage() as live_footage, card.flight.footage() as card_footage:
-
-        def card_frame_at(time_s: float) -> tuple[Shot, np.ndarray]:
-            """Returns the card's frame at a live time, and the homography from live to card."""
-            for segment in card.flight.segments:
-                inside_s = time_s - starts_s.get(segment.fingerprint, np.inf)
-                if 0 <= inside_s < segment.duration_s:
-                    shot = card_footage.shot_at(segment.start_s + inside_s + segment.frame_s / 2)
-                    return shot, _homography(live_footage.shot_at(time_s), shot)
-            raise _NotOnCard
-
+        frames = CardFrames(live_footage, card_footage, starts_s)
         crops: dict[Anchor, bytes] = {}
         anchors: dict[Anchor, Anchor] = {}
 
         def anchor_for(anchor: Anchor) -> Anchor:
             if anchor.view in on_map:
-                time_s = card_frame_at(anchor.time_s)[0].time_s
+                time_s = frames.at(anchor.time_s)[0].time_s
                 return msgspec.structs.replace(anchor, time_s=time_s)
             if anchor not in anchors:
                 time_s, box = live.identities.first_view(anchor.view)  # so one object stays one
-                shot, homography = card_frame_at(time_s)
-                xyxy = move_boxes(homography, np.array(box)).round(1)
-                view = shot.time_s, tuple(xyxy.tolist())
-                anchors[anchor] = Anchor(*view, anchor.class_name, clue=anchor.clue)
-                crops[anchors[anchor]] = crop_of(shot.pixels, xyxy)
+                shot, xyxy = frames.at(time_s)[0], frames.box(time_s, box)
+                anchors[anchor] = Anchor(shot.time_s, xyxy, anchor.class_name, clue=anchor.clue)
+                crops[anchors[anchor]] = crop_of(shot.pixels, np.array(xyxy))
             return anchors[anchor]
 
         def carried(edit: Edit) -> Edit | None:
@@ -85,25 +69,44 @@ def carry_edits(
                 time_s, xyxy = anchor_for(edit.anchor).view
                 return msgspec.structs.replace(edit, time_s=time_s, xyxy=edit.xyxy and xyxy)
             if isinstance(edit, Bookmark):
-                return Bookmark(card_frame_at(edit.time_s)[0].time_s, edit.text)
+                return Bookmark(frames.at(edit.time_s)[0].time_s, edit.text)
             if isinstance(edit, LineOrZone) and edit.name not in names:
-                shot, homography = card_frame_at(edit.time_s)
+                shot, homography = frames.at(edit.time_s)
                 return edit.moved(homography, shot.time_s)
             return None
 
         copies: list[Edit] = []
         for done, edit in enumerate(edits):
             progress(done / len(edits))
-            with suppress(_NotOnCard):
+            with suppress(NotOnCard):
                 if isinstance(edit, Verdict | Merge):  # the edit before it may not go over
                     edit = msgspec.structs.replace(edit, with_previous=False)
                 if (copy := carried(edit)) and copy not in present:
                     copies.append(copy)
+        labelled = _carry_labels(live.flight, card.flight, frames)
     for copy in copies:
         if isinstance(copy, Verdict | Note | Merge | AddedSighting):
             own.add(copy, crops.get(copy.anchor, b""))
         else:
             own.add(copy)
+    return len(copies) + labelled
+
+
+def _carry_labels(live: Flight, card: Flight, frames: CardFrames) -> int:
+    """Copies the corrected boxes of each frame that has none on the card, and returns how many
+    frames. None is marked complete, since the card shows objects that were too small to see."""
+    own = LabelLog(card.database)
+    present, copies = own.frames(), []
+    for time_s, frame in LabelLog(live.database).frames().items():
+        with suppress(NotOnCard):
+            moved = partial(frames.box, time_s)
+            labels = tuple(msgspec.structs.replace(e, xyxy=moved(e.xyxy)) for e in frame.labels)
+            wrong, replaced = (tuple(map(moved, each)) for each in (frame.wrong, frame.replaced))
+            copy = FrameLabels(frames.at(time_s)[0].time_s, labels, wrong, replaced)
+            if labels_at(present, copy.time_s) == FrameLabels(copy.time_s) != copy:
+                copies.append(copy)
+    for copy in copies:
+        own.add(copy)
     return len(copies)
 
 
@@ -121,17 +124,3 @@ def carry_geodata(live: Flight, card: Flight, progress: OnProgress) -> None:
     with card.repositioning(setup=setup, base_map=base_map, search=search) as data:
         if fresh and isinstance(ground, Terrain):
             data.set_terrain(ground)
-
-
-class _NotOnCard(Exception):
-    """Raised for a moment at which the card was not recording."""
-
-
-def _homography(live: Shot, card: Shot) -> np.ndarray:
-    """Registers the live frame to the card's, which makes up for a frame or two of misalignment."""
-    card_thumbnail = Thumbnail.of(FlowFrame.of(card.pixels).fine, card.size)
-    live_thumbnail = Thumbnail.of(FlowFrame.of(live.pixels).fine, live.size)
-    scale = card.size[0] / live.size[0]
-    top = (card.size[1] - scale * live.size[1]) / 2
-    found = register(card_thumbnail, live_thumbnail)
-    return np.array([[scale, 0, 0], [0, scale, top], [0, 0, 1]]) if found is None else found

@@ -1,8 +1,8 @@
 """Where an examination gets each frame's boxes: from a model, or from a file of them."""
 
 import hashlib
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
@@ -30,6 +30,8 @@ class DetectionSource:
     """How many threads may use `find` at once."""
     find_in_mosaic: Callable[[Picture, float], Detections] | None = None
     """Takes a mosaic of windows and the lowest score. A source without it searches every frame."""
+    former_classes: Mapping[str, str] = field(default_factory=dict)
+    """The classes that the operator renamed in the model, as on its card."""
 
 
 def model_detections(
@@ -56,6 +58,7 @@ def model_detections(
         find,
         workers=predictor.workers,
         find_in_mosaic=predictor.predict_unscaled,
+        former_classes=model.card.former_classes,
     )
 
 

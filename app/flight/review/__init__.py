@@ -11,5 +11,6 @@ Start with `review.py`, which builds the sightings in these steps:
 7. `sightings.py` holds the table that results, with a row for each clue (`clues.py`) as well.
 
 `doubles.py` finds the doubtful links that are left, and `splitting.py` makes the edits that settle
-them. The other modules work out what is shown: a frame's boxes, the timeline, the map and remarks.
+them. `ranking.py` orders what is left to review. The other modules work out what is shown: a
+frame's boxes, the timeline, the map and remarks.
 """

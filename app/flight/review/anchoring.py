@@ -9,6 +9,7 @@ import numpy as np
 from app.flight.review.drawn import DrawnBox
 from app.flight.review.interpolation import InterpolatedFrames
 from app.flight.store.edits import TimedBox
+from app.flight.store.embeddings import StoredAppearances
 from app.flight.store.examination import Examination, ExaminedFrame
 from app.flight.store.labels import Box, as_array, as_box, is_among
 from app.registration.homography import centres, move_boxes, sides, within
@@ -55,6 +56,10 @@ class TrackSearch:
         self._found: dict[tuple[TimedBox, float], bool] = {}
         self._along: dict[tuple[object, ...], list[int]] = {}
         self._carried: dict[TimedBox, dict[float, Box]] = {}
+
+    @cached_property
+    def appearances(self) -> StoredAppearances:
+        return self.examination.appearances()
 
     @cached_property
     def tracks(self) -> np.ndarray:

@@ -99,7 +99,8 @@ class RebuiltFlight(ExaminedFlight):
             self.flight.facts.edits_before_positions,
             clues,
         )
-        self.__dict__.pop("doubles", None)
+        for cached in ("doubles", "appearances"):
+            self.__dict__.pop(cached, None)
         self.needs_rebuild = False
 
     def reload_drawn(self) -> None:

@@ -8,9 +8,11 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from app.flight.review.appearances import Appearances
 from app.flight.review.crops import PicturedFlight
 from app.flight.review.doubles import Answer, Doubles, Doubts
 from app.flight.review.overlay import Overlay, shown_boxes, with_drawn_boxes
+from app.flight.review.ranking import Ranking
 from app.flight.store.edits import (
     Anchor,
     CrossingEdit,
@@ -21,6 +23,7 @@ from app.flight.store.edits import (
     Verdict,
     compared_in,
 )
+from app.flight.store.embeddings import StoredAppearances
 from app.flight.store.examination import BOX, Examination, ExaminedFrame
 from app.geo.position import Position
 from app.registration.homography import holds_centre
@@ -45,10 +48,12 @@ class Review(PicturedFlight):
     A sighting is addressed by its row in `sightings`, which can change with any edit.
     """
 
+    _ranking: tuple[object, Ranking] | None = None
+
     def preload(self) -> None:
         """Computes now what would otherwise be computed, slowly, when it is first shown."""
         _ = self.estimates, self.keyframe_graph, self.positions.camera_poses
-        _ = self.flight.geodata.fixes, self.flight.geodata.ground, self.doubles
+        _ = self.flight.geodata.fixes, self.flight.geodata.ground, self.doubles, self.appearances
         for piece in self.sightings.cut_tracks:
             self.crop_of_track(piece)
         for box in self.sightings.drawn:
@@ -96,6 +101,19 @@ class Review(PicturedFlight):
         compared = filter(None, map(compared_in, self._sighting_edits.values()))
         answers = [Answer(views, list(map(self.row_at, views))) for views in compared]
         return Doubles(self.sightings, links, answers, stills=self.flight.has_stills)
+
+    @cached_property
+    def appearances(self) -> Appearances:
+        stored = self._search.examination.stored.appearances if self._search else None
+        return Appearances.of(self.sightings, stored or StoredAppearances())
+
+    @property
+    def ranking(self) -> Ranking:
+        """What the verdicts so far say of the other sightings."""
+        stamp = self.counts_stamp, self.sightings.having("unreviewed").tobytes()
+        if not (self._ranking and self._ranking[0] == stamp):
+            self._ranking = stamp, Ranking(self.sightings, self.appearances)
+        return self._ranking[1]
 
     def doubts(self) -> Doubts:
         """Returns the doubtful links among the sightings that count, and the totals' ranges."""

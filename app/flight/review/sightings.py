@@ -78,6 +78,7 @@ class Sightings:
         # A verdict overrides the score, so that one comparison with the threshold decides all.
         self._model_scores = np.where(self.records["id"] < 0, -np.inf, self.records["score"])
         self._scores = self._model_scores.copy()
+        self._model_class_ids = self.records["class_id"].copy()
         self._ranks = np.full(len(records), UNDECIDED.rank)
         self._has_note = np.zeros(len(records), bool)
         self.decisions = {}
@@ -155,6 +156,15 @@ class Sightings:
         scores = np.where(self.found_by_model(), self.records["score"], np.inf)[rows]
         numbers, is_clue = self.records["sighting"][rows], self.is_clue[rows]
         return rows[np.lexsort((numbers, np.where(is_clue, 0, -scores), is_clue))]
+
+    def in_order_of_judging(self) -> np.ndarray:
+        """Returns the rows that have a verdict, apart from clues, by when each was first edited."""
+        first_edits = {
+            row: min((number for _, number in each.anchors.values()), default=0)
+            for row, each in self._objects.items()
+            if each.decision.standing != "unreviewed"
+        }
+        return np.array(sorted(first_edits, key=first_edits.__getitem__), int)
 
     def count(self, rows: Mask | np.ndarray) -> dict[str, int]:
         """Returns how many of those rows there are of each class, leaving out clues."""
@@ -239,6 +249,10 @@ class Sightings:
 
     def class_name(self, row: int) -> str:
         return self.classes[self.records["class_id"][row]]
+
+    def models_class_name(self, row: int) -> str:
+        """Returns the class that a sighting had before any verdict."""
+        return self.classes[self._model_class_ids[row]]
 
     def name(self, row: int) -> str:
         """Returns the name by which the operator knows a sighting, such as "#7 car"."""

@@ -9,7 +9,13 @@ import numpy as np
 
 from app.analysis.planning import EVERY_FRAME, FIRST_PASS, PassPlanner
 from app.flight.store.database import Database
-from app.flight.store.embeddings import Look, read_looks, save_looks
+from app.flight.store.embeddings import (
+    Look,
+    StoredAppearances,
+    read_appearances,
+    read_looks,
+    save_looks,
+)
 from app.flight.store.method import Method
 from app.flight.store.records import decode, encode
 from app.flight.store.schema import EXAMINATION_TABLES
@@ -245,6 +251,9 @@ class Examination:
     def looks(self) -> list[Look]:
         """Returns the verifier's answers, in order of track and then of time."""
         return read_looks(self._database, self.id)
+
+    def appearances(self) -> StoredAppearances:
+        return read_appearances(self._database, self.id)
 
     def kind(self, track: int, class_name: str) -> str:
         """Returns the verifier's finer name for a track of that class, or an empty text."""

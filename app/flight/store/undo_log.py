@@ -4,14 +4,15 @@ A step is what one undo takes back: an edit, and those after it that are marked 
 """
 
 import math
-from collections.abc import Sequence
-from typing import Generic, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any, Generic, TypeVar
 
 from app.flight.store.database import Database
 from app.flight.store.records import decode, encode
 
 T = TypeVar("T")
 _BEGINS_STEP = "json_extract(edit, '$.with_previous') IS NULL"
+_CLASS_FIELDS = "class_name", "complete_for"
 
 
 class UndoLog(Generic[T]):
@@ -41,6 +42,14 @@ class UndoLog(Generic[T]):
                 ids.append(database.value("SELECT last_insert_rowid()"))
         return ids
 
+    def rename_classes(self, names: Mapping[str, str]) -> None:
+        """Changes class names in every edit. `names` has the old ones in lower case."""
+        with self._database.transaction():
+            for edit_id, text in self._select("TRUE"):
+                if (renamed := _with_classes_renamed(edit := decode(text, Any), names)) != edit:
+                    update = f"UPDATE {self._table} SET edit = ? WHERE id = ?"
+                    self._database.rows(update, encode(renamed), edit_id)
+
     def undo(self) -> T | None:
         """Undoes the last step, and returns its first edit."""
         with self._database.transaction():
@@ -66,3 +75,11 @@ class UndoLog(Generic[T]):
 
     def _select(self, which: str) -> list[tuple[int, str]]:
         return self._database.rows(f"SELECT id, edit FROM {self._table} WHERE {which}")
+
+
+def _with_classes_renamed(value: Any, names: Mapping[str, str], field: str = "") -> Any:
+    if isinstance(value, dict):
+        return {key: _with_classes_renamed(each, names, key) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_with_classes_renamed(each, names, field) for each in value]
+    return names.get(value.casefold(), value) if field in _CLASS_FIELDS else value

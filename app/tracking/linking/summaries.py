@@ -9,6 +9,7 @@ from app.tracking.observations import Observation
 from app.tracking.record_table import RecordTable
 from app.tracking.tracks import LONG_BREAK_S
 from detector.boxes import areas, intersections
+from detector.verification.relevance_feedback import appearance_of
 
 VIEW = np.dtype(
     [
@@ -92,8 +93,7 @@ class TrackSummaries:
         )
 
     def add_look(self, track_id: int, embedding: np.ndarray) -> None:
-        # The first half describes appearance. The second describes the class, which is less help.
-        appearance = embedding[: len(embedding) // 2].astype(np.float32)
+        appearance = appearance_of(embedding).astype(np.float32)
         self.embeddings[track_id] = self.embeddings.get(track_id, 0) + appearance
 
     def add(self, seen: Observation, track_ids: np.ndarray) -> None:

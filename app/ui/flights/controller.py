@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
@@ -15,6 +16,7 @@ from app.operations.flights import follow_drawn_boxes, make_proxies, relink_foot
 from app.operations.jobs import Job
 from app.operations.model_choice import ExaminationSettings
 from app.operations.telemetry import attach_in_library, change_flight
+from app.system.threads.progress import Progress
 from app.ui.controllers.exports import ExportController
 from app.ui.controllers.job_queues import JobQueues
 from app.ui.controllers.library import LibraryController
@@ -58,14 +60,24 @@ class FlightController(QObject):
         self, folder: Path, *, again: bool = False, planner: PassPlanner | None = None
     ) -> None:
         """Queues an examination with the model in use, unless the flight has one queued."""
+        model = str(self.model.path) if self.model else None
+        settings = ExaminationSettings(model, device=self.device, again=again, planner=planner)
+        self.queue_examination(folder, partial(examine_flight, folder, settings, self.notice.emit))
+
+    def queue_examination(
+        self,
+        folder: Path,
+        work: Callable[[Progress], Any],
+        then: Callable[[Any], None] = lambda result: None,
+    ) -> None:
+        """Queues work that examines a flight, unless the flight has some queued."""
+
+        def finish(result: object) -> None:
+            self.sites.attend_to(folder, is_new_result=True)
+            then(result)
+
         if not self.is_examining(folder):
-            model = str(self.model.path) if self.model else None
-            settings = ExaminationSettings(
-                model, device=self._session.device, again=again, planner=planner
-            )
-            work = partial(examine_flight, folder, settings, self.notice.emit)
-            find_site = partial(self.sites.attend_to, folder, is_new_result=True)
-            self.jobs.examining.add(Job(work, lambda _: find_site(), flight=folder))
+            self.jobs.examining.add(Job(work, finish, flight=folder))
             self.library.changed.emit()
 
     def recording_saved(self, folder: Path) -> None:
@@ -99,7 +111,7 @@ class FlightController(QObject):
         if folder:
             self.news.emit(
                 "The card's video is aligned. It is also in All flights at full size, with your "
-                "verdicts."
+                "verdicts and boxes."
             )
             self.examine(folder)
 

@@ -11,7 +11,13 @@ from PySide6.QtWidgets import QComboBox, QMenu, QWidget
 from app.flight.review.review import Review, SightingRef
 from app.flight.review.splitting import split_from, split_off
 from app.flight.store.edits import Split, Standing
-from app.ui.flights.judging.captions import moment_of, score_of, sighting_item, title_of
+from app.ui.flights.judging.captions import (
+    moment_of,
+    score_of,
+    sighting_item,
+    suggestion_of,
+    title_of,
+)
 from app.ui.flights.judging.class_menu import ClassMenu
 from app.ui.flights.judging.lookalike_dialog import offer_lookalikes
 from app.ui.flights.judging.views_dialog import ViewsDialog
@@ -26,8 +32,8 @@ LISTS: dict[str, Standing | None] = {
 }  # fmt: skip
 _NEW = "Not seen live"
 _ORDERS = {
+    "Likeliest first": "",
     "By time": "first_s",
-    "Surest first": "",
     "Least sure first": "score",
     "By class": "class_id",
 }
@@ -145,7 +151,10 @@ class Gallery(QWidget):
         ref = flight.review.ref(int(following[0])) if len(following) else None
 
         def go_to_following(_: None) -> None:
-            if (row := flight.review.row_of(ref)) >= 0:
+            waiting = self.rows[flight.review.sightings.having("unreviewed")[self.rows]]
+            if len(waiting) and not _ORDERS[self.order.currentText()]:
+                flight.select(int(waiting[0]))
+            elif (row := flight.review.row_of(ref)) >= 0:
                 flight.select(row)
 
         flight.change(lambda review: review.decide(row, standing, class_name), go_to_following)
@@ -183,7 +192,7 @@ class Gallery(QWidget):
             rows = rows[new[rows]]
         if field := _ORDERS[self.order.currentText()]:
             rows = rows[np.argsort(review.sightings.records[field][rows], kind="stable")]
-        self.rows, self._updating = rows if field else review.sightings.surest_first(rows), True
+        self.rows, self._updating = rows if field else review.ranking.likeliest_first(rows), True
         self.grid.set_count(len(rows))
         left = len(review.sightings.listed(review.box_filter, "unreviewed"))
         self.progress.setText(f"{left} to review" if left else "")
@@ -200,9 +209,8 @@ class Gallery(QWidget):
         elif len(self.rows) and flight.row < 0:
             self.hint.setText("Click a sighting here or in the picture to review it.")
         elif len(self.rows):
-            self.hint.setText(
-                self._note()[:100] or "C confirms, X dismisses, 1 to 9 set the class."
-            )
+            remark = self._note()[:100] or suggestion_of(flight.review, flight.row)
+            self.hint.setText(remark or "C confirms, X dismisses, 1 to 9 set the class.")
         elif self.which.currentText() == _NEW:
             self.hint.setText("The skipped frames held nothing new.")
         elif flight.controller.is_examining(flight.folder):

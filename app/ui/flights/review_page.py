@@ -144,10 +144,10 @@ class ReviewPage(QWidget):
         centre = column(top, pictures, self.strip, self.transport, spacing=0)
         self._side_column = column(self.site, self.panel, self.side, spacing=0, margins=0)
         self.site.setContentsMargins(10, 6, 10, 0)
-        self.site.setVisible(bool(self.flight.controller.sites.sites))
         self._side_bar = QWidget()
         self._side_bar.setFixedWidth(_SIDE_PX)
         self._side_bar.setLayout(self._side_column)
+        self.site.setVisible(bool(self.flight.controller.sites.sites))  # sooner, it is a window
         self.setLayout(row(Grow(centre), self._side_bar, spacing=0, margins=0))
 
     def _add_keys(self) -> None:

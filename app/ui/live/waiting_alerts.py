@@ -1,4 +1,4 @@
-"""Shows every waiting alert, surest first. A click on one shows it large, and answers nothing."""
+"""Shows every waiting alert, likeliest first. A click shows one large, and answers nothing."""
 
 from PySide6.QtCore import QModelIndex, QPoint, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
@@ -18,7 +18,7 @@ class WaitingAlerts(PictureGrid):
 
     def __init__(self, queue: AlertQueue) -> None:
         super().__init__(self._item_at, _PICTURE, lines=1)
-        self.setAccessibleName("Waiting alerts, surest first")
+        self.setAccessibleName("Waiting alerts, likeliest first")
         self.setFixedHeight(_TWO_ROWS_PX)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # after a click, Space must still mean play
         self.setAutoScroll(False)
@@ -32,7 +32,7 @@ class WaitingAlerts(PictureGrid):
     def refresh(self) -> None:
         """Under the pointer, each alert keeps its place even when answered, and new ones follow."""
         kept = self.alerts if self.underMouse() else []
-        self.alerts = list(dict.fromkeys([*kept, *self._queue.surest_first]))
+        self.alerts = list(dict.fromkeys([*kept, *self._queue.likeliest_first]))
         current = self._queue.current
         self._showing = True
         self.set_count(len(self.alerts))
@@ -44,7 +44,7 @@ class WaitingAlerts(PictureGrid):
         if not self.alerts:
             with QPainter(self.viewport()) as painter:
                 painter.setPen(QColor(COLOURS["faint"]))
-                text = "Alerts wait here, surest first."
+                text = "Alerts wait here, likeliest first."
                 painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, text)
 
     def _choose(self) -> None:

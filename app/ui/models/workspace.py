@@ -1,4 +1,4 @@
-"""Lists the installed models, for the operator to read about, add, try, export or switch to."""
+"""Lists the installed models, for the operator to read about, add, try, change or switch to."""
 
 from functools import partial
 from pathlib import Path
@@ -16,9 +16,11 @@ from app.home.lineage import ancestors, parent_of
 from app.home.model_library import ONNX, OWN, ModelEntry, installed_models
 from app.live.detector_worker import LoadedModel
 from app.live.run import Status
+from app.operations.model_upkeep import is_own
 from app.ui.flights.controller import FlightController
 from app.ui.models.card_view import CardView
 from app.ui.models.trial_view import TrialView
+from app.ui.models.upkeep_menu import UpkeepMenu
 from app.ui.session import Session
 from app.ui.widgets.basics import (
     Grow,
@@ -59,8 +61,12 @@ class ModelsWorkspace(QWidget):
         self.export.setMenu(formats := QMenu(self))
         for suffix, text in _EXPORTS.items():
             formats.addAction(text, partial(self.ask_for_export, suffix))
+        self.change = button("Change", lambda: None)
+        self._upkeep = UpkeepMenu(session, controller, self)
+        self.change.setMenu(self._upkeep)
         self._lay_out()
 
+        self._upkeep.changed.connect(self._show_changed)
         self.names.currentRowChanged.connect(self._show_selected)
         self.names.itemActivated.connect(self._use_selected)
         session.status_changed.connect(self._show_status)
@@ -99,6 +105,7 @@ class ModelsWorkspace(QWidget):
         top = row(
             Grow(self.title),
             tip(self.roll_back, "Use the model that the one in use came from. Both stay installed"),
+            tip(self.change, "Rename or remove a model that you added or trained"),
             tip(self.export, "Skytally's own models can be exported"),
             tip(self.use, "For live video, and for flights that are examined from now on"),
             spacing=8,
@@ -124,10 +131,14 @@ class ModelsWorkspace(QWidget):
                 self._list_models()
             self._show_selected()
 
-    def _list_models(self) -> None:
+    def _show_changed(self, path: Path | None) -> None:
+        self._list_models(path)
+        self._show_selected()
+
+    def _list_models(self, chosen: Path | None = None) -> None:
         entries = {path: ModelEntry.of(path) for path in installed_models().values()}
         in_use = self._in_use.path if self._in_use else None
-        if self._in_use:  # which, if named on the command line, is not installed
+        if self._in_use and not is_own(self._in_use.path):  # as when named on the command line
             entries[self._in_use.path] = ModelEntry(self._in_use.path, self._in_use.card)
         uses = {in_use: "In use"}
         if self._for_recordings and self._for_recordings is not self._in_use:
@@ -145,7 +156,10 @@ class ModelsWorkspace(QWidget):
             about = ", ".join(entry.card.classes) if entry.card else "Cannot be used"
             self.names.addItem(f"{entry.name}\n{uses.get(entry.path, about)}")
         with QSignalBlocker(self.names):  # a card is slow to show, so it is shown only once
-            self.names.setCurrentRow(list(entries).index(in_use) if in_use else 0)
+            shown = chosen or in_use
+            self.names.setCurrentRow(
+                list(entries).index(shown) if shown and shown in entries else 0
+            )
 
     def _show_selected(self) -> None:
         if self.names.currentRow() < 0:
@@ -154,6 +168,8 @@ class ModelsWorkspace(QWidget):
         self.title.setText(entry.name)
         self.card.show_entry(entry)
         self.trial.set_model(entry.path if entry.card else None)
+        self._upkeep.show_entry(entry)
+        self.change.setEnabled(is_own(entry.path))
         self.export.setEnabled(entry.card is not None and entry.path.suffix == OWN)
         in_use = all(e and e.path == entry.path for e in (self._in_use, self._for_recordings))
         # Choosing the running model again is how a slow download is called off.

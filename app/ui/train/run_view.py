@@ -3,15 +3,18 @@
 import textwrap
 from collections.abc import Callable
 
-from PySide6.QtWidgets import QProgressBar, QWidget
+from PySide6.QtWidgets import QMenu, QProgressBar, QWidget
 
+from app.home.model_library import installed_model
+from app.operations.retraining import flights_to_recount
+from app.retraining.efforts import Effort
 from app.retraining.runs import Record, Run
-from app.retraining.wording import activity_text, headline
+from app.retraining.wording import activity_text, advice, headline, recount_text
 from app.ui.train.comparison import Comparison
 from app.ui.train.curve_plots import CurvePlots
 from app.ui.train.questions import Questions
 from app.ui.train.trainer import Trainer
-from app.ui.widgets.basics import Grow, button, column, confirm, label, row, tip
+from app.ui.widgets.basics import Grow, ask_text, button, column, confirm, label, row, tip
 
 _INTRODUCTION = (
     "1.  In Flights, confirm or dismiss some sightings. Press Correct boxes to fix boxes or add a "
@@ -22,12 +25,11 @@ _INTRODUCTION = (
     "used only if it is better, and you can always roll back."
 )
 _MEANWHILE = " You can go on working meanwhile."
-_AFTER_REFUSAL = " Your corrections are kept. Correct more frames, and press Retrain again."
-_IN_USE = " It is in use now. To count a flight with it, open the flight and examine it again."
+_IN_USE = " It is in use now."
 
 
 class RunView(QWidget):
-    def __init__(self, trainer: Trainer) -> None:
+    def __init__(self, trainer: Trainer, effort: Callable[[], Effort]) -> None:
         super().__init__()
         self._trainer = trainer
         self.run: Run | None = None
@@ -40,12 +42,22 @@ class RunView(QWidget):
         self.resume = button("Continue", self._on_run(trainer.resume), role="primary")
         self.use = button("Use this model", self._on_run(trainer.use), role="primary")
         self.roll_back = button("Roll back", trainer.roll_back)
+        self.longer = button(
+            "Train longer", self._on_run(lambda run: trainer.train_longer(run, effort()))
+        )
+        self.examine = button("Examine again", self._on_run(trainer.examine_again), role="primary")
+        self.more = button("More", lambda: None)
+        self.more.setMenu(menu := QMenu(self))
+        menu.addAction("Rename this run…", self._rename)
+        menu.addAction("Remove this run…", self._remove)
+        tip(self.longer, "Learns on from where this run ended, for the effort that is chosen")
+        tip(self.examine, "Counts the flights that it learnt from with the new model")
         tip(self.cancel, "Throws away what this run has learnt")
         tip(self.resume, "Goes on from where it was cut off")
         tip(self.roll_back, "Goes back to the model before. This one stays in Models")
         self.plots, self.comparison, self.questions = CurvePlots(), Comparison(), Questions(trainer)
-        buttons = self.keep, self.resume, self.cancel, self.use, self.roll_back
-        top = row(Grow(self.title), *buttons, spacing=8)
+        buttons = self.keep, self.resume, self.cancel, self.examine, self.use, self.longer
+        top = row(Grow(self.title), *buttons, self.roll_back, self.more, spacing=8)
         status = self._about, self.bar, self.text
         results = self.questions, Grow(self.comparison, 2), Grow(self.plots)
         self.setLayout(column(top, *status, *results, None, spacing=10, margins=(20, 0, 0, 0)))
@@ -57,7 +69,9 @@ class RunView(QWidget):
         state = record.state if record else ""
         running = bool(trainer.child and trainer.child.run == run)
         elsewhere = bool(run and state == "unfinished" and not running and run.is_being_worked_on())
-        in_use = bool(record and trainer.model_path and trainer.model_path.stem == record.installed)
+        installed = installed_model(record.installed) if record else None
+        in_use = bool(installed and installed == trainer.model_path)
+        uncounted = flights_to_recount(record) if record and installed else []
         for widget, wanted in (
             (self._about, bool(record)),
             (self.bar, running),
@@ -66,6 +80,9 @@ class RunView(QWidget):
             (self.resume, state == "unfinished" and not (trainer.child or elsewhere)),
             (self.use, state in ("promoted", "trained") and not in_use),
             (self.roll_back, state == "promoted" and in_use),
+            (self.longer, state in ("promoted", "refused") and not trainer.child),
+            (self.examine, not all(map(trainer.controller.is_examining, uncounted))),
+            (self.more, bool(record) and not (running or elsewhere)),
             (self.questions, state == "undecided"),
             (self.comparison, state in ("promoted", "refused", "trained")),
             (self.plots, bool(run and run.points())),
@@ -76,10 +93,11 @@ class RunView(QWidget):
             self.text.setText(_INTRODUCTION)
             return
         self.title.setText("This run is going on elsewhere" if elsewhere else headline(record))
-        advice = _IN_USE * in_use + _AFTER_REFUSAL * (state == "refused")
         names = textwrap.shorten("; ".join(trainer.source_names(record)), 160, placeholder="…")
         self._about.setText(f"Run {run.number}, from {names}." + _MEANWHILE * running)
-        self.text.setText((record.reason + advice).strip())
+        lines = [(record.reason + _IN_USE * in_use).strip(), advice(record, "Press Train longer.")]
+        lines += map(recount_text, record.recounts.values())
+        self.text.setText("\n".join(filter(None, lines)))
         self.comparison.show_record(record)
         self.plots.show_points(run.points())
         if state == "undecided":
@@ -106,3 +124,12 @@ class RunView(QWidget):
         question = "Throw away what this run has learnt? Your labels and models stay as they are."
         if (run := self.run) and confirm(self, question, "Throw away"):
             self._trainer.cancel(run)
+
+    def _rename(self) -> None:
+        if (run := self.run) and (name := ask_text(self, "Name of this run:")) is not None:
+            self._trainer.rename(run, name)
+
+    def _remove(self) -> None:
+        question = "Remove this run and its curves? A model that it added to Models stays there."
+        if (run := self.run) and confirm(self, question, "Remove"):
+            self._trainer.remove(run)

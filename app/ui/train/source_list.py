@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QListWidgetItem
 
 from app.operations.jobs import Job
@@ -18,6 +18,8 @@ _HINT = "Import a flight in Flights, or drop a folder of pictures, videos or lab
 
 class SourceList(HintedList):
     """Until the operator says otherwise, flights with labels are ticked, or else the newest."""
+
+    ticks_changed = Signal(object)
 
     def __init__(self, controller: FlightController) -> None:
         super().__init__("What to learn from", _HINT)
@@ -49,6 +51,7 @@ class SourceList(HintedList):
 
     def _note_choice(self, item: QListWidgetItem) -> None:
         self._choices[Path(item.data(_PATH))] = item.checkState() == Qt.CheckState.Checked
+        self.ticks_changed.emit(self.ticked)
 
     def _list(self, flights: dict[Path, tuple[str, str]]) -> None:
         self._flights = flights
@@ -62,3 +65,4 @@ class SourceList(HintedList):
             item.setData(_PATH, str(path))
             item.setCheckState(Qt.CheckState.Checked if ticked else Qt.CheckState.Unchecked)
             self.addItem(item)
+        self.ticks_changed.emit(self.ticked)

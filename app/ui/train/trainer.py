@@ -1,23 +1,29 @@
 """Starts, pauses and ends the window's one training run, and reports on it in Qt's thread."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from app.home.lineage import parent_of
-from app.home.model_library import find_model, installed_models
+from app.home.model_library import find_model, installed_model
 from app.operations.jobs import Job
+from app.operations.model_choice import ExaminationSettings
+from app.operations.retraining import flights_to_recount, recount
 from app.retraining import promotion
 from app.retraining.child import TrainingChild
-from app.retraining.runs import Budget, Record, Run
-from app.retraining.starting import start_retraining, start_training
-from app.retraining.wording import headline
+from app.retraining.efforts import Effort
+from app.retraining.runs import Budget, Record, Recount, Run
+from app.retraining.starting import start_longer, start_retraining, start_training
+from app.retraining.wording import headline, recount_text
 from app.ui.flights.controller import FlightController
 from app.ui.session import Session
 
 _EVERY_MS = 400
 _CLOSE_WAIT_S = 5.0
+_LONGEST_NAME = 60
 
 
 class Trainer(QObject):
@@ -46,9 +52,39 @@ class Trainer(QObject):
         }
         return [flights.get(path, path.name) for path in map(Path, record.sources)]
 
-    def retrain(self, sources: Sequence[Path]) -> None:
-        parent, budget = self.model_path, self.budget
+    def retrain(self, sources: Sequence[Path], effort: Effort) -> None:
+        parent, budget = self.model_path, replace(self.budget, effort=effort)
         self._start(lambda: start_retraining(sources, parent or find_model(), budget))
+
+    def train_longer(self, run: Run, effort: Effort) -> None:
+        """A first try is too short to be worth repeating, so that becomes a quick run."""
+        budget = replace(self.budget, effort="quick" if effort == "first" else effort)
+        self._start(lambda: start_longer(run.number, budget))
+
+    def examine_again(self, run: Run) -> None:
+        """Examines the flights that a run learnt from with its model."""
+
+        def tell(result: Recount) -> None:
+            self.controller.news.emit(recount_text(result))
+            self.runs_changed.emit(run)
+
+        with self.controller.reporting():
+            record, notify = run.read(), self.controller.notice.emit
+            settings = ExaminationSettings(record.installed, device=self._session.device)
+            for folder in flights_to_recount(record):
+                work = partial(recount, run, folder, settings, notify)
+                self.controller.queue_examination(folder, work, tell)
+        self.runs_changed.emit(run)
+
+    def rename(self, run: Run, name: str) -> None:
+        with self.controller.reporting():
+            run.change(name=name[:_LONGEST_NAME])
+        self.runs_changed.emit(run)
+
+    def remove(self, run: Run) -> None:
+        with self.controller.reporting():
+            run.remove()
+        self.runs_changed.emit(None)
 
     def train(self, datasets: Sequence[Path], options: Sequence[str]) -> None:
         self._start(lambda: start_training(datasets, options))
@@ -83,7 +119,10 @@ class Trainer(QObject):
             self._session.use_model(path)
             self.runs_changed.emit(run)
 
-        self.controller.jobs.write(lambda _: promotion.install(run), switch)
+        def install(_: object) -> Path:
+            return installed_model(run.read().installed) or promotion.install(run)
+
+        self.controller.jobs.write(install, switch)
 
     def roll_back(self) -> None:
         with self.controller.reporting():
@@ -124,5 +163,5 @@ class Trainer(QObject):
     def _apply_ruling(self, run: Run, record: Record) -> None:
         with self.controller.reporting():
             if record.state == "promoted" and promotion.name_in_use() == record.installed:
-                self._session.use_model(installed_models()[record.installed])
+                self._session.use_model(find_model(record.installed))
         self.runs_changed.emit(run)

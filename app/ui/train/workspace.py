@@ -5,6 +5,7 @@ from pathlib import Path
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QFileDialog, QWidget
 
+from app.live.detector_worker import LoadedModel
 from app.live.run import Status
 from app.retraining.runs import Record, Run, readable_runs
 from app.retraining.wording import run_line
@@ -12,6 +13,7 @@ from app.ui.flights.controller import FlightController
 from app.ui.session import Session
 from app.ui.train.advanced import AdvancedDialog
 from app.ui.train.hinted_list import HintedList
+from app.ui.train.run_plan import RunPlan
 from app.ui.train.run_view import RunView
 from app.ui.train.source_list import SourceList
 from app.ui.train.trainer import Trainer
@@ -25,18 +27,19 @@ class TrainWorkspace(QWidget):
         super().__init__()
         self.trainer = Trainer(session, controller, self)
         self._records: dict[Run, Record] = {}
-        self._model: Path | None = None
+        self._model: LoadedModel | None = None
         self.sources = SourceList(controller)
         self.retrain = button("Retrain", self._retrain, "Ctrl+R", "primary")
         tip(self.retrain, "Learns from what is ticked. The new model is used only if it is better")
         self.retrain.setMinimumHeight(44)
-        self._model_note = label(role="muted", wrap=True)
+        self.plan = RunPlan(controller)
         self.runs = HintedList("Runs", "Each run will be listed here.")
         self.advanced = AdvancedDialog(self, self.trainer)
         self.unfold = tip(button("Advanced…", self.advanced.open), "Train any network on a dataset")
-        self.view = RunView(self.trainer)
+        self.view = RunView(self.trainer, lambda: self.plan.effort)
         self._lay_out()
         self.runs.currentRowChanged.connect(self._show_chosen)
+        self.sources.ticks_changed.connect(self.plan.show_sources)
         self.trainer.runs_changed.connect(self._list_runs)
         session.status_changed.connect(self._show_model)
 
@@ -50,8 +53,8 @@ class TrainWorkspace(QWidget):
             _SIDE_PX,
             row(label("LEARN FROM", "heading"), None, add),
             Grow(self.sources, 3),
+            self.plan,
             self.retrain,
-            self._model_note,
             row(label("RUNS", "heading"), None, self.unfold),
             Grow(self.runs, 2),
         )
@@ -63,12 +66,13 @@ class TrainWorkspace(QWidget):
 
     def _retrain(self) -> None:
         if ticked := self.sources.ticked:
-            self.trainer.retrain(ticked)
+            self.trainer.retrain(ticked, self.plan.effort)
         else:
             self.trainer.controller.notice.emit("Tick a flight to learn from, or add a folder.")
 
     def _list_runs(self, chosen: Run | None) -> None:
-        self._records, child = readable_runs(), self.trainer.child
+        self._records = {run: each for run, each in readable_runs().items() if not each.removed}
+        child = self.trainer.child
         with QSignalBlocker(self.runs):
             self.runs.clear()
             for run, record in self._records.items():
@@ -84,9 +88,7 @@ class TrainWorkspace(QWidget):
         self.view.show_run(*(list(self._records.items())[index] if index >= 0 else (None, None)))
 
     def _show_model(self, status: Status) -> None:
-        if (model := status.for_recordings) and model.path != self._model:
-            self._model, classes = model.path, model.card.classes
-            self._model_note.setText(
-                f"It teaches {self._model.stem}, and keeps its {len(classes)} classes."
-            )
+        if (model := status.for_recordings) and model is not self._model:
+            self._model = model
+            self.plan.show_model(model)
             self._show_chosen()

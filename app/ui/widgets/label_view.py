@@ -19,6 +19,8 @@ class LabelView(VideoView):
     pressed = Signal()
     box_chosen = Signal(int)
     box_drawn = Signal(object)
+    ground_clicked = Signal(object)
+    """This carries a point of the picture that is in no box."""
     box_changed = Signal(object)
     """This carries the chosen box's new corners."""
 
@@ -72,8 +74,11 @@ class LabelView(VideoView):
         if draft is not None:
             self._emit_box(draft, new=not self._dragged_sides.any())
         elif press is not None:
-            index = self._hovered(self._outlines())
-            self.box_chosen.emit(-1 if index is None else index)
+            index, point = self._hovered(self._outlines()), self._in_picture(press)
+            if index is None and (point >= 0).all() and (point < self._size).all():
+                self.ground_clicked.emit(point)
+            else:
+                self.box_chosen.emit(-1 if index is None else index)
         self.update()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

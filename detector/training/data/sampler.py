@@ -66,10 +66,11 @@ class CropSampler:
         start = batch_number * plan.batch_size // _CROPS_PER_DECODE
         far_only, mosaic_share = plan.far_only_at(progress), plan.mosaic_share_at(progress)
         least, most = math.log(plan.least_zoom), math.log(plan.most_zoom)
+        usual = min(max(least, 0), most)
 
         def cut(size: tuple[int, int]) -> Crop:
             image = self._image_at(start + int(rng.integers(self._window)), far_only)
-            scale = self._input_scale * math.exp(rng.triangular(least, 0, most))
+            scale = self._input_scale * math.exp(rng.triangular(least, usual, most))
             return cut_crop(image, self._read(image.path), size, scale, self._class_weights, rng)
 
         def finished() -> Crop:

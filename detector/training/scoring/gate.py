@@ -17,6 +17,10 @@ from detector.training.scoring.scores import Figures, Scores, score
 
 LEAST_PICTURES, LEAST_BOXES, LEAST_CLASS_BOXES = 3, 30, 10
 
+Cause = Literal["worse", "forgets", "unseen", "no evidence", "no better"]
+"""Why a model does not pass: a class that it learnt got worse; another class did; it never finds a
+class that it learnt; too little was held out to tell; or it gained nothing."""
+
 _BETTER_BY, _CLEARLY_WORSE_BY = 0.01, 0.05
 _FEWER_MISTAKES_SHARE, _LEAST_MISTAKES = 0.1, 3
 _FREE_CHANGES, _FREE_LOST_SHARE, _FREE_GAINED_SHARE = 2, 0.15, 0.3
@@ -34,6 +38,7 @@ class Difference:
     """Whether the labels have an object there, or None where they say nothing."""
     shown_as: frozenset[str] = frozenset()
     """The classes that the other model gives to boxes in the same place."""
+    score: float = 0
 
 
 @dataclass(frozen=True)
@@ -78,6 +83,7 @@ class Comparison:
                         is_new=ours is new,
                         is_object=right[i] or (None if unknown[i] else False),
                         shown_as=frozenset(self.classes[k] for k in theirs.class_ids[alike[i]]),
+                        score=float(boxes.scores[i]),
                     )
                     for i in range(len(boxes))
                 ]
@@ -98,6 +104,8 @@ class Decision:
     differences: list[Difference]
     open_classes: frozenset[str]
     """The classes for which only the operator can say which model is better."""
+    cause: Cause
+    """Why it is refused, or would be if there is nothing to ask."""
 
 
 def decide(
@@ -131,7 +139,8 @@ def decide(
     }
     differences = held_out.differences()
     unmeasured = [name for name in held_out.classes if name not in pairs]
-    faults = [fault for name in pairs if (fault := _regression(name, *pairs[name], measure))]
+    worse = {name: fault for name in pairs if (fault := _regression(name, *pairs[name], measure))}
+    faults = list(worse.values())
     open_classes = set()
     for name in unmeasured:
         own = [each for each in differences if each.class_name == name]
@@ -143,7 +152,7 @@ def decide(
         forgets = lost - renamed > max(_FREE_CHANGES, _FREE_LOST_SHARE * shown)
         gains = gained > max(_FREE_CHANGES, _FREE_GAINED_SHARE * shown)
         if mistakes > max(_FREE_CHANGES, _FREE_LOST_SHARE * shown):
-            faults.append(f"It makes {mistakes} more mistakes with {name}.")
+            faults.append(worse.setdefault(name, f"It makes {mistakes} more mistakes with {name}."))
         elif forgets and name not in corrected:
             faults.append(f"It misses {lost} of the {shown} {name} boxes that the old one found.")
         elif gains and name not in taught:
@@ -165,10 +174,16 @@ def decide(
     else:
         outcome, reason = _compare_scores(list(pairs.values()), measure, sorted(open_classes))
     if unseen := [name for name in unmeasured if name in corrected and not held_out.is_found(name)]:
-        reason += (
-            f" It finds no {' or '.join(unseen)} in the held-out frames, and may need more boxes."
-        )
-    return Decision(outcome, reason, before, after, differences, frozenset(open_classes))
+        reason += f" It finds no {' or '.join(unseen)} in the held-out frames."
+    causes: dict[Cause, object] = {
+        "worse": worse.keys() & taught,
+        "forgets": faults,
+        "no better": enough,
+        "unseen": unseen,
+        "no evidence": True,
+    }
+    cause = next(cause for cause, holds in causes.items() if holds)
+    return Decision(outcome, reason, before, after, differences, frozenset(open_classes), cause)
 
 
 def _compare_scores(

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from app.home.model_library import find_model, installed_models
+from app.retraining.efforts import CROPS
 from app.retraining.runs import Run
 from detector.training.learner import Learner
 from detector.training.resume import resume_file
@@ -44,6 +45,27 @@ def test_a_killed_run_resumes_and_a_worse_model_is_refused(
     assert not result["promoted"] and result["model"] == str(run.candidate)
     assert result["after"]["ap"] < result["before"]["ap"] and "fell from" in result["reason"]
     assert not run.scratch.exists() and "none to continue" in skytally("retrain", "--resume").err
+
+
+def test_a_run_that_its_minutes_cut_short_says_so_and_trains_longer_from_there(
+    skytally, dataset, monkeypatch, nothing_changes
+):
+    starts = []
+
+    def learn_nothing(self, batch, step, rate):
+        bias = self.average.heads[0].predict.bias
+        starts.extend([float(bias[0])] * (step == 0))
+        bias[0] += 0.25 * (step == 0)
+        return 1.0
+
+    monkeypatch.setattr(Learner, "learn", learn_nothing)
+    result = skytally(
+        "retrain", dataset, "--model", "starter-fast", "--minutes", 0.01, "--json"
+    ).json
+    assert result["cut_short"] and "retrain --longer --run 1" in result["advice"]
+    monkeypatch.setitem(CROPS, "first", 12)
+    result = skytally("retrain", "--longer", "--effort", "first", "--json").json
+    assert not result["cut_short"] and starts[1] == pytest.approx(starts[0] + 0.25, abs=0.01)
 
 
 def test_a_loss_that_is_not_a_number_changes_nothing(

@@ -4,8 +4,13 @@ import pytest
 from app.home.model_library import find_model, remember_model
 from app.retraining.promotion import answer, conclude, earlier_sources
 from app.retraining.runs import Budget, Change, Point, Run, readable_runs
-from app.retraining.starting import start_retraining
+from app.retraining.starting import start_longer, start_retraining
+from app.retraining.wording import advice
+from detector.errors import UserError
+from detector.models.card import read_card
 from detector.models.checkpoint import Model, save_model
+from detector.verification.calibration import TaughtClass, Weights
+from detector.verification.exemplars import Exemplars
 from tests.support.models import tiny_model
 
 
@@ -65,3 +70,50 @@ def test_curves_and_the_list_of_runs_survive_a_crash():
     run.add_point(Point(0.25, loss=2))
     assert [point.minutes for point in run.points()] == [0.1, 0.2, 0.25]
     assert list(readable_runs()) == [run]
+
+
+def test_answers_about_a_taught_class_become_examples_and_set_its_threshold(tmp_path, starter):
+    run, model = start_retraining([tmp_path], find_model(), Budget()), tiny_model(("boat",))
+    taught = TaughtClass(Exemplars("", (bytes(384),), (bytes(384),)), Weights(1, 1, 0))
+    calibration = msgspec.structs.replace(starter.card.calibration, taught={"boat": taught})
+    card = msgspec.structs.replace(model.card, calibration=calibration, threshold=0.5)
+    save_model(Model(model.network, card), run.candidate)
+    replies = {0.95: True, 0.9: True, 0.85: True, 0.8: False, 0.7: False, 0.6: False}
+    changes = [
+        Change(b"", "boat", True, reply, True, True, score, bytes([1] * 384))
+        for score, reply in replies.items()
+    ]
+    run.change(state="undecided", changes=tuple(changes))
+    assert "no longer show 2 fainter" in conclude(run).reason
+    installed = read_card(find_model("retrained-1")).calibration
+    assert installed.probability("boat", 0.75, 0) == pytest.approx(0.5, abs=0.01)
+    exemplars = installed.taught["boat"].exemplars
+    assert (len(exemplars.real), len(exemplars.false)) == (4, 4)
+
+
+def test_a_starved_run_blames_the_time_and_a_harmful_one_the_labels(tmp_path):
+    run = undecided(tmp_path, [FALSE] * 4)
+    conclude(run)
+    assert advice(run.change(cause="no better", learnt_share=0.2), "Go on.").endswith("Go on.")
+    assert "Check that your boxes" in advice(run.change(cause="worse"), "Go on.")
+    assert "Correct some frames" in advice(run.change(cause="no better", learnt_share=1), "Go on.")
+
+
+def test_training_longer_goes_on_from_the_last_model_and_is_judged_against_the_one_in_use(tmp_path):
+    with pytest.raises(UserError, match="none to train longer"):
+        start_longer(None, Budget())
+    conclude(refused := undecided(tmp_path, [FALSE] * 4))
+    longer = start_longer(None, Budget())
+    assert (longer.read().head_start, longer.read().parent) == (1, refused.read().parent)
+    with pytest.raises(UserError, match="Run 2 goes on from this one"):
+        refused.remove()
+    conclude(undecided(tmp_path, [FOUND] * 4))
+    record = start_longer(3, Budget()).read()
+    assert (record.head_start, record.parent) == (0, str(find_model("retrained-3")))
+
+
+def test_a_removed_run_leaves_its_model_and_what_that_replays(tmp_path):
+    conclude(run := undecided(tmp_path, [FOUND] * 4))
+    run.remove()
+    assert run.read().removed and not run.candidate.exists()
+    assert earlier_sources(find_model("retrained-1")) == [tmp_path]

@@ -7,7 +7,6 @@ from app.flight.labelling.holdout import HoldoutSplit
 from app.flight.review.review import Review
 from app.flight.store.labels import Label
 from app.retraining.sources import open_sources
-from app.retraining.time_budget import DetectionSpeed
 from app.retraining.training_set import TrainingSet
 from app.retraining.training_set_builder import TrainingSetBuilder
 from detector.boxes import EVERY_CLASS, Detections
@@ -33,14 +32,13 @@ class StandIn:
 
 @pytest.fixture
 def gather(starter, tmp_path):
-    def run(*given, earlier=(), budget_s=0, predictor=None):
+    def run(*given, earlier=(), frame_px=0, predictor=None):
         said, scratch = [], tmp_path / f"scratch{len(list(tmp_path.iterdir()))}"
         sources = open_sources(given, earlier, starter.card, scratch, said.append)
         facts = (
             predictor or StandIn(starter.card, False),
             "old",
-            lambda _: DetectionSpeed(0),
-            budget_s,
+            frame_px,
             scratch,
         )
         TrainingSetBuilder(sources, given, *facts, lambda _: lambda share: None).build().save(
@@ -67,7 +65,8 @@ def test_verdicts_teach_but_only_complete_held_out_frames_are_evidence(review, g
     assert learnt == {2, 5, 6}  # the truck, the tent by its trail, and the nothing; no bare car
     assert all({0, 1, 2} <= {*image.ignored.class_ids} for image in training_set.new)
     stretches = HoldoutSplit(review.flight)
-    assert {stretches.part_at(time_of(image)) for image in training_set.new} == {"learnt"}
+    lent = [t for t in map(time_of, training_set.new) if stretches.part_at(t) != "learnt"]
+    assert lent == [5.0] and 5.0 not in map(time_of, training_set.held_out)  # the tent's only box
     assert {stretches.part_at(time_of(image)) for image in training_set.held_out} == {"held out"}
     (evidence,) = [image for image in training_set.held_out if len(image.labels)]
     assert time_of(evidence) == 2.1 and set(evidence.labels.class_ids) == {1}
@@ -76,7 +75,7 @@ def test_verdicts_teach_but_only_complete_held_out_frames_are_evidence(review, g
 
 def test_machine_labels_teach_are_kept_apart_and_are_no_evidence(review, gather, starter):
     predictor = StandIn(starter.card, sees=True)
-    training_set, _ = gather(review.flight.folder, budget_s=1e6, predictor=predictor)
+    training_set, _ = gather(review.flight.folder, frame_px=1e12, predictor=predictor)
     assert len(training_set.new) > 15 and all(
         i.labels.class_ids.tolist() == [4] for i in training_set.new[:5]
     )
@@ -85,7 +84,7 @@ def test_machine_labels_teach_are_kept_apart_and_are_no_evidence(review, gather,
     )
     assert not Corrections(review).frames
     looks = predictor.looks
-    gather(review.flight.folder, budget_s=1e6, predictor=predictor)
+    gather(review.flight.folder, frame_px=1e12, predictor=predictor)
     assert predictor.looks == looks
 
 

@@ -82,11 +82,12 @@ def test_the_inspectors_day(window, session, until, qtbot, monkeypatch, tmp_path
     until(lambda: "starter-fast" in window.model_line.text())
     assert train.sources.ticked == [flight]
 
-    train.trainer.budget = Budget(minutes=0.01, steps=200)
+    train.trainer.budget = Budget(minutes=0.01, steps=120)
     press(window, "Retrain")
     qtbot.waitUntil(train.view.plots.isVisible, timeout=200_000)
     assert len(train.view.plots.loss.getData()[0])
     assert "left" in train.view.title.text() and not train.retrain.isEnabled()
+    assert window.training_line.isVisible() and "Learning" in window.training_line.text.text()
     qtbot.waitUntil(lambda: not train.trainer.child, timeout=400_000)
     (run,) = Run.all()
     assert run.read().state == "undecided", run.read().reason
@@ -96,6 +97,10 @@ def test_the_inspectors_day(window, session, until, qtbot, monkeypatch, tmp_path
         hands.keys("y" if run.read().changes[index].class_name == "forklift" else "s")
     hands.keys(Qt.Key.Key_Return)
     until(lambda: "retrained-1" in window.model_line.text() and train.view.roll_back.isVisible())
+    press(train, "Examine again")
+    until(lambda: run.read().recounts and not train.view.examine.isVisible())
+    assert run.read().recounts[str(flight)].after["forklift"] == 1
+    until(lambda: "yard" in train.view.text.text().splitlines()[-1])
 
     session.open(page.flight.shot.segment.path)
     until(lambda: window.live.panel.figures["forklift"][0].text() == "1")

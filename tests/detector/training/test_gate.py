@@ -106,3 +106,17 @@ def test_changes_too_few_to_ask_about_do_not_overrule_the_scores():
     taught = {"taught": (CAR, BOAT), "corrected": (CAR, BOAT)}
     assert ruling(LOOSE, TIGHT + boxes(BOAT, 1), pictures=3, **taught).outcome == "better"
     assert ruling(LOOSE, TIGHT + boxes(BOAT, 1), pictures=4, **taught).outcome == "ask"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "settings", "cause"),
+    [
+        (TIGHT, LOOSE, {}, "worse"),
+        (LOOSE + PEOPLE, TIGHT, {}, "forgets"),
+        (TIGHT, TIGHT, {}, "no better"),
+        (TIGHT, TIGHT, {"pictures": 2}, "no evidence"),
+        ([], [], {"labelled": False, "taught": (BOAT,), "corrected": (BOAT,)}, "unseen"),
+    ],
+)
+def test_it_names_the_cause(old, new, settings, cause):
+    assert ruling(old, new, **settings).cause == cause

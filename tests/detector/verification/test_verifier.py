@@ -7,8 +7,9 @@ from app.simulation.flight import SimulatedFlight
 from detector.boxes import Detections, intersections
 from detector.errors import UserError
 from detector.verification import network
-from detector.verification.calibration import ClassWeights, log_odds
+from detector.verification.calibration import ClassWeights
 from detector.verification.crops import CROP_PX, crop_around
+from detector.verification.odds import log_odds
 from detector.verification.verifier import Verifier
 from tests.support.verifying import CALIBRATION, CLASSES, painted, stand_in
 

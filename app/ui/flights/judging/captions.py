@@ -7,10 +7,21 @@ _BADGES = {"confirmed": ("Confirmed", "good"), "dismissed": ("Dismissed", "muted
 
 
 def sighting_item(review: Review, row: int, lines: tuple[str, ...]) -> GridItem:
-    """Returns its crop with that caption, marked with its verdict."""
+    """Returns its crop with that caption, marked with its verdict or a suggested one."""
     standing = review.sightings.decision(row).standing
     badge = _BADGES.get(standing, ("", ""))
+    if suggested := review.ranking.suggestion(row):
+        word = suggested.class_name or ("real" if suggested.standing == "confirmed" else "false")
+        badge, lines = (f"{word}?", "accent"), (*lines, suggestion_of(review, row))
     return GridItem(review.crop(row), lines, *badge, dimmed=standing == "dismissed")
+
+
+def suggestion_of(review: Review, row: int) -> str:
+    """Says which judged sighting this one looks like, or returns an empty text."""
+    if not (suggested := review.ranking.suggestion(row)):
+        return ""
+    done = f"changed to {suggested.class_name}" if suggested.class_name else suggested.standing
+    return f"It looks like #{review.sightings.number(suggested.like)}, which you {done}."
 
 
 def title_of(review: Review, row: int) -> str:

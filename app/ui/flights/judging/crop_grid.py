@@ -32,12 +32,18 @@ class CropGrid(SightingGrid):
         return np.unique(np.concatenate([np.zeros(0, int), *runs]))
 
     @property
+    def across(self) -> int:
+        """How many crops there are in a row."""
+        cell = self.sizeHintForIndex(self.model().index(0, 0))
+        return max((self.viewport().width() - 1) // max(cell.width(), 1), 1)
+
+    @property
     def on_screen(self) -> np.ndarray:
         """The positions of the crops that are wholly in view."""
         cell = self.sizeHintForIndex(self.model().index(0, 0))
         if cell.isEmpty():
             return np.zeros(0, int)
-        across, top = max((self.viewport().width() - 1) // cell.width(), 1), self.verticalOffset()
+        across, top = self.across, self.verticalOffset()
         first_row = -(-top // cell.height())
         end_row = (top + self.viewport().height()) // cell.height()
         return np.arange(first_row * across, min(end_row * across, self.model().rowCount()))

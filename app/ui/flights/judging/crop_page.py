@@ -1,7 +1,7 @@
-"""Fills the window with a flight's crops, surest first, to be judged many at a time.
+"""Fills the window with a flight's crops, likeliest first, to be judged many at a time.
 
-The crops keep their places until the operator asks for another list. A verdict only marks them, and
-what an examination finds meanwhile waits behind a button.
+The crops that the operator has seen keep their places until another list is asked for. A verdict
+reorders only those further down, and what an examination finds meanwhile waits behind a button.
 """
 
 from collections.abc import Callable
@@ -157,13 +157,13 @@ class CropPage(QWidget):
         return examination, self._filter(doubtful=self.doubtful.isChecked())
 
     def _list(self) -> None:
-        sightings = self._flight.review.sightings
-        rows = sightings.surest_first(self._wanted(LISTS[self.which.currentText()]))
+        sightings, ranking = self._flight.review.sightings, self._flight.review.ranking
+        rows = ranking.likeliest_first(self._wanted(LISTS[self.which.currentText()]))
         self._tracks, self._listed_for = sightings.records["id"][rows], self._request()
         self.grid.clearSelection()
         self.grid.set_count(len(rows))
-        self._refresh()
         self.grid.scrollToTop()
+        self._refresh()
         if self.isVisible():
             self.grid.setFocus()
         if len(rows):
@@ -178,7 +178,21 @@ class CropPage(QWidget):
             if self.isVisible():
                 self._flight.controller.news.emit("The new results have replaced the crops.")
         elif self.isVisible():
+            self._rerank_below_screen()
             self._show_counts()
+
+    def _rerank_below_screen(self) -> None:
+        """Sorts the crops that wait beyond those in view and those that are chosen."""
+        if not len(on_screen := self.grid.on_screen):
+            return
+        last_seen = max([on_screen[-1] + self.grid.across, *self.grid.chosen[-1:]])
+        positions = np.flatnonzero(self._has("unreviewed"))
+        positions = positions[positions > last_seen]
+        order = self._flight.review.ranking.likeliest_first(np.unique(self.rows[positions]))
+        places = np.zeros(len(self._flight.review.sightings.records), int)
+        places[order] = np.arange(len(order))
+        moved = positions[np.argsort(places[self.rows[positions]], kind="stable")]
+        self._tracks[positions], self.rows[positions] = self._tracks[moved], self.rows[moved]
 
     def _show_counts(self) -> None:
         sightings = self._flight.review.sightings

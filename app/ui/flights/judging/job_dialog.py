@@ -25,6 +25,7 @@ class JobDialog(QDialog):
         self.message.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 4)
         self.ticks = QTimer(self, interval=_EVERY_MS)
         """It runs while the job does."""
+        self.ticks.timeout.connect(self._show_progress)
 
     def lay_out(self, grid: QWidget, *buttons: QWidget) -> None:
         self.setLayout(column(Grow(grid), row(Grow(self.message), *buttons), margins=8))
@@ -36,7 +37,6 @@ class JobDialog(QDialog):
         jobs.shown_in_place.add(job := Job(work, then))
         self._job = jobs.reads.add(job)
         self.finished.connect(lambda: job.cancel())
-        self.ticks.timeout.connect(self._show_progress)
         self.ticks.start()
 
     def _show_progress(self) -> None:

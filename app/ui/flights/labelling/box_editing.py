@@ -7,7 +7,9 @@ import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from app.flight.labelling.corrections import Corrections, EditorBox
+from app.flight.labelling.pointing import box_under
 from app.flight.labelling.suggestions import Suggestion
+from app.flight.store.edits import Anchor
 from app.flight.store.labels import Label, as_box
 from app.operations.jobs import Job
 from app.operations.labelling import choose_frames, propagate_labels
@@ -30,6 +32,7 @@ class BoxEditing(QObject):
         self.suggestions: list[Suggestion] | None = None
         self._added: list[str] = []
         self._chosen: Label | None = None
+        self._clicked: Label | None = None  # the last box that a click made
         self.class_name = next(iter(self.classes), "")
         self._propagating: Job | None = None
         self._propagate_soon = QTimer(self, singleShot=True, interval=_PROPAGATE_AFTER_MS)
@@ -60,6 +63,13 @@ class BoxEditing(QObject):
     @property
     def chosen(self) -> int:
         return next((i for i, each in enumerate(self.shown) if each.label == self._chosen), -1)
+
+    @property
+    def example(self) -> Anchor | None:
+        """The chosen box, with its time and class."""
+        if self._chosen and self.chosen >= 0 and (shot := self.flight.shot):
+            return Anchor(shot.time_s, self._chosen.xyxy, self._chosen.class_name)
+        return None
 
     @property
     def is_complete(self) -> bool:
@@ -107,6 +117,18 @@ class BoxEditing(QObject):
             self._put(Label(as_box(xyxy), self.class_name), None)
         else:
             self.flight.controller.notice.emit("Add a class first, to say what the box holds.")
+
+    def click(self, point: np.ndarray) -> None:
+        """Boxes the object there. If a box was chosen or drawn by hand, it only lets go of that."""
+        shot = self.flight.shot
+        if not shot or shot.from_proxy or (self.chosen >= 0 and self._chosen != self._clicked):
+            self.choose(-1)
+        elif box := box_under(self.flight.review, shot, point):
+            self.draw(np.array(box))
+            self._clicked = self._chosen
+        else:
+            self.choose(-1)
+            self.flight.controller.news.emit("Nothing stands out there. Drag a box around it.")
 
     def reshape(self, xyxy: np.ndarray) -> None:
         if self._chosen and self.chosen >= 0:

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
 from app.flight.store.labels import as_array
 from app.ui.flights.labelling.box_editing import BoxEditing
+from app.ui.flights.labelling.find_more_dialog import FindMoreDialog
 from app.ui.flights.labelling.label_panel import LabelPanel
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.flights.photographs.photo_bar import PhotoBar
@@ -42,12 +43,14 @@ class LabelPage(QWidget):
         else:
             self.transport = Transport(flight, with_range=False)
         self._delete = button("Delete", editing.delete, "Del")
+        self._find_more = button("Find more", self._find_more_like_chosen, "M")
         self._lay_out()
         self._add_keys()
         SpotMenus(flight, adds_finds=False).offer_on_picture(self.video)  # drawing adds them here
         self.video.pressed.connect(editing.pause)
         self.video.box_chosen.connect(editing.choose)
         self.video.box_drawn.connect(editing.draw)
+        self.video.ground_clicked.connect(editing.click)
         self.video.box_changed.connect(editing.reshape)
         editing.frame_changed.connect(self._show_frame)
         timer = QTimer(self)
@@ -72,6 +75,7 @@ class LabelPage(QWidget):
             tip(button("New box", self.video.new_box, "D"), "To place with the arrow keys"),
             tip(button("Next box", partial(self._choose_next, 1), "N"), "From left to right"),
             tip(self._delete, "Teaches that no object is there"),
+            tip(self._find_more, "Shows what looks like the chosen box, for you to accept"),
             tip(button("Undo", self.editing.undo, "Ctrl+Z"), "The last change to a box"),
             tip(export, "The pictures that you corrected, for other software"),
             tip(button("Go to Train", self.retraining_requested.emit), "To learn from this flight"),
@@ -106,6 +110,10 @@ class LabelPage(QWidget):
             out = next(path for name in names if not (path := Path(chosen, name)).exists())
             flight.controller.exports.export_labels(flight.folder, format_name.lower(), out)
 
+    def _find_more_like_chosen(self) -> None:
+        if example := self.editing.example:
+            FindMoreDialog(self, self.editing.flight, example).open()
+
     def _choose_next(self, step: int) -> None:
         self.editing.choose_next(step)
         self.video.reveal_chosen()
@@ -127,6 +135,7 @@ class LabelPage(QWidget):
             self.video.show_picture(shot.pixels, boxes, classes, shot.size)
         else:
             self.video.clear()
-        self._delete.setEnabled(editing.chosen >= 0)
+        for each in (self._delete, self._find_more):
+            each.setEnabled(editing.chosen >= 0)
         missing, _ = editing.flight.absence
         self.video.show_state((InfoBadge("COMPLETE"),) if editing.is_complete else (), missing)

@@ -10,8 +10,8 @@ from app.ui.theme import class_icon
 from app.ui.widgets.basics import Grow, ask_text, button, column, label, row, tip
 
 _HELP = (
-    "Drag to draw a box; box every object of that class in the picture. Click a box to move or "
-    "resize it. Right-drag pans.\n"
+    "Click an object, or drag, to box it; box every one of that class in the picture. Click a box "
+    "to move or resize it. Right-drag pans.\n"
     "Thick boxes are yours, dashed ones follow them, and thin ones are the model's."
 )
 

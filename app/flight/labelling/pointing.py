@@ -1,0 +1,20 @@
+"""Boxes the object that the operator clicked on."""
+
+import numpy as np
+
+from app.flight.review.review import Review
+from app.flight.store.footage import Shot
+from app.flight.store.labels import Box, as_box
+from detector.proposals.grab_cut import box_at
+
+
+def box_under(review: Review, shot: Shot, point: np.ndarray) -> Box | None:
+    """Returns the model's surest box there, however faint, or else the outline of what stands out.
+    Returns None on plain ground."""
+    if frame := review.frame_near(shot.time_s):
+        xyxy = frame.boxes["xyxy"]
+        around = frame.boxes[((xyxy[:, :2] <= point) & (point <= xyxy[:, 2:])).all(axis=1)]
+        if len(around):
+            return as_box(around["xyxy"][around["score"].argmax()])
+    outlined = box_at(shot.pixels, point)
+    return None if outlined is None else as_box(outlined)
