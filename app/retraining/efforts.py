@@ -5,7 +5,7 @@ from typing import Literal
 
 Effort = Literal["first", "quick", "thorough", "overnight"]
 
-CROPS: dict[Effort, int] = {"first": 1200, "quick": 6000, "thorough": 30_000, "overnight": 300_000}
+CROPS: dict[Effort, int] = {"first": 1200, "quick": 5000, "thorough": 30_000, "overnight": 300_000}
 """How many crops each effort learns from."""
 NAMES: dict[Effort, str] = {
     "first": "First try", "quick": "Quick", "thorough": "Thorough", "overnight": "Overnight",

@@ -28,10 +28,10 @@ from detector.training.resume import RunState
 from detector.training.self_distillation import EXTRA_CLASSES
 
 _PLAN = Plan(
-    learning_rate=7e-4,
+    learning_rate=1e-3,
     mosaic_share=0,
-    turn_share=0.3,
-    degrade_share=0.25,
+    turn_share=0.15,
+    degrade_share=0.2,
     least_zoom=0.45,
     most_zoom=1.3,
     far_share=0.1,
@@ -39,7 +39,6 @@ _PLAN = Plan(
 )
 _PLAN_WITH_NEW_CLASSES = replace(_PLAN, learning_rate=2.5e-3, turn_share=0.6, degrade_share=0)
 _REHEARSED_SHARE, _REHEARSED_SHARE_WITH_NEW_CLASSES, _REPLAYED_SHARE = 0.2, 0.35, 0.25
-_REDUCED_WEIGHT = 3
 _MONITORED_PICTURES, _MONITORED_PX = 3, 448
 _BYTES_A_PIXEL = 6000  # of a crop, for a large network's activations
 
@@ -57,7 +56,7 @@ def fine_tune(
 ) -> RunState:
     """Trains a copy of `parent`, or of what an earlier run made of that, and writes it to `out`. It
     resumes if it was interrupted, and halves the batch if memory runs out."""
-    new = [*training_set.new, *training_set.reduced * _REDUCED_WEIGHT]
+    new = [*training_set.new, *training_set.reduced]
     parts = (new, None), (training_set.replayed, _REPLAYED_SHARE)
     adds_classes = training_set.classes != parent.card.classes
     rehearsed_share = _REHEARSED_SHARE_WITH_NEW_CLASSES if adds_classes else _REHEARSED_SHARE

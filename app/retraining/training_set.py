@@ -20,7 +20,7 @@ class TrainingSet:
     classes: tuple[str, ...]
     new: list[LabelledImage] = field(default_factory=list)
     reduced: list[LabelledImage] = field(default_factory=list)
-    """Smaller copies of those in which a new class is large."""
+    """Smaller copies of those whose objects are large."""
     replayed: list[LabelledImage] = field(default_factory=list)
     """Pictures that the model's ancestors were retrained on."""
     rehearsed: list[LabelledImage] = field(default_factory=list)

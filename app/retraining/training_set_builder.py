@@ -7,15 +7,14 @@ from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from app.flight.labelling.corrections import Corrections
 from app.flight.review.review import Review
 from app.flight.store.footage import Footage
 from app.flight.store.machine_labels import MachineLabels
-from app.registration.homography import sides
 from app.retraining.flight_examples import FlightExamples
+from app.retraining.large_objects import reduced_copies
 from app.retraining.pseudo_labels import pseudo_labels
 from app.retraining.scenes import REHEARSED_SEEDS, simulated_scenes
 from app.retraining.sources import RunSources
@@ -23,7 +22,7 @@ from app.retraining.training_set import TrainingSet
 from app.system.threads.progress import OnProgress
 from detector.boxes import Labels, areas
 from detector.errors import UserError
-from detector.images import read_picture, write_jpeg
+from detector.images import read_picture
 from detector.inference.predictor import Predictor
 from detector.labels.dataset import LabelledImage
 from detector.labels.splits import divide
@@ -37,7 +36,6 @@ _LEAST_PX_WITH_NEW_CLASSES = 16e6  # since many frames may hold none of them
 _HARD_NEGATIVES = 3  # in a picture
 # These are multiples of the held-out frames' pixels.
 _PSEUDO_LABELLED, _PSEUDO_LABELLED_ALONE, _SEARCHED_FOR_NEGATIVES = 1.5, 4, 3
-_BEST_LENGTH_PX, _LARGE_PX = 70, 110
 
 Stage = Callable[[str], OnProgress]
 _PseudoLabelled = Iterator[tuple[LabelledImage | None, tuple[int, int]]]
@@ -101,7 +99,7 @@ class TrainingSetBuilder:
         training_set.replayed = _tag_smallest_as_far(training_set.replayed)
         if adds_classes:
             training_set.new = self._with_hard_negatives(training_set)
-            training_set.reduced = list(self._reduced(training_set.new, len(training_set.classes)))
+        training_set.reduced = reduced_copies(training_set, self.predictor.card, self.folder)
         training_set.held_out = _held_out_within(held_out, held_out_px)
         training_set.rehearsed = simulated_scenes(
             REHEARSED_SEEDS, self.folder, old_count, len(training_set.classes)
@@ -172,28 +170,6 @@ class TrainingSetBuilder:
             scenery = Labels(negatives, np.full(len(negatives), len(training_set.classes) + 1))
             images[index] = replace(image, labels=Labels.join([image.labels, scenery]))
         return images
-
-    def _reduced(
-        self, images: Sequence[LabelledImage], class_count: int
-    ) -> Iterator[LabelledImage]:
-        """Yields smaller copies of the pictures in which a new class is large. Such objects hardly
-        fit a crop, and are found at a coarser level of the pyramid."""
-        card = self.predictor.card
-        for number, image in enumerate(images if card.has_pyramid else ()):
-            is_new = np.isin(image.labels.class_ids, range(len(card.classes), class_count))
-            lengths_px = card.input_scale * sides(image.labels.xyxy[is_new]).max(axis=1)
-            if is_new.any() and (length_px := float(np.median(lengths_px))) > _LARGE_PX:
-                scale, path = _BEST_LENGTH_PX / length_px, self.folder / f"reduced-{number}.jpg"
-                small = cv2.resize(
-                    read_picture(image.path), None, None, scale, scale, cv2.INTER_AREA
-                )
-                write_jpeg(path, np.asarray(small, np.uint8))
-                labels, ignored = (
-                    Labels(each.xyxy * np.float32(scale), each.class_ids)
-                    for each in (image.labels, image.ignored)
-                )
-                size = small.shape[1], small.shape[0]
-                yield replace(image, path=path, size=size, labels=labels, ignored=ignored)
 
 
 def _held_out_within(sources: list[list[LabelledImage]], allowed_px: float) -> list[LabelledImage]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from detector.boxes import Detections, Floats, ious
 from detector.labels.dataset import LabelledImage
+from detector.labels.synonyms import usual_name
 from detector.training.scoring.matching import MATCH_IOU, in_ignored_region
 from detector.training.scoring.scores import Figures, Scores, score
 
@@ -141,7 +142,7 @@ def decide(
     unmeasured = [name for name in held_out.classes if name not in pairs]
     worse = {name: fault for name in pairs if (fault := _regression(name, *pairs[name], measure))}
     faults = list(worse.values())
-    open_classes = set()
+    open_classes, is_better_overall = set(), _count_changes(differences)[2] <= -_LEAST_MISTAKES
     for name in unmeasured:
         own = [each for each in differences if each.class_name == name]
         lost, gained, mistakes = _count_changes(own)
@@ -151,7 +152,9 @@ def decide(
         renamed, _, _ = _count_changes([each for each in own if each.shown_as & corrected])
         forgets = lost - renamed > max(_FREE_CHANGES, _FREE_LOST_SHARE * shown)
         gains = gained > max(_FREE_CHANGES, _FREE_GAINED_SHARE * shown)
-        if mistakes > max(_FREE_CHANGES, _FREE_LOST_SHARE * shown):
+        # The few boxes of a rare class are often one object, seen in several frames.
+        is_outweighed = is_better_overall and name in taught and usual_name(name) != "person"
+        if mistakes > max(_FREE_CHANGES, _FREE_LOST_SHARE * shown) and not is_outweighed:
             faults.append(worse.setdefault(name, f"It makes {mistakes} more mistakes with {name}."))
         elif forgets and name not in corrected:
             faults.append(f"It misses {lost} of the {shown} {name} boxes that the old one found.")

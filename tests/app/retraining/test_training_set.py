@@ -1,17 +1,21 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from app.flight.labelling.corrections import Corrections
 from app.flight.labelling.holdout import HoldoutSplit
 from app.flight.review.review import Review
 from app.flight.store.labels import Label
+from app.retraining.large_objects import reduced_copies
 from app.retraining.sources import open_sources
 from app.retraining.training_set import TrainingSet
 from app.retraining.training_set_builder import TrainingSetBuilder
-from detector.boxes import EVERY_CLASS, Detections
+from detector.boxes import EVERY_CLASS, Detections, Labels
 from detector.errors import UserError
+from detector.images import write_jpeg
 from detector.labels.conversion import convert
+from detector.labels.dataset import LabelledImage
 from detector.labels.formats import read_dataset
 from tests.support.flights import rows_of
 from tests.support.footage import detections
@@ -118,3 +122,15 @@ def test_an_estimated_box_of_a_confirmed_object_is_neither_label_nor_background(
     with_bus = {time_s for time_s, image in images.items() if 3 in image.labels.class_ids}
     assert len(with_bus) > 5 and all(time_s % 0.5 == 0 for time_s in with_bus)
     assert EVERY_CLASS in images[3.2].ignored.class_ids
+
+
+def test_pictures_of_large_objects_are_also_learnt_reduced(starter, tmp_path):
+    write_jpeg(path := tmp_path / "a.jpg", np.zeros((600, 800, 3), np.uint8))
+    images = [
+        LabelledImage(path, (800, 600), Labels.of([((0, 0, length_px, 50), class_id)]), "")
+        for class_id, length_px in ((5, 140), (5, 100), (3, 400), (1, 140))
+    ]
+    training_set = TrainingSet((*starter.card.classes, "boat"), images)
+    copies = reduced_copies(training_set, starter.card, tmp_path)
+    assert [each.size for each in copies] == [(400, 300)] * 3 + [(200, 150)]
+    assert copies[-1].labels.xyxy.tolist() == [[0, 0, 100, 12.5]]

@@ -120,3 +120,13 @@ def test_changes_too_few_to_ask_about_do_not_overrule_the_scores():
 )
 def test_it_names_the_cause(old, new, settings, cause):
     assert ruling(old, new, **settings).cause == cause
+
+
+@pytest.mark.parametrize(("name", "outcome"), [(BOAT, "better"), (PERSON, "refused")])
+def test_a_few_mistakes_in_a_rare_class_are_outweighed_unless_it_is_people(name, outcome):
+    image = LabelledImage(Path(), (1000, 1000), Labels.of([row[:2] for row in TIGHT]), "")
+    old, new = [detections(*TIGHT[:6])] * 4, [detections(*TIGHT, *boxes(name, 1))] * 4
+    trials = [Comparison(old[:n], new[:n], [image] * n, CLASSES, 0.4, 0.08) for n in (4, 0)]
+    learnt = set(CLASSES)
+    result = decide(*trials, taught=learnt, corrected=learnt, measure="ap", least_questions=4)
+    assert result.outcome == outcome
