@@ -21,7 +21,7 @@ from detector.verification.network import network_digest, run_network
 from detector.verification.relevance_feedback import appearance_of, unit_length
 from detector.verification.verifier import Verifier
 
-_WEIGHTS = Weights(detector=1, verifier=1, bias=-1)
+_WEIGHTS = Weights(detector=1, verifier=1, bias=-2)
 _MOST_BOXES = 200  # beyond this, a few dozen examples know less than the detector does
 _MOST_PICTURES, _MISTAKES_A_PICTURE, _RANDOM_A_PICTURE = 8, 12, 12
 _MOST_REAL, _MOST_FALSE = 48, 96

@@ -31,6 +31,8 @@ from detector.labels.formats import read_dataset
 from detector.models.checkpoint import save_model
 
 SCENES = 3000
+THRESHOLD = 0.55
+"""The best F1 over the held-out scene of KIT and a third of the stills in `ground`."""
 _SHORE_SCALE = 0.45  # which makes its cars about as long as the scenes'
 _SEED = 0
 CARD = Settings(
@@ -119,12 +121,13 @@ def train_on_vehicles(args: Arguments, out: Path, settings: Settings) -> None:
         train_on(datasets, args, out, CARD | Settings(val=(held_out,)) | settings)
 
 
-def switch_on_size_checks(path: Path) -> None:
+def finish_card(path: Path) -> None:
     model = open_to_run(path)
-    save_model(replace(model, card=msgspec.structs.replace(model.card, checks_sizes=True)), path)
+    card = msgspec.structs.replace(model.card, checks_sizes=True, threshold=THRESHOLD)
+    save_model(replace(model, card=card), path)
 
 
 if __name__ == "__main__":
     with running(__doc__) as args:
         train_in_stages(train_on_vehicles, args, STAGES)
-        switch_on_size_checks(args.out)
+        finish_card(args.out)

@@ -70,6 +70,7 @@ def test_models(skytally, tiny_file):
     assert [(row["name"], row["in_use"]) for row in rows] == [
         ("starter", False),
         ("starter-fast", False),
+        ("starter-open", False),
         ("starter-thermal", False),
         ("yard", True),
     ]

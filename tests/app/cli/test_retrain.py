@@ -54,8 +54,8 @@ def test_a_run_that_its_minutes_cut_short_says_so_and_trains_longer_from_there(
 
     def learn_nothing(self, batch, step, rate):
         bias = self.average.heads[0].predict.bias
-        starts.extend([float(bias[0])] * (step == 0))
-        bias[0] += 0.25 * (step == 0)
+        starts.extend([float(bias[-1])] * (step == 0))
+        bias[-1] += 0.05 * (step == 0)
         return 1.0
 
     monkeypatch.setattr(Learner, "learn", learn_nothing)
@@ -65,7 +65,7 @@ def test_a_run_that_its_minutes_cut_short_says_so_and_trains_longer_from_there(
     assert result["cut_short"] and "retrain --longer --run 1" in result["advice"]
     monkeypatch.setitem(CROPS, "first", 12)
     result = skytally("retrain", "--longer", "--effort", "first", "--json").json
-    assert not result["cut_short"] and starts[1] == pytest.approx(starts[0] + 0.25, abs=0.01)
+    assert not result["cut_short"] and starts[1] == pytest.approx(starts[0] + 0.05, abs=0.01)
 
 
 def test_a_loss_that_is_not_a_number_changes_nothing(
