@@ -16,7 +16,7 @@ from detector.labels.dataset import LabelledImage
 from detector.models.card import Card
 
 _PROBE_PX = 512
-_PASSES_A_CROP = 14.0  # forwards, backwards and through the old model, in a slower runtime
+_PASSES_A_CROP = 8.0  # forwards, backwards and through the old model, in a slower runtime
 _RUNS_REMEMBERED = 3
 
 
