@@ -28,10 +28,10 @@ from detector.training.resume import RunState
 from detector.training.self_distillation import EXTRA_CLASSES
 
 _PLAN = Plan(
-    learning_rate=1e-3,
+    learning_rate=7e-4,
     mosaic_share=0,
-    turn_share=0.15,
-    degrade_share=0.2,
+    turn_share=0.3,
+    degrade_share=0.25,
     least_zoom=0.45,
     most_zoom=1.3,
     far_share=0.1,
