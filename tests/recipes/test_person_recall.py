@@ -39,6 +39,6 @@ def test_a_retrained_model_does_not_inherit_the_measurement(tiny_file):
     parent = load_model(tiny_file)
     measured = msgspec.structs.replace(CALIBRATION, person_recall=(Recall(10, 40, 100),))
     card = msgspec.structs.replace(parent.card, calibration=measured)
-    training_set = SimpleNamespace(classes=card.classes, credits=())
-    child = _new_model(type(parent)(parent.network, card), "parent", training_set)
+    training_set = SimpleNamespace(classes=card.classes, credits=(), seed=0)
+    child = _new_model(type(parent)(parent.network, card), "parent", None, training_set)
     assert child.card.calibration == CALIBRATION

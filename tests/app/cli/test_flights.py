@@ -197,7 +197,7 @@ def test_every_frame_adds_a_range_and_then_the_rest_to_a_sampled_flight(
         return totals["frames"], totals["frames_examined"]
 
     source = true_detections(junction_frames)
-    monkeypatch.setattr(model_choice, "installed_models", lambda: {"truth": "its path"})
+    monkeypatch.setattr(model_choice, "installed_model", {"truth": "its path"}.get)
     monkeypatch.setattr(model_choice, "model_detections", lambda *_: source)
     monkeypatch.setattr("app.operations.examining._usual_planner", lambda *_: Sampling(every=5))
     assert counts("--first-pass") == (60, 12)
@@ -214,7 +214,7 @@ def test_a_first_pass_is_provisional_until_analyze_is_run_again(
     skytally, junction_video, junction_frames, tmp_path, monkeypatch
 ):
     source, out = true_detections(junction_frames), ("--out", tmp_path / "f")
-    monkeypatch.setattr(model_choice, "installed_models", lambda: {"truth": "its path"})
+    monkeypatch.setattr(model_choice, "installed_model", {"truth": "its path"}.get)
     monkeypatch.setattr(model_choice, "model_detections", lambda *_: source)
     first = skytally("analyze", junction_video, *out, "--first-pass", "--json").json
     assert (first["frames"], first["frames_examined"], first["provisional"]) == (60, 2, True)

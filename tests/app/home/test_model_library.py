@@ -37,7 +37,12 @@ def test_a_damaged_model_is_not_added(tiny_file):
     tiny_file.write_bytes(tiny_file.read_bytes()[:-4] + b"oops")
     with pytest.raises(UserError, match="damaged"):
         add_model(tiny_file)
-    assert list(installed_models()) == ["starter", "starter-fast", "starter-open", "starter-thermal"]
+    assert list(installed_models()) == [
+        "starter",
+        "starter-fast",
+        "starter-open",
+        "starter-thermal",
+    ]
 
 
 @pytest.mark.parametrize(("text", "cause"), [('{"format": 99}', "newer"), ("{", "cannot be read")])

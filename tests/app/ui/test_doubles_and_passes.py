@@ -64,6 +64,7 @@ def test_a_double_is_answered_with_one_key_and_a_track_cut_with_another(
     assert not page.doubles.grid.isVisible()
 
     hands.keys("d")
+    page.gallery.order.setCurrentText("By time")
     page.gallery.grid.choose(1)  # the one on the right, who is there throughout
     page.flight.seek(3)
     until(lambda: page.flight.shot.time_s == 3)

@@ -236,7 +236,7 @@ def test_a_flight_that_a_run_is_learning_from_cannot_be_removed(window, flight, 
 def test_pressing_retrain_twice_starts_one_run(window, flight, until, monkeypatch):
     trainer, started = window.train.trainer, []
     monkeypatch.setattr(trainer, "resume", started.append)
-    trainer.retrain([flight])
-    trainer.retrain([flight])
+    trainer.retrain([flight], "quick")
+    trainer.retrain([flight], "quick")
     until(lambda: started and not trainer.controller.jobs.pending)
     assert len(Run.all()) == 1
