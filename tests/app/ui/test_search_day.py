@@ -73,7 +73,7 @@ def _find_in_windows(predictor, mosaic, min_score, find=Predictor.predict_unscal
     return Detections.join([find(predictor, mosaic, min_score), detections(*jackets)])
 
 
-def _agreeing(verifier, logits, found, row):
+def _agreeing(verifier, logits, embedding, found, row):
     return verifier.classes[found.class_ids[row]], "", 0.99
 
 
