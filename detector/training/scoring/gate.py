@@ -142,6 +142,7 @@ def decide(
     unmeasured = [name for name in held_out.classes if name not in pairs]
     worse = {name: fault for name in pairs if (fault := _regression(name, *pairs[name], measure))}
     faults = list(worse.values())
+    forgotten = set()
     open_classes, is_better_overall = set(), _count_changes(differences)[2] <= -_LEAST_MISTAKES
     for name in unmeasured:
         own = [each for each in differences if each.class_name == name]
@@ -157,6 +158,7 @@ def decide(
         if mistakes > max(_FREE_CHANGES, _FREE_LOST_SHARE * shown) and not is_outweighed:
             faults.append(worse.setdefault(name, f"It makes {mistakes} more mistakes with {name}."))
         elif forgets and name not in corrected:
+            forgotten.add(name)
             faults.append(f"It misses {lost} of the {shown} {name} boxes that the old one found.")
         elif gains and name not in taught:
             faults.append(f"It adds {gained} {name} boxes, though nothing taught it that class.")
@@ -179,7 +181,7 @@ def decide(
     if unseen := [name for name in unmeasured if name in corrected and not held_out.is_found(name)]:
         reason += f" It finds no {' or '.join(unseen)} in the held-out frames."
     causes: dict[Cause, object] = {
-        "worse": worse.keys() & taught,
+        "worse": worse.keys() & taught and not forgotten,
         "forgets": faults,
         "no better": enough,
         "unseen": unseen,

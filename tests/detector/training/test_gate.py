@@ -112,7 +112,7 @@ def test_changes_too_few_to_ask_about_do_not_overrule_the_scores():
     ("old", "new", "settings", "cause"),
     [
         (TIGHT, LOOSE, {}, "worse"),
-        (LOOSE + PEOPLE, TIGHT, {}, "forgets"),
+        (TIGHT + PEOPLE, LOOSE, {}, "forgets"),
         (TIGHT, TIGHT, {}, "no better"),
         (TIGHT, TIGHT, {"pictures": 2}, "no evidence"),
         ([], [], {"labelled": False, "taught": (BOAT,), "corrected": (BOAT,)}, "unseen"),
