@@ -83,7 +83,7 @@ def twenty_tiles(data, folder):
     tiles, rng = split_by_photograph(data)[0], np.random.default_rng(seed_of(folder))
     mixed = [tiles[index] for index in rng.permutation(len(tiles))]
     chosen = [t for t in mixed if len(t.labels)][:16] + [t for t in mixed if not len(t.labels)][:4]
-    convert(Dataset(folder, "voc", ("boat",), tuple(chosen)), "voc", folder / "tiles")
+    convert(Dataset(data / "maritime", "voc", ("boat",), tuple(chosen)), "voc", folder / "tiles")
     return [folder / "tiles"]
 
 
