@@ -90,7 +90,7 @@ def test_a_listening_recorder_that_is_killed_loses_under_a_second(tmp_path, tiny
             process.kill()
     with Review(folder) as review:
         assert review.flight.facts.recovered == (ending == "kill") == bool(process.returncode)
-        assert review.examination.spans()[-1][1] > 1  # a busy detector lags behind the video
+        assert review.examination.spans()[-1][1] > 2
         assert review.flight.geodata.fixes["time_s"][-1] > 1.8
     numbers = numbers_on(recorded_in(folder)[1])
     assert numbers == list(range(len(numbers))) and len(numbers) > (50 if ending == "kill" else 72)

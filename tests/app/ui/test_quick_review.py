@@ -92,7 +92,7 @@ def test_a_screenful_is_judged_with_a_few_keys_and_nothing_moves(crops, hands, q
     until(lambda: len(having(crops, "dismissed")) == 136)
     assert having(crops, "confirmed") == [3, 4, 5, 14]
     hands.keys("d")
-    assert sorted(tracks_of(crops)) == list(range(1, 11))  # the dismissals have reordered them
+    assert tracks_of(crops) == [10, 9, 8, 7, 6, 4, 3, 2, 1, 5]  # 5 looks like the dismissed
     hands.keys("x", "r")
     gallery = crops.window().flights.page.gallery
     assert len(gallery.rows) == 140  # a faint one does not join them by being dismissed
