@@ -26,9 +26,10 @@ def install(run: Run) -> Path:
     record = run.read()
     kind = "retrained" if record.options is None else "trained"
     with tempfile.TemporaryDirectory(dir=run.folder) as scratch:
-        source = run.candidate
-        if any(each.appearance for each in _answers(record)):
-            learn_from_answers(source, _answers(record), source := Path(scratch, source.name))
+        source, answers = run.candidate, _answers(record)
+        if any(each.appearance for each in answers):
+            source = Path(scratch, run.candidate.name)
+            learn_from_answers(run.candidate, answers, source)
         path = add_model(source, name=f"{kind}-{run.number}")
     run.change(installed=path.stem)
     return path

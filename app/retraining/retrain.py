@@ -26,6 +26,7 @@ from detector.devices import choose_device
 from detector.errors import UserError
 from detector.inference.loading import open_model
 from detector.inference.predictor import Predictor
+from detector.models.card import read_card
 from detector.models.checkpoint import Model, load_model, save_model
 from detector.training.loop import Step
 from detector.training.quantization import calibrate_int8
@@ -103,9 +104,8 @@ class _Retraining:
         return Predictor(open_model(self._run.candidate), self._device, notify=self._listener.say)
 
     def _teach_verifier(self, training_set: TrainingSet) -> None:
-        new = self._open_new()
-        card = with_taught_classes(new, [*training_set.new, *training_set.replayed])
-        if card != new.card:
+        before, images = read_card(self._run.candidate), [*training_set.new, *training_set.replayed]
+        if (card := with_taught_classes(before, self._open_new, images)) != before:
             save_model(Model(load_model(self._run.candidate).network, card), self._run.candidate)
 
     def _planned_crops(self, pace: Pace) -> tuple[int, int]:
@@ -117,9 +117,9 @@ class _Retraining:
             crops = CROPS[budget.effort or "quick"]
         else:
             crops = max(CROPS["quick"], pace.crops_within(60 * _PLANNED_SHARE * budget.minutes))
-        return crops, min(
-            crops, pace.crops_within(60 * budget.minutes)
-        ) if budget.minutes else crops
+        if not budget.minutes:
+            return crops, crops
+        return crops, min(crops, pace.crops_within(60 * budget.minutes))
 
     def _build_training_set(self) -> TrainingSet:
         run, card = self._run, self._parent.card

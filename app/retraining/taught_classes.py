@@ -1,6 +1,6 @@
 """Gives the verifier examples of each class that the operator added, from their boxes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from msgspec.structs import replace
@@ -17,8 +17,7 @@ from detector.training.scoring.matching import in_ignored_region
 from detector.verification.calibration import TaughtClass, Weights
 from detector.verification.crops import crop_around
 from detector.verification.exemplars import Exemplars, packed
-from detector.verification.network import network_digest, run_network
-from detector.verification.relevance_feedback import appearance_of, unit_length
+from detector.verification.network import network_digest, unit_appearances
 from detector.verification.verifier import Verifier
 
 _WEIGHTS = Weights(detector=1, verifier=1, bias=-2)
@@ -28,14 +27,18 @@ _MOST_REAL, _MOST_FALSE = 48, 96
 _APART_IOU = 0.2
 
 
-def with_taught_classes(predictor: Predictor, images: Sequence[LabelledImage]) -> Card:
+def with_taught_classes(
+    card: Card, open_predictor: Callable[[], Predictor], images: Sequence[LabelledImage]
+) -> Card:
     """Returns a retrained model's card, with examples of each class that the verifier was not
     trained on. They are taken from the pictures that the model learnt from."""
-    card = predictor.card
     if not card.calibration:
         return card
     taught = dict(card.calibration.taught)
     is_trained_on = Verifier(card.classes, replace(card.calibration, taught={})).knows
+    if is_trained_on.all():
+        return card
+    predictor = open_predictor()
     for class_id in np.flatnonzero(~is_trained_on).tolist():
         own = [image for image in images if class_id in image.labels.class_ids]
         name = card.classes[class_id]
@@ -47,7 +50,7 @@ def with_taught_classes(predictor: Predictor, images: Sequence[LabelledImage]) -
 
 
 def packed_appearance(picture: Picture, xyxy: Floats) -> bytes:
-    return packed(_appearances([crop_around(picture, xyxy)]))[0]
+    return packed(unit_appearances([crop_around(picture, xyxy)]))[0]
 
 
 def _exemplars(
@@ -88,9 +91,5 @@ def _elsewhere(found: Detections, image: LabelledImage, boxes: Floats) -> Floats
 
 
 def _varied(crops: Sequence[Picture], most: int) -> tuple[bytes, ...]:
-    appearances = _appearances(crops)
+    appearances = unit_appearances(crops)
     return packed(appearances[most_varied(appearances, [0] * len(crops))[:most]])
-
-
-def _appearances(crops: Sequence[Picture]) -> np.ndarray:
-    return unit_length(appearance_of(run_network(crops)[1]))

@@ -10,8 +10,7 @@ from detector.images import Picture
 from detector.inference.merging import suppress_duplicates
 from detector.proposals.grab_cut import box_at
 from detector.verification.crops import crop_around
-from detector.verification.network import run_network
-from detector.verification.relevance_feedback import appearance_of, unit_length
+from detector.verification.network import unit_appearances
 
 _OBJECT_PX = 12  # the example's length in the reduced picture whose colours are searched
 _BINS = (8, 16, 16)  # of lightness and the two axes of colour
@@ -28,7 +27,7 @@ class Query:
         self._scale = min(_OBJECT_PX / self._length_px, 1)
         crop = crop_around(picture, xyxy)
         turned = [np.ascontiguousarray(np.rot90(crop, turns)) for turns in range(4)]
-        self._appearances = unit_length(appearance_of(run_network(turned)[1]))
+        self._appearances = unit_appearances(turned)
         small = self._reduced(picture)
         inside = np.zeros(small.shape[:2], np.uint8)
         centre, sides = (xyxy[:2] + xyxy[2:]) / 2 * self._scale, (xyxy[2:] - xyxy[:2]) * self._scale
@@ -51,8 +50,7 @@ class Query:
         cuts = (box_at(picture, (place[::-1] + 0.5) / self._scale, lengths_px) for place in places)
         if not (boxes := [box for box in cuts if box is not None]):
             return Detections.empty()
-        embeddings = run_network([crop_around(picture, box) for box in boxes])[1]
-        scores = self.likeness(unit_length(appearance_of(embeddings)))
+        scores = self.likeness(unit_appearances([crop_around(picture, box) for box in boxes]))
         found = Detections(np.array(boxes), np.zeros(len(boxes), np.int64), scores)
         return suppress_duplicates(found)
 

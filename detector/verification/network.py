@@ -11,6 +11,7 @@ import numpy as np
 from detector.cores import map_in_threads, usable_cores
 from detector.errors import UserError
 from detector.images import Picture
+from detector.verification.relevance_feedback import appearance_of, unit_length
 
 NETWORK_FILE = Path(__file__).with_name("verifier.onnx")
 
@@ -30,6 +31,11 @@ def run_network(crops: Sequence[Picture]) -> tuple[np.ndarray, np.ndarray]:
     outputs = map_in_threads(run, [{"crops": crop[None]} for crop in crops], most=usable_cores())
     logits, embeddings = map(np.concatenate, zip(*outputs, strict=True))
     return logits, embeddings
+
+
+def unit_appearances(crops: Sequence[Picture]) -> np.ndarray:
+    """Returns a unit vector for how each of one or more crops looks."""
+    return unit_length(appearance_of(run_network(crops)[1]))
 
 
 @functools.cache

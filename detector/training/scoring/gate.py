@@ -180,14 +180,13 @@ def decide(
         outcome, reason = _compare_scores(list(pairs.values()), measure, sorted(open_classes))
     if unseen := [name for name in unmeasured if name in corrected and not held_out.is_found(name)]:
         reason += f" It finds no {' or '.join(unseen)} in the held-out frames."
-    causes: dict[Cause, object] = {
-        "worse": worse.keys() & taught and not forgotten,
-        "forgets": faults,
-        "no better": enough,
-        "unseen": unseen,
-        "no evidence": True,
-    }
-    cause = next(cause for cause, holds in causes.items() if holds)
+    cause: Cause
+    if faults:
+        cause = "worse" if worse.keys() & taught and not forgotten else "forgets"
+    elif enough:
+        cause = "no better"
+    else:
+        cause = "unseen" if unseen else "no evidence"
     return Decision(outcome, reason, before, after, differences, frozenset(open_classes), cause)
 
 
