@@ -44,7 +44,7 @@ class FrameConverter:
     """Converts decoded frames to pictures, reusing FFmpeg's tables. Use it from one thread only."""
 
     def __init__(self) -> None:
-        self._reformatter = VideoReformatter()
+        self._reformatter, self._to_eight_bits = VideoReformatter(), VideoReformatter()
 
     def __call__(self, frame: VideoFrame, pixel_aspect: SupportsFloat | None = None) -> Picture:
         width, height = square_pixel_size(frame, pixel_aspect)
@@ -55,11 +55,14 @@ class FrameConverter:
             )
         is_stretched = (width, height) != (frame.width, frame.height)
         interpolation = Interpolation.BICUBIC if is_stretched else Interpolation.BILINEAR
+        source = frame
         if colour_table := colour_table_for(frame):
             # FFmpeg's quicker way comes out a level or two dark, which HDR's curves would magnify.
             interpolation |= Interpolation.FULL_CHR_H_INT
+        elif frame.format.name == "yuv420p10le":  # two steps take under half the time of one
+            source = self._to_eight_bits.reformat(frame, format="yuv420p", threads=1)
         pixels = self._reformatter.reformat(
-            frame,
+            source,
             width,
             height,
             "rgba" if colour_table else "rgb24",

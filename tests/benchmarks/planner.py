@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import av
@@ -42,7 +43,7 @@ def decoding(video):
     """Returns the seconds that decoding took, the frames, and their height and width."""
     started_s = time.perf_counter()
     with av.open(video) as container:
-        container.streams.video[0].thread_type = "AUTO"
+        container.streams.video[0].codec_context.thread_type = "AUTO"
         shapes = [(frame.height, frame.width) for frame in container.decode(video=0)]
     return time.perf_counter() - started_s, len(shapes), shapes[0]
 
@@ -53,7 +54,8 @@ def main():
         parser.add_argument(name, type=lambda text: Path(text).absolute())
     parser.add_argument("--only", nargs="*")
     args = parser.parse_args()
-    clips = make_clips(args.data, args.folder)
+    with ProcessPoolExecutor(1) as apart:  # a child's peak memory starts from its parent's
+        clips = apart.submit(make_clips, args.data, args.folder).result()
     short = cut(clips["empty"], args.folder / "short.mp4", _FEW_FRAMES)
     for checkout in {None, args.release}:
         analyze(short, checkout=checkout)  # converts the model, as on first use
