@@ -54,8 +54,8 @@ def choose_device(request: str = "auto") -> Device:
         exists = (torch.device(request).index or 0) < torch.cuda.device_count()
     if not exists:
         raise UserError(
-            f"This computer has no usable {request} device. "
-            "Use --device auto, or run `skytally doctor` to see why."
+            f"This computer has no usable {request} device.",
+            "Use --device auto, or run `skytally doctor` to see why.",
         )
     return Device(request)
 

@@ -5,8 +5,8 @@ from pathlib import PureWindowsPath
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.export.request import file_stem
 from app.home.model_library import installed_models
+from app.system.file_names import file_stem
 from detector.images import files_under
 
 

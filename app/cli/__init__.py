@@ -81,7 +81,8 @@ def _run(command: Callable[[argparse.Namespace], int], args: argparse.Namespace)
             expand_wildcards(args)
             return command(args) or int(bool(reports))
         except UserError as error:
-            say(f"skytally: {error}")
+            hint = "" if getattr(args, "owned", False) else error.command_hint
+            say(f"skytally: {error} {hint}".rstrip())
         except OSError as error:
             say(f"skytally: {redacted(str(error))}")
         except KeyboardInterrupt:

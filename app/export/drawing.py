@@ -1,18 +1,23 @@
 """Draws on an exported frame, in proportion to its size."""
 
+import threading
 from collections.abc import Sequence
+from typing import cast
 
 import cv2
 import numpy as np
 
 from app.counting.lines_and_zones import LineOrZone
 from app.export.colours import Rgb, class_rgb
+from app.export.fonts import east_asian_font
 from detector.boxes import Detections
 from detector.images import Picture
 
 _BLACK, _WHITE = (0, 0, 0), (255, 255, 255)
-_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_TAG_PX, _NAME_PX, _CAPTION_PX = 14, 16, 18  # the letters' height, at 720p
+_BASELINE_SHARE = 0.11
 _FAR_PX = 1e6
+_of_thread = threading.local()
 
 
 class Canvas:
@@ -32,7 +37,7 @@ class Canvas:
     def tags(self, found: Detections, texts: Sequence[str]) -> None:
         """Writes a text over each box, in order, but leaves out one that would cover another."""
         for xyxy, class_id, text in zip(self._outlines(found), found.class_ids, texts, strict=True):
-            self._write(text, xyxy[:2], class_rgb(class_id), _BLACK, 0.5, insist=False)
+            self._write(text, xyxy[:2], class_rgb(class_id), _BLACK, _TAG_PX, insist=False)
 
     def lines_and_zones(self, lines_and_zones: Sequence[LineOrZone]) -> None:
         for line_or_zone in lines_and_zones:
@@ -42,14 +47,14 @@ class Canvas:
                 cv2.polylines(self._pixels, [points], closed, colour, line_px, cv2.LINE_AA)
             for point in points.tolist():
                 if 0 <= point[0] < self._pixels.shape[1] and 0 <= point[1] < self._pixels.shape[0]:
-                    self._write(line_or_zone.name, point, _WHITE, _BLACK, 0.6)
+                    self._write(line_or_zone.name, point, _WHITE, _BLACK, _NAME_PX)
                     break
 
     def caption(self, lines: Sequence[str], *, bottom: bool = False) -> None:
         step, margin = round(28 * self._unit), round(8 * self._unit)
         top = self._pixels.shape[0] - margin - step * len(lines) if bottom else margin
         for number, text in enumerate(lines, 1):
-            self._write(text, (margin, top + number * step), _BLACK, _WHITE, 0.66)
+            self._write(text, (margin, top + number * step), _BLACK, _WHITE, _CAPTION_PX)
 
     def _outlines(self, found: Detections) -> list[list[int]]:
         grow = 2 * self._line_px * np.array([-1, -1, 1, 1])
@@ -61,12 +66,13 @@ class Canvas:
         bottom_left: Sequence[int],
         background: Rgb,
         ink: Rgb,
-        scale: float,
+        size_px: int,
         insist: bool = True,
     ) -> None:
-        scale, pad = scale * self._unit, round(3 * self._unit)
-        (width, height), _ = cv2.getTextSize(text, _FONT, scale, 1)
-        width, height = width + 2 * pad, height + 2 * pad
+        size_px, pad = round(size_px * self._unit), round(3 * self._unit)
+        font = _font_face(east_asian_font(text) or "sans")
+        _, _, width, _ = cv2.getTextSize((0, 0), text, (0, 0), font, size_px)
+        width, height = width + 2 * pad, size_px + 2 * pad
         left = max(min(bottom_left[0], self._pixels.shape[1] - width), 0)
         bottom = max(bottom_left[1], height)
         has_text = self._has_text[bottom - height : bottom, left : left + width]
@@ -74,5 +80,13 @@ class Canvas:
             has_text[:] = True
             corners = (left, bottom - height), (left + width, bottom)
             cv2.rectangle(self._pixels, *corners, background, -1)
-            origin = (left + pad, bottom - pad - round(3 * scale))
-            cv2.putText(self._pixels, text, origin, _FONT, scale, ink, 1, cv2.LINE_AA)
+            origin = (left + pad, bottom - pad - round(_BASELINE_SHARE * size_px))
+            cv2.putText(self._pixels, text, origin, ink, font, size_px)
+
+
+def _font_face(name: str) -> cv2.FontFace:
+    """Returns one of OpenCV's own fonts, or a file's. A face serves only one thread."""
+    faces = vars(_of_thread)
+    if name not in faces:
+        faces[name] = cv2.FontFace(name)
+    return cast(cv2.FontFace, faces[name])

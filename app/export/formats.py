@@ -47,6 +47,7 @@ class ExportFormat(Enum):
         "orthomosaic:write_geotiff",
     )
     MOT = "MOTChallenge rows, for tracking tools", "tracks", ".txt", "tables:write_mot_rows"
+    ARCHIVE = "The whole flight, for another computer", "flight", ".zip", "archive:write_archive"
 
     def __init__(self, label: str, file_word: str, suffixes: str, writer_name: str) -> None:
         self.label, self.file_word, self.suffixes = label, file_word, tuple(suffixes.split())
@@ -61,6 +62,11 @@ class ExportFormat(Enum):
     @property
     def is_picture(self) -> bool:
         return self in (ExportFormat.CLIP, ExportFormat.SNAPSHOT)
+
+    @property
+    def lists_results(self) -> bool:
+        """Whether it is empty without an examination or finds of the operator's own."""
+        return not self.is_picture and self is not ExportFormat.ARCHIVE
 
     @property
     def is_report(self) -> bool:

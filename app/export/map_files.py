@@ -220,7 +220,8 @@ def _charted(reviews: Sequence[Review], request: Request) -> list[tuple[Review, 
     if not any(charts):
         raise UserError(
             f"{reviews[0].flight.facts.name} has no GPS positions to put on a map. Attach the "
-            "card's video and SRT, or a flight log: with Telemetry, or `skytally telemetry`."
+            "card's video and SRT, or a flight log, with Telemetry.",
+            command_hint="`skytally telemetry` does that too.",
         )
     return list(zip(reviews, charts, strict=True))
 

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageColor, ImageDraw, ImageFont
+from PIL import Image, ImageColor, ImageDraw
 
 from app.export.colours import Rgb, class_rgb
+from app.export.fonts import font_for
 from app.export.map_style import FIND_COLOUR, Patch, patches_of
 from app.flight.review.map_data import MapData, Viewport, place_badges, place_labels, scale_bar
 from detector.images import Picture
@@ -15,7 +16,7 @@ from detector.images import Picture
 WIDTH_PX, _HEIGHTS_PX = 1500, (640, 1080)
 _FILLED = 0.86
 _INK, _WHITE, _PAPER, _PATH = (20, 24, 29), (255, 255, 255), (232, 235, 238), (86, 180, 233)
-_FONT = ImageFont.load_default(22)
+_TEXT_PX, _LONGEST_NAME = 20, 30
 _NUMBER_SIZE_PX, _BADGE_SIZE_PX = 30 + 20j, 62 + 36j
 _DOT_PX, _EDGE_PX, _HATCH_PX, _DASH_PX = 6, 14, 16, 14
 _LEGEND_ROW_PX, _SWATCH_PX = 40, 26
@@ -70,7 +71,7 @@ class _Sheet:
             self.circle(middle, _DOT_PX, colour)
 
     def badge(self, middle: complex, text: str) -> None:
-        half = complex(_FONT.getlength(text) / 2 - 4, 0)
+        half = complex(_width_px(text) / 2 - 4, 0)
         for colour, width in ((_WHITE, 34), (_rgb(FIND_COLOUR), 28)):
             self.line(middle + half * np.array([-1, 1]), colour, width)
         self._texts.append((middle, text, "mm", _WHITE, _rgb(FIND_COLOUR)))
@@ -104,7 +105,9 @@ class _Sheet:
         draw = ImageDraw.Draw(image)
         for where, text, anchor, ink, halo in self._texts:
             at = where.real, where.imag
-            draw.text(at, text, ink, _FONT, anchor, stroke_width=2, stroke_fill=halo)
+            draw.text(
+                at, text, ink, font_for(text, _TEXT_PX), anchor, stroke_width=2, stroke_fill=halo
+            )
         return np.array(image)
 
 
@@ -160,12 +163,14 @@ def _paint_scale(sheet: _Sheet, viewport: Viewport) -> None:
 def _legend(chart: MapData, patches: Sequence[Patch], classes: Sequence[str]) -> Picture:
     unconfirmed = np.unique(chart.class_ids[~chart.is_confirmed]).tolist()
     dots = [("Confirmed", _rgb(FIND_COLOUR), False)] if chart.is_confirmed.any() else []
-    dots += [(f"{_printable(classes[i])}, not confirmed", class_rgb(i), False) for i in unconfirmed]
+    dots += [
+        (f"{classes[i][:_LONGEST_NAME]}, not confirmed", class_rgb(i), False) for i in unconfirmed
+    ]
     dots += [("Only the aircraft's position", _WHITE, True)] * bool(np.isnan(chart.radii_m).any())
     labels = [*(each[0] for each in dots), "Flight path", *(patch.label for patch in patches)]
     places, at = [], complex(30, _LEGEND_ROW_PX * 0.6)
     for text in labels:
-        width_px = _SWATCH_PX + 44 + _FONT.getlength(text)
+        width_px = _SWATCH_PX + 44 + _width_px(text)
         if at.real + width_px > WIDTH_PX:
             at = complex(30, at.imag + _LEGEND_ROW_PX)
         places.append(at)
@@ -181,9 +186,8 @@ def _legend(chart: MapData, patches: Sequence[Patch], classes: Sequence[str]) ->
     return sheet.finished()
 
 
-def _printable(name: str) -> str:
-    """The built-in font has only Latin letters, and the legend little room."""
-    return name[:30].encode("ascii", "replace").decode()
+def _width_px(text: str) -> float:
+    return font_for(text, _TEXT_PX).getlength(text)
 
 
 def _dashes(ring: np.ndarray) -> np.ndarray:

@@ -18,6 +18,8 @@ def check_scope(kind: ExportFormat, flight_count: int, *, ranged: bool) -> None:
     """Refuses several flights where the format, or a range of time, allows only one."""
     if flight_count > 1 and not kind.spans_flights:
         raise UserError(f"A {kind.suffixes[0]} file is of one flight. Export each by itself.")
+    if kind is ExportFormat.ARCHIVE and ranged:
+        raise UserError("A .zip file holds the whole flight. Leave out the range.")
     if flight_count > 1 and ranged:
         raise UserError("A range applies to one flight. Leave it out, or export each by itself.")
 
@@ -26,12 +28,13 @@ def check_contents(
     kind: ExportFormat, name: str, *, examined: bool, has_lines_or_zones: bool
 ) -> None:
     """Refuses the flight of this name if it lacks what the format is made of."""
-    if not (examined or kind.is_picture):
+    if kind.lists_results and not examined:
         raise UserError(f"{name} has not been examined. Do that first.")
     if kind.needs_lines_or_zones and not has_lines_or_zones:
         raise UserError(
             f"{name} has no lines or zones. Draw one in Flights, with L or Z, or copy them from "
-            "another flight. In a command, `skytally counts --line` adds one."
+            "another flight.",
+            command_hint="`skytally counts --line` adds one.",
         )
 
 

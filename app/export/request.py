@@ -1,7 +1,6 @@
 """Describes an export. It needs only the standard library, so that `--help` can list choices."""
 
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,8 +12,6 @@ INTERVALS_MIN = (1, 2, 5, 10, 15, 20, 30, 60)
 USUAL_INTERVAL_MIN = 15
 DETAILS = ("incident", "operator", "aircraft")
 MOST_DETAIL_CHARACTERS, HIGHEST_INTERSECTION_ID = 200, 999_999
-_LONGEST_STEM_BYTES = 120
-_RESERVED = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)(?= *(\.|$))", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -35,6 +32,8 @@ class Request:
     """A threshold to use in place of each flight's own."""
     location: bool = False
     """Whether a clip or snapshot says where it was taken."""
+    with_footage: bool = True
+    """Whether an archive holds the flight's videos and stills."""
     details: Mapping[str, str] = field(default_factory=dict)
     """Any of DETAILS for a report, which are then kept with its flights."""
     form: str = ""
@@ -44,10 +43,3 @@ class Request:
     def is_ranged(self) -> bool:
         """Whether it asks for part of a flight rather than the whole."""
         return (self.from_s, self.to_s) != (0, math.inf)
-
-
-def file_stem(name: str) -> str:
-    """Turns a flight's name into a file stem that Windows, macOS and Linux all accept."""
-    stem = re.sub(r'[\\/:*?"<>|\x00-\x1f]', "_", name).encode(errors="ignore")
-    stem = stem[:_LONGEST_STEM_BYTES]
-    return _RESERVED.sub(r"\1_", stem.decode(errors="ignore").strip(". ")) or "Flight"

@@ -38,6 +38,10 @@ class Summary(msgspec.Struct, frozen=True):
     line_and_zone_count: int = 0
     fingerprints: frozenset[str] = frozenset()
 
+    @property
+    def name(self) -> str:
+        return self.facts.name if self.facts else self.folder.name
+
     @classmethod
     def of(cls, folder: Path) -> "Summary":
         """Returns the summary cached in the folder, or makes one if the flight has changed."""
@@ -96,8 +100,9 @@ def _read_cache(folder: Path) -> Summary | None:
 
 
 def flight_folders() -> list[Path]:
-    """Returns the library's flights, without any whose disk is unplugged."""
-    folders = [*(home() / "flights").resolve().glob("*"), *map(Path, read_settings().flights)]
+    """Returns the library's flights, without any whose disk is unplugged or that is still being
+    unpacked."""
+    folders = [*(home() / "flights").resolve().glob("[!.]*"), *map(Path, read_settings().flights)]
     return [folder for folder in dict.fromkeys(folders) if is_flight(folder)]
 
 

@@ -1,7 +1,7 @@
-"""Remembers how the window was arranged. A file that cannot be used is ignored."""
+"""Remembers how the window looked and was arranged. A file that cannot be used is ignored."""
 
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -10,7 +10,8 @@ from app.home.settings import is_newer
 from detector.atomic import write_atomically
 from detector.errors import UserError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+Theme = Literal["dark", "sunlight"]
 
 
 class Layout(msgspec.Struct, frozen=True):
@@ -19,6 +20,11 @@ class Layout(msgspec.Struct, frozen=True):
     """This is the window's position and size, as `QWidget.saveGeometry` gives them."""
     map_share: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.38
     """The map takes this share of the width that a flight's video and map have between them."""
+    theme: Theme = "dark"
+    text_percent: Annotated[int, msgspec.Meta(ge=100, le=200)] = 100
+    """Everything in the window is drawn at this share of its usual size."""
+    flight_order: str = ""
+    """The name of the order in which the library lists flights."""
 
 
 def read_layout() -> Layout:
@@ -27,7 +33,7 @@ def read_layout() -> Layout:
 
 def change_layout(**changes: object) -> None:
     if stored := _stored():
-        layout = msgspec.structs.replace(stored, **changes)
+        layout = msgspec.structs.replace(stored, format=FORMAT_VERSION, **changes)
         with suppress(UserError):
             write_atomically(home() / "layout.json", msgspec.json.encode(layout))
 

@@ -88,7 +88,8 @@ def find_model(name_or_file: str | None = None) -> Path:
         return Path(wanted).absolute()
     raise UserError(
         f"There is no model or file called '{wanted}'. The installed models are: "
-        f"{', '.join(installed_models()) or 'none'}. `skytally models add` installs another."
+        f"{', '.join(installed_models()) or 'none'}.",
+        command_hint="`skytally models add` installs another.",
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from app.analysis.planning import EVERY_FRAME, FIRST_PASS, Sampling
+from app.flight.archives.unpacking import is_archive, unpacking
 from app.flight.ingest.detection_sources import DetectionSource
 from app.flight.ingest.library_import import import_as_one_flight, relink_flight
 from app.flight.ingest.recordings import footage_under, read_recordings
@@ -41,13 +42,19 @@ def analyze_footage(
     on_warning: Notify,
     on_problem: Notify,
 ) -> int:
-    """Makes one flight of the sources in `folder`, or resumes the flight there, and examines it.
-    Returns the last frame that `settings.detections` mentions, or 0 for a model.
+    """Makes one flight of the sources in `folder`, or unpacks one there, or resumes the flight
+    there, and examines it. Returns the last frame that `settings.detections` mentions, or 0 for a
+    model.
 
     A warning says what falls short in a file, and a problem is footage that was not examined."""
-    is_new = not is_flight(folder)
     if settings.detections and settings.model:
         raise UserError("Give either --detections or --model.")
+    if any(map(is_archive, sources)):
+        if len(sources) > 1:
+            raise UserError("A .zip file is a whole flight. Name it by itself.")
+        with unpacking(sources[0], folder, progress.begin(f"Unpacking {sources[0].name}")):
+            sources = ()
+    is_new = not is_flight(folder)
     if is_new and not sources:
         raise UserError(f"{folder} is not a flight yet. Name the videos or folders to examine.")
     paths = [path for source in sources for path in _videos_or_stills(source, on_notice)]

@@ -43,21 +43,21 @@ def other_flights_of_site(folder: Path) -> list[Path]:
 
 
 def find_more(
-    folder: Path, example: Anchor, others: Sequence[Path], progress: Progress
+    folder: Path, example: Anchor, flights: Sequence[Path], progress: Progress
 ) -> list[Offer]:
-    """Finds what looks like a box of one flight, there and in those others. The most alike comes
-    first."""
+    """Finds what looks like a box of one flight, in those flights. The most alike comes first."""
     with Flight(folder) as flight, flight.footage() as footage:
         query = Query(footage.shot_at(example.time_s).pixels, np.array(example.xyxy, np.float32))
     offers = []
-    for each in (folder, *others):
+    for each in flights:
         with Review(each, locating=False) as review:
             name = review.flight.facts.name
             found = find_similar(
                 review, query, example.class_name, progress.begin(f"Searching {name}")
             )
-        offers += [e._replace(caption=f"{name}, {e.caption}") for e in found] if others else found
-    return sorted(offers, key=lambda offer: -offer.likeness)[: MOST_OFFERS * (1 + bool(others))]
+        named = [offer._replace(caption=f"{name}, {offer.caption}") for offer in found]
+        offers += found if each == folder else named
+    return sorted(offers, key=lambda offer: -offer.likeness)[:MOST_OFFERS]
 
 
 def label_offers(offers: Sequence[Offer], class_name: str, progress: Progress) -> list[Path]:

@@ -1,4 +1,4 @@
-"""Checks and removes the library's flights. `app.flight.ingest.library_import` adds them."""
+"""Checks, renames and removes the library's flights. `library_import` adds them."""
 
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -21,6 +21,11 @@ def acknowledge_recovery(folder: Path) -> None:
     """Records that the operator has been told that this recording was cut off and recovered."""
     with Flight(folder) as flight:
         flight.change(recovered=False)
+
+
+def rename_flight(folder: Path, name: str) -> None:
+    with Flight(folder) as flight:
+        flight.change(name=name)
 
 
 def remove_flight(

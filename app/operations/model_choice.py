@@ -80,8 +80,8 @@ def choose_detection_source(
         path = installed
     else:
         raise UserError(
-            f"{folder} was examined with {own.method.name}, which is not an installed model. "
-            "Name it again, or another, with --model or --detections."
+            f"{folder} was examined with {own.method.name}, which is not an installed model.",
+            command_hint="Name it again, or another, with --model or --detections.",
         )
     return model_detections(path, settings.device, lowest_score, notify, lambda: progress.cancelled)
 

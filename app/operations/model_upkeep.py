@@ -95,9 +95,9 @@ def rename_class(path: Path, old: str, name: str) -> None:
         write_card_beside(path, card)
         return
 
-    from detector.models.checkpoint import Model, load_model, save_model
+    from detector.models.checkpoint import replace_card
 
-    save_model(Model(load_model(path).network, card), path)
+    replace_card(path, card)
 
 
 def _with_class_renamed(card: Card, old: str, name: str) -> Card:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from app.counting.wording import counts_text
 from app.flight.store.database import is_flight
 from app.flight.store.flight import Flight
 from app.home.model_import import add_model
@@ -34,7 +35,7 @@ class Trial(NamedTuple):
 
     def __str__(self) -> str:
         counts = Counter(self.card.classes[each] for each in self.boxes.class_ids)
-        found = ", ".join(f"{count} {name}" for name, count in counts.most_common())
+        found = counts_text(dict(counts.most_common()))
         return f"{self.model.stem} finds {found or 'nothing'}."
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from app.retraining.runs import Change
+from detector.models.card import read_card
 from detector.verification.calibration import TaughtClass
 from detector.verification.odds import log_odds
 
@@ -30,18 +31,18 @@ def least_scores(answers: Sequence[Change]) -> dict[str, float]:
 
 def learn_from_answers(path: Path, answers: Sequence[Change], out: Path) -> None:
     """Writes the model at `path` to `out`, with the answers as examples and the new thresholds."""
-    from detector.models.checkpoint import Model, load_model, save_model
+    from detector.models.checkpoint import replace_card
 
-    model = load_model(path)
-    if calibration := model.card.calibration:
+    card = read_card(path)
+    if calibration := card.calibration:
         taught = {
             name: _with_examples(each, name, answers) for name, each in calibration.taught.items()
         }
-        threshold = log_odds(np.array(model.card.threshold))
+        threshold = log_odds(np.array(card.threshold))
         cuts = least_scores(answers).items()
         shifts = {name: round(float(threshold - log_odds(np.array(cut))), 2) for name, cut in cuts}
         calibration = replace(calibration, taught=taught).shifted(shifts)
-    save_model(Model(model.network, replace(model.card, calibration=calibration)), out)
+    replace_card(path, replace(card, calibration=calibration), out)
 
 
 def _with_examples(taught: TaughtClass, name: str, answers: Sequence[Change]) -> TaughtClass:

@@ -27,7 +27,7 @@ from detector.errors import UserError
 from detector.inference.loading import open_model
 from detector.inference.predictor import Predictor
 from detector.models.card import read_card
-from detector.models.checkpoint import Model, load_model, save_model
+from detector.models.checkpoint import load_model, replace_card
 from detector.training.loop import Step
 from detector.training.quantization import calibrate_int8
 from detector.training.resume import resume_file
@@ -91,11 +91,10 @@ class _Retraining:
         self._teach_verifier(training_set)
         ruling = compare_models(run, training_set, self._old, self._open_new, report)
         if scores := ruling.after:
-            model = load_model(run.candidate)
             where = f"on {scores.overall.boxes} held-out boxes"
             measured = {f"AP {where}": scores.overall.ap, f"AP50 {where}": scores.overall.ap50}
-            card = msgspec.structs.replace(model.card, scores=measured)
-            save_model(Model(model.network, card), run.candidate)
+            card = msgspec.structs.replace(read_card(run.candidate), scores=measured)
+            replace_card(run.candidate, card)
         record = record_ruling(run, training_set, ruling)
         settled = record.state == "undecided" and all(each.answered for each in record.changes)
         return conclude(run) if settled else record
@@ -106,7 +105,7 @@ class _Retraining:
     def _teach_verifier(self, training_set: TrainingSet) -> None:
         before, images = read_card(self._run.candidate), [*training_set.new, *training_set.replayed]
         if (card := with_taught_classes(before, self._open_new, images)) != before:
-            save_model(Model(load_model(self._run.candidate).network, card), self._run.candidate)
+            replace_card(self._run.candidate, card)
 
     def _planned_crops(self, pace: Pace) -> tuple[int, int]:
         """Returns the crops to learn from, and how many of them there will be time for."""

@@ -84,7 +84,7 @@ def _open(path: Path, spare_folder: Path | None, say: Notify) -> Path | Dataset 
             pass
         else:
             for problem in (each for each in dataset.problems if each.serious):
-                raise UserError(f"{problem.text}\n`skytally dataset {path}` lists all problems.")
+                raise UserError(problem.text, f"`skytally dataset {path}` lists all problems.")
             if not dataset.images:
                 raise UserError(f"{path}: no label has its picture. Put them in one folder.")
             return dataset

@@ -15,7 +15,7 @@ KEYS: dict[str, tuple[tuple[str, str], ...]] = {
         ("Ctrl+K", "Connect to a drone"),
         ("Ctrl+O", "Open a video"),
         ("Esc", "Close a message"),
-        ("F1", "These keys"),
+        ("F1 Ctrl+Shift+S", "These keys; sunlight"),
         ("Ctrl+Q", "Quit"),
     ),
     "Live": (
@@ -35,7 +35,7 @@ KEYS: dict[str, tuple[tuple[str, str], ...]] = {
         ("Ctrl+I", "Import videos"),
         ("Ctrl+Shift+I", "Import a card"),
         ("Ctrl+F Ctrl+L", "Searches, sites"),
-        ("Del", "Remove the flight"),
+        ("/ F2 Del", "Find, rename, remove"),
     ),
     "Sites": (
         ("Ctrl+N Z", "New site, new zone"),

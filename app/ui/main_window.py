@@ -21,10 +21,12 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from app.flight.archives.unpacking import is_archive
 from app.home.model_library import looks_like_model
 from app.live.alert_queue import alerts_text
 from app.live.run import Status
 from app.telemetry.files import TELEMETRY_SUFFIXES
+from app.ui.display_menu import THEME_KEYS, DisplayMenu
 from app.ui.flights.controller import FlightController
 from app.ui.flights.job_strip import JobStrip
 from app.ui.flights.workspace import FlightsWorkspace
@@ -49,7 +51,7 @@ from app.ui.widgets.basics import (
 )
 
 _WORKSPACES = ("Live", "Flights", "Train", "Models")
-_STATUS_PX, _LEAST_BANNER_PX = 32, 480
+_STATUS_PX, _LEAST_BANNER_PX = 32, 400
 
 
 class MainWindow(QMainWindow):
@@ -60,6 +62,10 @@ class MainWindow(QMainWindow):
         self.setWindowTitle("Skytally")
         self.setAcceptDrops(True)
         self.resize(self.screen().availableSize().boundedTo(QSize(1600, 940)))
+        self.restarts = False
+        """Whether Skytally is to start again once this window has closed."""
+        self.display = DisplayMenu(self)
+        self.display.restart_requested.connect(self._restart)
         self.live = LiveWorkspace(session)
         self.controller = FlightController(session)
         self.live_search = LiveSearch(self.live, session, self.controller)
@@ -73,7 +79,7 @@ class MainWindow(QMainWindow):
         self.outages = label(role="warning")
         self.outages.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.model_line = label(role="muted")
-        self.model_line.setToolTip("The model in use, and what runs it. Change it in Models.")
+        self.model_line.setToolTip("Choose the model for new work in Models.")
 
         self.tabs = QTabWidget()
         pages = self.live, self.flights, self.train, self.models
@@ -82,6 +88,7 @@ class MainWindow(QMainWindow):
             self.tabs.setTabToolTip(self.tabs.addTab(page, name), key_text(keys))
             QShortcut(QKeySequence(keys), self, partial(self.tabs.setCurrentWidget, page))
         QShortcut(QKeySequence("Ctrl+Q"), self, self.close)
+        QShortcut(QKeySequence(THEME_KEYS), self, self.display.toggle_theme)
         QShortcut(QKeySequence("F1"), self, self._show_keys)
         self.tabs.setCornerWidget(self._source_buttons())
         self.setCentralWidget(self.tabs)
@@ -179,7 +186,7 @@ class MainWindow(QMainWindow):
             return "learn from it", partial(self._offer_to_train, paths)
         if all(path.suffix.lower() in TELEMETRY_SUFFIXES for path in paths):
             return "attach it to the open flight", partial(self.open_flights, paths)
-        if paths[1:] or first.is_dir() or workspace is self.flights:
+        if paths[1:] or first.is_dir() or is_archive(first) or workspace is self.flights:
             return "add it to Flights", partial(self.open_flights, paths)
         return "watch it", partial(self._session.open, str(first))
 
@@ -192,6 +199,9 @@ class MainWindow(QMainWindow):
         tabs, buttons = self.tabs.tabBar().sizeHint(), self.tabs.cornerWidget().sizeHint()
         width = max(self.width() - tabs.width() - buttons.width() - 16, _LEAST_BANNER_PX)
         self.banner.place(QRect(tabs.width() + 8, 2, width, tabs.height() - 4))
+
+    def _restart(self) -> None:
+        self.restarts = self.close()
 
     def _show_keys(self) -> None:
         KeySheet(self).open()
@@ -228,8 +238,10 @@ class MainWindow(QMainWindow):
         tip(connect, "Watch and record its feed")
         tip(video, "Watch it with boxes and counts")
         tip(keys, "Every key, by screen", "F1")
+        display = tip(button("Display", lambda: None), "Colours for sunlight, and larger text")
+        display.setMenu(self.display)
         corner = QWidget()
-        corner.setLayout(row(connect, video, keys, margins=(0, 6, 12, 6)))
+        corner.setLayout(row(connect, video, display, keys, margins=(0, 6, 12, 6)))
         return corner
 
     def _show_new_source(self) -> None:
@@ -242,4 +254,8 @@ class MainWindow(QMainWindow):
         self.rates.setVisible(bool(self.rates.text()))
         self.outages.setText(status_text.outages(self._session.run.channels))
         self.outages.setVisible(bool(self.outages.text()))
-        self.model_line.setText(status_text.model(status))
+        page = self.flights.page if self.tabs.currentWidget() is self.flights else None
+        if examination := page and page.flight.review.examination:
+            self.model_line.setText(f"This flight was examined with {examination.method.name[:40]}")
+        else:
+            self.model_line.setText(status_text.model(status))

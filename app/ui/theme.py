@@ -1,4 +1,4 @@
-"""Defines the window's colours, and applies the style sheet that uses them."""
+"""Defines the window's themes, and applies the style sheet that uses their colours."""
 
 from string import Template
 
@@ -8,6 +8,7 @@ from PySide6.QtGui import QColor, QIcon, QPalette, QPixmap
 from PySide6.QtWidgets import QApplication
 
 from app.export.colours import class_rgb
+from app.home.layout import Theme
 from app.home.paths import RESOURCES
 
 COLOURS = {
@@ -16,13 +17,33 @@ COLOURS = {
     "panel": "#1a2028",
     "line": "#364150",
     "text": "#eef2f6",
-    "muted": "#a4b0be",
+    "muted": "#b9c4d0",
     "faint": "#66727f",
     "accent": "#56b4e9",
     "good": "#19d3a0",
     "warning": "#ffc247",
     "recording": "#ff5b52",
+    "chosen": "#364150",
+    "ticked": "#eef2f6",
+    "warned": "#3d2f0c",
 }
+"""Pictures, maps, timelines and plots keep these in any theme, as class colours are bright."""
+_SUNLIGHT = COLOURS | {
+    "canvas": "#ffffff",
+    "window": "#ffffff",
+    "panel": "#f1f3f6",
+    "line": "#8792a0",
+    "text": "#000000",
+    "muted": "#2a323c",
+    "faint": "#66727f",
+    "accent": "#00498f",
+    "good": "#005c42",
+    "warning": "#7d3600",
+    "chosen": "#bfdcf7",
+    "ticked": "#9ccbf2",
+    "warned": "#ffe9b0",
+}
+THEMES: dict[Theme, dict[str, str]] = {"dark": COLOURS, "sunlight": _SUNLIGHT}
 
 
 class Plot(pyqtgraph.PlotWidget):
@@ -50,9 +71,17 @@ def class_icon(class_id: int) -> QIcon:
     return icon
 
 
-def apply_theme(application: QApplication) -> None:
-    application.setStyle("Fusion")
-    palette = QPalette(QColor(COLOURS["panel"]), QColor(COLOURS["window"]))
+def themed(name: str) -> QColor:
+    """Returns the present theme's colour, for text and marks on the window's own background."""
+    application = QApplication.instance()
+    return QColor(THEMES[application.property("theme") if application else "dark"][name])
+
+
+def apply_theme(application: QApplication, theme: Theme) -> None:
+    """Restyles every widget, also those that are showing."""
+    colours = THEMES[theme]
+    application.setProperty("theme", theme)
+    palette = QPalette(QColor(colours["panel"]), QColor(colours["window"]))
     role = QPalette.ColorRole
     for name, roles in {
         "text": (role.WindowText, role.Text, role.ButtonText, role.ToolTipText),
@@ -62,10 +91,9 @@ def apply_theme(application: QApplication) -> None:
         "canvas": (role.HighlightedText,),
     }.items():
         for each in roles:
-            palette.setColor(each, QColor(COLOURS[name]))
+            palette.setColor(each, QColor(colours[name]))
     for each in (role.WindowText, role.Text, role.ButtonText):
-        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(COLOURS["faint"]))
+        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(colours["faint"]))
     application.setPalette(palette)
     sheet = Template((RESOURCES / "theme.qss").read_text("utf-8"))
-    application.setStyleSheet(sheet.substitute(COLOURS, resources=RESOURCES.as_posix()))
-    application.setWindowIcon(QIcon(str(RESOURCES / "icon.svg")))
+    application.setStyleSheet(sheet.substitute(colours, resources=RESOURCES.as_posix()))

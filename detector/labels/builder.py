@@ -118,7 +118,7 @@ class DatasetBuilder:
                 self._sources[picture] = place
                 return picture
             case [first, second, *_]:
-                ambiguity = f"{place}: could be for {first} or {second}. Move one, or use --images."
+                ambiguity = f"{place}: could be for {first} or {second}. Move one of them."
                 self._problems.append(Problem(ambiguity, serious=True))
         return None
 

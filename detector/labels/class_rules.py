@@ -73,7 +73,8 @@ def apply_rules(dataset: Dataset, rules: ClassRules, classes: Sequence[str]) -> 
         else:
             raise UserError(
                 f"{dataset.root} has boxes of '{name}', which is not among the classes "
-                f"({', '.join(classes)}). Use --map, --ignore or --drop to say what they are."
+                f"({', '.join(classes)}).",
+                command_hint="Use --map, --ignore or --drop to say what they are.",
             )
     # A dataset of empty pictures lists no class, yet says that none is there.
     vouched_for = (

@@ -37,6 +37,11 @@ def save_model(model: Model, path: Path) -> None:
     write_atomically(path, safetensors.torch.save(weights, metadata))
 
 
+def replace_card(path: Path, card: Card, out: Path | None = None) -> None:
+    """Gives a saved model another card, in place or in a copy at `out`."""
+    save_model(Model(load_model(path).network, card), out or path)
+
+
 def load_model(path: Path) -> Model:
     """Loads a model in fp32, and refuses a file that is damaged."""
     with opened(path, "pt") as file:

@@ -39,7 +39,8 @@ def load_imagenet_weights(backbone: Backbone, name: str) -> set[nn.Module]:
     except Exception as error:  # the hub and its HTTP client share no base class
         raise UserError(
             f"The ImageNet weights {name} could not be downloaded ({type(error).__name__}). "
-            "Connect to the internet once, or train with --from MODEL or --scratch."
+            "Connect to the internet once, or start from other weights.",
+            command_hint="Those are --from MODEL and --scratch.",
         ) from None
     filled: set[nn.Module] = set()
     for stage, layers in zip(backbone.stages, _stages_of(donor), strict=True):

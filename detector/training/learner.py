@@ -122,7 +122,8 @@ class Learner:
             if not isinstance(error, MemoryError) and not _NO_MEMORY.search(str(error)):
                 raise
             raise OutOfMemory(
-                "Out of memory. Repeat the command with --resume and a smaller --batch."
+                "Out of memory. Close other programs, then continue.",
+                "Or repeat the command with --resume and a smaller --batch.",
             ) from None
         return self._process_group.mean(loss), norm
 

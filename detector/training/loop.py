@@ -26,8 +26,8 @@ from detector.training.scoring.scores import Scores
 SAVE_EVERY_S = 30.0
 _FAILED_STEPS_LIMIT = 10
 _DIVERGED = (
-    "Training stopped because the loss is no longer a number. "
-    "Repeat the command with --resume and a lower --rate."
+    "Training stopped because the loss is no longer a number.",
+    "Repeat the command with --resume and a lower --rate.",
 )
 _GPU_CACHE_BYTES = 4_000_000_000  # of the host's memory; a GPU outruns the decoding of pictures
 
@@ -110,7 +110,7 @@ def train(
                 failed_steps += 1
                 failed_in_a_row += 1
                 if failed_in_a_row >= _FAILED_STEPS_LIMIT:
-                    raise Diverged(_DIVERGED)
+                    raise Diverged(*_DIVERGED)
                 continue
             failed_in_a_row = 0
             if not process_group.is_leader:
@@ -125,7 +125,7 @@ def train(
                 save_run_state(saved, learner, state)
                 saved_at_s = state.elapsed_s
     if 2 * failed_steps > state.step:
-        raise Diverged(_DIVERGED)
+        raise Diverged(*_DIVERGED)
     if process_group.is_leader:
         if failed_steps:
             report(f"{failed_steps} of {state.step} steps were skipped: the loss was no number.")

@@ -50,11 +50,13 @@ def restore_run_state(
         tensors = safetensors.torch.load(content)
         state = msgspec.json.decode(tensors["position"].numpy().tobytes(), type=RunState)
     except (SafetensorError, KeyError, msgspec.DecodeError):
-        raise UserError(f"{path} is damaged. Add --overwrite to start again.") from None
+        raise UserError(
+            f"{path} is damaged, so the run must start again.", "Add --overwrite."
+        ) from None
     if state.identity != identity:
         raise UserError(
-            f"{path} belongs to a run with other data, classes or network. Repeat that "
-            "run's command with --resume, or use --overwrite to start again."
+            f"{path} belongs to a run with other data, classes or network.",
+            "Repeat that run's command with --resume, or use --overwrite to start again.",
         )
     learner.restore(tensors)
     return state

@@ -87,6 +87,13 @@ def twenty_tiles(data, folder):
     return [folder / "tiles"]
 
 
+def all_tiles(data, folder):
+    """Every tile of the half to learn from, which shows what more labels could give at best."""
+    tiles = tuple(split_by_photograph(data)[0])
+    convert(Dataset(data / "maritime", "voc", ("boat",), tiles), "voc", folder / "tiles")
+    return [folder / "tiles"]
+
+
 def seed_of(folder):
     return int(folder.name.rpartition("-")[2])
 
@@ -115,7 +122,8 @@ def plain(data, folder):
 
 
 CASES = {
-    each.__name__: each for each in (site, boat, five_boats, twenty_tiles, unlabelled, wrong, plain)
+    each.__name__: each
+    for each in (site, boat, five_boats, twenty_tiles, all_tiles, unlabelled, wrong, plain)
 }
 
 
@@ -164,7 +172,7 @@ def measure(path, data, case):
     model = open_model(path)
     if case == "boat":
         print("boat:", boats_found(model, data))
-    elif case in ("five_boats", "twenty_tiles"):
+    elif case in ("five_boats", "twenty_tiles", "all_tiles"):
         print("boats on other photographs:", figures_text(maritime_scores(model, data)))
     else:
         print("other-days vehicles:", figures_text(junction_scores(model, data)))

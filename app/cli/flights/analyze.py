@@ -13,7 +13,11 @@ from detector.errors import UserError
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
-        "sources", nargs="*", type=Path, metavar="VIDEO|FOLDER", help="none, for an existing flight"
+        "sources",
+        nargs="*",
+        type=Path,
+        metavar="VIDEO|FOLDER",
+        help="or a flight's .zip; none, for an existing flight",
     )
     add("--out", type=Path, required=True, metavar="FLIGHT", help="the flight's folder")
     add("--detections", type=Path, metavar="MOT.txt", help="take boxes from this, not a model")

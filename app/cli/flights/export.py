@@ -1,4 +1,4 @@
-"""Writes a clip, snapshot, table, map file, report or traffic study, as the file's suffix says."""
+"""Writes a clip, snapshot, table, map file, report, study or archive, as the file's suffix says."""
 
 import argparse
 import sys
@@ -33,6 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="in a clip, snapshot or report: those that the model finds, or you drew or confirmed",
     )
+    add("--without-video", action="store_true", help="leave the videos and stills out of a .zip")
     add_json_option(parser)
     add = parser.add_argument_group("clips and snapshots").add_argument
     add("--sighting", type=number(1, 10**9, int), metavar="N", help="in place of --from and --to")
@@ -71,7 +72,7 @@ def run(args: argparse.Namespace) -> int:
     if args.out.exists() and not args.overwrite and not _may_replace(args.out):
         raise UserError(f"{args.out} exists. Choose another name, or add --overwrite.")
     export_file(request, Progress(ProgressLines()), say)
-    if not request.kind.is_picture:  # a picture says so itself
+    if request.kind.lists_results:  # a picture says so itself
         for folder in request.flights:
             if seconds := unexamined_s(folder, request):
                 say(f"{seconds:.1f} s of {folder} have not been examined, and so are left out.")
@@ -111,6 +112,10 @@ def _request(args: argparse.Namespace) -> Request:
         raise UserError("--sighting, --show, --clean and --location are for clips and snapshots.")
     if args.blur_people and not kind.can_blur:
         raise UserError("--blur-people is for clips, snapshots and reports.")
+    if args.without_video and kind is not ExportFormat.ARCHIVE:
+        raise UserError("--without-video is for a .zip file.")
+    if args.conf and kind is ExportFormat.ARCHIVE:
+        raise UserError("A .zip file keeps the flight's own threshold. Leave out --conf.")
     if args.sighting and (args.from_s, args.to_s) != (Request.from_s, Request.to_s):
         raise UserError("Give either --sighting or a range.")
     layers = frozenset(args.show.replace(" ", "").split(",") if args.show else LAYERS)
@@ -129,6 +134,7 @@ def _request(args: argparse.Namespace) -> Request:
         intersection_id=args.utdf or Request.intersection_id,
         threshold=args.conf,
         location=args.location,
+        with_footage=not args.without_video,
         details=_details(args, kind),
     )
 

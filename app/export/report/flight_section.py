@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from app.counting.wording import count_text
 from app.export.colours import class_rgb
 from app.export.licences import ModelTerms
 from app.export.report.blocks import Block, Heading, Picture, Section, Table, Text
@@ -84,7 +85,7 @@ def _still_to_review(selection: Selection) -> Iterator[Block]:
     dismissed = review.sightings.listed(review.box_filter, "dismissed")
     dismissed = np.intersect1d(dismissed, seen_in_range(review, selection.request))
     counts = review.sightings.count(selection.unconfirmed)
-    waiting = [f"{count} {name}" for name, count in counts.items() if count]
+    waiting = [count_text(count, name) for name, count in counts.items() if count]
     if len(selection.clues):
         waiting.append(f"{len(selection.clues)} clue")
     unreviewed = f"Not yet reviewed: {', '.join(waiting)}. " if waiting else ""

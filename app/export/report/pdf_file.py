@@ -24,8 +24,9 @@ from reportlab.platypus import (
 )
 from reportlab.platypus import Table as Grid
 
+from app.export.fonts import BOLD, REGULAR
 from app.export.report.blocks import Block, Card, Cards, Cell, Heading, Picture, Report, Table, Text
-from app.export.report.pdf_text import BOLD, REGULAR, font_caveat, load_fonts, markup, runs
+from app.export.report.pdf_text import font_caveat, load_fonts, markup, runs
 from app.system.threads.progress import OnProgress
 
 _MARGIN, _BOTTOM_MARGIN = 15 * mm, 18 * mm

@@ -9,14 +9,13 @@ import html
 import unicodedata
 from functools import cache
 from itertools import groupby
-from pathlib import Path
 
-import matplotlib as mpl
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.ttfonts import TTFont
 
-REGULAR, BOLD = "DejaVuSans", "DejaVuSans-Bold"
+from app.export.fonts import BOLD, REGULAR, bundled_font
+
 MISSING = "\N{REPLACEMENT CHARACTER}"
 _CHINESE, _JAPANESE, _KOREAN = "STSong-Light", "HeiseiKakuGo-W5", "HYGothic-Medium"
 _ENCODINGS = {_CHINESE: "gbk", _JAPANESE: "cp932", _KOREAN: "cp949"}
@@ -24,14 +23,10 @@ _ENCODINGS = {_CHINESE: "gbk", _JAPANESE: "cp932", _KOREAN: "cp949"}
 _RIGHT_TO_LEFT = ("R", "AL")  # reportlab would write these backwards, and unjoined
 
 
-def font_file(name: str) -> str:
-    return str(Path(mpl.get_data_path()) / "fonts" / "ttf" / f"{name}.ttf")
-
-
 @cache
 def load_fonts() -> frozenset[int]:
     """Registers the fonts, and returns the code points that both embedded ones have."""
-    embedded = [TTFont(name, font_file(name)) for name in (REGULAR, BOLD)]
+    embedded = [TTFont(name, bundled_font(name)) for name in (REGULAR, BOLD)]
     for font in (*embedded, *map(UnicodeCIDFont, _ENCODINGS)):
         pdfmetrics.registerFont(font)
     regular, bold = (frozenset(font.face.charToGlyph) for font in embedded)

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from app.counting.wording import counts_text
 from app.export.blurring import PeopleBlur
 from app.export.drawing import Canvas
 from app.export.people_search import is_person
@@ -61,7 +62,7 @@ class Selection:
     def confirmed_text(self) -> str:
         """How many of each class are confirmed, such as "3 person, 1 car"."""
         names = list(map(self.review.sightings.class_name, self.confirmed))
-        return ", ".join(f"{names.count(name)} {name}" for name in dict.fromkeys(names))
+        return counts_text({name: names.count(name) for name in names})
 
     def bookmark_pictures(self, progress: OnProgress) -> dict[float, bytes]:
         """Returns the frames of the first bookmarks by their times, but none of missing video."""

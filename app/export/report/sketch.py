@@ -1,12 +1,12 @@
 """Draws a report's diagrams and charts on white paper, at points that are complex pixels."""
 
 import io
-from functools import cache
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
-from app.export.report.pdf_text import BOLD, MISSING, REGULAR, font_file, runs
+from app.export.fonts import east_asian_font, font_for
+from app.export.report.pdf_text import MISSING, runs
 
 INK, QUIET, SHADE = "#14181d", "#55606c", "#e8ebee"
 _OVERSAMPLING = 2  # since Pillow does not smooth the edges of shapes
@@ -41,8 +41,10 @@ class Sketch:
     ) -> float:
         """Writes as much of a text as there is room for, and returns the width of that. Characters
         that the font lacks are left out."""
-        font = _font(BOLD if bold else REGULAR, size_px * _OVERSAMPLING)
-        text = "".join(_ELLIPSIS if other else run for other, run in runs(text))
+        font = font_for(text, size_px * _OVERSAMPLING, bold=bold)
+        text = "".join(
+            _ELLIPSIS if other and not east_asian_font(run) else run for other, run in runs(text)
+        )
         text = text.replace(MISSING, "")
         while font.getlength(text) > room_px * _OVERSAMPLING and len(text) > 1:
             text = text[:-2] + _ELLIPSIS
@@ -56,8 +58,3 @@ class Sketch:
 
     def _places(self, points: np.ndarray) -> list[tuple[float, float]]:
         return [(z.real, z.imag) for z in ((points + self._origin) * _OVERSAMPLING).tolist()]
-
-
-@cache
-def _font(name: str, size_px: int) -> ImageFont.FreeTypeFont:
-    return ImageFont.truetype(font_file(name), size_px)

@@ -146,7 +146,8 @@ def _align(
     if not clock_known:
         raise UserError(
             f"When {flight.facts.name} began is only a guess, so {source.name} cannot be aligned. "
-            "Set it in Details first (in a command, give --offset)."
+            "Set it in Details first.",
+            command_hint="Or give --offset.",
         )
     if examination := flight.shown_examination():
         frames = sample_frames(flight, examination)

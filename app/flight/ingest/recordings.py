@@ -154,7 +154,7 @@ def omission_notes(recordings: Sequence[Recording]) -> list[str]:
     rest = _and_others([name for names in unlisted for name in names])
     return [
         *notes[: _MOST_NOTES - 1],
-        f"Some telemetry of {rest} was left out too. `skytally telemetry FILE` says what.",
+        f"Some telemetry of {rest} was left out too.",
     ]
 
 

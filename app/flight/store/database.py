@@ -41,8 +41,9 @@ def creating(folder: Path) -> Iterator["Database"]:
 class Database:
     """A connection to a flight's file."""
 
-    def __init__(self, path: Path, *, new: bool = False) -> None:
-        self._folder = path.parent
+    def __init__(self, path: Path, *, new: bool = False, named: Path | None = None) -> None:
+        """Errors say that it lies in `named`, which by default is its folder."""
+        self._folder, self._place = path.parent, named or path.parent
         self._upgrade_error: sqlite3.Error | None = None
         if not new and not path.is_file():
             raise UserError(f"{self._folder} is not a flight. Choose a folder with a {FILE_NAME}.")
@@ -97,13 +98,13 @@ class Database:
 
     def _check_format(self) -> None:
         if self.value("PRAGMA application_id") != APPLICATION_ID:
-            raise UserError(f"The {FILE_NAME} in {self._folder} is not a Skytally flight.")
+            raise UserError(f"The {FILE_NAME} in {self._place} is not a Skytally flight.")
         version = self.value("PRAGMA user_version")
         if version == 1:
             self._upgrade()
         elif version != FORMAT_VERSION:
             raise UserError(
-                f"{self._folder} has flight format {version}, and this Skytally reads formats 1 "
+                f"{self._place} has flight format {version}, and this Skytally reads formats 1 "
                 f"to {FORMAT_VERSION}. Update Skytally to open it. It has not been changed."
             )
 
@@ -129,5 +130,5 @@ class Database:
             primary_code = cause.sqlite_errorcode & 0xFF
             remedy = _REMEDIES.get(primary_code, "Copy it again from where it came.")
             raise UserError(
-                f"The flight in {self._folder} cannot be used ({cause}). {remedy}{afterwards}"
+                f"The flight in {self._place} cannot be used ({cause}). {remedy}{afterwards}"
             ) from None

@@ -132,7 +132,7 @@ class Flight(AbstractContextManager["Flight"]):
         """Reads the facts and segments again, and recovers a recording that was cut off."""
         facts = self.database.rows("SELECT name, value FROM facts")
         self.facts = decode(encode({name: msgspec.Raw(value) for name, value in facts}), Facts)
-        self.segments = self._read_segments()
+        self.segments = stored_segments(self.database)
         self.all_sealed = all(each.fingerprint for each in self.segments)
         """Whether every file was complete. If not, it is being recorded or was cut off."""
         self.geodata.reload()
@@ -150,7 +150,7 @@ class Flight(AbstractContextManager["Flight"]):
     def seal(self) -> None:
         """Stores the true start and length of each recorded file. One that cannot be read keeps
         its entry, as it may be readable later."""
-        entered = self._read_segments()
+        entered = stored_segments(self.database)
         self.segments = sealed(entered, self.folder, growing=False)
         done = {each.relative_path for each in self.segments}
         with self.database.transaction():
@@ -284,13 +284,9 @@ class Flight(AbstractContextManager["Flight"]):
         self.reload()
         return len(moved)
 
-    def _read_segments(self) -> list[Segment]:
-        rows = self.database.rows("SELECT segment FROM segments ORDER BY start_s")
-        return [decode(text, Segment) for (text,) in rows]
-
     def _recover(self) -> None:
         growing = is_being_recorded(self.folder)
-        entered = self._read_segments()  # anew, as the recording may just have ended
+        entered = stored_segments(self.database)  # anew, as the recording may just have ended
         self.segments = sealed(entered, self.folder, growing=growing)
         if not growing and len(self.segments) > sum(bool(each.fingerprint) for each in entered):
             with suppress(UserError):  # on a full disk it opens all the same
@@ -333,6 +329,11 @@ class Flight(AbstractContextManager["Flight"]):
         if shown and shown.method.weights != examination.method.weights:
             threshold = None  # one model's threshold says little about another's
         self.change(examination=examination.id, threshold=threshold)
+
+
+def stored_segments(database: Database) -> list[Segment]:
+    rows = database.rows("SELECT segment FROM segments ORDER BY start_s")
+    return [decode(text, Segment) for (text,) in rows]
 
 
 def _put_facts(database: Database, facts: dict[str, object]) -> None:

@@ -82,7 +82,8 @@ class Segment(msgspec.Struct, frozen=True, kw_only=True):
         button = "Find the photographs" if self.still else "Find the video"
         raise MissingFootage(
             f"{self.name} is no longer at {self.path}. Put it back, or show the flight where it "
-            f"is now: with {button}, or `skytally analyze FILE --out FLIGHT`."
+            f"is now, with {button}.",
+            command_hint="`skytally analyze FILE --out FLIGHT` does that too.",
         )
 
 

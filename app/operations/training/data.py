@@ -74,7 +74,8 @@ def _split(
         if shared := {i.flight for i in kept.images} & {i.flight for i in (*held, *tested)}:
             say(
                 f"{dataset.root}: by their names, pictures of one video ({min(shared)}) are both "
-                "learnt from and scored on. If so the scores flatter; --val or tags.csv avoids it."
+                "learnt from and scored on. If so the scores flatter. A separate set to score "
+                "on, or tags.csv, avoids it."
             )
         training.append(kept)
         held_out += [image for image in held if image.path.resolve() not in scored_paths]
@@ -82,7 +83,10 @@ def _split(
     if not any(len(image.labels) for dataset in training for image in dataset.images):
         raise UserError("The training pictures hold no boxes, so there is nothing to learn.")
     if held_out and not any(len(image.labels) for image in held_out):
-        raise UserError("The pictures set aside hold no boxes. Change --holdout, or use --val.")
+        raise UserError(
+            "The pictures set aside hold no boxes. Label more of them.",
+            command_hint="Or change --holdout, or use --val.",
+        )
     shares = [share_of(dataset, settings.share, given) for dataset in given]
     if 0 in shares or sum(share or 0 for share in shares) > 1:
         raise UserError("Each --share must be above 0, and together they cannot exceed 1.")

@@ -56,9 +56,12 @@ def read_sound_datasets(
             f"`skytally dataset {dataset.root}` lists all {len(dataset.problems)} problems."
         )
         if serious := [problem for problem in dataset.problems if problem.serious]:
-            raise UserError(f"{serious[0].text}\n{everything}")
+            raise UserError(serious[0].text, command_hint=everything)
         if not dataset.images:
-            raise UserError(f"{dataset.root}: no label has its picture. Say where with --images.")
+            raise UserError(
+                f"{dataset.root}: no label has its picture. Put them in one folder.",
+                command_hint="Or say where with --images.",
+            )
         say(f"{dataset.root}: {len(dataset.images)} pictures in {dataset.format} form")
         for problem in dataset.problems[:_PROBLEMS_SHOWN]:
             say(f"  {problem.text}")

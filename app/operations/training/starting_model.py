@@ -67,7 +67,9 @@ def starting_model(
     elif settings.parent == _IMAGENET:
         if not (origin := imagenet_weights_for(architecture)):
             raise UserError(
-                "ImageNet weights fit only the full width, and not slim or tiny. Leave out --from."
+                "ImageNet weights fit only the full width, and not slim or tiny. Start from "
+                "other weights.",
+                command_hint="Leave out --from.",
             )
         architecture = replace(architecture, imagenet_input=True)
     elif architecture.imagenet_input and not settings.scratch:
@@ -94,7 +96,8 @@ def starting_model(
         if not filled:
             raise UserError(
                 f"Nothing in {origin} ({parent.network.architecture.name}) fits this network. "
-                "Leave out --arch and --width, or --from."
+                "Choose another of either.",
+                command_hint="Leave out --arch and --width, or --from.",
             )
         say(describe_transfer(network, filled))
     elif say and origin:

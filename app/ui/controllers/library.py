@@ -6,11 +6,13 @@ from pathlib import Path
 
 from PySide6.QtCore import QFile, QMetaMethod, QObject, Signal
 
+from app.flight.archives.importing import import_archive
+from app.flight.archives.unpacking import is_archive
 from app.flight.ingest.library_import import Imported, import_footage, summarise_library
 from app.flight.library import Summary, remember_flight
 from app.flight.store.database import is_flight
 from app.operations.jobs import Job
-from app.operations.library import acknowledge_recovery, is_unexamined, remove_flight
+from app.operations.library import acknowledge_recovery, is_unexamined, remove_flight, rename_flight
 from app.telemetry.files import TELEMETRY_SUFFIXES
 from app.ui.controllers.exports import ExportController
 from app.ui.controllers.job_queues import JobQueues
@@ -19,6 +21,7 @@ from app.ui.session import Session
 
 class LibraryController(QObject):
     changed = Signal()
+    added = Signal()
     open_requested = Signal(object)
     spot_requested = Signal(object, object)
     """Carries the folder of a flight to open, and the time and box to show in it."""
@@ -42,21 +45,30 @@ class LibraryController(QObject):
             self._listing = self._jobs.listing.add(Job(summarise_library, self._show))
 
     def add(self, paths: Sequence[Path]) -> None:
-        """Takes in what the operator chose or dropped: flights, footage or telemetry."""
+        """Takes in what the operator chose or dropped: flights, archives, footage or telemetry."""
         notify = self._session.notice.emit
         if all(path.suffix.lower() in TELEMETRY_SUFFIXES and path.is_file() for path in paths):
             if not self.isSignalConnected(QMetaMethod.fromSignal(self.telemetry_offered)):
                 notify("Open the flight that this telemetry belongs to, and drop it there.")
             self.telemetry_offered.emit(paths)
             return
+        self.added.emit()
         for folder in [path.resolve() for path in paths if is_flight(path)]:
             with self._session.reporting():
                 remember_flight(folder)
             self.open_requested.emit(folder)
-        if footage := [path for path in paths if not is_flight(path)]:
-            # A flight that opened after a long wait would interrupt other work.
-            self._opens_import = not self._jobs.files.pending
+        # A flight that opened after a long wait would interrupt other work.
+        archives = list(filter(is_archive, paths))
+        footage = [path for path in paths if not (is_flight(path) or path in archives)]
+        if archives or footage:
+            self._opens_import = not self._jobs.files.pending and len(archives) + bool(footage) == 1
+        for archive in archives:
+            self._jobs.write(partial(import_archive, archive, notify), self._unpacked)
+        if footage:
             self._jobs.write(partial(import_footage, footage, notify), self._imported)
+
+    def rename(self, folder: Path, name: str) -> None:
+        self._jobs.quietly(lambda progress: rename_flight(folder, name), lambda _: self.refresh())
 
     def remove(self, folder: Path) -> None:
         busy = [job.flight for job in self._jobs.pending if job.flight]
@@ -64,6 +76,11 @@ class LibraryController(QObject):
         with self._session.reporting():
             remove_flight(folder, busy, lambda path: QFile(str(path)).moveToTrash())
         self.refresh()
+
+    def _unpacked(self, folder: Path) -> None:
+        self.refresh()
+        if self._opens_import:
+            self.open_requested.emit(folder)
 
     def _imported(self, imported: Imported) -> None:
         folders = imported.new + imported.known

@@ -56,6 +56,10 @@ class FlightController(QObject):
     def is_examining(self, folder: Path) -> bool:
         return any(job.flight == folder for job in self.jobs.examining.pending)
 
+    def is_waiting(self, folder: Path) -> bool:
+        """Returns whether its examination is queued behind another's."""
+        return any(job.flight == folder for job in self.jobs.examining.pending[1:])
+
     def examine(
         self, folder: Path, *, again: bool = False, planner: PassPlanner | None = None
     ) -> None:

@@ -5,6 +5,7 @@ from functools import partial
 from PySide6.QtCore import QSize, Signal
 from PySide6.QtWidgets import QWidget
 
+from app.counting.wording import count_text
 from app.flight.review.doubles import Doubts
 from app.flight.review.splitting import answer
 from app.ui.flights.open_flight import OpenFlight
@@ -74,7 +75,9 @@ class DoublesPanel(QWidget):
             (self.grid if count else self).setFocus()
         for each in self._answers:
             each.setEnabled(count > 0 or self._flight.is_behind)
-        ranges = [f"{each} {name}" for name, each in self._doubts.by_class.items() if each.bounds]
+        ranges = [
+            count_text(each, name) for name, each in self._doubts.by_class.items() if each.bounds
+        ]
         self.ranges.setText(", ".join(ranges))
         place = f"Pair {self._position // 2 + 1} of {count}"
         self.question.setText(f"{place}: is it one object, or two?" if count else "")

@@ -72,6 +72,10 @@ class ExportDialog(QDialog):
         self.blur = QCheckBox("Blur the people that were found, drawn or confirmed")
         self.location = QCheckBox("Include the location")
         self.location.setEnabled(bool(len(flight.review.flight.geodata.fixes)))
+        things = "photographs" if is_stills else "video"
+        self.footage = QCheckBox(f"Include the {things}, in which nobody is blurred")
+        self.footage.setEnabled(not flight.missing)
+        self.footage.setChecked(not flight.missing)
         self.others = QListWidget()
         self.others.setMaximumHeight(130)
         self.others.setAccessibleName("Flights to add")
@@ -99,6 +103,7 @@ class ExportDialog(QDialog):
         self.fields = DetailsFields(self._form, flight.review.flight.facts)
         self._form.addRow("Show", self._drawn)
         self._form.addRow("Privacy", self.blur)
+        self._form.addRow("Footage", self.footage)
         self._form.addRow("Interval", self.interval)
         self._form.addRow("INTID", self.intersection_id)
         self._form.addRow("Add flights", self.others)
@@ -182,6 +187,7 @@ class ExportDialog(QDialog):
             self.interval.currentData(),
             self.intersection_id.value(),
             location=self.location.isChecked(),
+            with_footage=self.footage.isChecked(),
             details=msgspec.structs.asdict(self.fields.details) if kind.is_report else {},
         )
 
@@ -189,9 +195,11 @@ class ExportDialog(QDialog):
         kind = self.kind.currentData()
         self.part.clear()
         for text, part in self._parts.items():
-            if kind is ExportFormat.CLIP or "sighting" not in part:
+            is_offered = kind is ExportFormat.CLIP or "sighting" not in part
+            if is_offered and not (part and kind is ExportFormat.ARCHIVE):
                 self.part.addItem(text)
         self._form.setRowVisible(self.part, kind is not ExportFormat.SNAPSHOT)
+        self._form.setRowVisible(self.footage, kind is ExportFormat.ARCHIVE)
         self._form.setRowVisible(self._drawn, kind.is_picture)
         self._form.setRowVisible(self.blur, kind.can_blur)
         for edit in self.fields.edits.values():

@@ -137,8 +137,8 @@ class OpenFlight(QObject):
         if self.shot or not self.missing:
             return "", ""
         things = "photographs" if self.missing[0].still else "video"
-        cause = "The photographs have moved" if self.missing[0].still else "The video has moved"
-        return cause, f"Plug in the disk, and press Find the {things}. Your work is kept."
+        remedy = f"Plug in the disk, and press Find the {things}. Your work is kept."
+        return f"The {things} cannot be found", remedy
 
     @property
     def row(self) -> int:

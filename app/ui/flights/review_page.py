@@ -65,7 +65,7 @@ class ReviewPage(QWidget):
         else:
             self.transport = Transport(flight, with_range=True)
         self.timeline = self.transport.strip
-        self.panel = CountPanel(("In view", "So far", "In all"))
+        self.panel = CountPanel(("This picture", "Up to now", "Whole flight"))
         self.gallery = Gallery(flight)
         self.bookmarks = BookmarkPanel(flight)
         self.side = QTabWidget()

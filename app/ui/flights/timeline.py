@@ -16,6 +16,7 @@ from PySide6.QtGui import (
     QWheelEvent,
 )
 
+from app.counting.wording import count_text
 from app.flight.review.activity import APPEARANCE, extend_appearances, most_in_view
 from app.flight.store.spans import Span, clock_text
 from app.operations.jobs import Job
@@ -225,7 +226,7 @@ class Timeline(RangeBar):
             painter.drawPolyline([QPointF(x, y) for x, y in zip(xs, ys, strict=True)])
         painter.setPen(QColor(COLOURS["muted"]))
         name = self._flight.review.sightings.classes[most.max(axis=1).argmax()]
-        painter.drawText(_MARGIN_PX + 4, _PLOT_TOP - 2, f"In view: up to {peak} {name}")
+        painter.drawText(_MARGIN_PX + 4, _PLOT_TOP - 2, f"Most at once: {count_text(peak, name)}")
 
     def _paint_sightings(self, painter: QPainter) -> None:
         """Paints a tick at the time when each sighting was first seen."""

@@ -36,8 +36,8 @@ class Transport(QWidget):
         )
         layout = row(
             self.play,
-            tip(button("Frame back", lambda: flight.player.step(-1), ","), "One frame back"),
-            tip(button("Frame on", lambda: flight.player.step(1), "."), "One frame on"),
+            button("Previous frame", lambda: flight.player.step(-1), ","),
+            button("Next frame", lambda: flight.player.step(1), "."),
             self.speed,
             self.time,
             Grow(self.remark),

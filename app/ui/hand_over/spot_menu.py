@@ -13,7 +13,6 @@ from app.geo.position import Position
 from app.operations.hand_over import coordinate_form, remember
 from app.ui.hand_over.qr_dialog import QrDialog
 from app.ui.hand_over.tak_dialog import TakDialog
-from app.ui.theme import COLOURS
 from app.ui.widgets.basics import ask_text, menu_text
 from detector.labels.class_rules import spelt_as_in
 from detector.labels.synonyms import usual_name
@@ -25,8 +24,7 @@ class SpotMenu(QMenu):
     def __init__(self, parent: QWidget, spot: Spot | None = None) -> None:
         super().__init__(parent)
         self._owner = parent
-        # The first line is no choice, but it must be easy to read out.
-        self.setStyleSheet(f"QMenu::item:disabled {{ color: {COLOURS['accent']}; }}")
+        self.setObjectName("spot")  # its first line is no choice, but must be easy to read out
         if spot:
             self.show_spot(spot)
 

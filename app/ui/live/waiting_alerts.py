@@ -1,11 +1,11 @@
 """Shows every waiting alert, likeliest first. A click shows one large, and answers nothing."""
 
 from PySide6.QtCore import QModelIndex, QPoint, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtGui import QPainter, QPaintEvent
 
 from app.live.alert_queue import AlertQueue
 from app.live.alerts import Alert
-from app.ui.theme import COLOURS
+from app.ui.theme import themed
 from app.ui.widgets.picture_grid import GridItem, PictureGrid
 
 _PICTURE = QSize(70, 42)
@@ -43,7 +43,7 @@ class WaitingAlerts(PictureGrid):
         super().paintEvent(event)
         if not self.alerts:
             with QPainter(self.viewport()) as painter:
-                painter.setPen(QColor(COLOURS["faint"]))
+                painter.setPen(themed("muted"))
                 text = "Alerts wait here, likeliest first."
                 painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, text)
 

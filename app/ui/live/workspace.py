@@ -56,7 +56,7 @@ class LiveWorkspace(QStackedWidget):
         self.grid = FeedGrid(queue)
         self.controls = Controls(session, self.grid)
         self.plot = CountPlot()
-        self.panel = CountPanel(("In view", "So far"))
+        self.panel = CountPanel(("This picture", "Up to now"))
         self.waiting, self.finds, self.map = WaitingAlerts(queue), FindList(queue), LiveMap(queue)
         self._menus = LiveSpotMenus(self, queue, self.alerts.refresh, session.notice.emit)
         self._map_and_finds = _splitter(Qt.Orientation.Vertical, (self.map, 2), (self.finds, 1))

@@ -20,13 +20,15 @@ def ask_for_new_site(parent: QWidget, controller: FlightController) -> Site | No
     return site
 
 
-def fill_site_menu(menu: QMenu, controller: FlightController, folder: Path, flight_id: str) -> None:
+def fill_site_menu(
+    menu: QMenu, page: QWidget, controller: FlightController, folder: Path, flight_id: str
+) -> None:
     """Adds an action for each site that the flight could join, and for leaving its own."""
     sites = controller.sites
     own, offer = sites.site_of(flight_id), sites.offers.get(folder)
 
     def begin_site() -> None:
-        if site := ask_for_new_site(menu.parentWidget() or menu, controller):
+        if site := ask_for_new_site(page, controller):
             sites.add_flight(site.id, folder)
             sites.open_requested.emit(site.id)
 

@@ -100,4 +100,6 @@ class SiteStrip(QWidget):
             self.menu.addAction(f"Open {name}", partial(self._open, site.id))
             self.menu.addAction("Take its lines and zones again", partial(self._reset, site))
             self.menu.addSeparator()
-        fill_site_menu(self.menu, self._flight.controller, self._flight.folder, self._flight_id)
+        fill_site_menu(
+            self.menu, self, self._flight.controller, self._flight.folder, self._flight_id
+        )

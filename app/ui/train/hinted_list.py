@@ -1,10 +1,10 @@
 """Provides a list that says what belongs in it while it is empty."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QListWidget
 
-from app.ui.theme import COLOURS
+from app.ui.theme import themed
 
 
 class HintedList(QListWidget):
@@ -20,6 +20,6 @@ class HintedList(QListWidget):
         super().paintEvent(event)
         if not self.count():
             with QPainter(self.viewport()) as painter:
-                painter.setPen(QColor(COLOURS["muted"]))
+                painter.setPen(themed("muted"))
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
                 painter.drawText(self.viewport().rect().adjusted(16, 0, -16, 0), flags, self._hint)

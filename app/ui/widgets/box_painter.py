@@ -15,6 +15,7 @@ from detector.boxes import Detections, intersections
 
 MIN_SIDE_PX = 10
 _GAP_PX = 2
+_RINGS_PX = -1, 0, 1
 _NAMED_FROM_PX = 44  # a name beside a smaller box hides more than it tells
 _MOST_NAMES = 60
 _EDGE = QColor(0, 0, 0)
@@ -43,14 +44,15 @@ def paint_boxes(
     large = (found.xyxy[:, 2:] - found.xyxy[:, :2]).max(axis=1) >= _NAMED_FROM_PX
     # Qt draws one-pixel lines many times faster than wider ones.
     painter.setPen(QPen(_EDGE, 1))
-    painter.drawRects([each.adjusted(-1, -1, 1, 1) for each in rectangles])
+    painter.drawRects([each.adjusted(-2, -2, 2, 2) for each in rectangles])
     for class_id in np.unique(found.class_ids)[::-1]:  # the first class, people, ends on top
         painter.setPen(QPen(class_colour(class_id), 1))
         own = [rectangles[i] for i in np.flatnonzero(found.class_ids == class_id)]
-        painter.drawRects(own + [each.adjusted(1, 1, -1, -1) for each in own])
+        painter.drawRects([each.adjusted(-by, -by, by, by) for each in own for by in _RINGS_PX])
 
     font = painter.font()
-    font.setPointSizeF(8.5)
+    font.setPointSizeF(9)
+    font.setBold(True)
     painter.setFont(font)
     taken = found.xyxy
     named = [i for i in np.flatnonzero(large)[:_MOST_NAMES] if i != hovered]

@@ -20,13 +20,13 @@ from app.tracking.box_filter import LOWEST_SCORE, BoxFilter
 from app.ui.theme import class_icon
 from app.ui.widgets.basics import Grow, button, column, label, menu_text, row
 
-_HEAD_PX, _ROW_PX = 46, 22
+_HEAD_PX, _ROW_PX = 60, 22
 _LONGEST_RANGE = len("(100 to 120)")
 NOT_KNOWN = "\N{EN DASH}"
 _COLUMN_TIPS = {
-    "In view": "Coloured boxes on this picture. A dash means not known.",
-    "So far": "Each object counted once, up to this picture",
-    "In all": "Each object counted once, over the whole flight",
+    "This picture": "Coloured boxes on this picture. A dash means not known.",
+    "Up to now": "Each object counted once, up to this picture",
+    "Whole flight": "Each object counted once, over the whole flight",
 }
 
 
@@ -92,7 +92,8 @@ class CountPanel(QWidget):
             return link
 
         self.caption = label(role="heading")
-        headings = add_row(0, self.caption, [label(n.upper(), "heading") for n in self._columns])
+        in_two_lines = ("\n".join(name.upper().rsplit(" ", 1)) for name in self._columns)
+        headings = add_row(0, self.caption, [label(text, "heading") for text in in_two_lines])
         for name, heading in zip(self._columns, headings, strict=True):
             heading.setToolTip(_COLUMN_TIPS[name])
         self.totals = add_row(1, label("All"), [label(NOT_KNOWN, "figure") for _ in self._columns])

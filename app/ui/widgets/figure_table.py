@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QColor, QResizeEvent
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
-from app.ui.theme import COLOURS
+from app.ui.theme import themed
 
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _WIDEST_NAME_PX = 130
@@ -83,6 +83,12 @@ class FigureTable(QTreeWidget):
         super().resizeEvent(event)
         self._fit_names()
 
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.PaletteChange and self.rows:
+            headings = [self.headerItem().text(index) for index in range(self.columnCount())]
+            self.show_rows(headings, self.rows)
+
     def keyboardSearch(self, text: str) -> None:
         """Does nothing, since letters are the page's keys."""
 
@@ -94,13 +100,13 @@ class FigureTable(QTreeWidget):
         item.setFont(0, font)
         item.setData(0, Qt.ItemDataRole.AccessibleTextRole, row.title)
         if not row.figures:
-            item.setForeground(0, QColor(COLOURS["warning" if row.is_warning else "muted"]))
+            item.setForeground(0, themed("warning" if row.is_warning else "muted"))
             item.setFirstColumnSpanned(True)
         for column, figure in enumerate(row.figures, 1):
             item.setFont(column, font)
             item.setTextAlignment(column, _RIGHT)
             colour = "muted" if figure.opens is None else "accent"
-            item.setForeground(column, QColor(COLOURS[colour]))
+            item.setForeground(column, themed(colour))
 
     def _behind(self, item: QTreeWidgetItem, column: int) -> object:
         figures = self.rows[self.indexOfTopLevelItem(item)].figures

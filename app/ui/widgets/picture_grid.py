@@ -8,7 +8,7 @@ from PySide6.QtCore import QModelIndex, QPoint, QRect, QSize, QStringListModel, 
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen, QPixmap, QPixmapCache
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate
 
-from app.ui.theme import COLOURS
+from app.ui.theme import COLOURS, themed
 
 _PAD_PX, _LINE_PX = 4, 17
 
@@ -119,11 +119,11 @@ class _ItemDelegate(QStyledItemDelegate):
         area = QRect(option.rect.topLeft(), self.picture).translated(_PAD_PX, _PAD_PX)
         painter.save()
         if option.state & QStyle.StateFlag.State_Selected:
-            painter.setBrush(QColor(COLOURS["accent"]).darker(260))
-            painter.setPen(QPen(QColor(COLOURS["accent"]), 2))
+            painter.setBrush(themed("chosen"))
+            painter.setPen(QPen(themed("accent"), 2))
             painter.drawRect(option.rect.adjusted(1, 1, -1, -1))
         elif option.state & QStyle.StateFlag.State_HasFocus:
-            painter.setPen(QPen(QColor(COLOURS["text"]), 1, Qt.PenStyle.DashLine))
+            painter.setPen(QPen(themed("text"), 1, Qt.PenStyle.DashLine))
             painter.drawRect(option.rect.adjusted(1, 1, -2, -2))
         painter.fillRect(area, QColor(COLOURS["canvas"]))
         if item.jpeg:
@@ -137,7 +137,7 @@ class _ItemDelegate(QStyledItemDelegate):
             is_plain = number or item.faint
             font.setBold(not is_plain)
             painter.setFont(font)
-            painter.setPen(QColor(COLOURS["muted" if is_plain or item.dimmed else "text"]))
+            painter.setPen(themed("muted" if is_plain or item.dimmed else "text"))
             line = QRect(area.left(), area.bottom() + 3 + number * _LINE_PX, area.width(), _LINE_PX)
             text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, line.width())
             painter.drawText(line, Qt.AlignmentFlag.AlignVCenter, text)

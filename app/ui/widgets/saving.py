@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QStandardPaths
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from app.export.request import file_stem
+from app.system.file_names import file_stem
 
 
 class SaveLocation:

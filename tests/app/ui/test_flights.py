@@ -189,7 +189,7 @@ def test_a_moved_video_is_found_again(
     drop(window, folder)
     until(lambda: window.flights.page)
     page = window.flights.page
-    until(lambda: page.video.alarm == "The video has moved" and len(page.gallery.rows) == 6)
+    until(lambda: page.video.alarm == "The video cannot be found" and len(page.gallery.rows) == 6)
     monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_, **__: (str(moved), ""))
     press(window, "Find the video…")
     until(lambda: len(page.video.boxes) and not page.relink.isVisible() and not page.video.alarm)
@@ -204,7 +204,7 @@ def test_a_video_that_is_pulled_while_open_can_be_found(window, until, junction_
     video.write_bytes(b"")
     page.flight.seek(5)
     until(page.relink.isVisible)
-    assert page.video.alarm == "The video has moved" and not len(page.video.boxes)
+    assert page.video.alarm == "The video cannot be found" and not len(page.video.boxes)
 
 
 def test_a_flight_from_elsewhere_is_only_taken_off_the_list(page, window, until, monkeypatch):

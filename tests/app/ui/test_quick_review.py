@@ -200,7 +200,7 @@ def test_missing_photographs_are_not_called_a_video(opened, photographs, until):
     for path in photographs.parent.glob("*.JPG"):
         path.unlink()
     page = opened(photographs)
-    until(lambda: page.video.alarm == "The photographs have moved")
+    until(lambda: page.video.alarm == "The photographs cannot be found")
     widgets = [*page.findChildren(QLabel), *page.findChildren(QAbstractButton)]
     shown = [each for each in widgets if each.isVisible()]
     words = " ".join(each.text() + each.toolTip() for each in shown).lower() + page.video.remedy

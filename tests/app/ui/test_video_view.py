@@ -28,7 +28,7 @@ def test_a_ten_pixel_object_in_4k_is_ringed_and_not_covered(qtbot):
     pixels = np.full((2160, 3840, 3), 90, np.uint8)
     picture = rendered(qtbot, pixels, detections(((1195, 595, 1205, 605), 0, 0.9)))
     rows, columns = np.nonzero(in_class_colour(picture))
-    assert (columns.min(), rows.min(), columns.max(), rows.max()) == (195, 95, 205, 105)
+    assert (columns.min(), rows.min(), columns.max(), rows.max()) == (194, 94, 206, 106)
     assert (picture[97:104, 197:204] == 90).all()
 
 

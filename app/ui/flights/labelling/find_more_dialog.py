@@ -32,19 +32,19 @@ class FindMoreDialog(JobDialog):
         self.grid.pressed.connect(self._toggle)
         shortcut("Space", self._toggle, self.grid)
         self.accepted.connect(self._label)
-        self._search(())
+        self._search([flight.folder])
 
-    def _search(self, others: Sequence[Path]) -> None:
+    def _search(self, flights: Sequence[Path]) -> None:
         self.whole_site.setEnabled(False)
-        work = partial(find_more, self.flight.folder, self._example, others)
-        self.run(work, partial(self._list, can_widen=not others))
+        work = partial(find_more, self.flight.folder, self._example, flights)
+        self.run(work, partial(self._list, can_widen=flights != self._others))
         self._show_count()
 
     def _list(self, offers: list[Offer], *, can_widen: bool) -> None:
         """Those that were accepted already stay, at the top."""
         kept = self._chosen()
-        places = {(each.folder, each.time_s, *each.xyxy) for each in kept}
-        self.offers = kept + [e for e in offers if (e.folder, e.time_s, *e.xyxy) not in places]
+        rest = [each for place, each in enumerate(self.offers) if place not in self.accepted_places]
+        self.offers = kept + sorted([*rest, *offers], key=lambda offer: -offer.likeness)
         self.accepted_places = set(range(len(kept)))
         self.whole_site.setEnabled(can_widen)
         self.grid.set_count(len(self.offers))

@@ -9,6 +9,7 @@ from PySide6.QtCore import QSize, Signal
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QLabel, QWidget
 
+from app.counting.wording import count_text
 from app.export.comparison_report import side_by_side
 from app.flight.comparing.comparison import HEADINGS, TITLES, Comparison, Spot
 from app.flight.store.edits import Outcome
@@ -68,7 +69,7 @@ class SpotBrowser(QWidget):
         self.grid.set_count(len(self.indexes))
         title = next((TITLES[each] for each in HEADINGS if each == heading), "Doubtful")
         where = f" in {zone}" if zone else ""
-        self.heading.setText(f"{title}{where}: {len(self.indexes):,} {class_name}")
+        self.heading.setText(f"{title}{where}: {count_text(len(self.indexes), class_name)}")
         self.grid.scrollToTop()
         self.grid.choose(0 if self.indexes else -1)
         self._show_chosen()

@@ -1,0 +1,43 @@
+"""Adds an archive's flight to the library."""
+
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from app.flight import library
+from app.flight.archives.unpacking import unpacking
+from app.flight.ingest.library_import import summarise_library
+from app.flight.store.flight import Flight
+from app.flight.store.segments import MissingFootage
+from app.system.threads.progress import Notify, Progress
+
+
+def import_archive(path: Path, notify: Notify, progress: Progress) -> Path:
+    """Returns the new flight's folder. A flight that is in the library already is never replaced,
+    since either copy may hold work that the other lacks."""
+    known = [each for each in summarise_library(progress) if each.facts]
+    folder = library.new_folder(path.stem)
+    try:
+        with unpacking(path, folder, progress.begin(f"Unpacking {path.name}")) as flight:
+            name = flight.facts.name
+            is_copy = any(each.facts and each.facts.id == flight.facts.id for each in known)
+            if is_copy:  # outside the original's search and site, which would count it twice
+                flight.change(id=str(uuid.uuid4()), name=f"{name} (copy)", search=None)
+            lacking = {each.fingerprint for each in flight.missing_segments()}
+            for other in (each for each in known if each.fingerprints & lacking):
+                flight.relink(_footage_of(other.folder))
+    finally:
+        with suppress(OSError):  # it is empty only if that failed
+            folder.rmdir()
+    if is_copy:
+        notify(f"{name} was in the library already, so this is beside it as {name} (copy).")
+    return folder
+
+
+def _footage_of(folder: Path) -> list[Path]:
+    paths = []
+    with Flight(folder) as flight:
+        for segment in flight.segments:
+            with suppress(MissingFootage):
+                paths.append(segment.locate(folder).resolve())
+    return paths
