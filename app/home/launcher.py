@@ -5,8 +5,6 @@ Each kind of launcher runs one script in the data folder, which names this copy 
 
 import io
 import os
-import platform
-import plistlib
 import re
 import shlex
 import subprocess
@@ -18,6 +16,7 @@ from PIL import Image
 
 import app
 from app.home.paths import home
+from app.system import mac_bundle
 from detector.atomic import replacing, write_atomically
 from detector.errors import UserError
 
@@ -52,8 +51,8 @@ webbrowser.open(note.as_uri())
 sys.exit(1)
 """
 _REMEDY = (
-    "If Skytally has been updated or moved, start it once from a terminal, with `python main.py` "
-    "in its folder or with `skytally`."
+    "If Skytally has been updated or moved, start it once from its folder: with Start Skytally, "
+    "or in a terminal with `python main.py` or `skytally`."
 )
 
 
@@ -119,22 +118,11 @@ def _write_desktop_entry(path: Path, command: list[str], icon_png: bytes) -> Non
 
 
 def _write_bundle(path: Path, command: list[str], icon_png: bytes) -> None:
-    info_plist = {
-        "CFBundleName": "Skytally",
-        "CFBundleIdentifier": "app.skytally.launcher",
-        "CFBundlePackageType": "APPL",
-        "CFBundleExecutable": "skytally",
-        "CFBundleIconFile": "icon.icns",
-        "LSArchitecturePriority": [platform.machine()],  # or a script is run under Rosetta
-        "NSHighResolutionCapable": True,
-        "NSCameraUsageDescription": "To show video from a capture card or a camera.",
-        "NSLocalNetworkUsageDescription": "To receive video from your drone's controller.",
-    }
-    write_atomically(path / "Contents/Resources/icon.icns", _converted(icon_png, "ICNS"))
-    with replacing(path / "Contents/MacOS/skytally") as partial:
+    write_atomically(path / mac_bundle.ICON, _converted(icon_png, "ICNS"))
+    with replacing(path / mac_bundle.PROGRAM) as partial:
         partial.write_bytes(os.fsencode(f"#!/bin/sh\nexec {shlex.join(command)}\n"))
         partial.chmod(0o755)
-    write_atomically(path / "Contents/Info.plist", plistlib.dumps(info_plist))
+    write_atomically(path / mac_bundle.INFO, mac_bundle.info_plist("app.skytally.launcher"))
 
 
 def _write_shortcut(path: Path, command: list[str], icon_png: bytes) -> None:

@@ -22,6 +22,7 @@ _FOR_THE_WINDOW = {
     "libxcb-xkb.so.1": "libxcb-xkb1",
     "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
 }
+LINUX_LIBRARIES = _FOR_EVERY_COMMAND | _FOR_THE_WINDOW
 # Python brings the first two with it, so only the others show that the runtime is installed.
 _VISUAL_CPP = ("vcruntime140.dll", "vcruntime140_1.dll", "msvcp140.dll", "msvcp140_1.dll")
 NO_VISUAL_CPP = "Microsoft's Visual C++ runtime is missing, and no model can run without it."
@@ -42,7 +43,7 @@ def lacks_visual_cpp() -> bool:
 def missing_packages(*, window: bool = True) -> list[str]:
     if not sys.platform.startswith("linux"):
         return []
-    libraries = _FOR_EVERY_COMMAND | (_FOR_THE_WINDOW if window else {})
+    libraries = LINUX_LIBRARIES if window else _FOR_EVERY_COMMAND
     return [package for library, package in libraries.items() if not _loads(library)]
 
 
