@@ -1,7 +1,6 @@
 """Lists and summarises the library: the flights in the data folder, and others once opened."""
 
 import re
-import threading
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -19,7 +18,6 @@ from detector.errors import UserError
 _CACHE_NAME = ".summary"
 _CACHE_REVISION = 1
 """Raise it with any change that gives another summary of the same flight."""
-_naming = threading.Lock()
 
 
 class Summary(msgspec.Struct, frozen=True):
@@ -110,12 +108,14 @@ def new_folder(name: str) -> Path:
     """Makes a numbered folder. No number is reused, since runs and models name flights by path."""
     flights, given = (home() / "flights").resolve(), home() / "flight-numbers"
     stem = re.sub(r"[^\w\- ]", "_", name)[:60].strip()
-    with _naming:  # four feeds may begin recording at once
-        taken = {folder.name[:4] for folder in (*flights.glob("*"), *given.glob("*"))}
-        number = next(text for n in count(1) if (text := f"{n:04}") not in taken)
-        (given / number).mkdir(parents=True, exist_ok=True)
-        folder = flights / f"{number} {stem}".strip()
-        folder.mkdir(parents=True)
+    taken = {folder.name[:4] for folder in (*flights.glob("*"), *given.glob("*"))}
+    given.mkdir(parents=True, exist_ok=True)
+    for number in (text for n in count(1) if (text := f"{n:04}") not in taken):
+        with suppress(FileExistsError):  # another feed or window has just taken it
+            (given / number).mkdir()
+            break
+    folder = flights / f"{number} {stem}".strip()
+    folder.mkdir(parents=True)
     return folder
 
 

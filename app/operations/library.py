@@ -5,7 +5,7 @@ from pathlib import Path
 
 from app.flight import library
 from app.flight.store.flight import Flight
-from app.flight.store.recording import is_being_recorded
+from app.flight.store.recording import is_being_examined, is_being_recorded
 from app.operations.searches import keep_coverage
 from app.operations.sites import member_in, take_out_flight
 from app.retraining.runs import sources_in_use
@@ -35,7 +35,7 @@ def remove_flight(
     `busy` holds the flights that the caller's jobs are working on."""
     if is_being_recorded(folder):
         raise UserError("That flight is being recorded. Stop the recording first.")
-    if folder in busy or folder in sources_in_use():
+    if folder in busy or folder in sources_in_use() or is_being_examined(folder):
         raise UserError("That flight is being worked on. Cancel that first.")
     keep_coverage(folder)
     if not library.is_own(folder):

@@ -17,7 +17,7 @@ from app.home.secrets import new_key
 from app.live.feeds.sources import receiver_source
 from app.live.meters import Delays
 from app.live.records import Frame
-from app.simulation.publisher import RATE, Publisher, benchmark_pictures, write_loop
+from app.simulation.publisher import RATE, Publisher, SentTelemetry, benchmark_pictures, write_loop
 from app.system.threads.progress import Notify
 from app.ui.application import make_application
 from app.ui.main_window import MainWindow
@@ -56,7 +56,8 @@ def measure_live(
                 port, key = probe.getsockname()[1], new_key()
             session.play(receiver_source("127.0.0.1", port, key), lambda: Path(scratch, "flight"))
             _wait(lambda: False, 0.5)
-            with Publisher(loop, f"rtmp://127.0.0.1:{port}/live/{key}") as publisher:
+            telemetry = None if video else SentTelemetry("sei")  # which also brings up the map
+            with Publisher(loop, f"rtmp://127.0.0.1:{port}/live/{key}", telemetry) as publisher:
                 stopwatch = _Stopwatch(window, publisher)
                 figures = stopwatch.watch(minutes, say) | {"drops": stopwatch.drop(drops, say)}
             platform = application.property("platformName")

@@ -4,19 +4,19 @@ No file is imported twice: a flight that holds it already learns where it is now
 """
 
 import itertools
-import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+import filelock
 
 from app.flight import library
 from app.flight.ingest.importing import import_flight, name_for, sort_into_flights
 from app.flight.ingest.recordings import Recording, footage_under, read_recordings, slow_motion
 from app.flight.store.flight import Flight
+from app.home.paths import home
 from app.system.threads.progress import Notify, Progress
 from detector.errors import UserError
-
-_importing = threading.Lock()  # Live and Flights may import one file at the same moment
 
 
 class Imported(NamedTuple):
@@ -40,7 +40,7 @@ def import_footage(sources: Sequence[Path], notify: Notify, progress: Progress) 
     report = progress.begin("Reading the footage")
     paths = [path for source in sources for path in footage_under(source)]
     recordings = read_recordings(paths, notify, report)
-    with _importing:
+    with filelock.FileLock(home() / ".importing"):  # two may import one file at the same moment
         return _import_into_library(recordings, notify, progress)
 
 

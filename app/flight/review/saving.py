@@ -15,6 +15,7 @@ from app.flight.store.edits import (
     Verdict,
     anchors_of,
 )
+from app.flight.store.records import encode
 from detector.errors import UserError
 
 _MOST_APPLIED_IN_PLACE = 100  # more would stall the window, which can rebuild in another thread
@@ -27,6 +28,14 @@ class EditableFlight(RebuiltFlight):
     def edits_checksum(self) -> int:
         """A number that changes with every edit that is saved."""
         return self._log.checksum()
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether it lacks an edit or a new result, as when another window has saved one."""
+        shown = self.flight.database.value("SELECT value FROM facts WHERE name = 'examination'")
+        return self.edits_checksum != self._checksum or shown != encode(
+            self.flight.facts.examination
+        )
 
     def save_filter(self) -> None:
         """Saves the threshold and the hidden classes with the flight."""

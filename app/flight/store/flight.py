@@ -17,7 +17,7 @@ from app.flight.store.examination import Examination
 from app.flight.store.footage import Footage
 from app.flight.store.geodata import Geodata
 from app.flight.store.method import Method
-from app.flight.store.recording import is_being_recorded, sealed
+from app.flight.store.recording import examining_lock, is_being_recorded, sealed
 from app.flight.store.records import decode, encode
 from app.flight.store.segments import Segment, fingerprint_of, segment_at
 from app.flight.store.spans import Span, clock_text
@@ -242,7 +242,7 @@ class Flight(AbstractContextManager["Flight"]):
         name = self.facts.name
         if is_being_recorded(self.folder):
             raise UserError(f"{name} is still being recorded. Examine it afterwards.")
-        lock = filelock.FileLock(self.folder / ".examining", blocking=False)
+        lock = examining_lock(self.folder)
         try:
             lock.acquire()
         except filelock.Timeout:

@@ -1,4 +1,4 @@
-"""Locks a flight while it is recorded, and completes its segments afterwards.
+"""Locks a flight while it is recorded or examined, and completes its segments after a recording.
 
 A segment is entered before its file is written, with no fingerprint. Sealing it reads its true
 start and length from the file, in the same way after a clean stop as after a crash.
@@ -21,13 +21,25 @@ def recording_lock(folder: Path) -> filelock.BaseFileLock:
     return filelock.FileLock(folder / ".recording", blocking=False)
 
 
+def examining_lock(folder: Path) -> filelock.BaseFileLock:
+    return filelock.FileLock(folder / ".examining", blocking=False)
+
+
 def is_being_recorded(folder: Path) -> bool:
+    return _is_held(recording_lock(folder))
+
+
+def is_being_examined(folder: Path) -> bool:
+    return _is_held(examining_lock(folder))
+
+
+def _is_held(lock: filelock.BaseFileLock) -> bool:
     try:
-        with recording_lock(folder):
+        with lock:
             return False
     except filelock.Timeout:
         return True
-    except OSError:  # nothing records into a folder that cannot be written to
+    except OSError:  # nothing is saved into a folder that cannot be written to
         return False
 
 

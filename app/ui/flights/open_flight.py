@@ -1,6 +1,7 @@
 """Holds the state that the review page's widgets share."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -36,6 +37,7 @@ from app.ui.flights.controller import FlightController
 from app.ui.flights.review_buffer import ReviewBuffer
 from app.ui.flights.slow_updates import SlowUpdates
 from app.video.files import SAME_TIME_S
+from detector.errors import UserError
 
 T = TypeVar("T")
 _POLL_MS = 2000
@@ -322,10 +324,15 @@ class OpenFlight(QObject):
             garbage.exempt_existing()
         if not (self.controller.jobs.reads.pending or self.controller.jobs.reviewing.pending):
             garbage.collect_if_due()
-        if self.controller.is_examining(self.folder) and not self.is_reloading:
+        if not self.is_reloading and self._has_news():
             self._buffer.reload()
         elif model is not self._model:  # which decides what is too small
             self.changed.emit()
+
+    def _has_news(self) -> bool:
+        with suppress(UserError):  # if its disk has gone, the operator's next action says so
+            return self.controller.is_examining(self.folder) or self.review.is_outdated
+        return False
 
     def _reload(self, folder: Path, located: Positions | None = None) -> None:
         if folder == self.folder and not self._closed:
