@@ -15,8 +15,8 @@ import platformdirs
 from PIL import Image
 
 import app
+from app.home import mac_bundle
 from app.home.paths import home
-from app.system import mac_bundle
 from detector.atomic import replacing, write_atomically
 from detector.errors import UserError
 

@@ -19,7 +19,7 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 sys.path.insert(0, str(ROOT))
 
-from app.system import mac_bundle  # noqa: E402
+from app.home import mac_bundle  # noqa: E402
 from app.system.requirements import read_requirements  # noqa: E402
 
 _PYTHON = "python=3.12"

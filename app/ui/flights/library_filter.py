@@ -59,7 +59,8 @@ class LibraryFilter(QWidget):
     def _groups(self) -> dict[str, tuple[str, list[Summary]]]:
         """Returns the name and the flights of each choice in the list of sites."""
         summaries, sites = self._controller.library.summaries, self._controller.sites.sites
-        groups = {_ALL: ("All flights", summaries)} | {site.id: (site.name, []) for site in sites}
+        groups = {_ALL: ("All flights", summaries)}
+        groups |= {site.id: (site.name, []) for site in sites}
         if sites:
             groups[_NO_SITE] = "In no site", []
             for each in summaries:
