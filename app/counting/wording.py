@@ -5,7 +5,10 @@ from collections.abc import Mapping
 _PLURALS = {
     "person": "people",
     "bus": "buses",
-    **{name: f"{name}s" for name in ("car", "truck", "bike", "van", "vehicle", "boat", "object")},
+    **{
+        name: f"{name}s"
+        for name in ("car", "truck", "bike", "van", "vehicle", "boat", "object", "clue")
+    },
 }
 
 

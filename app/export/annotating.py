@@ -1,12 +1,10 @@
 """Draws the chosen layers (boxes, numbers, counts, time, lines) on a flight's frames."""
 
-from collections import Counter
-
 from app.export.blurring import PeopleBlur
 from app.export.drawing import Canvas
+from app.export.line_captions import LineCaptions
 from app.export.location_tags import aircraft_caption
 from app.export.request import Request
-from app.flight.counts.counts import list_counted, too_sparse_to_count, trace_lines_and_zones
 from app.flight.review.review import Overlay, Review
 from app.flight.store.footage import Shot
 from app.flight.store.spans import Span, clock_text
@@ -22,17 +20,9 @@ class Annotator:
         self._located = request.location and bool(request.layers)
         self._blur = PeopleBlur(review, [span], progress) if request.blur_people else None
         self._subject = review.sightings.row_of(request.sighting or 0)
-        shows_line_counts = {"lines", "counts"} <= self._layers
-        self._traces = (
-            trace_lines_and_zones(review, lambda share: progress(1)) if shows_line_counts else []
-        )
-        too_sparse = too_sparse_to_count(self._traces, (0, review.flight.duration_s))
-        self._due = [
-            (time_s, f"{category.name}, {category.direction}")
-            for time_s, category in reversed(list_counted(review, self._traces))
-            if category.is_main and category.name not in too_sparse
-        ]
-        self._passed: Counter[str] = Counter()
+        self._lines = None
+        if {"lines", "counts"} <= self._layers:
+            self._lines = LineCaptions(review, lambda share: progress(1))
 
     def annotate(self, shot: Shot) -> Picture:
         """Returns an annotated copy of the frame. Frames must come in order of time."""
@@ -49,7 +39,7 @@ class Annotator:
             if "ids" in self._layers:
                 canvas.tags(overlay.boxes, [f"#{review.sightings.number(r)}" for r in overlay.rows])
             if "counts" in self._layers:
-                canvas.caption(self._counts(shot.time_s, overlay) + self._partly_watched(shot))
+                canvas.caption(self._counts(shot, overlay))
         elif self._layers - {"time"}:
             canvas.caption(["Not examined"])
         lines = self._locations(shot.time_s) if self._located else []
@@ -67,19 +57,11 @@ class Annotator:
             lines.append(f"#{review.sightings.number(row)} {position.text()}")
         return lines
 
-    def _counts(self, time_s: float, overlay: Overlay) -> list[str]:
-        review = self._review
-        in_view = review.in_view(overlay)
-        while self._due and self._due[-1][0] <= time_s:
-            self._passed[self._due.pop()[1]] += 1
-        return [
+    def _counts(self, shot: Shot, overlay: Overlay) -> list[str]:
+        """The rows of the lines come first, so that a new class does not move them."""
+        in_view = self._review.in_view(overlay)
+        return (self._lines.at(shot) if self._lines else []) + [
             f"{name}: {in_view[name]} in view, {so_far} so far"
-            for name, so_far in review.so_far(time_s, overlay).items()
+            for name, so_far in self._review.so_far(shot.time_s, overlay).items()
             if so_far
-        ] + [f"{name}: {count}" for name, count in sorted(self._passed.items())]
-
-    def _partly_watched(self, shot: Shot) -> list[str]:
-        """Returns a caption for each line or zone whose count so far may be missing something."""
-        so_far = 0, shot.end_s
-        watched = {each.line_or_zone.name: each.coverage.within(so_far) for each in self._traces}
-        return [f"{name}: {own}" for name, own in sorted(watched.items()) if not own.is_whole]
+        ]

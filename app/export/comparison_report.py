@@ -8,6 +8,7 @@ from PIL import Image, ImageOps
 
 from app.export.licences import ModelTerms
 from app.export.report.blocks import (
+    SIGNATURE,
     Block,
     Card,
     Cards,
@@ -66,6 +67,7 @@ def _summary(comparison: Comparison) -> Iterator[Block]:
     corrected = sum(spot.corrected for spot in comparison.spots)
     doubtful = sum(spot.doubtful and not spot.corrected for spot in comparison.spots)
     yield Text(f"Set by the operator: {corrected}. Doubtful and not checked: {doubtful}.")
+    yield SIGNATURE
 
 
 def _counts(comparison: Comparison, zone: str) -> Table:
@@ -117,7 +119,7 @@ def _card(number: int, spot: Spot) -> Card:
     lines = [
         Text(f"{number}. {_classes(spot)}", "strong"),
         Text(", ".join(spot.zones)),
-        Text(spot.reason, "quiet"),
+        Text("" if spot.corrected else spot.reason, "quiet"),
         Text(_standing(spot), "warning"),
     ]
     return Card(side_by_side(spot.before, spot.after), [line for line in lines if line.text])

@@ -15,7 +15,7 @@ from detector.images import Picture
 
 _BLACK, _WHITE = (0, 0, 0), (255, 255, 255)
 _TAG_PX, _NAME_PX, _CAPTION_PX = 14, 16, 18  # the letters' height, at 720p
-_BASELINE_SHARE = 0.11
+_BASELINE_SHARE, _WEIGHT = 0.11, 500
 _FAR_PX = 1e6
 _of_thread = threading.local()
 
@@ -71,7 +71,7 @@ class Canvas:
     ) -> None:
         size_px, pad = round(size_px * self._unit), round(3 * self._unit)
         font = _font_face(east_asian_font(text) or "sans")
-        _, _, width, _ = cv2.getTextSize((0, 0), text, (0, 0), font, size_px)
+        _, _, width, _ = cv2.getTextSize((0, 0), text, (0, 0), font, size_px, _WEIGHT)
         width, height = width + 2 * pad, size_px + 2 * pad
         left = max(min(bottom_left[0], self._pixels.shape[1] - width), 0)
         bottom = max(bottom_left[1], height)
@@ -81,7 +81,7 @@ class Canvas:
             corners = (left, bottom - height), (left + width, bottom)
             cv2.rectangle(self._pixels, *corners, background, -1)
             origin = (left + pad, bottom - pad - round(_BASELINE_SHARE * size_px))
-            cv2.putText(self._pixels, text, origin, ink, font, size_px)
+            cv2.putText(self._pixels, text, origin, ink, font, size_px, _WEIGHT)
 
 
 def _font_face(name: str) -> cv2.FontFace:

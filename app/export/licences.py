@@ -19,6 +19,10 @@ _ADVICE = (
 )
 
 
+def forbids_commerce(licence: str) -> bool:
+    return bool(_FORBIDS_COMMERCE.search(licence))
+
+
 @dataclass(frozen=True)
 class ModelTerms:
     name: str
@@ -27,7 +31,7 @@ class ModelTerms:
     @classmethod
     def of(cls, method: Method) -> "ModelTerms":
         licence = _unrecorded_licence(method) if method.licence is None else method.licence
-        if method.verifier and not _FORBIDS_COMMERCE.search(licence):
+        if method.verifier and not forbids_commerce(licence):
             licence = f"{licence or 'Not stated'}, but {_VERIFIER_LICENCE}"
         return cls(method.name, licence or "Not stated")
 
@@ -40,7 +44,7 @@ class ModelTerms:
     @property
     def warning(self) -> str:
         """What a reader must be told if the licence forbids commercial use, or else nothing."""
-        if not _FORBIDS_COMMERCE.search(self.licence):
+        if not forbids_commerce(self.licence):
             return ""
         return f"Not for commercial use: the licence of {self.name} forbids it. {_ADVICE}"
 

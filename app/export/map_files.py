@@ -101,7 +101,14 @@ def write_gpx(reviews: Sequence[Review], request: Request, progress: OnProgress)
     for mark in marks:
         if position := mark.position:
             when = {"time": mark.utc} if mark.utc else {}
-            words = {"name": mark.name, "cmt": position.text(), "desc": mark.description}
+            # A handheld shows little but the name and the symbol.
+            is_confirmed = mark.fields["verdict"] == "confirmed"
+            words = {
+                "name": mark.name + ("" if is_confirmed else "?"),
+                "cmt": position.text(),
+                "desc": mark.description,
+                "sym": "Flag, Red" if is_confirmed else "Flag, Blue",
+            }
             point = add_element(root, "wpt", **when, **words, type=mark.fields["class"])
             point.attrib |= {"lat": f"{position.lat:.7f}", "lon": f"{position.lon:.7f}"}
     for review, chart in charted:

@@ -35,6 +35,11 @@ class Spot:
         is_aircraft = self.position and self.position.no_position_reason
         return f"AIRCRAFT at {self.name}" if is_aircraft else self.name
 
+    @property
+    def when(self) -> str:
+        """Says when it was there, since someone who walks has moved on. It is empty if unknown."""
+        return f"Seen there at {self.seen:%H:%M:%S on %Y-%m-%d}" if self.seen else ""
+
 
 def find_uid(flight_id: str, anchor: Anchor) -> str:
     """Returns an id for a sighting that stays the same for as long as its anchor does."""

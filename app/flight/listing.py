@@ -43,7 +43,10 @@ def matching(
 def _description(summary: Summary) -> str:
     parts = [summary.name, *summary.totals]
     if facts := summary.facts:
-        parts += [f"{facts.started:%Y-%m-%d %H:%M}", facts.search.name if facts.search else ""]
+        parts += [
+            f"{facts.started:%Y-%m-%d %H:%M %A %B}",
+            facts.search.name if facts.search else "",
+        ]
         parts += msgspec.structs.astuple(facts.details) if facts.details else ()
     return " ".join(parts)
 

@@ -139,7 +139,7 @@ class RunningCount:
         return tracked
 
     def decide(self, track: int, standing: Standing, class_name: str) -> None:
-        self._verdicts.pop(track, None)  # the latest verdict on a sighting holds
+        self._verdicts.pop(track, None)  # so that they stay in the order in which they were given
         self._verdicts[track], self._grouped = (standing, class_name), None
 
     def sightings_of(self, track_ids: Iterable[int]) -> list[int]:
@@ -151,8 +151,9 @@ class RunningCount:
         """Returns the tracks in view, except those of objects that the operator has dismissed."""
         tracks = self._engine.tracks_in_view()
         tracks["sighting"] = self.sightings_of(tracks["id"].tolist())
-        standings = (standing for standing, _ in self._verdicts.values())
-        latest = dict(zip(self.sightings_of(self._verdicts), standings, strict=True))
+        verdicts = self._verdicts_by_weight()
+        standings = (standing for standing, _ in verdicts.values())
+        latest = dict(zip(self.sightings_of(verdicts), standings, strict=True))
         dismissed = [each for each in latest if latest[each] == "dismissed"]
         return tracks[~np.isin(tracks["sighting"], dismissed)]
 
@@ -181,7 +182,7 @@ class RunningCount:
         stale_s = len(self._tracks.rows) / _TRACKS_GROUPED_A_SECOND
         if not self._grouped or frame.time_s - self._grouped[0] >= stale_s:
             sightings, rows = group_tracks(self._tracks.rows)
-            for track, (standing, class_name) in self._verdicts.items():
+            for track, (standing, class_name) in self._verdicts_by_weight().items():
                 row = rows[self._tracks.row_of[track]]
                 sightings["score"][row] = np.inf if standing == "confirmed" else -np.inf
                 sightings["class_id"][row] = self.method.classes.index(class_name)
@@ -197,6 +198,11 @@ class RunningCount:
             result.detections if self._frames_seen >= _SETTLING_FRAMES else None,
             self._sighting_rows(track_ids),
         )
+
+    def _verdicts_by_weight(self) -> dict[int, tuple[Standing, str]]:
+        """Returns the verdicts with confirmations last, since the last of a sighting's holds.
+        Dismissing a second alert for someone who was confirmed must not take them out."""
+        return dict(sorted(self._verdicts.items(), key=lambda each: each[1][0] == "confirmed"))
 
     def _sighting_rows(self, track_ids: np.ndarray) -> np.ndarray:
         """Returns each track's sighting, or -1 if it had none when they were last grouped."""

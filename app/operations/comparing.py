@@ -143,5 +143,16 @@ def _warnings(reviews: Reviews, models: Sequence[Path | None]) -> Iterator[str]:
                 "pixels were looked at again."
             )
     earlier, later = (each.flight.facts for each in reviews)
-    if not (earlier.clock_guessed or later.clock_guessed) and earlier.started > later.started:
+    if guessed := [each.name for each in (earlier, later) if each.clock_guessed]:
+        yield (
+            f"The date of {' and '.join(guessed)} is a guess, so check which flight was first. "
+            "Details sets it."
+        )
+    elif earlier.started > later.started:
         yield f"{earlier.name} was flown after {later.name}, so left and arrived are reversed."
+    first, second = map(_method_of, reviews)
+    if unshared := sorted(set(first.classes) ^ set(second.classes)):
+        yield (
+            f"{earlier.name} was examined with {first.name}, and {later.name} with {second.name}. "
+            f"Only one of them finds: {', '.join(unshared)}."
+        )

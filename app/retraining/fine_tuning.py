@@ -66,7 +66,7 @@ def fine_tune(
         [Dataset(scratch, "", classes, tuple(images)) for images, _ in filled],
         [share for _, share in filled],
         held_out=(),
-        watched=_monitoring_crops(training_set.held_out, scratch),
+        watched=_monitoring_crops(training_set.held_out, len(parent.card.classes), scratch),
         old_class_count=len(parent.card.classes),
     )
     plan = replace(
@@ -127,15 +127,20 @@ def _new_model(
     return Model(network, card)
 
 
-def _monitoring_crops(images: Sequence[LabelledImage], folder: Path) -> list[LabelledImage]:
+def _monitoring_crops(
+    images: Sequence[LabelledImage], old_class_count: int, folder: Path
+) -> list[LabelledImage]:
     """Cuts out the busiest part of a few held-out pictures, small enough to score often for the
-    accuracy curve."""
+    accuracy curve. Those with a new class come first, and are cut around one of it."""
     pieces: list[LabelledImage] = []
-    for image in [each for each in images if len(each.labels)][:_MONITORED_PICTURES]:
+    labelled = [each for each in images if len(each.labels)]
+    labelled.sort(key=lambda each: each.labels.class_ids.max() < old_class_count)
+    for image in labelled[:_MONITORED_PICTURES]:
         box_centres = centres(image.labels.xyxy)
         crowd = (np.abs(box_centres[:, None] - box_centres).max(axis=2) < _MONITORED_PX / 2).sum(
             axis=1
         )
+        crowd += len(crowd) * (image.labels.class_ids >= old_class_count)
         span = np.minimum(
             max(_MONITORED_PX, 2 * np.sqrt(areas(image.labels.xyxy).max())), image.size
         )

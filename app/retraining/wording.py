@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from app.counting.wording import counts_text
+from app.home.model_library import current_name
 from app.retraining.runs import Record, Recount, Run
 from app.system.threads.progress import roughly
 
@@ -65,14 +67,17 @@ def recount_text(recount: Recount) -> str:
         for name in {**after, **before}
         if before.get(name) != after.get(name)
     ]
+    same = counts_text({name: n for name, n in after.items() if before.get(name) == n})
+    if changes and same:
+        return f"{recount.flight}: {', '.join(changes)}. As before: {same}."
     return f"{recount.flight}: {', '.join(changes) or 'the same totals'}."
 
 
 def headline(record: Record) -> str:
-    old = Path(record.parent).stem
+    old, new = map(current_name, (Path(record.parent).stem, record.installed))
     return {
         "unfinished": "This run was cut off, and changed no model",
-        "promoted": f"{record.installed} is better than {old}",
+        "promoted": f"{new} is better than {old}",
         "refused": f"The new model was refused, and {old} stays",
         "undecided": "Your answers will decide",
         "trained": "The model is trained",

@@ -78,7 +78,7 @@ KEYS: dict[str, tuple[tuple[str, str], ...]] = {
         ("F2 Del", "Rename, remove it"),
         ("I Shift+Del", "Add, remove a corner"),
         ("D U", "The doubtful; the audit"),
-        ("C X A", "Right, remove, add a crossing"),
+        ("C X A", "Correct; remove, add one"),
         (_DIGITS, "Give it that class"),
         ("O", "Its other end"),
         ("K T", "Audit: wrong class, turn"),

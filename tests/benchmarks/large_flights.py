@@ -194,7 +194,7 @@ def measure_the_counts(meter):
     meter.measure("undo, with the counts", page.state.undo, 3)
     meter.measure("back to the figures", page.crossings.left.emit)
     meter.measure("start the audit", lambda: press(page, "Audit"))
-    meter.measure("answer the audit", lambda: press(page, "Right  (C)"), 3)
+    meter.measure("answer the audit", lambda: press(page, "Correct  (C)"), 3)
     meter.measure("undo, with the counts", page.state.undo, 3)
     meter.measure("back to review", page.left.emit)
 

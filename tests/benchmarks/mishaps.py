@@ -65,6 +65,7 @@ def trial(job, originals, scratch, mishap=None, after_s=0):
             process.kill() if mishap == "kill" else fill(ballast)
         noted_then = noted.value
         process.join(300)
+        assert not process.is_alive(), "It hangs."
         ran_s = time.monotonic() - began_s
     finally:
         process.kill()

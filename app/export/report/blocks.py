@@ -131,3 +131,6 @@ class Section:
 class Report:
     title: str
     sections: Sequence[Section]
+
+
+SIGNATURE = Text(f"Checked by {'_' * 32} on {'_' * 16}", "quiet")

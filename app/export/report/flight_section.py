@@ -1,13 +1,15 @@
 """Describes one flight in a report: its details, finds, map, counts and gaps."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from app.counting.wording import count_text
 from app.export.colours import class_rgb
 from app.export.licences import ModelTerms
-from app.export.report.blocks import Block, Heading, Picture, Section, Table, Text
+from app.export.people_search import is_person
+from app.export.report.blocks import SIGNATURE, Block, Heading, Picture, Section, Table, Text
 from app.export.report.map_blocks import map_blocks
 from app.export.report.plot import plot_in_view
 from app.export.report.selection import Selection
@@ -36,6 +38,7 @@ def flight_section(selection: Selection, progress: OnProgress) -> Section:
         *first_finds(selection),
         *_still_to_review(selection),
         Text(NO_PROOF_OF_ABSENCE, "warning"),
+        SIGNATURE,
         *map_blocks(selection, part_of(progress, 0, 0.8)),
         *_counts(selection, most),
         *_gaps(selection, most),
@@ -87,9 +90,29 @@ def _still_to_review(selection: Selection) -> Iterator[Block]:
     counts = review.sightings.count(selection.unconfirmed)
     waiting = [count_text(count, name) for name, count in counts.items() if count]
     if len(selection.clues):
-        waiting.append(f"{len(selection.clues)} clue")
+        waiting.append(count_text(len(selection.clues), "clue"))
     unreviewed = f"Not yet reviewed: {', '.join(waiting)}. " if waiting else ""
-    yield Text(f"{unreviewed}Dismissed by the operator: {len(dismissed)}.")
+    yield Text(f"{unreviewed}Dismissed by the operator: {len(dismissed)}.{_faint(selection)}")
+    if review.flight.only_stills:
+        stills = [
+            each for each in review.flight.segments if _is_within(each.start_s, selection.span)
+        ]
+        seen = sum(each.start_s in review.flight.facts.seen_stills for each in stills)
+        yield Text(f"The operator has looked at {seen} of the {len(stills)} photographs.")
+
+
+def _faint(selection: Selection) -> str:
+    """Says how many possible people nobody has looked at, since the model was unsure of them."""
+    review, sightings = selection.review, selection.review.sightings
+    waiting = sightings.listed(replace(review.box_filter, threshold=0), "unreviewed")
+    waiting = np.intersect1d(waiting, seen_in_range(review, selection.request))
+    faint = waiting[~(review.counted | sightings.is_clue)[waiting]]
+    people = sum(count for name, count in sightings.count(faint).items() if is_person(name))
+    return f" Possible people below the threshold, not reviewed: {people}." if people else ""
+
+
+def _is_within(time_s: float, span: Span) -> bool:
+    return span[0] <= time_s < span[1]
 
 
 def _counts(selection: Selection, most: np.ndarray) -> Iterator[Block]:
@@ -158,7 +181,7 @@ def _gaps(selection: Selection, most: np.ndarray) -> Iterator[Block]:
 def _span_text(selection: Selection, span: Span) -> str:
     flight = selection.review.flight
     if flight.only_stills:
-        names = [each.name for each in flight.segments if span[0] <= each.start_s < span[1]]
+        names = [each.name for each in flight.segments if _is_within(each.start_s, span)]
         return " to ".join(dict.fromkeys(names[:1] + names[-1:]))
     return f"{clock_text(span[0], 1)} to {clock_text(span[1], 1)}"
 

@@ -14,6 +14,7 @@ from app.export.study.cells import start_cell, total, watched_cell
 from app.export.study.lines import line_names
 from app.flight.counts.site_view import paths_on, steadied_picture, with_paths
 from app.flight.counts.snapshot import reference_frame
+from app.flight.counts.views import known_distance
 from app.flight.review.review import Review
 from app.flight.store.flight import Details
 from app.flight.store.segments import MissingFootage
@@ -22,6 +23,7 @@ from app.flight.traffic.study import Study
 from app.system.threads.progress import OnProgress, part_of
 from app.video.files import SAME_TIME_S
 from detector.images import encoded
+from detector.labels.synonyms import usual_name
 
 
 def opening(study: Study, reviews: Sequence[Review]) -> Iterator[Block]:
@@ -52,10 +54,12 @@ def method(study: Study, reviews: Sequence[Review]) -> Iterator[Block]:
         "A model found and followed each road user in a drone's pictures. The lines and zones stay "
         "on the ground while the drone moves, and the operator can correct any crossing."
     )
-    if {"van", "bicycle", "motorbike"}.isdisjoint(study.classes):
-        yield Text("No van, bicycle or motorbike was told apart. Any are under “car” or “bike”.")
-    elif "bike" in study.classes:
-        yield Text("A “bike” is a bicycle or a motorbike that could not be told apart.")
+    if remarks := " ".join(_class_remarks(study, reviews)):
+        yield Text(remarks)
+    for review in reviews:
+        if known := known_distance(review):
+            name = review.flight.facts.name
+            yield Text(f"Speeds in {name} rest on a distance that was given as {known.metres:g} m.")
     if study.junction:
         yield Text(f"The compass sides of the approaches are from {study.junction.north_from}.")
     if line_names(study):
@@ -92,6 +96,19 @@ def site_picture(review: Review, progress: OnProgress, *, blur_people: bool) -> 
         yield Text(f"The lines, zones and paths of {review.flight.facts.name}.", "quiet")
 
 
+def _class_remarks(study: Study, reviews: Sequence[Review]) -> Iterator[str]:
+    """Says what the classes take in, and which road users no model looked for."""
+    methods = [each.examination.method for each in reviews if each.examination]
+    sought = {usual_name(name) for method in methods for name in method.classes}
+    if "car" in sought and "van" not in study.classes:
+        yield "No van was told apart. Any are under “car”."
+    if "bike" in study.classes:
+        yield "A “bike” is a bicycle or a motorbike that could not be told apart."
+    for name, words in {"bike": "Bicycles and motorbikes", "person": "People"}.items():
+        if "car" in sought and name not in sought:
+            yield f"{words} were not counted, as the model does not find them."
+
+
 def _warnings(study: Study, reviews: Sequence[Review]) -> Iterator[str]:
     if study.is_clock_estimated:
         yield "The time of day is estimated from a file's date, so the intervals may be shifted."
@@ -113,6 +130,8 @@ def _volumes(study: Study) -> Iterator[list[Cell]]:
         what = "through the junction"
         if whole.unfinished and not watched.is_missing:
             what += f"; {len(whole.unfinished)} more entered, but were not seen to leave"
+        if whole.unbegun and not watched.is_missing:
+            what += f"; {len(whole.unbegun)} more left, but were not seen to enter"
     elif len(line_names(study)) > 1:
         what = "at all lines together, so one that crossed two counts twice"
     yield _row("Vehicles", volume, what)
@@ -141,8 +160,12 @@ def _checks(study: Study) -> Iterator[list[Cell]]:
         share, what = audit.precision, "of counted crossings; misses were not measured"
     if any(each.is_outdated for each in audit.flights):
         what += ", checked before the examination, threshold or lines changed"
+    elif audit.lines_moved:
+        what += (
+            f"; the checks of {', '.join(audit.lines_moved)} are left out, as the line has moved"
+        )
     if share:
-        interval = f"95% interval {share.low:.1%} to {share.high:.1%}, {what}"
+        interval = f"{share.interval}, {what}"
         yield _row("Accuracy", Figure(share.value, Style.FINE_PERCENT), interval)
     else:
         yield _row("Accuracy", Figure(None), "no random sample of the crossings was checked")
@@ -153,6 +176,8 @@ def _checks(study: Study) -> Iterator[list[Cell]]:
 def _corrections(study: Study) -> list[Cell]:
     changes = {name: study.corrections[name] for name in ("added", "removed", "reclassified")}
     each_kind = ", ".join(f"{count} {name}" for name, count in changes.items())
+    if study.turns_given:
+        each_kind += f"; turns given by hand: {study.turns_given}"
     return _row("Corrected", Figure(sum(changes.values())), f"crossings, by a person: {each_kind}")
 
 

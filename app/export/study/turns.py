@@ -65,11 +65,17 @@ def turn_sections(
     yield Section("Turns by class and interval", [Text(MARKS, "quiet"), _by_class(study, junction)])
 
 
-def diagram(study: Study, junction: Junction, period: Period) -> Iterator[Picture]:
+def diagram(study: Study, junction: Junction, period: Period) -> Iterator[Block]:
     if not period.junction_watched.is_missing:
         ways_out = {each: exits(study, junction, each) for each in junction.approaches}
         jpeg = turning_diagram(junction, ways_out, period.turning_matrix)
-        yield Picture(jpeg, "Diagram of the vehicles that made each turn", page_share=0.47)
+        yield Picture(jpeg, "Diagram of the vehicles that made each turn", page_share=0.45)
+        if period.unfinished or period.unbegun:
+            yield Text(
+                "The diagram has only the vehicles whose entry and exit are both known. The counts "
+                "at the lines include the others.",
+                "quiet",
+            )
 
 
 def _totals(study: Study, junction: Junction) -> Iterator[Block]:

@@ -16,7 +16,7 @@ from app.system.file_names import file_stem
 from detector.images import IMAGE_SUFFIXES
 
 ARCHIVE_SUFFIX = ".zip"
-SNAPSHOTS = "snapshots"
+SNAPSHOTS, SEARCH_AREA = "snapshots", "search-area.geojson"
 _CHUNK_BYTES = 4 << 20
 
 

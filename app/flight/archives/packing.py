@@ -5,13 +5,17 @@ import zipfile
 from contextlib import closing
 from pathlib import Path
 
+import shapely
+
 from app.flight.archives.contents import (
+    SEARCH_AREA,
     SNAPSHOTS,
     confine_to_folder,
     copy_in_chunks,
     footage_paths,
     share_counter,
 )
+from app.flight.maps.searches import read_search
 from app.flight.store.database import FILE_NAME, Database
 from app.flight.store.flight import Flight
 from app.flight.store.recording import is_being_recorded
@@ -32,6 +36,9 @@ def pack_flight(flight: Flight, out: Path, progress: OnProgress, *, with_footage
         files |= zip(footage_paths(flight.segments), sources, strict=True)
     with tempfile.TemporaryDirectory() as scratch:
         files = {FILE_NAME: _copy_of_database(flight, Path(scratch, FILE_NAME))} | files
+        if flight.facts.search and (area := read_search(flight.facts.search).area):
+            files[SEARCH_AREA] = Path(scratch, SEARCH_AREA)
+            files[SEARCH_AREA].write_text(shapely.to_geojson(shapely.from_wkt(area)), "ascii")
         on_bytes = share_counter(sum(path.stat().st_size for path in files.values()), progress)
         with replacing(out) as partial, zipfile.ZipFile(partial, "w") as archive:
             for name, path in files.items():

@@ -1,7 +1,7 @@
 """Reads a flight from a ZIP file, which may have been made by anyone.
 
-No name in the archive becomes a path. Only the database, the footage that it lists and the
-snapshots are taken out, under names made here, and nothing else in the archive is read.
+No name in the archive becomes a path. Only the database, the footage that it lists, the snapshots
+and the search's area are taken out, under names made here. Nothing else in it is read.
 """
 
 import lzma
@@ -17,6 +17,7 @@ from pathlib import Path, PurePosixPath
 
 from app.flight.archives.contents import (
     ARCHIVE_SUFFIX,
+    SEARCH_AREA,
     SNAPSHOTS,
     confine_to_folder,
     copy_in_chunks,
@@ -55,6 +56,8 @@ def unpacking(path: Path, folder: Path, progress: OnProgress) -> Iterator[Flight
             _check_plain_tables(staged / FILE_NAME, path)
             with closing(Database(staged / FILE_NAME, named=path)) as database:
                 wanted = _snapshots(entries) | _footage(database, entries)
+            if SEARCH_AREA in entries:
+                wanted[SEARCH_AREA] = entries[SEARCH_AREA]
             _extract(archive, wanted, staged, progress)
             with Flight(staged) as flight:
                 yield flight

@@ -31,7 +31,7 @@ class Doubt(StrEnum):
     NEVER_LEFT = "entered, and never left by a line"
     BEGAN_INSIDE = "left, but its track begins inside the junction"
     NEVER_ENTERED = "left, but never entered by a line"
-    HIDDEN = "it was hidden as it crossed"
+    HIDDEN = "it was not seen to cross, but was heading over the line"
     U_TURN = "a U-turn, which may be two vehicles"
     UNSURE_CLASS = "its class is unsure"
 

@@ -120,6 +120,8 @@ class MovementFinder:
         at_lines = defaultdict(list)
         for each in unpaired:
             at_lines[each.line, each.forward].append(each)
+        # Where two tracks have swapped vehicles, each one's other end is free for the other.
+        swapped = {end.row for e in self.movements for end in (e.entry, e.exit) if end.journey}
         for index, movement in enumerate(self.movements):
             if not (movement.entry.is_time_guessed or movement.exit.is_time_guessed):
                 continue
@@ -132,6 +134,7 @@ class MovementFinder:
                 if abs(each.time_s - guess.time_s) < _OTHER_END_WITHIN_S
                 and (each.time_s > known.time_s) == is_exit
                 and is_vehicle(each.class_name) == is_vehicle(known.class_name)
+                and (each.row in swapped or not self._were_in_view_together(each, known))
             ]
             if fitting:
                 found = min(fitting, key=lambda each: abs(each.time_s - guess.time_s))
@@ -147,6 +150,13 @@ class MovementFinder:
                 )
                 self.movements[index] = Movement(*(known, found)[:: 1 if is_exit else -1])
         return [each for candidates in at_lines.values() for each in candidates]
+
+    def _were_in_view_together(self, one: Crossing, other: Crossing) -> bool:
+        """Returns whether they are of two sightings that overlap, and so of two vehicles."""
+        if min(one.row, other.row) < 0 or one.row == other.row:
+            return False
+        both = self._snapshot.sightings.records[[one.row, other.row]]
+        return bool(both["last_s"].min() - both["first_s"].max() > _EDGE_S)
 
     def _with_doubts(self, unpaired: list[Crossing]) -> list[Crossing]:
         """A vehicle that was in the junction when the watch began or ended is not doubtful."""

@@ -53,9 +53,13 @@ class Share:
     low: float
     high: float
 
-    def __str__(self) -> str:
+    @property
+    def interval(self) -> str:
         low, high = math.floor(100 * self.low), math.ceil(100 * self.high - 1e-9)
-        return f"{self.value:.1%} (95% interval {low} to {high}%)"
+        return f"95% interval {low} to {high}%"
+
+    def __str__(self) -> str:
+        return f"{self.value:.1%} ({self.interval})"
 
 
 class FlightAudit:
@@ -74,11 +78,33 @@ class FlightAudit:
         self.answers = {e.key: e.answer for e in checks if isinstance(e, CrossingCheck)}
         self.stretch_answers = {e.key: e for e in checks if isinstance(e, StretchCheck)}
 
+    @property
+    def lines_moved(self) -> list[str]:
+        """The lines whose answers have all lapsed, while those of others still hold."""
+        flight = self._counts.flight
+        bases = {each.basis for each in flight.checks}
+        return [
+            line.name
+            for line_id, line in self._lines.items()
+            if not self.is_outdated and audit_basis(flight, line) not in bases
+            if any(each.key.startswith(f"{flight.facts.id} {line_id} ") for each in flight.checks)
+        ]
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every crossing and stretch has an answer, so that nothing is left to sample."""
+        return all(answer is not None for _, answer in (*self.crossings, *self.stretches))
+
     @cached_property
     def crossings(self) -> list[tuple[Crossing, AuditAnswer | None]]:
         """The sampled crossings, in the order in which to ask, each with any answer."""
         answers = {} if self.is_outdated else self.answers
-        counted = [each for each in self._counts.crossings if each.line_id in self._lines]
+        # One that the operator added was a miss, which the stretches measure.
+        counted = [
+            each
+            for each in self._counts.crossings
+            if each.line_id in self._lines and (each.change != "added" or each.key in answers)
+        ]
         candidates = counted + [each for each in self._counts.removed if each.key in answers]
         size = SAMPLED_CROSSINGS * (len(answers) // SAMPLED_CROSSINGS + 1)
         sample = heapq.nsmallest(size, candidates, key=lambda each: _digest(each.key))
@@ -119,6 +145,7 @@ class Audit:
         self.answers = Counter(a for each in self.flights for a in each.answers.values())
         """How many sampled crossings got each answer."""
         stretches = [a for each in self.flights for a in each.stretch_answers.values()]
+        self.lines_moved = sorted({name for each in self.flights for name in each.lines_moved})
         self.stretches_checked = len(stretches)
         self.missed = sum(each.missed for each in stretches)
         self.counted_in_stretches = sum(each.counted for each in stretches)
@@ -170,7 +197,19 @@ class Audit:
             result.append(
                 "The checks are of an earlier examination, threshold or place of the lines."
             )
+        if self.lines_moved:
+            names = ", ".join(self.lines_moved)
+            result.append(f"The checks of {names} are left out, as the line has moved since.")
+        if self.is_complete:
+            result.append(
+                "Every crossing and all the time were checked, so these shares are exact for this "
+                "count. The intervals are for other traffic like it."
+            )
         return result
+
+    @property
+    def is_complete(self) -> bool:
+        return all(each.is_complete for each in self.flights)
 
     def _precision(self, confidence: float) -> Share | None:
         groups = [

@@ -123,11 +123,20 @@ class Period:
     @cached_property
     def unfinished(self) -> list[Crossing]:
         """The entries of vehicles whose exit is not known, which are in no movement's count."""
+        return self._unpaired(inward=True)
+
+    @cached_property
+    def unbegun(self) -> list[Crossing]:
+        """Likewise the exits of vehicles whose entry is not known."""
+        return self._unpaired(inward=False)
+
+    def _unpaired(self, *, inward: bool) -> list[Crossing]:
         return [
             each
             for counts, window in self.windows
             for each in during(counts.unpaired, window)
-            if is_vehicle(each.class_name) and counts.flight.is_inward(each.line, each.forward)
+            if is_vehicle(each.class_name)
+            and counts.flight.is_inward(each.line, each.forward) == inward
         ]
 
     @cached_property

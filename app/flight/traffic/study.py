@@ -141,6 +141,11 @@ class Study:
         """How many crossings the operator has added, removed, reclassified and checked."""
         return Counter(e.change for e in [*self.whole.crossings, *self.removed] if e.change)
 
+    @property
+    def turns_given(self) -> int:
+        """How many vehicles' entries and exits the operator has paired."""
+        return len({each.journey for each in self.whole.crossings if each.journey})
+
     @cached_property
     def audit(self) -> Audit:
         """It is of the whole flights, whatever the span."""

@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
 
 from app.export.formats import ExportFormat
 from app.export.licences import ModelTerms
+from app.export.people_search import check_finds_people
 from app.export.preconditions import check_contents, check_request, check_review, check_scope
 from app.export.request import (
     HIGHEST_INTERSECTION_ID,
@@ -111,6 +112,7 @@ class ExportDialog(QDialog):
         self._form.addRow(self.problem)
         self._form.addRow(dialog_buttons(self, "Save as…"))
         self.others.itemChanged.connect(self._check)
+        self.blur.toggled.connect(self._check)
         self.part.currentIndexChanged.connect(self._check)
         self.kind.currentIndexChanged.connect(self._show_choices)
         self._show_choices()
@@ -155,6 +157,8 @@ class ExportDialog(QDialog):
         try:
             check_scope(kind, 1 + len(ticked), ranged=is_ranged)
             check_review(kind, flight.review)
+            if kind.can_blur and self.blur.isChecked() and flight.review.examination:
+                check_finds_people(flight.review.examination.method)
             for other in flight.controller.library.summaries:
                 if other.facts and other.folder in ticked:
                     examined, drawn = other.examined_share > 0, other.line_and_zone_count > 0

@@ -44,8 +44,8 @@ def ask_to_remove(page: QWidget, controller: FlightController, flight: Summary) 
     if is_own(flight.folder):
         question = (
             f"Move {flight.name} to the bin, with its verdicts, lines, corrected boxes and any "
-            "video that was recorded live or came in its ZIP file? Videos and stills that you "
-            "imported stay where they are."
+            "footage that was recorded live or unpacked from its ZIP file? Files that you imported "
+            "from a card or folder stay where they are."
         )
     if confirm(page, question, "Remove"):
         controller.library.remove(flight.folder)

@@ -207,7 +207,7 @@ class Gallery(QWidget):
         if flight.review.row_of(self._merging) >= 0:
             self.hint.setText("Now choose the same object's other sighting, and press M.")
         elif len(self.rows) and flight.row < 0:
-            self.hint.setText("Click a sighting here or in the picture to review it.")
+            self.hint.setText("Click a sighting. To add one, right-click the picture.")
         elif len(self.rows):
             remark = self._note()[:100] or suggestion_of(flight.review, flight.row)
             self.hint.setText(remark or "C confirms, X dismisses, 1 to 9 set the class.")

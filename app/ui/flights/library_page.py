@@ -51,9 +51,9 @@ class LibraryPage(QWidget):
             tip(button("Open", self._open), "Or double-click a flight", "Enter"),
             tip(button("Remove…", self._remove, "Del"), "Videos that you imported are not touched"),
         )
-        videos = button("Import videos…", self._ask_for_videos, "Ctrl+I", "primary")
+        videos = button("Import videos or a ZIP…", self._ask_for_videos, "Ctrl+I", "primary")
         card = button("Import a card or folder…", self._ask_for_folder, "Ctrl+Shift+I")
-        tip(videos, "They are read where they lie. A flight's ZIP file comes in here too")
+        tip(videos, "Videos are read where they lie, and examined at once")
         tip(card, "Every video and still in it, sorted into flights")
         searches = button("Searches…", lambda: SearchDialog(self, controller).show(), "Ctrl+F")
         tip(searches, "Search areas, the ground that their flights saw, and the gaps")

@@ -36,6 +36,7 @@ from app.ui.flights.background_work import BackgroundLocator
 from app.ui.flights.controller import FlightController
 from app.ui.flights.review_buffer import ReviewBuffer
 from app.ui.flights.slow_updates import SlowUpdates
+from app.ui.widgets.basics import key_text
 from app.video.files import SAME_TIME_S
 from detector.errors import UserError
 
@@ -257,9 +258,19 @@ class OpenFlight(QObject):
 
     def _go_to(self, edit: Edit | None) -> None:
         if isinstance(edit, Verdict | Merge | Split | Note | AddedSighting):
-            self.select(self.review.row_at(edit.anchor))
+            self.select(row := self.review.row_at(edit.anchor))
+            if isinstance(edit, Verdict | AddedSighting) and not self._is_listed(row):
+                self.controller.news.emit(
+                    f"That {edit.anchor.class_name} no longer counts. "
+                    f"{key_text('Ctrl+Shift+Z')} puts back what Undo took."
+                )
         elif isinstance(edit, Bookmark):
             self.seek(edit.time_s)
+
+    def _is_listed(self, row: int) -> bool:
+        return row >= 0 and bool(
+            self.review.shown[row] or self.review.sightings.having("dismissed")[row]
+        )
 
     def _new_player(self) -> Player:
         segments = self.review.flight.segments

@@ -34,6 +34,7 @@ class QrDialog(QDialog):
             (position.written(form), "title"),
             (position.written() if form != USUAL_FORM else "", ""),
             (f"{position.caveat[0].upper()}{position.caveat[1:]}. WGS 84.", ""),
+            (spot.when, ""),
             (spot.note[:_MOST_CHARACTERS], ""),
         )
         labels = [label(text, role, wrap=True, selectable=True) for text, role in lines if text]

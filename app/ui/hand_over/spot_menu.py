@@ -34,6 +34,8 @@ class SpotMenu(QMenu):
         position, form, window = spot.position, coordinate_form(), self._owner.window()
         where = position.text(form) if position else f"no position ({spot.why_unplaced})"
         self.addAction(menu_text(f"{spot.name}: {where}")).setEnabled(False)
+        if position and spot.when:
+            self.addAction(spot.when).setEnabled(False)
         if position:
             self.addAction("&Copy the position", partial(_copy, position.text(form)))
             bare = self.addMenu("Copy for a &map's search box")

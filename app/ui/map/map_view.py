@@ -188,6 +188,7 @@ class MapView(QWidget):
         with QPainter(self) as painter:
             if not chart:
                 painter.fillRect(self.rect(), QColor(COLOURS["panel"]))
+                painter.setPen(QColor(COLOURS["text"]))
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
                 painter.drawText(self.rect().adjusted(20, 0, -20, 0), flags, self._why_empty)
                 return

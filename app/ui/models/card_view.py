@@ -36,11 +36,11 @@ def _sections(entry: ModelEntry) -> dict[str, list[str]]:
     line = [path.stem for path in ancestors(entry.path)]
     return {
         "FINDS": [", ".join(card.classes)],
+        "LICENCE": [card.licence or "Not stated"],
         "CAME FROM": [", from ".join(line)] * bool(line),
         "LIMITS": list(card.limits),
         "SCORES, OUT OF 100": [f"{100 * v:.1f}   {k}" for k, v in card.scores.items()],
         "LEARNT FROM": list(card.training_data),
-        "LICENCE": [card.licence or "Not stated"],
         "NETWORK": [
             f"{network}. Shows boxes from {card.threshold:.0%} confidence{scale}.",
             "It can be retrained." if card.architecture else "It cannot be retrained.",

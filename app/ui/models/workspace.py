@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from app.export.licences import forbids_commerce
 from app.home.lineage import ancestors, parent_of
 from app.home.model_library import ONNX, OWN, ModelEntry, installed_models
 from app.live.detector_worker import LoadedModel
@@ -154,7 +155,10 @@ class ModelsWorkspace(QWidget):
         self._entries = list(entries.values())
         for entry in self._entries:
             about = ", ".join(entry.card.classes) if entry.card else "Cannot be used"
-            self.names.addItem(f"{entry.name}\n{uses.get(entry.path, about)}")
+            terms = (
+                "\nNot for paid work" if entry.card and forbids_commerce(entry.card.licence) else ""
+            )
+            self.names.addItem(f"{entry.name}\n{uses.get(entry.path, about)}{terms}")
         with QSignalBlocker(self.names):  # a card is slow to show, so it is shown only once
             shown = chosen or in_use
             self.names.setCurrentRow(

@@ -187,12 +187,27 @@ class SearchDialog(QDialog):
 
     def _tick(self, flight_id: str, folder: Path, is_ticked: bool) -> None:
         question = "That flight has gone, so the ground that it saw cannot be put back. Go on?"
-        if is_ticked:
+        if is_ticked and not self._may_move(folder):
+            self._show()
+        elif is_ticked:
             self._change(lambda ref, work: operations.add_flight(ref, folder, work), folder)
         elif is_flight(folder) or confirm(self, question, "Take it out"):
             self._change(lambda ref, _: operations.take_out_flight(ref, flight_id), folder)
         else:
             self._show()
+
+    def _may_move(self, folder: Path) -> bool:
+        """Asks before a flight leaves another search, which loses the ground that it saw."""
+        own = self.watch.ref and self.watch.ref.id
+        for search in all_searches():
+            for flight in search.flights:
+                if Path(flight.folder) == folder and search.ref.id != own:
+                    question = (
+                        f"{flight.name} is in {search.ref.name}, and a flight can be in only one "
+                        "search. Move it, with the ground that it saw?"
+                    )
+                    return confirm(self, question, "Move it")
+        return True
 
     def _import(self) -> None:
         path = QFileDialog.getOpenFileName(self, "Search area", filter=_AREA_FILES)[0]

@@ -5,6 +5,7 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QStackedWidget, QTabWidget, QWidget
 
+from app.flight.sites.members import refresh_members
 from app.flight.sites.site_store import Site
 from app.operations.sites import delete_site, rename_site
 from app.ui.flights.controller import FlightController
@@ -60,6 +61,10 @@ class SitesPage(QWidget):
     def showEvent(self, event: object) -> None:
         self._sites.refresh()
         self._refresh()
+        if site := self.site:  # a flight may have been given another name or date meanwhile
+            self._controller.jobs.quietly(
+                lambda _: refresh_members(site.id), lambda _: self._sites.refresh()
+            )
 
     def hideEvent(self, event: object) -> None:
         self._stop()

@@ -160,4 +160,7 @@ def _rows_of(stock: Stock, classes: Sequence[str]) -> list[Row]:
     remarks = [Row(text[0].upper() + text[1:], is_warning=True) for text in stock.remarks]
     if len(stock.flights) > 1:
         remarks.append(Row(f"{len(stock.flights)} flights, with their overlap counted once"))
+        if stock.is_day_guessed:
+            advice = "If they are of different days, set each date in Details"
+            remarks.append(Row(advice, is_warning=True))
     return [Row(stock.day.isoformat(), figures, is_total=True), *remarks]

@@ -11,6 +11,7 @@ from app.ui.train.trainer import Trainer
 from app.ui.widgets.basics import Grow, button, column, label, row
 
 _PICTURE_PX = 320
+_ANSWERS = {True: "YES", False: "NO", None: "CANNOT TELL"}
 
 
 class Questions(QWidget):
@@ -20,6 +21,8 @@ class Questions(QWidget):
         self._run: Run | None = None
         self._unanswered: list[int] = []
         self._answered: list[int] = []
+        self._gone_back_over: list[int] = []
+        """Answered questions that are to be asked again, with the next one last."""
         self.current = -1
         self.picture = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
         self.picture.setFixedSize(_PICTURE_PX, _PICTURE_PX)
@@ -38,17 +41,20 @@ class Questions(QWidget):
 
     def show_run(self, run: Run, record: Record) -> None:
         if run != self._run:
-            self._run, self._answered = run, []
+            self._run, self._answered, self._gone_back_over = run, [], []
         self._changes = record.changes
         self._unanswered = [i for i, each in enumerate(record.changes) if not each.answered]
-        self._ask(self._unanswered[0] if self._unanswered else -1)
+        coming = [*reversed(self._gone_back_over), *self._unanswered, -1]
+        self._ask(coming[0])
 
     def _ask(self, index: int) -> None:
         self.current, picture = index, QPixmap()
         picture.loadFromData(self._changes[index].jpeg)
         self.picture.setPixmap(picture)
-        self.count.setText(f"{len(self._unanswered)} LEFT" if self._unanswered else "")
-        name = self._changes[index].class_name
+        left = len(self._unanswered) + len(self._gone_back_over)
+        name, given = self._changes[index].class_name, self._changes[index].is_object
+        said = f". YOU SAID: {_ANSWERS[given]}" if index in self._gone_back_over else ""
+        self.count.setText(f"{left} LEFT{said}" if left else "")
         self.question.setText(
             f"Does the box hold one {name}?" if index >= 0 else "That was the last question."
         )
@@ -63,10 +69,12 @@ class Questions(QWidget):
     def _answer(self, is_object: bool | None) -> None:
         if self._run:
             self._answered.append(self.current)
+            del self._gone_back_over[-1:]
             self._trainer.answer(self._run, self.current, is_object)
 
     def _go_back(self) -> None:
-        self._ask(self._answered.pop())
+        self._gone_back_over.append(self._answered.pop())
+        self._ask(self._gone_back_over[-1])
 
     def _decide(self) -> None:
         if self._run:

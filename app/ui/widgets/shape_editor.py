@@ -250,10 +250,11 @@ class ShapeEditor(LineAndZoneView):
         painter.setBrush(Qt.BrushStyle.NoBrush)
         outline = shapely.LineString([each.toTuple() for each in (*points, points[0])])
         area = self._visible_area(painter)
-        if outline.intersects(shapely.box(area.left(), area.top(), area.right(), area.bottom())):
+        if in_view := outline & shapely.box(area.left(), area.top(), area.right(), area.bottom()):
             text = shape.name if shape.is_line else ": ".join((shape.name, *captions))
             place = points[0] if self.is_checking else (points[0] + points[1]) / 2
-            self._tags[shape.name] = self._paint_tag(painter, text, place, colour)
+            on_outline = shapely.shortest_line(in_view, shapely.Point(place.toTuple())).coords[0]
+            self._tags[shape.name] = self._paint_tag(painter, text, QPointF(*on_outline), colour)
 
     def _paint_arrow(
         self, painter: QPainter, ends: Sequence[QPointF], share: float, colour: str, caption: str

@@ -9,16 +9,20 @@ from pathlib import Path
 import msgspec
 import numpy as np
 import pytest
+import shapely
 
 from app.cli import main
 from app.flight import library
 from app.flight.archives import unpacking as reader
 from app.flight.archives.importing import import_archive
 from app.flight.archives.packing import pack_flight
+from app.flight.maps.searches import SEARCHES, read_search
 from app.flight.review.review import Review
 from app.flight.store.flight import Flight
 from app.flight.store.recording import recording_lock
+from app.operations.searches import add_flight, create_search, draw_area
 from app.system.threads.progress import Progress
+from app.telemetry.wgs84 import LatLon
 from detector.errors import Cancelled, UserError
 from detector.images import write_jpeg
 from tests.support.flights import fail, make_flight, rows_of
@@ -92,6 +96,21 @@ def test_a_second_copy_stands_beside_the_first_and_shares_its_video(flight, tmp_
     with Flight(whole) as first, Flight(imported(small, notices.append)) as second:
         assert second.facts.name == f"{first.facts.name} (copy)" and second.facts.name in notices[0]
         assert second.facts.id != first.facts.id and not second.missing_segments()
+
+
+def test_a_searchs_area_arrives_but_replaces_none(flight, tmp_path, home):
+    def area_with(side_m):
+        draw_area(ref, LatLon(47, 8), side_m * np.array([0, 1, 1 + 1j, 1j]))
+        return shapely.from_wkt(read_search(ref).area)
+
+    add_flight(ref := create_search("Lakeside"), flight, Progress())
+    area, archive = area_with(200), packed(flight, tmp_path / "a.zip")
+    SEARCHES.delete(ref.id)
+    shutil.rmtree(imported(archive))
+    assert shapely.from_wkt(read_search(ref).area).hausdorff_distance(area) < 1e-6
+    own = area_with(500)
+    imported(archive)
+    assert shapely.from_wkt(read_search(ref).area) == own
 
 
 def test_stills_of_one_name_from_two_cards_stay_apart(tmp_path):

@@ -97,6 +97,15 @@ def test_a_broken_track_is_doubtful_and_its_exit_joins_its_two_halves(opened):
     assert len(study_of(review).doubtful) == 2
 
 
+def test_an_exit_is_not_taken_from_a_vehicle_that_was_in_view_at_the_same_time(opened):
+    review = opened(BROKEN[0], drive(9, TOP, RIGHT, 2))
+    edit(review, counting.remove_crossings, TOP)
+    edit(review, counting.give_other_end, LEFT, RIGHT)
+    study = study_of(review)
+    assert exported(review) == {(LEFT, "car"): 1, (RIGHT, "car"): 2}
+    assert study.turns_given == 1
+
+
 def test_an_exit_that_nothing_saw_is_added_and_can_be_changed(opened):
     review = opened(BROKEN[0])
     for way_out in (TOP, RIGHT):

@@ -49,6 +49,20 @@ def test_one_alert_for_each_new_sighting_of_a_chosen_class(junction_frames):
     assert alert.track in count.undismissed_tracks()["id"]
 
 
+def test_dismissing_a_second_alert_for_someone_confirmed_keeps_them_counted(junction_frames):
+    count = new_count()
+    first, second, *_ = alerts_over(
+        count, junction_frames, Watch(BoxFilter(0.3), frozenset({"car"}))
+    )
+    tracks, row_of = count._tracks.rows, count._tracks.row_of
+    tracks["sighting"][row_of[second.track]] = tracks["sighting"][row_of[first.track]]
+    count.decide(first.track, "confirmed", "car")
+    count.decide(second.track, "dismissed", "car")
+    assert count.snapshot().count(BoxFilter(0.3))["car"] == 3
+    count.decide(first.track, "dismissed", "car")
+    assert count.snapshot().count(BoxFilter(0.3))["car"] == 2
+
+
 def test_flying_over_again_raises_no_second_alert_even_with_another_model():
     route, duration_s = through((62, 56, 0, 48), (125, 56, 0, 48), (62, 56, 30, 48), speed=14)
     scene = SimulatedFlight(1, SIZE, route)

@@ -18,7 +18,14 @@ from app.ui.flights.counts.dialogs import DistanceDialog, MissedCrossingDialog, 
 from app.ui.widgets.count_panel import NOT_KNOWN
 from app.ui.widgets.shape_editor import Handle
 from detector.errors import UserError
-from tests.support.flights import CAR_PARK, WEST, make_flight, true_detections, write_timed_video
+from tests.support.flights import (
+    CAR_PARK,
+    WEST,
+    make_flight,
+    rows_of,
+    true_detections,
+    write_timed_video,
+)
 from tests.support.hands import KEYS, LEFT, Hands, choose_from_menu, counts_on_show
 from tests.support.stored_junctions import ARMS, BOTTOM, RIGHT, TOP, drive, store_junction, study_of
 from tests.support.window import all_text, press
@@ -179,7 +186,7 @@ def test_a_doubtful_vehicle_gets_its_exit_without_the_video(counts_page, tmp_pat
     assert texts(page)[TOP] == ["0", "0", "T 1", "0", "1", "1"]
     press(page, "Check 1 doubtful")
     assert "its track ends inside the junction" in page.crossings.details.text()
-    choose_from_menu(page, "Other end  (O)", f"Left by {RIGHT}")
+    choose_from_menu(page, "Other end  (O)", f"Went out by {RIGHT}")
     counts_page.settle(page)
     press(page, "Back")
     assert texts(page)[TOP] == ["0", "L 1", "T 1", "0", "2", "0"]
@@ -193,6 +200,19 @@ def test_a_doubtful_vehicle_gets_its_exit_without_the_video(counts_page, tmp_pat
     assert np.nanmax(page.figures.plot.line.yData) == 1
     click_figure(qtbot, page, "box", "Median\nstay")
     assert [each.track for each in page.crossings.items] == [1]
+
+
+def test_a_key_changes_the_vehicle_that_was_clicked_and_no_other(counts_page, flight, hands, qtbot):
+    page = counts_page(flight, WEST)
+    click_figure(qtbot, page, "west", "All")
+    review, (first, *_, last) = page.pane.flight.review, page.crossings.items
+    standing = review.sightings.records["id"][rows_of(review, "person")[0]]
+    page.pane.picked.emit(int(standing))
+    hands.keys("x")
+    page.pane.picked.emit(last.track)
+    hands.keys("x")
+    counts_page.settle(page)
+    assert [each.track for each in page.state.study.removed] == [last.track] != [first.track]
 
 
 def test_the_audit_ends_with_an_accuracy(counts_page, flight, hands, until):

@@ -21,7 +21,7 @@ from app.ui.widgets.basics import Grow, button, column, label, row, shortcut, ti
 T = TypeVar("T")
 _CROP_PX = 220
 _ANSWERS: tuple[tuple[str, str, AuditAnswer], ...] = (
-    ("Right", "C", "right"),
+    ("Correct", "C", "right"),
     ("Nothing crossed, or it is counted twice", "X", "false"),
     ("Wrong class", "K", "wrong class"),
     ("Wrong turn or direction", "T", "wrong movement"),
@@ -104,6 +104,7 @@ class AuditPanel(QWidget):
             self.asking = None
             self._show_result(audit)
         self._show_buttons()
+        self._more.setVisible(self.asking is None and not audit.is_complete)
         if self.asking and not (before and before.key == self.asking.key):
             if isinstance(self.asking, Crossing):
                 self._show_crossing(self.asking)
@@ -116,7 +117,6 @@ class AuditPanel(QWidget):
         for each in self._for_stretch:
             each.setVisible(isinstance(self.asking, Stretch))
         self._skip.setVisible(self.asking is not None)
-        self._more.setVisible(self.asking is None)
 
     def _show_crossing(self, crossing: Crossing) -> None:
         review, crop = self._state.flight_of(crossing.flight).review, QPixmap()
@@ -125,7 +125,7 @@ class AuditPanel(QWidget):
             crop = crop.scaledToHeight(_CROP_PX, Qt.TransformationMode.SmoothTransformation)
         self._crop.setPixmap(crop)
         way = way_text(crossing, self._state.counts_of(crossing.flight.folder))
-        self.question.setText(f"Counted as: {crossing.study_class}, {way}.\nIs that right?")
+        self.question.setText(f"Counted as: {crossing.study_class}, {way}.\nIs that correct?")
         self.advice.setText(f"It is circled in the picture, with its path. {_PURPOSE}")
         self.crossing_shown.emit(crossing)
 

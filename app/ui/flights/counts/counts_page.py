@@ -165,6 +165,7 @@ class CountsPage(QWidget):
             self._pictures.addWidget(pane)
             self.tools.serve(pane)
             pane.site_changed.connect(self._show_site)
+            pane.picked.connect(partial(self.crossings.point_at, flight))
             pane.video.grabbed.connect(self._show_buttons)
             flight.shot_changed.connect(partial(self._note_shot, flight))
         self._pictures.setCurrentWidget(self.pane)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from msgspec.structs import replace
-from PySide6.QtCore import QSize, Signal
+from PySide6.QtCore import QSignalBlocker, QSize, Signal
 from PySide6.QtWidgets import QMenu, QWidget
 
 from app.counting.road_users import STUDY_CLASSES, class_and_kind, in_order
@@ -26,6 +26,7 @@ from app.ui.flights.counts.breakdowns import (
     way_text,
 )
 from app.ui.flights.counts.open_study import OpenStudy
+from app.ui.flights.open_flight import OpenFlight
 from app.ui.widgets.basics import (
     Grow,
     button,
@@ -41,7 +42,12 @@ from app.ui.widgets.picture_grid import GridItem, PictureGrid
 from app.ui.widgets.title_label import TitleLabel
 
 _PICTURE = QSize(126, 84)
-_CHANGES = {"checked": "Right", "added": "Added", "reclassified": "New class", "removed": "Removed"}
+_CHANGES = {
+    "checked": "Checked",
+    "added": "Added",
+    "reclassified": "New class",
+    "removed": "Removed",
+}
 
 
 def study_classes(review: Review) -> list[str]:
@@ -78,7 +84,7 @@ class CrossingList(QWidget):
         self._other_end = button("Other end  (O)", lambda: None, "O")
         tip(self._other_end, "Say where it left the junction, or where it came from")
         self._other_end.setMenu(self._ends)
-        right = button("Right  (C)", partial(self._in_turn, self._confirm), "C")
+        right = button("Correct  (C)", partial(self._in_turn, self._confirm), "C")
         remove = button("Remove  (X)", partial(self._in_turn, self._remove), "X")
         tip(right, "It is counted rightly. This also puts back one that was removed")
         tip(remove, "It should not be counted")
@@ -110,6 +116,19 @@ class CrossingList(QWidget):
         for index, each in enumerate(self.items):
             if isinstance(each, Crossing) and (each.line_id, each.time_s) == (line_id, time_s):
                 self.grid.choose(index)
+
+    def point_at(self, flight: OpenFlight, track: int) -> None:
+        """Chooses the item of a sighting that was clicked in the picture, or none, so that a key
+        never changes another than the circled one. The player stays where it is."""
+        row_of = flight.review.sightings.row_of_track
+        own = [
+            index
+            for index, each in enumerate(self.items)
+            if each.flight.folder == flight.real_folder and row_of(each.track) == row_of(track)
+        ]
+        if self.grid.current not in own:
+            with QSignalBlocker(self):
+                self.grid.choose(own[0] if own else -1)
 
     def _go_to_edit(self, edit: Edit | None) -> None:
         if self.isVisible() and isinstance(edit, Revision) and isinstance(edit.value, CrossingEdit):
@@ -171,7 +190,7 @@ class CrossingList(QWidget):
             self.chosen.emit(self.item)
 
     def _describe(self) -> None:
-        item, text = self.item, "" if self.items else "There are none."
+        item, text = self.item, "None of these is chosen." if self.items else "There are none."
         if item:
             parts = item.study_class, way_text(item, self._state.counts_of(item.flight.folder))
             text = f"{self.grid.current + 1} of {len(self.items):,}: {', '.join(parts)}."
@@ -191,7 +210,7 @@ class CrossingList(QWidget):
     def _list_ends(self) -> None:
         self._ends.clear()
         if isinstance(item := self.item, Crossing):
-            verb = "Left by" if item.flight.is_inward(item.line, item.forward) else "Came from"
+            verb = "Went out by" if item.flight.is_inward(item.line, item.forward) else "Came in by"
             for number, name in enumerate(self._approaches(), 1):
                 give = partial(self._in_turn, partial(self._give_other_end, name))
                 self._ends.addAction(f"&{number}   {verb} {menu_text(name)}", give)

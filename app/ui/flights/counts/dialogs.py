@@ -70,8 +70,10 @@ class NamesDialog(_Form):
         if not shape.is_line:
             return shape
         forward, backward = (tidy(each.text()) for each in self.directions)
+        if (forward, backward) != shape.with_fixed_directions().directions:
+            shape = replace(shape, directions=(forward, backward))
         approach, side = self.approach.currentData()
-        return replace(shape, directions=(forward, backward), approach=approach, side=side)
+        return replace(shape, approach=approach, side=side)
 
     def accept(self) -> None:
         try:

@@ -31,6 +31,8 @@ from detector.boxes import Detections
 class FlightPane(QWidget):
     site_changed = Signal()
     """Emitted when the paths have been asked for, have come or have been put away."""
+    picked = Signal(int)
+    """Carries a track of the sighting whose box was clicked."""
 
     def __init__(self, flight: OpenFlight) -> None:
         super().__init__()
@@ -123,6 +125,7 @@ class FlightPane(QWidget):
         track = int(self.flight.review.sightings.records["id"][self._rows[index]])
         self.circle([track])
         self.picked_track = track
+        self.picked.emit(track)
 
     def _show_video(self) -> None:
         if self.wants_paths:

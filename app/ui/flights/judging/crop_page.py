@@ -153,8 +153,16 @@ class CropPage(QWidget):
         return self._flight.review.sightings.listed(box_filter, standing)
 
     def _request(self) -> tuple[object, ...]:
-        examination = self._flight.review.flight.facts.examination
-        return examination, self._filter(doubtful=self.doubtful.isChecked())
+        return self._results, self._filter(doubtful=self.doubtful.isChecked())
+
+    @property
+    def _results(self) -> tuple[int | None, bool]:
+        """Changes when crops could stand for other sightings. Tracks mean nothing in another
+        examination, and as one finishes it joins many, so that two crops would be one sighting."""
+        review = self._flight.review
+        return review.flight.facts.examination, bool(
+            review.examination and review.examination.finished
+        )
 
     def _list(self) -> None:
         sightings, ranking = self._flight.review.sightings, self._flight.review.ranking
@@ -172,8 +180,8 @@ class CropPage(QWidget):
     def _refresh(self) -> None:
         review = self._flight.review
         self.rows = review.sightings.rows_of_tracks(self._tracks)
-        if self._listed_for and self._listed_for[0] != review.flight.facts.examination:
-            self._list()  # the tracks of one examination mean nothing in another
+        if self._listed_for and self._listed_for[0] != self._results:
+            self._list()
             self.grid.clearSelection()
             if self.isVisible():
                 self._flight.controller.news.emit("The new results have replaced the crops.")

@@ -20,6 +20,7 @@ class ComparePanel(QWidget):
     def __init__(self, controller: FlightController) -> None:
         super().__init__()
         self._controller, self._site_name = controller, ""
+        self._picked: list[str] = []
         self.opened = OpenComparison(controller, self)
         self.before, self.after = QComboBox(), QComboBox()
         self.browser, self._centre = SpotBrowser(self.opened), QStackedWidget()
@@ -36,10 +37,10 @@ class ComparePanel(QWidget):
         self._refresh()
 
     def show_site(self, site: Site) -> None:
-        """Keeps the chosen flights if they are the site's, and otherwise takes its last two."""
+        """Keeps the flights that the operator chose, and otherwise takes the site's last two."""
         self._site_name, folders = site.name, [each.folder for each in site.flights]
         chosen = [self.before.currentData(), self.after.currentData()]
-        if not set(chosen) <= set(folders) or chosen[0] == chosen[1]:
+        if chosen != self._picked or not set(chosen) <= set(folders) or chosen[0] == chosen[1]:
             chosen = (folders[:1] + folders)[-2:] or ["", ""]
         for box, folder in zip((self.before, self.after), chosen, strict=True):
             box.clear()
@@ -52,13 +53,17 @@ class ComparePanel(QWidget):
         for box, name in ((self.before, "Before"), (self.after, "After")):
             box.setAccessibleName(name)
             box.setSizeAdjustPolicy(box.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-            box.activated.connect(self._compare_chosen)
+            box.activated.connect(self._pick)
         for each in (self._needs_two, self._waiting, self._stopped, self.browser):
             self._centre.addWidget(each)
         self.doubtful.setMinimumWidth(150)
         choices = label("Before"), Grow(self.before), 6, label("After"), Grow(self.after)
         top = row(*choices, 12, self.doubtful, self._export)
         self.setLayout(column(top, self.warnings, Grow(self._centre), margins=(0, 8, 0, 0)))
+
+    def _pick(self) -> None:
+        self._picked = [self.before.currentData(), self.after.currentData()]
+        self._compare_chosen()
 
     def _compare_chosen(self) -> None:
         before, after = self.before.currentData(), self.after.currentData()

@@ -69,7 +69,10 @@ class SpotBrowser(QWidget):
         self.grid.set_count(len(self.indexes))
         title = next((TITLES[each] for each in HEADINGS if each == heading), "Doubtful")
         where = f" in {zone}" if zone else ""
-        self.heading.setText(f"{title}{where}: {count_text(len(self.indexes), class_name)}")
+        count = len(self.indexes)
+        self.heading.setText(
+            f"{title}{where}: {count_text(count, class_name) if class_name else count}"
+        )
         self.grid.scrollToTop()
         self.grid.choose(0 if self.indexes else -1)
         self._show_chosen()
