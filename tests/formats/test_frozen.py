@@ -91,10 +91,9 @@ def test_work_on_a_flight_goes_on_where_it_stopped(example, tmp_path):
 
 
 def test_the_newest_examples_are_of_todays_formats():
-    """Flights and settings are in formats that have yet to be released."""
+    """Flights, settings and the layout are in formats that have yet to be released."""
     data = VERSIONS[-1] / "data"
-    for name, module in (("layout", layout), ("runs/0001/run", runs)):
-        assert json.loads((data / f"{name}.json").read_bytes())["format"] == module.FORMAT_VERSION
+    assert json.loads((data / "runs/0001/run.json").read_bytes())["format"] == runs.FORMAT_VERSION
     with safe_open(data / "models/yard.safetensors", "numpy") as model:
         for metadata in (
             model.metadata(),
@@ -108,6 +107,14 @@ def test_changed_settings_keep_the_rest_and_take_todays_format(example):
     before = json.loads(path.read_bytes())
     settings.change_settings(operator="Ольга")
     wanted = before | {"format": settings.FORMAT_VERSION, "operator": "Ольга"}
+    assert_holds(json.loads(path.read_bytes()), wanted)
+
+
+def test_a_changed_layout_keeps_the_rest_and_takes_todays_format(example):
+    path = example / "data/layout.json"
+    before = json.loads(path.read_bytes())
+    layout.change_layout(theme="sunlight")
+    wanted = before | {"format": layout.FORMAT_VERSION, "theme": "sunlight"}
     assert_holds(json.loads(path.read_bytes()), wanted)
 
 

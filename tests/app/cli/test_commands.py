@@ -6,8 +6,11 @@ import pytest
 import torch
 from PIL import Image
 
+from app.export.request import ExportFormat, Request
+from app.operations.exports import export
 from app.simulation.flight import SimulatedFlight
 from app.system import nvidia
+from detector.errors import UserError
 from tests.support.footage import share_found
 from tests.support.tools import ROOT
 
@@ -137,3 +140,9 @@ def test_dataset_summarises_and_converts_with_class_rules(skytally, dataset, tmp
     assert after["boxes"] == {"vehicle": sum(before["boxes"].values())}
     assert after["ignored_regions"] == before["ignored_regions"] + people
     assert (after["format"], after["videos"], after["problems"]) == ("coco", 3, [])
+
+
+def test_only_a_command_names_the_option_that_helps(skytally, flight, tmp_path):
+    assert "`skytally counts --line`" in skytally("export", flight, tmp_path / "a.xlsx").err
+    with pytest.raises(UserError, match=r"another flight\.$"):
+        export(Request(ExportFormat.WORKBOOK, (flight,), tmp_path / "a.xlsx"))

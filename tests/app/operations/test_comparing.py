@@ -43,7 +43,9 @@ def test_each_kind_of_change_is_told_apart_and_pictured(yard_flights, monkeypatc
     monkeypatch.delattr("app.analysis.comparing.portraits.run_network")  # neither was verified
     comparison = compare(yard_flights)
 
-    assert outcomes(comparison) == USUAL and not comparison.warnings
+    assert outcomes(comparison) == USUAL
+    (warning,) = comparison.warnings  # these stills have no clock
+    assert "is a guess, so check which flight was first" in warning
     assert comparison.counts("left") == comparison.counts("arrived") == {"object": 2}
     left, replaced = only(comparison, "left"), only(comparison, "replaced")
     assert left.before.sighting and not left.after.sighting

@@ -12,7 +12,7 @@ from app.flight.review.review import Review
 from app.flight.store.edits import EditLog, Merge, Verdict
 from app.operations import model_choice
 from app.retraining.runs import Run
-from app.ui.flights import library_page
+from app.ui.flights import flight_menu
 from app.ui.flights.details_dialog import DetailsDialog
 from tests.support.flights import make_flight, true_detections
 from tests.support.hands import LEFT, Hands
@@ -212,7 +212,7 @@ def test_a_flight_from_elsewhere_is_only_taken_off_the_list(page, window, until,
     press(window, "All flights")
     until(lambda: window.controller.library.summaries)
     window.flights.library.grid.choose(0)
-    monkeypatch.setattr(library_page, "confirm", lambda *_: True)
+    monkeypatch.setattr(flight_menu, "confirm", lambda *_: True)
     press(window, "Remove…")
     until(lambda: not window.controller.library.summaries)
     Review(folder).close()

@@ -24,7 +24,9 @@ def test_the_demo_is_marked_counted_plotted_and_filtered(window, until):
     everything, cars = len(live.grid.chosen.boxes), int(live.panel.figures["car"][0].text())
     assert cars > 0 and live.panel.totals[0].text() == str(everything)
     live.panel.switches["car"].click()
-    assert len(live.grid.chosen.boxes) == everything - cars
+    shown = live.grid.chosen.boxes  # a newer count may have come meanwhile, and named more of them
+    assert list(live.panel.switches).index("car") not in shown.class_ids
+    assert live.panel.totals[0].text() == str(len(shown))
     live.panel.slider.setValue(100)
     assert len(live.grid.chosen.boxes) == 0 and live.panel.totals[0].text() == "0"
     until(lambda: live.plot.lines[0].getData()[0] is None)
