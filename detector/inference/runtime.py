@@ -20,7 +20,6 @@ from detector.inference.stage_timer import end_stage
 from detector.inference.tiling import Tile
 from detector.models.architecture import SIDE_MULTIPLE_PX
 from detector.models.card import Card
-from detector.resizing import resized
 
 PADDING_GREY = 114
 
@@ -93,7 +92,7 @@ class TileByTileRuntime(ABC):
         for frame, tiles in zip(frames, tilings, strict=True):
             # A pyramid repeats its frame, and each level is quicker to make from the one before.
             source, (_, _, width, height) = smallest.get(id(frame), frame), tiles[-1]
-            picture = resized(source if source.shape[1] >= width else frame, (width, height))
+            picture = _resized(source if source.shape[1] >= width else frame, width, height)
             smallest[id(frame)] = picture if width < frame.shape[1] else frame
             pictures += [picture] * len(tiles)
         # Shared out by the tile, a lone search keeps every core busy.
@@ -132,3 +131,10 @@ def require_numbers(are_finite: object) -> None:
     """Raises the error by which a runtime says that its network overflowed, unless it did not."""
     if not are_finite:
         raise FloatingPointError("the network's results are not numbers")
+
+
+def _resized(frame: Picture, width: int, height: int) -> Picture:
+    if frame.shape[:2] == (height, width):
+        return frame
+    method = cv2.INTER_AREA if (height, width) < frame.shape[:2] else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(frame, (width, height), interpolation=method), np.uint8)

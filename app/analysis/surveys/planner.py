@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from app.analysis.engine import EngineFrame
@@ -25,7 +26,6 @@ from detector.inference.merging import suppress_duplicates
 from detector.inference.pyramid import WANTED_PX_PER_M, merge_levels, pyramid_scales
 from detector.inference.stills import least_px_per_m, still_scale
 from detector.inference.tiling import PYRAMID_OVERLAP_PX
-from detector.resizing import resized
 
 _SCALE_STEP = 0.05
 _BORDER_PX = 4
@@ -95,10 +95,12 @@ def _find_in_window(
     """Returns the boxes in a window and its margin, without those that the margin's end cuts."""
     height, width, _ = pixels.shape
     widened = window + np.array([-1, -1, 1, 1]) * PYRAMID_OVERLAP_PX / 2 / scale
-    window = (widened // 2 * 2).clip(0, [width, height] * 2).astype(int)  # even sides halve quickly
+    window = widened.clip(0, [width, height] * 2).astype(int)
     left, top, right, bottom = window.tolist()
     size = (sides(window) * scale).round().astype(int).clip(min=1)
-    found = find(resized(pixels[top:bottom, left:right], size.tolist()))
+    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+    piece = cv2.resize(pixels[top:bottom, left:right], size.tolist(), interpolation=method)
+    found = find(np.asarray(piece, np.uint8))
     xyxy = found.xyxy * np.tile(sides(window) / size, 2) + np.tile(window[:2], 2)
     is_border = window != (0, 0, width, height)
     is_cut = ((np.abs(xyxy - window) < _BORDER_PX / scale) & is_border).any(axis=1)

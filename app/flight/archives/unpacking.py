@@ -34,7 +34,7 @@ from detector.images import IMAGE_SUFFIXES
 
 MOST_FILES = 100_000
 MOST_GROWTH = 50
-"""An archive may unpack to this many times its size. A flight's database grows about threefold."""
+"""An archive may unpack to this many times its size. A flight comes nowhere near that."""
 _ALWAYS_ALLOWED_BYTES = 20_000_000
 _SPARE_BYTES = 100_000_000  # so that a recording can go on
 _Entries = Mapping[str, zipfile.ZipInfo]
