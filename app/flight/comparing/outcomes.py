@@ -183,10 +183,19 @@ def _pairs(before: Side, after: Side) -> Iterator[Spot]:
         if aligned := [look for look in before.looks(earlier) if look.occupant == later]:
             views = views[0], replace(views[1], crop=aligned[0].crop)  # turned as the earlier is
         doubtful = abs(log_odds) < _DOUBTFUL_LOG_ODDS
-        if log_odds > 0:
+        if log_odds > 0 and is_contested(looks_of[earlier, later]):
+            reason = "One view shows it on the same spot, but most do not. It may be a neighbour."
+            yield Spot("stayed", *views, reason, doubtful=True)
+        elif log_odds > 0:
             yield Spot("stayed", *views, "It looks the same, on the same spot.", doubtful)
         else:
             yield Spot("replaced", *views, "Another object stands on its spot.", doubtful)
+
+
+def is_contested(looks: Sequence[Look]) -> bool:
+    """Returns whether most looks clearly lack the object. On plain ground, the one that has it may
+    have slipped onto its twin in the next bay."""
+    return sum(each.is_clear and each.log_odds <= -SURE_LOG_ODDS for each in looks) > len(looks) / 2
 
 
 def _alone(own: Side, other: Side, row: int) -> Spot:

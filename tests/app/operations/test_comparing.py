@@ -1,11 +1,13 @@
 import shutil
 from collections import Counter
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
 
 from app.counting.lines_and_zones import LineOrZone
+from app.flight.comparing.outcomes import is_contested
 from app.flight.ingest.detection_sources import file_detections
 from app.flight.review.review import Review
 from app.flight.store import footage
@@ -131,3 +133,12 @@ def test_the_footage_is_needed_only_the_first_time(tmp_path):
     assert compare(flights) == first
     with pytest.raises(UserError, match="DJI_"):
         compare_flights(*flights, Progress(), again=True)
+
+
+def test_one_matching_view_against_several_clear_ones_is_contested():
+    def looks(*log_odds, is_clear=True):
+        return [SimpleNamespace(log_odds=each, is_clear=is_clear) for each in log_odds]
+
+    assert is_contested(looks(5, -9.5, -19.6))
+    assert not is_contested(looks(5, 5, -19.6)) and not is_contested(looks(5, -9.5))
+    assert not is_contested(looks(5, -9.5, -19.6, is_clear=False))
