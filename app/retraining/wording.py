@@ -16,6 +16,8 @@ _NEXT_STEPS = {
     "fit their objects, and have the right classes.",
     "forgets": "What it learnt displaced what it knew. Also learn from a flight in which you have "
     "confirmed the objects that it lost.",
+    "confused": "It takes other things for the new class. Label more pictures, above all ones that "
+    "show those things, and retrain with Thorough.",
     "unseen": "It has seen too few of them. Box five more, in other frames.",
     "no evidence": "Mark the eight suggested frames complete in Correct boxes, so that the two "
     "models can be measured.",

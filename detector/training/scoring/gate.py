@@ -18,9 +18,10 @@ from detector.training.scoring.scores import Figures, Scores, score
 
 LEAST_PICTURES, LEAST_BOXES, LEAST_CLASS_BOXES = 3, 30, 10
 
-Cause = Literal["worse", "forgets", "unseen", "no evidence", "no better"]
-"""Why a model does not pass: a class that it learnt got worse; another class did; it never finds a
-class that it learnt; too little was held out to tell; or it gained nothing."""
+Cause = Literal["worse", "forgets", "confused", "unseen", "no evidence", "no better"]
+"""Why a model does not pass: a class that it learnt got worse; another class did; it takes other
+things for a class that the old one never shows; it never finds a class that it learnt; too little
+was held out to tell; or it gained nothing."""
 
 _BETTER_BY, _CLEARLY_WORSE_BY = 0.01, 0.05
 _FEWER_MISTAKES_SHARE, _LEAST_MISTAKES = 0.1, 3
@@ -181,8 +182,11 @@ def decide(
     if unseen := [name for name in unmeasured if name in corrected and not held_out.is_found(name)]:
         reason += f" It finds no {' or '.join(unseen)} in the held-out frames."
     cause: Cause
-    if faults:
-        cause = "worse" if worse.keys() & taught and not forgotten else "forgets"
+    if worse.keys() & taught and not forgotten:
+        is_new = not any(map(held_out.shown_by_old, worse.keys() & taught))
+        cause = "confused" if is_new else "worse"
+    elif faults:
+        cause = "forgets"
     elif enough:
         cause = "no better"
     else:

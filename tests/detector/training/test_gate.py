@@ -122,6 +122,12 @@ def test_it_names_the_cause(old, new, settings, cause):
     assert ruling(old, new, **settings).cause == cause
 
 
+def test_false_boxes_of_a_new_class_are_not_blamed_on_the_labels():
+    elsewhere = [((60 * i, 800, 60 * i + 40, 840), CLASSES.index(CAR), 0.8) for i in range(5)]
+    result = ruling([], elsewhere)
+    assert (result.outcome, result.cause) == ("refused", "confused")
+
+
 @pytest.mark.parametrize(("name", "outcome"), [(BOAT, "better"), (PERSON, "refused")])
 def test_a_few_mistakes_in_a_rare_class_are_outweighed_unless_it_is_people(name, outcome):
     image = LabelledImage(Path(), (1000, 1000), Labels.of([row[:2] for row in TIGHT]), "")
