@@ -19,8 +19,8 @@ _NEXT_STEPS = {
     "confused": "It takes other things for the new class. Label more pictures, above all ones that "
     "show those things, and retrain with Thorough.",
     "unseen": "It has seen too few of them. Box five more, in other frames.",
-    "no evidence": "Mark the eight suggested frames complete in Correct boxes, so that the two "
-    "models can be measured.",
+    "no evidence": "Mark the eight suggested frames complete in Correct boxes, or label more of "
+    "a dataset's pictures, so that the two models can be measured.",
     "no better": "Your labels hold little that the old model did not know. Correct some frames in "
     "which it is wrong.",
 }
