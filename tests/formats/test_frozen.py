@@ -102,20 +102,18 @@ def test_the_newest_examples_are_of_todays_formats():
             assert metadata["skytally_format"] == str(card.FORMAT_VERSION)
 
 
-def test_changed_settings_keep_the_rest_and_take_todays_format(example):
-    path = example / "data/settings.json"
+@pytest.mark.parametrize(
+    ("name", "change", "version", "values"),
+    [
+        ("settings.json", settings.change_settings, settings.FORMAT_VERSION, {"operator": "Ольга"}),
+        ("layout.json", layout.change_layout, layout.FORMAT_VERSION, {"theme": "sunlight"}),
+    ],
+)
+def test_a_change_keeps_the_rest_and_takes_todays_format(example, name, change, version, values):
+    path = example / "data" / name
     before = json.loads(path.read_bytes())
-    settings.change_settings(operator="Ольга")
-    wanted = before | {"format": settings.FORMAT_VERSION, "operator": "Ольга"}
-    assert_holds(json.loads(path.read_bytes()), wanted)
-
-
-def test_a_changed_layout_keeps_the_rest_and_takes_todays_format(example):
-    path = example / "data/layout.json"
-    before = json.loads(path.read_bytes())
-    layout.change_layout(theme="sunlight")
-    wanted = before | {"format": layout.FORMAT_VERSION, "theme": "sunlight"}
-    assert_holds(json.loads(path.read_bytes()), wanted)
+    change(**values)
+    assert_holds(json.loads(path.read_bytes()), before | values | {"format": version})
 
 
 def test_no_example_names_a_folder_of_the_machine_that_made_it():

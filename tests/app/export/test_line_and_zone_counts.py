@@ -125,6 +125,7 @@ def test_a_snapshot_names_the_lines_that_were_partly_watched(flight, tmp_path, m
     monkeypatch.setattr(Canvas, "caption", lambda _, lines, **__: captions.extend(lines))
     draw(flight, WEST, LineOrZone("far", 0, ((-900, 0), (-900, 100))))
     export(Request(ExportFormat.SNAPSHOT, (flight,), tmp_path / "a.jpg", from_s=3))
+    assert [line for line in captions if "watched" in line] == ["far: never watched"]
     assert captions[:2] == ["west: 1 rightward, 0 leftward", "far: never watched"]
 
 

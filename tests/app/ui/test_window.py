@@ -23,6 +23,16 @@ def test_the_demo_is_marked_counted_plotted_and_filtered(window, until):
     live.panel.filter_changed.emit()
     everything, cars = len(live.grid.chosen.boxes), int(live.panel.figures["car"][0].text())
     assert cars > 0 and live.panel.totals[0].text() == str(everything)
+
+    def hides_exactly_the_cars():  # asked again if a newer count comes between the two readings
+        live.panel.filter_changed.emit()
+        others = len(live.grid.chosen.boxes) - int(live.panel.figures["car"][0].text())
+        live.panel.switches["car"].click()
+        left = len(live.grid.chosen.boxes)
+        live.panel.switches["car"].click()
+        return left == others
+
+    until(hides_exactly_the_cars)
     live.panel.switches["car"].click()
     shown = live.grid.chosen.boxes  # a newer count may have come meanwhile, and named more of them
     assert list(live.panel.switches).index("car") not in shown.class_ids

@@ -59,5 +59,6 @@ def test_no_network_gets_a_way_forward(monkeypatch):
         raise ConnectionError
 
     monkeypatch.setattr(timm, "create_model", offline)
-    with pytest.raises(UserError, match="start from other weights"):
+    with pytest.raises(UserError, match="start from other weights") as refusal:
         load_imagenet_weights(build_backbone(ARCHITECTURES["yolod-s"]), "timm/resnet18.a1_in1k")
+    assert "--scratch" in refusal.value.command_hint

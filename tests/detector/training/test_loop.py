@@ -107,8 +107,9 @@ def test_nan_in_mixed_precision_continues_in_full(run, monkeypatch):
 def test_lasting_nan_stops_cleanly(run, monkeypatch, tmp_path):
     real = learner.detection_loss
     monkeypatch.setattr(learner, "detection_loss", lambda *given: real(*given) * torch.nan)
-    with pytest.raises(UserError, match="no longer a number"):
+    with pytest.raises(UserError, match="no longer a number") as refusal:
         run(plan=replace(SHORT, epochs=9))
+    assert "lower --rate" in refusal.value.command_hint
     assert not (tmp_path / "m.safetensors").exists()
 
 
