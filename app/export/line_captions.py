@@ -14,7 +14,10 @@ from app.system.threads.progress import OnProgress
 class LineCaptions:
     def __init__(self, review: Review, progress: OnProgress) -> None:
         self._traces = trace_lines_and_zones(review, progress)
-        self._whole_flight = 0, review.flight.duration_s
+        whole_flight = 0, review.flight.duration_s
+        self._whole_coverage = {
+            each.line_or_zone: each.coverage.within(whole_flight) for each in self._traces
+        }
         self._inward = {line.name: forward for line, forward in arms_of(review).items()}
         self._due = [
             each for each in reversed(list_counted(review, self._traces)) if each[1].is_main
@@ -29,7 +32,7 @@ class LineCaptions:
         return [f"{each.line_or_zone.name}: {self._counts(each, shot)}" for each in self._traces]
 
     def _counts(self, trace: Trace, shot: Shot) -> str:
-        shape, whole = trace.line_or_zone, trace.coverage.within(self._whole_flight)
+        shape, whole = trace.line_or_zone, self._whole_coverage[trace.line_or_zone]
         so_far = whole if whole.too_sparse else trace.coverage.within((0, shot.end_s))
         if so_far.is_missing:
             return str(so_far)

@@ -37,6 +37,11 @@ class Summary(msgspec.Struct, frozen=True):
     fingerprints: frozenset[str] = frozenset()
 
     @property
+    def started_s(self) -> float:
+        """When the flight began, as a timestamp. One that cannot be opened counts as oldest."""
+        return self.facts.started.timestamp() if self.facts else 0
+
+    @property
     def name(self) -> str:
         return self.facts.name if self.facts else self.folder.name
 

@@ -10,10 +10,6 @@ import msgspec
 from app.flight.library import Summary
 
 
-def _started_s(summary: Summary) -> float:
-    return summary.facts.started.timestamp() if summary.facts else 0
-
-
 def _name_in_order(summary: Summary) -> list[Any]:
     """Puts "Day 2" before "Day 10"."""
     parts = re.split(r"([0-9]{1,18})", _plain(summary.name))
@@ -21,8 +17,8 @@ def _name_in_order(summary: Summary) -> list[Any]:
 
 
 ORDERS: dict[str, Callable[[Summary], Any]] = {
-    "Newest first": lambda each: -_started_s(each),
-    "Oldest first": _started_s,
+    "Newest first": lambda each: -each.started_s,
+    "Oldest first": lambda each: each.started_s,
     "By name": _name_in_order,
     "Longest first": lambda each: -each.footage_s,
     "Most people first": lambda each: -each.totals.get("person", 0),
@@ -35,7 +31,8 @@ def matching(
 ) -> list[Summary]:
     """Returns the flights that have each typed word in their name, date, details, search or
     classes, or in what `more_about` says of them. Case and accents do not matter."""
-    words = _plain(typed).split()
+    if not (words := _plain(typed).split()):
+        return list(summaries)
     described = ((each, _plain(f"{_description(each)} {more_about(each)}")) for each in summaries)
     return [each for each, text in described if all(word in text for word in words)]
 

@@ -151,7 +151,7 @@ class RunningCount:
         """Returns the tracks in view, except those of objects that the operator has dismissed."""
         tracks = self._engine.tracks_in_view()
         tracks["sighting"] = self.sightings_of(tracks["id"].tolist())
-        verdicts = self._verdicts_by_weight()
+        verdicts = self._verdicts_with_confirmations_last()
         standings = (standing for standing, _ in verdicts.values())
         latest = dict(zip(self.sightings_of(verdicts), standings, strict=True))
         dismissed = [each for each in latest if latest[each] == "dismissed"]
@@ -182,7 +182,7 @@ class RunningCount:
         stale_s = len(self._tracks.rows) / _TRACKS_GROUPED_A_SECOND
         if not self._grouped or frame.time_s - self._grouped[0] >= stale_s:
             sightings, rows = group_tracks(self._tracks.rows)
-            for track, (standing, class_name) in self._verdicts_by_weight().items():
+            for track, (standing, class_name) in self._verdicts_with_confirmations_last().items():
                 row = rows[self._tracks.row_of[track]]
                 sightings["score"][row] = np.inf if standing == "confirmed" else -np.inf
                 sightings["class_id"][row] = self.method.classes.index(class_name)
@@ -199,7 +199,7 @@ class RunningCount:
             self._sighting_rows(track_ids),
         )
 
-    def _verdicts_by_weight(self) -> dict[int, tuple[Standing, str]]:
+    def _verdicts_with_confirmations_last(self) -> dict[int, tuple[Standing, str]]:
         """Returns the verdicts with confirmations last, since the last of a sighting's holds.
         Dismissing a second alert for someone who was confirmed must not take them out."""
         return dict(sorted(self._verdicts.items(), key=lambda each: each[1][0] == "confirmed"))

@@ -1,7 +1,7 @@
 """Lets the operator choose the theme and the size of text."""
 
 from functools import partial
-from typing import cast
+from typing import Literal, cast
 
 from PySide6.QtCore import QSize, Signal
 from PySide6.QtGui import QScreen
@@ -33,8 +33,9 @@ class DisplayMenu(QMenu):
         self.aboutToShow.connect(self._fill)
 
     def toggle_theme(self) -> None:
-        change_layout(theme="dark" if self._is_sunlight else "sunlight")
-        apply_theme(self._application, "dark" if self._is_sunlight else "sunlight")
+        theme: Literal["dark", "sunlight"] = "dark" if self._is_sunlight else "sunlight"
+        change_layout(theme=theme)
+        apply_theme(self._application, theme)
 
     @property
     def _is_sunlight(self) -> bool:

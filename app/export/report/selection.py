@@ -60,7 +60,7 @@ class Selection:
 
     @property
     def confirmed_text(self) -> str:
-        """How many of each class are confirmed, such as "3 person, 1 car"."""
+        """How many of each class are confirmed, such as "3 people, 1 car"."""
         names = list(map(self.review.sightings.class_name, self.confirmed))
         return counts_text({name: names.count(name) for name in names})
 

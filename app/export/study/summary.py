@@ -130,8 +130,8 @@ def _volumes(study: Study) -> Iterator[list[Cell]]:
         what = "through the junction"
         if whole.unfinished and not watched.is_missing:
             what += f"; {len(whole.unfinished)} more entered, but were not seen to leave"
-        if whole.unbegun and not watched.is_missing:
-            what += f"; {len(whole.unbegun)} more left, but were not seen to enter"
+        if whole.unpaired_exits and not watched.is_missing:
+            what += f"; {len(whole.unpaired_exits)} more left, but were not seen to enter"
     elif len(line_names(study)) > 1:
         what = "at all lines together, so one that crossed two counts twice"
     yield _row("Vehicles", volume, what)

@@ -70,7 +70,7 @@ def diagram(study: Study, junction: Junction, period: Period) -> Iterator[Block]
         ways_out = {each: exits(study, junction, each) for each in junction.approaches}
         jpeg = turning_diagram(junction, ways_out, period.turning_matrix)
         yield Picture(jpeg, "Diagram of the vehicles that made each turn", page_share=0.45)
-        if period.unfinished or period.unbegun:
+        if period.unfinished or period.unpaired_exits:
             yield Text(
                 "The diagram has only the vehicles whose entry and exit are both known. The counts "
                 "at the lines include the others.",

@@ -32,7 +32,7 @@ def summarise_library(progress: Progress) -> list[library.Summary]:
     for folder in library.flight_folders():
         progress.begin("Listing flights")
         summaries.append(library.Summary.of(folder))
-    return sorted(summaries, key=lambda each: -each.facts.started.timestamp() if each.facts else 0)
+    return sorted(summaries, key=lambda each: -each.started_s)
 
 
 def import_footage(sources: Sequence[Path], notify: Notify, progress: Progress) -> Imported:

@@ -126,7 +126,7 @@ class Period:
         return self._unpaired(inward=True)
 
     @cached_property
-    def unbegun(self) -> list[Crossing]:
+    def unpaired_exits(self) -> list[Crossing]:
         """Likewise the exits of vehicles whose entry is not known."""
         return self._unpaired(inward=False)
 
