@@ -65,12 +65,16 @@ class CameraPoses:
     heading_source: HeadingSource = HeadingSource.NEITHER
     refinements: np.ndarray = field(default_factory=lambda: blank(0, REFINEMENT))
     stills: bool = False
+    frozen_s: np.ndarray = field(default_factory=lambda: np.zeros((0, 2)))
+    """The start and end of each span in which the sender only repeated an old sample."""
 
     def at(self, times_s: np.ndarray, late: float = 0) -> np.ndarray:
         """Returns a POSE for each time. `late` shifts the telemetry by that many standard
         deviations of its timing."""
         samples, lenses = self.telemetry.at(times_s, late), self.telemetry.lenses_at(times_s)
         poses = poses_of(samples, self.setup.lens_35mm, lenses)
+        frozen = self.is_frozen(times_s)
+        poses["lat"][frozen] = poses["lon"][frozen] = np.nan
         apart_deg = np.nan_to_num(np.abs(wrapped(poses["yaw_deg"] - poses["rival_yaw_deg"])))
         if self.heading_source == HeadingSource.COMPASS:
             rivalled = np.isfinite(poses["rival_yaw_deg"])
@@ -86,6 +90,9 @@ class CameraPoses:
         as_told = np.isnan(refinements["yaw_doubt_deg"])
         poses[as_told] = self._with_yaw_checked(poses[as_told])
         return refined(poses, refinements)
+
+    def is_frozen(self, times_s: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.frozen_s.ravel(), times_s, "right") % 2 == 1
 
     def mistimed(self, times_s: np.ndarray) -> list[np.ndarray]:
         """Returns the poses as they would be if the telemetry ran early, and if it ran late."""

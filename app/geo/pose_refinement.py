@@ -10,7 +10,7 @@ from app.geo.projection import reach_m
 from app.geo.terrain import FlatGround, Ground
 from app.geo.visual_odometry import best_offset, fit_paths, mean_costs
 from app.telemetry.samples import blank
-from app.telemetry.wgs84 import apart_m, wrapped
+from app.telemetry.wgs84 import apart_m, metres_per_degree, wrapped
 
 REFERENCE_POINT = (0.5, 0.6)
 """The point whose motion is measured, in fractions of the picture's width and height. It is below
@@ -22,6 +22,8 @@ MAX_MISFIT, _SETTLING_MISFIT = 2.0, 0.3
 _CLOCK_OFFSETS_S, _MOST_SEARCHED_STEPS = np.arange(-30, 30, 0.1), 400
 _AROUND_S, _UNDER_WAY_M = (-6, 6), 3.0
 _WORST_SLIP_M, _SLIP_SLACK_M = 3.0, 0.02
+_REPEATED_FIELDS = ("lat", "lon", "height_m", "pitch_deg", "yaw_deg")
+_FROZEN_FROM_M = 15.0  # more than a river flows past between two changes in a real hover's samples
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,8 @@ def refine_video_poses(
     camera_poses: CameraPoses, motion: PictureMotion, ground: Ground
 ) -> CameraPoses:
     """Returns the poses with a REFINEMENT for each sampled frame. A disputed heading is settled,
-    and a yaw that the pictures contradict is corrected."""
+    a yaw that the pictures contradict is corrected, and frozen telemetry gives no position."""
+    camera_poses = replace(camera_poses, frozen_s=_frozen_spans_s(camera_poses, motion, ground))
     camera_poses = replace(
         camera_poses, heading_source=_which_heading(camera_poses, motion, ground)
     )
@@ -78,6 +81,25 @@ def offset_by_motion(
     if means is None or np.nanmin(means) > 0.6 * np.nanmedian(means):
         return None
     return best_offset(offsets_s, means, _SLIP_SLACK_M)
+
+
+def _frozen_spans_s(camera_poses: CameraPoses, motion: PictureMotion, ground: Ground) -> np.ndarray:
+    """Finds where the samples stay exactly the same although the picture travels. A span that was
+    known to have begun before these frames goes on until the samples change."""
+    poses = replace(camera_poses, frozen_s=np.zeros((0, 2))).at(motion.times_s)
+    before = np.roll(poses, 1)
+    repeats = np.all([poses[name] == before[name] for name in _REPEATED_FIELDS], axis=0)
+    repeats[:1] = False
+    seen_m = _seen_steps_m(before, poses, motion, np.arange(len(poses)), ground)
+    path_m = np.nancumsum(np.where(repeats, seen_m, 0))
+    firsts = np.flatnonzero(~repeats)  # of each run of equal samples
+    runs = np.cumsum(~repeats) - 1
+    rounding_m = np.nan_to_num(poses["rounding_deg"]) * metres_per_degree(0)[1]
+    has_left = np.abs(path_m - path_m[firsts[runs]]) > _FROZEN_FROM_M + 2 * rounding_m
+    has_left[:1] = camera_poses.is_frozen(motion.times_s[:1])
+    frozen = np.unique(runs[has_left])
+    bounds_s = np.append(motion.times_s[firsts], np.inf)
+    return np.column_stack([bounds_s[frozen], bounds_s[frozen + 1]])
 
 
 def _which_heading(

@@ -74,6 +74,8 @@ class FindFollower:
         """A position never follows its object away. A track can slip onto a neighbour, and the
         team must be sent to the one in the find's crop."""
         position = find.position
+        if position and not again and self._locator.is_frozen(views.placed.time_s):
+            position = None
         if again and _is_noticeably_different(again, position):
             position = replace(again, moving=bool(position and position.moving))
         if latest and position and _lies_outside(latest, position):

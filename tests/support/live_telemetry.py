@@ -56,6 +56,7 @@ class PaperFlight:
         10 cm, 0.3° and 30 ms in each sample, and of a pixel in each frame's registration."""
         self.route, self.source, self.delay_s, self.every = route, source, delay_s, every
         self.telemetry, self.number, self.is_sending = FeedTelemetry(), -1, True
+        self.frozen_at_s = None
         self.locator = Locator(self.telemetry, lambda: self.time_s)
         self._noise, self._random = noise, np.random.default_rng(seed)
         self._graph = KeyframeGraph()
@@ -90,7 +91,8 @@ class PaperFlight:
         return self._random.normal(0, sigma * self._noise)
 
     def _sample(self):
-        x_m, y_m, yaw_rad, width_m = self.route(self.time_s + self.delay_s + self._error(0.03))
+        time_s = self.frozen_at_s or self.time_s + self.delay_s + self._error(0.03)
+        x_m, y_m, yaw_rad, width_m = self.route(time_s)
         camera = Camera(x_m + self._error(0.1), y_m + self._error(0.1), yaw_rad, width_m)
         state = camera.aircraft_state()
         return sample_of(

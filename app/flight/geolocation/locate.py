@@ -42,6 +42,7 @@ class Geolocation:
     """The pairs of tracks that their positions show to be of one object."""
     refinements: np.ndarray
     heading_source: np.ndarray
+    frozen_s: np.ndarray
     examined: np.ndarray
     """The bytes of the packed `Coverage`. There are none if no searched frame has a position."""
 
@@ -85,6 +86,7 @@ def locate(flight: Flight, examination: Examination, progress: OnProgress) -> Ge
         joins[~_matched_by_pictures(flight, examination, graph, tracks, joins)],
         camera_poses.refinements,
         np.array(camera_poses.heading_source),
+        camera_poses.frozen_s,
         np.frombuffer(coverage.packed() if coverage else b"", np.uint8),
     )
 

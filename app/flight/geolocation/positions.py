@@ -2,7 +2,7 @@
 
 import io
 from contextlib import suppress
-from dataclasses import astuple, replace
+from dataclasses import asdict, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -20,9 +20,8 @@ from app.geo.position_fusion import ESTIMATE, SEPARATE_ERROR_RADII, fuse, unloca
 from app.system.threads.progress import OnProgress
 from detector.errors import UserError
 
-_REVISION = 5
+_REVISION = 6
 """Raise this with any change to how positions are computed, to have every flight's recomputed."""
-_STORED_NAMES = ("track_ids", "placings", "joins", "aims", "believe", "examined")  # in field order
 
 
 class _Version(NamedTuple):
@@ -84,9 +83,11 @@ class Positions:
         camera_poses = self._flight.camera_poses()
         if not self.geolocation:
             return camera_poses
-        source, refinements = self.geolocation.heading_source, self.geolocation.refinements
         return replace(
-            camera_poses, heading_source=HeadingSource(int(source)), refinements=refinements
+            camera_poses,
+            heading_source=HeadingSource(int(self.geolocation.heading_source)),
+            refinements=self.geolocation.refinements,
+            frozen_s=self.geolocation.frozen_s,
         )
 
     @property
@@ -112,12 +113,11 @@ class Positions:
         query = "SELECT siting FROM sitings WHERE examination = ? AND basis = ?"
         if not (packed := self._flight.database.value(query, examination_id, basis)):
             return None
-        arrays = np.load(io.BytesIO(packed))
-        return Geolocation(*(arrays[name] for name in _STORED_NAMES))
+        return Geolocation(**np.load(io.BytesIO(packed)))
 
     def _save(self, examination_id: int, geolocation: Geolocation) -> None:
         packed = io.BytesIO()
-        np.savez(packed, **dict(zip(_STORED_NAMES, astuple(geolocation), strict=True)))
+        np.savez(packed, **asdict(geolocation))
         row = examination_id, *self._wanted, packed.getvalue()
         with suppress(UserError):  # a flight that cannot be written to has positions all the same
             self._flight.database.put("sitings", [row])

@@ -112,7 +112,13 @@ class Locator:
             return trouble or NOT_CARRIED
         if time_s - newest_s > _STOPPED_S:
             return f"no telemetry for {math.ceil(time_s - newest_s)} s"
+        if self.is_frozen(time_s):
+            return "the telemetry repeats an old position"
         return NoPositionReason.FIX.text
+
+    def is_frozen(self, time_s: float) -> bool:
+        """Returns whether the sender has turned out to be repeating an old sample at that time."""
+        return bool(self._refined.is_frozen(np.array(time_s)))
 
     def add_frame(
         self, time_s: float, frame: EngineFrame, graph: KeyframeGraph, input_scale: float
@@ -173,7 +179,8 @@ class Locator:
         for source, samples in parts:
             if source in self._delays:
                 self._delays[source].measure(samples, motion)
-        unrefined = CameraPoses(self._camera_poses(parts, now_s).telemetry, CameraSetup())
+        telemetry = self._camera_poses(parts, now_s).telemetry
+        unrefined = CameraPoses(telemetry, CameraSetup(), frozen_s=self._refined.frozen_s)
         refined = refine_video_poses(unrefined, motion, _GROUND)
         if not len(refined.yaw_checks):  # in a long hover, the last check carries on
             kept = self._refined.yaw_checks[-1:]

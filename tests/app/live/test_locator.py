@@ -1,5 +1,6 @@
 """Live positions over a simulated flight with no video, so that no test has to wait."""
 
+from collections import deque
 from dataclasses import replace
 
 import pytest
@@ -77,6 +78,27 @@ def test_stale_telemetry_gives_no_position_and_leaves_a_gap_in_the_searched_grou
     rings = flight.locator.situation.chart.examined_m
     assert len(rings) == 2
     assert all(shapely.Polygon([(m.real, m.imag) for m in ring]).area > 2000 for ring in rings)
+
+
+def test_a_sender_that_repeats_an_old_position_gives_none_until_it_recovers():
+    flight = PaperFlight(lambda time_s: straight(min(time_s, 12)), SEI)
+    flight.fly(6)
+    flight.frozen_at_s = flight.time_s
+    flight.fly(1)
+    follower, find = FindFollower(flight.locator), Find(feed_id=0, class_name="person")
+    follower.add(find, flight.view(), None)
+    follower.locate()
+    assert find.position  # the picture has not yet shown the fault
+    flight.fly(4)
+    follower.locate()
+    assert not find.position and find.why_unplaced == "the telemetry repeats an old position"
+
+    flight.locator._steps = deque(flight.locator._steps, maxlen=12)  # in place of a minute
+    flight.fly(10)  # in a hover, which alone would not show it
+    assert flight.locate()[0] is None and flight.locator.situation.problem == find.why_unplaced
+    flight.frozen_at_s = None
+    flight.fly(6)  # and an honest hover repeats its samples too
+    assert flight.locate()[1] < 1
 
 
 def test_the_radius_holds_between_the_samples_of_a_slow_sender():
