@@ -1,7 +1,7 @@
 """Builds the main window from the four workspaces, the message banner and the status line."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QRect, QSize, Qt
@@ -22,7 +22,7 @@ from PySide6.QtWidgets import (
 )
 
 from app.flight.archives.unpacking import is_archive
-from app.home.model_library import looks_like_model
+from app.home.model_library import current_name, looks_like_model
 from app.live.alert_queue import alerts_text
 from app.live.run import Status
 from app.telemetry.files import TELEMETRY_SUFFIXES
@@ -59,6 +59,7 @@ class MainWindow(QMainWindow):
         super().__init__()
         self._session = session
         self._full_screen = self._quitting = False
+        self._current_name = cache(current_name)  # a model is renamed in another workspace
         self.setWindowTitle("Skytally")
         self.setAcceptDrops(True)
         self.resize(self.screen().availableSize().boundedTo(QSize(1600, 940)))
@@ -121,6 +122,7 @@ class MainWindow(QMainWindow):
         controls.full_screen_requested.connect(lambda: self._set_full_screen(not self._full_screen))
         self.live.alerts.changed.connect(self._count_alerts)
         self.tabs.currentChanged.connect(lambda: self._set_full_screen(False))
+        self.tabs.currentChanged.connect(lambda: self._current_name.cache_clear())
         QShortcut(QKeySequence("Esc"), self, self._escape)
         self.controller.library.refresh()  # which recovers any recording that was cut off
 
@@ -262,6 +264,7 @@ class MainWindow(QMainWindow):
         self.outages.setVisible(bool(self.outages.text()))
         page = self.flights.page if self.tabs.currentWidget() is self.flights else None
         if examination := page and page.flight.review.examination:
-            self.model_line.setText(f"This flight was examined with {examination.method.name[:40]}")
+            name = self._current_name(examination.method.name)
+            self.model_line.setText(f"This flight was examined with {name[:40]}")
         else:
             self.model_line.setText(status_text.model(status))

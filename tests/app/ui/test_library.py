@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFileDialog, QMenu
 
 from app.flight.library import new_folder
 from app.flight.store.flight import Details, Flight
+from app.home.settings import change_settings
 from app.operations.sites import create_site
 from app.ui.flights import flight_menu
 from tests.support.window import all_text, drop
@@ -96,3 +97,6 @@ def test_the_status_line_names_the_open_flights_model(window, flight, until):
     until(lambda: "This flight was examined with truth" in all_text(window))
     window.tabs.setCurrentWidget(window.live)
     until(lambda: "examined with" not in window.model_line.text())
+    change_settings(renamed_models={"truth": "Depot"})
+    window.tabs.setCurrentWidget(window.flights)
+    until(lambda: window.model_line.text().endswith("examined with Depot"))
