@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from app.export.snapshots import write_live_snapshot
+from app.flight.store.flight import SNAPSHOTS
 from app.home.paths import home
 from app.live.alerts import Alert
 from app.live.counting_worker import CountingWorker
@@ -132,7 +133,7 @@ class Channel:
         taken = datetime.now() - timedelta(seconds=time.monotonic() - view.frame.arrived_s)
         boxes = box_filter.apply(view.detections, view.classes)
         return write_live_snapshot(
-            folder / "snapshots", view.frame.pixels, taken, boxes, view.classes, view.zones
+            folder / SNAPSHOTS, view.frame.pixels, taken, boxes, view.classes, view.zones
         )
 
     def examined(self, result: Result) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from app.analysis.planning import EVERY_FRAME, FIRST_PASS, Sampling
+from app.flight.archives.importing import take_search_area
 from app.flight.archives.unpacking import is_archive, unpacking
 from app.flight.ingest.detection_sources import DetectionSource
 from app.flight.ingest.library_import import import_as_one_flight, relink_flight
@@ -54,6 +55,7 @@ def analyze_footage(
             raise UserError("A .zip file is a whole flight. Name it by itself.")
         with unpacking(sources[0], folder, progress.begin(f"Unpacking {sources[0].name}")):
             sources = ()
+        take_search_area(folder, on_warning)
     is_new = not is_flight(folder)
     if is_new and not sources:
         raise UserError(f"{folder} is not a flight yet. Name the videos or folders to examine.")

@@ -16,6 +16,7 @@ from app.flight.maps.searches import (
     SEARCHES,
     Search,
     all_searches,
+    area_text,
     change_search,
     new_ref,
     opened,
@@ -123,7 +124,7 @@ def _free_name(name: str, own: SearchRef | None = None) -> str:
 
 
 def _set_area(ref: SearchRef, area: shapely.Geometry) -> None:
-    change_search(ref, lambda search: replace(search, area=shapely.to_wkt(area, 8)))
+    change_search(ref, lambda search: replace(search, area=area_text(area)))
 
 
 def _store_coverage(flight: Flight, progress: Progress) -> None:

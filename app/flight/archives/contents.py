@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from pathlib import PurePosixPath
+from pathlib import PurePosixPath, PureWindowsPath
 from typing import IO
 
 from msgspec.structs import replace
@@ -12,11 +12,12 @@ from app.flight.store.database import Database
 from app.flight.store.method import Method
 from app.flight.store.records import decode, encode
 from app.flight.store.segments import Segment
+from app.geo.camera_poses import CameraSetup
 from app.system.file_names import file_stem
 from detector.images import IMAGE_SUFFIXES
 
 ARCHIVE_SUFFIX = ".zip"
-SNAPSHOTS, SEARCH_AREA = "snapshots", "search-area.geojson"
+SEARCH_AREA = "search-area.geojson"
 _CHUNK_BYTES = 4 << 20
 
 
@@ -50,9 +51,19 @@ def confine_to_folder(database: Database, segments: Sequence[Segment]) -> None:
             inside = replace(segment, path=path, relative_path=path)
             database.put("segments", [(segment.start_s, encode(inside))])
         database.rows("DELETE FROM facts WHERE name = 'base_map'")
+        _forget_terrain_folder(database)
         for row_id, text in database.rows("SELECT id, method FROM examinations"):
             method = encode(replace(decode(text, Method), path=""))
             database.rows("UPDATE examinations SET method = ? WHERE id = ?", method, row_id)
+
+
+def _forget_terrain_folder(database: Database) -> None:
+    """Keeps only the name of the terrain file. The flight has its own copy of the heights."""
+    text = database.value("SELECT value FROM facts WHERE name = 'setup'")
+    if text and (setup := decode(text, CameraSetup)).terrain:
+        name = f"{file_stem(PureWindowsPath(setup.terrain).stem)}.tif"  # which takes either slash
+        database.put("facts", [("setup", encode(replace(setup, terrain=name)))])
+        database.rows("DELETE FROM sitings")  # each names the setup that it was computed from
 
 
 def copy_in_chunks(source: IO[bytes], target: IO[bytes], on_bytes: Callable[[int], None]) -> None:

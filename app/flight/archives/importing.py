@@ -4,14 +4,13 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
-import shapely
 from msgspec.structs import replace
 
 from app.flight import library
 from app.flight.archives.contents import SEARCH_AREA
 from app.flight.archives.unpacking import unpacking
 from app.flight.ingest.library_import import summarise_library
-from app.flight.maps.searches import change_search
+from app.flight.maps.searches import area_text, change_search
 from app.flight.store.flight import Flight
 from app.flight.store.segments import MissingFootage
 from app.geo.area_files import read_area
@@ -36,22 +35,22 @@ def import_archive(path: Path, notify: Notify, progress: Progress) -> Path:
     finally:
         with suppress(OSError):  # it is empty only if that failed
             folder.rmdir()
-    try:
-        _take_search_area(folder)
-    except UserError as error:
-        notify(f"{name} has come without its search's area. {error}")
+    take_search_area(folder, notify)
     if is_copy:
         notify(f"{name} was in the library already, so this is beside it as {name} (copy).")
     return folder
 
 
-def _take_search_area(folder: Path) -> None:
+def take_search_area(folder: Path, notify: Notify) -> None:
     """Gives the flight's search the area that came with it, unless it has one here."""
     with Flight(folder) as flight:
-        ref = flight.facts.search
+        name, ref = flight.facts.name, flight.facts.search
     if ref and (folder / SEARCH_AREA).is_file():
-        area = shapely.to_wkt(read_area(folder / SEARCH_AREA)[0], 8)
-        change_search(ref, lambda search: replace(search, area=search.area or area))
+        try:
+            area = area_text(read_area(folder / SEARCH_AREA)[0])
+            change_search(ref, lambda search: replace(search, area=search.area or area))
+        except UserError as error:
+            notify(f"{name} has come without its search's area. {error}")
 
 
 def _footage_of(folder: Path) -> list[Path]:

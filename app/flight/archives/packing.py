@@ -9,7 +9,6 @@ import shapely
 
 from app.flight.archives.contents import (
     SEARCH_AREA,
-    SNAPSHOTS,
     confine_to_folder,
     copy_in_chunks,
     footage_paths,
@@ -17,7 +16,7 @@ from app.flight.archives.contents import (
 )
 from app.flight.maps.searches import read_search
 from app.flight.store.database import FILE_NAME, Database
-from app.flight.store.flight import Flight
+from app.flight.store.flight import SNAPSHOTS, Flight
 from app.flight.store.recording import is_being_recorded
 from app.system.threads.progress import OnProgress
 from detector.atomic import replacing

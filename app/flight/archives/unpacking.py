@@ -18,7 +18,6 @@ from pathlib import Path, PurePosixPath
 from app.flight.archives.contents import (
     ARCHIVE_SUFFIX,
     SEARCH_AREA,
-    SNAPSHOTS,
     confine_to_folder,
     copy_in_chunks,
     footage_paths,
@@ -26,7 +25,7 @@ from app.flight.archives.contents import (
     share_counter,
 )
 from app.flight.store.database import FILE_NAME, Database
-from app.flight.store.flight import Flight, check_vacant, stored_segments
+from app.flight.store.flight import SNAPSHOTS, Flight, check_vacant, stored_segments
 from app.system.threads.progress import OnProgress
 from detector.atomic import replacing
 from detector.errors import UserError

@@ -11,6 +11,7 @@ from datetime import datetime
 from pathlib import Path
 
 import msgspec
+import shapely
 from msgspec.structs import replace
 
 from app.flight.geolocation.positions import Positions
@@ -59,6 +60,11 @@ SEARCHES = DocumentFolder("searches", "search", Search, FORMAT_VERSION)
 
 def new_ref(name: str) -> SearchRef:
     return SearchRef(str(uuid.uuid4()), name)
+
+
+def area_text(area: shapely.Geometry) -> str:
+    """Returns an area as a search stores it, to about a millimetre."""
+    return str(shapely.to_wkt(area, 8))
 
 
 def all_searches() -> list[Search]:

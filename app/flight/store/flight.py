@@ -26,6 +26,9 @@ from app.geo.camera_poses import CameraPoses, CameraSetup
 from app.telemetry.timeline import Source
 from detector.errors import UserError
 
+SNAPSHOTS = "snapshots"
+"""The folder in a flight for the snapshots that were taken live."""
+
 
 class SearchRef(msgspec.Struct, frozen=True):
     """A search's id and name, which each of its flights holds."""

@@ -20,6 +20,8 @@ from app.flight.maps.searches import SEARCHES, read_search
 from app.flight.review.review import Review
 from app.flight.store.flight import Flight
 from app.flight.store.recording import recording_lock
+from app.flight.store.records import encode
+from app.geo.camera_poses import CameraSetup
 from app.operations.searches import add_flight, create_search, draw_area
 from app.system.threads.progress import Progress
 from app.telemetry.wgs84 import LatLon
@@ -77,13 +79,15 @@ def test_a_flight_arrives_with_its_work_its_video_and_its_snapshots(flight, tmp_
 
 def test_any_program_unpacks_a_flight_that_names_no_path_of_the_sender(flight, tmp_path):
     with Flight(flight) as opened:
-        opened.change(base_map=str(tmp_path / "private-map.tif"))
+        terrain = CameraSetup(terrain=str(tmp_path / "private-map" / "Hills.tif"))
+        opened.change(base_map=str(tmp_path / "private-map.tif"), setup=terrain)
+        opened.database.put("sitings", [(opened.facts.examination, encode(terrain), 0, b"")])
         video = Path(opened.segments[0].path)
     shutil.unpack_archive(packed(flight, tmp_path / "a.zip"), tmp_path / "by hand")
     content = (tmp_path / "by hand" / "flight.sqlite").read_bytes()
     assert b"private-map" not in content and video.parent.name.encode() + b"/DJI" not in content
     with Flight(tmp_path / "by hand") as opened:
-        assert not opened.missing_segments()
+        assert not opened.missing_segments() and opened.facts.setup.terrain == "Hills.tif"
 
 
 def test_a_second_copy_stands_beside_the_first_and_shares_its_video(flight, tmp_path):
@@ -107,6 +111,9 @@ def test_a_searchs_area_arrives_but_replaces_none(flight, tmp_path, home):
     area, archive = area_with(200), packed(flight, tmp_path / "a.zip")
     SEARCHES.delete(ref.id)
     shutil.rmtree(imported(archive))
+    assert shapely.from_wkt(read_search(ref).area).hausdorff_distance(area) < 1e-6
+    SEARCHES.delete(ref.id)
+    assert main(["analyze", str(archive), "--out", str(tmp_path / "copy")]) == 0
     assert shapely.from_wkt(read_search(ref).area).hausdorff_distance(area) < 1e-6
     own = area_with(500)
     imported(archive)
@@ -145,7 +152,8 @@ def test_no_name_in_an_archive_leads_out_of_the_flight(flight, junction_video, t
     with Flight(flight) as opened:
         hostile = {"path": "//server/share/run.lnk", "relative_path": "../../escaped.lnk"}
         segment = msgspec.structs.replace(opened.segments[0], **hostile)
-        opened.change(base_map="//server/share/map.tif")
+        terrain = CameraSetup(terrain="//server/share/hills.tif")
+        opened.change(base_map="//server/share/map.tif", setup=terrain)
     tampered(flight, "UPDATE segments SET segment = ?", msgspec.json.encode(segment).decode())
     files = {
         "flight.sqlite": tampered(
