@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from app.registration.thumbnail import Thumbnail
+from app.system.spill_file import Kept, SpillFile
 
 MAX_KEYFRAMES = 3000
-"""Each takes about 50 kB. Beyond this number the oldest are forgotten."""
+"""Each takes about 50 kB of a temporary file. Beyond this number the oldest are forgotten."""
 _WORD_BITS, _WORDS_A_FEATURE = 20, 12
 _HYPERPLANES = np.random.default_rng(0).normal(size=(128, _WORDS_A_FEATURE * _WORD_BITS))
 _BLOCK = 128  # keyframes; a word and a keyframe's slot in its block then fit in an int32
@@ -22,24 +23,26 @@ LEAST_AGREEMENT = 0.4
 
 class _Entry(NamedTuple):
     size: tuple[int, int]
-    jpeg: bytes
+    jpeg: Kept
 
 
 class PlaceRecognizer:
     def __init__(self) -> None:
         self._entries: dict[int, _Entry] = {}
         # An inverted index for each block of keyframes: `word * _BLOCK + slot`, in sorted order.
-        self._indexes: dict[int, np.ndarray] = {}
+        self._indexes: dict[int, Kept] = {}
+        self._spill = SpillFile()
         self._decoded = functools.lru_cache(_THUMBNAILS_KEPT)(self._decode)
 
     def add(self, keyframe: int, size: tuple[int, int], jpeg: bytes) -> Thumbnail:
         """Remembers a keyframe, and returns its thumbnail as decoded, as a resumed run will."""
-        self._entries[keyframe] = _Entry(size, jpeg)
+        self._entries[keyframe] = _Entry(size, self._spill.keep(np.frombuffer(jpeg, np.uint8)))
         thumbnail = self._decoded(keyframe)
         block, slot = divmod(keyframe, _BLOCK)
         keys = _visual_words(thumbnail) * _BLOCK + slot
-        earlier = self._indexes.get(block, keys[:0])
-        self._indexes[block] = np.insert(earlier, np.searchsorted(earlier, keys), keys)
+        earlier = self._indexes[block]() if block in self._indexes else keys[:0]
+        index = np.insert(earlier, np.searchsorted(earlier, keys), keys)
+        self._indexes[block] = self._spill.keep(index) if slot == _BLOCK - 1 else lambda: index
         if len(self._entries) > MAX_KEYFRAMES:
             oldest = next(iter(self._entries))
             del self._entries[oldest]
@@ -69,7 +72,7 @@ class PlaceRecognizer:
         shared = np.zeros((max(self._indexes, default=0) + 1, _BLOCK), int)
         for block, index in self._indexes.items():
             if block >= since // _BLOCK:
-                shared[block] = _shared_words(index, words)
+                shared[block] = _shared_words(index(), words)
         counts = shared.ravel()  # by keyframe id
         likely = np.flatnonzero(counts >= _LEAST_SHARED_WORDS)
         ranked = likely[np.argsort(-counts[likely], kind="stable")].tolist()
@@ -78,7 +81,7 @@ class PlaceRecognizer:
 
     def _decode(self, keyframe: int) -> Thumbnail:
         size, jpeg = self._entries[keyframe]
-        return Thumbnail.from_jpeg(jpeg, size)
+        return Thumbnail.from_jpeg(jpeg().tobytes(), size)
 
 
 def register(known: Thumbnail, thumbnail: Thumbnail) -> np.ndarray | None:
