@@ -223,7 +223,7 @@ def test_a_guessed_clock_can_be_confirmed_as_it_stands(window, flight):
         facts = msgspec.structs.replace(review.flight.facts, clock_guessed=True)
     dialog = DetailsDialog(window, facts)
     assert "clock_guessed" not in dialog.changes()
-    dialog.is_right.click()
+    dialog.clock.is_right.click()
     assert dialog.changes()["clock_guessed"] is False
 
 
