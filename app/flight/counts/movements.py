@@ -159,7 +159,8 @@ class MovementFinder:
         return bool(both["last_s"].min() - both["first_s"].max() > _EDGE_S)
 
     def _with_doubts(self, unpaired: list[Crossing]) -> list[Crossing]:
-        """A vehicle that was in the junction when the watch began or ended is not doubtful."""
+        """A vehicle that was in the junction, or within its length of it, when the watch began or
+        ended is not doubtful. One that was further out has passed beyond a line's end."""
         snapshot, result = self._snapshot, []
         corners = [point for line in snapshot.arms for point in line.points]
         outline = shapely.MultiPoint(corners).convex_hull
@@ -169,9 +170,13 @@ class MovementFinder:
                 continue
             is_entry = self._is_entry(each)
             end_s = snapshot.sightings.records["last_s" if is_entry else "first_s"][each.row]
-            if self._is_at_edge(end_s):
+            end = self._end_of_path(each.track, last=is_entry)
+            is_clear = np.isfinite(end).all() and not shapely.dwithin(
+                outline, shapely.Point(end), each.length_px
+            )
+            if self._is_at_edge(end_s) and not is_clear:
                 result.append(each)
-            elif shapely.contains_xy(outline, *self._end_of_path(each.track, last=is_entry)):
+            elif shapely.contains_xy(outline, *end):
                 doubt = Doubt.LOST_INSIDE if is_entry else Doubt.BEGAN_INSIDE
                 result.append(replace(each, doubt=doubt))
             else:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from app.counting.lines_and_zones import LineOrZone
 from app.flight.counts.crossings import Doubt
 from app.flight.counts.flight_counts import count_flight
 from app.flight.counts.measurements import Measurements
@@ -40,6 +41,13 @@ def test_a_hidden_crossing_counts_once_and_only_to_complete_a_movement(tmp_path,
 def test_a_vehicle_that_was_past_the_line_when_the_video_began_did_not_cross_it(tmp_path):
     with Review(store_junction(tmp_path / "flight", 8, drive(1, LEFT, RIGHT, -1.9))) as review:
         assert crossings_of(study_of(review)) == [(RIGHT, None)]
+
+
+def test_a_vehicle_that_slips_past_a_line_is_doubtful_though_it_was_in_the_first_frame(tmp_path):
+    short = LineOrZone(LEFT, 0, ((240, 175), (240, 140)))
+    vehicle, shapes = drive(1, LEFT, RIGHT, 0), (*ARMS[:3], short)
+    with Review(store_junction(tmp_path / "flight", 8, vehicle, shapes=shapes)) as review:
+        assert crossings_of(study_of(review)) == [(RIGHT, Doubt.NEVER_ENTERED)]
 
 
 def test_a_hidden_crossing_can_be_removed(tmp_path):
