@@ -2,7 +2,6 @@
 
 from app.export.report.blocks import Cell, Figure, Section, Style, Table, Text
 from app.export.study.cells import texts
-from app.export.study.lines import direction_name
 from app.flight.counts.crossings import Crossing
 from app.flight.counts.flight_counts import FlightCounts
 from app.flight.traffic.study import Study
@@ -39,7 +38,7 @@ def _row(study: Study, counts: FlightCounts, crossing: Crossing) -> list[Cell]:
     if movement and junction and (origin := junction.approach(movement.origin)):
         letter = junction.turn(origin.name, movement.destination)
         turn = [origin.name, letter and origin.bound + letter, movement.destination]
-    direction = direction_name(study, crossing.line, crossing.direction)
+    direction = study.direction_name(crossing.line, crossing.direction)
     change = crossing.change + ", time estimated" * crossing.is_time_guessed
     return [
         Figure(study.local(crossing.clock), Style.TO_THE_SECOND),

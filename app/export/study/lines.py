@@ -19,7 +19,7 @@ def line_names(study: Study) -> list[str]:
 def lines_by_interval(study: Study) -> IntervalTable:
     def cells(name: str, period: Period) -> list[Cell]:
         watched = period.watched(name)
-        counts = [len(period.crossings_of(name, each)) for each in _directions_of(study, name)]
+        counts = [len(period.crossings_of(name, each)) for each in study.directions(name)]
         figures = [figure(each, watched) for each in counts]
         return [watched_cell(watched), *figures, figure(sum(counts), watched, tone="strong")]
 
@@ -28,7 +28,7 @@ def lines_by_interval(study: Study) -> IntervalTable:
             name,
             (
                 "Watched",
-                *(direction_name(study, name, e) for e in _directions_of(study, name)),
+                *(study.direction_name(name, e) for e in study.directions(name)),
                 "All",
             ),
             partial(cells, name),
@@ -58,15 +58,6 @@ def line_totals(study: Study) -> Table:
         rows.append([*_names(study, name, direction), watched_cell(watched), *cells])
     headings = "Line", "Direction", "Watched", *study.classes, "All"
     return Table(headings, rows, len(study.classes) + 2)
-
-
-def direction_name(study: Study, line: str, direction: str) -> str:
-    """Says "in" or "out" at an approach, since "leftward" means little without the picture."""
-    if not (approach := study.junction and study.junction.approach(line)):
-        return direction
-    word = {approach.inbound: "in", approach.outbound: "out"}.get(direction, direction)
-    is_own = any(each.name == line and each.directions for each in study.lines_and_zones)
-    return f"{word} ({direction})" if is_own and word != direction.lower() else word
 
 
 def summary_cells(summary: Summary) -> list[Cell]:
@@ -112,14 +103,8 @@ def _speeds(study: Study, *, by_class: bool) -> Iterator[Block]:
 
 
 def _directions(study: Study) -> list[tuple[str, str]]:
-    return [(name, each) for name in line_names(study) for each in _directions_of(study, name)]
-
-
-def _directions_of(study: Study, line: str) -> list[str]:
-    """Returns a line's directions, with the one into the junction first."""
-    approach = study.junction.approach(line) if study.junction else None
-    return sorted(study.directions(line), key=lambda e: bool(approach and e != approach.inbound))
+    return [(name, each) for name in line_names(study) for each in study.directions(name)]
 
 
 def _names(study: Study, line: str, direction: str) -> list[Cell]:
-    return texts((line, direction_name(study, line, direction)))
+    return texts((line, study.direction_name(line, direction)))

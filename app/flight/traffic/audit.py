@@ -151,6 +151,12 @@ class Audit:
         self.counted_in_stretches = sum(each.counted for each in stretches)
 
     @property
+    def wrong(self) -> list[Crossing]:
+        """The sampled crossings that the operator called wrong."""
+        sampled = (pair for each in self.flights for pair in each.crossings)
+        return [crossing for crossing, answer in sampled if answer not in (None, "right")]
+
+    @property
     def precision(self) -> Share | None:
         """The share of counted crossings that are real, and have the right class and movement."""
         return self._precision(_CONFIDENCE)
@@ -182,15 +188,18 @@ class Audit:
         else:
             result.append("No crossings were checked, so wrong ones are not measured.")
         if self.recall:
+            stretches = "stretch" if self.stretches_checked == 1 else "stretches"
+            seen = self.counted_in_stretches + self.missed
             result.append(
-                f"Stretches of up to {STRETCH_S:g} s drawn at random: {self.stretches_checked}. "
-                f"Crossings in them: {self.counted_in_stretches} counted and {self.missed} missed, "
-                f"so the share found is {self.recall}."
+                f"In {self.stretches_checked} random {stretches} of up to {STRETCH_S:g} s, "
+                f"{self.counted_in_stretches} of {seen} crossings had been counted: {self.recall}."
             )
         else:
             result.append(
                 "No stretch of time with traffic was checked, so misses are not measured."
             )
+        if self.accuracy:
+            result.append("The accuracy is those two shares multiplied.")
         if unchecked := sum(not (e.answers or e.stretch_answers) for e in self.flights):
             result.append(f"{unchecked} of the {len(self.flights)} flights had no check.")
         if any(each.is_outdated for each in self.flights):

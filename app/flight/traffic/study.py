@@ -109,10 +109,24 @@ class Study:
         return list(by_name.values())
 
     def directions(self, name: str) -> list[str]:
-        """Returns the names of a line's or zone's directions, in all the flights that have it."""
+        """Returns the names of a line's or zone's directions, in all the flights that have it.
+        The one into the junction is first."""
         shapes = [e for counts in self.flights for e in counts.flight.lines_and_zones.values()]
         own = [each for each in shapes if each.name == name]
-        return list(dict.fromkeys(e.direction(forward=way) for e in own for way in (True, False)))
+        names = dict.fromkeys(e.direction(forward=way) for e in own for way in (True, False))
+        approach = self.junction.approach(name) if self.junction else None
+        return sorted(names, key=lambda each: bool(approach and each != approach.inbound))
+
+    def direction_name(self, line: str, direction: str) -> str:
+        """Returns what screens and reports call one of `directions`."""
+        names = (
+            flight.direction_name(shape, forward=forward)
+            for flight in (each.flight for each in self.flights if line in each.flight.inward)
+            for shape in flight.lines_and_zones.values()
+            for forward in (True, False)
+            if (shape.name, shape.direction(forward=forward)) == (line, direction)
+        )
+        return next(names, direction)
 
     @cached_property
     def classes(self) -> list[str]:

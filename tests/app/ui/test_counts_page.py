@@ -202,6 +202,14 @@ def test_a_doubtful_vehicle_gets_its_exit_without_the_video(counts_page, tmp_pat
     assert [each.track for each in page.crossings.items] == [1]
 
 
+def test_an_approach_has_an_in_and_an_out_as_in_the_workbook(counts_page, tmp_path, qtbot):
+    page = counts_page(store_junction(tmp_path / "flight", 8, drive(1, TOP, RIGHT, 0, (0, 2.8))))
+    assert counts_on_show(page)[f"{TOP} in"] == {"All": 1, "car": 1}
+    click_figure(qtbot, page, "in", "All")
+    assert page.crossings.breakdown.title == f"{TOP}, in"
+    assert f"car, in by {TOP}." in page.crossings.details.text()
+
+
 def test_a_key_changes_the_vehicle_that_was_clicked_and_no_other(counts_page, flight, hands, qtbot):
     page = counts_page(flight, WEST)
     click_figure(qtbot, page, "west", "All")
@@ -223,9 +231,19 @@ def test_the_audit_ends_with_an_accuracy(counts_page, flight, hands, until):
     hands.keys("n")  # which counts only once the stretch has been watched
     until(lambda: not page.pane.flight.player.playing and page.pane.flight.time_s > 5.8)
     assert isinstance(page.audit.asking, Stretch)
+    assert "the count here is 3" in page.audit.advice.text()
     hands.keys("m", "n")
     until(lambda: page.audit.question.text().startswith("Accuracy: 50.0% (95% interval"))
+    assert "3 of 4 crossings had been counted" in page.audit.advice.text()
     assert counts_on_show(page)["west"]["All"] == 3
+
+    press(page, "Correct the 1 that you called wrong")
+    assert [each.key for each in page.crossings.items] == [page.state.study.audit.wrong[0].key]
+    assert "you said: wrong class" in page.crossings.details.text()
+    hands.keys("x")
+    counts_page.settle(page)
+    assert len(page.state.study.removed) == 1
+    assert page.state.study.audit.accuracy.value == pytest.approx(0.5)
 
 
 def test_a_second_battery_follows_every_change_and_its_undo(

@@ -14,25 +14,26 @@ from app.flight.counts.crossings import Crossing
 from app.flight.store.edits import AuditAnswer
 from app.flight.traffic.audit import SAMPLED_CROSSINGS, SAMPLED_STRETCHES, Audit, Stretch
 from app.operations.counting import answer_crossing, answer_stretch
-from app.ui.flights.counts.breakdowns import moment_text, way_text
+from app.ui.flights.counts.breakdowns import ANSWER_WORDS, moment_text, way_text
 from app.ui.flights.counts.open_study import OpenStudy
 from app.ui.widgets.basics import Grow, button, column, label, row, shortcut, tip
 
 T = TypeVar("T")
 _CROP_PX = 220
-_ANSWERS: tuple[tuple[str, str, AuditAnswer], ...] = (
-    ("Correct", "C", "right"),
-    ("Nothing crossed, or it is counted twice", "X", "false"),
-    ("Wrong class", "K", "wrong class"),
-    ("Wrong turn or direction", "T", "wrong movement"),
-)
-_PURPOSE = "Your answers measure the count, and do not correct it. Ctrl+Z takes one back."
+_KEYS: dict[AuditAnswer, str] = {
+    "right": "C",
+    "false": "X",
+    "wrong class": "K",
+    "wrong movement": "T",
+}
+_PURPOSE = "Answers only measure the count, which you can correct afterwards. Ctrl+Z undoes one."
 
 
 class AuditPanel(QWidget):
     left = Signal()
     crossing_shown = Signal(object)
     stretch_shown = Signal(object)
+    wrong_requested = Signal()
 
     def __init__(self, state: OpenStudy) -> None:
         super().__init__()
@@ -49,8 +50,8 @@ class AuditPanel(QWidget):
         self._crop.setFixedHeight(_CROP_PX)
         self._crop.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._for_crossing = [
-            _keyed(text, key, partial(state.in_turn, partial(self._answer, answer)))
-            for text, key, answer in _ANSWERS
+            _keyed(ANSWER_WORDS[answer], key, partial(state.in_turn, partial(self._answer, answer)))
+            for answer, key in _KEYS.items()
         ]
         self._done = _keyed("", "N", partial(state.in_turn, self._finish_stretch))
         one_missed, again = (
@@ -59,10 +60,11 @@ class AuditPanel(QWidget):
         )
         self._for_stretch = [one_missed, again, self._done]
         self._more = button("Check more, for a narrower interval", self._check_more)
+        self._wrong = tip(button("", self.wrong_requested.emit), "The accuracy stays as measured")
         self._skip = tip(button("Skip the rest", self._skip_rest), "Fewer give a wider interval")
         back = tip(button("Back", self.left.emit, "Backspace"), "Your answers are saved")
         texts = row(back, Grow(self.step), self._skip, spacing=10), self.question, self._crop
-        buttons = *self._for_crossing, *self._for_stretch, self._more
+        buttons = *self._for_crossing, *self._for_stretch, self._wrong, self._more
         self.setLayout(column(*texts, self.advice, Grow(None), *buttons, margins=0))
         state.changed.connect(self._ask)
 
@@ -105,6 +107,8 @@ class AuditPanel(QWidget):
             self._show_result(audit)
         self._show_buttons()
         self._more.setVisible(self.asking is None and not audit.is_complete)
+        self._wrong.setText(f"Correct the {len(audit.wrong)} that you called wrong")
+        self._wrong.setVisible(self.asking is None and bool(audit.wrong))
         if self.asking and not (before and before.key == self.asking.key):
             if isinstance(self.asking, Crossing):
                 self._show_crossing(self.asking)
@@ -126,7 +130,7 @@ class AuditPanel(QWidget):
         self._crop.setPixmap(crop)
         way = way_text(crossing, self._state.counts_of(crossing.flight.folder))
         self.question.setText(f"Counted as: {crossing.study_class}, {way}.\nIs that correct?")
-        self.advice.setText(f"It is circled in the picture, with its path. {_PURPOSE}")
+        self.advice.setText(f"It is circled in the picture, with its path.\n\n{_PURPOSE}")
         self.crossing_shown.emit(crossing)
 
     def _replay(self) -> None:
@@ -136,9 +140,13 @@ class AuditPanel(QWidget):
             self._show_missed()
             ends = (moment_text(stretch.flight, each) for each in (stretch.from_s, stretch.to_s))
             self.question.setText(f"Watch {stretch.line}. Does anything cross it without a circle?")
+            flight = stretch.flight
+            sought = [e for e in flight.sightings.object_classes if e not in flight.facts.hidden]
             self.advice.setText(
-                f"From {' to '.join(ends)}, {len(stretch.counted)} were counted there, and those "
-                f"are circled. Press M for each other one. ] plays faster.\n\n{_PURPOSE}"
+                f"From {' to '.join(ends)}, the count here is {len(stretch.counted)}. What was "
+                "counted is circled. Press M for each that crosses without a circle, in either "
+                f"direction.\n\nLook only for: {', '.join(sought)}.\n"
+                f"The ] key plays faster.\n\n{_PURPOSE}"
             )
             self.stretch_shown.emit(stretch)
 

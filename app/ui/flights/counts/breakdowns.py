@@ -8,11 +8,19 @@ from app.counting.road_users import is_vehicle
 from app.flight.counts.crossings import Crossing
 from app.flight.counts.flight_counts import FlightCounts, Visit, during
 from app.flight.counts.snapshot import ReviewSnapshot
+from app.flight.store.edits import AuditAnswer
 from app.flight.store.spans import clock_text
+from app.flight.traffic.audit import Audit
 from app.flight.traffic.periods import Period
-from app.flight.traffic.study import doubtful_first
+from app.flight.traffic.study import Study, doubtful_first
 
 Item = Crossing | Visit
+ANSWER_WORDS: dict[AuditAnswer, str] = {
+    "right": "Correct",
+    "false": "Nothing crossed, or it is counted twice",
+    "wrong class": "Wrong class",
+    "wrong movement": "Wrong turn or direction",
+}
 
 
 @dataclass(frozen=True)
@@ -28,7 +36,7 @@ class Breakdown:
     """Whether each crossing stands for its vehicle's whole way through the junction."""
 
 
-def of_crossings(name: str, direction: str = "", study_class: str = "") -> Breakdown:
+def of_crossings(study: Study, name: str, direction: str = "", study_class: str = "") -> Breakdown:
     def find(period: Period) -> list[Crossing]:
         removed = [
             each
@@ -39,16 +47,18 @@ def of_crossings(name: str, direction: str = "", study_class: str = "") -> Break
         ]
         return doubtful_first(period.crossings_of(name, direction, study_class)) + removed
 
-    return Breakdown(_title(name, direction, study_class), find, name, direction)
+    title = _title(name, study.direction_name(name, direction), study_class)
+    return Breakdown(title, find, name, direction)
 
 
-def of_speeds(name: str, direction: str = "") -> Breakdown:
+def of_speeds(study: Study, name: str, direction: str = "") -> Breakdown:
     def find(period: Period) -> list[Crossing]:
         crossings = period.crossings_of(name, direction)
         timed = [e for e in crossings if e.speed_km_h is not None and is_vehicle(e.class_name)]
         return sorted(timed, key=lambda each: -(each.speed_km_h or 0))
 
-    return Breakdown(_title(name, direction, "fastest first"), find, name, direction)
+    title = _title(name, study.direction_name(name, direction), "fastest first")
+    return Breakdown(title, find, name, direction)
 
 
 def of_movements(origin: str = "", destination: str = "") -> Breakdown:
@@ -100,6 +110,13 @@ def of_dwell(zone: str) -> Breakdown:
     return Breakdown(f"In {zone}, longest first", find, zone)
 
 
+def of_wrong(audit: Audit) -> Breakdown:
+    keys = {each.key for each in audit.wrong}
+    return Breakdown(
+        "Wrong in the audit", lambda period: [e for e in period.crossings if e.key in keys]
+    )
+
+
 DOUBTFUL = Breakdown(
     "Doubtful", lambda period: doubtful_first([each for each in period.crossings if each.doubt])
 )
@@ -135,6 +152,8 @@ def way_text(item: Item, counts: FlightCounts | None) -> str:
         return f"in {item.zone}"
     if counts and (movement := counts.movement_of(item)):
         return f"{movement.origin} to {movement.destination}"
+    if item.line in item.flight.inward:
+        return f"{'in' if item.flight.is_inward(item.line, item.forward) else 'out'} by {item.line}"
     return f"{item.line}, {item.direction}"
 
 

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 from app.export.formats import ExportFormat
 from app.flight.counts.crossings import Crossing
 from app.flight.counts.flight_counts import FlightCounts
+from app.flight.counts.snapshot import ReviewSnapshot
 from app.flight.review.review import Review
 from app.flight.traffic.audit import Stretch
 from app.operations.counting import add_crossing
@@ -61,6 +62,7 @@ class CountsPage(QWidget):
         self.crossings.add_requested.connect(self._add_crossing)
         self.audit.crossing_shown.connect(self._show_item)
         self.audit.stretch_shown.connect(self._play_stretch)
+        self.audit.wrong_requested.connect(self._open_wrong)
         for each in (self.crossings, self.audit):
             each.left.connect(self._show_figures)
         state.changed.connect(self._show_study)
@@ -237,6 +239,11 @@ class CountsPage(QWidget):
         self.pane.video.setFocus()
         self.state.in_turn(self.audit.start)
 
+    def _open_wrong(self) -> None:
+        if study := self.state.study:
+            self.figures.periods.setCurrentIndex(0)  # the audit is of all the time
+            self.open_breakdown(breakdowns.of_wrong(study.audit))
+
     def _play_stretch(self, stretch: Stretch) -> None:
         self.state.show_flight(stretch.flight.folder)
         self.pane.video.choose(stretch.line)
@@ -260,11 +267,10 @@ class CountsPage(QWidget):
         if (row := review.sightings.row_of_track(track)) >= 0:
             intro = f"The circled one, #{review.sightings.number(row)}, crosses at this moment."
             classes = [review.sightings.class_name(row)]
-        dialog = MissedCrossingDialog(self, intro, shapes, classes)
+        dialog = MissedCrossingDialog(self, intro, ReviewSnapshot.of(review), classes)
         name = pane.video.handle.name if pane.video.handle else ""
         direction = listed.direction if self.crossings.isVisible() and listed.name == name else ""
-        index = dialog.way.findText(f"{name}, {direction}", Qt.MatchFlag.MatchStartsWith)
-        dialog.way.setCurrentIndex(max(index, 0))
+        dialog.suggest(name, direction)
         if dialog.ask():
             (line_id, forward), study_class = (
                 dialog.way.currentData(),
@@ -277,10 +283,10 @@ class CountsPage(QWidget):
 
             def show() -> None:
                 shape = shapes[line_id]
-                self.open_breakdown(
-                    breakdowns.of_crossings(shape.name, shape.direction(forward=forward))
-                )
-                self.crossings.go_to(line_id, time_s)
+                if study := self.state.study:
+                    way = shape.direction(forward=forward)
+                    self.open_breakdown(breakdowns.of_crossings(study, shape.name, way))
+                    self.crossings.go_to(line_id, time_s)
 
             self.state.in_turn(partial(self.state.correct, flight.real_folder, add))
             self.state.in_turn(show)

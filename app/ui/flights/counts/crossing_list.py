@@ -16,6 +16,7 @@ from app.flight.store.edits import CrossingEdit, Edit, Revision, Standing
 from app.flight.traffic.periods import Period
 from app.operations import counting
 from app.ui.flights.counts.breakdowns import (
+    ANSWER_WORDS,
     DOUBTFUL,
     Breakdown,
     Item,
@@ -84,7 +85,7 @@ class CrossingList(QWidget):
         self._other_end = button("Other end  (O)", lambda: None, "O")
         tip(self._other_end, "Say where it left the junction, or where it came from")
         self._other_end.setMenu(self._ends)
-        right = button("Correct  (C)", partial(self._in_turn, self._confirm), "C")
+        right = button("Keep  (C)", partial(self._in_turn, self._confirm), "C")
         remove = button("Remove  (X)", partial(self._in_turn, self._remove), "X")
         tip(right, "It is counted rightly. This also puts back one that was removed")
         tip(remove, "It should not be counted")
@@ -196,9 +197,20 @@ class CrossingList(QWidget):
             text = f"{self.grid.current + 1} of {len(self.items):,}: {', '.join(parts)}."
         if isinstance(item, Crossing) and item.doubt:
             text += f"\nDoubtful: {item.doubt}."
+        if answer := self._audit_answer(item):
+            text += f"\nIn the audit you said: {answer}."
         self.details.setText(text)
         set_role(self.details, "warning" if isinstance(item, Crossing) and item.doubt else "")
         self._other_end.setEnabled(bool(self._approaches()))
+
+    def _audit_answer(self, item: Item | None) -> str:
+        """Returns what the audit found wrong with it, until that has been seen to."""
+        if not (self._state.study and isinstance(item, Crossing)) or item.change:
+            return ""
+        answers = (each.answers.get(item.key) for each in self._state.study.audit.flights)
+        return next(
+            (ANSWER_WORDS[each].lower() for each in answers if each and each != "right"), ""
+        )
 
     def _approaches(self) -> Sequence[str]:
         """Returns the junction's approaches, if the chosen item crossed one."""

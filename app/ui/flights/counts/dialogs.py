@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QComboBox, QDialog, QDoubleSpinBox, QFormLayout, Q
 
 from app.counting.junctions import SIDES
 from app.counting.lines_and_zones import LineOrZone
+from app.flight.counts.snapshot import ReviewSnapshot
 from app.operations.counting import shape_revisions
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.widgets.basics import dialog_buttons, label
@@ -86,19 +87,26 @@ class NamesDialog(_Form):
 
 class MissedCrossingDialog(_Form):
     def __init__(
-        self, parent: QWidget, intro: str, shapes: dict[int, LineOrZone], classes: Sequence[str]
+        self, parent: QWidget, intro: str, flight: ReviewSnapshot, classes: Sequence[str]
     ) -> None:
         super().__init__(parent, "Add a crossing")
         self.way, self.study_class = QComboBox(), QComboBox()
-        for line_id, shape in shapes.items():
+        self._ways: list[tuple[str, str]] = []
+        for line_id, shape in flight.lines_and_zones.items():
             for forward in (True, False):
-                text = f"{shape.name}, {shape.direction(forward=forward)}"
+                text = f"{shape.name}, {flight.direction_name(shape, forward=forward)}"
+                self._ways.append((shape.name, shape.direction(forward=forward)))
                 self.way.addItem(text, (line_id, forward))
         self.study_class.addItems(list(classes))
         self._form.addRow(label(intro, "muted", wrap=True))
         self._form.addRow("It crossed", self.way)
         self._form.addRow("It is a", self.study_class)
         self._form.addRow(dialog_buttons(self, "Add"))
+
+    def suggest(self, name: str, direction: str) -> None:
+        """Chooses that line or zone, and that direction of it if one is given."""
+        fits = [line == name and direction in ("", way) for line, way in self._ways]
+        self.way.setCurrentIndex(fits.index(True) if any(fits) else 0)
 
 
 class DistanceDialog(_Form):

@@ -207,7 +207,8 @@ class FlightPane(QWidget):
         so_far = {
             way: bisect_right(self._times_s[shape.name, way], until_s) for way in (True, False)
         }
-        return tuple(f"{drawn.direction(forward=way)} {count}" for way, count in so_far.items())
+        name_of = partial(self._counts.flight.direction_name, drawn)
+        return tuple(f"{name_of(forward=way)} {count}" for way, count in so_far.items())
 
     def _paths_in(self, frame: ExaminedFrame) -> list[SightingPath]:
         """Returns the circled sightings' paths in that frame's pixels."""

@@ -51,13 +51,16 @@ def turn_table(junction: Junction, period: Period) -> Table:
 
 def speed_table(study: Study, period: Period) -> Table:
     def row(name: str, direction: str) -> Row:
-        speeds, opens = period.speeds_km_h(name, direction), breakdowns.of_speeds(name, direction)
+        speeds = period.speeds_km_h(name, direction)
+        opens = breakdowns.of_speeds(study, name, direction)
         figures = [Figure(str(speeds.count), opens)] + [
             _NO_FIGURE if each is None else Figure(f"{each:.0f}", opens)
             for each in (speeds.median, speeds.p85, speeds.most)
         ]
         shown = _shown(figures, period.watched(name))
-        return Row(direction or name, shown, name, is_total=not direction)
+        return Row(
+            study.direction_name(name, direction) or name, shown, name, is_total=not direction
+        )
 
     lines = [each.name for each in study.lines_and_zones if each.is_line]
     rows = [row(name, direction) for name in lines for direction in ("", *study.directions(name))]
@@ -93,7 +96,8 @@ def _count_rows(study: Study, period: Period, shape: LineOrZone) -> Iterator[Row
     }
     if shape.is_line:
         total = sum(by_direction.values(), Counter[str]())
-        yield row(name, total, partial(breakdowns.of_crossings, name, ""))._replace(is_total=True)
+        opens = partial(breakdowns.of_crossings, study, name, "")
+        yield row(name, total, opens)._replace(is_total=True)
     else:
         visits = period.visits(name)
         # Two flights can see one object, so what was present in each does not add up.
@@ -104,7 +108,8 @@ def _count_rows(study: Study, period: Period, shape: LineOrZone) -> Iterator[Row
             yield row(title, present, opens)._replace(is_total=True)
     yield from _coverage_rows(watched, name)
     for way, by_class in by_direction.items():
-        yield row(way, by_class, partial(breakdowns.of_crossings, name, way))
+        opens = partial(breakdowns.of_crossings, study, name, way)
+        yield row(study.direction_name(name, way), by_class, opens)
     onward = period.onward_counts
     for end in sorted({destination for origin, destination, _ in onward if origin == name}):
         by_class = +Counter({each: onward[name, end, each] for each in study.classes})
