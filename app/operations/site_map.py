@@ -49,8 +49,8 @@ def _map_of(site: Site, member: SiteFlight, progress: Progress) -> SiteMap:
         ground, chart = FlightGround(review), map_data_of(review, np.zeros(0, int))
         if not (chart and ground.origin and ground.is_located.any()):
             raise UserError(
-                f"{member.name} has no positions, so it has no map. Choose another flight, or open "
-                "this one, press Z or L to draw on its picture, and then press Share."
+                f"{member.name} has no positions, so it has no map. Choose another flight, or "
+                "press New zone to draw on its picture."
             )
         outlines_m = {}
         for each in site.shapes:

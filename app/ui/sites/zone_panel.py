@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from itertools import count
+from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
@@ -29,6 +30,7 @@ from app.ui.widgets.basics import (
 )
 
 _NO_FLIGHTS = "Tick this site's flights on the left."
+_ON_THE_PICTURE = "Press Z, click the zone's corners, and then press Share."
 _FIRST_HINT = "Press New zone, and click its corners. It can be as large as the whole site."
 
 
@@ -38,6 +40,7 @@ class ZonePanel(QWidget):
         self._controller = controller
         self._site: Site | None = None
         self.shown: SiteMap | None = None
+        self._has_no_map = False
         self._mapping: Job | None = None
         self._undoing: list[SiteShape] = []
         self.map = ZoneMap()
@@ -62,8 +65,12 @@ class ZonePanel(QWidget):
     def show_site(self, site: Site) -> None:
         is_another = not self._site or site.id != self._site.id
         self._site, flight_id, name = site, self.flight.currentData(), self.map.chosen
+        with QSignalBlocker(self.names):  # first, since what follows asks for the chosen row
+            self.names.clear()
+            self.names.addItems([each.shape.name for each in site.shapes])
+            self._pick(name)
         if is_another:
-            self._undoing, self.shown = [], None
+            self._undoing, self.shown, self._has_no_map = [], None, False
             flight_id = site.shapes[-1].flight_id if site.shapes else None
             self.map.end_drawing()
             self.map.show_chart(None, "Building the map…")
@@ -71,10 +78,6 @@ class ZonePanel(QWidget):
         for each in reversed(site.flights):
             self.flight.addItem(f"{each.started:%Y-%m-%d %H:%M}   {each.name}", each.id)
         self.flight.setCurrentIndex(max(self.flight.findData(flight_id), 0))
-        with QSignalBlocker(self.names):
-            self.names.clear()
-            self.names.addItems([each.shape.name for each in site.shapes])
-            self._pick(name)
         self._show_choice()
         self._load()
 
@@ -89,11 +92,11 @@ class ZonePanel(QWidget):
         return self._site.shapes[index] if self._site and index >= 0 else None
 
     def _lay_out(self) -> None:
-        self._new = button("New zone", self._toggle_drawing, "Z", "primary")
-        tip(self._new, "Every flight of the site gets it")
+        self.new = button("New zone", self._toggle_drawing, "Z", "primary")
+        tip(self.new, "Every flight of the site gets it")
         self._undo = tip(button("Undo", self._take_back, "Ctrl+Z"), "The last move or removal")
         self._for_chosen = button("Rename…", self._rename, "F2"), button("Remove…", self._remove)
-        side = side_column(210, self._new, Grow(self.names), row(*self._for_chosen), self._undo)
+        side = side_column(210, self.new, Grow(self.names), row(*self._for_chosen), self._undo)
         top = row(label("Picture from"), self.flight, None)
         centre = column(top, Grow(self.map), self.hint)
         self.setLayout(row(Grow(centre), side, spacing=12, margins=(0, 8, 0, 0)))
@@ -110,6 +113,7 @@ class ZonePanel(QWidget):
     def _take(self, result: SiteMap | str) -> None:
         """Takes a map, or else the reason why there is none."""
         self.shown = shown = result if isinstance(result, SiteMap) else None
+        self._has_no_map = not shown and self.flight.count() > 0
         self._ground.show(shown.pictures if shown else [])
         self.map.show_chart(shown.chart if shown else None, "" if shown else str(result))
         self.map.show_outlines(shown.outlines_m if shown else {})
@@ -122,8 +126,8 @@ class ZonePanel(QWidget):
     def _show_choice(self) -> None:
         chosen, is_drawing = self._chosen, self.map.corners is not None
         self.map.choose_outline(chosen.shape.name if chosen else "")
-        self._new.setText("Cancel" if is_drawing else "New zone")
-        self._new.setEnabled(bool(self.shown))
+        self.new.setText("Cancel" if is_drawing else "New zone")
+        self.new.setEnabled(bool(self.shown) or self._has_no_map)
         self._undo.setEnabled(bool(self._undoing))
         for each in self._for_chosen:
             each.setEnabled(bool(chosen))
@@ -133,7 +137,11 @@ class ZonePanel(QWidget):
         self.hint.setText(DRAWING_HINT if is_drawing else hint if self.shown else "")
 
     def _toggle_drawing(self) -> None:
-        if self.map.corners is None:
+        if self._site and self._has_no_map:
+            folder = Path(self._site.member(self.flight.currentData()).folder)
+            self._controller.library.open_requested.emit(folder)
+            self._controller.news.emit(_ON_THE_PICTURE)
+        elif self.map.corners is None:
             self.map.begin_drawing()
         else:
             self.map.end_drawing()

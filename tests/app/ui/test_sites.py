@@ -2,6 +2,8 @@
 
 from PySide6.QtCore import QPoint, Qt
 
+from app.operations import sites
+from app.system.threads.progress import Progress
 from tests.support.hands import LEFT, Hands, choose_from_menu
 from tests.support.visits import VISITS, YARD_M
 from tests.support.window import press
@@ -54,3 +56,21 @@ def test_from_a_first_flight_to_the_stock_of_two_days(open_page, visits, until, 
     assert workspace.page.flight.folder == visits["first"]
     press(workspace.page, "Back to site")
     assert stock.isVisible()
+
+
+def test_a_site_with_no_gps_has_its_zone_drawn_on_a_picture(workspace, visits, until):
+    depot, lot = sites.create_site("Depot"), sites.create_site("Lot")
+    sites.add_flights(depot.id, [visits["first"]], Progress())
+    VISITS["first"].draw_on_map(depot, visits["first"], "Yard", YARD_M)
+    sites.add_flights(lot.id, [visits["no gps"]], Progress())
+    workspace.controller.sites.refresh()
+    workspace.controller.sites.open_requested.emit(depot.id)
+    page = workspace.sites
+    page.tabs.setCurrentWidget(page.zones)
+    assert page.zones.names.currentItem().text() == "Yard"
+
+    page.open(lot.id)  # which has no zone for the row that was chosen
+    until(page.zones.new.isEnabled)
+    press(page.zones, "New zone")
+    until(lambda: workspace.page)
+    assert workspace.page.flight.folder == visits["no gps"]
