@@ -22,12 +22,19 @@ from app.export.report.blocks import (
     Text,
 )
 from app.export.report.files import is_workbook, save_report
-from app.flight.comparing.comparison import HEADINGS, TITLES, Comparison, Spot, SpotView
+from app.flight.comparing.comparison import (
+    DOUBTFUL_PART,
+    HEADINGS,
+    TITLES,
+    Comparison,
+    Spot,
+    SpotView,
+)
 from app.flight.store.edits import Outcome
 from app.system.threads.progress import OnProgress, part_of
 
 MOST_PICTURES = 600
-_PICTURED: tuple[Outcome, ...] = ("left", "arrived", "replaced")
+_PICTURED: tuple[Outcome, ...] = ("left", "arrived", "replaced", "stayed")
 _CROP_PX, _GAP_PX, _NO_VIEW = 192, 6, "#e1e4e8"
 _MEANING = (
     "“Not seen” is what stands on ground that only one of the flights showed, so it is not known "
@@ -77,6 +84,8 @@ def _counts(comparison: Comparison, zone: str) -> Table:
         for name in comparison.classes(zone)
     ]
     rows.append([Text("All", "strong"), *(Figure(sum(e.values()), tone="strong") for e in counts)])
+    if any(parts := comparison.doubtful_counts(zone).values()):
+        rows.append([Text(DOUBTFUL_PART, "warning"), *(Figure(e, tone="warning") for e in parts)])
     return Table(("Class", *(TITLES[each] for each in HEADINGS)), rows, len(HEADINGS))
 
 
@@ -85,21 +94,21 @@ def _pictures(comparison: Comparison, progress: OnProgress) -> Iterator[Block]:
         (number, spot)
         for outcome in _PICTURED
         for number, spot in enumerate(comparison.spots, 1)
-        if spot.outcome == outcome
+        if spot.outcome == outcome and (spot.doubtful or outcome != "stayed")
     ]
     if not changes:
         return
     shown = changes[:MOST_PICTURES]
     text = "Each pair shows one place: before on the left, and after on the right."
     if len(shown) < len(changes):
-        text += f" {len(shown)} of {len(changes)} changes are shown. The workbook lists them all."
+        text += f" {len(shown)} of {len(changes)} places are shown. The workbook lists them all."
     yield Text(text, "quiet")
     cards: dict[Outcome, list[Card]] = {}
     for done, (number, spot) in enumerate(shown):
         progress(done / len(shown))
         cards.setdefault(spot.outcome, []).append(_card(number, spot))
     for outcome, own in cards.items():
-        yield Heading(TITLES[outcome])
+        yield Heading(TITLES[outcome] + ", but doubtful" * (outcome == "stayed"))
         yield Cards(own, columns=3)
 
 

@@ -52,7 +52,8 @@ def _as_json(comparison: "Comparison") -> dict[str, object]:
     from app.flight.comparing.comparison import HEADINGS
 
     def counts(zone: str) -> dict[str, object]:
-        return {heading: comparison.counts(heading, zone) for heading in HEADINGS}
+        by_class = {heading: comparison.counts(heading, zone) for heading in HEADINGS}
+        return {**by_class, "doubtful": comparison.doubtful_counts(zone)}
 
     return counts("") | {
         "zones": [{"name": zone} | counts(zone) for zone in comparison.zones],
@@ -83,16 +84,20 @@ def _view_as_json(view: "SpotView") -> dict[str, object]:
 
 
 def _print_tables(comparison: "Comparison") -> None:
-    from app.flight.comparing.comparison import HEADINGS, TITLES
+    from app.flight.comparing.comparison import DOUBTFUL_PART, HEADINGS, TITLES
 
     print(f"From {comparison.before.name} to {comparison.after.name}")
-    names = ["All ground", *comparison.zones, *(f"  {name}" for name in comparison.classes())]
+    indented = [f"  {name}" for name in (*comparison.classes(), DOUBTFUL_PART)]
+    names = ["All ground", *comparison.zones, *indented]
     width = max(map(len, names))
     for zone in ("", *comparison.zones):
         titles = "".join(f"{TITLES[heading]:>11}" for heading in HEADINGS)
         print(f"\n{zone or names[0]:{width}}{titles}")
         counts = [comparison.counts(heading, zone) for heading in HEADINGS]
-        for name in comparison.classes(zone):
-            print(f"  {name:{width - 2}}" + "".join(f"{each.get(name, 0):11,}" for each in counts))
+        rows = [(name, [e.get(name, 0) for e in counts]) for name in comparison.classes(zone)]
+        if any(parts := list(comparison.doubtful_counts(zone).values())):
+            rows.append((DOUBTFUL_PART, parts))
+        for name, figures in rows:
+            print(f"  {name:{width - 2}}" + "".join(f"{each:11,}" for each in figures))
     if doubtful := sum(spot.doubtful for spot in comparison.spots):
         print(f"\n{doubtful:,} doubtful. Check them in the window, or in a report from --out.")

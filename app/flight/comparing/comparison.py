@@ -22,6 +22,8 @@ TITLES: dict[Outcome, str] = {
     "not_stock": "Not stock",
 }
 """The operator's word for each outcome and heading."""
+DOUBTFUL_PART = "of which doubtful"
+"""The title of the row that goes with each row of totals."""
 
 
 class ComparedFlight(msgspec.Struct, frozen=True):
@@ -78,12 +80,16 @@ class Comparison(msgspec.Struct, frozen=True):
     warnings: tuple[str, ...] = ()
     """Sentences that belong with the counts wherever they are shown."""
 
-    def listed(self, heading: Heading, zone: str = "", class_name: str = "") -> list[int]:
-        """Returns the indexes of the spots behind a count. An empty zone or class means all."""
+    def listed(
+        self, heading: Heading, zone: str = "", class_name: str = "", *, doubtful: bool = False
+    ) -> list[int]:
+        """Returns the indexes of the spots behind a count, or of only the doubtful among them. An
+        empty zone or class means all."""
         return [
             index
             for index, spot in enumerate(self.spots)
             if spot.counts_as(heading)
+            and (spot.doubtful or not doubtful)
             and (not zone or zone in spot.zones)
             and (not class_name or spot.class_under(heading) == class_name)
         ]
@@ -92,6 +98,10 @@ class Comparison(msgspec.Struct, frozen=True):
         """Returns the count of each class that has any, in one zone or on all of the ground."""
         spots = (self.spots[index] for index in self.listed(heading, zone))
         return dict(sorted(Counter(spot.class_under(heading) for spot in spots).items()))
+
+    def doubtful_counts(self, zone: str = "") -> dict[Heading, int]:
+        """Returns how much of each heading's total is doubtful."""
+        return {each: len(self.listed(each, zone, doubtful=True)) for each in HEADINGS}
 
     def classes(self, zone: str = "") -> list[str]:
         """Returns the classes that have a count under any heading."""

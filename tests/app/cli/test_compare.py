@@ -1,3 +1,5 @@
+from collections import Counter
+
 import openpyxl
 
 from tests.support.flights import make_flight
@@ -10,6 +12,9 @@ def test_compare_gives_counts_by_class_and_a_workbook(skytally, yard_flights, tm
     for heading in ("stayed", "left", "arrived", "unseen"):
         assert result.json[heading] == {"object": 2}
     assert len(result.json["spots"]) == 8 and openpyxl.load_workbook(out).sheetnames
+    doubtful = Counter(each["outcome"] for each in result.json["spots"] if each["doubtful"])
+    for heading in ("stayed", "unseen"):
+        assert result.json["doubtful"][heading] == doubtful[heading]
     assert ["object", "2", "2", "2", "2", "1"] in map(
         str.split, skytally("compare", *yard_flights).out.split("\n")
     )

@@ -2,6 +2,7 @@ import numpy as np
 import openpyxl
 import pypdfium2
 import pytest
+from msgspec.structs import replace
 
 from app.export.comparison_report import write_comparison
 from app.flight.comparing.comparison import ComparedFlight, Comparison, Spot, SpotView
@@ -53,3 +54,13 @@ def test_a_pdf_warns_of_the_licence_and_other_suffixes_are_refused(comparison, t
     assert "Not for commercial use" in first and "3. car, then truck" in second
     with pytest.raises(UserError, match="should end in"):
         write_comparison(comparison, tmp_path / "a.doc", lambda share: None)
+
+
+def test_totals_say_what_is_doubtful_and_a_doubtful_stay_is_pictured(comparison, tmp_path):
+    twin = Spot("stayed", view("car", 5), view("car", 3), "A twin?", True, zones=("=Bay",))
+    comparison = replace(comparison, spots=(*comparison.spots, twin))
+    write_comparison(comparison, tmp_path / "a.xlsx", lambda share: None)
+    book = openpyxl.load_workbook(tmp_path / "a.xlsx")
+    doubtful = [row[1:] for row in rows_of(book["Summary"]) if row[0] == "of which doubtful"]
+    assert doubtful == [[1, 1, 0, 0, 0], [1, 0, 0, 0, 0]]
+    assert len(book["Before and after"]._images) == 3

@@ -1,6 +1,8 @@
 from PySide6.QtCore import Qt
 
+from app.flight.comparing.comparison import Comparison, Spot, SpotView
 from app.flight.sites.site_store import Site, SiteFlight
+from app.flight.store.edits import Anchor
 from app.flight.store.flight import Flight
 from app.operations.comparing import compare_flights
 from app.system.threads.progress import Progress
@@ -50,3 +52,17 @@ def test_a_count_opens_to_its_spots_and_a_key_corrects_one(workspace, yard_fligh
     qtbot.keyClick(browser.grid, Qt.Key.Key_B)
     until(lambda: workspace.page)
     assert workspace.page.flight.folder == yard_flights[0]
+
+
+def test_each_total_has_its_doubtful_part_under_it(workspace):
+    view = SpotView(Anchor(0, (0, 0, 9, 9), "car"), b"", 1)
+    spots = tuple(Spot("stayed", view, view, "", doubtful) for doubtful in (False, True, False))
+    panel = ComparePanel(workspace.controller)
+    workspace.addWidget(panel)
+    panel.opened.comparison = Comparison(None, None, spots)
+    panel.opened.replaced.emit()
+
+    total, doubtful = (row.figures[0] for row in panel.browser.table.rows)
+    assert (total.text, doubtful.text) == ("3", "1")
+    panel.browser.table.opened.emit(doubtful.opens)
+    assert panel.browser.indexes == [1]

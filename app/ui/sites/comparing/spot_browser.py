@@ -4,6 +4,7 @@ The crops keep their places until another count is opened. A correction only mar
 """
 
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 from PySide6.QtCore import QSize, Signal
 from PySide6.QtGui import QPixmap
@@ -11,7 +12,14 @@ from PySide6.QtWidgets import QLabel, QWidget
 
 from app.counting.wording import count_text
 from app.export.comparison_report import side_by_side
-from app.flight.comparing.comparison import HEADINGS, TITLES, Comparison, Spot
+from app.flight.comparing.comparison import (
+    DOUBTFUL_PART,
+    HEADINGS,
+    TITLES,
+    Comparison,
+    Heading,
+    Spot,
+)
 from app.flight.store.edits import Outcome
 from app.ui.sites.comparing.open_comparison import OpenComparison
 from app.ui.widgets.basics import Grow, button, column, label, row, side_column, tip
@@ -28,9 +36,15 @@ _KEYS: dict[Outcome, str] = {
     "unseen": "N",
     "not_stock": "X",
 }
-_DOUBTFUL = "doubtful"
-Listing = tuple[str, str, str]
-"""A heading or _DOUBTFUL, a zone and a class. An empty zone or class means all."""
+
+
+class Listing(NamedTuple):
+    """Says which spots to list. No heading, zone or class means all."""
+
+    heading: Heading | None
+    zone: str = ""
+    class_name: str = ""
+    only_doubtful: bool = False
 
 
 class SpotBrowser(QWidget):
@@ -39,7 +53,7 @@ class SpotBrowser(QWidget):
 
     def __init__(self, opened: OpenComparison) -> None:
         super().__init__()
-        self._opened, self._listing = opened, ("left", "", "")
+        self._opened, self._listing = opened, Listing("left")
         self.indexes: list[int] = []
         """The index of the spot behind each crop."""
         self._picture_of = lru_cache(256)(side_by_side)
@@ -63,11 +77,11 @@ class SpotBrowser(QWidget):
 
     def open(self, listing: Listing) -> None:
         """Lists the spots behind a count, the doubtful ones first."""
-        comparison, (heading, zone, class_name) = self._opened.comparison, listing
+        comparison, (heading, zone, class_name, only_doubtful) = self._opened.comparison, listing
         self.grid.choose(-1)
         self._listing, self.indexes = listing, _listed(comparison, listing) if comparison else []
         self.grid.set_count(len(self.indexes))
-        title = next((TITLES[each] for each in HEADINGS if each == heading), "Doubtful")
+        title = TITLES[heading] + ", but doubtful" * only_doubtful if heading else "Doubtful"
         where = f" in {zone}" if zone else ""
         count = len(self.indexes)
         self.heading.setText(
@@ -80,7 +94,7 @@ class SpotBrowser(QWidget):
             self.grid.setFocus()
 
     def open_doubtful(self) -> None:
-        self.open((_DOUBTFUL, "", ""))
+        self.open(Listing(None, only_doubtful=True))
         self.grid.setFocus()
 
     def correct(self, outcome: Outcome | None) -> None:
@@ -112,7 +126,7 @@ class SpotBrowser(QWidget):
     def _start_again(self) -> None:
         self._picture_of.cache_clear()
         if comparison := self._opened.comparison:
-            usual = [(heading, "", "") for heading in ("left", "arrived", *HEADINGS)]
+            usual = [Listing("left"), Listing("arrived"), *map(Listing, HEADINGS)]
             listings = (each for each in (self._listing, *usual) if _listed(comparison, each))
             self._listing = next(listings, usual[0])
         self.open(self._listing)
@@ -157,24 +171,29 @@ class SpotBrowser(QWidget):
 
 
 def _listed(comparison: Comparison, listing: Listing) -> list[int]:
-    heading, spots = next((each for each in HEADINGS if each == listing[0]), None), comparison.spots
+    (heading, zone, class_name, only_doubtful), spots = listing, comparison.spots
     if not heading:
         return [index for index, spot in enumerate(spots) if spot.doubtful]
-    indexes = comparison.listed(heading, *listing[1:])
+    indexes = comparison.listed(heading, zone, class_name, doubtful=only_doubtful)
     return sorted(indexes, key=lambda index: not spots[index].doubtful)
 
 
 def _rows_of(comparison: Comparison) -> list[Row]:
-    """Every zone has a row for every class, so that no correction moves a row."""
+    """Every zone has every row, even one of zeros, so that no correction moves a row."""
     views = [view for spot in comparison.spots for view in (spot.before, spot.after) if view]
     classes, rows = sorted({view.anchor.class_name for view in views}), []
     for zone in ("", *comparison.zones):
         counts = {heading: comparison.counts(heading, zone) for heading in HEADINGS}
-        totals = [Figure(f"{sum(own.values()):,}", (h, zone, "")) for h, own in counts.items()]
+        totals = [Figure(f"{sum(own.values()):,}", Listing(h, zone)) for h, own in counts.items()]
         rows.append(Row(zone or "All ground", totals, is_total=True))
+        doubtful = [
+            Figure(f"{count:,}", Listing(heading, zone, only_doubtful=True))
+            for heading, count in comparison.doubtful_counts(zone).items()
+        ]
+        rows.append(Row(DOUBTFUL_PART, doubtful))
         for name in classes if len(classes) > 1 else ():
             figures = [
-                Figure(f"{own.get(name, 0):,}", (h, zone, name)) for h, own in counts.items()
+                Figure(f"{own.get(name, 0):,}", Listing(h, zone, name)) for h, own in counts.items()
             ]
             rows.append(Row(name, figures))
     return rows
