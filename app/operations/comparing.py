@@ -4,20 +4,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-
 from app.flight.comparing.cache import SpotCache
 from app.flight.comparing.comparison import ComparedFlight, Comparison, Spot
 from app.flight.comparing.corrections import Reviews, corrected, correction_of, in_zones
-from app.flight.comparing.looks import Detect, Looker, Search, Subject, portray
+from app.flight.comparing.looks import Detect, Looker, portray, searches_for
 from app.flight.comparing.outcomes import Side, decide
-from app.flight.comparing.places import Place, places_in_other, places_in_own
+from app.flight.comparing.places import places_in_other, places_in_own
 from app.flight.comparing.stock import Stock
 from app.flight.ingest.detection_sources import model_detections
 from app.flight.review.review import Review
 from app.flight.sites.alignment import Alignment, align_flights
-from app.flight.sites.ground import FlightGround
-from app.flight.sites.routes import Tie
 from app.flight.store.edits import EditLog, Outcome
 from app.flight.store.method import Method
 from app.home.model_library import locate_model
@@ -99,9 +95,10 @@ def _find_spots(
     sides = []
     alignments = alignment, alignment.reversed()
     for own, other, to_other in zip(stocks, stocks[::-1], alignments, strict=True):
-        subjects = portray(own, progress.begin(f"Reading {own.review.flight.facts.name}"))
-        in_own = _searches(subjects, places_in_own(own, _to_itself(to_other.first)))
-        in_other = _searches(subjects, places_in_other(own, other, to_other))
+        reading = progress.begin(f"Reading {own.review.flight.facts.name}")
+        subjects = portray(own, own.standing, reading)
+        in_own = searches_for(subjects, places_in_own(own, to_other.first))
+        in_other = searches_for(subjects, places_in_other(own, other, to_other))
         sides.append(Side(own, subjects, in_own, in_other))
     # A model that has no verifier may be for paid work, which the verifier's licence rules out.
     embed = all(_method_of(each).verifier for each in reviews)
@@ -111,14 +108,6 @@ def _find_spots(
         searches = [*side.in_own.values(), *other_side.in_other.values()]
         Looker(side.stock, detectors[model], embed).take(searches, looking)
     return decide(*sides)
-
-
-def _to_itself(ground: FlightGround) -> Alignment:
-    return Alignment(ground, ground, [Tie(each, each, np.eye(3)) for each in range(len(ground))])
-
-
-def _searches(subjects: dict[int, Subject], places: dict[int, list[Place]]) -> dict[int, Search]:
-    return {row: Search(subjects[row], own) for row, own in places.items()}
 
 
 def _detector(model: Path | None, device: str, progress: Progress) -> Detect | None:

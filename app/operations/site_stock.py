@@ -60,7 +60,7 @@ def _stock_of_day(
                 problems.append(str(error))
         taker = StockTaker(traced, progress)
         stocks = [taker.stock(members[0].started.date(), zone) for zone in site.zone_names]
-    if not problems:
+    if not (problems or any(each.is_unchecked for each in stocks)):
         cache.save(stocks)
     return stocks, problems
 

@@ -88,10 +88,14 @@ class Search:
     looks: list[Look] = field(default_factory=list)
 
 
-def portray(stock: Stock, progress: OnProgress) -> dict[int, Subject]:
-    """Returns a subject for each of a flight's standing objects, by its row."""
+def searches_for(subjects: dict[int, Subject], places: dict[int, list[Place]]) -> dict[int, Search]:
+    return {row: Search(subjects[row], own) for row, own in places.items()}
+
+
+def portray(stock: Stock, objects: Sequence[Standing], progress: OnProgress) -> dict[int, Subject]:
+    """Returns a subject for each of those standing objects of a flight, by its row."""
     by_frame, subjects = defaultdict(list), {}
-    for standing in stock.standing:
+    for standing in objects:
         by_frame[standing.frame].append(standing)
     for index, frame in _decoded(stock, by_frame, progress):
         for standing in by_frame[index]:
@@ -198,6 +202,8 @@ def _decoded(
     stock: Stock, work: Mapping[int, object], progress: OnProgress
 ) -> Iterator[tuple[int, Pyramid]]:
     """Yields the sampled frames that have any work, in order of time."""
+    if not work:
+        return
     indexes = sorted(work, key=stock.times_s.__getitem__)
     with stock.review.flight.footage() as footage:
         for done, index in enumerate(indexes):

@@ -4,6 +4,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from msgspec.structs import replace
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 from app.analysis.comparing.evidence import combined, recalibrated
 from app.flight.comparing.comparison import Spot, SpotView
 from app.flight.comparing.looks import SURE_LOG_ODDS, Look, Search, Subject
-from app.flight.comparing.stock import Stock
+from app.flight.comparing.stock import Standing, Stock
 from app.flight.store.edits import Anchor, Outcome
 from detector.boxes import ious
 
@@ -37,6 +38,10 @@ class Side:
     placed: set[int] = field(default_factory=set)
     """The rows that have been given a spot."""
 
+    @cached_property
+    def standing(self) -> dict[int, Standing]:
+        return {each.row: each for each in self.stock.standing}
+
     def looks(self, row: int) -> list[Look]:
         """Returns the looks for an object in the other flight, the most alike first."""
         looks = self.in_other[row].looks if row in self.in_other else []
@@ -53,10 +58,10 @@ class Side:
         return [look for look in looks if look.is_clear]
 
     def is_cut(self, row: int) -> bool:
-        return row in self.subjects and self.subjects[row].standing.cut
+        return row in self.standing and self.standing[row].cut
 
     def is_waiting(self, row: int) -> bool:
-        return row in self.subjects and row not in self.left_out and row not in self.placed
+        return row in self.standing and row not in self.left_out and row not in self.placed
 
     def place(self, row: int) -> SpotView:
         """Returns the view of a sighting, which now has its spot."""
@@ -82,8 +87,9 @@ class Side:
 def decide(before: Side, after: Side) -> list[Spot]:
     """Returns a spot for every counted sighting of either flight, or for each pair of them."""
     for side in (before, after):
-        _leave_out_what_passed(side)
-        _leave_out_doubles(side)
+        leave_out_what_passed(side)
+        _leave_out_false_alarms(side)
+        leave_out_doubles(side)
     spots = list(_pairs(before, after))
     for own, other in ((before, after), (after, before)):
         for row in sorted(own.subjects):
@@ -106,37 +112,42 @@ def _mirrored(spot: Spot) -> Spot:
     return replace(spot, outcome=outcome, before=spot.after, after=spot.before)
 
 
-def _leave_out_what_passed(side: Side) -> None:
+def leave_out_what_passed(side: Side) -> None:
     """Marks what moved, and what was not there when its own flight showed the spot again."""
     side.left_out |= dict.fromkeys(side.stock.moving, _MOVING)
-    for row, subject in side.subjects.items():
+    for row, standing in side.standing.items():
         looks = side.own_looks(row)
-        doubt = _DOUBTFUL_LOG_ODDS if subject.standing.is_single else SURE_LOG_ODDS
-        if subject.standing.has_jumped and not any(look.log_odds > 0 for look in looks):
+        doubt = _DOUBTFUL_LOG_ODDS if standing.is_single else SURE_LOG_ODDS
+        if standing.has_jumped and not any(look.log_odds > 0 for look in looks):
             side.left_out[row] = _MOVING
         elif looks and _log_odds(looks) < -doubt:
             side.left_out[row] = "It did not stay on its spot during the flight."
-        elif _is_outvoted(side, row, looks):
+
+
+def _leave_out_false_alarms(side: Side) -> None:
+    """It needs looks that the flight's detector took part in."""
+    for row in side.standing:
+        if side.is_waiting(row) and _is_outvoted(side, row, side.own_looks(row)):
             side.left_out[row] = "It was found in one picture, and not in two more that show it."
 
 
 def _is_outvoted(side: Side, row: int, looks: Sequence[Look]) -> bool:
     """Returns whether a sighting is a false alarm on something that is plainly still there."""
-    standing, sightings = side.subjects[row].standing, side.stock.review.sightings
+    standing, sightings = side.standing[row], side.stock.review.sightings
     misses = [e for e in looks if e.log_odds >= SURE_LOG_ODDS and e.occupant < 0 and not e.score]
     is_faint = sightings.is_below(row, side.stock.method.threshold + _FAINT_MARGIN)
     return is_faint and standing.is_single and len(misses) > 1
 
 
-def _leave_out_doubles(side: Side) -> None:
+def leave_out_doubles(side: Side) -> None:
     """Of two sightings on one spot, it keeps the one that was seen later, or else the surer."""
     sightings = side.stock.review.sightings
-    rows = sightings.surest_first(np.array([*filter(side.is_waiting, side.subjects)], int)).tolist()
-    rows.sort(key=lambda row: -side.subjects[row].standing.last_s)
+    rows = sightings.surest_first(np.array([*filter(side.is_waiting, side.standing)], int)).tolist()
+    rows.sort(key=lambda row: -side.standing[row].last_s)
     # The boxes of those that are kept, by frame: their own flight's, and the other's.
     kept: dict[tuple[bool, int], dict[int, np.ndarray]] = defaultdict(dict)
     for row in rows:
-        standing = side.subjects[row].standing
+        standing = side.standing[row]
         boxes = {(True, standing.frame): standing.xyxy}
         boxes |= {
             (True, each.frame): each.xyxy for each in side.own_looks(row) if each.log_odds > 0
@@ -229,7 +240,7 @@ def _alone(own: Side, other: Side, row: int) -> Spot:
         reason = "A second look found another object on its spot."
         return Spot("replaced", view, replace(there, anchor=anchor), reason, doubtful=True)
     doubtful = log_odds > -_DOUBTFUL_LOG_ODDS or look.score >= method.threshold
-    doubtful |= own.subjects[row].standing.is_brief and not own.own_looks(row)  # it may have moved
+    doubtful |= own.standing[row].is_brief and not own.own_looks(row)  # it may have moved
     return Spot("left", view, there, "The other flight shows its spot without it.", doubtful)
 
 

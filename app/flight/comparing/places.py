@@ -9,6 +9,8 @@ import numpy as np
 from app.analysis.comparing.surroundings import FAR, NEAR, SAME_LIGHT, Reach
 from app.flight.comparing.stock import Standing, Stock, off_centre
 from app.flight.sites.alignment import Alignment
+from app.flight.sites.ground import FlightGround
+from app.flight.sites.routes import Tie
 from app.registration.homography import centres, move_boxes, project, sides, within
 from app.registration.keyframe_graph import UNREGISTERED
 
@@ -59,11 +61,12 @@ def places_in_other(own: Stock, other: Stock, alignment: Alignment) -> dict[int,
     return places
 
 
-def places_in_own(own: Stock, alignment: Alignment) -> dict[int, list[Place]]:
+def places_in_own(own: Stock, ground: FlightGround) -> dict[int, list[Place]]:
     """Returns frames that would show whether each standing object was only passing: the last that
     clearly show its spot after it was lost and, if it was seen briefly, the nearest around that."""
     places: dict[int, list[Place]] = {}
-    for standing, candidates in _candidates(own, own, alignment):
+    to_itself = Alignment(ground, ground, [Tie(e, e, np.eye(3)) for e in range(len(ground))])
+    for standing, candidates in _candidates(own, own, to_itself):
         times_s = own.times_s[candidates.frames]
         is_clear = candidates.costs < (_ANY_VIEW if standing.is_brief else _CLEAR_VIEW)
         margin_s = 0 if own.is_still(standing.frame) else _APART_S

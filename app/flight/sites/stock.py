@@ -17,6 +17,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
+from app.flight.comparing.own_stock import rows_left_out
 from app.flight.comparing.stock import Stock as FlightStock
 from app.flight.counts.counts import trace_lines_and_zones
 from app.flight.counts.coverage import BY_GPS, even_points, percent
@@ -29,6 +30,7 @@ from app.geo.views import mesh_px
 from app.registration.homography import centres, magnification, move_boxes, project, sides, within
 from app.registration.keyframe_graph import FramePose
 from app.system.threads.progress import OnProgress
+from detector.errors import UserError
 
 _SAME_SPOT = 0.4  # in lengths of the object: less than the width of a parking bay
 _GOOD_LOOK_S = 1.0
@@ -61,6 +63,10 @@ class Stock:
     """What a flight found on ground that is counted from another."""
     by_gps: bool = False
     is_day_guessed: bool = False
+    left_out: tuple[StockItem, ...] = ()
+    """What was there, but had gone when its flight looked again or is a second count."""
+    is_unchecked: bool = False
+    """Whether the footage that would tell those from the stock could not be read."""
 
     @property
     def counts(self) -> Counter[str]:
@@ -82,6 +88,7 @@ class Stock:
             return ["not seen"]
         remarks = [f"only {self.seen_percent}% of it seen"] * (self.seen_percent < 100)
         remarks += [BY_GPS] * self.by_gps
+        remarks += ["no footage, so traffic may be counted"] * self.is_unchecked
         return remarks + ["the date is estimated"] * self.is_day_guessed
 
 
@@ -89,7 +96,7 @@ class ZoneInFlight:
     """What one flight saw of a zone. Its points are in the pixels that the zone was drawn in."""
 
     def __init__(self, objects: FlightStock, trace: Trace) -> None:
-        self.review, self.zone = objects.review, trace.line_or_zone
+        self.objects, self.review, self.zone = objects, objects.review, trace.line_or_zone
         self.is_seen = trace.coverage.visible.any(axis=0)
         """Marks which of the zone's `even_points` were ever in view."""
         links = np.full((len(objects.frames), 3, 3), np.nan)
@@ -151,6 +158,7 @@ class StockTaker:
         self._in_flight = functools.cache(
             lambda key: ZoneInFlight(objects(key[0]), self._traces[key])
         )
+        self._left_out = functools.cache(lambda objects: _left_out_of(objects, progress))
 
     def stock(self, day: date, zone: str, among: Sequence[Review] = ()) -> Stock:
         """Returns a zone's stock from a day's flights, or else from the flights given."""
@@ -159,7 +167,8 @@ class StockTaker:
         parts = [self._in_flight(key) for key in keys if key in self._traces]
         parts = [each for each in parts if each.is_seen.any()]
         parts.sort(key=lambda e: (e.is_seen.mean(), e.review.flight.facts.started), reverse=True)
-        items, repeats = list[StockItem](), list[StockItem]()
+        items, repeats, left_out = list[StockItem](), list[StockItem](), list[StockItem]()
+        is_unchecked = False
         is_seen = parts[0].is_seen.copy() if parts else np.zeros(1, bool)
         for index, part in enumerate(parts):
             is_repeat = np.zeros(len(part.rows), bool)
@@ -170,7 +179,12 @@ class StockTaker:
                 if earlier is parts[0]:
                     points = even_points(earlier.zone, earlier.review.shape_to_plane(earlier.zone))
                     is_seen |= part.looks_s(project(np.linalg.inv(homography), points)) > 0
-            items += map(part.item, part.rows[~is_repeat].tolist())
+            rows = part.rows[~is_repeat]
+            unwanted = self._left_out(part.objects) if len(rows) else rows
+            is_unchecked |= unwanted is None
+            is_left_out = np.isin(rows, [] if unwanted is None else unwanted)
+            items += map(part.item, rows[~is_left_out].tolist())
+            left_out += map(part.item, rows[is_left_out].tolist())
             repeats += map(part.item, part.rows[is_repeat].tolist())
         facts = sorted((e.review.flight.facts for e in parts), key=lambda each: each.started)
         return Stock(
@@ -182,6 +196,8 @@ class StockTaker:
             tuple(repeats),
             any(each.zone.by_gps for each in parts),
             any(each.clock_guessed for each in facts),
+            tuple(left_out),
+            is_unchecked,
         )
 
     def _between(self, part: ZoneInFlight, other: ZoneInFlight) -> np.ndarray | None:
@@ -224,6 +240,14 @@ def classes_in(stocks: Sequence[Stock]) -> list[str]:
 
 def day_of(review: Review) -> date:
     return review.flight.facts.started.date()
+
+
+def _left_out_of(objects: FlightStock, progress: OnProgress) -> np.ndarray | None:
+    """Returns the rows of what is not stock, or None if the footage cannot be read."""
+    try:
+        return rows_left_out(objects, progress)
+    except UserError:
+        return None
 
 
 def _counted_already(part: ZoneInFlight, other: ZoneInFlight, homography: np.ndarray) -> np.ndarray:

@@ -24,10 +24,7 @@ from app.ui.widgets.picture_grid import GridItem, PictureGrid
 from app.ui.widgets.title_label import TitleLabel
 
 _IF_CANCELLED = "If you cancel, choose the site again to go on."
-_NO_ZONES = (
-    "Draw one under Map and zones. If the flights have no positions, open one, press Z to draw on "
-    "its picture, and then press Share."
-)
+_NO_ZONES = "Open Map and zones, and press New zone."
 
 
 class StockPanel(QStackedWidget):
@@ -70,11 +67,12 @@ class StockPanel(QStackedWidget):
         for job in filter(None, (self._counting, self._reading)):
             job.cancel()
 
-    def open(self, stock: Stock, class_name: str = "") -> None:
-        """Shows the crops of one class, or of all, on one day."""
+    def open(self, stock: Stock, class_name: str = "", left_out: bool = False) -> None:
+        """Shows the crops of one class, or of all, on one day: its stock, or what was left out."""
         self._opened, self._crops = (stock, class_name), ()
-        self._items = [e for e in stock.items if class_name in ("", e.anchor.class_name)]
+        self._items = _of_class(stock.left_out if left_out else stock.items, class_name)
         what = f"{len(self._items)} {class_name or 'in all'}" if stock.seen_share else "not seen"
+        what += " left out as passing or repeated" * left_out
         source = f", from {' and '.join(stock.flights)}" if stock.flights else ""
         self.heading.setText(f"{stock.day}: {what}{source}")
         self.plot.choose(stock)
@@ -163,4 +161,13 @@ def _rows_of(stock: Stock, classes: Sequence[str]) -> list[Row]:
         if stock.is_day_guessed:
             advice = "If they are of different days, set each date in Details"
             remarks.append(Row(advice, is_warning=True))
-    return [Row(stock.day.isoformat(), figures, is_total=True), *remarks]
+    rows = [Row(stock.day.isoformat(), figures, is_total=True)]
+    if stock.left_out:
+        counts = {name: len(_of_class(stock.left_out, name)) for name in ("", *classes)}
+        rows.append(Row("Left out", [Figure(str(n), (stock, e, True)) for e, n in counts.items()]))
+    return [*rows, *remarks]
+
+
+def _of_class(items: Sequence[StockItem], class_name: str) -> list[StockItem]:
+    """An empty name means every class."""
+    return [each for each in items if class_name in ("", each.anchor.class_name)]

@@ -10,6 +10,7 @@ from app.counting.lines_and_zones import LineOrZone
 from app.flight.comparing.outcomes import is_contested
 from app.flight.ingest.detection_sources import file_detections
 from app.flight.review.review import Review
+from app.flight.sites.stock import stock_by_day
 from app.flight.store import footage
 from app.flight.store.edits import AddedSighting
 from app.flight.store.flight import Flight
@@ -142,3 +143,29 @@ def test_one_matching_view_against_several_clear_ones_is_contested():
     assert is_contested(looks(5, -9.5, -19.6))
     assert not is_contested(looks(5, 5, -19.6)) and not is_contested(looks(5, -9.5))
     assert not is_contested(looks(5, -9.5, -19.6, is_clear=False))
+
+
+def whole_stock(folder):
+    corners_m = [(-40, -15), (20, -15), (20, 15), (-40, 15)]
+    points = tuple(map(tuple, small_days()[0].pixels_of(0, corners_m).tolist()))
+    with Review(folder) as review:
+        review.edit(LineOrZone("all", 0, points))
+        (stock,) = stock_by_day([review], lambda _: None)
+    return stock
+
+
+def test_stock_leaves_out_what_a_comparison_calls_not_stock(yard_flights):
+    spots = [spot for spot in compare(yard_flights).spots if spot.before and spot.before.sighting]
+    standing = {spot.before.sighting for spot in spots if spot.outcome != "not_stock"}
+    stock = whole_stock(yard_flights[0])
+    assert {each.number for each in stock.items} == standing
+    assert len(stock.left_out) == len(spots) - len(standing) == 1
+
+
+def test_a_stock_without_its_footage_says_that_it_may_hold_traffic(yard_flights, monkeypatch):
+    def fail(path):
+        raise UserError("It is on a card that has been taken out.")
+
+    monkeypatch.setattr(footage, "read_picture", fail)
+    stock = whole_stock(yard_flights[0])
+    assert stock.total == 6 and "no footage, so traffic may be counted" in stock.remarks
