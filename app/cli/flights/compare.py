@@ -52,8 +52,8 @@ def _as_json(comparison: "Comparison") -> dict[str, object]:
     from app.flight.comparing.comparison import HEADINGS
 
     def counts(zone: str) -> dict[str, object]:
-        by_class = {heading: comparison.counts(heading, zone) for heading in HEADINGS}
-        return {**by_class, "doubtful": comparison.doubtful_counts(zone)}
+        by_class: dict[str, object] = {each: comparison.counts(each, zone) for each in HEADINGS}
+        return by_class | {"doubtful": comparison.doubtful_counts(zone)}
 
     return counts("") | {
         "zones": [{"name": zone} | counts(zone) for zone in comparison.zones],
