@@ -17,6 +17,7 @@ from app.export.report.sighting_cards import bookmarks, first_finds, further_fin
 from app.export.tables import seen_in_range
 from app.flight.review.activity import most_in_view
 from app.flight.review.remarks import size_warning
+from app.flight.review.review import Review
 from app.flight.store.flight import Details
 from app.flight.store.spans import Span, clock_text
 from app.system.threads.progress import OnProgress, part_of
@@ -86,13 +87,14 @@ def _licence_warning(selection: Selection) -> Iterator[Block]:
 def _still_to_review(selection: Selection) -> Iterator[Block]:
     review = selection.review
     dismissed = review.sightings.listed(review.box_filter, "dismissed")
-    dismissed = np.intersect1d(dismissed, seen_in_range(review, selection.request))
+    in_range = seen_in_range(review, selection.request)
+    dismissed, faint = np.intersect1d(dismissed, in_range), _faint(review, in_range)
     counts = review.sightings.count(selection.unconfirmed)
     waiting = [count_text(count, name) for name, count in counts.items() if count]
     if len(selection.clues):
         waiting.append(count_text(len(selection.clues), "clue"))
     unreviewed = f"Not yet reviewed: {', '.join(waiting)}. " if waiting else ""
-    yield Text(f"{unreviewed}Dismissed by the operator: {len(dismissed)}.{_faint(selection)}")
+    yield Text(f"{unreviewed}Dismissed by the operator: {len(dismissed)}.{faint}")
     if review.flight.only_stills:
         stills = [
             each for each in review.flight.segments if _is_within(each.start_s, selection.span)
@@ -101,11 +103,11 @@ def _still_to_review(selection: Selection) -> Iterator[Block]:
         yield Text(f"The operator has looked at {seen} of the {len(stills)} photographs.")
 
 
-def _faint(selection: Selection) -> str:
+def _faint(review: Review, in_range: np.ndarray) -> str:
     """Says how many possible people nobody has looked at, since the model was unsure of them."""
-    review, sightings = selection.review, selection.review.sightings
+    sightings = review.sightings
     waiting = sightings.listed(replace(review.box_filter, threshold=0), "unreviewed")
-    waiting = np.intersect1d(waiting, seen_in_range(review, selection.request))
+    waiting = np.intersect1d(waiting, in_range)
     faint = waiting[~(review.counted | sightings.is_clue)[waiting]]
     people = sum(count for name, count in sightings.count(faint).items() if is_person(name))
     return f" Possible people below the threshold, not reviewed: {people}." if people else ""
