@@ -210,7 +210,9 @@ class ExportDialog(QDialog):
             self._form.setRowVisible(edit, kind.is_report)
         incident = self._form.labelForField(self.fields.edits["incident"])
         incident.setProperty("text", "Job" if kind.needs_lines_or_zones else "Incident")
-        has_counts = bool(self._flight.review.lines_and_zones or self.others.count())
+        flight = self._flight
+        in_library = any(each.line_and_zone_count for each in flight.controller.library.summaries)
+        has_counts = in_library or bool(flight.review.lines_and_zones)
         self._form.setRowVisible(self.interval, kind.has_intervals and has_counts)
         self._form.setRowVisible(self.intersection_id, kind is ExportFormat.UTDF)
         is_restricted = kind.needs_lines_or_zones and bool(self.licence.text())

@@ -142,3 +142,11 @@ def test_the_window_writes_a_workbook_and_utdf(open_page, flight, until, monkeyp
     page.flight.controller.exports.export_flight(dialog.request)
     until(out.exists)
     assert openpyxl.load_workbook(out)["Lines by interval"]["B3"].value == "A1"
+
+
+def test_a_report_asks_for_no_interval_while_no_flight_has_a_line(open_page, tilted, flight, until):
+    open_page(flight).flight.controller.library.add([tilted])
+    page = open_page(tilted)
+    until(lambda: len(page.flight.controller.library.summaries) == 2)
+    dialog = ExportDialog(page, page.flight, None, ExportFormat.PDF)
+    assert dialog.others.count() and not dialog.interval.isVisibleTo(dialog)
