@@ -2,7 +2,8 @@
 
 import html
 import json
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC
 from pathlib import Path
@@ -14,14 +15,14 @@ from app.export.colours import class_rgb
 from app.export.map_style import FIND_COLOUR
 from app.export.request import Request
 from app.export.search_shapes import Shape, shapes_of
-from app.export.spots import spot_of
+from app.export.spots import Spot
 from app.export.tables import rows_in_range
 from app.export.xml_text import add_element, xml_text
 from app.flight.maps.search_status import SearchStatus
 from app.flight.maps.searches import refreshed
 from app.flight.review.map_data import MapData, map_data_of
-from app.flight.review.remarks import method_text
 from app.flight.review.review import Review
+from app.flight.review.waypoints import Waypoint, waypoint_of
 from app.flight.store.spans import clock_text
 from app.geo.position import Position, position_fields
 from app.system.threads.progress import OnProgress
@@ -46,92 +47,46 @@ class _Mark:
     """The time of day, which is empty if the flight's clock is a guess."""
 
 
+@dataclass(frozen=True)
+class _Contents:
+    marks: Sequence[_Mark]
+    paths: Sequence[tuple[str, list[list[LatLon]]]]
+    """Each flight's name, and the legs of its path."""
+    shapes: Sequence[Shape]
+
+
 def write_geojson(reviews: Sequence[Review], request: Request, progress: OnProgress) -> None:
-    features = [
-        {
-            "type": "Feature",
-            "geometry": mark.position and _geojson_point(mark.position),
-            "properties": {"name": mark.name} | mark.fields | _caltopo_style(mark),
-        }
-        for review, _ in _charted(reviews, request)
-        for mark in _marks(review, request, progress)
-    ]
-    _write_geojson(request.out, features, _search_shapes(reviews, request, progress))
+    _write_geojson(request.out, _contents(reviews, request, progress))
 
 
 def write_kml(reviews: Sequence[Review], request: Request, progress: OnProgress) -> None:
-    document = Element("Document")
-    add_element(document, "name").text = xml_text(request.out.stem)
-    sightings, radii, paths = (
-        add_element(document, "Folder", name=name)
-        for name in ("Sightings", "Error radii", "Flight path")
-    )
-    for review, chart in _charted(reviews, request):
-        for mark in _marks(review, request, progress):
-            # A globe shows a description as a web page.
-            placemark = add_element(
-                sightings, "Placemark", name=mark.name, description=html.escape(mark.description)
-            )
-            colour = bytes(class_rgb(mark.class_id)[::-1]).hex()
-            add_element(add_element(placemark, "Style"), "IconStyle", color=f"ff{colour}")
-            _add_kml_fields(placemark, mark.fields)
-            if position := mark.position:
-                add_element(
-                    placemark, "Point", coordinates=f"{position.lon:.7f},{position.lat:.7f}"
-                )
-            if position and position.error_m:
-                circle = add_element(radii, "Placemark", name=mark.name)
-                ring = map(LatLon, *moved(position.lat, position.lon, position.error_m * _CIRCLE))
-                _add_kml_style(circle, colour, 0.2)
-                _add_kml_polygon(circle, list(ring))
-        for leg in _legs(chart):
-            path = add_element(paths, "Placemark", name=review.flight.facts.name)
-            add_element(path, "LineString", tessellate=1, coordinates=_coordinates(leg))
-    _write_kml(request.out, document, _search_shapes(reviews, request, progress))
+    _write_kml(request.out, _contents(reviews, request, progress))
 
 
 def write_gpx(reviews: Sequence[Review], request: Request, progress: OnProgress) -> None:
-    """Writes waypoints and tracks. Sightings that have no position are only counted."""
-    root = _gpx_root()
-    charted = _charted(reviews, request)
-    marks = [mark for review, _ in charted for mark in _marks(review, request, progress)]
-    unplaced = sum(not mark.position for mark in marks)
-    left_out = {"desc": f"Left out for having no position: {unplaced}."} if unplaced else {}
-    add_element(root, "metadata", name=request.out.stem, **left_out)
-    for mark in marks:
-        if position := mark.position:
-            when = {"time": mark.utc} if mark.utc else {}
-            # A handheld shows little but the name and the symbol.
-            is_confirmed = mark.fields["verdict"] == "confirmed"
-            words = {
-                "name": mark.name + ("" if is_confirmed else "?"),
-                "cmt": position.text(),
-                "desc": mark.description,
-                "sym": "Flag, Red" if is_confirmed else "Flag, Blue",
-            }
-            point = add_element(root, "wpt", **when, **words, type=mark.fields["class"])
-            point.attrib |= {"lat": f"{position.lat:.7f}", "lon": f"{position.lon:.7f}"}
-    for review, chart in charted:
-        if legs := _legs(chart):
-            _add_gpx_track(root, legs, name=review.flight.facts.name)
-    _write_gpx(request.out, root, _search_shapes(reviews, request, progress))
+    _write_gpx(request.out, _contents(reviews, request, progress))
 
 
 def write_search(status: SearchStatus, out: Path) -> None:
-    """Writes a search's area, coverage and gaps alone, in the format that the suffix names."""
+    """Writes a search's finds, area, coverage and gaps, in the format that the suffix names."""
     check_search_suffix(out)
-    shapes, suffix = shapes_of(status), out.suffix.lower()
-    if suffix == ".geojson":
-        _write_geojson(out, [], shapes)
-    elif suffix == ".kml":
-        _write_kml(out, Element("Document"), shapes)
-    else:
-        _write_gpx(out, _gpx_root(), shapes)
+    write = {".geojson": _write_geojson, ".kml": _write_kml, ".gpx": _write_gpx}[out.suffix.lower()]
+    write(out, _Contents(_marks(status.search.finds), [], shapes_of(status)))
 
 
 def check_search_suffix(out: Path) -> None:
     if out.suffix.lower() not in (".geojson", ".kml", ".gpx"):
         raise UserError(f"{out.name} should end in .geojson, .kml or .gpx.")
+
+
+def _contents(reviews: Sequence[Review], request: Request, progress: OnProgress) -> _Contents:
+    paths = [(each.flight.facts.name, _legs(chart)) for each, chart in _charted(reviews, request)]
+    waypoints = []
+    for review in reviews:
+        for row in rows_in_range(review, request):
+            progress(review.sightings.records["first_s"][row] / review.flight.duration_s)
+            waypoints.append(waypoint_of(review, row))
+    return _Contents(_marks(waypoints), paths, _search_shapes(reviews, request, progress))
 
 
 def _search_shapes(
@@ -145,7 +100,15 @@ def _search_shapes(
     return [shape for status in statuses for shape in shapes_of(status)]
 
 
-def _write_geojson(out: Path, features: Sequence[object], shapes: Sequence[Shape]) -> None:
+def _write_geojson(out: Path, contents: _Contents) -> None:
+    features = [
+        {
+            "type": "Feature",
+            "geometry": mark.position and _geojson_point(mark.position),
+            "properties": {"name": mark.name} | mark.fields | _caltopo_style(mark),
+        }
+        for mark in contents.marks
+    ]
     polygons = [
         {
             "type": "Feature",
@@ -162,13 +125,25 @@ def _write_geojson(out: Path, features: Sequence[object], shapes: Sequence[Shape
                 "fill-opacity": shape.opacity,
             },
         }
-        for shape in shapes
+        for shape in contents.shapes
     ]
     collection = {"type": "FeatureCollection", "features": [*features, *polygons]}
     write_atomically(out, json.dumps(collection, ensure_ascii=False, indent=1).encode())
 
 
-def _write_kml(out: Path, document: Element, shapes: Sequence[Shape]) -> None:
+def _write_kml(out: Path, contents: _Contents) -> None:
+    document, shapes = Element("Document"), contents.shapes
+    add_element(document, "name").text = xml_text(out.stem)
+    sightings, radii, paths = (
+        add_element(document, "Folder", name=name)
+        for name in ("Sightings", "Error radii", "Flight path")
+    )
+    for mark in contents.marks:
+        _add_kml_mark(sightings, radii, mark)
+    for name, legs in contents.paths:
+        for leg in legs:
+            path = add_element(paths, "Placemark", name=name)
+            add_element(path, "LineString", tessellate=1, coordinates=_coordinates(leg))
     for name in dict.fromkeys(shape.folder for shape in shapes):
         folder = add_element(document, "Folder", name=name)
         for shape in (each for each in shapes if each.folder == name):
@@ -180,6 +155,21 @@ def _write_kml(out: Path, document: Element, shapes: Sequence[Shape]) -> None:
     root = Element("kml", xmlns="http://www.opengis.net/kml/2.2")
     root.append(document)
     _write_xml(out, root)
+
+
+def _add_kml_mark(sightings: Element, radii: Element, mark: _Mark) -> None:
+    description = html.escape(mark.description)  # a globe shows it as a web page
+    placemark = add_element(sightings, "Placemark", name=mark.name, description=description)
+    colour = bytes(class_rgb(mark.class_id)[::-1]).hex()
+    add_element(add_element(placemark, "Style"), "IconStyle", color=f"ff{colour}")
+    _add_kml_fields(placemark, mark.fields)
+    if position := mark.position:
+        add_element(placemark, "Point", coordinates=f"{position.lon:.7f},{position.lat:.7f}")
+    if position and position.error_m:
+        circle = add_element(radii, "Placemark", name=mark.name)
+        ring = map(LatLon, *moved(position.lat, position.lon, position.error_m * _CIRCLE))
+        _add_kml_style(circle, colour, 0.2)
+        _add_kml_polygon(circle, list(ring))
 
 
 def _add_kml_fields(placemark: Element, fields: dict[str, object]) -> None:
@@ -200,17 +190,38 @@ def _add_kml_polygon(placemark: Element, ring: Sequence[LatLon]) -> None:
     add_element(boundary, "LinearRing", coordinates=_coordinates(ring))
 
 
-def _gpx_root() -> Element:
+def _write_gpx(out: Path, contents: _Contents) -> None:
+    """Sightings that have no position are only counted. GPX has no polygons, so each shape is a
+    closed track."""
     namespace = "http://www.topografix.com/GPX/1/1"
-    return Element("gpx", version="1.1", creator="Skytally", xmlns=namespace)
-
-
-def _write_gpx(out: Path, root: Element, shapes: Sequence[Shape]) -> None:
-    """GPX has no polygons, so each shape is a closed track."""
-    for shape in shapes:
+    root = Element("gpx", version="1.1", creator="Skytally", xmlns=namespace)
+    unplaced = sum(not mark.position for mark in contents.marks)
+    left_out = {"desc": f"Left out for having no position: {unplaced}."} if unplaced else {}
+    add_element(root, "metadata", name=out.stem, **left_out)
+    for mark in contents.marks:
+        _add_gpx_waypoint(root, mark)
+    for name, legs in contents.paths:
+        if legs:
+            _add_gpx_track(root, legs, name=name)
+    for shape in contents.shapes:
         words = {"name": shape.name, "desc": shape.description, "type": shape.fields["kind"]}
         _add_gpx_track(root, [shape.ring], **words)
     _write_xml(out, root)
+
+
+def _add_gpx_waypoint(root: Element, mark: _Mark) -> None:
+    if position := mark.position:
+        when = {"time": mark.utc} if mark.utc else {}
+        # A handheld shows little but the name and the symbol.
+        is_confirmed = mark.fields["verdict"] == "confirmed"
+        words = {
+            "name": mark.name + ("" if is_confirmed else "?"),
+            "cmt": position.text(),
+            "desc": mark.description,
+            "sym": "Flag, Red" if is_confirmed else "Flag, Blue",
+        }
+        point = add_element(root, "wpt", **when, **words, type=mark.fields["class"])
+        point.attrib |= {"lat": f"{position.lat:.7f}", "lon": f"{position.lon:.7f}"}
 
 
 def _add_gpx_track(root: Element, legs: Sequence[Sequence[LatLon]], **words: object) -> None:
@@ -233,40 +244,45 @@ def _charted(reviews: Sequence[Review], request: Request) -> list[tuple[Review, 
     return list(zip(reviews, charts, strict=True))
 
 
-def _marks(review: Review, request: Request, progress: OnProgress) -> Iterator[_Mark]:
-    facts, sightings = review.flight.facts, review.sightings
-    for row in rows_in_range(review, request):
-        record, position = sightings.records[row], review.position(row)
-        progress(record["first_s"] / review.flight.duration_s)
-        decision, name = sightings.decision(row), sightings.class_name(row)
-        time_s = position.time_s if position else round(float(record["best_s"]), 3)
-        clock = None if facts.clock_guessed else facts.clock(time_s)
-        fields = {
-            "flight": facts.name,
-            "sighting": sightings.number(row),
-            "class": name,
-            "score": round(float(record["score"]), 3),
-            "verdict": decision.standing,
-            "note": decision.note,
-            "time_s": time_s,
-            "clock": clock and clock.isoformat("T", "seconds"),
-        }
-        origin = f"score {record['score']:.0%}" if record["score"] else "marked by the operator"
-        sentences = [
-            f"{name}, {decision.standing}, {origin}.",
-            f"Seen at {clock_text(time_s)} of {facts.name}.",
-            f"{position.text()}." if position else "No position.",
-            method_text(review.flight.facts.setup) if position and position.error_m else "",
-            decision.note,
-        ]
-        yield _Mark(
-            spot_of(review, row).title,
-            " ".join(filter(None, sentences)),
-            fields | position_fields(position),
-            position,
-            int(record["class_id"]),
-            f"{clock.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}" if clock else "",
-        )
+def _marks(waypoints: Sequence[Waypoint]) -> list[_Mark]:
+    """Each flight numbers its own sightings, and a handheld keeps one point of each name. So a
+    name that two share gets its flight's too, and a count if the flights share theirs."""
+    uses, given, marks = Counter(each.name for each in waypoints), Counter[str](), []
+    for each in waypoints:
+        name = f"{each.name} of {each.flight}" if uses[each.name] > 1 else each.name
+        given[name] += 1
+        marks.append(_mark(each, f"{name} ({given[name]})" if given[name] > 1 else name))
+    return marks
+
+
+def _mark(waypoint: Waypoint, name: str) -> _Mark:
+    position, clock = waypoint.position, waypoint.clock
+    fields = {
+        "flight": waypoint.flight,
+        "sighting": waypoint.number,
+        "class": waypoint.class_name,
+        "score": round(waypoint.score, 3),
+        "verdict": waypoint.verdict,
+        "note": waypoint.note,
+        "time_s": waypoint.time_s,
+        "clock": clock and clock.isoformat("T", "seconds"),
+    }
+    origin = f"score {waypoint.score:.0%}" if waypoint.score else "marked by the operator"
+    sentences = [
+        f"{waypoint.class_name}, {waypoint.verdict}, {origin}.",
+        f"Seen at {clock_text(waypoint.time_s)} of {waypoint.flight}.",
+        f"{position.text()}." if position else "No position.",
+        waypoint.assumptions,
+        waypoint.note,
+    ]
+    return _Mark(
+        Spot(position, name).title,
+        " ".join(filter(None, sentences)),
+        fields | position_fields(position),
+        position,
+        waypoint.class_id,
+        f"{clock.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}" if clock else "",
+    )
 
 
 def _caltopo_style(mark: _Mark) -> dict[str, object]:

@@ -11,6 +11,7 @@ from app.flight.maps.overview import Overview, pictures_of
 from app.flight.maps.searches import Search, new_ref, refreshed, searched_flight, with_flights
 from app.flight.review.map_data import map_data_of
 from app.flight.review.review import Review
+from app.flight.review.waypoints import Waypoint
 from app.flight.store.spans import Span
 from app.geo.coordinates import decimal_degrees
 from app.system.threads.progress import OnProgress
@@ -29,6 +30,8 @@ class ReportMap:
     """The rows of a table, each a label and a value."""
     sentences: Sequence[str]
     """What must be printed with the figures."""
+    other_finds: Sequence[Waypoint]
+    """The confirmed finds of the search's other flights, which the map does not show."""
 
 
 def report_map(
@@ -55,12 +58,14 @@ def report_map(
     caption = f"Centred on {middle} (WGS 84). A circle is a position's error."
     if pictures and not flight.facts.base_map:
         caption += " The ground is pieced together from the aircraft's own pictures."
+    members = in_search.search.flights if in_search else ()
     return ReportMap(
         encoded(pixels, "JPEG", quality=88, subsampling=0),
         caption,
         in_search.search.ref.name if in_search else "",
         overview.figures if overview else (),
         overview.sentences if overview else (),
+        [find for each in members if each.id != flight.facts.id for find in each.finds],
     )
 
 

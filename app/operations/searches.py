@@ -1,5 +1,6 @@
 """Sets up searches, puts flights into them, and says where they stand."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -39,6 +40,16 @@ from detector.labels.text import tidy
 def find_search(name: str) -> SearchRef | None:
     wanted = tidy(name).casefold()
     return next((e.ref for e in all_searches() if e.ref.name.casefold() == wanted), None)
+
+
+def latest_search() -> SearchRef | None:
+    """Returns the search with the newest flight or, if none has a flight, the last by name."""
+
+    def last_flown_s(search: Search) -> float:
+        return max((each.started.timestamp() for each in search.flights), default=-math.inf)
+
+    searches = sorted(all_searches(), key=last_flown_s)
+    return searches[-1].ref if searches else None
 
 
 def create_search(name: str) -> SearchRef:
@@ -110,7 +121,7 @@ def build_ground_picture(folder: Path, progress: Progress) -> Path | None:
 
 
 def export_search(ref: SearchRef, out: Path, progress: Progress) -> Path:
-    """Writes a search's area, coverage and gaps in the map format that the suffix names."""
+    """Writes a search's finds, area, coverage and gaps in the map format that the suffix names."""
     status = SearchStatus.of(refreshed(ref, progress.begin(f"Exporting {out.name}")))
     if not status:
         raise UserError(f"{ref.name} has no area and no coverage yet. Add an area or a flight.")

@@ -6,10 +6,11 @@ from pathlib import Path
 from app.cli.output import ProgressLines, print_json, say
 from app.export.map_files import check_search_suffix
 from app.flight.maps.search_status import SearchStatus
-from app.flight.maps.search_text import figures_of, sentences_of, spot_in
+from app.flight.maps.search_text import figures_of, find_place, find_title, sentences_of, spot_in
 from app.flight.maps.searches import Search, all_searches, opened, read_search, refreshed
 from app.flight.store.flight import SearchRef
 from app.geo.area_files import read_area
+from app.geo.position import position_fields
 from app.geo.shapes import M2_PER_HECTARE
 from app.operations import searches
 from app.system.threads.progress import Progress
@@ -81,6 +82,8 @@ def _print(search: Search, status: SearchStatus | None) -> None:
     print(search.ref.name)
     for each in search.flights:
         print(f"  {each.name}  ({each.folder})")
+    for find in search.finds:
+        print(f"  Confirmed: {find_title(find)}: {find_place(find)}")
     if not status:
         print("It has no area, and no flight of it has searched any ground with a known position.")
         return
@@ -96,6 +99,11 @@ def _print_as_json(search: Search, status: SearchStatus | None) -> None:
     result: dict[str, object] = {
         "name": search.ref.name,
         "flights": [{"name": each.name, "folder": each.folder} for each in search.flights],
+        "finds": [
+            {"flight": each.flight, "sighting": each.number, "class": each.class_name}
+            | position_fields(each.position)
+            for each in search.finds
+        ],
     }
     if status:
         probability = status.probability

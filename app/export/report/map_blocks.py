@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from app.export.report.blocks import Block, Heading, Picture, Table, Text
 from app.export.report.selection import Selection
 from app.export.report_map import report_map
+from app.flight.maps.search_text import find_place, find_title
 from app.flight.review.remarks import method_text, position_remarks
 from app.system.threads.progress import OnProgress
 
@@ -23,3 +24,8 @@ def map_blocks(selection: Selection, progress: OnProgress) -> Iterator[Block]:
         yield Heading(f"Coverage of {chart.search_name or 'this flight'}")
         yield Table((), [[Text(name, "quiet"), Text(value)] for name, value in chart.figures])
     yield from map(Text, chart.sentences)
+    if chart.other_finds:
+        yield Heading(f"Confirmed finds of the other flights of {chart.search_name}")
+        form = selection.request.form
+        rows = [[Text(find_title(e)), Text(find_place(e, form))] for e in chart.other_finds]
+        yield Table(("Find", "Position"), rows)

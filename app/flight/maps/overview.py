@@ -27,7 +27,7 @@ class Overview:
     pictures: tuple[Path, ...] = ()
     """The files that show the ground under its map, from the bottom up."""
     layer: SearchLayer | None = None
-    """It is None, and there are no figures, while the search has no area and no coverage."""
+    """It is None, and there are no figures, while the search is nowhere on the map."""
     figures: Sequence[tuple[str, str]] = ()
     sentences: Sequence[str] = ()
 

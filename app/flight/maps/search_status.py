@@ -43,13 +43,16 @@ class SearchStatus:
 
     @classmethod
     def of(cls, search: Search, live: Sequence[Coverage] = ()) -> "SearchStatus | None":
-        """Returns None for a search that is nowhere yet, since it has no area and no coverage."""
+        """Returns None for a search that is nowhere yet, with no area, coverage or placed find."""
         if search.area:
             lon, lat = shapely.get_coordinates(shapely.from_wkt(search.area))[0].tolist()
             return cls(search, LatLon(lat, lon), live)
         packed = next((each.coverage for each in search.flights if each.coverage), None)
         first = Coverage.unpacked(packed) if packed else next(iter(live), None)
-        return cls(search, first.origin, live) if first else None
+        if first:
+            return cls(search, first.origin, live)
+        placed = next((find.position for find in search.finds if find.position), None)
+        return cls(search, LatLon(placed.lat, placed.lon), live) if placed else None
 
     @cached_property
     def area(self) -> MultiPolygon:

@@ -7,8 +7,9 @@ from shapely import Polygon
 
 from app.flight.maps.search_status import SearchStatus
 from app.flight.maps.searches import SearchedFlight
+from app.flight.review.waypoints import Waypoint
 from app.flight.store.database import is_flight
-from app.geo.coordinates import decimal_degrees
+from app.geo.coordinates import USUAL_FORM, decimal_degrees
 from app.geo.coverage import Coverage
 from app.geo.resolution import LEAST_PX
 from app.geo.shapes import M2_PER_HECTARE, in_degrees
@@ -76,21 +77,35 @@ def summary_of(status: SearchStatus) -> str:
 
 def sentences_of(status: SearchStatus) -> list[str]:
     """Returns what must be read with the figures."""
-    sentences = [NOT_CLEARED, _METHOD]
-    if status.probability is not None:
-        sentences.append(_PROBABILITY)
-    elif any(coverage.seen for _, coverage in status.by_flight):
-        sentences.append(_NO_PROBABILITY)
+    sentences = [NOT_CLEARED]
     if status.gaps:
         largest = status.gaps[0]
         spot = decimal_degrees(*spot_in(largest, status.origin))
         sentences.append(f"The largest gap is {hectares_text(largest.area)}, and includes {spot}.")
     elif not status.area:
         sentences.append("No search area is set, so the gaps are not known.")
+    sentences.append(_METHOD)
+    if status.probability is not None:
+        sentences.append(_PROBABILITY)
+    elif any(coverage.seen for _, coverage in status.by_flight):
+        sentences.append(_NO_PROBABILITY)
     if status.live:
         sentences.append(_IN_THE_AIR)
-    remarks = ((each.name, _remark(each, coverage, status)) for each, coverage in status.by_flight)
-    return sentences + [f"{name} {remark}." for name, remark in remarks if remark]
+    names = [each.name for each in status.search.flights]
+    for flight, coverage in status.by_flight:
+        when = f" of {flight.started:%Y-%m-%d %H:%M}" if names.count(flight.name) > 1 else ""
+        if remark := _remark(flight, coverage, status):
+            sentences.append(f"{flight.name}{when} {remark}.")
+    return sentences
+
+
+def find_title(find: Waypoint) -> str:
+    when = f", seen at {find.clock:%H:%M:%S}" if find.clock else ""
+    return f"{find.name} of {find.flight}{when}"
+
+
+def find_place(find: Waypoint, form: str = USUAL_FORM) -> str:
+    return find.position.text(form) if find.position else "No position"
 
 
 def spot_in(shape: Polygon, origin: LatLon) -> LatLon:

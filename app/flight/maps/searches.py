@@ -1,7 +1,7 @@
 """Stores searches in the data folder. A search is an area, and what its flights covered.
 
 A flight belongs to the search whose id it has. The search keeps its own copy of each flight's
-coverage, so that deleting a flight does not undo the record of where it looked.
+coverage and confirmed finds, so that deleting a flight does not undo the record of either.
 """
 
 import uuid
@@ -17,7 +17,10 @@ from msgspec.structs import replace
 from app.flight.geolocation.positions import Positions
 from app.flight.ingest.thermal_hint import thumbnail_looks_thermal
 from app.flight.library import flight_folders
+from app.flight.review.review import Review
+from app.flight.review.waypoints import Waypoint, waypoint_of
 from app.flight.store.database import is_flight
+from app.flight.store.edits import EditLog
 from app.flight.store.flight import Flight, SearchRef
 from app.flight.store.recording import is_being_recorded
 from app.home.documents import DocumentFolder
@@ -45,6 +48,8 @@ class SearchedFlight(msgspec.Struct, frozen=True, kw_only=True):
     """Whether its model has a class for people, and the operator has not hidden it."""
     recall: tuple[Recall, ...] = ()
     """The model's measured recall. It is empty too for grey footage, or a raised threshold."""
+    finds: tuple[Waypoint, ...] = ()
+    """The sightings that the operator has confirmed."""
 
 
 class Search(msgspec.Struct, frozen=True, kw_only=True):
@@ -53,6 +58,10 @@ class Search(msgspec.Struct, frozen=True, kw_only=True):
     area: str = ""
     """The ground to search, as WKT in longitude and latitude. It is empty until one is set."""
     flights: tuple[SearchedFlight, ...] = ()
+
+    @property
+    def finds(self) -> list[Waypoint]:
+        return [find for flight in self.flights for find in flight.finds]
 
 
 SEARCHES = DocumentFolder("searches", "search", Search, FORMAT_VERSION)
@@ -97,6 +106,7 @@ def searched_flight(
         started=facts.started,
         folder=str(flight.folder),
         is_recording=is_being_recorded(flight.folder),
+        finds=_confirmed_finds(flight, positions) if facts.search else (),
     )
     if not examination:
         return entry
@@ -149,3 +159,14 @@ def positions_of(flight: Flight, progress: OnProgress) -> Positions:
 def opened(folder: Path) -> Flight:
     """Opens a flight, even one whose recording has only just begun."""
     return Flight(folder, recording=is_being_recorded(folder))
+
+
+def _confirmed_finds(flight: Flight, positions: Positions) -> tuple[Waypoint, ...]:
+    """Returns the finds by number. Those of a class that is hidden on screen are finds too."""
+    if not (flight.segments and EditLog(flight.database).checksum()):
+        return ()  # which saves building the sightings
+    with Review(flight.folder, locating=False) as review:
+        if review.positions.outdated:
+            review.reload(positions)
+        rows = review.sightings.listed(BoxFilter(0), "confirmed").tolist()
+        return tuple(waypoint_of(review, row) for row in sorted(rows, key=review.sightings.number))

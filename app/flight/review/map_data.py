@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from app.flight.review.review import Review
+from app.flight.review.waypoints import Waypoint
 from app.flight.store.flight import Flight
 from app.flight.store.spans import Span
 from app.geo.projection import NoPositionReason, footprints_m
@@ -100,6 +101,23 @@ class MapData:
 
     def with_search(self, layer: SearchLayer | None) -> "MapData":
         return replace(self, search=layer and layer.about(self.origin))
+
+    def with_finds(self, finds: Sequence[Waypoint]) -> "MapData":
+        """Returns it with the finds of other flights too. Their rows are below -1, so that they
+        are never taken for this flight's."""
+        placed = [(find, find.position) for find in finds if find.position]
+        values = [(f.number, f.class_id, p.lat, p.lon, p.error_m or np.nan) for f, p in placed]
+        numbers, class_ids, lats, lons, radii_m = np.reshape(values, (-1, 5)).T
+        rows = -2 - np.arange(len(placed))
+        return replace(
+            self,
+            rows=np.append(self.rows, rows),
+            numbers=np.append(self.numbers, numbers.astype(int)),
+            sightings_m=np.append(self.sightings_m, offset_m(*self.origin, lats, lons)),
+            radii_m=np.append(self.radii_m, radii_m),
+            class_ids=np.append(self.class_ids, class_ids.astype(int)),
+            confirmed=[*self.confirmed, *rows.tolist()],
+        )
 
     @property
     def is_confirmed(self) -> np.ndarray:

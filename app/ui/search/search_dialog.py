@@ -22,12 +22,15 @@ from PySide6.QtWidgets import (
 
 from app.export.formats import ExportFormat
 from app.flight.maps.overview import Overview
+from app.flight.maps.search_text import find_place, find_title
 from app.flight.maps.searches import SearchedFlight, all_searches
 from app.flight.review.map_data import MapData
+from app.flight.review.waypoints import Waypoint
 from app.flight.store.database import is_flight
 from app.flight.store.flight import SearchRef
 from app.geo.area_files import AREA_SUFFIXES
 from app.operations import searches as operations
+from app.operations.hand_over import coordinate_form
 from app.operations.jobs import Job
 from app.system.threads.progress import Progress
 from app.telemetry.wgs84 import LatLon
@@ -67,7 +70,8 @@ class SearchDialog(QDialog):
         for_live: bool = False,
     ) -> None:
         """A search that is begun here gets `flight`, and with `for_live` the one that is chosen
-        gets the recordings. `backdrop` is a map to draw over, and `pictures` its ground."""
+        gets the recordings. `backdrop` is a map to draw over, and `pictures` its ground.
+        With neither a flight nor Live, it opens on the search that is under way."""
         super().__init__(parent)
         self.setWindowTitle("Search")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -107,7 +111,15 @@ class SearchDialog(QDialog):
         controller.flight_changed.connect(self.watch.refresh)
         controller.jobs.ended.connect(self._note_end)
         controller.library.refresh()
+        if not (ref or flight or for_live):
+            ref = self._searches.live_ref or operations.latest_search()
         self._choose(ref)
+
+    def show_backdrop(self, chart: MapData | None) -> None:
+        """Takes the flight's map again, since a verdict may have changed its finds."""
+        self._backdrop = chart
+        self.watch.refresh()
+        self._show()
 
     def done(self, result: int) -> None:
         self.watch.stop()
@@ -204,7 +216,7 @@ class SearchDialog(QDialog):
                 if Path(flight.folder) == folder and search.ref.id != own:
                     question = (
                         f"{flight.name} is in {search.ref.name}, and a flight can be in only one "
-                        "search. Move it, with the ground that it saw?"
+                        "search. Move it, with its finds and the ground that it saw?"
                     )
                     return confirm(self, question, "Move it")
         return True
@@ -231,7 +243,7 @@ class SearchDialog(QDialog):
 
     def _export(self, kind: ExportFormat) -> None:
         ref, location = self.watch.ref, self._controller.exports.save_location
-        name = f"{self.choice.currentText()} coverage"
+        name = f"{self.choice.currentText()} map"
         out = location.ask(self, name, kind.label, kind.suffixes)
         if ref and out and (not out.exists() or confirm(self, f"Replace {out.name}?", "Replace")):
             self._run(partial(operations.export_search, ref, out))
@@ -273,13 +285,24 @@ class SearchDialog(QDialog):
             self.flights.show_flights(self._controller.library.summaries, members)
         layer = overview.layer if overview else None
         chart = self._backdrop or (MapData.blank(layer.origin) if layer else None)
-        self.map.show_chart(chart and chart.with_search(layer), _NOWHERE)
+        chart = chart and chart.with_search(layer).with_finds(self._finds_to_add(overview))
+        self.map.show_chart(chart, _NOWHERE)
         self._ground.show((*self._own_pictures, *(overview.pictures if overview else ())))
         self._draw.setEnabled(chart is not None)
         scrolled_px = self.text.verticalScrollBar().value()
         self.text.setHtml(_page(overview))
         self.text.verticalScrollBar().setValue(scrolled_px)
         self._build_pictures(overview.search.flights if overview else ())
+
+    def _finds_to_add(self, overview: Overview | None) -> list[Waypoint]:
+        """Returns the finds of the search's flights, but for the one that the backdrop shows."""
+
+        def is_backdrop(flight: SearchedFlight) -> bool:
+            is_own = flight.is_recording if self._for_live else Path(flight.folder) == self._flight
+            return is_own and self._backdrop is not None
+
+        members = overview.search.flights if overview else ()
+        return [find for each in members if not is_backdrop(each) for find in each.finds]
 
     def _build_pictures(self, members: Sequence[SearchedFlight]) -> None:
         """Builds the orthomosaics of flights that may never have been opened."""
@@ -292,9 +315,14 @@ class SearchDialog(QDialog):
 def _page(overview: Overview | None) -> str:
     if not (overview and overview.layer):
         return _EMPTY
+    finds, form = overview.search.finds, coordinate_form()
     rows = "".join(
         f"<tr><td>{name}</td><td align=right><nobr><b>{value}</b></nobr></td></tr>"
-        for name, value in overview.figures
+        for name, value in (*overview.figures, ("Confirmed finds, listed below", len(finds)))
+    )
+    listed = "".join(
+        f"<p><b>{html.escape(find_title(each))}</b><br>{html.escape(find_place(each, form))}</p>"
+        for each in finds
     )
     sentences = "".join(f"<p>{html.escape(each)}</p>" for each in overview.sentences)
-    return f"<table width=100% cellpadding=1>{rows}</table>{sentences}"
+    return f"<table width=100% cellpadding=1>{rows}</table>{sentences}{listed}"

@@ -1,5 +1,6 @@
 import shutil
 import subprocess
+from xml.etree import ElementTree
 
 import cv2
 import msgspec
@@ -7,6 +8,7 @@ import pytest
 import shapely
 
 from app.flight.maps.searches import all_searches
+from app.flight.review.review import Review
 from app.flight.store.flight import Flight
 from app.flight.store.pictures import decode_jpeg
 from app.operations.library import remove_flight
@@ -79,6 +81,45 @@ def test_a_search_adds_up_its_flights_and_outlives_them(search, tilted, area, tm
     kept = search()
     assert kept["seen_ha"] == whole["seen_ha"] and "has been deleted" in kept["notes"][-1]
     assert search("--remove", early)["seen_ha"] == 0
+
+
+def test_the_confirmed_finds_of_every_flight_are_handed_over_with_the_search(
+    search, skytally, tilted, area, home
+):
+    second, wanted = shutil.copytree(tilted, home / "flights/second"), {}
+    for folder, rows in ((tilted, [0]), (second, [0, 1])):
+        with Review(folder) as review:
+            review.flight.change(id=folder.name, name=folder.name)
+            review.decide_all(rows, "confirmed")
+            review.decide(2, "dismissed")
+            for row in rows:
+                name = review.sightings.name(row) + f" of {folder.name}" * (row == 0)
+                wanted[name] = review.position(row).lat, review.position(row).lon
+
+    def waypoints():
+        search("--export", out := area.with_name("out.gpx"), "--overwrite")
+        points = ElementTree.parse(out).findall("{*}wpt")
+        return {e.findtext("{*}name"): (float(e.get("lat")), float(e.get("lon"))) for e in points}
+
+    result = search("--area", area, "--add", tilted, second)
+    assert sorted((each["lat"], each["lon"]) for each in result["finds"]) == sorted(wanted.values())
+    assert waypoints() == wanted
+    assert "The largest gap" in result["notes"][1]  # where the window shows it without scrolling
+    for suffix in ("kml", "geojson"):
+        search("--export", out := area.with_name(f"out.{suffix}"))
+        assert all(name in out.read_text("utf-8") for name in wanted)
+    assert skytally("export", tilted, report := area.with_name("report.html")).status == 0
+    assert report.read_text("utf-8").count(" of second") == 2
+
+    with Review(second) as review:
+        review.flight.change(name="tilted")
+        assert len(waypoints()) == 3
+        assert search()["notes"][-1].startswith(f"tilted of {review.flight.facts.started:%Y-%m-%d}")
+        review.flight.change(name="second")
+        review.decide(1, "dismissed")
+        del wanted[review.sightings.name(1)]
+    remove_flight(second.resolve(), [], lambda folder: not shutil.rmtree(folder))
+    assert waypoints() == wanted
 
 
 def test_what_cannot_be_known_is_not_claimed(search, tilted, area):

@@ -11,8 +11,11 @@ from PySide6.QtWidgets import QFileDialog, QMenu
 from app.flight.review.map_data import aircraft_on
 from app.geo.coordinates import in_mgrs
 from app.operations.hand_over import remember
+from app.operations.searches import add_flight, create_search
+from app.system.threads.progress import Progress
 from app.telemetry.wgs84 import offset_m
 from app.ui.flights.map.telemetry_dialog import TelemetryDialog
+from app.ui.search.search_dialog import SearchDialog
 from tests.support.oblique import TILTED, swap_telemetry
 from tests.support.window import press
 
@@ -112,6 +115,30 @@ def test_too_few_pixels_are_flagged_for_the_chosen_classes(open_page, tilted, st
     until(lambda: page.video.badges == ("TOO FEW PIXELS FOR: PERSON",))
     page.flight.set_filter(replace(page.flight.review.box_filter, hidden=frozenset({"person"})))
     until(lambda: page.video.badges == ())
+
+
+def test_a_confirmed_sighting_is_marked_at_once_on_its_flights_map_and_its_searchs(
+    workspace, open_page, tilted, until
+):
+    create_search("Zulu, which has no flights")
+    add_flight(ridge := create_search("Ridge"), tilted, Progress())
+    page = open_page(tilted)
+    row, dialog = int(page.map.chart.rows[0]), page.map.open_search()
+    position, name = page.flight.review.position(row), page.flight.review.sightings.name(row)
+    until(lambda: dialog.watch.overview and not dialog.watch.is_busy)
+    page.flight.change(lambda review: review.decide(row, "confirmed"))
+    until(lambda: page.map.chart.is_confirmed.any())
+    until(lambda: name in dialog.text.toPlainText())
+    assert dialog.map.chart.is_confirmed.sum() == 1
+    dialog.reject()
+
+    dialog = SearchDialog(workspace, workspace.controller)
+    assert dialog.watch.ref == ridge
+    until(lambda: dialog.map.chart)
+    chart = dialog.map.chart
+    (shown,) = chart.lat_lon(chart.sightings_m[chart.is_confirmed])
+    assert abs(offset_m(*shown, position.lat, position.lon)) < 0.1
+    dialog.reject()
 
 
 def test_drawing_an_area_begins_a_search_that_shows_its_gaps(

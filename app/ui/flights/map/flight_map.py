@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from PySide6.QtCore import Signal
 
 from app.flight.review.map_data import MapData, aircraft_on, map_data_of
 from app.flight.review.remarks import NO_TELEMETRY
@@ -15,6 +16,8 @@ from app.ui.search.search_dialog import SearchDialog
 
 
 class FlightMap(MapView):
+    _recharted = Signal(object)
+
     def __init__(self, flight: OpenFlight) -> None:
         super().__init__()
         self.setToolTip("Click a sighting or the path to go there. Drag to move, scroll to zoom.")
@@ -61,6 +64,7 @@ class FlightMap(MapView):
             backdrop=self._own_chart,
             pictures=self.base.paths,
         )
+        self._recharted.connect(dialog.show_backdrop)
         flight.closing.connect(dialog.reject)
         dialog.show()
         return dialog
@@ -75,9 +79,11 @@ class FlightMap(MapView):
 
     def _rechart(self) -> None:
         review = self._flight.review
-        if (stamp := (review.counts_stamp, review.flight.facts)) != self._charted_for:
+        confirmed = review.sightings.having("confirmed").tobytes()
+        if (stamp := (review.counts_stamp, confirmed, review.flight.facts)) != self._charted_for:
             self._sightings, self._charted_for = review.sightings, stamp
             self._own_chart = map_data_of(review, np.flatnonzero(review.shown))
+            self._recharted.emit(self._own_chart)
             self._show()
         self._update_ground()
 
