@@ -23,7 +23,7 @@ TITLES: dict[Outcome, str] = {
 }
 """The operator's word for each outcome and heading."""
 DOUBTFUL_PART = "of which doubtful"
-"""The title of the row that goes with each row of totals."""
+"""The title of the row under each row of printed totals."""
 
 
 class ComparedFlight(msgspec.Struct, frozen=True):

@@ -85,7 +85,7 @@ class RunView(QWidget):
             (self.more, bool(record) and not (running or elsewhere)),
             (self.questions, state == "undecided"),
             (self.comparison, state in ("promoted", "refused", "trained")),
-            (self.plots, bool(run and run.points())),
+            (self.plots, state != "undecided" and bool(run and run.points())),
         ):
             widget.setVisible(wanted)
         if not (run and record):

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
 
 from app.live.feeds.sources import receiver_source
-from app.retraining.runs import Run
+from app.retraining.runs import Change, Point, Run
 from app.ui.train import run_view
 from detector.labels.formats import read_dataset
 from tests.support.hands import KEYS, Hands
@@ -99,3 +99,14 @@ def test_a_cancelled_run_leaves_no_process_and_no_model(window, dataset, until, 
     until(lambda: "cancelled" in window.train.view.title.text())
     assert not [p for p in psutil.Process().children() if "--owned" in p.cmdline()]
     assert not Run.all()[0].candidate.exists()
+
+
+def test_questions_have_the_page_to_themselves(window, tmp_path):
+    run = Run.create(sources=(str(tmp_path),))
+    run.add_point(Point(1, loss=1))
+    window.tabs.setCurrentWidget(window.train)
+    view, question = window.train.view, Change(b"", "boat", True, None, asked=True)
+    view.show_run(run, run.change(state="undecided", changes=(question,)))
+    assert view.questions.isVisible() and not view.plots.isVisible()
+    view.show_run(run, run.change(state="refused"))
+    assert view.plots.isVisible()

@@ -12,14 +12,7 @@ from PySide6.QtWidgets import QLabel, QWidget
 
 from app.counting.wording import count_text
 from app.export.comparison_report import side_by_side
-from app.flight.comparing.comparison import (
-    DOUBTFUL_PART,
-    HEADINGS,
-    TITLES,
-    Comparison,
-    Heading,
-    Spot,
-)
+from app.flight.comparing.comparison import HEADINGS, TITLES, Comparison, Heading, Spot
 from app.flight.store.edits import Outcome
 from app.ui.sites.comparing.open_comparison import OpenComparison
 from app.ui.widgets.basics import Grow, button, column, label, row, side_column, tip
@@ -190,7 +183,7 @@ def _rows_of(comparison: Comparison) -> list[Row]:
             Figure(f"{count:,}", Listing(heading, zone, only_doubtful=True))
             for heading, count in comparison.doubtful_counts(zone).items()
         ]
-        rows.append(Row(DOUBTFUL_PART, doubtful))
+        rows.append(Row("(doubtful)", doubtful))
         for name in classes if len(classes) > 1 else ():
             figures = [
                 Figure(f"{own.get(name, 0):,}", Listing(h, zone, name)) for h, own in counts.items()
