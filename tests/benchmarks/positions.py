@@ -129,10 +129,11 @@ def flown(scratch, route):
         scene = Scene(route, origin, (640, 360), seed=seed)
         flights.append((scene, scene.fly(scratch / str(seed), errs=True)))
 
-    def measure(name, bias, log=None):
+    def measure(name, bias, log=None, told_35mm=24):
         found = []
         for scene, flight in flights:
-            told = replace(scene, bias=bias(np.random.default_rng(scene.seed).normal(size=5)))
+            errors = bias(np.random.default_rng(scene.seed).normal(size=5))
+            told = replace(scene, bias=errors, focal_35mm=told_35mm)
             swap_telemetry(flight, told.write_srt(scratch / "told.srt", gimbal=not log))
             if log:
                 attach_files(flight, [told.write_log(scratch / "log.csv", **log)], fail, Progress())
@@ -164,6 +165,7 @@ def oblique(data, scratch):
         "45, ground 15 m higher than thought",
         lambda normal: np.add(usual(normal), (0, 0, 15, 0, 0)),
     )
+    measure("45, a lens a third longer than the picture's", usual, told_35mm=32)
     for degrees in (5, 10, 25, 50):
         measure(f"45, yaw {degrees} degrees off", yaw_off(degrees))
     astray = {"late_s": 3603, "gimbal_astray_deg": 170}
