@@ -45,10 +45,10 @@ class Canvas:
             for colour, width in ((_BLACK, 3), (_WHITE, 1)):
                 closed, line_px = not line_or_zone.is_line, self._line_px + width
                 cv2.polylines(self._pixels, [points], closed, colour, line_px, cv2.LINE_AA)
-            for point in points.tolist():
-                if 0 <= point[0] < self._pixels.shape[1] and 0 <= point[1] < self._pixels.shape[0]:
-                    self._write(line_or_zone.name, point, _WHITE, _BLACK, _NAME_PX)
-                    break
+            height, width = self._pixels.shape[:2]
+            if point := line_or_zone.name_point((-1, -1, width + 1, height + 1)):
+                x, y = map(round, point)
+                self._write(line_or_zone.name, (x, min(y, height)), _WHITE, _BLACK, _NAME_PX)
 
     def caption(self, lines: Sequence[str], *, bottom: bool = False) -> None:
         step, margin = round(28 * self._unit), round(8 * self._unit)

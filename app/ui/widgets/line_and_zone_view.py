@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec.structs import replace
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 
@@ -151,11 +152,13 @@ class LineAndZoneView(VideoView):
     def _paint_lines_and_zones(self, painter: QPainter) -> None:
         for line_or_zone in self.lines_and_zones:
             points, visible = self._on_widget(line_or_zone.points), self._visible_area(painter)
+            on_widget = replace(line_or_zone, points=tuple((p.x(), p.y()) for p in points))
             for pen in outlined_pens(COLOURS["text"]):
                 painter.setPen(pen)
                 painter.drawPolygon(points)
-            if visible_points := [point for point in points if visible.contains(point)]:
-                self._paint_tag(painter, line_or_zone.name, visible_points[0])
+            bounds = visible.left(), visible.top(), visible.right(), visible.bottom()
+            if point := on_widget.name_point(bounds):
+                self._paint_tag(painter, line_or_zone.name, QPointF(*point))
 
     def _paint_tag(
         self, painter: QPainter, text: str, centre: QPointF, fill: str = "text", ink: str = "canvas"
