@@ -31,13 +31,14 @@ class Annotator:
         if self._blur:
             self._blur.apply(pixels, shot.time_s)
         if frame:
-            overlay = review.overlay(frame, also=self._subject)
+            overlay, classes = review.overlay(frame, also=self._subject), review.sightings.classes
             if "lines" in self._layers:
                 canvas.lines_and_zones(overlay.lines_and_zones)
             if "boxes" in self._layers:
-                canvas.boxes(overlay.boxes)
+                canvas.boxes(overlay.boxes, classes)
             if "ids" in self._layers:
-                canvas.tags(overlay.boxes, [f"#{review.sightings.number(r)}" for r in overlay.rows])
+                numbers = [f"#{review.sightings.number(row)}" for row in overlay.rows]
+                canvas.tags(overlay.boxes, classes, numbers)
             if "counts" in self._layers:
                 canvas.caption(self._counts(shot, overlay))
         elif self._layers - {"time"}:

@@ -29,15 +29,15 @@ class Canvas:
         self._line_px = max(round(1.6 * self._unit), 1)
         self._has_text = np.zeros(pixels.shape[:2], bool)
 
-    def boxes(self, found: Detections) -> None:
+    def boxes(self, found: Detections, classes: Sequence[str]) -> None:
         for xyxy, class_id in zip(self._outlines(found), found.class_ids, strict=True):
-            for colour, width in ((_BLACK, 2), (class_rgb(class_id), 0)):
+            for colour, width in ((_BLACK, 2), (class_rgb(class_id, classes), 0)):
                 cv2.rectangle(self._pixels, xyxy[:2], xyxy[2:], colour, self._line_px + width)
 
-    def tags(self, found: Detections, texts: Sequence[str]) -> None:
+    def tags(self, found: Detections, classes: Sequence[str], texts: Sequence[str]) -> None:
         """Writes a text over each box, in order, but leaves out one that would cover another."""
         for xyxy, class_id, text in zip(self._outlines(found), found.class_ids, texts, strict=True):
-            self._write(text, xyxy[:2], class_rgb(class_id), _BLACK, _TAG_PX, insist=False)
+            self._write(text, xyxy[:2], class_rgb(class_id, classes), _BLACK, _TAG_PX, insist=False)
 
     def lines_and_zones(self, lines_and_zones: Sequence[LineOrZone]) -> None:
         for line_or_zone in lines_and_zones:

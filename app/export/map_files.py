@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 
-from app.export.colours import class_rgb
+from app.export.colours import Rgb, class_rgb
 from app.export.map_style import FIND_COLOUR
 from app.export.request import Request
 from app.export.search_shapes import Shape, shapes_of
@@ -42,7 +42,7 @@ class _Mark:
     description: str
     fields: dict[str, object]
     position: Position | None
-    class_id: int
+    colour: Rgb
     utc: str
     """The time of day, which is empty if the flight's clock is a guess."""
 
@@ -160,7 +160,7 @@ def _write_kml(out: Path, contents: _Contents) -> None:
 def _add_kml_mark(sightings: Element, radii: Element, mark: _Mark) -> None:
     description = html.escape(mark.description)  # a globe shows it as a web page
     placemark = add_element(sightings, "Placemark", name=mark.name, description=description)
-    colour = bytes(class_rgb(mark.class_id)[::-1]).hex()
+    colour = bytes(mark.colour[::-1]).hex()
     add_element(add_element(placemark, "Style"), "IconStyle", color=f"ff{colour}")
     _add_kml_fields(placemark, mark.fields)
     if position := mark.position:
@@ -248,14 +248,16 @@ def _marks(waypoints: Sequence[Waypoint]) -> list[_Mark]:
     """Each flight numbers its own sightings, and a handheld keeps one point of each name. So a
     name that two share gets its flight's too, and a count if the flights share theirs."""
     uses, given, marks = Counter(each.name for each in waypoints), Counter[str](), []
+    classes = list(dict.fromkeys(each.class_name for each in waypoints))
     for each in waypoints:
         name = f"{each.name} of {each.flight}" if uses[each.name] > 1 else each.name
         given[name] += 1
-        marks.append(_mark(each, f"{name} ({given[name]})" if given[name] > 1 else name))
+        colour = class_rgb(classes.index(each.class_name), classes)
+        marks.append(_mark(each, f"{name} ({given[name]})" if given[name] > 1 else name, colour))
     return marks
 
 
-def _mark(waypoint: Waypoint, name: str) -> _Mark:
+def _mark(waypoint: Waypoint, name: str, colour: Rgb) -> _Mark:
     position, clock = waypoint.position, waypoint.clock
     fields = {
         "flight": waypoint.flight,
@@ -280,7 +282,7 @@ def _mark(waypoint: Waypoint, name: str) -> _Mark:
         " ".join(filter(None, sentences)),
         fields | position_fields(position),
         position,
-        waypoint.class_id,
+        colour,
         f"{clock.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}" if clock else "",
     )
 
@@ -288,7 +290,7 @@ def _mark(waypoint: Waypoint, name: str) -> _Mark:
 def _caltopo_style(mark: _Mark) -> dict[str, object]:
     """Returns the properties by which CalTopo labels and colours a marker. Confirmed finds are
     red, and the rest have their class's colour."""
-    class_colour = f"#{bytes(class_rgb(mark.class_id)).hex().upper()}"
+    class_colour = f"#{bytes(mark.colour).hex().upper()}"
     is_confirmed = mark.fields["verdict"] == "confirmed"
     return {
         "title": mark.name,

@@ -131,7 +131,7 @@ def _paint_sightings(sheet: _Sheet, chart: MapData, viewport: Viewport) -> None:
     dots, radii = viewport.to_px(chart.sightings_m), chart.radii_m * viewport.px_per_m
     finds = chart.is_confirmed
     colours = [
-        _rgb(FIND_COLOUR) if is_find else class_rgb(class_id)
+        _rgb(FIND_COLOUR) if is_find else class_rgb(class_id, chart.classes)
         for class_id, is_find in zip(chart.class_ids, finds, strict=True)
     ]
     for index in np.flatnonzero(radii > _DOT_PX):
@@ -164,7 +164,8 @@ def _legend(chart: MapData, patches: Sequence[Patch], classes: Sequence[str]) ->
     unconfirmed = np.unique(chart.class_ids[~chart.is_confirmed]).tolist()
     dots = [("Confirmed", _rgb(FIND_COLOUR), False)] if chart.is_confirmed.any() else []
     dots += [
-        (f"{classes[i][:_LONGEST_NAME]}, not confirmed", class_rgb(i), False) for i in unconfirmed
+        (f"{classes[i][:_LONGEST_NAME]}, not confirmed", class_rgb(i, classes), False)
+        for i in unconfirmed
     ]
     dots += [("Only the aircraft's position", _WHITE, True)] * bool(np.isnan(chart.radii_m).any())
     labels = [*(each[0] for each in dots), "Flight path", *(patch.label for patch in patches)]

@@ -40,8 +40,8 @@ def write_live_snapshot(
     """Writes a JPEG in the folder under a new name, and returns its path."""
     canvas = Canvas(pixels := pixels.copy())
     canvas.lines_and_zones(zones)
-    canvas.boxes(boxes)
-    canvas.tags(boxes, [classes[class_id] for class_id in boxes.class_ids])
+    canvas.boxes(boxes, classes)
+    canvas.tags(boxes, classes, [classes[class_id] for class_id in boxes.class_ids])
     canvas.caption([f"{taken:%Y-%m-%d %H:%M:%S}"], bottom=True)
     paths = (folder / f"{taken:%Y-%m-%d %H.%M.%S} {number}.jpg" for number in count(1))
     _write_picture(path := next(path for path in paths if not path.exists()), pixels)

@@ -10,7 +10,7 @@ import msgspec
 
 from app.counting.lines_and_zones import LineOrZone, Point
 from app.export.spots import find_uid
-from app.flight.store.edits import Anchor, Bookmark, Edit, EditLog, Removal, Standing, Verdict
+from app.flight.store.edits import Anchor, Bookmark, Edit, EditLog, Note, Removal, Standing, Verdict
 from app.flight.store.flight import Flight
 from app.home.failures import report_unexpected
 from app.live.alerts import Alert, AlertRules, Watch
@@ -201,6 +201,8 @@ class CountingWorker(Worker):
             with self._storing():
                 self.played.keep_verdict(verdict, alert.crop)
         else:
+            if standing == "confirmed":  # first, so that Undo in Flights takes back the verdict
+                self._store(Note(verdict.anchor, alert.number_note), alert.running_count.recorder)
             self._store(verdict, alert.running_count.recorder, alert.crop)
 
     def _add_find(self, find: AddedFind) -> None:
@@ -211,7 +213,7 @@ class CountingWorker(Worker):
                 self._stored_finds[find] = self.played.keep_find(find.edit, find.crop), None
         elif recorder := self._recording:
             time_s = max(round(find.edit.time_s - recorder.zero_s, 6), 0)
-            edit = msgspec.structs.replace(find.edit, time_s=time_s)
+            edit = msgspec.structs.replace(find.edit, time_s=time_s, note=find.number_note)
             find.uid = find_uid(recorder.flight_id, edit.anchor)
             self._stored_finds[find] = self._store(edit, recorder, find.crop), recorder
 

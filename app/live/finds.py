@@ -42,6 +42,11 @@ class Find:
     def name(self) -> str:
         return f"#{self.number} {self.class_name}"
 
+    @property
+    def number_note(self) -> str:
+        """A flight numbers its sightings afresh, and a team may have been told this number."""
+        return f"Called #{self.number} in Live."
+
     def spot(self, *, simulated: bool) -> Spot:
         """Returns it as it is handed to a ground team."""
         name = f"SIMULATED {self.name}" if simulated else self.name

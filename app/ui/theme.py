@@ -1,5 +1,6 @@
 """Defines the window's themes, and applies the style sheet that uses their colours."""
 
+from collections.abc import Sequence
 from string import Template
 
 import pyqtgraph
@@ -59,13 +60,13 @@ class Plot(pyqtgraph.PlotWidget):
             self.getAxis(side).setTextPen(COLOURS["muted"])
 
 
-def class_colour(class_id: int) -> QColor:
-    return QColor(*class_rgb(class_id))
+def class_colour(class_id: int, classes: Sequence[str]) -> QColor:
+    return QColor(*class_rgb(class_id, classes))
 
 
-def class_icon(class_id: int) -> QIcon:
+def class_icon(class_id: int, classes: Sequence[str]) -> QIcon:
     swatch = QPixmap(14, 14)
-    swatch.fill(class_colour(class_id))
+    swatch.fill(class_colour(class_id, classes))
     icon = QIcon(swatch)
     icon.addPixmap(swatch, QIcon.Mode.Selected)  # or Qt tints it to another class's colour
     return icon

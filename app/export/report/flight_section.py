@@ -126,7 +126,8 @@ def _counts(selection: Selection, most: np.ndarray) -> Iterator[Block]:
     for class_id, name in enumerate(sightings.object_classes):
         if name in doubts.by_class:
             figures = doubts.by_class[name], confirmed[name], most[class_id].max()
-            rows.append([Text(name, swatch=class_rgb(class_id)), *(Text(str(e)) for e in figures)])
+            named = Text(name, swatch=class_rgb(class_id, sightings.classes))
+            rows.append([named, *(Text(str(each)) for each in figures)])
     headings = "Class", "Distinct", "Of those, confirmed", "Most in view at once"
     yield Heading("Counts")
     yield (
@@ -158,7 +159,8 @@ def _gaps(selection: Selection, most: np.ndarray) -> Iterator[Block]:
     has_plot = most.any() and not flight.only_stills
     if has_plot:
         yield Heading("In view over the flight")
-        yield Picture(plot_in_view(most, span, gaps + unexamined), "Objects in view over time")
+        plot = plot_in_view(most, review.sightings.classes, span, gaps + unexamined)
+        yield Picture(plot, "Objects in view over time")
     warnings = []
     if review.examination and review.examination.method.live:
         warnings.append(

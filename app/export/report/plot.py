@@ -16,7 +16,9 @@ _FONT, _FONT_SCALE = cv2.FONT_HERSHEY_SIMPLEX, 1.0
 _TICKS = 5
 
 
-def plot_in_view(most: np.ndarray, span: Span, shaded: Sequence[Span]) -> bytes:
+def plot_in_view(
+    most: np.ndarray, classes: Sequence[str], span: Span, shaded: Sequence[Span]
+) -> bytes:
     """Returns a JPEG. `most` has a row of counts for each class, spread evenly over the span."""
     pixels = np.full((_HEIGHT, _WIDTH, 3), 255, np.uint8)
     peak, bins = int(most.max()), most.shape[1]
@@ -37,7 +39,7 @@ def plot_in_view(most: np.ndarray, span: Span, shaded: Sequence[Span]) -> bytes:
     for class_id in np.flatnonzero(most.any(axis=1)).tolist():
         ys = _BOTTOM - (_BOTTOM - _TOP) * most[class_id] / peak
         points = np.column_stack([xs, ys]).round().astype(np.int32)
-        for colour, width_px in ((_INK, 7), (class_rgb(class_id), 4)):
+        for colour, width_px in ((_INK, 7), (class_rgb(class_id, classes), 4)):
             cv2.polylines(pixels, [points], False, colour, width_px, cv2.LINE_AA)
     write(str(peak), _LEFT // 2, _TOP + 10)
     write("0", _LEFT // 2, _BOTTOM + 10)

@@ -88,6 +88,7 @@ class MapData:
     radii_m: np.ndarray
     """The radius of each position's error, or NaN if it is only the aircraft's position."""
     class_ids: np.ndarray
+    classes: tuple[str, ...] = ()
     stills: bool = False
     confirmed: Collection[int] = ()
     """Those of `rows` that the operator has confirmed."""
@@ -106,7 +107,11 @@ class MapData:
         """Returns it with the finds of other flights too. Their rows are below -1, so that they
         are never taken for this flight's."""
         placed = [(find, find.position) for find in finds if find.position]
-        values = [(f.number, f.class_id, p.lat, p.lon, p.error_m or np.nan) for f, p in placed]
+        classes = tuple(dict.fromkeys([*self.classes, *(find.class_name for find in finds)]))
+        values = [
+            (find.number, classes.index(find.class_name), at.lat, at.lon, at.error_m or np.nan)
+            for find, at in placed
+        ]
         numbers, class_ids, lats, lons, radii_m = np.reshape(values, (-1, 5)).T
         rows = -2 - np.arange(len(placed))
         return replace(
@@ -116,6 +121,7 @@ class MapData:
             sightings_m=np.append(self.sightings_m, offset_m(*self.origin, lats, lons)),
             radii_m=np.append(self.radii_m, radii_m),
             class_ids=np.append(self.class_ids, class_ids.astype(int)),
+            classes=classes,
             confirmed=[*self.confirmed, *rows.tolist()],
         )
 
@@ -206,6 +212,7 @@ def map_data_of(review: Review, rows: np.ndarray, span: Span = (0, math.inf)) ->
         offset_m(*origin, estimates["lat"], estimates["lon"]),
         estimates["error_m"],
         review.sightings.records["class_id"][rows],
+        tuple(review.sightings.classes),
         flight.has_stills,
         review.sightings.listed(review.box_filter, "confirmed").tolist(),
     )

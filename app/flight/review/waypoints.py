@@ -15,7 +15,6 @@ class Waypoint(msgspec.Struct, frozen=True, kw_only=True):
     """The name of its flight, within which alone its number is unique."""
     number: int
     class_name: str
-    class_id: int
     score: float
     """It is 0 for what the operator marked."""
     verdict: Standing
@@ -40,7 +39,6 @@ def waypoint_of(review: Review, row: int) -> Waypoint:
         flight=facts.name,
         number=sightings.number(row),
         class_name=sightings.class_name(row),
-        class_id=int(record["class_id"]),
         score=float(record["score"]),
         verdict=decision.standing,
         note=decision.note,

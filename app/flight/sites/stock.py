@@ -43,7 +43,6 @@ class StockItem(NamedTuple):
     folder: Path
     row: int
     number: int
-    class_id: int
     anchor: Anchor
     """Its clearest view, and its class."""
 
@@ -115,8 +114,7 @@ class ZoneInFlight:
     def item(self, row: int) -> StockItem:
         sightings = self.review.sightings
         folder = self.review.flight.folder
-        class_id = int(sightings.records["class_id"][row])
-        return StockItem(folder, row, sightings.number(row), class_id, sightings.anchor(row))
+        return StockItem(folder, row, sightings.number(row), sightings.anchor(row))
 
     def looks_s(self, points: np.ndarray, margins: np.ndarray | float = 0) -> np.ndarray:
         """Returns how long each point was in view with that much ground around it. A

@@ -32,6 +32,7 @@ from app.operations.flight_details import save_details
 from app.ui.flights.details_fields import DetailsFields
 from app.ui.flights.open_flight import OpenFlight
 from app.ui.widgets.basics import column, confirm, dialog_buttons, label, row
+from app.ui.widgets.saving import may_replace
 from detector.errors import UserError
 
 _LAYER_NAMES = {"ids": "Numbers", "lines": "Lines and zones"}
@@ -123,7 +124,7 @@ class ExportDialog(QDialog):
             return
         kind, name = self.kind.currentData(), self._flight.review.flight.facts.name
         word, save_location = kind.file_word, self._flight.controller.exports.save_location
-        if not (out := save_location.ask(self, f"{name} {word}", word.title(), kind.suffixes)):
+        if not (out := save_location.ask_path(self, f"{name} {word}", word.title(), kind.suffixes)):
             return
         try:
             check_request(request := self._request(kind, out))
@@ -133,7 +134,7 @@ class ExportDialog(QDialog):
         taken = out.exists() or any(
             each.out == out for each in self._flight.controller.exports.requests
         )
-        if not taken or confirm(self, f"{out.name} exists. Replace it?", "Replace"):
+        if not taken or may_replace(self, out):
             self.request = request
             if kind.is_report:
                 self._save_details()

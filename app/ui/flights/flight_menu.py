@@ -55,6 +55,5 @@ def _pack(
     page: QWidget, controller: FlightController, flight: Summary, *, with_footage: bool
 ) -> None:
     kind, exports = ExportFormat.ARCHIVE, controller.exports
-    out = exports.save_location.ask(page, flight.name, kind.file_word.title(), kind.suffixes)
-    if out and (not out.exists() or confirm(page, f"{out.name} exists. Replace it?", "Replace")):
+    if out := exports.save_location.ask(page, flight.name, kind.file_word.title(), kind.suffixes):
         exports.export_flight(Request(kind, (flight.folder,), out, with_footage=with_footage))

@@ -222,7 +222,7 @@ class Timeline(RangeBar):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for class_id in np.flatnonzero(most.any(axis=1))[::-1]:
             ys = _PLOT_BOTTOM - most[class_id] / peak * (_PLOT_BOTTOM - _PLOT_TOP - 3)
-            painter.setPen(QPen(class_colour(class_id), 1))
+            painter.setPen(QPen(class_colour(class_id, self._flight.review.sightings.classes), 1))
             painter.drawPolyline([QPointF(x, y) for x, y in zip(xs, ys, strict=True)])
         painter.setPen(QColor(COLOURS["muted"]))
         name = self._flight.review.sightings.classes[most.max(axis=1).argmax()]
@@ -234,8 +234,9 @@ class Timeline(RangeBar):
         first_s, class_ids = (review.sightings.records[name] for name in ("first_s", "class_id"))
         shown = review.counted & (first_s >= self._view[0]) & (first_s <= self._view[1])
         for class_id in np.unique(class_ids[shown])[::-1]:
+            colour = class_colour(class_id, review.sightings.classes)
             xs = np.unique(self.x_of(first_s[shown & (class_ids == class_id)]).astype(int))
             apart = np.diff(xs) > 2  # ticks that touch are painted as one
             lefts, rights = xs[np.r_[True, apart]] - 1, xs[np.r_[apart, True]] + 1
             for left, right in zip(lefts.tolist(), rights.tolist(), strict=True):
-                painter.fillRect(left, _PLOT_BOTTOM + 4, right - left, 8, class_colour(class_id))
+                painter.fillRect(left, _PLOT_BOTTOM + 4, right - left, 8, colour)

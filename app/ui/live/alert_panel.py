@@ -93,7 +93,7 @@ class AlertPanel(QWidget):
         self.menu.clear()
         for class_id, name in enumerate(classes):
             text = f"Each new {name.replace('&', '&&')}"
-            action = self.menu.addAction(class_icon(class_id), text)
+            action = self.menu.addAction(class_icon(class_id, classes), text)
             action.setIconVisibleInMenu(False)
             action.setCheckable(True)
             action.setData(name)

@@ -26,11 +26,11 @@ class CountPlot(Plot):
         times_s, counts = history.series(box_filter)
         joined = np.diff(times_s, append=np.inf) < _LONGEST_STEP_S
         while len(self.lines) < len(history.classes):
-            pen = pyqtgraph.mkPen(class_colour(len(self.lines)), width=2)
-            self.lines.append(self.plot(pen=pen))
+            self.lines.append(self.plot())
         for class_id, line in enumerate(self.lines):
             if class_id < len(history.classes) and counts[:, class_id].any():
-                line.setData(times_s, counts[:, class_id], connect=joined)
+                pen = pyqtgraph.mkPen(class_colour(class_id, history.classes), width=2)
+                line.setData(times_s, counts[:, class_id], connect=joined, pen=pen)
             else:
                 line.setData([], [], connect="all")
         start_s, end_s = (times_s[0], times_s[-1]) if len(times_s) else (0, 0)

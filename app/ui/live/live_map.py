@@ -72,13 +72,14 @@ class LiveMap(QWidget):
         finds, numbers = self._marked.values(), np.array(list(self._marked), int)
         positions = [(p.lat, p.lon, p.error_m or np.nan) for find in finds if (p := find.position)]
         lats, lons, radii_m = np.reshape(positions, (-1, 3)).T
-        class_ids = [[*classes, find.class_name].index(find.class_name) for find in finds]
+        names = tuple(dict.fromkeys([*classes, *(find.class_name for find in finds)]))
         return replace(
             chart,
             rows=numbers,
             numbers=numbers,
             sightings_m=offset_m(*chart.origin, lats, lons),
             radii_m=radii_m,
-            class_ids=np.array(class_ids, int),
+            class_ids=np.array([names.index(find.class_name) for find in finds], int),
+            classes=names,
             confirmed=[find.number for find in self._queue.finds],
         )

@@ -48,7 +48,7 @@ def painting_steps(
     shown = np.flatnonzero(from_middle < abs(viewport.size) / 2)
     for paint, indexes in ((_paint_circles, shown[radii[shown] > _DOT_PX]), (_paint_dots, shown)):
         for batch in _batches(indexes):
-            yield partial(paint, dots[batch], radii[batch], chart.class_ids[batch])
+            yield partial(paint, dots[batch], radii[batch], chart.class_ids[batch], chart.classes)
     is_find = chart.is_confirmed[shown]
     finds, others = shown[is_find], shown[~is_find]
     badges = place_badges(dots[shown], is_find, _BADGE_SIZE_PX, viewport.size)
@@ -73,7 +73,7 @@ def paint_chosen(painter: QPainter, chart: MapData, viewport: Viewport, index: i
     dot, radius = viewport.to_px(chart.sightings_m[index]), chart.radii_m[index] * viewport.px_per_m
     _set_style(painter, _colour("text"), 2, _colour("accent", 90))
     painter.drawEllipse(_point(dot), *[np.fmax(radius, 9)] * 2)
-    _paint_dot(painter, dot, radius, class_colour(chart.class_ids[index]))
+    _paint_dot(painter, dot, radius, class_colour(chart.class_ids[index], chart.classes))
     if np.isnan(radius) or not chart.is_confirmed[index]:  # a find has its badge already
         text = f"#{number} (aircraft)" if np.isnan(radius) else f"#{number}"
         at = complex(dot - 1j * (np.fmax(radius.clip(max=30), 9) + 10))
@@ -182,19 +182,28 @@ def _paint_lines(ends: np.ndarray, colour: QColor, width: float, painter: QPaint
 
 
 def _paint_circles(
-    dots: np.ndarray, radii: np.ndarray, class_ids: np.ndarray, painter: QPainter
+    dots: np.ndarray,
+    radii: np.ndarray,
+    class_ids: np.ndarray,
+    classes: tuple[str, ...],
+    painter: QPainter,
 ) -> None:
-    for dot, radius, colour in zip(dots, radii, map(class_colour, class_ids), strict=True):
+    for dot, radius, class_id in zip(dots, radii, class_ids, strict=True):
+        colour = class_colour(class_id, classes)
         colour.setAlpha(120)
         _set_style(painter, colour, 1)
         painter.drawEllipse(_point(dot), radius, radius)
 
 
 def _paint_dots(
-    dots: np.ndarray, radii: np.ndarray, class_ids: np.ndarray, painter: QPainter
+    dots: np.ndarray,
+    radii: np.ndarray,
+    class_ids: np.ndarray,
+    classes: tuple[str, ...],
+    painter: QPainter,
 ) -> None:
     for dot, radius, class_id in zip(dots, radii, class_ids, strict=True):
-        _paint_dot(painter, dot, radius, class_colour(class_id))
+        _paint_dot(painter, dot, radius, class_colour(class_id, classes))
 
 
 def _paint_find(dot: complex, radius: float, at: complex, number: int, painter: QPainter) -> None:

@@ -87,10 +87,7 @@ class ModelsWorkspace(QWidget):
 
     def ask_for_export(self, suffix: str) -> None:
         entry = self._entries[self.names.currentRow()]
-        out = self._controller.exports.save_location.ask(self, entry.name, "Model", [suffix])
-        if out and (
-            not out.exists() or confirm(self, f"{out.name} exists. Replace it?", "Replace")
-        ):
+        if out := self._controller.exports.save_location.ask(self, entry.name, "Model", [suffix]):
             self._controller.exports.export_model(entry.path, out)
 
     def _lay_out(self) -> None:

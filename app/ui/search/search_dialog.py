@@ -245,7 +245,7 @@ class SearchDialog(QDialog):
         ref, location = self.watch.ref, self._controller.exports.save_location
         name = f"{self.choice.currentText()} map"
         out = location.ask(self, name, kind.label, kind.suffixes)
-        if ref and out and (not out.exists() or confirm(self, f"Replace {out.name}?", "Replace")):
+        if ref and out:
             self._run(partial(operations.export_search, ref, out))
 
     def _note_end(self, job: Job) -> None:

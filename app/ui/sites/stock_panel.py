@@ -136,18 +136,13 @@ class StockPanel(QStackedWidget):
         if not (self.stock and self._figures.isVisible()):
             return
         site, exports = self.stock.site, self._controller.exports
-        out = exports.save_location.ask(self, f"{site.name} stock", "Table", [".csv"])
-        if out and (not out.exists() or confirm(self, f"Replace {out.name}?", "Replace")):
+        if out := exports.save_location.ask(self, f"{site.name} stock", "Table", [".csv"]):
             self._controller.jobs.write(partial(export_stock, site.id, out), exports.saved.emit)
 
 
 def _colours_of(days: Sequence[Stock]) -> dict[str, QColor]:
-    """Gives each class the colour that it has in its latest flight, unless another has that."""
-    own_ids = {item.anchor.class_name: item.class_id for day in days for item in day.items}
-    ids: dict[str, int] = {}
-    for name in classes_in(days):
-        ids[name] = next(each for each in count(own_ids[name]) if each not in ids.values())
-    return {name: class_colour(class_id) for name, class_id in ids.items()}
+    classes = classes_in(days)
+    return {name: class_colour(class_id, classes) for class_id, name in enumerate(classes)}
 
 
 def _rows_of(stock: Stock, classes: Sequence[str]) -> list[Row]:

@@ -4,7 +4,7 @@ A line keeps its width at any zoom, lies outside the object and has a dark edge.
 written only where it covers no other box or name, so a crowd gains names as one zooms in.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from PySide6.QtCore import QRect, Qt
@@ -37,7 +37,11 @@ def paint_candidates(painter: QPainter, xyxy: np.ndarray) -> None:
 
 
 def paint_boxes(
-    painter: QPainter, found: Detections, tag_of: Callable[[int], str], hovered: int | None
+    painter: QPainter,
+    found: Detections,
+    classes: Sequence[str],
+    tag_of: Callable[[int], str],
+    hovered: int | None,
 ) -> None:
     """Draws boxes and their names. `found` holds the results of `outlines`, best first."""
     rectangles = _rectangles(found.xyxy)
@@ -46,7 +50,7 @@ def paint_boxes(
     painter.setPen(QPen(_EDGE, 1))
     painter.drawRects([each.adjusted(-2, -2, 2, 2) for each in rectangles])
     for class_id in np.unique(found.class_ids)[::-1]:  # the first class, people, ends on top
-        painter.setPen(QPen(class_colour(class_id), 1))
+        painter.setPen(QPen(class_colour(class_id, classes), 1))
         own = [rectangles[i] for i in np.flatnonzero(found.class_ids == class_id)]
         painter.drawRects([each.adjusted(-by, -by, by, by) for each in own for by in _RINGS_PX])
 
@@ -64,7 +68,7 @@ def paint_boxes(
         corners = np.array([tag.getCoords()], np.float32)
         if index == hovered or not intersections(corners, taken).any():
             taken = np.vstack([taken, corners])
-            painter.fillRect(tag, class_colour(found.class_ids[index]))
+            painter.fillRect(tag, class_colour(found.class_ids[index], classes))
             painter.setPen(_EDGE)
             painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, text)
 

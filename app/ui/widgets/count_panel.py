@@ -101,7 +101,7 @@ class CountPanel(QWidget):
         for class_id, name in enumerate(classes):
             text = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, 100)
             switch = self.switches[name] = QCheckBox(menu_text(text))
-            switch.setIcon(class_icon(class_id))
+            switch.setIcon(class_icon(class_id, classes))
             switch.setToolTip("Untick to hide this class and leave it out of the counts")
             switch.setChecked(name not in box_filter.hidden)
             switch.toggled.connect(self.filter_changed)

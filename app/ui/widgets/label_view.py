@@ -115,7 +115,7 @@ class LabelView(VideoView):
         for index, (xyxy, origin) in enumerate(zip(placed, self.origins, strict=True)):
             style = _STYLES.get(origin, Qt.PenStyle.SolidLine)
             width, edge = (3, 2) if origin in _STYLES else (1, 1)
-            colour = class_colour(self.boxes.class_ids[index])
+            colour = class_colour(self.boxes.class_ids[index], self._classes)
             painter.setPen(QPen(QColor(0, 0, 0), 1))  # a dark edge, outside the colour
             painter.drawRect(_rectangle(xyxy).adjusted(-edge, -edge, edge, edge))
             painter.setPen(QPen(colour, width, style))
@@ -136,7 +136,7 @@ class LabelView(VideoView):
         name = self._classes[class_id]
         tag = QRectF(painter.fontMetrics().boundingRect(name)).adjusted(-4, 0, 4, 0)
         tag.moveBottomLeft(QPointF(max(xyxy[0], 0), max(xyxy[1] - 6, tag.height())))
-        painter.fillRect(tag, class_colour(class_id))
+        painter.fillRect(tag, class_colour(class_id, self._classes))
         painter.setPen(QColor(0, 0, 0))
         painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, name)
 

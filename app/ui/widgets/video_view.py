@@ -172,7 +172,8 @@ class VideoView(QWidget):
         seen = np.all((xyxy[:, 2:] > 0) & (xyxy[:, :2] < (self.width(), self.height())), axis=1)
         boxes = Detections(xyxy, self.boxes.class_ids, self.boxes.scores)[seen]
         indices = np.flatnonzero(seen)
-        paint_boxes(painter, boxes, lambda i: self._tag(indices[i]), self._hovered(boxes.xyxy))
+        hovered = self._hovered(boxes.xyxy)
+        paint_boxes(painter, boxes, self._classes, lambda i: self._tag(indices[i]), hovered)
 
     def _outlines(self) -> np.ndarray:
         return outlines(self.viewport.to_widget(clipped(self.boxes.xyxy, (0, 0, *self._size))))

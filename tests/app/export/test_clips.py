@@ -113,9 +113,9 @@ def test_a_sightings_clip_and_snapshot(review, tmp_path):
     assert frames[-1].time_s >= record["last_s"] - record["first_s"]
     export(Request(ExportFormat.SNAPSHOT, (review.flight.folder,), tmp_path / "a.png", **choice))
     pixels = read_picture(tmp_path / "a.png")
-    ys, xs = np.nonzero((pixels == class_rgb(3)).all(axis=2))
+    ys, xs = np.nonzero((pixels == class_rgb(0, ["bus"])).all(axis=2))
     assert (xs.max(), ys.max()) == pytest.approx(record["best_xyxy"][2:], abs=4)
-    assert not (pixels == class_rgb(0)).all(axis=2).any()
+    assert not (pixels == class_rgb(0, ["person"])).all(axis=2).any()
 
 
 def test_people_are_blurred_even_if_dismissed_or_missed_for_a_frame(

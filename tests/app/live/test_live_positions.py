@@ -83,6 +83,7 @@ def test_alerts_have_positions_that_are_handed_over_and_stored(
     with watching(source) as (channel, alerts), Publisher(video, address, sent):
         wait_until(lambda: any(each.position and each.position.error_m for each in alerts))
         alert = next(each for each in alerts if each.position and each.position.error_m)
+        alert.number = 23
         channel.counting.decide(alert, "confirmed")
         wait_until(lambda: channel.locator.situation.aircraft and channel.recorder.recorded_s > 1)
         with Flight(tmp_path / "flight", recording=True) as flight:  # as a kill would leave it
@@ -102,6 +103,7 @@ def test_alerts_have_positions_that_are_handed_over_and_stored(
 
     with Review(tmp_path / "flight") as review:
         stored = review.position(review.row_at(alert.anchor))
+        assert review.sightings.decision(review.row_at(alert.anchor)).note == "Called #23 in Live."
     assert metres_off(stored.lat, stored.lon, true_m) < min(3, stored.error_m)
 
 

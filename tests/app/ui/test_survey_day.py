@@ -132,10 +132,10 @@ def test_the_surveyors_day(
 
     # A rerun gives the same file, and asks before it replaces one. The suffix is added.
     table.write_text("old")
-    monkeypatch.setattr(export_dialog, "confirm", lambda *_: False)
+    monkeypatch.setattr(saving, "confirm", lambda *_: False)
     hands.export(page, "Export counts…", table.with_suffix(""), both)
     assert not window.controller.exports.requests and table.read_text() == "old"
-    monkeypatch.setattr(export_dialog, "confirm", lambda *_: True)
+    monkeypatch.setattr(saving, "confirm", lambda *_: True)
     hands.export(page, "Export counts…", table.with_suffix(""), both)
     until(lambda: table.read_bytes() == written)
 

@@ -21,7 +21,7 @@ def rendered(qtbot, pixels, boxes):
 
 
 def in_class_colour(picture):
-    return (picture == class_colour(0).getRgb()[:3]).all(axis=2)
+    return (picture == class_colour(0, ["person"]).getRgb()[:3]).all(axis=2)
 
 
 def test_a_ten_pixel_object_in_4k_is_ringed_and_not_covered(qtbot):
@@ -71,7 +71,18 @@ def test_zoom_holds_the_point_in_a_widget_of_another_shape():
     ids=["protanopia", "deuteranopia", "tritanopia"],
 )
 def test_eight_classes_stay_apart_for_colour_blind_eyes(eye):
-    linear = ((np.array([class_rgb(i) for i in range(8)]) / 255 + 0.055) / 1.055) ** 2.4
+    colours = np.array([class_rgb(class_id, "abcdefgh") for class_id in range(8)])
+    linear = ((colours / 255 + 0.055) / 1.055) ** 2.4
     seen = (linear @ np.transpose(eye)).clip(0, 1).astype(np.float32)
     lab = cv2.cvtColor(seen[None], cv2.COLOR_LRGB2Lab)[0]
     assert min(np.linalg.norm(a - b) for a, b in itertools.combinations(lab, 2)) > 18
+
+
+def test_a_common_class_keeps_its_colour_with_any_model_and_a_new_one_takes_another():
+    def colours(*classes):
+        return {name: class_rgb(class_id, classes) for class_id, name in enumerate(classes)}
+
+    usual = colours("person", "car", "truck", "bus", "bike", "forklift")
+    assert colours("car", "truck", "bus", "forklift").items() <= usual.items()
+    twins = colours("Pedestrians", "people")
+    assert twins["Pedestrians"] == usual["person"] != twins["people"]

@@ -66,6 +66,8 @@ class AuditPanel(QWidget):
         texts = row(back, Grow(self.step), self._skip, spacing=10), self.question, self._crop
         buttons = *self._for_crossing, *self._for_stretch, self._wrong, self._more
         self.setLayout(column(*texts, self.advice, Grow(None), *buttons, margins=0))
+        for each in buttons:  # only some show at once, and all would not fit on a small screen
+            each.hide()
         state.changed.connect(self._ask)
 
     def start(self) -> None:

@@ -33,10 +33,11 @@ class ClassMenu(QMenu):
 
     def _fill(self) -> None:
         self.clear()
-        for class_id, name in enumerate(self._flight.review.sightings.object_classes):
+        classes = self._flight.review.sightings.object_classes
+        for class_id, name in enumerate(classes):
             key = f"\t{class_id + 1}" if class_id < 9 else ""
             text = menu_text(name) + key
-            self.addAction(class_icon(class_id), text, partial(self.choose, class_id))
+            self.addAction(class_icon(class_id, classes), text, partial(self.choose, class_id))
         self.addAction("Another class…", self._ask_for_class)
 
     def _ask_for_class(self) -> None:

@@ -57,7 +57,7 @@ class LabelPanel(QWidget):
         self.classes.clear()
         for class_id, name in enumerate(editing.classes):
             text = f"{class_id + 1}   {name}" if class_id < 9 else name
-            self.classes.addItem(QListWidgetItem(class_icon(class_id), text))
+            self.classes.addItem(QListWidgetItem(class_icon(class_id, editing.classes), text))
             if name == editing.class_name:
                 self.classes.setCurrentRow(class_id)
         is_choosing = editing.suggestions is None

@@ -26,7 +26,7 @@ class PhotoStrip(RangeBar):
         )
         self._times_s = np.array([each.start_s for each in flight.review.flight.segments])
         self._is_unexamined = np.zeros(len(self._times_s), bool)
-        self._class_ids: dict[int, int] = {}
+        self._colours: dict[int, QColor] = {}
         flight.slow_updates.add(self, self._read, flight.changed)
         flight.sought.connect(self.update)
 
@@ -59,9 +59,9 @@ class PhotoStrip(RangeBar):
                     painter.fillRect(cell, QColor(86, 180, 233, 70))
                 if is_seen and is_roomy:
                     painter.drawPolyline([cell.center() + QPointF(*each) for each in _TICK])
-                if index in self._class_ids:
+                if index in self._colours:
                     bar = cell.adjusted(0, _CELL_PX + 2, 0, 5)
-                    painter.fillRect(bar, class_colour(self._class_ids[index]))
+                    painter.fillRect(bar, self._colours[index])
             painter.setPen(QPen(QColor(COLOURS["accent" if self.hasFocus() else "text"]), 2))
             current = int(np.searchsorted(self._times_s, self._flight.segment.start_s))
             painter.drawRect(cell_of(current).adjusted(1, 0, 0, 0))
@@ -77,5 +77,8 @@ class PhotoStrip(RangeBar):
         stills = np.searchsorted(self._times_s + SAME_TIME_S, sightings.tracks["best_s"][is_shown])
         # Where a photograph holds several classes, the first wins, which is usually people.
         pairs = set(zip(stills.tolist(), class_ids.tolist(), strict=True))
-        self._class_ids = dict(sorted(pairs, reverse=True))
+        self._colours = {
+            still: class_colour(class_id, sightings.classes)
+            for still, class_id in sorted(pairs, reverse=True)
+        }
         self.update()

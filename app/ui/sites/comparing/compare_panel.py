@@ -90,7 +90,7 @@ class ComparePanel(QWidget):
             return
         exports = self._controller.exports
         out = exports.save_location.ask(self, f"{self._site_name} changes", "Report", _SUFFIXES)
-        if out and (not out.exists() or confirm(self, f"Replace {out.name}?", "Replace")):
+        if out:
 
             def write(progress: Progress) -> Path:
                 write_comparison(comparison, out, progress.begin(f"Writing {out.name}"))
