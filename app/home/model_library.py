@@ -111,6 +111,11 @@ def remember_model(path: Path) -> None:
     change_settings(model=path.stem, model_chosen=True)
 
 
+def forget_model() -> None:
+    """Goes back to the starters, as if the operator had never chosen a model."""
+    change_settings(model=STARTER, model_chosen=False)
+
+
 def open_for_detection(path: Path) -> "Model | RunnableModel":
     """Opens a model only for a `Predictor`, which then keeps its conversion for later runs."""
     from detector.inference.conversion_cache import ConversionCache

@@ -45,7 +45,7 @@ class LiveRun:
         before_loading: Callable[[], object] = lambda: None,
     ) -> None:
         self.channels: list[Channel] = []
-        self._listeners = listeners
+        self._listeners, self._device = listeners, device
         self._closing: list[Channel] = []
         self._stopped: list[Worker] = []
         self._importers: list[ModelImporter] = []
@@ -99,6 +99,13 @@ class LiveRun:
         self._importers = [each for each in self._importers if not each.join(0)]
         self._importers.append(ModelImporter(source, switch, self._listeners.notify))
         self._importers[-1].start()
+
+    def use_default_models(self) -> None:
+        """Forgets the operator's choice, and switches to the starter that suits this computer."""
+        for earlier in self._importers:
+            earlier.stop()
+        library.forget_model()
+        self._detector.load(lambda: self._first_model(None, self._device))
 
     def status(self) -> Status:
         # Read in this order and first: once both are false, the model is in place.

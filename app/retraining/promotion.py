@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from app.home.lineage import parent_of
 from app.home.model_import import add_model
 from app.home.model_library import (
     ModelEntry,
@@ -13,6 +14,7 @@ from app.home.model_library import (
     installed_models,
     remember_model,
 )
+from app.home.settings import STARTER
 from app.retraining.answers import WINNING_SHARE, learn_from_answers, least_scores
 from app.retraining.runs import Change, Record, Run, readable_runs
 
@@ -43,6 +45,15 @@ def promote(run: Run, reason: str) -> Record:
     else:
         reason += " You chose another model meanwhile, so it waits in Models."
     return run.change(state="promoted", reason=reason)
+
+
+def model_before(model: Path) -> Path | None:
+    """Returns the model to roll back to, or None if this one took the place of the defaults, in
+    which live video may have had a faster model than flights."""
+    parent = parent_of(model)
+    own = [each for each in readable_runs().values() if current_name(each.installed) == model.stem]
+    was_default = any(each.in_use_by_default and each.in_use == parent.stem for each in own)
+    return None if was_default and parent.stem == STARTER else parent
 
 
 def name_in_use() -> str:

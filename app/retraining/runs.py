@@ -66,6 +66,8 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     """The path of the model that is retrained."""
     in_use: str = ""
     """The model that was in use when the run began."""
+    in_use_by_default: bool = False
+    """Whether the operator had chosen no model then."""
     budget: Budget = Budget()
     head_start: int = 0
     """The number of the run whose model this one trains on from, if any."""

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from app.home.model_import import add_model
 from app.home.model_library import ONNX, installed_model
+from app.home.settings import read_settings
 from app.retraining.promotion import name_in_use
 from app.retraining.runs import Budget, Run, readable_runs
 from detector.errors import UserError
@@ -23,6 +24,7 @@ def start_retraining(
         sources=named,
         parent=str(installed),
         in_use=name_in_use(),
+        in_use_by_default=not read_settings().model_chosen,
         budget=budget,
         head_start=head_start,
     )

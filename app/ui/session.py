@@ -14,6 +14,7 @@ from app.live.feeds.feed import PacedFeed
 from app.live.feeds.recent_sources import remember_source
 from app.live.feeds.sources import FeedSource, simulated_source, source_from
 from app.live.run import LiveRun
+from app.retraining.promotion import model_before
 from app.tracking.box_filter import LOWEST_SCORE
 from detector.errors import UserError
 
@@ -124,6 +125,14 @@ class Session(QObject):
 
     def use_model(self, source: str | Path) -> None:
         self.run.use_model(source)
+        self._show_status()
+
+    def roll_back(self, model: Path) -> None:
+        with self.reporting():
+            if before := model_before(model):
+                self.run.use_model(before)
+            else:
+                self.run.use_default_models()
         self._show_status()
 
     def close(self) -> None:

@@ -40,11 +40,15 @@ def run(args: argparse.Namespace) -> int:
     elif args.action == "add":
         say(f"Added as {add_model(args.model, args.scale).stem}")
     elif args.action != "list":
-        from app.home.lineage import parent_of
+        from app.home.model_library import forget_model
         from app.operations.models import use_model
+        from app.retraining.promotion import model_before
 
         path = find_model(args.model)
-        use_model(parent_of(path) if args.action == "rollback" else path)
+        if wanted := model_before(path) if args.action == "rollback" else path:
+            use_model(wanted)
+        else:
+            forget_model()
     return _list(args.json)
 
 

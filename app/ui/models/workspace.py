@@ -13,7 +13,7 @@ from PySide6.QtWidgets import (
 )
 
 from app.export.licences import forbids_commerce
-from app.home.lineage import ancestors, parent_of
+from app.home.lineage import ancestors
 from app.home.model_library import ONNX, OWN, ModelEntry, installed_models
 from app.live.detector_worker import LoadedModel
 from app.live.run import Status
@@ -118,8 +118,7 @@ class ModelsWorkspace(QWidget):
 
     def _roll_back(self) -> None:
         if self._in_use:
-            with self._session.reporting():
-                self._session.use_model(parent_of(self._in_use.path))
+            self._session.roll_back(self._in_use.path)
 
     def _show_status(self, status: Status) -> None:
         shown = status.model, status.for_recordings, status.loading_model

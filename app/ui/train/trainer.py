@@ -7,7 +7,6 @@ from pathlib import Path
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from app.home.lineage import parent_of
 from app.home.model_library import find_model, installed_model
 from app.operations.jobs import Job
 from app.operations.model_choice import ExaminationSettings
@@ -126,7 +125,7 @@ class Trainer(QObject):
 
     def roll_back(self) -> None:
         with self.controller.reporting():
-            self._session.use_model(parent_of(self.model_path or find_model()))
+            self._session.roll_back(self.model_path or find_model())
 
     def close(self) -> None:
         """Stops the training process. Its run can be continued later."""

@@ -1,8 +1,8 @@
 import msgspec
 import pytest
 
-from app.home.model_library import find_model, remember_model
-from app.retraining.promotion import answer, conclude, earlier_sources
+from app.home.model_library import find_model, forget_model, remember_model
+from app.retraining.promotion import answer, conclude, earlier_sources, model_before
 from app.retraining.runs import Budget, Change, Point, Run, readable_runs
 from app.retraining.starting import start_longer, start_retraining
 from app.retraining.wording import advice
@@ -117,3 +117,10 @@ def test_a_removed_run_leaves_its_model_and_what_that_replays(tmp_path):
     run.remove()
     assert run.read().removed and not run.candidate.exists()
     assert earlier_sources(find_model("retrained-1")) == [tmp_path]
+
+
+@pytest.mark.parametrize(("chosen", "before"), [(False, None), (True, "starter")])
+def test_rolling_back_returns_to_the_defaults_if_no_model_was_chosen(tmp_path, chosen, before):
+    remember_model(find_model("starter")) if chosen else forget_model()
+    conclude(undecided(tmp_path, [FOUND] * 4))
+    assert model_before(find_model("retrained-1")) == (before and find_model(before))
