@@ -21,6 +21,8 @@ class SiteController(QObject):
     """Emitted when a site or an offer has changed."""
     flight_changed = Signal(object)
     """Carries the folder of a flight whose lines and zones a job may have changed."""
+    zone_requested = Signal(object)
+    """Carries the folder of a flight on whose picture a zone is to be drawn."""
     open_requested = Signal(str)
     """Carries the id of the site to show, or nothing for the one that was shown last."""
 

@@ -40,6 +40,7 @@ class FlightsWorkspace(QStackedWidget):
         self.addWidget(self.library)
         controller.library.open_requested.connect(self._open)
         controller.library.spot_requested.connect(self._open)
+        controller.sites.zone_requested.connect(partial(self._open, drawing="zone"))
         controller.sites.open_requested.connect(self._open_sites)
 
     @cached_property
@@ -79,24 +80,26 @@ class FlightsWorkspace(QStackedWidget):
         self._outside = self.library
         self.setCurrentWidget(self.library)
 
-    def _open(self, folder: Path, spot: TimedBox | None = None) -> None:
+    def _open(self, folder: Path, spot: TimedBox | None = None, *, drawing: str = "") -> None:
         self.close_flight()
         garbage.exempt_existing()
         self._controller.library.refresh()
-        job = Job(partial(open_review, folder), partial(self._build_page, folder, spot))
+        job = Job(partial(open_review, folder), partial(self._build_page, folder, spot, drawing))
         self._opening = self._controller.jobs.reviewing.add(job)
 
-    def _build_page(self, folder: Path, spot: TimedBox | None, review: Review) -> None:
+    def _build_page(
+        self, folder: Path, spot: TimedBox | None, drawing: str, review: Review
+    ) -> None:
         with self._controller.reporting():
             self._unshown = page = ReviewPage(OpenFlight(self._controller, folder, review), self)
             page.left.connect(self.close_flight)
             page.labelling_requested.connect(self._open_editor)
             page.crops_requested.connect(self._open_crops)
             page.counts_requested.connect(self._open_counts)
-            QTimer.singleShot(_BREATHER_MS, self, partial(self._show_page, spot))
+            QTimer.singleShot(_BREATHER_MS, self, partial(self._show_page, spot, drawing))
             self._controller.sites.attend_to(folder)
 
-    def _show_page(self, spot: TimedBox | None) -> None:
+    def _show_page(self, spot: TimedBox | None, drawing: str) -> None:
         if page := self._unshown:
             self.page, self._unshown = page, None
             self.setCurrentIndex(self.addWidget(page))
@@ -106,6 +109,8 @@ class FlightsWorkspace(QStackedWidget):
             if spot:
                 page.flight.select(page.flight.review.row_at(Anchor(*spot, "")), jump=False)
                 page.flight.show_spot(spot)
+            if drawing:
+                self._open_counts(drawing)
 
     def _open_crops(self, class_name: str) -> None:
         if self.page:

@@ -30,7 +30,7 @@ from app.ui.widgets.basics import (
 )
 
 _NO_FLIGHTS = "Tick this site's flights on the left."
-_ON_THE_PICTURE = "Press Z, click the zone's corners, and then press Share."
+_ON_THE_PICTURE = "Click the zone's corners, and then press Share."
 _FIRST_HINT = "Press New zone, and click its corners. It can be as large as the whole site."
 
 
@@ -139,7 +139,7 @@ class ZonePanel(QWidget):
     def _toggle_drawing(self) -> None:
         if self._site and self._has_no_map:
             folder = Path(self._site.member(self.flight.currentData()).folder)
-            self._controller.library.open_requested.emit(folder)
+            self._controller.sites.zone_requested.emit(folder)
             self._controller.news.emit(_ON_THE_PICTURE)
         elif self.map.corners is None:
             self.map.begin_drawing()

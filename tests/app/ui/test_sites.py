@@ -73,4 +73,4 @@ def test_a_site_with_no_gps_has_its_zone_drawn_on_a_picture(workspace, visits, u
     until(page.zones.new.isEnabled)
     press(page.zones, "New zone")
     until(lambda: workspace.page)
-    assert workspace.page.flight.folder == visits["no gps"]
+    assert workspace.page.flight.folder == visits["no gps"] and workspace.counts.isVisible()
