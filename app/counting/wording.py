@@ -7,7 +7,7 @@ _PLURALS = {
     "bus": "buses",
     **{
         name: f"{name}s"
-        for name in ("car", "truck", "bike", "van", "vehicle", "boat", "object", "clue")
+        for name in ("car", "truck", "bike", "van", "vehicle", "boat", "object", "clue", "still")
     },
 }
 

@@ -31,7 +31,7 @@ from app.flight.store.spans import Span, clock_text
 from app.operations.flight_details import save_details
 from app.ui.flights.details_fields import DetailsFields
 from app.ui.flights.open_flight import OpenFlight
-from app.ui.widgets.basics import column, confirm, dialog_buttons, label, row
+from app.ui.widgets.basics import column, dialog_buttons, label, row
 from app.ui.widgets.saving import may_replace
 from detector.errors import UserError
 

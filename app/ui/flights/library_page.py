@@ -5,7 +5,7 @@ from pathlib import Path
 from PySide6.QtCore import QPoint, QSize, Qt
 from PySide6.QtWidgets import QFileDialog, QMenu, QTabBar, QWidget
 
-from app.counting.wording import counts_text
+from app.counting.wording import count_text, counts_text
 from app.flight.library import Summary
 from app.flight.store.spans import clock_text
 from app.ui.flights.controller import FlightController
@@ -134,7 +134,8 @@ class LibraryPage(QWidget):
         if not (facts := summary.facts):
             return GridItem(b"", (summary.folder.name, "Open it to see why."), "Cannot be opened")
         when = f"{'About ' if facts.clock_guessed else ''}{facts.started:%Y-%m-%d %H:%M}"
-        length = f"{summary.stills} stills" if summary.stills else clock_text(summary.footage_s)
+        stills = summary.stills
+        length = count_text(stills, "still") if stills else clock_text(summary.footage_s)
         sites = self._controller.sites
         if site := sites.site_of(facts.id):
             length += f"   {site.name}"

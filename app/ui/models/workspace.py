@@ -27,7 +27,6 @@ from app.ui.widgets.basics import (
     Grow,
     button,
     column,
-    confirm,
     label,
     menu_text,
     row,

@@ -3,7 +3,6 @@
 import html
 from collections.abc import Sequence
 from functools import partial
-from itertools import count
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QColor
@@ -16,7 +15,7 @@ from app.operations.site_stock import SiteStock, export_stock, read_crops, take_
 from app.ui.flights.controller import FlightController
 from app.ui.sites.stock_plot import StockPlot
 from app.ui.theme import class_colour
-from app.ui.widgets.basics import Grow, button, column, confirm, label, row, tip
+from app.ui.widgets.basics import Grow, button, column, label, row, tip
 from app.ui.widgets.count_panel import NOT_KNOWN
 from app.ui.widgets.empty_state import EmptyState
 from app.ui.widgets.figure_table import Figure, FigureTable, Row

@@ -21,7 +21,9 @@ class SaveLocation:
         out = self.ask_path(parent, name, kind, suffixes)
         return out if out and (not out.exists() or may_replace(parent, out)) else None
 
-    def ask_path(self, parent: QWidget, name: str, kind: str, suffixes: Sequence[str]) -> Path | None:
+    def ask_path(
+        self, parent: QWidget, name: str, kind: str, suffixes: Sequence[str]
+    ) -> Path | None:
         """Qt's own question about replacing would come before the suffix is added here."""
         chosen, _ = QFileDialog.getSaveFileName(
             parent,

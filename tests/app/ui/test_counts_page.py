@@ -223,6 +223,11 @@ def test_a_key_changes_the_vehicle_that_was_clicked_and_no_other(counts_page, fl
     assert [each.track for each in page.state.study.removed] == [last.track] != [first.track]
 
 
+def test_the_page_fits_a_small_screen(counts_page, flight):
+    least = counts_page(flight).window().minimumSizeHint()
+    assert least.width() < 1366 and least.height() <= 700
+
+
 def test_the_audit_ends_with_an_accuracy(counts_page, flight, hands, until):
     page = counts_page(flight, WEST)
     page.pane.transport.change_speed(4)

@@ -9,8 +9,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QDesktopServices
 
 from app.operations import model_choice
-from app.ui.flights import export_dialog
 from app.ui.flights.counts.dialogs import NamesDialog
+from app.ui.widgets import saving
 from tests.support.flights import EAST, RATE, WEST, rows_of, true_detections, write_timed_video
 from tests.support.hands import KEYS, Hands, choose_from_menu, counts_on_show, nothing_unexpected
 from tests.support.window import all_text, drop, press

@@ -10,7 +10,7 @@ from app.system.threads.progress import Progress
 from app.ui.flights.controller import FlightController
 from app.ui.sites.comparing.open_comparison import OpenComparison
 from app.ui.sites.comparing.spot_browser import SpotBrowser
-from app.ui.widgets.basics import Grow, button, column, confirm, label, row, tip
+from app.ui.widgets.basics import Grow, button, column, label, row, tip
 from app.ui.widgets.empty_state import EmptyState
 
 _SUFFIXES = ".pdf", ".xlsx", ".html"
