@@ -35,7 +35,7 @@ from app.flight.store.labels import Label
 from app.home.layout import change_layout
 from app.home.model_import import add_model
 from app.home.model_library import find_model, remember_model
-from app.home.settings import change_settings
+from app.home.settings import TakServer, change_settings
 from app.live.channel import Listeners
 from app.live.feeds.sources import receiver_source
 from app.live.run import LiveRun
@@ -47,6 +47,7 @@ from app.telemetry.files import read_telemetry
 from app.telemetry.wgs84 import LatLon
 from detector.models.architecture import ARCHITECTURES
 from tests.formats.reading import plain, read_everything, tensors_of
+from tests.formats.second_day import make_second_day
 from tests.support.flights import examine_with, make_flight
 from tests.support.foreign_models import one_box, write_onnx
 from tests.support.links import KEY, RoughPublisher, Sent, wait_for_port
@@ -101,6 +102,7 @@ def make_imported_flight(out, scratch):
     with Review(folder) as review:
         review_by_script(review, *scene.pixels_of(1, scene.cars_at(1.4))[27].round().tolist())
         label_by_script(Corrections(review))
+    return scene, folder
 
 
 def write_coarse_terrain(path, lat, lon):
@@ -182,9 +184,11 @@ def without_machine_paths(out, scratch):
             database.executescript(
                 "UPDATE facts SET value = portable(value);"
                 "UPDATE segments SET segment = portable(segment);"
+                "UPDATE examinations SET method = json_set(method, '$.path', '');"
                 "UPDATE sitings SET basis = portable(basis);"
                 "PRAGMA page_size = 512; VACUUM;"  # smaller, and with no trace of what was there
             )
+    shutil.rmtree(out / "data/cache")
     for lock in list(out.rglob(".*")):
         lock.unlink()
 
@@ -192,7 +196,10 @@ def without_machine_paths(out, scratch):
 def make_settings():
     links = ("udp://127.0.0.1:5600",)
     change_settings(flights=("E:\\Flüge\\Nord",), recent=links, alert_classes=("car", "person"))
-    change_layout(window=b"\x01\xd9\xd0\xcb", map_share=0.5)
+    tak = TakServer("tls://127.0.0.1:8089", "team.pem", "authority.pem")
+    change_settings(tak=tak, operator="Team 2", aircraft="Simulated", coordinate_form="MGRS")
+    change_settings(renamed_models={"first try": "yard"}, removed_models={"second try": "yard"})
+    change_layout(window=b"\x01\xd9\xd0\xcb", map_share=0.5, theme="sunlight", text_percent=125)
 
 
 def write_expected(out, scratch):
@@ -212,8 +219,9 @@ def main(out):
         train_tiny_model(scratch)
         make_models(out, scratch)
         with coarse_jpegs():
-            make_imported_flight(out, scratch)
+            scene, first_day = make_imported_flight(out, scratch)
             make_recorded_flight()
+            make_second_day(out, scene, first_day)
         make_settings()
         without_machine_paths(out, scratch)
         write_expected(out, scratch)

@@ -17,10 +17,14 @@ from PIL import Image
 from app.flight.counts.counts import list_counted, trace_lines_and_zones
 from app.flight.labelling.corrections import Corrections
 from app.flight.library import flight_folders
+from app.flight.maps.searches import all_searches
 from app.flight.review.review import Review
+from app.flight.sites.site_store import all_sites
+from app.flight.store.clues import read_clues
 from app.flight.store.edits import EditLog
 from app.flight.store.footage import Footage
 from app.flight.store.labels import LabelLog
+from app.geo.coverage import Coverage
 from app.home.layout import read_layout
 from app.home.lineage import ancestors
 from app.home.model_library import OWN, ModelEntry, find_model, installed_models
@@ -54,12 +58,22 @@ def read_home():
     return {
         "settings": read_settings(),
         "layout": read_layout(),
+        "sites": all_sites(),
+        "searches": [read_search(each) for each in all_searches()],
         "run": fields_of(record) | {"changes": changes},
         "run's table": class_rows(record),
         "run's curves": run.points(),
         "lineage": [path.stem for path in ancestors(find_model())],
         "learnt from": [path.name for path in earlier_sources(find_model())],
     }
+
+
+def read_search(search):
+    flights = [
+        fields_of(each) | {"coverage": round(Coverage.unpacked(each.coverage).searched.area)}
+        for each in search.flights
+    ]
+    return fields_of(search) | {"flights": flights}
 
 
 def read_models(folder):
@@ -109,6 +123,7 @@ def read_flight(folder):
             ],
             "crops": [look_of(review.crop(row)) for row in range(len(sightings.records))],
             "positions": [read_position(review, row) for row in range(len(sightings.records))],
+            "clues": list(read_clues(flight).values()),
             "edits": EditLog(flight.database).read(),
             "counts": sorted(counts.items()),
             "labels": LabelLog(flight.database).read(),
@@ -141,10 +156,19 @@ def read_examination(examination):
             last.boxes[:2],
         ),
         "tracks": examination.tracks()[:2],
+        "passes": examination.passes(),
+        "links": examination.links(),
+        "looks": [read_look(each) for each in examination.looks()[:2]],
         "places": [
             (time_s, place, look_of(examination.keyframe_thumbnail(place.id)))
             for time_s, place in examination.keyframes()
         ],
+    }
+
+
+def read_look(look):
+    return look._asdict() | {
+        "judgement": look.judgement._replace(embedding=look.judgement.embedding[:4])
     }
 
 

@@ -12,10 +12,14 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 from app.cli import main as skytally
+from app.flight.archives.unpacking import unpacking
 from app.flight.labelling.corrections import Corrections
 from app.flight.library import Summary
+from app.flight.maps import searches
 from app.flight.review.review import Review
-from app.flight.store import database
+from app.flight.sites import site_store
+from app.flight.store import database, schema
+from app.flight.store.edits import EditLog
 from app.home import layout, settings
 from app.home.model_import import add_model
 from app.home.model_library import ModelEntry
@@ -91,9 +95,19 @@ def test_work_on_a_flight_goes_on_where_it_stopped(example, tmp_path):
 
 
 def test_the_newest_examples_are_of_todays_formats():
-    """Flights, settings and the layout are in formats that have yet to be released."""
     data = VERSIONS[-1] / "data"
-    assert json.loads((data / "runs/0001/run.json").read_bytes())["format"] == runs.FORMAT_VERSION
+    for pattern, module in {
+        "runs/*/run.json": runs,
+        "settings.json": settings,
+        "layout.json": layout,
+        "searches/*.json": searches,
+        "sites/*.json": site_store,
+    }.items():
+        (path,) = data.glob(pattern)
+        assert json.loads(path.read_bytes())["format"] == module.FORMAT_VERSION, pattern
+    path = VERSIONS[-1] / CAR_PARK / database.FILE_NAME
+    with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as flight:
+        assert flight.execute("PRAGMA user_version").fetchone() == (schema.FORMAT_VERSION,)
     with safe_open(data / "models/yard.safetensors", "numpy") as model:
         for metadata in (
             model.metadata(),
@@ -116,9 +130,22 @@ def test_a_change_keeps_the_rest_and_takes_todays_format(example, name, change, 
     assert_holds(json.loads(path.read_bytes()), before | values | {"format": version})
 
 
-def test_no_example_names_a_folder_of_the_machine_that_made_it():
-    files = contents_of(Path(__file__).parent / "version-1")
-    assert len(files) > 10 and sum(map(len, files.values())) < 500_000
+@pytest.mark.parametrize(
+    "archive",
+    sorted(Path(__file__).parent.glob("version-*/*.zip")),
+    ids=lambda path: path.parent.name,
+)
+def test_a_zip_file_holds_its_flights_work(archive, tmp_path):
+    with unpacking(archive, tmp_path / "flight", lambda share: None) as flight:
+        edits = reading.plain(EditLog(flight.database).read())
+    assert_holds(edits, expected_in(archive.parent)["0003 Next day: edits"])
+    assert (tmp_path / "flight/search-area.geojson").is_file()
+
+
+@pytest.mark.parametrize("version", VERSIONS, ids=lambda path: path.name)
+def test_no_example_names_a_folder_of_the_machine_that_made_it(version):
+    files = contents_of(version)
+    assert len(files) > 10 and sum(map(len, files.values())) < 1_000_000
     for path, content in files.items():
         assert not re.search(rb"(?<![\w.:/])/\w{3,}/\w+/", content), path
 
