@@ -1,1 +1,3 @@
 """Skytally, the ground station."""
+
+__version__ = "0.2.0"

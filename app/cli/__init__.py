@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from app import __version__
 from app.cli import detect
 from app.cli.flights import analyze, compare, counts, export, record, search, site, telemetry
 from app.cli.options import expand_wildcards
@@ -61,6 +62,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             epilog=f"commands (each has its own --help):{listing}",
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
+        parser.add_argument("--version", action="version", version=f"Skytally {__version__}")
     command.configure(parser)
     args = parser.parse_intermixed_args(arguments)
     # The window knows when it is at work, and when a training process that it owns is paused.

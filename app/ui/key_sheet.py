@@ -3,6 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFormLayout, QWidget
 
+from app import __version__
 from app.ui.widgets.basics import button, column, key_text, label, row
 
 _DIGITS = "1 2 3 4 5 6 7 8 9"
@@ -148,7 +149,7 @@ _ARROWS = (
 class KeySheet(QDialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
-        self.setWindowTitle("Keys")
+        self.setWindowTitle(f"Keys of Skytally {__version__}")
         self.setObjectName("keys")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         tables = row(*map(_table, _COLUMNS), spacing=20)

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -6,6 +7,7 @@ import pytest
 import torch
 from PIL import Image
 
+from app.cli import main
 from app.export.request import ExportFormat, Request
 from app.operations.exports import export
 from app.simulation.flight import SimulatedFlight
@@ -104,6 +106,13 @@ def test_help_needs_no_library(command):
         [sys.executable, "-S", "-m", "app", *command, "--help"], cwd=ROOT, capture_output=True
     )
     assert result.returncode == 0 and b"usage: skytally" in result.stdout
+
+
+def test_the_version_is_the_changelogs_newest_release(capsys):
+    newest = re.search(r"^## (\d\S*)", (ROOT / "CHANGELOG.md").read_text("utf-8"), re.M)[1]
+    with pytest.raises(SystemExit):
+        main(["--version"])
+    assert capsys.readouterr().out == f"Skytally {newest}\n"
 
 
 def test_explain_draws_one_detection(skytally, still, tmp_path):
