@@ -77,6 +77,8 @@ class MapView(QWidget):
         all again, so it should be called about once a second at most."""
         if not (self.chart and chart and self.chart.origin == chart.origin):
             self._view = self._under_pointer = None
+        elif _has_area(chart) != _has_area(self.chart):
+            self._under_pointer = None  # a resting pointer must not keep the area out of sight
         self.chart, self._why_empty = chart, why_empty
         self.redraw()
 
@@ -259,3 +261,7 @@ class MapView(QWidget):
 
 def _complex(point: QPoint | QPointF) -> complex:
     return complex(point.x(), point.y())
+
+
+def _has_area(chart: MapData) -> bool:
+    return bool(chart.search and chart.search.area_m)

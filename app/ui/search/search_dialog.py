@@ -23,7 +23,7 @@ from PySide6.QtWidgets import (
 from app.export.formats import ExportFormat
 from app.flight.maps.overview import Overview
 from app.flight.maps.search_text import find_place, find_title
-from app.flight.maps.searches import SearchedFlight, all_searches
+from app.flight.maps.searches import SearchedFlight, all_searches, read_search
 from app.flight.review.map_data import MapData
 from app.flight.review.waypoints import Waypoint
 from app.flight.store.database import is_flight
@@ -53,6 +53,7 @@ from app.ui.widgets.basics import (
 _AREA_FILES = f"Map files ({' '.join(f'*{each}' for each in AREA_SUFFIXES)});;All files (*)"
 _NOWHERE = "Import the search area, or tick a flight that has positions and then draw the area."
 _EMPTY = "Draw or import the search area, and tick the flights that searched it."
+_READING = "Reading the search…"
 
 
 class SearchDialog(QDialog):
@@ -235,7 +236,8 @@ class SearchDialog(QDialog):
             self.map.begin_drawing()
 
     def _may_replace_area(self) -> bool:
-        has_one = self.watch.overview and self.watch.overview.search.area
+        # The overview may not have come yet.
+        has_one = self.watch.ref and read_search(self.watch.ref).area
         return not has_one or confirm(self, "Replace this search's area?", "Replace")
 
     def _set_outline(self, origin: LatLon, corners_m: np.ndarray) -> None:
@@ -258,6 +260,8 @@ class SearchDialog(QDialog):
                 self._say(f"Saved {job.result}")
             elif isinstance(job.result, str):
                 self._say(job.result)
+            self._show()
+        elif job.failure:  # it may be the reading that failed
             self._show()
 
     def _say(self, text: str, role: str = "") -> None:
@@ -286,11 +290,12 @@ class SearchDialog(QDialog):
         layer = overview.layer if overview else None
         chart = self._backdrop or (MapData.blank(layer.origin) if layer else None)
         chart = chart and chart.with_search(layer).with_finds(self._finds_to_add(overview))
-        self.map.show_chart(chart, _NOWHERE)
+        is_reading = self.watch.is_busy and not overview
+        self.map.show_chart(chart, _READING if is_reading else _NOWHERE)
         self._ground.show((*self._own_pictures, *(overview.pictures if overview else ())))
         self._draw.setEnabled(chart is not None)
         scrolled_px = self.text.verticalScrollBar().value()
-        self.text.setHtml(_page(overview))
+        self.text.setHtml(_READING if is_reading else _page(overview))
         self.text.verticalScrollBar().setValue(scrolled_px)
         self._build_pictures(overview.search.flights if overview else ())
 

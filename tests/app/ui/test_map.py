@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QFileDialog, QMenu
 from app.flight.review.map_data import aircraft_on
 from app.geo.coordinates import in_mgrs
 from app.operations.hand_over import remember
-from app.operations.searches import add_flight, create_search
+from app.operations.searches import add_flight, create_search, draw_area
 from app.system.threads.progress import Progress
 from app.telemetry.wgs84 import offset_m
 from app.ui.flights.map.telemetry_dialog import TelemetryDialog
@@ -175,3 +175,21 @@ def test_drawing_an_area_begins_a_search_that_shows_its_gaps(
     dialog.flights.item(0).setCheckState(Qt.CheckState.Unchecked)
     until(lambda: not (page.map.chart.search or page.flight.review.flight.facts.search))
     press(dialog, "Close")
+
+
+def test_an_area_that_is_still_being_read_is_safe_and_is_then_shown_whole(
+    open_page, tilted, until, monkeypatch
+):
+    add_flight(ridge := create_search("Ridge"), tilted, Progress())
+    page, corners_m, asked = open_page(tilted), np.array([-900 - 900j, 900 - 900j, 900j]), []
+    draw_area(ridge, page.map.chart.origin, corners_m)
+    monkeypatch.setattr("app.ui.search.search_dialog.confirm", lambda *args: asked.append(args))
+    dialog = page.map.open_search()
+    dialog.map.enterEvent(None)  # it opens under the pointer
+    assert dialog.text.toPlainText() == "Reading the search…"
+    press(dialog, "Draw area")
+    assert asked and dialog.map.corners is None
+    until(lambda: dialog.watch.overview)
+    for at in dialog.map.viewport.to_px(corners_m):
+        assert dialog.map.rect().contains(int(at.real), int(at.imag))
+    dialog.reject()
