@@ -11,6 +11,7 @@ from app.flight.review.map_data import MapData, SearchLayer
 from app.live.alert_queue import AlertQueue
 from app.live.channel import Channel
 from app.live.finds import Find
+from app.live.positions.locator import NOT_CARRIED
 from app.telemetry.wgs84 import LatLon, offset_m
 from app.ui.live import status_text
 from app.ui.map.map_view import MapView
@@ -43,6 +44,8 @@ class LiveMap(QWidget):
         own = [each for each in (*queue.waiting, *queue.finds) if each.feed_id == channel.id]
         self._marked = {find.number: find for find in own if find.position}
         why_empty = f"No map: {situation.problem.rstrip('.')}."
+        if situation.problem == NOT_CARRIED and not channel.frames:
+            why_empty = "The map comes with the aircraft's first position."
         marks = [(find, find.position, find in queue.finds) for find in own], why_empty
         is_new = situation.chart is not self._charted[0] or self.search is not self._shown_search
         if is_new or marks != self._charted[1]:

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 
 from app.geo.coordinates import read_lat_lon
 from app.live.channel import Channel
-from app.live.feeds.sources import simulated_source
+from app.live.feeds.sources import simulated_source, source_from
 from app.simulation.flight import FRAME_RATE, SimulatedFlight
 from app.ui.hand_over.spot_menu import SpotMenu
 from app.ui.live.connect_dialog import ConnectDialog
@@ -136,3 +136,10 @@ def test_the_connect_dialog_listens_for_mavlink_only_when_asked(window, session,
     until(
         lambda: "no MAVLink has come" in window.live.grid.chosen.channel.locator.situation.problem
     )
+
+
+def test_the_map_does_not_blame_a_video_that_has_not_come(window, session, until):
+    session.play(source_from(f"udp://127.0.0.1:{free_udp_port()}"))
+    press(window.live, "Map")
+    until(lambda: window.live.map.view._why_empty)
+    assert "first position" in window.live.map.view._why_empty
