@@ -46,6 +46,10 @@ class _Mark:
     utc: str
     """The time of day, which is empty if the flight's clock is a guess."""
 
+    @property
+    def is_confirmed(self) -> bool:
+        return self.fields["verdict"] == "confirmed"
+
 
 @dataclass(frozen=True)
 class _Contents:
@@ -192,13 +196,13 @@ def _add_kml_polygon(placemark: Element, ring: Sequence[LatLon]) -> None:
 
 def _write_gpx(out: Path, contents: _Contents) -> None:
     """Sightings that have no position are only counted. GPX has no polygons, so each shape is a
-    closed track."""
+    closed track. Finds come first, for a receiver that has no room for every waypoint."""
     namespace = "http://www.topografix.com/GPX/1/1"
     root = Element("gpx", version="1.1", creator="Skytally", xmlns=namespace)
     unplaced = sum(not mark.position for mark in contents.marks)
     left_out = {"desc": f"Left out for having no position: {unplaced}."} if unplaced else {}
     add_element(root, "metadata", name=out.stem, **left_out)
-    for mark in contents.marks:
+    for mark in sorted(contents.marks, key=lambda each: not each.is_confirmed):
         _add_gpx_waypoint(root, mark)
     for name, legs in contents.paths:
         if legs:
@@ -213,12 +217,11 @@ def _add_gpx_waypoint(root: Element, mark: _Mark) -> None:
     if position := mark.position:
         when = {"time": mark.utc} if mark.utc else {}
         # A handheld shows little but the name and the symbol.
-        is_confirmed = mark.fields["verdict"] == "confirmed"
         words = {
-            "name": mark.name + ("" if is_confirmed else "?"),
+            "name": mark.name + ("" if mark.is_confirmed else "?"),
             "cmt": position.text(),
             "desc": mark.description,
-            "sym": "Flag, Red" if is_confirmed else "Flag, Blue",
+            "sym": "Flag, Red" if mark.is_confirmed else "Flag, Blue",
         }
         point = add_element(root, "wpt", **when, **words, type=mark.fields["class"])
         point.attrib |= {"lat": f"{position.lat:.7f}", "lon": f"{position.lon:.7f}"}
@@ -291,11 +294,10 @@ def _caltopo_style(mark: _Mark) -> dict[str, object]:
     """Returns the properties by which CalTopo labels and colours a marker. Confirmed finds are
     red, and the rest have their class's colour."""
     class_colour = f"#{bytes(mark.colour).hex().upper()}"
-    is_confirmed = mark.fields["verdict"] == "confirmed"
     return {
         "title": mark.name,
         "description": mark.description,
-        "marker-color": FIND_COLOUR if is_confirmed else class_colour,
+        "marker-color": FIND_COLOUR if mark.is_confirmed else class_colour,
         "marker-symbol": "point",
     }
 

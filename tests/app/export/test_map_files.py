@@ -117,3 +117,11 @@ def test_a_flight_without_positions(flight, tilted):
     ]
     assert sum(each["geometry"] is None for each in features) == 6
     assert "no position: 6" in written(ExportFormat.GPX, tilted, flight).read_text("utf-8")
+
+
+def test_gpx_lists_confirmed_finds_first(tilted):
+    with Review(tilted) as review:
+        latest = int(review.sightings.records["first_s"].argmax())
+        review.decide(latest, "confirmed")
+    flags = re.findall(r"Flag, (\w+)", written(ExportFormat.GPX, tilted).read_text("utf-8"))
+    assert flags[0] == "Red" and set(flags[1:]) == {"Blue"}
