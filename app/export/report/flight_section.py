@@ -187,7 +187,8 @@ def _span_text(selection: Selection, span: Span) -> str:
     if flight.only_stills:
         names = [each.name for each in flight.segments if _is_within(each.start_s, span)]
         return " to ".join(dict.fromkeys(names[:1] + names[-1:]))
-    return f"{clock_text(span[0], 1)} to {clock_text(span[1], 1)}"
+    start, end = (clock_text(each, 1) for each in span)
+    return f"a moment at {start}" if start == end else f"{start} to {end}"
 
 
 def _inside(spans: Sequence[Span], window: Span) -> list[Span]:

@@ -92,3 +92,8 @@ def test_finds_can_be_reported_before_any_examination(junction_video, tmp_path):
 def test_what_a_pdf_would_get_wrong_is_marked_as_missing(text):
     assert runs(f"a{text}") == [("", "a" + MISSING * len(text))]
     assert "only the HTML" in font_caveat(text) and not font_caveat("Νίκος Ольга é")
+
+
+def test_one_unexamined_frame_is_not_written_as_a_range_of_no_length(flight, monkeypatch):
+    monkeypatch.setattr(Review, "unexamined", lambda _: [(0, 0.033), (1, 2)])
+    assert squeezed("a moment at 0:00.0, 0:01.0 to 0:02.0.") in words([flight], ".html")
