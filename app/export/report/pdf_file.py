@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -47,7 +48,7 @@ def layout(report: Report, progress: OnProgress) -> bytes:
     for section in report.sections:
         story += [PageBreak()] if story else []
         story.append(_paragraph(Text(section.title, "strong"), 17, spaceAfter=6))
-        story += [flowable for block in section.blocks for flowable in _flowables(block)]
+        story += _kept_together(section.blocks)
     if caveat := font_caveat("".join(_texts(report))):
         story.insert(1, _paragraph(Text(caveat, "quiet"), _SMALL_CARD_PT, spaceAfter=4))
     total = len(story)
@@ -85,11 +86,27 @@ def _texts(report: Report) -> Iterator[str]:
                 yield from (line.text for card in block.cards for line in card.lines)
 
 
+def _kept_together(blocks: Sequence[Block]) -> Iterator[Flowable]:
+    """Keeps the notes under a heading on the page of what follows, and a picture on that of its
+    caption."""
+    is_under_heading = False
+    for block, following in zip_longest(blocks, blocks[1:]):
+        is_under_heading = isinstance(block, Heading) or (is_under_heading and _is_note(block))
+        has_caption = isinstance(block, Picture) and _is_note(following)
+        for flowable in _flowables(block):
+            flowable.keepWithNext = is_under_heading or has_caption
+            yield flowable
+
+
+def _is_note(block: Block | None) -> bool:
+    return isinstance(block, Text) and block.tone in ("quiet", "warning")
+
+
 def _flowables(block: Block) -> Sequence[Flowable]:
     match block:
         case Heading(text):
             heading = Text(text, "strong")
-            return [_paragraph(heading, 12, spaceBefore=12, spaceAfter=5, keepWithNext=True)]
+            return [_paragraph(heading, 12, spaceBefore=12, spaceAfter=5)]
         case Text(text, "warning"):
             bar = "LINEBEFORE", (0, 0), (0, 0), 3, _AMBER
             cell = _paragraph(Text(text), _BODY_PT)
