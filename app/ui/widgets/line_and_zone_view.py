@@ -8,6 +8,7 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 
 from app.counting.lines_and_zones import LineOrZone, Point
+from app.counting.name_plates import name_centres
 from app.ui.theme import COLOURS
 from app.ui.widgets.video_view import PAN_KEYS, VideoView
 
@@ -151,21 +152,29 @@ class LineAndZoneView(VideoView):
 
     def _paint_lines_and_zones(self, painter: QPainter) -> None:
         for line_or_zone in self.lines_and_zones:
-            points, visible = self._on_widget(line_or_zone.points), self._visible_area(painter)
-            on_widget = replace(line_or_zone, points=tuple((p.x(), p.y()) for p in points))
             for pen in outlined_pens(COLOURS["text"]):
                 painter.setPen(pen)
-                painter.drawPolygon(points)
-            bounds = visible.left(), visible.top(), visible.right(), visible.bottom()
-            if point := on_widget.name_point(bounds):
-                self._paint_tag(painter, line_or_zone.name, QPointF(*point))
+                painter.drawPolygon(self._on_widget(line_or_zone.points))
+        for name, centre in self._name_centres(painter).items():
+            self._paint_tag(painter, name, QPointF(*centre))
+
+    def _name_centres(self, painter: QPainter) -> dict[str, Point]:
+        def size_of(name: str) -> Point:
+            plate = _plate(painter, name)
+            return plate.width(), plate.height()
+
+        shapes = [
+            replace(each, points=tuple((p.x(), p.y()) for p in self._on_widget(each.points)))
+            for each in self.lines_and_zones
+        ]
+        area = self._visible_area(painter)
+        return name_centres(shapes, size_of, (area.left(), area.top(), area.right(), area.bottom()))
 
     def _paint_tag(
         self, painter: QPainter, text: str, centre: QPointF, fill: str = "text", ink: str = "canvas"
     ) -> QRectF:
         """Writes a text on a plate as near that point as fits in view, and returns the plate."""
-        visible, tag = self._visible_area(painter), QRectF(painter.fontMetrics().boundingRect(text))
-        tag.adjust(-5, -1, 5, 1)
+        visible, tag = self._visible_area(painter), _plate(painter, text)
         tag.moveCenter(centre)
         tag.moveLeft(max(min(tag.left(), visible.right() - tag.width()), visible.left()))
         tag.moveTop(max(min(tag.top(), visible.bottom() - tag.height()), visible.top()))
@@ -180,6 +189,10 @@ class LineAndZoneView(VideoView):
     def _on_widget(self, points: Sequence[Point]) -> list[QPointF]:
         moved = np.reshape(points, (-1, 2)) * self.viewport.scale + self.viewport.origin
         return [QPointF(x, y) for x, y in moved.clip(-_FAR_PX, _FAR_PX)]
+
+
+def _plate(painter: QPainter, text: str) -> QRectF:
+    return QRectF(painter.fontMetrics().boundingRect(text)).adjusted(-5, -1, 5, 1)
 
 
 def outlined_pens(colour: str) -> tuple[QPen, QPen]:

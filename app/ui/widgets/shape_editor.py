@@ -51,7 +51,7 @@ class ShapeEditor(LineAndZoneView):
         """The points of one object's path, in the picture's pixels."""
         self.circles: Sequence[Circle] = ()
         self.is_checking = False
-        """If set, names and counts keep out of the way of the objects that are circled."""
+        """If set, names and counts keep out of the way of the objects that cross."""
         self._moving: LineOrZone | None = None
         self._dragged: LineOrZone | None = None  # as it was when the button was pressed
         self._tags: dict[str, QRectF] = {}
@@ -213,12 +213,15 @@ class ShapeEditor(LineAndZoneView):
         font.setBold(True)
         painter.setFont(font)
         self._tags = {}
+        aside = self._name_centres(painter) if self.is_checking else {}
         for shape in self.proposed:
             self._paint_shape(painter, shape, "warning")
         for shape in self.lines_and_zones:
             is_chosen = self.handle is not None and shape.name == self.handle.name
             shown = self._moving if is_chosen and self._moving else shape
-            self._paint_shape(painter, shown, "accent" if is_chosen else "text")
+            self._paint_shape(
+                painter, shown, "accent" if is_chosen else "text", aside.get(shape.name)
+            )
         self._paint_marks(painter)
 
     def _paint_marks(self, painter: QPainter) -> None:
@@ -232,7 +235,9 @@ class ShapeEditor(LineAndZoneView):
                 radius_px = radius * self.viewport.scale + 6
                 painter.drawEllipse(self._on_widget([centre])[0], radius_px, radius_px)
 
-    def _paint_shape(self, painter: QPainter, shape: LineOrZone, colour: str) -> None:
+    def _paint_shape(
+        self, painter: QPainter, shape: LineOrZone, colour: str, name_at: Point | None = None
+    ) -> None:
         points, captions = self._on_widget(shape.points), self.captions.get(shape.name, ())
         if self.is_checking and not (self.handle and self.handle.name == shape.name):
             captions = ()
@@ -252,9 +257,10 @@ class ShapeEditor(LineAndZoneView):
         area = self._visible_area(painter)
         if in_view := outline & shapely.box(area.left(), area.top(), area.right(), area.bottom()):
             text = shape.name if shape.is_line else ": ".join((shape.name, *captions))
-            place = points[0] if self.is_checking else (points[0] + points[1]) / 2
+            place = (points[0] + points[1]) / 2
             on_outline = shapely.shortest_line(in_view, shapely.Point(place.toTuple())).coords[0]
-            self._tags[shape.name] = self._paint_tag(painter, text, QPointF(*on_outline), colour)
+            centre = QPointF(*(name_at or on_outline))
+            self._tags[shape.name] = self._paint_tag(painter, text, centre, colour)
 
     def _paint_arrow(
         self, painter: QPainter, ends: Sequence[QPointF], share: float, colour: str, caption: str

@@ -177,7 +177,7 @@ class FlightPane(QWidget):
         paths = self._paths_in(frame) if frame else []
         video.lines_and_zones = overlay.lines_and_zones if overlay else ()
         video.captions = {each.name: self._captions(each) for each in video.lines_and_zones}
-        video.is_checking = bool(self._circled_tracks)
+        video.is_checking = bool(self._circled_tracks) or not self._draws_boxes
         video.path = paths[0].pixels if paths and self._draws_path else np.zeros((0, 2))
         video.circles = self._circles(overlay, paths) if overlay and not self.shows_paths else []
         boxes, self._rows = Detections.empty(), np.zeros(0, int)
