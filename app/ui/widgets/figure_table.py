@@ -40,6 +40,7 @@ class FigureTable(QTreeWidget):
         self.setAccessibleName(name)
         self.setRootIsDecorated(False)
         self.setMouseTracking(True)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # two arms of a road differ at the end
         self.setSelectionBehavior(QTreeWidget.SelectionBehavior.SelectItems)
         self.header().setStretchLastSection(False)
         self.header().setSectionsMovable(False)

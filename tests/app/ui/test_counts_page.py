@@ -10,10 +10,11 @@ from app.counting.lines_and_zones import LineOrZone
 from app.counting.sparseness import TOO_SPARSE
 from app.flight.counts import coverage
 from app.flight.review.review import Review
-from app.flight.traffic.audit import Stretch
+from app.flight.traffic.audit import FlightAudit, Stretch
 from app.operations.counting import save_lines_and_zones
 from app.operations.joint_studies import join_study
 from app.system.threads.progress import Progress
+from app.ui.flights.counts.audit_panel import AuditPanel
 from app.ui.flights.counts.dialogs import DistanceDialog, MissedCrossingDialog, NamesDialog
 from app.ui.widgets.count_panel import NOT_KNOWN
 from app.ui.widgets.shape_editor import Handle
@@ -251,6 +252,31 @@ def test_the_audit_ends_with_an_accuracy(counts_page, flight, hands, until):
     assert page.state.study.audit.accuracy.value == pytest.approx(0.5)
 
 
+def test_a_stretch_too_short_to_play_can_be_answered(
+    counts_page, flight, hands, until, monkeypatch
+):
+    last_frame = b"", "key", 1, 5.95, 6.0
+    monkeypatch.setattr(FlightAudit, "_all_stretches", lambda _: [last_frame])
+    page = counts_page(flight, WEST)
+    monkeypatch.setattr(page.audit, "note_time", lambda *_: None)
+    hands.keys("u", "c", "c", "c")
+    until(lambda: isinstance(page.audit.asking, Stretch))
+    assert page.pane.video.is_checking  # although nothing is circled
+    AuditPanel.note_time(page.audit, 5.98, 6.0)  # the only frame that a busy player shows
+    hands.keys("n")
+    until(lambda: page.audit.asking is None)
+
+
+def test_taking_up_the_audit_again_does_not_enlarge_the_window(counts_page, flight, hands, until):
+    page = counts_page(flight, WEST)
+    hands.keys("u")
+    until(lambda: page.audit.asking)
+    page.window().resize(1366, 600)  # which leaves room for the main window's bars
+    press(page.audit, "Skip the rest")
+    page.audit.start()
+    assert page.window().height() == 600
+
+
 def test_a_second_battery_follows_every_change_and_its_undo(
     counts_page, workspace, flight, hands, until, qtbot, tmp_path, junction_frames
 ):
@@ -306,3 +332,7 @@ def test_a_line_has_no_number_where_the_footage_is_too_sparse(counts_page, tmp_p
         "upward": unknown,
         "downward": unknown,
     }
+
+
+def test_a_long_name_keeps_its_end_in_the_table(counts_page, flight):
+    assert counts_page(flight, WEST).figures.table.textElideMode() == Qt.TextElideMode.ElideMiddle

@@ -20,6 +20,7 @@ from app.ui.widgets.basics import Grow, button, column, label, row, shortcut, ti
 
 T = TypeVar("T")
 _CROP_PX = 220
+_LATE_START_S = 1.0  # a busy player skips frames, which may be most of a very short stretch
 _KEYS: dict[AuditAnswer, str] = {
     "right": "C",
     "false": "X",
@@ -66,8 +67,8 @@ class AuditPanel(QWidget):
         texts = row(back, Grow(self.step), self._skip, spacing=10), self.question, self._crop
         buttons = *self._for_crossing, *self._for_stretch, self._wrong, self._more
         self.setLayout(column(*texts, self.advice, Grow(None), *buttons, margins=0))
-        for each in buttons:  # only some show at once, and all would not fit on a small screen
-            each.hide()
+        self._changing = self._crop, *buttons
+        self._show_only()
         state.changed.connect(self._ask)
 
     def start(self) -> None:
@@ -82,7 +83,8 @@ class AuditPanel(QWidget):
         stretch = self.asking
         if not (self.isVisible() and isinstance(stretch, Stretch)):
             return
-        if stretch.from_s - 1 <= time_s < (stretch.from_s + stretch.to_s) / 2:
+        begun_by_s = max((stretch.from_s + stretch.to_s) / 2, stretch.from_s + _LATE_START_S)
+        if stretch.from_s - 1 <= time_s < begun_by_s:
             self._is_watching = True
         if self._is_watching and end_s >= stretch.to_s - 1e-3:
             self._is_watching = self._state.current.player.playing = False
@@ -107,22 +109,28 @@ class AuditPanel(QWidget):
         else:
             self.asking = None
             self._show_result(audit)
-        self._show_buttons()
-        self._more.setVisible(self.asking is None and not audit.is_complete)
         self._wrong.setText(f"Correct the {len(audit.wrong)} that you called wrong")
-        self._wrong.setVisible(self.asking is None and bool(audit.wrong))
+        self._show_buttons(audit)
         if self.asking and not (before and before.key == self.asking.key):
             if isinstance(self.asking, Crossing):
                 self._show_crossing(self.asking)
             else:
                 self._replay()
 
-    def _show_buttons(self) -> None:
-        for each in (*self._for_crossing, self._crop):
-            each.setVisible(isinstance(self.asking, Crossing))
-        for each in self._for_stretch:
-            each.setVisible(isinstance(self.asking, Stretch))
+    def _show_buttons(self, audit: Audit) -> None:
+        if isinstance(self.asking, Crossing):
+            self._show_only(self._crop, *self._for_crossing)
+        elif self.asking:
+            self._show_only(*self._for_stretch)
+        else:
+            offers = (self._wrong, bool(audit.wrong)), (self._more, not audit.is_complete)
+            self._show_only(*(offer for offer, applies in offers if applies))
         self._skip.setVisible(self.asking is not None)
+
+    def _show_only(self, *wanted: QWidget) -> None:
+        """Hides the others first, as all at once would push the window off a small screen."""
+        for each in sorted(self._changing, key=wanted.__contains__):
+            each.setVisible(each in wanted)
 
     def _show_crossing(self, crossing: Crossing) -> None:
         review, crop = self._state.flight_of(crossing.flight).review, QPixmap()
