@@ -90,7 +90,8 @@ def _contents(reviews: Sequence[Review], request: Request, progress: OnProgress)
         for row in rows_in_range(review, request):
             progress(review.sightings.records["first_s"][row] / review.flight.duration_s)
             waypoints.append(waypoint_of(review, row))
-    return _Contents(_marks(waypoints), paths, _search_shapes(reviews, request, progress))
+    marks = _marks(waypoints, reviews[0].sightings.classes)
+    return _Contents(marks, paths, _search_shapes(reviews, request, progress))
 
 
 def _search_shapes(
@@ -247,11 +248,11 @@ def _charted(reviews: Sequence[Review], request: Request) -> list[tuple[Review, 
     return list(zip(reviews, charts, strict=True))
 
 
-def _marks(waypoints: Sequence[Waypoint]) -> list[_Mark]:
+def _marks(waypoints: Sequence[Waypoint], first_classes: Sequence[str] = ()) -> list[_Mark]:
     """Each flight numbers its own sightings, and a handheld keeps one point of each name. So a
     name that two share gets its flight's too, and a count if the flights share theirs."""
     uses, given, marks = Counter(each.name for each in waypoints), Counter[str](), []
-    classes = list(dict.fromkeys(each.class_name for each in waypoints))
+    classes = list(dict.fromkeys([*first_classes, *(each.class_name for each in waypoints)]))
     for each in waypoints:
         name = f"{each.name} of {each.flight}" if uses[each.name] > 1 else each.name
         given[name] += 1

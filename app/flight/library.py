@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
+from zipfile import BadZipFile
 
 import msgspec
 
@@ -57,6 +58,8 @@ class Summary(msgspec.Struct, frozen=True):
                 summary = _summarise(review, folder)
         except UserError as error:
             return cls(folder, None, str(error))
+        except (ValueError, TypeError, LookupError, BadZipFile) as error:  # from a packed record
+            return cls(folder, None, f"The flight is damaged ({error}). Copy it again.")
         if review.flight.all_sealed:  # a video that is still growing would outdate the cache
             with suppress(OSError):
                 cache = msgspec.json.encode((stamp, summary), enc_hook=lambda path: "")

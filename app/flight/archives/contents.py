@@ -44,7 +44,6 @@ def safe_name(name: str) -> str:
 def confine_to_folder(database: Database, segments: Sequence[Segment]) -> None:
     """Makes a copy of a flight name no file outside its own folder. Such a path would tell the
     receiver about the sender's computer, or make the receiver's open whatever the sender chose."""
-    database.rows("PRAGMA secure_delete = ON")
     with database.transaction():
         database.rows("DELETE FROM segments")
         for segment, path in zip(segments, footage_paths(segments), strict=True):

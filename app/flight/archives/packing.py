@@ -53,4 +53,5 @@ def _copy_of_database(flight: Flight, path: Path) -> Path:
     flight.database.rows("VACUUM INTO ?", str(path))
     with closing(Database(path)) as copy:
         confine_to_folder(copy, flight.segments)
+        copy.rows("VACUUM")  # which leaves no trace of the paths in unused space
     return path

@@ -7,6 +7,7 @@ and the search's area are taken out, under names made here. Nothing else in it i
 import lzma
 import os
 import posixpath
+import re
 import shutil
 import sqlite3
 import zipfile
@@ -24,8 +25,10 @@ from app.flight.archives.contents import (
     safe_name,
     share_counter,
 )
+from app.flight.library import Summary
 from app.flight.store.database import FILE_NAME, Database
 from app.flight.store.flight import SNAPSHOTS, Flight, check_vacant, stored_segments
+from app.flight.store.schema import TABLES
 from app.system.threads.progress import OnProgress
 from detector.atomic import replacing
 from detector.errors import UserError
@@ -36,6 +39,7 @@ MOST_GROWTH = 50
 """An archive may unpack to this many times its size. A flight comes nowhere near that."""
 _ALWAYS_ALLOWED_BYTES = 20_000_000
 _SPARE_BYTES = 100_000_000  # so that a recording can go on
+_SEARCH_ID = re.compile(r"[0-9a-f-]{1,64}")  # it becomes the name of a file
 _Entries = Mapping[str, zipfile.ZipInfo]
 
 
@@ -54,10 +58,12 @@ def unpacking(path: Path, folder: Path, progress: OnProgress) -> Iterator[Flight
             _extract(archive, {FILE_NAME: entries[FILE_NAME]}, staged, lambda share: progress(0))
             _check_plain_tables(staged / FILE_NAME, path)
             with closing(Database(staged / FILE_NAME, named=path)) as database:
+                _check_columns(database)
                 wanted = _snapshots(entries) | _footage(database, entries)
             if SEARCH_AREA in entries:
                 wanted[SEARCH_AREA] = entries[SEARCH_AREA]
             _extract(archive, wanted, staged, progress)
+            _check_opens(staged)
             with Flight(staged) as flight:
                 yield flight
 
@@ -76,6 +82,8 @@ def _entries_of_flight(archive: zipfile.ZipFile, path: Path) -> _Entries:
         )
     if any(each.flag_bits & 1 for each in listed):
         raise UserError(f"{path} has a password. Unpack it yourself, and import its folder.")
+    if any(each.header_offset < 0 for each in listed):
+        raise zipfile.BadZipFile("part of it is missing")
     by_name = {each.filename.replace("\\", "/"): each for each in listed if not each.is_dir()}
     databases = [name for name in by_name if posixpath.basename(name) == FILE_NAME]
     if len(databases) != 1:
@@ -97,6 +105,26 @@ def _check_plain_tables(database: Path, path: Path) -> None:
             )
         if connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
             raise sqlite3.DatabaseError("its database is damaged")
+
+
+def _check_columns(database: Database) -> None:
+    """A table without its key could hold a row that `confine_to_folder` does not reach."""
+    columns = "SELECT name, type, pk FROM pragma_table_info(?)"
+    with closing(sqlite3.connect(":memory:")) as model:
+        for name, definition in TABLES.items():
+            model.execute(f"CREATE TABLE {name} {definition}")
+            if database.rows(columns, name) != model.execute(columns, [name]).fetchall():
+                raise sqlite3.DatabaseError(f"its table of {name} is not Skytally's")
+
+
+def _check_opens(folder: Path) -> None:
+    """Refuses a flight that would only be a broken entry in the library, or in its search."""
+    if not (facts := Summary.of(folder).facts):
+        raise sqlite3.DatabaseError("its flight cannot be opened")
+    if not facts.started.tzinfo:
+        raise sqlite3.DatabaseError("its start has no time zone")
+    if facts.search and not _SEARCH_ID.fullmatch(facts.search.id):
+        raise sqlite3.DatabaseError("its search has no proper id")
 
 
 def _footage(database: Database, entries: _Entries) -> dict[str, zipfile.ZipInfo]:

@@ -134,7 +134,8 @@ class Flight(AbstractContextManager["Flight"]):
     def reload(self) -> None:
         """Reads the facts and segments again, and recovers a recording that was cut off."""
         facts = self.database.rows("SELECT name, value FROM facts")
-        self.facts = decode(encode({name: msgspec.Raw(value) for name, value in facts}), Facts)
+        values = {name: decode(value, msgspec.Raw) for name, value in facts}
+        self.facts = decode(encode(values), Facts)
         self.segments = stored_segments(self.database)
         self.all_sealed = all(each.fingerprint for each in self.segments)
         """Whether every file was complete. If not, it is being recorded or was cut off."""

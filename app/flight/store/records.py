@@ -20,5 +20,5 @@ def encode(record: object) -> str:
 def decode(text: str, kind: Any) -> Any:
     try:
         return _decoder_for(kind).decode(text)
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, TypeError) as error:
         raise UserError(f"The flight is damaged ({error}). Copy it again.") from None

@@ -11,6 +11,7 @@ from app.ui.widgets.basics import Grow, button, row
 from app.ui.widgets.title_label import TitleLabel
 
 _SHOWN_MS = 20_000
+_LEAST_TEXT_PX = 90  # jobs share the status line, and would squeeze it to nothing
 
 
 class SavedLine(QFrame):
@@ -21,6 +22,7 @@ class SavedLine(QFrame):
         self._controller = controller
         self._path = Path()
         self._text = TitleLabel(role="", elide=Qt.TextElideMode.ElideMiddle)
+        self._text.setMinimumWidth(_LEAST_TEXT_PX)
         buttons = (
             button("Open it", lambda: self._open(self._path)),
             button("Show the folder", lambda: self._open(self._path.parent)),

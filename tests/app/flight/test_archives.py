@@ -191,7 +191,8 @@ def test_a_database_that_would_run_something_is_refused(flight, tmp_path, home, 
 def test_what_is_no_whole_flight_is_refused_and_leaves_nothing(flight, tmp_path, home):
     path, database = tmp_path / "a.zip", (flight / "flight.sqlite").read_bytes()
     whole = packed(flight, path).read_bytes()
-    for content in (b"", b"text", whole[: len(whole) // 2], whole[:-900] + b"?" + whole[-899:]):
+    changed, gapped = whole[:-900] + b"?" + whole[-899:], whole[:500] + whole[600:]
+    for content in (b"", b"text", whole[: len(whole) // 2], changed, gapped):
         path.write_bytes(content)
         refused(path, home, "damaged or incomplete")
     refused(zipped(path, {"notes.txt": b"x"}), home, "holds no Skytally flight")
@@ -200,6 +201,31 @@ def test_what_is_no_whole_flight_is_refused_and_leaves_nothing(flight, tmp_path,
     refused(zipped(path, {"flight.sqlite": database[: len(database) // 2]}), home, "damaged")
     newer = tampered(flight, "PRAGMA user_version = 99")
     refused(zipped(path, {"flight.sqlite": newer}), home, r"a\.zip has flight format 99")
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "UPDATE tracks SET track = substr(track, 2)",
+        "UPDATE segments SET segment = 7",
+        "DROP TABLE crops",
+        "CREATE TABLE e AS SELECT * FROM examinations; DROP TABLE examinations;"
+        "ALTER TABLE e RENAME TO examinations",
+        """UPDATE facts SET value = 'false,"base_map":"/other.tif"' WHERE name = 'recovered'""",
+        """UPDATE facts SET value = '"2026-06-01T10:00:00"' WHERE name = 'started'""",
+        f"""UPDATE facts SET value = '{{"id":"{"a" * 300}","name":""}}' WHERE name = 'site'""",
+    ],
+    ids=["record", "number", "table", "key", "two facts", "no zone", "long id"],
+)
+def test_a_flight_that_was_damaged_before_it_was_zipped_is_refused(flight, tmp_path, home, sql):
+    with closing(sqlite3.connect(database := flight / "flight.sqlite")) as connection:
+        connection.executescript(sql)
+    refused(zipped(tmp_path / "a.zip", {"flight.sqlite": database}), home, "damaged")
+
+
+def test_a_damaged_flight_is_listed_as_such(flight):
+    tampered(flight, "UPDATE tracks SET track = substr(track, 2)")
+    assert "damaged" in library.Summary.of(flight).problem
 
 
 def test_an_archive_past_the_limits_is_refused_unread(flight, tmp_path, home, monkeypatch):
