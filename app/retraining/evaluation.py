@@ -7,7 +7,13 @@ from itertools import groupby, zip_longest
 import numpy as np
 
 from app.flight.store.pictures import crop_of
-from app.retraining.promotion import LEAST_ANSWERS, MOST_QUESTIONS, promote
+from app.retraining.promotion import (
+    LEAST_ADDED_ANSWERS,
+    LEAST_ANSWERS,
+    MOST_QUESTIONS,
+    added_classes,
+    promote,
+)
 from app.retraining.runs import Change, Record, Run
 from app.retraining.scenes import STANDARD_SEEDS, simulated_scenes
 from app.retraining.taught_classes import packed_appearance
@@ -108,10 +114,14 @@ def record_ruling(run: Run, training_set: TrainingSet, ruling: Decision) -> Reco
         for each in ruling.differences
         if ruling.outcome == "ask" and each.class_name in ruling.open_classes
     ]
-    asked = _sample(open_ones, MOST_QUESTIONS, taught) if len(open_ones) >= LEAST_ANSWERS else []
+    added = added_classes(run) & ruling.open_classes if ruling.outcome == "ask" else set[str]()
+    about_added = sum(each.class_name in added for each in open_ones)
+    is_untested = bool(added) and about_added < LEAST_ADDED_ANSWERS
+    can_ask = len(open_ones) >= LEAST_ANSWERS and not is_untested
+    asked = _questions(open_ones, added, taught) if can_ask else []
     shown = asked or _sample(ruling.differences, _MOST_SHOWN, taught)
     run.change(
-        cause=ruling.cause,
+        cause="unseen" if is_untested else ruling.cause,
         measure=training_set.measure,
         before=_scores_as_dict(ruling.before),
         after=_scores_as_dict(ruling.after),
@@ -122,9 +132,24 @@ def record_ruling(run: Run, training_set: TrainingSet, ruling: Decision) -> Reco
     if asked:
         return run.change(state="undecided", reason=ruling.reason)
     reason = ruling.reason
-    if ruling.outcome == "ask":
+    if is_untested:
+        reason += f" There are too few {' or '.join(sorted(added))} boxes there to ask you about."
+    elif ruling.outcome == "ask":
         reason += " The two models differ too little there to choose by eye."
     return run.change(state="refused", reason=reason)
+
+
+def _questions(
+    differences: Sequence[Difference], added: Collection[str], taught: Collection[str]
+) -> list[Difference]:
+    """Picks what to ask about. The added classes take turns with all the others together."""
+    new = _sample([e for e in differences if e.class_name in added], MOST_QUESTIONS, taught)
+    old = _sample([e for e in differences if e.class_name not in added], MOST_QUESTIONS, taught)
+    return _in_turn([new, old], MOST_QUESTIONS)
+
+
+def _in_turn(groups: Sequence[Sequence[Difference]], most: int) -> list[Difference]:
+    return [each for row in zip_longest(*groups) for each in row if each][:most]
 
 
 def _sample(
@@ -139,7 +164,7 @@ def _sample(
     for members in (each for each in classes if each[0].class_name in taught):
         least_score = sorted(each.score for each in members)[-_SUREST_FOR_EACH * most :][0]
         members.sort(key=lambda each: each.score < least_score)
-    return [each for row in zip_longest(*classes) for each in row if each][:most]
+    return _in_turn(classes, most)
 
 
 def _with_crops(

@@ -11,14 +11,18 @@ from app.home.model_library import (
     ModelEntry,
     current_name,
     find_model,
+    installed_model,
     installed_models,
     remember_model,
 )
 from app.home.settings import STARTER
 from app.retraining.answers import WINNING_SHARE, learn_from_answers, least_scores
 from app.retraining.runs import Change, Record, Run, readable_runs
+from detector.models.card import read_card
 
 MOST_QUESTIONS, LEAST_ANSWERS = 12, 4
+LEAST_ADDED_ANSWERS = 2
+"""How many must be about the added classes. It is low since few stills are held out."""
 
 _CLASS_LOSSES = 3
 
@@ -85,9 +89,28 @@ def conclude(run: Run) -> Record:
         own = [each for each in answers if each.class_name == name]
         if len(own) - _wins(own) >= max(_CLASS_LOSSES, _wins(own) + 1):
             return _refuse(run, f"It is worse at {name}. {facts}", own)
-    if len(given) < LEAST_ANSWERS or won < WINNING_SHARE * len(answers):
+    if not _is_convincing(given, answers, LEAST_ANSWERS):
         return _refuse(run, f"It is not clearly better. {facts}", answers)
+    if added := added_classes(run) & {each.class_name for each in record.changes if each.asked}:
+        own_given, own = ([e for e in some if e.class_name in added] for some in (given, answers))
+        names = " and ".join(sorted(added))
+        facts = f"About {names} it was right in {_wins(own)} of {len(own)}. {facts}"
+        if not _is_convincing(own_given, own, LEAST_ADDED_ANSWERS):
+            reason = f"It has not shown that it knows what it was taught. {facts}"
+            return run.change(state="refused", reason=reason, cause="unseen")
     return promote(run, facts)
+
+
+def parent_path(record: Record) -> Path:
+    """Returns the model that a run retrains, which may have been renamed since."""
+    return installed_model(Path(record.parent).stem) or Path(record.parent)
+
+
+def added_classes(run: Run) -> set[str]:
+    """Returns the classes that only the new model has, or none if the old one is gone."""
+    if not (parent := parent_path(run.read())).exists():
+        return set()
+    return set(read_card(run.candidate).classes) - set(read_card(parent).classes)
 
 
 def earlier_sources(model: Path) -> list[Path]:
@@ -112,6 +135,11 @@ def _refuse(run: Run, reason: str, answers: list[Change]) -> Record:
     lacks_examples = any(each.appearance and each.is_new != each.is_object for each in answers)
     cause = "unseen" if lacks_examples else run.read().cause
     return run.change(state="refused", reason=reason, cause=cause)
+
+
+def _is_convincing(given: list[Change], kept: list[Change], least: int) -> bool:
+    """`kept` are the answers about boxes that the new thresholds leave."""
+    return len(given) >= least and _wins(kept) >= WINNING_SHARE * len(kept)
 
 
 def _wins(answers: list[Change]) -> int:

@@ -8,13 +8,12 @@ from pathlib import Path
 import msgspec
 
 from app.flight.ingest.detection_sources import model_method
-from app.home.model_library import installed_model
 from app.retraining.control import ControlInput
 from app.retraining.curves import CurveWriter
 from app.retraining.efforts import CROPS, Pace, frame_px_for
 from app.retraining.evaluation import compare_models, record_ruling
 from app.retraining.fine_tuning import fine_tune
-from app.retraining.promotion import conclude, earlier_sources
+from app.retraining.promotion import conclude, earlier_sources, parent_path
 from app.retraining.runs import Record, Run
 from app.retraining.sources import open_sources
 from app.retraining.taught_classes import with_taught_classes
@@ -71,7 +70,7 @@ class _Retraining:
         self._run, self._record, self._listener, self._control = run, record, listener, control
         self._started_s = time.monotonic()
         self._device = device
-        self._parent_path = installed_model(Path(record.parent).stem) or Path(record.parent)
+        self._parent_path = parent_path(record)
         self._parent = load_model(self._parent_path)
         self._old = Predictor(open_model(self._parent_path), device, notify=listener.say)
         self._speed = DetectionSpeed.measure(self._old)

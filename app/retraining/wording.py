@@ -18,7 +18,8 @@ _NEXT_STEPS = {
     "confirmed the objects that it lost.",
     "confused": "It takes other things for the new class. Label more pictures, above all ones that "
     "show those things, and retrain with Thorough.",
-    "unseen": "It has seen too few of them. Box five more, in other frames.",
+    "unseen": "It has seen too few of them. Box five more, in other frames, and also tick "
+    "another flight that shows them.",
     "no evidence": "Mark the eight suggested frames complete in Correct boxes, or label more of "
     "a dataset's pictures, so that the two models can be measured.",
     "no better": "Your labels hold little that the old model did not know. Correct some frames in "

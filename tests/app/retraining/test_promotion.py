@@ -1,21 +1,28 @@
+import cv2
 import msgspec
+import numpy as np
 import pytest
 
 from app.home.model_library import find_model, forget_model, remember_model
+from app.retraining.evaluation import record_ruling
 from app.retraining.promotion import answer, conclude, earlier_sources, model_before
 from app.retraining.runs import Budget, Change, Point, Run, readable_runs
 from app.retraining.starting import start_longer, start_retraining
+from app.retraining.training_set import TrainingSet
 from app.retraining.wording import advice
+from detector.boxes import Labels
 from detector.errors import UserError
+from detector.labels.dataset import LabelledImage
 from detector.models.card import read_card
 from detector.models.checkpoint import Model, save_model
+from detector.training.scoring.gate import Decision, Difference
 from detector.verification.calibration import TaughtClass, Weights
 from detector.verification.exemplars import Exemplars
 from tests.support.models import tiny_model
 
 
-def undecided(source, questions):
-    run, model = start_retraining([source], find_model(), Budget()), tiny_model()
+def undecided(source, questions, classes=("car",)):
+    run, model = start_retraining([source], find_model(), Budget()), tiny_model(classes)
     card = msgspec.structs.replace(model.card, parent=find_model().stem)
     save_model(Model(model.network, card), run.candidate)
     changes = [Change(b"", name, is_new, None, asked=True) for name, is_new, _ in questions]
@@ -42,6 +49,44 @@ def test_the_operators_answers_decide(tmp_path, questions, state):
     before = find_model().stem
     assert conclude(undecided(tmp_path, questions)).state == state
     assert find_model().stem == ("retrained-1" if state == "promoted" else before)
+
+
+@pytest.mark.parametrize(
+    ("about_it", "state"),
+    [
+        ([FOUND, FOUND], "promoted"),
+        ([FOUND, UNCLEAR], "refused"),
+        ([FALSE, FALSE], "refused"),
+        ([FOUND, FOUND, FALSE], "refused"),
+    ],
+)
+def test_answers_about_other_classes_do_not_pass_an_added_one(tmp_path, about_it, state):
+    record = conclude(undecided(tmp_path, [*about_it, *[DROPPED] * 6], ("car", "boat")))
+    assert record.state == state
+    assert f"About boat it was right in {about_it.count(FOUND)} of" in record.reason
+
+
+def ruled(source, class_names):
+    """Returns the record of a run that adds boats, whose models disagree on those boxes."""
+    run, picture = undecided(source, [], ("car", "boat")), source / "frame.png"
+    cv2.imwrite(str(picture), np.zeros((32, 32, 3), np.uint8))
+    held_out = [LabelledImage(picture, (32, 32), Labels.of([]), "")]
+    box = np.array([8, 8, 24, 24], np.float32)
+    differences = [Difference(0, box, name, True, None) for name in class_names]
+    open_classes = frozenset({"boat", *class_names})
+    ruling = Decision("ask", "", None, None, differences, open_classes, "no evidence")
+    return record_ruling(run, TrainingSet(("car", "boat"), held_out=held_out), ruling)
+
+
+def test_an_added_class_gets_half_of_the_questions(tmp_path):
+    asked = ruled(tmp_path, ["bike", "boat", "bus", "car", "person"] * 8).changes
+    assert (len(asked), sum(each.class_name == "boat" for each in asked)) == (12, 6)
+
+
+def test_nothing_is_asked_if_the_added_class_cannot_be_tested(tmp_path):
+    record = ruled(tmp_path, ["boat", *["car"] * 5])
+    assert record.state == "refused" and "too few boat boxes" in record.reason
+    assert "another flight" in advice(record, "")
 
 
 def test_a_model_chosen_meanwhile_stays_in_use(tmp_path):
