@@ -143,17 +143,18 @@ class Stock:
     def _stood_from(self, views: np.ndarray, *, is_loose: bool) -> int:
         """Returns the index of the first view from which it stayed where it was seen last."""
         last, graph = views[-1], self.review.keyframe_graph
-        last_frame, middle = self.frames[last["frame"]], centres(last["xyxy"])
+        points = _followed_points(views["xyxy"], self.sizes[views["frame"]])
+        last_frame, last_point = self.frames[last["frame"]], points[-1]
         slack_px = _WANDER_LENGTHS * sides(last["xyxy"]).max()
         slack_px += _STILL_LINK_ERROR * max(last_frame.size) * is_loose
         # The views are judged closely near the end, and ever more sparsely before it.
         back = np.unique(np.geomspace(1, len(views), _MOST_VIEWS_JUDGED).round().astype(int))
         for later, index in itertools.pairwise((len(views) - back).tolist()):
-            frame, own = self.frames[views["frame"][index]], centres(views["xyxy"][index])
+            frame, own = self.frames[views["frame"][index]], points[index]
             if (to_last := graph.between(frame.frame_pose, last_frame.frame_pose)) is not None:
                 place, below = project(to_last, np.array([own, np.divide(frame.size, 2)]))
                 travel_px = np.linalg.norm(below - np.divide(last_frame.size, 2))
-                if np.linalg.norm(place - middle) > slack_px + _PARALLAX * travel_px:
+                if np.linalg.norm(place - last_point) > slack_px + _PARALLAX * travel_px:
                     return later
         return 0
 
@@ -162,6 +163,13 @@ def off_centre(points: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Returns how far each point is from its frame's middle, in halves of the longer side. The
     nearer an object is to that, the less of its sides shows and hides its neighbours."""
     return np.linalg.norm(2 * points - sizes, axis=-1) / sizes.max(axis=-1)
+
+
+def _followed_points(xyxy: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Returns the middle of each of an object's boxes or, if the picture's edge always cuts one
+    side, of the side opposite. The middle of a cut box slides along its object."""
+    low_is_cut, high_is_cut = cut_sides(xyxy, sizes).all(axis=0).reshape(2, 2)
+    return centres(xyxy) + sides(xyxy) / 2 * (low_is_cut.astype(int) - high_is_cut)
 
 
 def _sampled_frames(review: Review) -> list[ExaminedFrame]:
