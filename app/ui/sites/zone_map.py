@@ -47,6 +47,12 @@ class ZoneMap(AreaMap):
             self.chosen, self._corner = name, None
             self.update()
 
+    def begin_drawing(self) -> None:
+        """Keeps a view that was already set, or else each new zone would shrink the site again."""
+        view = self._view
+        super().begin_drawing()
+        self._view = view or self._view
+
     def patches_of(self, chart: MapData) -> list[Patch]:
         """Tints nothing, since the outline of the ground that was seen would pass for a zone."""
         return []

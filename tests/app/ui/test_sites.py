@@ -31,6 +31,10 @@ def test_from_a_first_flight_to_the_stock_of_two_days(open_page, visits, until, 
     for corner_m in (*YARD_M[:2], too_short, YARD_M[3], YARD_M[0]):
         qtbot.mouseClick(zones.map, LEFT, pos=on_map(corner_m))
     until(lambda: zones.shown.outlines_m and not controller.jobs.pending)
+    px_per_m = zones.map.viewport.px_per_m
+    press(zones, "New zone")
+    assert zones.map.viewport.px_per_m == px_per_m
+    press(zones, "Cancel")
     qtbot.mousePress(zones.map, LEFT, pos=on_map(too_short))
     qtbot.mouseMove(zones.map, on_map(YARD_M[2]))
     qtbot.mouseRelease(zones.map, LEFT, pos=on_map(YARD_M[2]))
