@@ -43,12 +43,15 @@ _MEANING = (
 )
 
 
-def write_comparison(comparison: Comparison, out: Path, progress: OnProgress) -> None:
+def write_comparison(
+    comparison: Comparison, out: Path, progress: OnProgress, site_name: str = ""
+) -> None:
     """Writes the form that the suffix of `out` names, whole or not at all."""
     before, after = comparison.before.started, comparison.after.started
-    title = f"Changes from {before:%Y-%m-%d} to {after:%Y-%m-%d}"
+    changes = f"Changes at {site_name}" if site_name else "Changes"
+    title = f"{changes} from {before:%Y-%m-%d} to {after:%Y-%m-%d}"
     if before.date() == after.date():
-        title = f"Changes on {before:%Y-%m-%d}"
+        title = f"{changes} on {before:%Y-%m-%d}"
     sections = [Section(title, list(_summary(comparison)), "Summary")]
     if pictures := list(_pictures(comparison, part_of(progress, 0, 0.4))):
         sections.append(Section("Before and after", pictures))

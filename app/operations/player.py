@@ -71,7 +71,8 @@ class Player(Worker):
                     self.playing, self._shot = False, None
                     self._quick.close()
                     self._full.close()
-                    self._notify(describe_failure(error))
+                    if not self._stopping.is_set():  # or its listener may be gone
+                        self._notify(describe_failure(error))
 
     def _serve(self) -> None:
         with self._lock:
@@ -146,4 +147,5 @@ class Player(Worker):
         stills = self._stills | {shot.segment: shot}
         self._stills = {each: stills[each] for each in kept if each.still and each in stills}
         self.shots.put(shot)
-        self._on_shot()
+        if not self._stopping.is_set():
+            self._on_shot()

@@ -48,9 +48,10 @@ def test_a_workbook_has_counts_pictures_and_every_object(comparison, tmp_path):
 
 
 def test_a_pdf_warns_of_the_licence_and_other_suffixes_are_refused(comparison, tmp_path):
-    write_comparison(comparison, tmp_path / "a.pdf", lambda share: None)
+    write_comparison(comparison, tmp_path / "a.pdf", lambda share: None, "<Depot>")
     with pypdfium2.PdfDocument((tmp_path / "a.pdf").read_bytes()) as pdf:
         first, second = (page.get_textpage().get_text_range() for page in pdf)
+    assert "Changes at <Depot> " in first
     assert "Not for commercial use" in first and "3. car, then truck" in second
     with pytest.raises(UserError, match="should end in"):
         write_comparison(comparison, tmp_path / "a.doc", lambda share: None)

@@ -38,6 +38,14 @@ def folder(tmp_path):
     return make_flight(tmp_path / "flight", [video])
 
 
+def test_a_stopped_player_calls_nobody(folder, monkeypatch):
+    with playing(folder) as (player, shown):
+        shot_at = player._shot_at
+        monkeypatch.setattr(player, "_shot_at", lambda at_s: (shot_at(at_s), player.stop())[0])
+        player.seek(0.5)
+        assert player.join(20) and not shown
+
+
 def test_seek_step_and_play_to_the_end(folder):
     with playing(folder) as (player, shown):
         for time_s in np.linspace(0.9, 0.5, 200):

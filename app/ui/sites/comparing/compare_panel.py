@@ -88,12 +88,11 @@ class ComparePanel(QWidget):
     def _ask_to_export(self) -> None:
         if not (comparison := self.opened.comparison):
             return
-        exports = self._controller.exports
-        out = exports.save_location.ask(self, f"{self._site_name} changes", "Report", _SUFFIXES)
-        if out:
+        exports, site_name = self._controller.exports, self._site_name
+        if out := exports.save_location.ask(self, f"{site_name} changes", "Report", _SUFFIXES):
 
             def write(progress: Progress) -> Path:
-                write_comparison(comparison, out, progress.begin(f"Writing {out.name}"))
+                write_comparison(comparison, out, progress.begin(f"Writing {out.name}"), site_name)
                 return out
 
             self._controller.jobs.write(write, exports.saved.emit)
