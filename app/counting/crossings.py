@@ -204,15 +204,17 @@ def _one_track_at_a_time(stays: np.ndarray, owners: np.ndarray) -> tuple[np.ndar
 
 
 def without_returns(
-    crossings: list[EdgeCrossing], may_turn: Callable[[int], bool] = lambda owner: False
+    crossings: list[EdgeCrossing],
+    may_turn: Callable[[int], bool] = lambda owner: False,
+    true_s: Callable[[float], float] = float,
 ) -> list[EdgeCrossing]:
     """Returns a line's net crossings. One that is soon taken back cancels out, as when a car
     overshoots the line and reverses, or someone paces on it. Both crossings of a U-turn are kept
-    for the owners that `may_turn`."""
+    for the owners that `may_turn`. `true_s` gives the true time, which differs in a hyperlapse."""
     kept: dict[int, list[EdgeCrossing]] = {}
     for crossing in crossings:
         own = kept.setdefault(crossing.owner, [])
-        soon = own and crossing.time_s - own[-1].time_s < RETURN_S
+        soon = own and true_s(crossing.time_s) - true_s(own[-1].time_s) < RETURN_S
         is_return = soon and own[-1].direction != crossing.direction
         if is_return and not (may_turn(crossing.owner) and _is_u_turn(own[-1], crossing)):
             own.pop()

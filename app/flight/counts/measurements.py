@@ -139,7 +139,9 @@ def _line_crossings(
     crossings = []
     for stretch in np.unique(stretches):
         own = stays[stretches == stretch], rows[stretches == stretch]
-        seen = without_returns(find_crossings(line, *own), may_turn.__getitem__)
+        seen = without_returns(
+            find_crossings(line, *own), may_turn.__getitem__, snapshot.facts.true_s
+        )
         crossings += seen
         if any(may_turn):
             crossed = {(each.owner, each.direction) for each in seen}

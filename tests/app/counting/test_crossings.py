@@ -41,6 +41,9 @@ def test_a_crossing_has_a_time_and_must_pass_between_the_ends():
 def test_a_crossing_soon_taken_back_cancels_out():
     assert directions(without_returns(crossings(LINE, [50, 150, 50, 150]))) == ["rightward"]
     assert len(without_returns(crossings(LINE, [50, 150, 50], step_s=60))) == 2
+    in_a_hyperlapse = crossings(LINE, [50, 150, 50], step_s=6)
+    assert not without_returns(in_a_hyperlapse)
+    assert len(without_returns(in_a_hyperlapse, true_s=lambda time_s: 10 * time_s)) == 2
 
 
 def test_a_zone_counts_each_entry_and_exit():
