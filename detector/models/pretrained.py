@@ -14,11 +14,11 @@ from detector.models.backbones import Backbone
 from detector.models.blocks import normalised_convolutions
 from detector.models.transfer import Layer, copy_layers, layers_of
 
-_DETR = "facebook/detr-resnet-50"  # its backbone went on from ImageNet to COCO's people and cars
-_DETR_BACKBONE = "model.backbone.conv_encoder.model."
+DETR = "facebook/detr-resnet-50"  # its backbone went on from ImageNet to COCO's people and cars
+DETR_BACKBONE = "model.backbone.conv_encoder.model."
 _WEIGHTS = {
     "resnet18": "timm/resnet18.a1_in1k",
-    "resnet50": _DETR,
+    "resnet50": DETR,
     "darknet53": "timm/darknet53.c2ns_in1k",
     "uav-darknet": "timm/darknet53.c2ns_in1k",
     "cspdarknet53": "timm/cspdarknet53.ra_in1k",
@@ -53,12 +53,12 @@ def _download(name: str) -> nn.Module:
     import timm
     from huggingface_hub import hf_hub_download
 
-    if name != _DETR:
+    if name != DETR:
         return timm.create_model(name.removeprefix("timm/"), pretrained=True)
     donor = timm.create_model("resnet50")
     weights = load_file(hf_hub_download(name, "model.safetensors"))
     used = [key for key in donor.state_dict() if not re.search("^(layer4|fc)|tracked$", key)]
-    donor.load_state_dict({key: weights[_DETR_BACKBONE + key] for key in used}, strict=False)
+    donor.load_state_dict({key: weights[DETR_BACKBONE + key] for key in used}, strict=False)
     return donor
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+import psutil
 
 from detector.inference.predictor import Predictor
 from detector.labels.dataset import Dataset, LabelledImage
@@ -29,7 +30,7 @@ _DIVERGED = (
     "Training stopped because the loss is no longer a number.",
     "Repeat the command with --resume and a lower --rate.",
 )
-_GPU_CACHE_BYTES = 4_000_000_000  # of the host's memory; a GPU outruns the decoding of pictures
+_GPU_CACHE_SHARE = 0.25  # of the host's free memory; a GPU outruns the decoding of pictures
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,8 @@ def train(
     `goes_on` is asked before each step. It may end the run early, or wait without using its time.
     """
     window_px, scale = model.network.architecture.window_px, model.card.input_scale
-    cache_bytes = 0 if process_group.device.type == "cpu" else _GPU_CACHE_BYTES
+    cache_share = 0 if process_group.device.type == "cpu" else _GPU_CACHE_SHARE / process_group.size
+    cache_bytes = int(cache_share * psutil.virtual_memory().available)
     sampler = CropSampler(data.datasets, data.shares, window_px, scale, plan, cache_bytes)
     if data.teacher:
         check_teacher(data.teacher, model)

@@ -39,7 +39,8 @@ def calibrate_int8(
     model = open_to_run(path)
     network = model.network
     boxes = sum(len(image.labels) for image in held_out)
-    if network.architecture.is_darknet or boxes < _LEAST_BOXES or not gains_from_int8():
+    is_for_a_gpu = network.architecture.is_darknet or network.architecture.name == "teacher"
+    if is_for_a_gpu or boxes < _LEAST_BOXES or not gains_from_int8():
         return False
     chosen, scale = learnt_from[:: math.ceil(len(learnt_from) / _SAMPLES)], model.card.input_scale
     maxima = activation_maxima(network, [_around_an_object(image, scale) for image in chosen])

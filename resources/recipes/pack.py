@@ -1,15 +1,16 @@
-"""Packs all that `taught.py` needs, for a computer that has a GPU but no network.
+"""Packs what `taught.py` needs to train, for a computer that has a GPU but no network.
 
     python resources/recipes/pack.py DATA OUT
 
-It writes `OUT/part-00` and so on, of 60 MiB each. On the other computer, in one folder:
+It writes `OUT/part-00` and so on, of 55 MiB each. On the other computer, in one folder:
 
     cat part-* | tar x
     export HF_HOME=hub HF_HUB_OFFLINE=1
-    python resources/recipes/taught.py all data models --slice-minutes 8
+    python resources/recipes/taught.py starter data models
 
-The scenes outside towns are made first, unless `wild` is beside OUT. Pictures are compressed
-further, at their own sizes.
+Bring `models/starter.safetensors` back for `taught.py finish`, whose pictures are not packed. The
+cut-outs and tiles for the scenes are made first, unless they are beside OUT. Pictures are
+compressed further, at their own sizes.
 """
 
 import io
@@ -22,41 +23,51 @@ from pathlib import Path
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
+import safetensors.torch
+import starter
+import starter_open
+import starter_thermal
 from huggingface_hub import hf_hub_download
 from PIL import Image
 from stages import running
-from starter import make_scenes
-from verifier_network import BACKBONE
 
 from detector.images import read_picture
+from detector.models.pretrained import DETR, DETR_BACKBONE
 
-PART_BYTES = 60 * 2**20
-# Each folder's JPEG quality. The stills of the ground are used at half their size or less.
-_QUALITIES = {"visdrone/train": 80, "kit": 85, "hit-uav/train": 90, "maritime": 80,
-              "ground/caliterra": 50, "ground/lewis": 50}  # fmt: skip
-_SCENE_QUALITY = 80
-_PRETRAINED = ("facebook/detr-resnet-50", BACKBONE)
+PART_BYTES = 55 * 2**20
+_JPEG_QUALITY = 85
+_DATASETS = ("visdrone/train", "kit", "hit-uav/train")
+_SOURCES = (
+    starter.make_sources,
+    starter_thermal.make_grey_ground,
+    starter_open.make_sources,
+    starter_open.make_shore,
+)
 
 
-def files_in(folder: Path, name: str, quality: int) -> Iterator[tuple[str, bytes]]:
+def files_in(folder: Path, name: str) -> Iterator[tuple[str, bytes]]:
     """Yields the name in the archive and the content of each file under a folder."""
     folder = folder.resolve(strict=True)
     for path in sorted(filter(Path.is_file, folder.rglob("*"))):
         content = path.read_bytes()
         if path.suffix.lower() == ".jpg":
-            Image.fromarray(read_picture(path)).save(
-                smaller := io.BytesIO(), "JPEG", quality=quality
-            )
+            picture = Image.fromarray(read_picture(path))
+            picture.save(smaller := io.BytesIO(), "JPEG", quality=_JPEG_QUALITY)
             content = min(content, smaller.getvalue(), key=len)
         yield f"{name}/{path.relative_to(folder).as_posix()}", content
 
 
-def pretrained(name: str) -> Iterator[tuple[str, bytes]]:
-    """Yields a model's weights as Hugging Face's cache holds them."""
-    weights = Path(hf_hub_download(name, "model.safetensors"))
-    folder, revision = f"hub/hub/{weights.parents[2].name}", weights.parent.name
+def teacher_backbone() -> Iterator[tuple[str, bytes]]:
+    """Yields the weights that a teacher starts from, as Hugging Face's cache holds them."""
+    path = Path(hf_hub_download(DETR, "model.safetensors"))
+    folder, revision = f"hub/hub/{path.parents[2].name}", path.parent.name
+    used = {
+        name: weights
+        for name, weights in safetensors.torch.load_file(path).items()
+        if name.startswith(DETR_BACKBONE) and ".layer4." not in name
+    }
     yield f"{folder}/refs/main", revision.encode()
-    yield f"{folder}/snapshots/{revision}/{weights.name}", weights.read_bytes()
+    yield f"{folder}/snapshots/{revision}/{path.name}", safetensors.torch.save(used)
 
 
 def write_parts(files: Iterator[tuple[str, bytes]], out: Path) -> None:
@@ -75,11 +86,8 @@ def write_parts(files: Iterator[tuple[str, bytes]], out: Path) -> None:
 if __name__ == "__main__":
     with running(__doc__) as args:
         groups = [
-            *(
-                files_in(args.data / name, f"data/{name}", each)
-                for name, each in _QUALITIES.items()
-            ),
-            files_in(make_scenes(args), "models/wild", _SCENE_QUALITY),
-            *map(pretrained, _PRETRAINED),
+            *(files_in(args.data / name, f"data/{name}") for name in _DATASETS),
+            *(files_in(made := make(args), f"models/{made.name}") for make in _SOURCES),
+            teacher_backbone(),
         ]
         write_parts(itertools.chain(*groups), args.out)

@@ -7,13 +7,16 @@ stays beside OUT, as do the scenes outside towns that it makes. DATA holds `visd
 `ground` and `maritime`. Making the scenes needs `transformers`, and downloads Segment Anything.
 """
 
+import json
 import shutil
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 from calibrating import HELD_OUT_SHARE, calibrate
+from folders import made_once, on_every_core
 from stages import IMAGENET, Arguments, Settings, running, train_in_stages, train_on
 from wild import write_scenes
 from wild_sources import write_backgrounds, write_objects
@@ -52,7 +55,8 @@ LAST = Settings(
     steps=8000, learning_rate=0.0025, frozen_stages=2, least_zoom=0.45, most_zoom=2.2,
     paste_share=0.2, seed=3,
 )  # fmt: skip
-SCENES = 2400
+SCENES, _SCENE_SEED = 2400, 2
+DISTRACTORS_FILE = "distractors.json"
 CARD = Settings(
     licence="CC BY-NC-SA 3.0, following VisDrone: for non-commercial use only",
     credit=(
@@ -96,17 +100,26 @@ def write_simulated(folder: Path) -> Path:
     return folder
 
 
-def make_scenes(args: Arguments) -> Path:
-    """Returns the folder of scenes outside towns, and first makes it if it is not beside OUT."""
-    folder = args.out.with_name("wild")
-    if not folder.exists():
-        sources, partial = folder.with_name("wild-sources"), folder.with_suffix(".partial")
+def make_sources(args: Arguments) -> Path:
+    """Returns the folder of the cut-outs and tiles that scenes outside towns are made of."""
+
+    def write(folder: Path) -> None:
         training, _ = hold_out(read_dataset(args.data / "visdrone" / "train"), HELD_OUT_SHARE)
-        write_objects(training, sources, np.random.default_rng(0))
-        write_backgrounds(args.data, sources, np.random.default_rng(1))
-        write_scenes(sources, partial, SCENES, np.random.default_rng(2))
-        partial.rename(folder)
-    return folder
+        write_objects(training, folder, np.random.default_rng(0))
+        write_backgrounds(args.data, folder, np.random.default_rng(1))
+
+    return made_once(args, "wild-sources", write)
+
+
+def make_scenes(args: Arguments, count: int = SCENES) -> Path:
+    """Returns the folder of scenes outside towns."""
+
+    def write(folder: Path) -> None:
+        parts = on_every_core(partial(write_scenes, make_sources(args), folder, _SCENE_SEED), count)
+        boxes_of = {name: boxes for part in parts for name, boxes in part.items()}
+        (folder / DISTRACTORS_FILE).write_text(json.dumps(boxes_of), encoding="utf-8")
+
+    return made_once(args, "wild", write)
 
 
 def train_in_colour(args: Arguments, out: Path, settings: Settings) -> None:

@@ -8,22 +8,20 @@ Making the scenes' sources needs `transformers`, and downloads Segment Anything.
 
 import shutil
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 
 import cv2
 import msgspec
 import numpy as np
+from folders import made_once, on_every_core
 from stages import IMAGENET, Arguments, Settings, running, train_in_stages, train_on
 from vehicle_photos import CLASSES, read_kit, write_labels
 from vehicle_scenes import write_scenes
 from vehicle_sources import write_sources
 
 from detector.boxes import Labels
-from detector.cores import usable_cores
 from detector.images import read_picture, write_jpeg
 from detector.inference.loading import open_to_run
 from detector.labels.class_rules import ClassRules, apply_rules
@@ -69,25 +67,18 @@ STAGES = {
 
 
 def make_sources(args: Arguments) -> Path:
-    """Returns the folder of tiles and cut-outs, and first makes it if it is not beside OUT."""
-    folder = args.out.with_name("vehicle-sources")
-    if not folder.exists():
-        write_sources(args.data, unfinished := folder.with_suffix(".partial"))
-        unfinished.rename(folder)
-    return folder
+    """Returns the folder of tiles and cut-outs."""
+    return made_once(args, "vehicle-sources", partial(write_sources, args.data))
 
 
-def make_scenes(args: Arguments) -> Path:
-    """Returns the folder of scenes, and first makes it on every core if it is not beside OUT."""
-    folder = args.out.with_name("vehicles")
-    if not folder.exists():
-        unfinished, workers = folder.with_suffix(".partial"), usable_cores()
-        write = partial(write_scenes, make_sources(args), args.data / "kit", unfinished, _SEED)
-        # A forked process can hang in the threads that OpenCV has already started.
-        with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
-            list(pool.map(write, [range(first, SCENES, workers) for first in range(workers)]))
-        unfinished.rename(folder)
-    return folder
+def make_scenes(args: Arguments, count: int = SCENES) -> Path:
+    """Returns the folder of scenes with vehicles."""
+
+    def write(folder: Path) -> None:
+        kit = args.data / "kit"
+        on_every_core(partial(write_scenes, make_sources(args), kit, folder, _SEED), count)
+
+    return made_once(args, "vehicles", write)
 
 
 def write_held_out(kit: Path, folder: Path) -> Path:
@@ -98,10 +89,13 @@ def write_held_out(kit: Path, folder: Path) -> Path:
     return folder
 
 
-def write_shore(maritime: Path, folder: Path) -> Path:
+def make_shore(args: Arguments) -> Path:
+    return made_once(args, "shore", partial(write_shore, args.data / "maritime"))
+
+
+def write_shore(maritime: Path, folder: Path) -> None:
     """Writes the lake shore with only its cars labelled. Its roofs, boats and docks are the most
     varied real things that look like vehicles and are not."""
-    folder.mkdir()
     rules = ClassRules(dropped=frozenset({"boat", "jetski", "dock", "lift"}))
     for number, image in enumerate(apply_rules(read_dataset(maritime), rules, CLASSES).images):
         picture = read_picture(image.path)
@@ -110,14 +104,13 @@ def write_shore(maritime: Path, folder: Path) -> Path:
         cars = Labels(image.labels.xyxy * _SHORE_SCALE, image.labels.class_ids)
         size = small.shape[1], small.shape[0]
         write_labels(path, replace(image, size=size, labels=cars, ignored=Labels.of()))
-    return folder
 
 
 def train_on_vehicles(args: Arguments, out: Path, settings: Settings) -> None:
     """Trains on the scenes, and chooses the threshold on real pictures."""
     with tempfile.TemporaryDirectory() as scratch:
         held_out = write_held_out(args.data / "kit", Path(scratch, "held-out"))
-        datasets = [make_scenes(args), write_shore(args.data / "maritime", Path(scratch, "shore"))]
+        datasets = [make_scenes(args), make_shore(args)]
         train_on(datasets, args, out, CARD | Settings(val=(held_out,)) | settings)
 
 

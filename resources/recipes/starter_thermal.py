@@ -5,12 +5,13 @@
 DATA holds `hit-uav/train`, `ground` and `maritime`. Use the Python that has Skytally's libraries.
 """
 
-import tempfile
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
+from folders import made_once, on_every_core
 from ground import ground_stills
 from stages import IMAGENET, Arguments, Settings, running, train_in_stages, train_on
 from warm_scenes import CLASSES, write_warm_scenes
@@ -25,7 +26,7 @@ from detector.training.quantization import calibrate_int8
 
 _HELD_OUT_SHARE = 0.05
 _RULES = ClassRules({"bicycle": "bike"}, ignored=frozenset({"othervehicle"}))
-SCENES = 1200
+SCENES, _SCENE_SEED = 1200, 0
 THERMAL = Settings(
     classes=CLASSES,
     map=("Bicycle=bike",),
@@ -66,10 +67,9 @@ STAGES = {
 }
 
 
-def write_grey_ground(data: Path, folder: Path) -> Path:
+def write_grey_ground(data: Path, folder: Path) -> None:
     """Writes a building site and a shore in grey. They have rows of small things that are not
     bikes, and clutter that is not people. Their few real objects become ignored regions."""
-    folder.mkdir()
     shore = read_dataset(data / "maritime")
     images = ground_stills(data, "caliterra", ("person", "car", "truck", "bus", "bike"), folder)
     images += [
@@ -85,26 +85,27 @@ def write_grey_ground(data: Path, folder: Path) -> Path:
             image, labels=Labels.of(), ignored=Labels(boxes, np.full(len(boxes), EVERY_CLASS))
         )
         voc.write(path.with_suffix(".xml"), path.name, empty, ())
-    return folder
 
 
-def make_scenes(args: Arguments, grey: Path) -> Path:
-    """Returns the folder of made-up thermal scenes, and first makes it if it is not beside OUT."""
-    folder = args.out.with_name("warm")
-    if not folder.exists():
+def make_grey_ground(args: Arguments) -> Path:
+    return made_once(args, "grey", partial(write_grey_ground, args.data))
+
+
+def make_scenes(args: Arguments, count: int = SCENES) -> Path:
+    """Returns the folder of made-up thermal scenes."""
+
+    def write(folder: Path) -> None:
         frames, _ = hold_out(read_dataset(args.data / "hit-uav" / "train"), _HELD_OUT_SHARE)
-        backgrounds = apply_rules(frames, _RULES, CLASSES).images + read_dataset(grey).images
-        partial = folder.with_suffix(".partial")
-        write_warm_scenes(backgrounds, partial, SCENES, np.random.default_rng(0))
-        partial.rename(folder)
-    return folder
+        grey = read_dataset(make_grey_ground(args))
+        backgrounds = apply_rules(frames, _RULES, CLASSES).images + grey.images
+        on_every_core(partial(write_warm_scenes, backgrounds, folder, _SCENE_SEED), count)
+
+    return made_once(args, "warm", write)
 
 
 def train_on_heat(args: Arguments, out: Path, settings: Settings) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        grey = write_grey_ground(args.data, Path(scratch, "grey"))
-        datasets = [args.data / "hit-uav" / "train", grey, make_scenes(args, grey)]
-        train_on(datasets, args, out, THERMAL | settings)
+    datasets = [args.data / "hit-uav" / "train", make_grey_ground(args), make_scenes(args)]
+    train_on(datasets, args, out, THERMAL | settings)
 
 
 def quantize(data: Path, model: Path) -> None:

@@ -47,7 +47,6 @@ _MIDDLE = np.full(2, SIDE_PX / 2)
 
 def write_scenes(sources: Path, kit: Path, folder: Path, seed: int, numbers: range) -> None:
     """Writes part of a VOC dataset. Each scene depends only on the seed and its own number."""
-    cv2.setNumThreads(1)
     stock = Stock(sources, kit)
     folder.mkdir(parents=True, exist_ok=True)
     for number in numbers:

@@ -17,10 +17,9 @@ import numpy as np
 from calibrating import HELD_OUT_SHARE
 from ground import ground_stills
 from stages import Arguments, running
-from starter import make_scenes, write_simulated
+from starter import DISTRACTORS_FILE, make_scenes, write_simulated
 from verifier_examples import Example, distractors, mistakes, objects
 from verifier_network import export, fine_tune
-from wild import DISTRACTORS_FILE
 
 from app.home.model_library import find_model
 from detector.atomic import replacing

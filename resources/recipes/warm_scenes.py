@@ -38,14 +38,15 @@ _SKIN_IS_WARMEST = np.array([1.0, 0, -1.0])
 
 
 def write_warm_scenes(
-    backgrounds: Sequence[LabelledImage], folder: Path, count: int, rng: Generator
+    backgrounds: Sequence[LabelledImage], folder: Path, seed: int, numbers: range
 ) -> None:
-    """Writes a VOC dataset. The backgrounds' labels, which must be of CLASSES, are kept."""
-    order = rng.permutation(len(backgrounds))
-    for number in range(count):
+    """Writes part of a VOC dataset. The backgrounds' labels, which must be of CLASSES, are kept."""
+    order = np.random.default_rng(seed).permutation(len(backgrounds))
+    rng = np.random.default_rng([seed, 1, numbers.start])
+    for turn, number in enumerate(numbers):
         background = backgrounds[order[number % len(order)]]
         picture, image = _cut(background, rng)
-        if number % _SCENES_A_VIEW == 0:
+        if turn % _SCENES_A_VIEW == 0:
             bank = _render_bank(grounds.texture(picture), rng)
         scene = _Scene(picture, image, bank, rng)
         scene.populate()

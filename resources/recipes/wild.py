@@ -5,7 +5,6 @@ Some people are cut out of photographs and some are rendered. Things that are no
 in both ways too, under the same light, so that neither a seam nor a drawn look says anything.
 """
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -31,7 +30,6 @@ from detector.labels.dataset import LabelledImage
 from detector.labels.formats import read_dataset
 
 CLASSES = ("person", "car", "truck", "bus")
-DISTRACTORS_FILE = "distractors.json"
 _POSE_SHARES: dict[Pose, float] = {"upright": 0.35, "lying": 0.45, "crouching": 0.2}
 _POSE_SHARES_BY_WATER: dict[Pose, float] = {
     "upright": 0.3, "lying": 0.25, "crouching": 0.15, "swimming": 0.3,
@@ -64,20 +62,22 @@ Cutouts = Mapping[str, list[np.ndarray]]
 _Key = TypeVar("_Key")
 
 
-def write_scenes(sources: Path, folder: Path, count: int, rng: Generator) -> None:
-    """Writes a VOC dataset from what `wild_sources` left in `sources`.
+def write_scenes(
+    sources: Path, folder: Path, seed: int, numbers: range
+) -> dict[str, list[list[int]]]:
+    """Writes part of a VOC dataset from what `wild_sources` left in `sources`.
 
-    Each picture's name starts with its background's. `distractors.json` gives, for each picture,
-    the xyxy boxes of pasted things that are neither people nor vehicles.
+    Each picture's name starts with its background's. Returns, for each picture, the xyxy boxes of
+    pasted things that are neither people nor vehicles.
     """
     cutouts = {kind: read_cutouts(sources / kind) for kind in (*CLASSES, "seated", "distractor")}
     backgrounds = read_dataset(sources / "backgrounds").images
-    order = rng.permutation(len(backgrounds))
-    distractors = {}
-    for number in range(count):
+    order = np.random.default_rng(seed).permutation(len(backgrounds))
+    rng, distractors = np.random.default_rng([seed, 1, numbers.start]), {}
+    for turn, number in enumerate(numbers):
         background = backgrounds[order[number % len(order)]]
         tile = read_picture(background.path)
-        if number % _SCENES_A_VIEW == 0:
+        if turn % _SCENES_A_VIEW == 0:
             bank = _Bank(View.random(rng), grounds.texture(tile), rng)
         scene = _Scene(bank, cutouts, background.ignored, rng)
         scene.populate(tile, by_water=is_shore(background.path.name))
@@ -86,7 +86,7 @@ def write_scenes(sources: Path, folder: Path, count: int, rng: Generator) -> Non
         image = LabelledImage(path, background.size, scene.labels(), "", background.ignored)
         voc.write(path.with_suffix(".xml"), path.name, image, CLASSES)
         distractors[path.name] = scene.distractors()
-    (folder / DISTRACTORS_FILE).write_text(json.dumps(distractors), encoding="utf-8")
+    return distractors
 
 
 class _Bank:

@@ -1,4 +1,3 @@
-import json
 
 import numpy as np
 import pytest
@@ -38,10 +37,9 @@ def test_scenes_read_as_voc_and_no_distractor_touches_a_label(recipe, tmp_path):
         image = LabelledImage(path, (640, 480), Labels.of(), name, Labels.of())
         voc.write(path.with_suffix(".xml"), path.name, image, ())
 
-    wild.write_scenes(sources, scenes, 2, np.random.default_rng(0))
+    distractors = wild.write_scenes(sources, scenes, 0, range(2))
 
     dataset = read_dataset(scenes)
-    distractors = json.loads((scenes / "distractors.json").read_text())
     assert (dataset.format, dataset.problems) == ("voc", ())
     assert [image.path.name.split("_")[0] for image in dataset.images] == ["field-0", "shore-0"]
     for image in dataset.images:

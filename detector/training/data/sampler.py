@@ -55,7 +55,8 @@ class CropSampler:
         covering = int(sum(pixel_counts) * input_scale**2 / side_px**2)
         self.crops_per_epoch = max(covering, len(self._images))
         self._window = int(np.clip(_WINDOW_BYTES // (3 * max(pixel_counts)), 4, _WINDOW_PICTURES))
-        kept = max(self._window * 3 // 2, cache_bytes // (3 * max(pixel_counts)))
+        fitting = np.searchsorted(3 * np.sort(pixel_counts)[::-1].cumsum(), cache_bytes)
+        kept = max(self._window * 3 // 2, int(fitting))
         self._read = functools.lru_cache(kept)(read_picture)
         self._image_at = functools.lru_cache(self._window * 16)(self._draw_image)
 
