@@ -95,15 +95,6 @@ class LineOrZone(msgspec.Struct, frozen=True, tag="marker"):
     def is_within(self, size: tuple[int, int]) -> bool:
         return bool(within(np.array(self.points), size).all())
 
-    def name_point(self, bounds: tuple[float, float, float, float]) -> Point | None:
-        """Returns where to write its name inside a box, or None if it lies outside. A line's name
-        keeps away from its ends, where other lines end too, and from the traffic in its middle."""
-        outline = (shapely.LineString if self.is_line else shapely.LinearRing)(self.points)
-        if (shown := shapely.clip_by_rect(outline, *bounds)).is_empty:
-            return None
-        point = shown.interpolate(0.25 * self.is_line, normalized=True)
-        return point.x, point.y
-
     def direction(self, *, forward: bool) -> str:
         """Returns the name of one of its two directions, such as 'leftward'. Forward is into a
         zone."""

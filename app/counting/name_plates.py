@@ -20,7 +20,7 @@ def name_centres(
     taken = {each.name: shapely.LineString(each.points) for each in shapes if each.is_line}
     plates: list[shapely.Polygon] = []
     for shape in shapes:
-        if not (centre := shape.name_point(bounds)):
+        if not (centre := _on_the_outline(shape, bounds)):
             continue
         half = np.divide(size_of(shape.name), 2)
         others = [*plates, *(line for name, line in taken.items() if name != shape.name)]
@@ -33,6 +33,16 @@ def name_centres(
         centres[shape.name] = centre
         plates.append(shapely.box(*(centre - half), *(centre + half)))
     return centres
+
+
+def _on_the_outline(shape: LineOrZone, bounds: Bounds) -> Point | None:
+    """Returns a point on the part of a shape that shows in a box, or None if none does. On a line
+    it is a quarter of the way along, clear of other lines' ends and the traffic in the middle."""
+    outline = (shapely.LineString if shape.is_line else shapely.LinearRing)(shape.points)
+    if (shown := shapely.clip_by_rect(outline, *bounds)).is_empty:
+        return None
+    point = shown.interpolate(0.25 * shape.is_line, normalized=True)
+    return point.x, point.y
 
 
 def _past_the_ends(shape: LineOrZone, half: np.ndarray) -> Iterator[np.ndarray]:

@@ -26,7 +26,7 @@ _DIAMOND = np.array([1, 1j, -1, -1j])
 
 
 def map_picture(
-    chart: MapData, classes: Sequence[str], ground: Sequence[Path], *, blur_ground: bool = False
+    chart: MapData, ground: Sequence[Path], *, blur_ground: bool = False
 ) -> Picture:
     """Paints a chart over the pictures in those files. With `blur_ground`, they are too coarse to
     show who a person is."""
@@ -41,7 +41,7 @@ def map_picture(
         sheet.outlined_line(viewport.to_px(leg_m), _PATH)
     _paint_sightings(sheet, chart, viewport)
     _paint_scale(sheet, viewport)
-    return np.vstack([sheet.finished(), _legend(chart, patches, classes)])
+    return np.vstack([sheet.finished(), _legend(chart, patches)])
 
 
 class _Sheet:
@@ -160,7 +160,8 @@ def _paint_scale(sheet: _Sheet, viewport: Viewport) -> None:
     sheet.write(north - 22j, "N")
 
 
-def _legend(chart: MapData, patches: Sequence[Patch], classes: Sequence[str]) -> Picture:
+def _legend(chart: MapData, patches: Sequence[Patch]) -> Picture:
+    classes = chart.classes
     unconfirmed = np.unique(chart.class_ids[~chart.is_confirmed]).tolist()
     dots = [("Confirmed", _rgb(FIND_COLOUR), False)] if chart.is_confirmed.any() else []
     dots += [

@@ -49,11 +49,10 @@ def report_map(
     in_search = overview if flight.facts.search else None
     chart = chart.with_search(in_search.layer if in_search else None)
     pictures = in_search.pictures if in_search else [own_picture] if own_picture else []
-    classes = review.sightings.classes
     try:
-        pixels = map_picture(chart, classes, pictures, blur_ground=blur_people)
+        pixels = map_picture(chart, pictures, blur_ground=blur_people)
     except UserError:  # a base map that can no longer be read must not cost the report
-        pixels, pictures = map_picture(chart, classes, []), []
+        pixels, pictures = map_picture(chart, []), []
     middle = decimal_degrees(*chart.lat_lon(np.array([chart.extent_m()[0]]))[0])
     caption = f"Centred on {middle} (WGS 84). A circle is a position's error."
     if pictures and not flight.facts.base_map:

@@ -2,7 +2,7 @@
 
 import contextlib
 import queue
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -201,9 +201,10 @@ class CountingWorker(Worker):
             with self._storing():
                 self.played.keep_verdict(verdict, alert.crop)
         else:
-            if standing == "confirmed":  # first, so that Undo in Flights takes back the verdict
-                self._store(Note(verdict.anchor, alert.number_note), alert.running_count.recorder)
-            self._store(verdict, alert.running_count.recorder, alert.crop)
+            # The note comes first, so that Undo in Flights takes back the verdict.
+            note = Note(verdict.anchor, alert.number_note)
+            edits = [(note, b"")] if standing == "confirmed" else []
+            self._store_all([*edits, (verdict, alert.crop)], alert.running_count.recorder)
 
     def _add_find(self, find: AddedFind) -> None:
         if find.view:
@@ -226,13 +227,20 @@ class CountingWorker(Worker):
             self._store(Removal(edit_id), recorder)
 
     def _store(self, edit: Edit, recorder: Recorder | None, crop: bytes = b"") -> int | None:
-        """Stores an edit in the recording, even one that has ended, if that holds its moment."""
+        return self._store_all([(edit, crop)], recorder)
+
+    def _store_all(
+        self, edits_and_crops: Sequence[tuple[Edit, bytes]], recorder: Recorder | None
+    ) -> int | None:
+        """Stores edits of one moment in the recording, even one that has ended, if that holds the
+        moment. Returns the id of the last."""
+        edit = edits_and_crops[-1][0]
         time_s = getattr(getattr(edit, "anchor", edit), "time_s", 0)
         if recorder and recorder.folder and recorder.covers(time_s):
             with self._storing(), Flight(recorder.folder, recording=True) as flight:
                 if self._writer:
                     self._writer.save()  # a verdict needs the frame that it names
-                return EditLog(flight.database).add(edit, crop)
+                return EditLog(flight.database).add_all(edits_and_crops)[-1]
         return None
 
     @contextlib.contextmanager

@@ -85,13 +85,16 @@ class ReviewSnapshot:
         """Returns whether crossing a line in that direction leads into the junction."""
         return self.inward.get(line) == forward
 
+    def in_or_out(self, approach: str, forward: bool) -> str:
+        return "in" if self.is_inward(approach, forward) else "out"
+
     def direction_name(self, shape: LineOrZone, *, forward: bool) -> str:
         """Says "in" or "out" at an approach, since "leftward" is wrong once the drone has turned.
         A name that the operator gave follows in brackets."""
         own = shape.direction(forward=forward)
         if shape.name not in self.inward:
             return own
-        word = "in" if self.is_inward(shape.name, forward) else "out"
+        word = self.in_or_out(shape.name, forward)
         return f"{word} ({own})" if shape.has_named_directions and word != own.lower() else word
 
     @cached_property

@@ -4,8 +4,9 @@ A point is a complex number: metres east, and north, of the map's origin.
 """
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +15,7 @@ from app.flight.review.review import Review
 from app.flight.review.waypoints import Waypoint
 from app.flight.store.flight import Flight
 from app.flight.store.spans import Span
+from app.geo.position import Position
 from app.geo.projection import NoPositionReason, footprints_m
 from app.geo.terrain import Ground
 from app.telemetry.wgs84 import LatLon, moved, offset_m
@@ -23,6 +25,17 @@ _PATH_STEP_S, _BREAK_S = 0.5, 5.0
 _MOST_FITTED_RADIUS_M = 30
 _MOST_NUMBERS = 150
 _BADGE_DIRECTIONS = -1j * np.exp(1j * np.radians([0, 50, -50, 90, -90, 130, -130, 180]))
+
+
+class Markable(Protocol):
+    """What a map needs of a find, whether that is a flight's or Live's."""
+
+    @property
+    def number(self) -> int: ...
+    @property
+    def class_name(self) -> str: ...
+    @property
+    def position(self) -> Position | None: ...
 
 
 @dataclass(frozen=True)
@@ -106,23 +119,29 @@ class MapData:
     def with_finds(self, finds: Sequence[Waypoint]) -> "MapData":
         """Returns it with the finds of other flights too. Their rows are below -1, so that they
         are never taken for this flight's."""
-        placed = [(find, find.position) for find in finds if find.position]
+        placed = [find for find in finds if find.position]
+        rows = (-2 - np.arange(len(placed))).tolist()
+        return self.with_marks(dict(zip(rows, placed, strict=True)), confirmed=rows)
+
+    def with_marks(self, marks: Mapping[int, Markable], confirmed: Collection[int]) -> "MapData":
+        """Returns it with more sightings, which are given by row and must all have positions."""
+        finds = marks.values()
         classes = tuple(dict.fromkeys([*self.classes, *(find.class_name for find in finds)]))
         values = [
-            (find.number, classes.index(find.class_name), at.lat, at.lon, at.error_m or np.nan)
-            for find, at in placed
+            (row, find.number, classes.index(find.class_name), at.lat, at.lon, at.error_m or np.nan)
+            for row, find in marks.items()
+            if (at := find.position)
         ]
-        numbers, class_ids, lats, lons, radii_m = np.reshape(values, (-1, 5)).T
-        rows = -2 - np.arange(len(placed))
+        rows, numbers, class_ids, lats, lons, radii_m = np.reshape(values, (-1, 6)).T
         return replace(
             self,
-            rows=np.append(self.rows, rows),
+            rows=np.append(self.rows, rows.astype(int)),
             numbers=np.append(self.numbers, numbers.astype(int)),
             sightings_m=np.append(self.sightings_m, offset_m(*self.origin, lats, lons)),
             radii_m=np.append(self.radii_m, radii_m),
             class_ids=np.append(self.class_ids, class_ids.astype(int)),
             classes=classes,
-            confirmed=[*self.confirmed, *rows.tolist()],
+            confirmed=[*self.confirmed, *confirmed],
         )
 
     @property

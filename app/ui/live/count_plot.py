@@ -18,6 +18,7 @@ class CountPlot(Plot):
         self.setFixedHeight(140)
         self.setToolTip("How many of each class were in view")
         self.lines: list[pyqtgraph.PlotDataItem] = []
+        self._classes: tuple[str, ...] = ()
         self.getAxis("left").setLabel("in view")
         self.getAxis("left").setWidth(52)
         self.getPlotItem().setContentsMargins(4, 2, 10, 2)
@@ -25,12 +26,11 @@ class CountPlot(Plot):
     def show_history(self, history: CountHistory, box_filter: BoxFilter) -> None:
         times_s, counts = history.series(box_filter)
         joined = np.diff(times_s, append=np.inf) < _LONGEST_STEP_S
-        while len(self.lines) < len(history.classes):
-            self.lines.append(self.plot())
+        if tuple(history.classes) != self._classes:
+            self._use_classes(tuple(history.classes))
         for class_id, line in enumerate(self.lines):
             if class_id < len(history.classes) and counts[:, class_id].any():
-                pen = pyqtgraph.mkPen(class_colour(class_id, history.classes), width=2)
-                line.setData(times_s, counts[:, class_id], connect=joined, pen=pen)
+                line.setData(times_s, counts[:, class_id], connect=joined)
             else:
                 line.setData([], [], connect="all")
         start_s, end_s = (times_s[0], times_s[-1]) if len(times_s) else (0, 0)
@@ -42,3 +42,10 @@ class CountPlot(Plot):
         top = (int(counts.max(initial=0)) // 10 + 1) * 10
         self.setYRange(0, top, padding=0.15)
         self.getAxis("left").setTicks([[(value, str(value)) for value in (0, top)]])
+
+    def _use_classes(self, classes: tuple[str, ...]) -> None:
+        self._classes = classes
+        while len(self.lines) < len(classes):
+            self.lines.append(self.plot())
+        for class_id, line in enumerate(self.lines[: len(classes)]):
+            line.setPen(class_colour(class_id, classes), width=2)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
@@ -72,17 +71,5 @@ class LiveMap(QWidget):
             self.chosen.emit(find)
 
     def _with_marks(self, chart: MapData, classes: Sequence[str]) -> MapData:
-        finds, numbers = self._marked.values(), np.array(list(self._marked), int)
-        positions = [(p.lat, p.lon, p.error_m or np.nan) for find in finds if (p := find.position)]
-        lats, lons, radii_m = np.reshape(positions, (-1, 3)).T
-        names = tuple(dict.fromkeys([*classes, *(find.class_name for find in finds)]))
-        return replace(
-            chart,
-            rows=numbers,
-            numbers=numbers,
-            sightings_m=offset_m(*chart.origin, lats, lons),
-            radii_m=radii_m,
-            class_ids=np.array([names.index(find.class_name) for find in finds], int),
-            classes=names,
-            confirmed=[find.number for find in self._queue.finds],
-        )
+        confirmed = [find.number for find in self._queue.finds]
+        return replace(chart, classes=tuple(classes)).with_marks(self._marked, confirmed)

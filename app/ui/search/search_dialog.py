@@ -23,7 +23,7 @@ from PySide6.QtWidgets import (
 from app.export.formats import ExportFormat
 from app.flight.maps.overview import Overview
 from app.flight.maps.search_text import find_place, find_title
-from app.flight.maps.searches import SearchedFlight, all_searches, read_search
+from app.flight.maps.searches import SearchedFlight, all_searches
 from app.flight.review.map_data import MapData
 from app.flight.review.waypoints import Waypoint
 from app.flight.store.database import is_flight
@@ -82,6 +82,7 @@ class SearchDialog(QDialog):
         self._own_pictures = pictures
         self._pictured: set[Path] = set()
         self._refs: list[SearchRef] = []
+        self._has_area = False
         self._jobs: list[Job] = []
         self.watch = SearchWatch(self._searches, self)
         self.map = AreaMap()
@@ -236,9 +237,7 @@ class SearchDialog(QDialog):
             self.map.begin_drawing()
 
     def _may_replace_area(self) -> bool:
-        # The overview may not have come yet.
-        has_one = self.watch.ref and read_search(self.watch.ref).area
-        return not has_one or confirm(self, "Replace this search's area?", "Replace")
+        return not self._has_area or confirm(self, "Replace this search's area?", "Replace")
 
     def _set_outline(self, origin: LatLon, corners_m: np.ndarray) -> None:
         self._change(lambda ref, _: operations.draw_area(ref, origin, corners_m))
@@ -275,7 +274,10 @@ class SearchDialog(QDialog):
 
     def _show(self) -> None:
         ref, overview, live = self.watch.ref, self.watch.overview, self._searches.live_ref
-        if (refs := [each.ref for each in all_searches()]) != self._refs:
+        searches = all_searches()
+        # The overview would tell too, but may not have come yet.
+        self._has_area = any(ref and each.ref.id == ref.id and each.area for each in searches)
+        if (refs := [each.ref for each in searches]) != self._refs:
             self._refs = refs
             self.choice.clear()
             self.choice.addItems([each.name for each in refs])

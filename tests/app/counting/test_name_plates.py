@@ -25,3 +25,10 @@ def test_an_exported_name_leaves_the_road_clear():
     Canvas(pixels).lines_and_zones([LineOrZone("Mill Road North", 0, ((200, 100), (400, 100)))])
     drawn_off_the_line = (np.delete(pixels, range(95, 106), axis=0) != 90).any(axis=(0, 2))
     assert drawn_off_the_line[:200].any() and not drawn_off_the_line[202:].any()
+
+
+def test_a_name_with_no_room_past_an_end_is_on_the_part_in_view():
+    assert centre_of_first(((-500, 50), (900, 50))) == (100, 50)
+    assert centre_of_first(((10, 10), (60, 10), (60, 60))) == (10, 10)
+    assert centre_of_first(((500, 10), (560, 10), (560, 60))) is None
+    assert centre_of_first(((5, 5), (5, 5))) in (None, (5, 5))

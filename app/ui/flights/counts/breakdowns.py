@@ -153,7 +153,7 @@ def way_text(item: Item, counts: FlightCounts | None) -> str:
     if counts and (movement := counts.movement_of(item)):
         return f"{movement.origin} to {movement.destination}"
     if item.line in item.flight.inward:
-        return f"{'in' if item.flight.is_inward(item.line, item.forward) else 'out'} by {item.line}"
+        return f"{item.flight.in_or_out(item.line, item.forward)} by {item.line}"
     return f"{item.line}, {item.direction}"
 
 
