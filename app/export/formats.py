@@ -90,5 +90,10 @@ class ExportFormat(Enum):
         return self.is_report or self.needs_lines_or_zones
 
     @property
+    def is_map_file(self) -> bool:
+        """Whether it puts the sightings on a map, and so can be narrowed to the confirmed ones."""
+        return self.name in ("GPX", "KML", "GEOJSON")
+
+    @property
     def spans_flights(self) -> bool:
-        return self.has_intervals or self.name in ("SIGHTINGS", "GPX", "KML", "GEOJSON", "PATHS")
+        return self.has_intervals or self.is_map_file or self.name in ("SIGHTINGS", "PATHS")

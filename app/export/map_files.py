@@ -87,9 +87,17 @@ def _contents(reviews: Sequence[Review], request: Request, progress: OnProgress)
     paths = [(each.flight.facts.name, _legs(chart)) for each, chart in _charted(reviews, request)]
     waypoints = []
     for review in reviews:
-        for row in rows_in_range(review, request):
+        rows = rows_in_range(review, request)
+        if request.only_confirmed:
+            rows = rows[review.sightings.having("confirmed")[rows]]
+        for row in rows:
             progress(review.sightings.records["first_s"][row] / review.flight.duration_s)
             waypoints.append(waypoint_of(review, row))
+    if request.only_confirmed and not waypoints:
+        raise UserError(
+            "There is no confirmed find to export. Confirm one, or export every sighting.",
+            command_hint="Leave out --only-confirmed for that.",
+        )
     marks = _marks(waypoints, reviews[0].sightings.classes)
     return _Contents(marks, paths, _search_shapes(reviews, request, progress))
 

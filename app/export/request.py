@@ -34,6 +34,8 @@ class Request:
     """Whether a clip or snapshot says where it was taken."""
     with_footage: bool = True
     """Whether an archive holds the flight's videos and stills."""
+    only_confirmed: bool = False
+    """Whether a map file's only points are the confirmed finds."""
     details: Mapping[str, str] = field(default_factory=dict)
     """Any of DETAILS for a report, which are then kept with its flights."""
     form: str = ""

@@ -34,6 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="in a clip, snapshot or report: those that the model finds, or you drew or confirmed",
     )
     add("--without-video", action="store_true", help="leave the videos and stills out of a .zip")
+    add("--only-confirmed", action="store_true", help="in a map file: only the confirmed finds")
     add_json_option(parser)
     add = parser.add_argument_group("clips and snapshots").add_argument
     add("--sighting", type=number(1, 10**9, int), metavar="N", help="in place of --from and --to")
@@ -114,6 +115,8 @@ def _request(args: argparse.Namespace) -> Request:
         raise UserError("--blur-people is for clips, snapshots and reports.")
     if args.without_video and kind is not ExportFormat.ARCHIVE:
         raise UserError("--without-video is for a .zip file.")
+    if args.only_confirmed and not kind.is_map_file:
+        raise UserError("--only-confirmed is for the sightings in a .gpx, .kml or .geojson file.")
     if args.conf and kind is ExportFormat.ARCHIVE:
         raise UserError("A .zip file keeps the flight's own threshold. Leave out --conf.")
     if args.sighting and (args.from_s, args.to_s) != (Request.from_s, Request.to_s):
@@ -135,6 +138,7 @@ def _request(args: argparse.Namespace) -> Request:
         threshold=args.conf,
         location=args.location,
         with_footage=not args.without_video,
+        only_confirmed=args.only_confirmed,
         details=_details(args, kind),
     )
 

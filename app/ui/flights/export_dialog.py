@@ -78,6 +78,7 @@ class ExportDialog(QDialog):
         self.footage = QCheckBox(f"Include the {things}, in which nobody is blurred")
         self.footage.setEnabled(not flight.missing)
         self.footage.setChecked(not flight.missing)
+        self.only_confirmed = QCheckBox("Only the confirmed finds, as for a ground team")
         self.others = QListWidget()
         self.others.setMaximumHeight(130)
         self.others.setAccessibleName("Flights to add")
@@ -106,6 +107,7 @@ class ExportDialog(QDialog):
         self._form.addRow("Show", self._drawn)
         self._form.addRow("Privacy", self.blur)
         self._form.addRow("Footage", self.footage)
+        self._form.addRow("Points", self.only_confirmed)
         self._form.addRow("Interval", self.interval)
         self._form.addRow("INTID", self.intersection_id)
         self._form.addRow("Add flights", self.others)
@@ -193,6 +195,7 @@ class ExportDialog(QDialog):
             self.intersection_id.value(),
             location=self.location.isChecked(),
             with_footage=self.footage.isChecked(),
+            only_confirmed=self.only_confirmed.isChecked() and kind.is_map_file,
             details=msgspec.structs.asdict(self.fields.details) if kind.is_report else {},
         )
 
@@ -205,6 +208,7 @@ class ExportDialog(QDialog):
                 self.part.addItem(text)
         self._form.setRowVisible(self.part, kind is not ExportFormat.SNAPSHOT)
         self._form.setRowVisible(self.footage, kind is ExportFormat.ARCHIVE)
+        self._form.setRowVisible(self.only_confirmed, kind.is_map_file)
         self._form.setRowVisible(self._drawn, kind.is_picture)
         self._form.setRowVisible(self.blur, kind.can_blur)
         for edit in self.fields.edits.values():

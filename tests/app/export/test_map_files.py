@@ -7,6 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 
+from app.cli import main
 from app.export.request import ExportFormat, Request
 from app.flight.ingest.camera_setup import set_base_map
 from app.flight.review.review import Review
@@ -125,3 +126,15 @@ def test_gpx_lists_confirmed_finds_first(tilted):
         review.decide(latest, "confirmed")
     flags = re.findall(r"Flag, (\w+)", written(ExportFormat.GPX, tilted).read_text("utf-8"))
     assert flags[0] == "Red" and set(flags[1:]) == {"Blue"}
+
+
+@pytest.mark.parametrize("kind", MAP_KINDS)
+def test_a_map_file_can_hold_only_the_confirmed_finds(tilted, kind):
+    out = tilted.parent / f"team{kind.suffixes[0]}"
+    command = ["export", str(tilted), str(out), "--only-confirmed"]
+    assert main(command) and not out.exists()  # nothing is confirmed yet
+    with Review(tilted) as review:
+        review.decide(1, "confirmed")
+        name = review.sightings.name(1)
+    assert main(command) == 0
+    assert set(re.findall(r"#\d+ car", out.read_text("utf-8"))) == {name}

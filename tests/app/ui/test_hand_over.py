@@ -150,3 +150,14 @@ def test_a_report_asks_for_no_interval_while_no_flight_has_a_line(open_page, til
     until(lambda: len(page.flight.controller.library.summaries) == 2)
     dialog = ExportDialog(page, page.flight, None, ExportFormat.PDF)
     assert dialog.others.count() and not dialog.interval.isVisibleTo(dialog)
+
+
+def test_only_a_map_file_is_narrowed_to_the_confirmed_finds(open_page, tilted, monkeypatch):
+    page, out = open_page(tilted), tilted.parent / "team"
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_, **__: (str(out), ""))
+    for kind, is_offered in ((ExportFormat.GPX, True), (ExportFormat.SIGHTINGS, False)):
+        dialog = ExportDialog(page, page.flight, None, kind)
+        assert dialog.only_confirmed.isVisibleTo(dialog) == is_offered
+        dialog.only_confirmed.setChecked(True)
+        dialog.accept()
+        assert dialog.request.only_confirmed == is_offered
