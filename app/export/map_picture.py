@@ -25,9 +25,7 @@ _PRIVATE_M = 0.4  # at this size a person is a pixel or two
 _DIAMOND = np.array([1, 1j, -1, -1j])
 
 
-def map_picture(
-    chart: MapData, ground: Sequence[Path], *, blur_ground: bool = False
-) -> Picture:
+def map_picture(chart: MapData, ground: Sequence[Path], *, blur_ground: bool = False) -> Picture:
     """Paints a chart over the pictures in those files. With `blur_ground`, they are too coarse to
     show who a person is."""
     _, span_m = chart.extent_m()

@@ -27,6 +27,8 @@ class Spot:
     seen: datetime | None = None
     why_unplaced: str = NoPositionReason.FIX.text
     """The reason that is shown if there is no position."""
+    stored_as: tuple[str, Anchor] | None = None
+    """The id of the flight that holds it as a sighting, and its anchor there."""
 
     @property
     def title(self) -> str:
@@ -50,12 +52,14 @@ def find_uid(flight_id: str, anchor: Anchor) -> str:
 def spot_of(review: Review, row: int) -> Spot:
     sightings, facts, position = review.sightings, review.flight.facts, review.position(row)
     time_s = position.time_s if position else float(sightings.records["best_s"][row])
+    stored_as = facts.id, sightings.anchor(row)
     return Spot(
         position,
         sightings.name(row),
-        find_uid(facts.id, sightings.anchor(row)),
+        find_uid(*stored_as),
         sightings.decision(row).note,
         None if facts.clock_guessed else facts.clock(time_s),
+        stored_as=stored_as,
     )
 
 

@@ -1,4 +1,4 @@
-"""Sends a spot to a TAK server or device, as one Cursor-on-Target event."""
+"""Sends a spot to a TAK server or device, as one Cursor-on-Target event, or withdraws it."""
 
 import socket
 import ssl
@@ -15,7 +15,7 @@ from app.home.settings import TakServer
 from detector.errors import UserError
 
 STALE_AFTER = timedelta(days=7)
-_SPOT_MARKER = "b-m-p-s-m"
+_SPOT_MARKER, _DELETION = "b-m-p-s-m", "t-x-d-d"
 _UNKNOWN = "9999999"
 _RED = "-65536"  # ARGB as a signed integer
 _MOST_NOTE_CHARACTERS = 1000  # so that any event fits in a datagram
@@ -45,8 +45,7 @@ def read_address(text: str) -> TakAddress:
 def cot_event(spot: Spot, now: datetime) -> bytes:
     if not (position := spot.position):
         raise UserError(f"{spot.name} has no position to send: {spot.why_unplaced}.")
-    times = {"time": _utc(now), "start": _utc(now), "stale": _utc(now + STALE_AFTER)}
-    event = Element("event", times, version="2.0", uid=spot.uid, type=_SPOT_MARKER, how="m-g")
+    event = Element("event", _times(now), version="2.0", uid=spot.uid, type=_SPOT_MARKER, how="m-g")
     SubElement(
         event,
         "point",
@@ -66,18 +65,40 @@ def cot_event(spot: Spot, now: datetime) -> bytes:
     return tostring(event, "utf-8", xml_declaration=True)
 
 
+def deletion_event(spot: Spot, now: datetime) -> bytes:
+    """Returns the event that takes a spot's marker off the maps. Its own point means nothing."""
+    uid = f"{spot.uid}-withdrawn"
+    event = Element("event", _times(now), version="2.0", uid=uid, type=_DELETION, how="m-g")
+    SubElement(event, "point", lat="0", lon="0", hae=_UNKNOWN, ce=_UNKNOWN, le=_UNKNOWN)
+    detail = SubElement(event, "detail")
+    SubElement(detail, "link", uid=spot.uid, relation="none", type=_SPOT_MARKER)
+    SubElement(detail, "__forcedelete")  # without this, ATAK only shows the marker as stale
+    return tostring(event, "utf-8", xml_declaration=True)
+
+
 def send_spot(spot: Spot, server: TakServer, password: str = "") -> str:
     """Sends the event, and returns a sentence that says how much is known of its arrival. It can
     take some seconds. `password` is that of the certificate's key."""
-    address, event = read_address(server.address), cot_event(spot, datetime.now(UTC))
+    return _send(cot_event(spot, datetime.now(UTC)), spot.name, server, password)
+
+
+def withdraw_spot(spot: Spot, server: TakServer, password: str = "") -> str:
+    """Asks for a spot's marker to be deleted. It is otherwise like `send_spot`."""
+    event = deletion_event(spot, datetime.now(UTC))
+    return _send(event, f"the withdrawal of {spot.name}", server, password)
+
+
+def _send(event: bytes, what: str, server: TakServer, password: str) -> str:
+    address = read_address(server.address)
     try:
         if address.scheme == "udp":
             _send_datagram(event, address)
-            return f"Sent {spot.name} by UDP, which cannot tell whether it arrived. Ask the team."
+            return f"Sent {what} by UDP, which cannot tell whether it arrived. Ask the team."
         _send_stream(event, address, _tls(server, password) if address.scheme == "tls" else None)
     except OSError as error:
-        raise UserError(f"{spot.name} was not sent. {_cause(error, address)}") from None
-    return f"Sent {spot.name} to {address.host}. TAK gives no receipt, so ask the team."
+        subject = what[:1].upper() + what[1:]
+        raise UserError(f"{subject} was not sent. {_cause(error, address)}") from None
+    return f"Sent {what} to {address.host}. TAK gives no receipt, so ask the team."
 
 
 def _send_datagram(event: bytes, address: TakAddress) -> None:
@@ -133,6 +154,10 @@ def _cause(error: OSError, address: TakAddress) -> str:
     if isinstance(error, ssl.SSLError | ConnectionError):
         return f"{host} ended the connection. Check whether it wants TLS, and your certificate."
     return f"{host} cannot be reached ({error.strerror}). Check that you are on its network."
+
+
+def _times(now: datetime) -> dict[str, str]:
+    return {"time": _utc(now), "start": _utc(now), "stale": _utc(now + STALE_AFTER)}
 
 
 def _utc(moment: datetime) -> str:

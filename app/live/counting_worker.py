@@ -9,7 +9,6 @@ from functools import partial
 import msgspec
 
 from app.counting.lines_and_zones import LineOrZone, Point
-from app.export.spots import find_uid
 from app.flight.store.edits import Anchor, Bookmark, Edit, EditLog, Note, Removal, Standing, Verdict
 from app.flight.store.flight import Flight
 from app.home.failures import report_unexpected
@@ -184,7 +183,7 @@ class CountingWorker(Worker):
         alerts = self._rules.new_alerts(watch) if watch and self._rules else []
         for alert in alerts:
             if recording:
-                alert.uid = find_uid(recording.flight_id, alert.anchor)
+                alert.note_stored(recording.flight_id, alert.anchor)
             self._follower.add(alert, alert.view, self._count)
         self._follower.follow(self._count)
         if alerts:
@@ -215,7 +214,7 @@ class CountingWorker(Worker):
         elif recorder := self._recording:
             time_s = max(round(find.edit.time_s - recorder.zero_s, 6), 0)
             edit = msgspec.structs.replace(find.edit, time_s=time_s, note=find.number_note)
-            find.uid = find_uid(recorder.flight_id, edit.anchor)
+            find.note_stored(recorder.flight_id, edit.anchor)
             self._stored_finds[find] = self._store(edit, recorder, find.crop), recorder
 
     def _remove_find(self, find: AddedFind) -> None:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.export.spots import Spot
-from app.flight.store.edits import AddedSighting
+from app.export.spots import Spot, find_uid
+from app.flight.store.edits import AddedSighting, Anchor
 from app.geo.position import Position
 from app.registration.keyframe_graph import FramePose
 
@@ -33,6 +33,7 @@ class Find:
     number: int = 0
     """What the operator calls it by, in the lists, on the picture and on the map."""
     uid: str = field(default_factory=lambda: str(uuid.uuid4()))
+    stored_as: tuple[str, Anchor] | None = None
     position: Position | None = None
     why_unplaced: str = ""
     at: datetime = field(default_factory=lambda: datetime.now().astimezone())
@@ -47,10 +48,21 @@ class Find:
         """A flight numbers its sightings afresh, and a team may have been told this number."""
         return f"Called #{self.number} in Live."
 
+    def note_stored(self, flight_id: str, anchor: Anchor) -> None:
+        """Makes it the same to a TAK map as its sighting in the recording."""
+        self.stored_as, self.uid = (flight_id, anchor), find_uid(flight_id, anchor)
+
     def spot(self, *, simulated: bool) -> Spot:
         """Returns it as it is handed to a ground team."""
         name = f"SIMULATED {self.name}" if simulated else self.name
-        return Spot(self.position, name, self.uid, seen=self.at, why_unplaced=self.why_unplaced)
+        return Spot(
+            self.position,
+            name,
+            self.uid,
+            seen=self.at,
+            why_unplaced=self.why_unplaced,
+            stored_as=self.stored_as,
+        )
 
 
 @dataclass(eq=False, kw_only=True)

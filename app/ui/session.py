@@ -14,6 +14,7 @@ from app.live.feeds.feed import PacedFeed
 from app.live.feeds.recent_sources import remember_source
 from app.live.feeds.sources import FeedSource, simulated_source, source_from
 from app.live.run import LiveRun
+from app.operations.tak_markers import TakMarkers
 from app.retraining.promotion import model_before
 from app.tracking.box_filter import LOWEST_SCORE
 from detector.errors import UserError
@@ -43,6 +44,7 @@ class Session(QObject):
     _view_ready = Signal()
     _worker_alert = Signal(object)
     _worker_notice = Signal(str)
+    _worker_news = Signal(str)
 
     def __init__(
         self, model: str | None = None, device: str = "auto", threshold: float | None = None
@@ -58,6 +60,8 @@ class Session(QObject):
         self._view_ready.connect(self.views_ready, queued)
         self._worker_notice.connect(self.notice, queued)
         self._worker_alert.connect(self.alerted, queued)
+        self._worker_news.connect(self.news, queued)
+        self.markers = TakMarkers(self._worker_news.emit, self._worker_notice.emit)
         on_view, on_notice = self._view_ready.emit, self._worker_notice.emit
         listeners = Listeners(on_view, on_notice, self._worker_alert.emit)
         # Importing torch would take the interpreter from the window that is being built.

@@ -15,6 +15,7 @@ from app.operations.copying import copy_lines
 from app.operations.flights import follow_drawn_boxes, make_proxies, relink_footage
 from app.operations.jobs import Job
 from app.operations.model_choice import ExaminationSettings
+from app.operations.tak_markers import TakMarkers
 from app.operations.telemetry import attach_in_library, change_flight
 from app.system.threads.progress import Progress
 from app.ui.controllers.exports import ExportController
@@ -48,6 +49,10 @@ class FlightController(QObject):
     def model(self) -> LoadedModel | None:
         """The model that flights are examined with, or None while it is loading."""
         return self._session.run.status().for_recordings
+
+    @property
+    def markers(self) -> TakMarkers:
+        return self._session.markers
 
     @property
     def device(self) -> str:

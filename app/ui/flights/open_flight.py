@@ -236,6 +236,7 @@ class OpenFlight(QObject):
 
         def run() -> None:
             with self.controller.reporting():
+                withdraw_markers = self.controller.markers.before_edit(self.review)
                 try:
                     result = edit(self.review)
                 finally:
@@ -244,7 +245,12 @@ class OpenFlight(QObject):
                         self.selection_changed.emit()
                     else:
                         self.changed.emit()
-                self.in_turn(partial(then, result))
+
+                def finish() -> None:
+                    withdraw_markers(self.review)
+                    then(result)
+
+                self.in_turn(finish)
 
         self.in_turn(run)
 

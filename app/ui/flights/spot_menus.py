@@ -27,6 +27,7 @@ class SpotMenus(QObject):
     def __init__(self, flight: OpenFlight, *, adds_finds: bool = True) -> None:
         super().__init__(flight)
         self._flight, self._adds_finds = flight, adds_finds
+        self._markers = flight.controller.markers
 
     def offer_on_picture(self, view: VideoView) -> None:
         """Gives the menu to a view that shows the flight's current frame."""
@@ -58,7 +59,9 @@ class SpotMenus(QObject):
         facts = review.flight.facts
         spot = Spot(position, seen=None if facts.clock_guessed else facts.clock(shot.time_s))
         under = overlay.row_under(point) if overlay else -1
-        menu = self._sighting_menu(view, under) if under >= 0 else SpotMenu(view, spot)
+        menu = (
+            self._sighting_menu(view, under) if under >= 0 else SpotMenu(view, self._markers, spot)
+        )
         self._offer_find(menu, lambda review, name: add_in_picture(review, shot, point, name))
         menu.open_at(view.mapToGlobal(at))
 
@@ -72,13 +75,13 @@ class SpotMenus(QObject):
         if (apart_px <= _MARKER_REACH_PX).any():
             menu = self._sighting_menu(view, int(rows[np.nanargmin(apart_px)]))
         else:
-            menu = SpotMenu(view, Spot(position))
+            menu = SpotMenu(view, self._markers, Spot(position))
         self._offer_find(menu, lambda review, name: add_on_map(review, position, name))
         menu.open_at(global_point)
 
     def _sighting_menu(self, view: QWidget, row: int) -> SpotMenu:
         flight, review = self._flight, self._flight.review
-        menu, ref = SpotMenu(view, spot_of(review, row)), review.ref(row)
+        menu, ref = SpotMenu(view, self._markers, spot_of(review, row)), review.ref(row)
         if review.sightings.added_finds(row):
             remove = partial(flight.change, lambda review: remove_find(review, review.row_of(ref)))
             menu.addAction("&Remove this find", remove)

@@ -11,6 +11,7 @@ from app.export.spots import Spot
 from app.geo.coordinates import FORMS
 from app.geo.position import Position
 from app.operations.hand_over import coordinate_form, remember
+from app.operations.tak_markers import TakMarkers
 from app.ui.hand_over.qr_dialog import QrDialog
 from app.ui.hand_over.tak_dialog import TakDialog
 from app.ui.widgets.basics import ask_text, menu_text
@@ -21,9 +22,9 @@ from detector.labels.synonyms import usual_name
 class SpotMenu(QMenu):
     """Make one for each right-click, add any actions of your own, and call `open_at`."""
 
-    def __init__(self, parent: QWidget, spot: Spot | None = None) -> None:
+    def __init__(self, parent: QWidget, markers: TakMarkers, spot: Spot | None = None) -> None:
         super().__init__(parent)
-        self._owner = parent
+        self._owner, self._markers = parent, markers
         self.setObjectName("spot")  # its first line is no choice, but must be easy to read out
         if spot:
             self.show_spot(spot)
@@ -43,7 +44,7 @@ class SpotMenu(QMenu):
                 text = f"{each}\t{position.written(each)}"
                 bare.addAction(text, partial(copy_coordinates, position, each))
             self.addAction("Show a &QR code", lambda: QrDialog(window, spot).show())
-            self.addAction("Send to &TAK…", lambda: TakDialog(window, spot).show())
+            self.addAction("Send to &TAK…", lambda: TakDialog(window, self._markers, spot).show())
         self.addSeparator()
 
     def offer_find(self, classes: Sequence[str], add_find: Callable[[str], object]) -> None:

@@ -1,6 +1,7 @@
 """Asks where to send a spot, sends it in another thread, and shows how that went."""
 
 import threading
+from collections.abc import Callable
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
@@ -9,7 +10,8 @@ from PySide6.QtWidgets import QDialog, QFileDialog, QFormLayout, QLayout, QLineE
 from app.export.spots import Spot
 from app.home.failures import describe_failure
 from app.home.settings import TakServer
-from app.operations.hand_over import coordinate_form, remembered, send_to_tak
+from app.operations.hand_over import coordinate_form, remembered
+from app.operations.tak_markers import TakMarkers
 from app.ui.widgets.basics import Grow, button, label, row, set_role
 
 _PEM_FILES = "PEM files (*.pem *.crt *.cer);;All files (*)"
@@ -20,7 +22,7 @@ class TakDialog(QDialog):
 
     _ended = Signal(str, bool)
 
-    def __init__(self, parent: QWidget, spot: Spot) -> None:
+    def __init__(self, parent: QWidget, markers: TakMarkers, spot: Spot) -> None:
         super().__init__(parent)
         assert spot.position
         self.setWindowTitle("Send to TAK")
@@ -35,8 +37,10 @@ class TakDialog(QDialog):
         self.outcome = label(wrap=True)
         self.outcome.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.outcome.setMinimumHeight(3 * self.fontMetrics().lineSpacing())
-        self.send = button("Send", self._send, role="primary")
+        self.send = button("Send", lambda: self._send(markers.send), role="primary")
         self.send.setDefault(True)
+        self.withdraw = button("Withdraw", lambda: self._send(markers.withdraw))
+        self.withdraw.setToolTip("Take its marker off the team's maps")
         self._close = button("Close", self.reject)
 
         self._form = QFormLayout(self, verticalSpacing=12, horizontalSpacing=16)
@@ -54,7 +58,7 @@ class TakDialog(QDialog):
         for name, field in zip(names, self._tls_rows, strict=True):
             self._form.addRow(name, field)
         self._form.addRow(self.outcome)
-        self._form.addRow(row(None, self._close, self.send))
+        self._form.addRow(row(self.withdraw, None, self._close, self.send))
         self.address.textChanged.connect(self._enable_tls_rows)
         self._ended.connect(self._show_outcome, Qt.ConnectionType.QueuedConnection)
         self.finished.connect(self._delete_if_idle)
@@ -76,7 +80,7 @@ class TakDialog(QDialog):
         for each in self._tls_rows:
             each.setEnabled(self.address.text().strip().lower().startswith("tls:"))
 
-    def _send(self) -> None:
+    def _send(self, operation: Callable[[Spot, TakServer, str], str]) -> None:
         fields = self.address, self.certificate, self.authority
         server, password = (
             TakServer(*(each.text().strip() for each in fields)),
@@ -85,18 +89,20 @@ class TakDialog(QDialog):
 
         def send() -> None:
             try:
-                outcome = send_to_tak(self._spot, server, password), True
+                outcome = operation(self._spot, server, password), True
             except Exception as error:  # the operator must hear of any failure
                 outcome = describe_failure(error), False
             self._ended.emit(*outcome)
 
         self.send.setEnabled(False)
+        self.withdraw.setEnabled(False)
         self.outcome.setText("Sending…")
         set_role(self.outcome, "")
         threading.Thread(target=send, name="tak", daemon=True).start()
 
     def _show_outcome(self, text: str, was_sent: bool) -> None:
         self.send.setEnabled(True)
+        self.withdraw.setEnabled(True)
         self.outcome.setText(text)
         set_role(self.outcome, "" if was_sent else "warning")
         (self._close if was_sent else self.address).setFocus()

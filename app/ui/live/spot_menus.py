@@ -15,6 +15,7 @@ from app.live.finds import AddedFind, Find
 from app.live.records import View
 from app.operations.finds import position_on_map
 from app.operations.live_finds import find_in_picture, find_on_map
+from app.operations.tak_markers import TakMarkers
 from app.telemetry.wgs84 import LatLon
 from app.ui.hand_over.spot_menu import SpotMenu
 
@@ -26,16 +27,18 @@ class LiveSpotMenus:
         self,
         parent: QWidget,
         queue: AlertQueue,
+        markers: TakMarkers,
         on_changed: Callable[[], None],
         notify: Callable[[str], None],
     ) -> None:
         self.classes: Sequence[str] = ()
-        self._parent, self._queue = parent, queue
+        self._parent, self._queue, self._markers = parent, queue, markers
         self._on_changed, self._notify = on_changed, notify
 
     def for_find(self, find: Find, at: QPoint) -> None:
         if channel := self._queue.channel_of(find):
-            SpotMenu(self._parent, find.spot(simulated=channel.source.simulated)).open_at(at)
+            spot = find.spot(simulated=channel.source.simulated)
+            SpotMenu(self._parent, self._markers, spot).open_at(at)
 
     def for_picture(self, channel: Channel, view: View, point: np.ndarray, at: QPoint) -> None:
         self._for_spot(channel, partial(find_in_picture, channel, view, point), at)
@@ -56,6 +59,7 @@ class LiveSpotMenus:
             if channel.source.live and not channel.recorder:
                 self._notify(f"This feed is not being recorded, so {find.name} will not be kept.")
 
-        menu = SpotMenu(self._parent, Spot(probe.position, name, why_unplaced=probe.why_unplaced))
+        spot = Spot(probe.position, name, why_unplaced=probe.why_unplaced)
+        menu = SpotMenu(self._parent, self._markers, spot)
         menu.offer_find(self.classes, add)
         menu.open_at(at)

@@ -19,6 +19,7 @@ from app.ui.live.alert_panel import AlertPanel
 from app.ui.live.connect_dialog import ConnectDialog
 from app.ui.live.controls import Controls
 from app.ui.live.count_plot import CountPlot
+from app.ui.live.dismissals import Dismissals
 from app.ui.live.feed_grid import FeedGrid
 from app.ui.live.feed_tile import FeedTile
 from app.ui.live.find_list import FindList
@@ -58,7 +59,10 @@ class LiveWorkspace(QStackedWidget):
         self.plot = CountPlot()
         self.panel = CountPanel(("This picture", "Up to now"))
         self.waiting, self.finds, self.map = WaitingAlerts(queue), FindList(queue), LiveMap(queue)
-        self._menus = LiveSpotMenus(self, queue, self.alerts.refresh, session.notice.emit)
+        self._menus = LiveSpotMenus(
+            self, queue, session.markers, self.alerts.refresh, session.notice.emit
+        )
+        self._dismissals = Dismissals(queue, session.markers)
         self._map_and_finds = _splitter(Qt.Orientation.Vertical, (self.map, 2), (self.finds, 1))
         self._map_and_finds.setMinimumWidth(_MAP_PX)
         self.plot.setFixedWidth(_PLOT_PX)
@@ -84,6 +88,7 @@ class LiveWorkspace(QStackedWidget):
         self.grid.chosen_changed.connect(self._show_counts)
         self.panel.filter_changed.connect(self._apply_filter)
         self.alerts.changed.connect(self._apply_alerts)
+        self.alerts.changed.connect(self._dismissals.check)
         self.controls.map_requested.connect(self._toggle_map)
         self.grid.tile_added.connect(self._connect_tile)
         self.map.view.menu_requested.connect(self._open_map_menu)

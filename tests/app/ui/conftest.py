@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import pytest
 from PySide6.QtCore import QObject
 
+from app.operations.tak_markers import TakMarkers
 from app.ui.flights.controller import FlightController
 from app.ui.flights.workspace import FlightsWorkspace
 from app.ui.main_window import MainWindow
@@ -41,6 +42,7 @@ def workspace(qtbot, status):
     session = QObject()
     session.reporting, session.run, session.device = nullcontext, run, "cpu"
     session.notice = session.news = SimpleNamespace(emit=print)
+    session.markers = TakMarkers(print, print)
     controller = FlightController(session)
     workspace = FlightsWorkspace(controller)
     qtbot.addWidget(

@@ -14,6 +14,7 @@ from app.export.formats import ExportFormat
 from app.export.spots import Spot
 from app.geo.position import Position
 from app.geo.projection import NoPositionReason
+from app.operations.tak_markers import TakMarkers
 from app.ui.flights.details_dialog import DetailsDialog
 from app.ui.flights.export_dialog import ExportDialog
 from app.ui.hand_over.qr_dialog import QrDialog
@@ -39,16 +40,19 @@ def choose(menu, words):
 
 def test_a_position_is_copied_in_the_format_that_was_last_chosen(parent):
     clipboard = QGuiApplication.clipboard()
-    choose(SpotMenu(parent, SPOT), "Copy the position")
+    choose(SpotMenu(parent, TakMarkers(print, print), SPOT), "Copy the position")
     assert clipboard.text() == "-51.600012, -69.200000 (within 5 m)"
-    choose(SpotMenu(parent, SPOT), "MGRS")
+    choose(SpotMenu(parent, TakMarkers(print, print), SPOT), "MGRS")
     assert clipboard.text() == SPOT.position.written("MGRS")
-    choose(SpotMenu(parent, SPOT), "Copy the position")
+    choose(SpotMenu(parent, TakMarkers(print, print), SPOT), "Copy the position")
     assert clipboard.text() == SPOT.position.text("MGRS")
 
 
 def test_a_spot_without_a_position_says_why_and_can_still_be_a_find(parent):
-    menu, added = SpotMenu(parent, Spot(None, why_unplaced="stale telemetry")), []
+    menu, added = (
+        SpotMenu(parent, TakMarkers(print, print), Spot(None, why_unplaced="stale telemetry")),
+        [],
+    )
     menu.offer_find(("car", "pedestrian"), added.append)
     texts = [each.text() for each in menu.actions() if each.text()]
     assert "stale telemetry" in texts[0] and texts[1].endswith("pedestrian") and len(texts) == 3
@@ -57,7 +61,7 @@ def test_a_spot_without_a_position_says_why_and_can_still_be_a_find(parent):
 
 
 def test_a_screenshot_of_the_qr_code_reads_as_the_position(parent, tmp_path):
-    choose(SpotMenu(parent, SPOT), "QR code")
+    choose(SpotMenu(parent, TakMarkers(print, print), SPOT), "QR code")
     dialog = parent.findChild(QrDialog)
     dialog.grab().save(str(tmp_path / "qr.png"))
     link = cv2.QRCodeDetector().detectAndDecode(cv2.imread(str(tmp_path / "qr.png")))[0]
@@ -66,7 +70,7 @@ def test_a_screenshot_of_the_qr_code_reads_as_the_position(parent, tmp_path):
 
 
 def test_a_failure_to_send_is_shown_even_if_the_dialog_was_closed(parent, until):
-    choose(SpotMenu(parent, SPOT), "TAK")
+    choose(SpotMenu(parent, TakMarkers(print, print), SPOT), "TAK")
     dialog = parent.findChild(TakDialog)
     assert not dialog.address.text()
     with socket.socket() as unheard:

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import socket
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -17,6 +18,7 @@ from app.simulation.flight import FRAME_RATE, SimulatedFlight
 from app.ui.hand_over.spot_menu import SpotMenu
 from app.ui.live.connect_dialog import ConnectDialog
 from tests.app.ui.test_hand_over import choose
+from tests.app.ui.test_tak_withdrawal import Team
 from tests.support.live_telemetry import TrueDetector, free_udp_port, metres_off, true_point_m
 from tests.support.waiting import wait_until
 from tests.support.window import press
@@ -143,3 +145,18 @@ def test_the_map_does_not_blame_a_video_that_has_not_come(window, session, until
     press(window.live, "Map")
     until(lambda: window.live.map.view._why_empty)
     assert "first position" in window.live.map.view._why_empty
+
+
+def test_a_find_that_is_dismissed_in_live_leaves_the_teams_map(window, session, until, monkeypatch):
+    play_a_moment(window, session, until, monkeypatch)
+    live, queue = window.live, window.live.alerts.queue
+    with socket.socket(type=socket.SOCK_DGRAM) as link:
+        team, spots = Team(link), []
+        for _ in range(2):
+            spots.append(queue.current.spot(simulated=True))
+            session.markers.send(spots[-1], team.server)
+            press(live, "Confirm  (C)")
+        until(lambda: team.shows(*spots))
+        live.finds.list.setCurrentRow(0)
+        press(live, "Dismiss  (X)")
+        until(lambda: team.shows(spots[1]) and "withdrawal of" in str(window.banner.messages))

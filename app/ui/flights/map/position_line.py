@@ -16,7 +16,7 @@ class PositionLine(QWidget):
         self._flight = flight
         self.text = label(wrap=True)
         self.text.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 6)
-        self.menu = SpotMenu(self)
+        self.menu = SpotMenu(self, flight.controller.markers)
         self.menu.aboutToShow.connect(self._fill_menu)
         self.menu.triggered.connect(self._show)  # the format may have changed
         self._button = button("Hand over", lambda: None)
