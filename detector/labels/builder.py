@@ -63,9 +63,9 @@ class DatasetBuilder:
         self._first_places: dict[str, str] = {}
         self._unused: set[str] = set()
 
-    def note(self, message: str) -> None:
+    def note(self, message: str, command_hint: str = "") -> None:
         """Records a problem that does not prevent training."""
-        self._problems.append(Problem(message))
+        self._problems.append(Problem(message, command_hint=command_hint))
 
     def note_once(self, place: str, message: str) -> None:
         """Records a problem that every row may have. It is listed once, with a count."""
@@ -119,7 +119,8 @@ class DatasetBuilder:
                 return picture
             case [first, second, *_]:
                 ambiguity = f"{place}: could be for {first} or {second}. Move one of them."
-                self._problems.append(Problem(ambiguity, serious=True))
+                hint = "Or say which with --images."
+                self._problems.append(Problem(ambiguity, serious=True, command_hint=hint))
         return None
 
     def unclaimed(self) -> list[Path]:

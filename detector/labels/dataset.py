@@ -33,6 +33,8 @@ class Problem:
     """The message, which starts with the file and the line or entry."""
     serious: bool = False
     """Whether a label may be lost, so that training would learn its object as background."""
+    command_hint: str = ""
+    """Names the option that helps. The window does not show it."""
 
 
 @dataclass(frozen=True)

@@ -87,7 +87,8 @@ def read_dataset(path: Path, format_name: str | None = None, images: Path | None
     for name in builders:
         builder.note(
             f"{by_format[name][0]}: left out {len(by_format[name])} file(s) in {name} form, as "
-            f"those in {chosen} form label at least as many pictures"
+            f"those in {chosen} form label at least as many pictures",
+            command_hint="(--format chooses)",
         )
     group_pictures(builder)
     return builder.finish(chosen)

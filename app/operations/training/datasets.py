@@ -24,7 +24,7 @@ def check_dataset(
     path: Path, settings: DatasetSettings, to_format: str | None, out: Path | None, progress: Notify
 ) -> tuple[Dataset, list[str]]:
     """Reads a dataset or a flight's labels, and converts it if a format and folder are given.
-    Returns it with its problems."""
+    Returns it with its problems, as the command line words them."""
     with tempfile.TemporaryDirectory() as scratch:
         if is_flight(path):
             from app.export.labels import flight_dataset  # which loads the video libraries
@@ -37,7 +37,7 @@ def check_dataset(
         # Being unlabelled is a fact for one training run, and no format can store it.
         rules = replace(rules, unlabelled=frozenset())
         dataset = apply_rules(dataset, rules, rules.names_for(dataset.classes))
-        problems = [problem.text for problem in dataset.problems]
+        problems = [f"{each.text} {each.command_hint}".rstrip() for each in dataset.problems]
         if to_format and out:
             if not (total := len(dataset.images)):
                 lack = f"{path} has no labelled picture to convert."
@@ -56,7 +56,8 @@ def read_sound_datasets(
             f"`skytally dataset {dataset.root}` lists all {len(dataset.problems)} problems."
         )
         if serious := [problem for problem in dataset.problems if problem.serious]:
-            raise UserError(serious[0].text, command_hint=everything)
+            hint = f"{serious[0].command_hint} {everything}".lstrip()
+            raise UserError(serious[0].text, command_hint=hint)
         if not dataset.images:
             raise UserError(
                 f"{dataset.root}: no label has its picture. Put them in one folder.",
