@@ -41,6 +41,9 @@ class TakDialog(QDialog):
         self.send.setDefault(True)
         self.withdraw = button("Withdraw", lambda: self._send(markers.withdraw))
         self.withdraw.setToolTip("Take its marker off the team's maps")
+        # Each right-click on the ground is a new spot, which cannot name an earlier one's marker.
+        self._may_have_marker = spot.stored_as is not None
+        self.withdraw.setEnabled(self._may_have_marker)
         self._close = button("Close", self.reject)
 
         self._form = QFormLayout(self, verticalSpacing=12, horizontalSpacing=16)
@@ -102,7 +105,8 @@ class TakDialog(QDialog):
 
     def _show_outcome(self, text: str, was_sent: bool) -> None:
         self.send.setEnabled(True)
-        self.withdraw.setEnabled(True)
+        self._may_have_marker |= was_sent
+        self.withdraw.setEnabled(self._may_have_marker)
         self.outcome.setText(text)
         set_role(self.outcome, "" if was_sent else "warning")
         (self._close if was_sent else self.address).setFocus()

@@ -72,7 +72,7 @@ def test_a_screenshot_of_the_qr_code_reads_as_the_position(parent, tmp_path):
 def test_a_failure_to_send_is_shown_even_if_the_dialog_was_closed(parent, until):
     choose(SpotMenu(parent, TakMarkers(print, print), SPOT), "TAK")
     dialog = parent.findChild(TakDialog)
-    assert not dialog.address.text()
+    assert not dialog.address.text() and not dialog.withdraw.isEnabled()
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         dialog.address.setText(f"tcp://127.0.0.1:{unheard.getsockname()[1]}")

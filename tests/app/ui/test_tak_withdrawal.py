@@ -4,6 +4,7 @@ from xml.etree.ElementTree import fromstring
 import pytest
 
 from app.export.spots import Spot, spot_of
+from app.flight.store.edits import Anchor
 from app.geo.position import Position
 from app.geo.projection import NoPositionReason
 from app.home.settings import TakServer
@@ -73,7 +74,7 @@ def test_a_dismissed_or_removed_find_is_withdrawn_from_where_it_was_sent(
 
 
 def test_the_dialog_withdraws_a_marker_from_before_a_restart(qtbot, team, until):
-    spot = Spot(POSITION, "#3 person")
+    spot = Spot(POSITION, "#3 person", stored_as=("flight", Anchor(0, (0, 0, 9, 9), "person")))
     TakMarkers(print, print).send(spot, team.server)
     until(lambda: team.shows(spot))
     qtbot.addWidget(dialog := TakDialog(None, TakMarkers(print, print), spot))
