@@ -55,7 +55,9 @@ def layout(report: Report, progress: OnProgress) -> bytes:
 
     def begin_page(canvas: Canvas, document: BaseDocTemplate) -> None:
         progress(1 - len(story) / total)  # building takes each flowable out of the story
-        name = report.sections[0].title[:_MOST_FOOTER_CHARACTERS]
+        name = report.sections[0].title
+        if len(name) > _MOST_FOOTER_CHARACTERS:
+            name = f"{name[:_MOST_FOOTER_CHARACTERS].rstrip()}…"
         footer = _paragraph(Text(f"{name}: Skytally report, page {document.page}", "quiet"), 7.5)
         footer.wrapOn(canvas, _WIDTH, _BOTTOM_MARGIN)
         footer.drawOn(canvas, _MARGIN, _BOTTOM_MARGIN / 2)

@@ -19,12 +19,14 @@ class JobStrip(QWidget):
     def __init__(self, controller: FlightController) -> None:
         super().__init__()
         lines = [_Line(queue, controller.jobs.shown_in_place) for queue in controller.jobs.queues]
-        parts = map(Grow, (SavedLine(controller), *reversed(lines)))
+        saved = SavedLine(controller)
+        parts = map(Grow, (saved, *reversed(lines)))
         self.setLayout(row(*parts, spacing=0, margins=0))
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         timer = QTimer(self)
         for line in lines:
             timer.timeout.connect(line.refresh)
+        timer.timeout.connect(lambda: saved.set_crowded(sum(e.isVisible() for e in lines) > 1))
         timer.start(_EVERY_MS)
 
 

@@ -23,15 +23,21 @@ class SavedLine(QFrame):
         self._path = Path()
         self._text = TitleLabel(role="", elide=Qt.TextElideMode.ElideMiddle)
         self._text.setMinimumWidth(_LEAST_TEXT_PX)
-        buttons = (
-            button("Open it", lambda: self._open(self._path)),
+        open_it = button("Open it", lambda: self._open(self._path))
+        self._lesser_buttons = (
             button("Show the folder", lambda: self._open(self._path.parent)),
             button("Close", self.hide),
         )
+        buttons = open_it, *self._lesser_buttons
         self.setLayout(row(Grow(self._text), *buttons, spacing=8, margins=(12, 0, 8, 0)))
         self._hide_timer = QTimer(self, singleShot=True, interval=_SHOWN_MS)
         self._hide_timer.timeout.connect(self.hide)
         controller.exports.saved.connect(self._show)
+
+    def set_crowded(self, is_crowded: bool) -> None:
+        """Keeps only its first button while there is no room to read them all."""
+        for each in self._lesser_buttons:
+            each.setVisible(not is_crowded)
 
     def _show(self, path: Path) -> None:
         self._path = path

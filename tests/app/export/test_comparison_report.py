@@ -65,3 +65,9 @@ def test_totals_say_what_is_doubtful_and_a_doubtful_stay_is_pictured(comparison,
     doubtful = [row[1:] for row in rows_of(book["Summary"]) if row[0] == "of which doubtful"]
     assert doubtful == [[1, 1, 0, 0, 0], [1, 0, 0, 0, 0]]
     assert len(book["Before and after"]._images) == 3
+
+
+def test_a_footer_shows_that_a_long_name_was_cut(comparison, tmp_path):
+    write_comparison(comparison, tmp_path / "a.pdf", lambda share: None, "Northern yard " * 6)
+    with pypdfium2.PdfDocument((tmp_path / "a.pdf").read_bytes()) as pdf:
+        assert "…: Skytally report, page 1" in pdf[0].get_textpage().get_text_range()
