@@ -2,14 +2,13 @@
 
 import contextlib
 import queue
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 import msgspec
 
 from app.counting.lines_and_zones import LineOrZone, Point
-from app.export.spots import find_uid
 from app.flight.store.edits import Anchor, Bookmark, Edit, EditLog, Note, Removal, Standing, Verdict
 from app.flight.store.flight import Flight
 from app.home.failures import report_unexpected
@@ -184,7 +183,7 @@ class CountingWorker(Worker):
         alerts = self._rules.new_alerts(watch) if watch and self._rules else []
         for alert in alerts:
             if recording:
-                alert.uid = find_uid(recording.flight_id, alert.anchor)
+                alert.note_stored(recording.flight_id, alert.anchor)
             self._follower.add(alert, alert.view, self._count)
         self._follower.follow(self._count)
         if alerts:
@@ -201,9 +200,10 @@ class CountingWorker(Worker):
             with self._storing():
                 self.played.keep_verdict(verdict, alert.crop)
         else:
-            if standing == "confirmed":  # first, so that Undo in Flights takes back the verdict
-                self._store(Note(verdict.anchor, alert.number_note), alert.running_count.recorder)
-            self._store(verdict, alert.running_count.recorder, alert.crop)
+            # The note comes first, so that Undo in Flights takes back the verdict.
+            note = Note(verdict.anchor, alert.number_note)
+            edits = [(note, b"")] if standing == "confirmed" else []
+            self._store_all([*edits, (verdict, alert.crop)], alert.running_count.recorder)
 
     def _add_find(self, find: AddedFind) -> None:
         if find.view:
@@ -214,7 +214,7 @@ class CountingWorker(Worker):
         elif recorder := self._recording:
             time_s = max(round(find.edit.time_s - recorder.zero_s, 6), 0)
             edit = msgspec.structs.replace(find.edit, time_s=time_s, note=find.number_note)
-            find.uid = find_uid(recorder.flight_id, edit.anchor)
+            find.note_stored(recorder.flight_id, edit.anchor)
             self._stored_finds[find] = self._store(edit, recorder, find.crop), recorder
 
     def _remove_find(self, find: AddedFind) -> None:
@@ -226,13 +226,20 @@ class CountingWorker(Worker):
             self._store(Removal(edit_id), recorder)
 
     def _store(self, edit: Edit, recorder: Recorder | None, crop: bytes = b"") -> int | None:
-        """Stores an edit in the recording, even one that has ended, if that holds its moment."""
+        return self._store_all([(edit, crop)], recorder)
+
+    def _store_all(
+        self, edits_and_crops: Sequence[tuple[Edit, bytes]], recorder: Recorder | None
+    ) -> int | None:
+        """Stores edits of one moment in the recording, even one that has ended, if that holds the
+        moment. Returns the id of the last."""
+        edit = edits_and_crops[-1][0]
         time_s = getattr(getattr(edit, "anchor", edit), "time_s", 0)
         if recorder and recorder.folder and recorder.covers(time_s):
             with self._storing(), Flight(recorder.folder, recording=True) as flight:
                 if self._writer:
                     self._writer.save()  # a verdict needs the frame that it names
-                return EditLog(flight.database).add(edit, crop)
+                return EditLog(flight.database).add_all(edits_and_crops)[-1]
         return None
 
     @contextlib.contextmanager

@@ -14,6 +14,7 @@ from app.export.formats import ExportFormat
 from app.export.spots import Spot
 from app.geo.position import Position
 from app.geo.projection import NoPositionReason
+from app.operations.tak_markers import TakMarkers
 from app.ui.flights.details_dialog import DetailsDialog
 from app.ui.flights.export_dialog import ExportDialog
 from app.ui.hand_over.qr_dialog import QrDialog
@@ -39,16 +40,19 @@ def choose(menu, words):
 
 def test_a_position_is_copied_in_the_format_that_was_last_chosen(parent):
     clipboard = QGuiApplication.clipboard()
-    choose(SpotMenu(parent, SPOT), "Copy the position")
+    choose(SpotMenu(parent, TakMarkers(print, print), SPOT), "Copy the position")
     assert clipboard.text() == "-51.600012, -69.200000 (within 5 m)"
-    choose(SpotMenu(parent, SPOT), "MGRS")
+    choose(SpotMenu(parent, TakMarkers(print, print), SPOT), "MGRS")
     assert clipboard.text() == SPOT.position.written("MGRS")
-    choose(SpotMenu(parent, SPOT), "Copy the position")
+    choose(SpotMenu(parent, TakMarkers(print, print), SPOT), "Copy the position")
     assert clipboard.text() == SPOT.position.text("MGRS")
 
 
 def test_a_spot_without_a_position_says_why_and_can_still_be_a_find(parent):
-    menu, added = SpotMenu(parent, Spot(None, why_unplaced="stale telemetry")), []
+    menu, added = (
+        SpotMenu(parent, TakMarkers(print, print), Spot(None, why_unplaced="stale telemetry")),
+        [],
+    )
     menu.offer_find(("car", "pedestrian"), added.append)
     texts = [each.text() for each in menu.actions() if each.text()]
     assert "stale telemetry" in texts[0] and texts[1].endswith("pedestrian") and len(texts) == 3
@@ -57,7 +61,7 @@ def test_a_spot_without_a_position_says_why_and_can_still_be_a_find(parent):
 
 
 def test_a_screenshot_of_the_qr_code_reads_as_the_position(parent, tmp_path):
-    choose(SpotMenu(parent, SPOT), "QR code")
+    choose(SpotMenu(parent, TakMarkers(print, print), SPOT), "QR code")
     dialog = parent.findChild(QrDialog)
     dialog.grab().save(str(tmp_path / "qr.png"))
     link = cv2.QRCodeDetector().detectAndDecode(cv2.imread(str(tmp_path / "qr.png")))[0]
@@ -66,9 +70,9 @@ def test_a_screenshot_of_the_qr_code_reads_as_the_position(parent, tmp_path):
 
 
 def test_a_failure_to_send_is_shown_even_if_the_dialog_was_closed(parent, until):
-    choose(SpotMenu(parent, SPOT), "TAK")
+    choose(SpotMenu(parent, TakMarkers(print, print), SPOT), "TAK")
     dialog = parent.findChild(TakDialog)
-    assert not dialog.address.text()
+    assert not dialog.address.text() and not dialog.withdraw.isEnabled()
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         dialog.address.setText(f"tcp://127.0.0.1:{unheard.getsockname()[1]}")
@@ -150,3 +154,14 @@ def test_a_report_asks_for_no_interval_while_no_flight_has_a_line(open_page, til
     until(lambda: len(page.flight.controller.library.summaries) == 2)
     dialog = ExportDialog(page, page.flight, None, ExportFormat.PDF)
     assert dialog.others.count() and not dialog.interval.isVisibleTo(dialog)
+
+
+def test_only_a_map_file_is_narrowed_to_the_confirmed_finds(open_page, tilted, monkeypatch):
+    page, out = open_page(tilted), tilted.parent / "team"
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_, **__: (str(out), ""))
+    for kind, is_offered in ((ExportFormat.GPX, True), (ExportFormat.SIGHTINGS, False)):
+        dialog = ExportDialog(page, page.flight, None, kind)
+        assert dialog.only_confirmed.isVisibleTo(dialog) == is_offered
+        dialog.only_confirmed.setChecked(True)
+        dialog.accept()
+        assert dialog.request.only_confirmed == is_offered
