@@ -196,24 +196,26 @@ class CountingWorker(Worker):
         # A track can raise several alerts, and is one object.
         anchor = self._anchors.setdefault((alert.running_count, alert.track), alert.anchor)
         verdict = Verdict(Anchor(*anchor.view, alert.class_name), standing)
+        note = alert.number_note if standing == "confirmed" else ""
         if self.played:
             with self._storing():
-                self.played.keep_verdict(verdict, alert.crop)
+                self.played.keep_verdict(verdict, alert.crop, note)
         else:
-            # The note comes first, so that Undo in Flights takes back the verdict.
-            note = Note(verdict.anchor, alert.number_note)
-            edits = [(note, b"")] if standing == "confirmed" else []
+            # The note comes first, so that Undo in Flights takes back the verdict. A sighting
+            # that a later examination misses is shown by its first edit's crop.
+            edits = [(Note(verdict.anchor, note), alert.crop)] if note else []
             self._store_all([*edits, (verdict, alert.crop)], alert.running_count.recorder)
 
     def _add_find(self, find: AddedFind) -> None:
         if find.view:
             self._follower.add(find, find.view, self._count)
+        edit = msgspec.structs.replace(find.edit, note=find.number_note)
         if self.played:
             with self._storing():
-                self._stored_finds[find] = self.played.keep_find(find.edit, find.crop), None
+                self._stored_finds[find] = self.played.keep_find(edit, find.crop), None
         elif recorder := self._recording:
             time_s = max(round(find.edit.time_s - recorder.zero_s, 6), 0)
-            edit = msgspec.structs.replace(find.edit, time_s=time_s, note=find.number_note)
+            edit = msgspec.structs.replace(edit, time_s=time_s)
             find.note_stored(recorder.flight_id, edit.anchor)
             self._stored_finds[find] = self._store(edit, recorder, find.crop), recorder
 

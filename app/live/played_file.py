@@ -9,8 +9,9 @@ import msgspec
 from app.counting.lines_and_zones import LineOrZone
 from app.flight.ingest.library_import import import_footage
 from app.flight.review.anchoring import are_alike
+from app.flight.review.decisions import UNDECIDED
 from app.flight.review.review import Review
-from app.flight.store.edits import AddedSighting, Anchor, EditLog, Removal, TimedBox, Verdict
+from app.flight.store.edits import AddedSighting, Anchor, EditLog, Note, Removal, TimedBox, Verdict
 from app.flight.store.segments import fingerprint_of
 from app.system.threads.progress import Notify, Progress
 from detector.errors import UserError
@@ -25,19 +26,24 @@ class PlayedFile:
         self.folder: Path | None = None
         self._path, self._notify = path, notify
         self._start_s = 0.0
-        self._unsaved: list[tuple[Verdict, bytes]] = []
+        self._unsaved: list[tuple[Verdict, bytes, str]] = []
         self._anchors: dict[TimedBox, Anchor] = {}
         """Maps each alert's view to the anchor that the flight knows its object by."""
 
-    def keep_verdict(self, verdict: Verdict, crop: bytes) -> None:
-        """Stores a verdict. One that cannot be stored now is tried again with the next."""
-        self._unsaved.append((verdict, crop))
+    def keep_verdict(self, verdict: Verdict, crop: bytes, remark: str = "") -> None:
+        """Stores a verdict, and adds the remark to its sighting's note. One that cannot be stored
+        now is tried again with the next."""
+        self._unsaved.append((verdict, crop, remark))
         with self._open() as review:
             while self._unsaved:
-                verdict, crop = self._unsaved[0]
+                verdict, crop, remark = self._unsaved[0]
                 if (view := verdict.anchor.view) not in self._anchors:
                     self._anchors[view] = self._anchor_in(review, verdict.anchor)
-                review.edit(Verdict(self._anchors[view], verdict.standing), crop)
+                row = review.row_at(anchor := self._anchors[view])
+                decision = review.sightings.decision(row) if row >= 0 else UNDECIDED
+                if (note := decision.note_with(remark)) != decision.note:
+                    review.edit(Note(anchor, note), crop)
+                review.edit(Verdict(anchor, verdict.standing), crop)
                 del self._unsaved[0]
 
     def keep_find(self, find: AddedSighting, crop: bytes) -> int:

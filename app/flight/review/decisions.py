@@ -42,6 +42,10 @@ class Decision:
         class_name = edit.anchor.class_name if edit.standing == "confirmed" else self.class_name
         return Decision(edit.standing, class_name, self.note)
 
+    def note_with(self, *sentences: str) -> str:
+        """Returns the note, followed by those of the sentences that it lacks."""
+        return " ".join([self.note, *(each for each in sentences if each not in self.note)]).strip()
+
     def merged_with(self, other: "Decision") -> "Decision":
         surer, lesser = (other, self) if other.rank > self.rank else (self, other)
         note = "; ".join(filter(None, (self.note, other.note)))

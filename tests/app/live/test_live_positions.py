@@ -23,6 +23,7 @@ from app.simulation.telemetry_encoders import encode_mavlink, encode_sei
 from app.tracking.box_filter import BoxFilter
 from app.video.link.nals import START
 from detector.errors import UserError
+from tests.support.flights import examine_with
 from tests.support.links import RoughPublisher, Sent, encoded, wait_for_port
 from tests.support.live_telemetry import (
     TrueDetector,
@@ -34,6 +35,7 @@ from tests.support.live_telemetry import (
 )
 from tests.support.routes import SWAY_S, swaying_route
 from tests.support.waiting import wait_until
+from tests.support.walkers import detections_for
 
 SCENE = SimulatedFlight(size=(384, 216), route=swaying_route)
 SCENE.actors = [each for each in SCENE.actors if not each.speed_m_s]
@@ -105,6 +107,11 @@ def test_alerts_have_positions_that_are_handed_over_and_stored(
         stored = review.position(review.row_at(alert.anchor))
         assert review.sightings.decision(review.row_at(alert.anchor)).note == "Called #23 in Live."
     assert metres_off(stored.lat, stored.lon, true_m) < min(3, stored.error_m)
+
+    if kind == "sei":  # once is enough
+        examine_with(tmp_path / "flight", detections_for("blind"), notify=lambda damage: None)
+        with Review(tmp_path / "flight") as review:
+            assert review.crop(review.row_at(alert.anchor)) == alert.crop != b""
 
 
 def test_damaged_telemetry_leaves_the_video_whole_and_an_added_find_is_kept(watching, tmp_path):

@@ -19,3 +19,13 @@ def test_verdicts_and_zones_of_two_playings_reach_one_flight_and_count_once(tmp_
     with Review(folder) as review:
         assert review.totals() == {"person": 1} and len(review.sightings.records) == 2
         assert [zone.name for zone in review.lines_and_zones.values()] == ["Zone 1", "Zone 2"]
+
+
+def test_a_finds_live_number_joins_its_note_once(tmp_path):
+    video, anchor = write_walkers_video(tmp_path), Anchor(0.5, LEFT, "person")
+    for number in (4, 4, 7):
+        PlayedFile(video, fail).keep_verdict(Verdict(anchor, "confirmed"), b"", f"Was #{number}.")
+    (folder,) = flight_folders()
+    examine_with(folder, detections_for("steady"))
+    with Review(folder) as review:
+        assert review.sightings.decision(review.row_at(anchor)).note == "Was #4. Was #7."

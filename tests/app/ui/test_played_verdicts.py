@@ -25,3 +25,5 @@ def test_answers_on_a_played_file_are_kept_and_waiting_alerts_are_spoken_of(
     flight = window.flights.page.flight
     standings = [each.standing for each in flight.review.sightings.decisions.values()]
     assert sorted(standings) == ["confirmed", "dismissed"] and examined == [flight.folder]
+    notes = [each.note for each in flight.review.sightings.decisions.values() if each.note]
+    assert len(notes) == 1 and notes[0].endswith(" in Live.")
