@@ -1,6 +1,7 @@
 """Examines a flight from start to finish, importing its footage first if it is new."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from app.analysis.planning import EVERY_FRAME, FIRST_PASS, Sampling
@@ -30,8 +31,15 @@ def examine_flight(
     if detection_source := choose_detection_source(folder, settings, notify, progress):
         with Flight(folder) as flight:
             if _is_worth_a_first_pass(flight, detection_source):
-                examine(flight, detection_source, progress, notify, planner=FIRST_PASS)
-            _examine(flight, detection_source, settings, progress, notify)
+                examine(
+                    flight,
+                    detection_source,
+                    progress,
+                    notify,
+                    planner=FIRST_PASS,
+                    on_renumbered=notify,
+                )
+            _examine(flight, detection_source, settings, progress, notify, notify)
 
 
 def analyze_footage(
@@ -70,7 +78,7 @@ def analyze_footage(
         import_as_one_flight(folder, recordings)
     with Flight(folder) as flight:
         if detection_source:
-            _examine(flight, detection_source, settings, progress, on_problem)
+            _examine(flight, detection_source, settings, progress, on_problem, on_notice)
         if settings.threshold:
             flight.change(threshold=settings.threshold)
     follow_drawn_boxes(folder, progress)
@@ -93,18 +101,20 @@ def _examine(
     settings: ExaminationSettings,
     progress: Progress,
     notify: Notify,
+    on_renumbered: Notify,
 ) -> None:
     """A closer look at a part of the flight needs the usual look at all of it first."""
     planner = settings.planner
+    make_pass = partial(examine, flight, source, progress, notify, on_renumbered=on_renumbered)
     if planner == FIRST_PASS and _has_fuller_result(flight):
         return
     if isinstance(planner, Sampling) and planner != EVERY_FRAME:
         _drop_other_stopped_passes(flight, source, planner)
-        examine(flight, source, progress, notify, again=settings.again)
+        make_pass(again=settings.again)
         if (shown := flight.shown_examination()) and EVERY_FRAME not in shown.passes():
-            examine(flight, source, progress, notify, planner=planner)
+            make_pass(planner=planner)
     else:
-        examine(flight, source, progress, notify, again=settings.again, planner=planner)
+        make_pass(again=settings.again, planner=planner)
 
 
 def _drop_other_stopped_passes(flight: Flight, source: DetectionSource, planner: Sampling) -> None:

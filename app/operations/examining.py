@@ -14,6 +14,7 @@ from app.flight.store.flight import Flight
 from app.flight.store.labels import LabelLog
 from app.flight.store.spans import clock_text, subtract
 from app.operations.examination_pass import Pass
+from app.operations.former_numbers import note_former_numbers, numbers_of_finds
 from app.operations.linking import link_flight
 from app.operations.surveying import resolve_survey
 from app.system.threads.progress import Notify, Progress
@@ -29,39 +30,53 @@ def examine(
     *,
     again: bool = False,
     planner: PassPlanner | None = None,
+    on_renumbered: Notify = lambda message: None,
 ) -> None:
     """Makes a pass over the flight, or resumes the last one if it had this planner. With `again`
     it starts afresh instead of adding to a finished examination, as after mending a file."""
     planner = planner or _usual_planner(flight, detection_source, again)
-    with (
-        flight.examining(detection_source.method, again=again, planner=planner) as examination,
-        flight.footage() as footage,
-        flight.footage() as revisited,
-    ):
-        if examination.finished:
-            return
-        Pass(flight, footage, revisited, examination, detection_source, progress, notify).run()
-        _refuse_if_less_than_shown(flight, examination)
-        link_flight(flight, examination, progress)
-        resolve_survey(flight, footage, examination, detection_source, progress)
-        examination.finish(_seen_live(flight, examination, progress))
-        if names := detection_source.former_classes:  # or one class would be counted as two
-            for log in (EditLog(flight.database), LabelLog(flight.database)):
-                log.rename_classes(names)
-        if planner == FIRST_PASS:
-            return
-        recorded = [span for each in flight.segments if not each.still for span in each.recorded]
-        for start_s, end_s in subtract(recorded, examination.decoded_spans())[:3]:
-            notify(
-                f"{flight.segment_at(start_s).name} is damaged, so {clock_text(start_s, 1)} to "
-                f"{clock_text(end_s, 1)} was not examined. Mend it, and examine it again."
-            )
+    flight.reload()
+    shown = flight.shown_examination()
+    former = {} if shown else numbers_of_finds(flight)  # a first examination shows as it begins
+    with flight.examining(detection_source.method, again=again, planner=planner) as examination:
+        if not examination.finished:
+            _make_pass(flight, examination, detection_source, progress, notify)
+        if shown and shown.finished and shown.id != examination.id:
+            former = numbers_of_finds(flight)  # only now, as the operator has gone on reviewing
+    if message := note_former_numbers(flight, former):
+        on_renumbered(message)
 
 
 def lowest_score_for(flight: Flight) -> float:
     """Returns a score low enough for the operator's threshold, and to resume a stopped run."""
     stopped = [each.method.lowest_score for each in flight.examinations()[-1:] if not each.finished]
     return min(LOWEST_SCORE, flight.facts.threshold or LOWEST_SCORE, *stopped)
+
+
+def _make_pass(
+    flight: Flight,
+    examination: Examination,
+    detection_source: DetectionSource,
+    progress: Progress,
+    notify: Notify,
+) -> None:
+    with flight.footage() as footage, flight.footage() as revisited:
+        Pass(flight, footage, revisited, examination, detection_source, progress, notify).run()
+        _refuse_if_less_than_shown(flight, examination)
+        link_flight(flight, examination, progress)
+        resolve_survey(flight, footage, examination, detection_source, progress)
+    examination.finish(_seen_live(flight, examination, progress))
+    if names := detection_source.former_classes:  # or one class would be counted as two
+        for log in (EditLog(flight.database), LabelLog(flight.database)):
+            log.rename_classes(names)
+    if examination.passes()[-1] == FIRST_PASS:
+        return
+    recorded = [span for each in flight.segments if not each.still for span in each.recorded]
+    for start_s, end_s in subtract(recorded, examination.decoded_spans())[:3]:
+        notify(
+            f"{flight.segment_at(start_s).name} is damaged, so {clock_text(start_s, 1)} to "
+            f"{clock_text(end_s, 1)} was not examined. Mend it, and examine it again."
+        )
 
 
 def _usual_planner(flight: Flight, source: DetectionSource, again: bool) -> PassPlanner:

@@ -1,5 +1,6 @@
 """Whatever is done to a flight, in any order, everything that a person made is still there."""
 
+import re
 import shutil
 import tempfile
 from contextlib import suppress
@@ -154,7 +155,8 @@ class Operator(RuleBasedStateMachine):
             (row,) = {review.row_at(anchor) for anchor in made.anchors}
             decision = review.sightings.decision(row)
             assert row >= 0 and decision.standing == made.standing
-            assert decision.note == "; ".join(made.notes)
+            own_words = re.sub(r" ?Called #\d+ earlier\.", "", decision.note)
+            assert [each for each in own_words.split("; ") if each] == made.notes
             assert review.sightings.class_name(row) == made.class_name or not made.class_name
             if made.standing != "unreviewed":
                 assert review.counted[row] == (made.standing == "confirmed")
