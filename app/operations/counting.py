@@ -244,9 +244,11 @@ def _revision(review: Review, counts: FlightCounts, crossing: Crossing, change: 
         change = crossing.change
     row, anchor = review.sightings.row_of_track(crossing.track), box_at_crossing(review, crossing)
     window = crossing.time_s - BESIDE_S, crossing.time_s + BESIDE_S
+    known = counts.crossings, counts.removed, counts.hidden
+    near = {each.key: each for listed in known for each in during(listed, window)}
     beside_s = [
         each.time_s
-        for each in [*during(counts.crossings, window), *during(counts.removed, window)]
+        for each in near.values()
         if (each.line_id, each.forward) == (crossing.line_id, crossing.forward)
         if each.point and each.key != crossing.key
     ]

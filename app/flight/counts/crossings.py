@@ -199,7 +199,9 @@ def _is_timed_on(edit: CrossingEdit, shape: LineOrZone) -> bool:
 
 
 def _with_edit(crossing: Crossing, edit_id: int, edit: CrossingEdit) -> Crossing:
-    change = "checked" if edit.change == "added" else edit.change  # the model has it after all
+    change = edit.change
+    if change == "added" and (edit.is_time_guessed or crossing.doubt is not Doubt.HIDDEN):
+        change = "checked"  # the model has it after all
     return replace(crossing, change=change, doubt=None, edit_id=edit_id, journey=edit.journey)
 
 

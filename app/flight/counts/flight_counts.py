@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from app.counting.lines_and_zones import LineOrZone
-from app.flight.counts.crossings import BY_TIME, Crossing, CrossingFinder
+from app.flight.counts.crossings import BY_TIME, Crossing, CrossingFinder, Doubt
 from app.flight.counts.measurements import Measurements
 from app.flight.counts.movements import Movement, MovementFinder
 from app.flight.counts.snapshot import ReviewSnapshot
@@ -74,6 +74,8 @@ class FlightCounts:
     movements: list[Movement]
     unpaired: list[Crossing]
     """The crossings of approaches that are part of no movement."""
+    hidden: list[Crossing]
+    """Those that were only inferred from a track's heading. Most are in no count."""
 
     @cached_property
     def visits(self) -> list[Visit]:
@@ -193,6 +195,7 @@ def count_flight(snapshot: ReviewSnapshot, measurements: Measurements) -> Flight
         removed,
         paired.movements,
         sorted(paired.unpaired, key=BY_TIME),
+        [each for each in found if each.doubt is Doubt.HIDDEN],
     )
 
 

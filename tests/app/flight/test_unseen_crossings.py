@@ -13,7 +13,15 @@ from app.flight.review.review import Review
 from app.flight.store.edits import KnownDistance
 from app.operations import counting
 from tests.support.stored_flights import car
-from tests.support.stored_junctions import ARMS, LEFT, RIGHT, drive, store_junction, study_of
+from tests.support.stored_junctions import (
+    ARMS,
+    LEFT,
+    RIGHT,
+    drive,
+    line_id,
+    store_junction,
+    study_of,
+)
 
 
 def crossings_of(study):
@@ -48,6 +56,29 @@ def test_a_vehicle_that_slips_past_a_line_is_doubtful_though_it_was_in_the_first
     vehicle, shapes = drive(1, LEFT, RIGHT, 0), (*ARMS[:3], short)
     with Review(store_junction(tmp_path / "flight", 8, vehicle, shapes=shapes)) as review:
         assert crossings_of(study_of(review)) == [(RIGHT, Doubt.NEVER_ENTERED)]
+
+
+def test_an_added_crossing_is_not_given_to_a_car_that_was_already_past_the_line(tmp_path):
+    with Review(store_junction(tmp_path / "flight", 12, drive(1, LEFT, RIGHT, -1.9))) as review:
+        counts, left = study_of(review).flights[0], line_id(review, LEFT)
+        counting.add_crossing(review, counts, left, 0.3, "van", forward=counts.flight.inward[LEFT])
+        crossings = study_of(review).whole.crossings
+    assert [(e.line, e.study_class, e.change, e.track) for e in crossings] == [
+        (LEFT, "van", "added", 0),
+        (RIGHT, "car", "", 1),
+    ]
+
+
+def test_an_uncounted_hidden_crossing_that_is_added_is_a_correction_and_is_not_sampled(tmp_path):
+    hidden = drive(1, LEFT, RIGHT, 3, (1.9, 3.2))
+    with Review(store_junction(tmp_path / "flight", 12, hidden)) as review:
+        counts, left = study_of(review).flights[0], line_id(review, LEFT)
+        inward = counts.flight.inward[LEFT]
+        counting.add_crossing(review, counts, left, 4.5, "car", forward=inward, row=0)
+        study = study_of(review)
+        assert (study.corrections, study.audit.flights[0].crossings) == ({"added": 1}, [])
+        counting.remove_crossings(review, study.flights[0], study.whole.crossings)
+        assert crossings_of(study_of(review)) == []
 
 
 def test_a_hidden_crossing_can_be_removed(tmp_path):
