@@ -164,6 +164,8 @@ def _checks(study: Study) -> Iterator[list[Cell]]:
         what += (
             f"; the checks of {', '.join(audit.lines_moved)} are left out, as the line has moved"
         )
+    if study.corrections:
+        what += "; corrections made after the audit do not raise it"
     if share:
         interval = f"{share.interval}, {what}"
         yield _row("Accuracy", Figure(share.value, Style.FINE_PERCENT), interval)

@@ -43,6 +43,8 @@ class Stretch:
     to_s: float
     key: str
     counted: list[Crossing]
+    circled: list[Crossing]
+    """With those just before and after, as a vehicle astride the line would pass for a miss."""
 
 
 @dataclass(frozen=True)
@@ -117,13 +119,11 @@ class FlightAudit:
         size = SAMPLED_STRETCHES * (len(answers) // SAMPLED_STRETCHES + 1)
         result = []
         for _, key, line_id, from_s, to_s in heapq.nsmallest(size, self._all_stretches()):
-            counted = [
-                each
-                for each in during(self._counts.crossings, (from_s, to_s))
-                if each.line_id == line_id
-            ]
-            name = self._lines[line_id].name
-            stretch = Stretch(self._counts.flight, line_id, name, from_s, to_s, key, counted)
+            around = during(self._counts.crossings, (from_s - STRETCH_S, to_s + STRETCH_S))
+            circled = [each for each in around if each.line_id == line_id]
+            counted = list(during(circled, (from_s, to_s)))
+            where = self._counts.flight, line_id, self._lines[line_id].name, from_s, to_s
+            stretch = Stretch(*where, key, counted, circled)
             result.append((stretch, answers[key].missed if key in answers else None))
         return result
 
@@ -155,6 +155,12 @@ class Audit:
         """The sampled crossings that the operator called wrong."""
         sampled = (pair for each in self.flights for pair in each.crossings)
         return [crossing for crossing, answer in sampled if answer not in (None, "right")]
+
+    @property
+    def misses(self) -> list[tuple[Stretch, int]]:
+        """The stretches in which the operator saw misses, in order of time, each with how many."""
+        sampled = (sorted(e.stretches, key=lambda pair: pair[0].from_s) for e in self.flights)
+        return [(stretch, missed) for own in sampled for stretch, missed in own if missed]
 
     @property
     def precision(self) -> Share | None:
@@ -200,6 +206,8 @@ class Audit:
             )
         if self.accuracy:
             result.append("The accuracy is those two shares multiplied.")
+        if self.missed or self.answers.keys() - {"right"}:
+            result.append("This is of the count as it was audited, before any later corrections.")
         if unchecked := sum(not (e.answers or e.stretch_answers) for e in self.flights):
             result.append(f"{unchecked} of the {len(self.flights)} flights had no check.")
         if any(each.is_outdated for each in self.flights):
@@ -211,8 +219,8 @@ class Audit:
             result.append(f"The checks of {names} are left out, as the line has moved since.")
         if self.is_complete:
             result.append(
-                "Every crossing and all the time were checked, so these shares are exact for this "
-                "count. The intervals are for other traffic like it."
+                "Every crossing and all the time were checked, so these shares are exact for the "
+                "audited count. The intervals are for other traffic like it."
             )
         return result
 

@@ -71,6 +71,7 @@ def test_a_workbook_has_real_figures_and_no_zero_for_time_that_was_not_watched(b
     summary, sheet = named_values(book.worksheets[0]), book["Turns by interval"]
     assert (summary["From"], summary["Vehicles"]) == (datetime(2026, 6, 1, 12), 5)
     assert (summary["Corrected"], summary["Accuracy"], summary["Peak hour"]) == (1, 1, DASH)
+    assert "corrections made after the audit" in str(rows_of(book["Summary"]))
     assert summary["Heavy share"] == DASH  # this model knows no trucks
     assert len(book["Summary"]._charts) == len(book["Summary"]._images) == 1
     assert sheet.freeze_panes == "A5"

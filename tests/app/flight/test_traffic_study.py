@@ -95,17 +95,28 @@ def test_the_audit_keeps_its_sample_and_says_what_it_has_not_measured(tmp_path):
         assert [each.key for each, _ in audit.flights[0].crossings] == [e.key for e in sample]
         # Wilson's interval for 18 of 20 is from 69.9 to 97.2%.
         assert str(audit.precision) == "90.0% (95% interval 69 to 98%)"
-        assert (audit.accuracy, "misses are not measured" in audit.sentences()[-1]) == (None, True)
+        assert (audit.accuracy, "misses are not measured" in audit.sentences()[1]) == (None, True)
 
         for stretch, _ in audit.flights[0].stretches:
             counting.answer_stretch(review, stretch, int(stretch.line == TOP))
         audit = study_of(review).audit
         assert audit.accuracy.value == pytest.approx(0.9 * 18 / 20)
         assert audit.accuracy.low < audit.precision.low * audit.recall.low
+        assert "before any later corrections" in " ".join(audit.sentences())
+        assert [(e.line, e.from_s, missed) for e, missed in audit.misses] == [
+            (TOP, 0, 1),
+            (TOP, 10, 1),
+        ]
 
         store_examination(review.flight.folder, traffic(*vehicles), fps=FPS, model="2")
         review.reload()
         assert "of an earlier examination" in study_of(review).audit.sentences()[-1]
+
+
+def test_a_stretch_circles_a_vehicle_that_was_counted_just_outside_it(tmp_path):
+    with Review(store_junction(tmp_path / "a", 18, drive(1, BOTTOM, TOP, 8))) as review:
+        stretches = [e for e, _ in study_of(review).audit.flights[0].stretches if e.line == BOTTOM]
+    assert sorted((len(e.counted), len(e.circled)) for e in stretches) == [(0, 1), (1, 1)]
 
 
 def store_hour(folder, vehicles_by_quarter, started=NOON):

@@ -251,6 +251,15 @@ def test_the_audit_ends_with_an_accuracy(counts_page, flight, hands, until):
     assert len(page.state.study.removed) == 1
     assert page.state.study.audit.accuracy.value == pytest.approx(0.5)
 
+    hands.keys(Qt.Key.Key_Backspace, "u")
+    until(page.audit.isVisible)
+    choose_from_menu(page, "Go to the 1 missed, to add", "1 missed")
+    until(lambda: page.pane.flight.time_s == 0)
+    hands.will_fill_in(MissedCrossingDialog, lambda dialog: None)
+    hands.keys("a")
+    until(lambda: page.state.study.corrections["added"] == 1)
+    assert page.state.study.audit.accuracy.value == pytest.approx(0.5)
+
 
 def test_a_stretch_too_short_to_play_can_be_answered(
     counts_page, flight, hands, until, monkeypatch

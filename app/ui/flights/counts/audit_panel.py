@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QPixmap
-from PySide6.QtWidgets import QPushButton, QWidget
+from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
 from app.flight.counts.crossings import Crossing
 from app.flight.store.edits import AuditAnswer
@@ -16,7 +16,7 @@ from app.flight.traffic.audit import SAMPLED_CROSSINGS, SAMPLED_STRETCHES, Audit
 from app.operations.counting import answer_crossing, answer_stretch
 from app.ui.flights.counts.breakdowns import ANSWER_WORDS, moment_text, way_text
 from app.ui.flights.counts.open_study import OpenStudy
-from app.ui.widgets.basics import Grow, button, column, label, row, shortcut, tip
+from app.ui.widgets.basics import Grow, button, column, label, menu_text, row, shortcut, tip
 
 T = TypeVar("T")
 _CROP_PX = 220
@@ -35,6 +35,7 @@ class AuditPanel(QWidget):
     crossing_shown = Signal(object)
     stretch_shown = Signal(object)
     wrong_requested = Signal()
+    misses_requested = Signal(object)
 
     def __init__(self, state: OpenStudy) -> None:
         super().__init__()
@@ -62,10 +63,13 @@ class AuditPanel(QWidget):
         self._for_stretch = [one_missed, again, self._done]
         self._more = button("Check more, for a narrower interval", self._check_more)
         self._wrong = tip(button("", self.wrong_requested.emit), "The accuracy stays as measured")
+        self._misses, self._misses_menu = button("", lambda: None), QMenu(self)
+        self._misses_menu.aboutToShow.connect(self._list_misses)
+        tip(self._misses, "Stop where each one crosses, and press A").setMenu(self._misses_menu)
         self._skip = tip(button("Skip the rest", self._skip_rest), "Fewer give a wider interval")
         back = tip(button("Back", self.left.emit, "Backspace"), "Your answers are saved")
         texts = row(back, Grow(self.step), self._skip, spacing=10), self.question, self._crop
-        buttons = *self._for_crossing, *self._for_stretch, self._wrong, self._more
+        buttons = *self._for_crossing, *self._for_stretch, self._wrong, self._misses, self._more
         self.setLayout(column(*texts, self.advice, Grow(None), *buttons, margins=0))
         self._changing = self._crop, *buttons
         self._show_only()
@@ -110,6 +114,7 @@ class AuditPanel(QWidget):
             self.asking = None
             self._show_result(audit)
         self._wrong.setText(f"Correct the {len(audit.wrong)} that you called wrong")
+        self._misses.setText(f"Go to the {sum(count for _, count in audit.misses)} missed, to add")
         self._show_buttons(audit)
         if self.asking and not (before and before.key == self.asking.key):
             if isinstance(self.asking, Crossing):
@@ -123,7 +128,11 @@ class AuditPanel(QWidget):
         elif self.asking:
             self._show_only(*self._for_stretch)
         else:
-            offers = (self._wrong, bool(audit.wrong)), (self._more, not audit.is_complete)
+            offers = (
+                (self._wrong, bool(audit.wrong)),
+                (self._misses, bool(audit.misses)),
+                (self._more, not audit.is_complete),
+            )
             self._show_only(*(offer for offer, applies in offers if applies))
         self._skip.setVisible(self.asking is not None)
 
@@ -148,14 +157,14 @@ class AuditPanel(QWidget):
             self._missed, self._is_watching = 0, False
             self._done.setEnabled(False)
             self._show_missed()
-            ends = (moment_text(stretch.flight, each) for each in (stretch.from_s, stretch.to_s))
             self.question.setText(f"Watch {stretch.line}. Does anything cross it without a circle?")
             flight = stretch.flight
             sought = [e for e in flight.sightings.object_classes if e not in flight.facts.hidden]
             self.advice.setText(
-                f"From {' to '.join(ends)}, the count here is {len(stretch.counted)}. What was "
+                f"From {_times(stretch)}, the count here is {len(stretch.counted)}. What was "
                 "counted is circled. Press M for each that crosses without a circle, in either "
-                f"direction.\n\nLook only for: {', '.join(sought)}.\n"
+                "direction. A vehicle crosses when its middle does.\n\n"
+                f"Look only for: {', '.join(sought)}.\n"
                 f"The ] key plays faster.\n\n{_PURPOSE}"
             )
             self.stretch_shown.emit(stretch)
@@ -166,6 +175,14 @@ class AuditPanel(QWidget):
 
     def _show_missed(self) -> None:
         self._done.setText(f"Next, with {self._missed or 'none'} missed  (N)")
+
+    def _list_misses(self) -> None:
+        self._misses_menu.clear()
+        for stretch, missed in self._state.study.audit.misses if self._state.study else ():
+            text = f"{menu_text(stretch.line)}, {_times(stretch)}: {missed} missed"
+            if added := sum(each.change == "added" for each in stretch.counted):
+                text += f", {added} added"
+            self._misses_menu.addAction(text, partial(self.misses_requested.emit, stretch))
 
     def _show_result(self, audit: Audit) -> None:
         sentences = audit.sentences()
@@ -201,6 +218,10 @@ def _keyed(text: str, key: str, action: Callable[[], object]) -> QPushButton:
     widget = button(f"{text}  ({key})", action)
     shortcut(key, widget.click, widget, anywhere=True, repeats=False)
     return widget
+
+
+def _times(stretch: Stretch) -> str:
+    return " to ".join(moment_text(stretch.flight, e) for e in (stretch.from_s, stretch.to_s))
 
 
 def _mixed(samples: Sequence[Sequence[T]]) -> list[T]:

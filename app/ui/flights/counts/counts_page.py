@@ -61,8 +61,9 @@ class CountsPage(QWidget):
         self.crossings.chosen.connect(self._show_item)
         self.crossings.add_requested.connect(self._add_crossing)
         self.audit.crossing_shown.connect(self._show_item)
-        self.audit.stretch_shown.connect(self._play_stretch)
+        self.audit.stretch_shown.connect(self._show_stretch)
         self.audit.wrong_requested.connect(self._open_wrong)
+        self.audit.misses_requested.connect(self._open_misses)
         for each in (self.crossings, self.audit):
             each.left.connect(self._show_figures)
         state.changed.connect(self._show_study)
@@ -244,11 +245,19 @@ class CountsPage(QWidget):
             self.figures.periods.setCurrentIndex(0)  # the audit is of all the time
             self.open_breakdown(breakdowns.of_wrong(study.audit))
 
-    def _play_stretch(self, stretch: Stretch) -> None:
+    def _open_misses(self, stretch: Stretch) -> None:
+        if study := self.state.study:
+            self.figures.periods.setCurrentIndex(0)
+            self.open_breakdown(breakdowns.of_crossings(study, stretch.line))
+            self.crossings.grid.choose(-1)
+            self._show_stretch(stretch, auditing=False)
+            self._controller.notice.emit("Stop where one crosses without a circle, and press A.")
+
+    def _show_stretch(self, stretch: Stretch, *, auditing: bool = True) -> None:
         self.state.show_flight(stretch.flight.folder)
         self.pane.video.choose(stretch.line)
-        self.pane.circle([each.track for each in stretch.counted], with_path=False, boxes=False)
-        self.pane.flight.player.playing = True
+        self.pane.circle([e.track for e in stretch.circled], with_path=False, boxes=not auditing)
+        self.pane.flight.player.playing = auditing
         self.pane.flight.seek(stretch.from_s)
 
     def _add_crossing(self) -> None:
