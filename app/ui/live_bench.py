@@ -2,6 +2,8 @@
 
 import itertools
 import socket
+import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -18,6 +20,7 @@ from app.live.feeds.sources import receiver_source
 from app.live.meters import Delays
 from app.live.records import Frame
 from app.simulation.publisher import RATE, Publisher, SentTelemetry, benchmark_pictures, write_loop
+from app.system.memory import release_large_blocks
 from app.system.threads.progress import Notify
 from app.ui.application import make_application
 from app.ui.main_window import MainWindow
@@ -27,6 +30,7 @@ from detector.errors import UserError
 _WARM_UP_S = 4.0
 _OUTAGES_S = (0.4, 1.5, 0.9, 3.5, 2.1)
 _GIVE_UP_S = 10.0
+_MEMORY_EVERY_S = 3.0
 
 
 def measure_live(
@@ -39,6 +43,7 @@ def measure_live(
     say: Notify,
 ) -> dict[str, Any]:
     find_model(model)
+    release_large_blocks()  # as the real window does
     application = QApplication.instance() or make_application()
     with tempfile.TemporaryDirectory() as scratch:
         say("Preparing the video")
@@ -82,11 +87,10 @@ class _Stopwatch:
         examined, started_s = self._channel.frames_examined, time.monotonic()
         while (left_s := started_s + 60 * minutes - time.monotonic()) > 0.5:
             self._delays, before = [whole, part := Delays()], self._channel.frames_examined
-            _wait(lambda: False, min(left_s, 60))
+            memory_mb = _median_memory_mb(min(left_s, 60))
             if not self._channel.recorder or not part:
                 raise UserError("The feed or its recording stopped, so the figures would mislead.")
             examined_now = self._channel.frames_examined - before
-            memory_mb = round(psutil.Process().memory_info().rss / 1e6)
             parts.append({"delay_ms": part.summary(), "memory_mb": memory_mb})
             say(f"Minute {len(parts)}: {len(part)} shown, {examined_now} examined, {parts[-1]}")
         self._delays, elapsed_s = [], time.monotonic() - started_s
@@ -119,6 +123,29 @@ class _Stopwatch:
         for delays in self._delays:
             sent_s = self._publisher.sent_s(round(frame.time_s * RATE))
             delays.add(now_s - min(sent_s, frame.arrived_s))
+
+
+def _median_memory_mb(wait_s: float) -> int:
+    """Waits, and measures memory meanwhile. One reading would depend on the frames under way."""
+    readings, deadline_s = list[float](), time.monotonic() + wait_s
+    while not readings or time.monotonic() < deadline_s:
+        _wait(lambda: False, min(deadline_s - time.monotonic(), _MEMORY_EVERY_S))
+        readings.append(own_memory_mb())
+    return round(statistics.median(readings))
+
+
+def own_memory_mb() -> float:
+    """Returns the memory of this process that no file backs. Resident memory would mislead, since
+    the system takes back the libraries' idle pages whenever it likes."""
+    process = psutil.Process()
+    memory = process.memory_info()
+    if sys.platform == "linux":
+        own = memory.rss - memory.shared
+    elif sys.platform == "win32":
+        own = memory.private
+    else:
+        own = process.memory_full_info().uss
+    return own / 1e6
 
 
 def _wait(condition: Callable[[], object], most_s: float) -> bool:

@@ -58,7 +58,7 @@ def _stage_table(model: str, sizes: dict[str, dict[str, Any]]) -> str:
 
 
 def _live_table(figures: dict[str, Any]) -> str:
-    first, last, drops = figures["first_minute"], figures["last_minute"], figures["drops"]
+    first, last = figures["first_minute"], figures["last_minute"]
     return (
         f"Live: {figures['model']} on {figures['device']}, shown on {figures['display']}\n"
         f"Shown     {figures['shown_fps']} of 30 frames a second\n"
@@ -67,6 +67,12 @@ def _live_table(figures: dict[str, Any]) -> str:
         f"{figures['delay_ms']['p95']} at the 95th percentile\n"
         f"Drift     that percentile {first['delay_ms']['p95']} to {last['delay_ms']['p95']} ms, "
         f"memory {first['memory_mb']} to {last['memory_mb']} MB\n"
-        f"Drops     {drops['recovered']} of {drops['made']} recovered, "
-        f"at worst {drops['slowest_s']} s after the next keyframe"
+        f"Drops     {_drops_text(**figures['drops'])}"
     )
+
+
+def _drops_text(made: int, recovered: int, slowest_s: float | None) -> str:
+    if not made:
+        return "none made"
+    text = f"{recovered} of {made} recovered"
+    return f"{text}, at worst {slowest_s} s after the next keyframe" if recovered else text
