@@ -42,8 +42,11 @@ class Feedback(Generic[Value]):
         self._values.append(value)
         self._times_s.append(time_s)
 
-    def since(self, from_s: float) -> list[Value]:
-        return self._values[bisect.bisect(self._times_s, from_s) : self._known_count()]
+    def keep_since(self, from_s: float) -> list[Value]:
+        """Returns the values after that time, and forgets the others, as a feed has no end."""
+        count = bisect.bisect(self._times_s, from_s)
+        del self._values[:count], self._times_s[:count]
+        return self._values[: self._known_count()]
 
     def latest(self) -> Value | None:
         count = self._known_count()

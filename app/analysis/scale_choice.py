@@ -48,7 +48,7 @@ class ScaleChooser:
             return still_scale(size, px_per_m)
         if self._is_close_look_due(time_s):
             return closest_scale(size)
-        wanted = self._wanted_scales.since(time_s - self._memory_s)
+        wanted = self._wanted_scales.keep_since(time_s - self._memory_s)
         if not math.isnan(px_per_m):
             wanted.append(min(scale_for(px_per_m, size), 1))
         elif self._is_sparse:

@@ -1,5 +1,7 @@
 """Links a feed's tracks as they come, so that an object that returns keeps its sighting."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from app.analysis.engine import TrackedFrame
@@ -35,6 +37,21 @@ class LiveLinker:
     def links(self) -> np.ndarray:
         return np.concatenate([self._settled, self._provisional])
 
+    def tracks(self, rows: np.ndarray | None = None) -> np.ndarray:
+        """Returns all the TRACK records so far, or those rows, with their linked sightings."""
+        tracks = self._tracks.rows.copy() if rows is None else self._tracks.rows[rows]
+        unlinked = tracks["sighting"].tolist()
+        tracks["sighting"] = [self._joined_to.get(each, each) for each in unlinked]
+        return tracks
+
+    def rows_of(self, track_ids: Iterable[int]) -> np.ndarray:
+        """Returns each track's row, which never changes, or -1 if it has not been reported."""
+        return np.array([self._tracks.row_of.get(each, -1) for each in track_ids], int)
+
+    @property
+    def track_count(self) -> int:
+        return len(self._tracks.rows)
+
     def appearance(self, track: int) -> np.ndarray:
         """Returns a unit vector for how a track looks, or zeros if the verifier has not seen it."""
         unseen = np.zeros(APPEARANCE_LENGTH, np.float32)
@@ -53,16 +70,19 @@ class LiveLinker:
             self._first_s = frame.time_s
         if frame.time_s - self._forgot_s >= _FORGET_EVERY_S:
             self._forgot_s = frame.time_s
-            summaries.forget_before(frame.time_s - LONGEST_GAP_S - _OPEN_S)
+            self._forget_before(frame.time_s - LONGEST_GAP_S - _OPEN_S)
         rows = np.array(self._tracks.put(changed["id"], changed), int)
 
         is_due = self._open_until_s and frame.time_s - self._solved_s >= _SOLVE_EVERY_S
         if self._open_new(changed, frame.time_s) or is_due:
             rows = np.union1d(rows, self._solve(frame.time_s, classes))
-        tracks = self._tracks.rows[rows]
-        unlinked = tracks["sighting"].tolist()
-        tracks["sighting"] = [self._joined_to.get(each, each) for each in unlinked]
-        return tracks
+        return self.tracks(rows)
+
+    def _forget_before(self, time_s: float) -> None:
+        """Keeps only the TRACK records and the links of the tracks that had ended by then."""
+        self._linker.summaries.forget_before(time_s)
+        recent = self._tracks.rows["id"][self._tracks.rows["last_s"] >= time_s].tolist()
+        self._states = {each: self._states[each] for each in recent if each in self._states}
 
     def _open_new(self, changed: np.ndarray, time_s: float) -> bool:
         """Opens the tracks that are new, have reached the threshold, or have got a landmark's

@@ -17,8 +17,7 @@ from app.live.linking import LiveLinker
 from app.live.records import FlowHints, Frame, Result, View
 from app.registration.keyframe_graph import FramePose
 from app.tracking.box_filter import BoxFilter
-from app.tracking.record_table import RecordTable
-from app.tracking.tracks import TRACK, group_tracks
+from app.tracking.tracks import group_tracks
 from detector.boxes import Detections
 
 _FRAME_S = 0.03  # how long a live frame is taken to last
@@ -100,7 +99,6 @@ class RunningCount:
         )
         self.graph = self._engine.keyframe_graph
         self.linker = LiveLinker(method.threshold, self.graph)
-        self._tracks = RecordTable(TRACK)
         self._grouped: tuple[float, np.ndarray, np.ndarray] | None = None
         self._rows_of_tracks = np.zeros(0, int)  # as they were last grouped
         self._frames_seen = 0
@@ -135,7 +133,6 @@ class RunningCount:
         tracked = tracked._replace(changed_tracks=self.linker.add(tracked, self.method.classes))
         self.latest = result, tracked
         self._frames_seen += 1
-        self._tracks.put(tracked.changed_tracks["id"], tracked.changed_tracks)
         return tracked
 
     def decide(self, track: int, standing: Standing, class_name: str) -> None:
@@ -144,8 +141,7 @@ class RunningCount:
 
     def sightings_of(self, track_ids: Iterable[int]) -> list[int]:
         """Returns the sighting that each track is in now. A new track's can still change."""
-        rows = [self._tracks.row_of[each] for each in track_ids]
-        return self._tracks.rows["sighting"][rows].tolist()
+        return self.linker.tracks(self.linker.rows_of(track_ids))["sighting"].tolist()
 
     def undismissed_tracks(self) -> np.ndarray:
         """Returns the tracks in view, except those of objects that the operator has dismissed."""
@@ -179,11 +175,11 @@ class RunningCount:
             return None
         result, (frame, track_ids, _) = self.latest
         # Grouping takes longer as the flight goes on, so it is done less often.
-        stale_s = len(self._tracks.rows) / _TRACKS_GROUPED_A_SECOND
+        stale_s = self.linker.track_count / _TRACKS_GROUPED_A_SECOND
         if not self._grouped or frame.time_s - self._grouped[0] >= stale_s:
-            sightings, rows = group_tracks(self._tracks.rows)
+            sightings, rows = group_tracks(self.linker.tracks())
             for track, (standing, class_name) in self._verdicts_with_confirmations_last().items():
-                row = rows[self._tracks.row_of[track]]
+                (row,) = rows[self.linker.rows_of([track])]
                 sightings["score"][row] = np.inf if standing == "confirmed" else -np.inf
                 sightings["class_id"][row] = self.method.classes.index(class_name)
             self._grouped = frame.time_s, sightings["class_id"].copy(), sightings["score"].copy()
@@ -206,6 +202,5 @@ class RunningCount:
 
     def _sighting_rows(self, track_ids: np.ndarray) -> np.ndarray:
         """Returns each track's sighting, or -1 if it had none when they were last grouped."""
-        unknown = len(self._rows_of_tracks)
-        track_rows = [self._tracks.row_of.get(each, unknown) for each in track_ids.tolist()]
-        return np.append(self._rows_of_tracks, -1)[np.array(track_rows, int).clip(max=unknown)]
+        rows = self.linker.rows_of(track_ids.tolist()).clip(max=len(self._rows_of_tracks))
+        return np.append(self._rows_of_tracks, -1)[rows]

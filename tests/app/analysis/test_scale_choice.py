@@ -75,3 +75,12 @@ def test_the_ground_scale_is_known_only_where_the_telemetry_is_sound(changes, ex
     middle = np.divide([SIZE], 2)
     (px_per_m,) = pixels_per_metre(poses_of(sample), SIZE, FlatGround(), middle)
     assert px_per_m == pytest.approx(expected, abs=0.1, nan_ok=True)
+
+
+def test_what_was_found_long_ago_is_forgotten():
+    chooser = ScaleChooser(("person",), Horizon())
+    found = Detections(np.float32([(0, 0, 5, 10)]), np.zeros(1, int), np.ones(1))
+    for time_s in np.arange(0, 60, 1 / RATE):
+        chooser.note_planned(time_s, SIZE, chooser.suggest(time_s, SIZE))
+        chooser.note_found(time_s, SIZE, found)
+    assert RATE < len(chooser._wanted_scales._values) < 4 * RATE

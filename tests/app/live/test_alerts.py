@@ -54,7 +54,7 @@ def test_dismissing_a_second_alert_for_someone_confirmed_keeps_them_counted(junc
     first, second, *_ = alerts_over(
         count, junction_frames, Watch(BoxFilter(0.3), frozenset({"car"}))
     )
-    tracks, row_of = count._tracks.rows, count._tracks.row_of
+    tracks, row_of = count.linker._tracks.rows, count.linker._tracks.row_of
     tracks["sighting"][row_of[second.track]] = tracks["sighting"][row_of[first.track]]
     count.decide(first.track, "confirmed", "car")
     count.decide(second.track, "dismissed", "car")
