@@ -15,6 +15,7 @@ from app.live.channel import Channel, Listeners
 from app.live.detector_worker import DetectorWorker, LoadedModel
 from app.live.feeds.sources import FeedSource
 from app.live.model_importer import ModelImporter
+from app.system.memory import HeapTrimmer
 from app.system.threads.worker import Worker
 from app.tracking.box_filter import LOWEST_SCORE
 from detector.errors import UserError
@@ -59,6 +60,8 @@ class LiveRun:
 
         self._detector.load(first_model, fallback=starter)
         self._detector.start()
+        self._trimmer = HeapTrimmer()
+        self._trimmer.start()
 
     def open(self, source: FeedSource, record_to: Callable[[], Path] | None = None) -> Channel:
         """Opens a feed beside the drones that are connected, and closes any other video."""
@@ -119,7 +122,7 @@ class LiveRun:
         save are waited for in any case."""
         for channel in list(self.channels):
             self.stop_feed(channel)
-        workers = [self._detector, *self._importers, *self._stopped]
+        workers = [self._detector, self._trimmer, *self._importers, *self._stopped]
         for worker in workers:
             worker.stop()
         started_s = time.monotonic()
