@@ -1,7 +1,7 @@
 """Compares the old and the new model on held-out pictures, and records the gate's ruling."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import groupby, zip_longest
 
 import numpy as np
@@ -26,7 +26,13 @@ from detector.labels.dataset import LabelledImage
 from detector.models.card import read_card
 from detector.models.checkpoint import load_model, save_model
 from detector.training.scoring.evaluation import predict_all
-from detector.training.scoring.gate import Comparison, Decision, Difference, decide
+from detector.training.scoring.gate import (
+    LEAST_CLASS_BOXES,
+    Comparison,
+    Decision,
+    Difference,
+    decide,
+)
 from detector.training.scoring.recalibration import (
     is_verified,
     score_shifts,
@@ -64,11 +70,13 @@ def compare_models(
         i for image in (*training_set.new, *training_set.replayed) for i in image.labels.class_ids
     }
     taught = {name for class_id, name in enumerate(classes) if class_id in learnt}
+    # The gate remarks on a corrected class that is never found, which is no news if it never was.
+    corrected = {e for e in training_set.corrected if e in taught or held_out.shown_by_old(e)}
     return decide(
         held_out,
         standard,
         taught=taught,
-        corrected=training_set.corrected,
+        corrected=corrected,
         measure=training_set.measure,
         least_questions=LEAST_ANSWERS,
     )
@@ -109,6 +117,8 @@ def record_ruling(run: Run, training_set: TrainingSet, ruling: Decision) -> Reco
     """Stores the scores, and promotes the new model, refuses it or leaves questions to answer."""
     calibration = read_card(run.candidate).calibration
     taught = calibration.taught.keys() if calibration else set[str]()
+    least_questions = LEAST_ADDED_ANSWERS if ruling.outcome == "better" else LEAST_ANSWERS
+    ruling = _with_unmeasured_open(ruling, added_classes(run))
     open_ones = [
         each
         for each in ruling.differences
@@ -117,7 +127,7 @@ def record_ruling(run: Run, training_set: TrainingSet, ruling: Decision) -> Reco
     added = added_classes(run) & ruling.open_classes if ruling.outcome == "ask" else set[str]()
     about_added = sum(each.class_name in added for each in open_ones)
     is_untested = bool(added) and about_added < LEAST_ADDED_ANSWERS
-    can_ask = len(open_ones) >= LEAST_ANSWERS and not is_untested
+    can_ask = len(open_ones) >= least_questions and not is_untested
     asked = _questions(open_ones, added, taught) if can_ask else []
     shown = asked or _sample(ruling.differences, _MOST_SHOWN, taught)
     run.change(
@@ -137,6 +147,20 @@ def record_ruling(run: Run, training_set: TrainingSet, ruling: Decision) -> Reco
     elif ruling.outcome == "ask":
         reason += " The two models differ too little there to choose by eye."
     return run.change(state="refused", reason=reason)
+
+
+def _with_unmeasured_open(ruling: Decision, added: set[str]) -> Decision:
+    """Leaves the added classes to the operator if the scores measure none of them, since being
+    better at cars says nothing of forklifts."""
+    scored = (
+        [each for name, each in ruling.after.classes.items() if name in added]
+        if ruling.after
+        else []
+    )
+    is_measured = any(each.boxes >= LEAST_CLASS_BOXES and each.recall for each in scored)
+    if ruling.outcome == "refused" or not added or is_measured:
+        return ruling
+    return replace(ruling, outcome="ask", open_classes=ruling.open_classes | added)
 
 
 def _questions(

@@ -18,6 +18,7 @@ from detector.boxes import EVERY_CLASS, Labels
 from detector.images import write_jpeg
 from detector.labels.dataset import LabelledImage
 from detector.labels.subsets import FAR
+from detector.labels.synonyms import usual_name
 
 _MOST_JUDGED, _MOST_DERIVED, _MOST_UNLABELLED = 120, 60, 40
 _LEAST_UNLABELLED_HELD_OUT, _MOST_UNLABELLED_HELD_OUT = 6, 48
@@ -94,6 +95,9 @@ class FlightExamples:
         classes = self._sources.classes
         self.corrected |= {classes[i] for _, i in labels} | (set(classes) if wrong else set())
         judged = {class_id(name) for name in frame.complete_for}
+        # A complete frame also teaches what is not there. But tiny people are easily overlooked.
+        complete_for = (name for i, name in enumerate(classes) if i in judged)
+        self.corrected |= {name for name in complete_for if usual_name(name) != "person"}
         # Nothing else can say where a new class is not: whoever boxes one, boxes all in the frame.
         new = {i for _, i in labels if i >= self._old_class_count}
         doubtful = [each for each in shown if not each.sure]

@@ -89,7 +89,8 @@ def conclude(run: Run) -> Record:
         own = [each for each in answers if each.class_name == name]
         if len(own) - _wins(own) >= max(_CLASS_LOSSES, _wins(own) + 1):
             return _refuse(run, f"It is worse at {name}. {facts}", own)
-    if not _is_convincing(given, answers, LEAST_ANSWERS):
+    # Fewer are asked only if the scores have passed all but the added classes.
+    if not _is_convincing(given, answers, min(LEAST_ANSWERS, len(record.changes))):
         return _refuse(run, f"It is not clearly better. {facts}", answers)
     if added := added_classes(run) & {each.class_name for each in record.changes if each.asked}:
         own_given, own = ([e for e in some if e.class_name in added] for some in (given, answers))

@@ -27,7 +27,7 @@ class TrainingSet:
     """Simulated scenes, which keep the old classes from being forgotten."""
     held_out: list[LabelledImage] = field(default_factory=list)
     corrected: set[str] = field(default_factory=set)
-    """The classes of which a person labelled or dismissed something that is learnt from."""
+    """The classes that a person labelled, dismissed or ruled out in what is learnt from."""
     credits: list[str] = field(default_factory=list)
     measure: str = "ap"
     judging_s: float = 0

@@ -16,6 +16,7 @@ from detector.labels.dataset import LabelledImage
 from detector.models.card import read_card
 from detector.models.checkpoint import Model, save_model
 from detector.training.scoring.gate import Decision, Difference
+from detector.training.scoring.scores import Figures, Scores
 from detector.verification.calibration import TaughtClass, Weights
 from detector.verification.exemplars import Exemplars
 from tests.support.models import tiny_model
@@ -66,15 +67,15 @@ def test_answers_about_other_classes_do_not_pass_an_added_one(tmp_path, about_it
     assert f"About boat it was right in {about_it.count(FOUND)} of" in record.reason
 
 
-def ruled(source, class_names):
+def ruled(source, class_names, outcome="ask", after=None):
     """Returns the record of a run that adds boats, whose models disagree on those boxes."""
     run, picture = undecided(source, [], ("car", "boat")), source / "frame.png"
     cv2.imwrite(str(picture), np.zeros((32, 32, 3), np.uint8))
     held_out = [LabelledImage(picture, (32, 32), Labels.of([]), "")]
     box = np.array([8, 8, 24, 24], np.float32)
     differences = [Difference(0, box, name, True, None) for name in class_names]
-    open_classes = frozenset({"boat", *class_names})
-    ruling = Decision("ask", "", None, None, differences, open_classes, "no evidence")
+    open_classes = frozenset({"boat", *class_names} if outcome == "ask" else ())
+    ruling = Decision(outcome, "", None, after, differences, open_classes, "no evidence")
     return record_ruling(run, TrainingSet(("car", "boat"), held_out=held_out), ruling)
 
 
@@ -87,6 +88,26 @@ def test_nothing_is_asked_if_the_added_class_cannot_be_tested(tmp_path):
     record = ruled(tmp_path, ["boat", *["car"] * 5])
     assert record.state == "refused" and "too few boat boxes" in record.reason
     assert "another flight" in advice(record, "")
+
+
+@pytest.mark.parametrize(
+    ("boats", "recall", "state"), [(9, 1, "refused"), (10, 0, "refused"), (10, 1, "promoted")]
+)
+def test_good_scores_pass_an_added_class_only_if_they_measure_it(tmp_path, boats, recall, state):
+    cars, boat = Figures(40, *[1] * 8), Figures(boats, *[recall] * 8)
+    after = Scores(cars, {"car": cars, "boat": boat}, {}, {}, 0.4, 3)
+    assert ruled(tmp_path, ["car"] * 5, "better", after).state == state
+
+
+@pytest.mark.parametrize(("reply", "state"), [(True, "promoted"), (False, "refused")])
+def test_a_model_that_is_better_at_cars_is_still_asked_about_its_few_boats(tmp_path, reply, state):
+    record = ruled(tmp_path, ["boat", "boat", *["car"] * 5], "better")
+    assert record.state == "undecided"
+    assert [each.class_name for each in record.changes] == ["boat", "boat"]
+    (run,) = readable_runs()
+    for index in range(2):
+        answer(run, index, reply)
+    assert conclude(run).state == state
 
 
 def test_a_model_chosen_meanwhile_stays_in_use(tmp_path):

@@ -77,6 +77,14 @@ def test_verdicts_teach_but_only_complete_held_out_frames_are_evidence(review, g
     assert evidence.ignored.class_ids.tolist() == [2, 3, 4, 5] and training_set.measure == "ap50"
 
 
+def test_a_complete_frame_corrects_the_classes_that_it_rules_out_except_people(review, gather):
+    corrections = Corrections(review)
+    corrections.mark_complete(3.0, ("person", "truck"))
+    (person,) = [each for each in corrections.shown(3.0) if each.label.class_name == "person"]
+    corrections.delete(3.0, person)
+    assert gather(review.flight.folder)[0].corrected == {"car", "bus", "truck"}
+
+
 def test_machine_labels_teach_are_kept_apart_and_are_no_evidence(review, gather, starter):
     predictor = StandIn(starter.card, sees=True)
     training_set, _ = gather(review.flight.folder, frame_px=1e12, predictor=predictor)
