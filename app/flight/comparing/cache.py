@@ -15,7 +15,7 @@ from app.home.paths import home
 from detector.atomic import write_atomically
 from detector.errors import UserError
 
-_REVISION = 6
+_REVISION = 7
 """Raise it with any change that gives other spots, to void those in the cache."""
 _KEPT = 20
 

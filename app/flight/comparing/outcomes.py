@@ -60,6 +60,10 @@ class Side:
     def is_cut(self, row: int) -> bool:
         return row in self.standing and self.standing[row].cut
 
+    def may_have_moved(self, row: int) -> bool:
+        """Returns whether its own flight saw it too briefly to know that it stood."""
+        return self.standing[row].is_brief and not self.own_looks(row)
+
     def is_waiting(self, row: int) -> bool:
         return row in self.standing and row not in self.left_out and row not in self.placed
 
@@ -200,6 +204,7 @@ def _pairs(before: Side, after: Side) -> Iterator[Spot]:
         elif log_odds > 0:
             yield Spot("stayed", *views, "It looks the same, on the same spot.", doubtful)
         else:
+            doubtful |= before.may_have_moved(earlier) or after.may_have_moved(later)
             yield Spot("replaced", *views, "Another object stands on its spot.", doubtful)
 
 
@@ -240,7 +245,7 @@ def _alone(own: Side, other: Side, row: int) -> Spot:
         reason = "A second look found another object on its spot."
         return Spot("replaced", view, replace(there, anchor=anchor), reason, doubtful=True)
     doubtful = log_odds > -_DOUBTFUL_LOG_ODDS or look.score >= method.threshold
-    doubtful |= own.standing[row].is_brief and not own.own_looks(row)  # it may have moved
+    doubtful |= own.may_have_moved(row)
     return Spot("left", view, there, "The other flight shows its spot without it.", doubtful)
 
 

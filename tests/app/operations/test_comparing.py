@@ -58,6 +58,14 @@ def test_each_kind_of_change_is_told_apart_and_pictured(yard_flights, monkeypatc
     assert sorted(bool(spot.after.sighting) for spot in stayed) == [False, True]
 
 
+def test_a_replacement_that_only_one_picture_shows_is_doubtful(yard_flights, tmp_path):
+    assert not only(compare(yard_flights), "replaced").doubtful
+    second = small_days()[1]
+    second.times_s = second.times_s[-1:]
+    flights = yard_flights[0], second.fly(tmp_path / "one still")
+    assert only(compare(flights), "replaced").doubtful
+
+
 def test_videos_give_the_same(tmp_path):
     flights = [day.fly(tmp_path / str(day.number)) for day in small_days(stills=False)]
     assert outcomes(compare(flights)) == USUAL
