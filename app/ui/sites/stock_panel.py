@@ -49,6 +49,7 @@ class StockPanel(QStackedWidget):
         self.zone.currentIndexChanged.connect(self._show_zone)
         self.plot.point_clicked.connect(self.open)
         self.table.opened.connect(lambda figure: self.open(*figure))
+        self.table.subject_chosen.connect(self._open_day)
         self.grid.activated.connect(self._show_in_flight)
 
     def show_site(self, site: Site) -> None:
@@ -119,6 +120,11 @@ class StockPanel(QStackedWidget):
         if latest := [each for each in days if each.seen_share] or days:
             self.open(same or latest[-1], class_name if same and class_name in colours else "")
 
+    def _open_day(self, day: str) -> None:
+        for each in self.stock.stocks if self.stock else []:
+            if (each.zone, each.day.isoformat()) == (self.zone.currentText(), day):
+                self.open(each)
+
     def _fill(self, crops: Sequence[bytes]) -> None:
         self._crops = crops
         self.grid.viewport().update()
@@ -155,7 +161,7 @@ def _rows_of(stock: Stock, classes: Sequence[str]) -> list[Row]:
         if stock.is_day_guessed:
             advice = "If they are of different days, set each date in Details"
             remarks.append(Row(advice, is_warning=True))
-    rows = [Row(stock.day.isoformat(), figures, is_total=True)]
+    rows = [Row(stock.day.isoformat(), figures, is_total=True, subject=stock.day.isoformat())]
     if stock.left_out:
         counts = {name: len(_of_class(stock.left_out, name)) for name in ("", *classes)}
         rows.append(Row("Left out", [Figure(str(n), (stock, e, True)) for e, n in counts.items()]))

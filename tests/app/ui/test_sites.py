@@ -50,6 +50,9 @@ def test_from_a_first_flight_to_the_stock_of_two_days(open_page, visits, until, 
     assert (whole.pos().y(), whole.symbol()) == (VISITS["first"].cars_in(YARD_M), "o")
     assert part.symbol() != "o" and "% of it seen" in stock.table.rows[1].title
 
+    stock.table.setCurrentItem(stock.table.topLevelItem(len(stock.table.rows) - 1), 0)
+    assert stock.heading.text() == f"2026-06-01: {whole.pos().y():.0f} in all, from first"
+
     stock.plot.grab()
     spot = stock.plot.mapFromScene(stock.plot.points.mapToScene(whole.pos()))
     qtbot.mouseClick(stock.plot.viewport(), LEFT, pos=spot)
