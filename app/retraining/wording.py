@@ -14,8 +14,8 @@ _STATES = {"unfinished": "cut off", "promoted": "better", "undecided": "needs yo
 _NEXT_STEPS = {
     "worse": "What it learnt contradicts the frames that were kept aside. Check that your boxes "
     "fit their objects, and have the right classes.",
-    "forgets": "If the boxes that it lost were false, dismiss some of them in their flight. If they "
-    "were real, also learn from a flight in which you have confirmed such objects.",
+    "forgets": "If the boxes that it lost were false, dismiss some of them in their flight. If "
+    "they were real, also learn from a flight in which you have confirmed such objects.",
     "confused": "It takes other things for the new class. Label more pictures, above all ones that "
     "show those things, and retrain with Thorough.",
     "unseen": "It has seen too few of them. Box five more, in other frames, and also tick "
