@@ -82,7 +82,7 @@ def test_the_inspectors_day(window, session, until, qtbot, monkeypatch, tmp_path
     until(lambda: "starter-fast" in window.model_line.text())
     assert train.sources.ticked == [flight]
 
-    train.trainer.budget = Budget(minutes=0.01, steps=120)
+    train.trainer.budget = Budget(minutes=0.01, steps=240)
     press(window, "Retrain")
     qtbot.waitUntil(train.view.plots.isVisible, timeout=200_000)
     assert len(train.view.plots.loss.getData()[0])
