@@ -150,17 +150,17 @@ def record_ruling(run: Run, training_set: TrainingSet, ruling: Decision) -> Reco
 
 
 def _with_unmeasured_open(ruling: Decision, added: set[str]) -> Decision:
-    """Leaves the added classes to the operator if the scores measure none of them, since being
-    better at cars says nothing of forklifts."""
-    scored = (
-        [each for name, each in ruling.after.classes.items() if name in added]
-        if ruling.after
-        else []
-    )
-    is_measured = any(each.boxes >= LEAST_CLASS_BOXES and each.recall for each in scored)
-    if ruling.outcome == "refused" or not added or is_measured:
+    """Leaves to the operator the added classes that the scores do not measure, since being better
+    at cars says nothing of forklifts. One that is hardly shown holds back no measured one."""
+    scored = ruling.after.classes.items() if ruling.after else ()
+    unmeasured = added - {
+        name for name, each in scored if each.boxes >= LEAST_CLASS_BOXES and each.recall
+    }
+    shown = sum(each.class_name in unmeasured for each in ruling.differences)
+    is_negligible = unmeasured != added and shown < LEAST_ADDED_ANSWERS
+    if ruling.outcome == "refused" or not unmeasured or is_negligible:
         return ruling
-    return replace(ruling, outcome="ask", open_classes=ruling.open_classes | added)
+    return replace(ruling, outcome="ask", open_classes=ruling.open_classes | unmeasured)
 
 
 def _questions(

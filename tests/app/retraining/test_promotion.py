@@ -67,16 +67,16 @@ def test_answers_about_other_classes_do_not_pass_an_added_one(tmp_path, about_it
     assert f"About boat it was right in {about_it.count(FOUND)} of" in record.reason
 
 
-def ruled(source, class_names, outcome="ask", after=None):
+def ruled(source, class_names, outcome="ask", after=None, classes=("car", "boat")):
     """Returns the record of a run that adds boats, whose models disagree on those boxes."""
-    run, picture = undecided(source, [], ("car", "boat")), source / "frame.png"
+    run, picture = undecided(source, [], classes), source / "frame.png"
     cv2.imwrite(str(picture), np.zeros((32, 32, 3), np.uint8))
     held_out = [LabelledImage(picture, (32, 32), Labels.of([]), "")]
     box = np.array([8, 8, 24, 24], np.float32)
     differences = [Difference(0, box, name, True, None) for name in class_names]
     open_classes = frozenset({"boat", *class_names} if outcome == "ask" else ())
     ruling = Decision(outcome, "", None, after, differences, open_classes, "no evidence")
-    return record_ruling(run, TrainingSet(("car", "boat"), held_out=held_out), ruling)
+    return record_ruling(run, TrainingSet(classes, held_out=held_out), ruling)
 
 
 def test_an_added_class_gets_half_of_the_questions(tmp_path):
@@ -108,6 +108,16 @@ def test_a_model_that_is_better_at_cars_is_still_asked_about_its_few_boats(tmp_p
     for index in range(2):
         answer(run, index, reply)
     assert conclude(run).state == state
+
+
+@pytest.mark.parametrize(("docks", "state"), [(1, "promoted"), (2, "undecided")])
+def test_a_measured_added_class_does_not_vouch_for_another_that_is_shown(tmp_path, docks, state):
+    measured = Figures(40, *[1] * 8)
+    after = Scores(measured, {"car": measured, "boat": measured}, {}, {}, 0.4, 3)
+    shown = [*["boat"] * 5, *["dock"] * docks]
+    record = ruled(tmp_path, shown, "better", after, ("car", "boat", "dock"))
+    assert record.state == state
+    assert {each.class_name for each in record.changes if each.asked} <= {"dock"}
 
 
 def test_a_model_chosen_meanwhile_stays_in_use(tmp_path):
