@@ -52,6 +52,16 @@ def latest_search() -> SearchRef | None:
     return searches[-1].ref if searches else None
 
 
+def search_beneath(path: Sequence[LatLon], preferred: SearchRef | None) -> SearchRef | None:
+    """Returns the search that a flight with this path most likely belongs to. That is one whose
+    area it flew over, and `preferred` if that is among them or there is none."""
+    flown = shapely.MultiPoint([(lon, lat) for lat, lon in path]).convex_hull
+    refs = [e.ref for e in all_searches() if e.area and shapely.from_wkt(e.area).intersects(flown)]
+    if preferred and preferred.id in {each.id for each in refs}:
+        return preferred
+    return refs[-1] if refs else preferred
+
+
 def create_search(name: str) -> SearchRef:
     return change_search(new_ref(_free_name(name)), lambda search: search).ref
 

@@ -54,6 +54,7 @@ _AREA_FILES = f"Map files ({' '.join(f'*{each}' for each in AREA_SUFFIXES)});;Al
 _NOWHERE = "Import the search area, or tick a flight that has positions and then draw the area."
 _EMPTY = "Draw or import the search area, and tick the flights that searched it."
 _READING = "Reading the search…"
+_NOT_JOINED = "This flight is in no search yet. Tick it to add its ground and finds to this one."
 
 
 class SearchDialog(QDialog):
@@ -71,8 +72,9 @@ class SearchDialog(QDialog):
         for_live: bool = False,
     ) -> None:
         """A search that is begun here gets `flight`, and with `for_live` the one that is chosen
-        gets the recordings. `backdrop` is a map to draw over, and `pictures` its ground.
-        With neither a flight nor Live, it opens on the search that is under way."""
+        gets the recordings. `backdrop` is a map to draw over, and `pictures` its ground. With
+        neither `ref` nor Live, it opens on the search that `flight` flew over, or else the one
+        that is under way."""
         super().__init__(parent)
         self.setWindowTitle("Search")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -113,9 +115,15 @@ class SearchDialog(QDialog):
         controller.flight_changed.connect(self.watch.refresh)
         controller.jobs.ended.connect(self._note_end)
         controller.library.refresh()
-        if not (ref or flight or for_live):
-            ref = self._searches.live_ref or operations.latest_search()
-        self._choose(ref)
+        if ref or for_live:
+            self._choose(ref)
+        elif flight:
+            path = backdrop.lat_lon(backdrop.path_m) if backdrop else []
+            self._choose(operations.search_beneath(path, self._searches.live_ref))
+            if self.watch.ref:
+                self._say(_NOT_JOINED, "warning")
+        else:
+            self._choose(self._searches.live_ref or operations.latest_search())
 
     def show_backdrop(self, chart: MapData | None) -> None:
         """Takes the flight's map again, since a verdict may have changed its finds."""

@@ -141,6 +141,28 @@ def test_a_confirmed_sighting_is_marked_at_once_on_its_flights_map_and_its_searc
     dialog.reject()
 
 
+@pytest.mark.parametrize("known_by", ["its area", "Live", "both", "neither"])
+def test_an_imported_flight_is_offered_the_search_that_was_set_up_for_it(
+    workspace, open_page, tilted, until, known_by
+):
+    page, corners_m = open_page(tilted), np.array([-900 - 900j, 900 - 900j, 900j])
+    ridge, other = create_search("Ridge"), create_search("Valley")
+    draw_area(other, page.map.chart.origin, corners_m + (0 if known_by == "both" else 5000))
+    if known_by in ("its area", "both"):
+        draw_area(ridge, page.map.chart.origin, corners_m)
+    if known_by in ("Live", "both"):
+        workspace.controller.searches.use_for_live(ridge)
+    dialog = page.map.open_search()
+    if known_by == "neither":
+        assert dialog.watch.ref is None and not dialog.message.text()
+    else:
+        assert dialog.watch.ref == ridge and "Tick it" in dialog.message.text()
+        dialog.flights.ticked.emit(page.flight.review.flight.facts.id, tilted, True)
+        until(lambda: page.flight.review.flight.facts.search == ridge)
+        assert not dialog.message.text() and dialog.choice.count() == 2
+    dialog.reject()
+
+
 def test_drawing_an_area_begins_a_search_that_shows_its_gaps(
     open_page, tilted, qtbot, until, tmp_path, monkeypatch
 ):

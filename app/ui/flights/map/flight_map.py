@@ -53,7 +53,7 @@ class FlightMap(MapView):
             self._building = None
 
     def open_search(self) -> SearchDialog:
-        """Opens this flight's search, or an empty one that the flight will join."""
+        """Opens this flight's search, or else the one that it is likeliest to join."""
         flight = self._flight
         flight.settle()
         dialog = SearchDialog(
