@@ -58,24 +58,39 @@ class _Contents:
     """Each flight's name, and the legs of its path."""
     shapes: Sequence[Shape]
 
-
-def write_geojson(reviews: Sequence[Review], request: Request, progress: OnProgress) -> None:
-    _write_geojson(request.out, _contents(reviews, request, progress))
-
-
-def write_kml(reviews: Sequence[Review], request: Request, progress: OnProgress) -> None:
-    _write_kml(request.out, _contents(reviews, request, progress))
-
-
-def write_gpx(reviews: Sequence[Review], request: Request, progress: OnProgress) -> None:
-    _write_gpx(request.out, _contents(reviews, request, progress))
+    def notice(self, out: Path) -> str | None:
+        """Says which flights have confirmed finds that a team will not see on this file's map."""
+        unplaced = Counter(
+            each.fields["flight"] for each in self.marks if each.is_confirmed and not each.position
+        )
+        if not unplaced:
+            return None
+        counts = ", ".join(f"{count} in {flight}" for flight, count in unplaced.items())
+        return f"Some confirmed finds have no position, so {out.name} cannot show them: {counts}."
 
 
-def write_search(status: SearchStatus, out: Path) -> None:
-    """Writes a search's finds, area, coverage and gaps, in the format that the suffix names."""
+def write_geojson(reviews: Sequence[Review], request: Request, progress: OnProgress) -> str | None:
+    _write_geojson(request.out, contents := _contents(reviews, request, progress))
+    return contents.notice(request.out)
+
+
+def write_kml(reviews: Sequence[Review], request: Request, progress: OnProgress) -> str | None:
+    _write_kml(request.out, contents := _contents(reviews, request, progress))
+    return contents.notice(request.out)
+
+
+def write_gpx(reviews: Sequence[Review], request: Request, progress: OnProgress) -> str | None:
+    _write_gpx(request.out, contents := _contents(reviews, request, progress))
+    return contents.notice(request.out)
+
+
+def write_search(status: SearchStatus, out: Path) -> str | None:
+    """Writes a search's finds, area, coverage and gaps, in the format that the suffix names.
+    Returns any notice about the file."""
     check_search_suffix(out)
     write = {".geojson": _write_geojson, ".kml": _write_kml, ".gpx": _write_gpx}[out.suffix.lower()]
-    write(out, _Contents(_marks(status.search.finds), [], shapes_of(status)))
+    write(out, contents := _Contents(_marks(status.search.finds), [], shapes_of(status)))
+    return contents.notice(out)
 
 
 def check_search_suffix(out: Path) -> None:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -35,6 +36,12 @@ from app.system.threads.progress import Progress
 from app.telemetry.wgs84 import LatLon
 from detector.errors import UserError
 from detector.labels.text import tidy
+
+
+class SearchFile(NamedTuple):
+    path: Path
+    notice: str | None
+    """What the operator should know before handing the file over."""
 
 
 def find_search(name: str) -> SearchRef | None:
@@ -130,13 +137,12 @@ def build_ground_picture(folder: Path, progress: Progress) -> Path | None:
         return ground_picture(flight, positions_of(flight, report), report)
 
 
-def export_search(ref: SearchRef, out: Path, progress: Progress) -> Path:
+def export_search(ref: SearchRef, out: Path, progress: Progress) -> SearchFile:
     """Writes a search's finds, area, coverage and gaps in the map format that the suffix names."""
     status = SearchStatus.of(refreshed(ref, progress.begin(f"Exporting {out.name}")))
     if not status:
         raise UserError(f"{ref.name} has no area and no coverage yet. Add an area or a flight.")
-    write_search(status, out)
-    return out
+    return SearchFile(out, write_search(status, out))
 
 
 def _free_name(name: str, own: SearchRef | None = None) -> str:

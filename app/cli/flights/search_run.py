@@ -40,7 +40,10 @@ def change_and_print(args: argparse.Namespace) -> int:
     for folder in args.add:
         searches.add_flight(ref, folder, progress)
     if args.export:
-        say(f"Wrote {searches.export_search(ref, args.export, progress)}")
+        path, notice = searches.export_search(ref, args.export, progress)
+        say(f"Wrote {path}")
+        if notice:
+            say(notice)
     search = refreshed(ref, progress.begin(f"Adding up {ref.name}"))
     (_print_as_json if args.json else _print)(search, SearchStatus.of(search))
     return 0

@@ -263,8 +263,12 @@ class SearchDialog(QDialog):
             self._jobs.remove(job)
             if job.failure:
                 self._say(job.failure, "warning")
-            elif isinstance(job.result, Path):
-                self._say(f"Saved {job.result}")
+            elif isinstance(job.result, operations.SearchFile):
+                path, notice = job.result
+                if notice:
+                    self._say(f"Saved. {notice}", "warning")
+                else:
+                    self._say(f"Saved {path}")
             elif isinstance(job.result, str):
                 self._say(job.result)
             self._show()

@@ -120,6 +120,19 @@ def test_a_flight_without_positions(flight, tilted):
     assert "no position: 6" in written(ExportFormat.GPX, tilted, flight).read_text("utf-8")
 
 
+@pytest.mark.parametrize("kind", MAP_KINDS)
+def test_the_operator_is_told_of_confirmed_finds_with_no_position(flight, tilted, kind):
+    request = Request(kind, (tilted, flight), tilted.parent / f"team{kind.suffixes[0]}")
+    with Review(tilted) as review:
+        review.decide(0, "confirmed")
+    assert export(request) is None
+    with Review(flight) as review:
+        for row in np.flatnonzero(review.counted)[:4].tolist():
+            review.decide(row, "confirmed")
+        name = review.flight.facts.name
+    assert export(request).endswith(f"{request.out.name} cannot show them: 4 in {name}.")
+
+
 def test_gpx_lists_confirmed_finds_first(tilted):
     with Review(tilted) as review:
         latest = int(review.sightings.records["first_s"].argmax())

@@ -8,7 +8,10 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QContextMenuEvent, QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QMenu
 
+from app.cli import main
+from app.export.formats import ExportFormat
 from app.flight.review.map_data import aircraft_on
+from app.flight.review.review import Review
 from app.geo.coordinates import in_mgrs
 from app.operations.hand_over import remember
 from app.operations.searches import add_flight, create_search, draw_area
@@ -161,6 +164,27 @@ def test_an_imported_flight_is_offered_the_search_that_was_set_up_for_it(
         until(lambda: page.flight.review.flight.facts.search == ridge)
         assert not dialog.message.text() and dialog.choice.count() == 2
     dialog.reject()
+
+
+def test_a_searchs_export_warns_of_finds_that_have_no_position(
+    workspace, tilted, flight, until, tmp_path, monkeypatch, capsys
+):
+    out, location = tmp_path / "team.gpx", workspace.controller.exports.save_location
+    monkeypatch.setattr(location, "ask", lambda *_: out)
+    add_flight(ridge := create_search("Ridge"), tilted, Progress())
+    dialog = SearchDialog(workspace, workspace.controller, ridge)
+    dialog._export(ExportFormat.GPX)
+    until(lambda: dialog.message.text() == f"Saved {out}")
+
+    with Review(flight) as review:
+        review.decide(0, "confirmed")
+        warning = f"team.gpx cannot show them: 1 in {review.flight.facts.name}."
+    add_flight(ridge, flight, Progress())
+    dialog._export(ExportFormat.GPX)
+    until(lambda: dialog.message.text().endswith(warning))
+    dialog.reject()
+    assert main(["search", "Ridge", "--export", str(out), "--overwrite"]) == 0
+    assert warning in capsys.readouterr().err
 
 
 def test_drawing_an_area_begins_a_search_that_shows_its_gaps(
