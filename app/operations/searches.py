@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -37,6 +38,12 @@ from detector.errors import UserError
 from detector.labels.text import tidy
 
 
+class SearchFile(NamedTuple):
+    path: Path
+    notice: str | None
+    """What the operator should know before handing the file over."""
+
+
 def find_search(name: str) -> SearchRef | None:
     wanted = tidy(name).casefold()
     return next((e.ref for e in all_searches() if e.ref.name.casefold() == wanted), None)
@@ -50,6 +57,16 @@ def latest_search() -> SearchRef | None:
 
     searches = sorted(all_searches(), key=last_flown_s)
     return searches[-1].ref if searches else None
+
+
+def search_beneath(path: Sequence[LatLon], preferred: SearchRef | None) -> SearchRef | None:
+    """Returns the search that a flight with this path most likely belongs to. That is one whose
+    area it flew over, and `preferred` if that is among them or there is none."""
+    flown = shapely.MultiPoint([(lon, lat) for lat, lon in path]).convex_hull
+    refs = [e.ref for e in all_searches() if e.area and shapely.from_wkt(e.area).intersects(flown)]
+    if preferred and preferred.id in {each.id for each in refs}:
+        return preferred
+    return refs[-1] if refs else preferred
 
 
 def create_search(name: str) -> SearchRef:
@@ -120,13 +137,12 @@ def build_ground_picture(folder: Path, progress: Progress) -> Path | None:
         return ground_picture(flight, positions_of(flight, report), report)
 
 
-def export_search(ref: SearchRef, out: Path, progress: Progress) -> Path:
+def export_search(ref: SearchRef, out: Path, progress: Progress) -> SearchFile:
     """Writes a search's finds, area, coverage and gaps in the map format that the suffix names."""
     status = SearchStatus.of(refreshed(ref, progress.begin(f"Exporting {out.name}")))
     if not status:
         raise UserError(f"{ref.name} has no area and no coverage yet. Add an area or a flight.")
-    write_search(status, out)
-    return out
+    return SearchFile(out, write_search(status, out))
 
 
 def _free_name(name: str, own: SearchRef | None = None) -> str:
