@@ -164,6 +164,8 @@ def _checks(study: Study) -> Iterator[list[Cell]]:
         what += (
             f"; the checks of {', '.join(audit.lines_moved)} are left out, as the line has moved"
         )
+    if audit.flights_unchecked:
+        what += f"; {audit.flights_unchecked} of the {len(audit.flights)} flights had no check"
     if study.corrections:
         what += "; corrections made after the audit do not raise it"
     if share:

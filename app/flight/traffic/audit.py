@@ -146,6 +146,7 @@ class Audit:
         """How many sampled crossings got each answer."""
         stretches = [a for each in self.flights for a in each.stretch_answers.values()]
         self.lines_moved = sorted({name for each in self.flights for name in each.lines_moved})
+        self.flights_unchecked = sum(not (e.answers or e.stretch_answers) for e in self.flights)
         self.stretches_checked = len(stretches)
         self.missed = sum(each.missed for each in stretches)
         self.counted_in_stretches = sum(each.counted for each in stretches)
@@ -208,8 +209,10 @@ class Audit:
             result.append("The accuracy is those two shares multiplied.")
         if self.missed or self.answers.keys() - {"right"}:
             result.append("This is of the count as it was audited, before any later corrections.")
-        if unchecked := sum(not (e.answers or e.stretch_answers) for e in self.flights):
-            result.append(f"{unchecked} of the {len(self.flights)} flights had no check.")
+        if self.flights_unchecked:
+            result.append(
+                f"{self.flights_unchecked} of the {len(self.flights)} flights had no check."
+            )
         if any(each.is_outdated for each in self.flights):
             result.append(
                 "The checks are of an earlier examination, threshold or place of the lines."

@@ -89,6 +89,20 @@ def test_a_workbook_has_real_figures_and_no_zero_for_time_that_was_not_watched(b
     assert log[0][1:8] == [BOTTOM, "in", "van", BOTTOM, "NBT", TOP, "reclassified"]
 
 
+def test_the_summary_says_that_its_accuracy_leaves_out_a_flight(batteries):
+    def accuracy_remark():
+        summary = openpyxl.load_workbook(export(batteries, "a.xlsx", "--counts"))["Summary"]
+        return next(row[2] for row in rows_of(summary) if row[0] == "Accuracy")
+
+    remarks = []
+    for folder in batteries:
+        with Review(folder) as review:
+            counting.answer_crossing(review, study_of(review).flights[0].crossings[0], "right")
+        remarks.append(accuracy_remark())
+    assert remarks[0].endswith("; 1 of the 2 flights had no check")
+    assert "no check" not in remarks[1]
+
+
 def test_the_pdf_marks_a_partly_watched_interval_and_utdf_leaves_it_out(batteries, capsys):
     lines = export(batteries, "a.csv", "--interval", "1", "--utdf", "6").read_bytes().split(b"\r\n")
     assert lines == [
