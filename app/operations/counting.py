@@ -132,7 +132,12 @@ def remove_crossings(review: Review, counts: FlightCounts, crossings: Sequence[C
 
 def confirm_crossings(review: Review, counts: FlightCounts, crossings: Sequence[Crossing]) -> None:
     """Says that crossings are right, which settles their doubts and puts back removed ones."""
-    save_revisions(review, [_revision(review, counts, each, "checked") for each in crossings])
+    # An added crossing stays "added", so a journey of its own says that it has no other end.
+    settled = [
+        replace(each, journey=uuid.uuid4().hex) if each.change == "added" and each.doubt else each
+        for each in crossings
+    ]
+    save_revisions(review, [_revision(review, counts, each, "checked") for each in settled])
 
 
 def reclassify_crossing(

@@ -160,15 +160,25 @@ class MovementFinder:
 
     def _with_doubts(self, unpaired: list[Crossing]) -> list[Crossing]:
         """A vehicle that was in the junction, or within its length of it, when the watch began or
-        ended is not doubtful. One that was further out has passed beyond a line's end."""
+        ended is not doubtful. One that was further out has passed beyond a line's end. An edit
+        settles the doubt, except that adding a crossing says nothing of its other end."""
         snapshot, result = self._snapshot, []
         corners = [point for line in snapshot.arms for point in line.points]
         outline = shapely.MultiPoint(corners).convex_hull
+        settled_ids = {
+            edit_id
+            for edit_id, edit, _ in snapshot.corrections
+            if edit.change != "added" or edit.journey
+        }
         for each in unpaired:
-            if each.edit_id or not is_vehicle(each.class_name):
+            if each.edit_id in settled_ids or not is_vehicle(each.class_name):
                 result.append(each)
                 continue
             is_entry = self._is_entry(each)
+            no_other_end = Doubt.NEVER_LEFT if is_entry else Doubt.NEVER_ENTERED
+            if each.row < 0:  # it was added with no box, so it has no track to judge by
+                result.append(replace(each, doubt=no_other_end))
+                continue
             end_s = snapshot.sightings.records["last_s" if is_entry else "first_s"][each.row]
             end = self._end_of_path(each.track, last=is_entry)
             is_clear = np.isfinite(end).all() and not shapely.dwithin(
@@ -180,8 +190,7 @@ class MovementFinder:
                 doubt = Doubt.LOST_INSIDE if is_entry else Doubt.BEGAN_INSIDE
                 result.append(replace(each, doubt=doubt))
             else:
-                doubt = Doubt.NEVER_LEFT if is_entry else Doubt.NEVER_ENTERED
-                result.append(replace(each, doubt=doubt))
+                result.append(replace(each, doubt=no_other_end))
         return result
 
     def _is_at_edge(self, time_s: float) -> bool:

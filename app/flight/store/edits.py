@@ -122,7 +122,8 @@ class CrossingEdit(msgspec.Struct, frozen=True, tag="crossing", omit_defaults=Tr
     beside_s: tuple[float, ...] = ()
     """The times of the model's other crossings just before and after, in the same direction."""
     journey: str = ""
-    """A token that an entry to a junction and its exit share, if the operator paired them."""
+    """A token that an entry to a junction and its exit share, if the operator paired them. A
+    crossing that has one to itself was left with no other end."""
     is_time_guessed: bool = False
     """Whether it was added as the other end of a journey, at the time that the track ended."""
 

@@ -158,7 +158,7 @@ class Study:
     @property
     def turns_given(self) -> int:
         """How many vehicles' entries and exits the operator has paired."""
-        return len({each.journey for each in self.whole.crossings if each.journey})
+        return sum(bool(each.entry.journey or each.exit.journey) for each in self.whole.movements)
 
     @cached_property
     def audit(self) -> Audit:

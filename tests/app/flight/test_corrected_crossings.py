@@ -166,6 +166,36 @@ def test_an_added_crossing_counts_once_when_a_later_model_finds_it(opened):
         assert classes == ["car", "van"]
 
 
+def add_truck(review, line, time_s, *, entering):
+    counts = study_of(review).flights[0]
+    forward = counts.flight.inward[line] == entering
+    counting.add_crossing(review, counts, line_id(review, line), time_s, "truck", forward=forward)
+
+
+def test_an_added_vehicle_is_doubtful_until_it_is_in_a_turn(opened):
+    review = opened(THROUGH)
+    add_truck(review, LEFT, 0.5, entering=True)
+    add_truck(review, RIGHT, 4, entering=False)
+    assert [(each.line, each.doubt) for each in study_of(review).doubtful] == [
+        (LEFT, Doubt.NEVER_LEFT),
+        (RIGHT, Doubt.NEVER_ENTERED),
+    ]
+    edit(review, counting.give_other_end, LEFT, RIGHT)
+    study = study_of(review)
+    assert (study.doubtful, study.whole.vehicles["truck"], study.turns_given) == ([], 1, 1)
+    assert exported(review)[RIGHT, "truck"] == 1
+
+
+def test_an_added_vehicle_can_be_kept_with_no_exit(opened):
+    review = opened(THROUGH)
+    add_truck(review, LEFT, 6, entering=True)
+    edit(review, counting.confirm_crossings, LEFT)
+    study = study_of(review)
+    assert (study.doubtful, study.corrections, study.turns_given) == ([], {"added": 1}, 0)
+    review.undo()
+    assert [each.line for each in study_of(review).doubtful] == [LEFT]
+
+
 def test_a_checked_crossing_outlives_a_model_that_misses_it_but_not_a_dismissal(opened):
     review = opened(THROUGH)
     edit(review, counting.confirm_crossings, TOP)
