@@ -14,14 +14,14 @@ def check_stock_suffix(out: Path) -> None:
 
 
 def write_stock(stocks: Sequence[Stock], out: Path) -> None:
-    """Writes a row for each zone and day. A zone that was not seen has empty cells, not zeros."""
+    """Writes a row for each zone and day. What was not seen or counted is empty, not zero."""
     classes = classes_in(stocks)
     columns = "zone", "day", *classes, "all", "seen_percent", "remarks", "flights"
     rows = (
         (
             each.zone,
             each.day.isoformat(),
-            *(each.counts[name] if each.seen_share else None for name in classes),
+            *map(each.count, classes),
             each.total,
             each.seen_percent,
             "; ".join(each.remarks),

@@ -14,7 +14,7 @@ from app.flight.counts.traces import Trace
 from app.flight.review.review import Review
 from app.flight.sites.members import opened_member
 from app.flight.sites.site_store import Site, SiteFlight, read_site
-from app.flight.sites.stock import Stock, StockItem, StockTaker
+from app.flight.sites.stock import Stock, StockItem, StockTaker, with_uncounted
 from app.flight.sites.stock_cache import StockCache
 from app.operations.site_shapes import update_flights
 from app.system.threads.progress import OnProgress, Progress
@@ -41,7 +41,8 @@ def take_stock(site_id: str, progress: Progress) -> SiteStock:
         stocks += of_day
         told = " ".join(notes)
         notes += [f"{problem} It is left out." for problem in problems if problem not in told]
-    return SiteStock(site, sorted(stocks, key=lambda each: zones.index(each.zone)), notes)
+    stocks.sort(key=lambda each: zones.index(each.zone))
+    return SiteStock(site, with_uncounted(stocks), notes)
 
 
 def _stock_of_day(

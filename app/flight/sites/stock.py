@@ -7,7 +7,7 @@ only one: the flight that saw most of the zone.
 import functools
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 from typing import NamedTuple
@@ -66,10 +66,19 @@ class Stock:
     """What was there, but had gone when its flight looked again or is a second count."""
     is_unchecked: bool = False
     """Whether the footage that would tell those from the stock could not be read."""
+    countable: frozenset[str] = frozenset()
+    """The classes that every one of the flights could count."""
+    uncounted: tuple[str, ...] = ()
+    """The other classes in the table that it is part of. `with_uncounted` fills it in."""
 
     @property
     def counts(self) -> Counter[str]:
         return Counter(item.anchor.class_name for item in self.items)
+
+    def count(self, class_name: str) -> int | None:
+        """It is None, and not 0, if the zone was not seen or the class was not looked for."""
+        count = self.counts[class_name]
+        return count if count or (self.seen_share and class_name not in self.uncounted) else None
 
     @property
     def total(self) -> int | None:
@@ -88,6 +97,10 @@ class Stock:
         remarks = [f"only {self.seen_percent}% of it seen"] * (self.seen_percent < 100)
         remarks += [BY_GPS] * self.by_gps
         remarks += ["no footage, so traffic may be counted"] * self.is_unchecked
+        if missing := [name for name in self.uncounted if not self.counts[name]]:
+            remarks.append(f"not counted: {', '.join(missing)}")
+        if partial := [name for name in self.uncounted if self.counts[name]]:
+            remarks.append(f"not counted in every flight: {', '.join(partial)}")
         return remarks + ["the date is estimated"] * self.is_day_guessed
 
 
@@ -196,6 +209,7 @@ class StockTaker:
             any(each.clock_guessed for each in facts),
             tuple(left_out),
             is_unchecked,
+            _countable_in([each.review for each in parts]),
         )
 
     def _between(self, part: ZoneInFlight, other: ZoneInFlight) -> np.ndarray | None:
@@ -229,7 +243,16 @@ def stock_by_day(reviews: Sequence[Review], progress: OnProgress) -> list[Stock]
         for shape in review.lines_and_zones.values()
         if not shape.is_line
     }
-    return [taker.stock(day, zone) for zone, day in sorted(keys)]
+    return with_uncounted([taker.stock(day, zone) for zone, day in sorted(keys)])
+
+
+def with_uncounted(stocks: Sequence[Stock]) -> list[Stock]:
+    """Marks the classes that some of the stocks hold, on the days that could not count them."""
+    classes = classes_in(stocks)
+    return [
+        replace(each, uncounted=tuple(name for name in classes if name not in each.countable))
+        for each in stocks
+    ]
 
 
 def classes_in(stocks: Sequence[Stock]) -> list[str]:
@@ -238,6 +261,17 @@ def classes_in(stocks: Sequence[Stock]) -> list[str]:
 
 def day_of(review: Review) -> date:
     return review.flight.facts.started.date()
+
+
+def _countable_in(reviews: Sequence[Review]) -> frozenset[str]:
+    """Returns the classes that are switched on in every flight, and that its model finds or the
+    operator has marked in it."""
+    classes = [
+        frozenset([*review.examination.method.classes, *review.totals()]) - review.box_filter.hidden
+        for review in reviews
+        if review.examination
+    ]
+    return frozenset.intersection(*classes) if classes else frozenset()
 
 
 def _left_out_of(objects: FlightStock, progress: OnProgress) -> np.ndarray | None:

@@ -16,7 +16,7 @@ from app.home.paths import home
 from detector.atomic import write_atomically
 from detector.errors import UserError
 
-_REVISION = 4
+_REVISION = 5
 """Raise it with any change that gives another stock of the same flights."""
 _CLOCK_TICK_S = 2.0  # a memory card keeps no finer times, so a second change in one would not show
 

@@ -153,7 +153,12 @@ def _colours_of(days: Sequence[Stock]) -> dict[str, QColor]:
 def _rows_of(stock: Stock, classes: Sequence[str]) -> list[Row]:
     figures = [Figure(NOT_KNOWN)] * (len(classes) + 1)
     if stock.seen_share:
-        figures = [Figure(str(stock.counts[name]), (stock, name)) for name in classes]
+        figures = [
+            Figure(NOT_KNOWN)
+            if (count := stock.count(name)) is None
+            else Figure(str(count), (stock, name))
+            for name in classes
+        ]
         figures.insert(0, Figure(str(stock.total), (stock, "")))
     remarks = [Row(text[0].upper() + text[1:], is_warning=True) for text in stock.remarks]
     if len(stock.flights) > 1:

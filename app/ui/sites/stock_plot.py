@@ -32,7 +32,8 @@ class StockPlot(Plot):
 
     def show_stock(self, days: Sequence[Stock], colours: Mapping[str, QColor]) -> None:
         """Takes one zone's days in order, and the colour of each class to plot. A day on which only
-        part was seen has a hollow triangle, which no line joins. One not seen has no point."""
+        part was seen has a hollow triangle, which no line joins. What was not seen or not counted
+        has no point."""
         self.clear()
         self.addItem(self._chosen)
         dates = np.array([each.day.toordinal() for each in days])
@@ -41,15 +42,16 @@ class StockPlot(Plot):
         for name, colour in colours.items():
             counts = np.array([each.counts[name] for each in days])
             pen = pyqtgraph.mkPen(colour, width=2)
-            self.plot(dates[is_whole], counts[is_whole], pen=pen, antialias=True)
-            for index in np.flatnonzero([each.seen_share for each in days]).tolist():
+            is_full = is_whole & np.array([name not in each.uncounted for each in days], bool)
+            self.plot(dates[is_full], counts[is_full], pen=pen, antialias=True)
+            for index in np.flatnonzero([each.count(name) is not None for each in days]).tolist():
                 spots.append(
                     {
                         "pos": (dates[index], counts[index]),
                         "data": (days[index], name),
-                        "symbol": "o" if is_whole[index] else "t1",
+                        "symbol": "o" if is_full[index] else "t1",
                         "pen": pen,
-                        "brush": colour if is_whole[index] else QColor(COLOURS["window"]),
+                        "brush": colour if is_full[index] else QColor(COLOURS["window"]),
                     }
                 )
         self.points.setData(spots)

@@ -17,6 +17,7 @@ from app.operations.counting import move_points, save_lines_and_zones
 from app.operations.exports import export_file
 from app.operations.site_stock import take_stock
 from app.system.threads.progress import Progress
+from app.tracking.box_filter import BoxFilter
 from detector.errors import UserError
 from tests.support.visits import GATE_M, VISITS, YARD_M
 
@@ -136,6 +137,32 @@ def test_a_kept_stock_is_used_until_a_verdict_changes_its_flight(site, visits, m
     with Review(visits["first"]) as review:
         review.decide(counted[0].items[0].row, "dismissed")
     assert yard_stock(site) == [(cars - 1, 100)]
+
+
+def test_a_class_that_a_day_could_not_count_is_no_zero(site, visits, tmp_path):
+    add(site, visits["west"], visits["east"])
+    first, later = take_stock(site.id, Progress()).stocks
+    with Review(visits["first"]) as review:
+        review.decide(first.items[0].row, "confirmed", "forklift")
+
+    def exported():
+        out = site_stock.export_stock(site.id, tmp_path / "stock.csv", Progress())
+        rows = csv.DictReader(out.read_text("utf-8-sig").splitlines())
+        return [(e["car"], e["forklift"], e["remarks"]) for e in rows]
+
+    def switch_off_cars(folder):
+        with Review(folder) as review:
+            review.box_filter = BoxFilter(review.box_filter.threshold, frozenset({"car"}))
+            review.save_filter()
+
+    assert exported() == [
+        (str(first.total - 1), "1", ""),
+        (str(later.total), "", "not counted: forklift"),
+    ]
+    switch_off_cars(visits["west"])
+    assert exported()[1][2] == "not counted: forklift; not counted in every flight: car"
+    switch_off_cars(visits["east"])
+    assert exported()[1] == ("", "", "not counted: car, forklift")
 
 
 def test_names_are_checked_and_a_newer_file_is_left_alone(home):

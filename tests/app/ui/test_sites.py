@@ -4,6 +4,7 @@ from PySide6.QtCore import QPoint, Qt
 
 from app.operations import sites
 from app.system.threads.progress import Progress
+from app.ui.widgets.count_panel import NOT_KNOWN
 from tests.support.hands import LEFT, Hands, choose_from_menu
 from tests.support.visits import VISITS, YARD_M
 from tests.support.window import press
@@ -61,8 +62,13 @@ def test_from_a_first_flight_to_the_stock_of_two_days(open_page, visits, until, 
     qtbot.keyClick(stock.grid, Qt.Key.Key_Return)
     until(lambda: workspace.page and workspace.page.flight.row >= 0)
     assert workspace.page.flight.folder == visits["first"]
+    flight = workspace.page.flight
+    flight.review.decide(flight.row, "confirmed", "forklift")
     press(workspace.page, "Back to site")
     assert stock.isVisible()
+    until(lambda: "Not counted: forklift" in [each.title for each in stock.table.rows])
+    assert stock.table.topLevelItem(0).text(3) == NOT_KNOWN
+    assert len(stock.plot.points.points()) == 3
 
 
 def test_a_site_with_no_gps_has_its_zone_drawn_on_a_picture(workspace, visits, until):
