@@ -53,8 +53,8 @@ def stock_blocks(stocks: Sequence[Stock], *, printed: bool) -> Iterator[Block]:
     for each in sorted(stocks, key=lambda each: (each.zone, each.day)):
         tone: Tone = "plain" if each.seen_percent == 100 else "warning"
         day = Figure(datetime.combine(each.day, time()), Style.DATE)
-        counts = [*(each.counts[name] for name in classes), each.total]
-        figures = [Figure(None) if each.total is None else Figure(e, tone=tone) for e in counts]
+        counts = [*map(each.count, classes), each.total]
+        figures = [Figure(None) if e is None else Figure(e, tone=tone) for e in counts]
         seen = Figure(each.seen_percent / 100, Style.PERCENT, tone)
         label = Text(f"{each.zone} {day.text}", "quiet" if tone == "plain" else tone)
         rows.append([Text(each.zone), day, Text("; ".join(each.remarks)), seen, *figures, label])

@@ -11,12 +11,18 @@ from app.flight.archives.unpacking import is_archive
 from app.flight.ingest.library_import import Imported, import_footage, summarise_library
 from app.flight.library import Summary, remember_flight
 from app.flight.store.database import is_flight
+from app.operations.footage_copies import copy_footage_in, is_on_another_drive
 from app.operations.jobs import Job
 from app.operations.library import acknowledge_recovery, is_unexamined, remove_flight, rename_flight
 from app.telemetry.files import TELEMETRY_SUFFIXES
 from app.ui.controllers.exports import ExportController
 from app.ui.controllers.job_queues import JobQueues
 from app.ui.session import Session
+
+_STILL_ON_CARD = (
+    "The footage stays on its card or drive. Before you reuse that, right-click each flight in "
+    "All flights and choose Keep a copy."
+)
 
 
 class LibraryController(QObject):
@@ -70,6 +76,12 @@ class LibraryController(QObject):
     def rename(self, folder: Path, name: str) -> None:
         self._jobs.quietly(lambda progress: rename_flight(folder, name), lambda _: self.refresh())
 
+    def copy_footage(self, folder: Path, name: str) -> None:
+        def finish(_: None) -> None:
+            self._session.news.emit(f"{name} now has its own copy of its footage.")
+
+        self._jobs.files.add(Job(partial(copy_footage_in, folder), finish, flight=folder))
+
     def remove(self, folder: Path) -> None:
         busy = [job.flight for job in self._jobs.pending if job.flight]
         busy += [flight for request in self._exports.requests for flight in request.flights]
@@ -88,6 +100,9 @@ class LibraryController(QObject):
             with self._session.reporting():
                 if is_unexamined(folder):  # a known one can be, if a verdict in Live imported it
                     self.examination_requested.emit(folder)
+        with self._session.reporting():
+            if any(map(is_on_another_drive, imported.new)):
+                self._session.notice.emit(_STILL_ON_CARD)
         if len(folders) == 1 and self._opens_import:
             self.open_requested.emit(folders[0])
         elif known := len(imported.known):

@@ -23,8 +23,10 @@ def flight_menu(page: QWidget, controller: FlightController, flight: Summary) ->
     if flight.facts:
         menu.addAction("Rename…\tF2", partial(ask_to_rename, page, controller, flight))
         fill_site_menu(menu.addMenu("Site"), page, controller, flight.folder, flight.facts.id)
-        pack, packing = partial(_pack, page, controller, flight), menu.addMenu("Pack as a ZIP file")
         things = "photographs" if flight.stills else "video"
+        keep = partial(controller.library.copy_footage, flight.folder, flight.name)
+        menu.addAction(f"Keep a copy of the {things}", keep)
+        pack, packing = partial(_pack, page, controller, flight), menu.addMenu("Pack as a ZIP file")
         packing.addAction(f"With the {things}…", partial(pack, with_footage=True))
         packing.addAction(f"Without the {things}…", partial(pack, with_footage=False))
     address = QUrl.fromLocalFile(str(flight.folder))
@@ -44,8 +46,8 @@ def ask_to_remove(page: QWidget, controller: FlightController, flight: Summary) 
     if is_own(flight.folder):
         question = (
             f"Move {flight.name} to the bin, with its verdicts, lines, corrected boxes and any "
-            "footage that was recorded live or unpacked from its ZIP file? Files that you imported "
-            "from a card or folder stay where they are."
+            "footage that was recorded live, kept as a copy or unpacked from its ZIP file? Files "
+            "that you imported from a card or folder stay where they are."
         )
     if confirm(page, question, "Remove"):
         controller.library.remove(flight.folder)

@@ -10,6 +10,7 @@ from app.counting.lines_and_zones import LineOrZone
 from app.flight.review.review import Review
 from app.flight.store.edits import KnownDistance
 from app.operations import counting
+from app.tracking.box_filter import BoxFilter
 from tests.support.stored_flights import NOON, car
 from tests.support.stored_junctions import (
     ARMS,
@@ -200,3 +201,17 @@ def test_what_a_flight_lacks_is_named(tmp_path, capsys):
     assert (
         named_values(openpyxl.load_workbook(export([road], "a.xlsx"))["Summary"])["Vehicles"] == 0
     )
+
+
+def test_a_class_that_a_day_had_switched_off_has_no_stock_figure(tmp_path):
+    folders = [
+        store_junction(tmp_path / str(day), 4, lambda _: [car(9, 300, 200)], shapes=[ZONE], **when)
+        for day, when in enumerate(({"started": NOON}, {"started": NOON + timedelta(days=1)}))
+    ]
+    with Review(folders[1]) as review:
+        review.box_filter = BoxFilter(review.box_filter.threshold, frozenset({"car"}))
+        review.save_filter()
+    rows = rows_of(openpyxl.load_workbook(export(folders, "a.xlsx"))["Summary"])
+    counted, switched_off = [row for row in rows if row[0] == "Yard"]
+    assert counted[-3:-1] == [1, 1] and "not counted: car" in switched_off
+    assert switched_off.count(0) == 1  # the total alone

@@ -2,15 +2,18 @@ import shutil
 import threading
 import uuid
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QFileDialog, QMenu
 
+from app.flight.ingest.library_import import import_footage
 from app.flight.library import new_folder
 from app.flight.store.flight import Details, Flight
 from app.home.settings import change_settings
 from app.operations.sites import create_site
+from app.system.threads.progress import Progress
 from app.ui.flights import flight_menu
 from tests.support.window import all_text, drop
 
@@ -100,3 +103,24 @@ def test_the_status_line_names_the_open_flights_model(window, flight, until):
     change_settings(renamed_models={"truth": "Depot"})
     window.tabs.setCurrentWidget(window.flights)
     until(lambda: window.model_line.text().endswith("examined with Depot"))
+
+
+def test_a_flight_that_keeps_a_copy_outlives_its_card(workspace, clip, tmp_path, until, capsys):
+    card = Path(shutil.copy(clip, tmp_path / "DJI_0001.MP4"))
+    (folder,) = import_footage([card], print, Progress()).new
+    workspace.controller.library.refresh()
+    until(lambda: names(workspace.library))
+    choose_from_menu(workspace.library, "Keep a copy of the video")
+    until(lambda: "now has its own copy" in capsys.readouterr().out)
+    card.write_bytes(b"the next day's")
+    with Flight(folder) as flight:
+        assert flight.segments[0].locate(folder).read_bytes() == clip.read_bytes()
+
+
+def test_importing_from_another_drive_says_that_the_footage_stays_there(
+    workspace, clip, until, monkeypatch, capsys
+):
+    monkeypatch.setattr("app.ui.controllers.library.is_on_another_drive", lambda folder: True)
+    monkeypatch.setattr("app.ui.controllers.library.is_unexamined", lambda folder: False)
+    workspace.controller.library.add([clip])
+    until(lambda: "stays on its card" in capsys.readouterr().out)
