@@ -155,10 +155,9 @@ def _log(comparison: Comparison) -> Table:
 
 
 def _classes(spot: Spot) -> str:
-    earlier, later = spot.class_under("left"), spot.class_under("arrived")
     if spot.outcome == "replaced":
-        return f"{earlier}, then {later}"
-    return earlier if spot.outcome == "left" else later
+        return f"{spot.class_under('left')}, then {spot.class_under('arrived')}"
+    return spot.class_under(spot.outcome)
 
 
 def _standing(spot: Spot) -> str:

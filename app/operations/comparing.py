@@ -6,7 +6,13 @@ from pathlib import Path
 
 from app.flight.comparing.cache import SpotCache
 from app.flight.comparing.comparison import ComparedFlight, Comparison, Spot
-from app.flight.comparing.corrections import Reviews, corrected, correction_of, in_zones
+from app.flight.comparing.corrections import (
+    Reviews,
+    corrected,
+    correction_of,
+    in_zones,
+    with_confirmations,
+)
 from app.flight.comparing.looks import Detect, Looker, portray, searches_for
 from app.flight.comparing.outcomes import Side, decide
 from app.flight.comparing.places import places_in_other, places_in_own
@@ -42,7 +48,7 @@ def compare_flights(
             cache.save(spots)
         is_shared = alignment.ties or any(spot.outcome in _COMPARED for spot in spots)
         warnings = [*([] if is_shared else [_NO_COMMON_GROUND]), *_warnings(reviews, models)]
-        spots, zones = in_zones(reviews, corrected(reviews, spots))
+        spots, zones = in_zones(reviews, corrected(reviews, with_confirmations(reviews, spots)))
         earlier, later = (
             ComparedFlight(each.flight.facts.name, each.flight.facts.started, _method_of(each))
             for each in reviews

@@ -42,6 +42,8 @@ class SpotView(msgspec.Struct, frozen=True):
     """A JPEG. Where it can be, one crop of a spot is turned and scaled to match the other."""
     sighting: int = 0
     """The number of this flight's sighting on the spot, or 0 if it counts none there."""
+    confirmed: bool = False
+    """Whether the operator confirmed that sighting, and so its class."""
 
 
 class Spot(msgspec.Struct, frozen=True):
@@ -66,9 +68,12 @@ class Spot(msgspec.Struct, frozen=True):
         return replace(self, outcome=outcome, reason="You said so.", doubtful=False, corrected=True)
 
     def class_under(self, heading: Heading) -> str:
-        """Returns the class that it counts as: the earlier object's if that left."""
-        views = (self.before, self.after) if heading == "left" else (self.after, self.before)
-        return next(view.anchor.class_name for view in views if view)
+        """Returns the class that it counts as: the earlier object's if that left. One that stayed
+        has the class that the operator last confirmed, whatever the model took it for since."""
+        order = (self.before, self.after) if heading == "left" else (self.after, self.before)
+        views = [view for view in order if view]
+        confirmed = [view for view in views if view.confirmed and heading == "stayed"]
+        return (confirmed or views)[0].anchor.class_name
 
 
 class Comparison(msgspec.Struct, frozen=True):

@@ -49,6 +49,22 @@ def corrected(reviews: Reviews, spots: Sequence[Spot]) -> list[Spot]:
     return result
 
 
+def with_confirmations(reviews: Reviews, spots: Sequence[Spot]) -> list[Spot]:
+    """Marks the views of the sightings that the operator confirmed."""
+    earlier, later = (
+        set(each.sightings.records["sighting"][each.sightings.having("confirmed")].tolist())
+        for each in reviews
+    )
+
+    def marked(view: SpotView | None, numbers: set[int]) -> SpotView | None:
+        return view and replace(view, confirmed=view.sighting in numbers)
+
+    return [
+        replace(spot, before=marked(spot.before, earlier), after=marked(spot.after, later))
+        for spot in spots
+    ]
+
+
 def in_zones(reviews: Reviews, spots: Sequence[Spot]) -> tuple[list[Spot], list[str]]:
     """Returns the spots with their zones, and all zones' names. Where both flights have a zone of
     one name, the later flight's counts for all that it saw."""

@@ -12,7 +12,7 @@ from app.flight.ingest.detection_sources import file_detections
 from app.flight.review.review import Review
 from app.flight.sites.stock import stock_by_day
 from app.flight.store import footage
-from app.flight.store.edits import AddedSighting
+from app.flight.store.edits import AddedSighting, Verdict
 from app.flight.store.flight import Flight
 from app.flight.store.pictures import decode_jpeg
 from app.operations.comparing import compare_flights, correct_spot
@@ -107,6 +107,18 @@ def test_dismissals_and_added_boxes_count(yard_flights):
     comparison = compare(yard_flights)
     assert comparison.counts("left") == {"object": 1}
     assert comparison.counts("stayed") == {"object": 1, "van": 1}
+
+
+def test_what_stayed_has_the_class_that_the_operator_last_gave_it(yard_flights):
+    comparison = compare(yard_flights)
+    (pair,) = [e for e in comparison.spots if e.outcome == "stayed" and e.after.sighting]
+    views = pair.before, pair.after
+    for folder, view, name in zip(yard_flights, views, ("van", "truck"), strict=True):
+        with Review(folder) as review:
+            anchor = review.sightings.anchor(review.sightings.row_of(view.sighting), name)
+            review.edit(Verdict(anchor, "confirmed"))
+
+        assert compare(yard_flights).counts("stayed") == {"object": 1, name: 1}
 
 
 def test_a_correction_outlives_a_new_examination_and_can_be_taken_back(yard_flights):
