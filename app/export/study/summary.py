@@ -136,6 +136,8 @@ def _volumes(study: Study) -> Iterator[list[Cell]]:
         what = "at all lines together, so one that crossed two counts twice"
     yield _row("Vehicles", volume, what)
     caveat = "" if watched.is_whole or watched.is_missing else "; the total is of that alone"
+    if caveat and study.junction and (others := len(whole.movements) - whole.entered_in_full_view):
+        caveat = f"; the total includes {others} that entered while an approach was out of view"
     yield _row("Watched", watched_cell(watched), f"{watched}{caveat}")
     heavy = Figure(None if watched.is_missing else whole.heavy_share, Style.FINE_PERCENT)
     yield _row("Heavy share", heavy, "trucks and buses out of motor vehicles, if told apart")

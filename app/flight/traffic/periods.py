@@ -11,7 +11,7 @@ import numpy as np
 
 from app.counting.junctions import Junction
 from app.counting.road_users import is_heavy, is_motor_vehicle, is_vehicle
-from app.flight.counts.coverage import CoverageSummary
+from app.flight.counts.coverage import Coverage, CoverageSummary
 from app.flight.counts.crossings import Crossing
 from app.flight.counts.flight_counts import FlightCounts, Turn, Visit, during
 from app.flight.counts.movements import Movement
@@ -87,14 +87,13 @@ class Period:
     @cached_property
     def junction_watched(self) -> CoverageSummary:
         """How well all of the approaches were watched at once, which a movement needs."""
-        names = [each.name for each in self.junction.approaches] if self.junction else []
         parts = []
         for counts, window in self.windows:
-            if names and set(names) <= counts.flight.inward.keys():
-                coverages = [counts.traces[name].coverage for name in names]
+            if coverages := self._approach_coverages(counts):
                 own = [each.within(window) for each in coverages]
-                at_once = intersect(reduce(intersect, (e.spans for e in coverages)), [window])
-                true_s = counts.flight.facts.true_s(np.reshape(at_once, (-1, 2)))
+                true_s = counts.flight.facts.true_s(
+                    np.reshape(_at_once(coverages, window), (-1, 2))
+                )
                 parts.append(
                     replace(
                         min(own, key=lambda each: each.mean_share),
@@ -103,6 +102,13 @@ class Period:
                     )
                 )
         return CoverageSummary.combined(parts, self.length_s)
+
+    def _approach_coverages(self, counts: FlightCounts) -> list[Coverage]:
+        """Returns when each approach was in view in a flight, or nothing if it lacks one."""
+        names = [each.name for each in self.junction.approaches] if self.junction else []
+        if not set(names) <= counts.flight.inward.keys():
+            return []
+        return [counts.traces[name].coverage for name in names]
 
     @cached_property
     def crossings(self) -> list[Crossing]:
@@ -183,6 +189,37 @@ class Period:
             key=lambda each: (not each.too_sparse, each.watched_s),
             default=CoverageSummary.combined([], self.length_s),
         )
+
+    @property
+    def entered_in_full_view(self) -> int:
+        """How many of the movements began while all of the approaches were in view."""
+        windows = [
+            (counts, span)
+            for counts, window in self.windows
+            if (coverages := self._approach_coverages(counts))
+            for span in _at_once(coverages, window)
+        ]
+        return len(Period(self.start, self.end, self.junction, windows).movements)
+
+    def scaled_volume(self) -> float:
+        """Estimates the vehicles of its whole length from the time that was watched.
+
+        Vehicles are still counted at the other lines while one is out of view. So each line is
+        scaled by its own time, and a junction by what entered while all of it was in view.
+        """
+
+        def scaled(count: int, watched: CoverageSummary) -> float:
+            return count * max(self.length_s / watched.watched_s, 1) if watched.watched_s else count
+
+        if not self.junction:
+            by_line = Counter(
+                each.line
+                for each in self.crossings
+                if each.flight.lines_and_zones[each.line_id].is_line and is_vehicle(each.class_name)
+            )
+            return sum(scaled(count, self.watched(name)) for name, count in by_line.items())
+        entered = self.entered_in_full_view
+        return max(scaled(entered, self.junction_watched), self.vehicles.total())
 
     @property
     def heavy_share(self) -> float | None:
@@ -280,7 +317,7 @@ def find_peak_hour(quarters: Sequence[Period]) -> PeakHour | None:
     for index, each in enumerate(quarters):
         share = min(each.volume_watched.watched_s / each.length_s, 1)
         if share >= _LEAST_WATCHED_SHARE and not each.volume_watched.is_missing:
-            volumes[index] = each.vehicles.total() / share
+            volumes[index] = each.scaled_volume()
     hours = [
         (volumes[index : index + 4].sum(), -index)
         for index in range(len(quarters) - 3)
@@ -293,6 +330,11 @@ def find_peak_hour(quarters: Sequence[Period]) -> PeakHour | None:
     period = _joined(own)
     factor = float(volume / (4 * volumes[index : index + 4].max()))
     return PeakHour(period, round(volume), factor, round(volume) != period.vehicles.total())
+
+
+def _at_once(coverages: Sequence[Coverage], window: Span) -> list[Span]:
+    """Returns the parts of a window in which all of some lines were in view."""
+    return intersect(reduce(intersect, (each.spans for each in coverages)), [window])
 
 
 def _joined(periods: Sequence[Period]) -> Period:

@@ -7,6 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from app.counting.lines_and_zones import LineOrZone
+from app.export.study.summary import key_figures
 from app.flight.review.review import Review
 from app.flight.store.edits import KnownDistance
 from app.flight.store.true_time import Retiming
@@ -16,6 +17,7 @@ from app.telemetry.timeline import Source
 from tests.support.oblique import Scene
 from tests.support.stored_flights import NOON, SIZE, car, store_examination
 from tests.support.stored_junctions import (
+    ARMS,
     BOTTOM,
     FPS,
     LEFT,
@@ -153,6 +155,33 @@ def test_a_peak_hour_over_a_battery_change_is_an_estimate_or_none(tmp_path, brea
     peak = study_flights(first, second).peak_hour
     assert (peak and peak.volume) == volume
     assert not peak or (peak.is_estimated and peak.period.vehicles.total() == 16)
+
+
+def store_hour_that_loses_an_arm(folder, shapes):
+    """A vehicle drives north in each minute, and the left arm is out of view for four of them."""
+    vehicles = [drive(i + 1, BOTTOM, TOP, i - 1) for i in range(1, 56)]
+
+    def camera_x(time_s):
+        return 255 if 20 <= time_s < 24 else 0
+
+    store_junction(folder, 60, *vehicles, shapes=shapes, camera_x=camera_x)
+    with Review(folder) as review:
+        review.flight.change(retimings=(Retiming(0, 60, 60),))
+    return folder
+
+
+@pytest.mark.parametrize("shapes", [ARMS, ARMS[2:]], ids=["ring", "lines"])
+def test_what_was_counted_while_another_line_was_out_of_view_is_not_scaled_up(tmp_path, shapes):
+    study = study_flights(store_hour_that_loses_an_arm(tmp_path / "a", shapes))
+    assert study.bins[1].volume_watched.watched_s == pytest.approx(11 * 60, abs=30)
+    assert study.whole.vehicles.total() == 55
+    assert study.peak_hour.volume == 55
+
+
+def test_the_summary_says_how_many_entered_while_an_approach_was_out_of_view(tmp_path):
+    study = study_flights(store_hour_that_loses_an_arm(tmp_path / "a", ARMS))
+    text = str(list(key_figures(study)))
+    assert "the total includes 4 that entered while an approach was out of view" in text
 
 
 def store_tilted_road(folder, pitch_deg, *, telemetry):
