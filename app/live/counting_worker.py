@@ -37,7 +37,7 @@ class CountingWorker(Worker):
         played: PlayedFile | None = None,
     ) -> None:
         """`played` is given if the feed is a file, and stores the verdicts on it."""
-        super().__init__("counting")
+        super().__init__("counting", in_background=True)
         self.locator, self.played = locator, played
         self.on_marks_changed: Callable[[], None] = lambda: None
         self.results: Mailbox[tuple[Result, FlowHints]] = Mailbox(self._wake_event)

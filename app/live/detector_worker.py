@@ -54,7 +54,7 @@ class _Request:
 class DetectorWorker(Worker):
     def __init__(self, device: str, lowest_score: float, notify: Callable[[str], None]) -> None:
         """The callbacks run in this thread."""
-        super().__init__("detector")
+        super().__init__("detector", in_background=True)
         self._scheduler = FeedScheduler(self._wake_event)
         self._listeners: dict[int, Callable[[Result], None]] = {}
         self.model: LoadedModel | None = None

@@ -36,7 +36,7 @@ class JobQueue(Worker):
 
     def __init__(self, name: str, on_ended: Callable[[Job], None]) -> None:
         """`on_ended` runs in the queue's thread."""
-        super().__init__(name)
+        super().__init__(name, in_background=True)
         self._on_ended = on_ended
         self._waiting: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
         self._pending: list[Job] = []
