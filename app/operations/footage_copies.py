@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from app.flight.archives.contents import footage_paths
+from app.flight.archives.contents import CHUNK_BYTES, footage_paths, share_counter
 from app.flight.store.flight import Flight
 from app.flight.store.segments import fingerprint_of
 from app.system.threads.progress import Progress
 from detector.atomic import replacing
 from detector.errors import UserError
-
-_CHUNK_BYTES = 4 << 20
 
 
 def is_on_another_drive(folder: Path) -> bool:
@@ -21,29 +19,29 @@ def is_on_another_drive(folder: Path) -> bool:
 
 
 def copy_footage_in(folder: Path, progress: Progress) -> None:
-    """The flight uses the copies only once all are whole. Files copied earlier are kept."""
+    """Copies the files that are not copied yet. The flight uses them only once all are whole."""
     report = progress.begin("Copying the footage")
     with Flight(folder) as flight:
         wanted = {}
         for segment, path in zip(flight.segments, footage_paths(flight.segments), strict=True):
             if not (source := segment.locate(folder)).resolve().is_relative_to(folder.resolve()):
                 wanted[folder / path] = source, segment.fingerprint
-        all_bytes, done_bytes = sum(source.stat().st_size for source, _ in wanted.values()), 0
+        on_bytes = share_counter(sum(each.stat().st_size for each, _ in wanted.values()), report)
         for target, (source, fingerprint) in wanted.items():
             if fingerprint_of(target) == fingerprint:
-                done_bytes += target.stat().st_size
+                on_bytes(target.stat().st_size)
                 continue
             with replacing(target) as partial, partial.open("wb") as copy:
                 for chunk in _chunks_of(source):
-                    done_bytes += copy.write(chunk)
-                    report(done_bytes / all_bytes)
+                    on_bytes(copy.write(chunk))
         flight.relink(wanted)
 
 
 def _chunks_of(source: Path) -> Iterator[bytes]:
+    """Reads apart from writing, so that a failing card is not reported as a full disk."""
     try:
         with source.open("rb") as file:
-            while chunk := file.read(_CHUNK_BYTES):
+            while chunk := file.read(CHUNK_BYTES):
                 yield chunk
     except OSError as error:
         raise UserError(f"{source} cannot be read ({error.strerror}). Is the card in?") from None

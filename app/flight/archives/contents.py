@@ -18,7 +18,7 @@ from detector.images import IMAGE_SUFFIXES
 
 ARCHIVE_SUFFIX = ".zip"
 SEARCH_AREA = "search-area.geojson"
-_CHUNK_BYTES = 4 << 20
+CHUNK_BYTES = 4 << 20
 
 
 def footage_paths(segments: Sequence[Segment]) -> list[str]:
@@ -67,7 +67,7 @@ def _forget_terrain_folder(database: Database) -> None:
 
 def copy_in_chunks(source: IO[bytes], target: IO[bytes], on_bytes: Callable[[int], None]) -> None:
     """Copies a file, and calls `on_bytes`, which may raise to cancel, with each part's length."""
-    while chunk := source.read(_CHUNK_BYTES):
+    while chunk := source.read(CHUNK_BYTES):
         target.write(chunk)
         on_bytes(len(chunk))
 

@@ -100,13 +100,17 @@ class LibraryController(QObject):
             with self._session.reporting():
                 if is_unexamined(folder):  # a known one can be, if a verdict in Live imported it
                     self.examination_requested.emit(folder)
-        with self._session.reporting():
-            if any(map(is_on_another_drive, imported.new)):
-                self._session.notice.emit(_STILL_ON_CARD)
+        if imported.new:
+            self._jobs.listing.add(Job(lambda _: self._warn_if_on_card(imported.new)))
         if len(folders) == 1 and self._opens_import:
             self.open_requested.emit(folders[0])
         elif known := len(imported.known):
             self._session.notice.emit(f"In the library already: {known} of those flights.")
+
+    def _warn_if_on_card(self, folders: Sequence[Path]) -> None:
+        """Runs in a job, since it reads part of every file."""
+        if any(map(is_on_another_drive, folders)):
+            self._session.notice.emit(_STILL_ON_CARD)
 
     def _show(self, summaries: list[Summary]) -> None:
         self.summaries = summaries
